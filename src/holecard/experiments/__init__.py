@@ -1,0 +1,1 @@
+"""A training run with its curve, comparisons, the published experiments."""

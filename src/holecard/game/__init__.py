@@ -1,0 +1,1 @@
+"""What blackjack is: rules, hands, the shoe and its count, one round."""

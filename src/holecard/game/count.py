@@ -1,0 +1,175 @@
+"""Watching the shoe: which cards a seated player has seen, and the count they add up to."""
+
+import math
+import re
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+
+from holecard.game.cards import DECK
+from holecard.game.rules import Rules, Word
+from holecard.support.checks import Checked, Real
+from holecard.support.compiled import Array, Record, kernel
+from holecard.support.errors import InputError, brief
+
+SYSTEMS: dict[str, tuple[float, ...]] = {  # Tags for A, 2, ..., 10.
+    "hi-lo": (-1, 1, 1, 1, 1, 1, 0, 0, 0, -1),
+    "ko": (-1, 1, 1, 1, 1, 1, 1, 0, 0, -1),
+    "hi-opt-1": (0, 0, 1, 1, 1, 1, 0, 0, 0, -1),
+    "hi-opt-2": (0, 1, 1, 2, 2, 1, 1, 0, 0, -2),
+    "omega-2": (0, 1, 1, 2, 2, 2, 1, 0, -1, -2),
+    "zen": (-1, 1, 1, 2, 2, 2, 1, 0, 0, -2),
+    "halves": (-1, 0.5, 1, 1, 1.5, 1, 0.5, 0, -0.5, -1),
+}
+COUNTS = np.arange(-64, 64)  # A count is stored as its place here. Those beyond join the ends.
+ZERO, _LAST = 64, len(COUNTS) - 1
+
+FLOOR, TRUNCATE, ROUND = range(3)
+Rounding = Annotated[Literal["floor", "truncate", "round"], Word]
+DeckEstimate = Annotated[Literal["exact", "half", "whole"], Word]
+
+
+def _tags(system: Any) -> Any:
+    if not isinstance(system, str):
+        return system
+    name = re.sub(r"[-_ ]", "", system.lower())
+    name = re.sub(r"(?<=opt|ega)i+$", lambda numeral: str(len(numeral[0])), name)
+    for known, tags in SYSTEMS.items():
+        if name == known.replace("-", ""):
+            return tags
+    if len(numbers := re.split(r"[,;\s]+", system.strip().replace("−", "-"))) == 10:
+        return numbers
+    raise InputError(
+        f"There is no counting system {brief(system)}. Use {', '.join(SYSTEMS)}, "
+        "or ten tags of your own for A,2,...,10."
+    )
+
+
+class System(Checked):
+    """A counting system, and how its true count is worked out."""
+
+    tags: Annotated[
+        tuple[Annotated[Real, Field(ge=-12, le=12)], ...],
+        Field(min_length=10, max_length=10),
+        BeforeValidator(_tags),
+    ] = SYSTEMS["hi-lo"]
+    rounding: Rounding = "floor"
+    deck_estimate: DeckEstimate = "exact"
+
+    @model_validator(mode="after")
+    def _in_hundredths(self) -> Self:
+        if not np.allclose(self.hundredths, np.multiply(self.tags, 100), rtol=0, atol=1e-6):
+            raise InputError("Tags can have two decimals at most. Round them.")
+        return self
+
+    @property
+    def hundredths(self) -> Array:
+        return np.rint(np.multiply(self.tags, 100)).astype(int)
+
+    @property
+    def balanced(self) -> bool:
+        return not self.hundredths @ DECK
+
+    @property
+    def name(self) -> str:
+        known = {tags: name for name, tags in SYSTEMS.items()}
+        return known.get(self.tags, ",".join(f"{tag:g}" for tag in self.tags))
+
+
+def check_countable(rules: Rules) -> None:
+    if rules.infinite or rules.cut <= 4:  # A round takes four cards or more.
+        raise InputError(
+            "There is nothing to count with an infinite deck or a shuffle before every round. "
+            "Give a number of decks and a penetration such as 0.75."
+        )
+
+
+WATCH = np.dtype(
+    [
+        ("tags", "i8", 11),  # In hundredths, by card, so that sums are exact.
+        ("initial", "i8"),
+        ("counting", "?"),
+        ("balanced", "?"),
+        ("rounding", "u1"),
+        ("cards_step", "u1"),  # Unseen cards are estimated to a multiple of this.
+        ("shuffles", "u4"),
+        ("noted", "u4"),  # How far into the shoe `running` goes.
+        ("running", "i8"),
+    ],
+    align=True,
+)
+
+
+def new_watches(system: System, rules: Rules, count: int = 1) -> Array:
+    watches = np.zeros(count, WATCH)
+    watches["tags"][:, 1:] = system.hundredths
+    # An unbalanced count starts low, so that it ends the shoe at one deck's imbalance: KO's +4.
+    watches["initial"] = -(system.hundredths @ DECK) * (rules.packs - 1)
+    watches["counting"] = any(system.tags)
+    watches["balanced"] = system.balanced
+    watches["rounding"] = ("floor", "truncate", "round").index(system.rounding)
+    watches["cards_step"] = {"exact": 1, "half": 26, "whole": 52}[system.deck_estimate]
+    return watches
+
+
+@kernel
+def count_place(watch: Record, running: int, unseen: int) -> int:
+    """The place in COUNTS of the true count or, for an unbalanced system, the running count."""
+    if watch.balanced:
+        steps = max(1, (2 * unseen + watch.cards_step) // (2 * watch.cards_step))
+        count = running * 52 / (100 * steps * watch.cards_step)
+    else:
+        count = (running + watch.initial) / 100
+    if watch.rounding == TRUNCATE:
+        whole = int(count)
+    else:
+        whole = math.floor(count + 0.5 * (watch.rounding == ROUND))
+    return min(max(whole + ZERO, 0), _LAST)
+
+
+@kernel
+def running_count(watch: Record, table: Record) -> int:
+    """In hundredths, from 0 at a shuffle. The hole card counts once the round is over."""
+    shoe = table.shoe
+    if watch.shuffles != shoe.shuffles:
+        watch.shuffles, watch.noted, watch.running = shoe.shuffles, 0, 0
+    running = watch.running
+    for place in range(watch.noted, shoe.top):
+        running += watch.tags[shoe.cards[place]]
+    watch.noted, watch.running = shoe.top, running
+    return int(running - (not table.over) * watch.tags[table.dealer.cards[1]])
+
+
+@kernel
+def unseen_cards(table: Record) -> int:
+    return int(table.shoe.size - table.shoe.top + (not table.over))
+
+
+@kernel
+def current_count(watch: Record, table: Record) -> int:
+    """A place in COUNTS."""
+    if not watch.counting:
+        return ZERO
+    return count_place(watch, running_count(watch, table), unseen_cards(table))
+
+
+TRACKER = np.dtype([("shuffles", "u4"), ("noted", "u4"), ("dealt", "i8", 11)], align=True)
+
+
+@kernel
+def track(tracker: Record, table: Record, per_deck: Array) -> None:
+    """Fill `per_deck[card - 1]` with how many of that card there are in 52 unseen ones."""
+    shoe = table.shoe
+    if tracker.shuffles != shoe.shuffles:
+        tracker.shuffles, tracker.noted = shoe.shuffles, 0
+        for card in range(11):
+            tracker.dealt[card] = 0
+    for place in range(tracker.noted, shoe.top):
+        tracker.dealt[shoe.cards[place]] += 1
+    tracker.noted = shoe.top
+    hidden = 0 if table.over else table.dealer.cards[1]
+    packs, scale = shoe.size // 52, 52 / max(unseen_cards(table), 1)
+    for card in range(1, 11):
+        left = DECK[card - 1] * packs - tracker.dealt[card] + (card == hidden)
+        per_deck[card - 1] = left * scale

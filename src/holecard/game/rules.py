@@ -1,0 +1,161 @@
+"""The rules of a table, and the named games."""
+
+import math
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
+
+from holecard.support.checks import Checked, Real, Whole
+from holecard.support.errors import InputError, brief
+from holecard.support.files import read_toml
+
+MAX_DECKS, MAX_HANDS, MAX_SEATS = 16, 4, 7
+
+
+def _decks(value: Any) -> float:
+    text = str(value).strip().lower().removesuffix(".0")
+    if text in ("inf", "infinite", "infinity"):
+        return math.inf
+    if text not in map(str, range(1, MAX_DECKS + 1)):
+        raise ValueError(f"should be a whole number from 1 to {MAX_DECKS}, or inf")
+    return int(text)
+
+
+def _odds(value: Any) -> Any:
+    if isinstance(value, str) and (odds := re.fullmatch(r"(\d+) ?(?::|/|to) ?([1-9]\d*)", value)):
+        return float(odds[1]) / float(odds[2])
+    return value
+
+
+def _percent(value: Any) -> Any:
+    return float(value[:-1]) / 100 if isinstance(value, str) and value.endswith("%") else value
+
+
+def _word(value: Any) -> Any:
+    return value.strip().lower().replace("–", "-") if isinstance(value, str) else value
+
+
+Word = BeforeValidator(_word)
+Decks = Annotated[
+    int | float,
+    BeforeValidator(_decks),
+    PlainSerializer(lambda decks: "inf" if math.isinf(decks) else decks, when_used="json"),
+]
+Seats = Annotated[Whole, Field(ge=1, le=MAX_SEATS)]
+
+
+class Rules(Checked):
+    """One game of blackjack. docs/rules.md explains each field."""
+
+    decks: Decks = 6
+    hit_soft_17: bool = False
+    double_on: Annotated[Literal["any", "9-11", "10-11", "none"], Word] = "any"
+    double_after_split: bool = True
+    max_hands: Annotated[Whole, Field(ge=1, le=MAX_HANDS)] = 4
+    resplit_aces: bool = False
+    hit_split_aces: bool = False
+    surrender: Annotated[Literal["none", "late", "early"], Word] = "late"
+    blackjack_pays: Annotated[Real, Field(ge=1, le=10), BeforeValidator(_odds)] = 1.5
+    peek: bool = True
+    penetration: Annotated[Real, Field(ge=0, lt=1), BeforeValidator(_percent)] = 0.75
+    stand_on_21: Annotated[Literal["always", "after-hit", "never"], Word] = "always"
+    natural: Annotated[Literal["casino", "ordinary", "sab", "bonus"], Word] = "casino"
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.resplit_aces and self.max_hands < 3:
+            raise InputError("resplit_aces needs max_hands of 3 or 4. Change one of the two.")
+        if self.hit_split_aces and self.max_hands < 2:
+            raise InputError("hit_split_aces needs max_hands of 2 or more. Change one of the two.")
+        return self
+
+    @property
+    def infinite(self) -> bool:
+        return math.isinf(self.decks)
+
+    @property
+    def packs(self) -> int:
+        """Decks in the shoe. An infinite deck is one that gets every card back at once."""
+        return 1 if self.infinite else int(self.decks)
+
+    @property
+    def cut(self) -> int:
+        """The shoe is shuffled before a round once this many cards are gone."""
+        return 0 if self.infinite else round(self.penetration * 52 * self.packs)
+
+    def replace(self, **changes: Any) -> "Rules":
+        return Rules(**(dict(self) | changes))
+
+    def __str__(self) -> str:
+        decks = "infinite deck" if self.infinite else f"{self.decks} deck{'s' * (self.decks > 1)}"
+        doubles = {"any": "double on any two cards", "none": "no doubling"}
+        splits = self.max_hands > 1
+        phrases = [
+            decks,
+            f"dealer {'hits' if self.hit_soft_17 else 'stands on'} soft 17",
+            doubles.get(self.double_on, f"double on {self.double_on}"),
+            f"split to {self.max_hands} hands" if splits else "no splits",
+            splits and not self.double_after_split and "no double after a split",
+            self.resplit_aces and "resplit aces",
+            self.hit_split_aces and "hit split aces",
+            f"{self.surrender.replace('none', 'no')} surrender",
+            {
+                "casino": f"a natural pays {self.blackjack_pays:g}",
+                "ordinary": "a natural is an ordinary 21",
+                "sab": "a natural wins even money",
+                "bonus": f"a winning natural pays {self.blackjack_pays:g}",
+            }[self.natural],
+            not self.peek and "no peek",
+            self.stand_on_21 == "never" and "21 may be hit",
+            self.stand_on_21 == "after-hit" and "a two-card 21 may be hit",
+            self.cut and f"{self.penetration:.0%} dealt",
+            not (self.cut or self.infinite) and "shuffled every round",
+        ]
+        return ", ".join(phrase for phrase in phrases if isinstance(phrase, str))
+
+
+_HIT_OR_STAND = {"decks": "inf", "double_on": "none", "max_hands": 1, "surrender": "none"}
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "vegas-strip": {"decks": 4, "surrender": "none"},
+    "single-deck": {"decks": 1, "hit_soft_17": True, "surrender": "none", "penetration": 0.6},
+    "european": {"double_on": "9-11", "surrender": "none", "peek": False},
+    "tutorial": {
+        "max_hands": 1,
+        "surrender": "early",
+        "peek": False,
+        "penetration": 298 / 312,  # Shuffled when fewer than 15 cards remain.
+        "stand_on_21": "after-hit",
+        "natural": "ordinary",
+    },
+    "perez-uribe": _HIT_OR_STAND | {"peek": False, "natural": "ordinary"},
+    "gymnasium": _HIT_OR_STAND | {"peek": False, "stand_on_21": "never", "natural": "sab"},
+}
+
+
+def read_rules(rules: Any) -> Rules:
+    """Rules from a preset's name, a TOML file or a dict of fields."""
+    if isinstance(rules, Rules):
+        return rules
+    if isinstance(rules, dict):
+        fields = {str(name): value for name, value in rules.items()}
+        preset = fields.pop("preset", "default")
+        if not isinstance(preset, str) or _word(preset) not in PRESETS:
+            raise InputError(f"There is no preset {brief(preset)}. Use {', '.join(PRESETS)}.")
+        return Rules(**(PRESETS[_word(preset)] | fields))
+    if isinstance(rules, str) and _word(rules) in PRESETS:
+        return Rules(**PRESETS[_word(rules)])
+    if not (isinstance(rules, str | Path) and Path(rules).is_file()):
+        raise InputError(
+            f"The rules {brief(rules)} are neither a TOML file nor a preset ({', '.join(PRESETS)})."
+        )
+    fields = read_toml(Path(rules))
+    try:
+        return read_rules(fields["rules"] if list(fields) == ["rules"] else fields)
+    except InputError as error:
+        raise InputError(f"{rules}: {error}") from None
+
+
+RulesLike = Annotated[Any, BeforeValidator(read_rules)]

@@ -1,0 +1,126 @@
+"""The shoe. Only as much of it is shuffled as will be dealt."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from holecard.game.cards import DECK, card_name
+from holecard.game.chance import GENERATOR, STEP, bits
+from holecard.game.rules import MAX_DECKS, Rules
+from holecard.support.compiled import Array, Record, kernel, rare_kernel
+from holecard.support.errors import InputError
+
+CAPACITY = 52 * MAX_DECKS
+LOOK_AHEAD = 64  # The fast path reads this many cards past the top, so the array has room for it.
+_PAST_CUT = 8  # Enough for most rounds.
+_INFINITE_CUT = 512  # An infinite deck is drawn this many independent cards at a time.
+_POINT = np.uint64(54)  # Bits in a fraction, which leaves ten for the number of cards.
+_FRACTION = np.uint64(2**54 - 1)
+SUIT = np.repeat(np.arange(1, 11), DECK // 4).astype(np.uint8)
+
+SHOE = np.dtype(
+    [
+        ("generator", GENERATOR),
+        ("size", "u4"),
+        ("cut", "u4"),
+        ("top", "u4"),  # The next card to deal.
+        ("start", "u4"),  # This round's first card. Those before it are the discards.
+        ("fixed", "u4"),  # Cards before this one are in place: shuffled or stacked.
+        ("shuffles", "u4"),  # Goes up whenever dealt cards come back, so a count can start again.
+        ("infinite", "?"),
+        ("ran_dry", "?"),
+        ("cards", "u1", CAPACITY + LOOK_AHEAD),
+        ("picks", "u8", CAPACITY // 4),  # Working space for a shuffle.
+    ],
+    align=True,
+)
+
+
+def fill(shoes: Array, rules: Rules) -> None:
+    shoes["cards"] = np.resize(SUIT, CAPACITY + LOOK_AHEAD)
+    shoes["size"] = CAPACITY if rules.infinite else 52 * rules.packs
+    shoes["cut"] = _INFINITE_CUT if rules.infinite else rules.cut
+    shoes["infinite"] = rules.infinite
+
+
+@kernel
+def open_round(shoe: Record) -> None:
+    """Shuffle if the cut card is out. Calling it again before a card is dealt changes nothing."""
+    if shoe.top and (shoe.top >= shoe.cut or shoe.ran_dry):
+        shoe.top = shoe.fixed = 0
+        shoe.ran_dry = False
+        shoe.shuffles += 1
+    shoe.start = shoe.top
+
+
+@rare_kernel
+def shuffle_ahead(shoe: Record) -> None:
+    """Carry a Fisher-Yates shuffle from the top card to a little past the cut card.
+
+    One random fraction serves four cards: times the cards left, its whole part picks a card and
+    the rest is the next fraction. All picks are made first, which compiles to vector code.
+    """
+    top, size, counter = np.int64(shoe.top), np.int64(shoe.size), shoe.generator.counter
+    end = min(max(shoe.cut, top) + _PAST_CUT, size)
+    groups, cards, picks = np.uint64((end - top + 3) // 4), shoe.cards, shoe.picks
+    choices, fewer = (len(SUIT), 0) if shoe.infinite else (size - top, 1)
+    for group in range(groups):
+        fraction, four = bits(counter + STEP * group), np.uint64(0)
+        for nth in range(4):
+            left = max(choices - fewer * (4 * np.int64(group) + nth), 0)
+            fraction = (fraction & _FRACTION) * np.uint64(left)
+            four |= fraction >> _POINT << np.uint64(16 * nth)
+        picks[group] = four
+    for group in range(groups):
+        four = picks[group]
+        for nth in range(4):
+            place = np.uint64(top + nth) + np.uint64(4) * group
+            pick = four >> np.uint64(16 * nth) & np.uint64(0xFFFF)
+            if fewer:
+                cards[place], cards[place + pick] = cards[place + pick], cards[place]
+            else:
+                cards[place] = SUIT[pick]
+    shoe.fixed, shoe.generator.counter = end, counter + STEP * groups
+
+
+@rare_kernel
+def _replenish(shoe: Record) -> None:
+    if shoe.top == shoe.size:  # Dry in mid-round: the discards come back.
+        # Seven seats on one deck could hold every card. Then a fresh deck is opened.
+        in_play = shoe.size - shoe.start if shoe.start else 0
+        for index in range(in_play):
+            place = shoe.start + index
+            shoe.cards[index], shoe.cards[place] = shoe.cards[place], shoe.cards[index]
+        shoe.top, shoe.start, shoe.ran_dry = in_play, 0, True
+        shoe.shuffles += 1
+    shuffle_ahead(shoe)
+
+
+@kernel
+def draw(shoe: Record) -> int:
+    if shoe.top == shoe.fixed:
+        _replenish(shoe)
+    shoe.top += 1
+    return int(shoe.cards[shoe.top - np.uint32(1)])
+
+
+def stack(shoe: Record, cards: Sequence[int]) -> None:
+    """Put `cards` on top of a shoe between rounds, shuffling first if some have been dealt."""
+    size = int(shoe["size"]) - _INFINITE_CUT * bool(shoe["infinite"])
+    wanted = np.bincount(np.array(cards, int), minlength=11)
+    if len(cards) > size:
+        raise InputError(f"The shoe holds {size} cards, so {len(cards)} cannot be stacked.")
+    top = int(shoe["top"])
+    if shoe["infinite"]:
+        shoe["cards"][top : top + len(cards)] = cards
+    else:
+        for card in np.flatnonzero(wanted > np.bincount(shoe["cards"][:size], minlength=11)):
+            raise InputError(f"The shoe does not hold {wanted[card]} of {card_name(int(card))}.")
+        if (wanted > np.bincount(shoe["cards"][top:size], minlength=11)).any():
+            top = shoe["top"] = shoe["start"] = 0
+            shoe["shuffles"] += 1
+        left = shoe["cards"][top:size].tolist()
+        for card in cards:
+            left.remove(card)
+        shoe["cards"][top:size] = [*cards, *left]
+    shoe["fixed"] = top + len(cards)

@@ -1,0 +1,207 @@
+"""The engine: one round at a table of one to seven seats.
+
+    deal(table)     # insurance is decided here
+    begin(table)
+    while not table.over:
+        act(table, a legal action for table.situation)
+
+A table is a NumPy record, so an array of them is a vector of games and a copy is a snapshot.
+"""
+
+import numpy as np
+
+from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
+from holecard.game.chance import GENERATOR, seeds
+from holecard.game.hands import NATURAL, NEXT
+from holecard.game.house import (
+    RULES,
+    awaits_dealer,
+    dealer_draws,
+    legal_actions,
+    pack,
+    payoff,
+    peek_waits,
+    surrender_payoff,
+)
+from holecard.game.rules import MAX_HANDS, MAX_SEATS, Rules
+from holecard.game.shoe import SHOE, draw, fill, open_round
+from holecard.game.situations import situation
+from holecard.support.compiled import Array, Record, kernel
+
+UNDECIDED = 255
+MAX_CARDS = 22  # Twenty-one aces and the card that busts them.
+MAX_MOVES = MAX_SEATS * MAX_HANDS * MAX_CARDS
+
+SPOT = np.dtype(  # Where one hand lies.
+    [
+        ("reward", "f8"),
+        ("hand", "u2"),
+        ("move", "u2"),  # Its latest entry in `moves`.
+        ("intent", "u1"),  # Its latest action, or UNDECIDED while it has a choice to make.
+        ("stake", "u1"),
+        ("split_card", "u1"),
+        ("size", "u1"),
+        ("cards", "u1", MAX_CARDS),
+    ],
+    align=True,
+)
+MOVE = np.dtype(
+    [
+        ("situation", "u2"),
+        ("action", "u1"),
+        ("spot", "u1"),
+        ("branch", "u1"),  # The spot that a split opened, or 0.
+    ],
+    align=True,
+)
+TABLE = np.dtype(
+    [
+        ("rules", RULES),
+        ("dice", GENERATOR),  # For the players' own choices, which never disturb the cards.
+        ("reward", "f8"),  # The first seat's, once the round is over.
+        ("situation", "u2"),  # The choice in front of the spot `turn`, and its legal actions.
+        ("legal", "u1"),
+        ("turn", "u1"),
+        ("upcard", "u1"),
+        ("over", "?"),
+        ("before_peek", "?"),
+        ("seats", "u1"),
+        ("held", "u1", MAX_SEATS),  # How many hands each seat holds.
+        ("moved", "u2"),
+        ("dealer", SPOT),
+        ("spots", SPOT, MAX_SEATS * MAX_HANDS),  # MAX_HANDS for each seat in turn.
+        ("shoe", SHOE),
+        ("moves", MOVE, MAX_MOVES),  # The round's choices in order: what learners learn from.
+    ],
+    align=True,
+)
+
+
+def new_tables(rules: Rules, seed: int, *stream: int, count: int = 1, seats: int = 1) -> Array:
+    tables = np.zeros(count, TABLE)
+    tables["rules"] = pack(rules)
+    tables["seats"] = seats
+    tables["over"] = True
+    fill(tables["shoe"], rules)
+    counters = seeds(seed, *stream, count=2 * count)
+    tables["shoe"]["generator"]["counter"] = counters[0::2]
+    tables["dice"]["counter"] = counters[1::2]
+    return tables
+
+
+@kernel
+def _open(spot: Record, card: int, split_card: int) -> None:
+    spot.hand = spot.cards[0] = card
+    spot.size = spot.stake = 1
+    spot.split_card = split_card
+    spot.intent = UNDECIDED
+
+
+@kernel
+def _take(spot: Record, card: int) -> None:
+    spot.hand = NEXT[spot.hand, card]
+    spot.cards[spot.size] = card
+    spot.size += 1
+
+
+@kernel
+def deal(table: Record) -> None:
+    """A card to each seat, the upcard, a second card to each seat, the hole card."""
+    shoe, unsplit = table.shoe, np.int64(0)
+    open_round(shoe)
+    for seat in range(table.seats):
+        table.held[seat] = 1
+        _open(table.spots[seat * MAX_HANDS], draw(shoe), unsplit)
+    _open(table.dealer, draw(shoe), unsplit)
+    for seat in range(table.seats):
+        _take(table.spots[seat * MAX_HANDS], draw(shoe))
+    _take(table.dealer, draw(shoe))
+    table.upcard = table.dealer.cards[0]
+    table.turn = table.moved = 0
+    table.over = False
+
+
+@kernel
+def _finish(table: Record) -> None:
+    """The dealer draws if any hand is waiting for that, then pays."""
+    rules, dealer, awaited = table.rules, table.dealer, False
+    for seat in range(table.seats):
+        for index in range(table.held[seat]):
+            spot = table.spots[seat * MAX_HANDS + index]
+            awaited |= spot.intent != SURRENDER and awaits_dealer(rules, spot.hand, spot.split_card)
+    while awaited and dealer_draws(rules, dealer.hand):
+        _take(dealer, draw(table.shoe))
+    table.reward = 0.0
+    for seat in range(table.seats):
+        for index in range(table.held[seat]):
+            spot = table.spots[seat * MAX_HANDS + index]
+            if spot.intent == SURRENDER:
+                spot.reward = surrender_payoff(rules, dealer.hand)
+            else:
+                spot.reward = spot.stake * payoff(rules, spot.hand, spot.split_card, dealer.hand)
+            table.reward += spot.reward * (seat == 0)
+    table.legal = ONLY_STAND
+    table.over = True
+
+
+@kernel
+def _carry_out(table: Record, spot: Record) -> bool:
+    """Do what the spot chose. True if that ends its turn."""
+    if spot.intent == HIT or spot.intent == DOUBLE:
+        _take(spot, draw(table.shoe))
+        spot.stake += spot.intent == DOUBLE
+        if spot.intent == HIT:
+            spot.intent = UNDECIDED
+    elif spot.intent == SPLIT:
+        seat, card = table.turn // MAX_HANDS, np.int64(spot.cards[0])
+        branch = table.moves[spot.move].branch = seat * MAX_HANDS + table.held[seat]
+        table.held[seat] += 1
+        _open(table.spots[branch], card, card)
+        _open(spot, card, card)
+    return bool(spot.intent != UNDECIDED)
+
+
+@kernel
+def _advance(table: Record) -> None:
+    """Play on until someone has a choice or the round is over."""
+    while True:
+        spot, seat = table.spots[table.turn], table.turn // MAX_HANDS
+        if spot.intent == UNDECIDED:
+            if spot.size == 1:
+                _take(spot, draw(table.shoe))
+            table.legal = legal_actions(table.rules, spot.hand, spot.split_card, table.held[seat])
+            if table.legal != ONLY_STAND:
+                table.situation = situation(spot.hand, spot.split_card > 0, table.legal)
+                return
+            spot.intent = STAND
+        # Before a delayed peek, every seat names its first action and none is carried out.
+        if not table.before_peek and not _carry_out(table, spot):
+            continue
+        if table.turn + 1 < seat * MAX_HANDS + table.held[seat]:
+            table.turn += 1
+        elif seat + 1 < table.seats:
+            table.turn = (seat + 1) * MAX_HANDS
+        elif table.before_peek and table.dealer.hand != NATURAL:
+            table.turn, table.before_peek = 0, False
+        else:
+            _finish(table)
+            return
+
+
+@kernel
+def begin(table: Record) -> None:
+    """The dealer peeks, if the rules say so, and the first choice comes up."""
+    table.before_peek = peek_waits(table.rules, table.upcard)
+    if table.dealer.hand == NATURAL and table.rules.peek and not table.before_peek:
+        _finish(table)
+    else:
+        _advance(table)
+
+
+@kernel
+def act(table: Record, action: int) -> None:
+    spot, move = table.spots[table.turn], table.moves[table.moved]
+    move.situation, move.action, move.spot, move.branch = table.situation, action, table.turn, 0
+    spot.intent, spot.move = action, table.moved
+    table.moved += 1
+    _advance(table)

@@ -1,0 +1,1 @@
+"""Learners. They see rounds played and nothing else."""

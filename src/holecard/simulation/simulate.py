@@ -1,0 +1,112 @@
+"""Many rounds on all cores."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from holecard.game.count import COUNTS, System, new_watches
+from holecard.game.rules import Rules
+from holecard.game.table import new_tables
+from holecard.simulation.automaton import automaton_of
+from holecard.simulation.fast import LANES, play_fast, positions_of
+from holecard.simulation.plain import play_rounds
+from holecard.simulation.tally import Tally
+from holecard.strategy.counter import NO_INDICES, Indices, counter_of
+from holecard.strategy.table import Strategy
+from holecard.support.compiled import Array
+from holecard.support.threads import Progress, in_order, portions, quietly
+
+JOB = 2**21  # Rounds in one job. Each job deals from fresh shoes with its own seed.
+FAST_FROM = 10**6  # Fewer rounds do not repay building the automaton.
+NO_COUNT = System(tags=(0,) * 10)
+
+Dealer = Callable[[int, int], Array]  # (job number, rounds) -> sums by count
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """Mean result per round, its standard error, and the standard deviation of one round."""
+
+    ev: float
+    se: float
+    sd: float
+    rounds: int
+    seconds: float
+    interrupted: bool = False
+
+    @classmethod
+    def of(cls, tally: Tally, seconds: float, asked: int) -> "Simulation":
+        return cls(tally.mean, tally.se, tally.sd, int(tally.rounds), seconds, tally.rounds < asked)
+
+
+def dealer_for(
+    strategy: Strategy,
+    rules: Rules,
+    seed: int,
+    *,
+    fast: bool,
+    system: System = NO_COUNT,
+    indices: Indices = NO_INDICES,
+    others: tuple[int, Strategy] | None = None,
+) -> Dealer:
+    """`others` is how many more seats are taken, and how they play."""
+    player = counter_of(strategy, indices)
+    seats, their_strategy = others or (0, strategy)
+    positions = automaton = None
+    if fast and strategy.deterministic and not seats and (rules.infinite or rules.cut > 16):
+        positions = positions_of(new_watches(system, rules), rules)
+        automaton = automaton_of(rules, player)
+
+    def play(job: int, rounds: int) -> Array:
+        tables = new_tables(rules, seed, job, count=LANES, seats=1 + seats)
+        watches, sums = new_watches(system, rules, LANES), np.zeros((len(COUNTS), 3))
+        left = (rounds + np.arange(LANES)) // LANES
+        if automaton and positions:
+            play_fast(tables, watches, player, automaton, positions, left, sums)
+        else:
+            play_rounds(tables, watches, player, their_strategy.probabilities, left, sums)
+        return sums
+
+    return play
+
+
+def deal_out(
+    dealer: Dealer, rounds: int, workers: int | None = None, progress: Progress = quietly
+) -> tuple[Array, float]:
+    """Sums by count, and the seconds they took. Ctrl-C keeps the jobs that had finished."""
+    sums = dealer(0, 0)  # Compiles.
+    start = time.perf_counter()
+    try:
+        for more in in_order(lambda job: dealer(*job), enumerate(portions(rounds, JOB)), workers):
+            sums += more
+            progress(int(sums[:, 0].sum()), rounds)
+    except KeyboardInterrupt:
+        if not sums.any():
+            raise
+    return sums, time.perf_counter() - start
+
+
+def simulate_strategy(
+    strategy: Strategy,
+    rules: Rules,
+    rounds: int,
+    seed: int,
+    workers: int | None = None,
+    progress: Progress = quietly,
+) -> Simulation:
+    dealer = dealer_for(strategy, rules, seed, fast=rounds >= FAST_FROM)
+    sums, seconds = deal_out(dealer, rounds, workers, progress)
+    return Simulation.of(Tally(*sums.sum(axis=0)), seconds, rounds)
+
+
+def sittings(strategy: Strategy, rules: Rules, seed: int, count: int, rounds: int) -> Array:
+    """The mean result of each of `count` sittings, every one from a fresh shoe."""
+    player, results = counter_of(strategy), []
+    tables, watches = new_tables(rules, seed, count=count), new_watches(NO_COUNT, rules, count)
+    for sitting in range(count):
+        sums, here = np.zeros((len(COUNTS), 3)), slice(sitting, sitting + 1)
+        play_rounds(tables[here], watches[here], player, player.policy, np.array([rounds]), sums)
+        results.append(sums[:, 1].sum() / rounds)
+    return np.array(results)

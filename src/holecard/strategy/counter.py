@@ -1,0 +1,120 @@
+"""A player whose choices depend on a count: a strategy, plus index plays and insurance."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from holecard.game.actions import ACTIONS, DOUBLE, HIT, SPLIT, STAND, SURRENDER
+from holecard.game.cards import card_name
+from holecard.game.count import COUNTS
+from holecard.game.situations import DECISIONS, FROM_SPLIT, HAND, LEGAL, OPENINGS, situations
+from holecard.strategy.rows import ROW, ROWS, TOTAL_ROW, Row
+from holecard.strategy.table import Strategy
+from holecard.support.compiled import Array
+from holecard.support.errors import InputError
+from holecard.support.files import as_csv
+
+_ORDER = (SURRENDER, SPLIT, DOUBLE, HIT)  # The order in which a player settles the questions.
+
+
+class Index(NamedTuple):
+    """One action from this count up, another below it."""
+
+    row: Row
+    upcard: int
+    count: int
+    at_or_above: int
+    below: int
+
+    @property
+    def question(self) -> int:
+        """The action that this index takes or declines."""
+        return next(action for action in _ORDER if action in (self.at_or_above, self.below))
+
+
+class Indices(NamedTuple):
+    plays: Sequence[Index] = ()
+    insurance: int | None = None  # Insure from this count up.
+
+    def rows(self) -> list[tuple[str, str, int, str, str]]:
+        plays = [
+            (str(row), card_name(upcard), count, ACTIONS[above], ACTIONS[below])
+            for row, upcard, count, above, below in self.plays
+        ]
+        if self.insurance is None:
+            return plays
+        return [("insurance", "A", self.insurance, "insure", "decline"), *plays]
+
+    def to_csv(self) -> str:
+        return as_csv(["hand", "upcard", "index", "at_or_above", "below"], self.rows())
+
+
+NO_INDICES = Indices()
+
+
+class Counter(NamedTuple):
+    """The form in which kernels take a player. Without indices it is just the strategy."""
+
+    policy: Array  # [situation, upcard - 1, action]
+    indexed: Array  # [situation, upcard - 1]: a row of `plays`, or -1 to follow the policy
+    plays: Array  # [row, place in COUNTS]: an action
+    insures: Array  # [place in COUNTS]
+
+
+def _play(strategy: Strategy, situation: int, upcard: int, on_row: Sequence[Index]) -> Array:
+    """The action at every count. Each question goes to its index, or else to the strategy."""
+
+    def own(legal: int) -> int:
+        asked = situations(HAND[situation], FROM_SPLIT[situation], legal)
+        return int(strategy.actions[asked, upcard - 1])
+
+    pair = {index.question: index for index in on_row if index.row.kind == "pair"}
+    total = {index.question: index for index in on_row if index.row.kind != "pair"}
+
+    def choose(count: int) -> int:
+        def says(index: Index) -> int:
+            return index.at_or_above if count >= index.count else index.below
+
+        legal, wanted = int(LEGAL[situation]), None
+        splits = own(legal & ~(1 << SURRENDER)) == SPLIT
+        if SPLIT in pair:
+            splits = says(pair[SPLIT]) == SPLIT
+        indices = pair if splits else total | pair  # An index on a total does not undo a split.
+        for question in (action for action in _ORDER if LEGAL[situation] >> action & 1):
+            if question in indices:
+                wanted = says(indices[question])
+            elif wanted is None or not legal >> wanted & 1:
+                wanted = question if own(legal) == question else None
+            if wanted == question:
+                return question
+            legal &= ~(1 << question)
+        return STAND
+
+    steps = sorted({int(COUNTS[0]), *(index.count for index in on_row)})
+    return np.array([choose(count) for count in steps])[np.searchsorted(steps, COUNTS, "right") - 1]
+
+
+def counter_of(strategy: Strategy, indices: Indices = NO_INDICES) -> Counter:
+    if indices.plays and not strategy.deterministic:
+        raise InputError("Index plays need a strategy that does not choose at random.")
+    indexed, plays = np.full(DECISIONS, -1, np.int32), {bytes(len(COUNTS)): 0}
+    for upcard in {index.upcard for index in indices.plays}:
+        against = [index for index in indices.plays if index.upcard == upcard]
+        rows = [ROWS.index(index.row) for index in against]
+        known: dict[tuple[int, ...], int] = {}
+        for situation in np.flatnonzero(np.isin(ROW, rows) | np.isin(TOTAL_ROW[HAND], rows)):
+            mine = (ROW[situation], TOTAL_ROW[HAND[situation]])
+            # Hands of three cards or more only differ in their row and in what the strategy does.
+            alike = (*mine, strategy.actions[situation, upcard - 1], min(situation, OPENINGS.stop))
+            if alike not in known:
+                on_row = [index for index, row in zip(against, rows, strict=True) if row in mine]
+                play = _play(strategy, int(situation), upcard, on_row).astype(np.uint8)
+                known[alike] = plays.setdefault(play.tobytes(), len(plays))
+            indexed[situation, upcard - 1] = known[alike]
+    return Counter(
+        strategy.probabilities,
+        indexed,
+        np.array([list(play) for play in plays], np.uint8),
+        (np.inf if indices.insurance is None else indices.insurance) <= COUNTS,
+    )

@@ -1,0 +1,72 @@
+"""The one form that every way of playing takes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from holecard.game.actions import ACTIONS
+from holecard.game.situations import DECISIONS, MASK
+from holecard.support.compiled import Array
+from holecard.support.errors import InputError
+
+SHAPE = (*DECISIONS, len(ACTIONS))
+LEGAL_ONLY = MASK[:, None, :]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Strategy:
+    """A probability for each legal action of every decision, under any rules.
+
+    `probabilities[situation, upcard - 1, action]`; `holecard.game.situations` numbers the rows.
+    """
+
+    probabilities: Array
+
+    def __post_init__(self) -> None:
+        try:
+            table = np.array(self.probabilities, float, order="C")
+        except (TypeError, ValueError):
+            table = np.empty(0)
+        if table.shape != SHAPE:
+            raise InputError(f"A strategy is an array of probabilities of shape {SHAPE}.")
+        sums = table @ np.ones(len(ACTIONS))
+        if not (table.min() >= 0 and np.abs(sums - 1).max() < 1e-9):
+            raise InputError("A strategy's probabilities must add up to 1 in every decision.")
+        if (np.ones(10) @ table)[~MASK].any():
+            raise InputError("A strategy may not give an illegal action any probability.")
+        table.flags.writeable = False
+        object.__setattr__(self, "probabilities", table)
+
+    @classmethod
+    def choosing(cls, actions: Array) -> Self:
+        """Always `actions[situation, upcard - 1]`."""
+        return cls(np.eye(len(ACTIONS)).take(actions, axis=0))
+
+    @classmethod
+    def greedy(cls, values: Array) -> Self:
+        """The legal action of highest value. Ties go to the first, so to standing."""
+        return cls.choosing(best_legal(values))
+
+    @classmethod
+    def weighted(cls, weights: Array) -> Self:
+        """Legal actions in proportion to their weights; standing where none has any."""
+        legal = np.broadcast_to(weights, SHAPE) * LEGAL_ONLY.astype(float)
+        legal[..., 0] += ~legal.any(axis=-1)
+        return cls(legal / legal.sum(axis=-1, keepdims=True))
+
+    @cached_property
+    def actions(self) -> Array:
+        """[situation, upcard - 1]: the likeliest action."""
+        likeliest: Array = self.probabilities.argmax(axis=-1).astype(np.uint8)
+        return likeliest
+
+    @cached_property
+    def deterministic(self) -> bool:
+        return bool(np.count_nonzero(self.probabilities) == self.actions.size)
+
+
+def best_legal(values: Array) -> Array:
+    best: Array = np.where(LEGAL_ONLY, np.broadcast_to(values, SHAPE), -np.inf).argmax(axis=-1)
+    return best

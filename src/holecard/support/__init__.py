@@ -1,0 +1,1 @@
+"""Plumbing with no blackjack in it: checked input, compilation, files, threads."""

@@ -1,0 +1,59 @@
+"""Compiling kernels, and caching them safely."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any  # One element of a structured array. Kernels get it by reference.
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+PACKAGE = Path(__file__).parents[1]
+
+
+@cache
+def _fingerprint(source: Path) -> str:
+    """A digest of this file and of every holecard module that it imports, however indirectly."""
+    text = source.read_bytes()
+    digest = hashlib.sha256(text)
+    for module in re.findall(rb"^from holecard\.([\w.]+) import", text, re.MULTILINE):
+        imported = PACKAGE / f"{module.decode().replace('.', '/')}.py"
+        if imported.exists():
+            digest.update(_fingerprint(imported).encode())
+    return digest.hexdigest()
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    """Compile with Numba, free of the GIL, and keep the machine code on disk.
+
+    Numba's cache watches only the function's own file, so a changed rule would leave stale
+    copies of itself inside every caller. The cache is stamped with the imports too.
+    """
+    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
+    if compiled is not function:  # NUMBA_DISABLE_JIT hands the function back.
+        with suppress(RuntimeError):  # Nowhere to write, not even at home: compile every time.
+            compiled.enable_caching()
+            stamp = _fingerprint(Path(function.__code__.co_filename))
+            compiled._cache._cache_file._source_stamp = stamp, numba.config.BOUNDSCHECK
+    return cast(Function, compiled)
+
+
+def kernel(function: Function) -> Function:
+    """For code that makes no arrays: it is inlined into its callers and counts no references."""
+    return _compile(function, forceinline=True, _nrt=False)
+
+
+def rare_kernel(function: Function) -> Function:
+    """The same, but called, so that what seldom runs is not copied into every hot loop."""
+    return _compile(function, _nrt=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    return _compile(function)
