@@ -1,7 +1,6 @@
 """Optimal play of one shoe under one set of rules."""
 
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from holecard.game.cards import DECK
 from holecard.game.hands import BUST, TWO_CARDS
 from holecard.game.house import house_of
 from holecard.game.rules import Rules
-from holecard.game.situations import FROM_SPLIT, HAND, MASK, reachable
+from holecard.game.situations import FROM_SPLIT, HAND, MASK
 from holecard.strategy.chart import Chart
 from holecard.strategy.table import SHAPE, Strategy, best_legal
 from holecard.support.compiled import Array
@@ -128,11 +127,6 @@ class Solution:
         """[first hand, upcard - 1, action], resplitting whenever allowed, as calculators do."""
         values = self._conditional(self._first_always, np.zeros((10, 10)))
         return values[self.openings.first_situation]  # type: ignore[no-any-return]
-
-    def q_rows(self) -> list[tuple[Any, ...]]:
-        """(situation, upcard, values...) for each decision that can arise."""
-        possible = reachable(self.rules) & ~np.isnan(self.q[..., STAND])
-        return [(row, up + 1, *self.q[row, up]) for row, up in np.argwhere(possible).tolist()]
 
 
 def full_shoe(rules: Rules) -> tuple[int, ...]:

@@ -77,6 +77,14 @@ class System(Checked):
         return known.get(self.tags, ",".join(f"{tag:g}" for tag in self.tags))
 
 
+def read_system(system: Any) -> System:
+    """A `System` from a name, from ten tags, or from itself."""
+    return system if isinstance(system, System) else System(tags=system)
+
+
+SystemLike = Annotated[Any, BeforeValidator(read_system)]
+
+
 def check_countable(rules: Rules) -> None:
     if rules.infinite or rules.cut <= 4:  # A round takes four cards or more.
         raise InputError(

@@ -86,16 +86,16 @@ def awaits_dealer(rules: Record, hand: int, split_card: int) -> bool:
 
 @kernel
 def dealer_draws(rules: Record, dealer: int) -> bool:
-    total = TOTAL[dealer]
-    return bool(total < 17 or (total == 17 and SOFT[dealer] and rules.hit_soft_17))
+    return bool(TOTAL[dealer] < 17 + (SOFT[dealer] & rules.hit_soft_17))
 
 
 @kernel
 def payoff(rules: Record, hand: int, split_card: int, dealer: int) -> float:
     """What a finished hand wins for each unit staked on it."""
     mine, theirs = TOTAL[hand], TOTAL[dealer]
-    wins, loses = (mine > theirs) | (theirs > 21), (mine < theirs) & (theirs <= 21)
-    result = -1.0 if mine > 21 else 1.0 * wins - 1.0 * loses
+    wins = (mine <= 21) & ((mine > theirs) | (theirs > 21))
+    loses = (mine > 21) | (mine < theirs) & (theirs <= 21)
+    result = float(np.int64(wins) - np.int64(loses))  # A branch here would be a coin toss.
     if hand == NATURAL and split_card == 0:
         if rules.natural == SAB:
             return 1.0 * (dealer != NATURAL)

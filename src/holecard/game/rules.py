@@ -137,8 +137,8 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 def read_rules(rules: Any) -> Rules:
     """Rules from a preset's name, a TOML file or a dict of fields."""
-    if isinstance(rules, Rules):
-        return rules
+    if rules is None or isinstance(rules, Rules):
+        return rules or Rules()
     if isinstance(rules, dict):
         fields = {str(name): value for name, value in rules.items()}
         preset = fields.pop("preset", "default")

@@ -44,13 +44,34 @@ def fill(shoes: Array, rules: Rules) -> None:
 
 
 @kernel
+def shuffle(shoe: Record) -> None:
+    shoe.top = shoe.start = shoe.fixed = 0
+    shoe.ran_dry = False
+    shoe.shuffles += 1
+
+
+@kernel
+def cut_card_is_out(shoe: Record) -> bool:
+    return bool(shoe.top and (shoe.top >= shoe.cut or shoe.ran_dry))
+
+
+@kernel
 def open_round(shoe: Record) -> None:
     """Shuffle if the cut card is out. Calling it again before a card is dealt changes nothing."""
-    if shoe.top and (shoe.top >= shoe.cut or shoe.ran_dry):
-        shoe.top = shoe.fixed = 0
-        shoe.ran_dry = False
-        shoe.shuffles += 1
+    if cut_card_is_out(shoe):
+        shuffle(shoe)
     shoe.start = shoe.top
+
+
+@kernel
+def _take_back_discards(shoe: Record) -> None:
+    # Seven seats on one deck could hold every card. Then a fresh deck is opened.
+    in_play = np.int64(shoe.size - shoe.start) if shoe.start else 0
+    for index in range(in_play):
+        place = shoe.start + index
+        shoe.cards[index], shoe.cards[place] = shoe.cards[place], shoe.cards[index]
+    shoe.top, shoe.start, shoe.ran_dry = in_play, 0, True
+    shoe.shuffles += 1
 
 
 @rare_kernel
@@ -60,6 +81,8 @@ def shuffle_ahead(shoe: Record) -> None:
     One random fraction serves four cards: times the cards left, its whole part picks a card and
     the rest is the next fraction. All picks are made first, which compiles to vector code.
     """
+    if shoe.top == shoe.size:
+        _take_back_discards(shoe)
     top, size, counter = np.int64(shoe.top), np.int64(shoe.size), shoe.generator.counter
     end = min(max(shoe.cut, top) + _PAST_CUT, size)
     groups, cards, picks = np.uint64((end - top + 3) // 4), shoe.cards, shoe.picks
@@ -83,44 +106,31 @@ def shuffle_ahead(shoe: Record) -> None:
     shoe.fixed, shoe.generator.counter = end, counter + STEP * groups
 
 
-@rare_kernel
-def _replenish(shoe: Record) -> None:
-    if shoe.top == shoe.size:  # Dry in mid-round: the discards come back.
-        # Seven seats on one deck could hold every card. Then a fresh deck is opened.
-        in_play = shoe.size - shoe.start if shoe.start else 0
-        for index in range(in_play):
-            place = shoe.start + index
-            shoe.cards[index], shoe.cards[place] = shoe.cards[place], shoe.cards[index]
-        shoe.top, shoe.start, shoe.ran_dry = in_play, 0, True
-        shoe.shuffles += 1
-    shuffle_ahead(shoe)
-
-
 @kernel
 def draw(shoe: Record) -> int:
     if shoe.top == shoe.fixed:
-        _replenish(shoe)
+        shuffle_ahead(shoe)
     shoe.top += 1
     return int(shoe.cards[shoe.top - np.uint32(1)])
 
 
-def stack(shoe: Record, cards: Sequence[int]) -> None:
-    """Put `cards` on top of a shoe between rounds, shuffling first if some have been dealt."""
+def stack(shoes: Array, cards: Sequence[int]) -> None:
+    """Put `cards` on top of `shoes[0]` for the next round, shuffling first if some are gone."""
+    shoe, wanted = shoes[0], np.bincount(np.array(cards, int), minlength=11)
     size = int(shoe["size"]) - _INFINITE_CUT * bool(shoe["infinite"])
-    wanted = np.bincount(np.array(cards, int), minlength=11)
     if len(cards) > size:
-        raise InputError(f"The shoe holds {size} cards, so {len(cards)} cannot be stacked.")
+        raise InputError(f"At most {size} cards can be stacked, not {len(cards)}.")
+    short = wanted > np.bincount(shoe["cards"][:size], minlength=11)
+    if short.any() and not shoe["infinite"]:
+        card = int(short.argmax())
+        raise InputError(f"The shoe does not hold {wanted[card]} cards of value {card_name(card)}.")
+    open_round(shoe)
+    order = list(cards)
+    if not shoe["infinite"]:
+        if (wanted > np.bincount(shoe["cards"][shoe["top"] : size], minlength=11)).any():
+            shuffle(shoe)
+        left = np.bincount(shoe["cards"][shoe["top"] : size], minlength=11) - wanted
+        order += np.repeat(np.arange(11), left).tolist()
     top = int(shoe["top"])
-    if shoe["infinite"]:
-        shoe["cards"][top : top + len(cards)] = cards
-    else:
-        for card in np.flatnonzero(wanted > np.bincount(shoe["cards"][:size], minlength=11)):
-            raise InputError(f"The shoe does not hold {wanted[card]} of {card_name(int(card))}.")
-        if (wanted > np.bincount(shoe["cards"][top:size], minlength=11)).any():
-            top = shoe["top"] = shoe["start"] = 0
-            shoe["shuffles"] += 1
-        left = shoe["cards"][top:size].tolist()
-        for card in cards:
-            left.remove(card)
-        shoe["cards"][top:size] = [*cards, *left]
+    shoe["cards"][top : top + len(order)] = order
     shoe["fixed"] = top + len(cards)

@@ -23,6 +23,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 MAX_ROUNDS = 10**12
+_KEYWORDS = inspect.Parameter.VAR_KEYWORD
 
 
 def number(value: Any) -> Any:
@@ -99,8 +100,9 @@ def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
     @functools.wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         bound = signature.bind(*args, **kwargs)
+        bound.apply_defaults()
         for name, value in bound.arguments.items():
-            if signature.parameters[name].kind is not inspect.Parameter.VAR_KEYWORD:
+            if name in hints() and signature.parameters[name].kind is not _KEYWORDS:
                 bound.arguments[name] = check(name, value, hints()[name])
         return function(*bound.args, **bound.kwargs)
 

@@ -1,0 +1,70 @@
+"""`holecard/Classic-v0`."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from holecard.envs.base import SeatEnv, finished
+from holecard.envs.felt import Glance, read_action
+from holecard.envs.render import RenderMode
+from holecard.game.hands import SOFT, TOTAL
+from holecard.game.rules import Rules, read_rules
+from holecard.support.checks import checked
+
+Observation = tuple[int, int, int]
+_TOTAL, _SOFT = TOTAL.tolist(), SOFT.astype(int).tolist()
+
+
+def gymnasium_rules(natural: bool, sab: bool) -> Rules:
+    """As in `Blackjack-v1`, `sab` overrides `natural`."""
+    worth = "sab" if sab else "bonus" if natural else "ordinary"
+    return read_rules("gymnasium").replace(natural=worth)
+
+
+def classic_observation(hand: int, upcard: int) -> Observation:
+    return _TOTAL[hand], upcard, _SOFT[hand]
+
+
+class ClassicEnv(SeatEnv[Observation]):
+    """Stands in for Gymnasium's `Blackjack-v1`.
+
+    Actions: 0 stand, 1 hit. Observations: (total, upcard, usable ace). Reward: the round's
+    winnings, when the player stands or busts. Reset options are those of `Blackjack-v0`.
+    """
+
+    @checked
+    def __init__(
+        self, render_mode: RenderMode = None, natural: bool = False, sab: bool = False
+    ) -> None:
+        super().__init__(gymnasium_rules(natural, sab), render_mode)
+        self.natural, self.sab = natural, sab
+        self.action_space = gym.spaces.Discrete(2)  # type: ignore[assignment]
+        self.observation_space = gym.spaces.Tuple([*map(gym.spaces.Discrete, (32, 11, 2))])
+
+    @property
+    def player(self) -> list[int]:
+        return self.felt.cards(0)
+
+    @property
+    def dealer(self) -> list[int]:
+        return self.felt.dealer()
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        self._sit_down(seed)
+        return self._show(self.felt.start(options, self.np_random)), {}
+
+    def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        if self._turn is None:
+            raise finished()
+        glance = self.felt.step(read_action(int(action) if type(action) is np.bool_ else action, 2))
+        reward = self.felt.reward(0) if glance[5] else 0.0
+        return self._show(glance), reward, glance[5], False, {}
+
+    def _show(self, glance: Glance) -> Observation:
+        self._turn = None if glance[5] else 0
+        if self.render_mode == "human":
+            self.render()
+        return classic_observation(glance[1], glance[2])

@@ -1,0 +1,166 @@
+"""One table, driven and read from Python. All single environments sit on this."""
+
+from collections.abc import Sequence
+from operator import index
+from typing import Any
+
+import numpy as np
+
+from holecard.game.actions import HIT, STAND
+from holecard.game.cards import DECK, read_card, read_cards
+from holecard.game.hands import BUST, NATURAL, NEXT, hand_of
+from holecard.game.house import house_of
+from holecard.game.rules import MAX_HANDS, Rules
+from holecard.game.shoe import shuffle, stack
+from holecard.game.table import SPOT, TABLE, act, begin, deal, new_tables
+from holecard.support.compiled import Array, Record, kernel
+from holecard.support.errors import InputError, brief
+
+# What `start` and `step` report: (spot to act, its hand, upcard, from a split, legal actions, over)
+Glance = tuple[int, int, int, bool, int, bool]
+
+_DEALER, _SPOTS, _HELD = (TABLE.fields[name][1] for name in ("dealer", "spots", "held"))  # type: ignore[index]
+_SIZE, _CARDS = (SPOT.fields[name][1] for name in ("size", "cards"))  # type: ignore[index]
+_STRIDE = SPOT.itemsize
+
+
+@kernel
+def played_as(action: int, legal: int) -> int:
+    """An illegal action is played as a hit where hitting is legal, and otherwise as a stand."""
+    return action if legal >> action & 1 else HIT if legal >> HIT & 1 else STAND
+
+
+@kernel
+def step_table(table: Record, action: int) -> None:
+    """A round that was over at the deal still takes one step, on which nothing happens."""
+    if not table.over:
+        act(table, played_as(action, table.legal))
+
+
+@kernel
+def _glance(table: Record) -> Glance:
+    spot = table.spots[table.turn]
+    return table.turn, spot.hand, table.upcard, spot.split_card > 0, table.legal, table.over
+
+
+@kernel
+def _deal(tables: Array) -> None:
+    deal(tables[0])
+
+
+@kernel
+def _begin(tables: Array, dealt: bool) -> Glance:
+    if not dealt:
+        deal(tables[0])
+    begin(tables[0])
+    return _glance(tables[0])
+
+
+@kernel
+def _step(tables: Array, action: int) -> Glance:
+    step_table(tables[0], action)
+    return _glance(tables[0])
+
+
+def table_seed(generator: np.random.Generator) -> int:
+    return int(generator.integers(2**63))
+
+
+def read_action(action: Any, actions: int) -> int:
+    try:
+        if 0 <= (number := index(action)) < actions:
+            return number
+    except TypeError:
+        pass
+    raise InputError(f"{brief(action)} is not an action. Use a whole number from 0 to {actions - 1}.")
+
+
+class Felt:
+    def __init__(self, rules: Rules, tables: Array) -> None:
+        self.rules, self.tables, self.stacked = rules, tables, False
+        # Reading a record's fields through NumPy takes longer than playing the round.
+        self._bytes = tables.view(np.uint8).data
+        self._floats = tables.view(np.float64).data
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Felt, (self.rules, self.tables), {"stacked": self.stacked}
+
+    @classmethod
+    def fresh(cls, rules: Rules, generator: np.random.Generator, seats: int = 1) -> "Felt":
+        return cls(rules, new_tables(rules, table_seed(generator), seats=seats))
+
+    def deal(self) -> None:
+        _deal(self.tables)
+
+    def begin(self) -> Glance:
+        return _begin(self.tables, True)
+
+    def step(self, action: int) -> Glance:
+        return _step(self.tables, action)
+
+    def start(self, options: dict[str, Any] | None, generator: np.random.Generator) -> Glance:
+        """Deal and begin a round, from the `cards` or the `hand` and `upcard` in the options."""
+        cards, hits = chosen_cards(self.rules, options, generator) if options else ((), 0)
+        if cards or self.stacked:  # Stacking nothing shuffles in what the last round left.
+            if options and "cards" not in options and cards:
+                shuffle(self.tables["shoe"][0])
+            stack(self.tables["shoe"], cards)
+            self.stacked = bool(cards)
+        glance = _begin(self.tables, False)
+        for _ in range(hits):
+            glance = self.step(HIT)
+        return glance
+
+    def cards(self, spot: int) -> list[int]:
+        return self._cards_at(_SPOTS + spot * _STRIDE)
+
+    def reward(self, spot: int) -> float:
+        return self._floats[(_SPOTS + spot * _STRIDE) // 8]  # It is a spot's first field.
+
+    def dealer(self) -> list[int]:
+        """All of the dealer's cards, the hole card too."""
+        return self._cards_at(_DEALER)
+
+    def _cards_at(self, at: int) -> list[int]:
+        return self._bytes[at + _CARDS : at + _CARDS + self._bytes[at + _SIZE]].tolist()
+
+    def spots(self, seat: int = 0) -> range:
+        return range(seat * MAX_HANDS, seat * MAX_HANDS + self._bytes[_HELD + seat])
+
+    def outcome(self, seat: int = 0) -> dict[str, Any]:
+        """What the last `info` of a round shows."""
+        hands, rewards = [], []
+        for spot in self.spots(seat):
+            hands.append(self.cards(spot))
+            rewards.append(self.reward(spot))
+        return {"dealer": self.dealer(), "hands": hands, "hand_rewards": rewards}
+
+
+def chosen_cards(
+    rules: Rules, options: dict[str, Any], generator: np.random.Generator
+) -> tuple[Sequence[int], int]:
+    """The cards to stack, and how many hits then bring the round to the chosen hand."""
+    if not isinstance(options, dict) or not (
+        set(options) == {"cards"} or set(options) in ({"hand"}, {"hand", "upcard"})
+    ):
+        raise InputError(
+            f"The options {brief(options)} are not understood. "
+            "Give `cards`, or `hand` with or without `upcard`."
+        )
+    if "cards" in options:
+        return read_cards(options["cards"]), 0
+    hand, house = read_cards(options["hand"]), house_of(rules)
+    before = (hand_of(hand[:size]) for size in range(2, len(hand)))
+    if len(hand) < 2 or hand_of(hand) >= BUST or any(house.legal[h, 0, 1] < 2 for h in before):
+        raise InputError(f"A round cannot start from the hand {brief(options['hand'])}.")
+
+    def draw(gone: Sequence[int], allowed: Array | bool) -> int:
+        left = rules.packs * DECK - np.bincount(gone, minlength=11)[1:] * (not rules.infinite)
+        left = np.maximum(left, 0) * allowed
+        return int(generator.choice(10, p=left / left.sum())) + 1
+
+    upcard = read_card(options["upcard"]) if "upcard" in options else draw(hand, True)
+    # The round is to reach this hand's choice, so a peek that comes before it finds no natural.
+    peeked = rules.peek and (len(hand) > 2 or not house.peek_waits[upcard - 1])
+    hole = draw([*hand, upcard], (NEXT[upcard, 1:] != NATURAL) | (not peeked))
+    return [hand[0], upcard, hand[1], hole, *hand[2:]], len(hand) - 2

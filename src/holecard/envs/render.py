@@ -1,0 +1,75 @@
+"""The table as a player sees it, in text or as a picture."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import numpy as np
+
+from holecard.envs.felt import Felt
+from holecard.game.cards import card_name
+from holecard.game.hands import BUST, SOFT, TOTAL, hand_of
+from holecard.support.compiled import Array
+from holecard.support.errors import InputError
+
+METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 4}
+RenderMode = Literal["ansi", "human", "rgb_array"] | None
+_WIDTH, _ROW, _CARD = 640, 96, (44, 60)
+
+
+def total_name(cards: list[int]) -> str:
+    hand = hand_of(cards)
+    return f"{'soft ' * bool(SOFT[hand])}{TOTAL[hand]}{', bust' * (hand >= BUST)}"
+
+
+def _rows(felt: Felt, turn: int | None) -> Iterator[list[tuple[str, list[str]]]]:
+    """The dealer, then each seat: a caption and the faces of each hand. No turn: it is over."""
+    dealer = felt.dealer()
+    if not dealer:  # Before the first bet.
+        yield from ([("Dealer", [])], [("You", [])])
+        return
+    if turn is None:
+        yield [(f"Dealer ({total_name(dealer)})", [*map(card_name, dealer)])]
+    else:
+        yield [("Dealer", [card_name(dealer[0]), "?"])]
+    seats = int(felt.tables[0]["seats"])
+    for seat in range(seats):
+        row, name = [], f"Seat {seat + 1}" if seats > 1 else "You"
+        for spot, reward in zip(felt.spots(seat), felt.outcome(seat)["hand_rewards"], strict=True):
+            note = f" {reward:+g}" if turn is None else " to act" * (spot == turn)
+            cards = felt.cards(spot)
+            row.append((f"{name} ({total_name(cards)}){note}", [*map(card_name, cards)]))
+        yield row
+
+
+def as_text(felt: Felt, turn: int | None) -> str:
+    hands = (hand for row in _rows(felt, turn) for hand in row)
+    return "\n".join(f"{caption + ':':<26}{' '.join(faces)}" for caption, faces in hands)
+
+
+def as_picture(felt: Felt, turn: int | None) -> Array:
+    from PIL import Image, ImageDraw, ImageFont
+
+    rows = list(_rows(felt, turn))
+    picture = Image.new("RGB", (_WIDTH, _ROW * len(rows) + 16), "#14603c")
+    pen, small, large = ImageDraw.Draw(picture), *map(ImageFont.load_default, (13, 20))
+    for line, row in enumerate(rows):
+        room = (_WIDTH - 16) // len(row)
+        for column, (caption, faces) in enumerate(row):
+            left, top = 16 + column * room, 32 + line * _ROW
+            pen.text((left, top - 20), caption, "white", small)
+            step = min(_CARD[0] + 6, (room - _CARD[0] - 12) / max(len(faces) - 1, 1))
+            for place, face in enumerate(faces):
+                x, fill = left + place * step, "#8c2f39" if face == "?" else "white"
+                pen.rounded_rectangle((x, top, x + _CARD[0], top + _CARD[1]), 5, fill, "black")
+                pen.text((x + 4, top + 3), face.strip("?"), "black", large)
+    return np.array(picture)
+
+
+def render(mode: str | None, felt: Felt | None, turn: int | None) -> Any:
+    if mode is None:
+        return None
+    if felt is None:
+        raise InputError("There is nothing to render before reset().")
+    if mode == "human":
+        return print(as_text(felt, turn), end="\n\n")
+    return as_text(felt, turn) if mode == "ansi" else as_picture(felt, turn)

@@ -1,0 +1,191 @@
+"""`gym.make_vec("holecard/Blackjack-v0", n)`: every table steps in one compiled call."""
+
+from typing import Annotated, Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from pydantic import Field
+
+from holecard.envs.base import finished
+from holecard.envs.blackjack import illegal
+from holecard.envs.felt import Felt, step_table, table_seed
+from holecard.envs.render import METADATA, RenderMode, render
+from holecard.game.actions import ACTIONS, MASKS
+from holecard.game.observations import HAND_FEATURES, Observe, column_sizes
+from holecard.game.rules import MAX_HANDS, RulesLike
+from holecard.game.table import begin, deal, new_tables
+from holecard.support.checks import Seed, Whole, check, checked
+from holecard.support.compiled import Array, Record, kernel
+from holecard.support.errors import InputError
+
+_ACTIONS = len(ACTIONS)
+
+
+class _View(NamedTuple):
+    observation: Array
+    action_mask: Array
+    hand: Array
+
+
+class _Result(NamedTuple):
+    reward: Array
+    terminated: Array
+    illegal: Array
+    hand_rewards: Array
+
+
+@kernel
+def _show(table: Record, features: Array, view: _View, env: int) -> None:
+    spot, width = table.spots[table.turn], features.shape[1]
+    hand, legal, row = spot.hand, table.legal, view.observation[env]
+    for column in range(width):
+        row[column] = features[hand, column]
+    rest = row[width:]
+    rest[0], rest[1] = table.upcard, spot.split_card > 0
+    for action in range(_ACTIONS):
+        rest[2 + action] = view.action_mask[env, action] = legal >> action & 1
+    view.hand[env] = table.turn
+
+
+@kernel
+def _start(tables: Array, which: Array, features: Array, view: _View) -> None:
+    for env in range(len(tables)):
+        if which[env]:
+            deal(tables[env])
+            begin(tables[env])
+        _show(tables[env], features, view, env)
+
+
+@kernel
+def _step(
+    tables: Array, actions: Array, ended: Array, features: Array, view: _View, result: _Result
+) -> None:
+    """Tables that have `ended` ignore their action and deal again."""
+    for env in range(len(tables)):
+        table = tables[env]
+        if ended[env]:
+            deal(table)
+            begin(table)
+        else:
+            result.illegal[env] = not table.legal >> actions[env] & 1
+            step_table(table, actions[env])
+            if table.over:
+                result.terminated[env], result.reward[env] = True, table.reward
+                for spot in range(table.held[0]):
+                    result.hand_rewards[env, spot] = table.spots[spot].reward
+        _show(table, features, view, env)
+
+
+class BlackjackVectorEnv(VectorEnv[Array, Array, Array]):
+    """Many `BlackjackEnv`s. With `reset(seed=s)`, table i plays as one seeded with s + i.
+
+    Info holds `action_mask`, `hand`, `illegal`, and `hand_rewards` padded with zeros to four.
+    """
+
+    @checked
+    def __init__(
+        self,
+        num_envs: Annotated[Whole, Field(ge=1, le=2**17)] = 1,
+        rules: RulesLike = None,
+        observe: Observe = "total",
+        strict: bool = False,
+        autoreset_mode: AutoresetMode = AutoresetMode.NEXT_STEP,
+        render_mode: RenderMode = None,
+    ) -> None:
+        self.num_envs, self.rules, self.observe, self.strict = num_envs, rules, observe, strict
+        self.metadata = METADATA | {"autoreset_mode": autoreset_mode}
+        self.autoreset_mode, self.render_mode = autoreset_mode, render_mode
+        self.single_action_space = gym.spaces.Discrete(_ACTIONS)
+        self.single_observation_space = gym.spaces.MultiDiscrete(column_sizes(observe))
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self._features = HAND_FEATURES[observe]
+        self._tables = new_tables(rules, 0, count=num_envs)
+        self._generators: dict[int, np.random.Generator] = {}
+        self._ended = np.ones(num_envs, bool)
+
+    def reset(
+        self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        count, options = self.num_envs, dict(check("options", options or {}, dict[str, Any]))
+        seeds = check("seed", seed, Seed | list[Seed | None] | None)
+        if not isinstance(seeds, list):
+            seeds = [None if seeds is None else seeds + env for env in range(count)]
+        which = np.array(options.pop("reset_mask", np.ones(count)), bool)
+        if len(seeds) != count or which.shape != (count,):
+            raise InputError(f"A list of seeds and a reset_mask need {count} entries, one a table.")
+        if not (self._generators or which.all()):
+            raise InputError("The first reset must reset every table.")
+        if seed is not None or not self._generators:
+            for env in np.flatnonzero(which).tolist():
+                if seeds[env] is not None or env not in self._generators:
+                    self._generators[env] = np.random.default_rng(seeds[env])
+                    self._tables[env] = new_tables(self.rules, table_seed(self._generators[env]))[0]
+        for env in np.flatnonzero(which).tolist() if options else ():
+            Felt(self.rules, self._tables[env : env + 1]).start(options, self._generators[env])
+        self._ended = self._ended & ~which
+        view = self._new_view()
+        _start(self._tables, which & (not options), self._features, view)
+        return view.observation, self._info(view, which)
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        count, actions = self.num_envs, self._checked(actions)
+        view, everyone = self._new_view(), np.ones(self.num_envs, bool)
+        flags = np.zeros((3, count), bool)
+        result = _Result(np.zeros(count), flags[0], flags[1], np.zeros((count, MAX_HANDS)))
+        _step(self._tables, actions, self._ended, self._features, view, result)
+        ended = result.terminated
+        info = self._info(view, everyone) | {
+            "illegal": result.illegal,
+            "_illegal": ~self._ended,
+            "hand_rewards": result.hand_rewards,
+            "_hand_rewards": ended.copy(),
+        }
+        if self.autoreset_mode is not AutoresetMode.SAME_STEP:
+            self._ended = ended.copy()
+        elif ended.any():
+            final = {"final_obs": view.observation, "final_info": info}
+            view = self._new_view()
+            _start(self._tables, ended, self._features, view)
+            info = info | self._info(view, everyone) | final
+            info |= {"_final_obs": ended.copy(), "_final_info": ended.copy()}
+        return view.observation, result.reward, ended, flags[2], info
+
+    def action_masks(self) -> Array:
+        masks: Array = MASKS[self._tables["legal"]]
+        return masks
+
+    def render(self) -> Any:
+        felts = (Felt(self.rules, self._tables[env : env + 1]) for env in range(self.num_envs))
+        turns = np.where(self._ended, None, self._tables["turn"])  # type: ignore[call-overload]
+        return tuple(
+            render(self.render_mode, felt if self._generators else None, turn)
+            for felt, turn in zip(felts, turns, strict=True)
+        )
+
+    def _checked(self, given: Array) -> Array:
+        waiting = self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any()
+        if waiting or not self._generators:
+            raise finished()
+        actions = np.asarray(given)
+        fits = actions.shape == (self.num_envs,) and actions.dtype.kind in "iub"
+        if not fits or actions.min() < 0 or actions.max() >= _ACTIONS:
+            raise InputError(f"Give {self.num_envs} actions, each a whole number from 0 to 4.")
+        actions = np.require(actions, np.int64, "CW")
+        if self.strict:
+            legal = self._tables["legal"]
+            for env in np.flatnonzero(~self._ended & (legal >> actions & 1 == 0)):
+                raise illegal(actions[env], legal[env])
+        return actions
+
+    def _new_view(self) -> _View:
+        count, width = self.num_envs, self._features.shape[1] + 2 + _ACTIONS
+        observation = np.empty((count, width), np.int64)
+        return _View(observation, np.empty((count, _ACTIONS), np.int8), np.empty(count, np.int64))
+
+    @staticmethod
+    def _info(view: _View, which: Array) -> dict[str, Any]:
+        masks = {"_action_mask": which.copy(), "_hand": which.copy()}
+        return {"action_mask": view.action_mask, "hand": view.hand} | masks
