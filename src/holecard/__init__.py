@@ -1,0 +1,71 @@
+"""A laboratory for learning blackjack by reinforcement learning, with exact scores."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from gymnasium import register
+
+if TYPE_CHECKING:
+    from holecard import envs as envs
+    from holecard.api.counting import count as count
+    from holecard.api.learning import compare as compare
+    from holecard.api.learning import load as load
+    from holecard.api.learning import reproduce as reproduce
+    from holecard.api.learning import save as save
+    from holecard.api.learning import train as train
+    from holecard.api.scoring import score as score
+    from holecard.api.scoring import simulate as simulate
+    from holecard.api.solving import advise as advise
+    from holecard.api.solving import solve as solve
+    from holecard.api.solving import transitions as transitions
+    from holecard.api.solving import values as values
+    from holecard.game.rules import Rules as Rules
+    from holecard.learners.base import Learner as Learner
+    from holecard.simulation.tally import Tally as Tally
+    from holecard.strategy.table import Strategy as Strategy
+    from holecard.support.errors import InputError as InputError
+    from holecard.support.errors import Interrupted as Interrupted
+
+# Each name is imported on first use, so that the command line starts quickly.
+_HOMES = {
+    "support.errors": ["InputError", "Interrupted"],
+    "game.rules": ["Rules"],
+    "strategy.table": ["Strategy"],
+    "learners.base": ["Learner"],
+    "simulation.tally": ["Tally"],
+    "api.solving": ["solve", "advise", "values", "transitions"],
+    "api.scoring": ["score", "simulate"],
+    "api.learning": ["train", "compare", "reproduce", "save", "load"],
+    "api.counting": ["count"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "envs":
+        return import_module("holecard.envs")
+    for home, names in _HOMES.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"holecard.{home}"), name)
+            return globals()[name]
+    raise AttributeError(f"module 'holecard' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return ["envs", *(name for names in _HOMES.values() for name in names)]
+
+
+# The environments enforce their own order of calls, and the tests run Gymnasium's checker.
+_BARE: dict[str, Any] = {"order_enforce": False, "disable_env_checker": True}
+register(
+    "holecard/Blackjack-v0",
+    "holecard.envs.blackjack:BlackjackEnv",
+    vector_entry_point="holecard.envs.vector:BlackjackVectorEnv",
+    **_BARE,
+)
+register(
+    "holecard/Classic-v0",
+    "holecard.envs.classic:ClassicEnv",
+    kwargs={"sab": True, "natural": False},
+    **_BARE,
+)
+register("holecard/Counting-v0", "holecard.envs.counting:CountingEnv", **_BARE)

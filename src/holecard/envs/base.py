@@ -12,7 +12,9 @@ Observation = TypeVar("Observation")
 
 
 def finished() -> Exception:
-    return gym.error.ResetNeeded("The episode is over, or has not begun. Call reset() before step().")
+    return gym.error.ResetNeeded(
+        "The episode is over, or has not begun. Call reset() before step()."
+    )
 
 
 class SeatEnv(gym.Env[Observation, int]):

@@ -34,7 +34,9 @@ DECLINE, INSURE, FIRST_BET = 5, 6, 7
 
 
 @kernel
-def _watch(tables: Array, watches: Array, trackers: Array, per_deck: Array) -> tuple[int, int, bool]:
+def _watch(
+    tables: Array, watches: Array, trackers: Array, per_deck: Array
+) -> tuple[int, int, bool]:
     table = tables[0]
     track(trackers[0], table, per_deck)
     return current_count(watches[0], table), unseen_cards(table), cut_card_is_out(table.shoe)

@@ -72,7 +72,9 @@ def read_action(action: Any, actions: int) -> int:
             return number
     except TypeError:
         pass
-    raise InputError(f"{brief(action)} is not an action. Use a whole number from 0 to {actions - 1}.")
+    raise InputError(
+        f"{brief(action)} is not an action. Use a whole number from 0 to {actions - 1}."
+    )
 
 
 class Felt:

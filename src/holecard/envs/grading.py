@@ -113,7 +113,9 @@ def _answers(policy: Policy, env: Any, raw: list[Any], masks: Array, steady: boo
 
     def agrees(observation: Any, mask: Array) -> bool:
         answer = known.get(key_of(observation))
-        return answer is None or np.allclose(answer, policy(_wrap(wrappers, observation), mask), atol=1e-6)
+        return answer is None or np.allclose(
+            answer, policy(_wrap(wrappers, observation), mask), atol=1e-6
+        )
 
     _check_in_play(env.unwrapped, agrees)
     return answers
@@ -164,4 +166,4 @@ def play_out(
         progress(episode + 1, episodes)
     if isinstance(policy, QTable):
         policy.check_used()
-    return Simulation.of(Tally(*sums), time.perf_counter() - start, episodes)
+    return Simulation.of(Tally(*sums), time.perf_counter() - start)

@@ -26,7 +26,9 @@ def advice_at(solution: Solution, situation: int, upcard: int) -> Advice:
     q = solution.q[situation, upcard - 1].tolist()
     values = {name: value for name, value in zip(ACTIONS, q, strict=True) if not np.isnan(value)}
     if not values:
-        raise InputError("That hand cannot be played from this shoe: the dealer must have a natural.")
+        raise InputError(
+            "That hand cannot be played from this shoe: the dealer must have a natural."
+        )
     return Advice(max(values, key=values.__getitem__), values)
 
 

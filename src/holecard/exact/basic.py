@@ -22,7 +22,9 @@ def _by_row(rows: Array, values: Array) -> Array:
 
 def _hit_or_stand(lattice: nodes.Lattice, hits: Array, may_hit: Array, weight: Array) -> Array:
     """Policy iteration on whole rows, in the game where no other action is offered."""
-    lattice = lattice._replace(mass=lattice.mass[..., :1].copy(), stand=lattice.stand[..., :1].copy())
+    lattice = lattice._replace(
+        mass=lattice.mass[..., :1].copy(), stand=lattice.stand[..., :1].copy()
+    )
     opening = np.zeros(lattice.mass[nodes.OPENING].shape)
     for _ in range(20):
         hit = nodes.hit_returns(lattice, hits, nodes.UNSPLIT)

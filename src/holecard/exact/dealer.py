@@ -67,7 +67,11 @@ def _add_up(shoes: Array, depletes: bool, hands: _Hands, endings: Array) -> None
         sums[:] = 0.0
         for hand in range(len(hands.row)):
             parent, row, card = hands.parent[hand], hands.row[hand], hands.card[hand]
-            size, ending, gone = hands.size[hand], hands.ending[hand], hands.repeats[hand] * depletes
+            size, ending, gone = (
+                hands.size[hand],
+                hands.ending[hand],
+                hands.repeats[hand] * depletes,
+            )
             for lane in range(lanes):
                 share = max(left[card, lane] - gone, 0.0) * per_card[size, lane]
                 product[lane] = chance[parent, lane] * share

@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from holecard.exact.dealer import dealer_endings
 from holecard.exact.lattice import FIRST
@@ -36,7 +37,9 @@ class State(NamedTuple):
 def _state(rules: Rules, hand: int, upcard: int, from_split: bool, legal: int) -> State:
     natural, actions = hand == NATURAL and not from_split, np.flatnonzero(MASKS[legal]).tolist()
     cards = () if rules.infinite else tuple(cards_of(hand))
-    return State(int(TOTAL[hand]), bool(SOFT[hand]), upcard, natural, from_split, tuple(actions), cards)
+    return State(
+        int(TOTAL[hand]), bool(SOFT[hand]), upcard, natural, from_split, tuple(actions), cards
+    )
 
 
 class Values(NamedTuple):
@@ -95,22 +98,25 @@ class Transitions(NamedTuple):
         return as_csv(header, deals + steps)
 
 
-def transitions_of(rules: Rules) -> Transitions:
+def transitions_of(rules: Rules, shoe: ArrayLike = DECK) -> Transitions:
     if not rules.infinite or rules.max_hands > 1:
         raise InputError(
-            "A transition table needs an infinite deck and no splits, or the next card would depend "
-            "on more than the state. Use decks inf and max_hands 1, or the preset gymnasium."
+            "A transition table needs an infinite deck and no splits, or what comes next would "
+            "depend on more than the state. Use decks inf and max_hands 1, or the preset gymnasium."
         )
-    house, card = house_of(rules), DECK / 52
+    house, card = house_of(rules), np.divide(shoe, np.sum(shoe))
     legal, is_natural = house.legal[:, 0, 1], np.arange(7) == DEALER_NATURAL
-    joint = dealer_endings(DECK[None], False, house.dealer_draws)[0]
+    joint = dealer_endings(np.array([shoe]), False, house.dealer_draws)[0]
 
     # What the start tells of the dealer's ending depends on whether a peek has been made.
     dealt: dict[State, np.ndarray] = defaultdict(lambda: np.zeros(7))
     hands: dict[State, int] = {}
     for first, second, up in np.ndindex(10, 10, 10):
         hand, seen = int(NEXT[first + 1, second + 1]), rules.peek and not house.peek_waits[up]
-        for endings, actions in ((~is_natural, legal[hand]), (is_natural, ONLY_STAND if seen else legal[hand])):
+        for endings, actions in (
+            (~is_natural, legal[hand]),
+            (is_natural, ONLY_STAND if seen else legal[hand]),
+        ):
             if (chance := card[first] * card[second] * joint[up] * endings).any():
                 state = _state(rules, hand, up + 1, False, actions)
                 dealt[state], hands[state] = dealt[state] + chance, hand
@@ -125,12 +131,16 @@ def transitions_of(rules: Rules) -> Transitions:
         live = endings - peeked
         for action in state.actions:
             outcomes: dict[tuple[State | None, float], float] = defaultdict(float)
-            settled = [(endings, house.payoff[hand, 0] if action == STAND else house.surrender_payoff)]
+            settled = [
+                (endings, house.payoff[hand, 0] if action == STAND else house.surrender_payoff)
+            ]
             if action in (HIT, DOUBLE):
                 settled = [(peeked, house.payoff[hand, 0])]
                 for p, after in zip(card, NEXT[hand, 1:].tolist(), strict=True):
                     if action == DOUBLE or legal[after] == ONLY_STAND:
-                        settled.append((p * live, house.payoff[after, 0] * (1 + (action == DOUBLE))))
+                        settled.append(
+                            (p * live, house.payoff[after, 0] * (1 + (action == DOUBLE)))
+                        )
                     else:
                         following = _state(rules, after, state.upcard, False, legal[after])
                         outcomes[following, 0.0] += p * live.sum()

@@ -60,10 +60,21 @@ def _mistakes(solution: Solution, costs: Costs) -> list[Mistake]:
     example[keys[costliest]] = costliest
     listed = np.flatnonzero(total > 1e-15)
     listed = listed[np.argsort(-total[listed], kind="stable")]
-    columns = *(column[example[listed]] for column in (situation, up, played, best)), total[listed], made[listed]
+    columns = (
+        *(column[example[listed]] for column in (situation, up, played, best)),
+        total[listed],
+        made[listed],
+    )
     return [
         Mistake(
-            _NAMES[_GROUP[at]], card_name(up + 1), ACTIONS[did], ACTIONS[should], cost, often, _example(at), (at, up)
+            _NAMES[_GROUP[at]],
+            card_name(up + 1),
+            ACTIONS[did],
+            ACTIONS[should],
+            cost,
+            often,
+            _example(at),
+            (at, up),
         )
         for at, up, did, should, cost, often in zip(*(c.tolist() for c in columns), strict=True)
     ]

@@ -139,7 +139,9 @@ def _check_lasts(rules: Rules, shoe: tuple[int, ...]) -> None:
     cards = np.repeat(np.arange(1, 11), shoe)
     if not len(cards) or (not rules.infinite and cards[:-hands].sum() <= 20 * hands + 16):
         remedy = "Add cards" + (", or lower max_hands." if hands > 1 else ".")
-        raise InputError(f"A shoe of these {len(cards)} cards is too small to finish a round. {remedy}")
+        raise InputError(
+            f"A shoe of these {len(cards)} cards is too small to finish a round. {remedy}"
+        )
 
 
 @lru_cache(maxsize=4)
@@ -151,5 +153,3 @@ def _solved(rules: Rules, shoe: tuple[int, ...]) -> Solution:
 def solution_of(rules: Rules, shoe: tuple[int, ...] | None = None) -> Solution:
     """The last few solutions are kept, so scoring another strategy does not solve again."""
     return _solved(rules, shoe or full_shoe(rules))
-
-

@@ -75,7 +75,7 @@ def legal_actions(rules: Record, hand: int, split_card: int, hands_held: int) ->
 @kernel
 def peek_waits(rules: Record, upcard: int) -> bool:
     """Early surrender comes before the peek, so the first action does too."""
-    return bool(rules.peek and rules.surrender == EARLY and (upcard == ACE or upcard == TEN))
+    return bool(rules.peek and rules.surrender == EARLY and upcard in (ACE, TEN))
 
 
 @kernel

@@ -8,7 +8,7 @@ from holecard.support.compiled import Array, Record, kernel
 
 _ACTIONS = len(ACTIONS)
 LEGAL_COUNT = np.array([legal.bit_count() for legal in range(32)], np.uint8)
-_NTH_LEGAL = np.array(
+NTH_LEGAL = np.array(
     [sorted(range(_ACTIONS), key=lambda action: ~legal >> action & 1) for legal in range(32)],
     np.uint8,
 )
@@ -26,7 +26,7 @@ def greedy(values: Array, legal: int) -> int:
 @kernel
 def epsilon_greedy(dice: Record, best: int, legal: int, epsilon: float) -> int:
     point = uniform(dice)
-    at_random = _NTH_LEGAL[legal, int(uniform(dice) * LEGAL_COUNT[legal])]
+    at_random = NTH_LEGAL[legal, int(uniform(dice) * LEGAL_COUNT[legal])]
     return int(at_random) if point < epsilon else best
 
 

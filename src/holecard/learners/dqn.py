@@ -36,7 +36,7 @@ class DQN(BatchLearner):
         self._evaluate()
 
     def _evaluate(self) -> None:
-        """The network's values for every state. They are the target network until the next batch."""
+        """The network's values for every state: the target network until the next batch."""
         self.q = np.where(self.states.legal, forward(self.weights, self.inputs), -np.inf)
 
     def behaviour(self) -> Array:
@@ -54,7 +54,9 @@ class DQN(BatchLearner):
         target = (sample["reward"] + self.discount * onward).astype("f4")
         batch = [x.reshape(UPDATES, -1) for x in (sample["state"], sample["action"], target)]
         step_size = self.settings.step_size or falling(STEP_SIZE, STEP_SIZE / 100, self.progress)
-        self.weights, self.moments = _update(self.weights, self.moments, self.inputs, batch, step_size)
+        self.weights, self.moments = _update(
+            self.weights, self.moments, self.inputs, batch, step_size
+        )
         self._evaluate()
 
     def values(self) -> Array:

@@ -4,6 +4,9 @@ Given: the cards on the table, and how hands add up and are paid. Not given: the
 card. Every card drawn and every dealer's hand feed one pooled model, which prices all actions in
 all states after a few thousand rounds. That model is only a prior. Each state's own counts outgrow
 it, since pooling erases the effects of card removal by which a player can beat the printed chart.
+
+It leaves each shoe after a fixed number of rounds. Playing on to the cut card would favour rounds
+that are poor in tens, enough to hide the finest of those effects.
 """
 
 from typing import NamedTuple
@@ -15,6 +18,7 @@ from holecard.game.chance import sample
 from holecard.game.hands import BUST, HARD, NATURAL, NEXT, PAIR
 from holecard.game.house import DEALER_NATURAL, ENDING, awaits_dealer, house_of
 from holecard.game.rules import MAX_HANDS
+from holecard.game.shoe import shuffle
 from holecard.game.situations import FROM_SPLIT, HAND, MASK, situations
 from holecard.game.table import act, begin, deal, new_tables
 from holecard.learners.base import Learner
@@ -26,6 +30,7 @@ PRIOR_WEIGHT = 10_000.0  # The pooled model counts for this many of a state's ow
 DOUBT = 2.0  # An action this many standard errors behind is tried 1/e as often as the best.
 SPREAD = np.array([1.0, 1.0, 2.0, 0.1, 2.0])  # Roughly, by action: the bets that are at stake.
 GROWTH = 0.25  # A plan lasts until experience has grown by this share.
+CARDS_PER_ROUND = 7  # More than most take, so that the cut card seldom comes first.
 JOB = 2**22
 
 # A state's successors: by the card that a hit drew, then by a split hand's second card, then the
@@ -55,10 +60,21 @@ def _successor(move: Record, following: Record) -> int:
 
 @kernel
 def _play(
-    tables: Array, of: Array, policy: Array, rounds: int, counts: Counts, later: Array
+    tables: Array,
+    of: Array,
+    policy: Array,
+    settled: float,
+    rounds: int,
+    counts: Counts,
+    later: Array,
 ) -> None:
     table = tables[0]
+    stay = 0
     for _ in range(rounds):
+        if stay == 0:
+            shuffle(table.shoe)
+            stay = max(table.shoe.cut // CARDS_PER_ROUND, 1)
+        stay -= 1
         deal(table)
         up = table.upcard - 1
         for card in (table.spots[0].cards[0], table.spots[0].cards[1], table.upcard):
@@ -86,7 +102,10 @@ def _play(
                     counts.rewards[state, move.action] += table.spots[place].reward
                 else:
                     counts.moved[state, _successor(move, table.moves[later[place]])] += 1
-            later[move.spot] = index
+            # A hand's state forgets how many cards it holds, and its actual result does not.
+            # So where standing is settled, the move before is credited with that result.
+            if move.action != STAND or policy[state, STAND] < settled:
+                later[move.spot] = index
 
 
 class Model(Learner):
@@ -120,7 +139,8 @@ class Model(Learner):
 
     def _play(self, job: tuple[int, int]) -> Counts:
         counts, tables = self._no_counts(), new_tables(self.rules, self.seed, job[0])
-        _play(tables, self.state_of, self.policy, job[1], counts, np.zeros(MAX_HANDS, np.int64))
+        settled, later = 0.999 if self.discount == 1 else np.inf, np.zeros(MAX_HANDS, np.int64)
+        _play(tables, self.state_of, self.policy, settled, job[1], counts, later)
         return counts
 
     def learn(self, rounds: int) -> Tally:

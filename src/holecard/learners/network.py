@@ -57,6 +57,8 @@ def descend(network: Network, features: Array, action: int, target: float, step:
         if len(network.direct):
             network.direct[feature, action] += change
         for unit in range(len(hidden)):
-            network.inner[feature, unit] += change * network.outer[action, unit] * (hidden[unit] > 0)
+            network.inner[feature, unit] += (
+                change * network.outer[action, unit] * (hidden[unit] > 0)
+            )
     for unit in range(len(hidden)):
         network.outer[action, unit] += change * max(hidden[unit], 0.0)

@@ -35,7 +35,9 @@ def reinforce(state: Record, action: int, sampled: float, step_size: float) -> N
     state.updates[action] += 1
     state.baseline += advantage * max(1 / state.updates.sum(), 1e-3)
     for other in range(5):
-        state.preferences[other] += step_size * advantage * ((other == action) - state.policy[other])
+        state.preferences[other] += (
+            step_size * advantage * ((other == action) - state.policy[other])
+        )
         highest = max(highest, state.preferences[other])
     for other in range(5):
         if state.preferences[other] > -math.inf:

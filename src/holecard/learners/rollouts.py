@@ -102,14 +102,18 @@ class BatchLearner(Learner):
     def start(self) -> None:
         rows = self.states.rows.astype(np.int64)
         sizes = rows.max(axis=0) + 1
-        self.features = np.hstack([np.eye(size, dtype="f4")[c] for size, c in zip(sizes, rows.T, strict=True)])
+        self.features = np.hstack(
+            [np.eye(size, dtype="f4")[c] for size, c in zip(sizes, rows.T, strict=True)]
+        )
         self._radix = np.insert(np.cumprod([1, *sizes[:-1] + 2]), len(sizes) + SPLIT_COLUMN + 1, 0)
         keys = rows @ self._radix[self._radix > 0]
         self._by_key, self._keys = np.argsort(keys), np.sort(keys)
 
         tables = int(np.clip(self.budget // 1000, 16, TABLES))  # Short runs need many batches too.
         self.batch = 8 * tables
-        self.env = BlackjackVectorEnv(tables, self.rules, self.observe, False, AutoresetMode.SAME_STEP)
+        self.env = BlackjackVectorEnv(
+            tables, self.rules, self.observe, False, AutoresetMode.SAME_STEP
+        )
         self.rng, self.played, self._unreported = np.random.default_rng(self.seed), 0, np.zeros(0)
         self._observation, self._info = self.env.reset(seed=int(self.rng.integers(2**62)))
         longest = MAX_HANDS * MAX_CARDS
@@ -136,7 +140,9 @@ class BatchLearner(Learner):
             made["state"], made["action"] = np.where(chooses, state, NONE), action
             made["chance"], made["hand"] = policy[state, action], self._info["hand"]
             self._observation, reward, ended, _, self._info = self.env.step(action)
-            filled = _enter(self._ledger, made, ended, self._info["hand_rewards"], self.discount, filled)
+            filled = _enter(
+                self._ledger, made, ended, self._info["hand_rewards"], self.discount, filled
+            )
             rewards.append(reward[ended])
         return self._ledger.closed[:filled], np.concatenate(rewards)
 

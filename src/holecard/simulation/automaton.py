@@ -94,13 +94,16 @@ def automaton_of(rules: Rules, player: Counter) -> Automaton | None:
     def ask(states: list[int], hole: int) -> int:
         if len(set(states)) == 1:
             return states[0]
-        return ASK + asks[
-            hole,
-            tuple(
-                asks.things[state - ASK][1][count] if state >= ASK else state
-                for count, state in enumerate(states)
-            ),
-        ]
+        return (
+            ASK
+            + asks[
+                hole,
+                tuple(
+                    asks.things[state - ASK][1][count] if state >= ASK else state
+                    for count, state in enumerate(states)
+                ),
+            ]
+        )
 
     @cache
     def play(mine: int, theirs: int, side_bet: float, hole: int) -> int:

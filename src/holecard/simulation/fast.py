@@ -80,7 +80,12 @@ def _prepare(shoe: Record, counting: bool, positions: Positions, position: Array
 
 @kernel
 def _answer(
-    shoe: Record, place: int, state: int, automaton: Automaton, positions: Positions, position: Array
+    shoe: Record,
+    place: int,
+    state: int,
+    automaton: Automaton,
+    positions: Positions,
+    position: Array,
 ) -> int:
     """The state that the count leads to, once the card at `place` is dealt."""
     if place >= shoe.fixed:
@@ -110,7 +115,9 @@ def _walk(tables: Array, automaton: Automaton, positions: Positions, work: Recor
             lane, asking = np.int64(trailing_zeros(asking)), asking & asking - np.uint64(1)
             shoe, position = tables[lane].shoe, work.position[lane]
             state = trace[lane, after]
-            trace[lane, after] = _answer(shoe, shoe.top + step, state, automaton, positions, position)
+            trace[lane, after] = _answer(
+                shoe, shoe.top + step, state, automaton, positions, position
+            )
     for lane in range(LANES):
         ends = np.uint64(0)
         for step in range(burst):

@@ -16,6 +16,7 @@ from holecard.simulation.tally import Tally
 from holecard.strategy.counter import NO_INDICES, Indices, counter_of
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
+from holecard.support.errors import Interrupted
 from holecard.support.threads import Progress, in_order, portions, quietly
 
 JOB = 2**21  # Rounds in one job. Each job deals from fresh shoes with its own seed.
@@ -34,11 +35,10 @@ class Simulation:
     sd: float
     rounds: int
     seconds: float
-    interrupted: bool = False
 
     @classmethod
-    def of(cls, tally: Tally, seconds: float, asked: int) -> "Simulation":
-        return cls(tally.mean, tally.se, tally.sd, int(tally.rounds), seconds, tally.rounds < asked)
+    def of(cls, tally: Tally, seconds: float) -> "Simulation":
+        return cls(tally.mean, tally.se, tally.sd, int(tally.rounds), seconds)
 
 
 def dealer_for(
@@ -98,7 +98,10 @@ def simulate_strategy(
 ) -> Simulation:
     dealer = dealer_for(strategy, rules, seed, fast=rounds >= FAST_FROM)
     sums, seconds = deal_out(dealer, rounds, workers, progress)
-    return Simulation.of(Tally(*sums.sum(axis=0)), seconds, rounds)
+    simulation = Simulation.of(Tally(*sums.sum(axis=0)), seconds)
+    if simulation.rounds < rounds:
+        raise Interrupted(simulation)
+    return simulation
 
 
 def sittings(strategy: Strategy, rules: Rules, seed: int, count: int, rounds: int) -> Array:

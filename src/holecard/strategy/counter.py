@@ -15,6 +15,7 @@ from holecard.support.compiled import Array
 from holecard.support.errors import InputError
 from holecard.support.files import as_csv
 
+INDEX_COLUMNS = ("hand", "upcard", "index", "at_or_above", "below")
 _ORDER = (SURRENDER, SPLIT, DOUBLE, HIT)  # The order in which a player settles the questions.
 
 
@@ -47,7 +48,7 @@ class Indices(NamedTuple):
         return [("insurance", "A", self.insurance, "insure", "decline"), *plays]
 
     def to_csv(self) -> str:
-        return as_csv(["hand", "upcard", "index", "at_or_above", "below"], self.rows())
+        return as_csv(INDEX_COLUMNS, self.rows())
 
 
 NO_INDICES = Indices()

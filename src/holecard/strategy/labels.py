@@ -1,4 +1,4 @@
-"""What people write for an upcard, a hand and an action. Each reader gives None for anything else."""
+"""What people write for an upcard, a hand and an action. Anything else reads as None."""
 
 import re
 from functools import lru_cache
@@ -80,7 +80,9 @@ def _hand(text: str, kind: str) -> Row | None:
 def rows_in(label: str, kind: str | None = None) -> tuple[Row, ...] | None:
     """The rows that a label covers. `kind` is what a bare number is, if a heading has said."""
     text, kind = _plain(label), kind or "hard"
-    if own := re.match(r"(hard|soft|pair|split|[hsp](?= ?[\dat]))s?(?: totals?| hands?| of)?[ _]*", text):
+    if own := re.match(
+        r"(hard|soft|pair|split|[hsp](?= ?[\dat]))s?(?: totals?| hands?| of)?[ _]*", text
+    ):
         kind = {"h": "hard", "s": "soft", "p": "pair"}[own[1].replace("split", "p")[0]]
         text = text[own.end() :]
     if both := re.fullmatch(r"(.+?) ?\((.+)\)", text):  # A,7 (18) or 18 (A,7)

@@ -15,8 +15,16 @@ from holecard.support.sheets import Sheet, records
 
 UPCARD_HEADING = r"dealers?(up|showing|shows)?(card)?(value)?|up(card)?|vs?"
 HAND_HEADING = r"(players?|your)?(hand|total|sum|cards|handtotal|handvalue)|player"
-_LONG = {"hand": HAND_HEADING, "upcard": UPCARD_HEADING, "action": r"(best)?(action|play|move|decision)"}
-_LONG_KINDS = {"kind": r"(hand)?(kind|type|category)", "soft": r"(is)?soft|usableace", "pair": r"(is)?pair"}
+_LONG = {
+    "hand": HAND_HEADING,
+    "upcard": UPCARD_HEADING,
+    "action": r"(best)?(action|play|move|decision)",
+}
+_LONG_KINDS = {
+    "kind": r"(hand)?(kind|type|category)",
+    "soft": r"(is)?soft|usableace",
+    "pair": r"(is)?pair",
+}
 _TRUE, _FALSE = ("1", "true", "yes", "y"), ("0", "false", "no", "n", "")
 
 
@@ -78,7 +86,9 @@ def _read_row(where: str, row: list[str], block: _Block, kind: str | None) -> It
     name = " ".join(filter(None, row[block.left : first + shift]))
     if not rows:
         if sum(bool(letters_in(text)) for text in texts) >= 8:
-            problem = f"the row label {brief(name)} is not understood" if name else "a row has no label"
+            problem = (
+                f"the row label {brief(name)} is not understood" if name else "a row has no label"
+            )
             raise InputError(f"{where}: {problem}. Use labels such as 16, 13-16, A7 or 88.")
         return
     if letters_in(row[block.columns[-1] + shift + 1]) and not row[block.columns[-1] + shift + 2]:
@@ -143,8 +153,12 @@ def entries_in(sheets: list[Sheet]) -> Iterator[Entry]:
     tables = [records(sheet, _LONG, _LONG_KINDS) for sheet in sheets]
     # A table of pairs reads both ways, so one sheet that is sideways turns them all.
     sideways = any(
-        table is None and not any(map(_headers, sheet.rows)) and has_header(_sideways(sheet))
-        and any(len(row) > 11 and sum(bool(rows_in(text)) for text in row) > 7 for row in sheet.rows)
+        table is None
+        and not any(map(_headers, sheet.rows))
+        and has_header(_sideways(sheet))
+        and any(
+            len(row) > 11 and sum(bool(rows_in(text)) for text in row) > 7 for row in sheet.rows
+        )
         for sheet, table in zip(sheets, tables, strict=True)
     )
     for sheet, table in zip(sheets, tables, strict=True):

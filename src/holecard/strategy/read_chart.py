@@ -14,7 +14,10 @@ _OPTIONAL = (*RARE_ROWS, Row("pair", 5), Row("pair", 10))
 
 
 def _code(entry: Entry, row: Row) -> str:
-    cell, letters = f"{entry.where}: {row} against {card_name(entry.upcard)}", letters_in(entry.text)
+    cell, letters = (
+        f"{entry.where}: {row} against {card_name(entry.upcard)}",
+        letters_in(entry.text),
+    )
     if entry.surrender_table and entry.text in ("", "-"):
         return "N"
     if not letters:
@@ -48,7 +51,9 @@ def read_chart(path: Path) -> Chart:
     for entry in entries_in(read_sheets(path)):
         for row in entry.rows:
             code = _code(entry, row)
-            earlier, where = found.setdefault((row, entry.upcard, entry.surrender_table), (code, entry.where))
+            earlier, where = found.setdefault(
+                (row, entry.upcard, entry.surrender_table), (code, entry.where)
+            )
             if earlier != code:
                 raise InputError(
                     f"{entry.where}: {row} against {card_name(entry.upcard)} has two answers: "
@@ -67,7 +72,9 @@ def read_chart(path: Path) -> Chart:
         if row in given or obvious:
             codes = [found.get((row, upcard, False), (obvious,))[0] for upcard in range(1, 11)]
             if None in codes:
-                raise InputError(f"{path}: {row} against {card_name(codes.index(None) + 1)} is missing.")
+                raise InputError(
+                    f"{path}: {row} against {card_name(codes.index(None) + 1)} is missing."
+                )
             for upcard, code in enumerate(codes, 1):
                 if found.get((row, upcard, True), "N")[0] == "R":
                     codes[upcard - 1] = "R" + str(code).lower().replace("r", "")

@@ -38,15 +38,21 @@ def _action(text: str, where: str) -> int:
 
 
 def read_indices(path: Path) -> Indices:
+    return indices_from(read_records(path, _COLUMNS))
+
+
+def indices_from(records: list[tuple[str, dict[str, str]]]) -> Indices:
     plays: dict[tuple[object, ...], Index] = {}
     insurance = None
-    for where, cells in read_records(path, _COLUMNS):
+    for where, cells in records:
         count = count_in(cells["index"], where)
         if cells["hand"].lower().startswith("ins"):
             if insurance not in (None, count):
                 raise InputError(f"{where}: insurance has two indices. Keep one.")
             if not re.match(r"ins|take|y|$", cells["at_or_above"].lower()):
-                raise InputError(f"{where}: insurance is taken at or above its index: write insure.")
+                raise InputError(
+                    f"{where}: insurance is taken at or above its index: write insure."
+                )
             insurance = count
             continue
         rows, upcard = rows_in(cells["hand"]), upcard_in(cells["upcard"])

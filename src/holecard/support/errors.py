@@ -1,10 +1,20 @@
-"""What holecard raises for input that it cannot use."""
+"""What holecard raises for input that it cannot use, and for Ctrl-C."""
 
 import reprlib
+from pathlib import Path
+from typing import Any
 
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the remedy."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, carrying as `run` what was done by then, and the `folder` it was saved in, if any."""
+
+    def __init__(self, run: Any, folder: Path | None = None) -> None:
+        super().__init__()
+        self.run, self.folder = run, folder
 
 
 def brief(value: object) -> str:

@@ -4,9 +4,11 @@ import csv
 import io
 import json
 import re
+import tempfile
 import tomllib
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -58,16 +60,48 @@ def read_toml(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def write(path: Path, content: str | bytes) -> None:
-    """Replace `path` in one step, so that a crash or a full disk leaves what was there."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+def write_all(files: Mapping[Path, str | bytes]) -> None:
+    """Nothing is replaced until every file is written, so a full disk leaves what was there."""
+    drafts = {path: path.with_name(f".{uuid.uuid4().hex}.part") for path in files}
     try:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
-        draft.replace(path)
+        for path, content in files.items():
+            drafts[path].write_bytes(content.encode() if isinstance(content, str) else content)
+        for path, draft in drafts.items():
+            draft.replace(path)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        raise cannot_write(path, error) from None
     finally:
-        draft.unlink(missing_ok=True)
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+
+
+def export(tables: Mapping[Path, str], force: bool) -> None:
+    """Write tables to files that the user named. Only a table of the same kind is replaced."""
+    for path, text in tables.items():
+        if not force and path.is_file() and path.stat().st_size:
+            with path.open("rb") as file:
+                if file.readline(1000).strip() != text.partition("\n")[0].encode():
+                    raise InputError(f"{path} holds something else. Add --force to replace it.")
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a plain file. Give the name of a file to write.")
+        check_writable(path.parent)
+        path.parent.mkdir(parents=True, exist_ok=True)
+    write_all(tables)
+
+
+def cannot_write(path: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot write {path}: {error.strerror}. Choose another place or make room.")
+
+
+def check_writable(folder: Path) -> None:
+    """Try the nearest folder that exists, with a file about as large as a run."""
+    try:
+        nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+        with tempfile.TemporaryFile(dir=nearest) as trial:
+            trial.write(bytes(500_000))
+    except OSError as error:
+        raise cannot_write(folder, error) from None
 
 
 def as_csv(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:

@@ -51,7 +51,9 @@ def _from_text(path: Path) -> Sheet:
     if text.count(separator) * 4 < len(text.split()) - len(lines):
         lines, separator = [" ".join(line.split()) for line in lines], " "
     try:
-        rows = list(csv.reader(io.StringIO("\n".join(lines)), delimiter=separator, skipinitialspace=True))
+        rows = list(
+            csv.reader(io.StringIO("\n".join(lines)), delimiter=separator, skipinitialspace=True)
+        )
     except csv.Error as error:
         raise InputError(f"{path} cannot be read as a table: {error}.") from None
     return _sheet(path, path.stem, str(path), [list(row) for row in rows])
@@ -95,7 +97,9 @@ def _from_workbook(path: Path) -> Iterator[Sheet]:
 def read_sheets(path: Path) -> list[Sheet]:
     """A text file, a workbook's sheets, or all of those in a folder."""
     if not path.is_dir():
-        return list(_from_workbook(path)) if path.suffix.lower() in WORKBOOKS else [_from_text(path)]
+        return (
+            list(_from_workbook(path)) if path.suffix.lower() in WORKBOOKS else [_from_text(path)]
+        )
     files = sorted(
         file
         for file in path.iterdir()
@@ -104,6 +108,14 @@ def read_sheets(path: Path) -> list[Sheet]:
     if len(files) > 20 or sum(file.stat().st_size for file in files) > MAX_BYTES:
         raise InputError(f"{path} holds more than 20 tables or 5 MB. Name the file itself.")
     return [sheet for file in files for sheet in read_sheets(file)]
+
+
+def _is_note(row: list[str]) -> bool:
+    words = sum(map(bool, row)) == 1 and re.search(r"[^\W\d]{3}", "".join(row))
+    return (
+        bool(words and not re.match(r"(?i)(hard|soft|pair|ins)\w* ?\w*$", "".join(row)))
+        or row[0][:1] == "#"
+    )
 
 
 def records(
@@ -125,10 +137,8 @@ def records(
             for name in (name for name, matches in named.items() if len(matches) > 1):
                 raise InputError(f"{where}: two columns could be the {name}. Remove one.")
             columns = {name: matches[0] for name, matches in named.items() if matches}
-        elif columns and any(row) and not row[0].startswith("#"):
-            # A line of words by itself is a note.
-            if sum(map(bool, row)) > 1 or not re.search(r"[^\W\d]{3}.* ", "".join(row)):
-                found.append((where, {name: row[column] for name, column in columns.items()}))
+        elif columns and any(row) and not _is_note(row):
+            found.append((where, {name: row[column] for name, column in columns.items()}))
     return found if columns else None
 
 

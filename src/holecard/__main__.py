@@ -1,0 +1,3 @@
+from holecard.cli import main
+
+main()

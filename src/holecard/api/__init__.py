@@ -1,0 +1,1 @@
+"""The public functions. They check their arguments and call the layers below."""

@@ -1,0 +1,183 @@
+"""Training, comparing, reproducing, and keeping the results."""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from holecard.api.counting import CountRounds, changed_system
+from holecard.counting.ramp import Spread
+from holecard.experiments.comparison import Comparison, describe, run_comparison
+from holecard.experiments.counting import (
+    LEARNING_ROUNDS,
+    TEST_ROUNDS,
+    CounterTraining,
+    CountRun,
+    train_counter,
+)
+from holecard.experiments.folder import Folder
+from holecard.experiments.published import experiment_named
+from holecard.experiments.published.results import Reproduction
+from holecard.experiments.saved import load_run
+from holecard.experiments.sweep import Sweep, read_sweep
+from holecard.experiments.training import Run, Training, run_training
+from holecard.game.count import System, check_countable
+from holecard.game.rules import RulesLike, Word
+from holecard.learners.base import Learner, Settings
+from holecard.learners.registry import learner_class, name_of
+from holecard.reports.folders import (
+    count_request,
+    kept,
+    write_comparison,
+    write_count,
+    write_reproduction,
+    write_run,
+)
+from holecard.simulation.simulate import NO_COUNT
+from holecard.support.checks import Rounds, Seed, Seeds, Workers, check, checked
+from holecard.support.errors import InputError
+from holecard.support.files import as_json
+from holecard.support.threads import Progress, quietly
+
+
+def _refuse(options: dict[str, Any], reason: str) -> None:
+    for name in (name for name, value in options.items() if value is not None):
+        raise InputError(f"{name} {reason}. Leave it out.")
+
+
+@checked
+def train(
+    rules: RulesLike = None,
+    algo: str | type[Learner] = "model",
+    rounds: Rounds | None = None,
+    seed: Seed = 0,
+    *,
+    observe: Annotated[Literal["total", "composition", "count", "shoe"], Word] = "total",
+    step_size: Any = None,
+    discount: Any = None,
+    exploration: Any = None,
+    hidden: Any = None,
+    system: Any = None,
+    rounding: Any = None,
+    deck_estimate: Any = None,
+    spread: Spread | None = None,
+    test_rounds: CountRounds | None = None,
+    workers: Workers | None = None,
+    out: Path | None = None,
+    force: bool = False,
+    progress: Progress = quietly,
+) -> Any:
+    """Learn from scratch. Gives a `Run` with its `strategy`, exact `ev` and `regret`, and `curve`.
+
+    With `observe="count"` or `"shoe"` it learns bets too, and gives what `count` gives. With `out`
+    it writes a run folder. Ctrl-C raises `Interrupted`, whose `run` is what was learned so far.
+    """
+    tuning = {
+        "step_size": step_size,
+        "discount": discount,
+        "exploration": exploration,
+        "hidden": hidden,
+    }
+    counted = {"system": system, "rounding": rounding, "deck_estimate": deck_estimate}
+    kind = learner_class(algo)
+    if observe in ("total", "composition"):
+        _refuse(
+            counted | {"spread": spread, "test_rounds": test_rounds}, "needs observe count or shoe"
+        )
+        kind.check(settings := Settings(**tuning))
+        training = Training(rules, algo, observe, rounds or kind.default_rounds, seed, settings)
+        folder = Folder(out, "train", training.describe(), force) if out else None
+        return kept(lambda: run_training(training, workers, progress), write_run, folder)
+
+    check_countable(rules)
+    _refuse(
+        tuning | {"algo": None if name_of(algo) == "model" else algo}, "does not apply to counting"
+    )
+    if observe == "shoe":
+        _refuse(counted, "does not apply to observe shoe, which learns its own")
+    system = NO_COUNT if observe == "shoe" else changed_system(System(), **counted)
+    rounds = check("rounds", rounds or LEARNING_ROUNDS[observe], CountRounds)
+    budgets = rounds, test_rounds or min(rounds, TEST_ROUNDS)
+    counter = CounterTraining(rules, observe, system, spread or 12.0, *budgets, seed)
+    folder = Folder(out, "count", counter.describe(), force) if out else None
+    return kept(lambda: train_counter(counter, workers, progress), write_count, folder)
+
+
+@checked
+def save(run: Any, folder: Path, force: bool = False) -> Path:
+    """Write a run folder, with its report, for what `train` or `count` gave."""
+    if isinstance(run, Run):
+        write_run(run, Folder(folder, "train", run.training.describe(), force))
+    elif isinstance(run, CountRun):
+        write_count(run, Folder(folder, "count", count_request(run.request, run.betting), force))
+    else:
+        raise InputError("Only what holecard.train or holecard.count gave can be saved.")
+    return folder
+
+
+@checked
+def load(folder: Path) -> Run | CountRun:
+    """The run that a folder holds."""
+    return load_run(folder)
+
+
+def sweep_fields(learners: Any) -> dict[str, Any]:
+    listed = list(learners) if isinstance(learners, list | tuple) else [learners]
+    if len(listed) == 1 and (
+        isinstance(listed[0], Path) or str(listed[0]).lower().endswith(".toml")
+    ):
+        return read_sweep(Path(listed[0]))
+    return {"learners": listed}
+
+
+@checked
+def compare(
+    learners: Any,
+    rules: Any = None,
+    rounds: Any = None,
+    seeds: Any = None,
+    *,
+    observe: Any = None,
+    first_seed: Any = None,
+    workers: Workers | None = None,
+    scheduler: str | None = None,
+    out: Path | None = None,
+    force: bool = False,
+    progress: Progress = quietly,
+) -> Comparison:
+    """Run algorithms over many seeds. `learners` is a list of them, or a sweep file.
+
+    Each finished run is kept in `out`, so the same call again does only what is missing.
+    """
+    given = {
+        "rules": rules,
+        "rounds": rounds,
+        "seeds": seeds,
+        "observe": observe,
+        "first_seed": first_seed,
+    }
+    sweep = Sweep(**sweep_fields(learners) | {k: v for k, v in given.items() if v is not None})
+    request = describe(sweep)
+    name = f"compare-{hashlib.sha256(as_json(request).encode()).hexdigest()[:10]}"
+    folder = Folder(out or Path("runs", name), "compare", request, force)
+    return kept(
+        lambda: run_comparison(sweep, folder, workers, scheduler, progress),
+        write_comparison,
+        folder,
+    )
+
+
+@checked
+def reproduce(
+    name: str,
+    seeds: Seeds | None = None,
+    *,
+    workers: Workers | None = None,
+    out: Path | None = None,
+    force: bool = False,
+    progress: Progress = quietly,
+) -> Reproduction:
+    """One of the published experiments: tutorial, perez-uribe or sutton-barto."""
+    name, experiment = experiment_named(name)
+    seeds = seeds or experiment.SEEDS
+    folder = Folder(out, "reproduce", {"name": name, "seeds": seeds}, force) if out else None
+    return kept(lambda: experiment.reproduce(seeds, workers, progress), write_reproduction, folder)

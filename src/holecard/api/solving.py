@@ -1,0 +1,49 @@
+"""Exact answers."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from holecard.exact.advice import Advice, advise_hand
+from holecard.exact.export import Transitions, Values, transitions_of, values_of
+from holecard.exact.solution import Solution, solution_of
+from holecard.game.cards import Card, Cards
+from holecard.game.rules import RulesLike
+from holecard.support.checks import Whole, checked
+
+
+def _counts(shoe: Any) -> Any:
+    counts = shoe.replace(",", " ").split() if isinstance(shoe, str) else shoe
+    if not hasattr(counts, "__len__") or len(counts) != 10:
+        raise ValueError("should be ten counts of cards: aces, twos and so on to tens")
+    return counts
+
+
+Shoe = Annotated[tuple[Annotated[Whole, Field(ge=0, le=100_000)], ...], BeforeValidator(_counts)]
+
+
+@checked
+def solve(rules: RulesLike = None, shoe: Shoe | None = None) -> Solution:
+    """Optimal play and basic strategy: `optimal_ev`, `basic_ev`, `optimal`, `basic` and `chart`.
+
+    `shoe` is how many aces, twos... tens are left. With an infinite deck it gives their shares.
+    """
+    return solution_of(rules, shoe)
+
+
+@checked
+def advise(hand: Cards, upcard: Card, rules: RulesLike = None, seen: Cards = ()) -> Advice:
+    """The best `action` for a hand and all the `values`, with the cards `seen` out of the shoe."""
+    return advise_hand(hand, upcard, seen, rules)
+
+
+@checked
+def values(rules: RulesLike = None) -> Values:
+    """V* as `v[state]` and Q* as `q[state][action]`, for every decision of the game."""
+    return values_of(solution_of(rules))
+
+
+@checked
+def transitions(rules: RulesLike = "gymnasium") -> Transitions:
+    """The game as a Markov decision process, `start` and `P`. Infinite deck and no splits only."""
+    return transitions_of(rules)

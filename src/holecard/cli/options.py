@@ -1,0 +1,88 @@
+"""Options that several commands share. Values are checked by the functions that they go to."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+if TYPE_CHECKING:
+    from holecard.game.rules import Rules
+
+
+def _about(text: str, **more: Any) -> Parameter:
+    return Parameter(help=text, **more)
+
+
+def _switch(name: str, text: str) -> Parameter:
+    return Parameter(help=text, negative=f"--no-{name}")
+
+
+Json = Annotated[bool, _about("Print one JSON object and nothing else.")]
+Rounds = Annotated[str | None, _about("How many rounds, such as 50000, 1e6 or 10M.")]
+Seed = Annotated[int, _about("The same seed gives the same result.")]
+Seeds = Annotated[int | None, _about("How many seeds to run.")]
+Workers = Annotated[int | None, _about("Threads to use. By default, all cores.")]
+Out = Annotated[Path | None, _about("Folder to write. By default, a new one under runs/.")]
+Force = Annotated[bool, _about("Replace a different run in the --out folder.")]
+
+
+@Parameter(name="*", group="Rules")
+@dataclass
+class RuleFlags:
+    rules: Annotated[
+        str | None,
+        _about(
+            "A TOML file or a preset: default, vegas-strip, single-deck, european, tutorial, "
+            "perez-uribe, gymnasium. The flags below override it."
+        ),
+    ] = None
+    decks: Annotated[str | None, _about("1 to 16, or inf. Default: 6.")] = None
+    hit_soft_17: Annotated[bool | None, _switch("hit-soft-17", "Default: no.")] = None
+    double_on: Annotated[str | None, _about("any (default), 9-11, 10-11 or none.")] = None
+    double_after_split: Annotated[bool | None, _switch("double-after-split", "Default: yes.")] = (
+        None
+    )
+    max_hands: Annotated[int | None, _about("1 (no splits) to 4 (default).")] = None
+    resplit_aces: Annotated[bool | None, _switch("resplit-aces", "Default: no.")] = None
+    hit_split_aces: Annotated[bool | None, _switch("hit-split-aces", "Default: no.")] = None
+    surrender: Annotated[str | None, _about("none, late (default) or early.")] = None
+    blackjack_pays: Annotated[str | None, _about("Such as 3:2 (default), 6:5 or 1.5.")] = None
+    peek: Annotated[bool | None, _switch("peek", "Check for a natural first. Default: yes.")] = None
+    penetration: Annotated[str | None, _about("Share dealt before a shuffle. Default: 0.75.")] = (
+        None
+    )
+    stand_on_21: Annotated[str | None, _about("always (default), after-hit or never.")] = None
+    natural: Annotated[str | None, _about("casino (default), ordinary, sab or bonus.")] = None
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+    def over(self, own: Any = None) -> "Rules":
+        """`own` are the rules that a run or a sweep file brings."""
+        from holecard.game.rules import read_rules
+
+        flags = self.given()
+        return read_rules(flags.pop("rules", own)).replace(**flags)
+
+
+@Parameter(name="*", group="Counting")
+@dataclass
+class CountFlags:
+    system: Annotated[
+        str | None,
+        _about(
+            "hi-lo (default), ko, hi-opt-1, hi-opt-2, omega-2, zen, halves, "
+            "or your own ten tags for A,2,...,10.",
+            allow_leading_hyphen=True,
+            alias="--tags",
+        ),
+    ] = None
+    rounding: Annotated[
+        str | None, _about("Of the true count: floor (default), truncate, round.")
+    ] = None
+    deck_estimate: Annotated[str | None, _about("exact (default), half or whole.")] = None
+    spread: Annotated[str | None, _about("The largest bet, in minimum bets. Default: 12.")] = None
+
+
+NO_RULE_FLAGS, NO_COUNT_FLAGS = RuleFlags(), CountFlags()
