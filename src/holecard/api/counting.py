@@ -18,10 +18,10 @@ from holecard.experiments.counting import (
 from holecard.experiments.folder import Folder
 from holecard.experiments.strategies import open_source, own_rules, strategy_under
 from holecard.game.count import System, check_countable, read_system
-from holecard.game.rules import MAX_SEATS, read_rules
+from holecard.game.rules import Others, read_rules
 from holecard.reports.folders import count_request, kept, write_count
 from holecard.strategy.read_indices import WELL_KNOWN, read_indices
-from holecard.support.checks import Rounds, Seed, Whole, Workers, checked
+from holecard.support.checks import Rounds, Seed, Workers, checked
 from holecard.support.errors import InputError, Interrupted
 from holecard.support.threads import Progress, quietly
 
@@ -46,7 +46,7 @@ def count(
     indices: str | Path | None = None,
     rounding: Any = None,
     deck_estimate: Any = None,
-    others: Annotated[Whole, Field(ge=0, lt=MAX_SEATS)] | None = None,
+    others: Others | None = None,
     rounds: CountRounds | None = None,
     seed: Seed | None = None,
     spread: Any = None,

@@ -89,9 +89,7 @@ class _Compiling(event.Listener):  # type: ignore[misc]
     def on_start(self, _: Any) -> None:
         if not self.said:
             self.said = True
-            self.console.print(
-                "Compiling for this machine. That takes up to 30 s, and is kept."
-            )
+            self.console.print("Compiling for this machine. That takes up to 30 s, and is kept.")
 
     def on_end(self, _: Any) -> None:
         """Nothing to add."""

@@ -87,7 +87,7 @@ class CountingEnv(SeatEnv[Array]):
         gym.Env.reset(self, seed=seed)
         felt = Felt.fresh(self.rules, self.np_random)
         if options:
-            stack(felt.tables["shoe"], read_cards(options["cards"]))
+            stack(felt.tables["shoe"], read_cards(options["cards"]), once=False)
         self.felt, self._seated = felt, True
         self._watch = new_watches(self.system, self.rules), np.zeros(1, TRACKER)
         return self._ask(BETTING, None)

@@ -79,13 +79,13 @@ def read_action(action: Any, actions: int) -> int:
 
 class Felt:
     def __init__(self, rules: Rules, tables: Array) -> None:
-        self.rules, self.tables, self.stacked = rules, tables, False
+        self.rules, self.tables = rules, tables
         # Reading a record's fields through NumPy takes longer than playing the round.
         self._bytes = tables.view(np.uint8).data
         self._floats = tables.view(np.float64).data
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Felt, (self.rules, self.tables), {"stacked": self.stacked}
+        return Felt, (self.rules, self.tables)
 
     @classmethod
     def fresh(cls, rules: Rules, generator: np.random.Generator, seats: int = 1) -> "Felt":
@@ -102,12 +102,12 @@ class Felt:
 
     def start(self, options: dict[str, Any] | None, generator: np.random.Generator) -> Glance:
         """Deal and begin a round, from the `cards` or the `hand` and `upcard` in the options."""
-        cards, hits = chosen_cards(self.rules, options, generator) if options else ((), 0)
-        if cards or self.stacked:  # Stacking nothing shuffles in what the last round left.
-            if options and "cards" not in options and cards:
+        hits = 0
+        if options:
+            cards, hits = chosen_cards(self.rules, options, generator)
+            if "hand" in options:  # From a full shoe, where the solver's values hold.
                 shuffle(self.tables["shoe"][0])
             stack(self.tables["shoe"], cards)
-            self.stacked = bool(cards)
         glance = _begin(self.tables, False)
         for _ in range(hits):
             glance = self.step(HIT)

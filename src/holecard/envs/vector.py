@@ -169,7 +169,10 @@ class BlackjackVectorEnv(VectorEnv[Array, Array, Array]):
         waiting = self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any()
         if waiting or not self._generators:
             raise finished()
-        actions = np.asarray(given)
+        try:
+            actions = np.asarray(given)
+        except ValueError:
+            actions = np.empty(0)
         fits = actions.shape == (self.num_envs,) and actions.dtype.kind in "iub"
         if not fits or actions.min() < 0 or actions.max() >= _ACTIONS:
             raise InputError(f"Give {self.num_envs} actions, each a whole number from 0 to 4.")

@@ -62,11 +62,12 @@ def costs_of(best: "Solution", policy: Array) -> Costs:
     where = np.nonzero(cost)
     opening = Costs(where[0], where[1], where[2], cost[where], made[where])
 
-    met, gain = flow(lattice, best.hit, hitting, policy[..., HIT])
+    hits = policy[..., HIT] * best.may_hit[HAND, None]  # A 21 may stand whatever the strategy says.
+    met, gain = flow(lattice, best.hit, hitting, hits)
     rows, up = np.divmod(np.flatnonzero(met != 0), 10)
     should_hit = best.hits[HAND[rows], up]
     action = np.where(should_hit, STAND, HIT)
-    chance = policy[rows, up, action]
+    chance = np.where(should_hit, policy[rows, up, STAND], hits[rows, up])
     bill = chance * np.where(should_hit, 1, -1) * gain[rows, up]
     later = Costs(rows, up, action, bill, chance * met[rows, up])
     return Costs(*(np.append(a, b[chance > 0]) for a, b in zip(opening, later, strict=True)))

@@ -27,8 +27,8 @@ class Solution:
     def __init__(self, rules: Rules, shoe: tuple[int, ...]) -> None:
         self.rules, self.shoe = rules, shoe
         self.lattice = nodes.lattice_of(rules, np.array(shoe))
-        may_hit = house_of(rules).legal[:, 0, 1] >> HIT & 1 > 0
-        self.hits, self.hit = nodes.best_hits(self.lattice, may_hit)
+        self.may_hit = house_of(rules).legal[:, 0, 1] >> HIT & 1 > 0
+        self.hits, self.hit = nodes.best_hits(self.lattice, self.may_hit)
         self.openings = openings = Openings(rules, self.lattice, self.hit)
 
         # Split hands rank their actions as unsplit ones do.

@@ -27,6 +27,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     content = read_bytes(folder / MANIFEST, 50_000_000)
     try:
         manifest = json.loads(content)
+        as_json(manifest)  # Refuses NaN and infinity, which we never write.
         version, _, _ = manifest["format"], manifest["kind"], manifest["request"]
     except (ValueError, KeyError, TypeError, RecursionError):
         raise damaged(folder, f"{MANIFEST} is not as holecard wrote it") from None

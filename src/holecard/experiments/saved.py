@@ -19,7 +19,7 @@ from holecard.game.actions import ACTIONS
 from holecard.game.count import COUNTS, System
 from holecard.game.hands import CARDS
 from holecard.game.observations import Observe
-from holecard.game.rules import Rules
+from holecard.game.rules import Others, Rules
 from holecard.game.situations import FROM_SPLIT, HAND, MASK
 from holecard.learners.base import Settings
 from holecard.learners.linear import LinearPlayer, new_player
@@ -160,6 +160,7 @@ def _unpack_count(saved: dict[str, Any], arrays: dict[str, Array]) -> CountRun:
         raise ValueError("it holds no rounds")
     rules, betting = Rules(**saved["request"]["rules"]), Betting(**saved["betting"])
     seconds = check("seconds", saved["seconds"], Real)
+    check("others", saved["request"].get("others", 0), Others)
     return CountRun(
         saved["request"], rules, player, betting, sums, seconds, bool(saved["interrupted"]), effects
     )

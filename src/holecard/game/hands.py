@@ -1,7 +1,7 @@
 """Every hand there is, numbered, and how hands add up.
 
 A hand is a multiset of cards. Hands are numbered by size: 0 is empty, 1 to 10 hold that card, and
-the 55 two-card hands follow. After the 3,073 hands come ten that stand for a bust of 22 to 31.
+the 55 two-card hands follow. After the 3,083 hands come ten that stand for a bust of 22 to 31.
 """
 
 from collections.abc import Iterable

@@ -43,6 +43,7 @@ Decks = Annotated[
     BeforeValidator(_decks),
     PlainSerializer(lambda decks: "inf" if math.isinf(decks) else decks, when_used="json"),
 ]
+Others = Annotated[Whole, Field(ge=0, lt=MAX_SEATS)]
 Seats = Annotated[Whole, Field(ge=1, le=MAX_SEATS)]
 
 

@@ -29,6 +29,7 @@ SHOE = np.dtype(
         ("shuffles", "u4"),  # Goes up whenever dealt cards come back, so a count can start again.
         ("infinite", "?"),
         ("ran_dry", "?"),
+        ("stacked_once", "?"),  # Stacked cards that the round leaves are shuffled back in.
         ("cards", "u1", CAPACITY + LOOK_AHEAD),
         ("picks", "u8", CAPACITY // 4),  # Working space for a shuffle.
     ],
@@ -58,6 +59,8 @@ def cut_card_is_out(shoe: Record) -> bool:
 @kernel
 def open_round(shoe: Record) -> None:
     """Shuffle if the cut card is out. Calling it again before a card is dealt changes nothing."""
+    if shoe.stacked_once and shoe.top != shoe.start:
+        shoe.fixed, shoe.stacked_once = shoe.top, False
     if cut_card_is_out(shoe):
         shuffle(shoe)
     shoe.start = shoe.top
@@ -114,7 +117,7 @@ def draw(shoe: Record) -> int:
     return int(shoe.cards[shoe.top - np.uint32(1)])
 
 
-def stack(shoes: Array, cards: Sequence[int]) -> None:
+def stack(shoes: Array, cards: Sequence[int], once: bool = True) -> None:
     """Put `cards` on top of `shoes[0]` for the next round, shuffling first if some are gone."""
     shoe, wanted = shoes[0], np.bincount(np.array(cards, int), minlength=11)
     size = int(shoe["size"]) - _INFINITE_CUT * bool(shoe["infinite"])
@@ -133,4 +136,4 @@ def stack(shoes: Array, cards: Sequence[int]) -> None:
         order += np.repeat(np.arange(11), left).tolist()
     top = int(shoe["top"])
     shoe["cards"][top : top + len(order)] = order
-    shoe["fixed"] = top + len(cards)
+    shoe["fixed"], shoe["stacked_once"] = top + len(cards), once

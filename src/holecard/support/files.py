@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from holecard.support.errors import InputError
+from holecard.support.errors import InputError, brief
 
 MAX_BYTES = 5_000_000
 
@@ -96,6 +96,8 @@ def cannot_write(path: Path, error: OSError) -> InputError:
 
 def check_writable(folder: Path) -> None:
     """Try the nearest folder that exists, with a file about as large as a run."""
+    if not str(folder).isprintable():
+        raise InputError(f"The path {brief(str(folder))} holds a control character. Remove it.")
     try:
         nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
         with tempfile.TemporaryFile(dir=nearest) as trial:

@@ -79,7 +79,9 @@ def _from_workbook(path: Path) -> Iterator[Sheet]:
         packed.seek(0)
         workbook = CalamineWorkbook.from_filelike(packed)
         for name in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(name)
+            sheet = workbook.get_sheet_by_name(
+                name, load_merged_cells=path.suffix.lower() != ".ods"
+            )
             if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MAX_CELLS:
                 raise _too_large(path)
             rows: list[list[object]] = [list(row) for row in sheet.to_python(skip_empty_area=False)]

@@ -1,0 +1,38 @@
+"""The dealing floor: how fast one core shuffles and deals six-deck shoes while playing no game.
+
+It is the yardstick for speed on any machine. Four shoes are dealt in step to the cut card, each by
+a lazy Fisher-Yates shuffle, two cards from each SplitMix64 number.
+"""
+
+import numba
+import numpy as np
+
+from holecard.game.chance import STEP, bits
+from holecard.game.shoe import SUIT
+
+SIZE, CUT, PASSES = 312, 234, 40_000
+CARDS = 4 * CUT * PASSES
+
+
+@numba.njit(inline="always")
+def _swap(cards, shoe, top, fraction):
+    pick = np.uint64(top) + (fraction * np.uint64(SIZE - top) >> np.uint64(32))
+    card = cards[shoe, pick]
+    cards[shoe, pick], cards[shoe, top] = cards[shoe, top], card
+    return card
+
+
+@numba.njit
+def deal() -> int:
+    """Deals CARDS cards. Their sum is returned so that the work cannot be optimised away."""
+    cards, counter, pips = np.empty((4, SIZE), np.uint8), np.uint64(0), np.uint64(0)
+    for place in range(SIZE):
+        cards[:, place] = SUIT[place % len(SUIT)]
+    for _ in range(PASSES):
+        for top in range(CUT):
+            for shoe in range(0, 4, 2):
+                counter += STEP
+                random = bits(counter)
+                pips += _swap(cards, shoe, top, random >> np.uint64(32))
+                pips += _swap(cards, shoe + 1, top, random & np.uint64(0xFFFFFFFF))
+    return int(pips)

@@ -1,0 +1,163 @@
+"""`make bench`: every row is a ratio of two things timed in turn, in this run.
+
+Machines are noisy, so each side is timed several times and its best time counts.
+"""
+
+import itertools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+
+import floor
+import gymnasium as gym
+import peers
+from peers import Work
+from rich.console import Console
+from rich.table import Table
+
+import holecard
+
+CARDS_PER_ROUND = 5.4
+Row = tuple[str, str, float, str]  # Work, what is measured, the figure, its target.
+
+
+def rates(*works: Work, repeats: int = 7) -> list[float]:
+    """Units of work per second."""
+    best = [0.0] * len(works)
+    for _, (side, work) in itertools.product(range(repeats), enumerate(works)):
+        start = time.perf_counter()
+        best[side] = max(best[side], work() / (time.perf_counter() - start))
+    return best
+
+
+def dealing() -> float:
+    floor.deal()
+    return floor.CARDS
+
+
+def simulating(workers: int) -> Work:
+    return lambda: holecard.simulate("basic", rounds=10**8, workers=workers).rounds
+
+
+def kernels() -> Iterator[Row]:
+    def counting() -> float:
+        return holecard.count(indices="well-known", rounds=10**8, workers=1).rounds
+
+    cards, one, two, counted = rates(dealing, simulating(1), simulating(2), counting)
+    yield "the floor F", "million cards/s", cards / 1e6, ""
+    yield "simulate, one core", "rounds/s × 5.4 / F", one * CARDS_PER_ROUND / cards, "≥ 0.4"
+    yield "count with indices", "rounds/s × 5.4 / F", counted * CARDS_PER_ROUND / cards, "≥ 0.2"
+    yield "simulate, two cores", "times one core", two / one, "≥ 1.8"
+
+    shoes = ([24] * 9 + [tens] for tens in itertools.count(97))  # None was solved before.
+    strategy = holecard.solve(holecard.Rules(decks=2)).basic
+    cards, solves, scores = rates(
+        dealing,
+        lambda: bool(holecard.solve(shoe=next(shoes)).basic_ev),
+        lambda: len([holecard.score(strategy) for _ in range(20)]),
+        repeats=15,
+    )
+    yield "solve", "time / dealing 100M cards", cards / solves / 1e8, "≤ 1"
+    yield "score one more strategy", "time / a solve", solves / scores, "≤ 0.1"
+
+    def training(algo: str) -> Work:
+        return lambda: holecard.train(algo=algo, rounds=5 * 10**7, workers=1).rounds
+
+    loop, *ours = rates(
+        peers.python_q_learning(20_000), *map(training, ("q-learning", "model")), repeats=4
+    )
+    for algo, rate in zip(("q-learning", "model"), ours, strict=True):
+        yield f"train {algo}, one core", "times a Python loop", rate / loop, "≥ 1000"
+
+
+def environments() -> Iterator[Row]:
+    for how, unwrap, target in (("gym.make", False, "≥ 5"), ("unwrapped", True, "≥ 10")):
+        names = "Blackjack-v1", "holecard/Blackjack-v0", "holecard/Classic-v0"
+        envs = (gym.make(name).unwrapped if unwrap else gym.make(name) for name in names)
+        theirs, *ours = rates(*map(peers.stepping, envs, (5000, 50_000, 50_000)), repeats=15)
+        for name, rate in zip(names[1:], ours, strict=True):
+            yield f"{name.split('/')[1]}, {how}", "times Blackjack-v1", rate / theirs, target
+
+    vectors = (
+        gym.make_vec("holecard/Blackjack-v0", peers.TABLES),
+        peers.envpool_blackjack(),
+        peers.jax_blackjack(),
+    )
+    native, pool, jax = rates(*map(peers.vector_stepping, vectors, (500, 30, 30)))
+    yield "vector of 4,096", "times EnvPool", native / pool, "≥ 10"
+    yield "vector of 4,096", "times Gymnasium's JAX", native / jax, "≥ 10"
+
+
+def command(line: str, **environment: str) -> tuple[float, int, str]:
+    """Seconds, peak memory and output of a Python process."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, *line.split(maxsplit=1 if line.startswith("-c") else -1)],
+            cwd=folder,
+            env=os.environ | environment,
+            stdout=output,
+            stderr=subprocess.DEVNULL,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        if status:
+            raise RuntimeError(f"`{line}` failed")
+        output.seek(0)
+        return seconds, usage.ru_maxrss, output.read()
+
+
+def start_up() -> Iterator[Row]:
+    lines = "-c import gymnasium", "-m holecard --help", "-m holecard advise 8,8 10"
+    bare, helped, advised = (
+        1 / r for r in rates(*(lambda line=line: bool(command(line)) for line in lines))
+    )
+    yield "holecard --help", "s more than import gymnasium", helped - bare, "≤ 0.3"
+    yield "holecard advise", "s", advised, "≤ 1.5"
+    with tempfile.TemporaryDirectory() as cache:
+        first, later = (
+            command("-m holecard train --rounds 1000", NUMBA_CACHE_DIR=cache)[0] for _ in range(2)
+        )
+    yield "first train", "s of compiling", first - later, "≤ 30"
+
+
+def scaling() -> Iterator[Row]:
+    """Ten times the default size. This takes about ten minutes."""
+    for line in ("simulate basic", "count", "train"):
+        _, memory, output = command(f"-m holecard {line} --json")
+        default = json.loads(output)
+        _, more_memory, output = command(
+            f"-m holecard {line} --json --rounds {10 * default['rounds']}"
+        )
+        yield (
+            f"{line}, ten times the rounds",
+            "times the seconds",
+            json.loads(output)["seconds"] / default["seconds"],
+            "≤ 11",
+        )
+        yield f"{line}, ten times the rounds", "times the memory", more_memory / memory, "≤ 1.1"
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (kernels, environments, start_up, scaling)}
+    table = Table("work", "measure", "figure", "target", "", box=None)
+    for name in sys.argv[1:] or list(parts)[:-1]:
+        print(f"Timing {name}...", file=sys.stderr)
+        for work, measure, figure, target in parts[name]():
+            met = not target or (figure >= float(target[1:])) == (target[0] == "≥")
+            table.add_row(
+                work,
+                measure,
+                f"{figure:.3g}" if figure < 100 else f"{figure:,.0f}",
+                target,
+                "" if met else "missed",
+            )
+    Console(width=100).print(table)
+
+
+if __name__ == "__main__":
+    main()

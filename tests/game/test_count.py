@@ -1,0 +1,45 @@
+import pytest
+
+from holecard import InputError, Rules
+from holecard.game.count import COUNTS, SYSTEMS, System, count_place, new_watches
+
+
+@pytest.mark.parametrize(
+    ("options", "running", "unseen", "count"),
+    [
+        ({}, 7, 104, 3),
+        ({}, -1, 300, -1),
+        ({}, 3, 156, 1),
+        ({"rounding": "truncate"}, -7, 104, -3),
+        ({"rounding": "round"}, 7, 104, 4),
+        ({"rounding": "round"}, -5, 208, -1),
+        ({"deck_estimate": "half"}, 6, 88, 4),
+        ({"deck_estimate": "whole"}, 6, 88, 3),
+        ({"deck_estimate": "whole"}, 6, 10, 6),
+        ({"tags": "halves"}, 2.5, 130, 1),
+        ({"tags": "ko"}, 0, 312, -20),
+        ({"tags": "ko"}, 24, 1, 4),
+    ],
+)
+def test_counts_worked_by_hand(options, running, unseen, count):
+    watch = new_watches(System(**options), Rules())[0]
+    assert COUNTS[count_place(watch, int(100 * running), unseen)] == count
+
+
+def test_only_ko_is_unbalanced():
+    assert [name for name in SYSTEMS if not System(tags=name).balanced] == ["ko"]
+
+
+def test_names_and_tags_as_people_write_them():
+    assert [
+        System(tags=given).name
+        for given in ("HiLo", "Hi-Opt II", "hi-opt-i", "Omega II", "-1 1 1 1 1 1 0 0 0 -1")
+    ] == ["hi-lo", "hi-opt-2", "hi-opt-1", "omega-2", "hi-lo"]
+
+
+@pytest.mark.parametrize(
+    "tags", ["red-7", "1,2,3", [0.123] * 10, [99] * 10, [float("nan")] * 10, 5]
+)
+def test_bad_tags(tags):
+    with pytest.raises(InputError, match=r"(?i)tags"):
+        System(tags=tags)
