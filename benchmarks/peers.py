@@ -4,8 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+import envpool
 import gymnasium as gym
+import jax
 import numpy as np
+from gymnasium.envs.tabular.blackjack import BlackjackFunctional
 
 TABLES = 4096
 Work = Callable[[], float]  # Returns how many units of work it did.
@@ -38,20 +41,35 @@ def vector_stepping(envs: Any, steps: int) -> Work:
 
 
 def envpool_blackjack() -> Any:
-    import envpool
-
     return envpool.make_gymnasium("Blackjack-v1", num_envs=TABLES)
 
 
-def jax_blackjack() -> Any:
-    from gymnasium.envs.functional_jax_env import FunctionalJaxVectorEnv
-    from gymnasium.envs.tabular.blackjack import BlackjackFunctional
+class JaxBlackjack:
+    """Gymnasium's functional blackjack at its fastest: step and reset in one compiled call."""
 
-    game = BlackjackFunctional()
-    import jax
+    def __init__(self) -> None:
+        game = BlackjackFunctional()
 
-    game.transform(jax.jit)
-    return FunctionalJaxVectorEnv(game, TABLES, metadata={"autoreset_mode": "NextStep"})
+        def step(state: Any, action: Any, key: Any) -> Any:
+            after = game.transition(state, action, key)
+            reward, over = game.reward(state, action, after, key), game.terminal(after, key)
+            fresh = game.initial(jax.random.fold_in(key, 1))
+            after = jax.tree.map(lambda new, old: jax.numpy.where(over, new, old), fresh, after)
+            return after, game.observation(after, key), reward, over
+
+        def step_all(states: Any, actions: Any, key: Any) -> Any:
+            keys = jax.random.split(key, TABLES + 1)
+            return keys[0], *jax.vmap(step)(states, actions, keys[1:])
+
+        self.start, self.step_all = jax.vmap(game.initial), jax.jit(step_all)
+
+    def reset(self) -> None:
+        self.key = jax.random.PRNGKey(0)
+        self.states = self.start(jax.random.split(self.key, TABLES))
+
+    def step(self, actions: Any) -> Any:
+        self.key, self.states, *results = self.step_all(self.states, actions, self.key)
+        return results
 
 
 def python_q_learning(rounds: int) -> Work:

@@ -85,7 +85,7 @@ def environments() -> Iterator[Row]:
     vectors = (
         gym.make_vec("holecard/Blackjack-v0", peers.TABLES),
         peers.envpool_blackjack(),
-        peers.jax_blackjack(),
+        peers.JaxBlackjack(),
     )
     native, pool, jax = rates(*map(peers.vector_stepping, vectors, (500, 30, 30)))
     yield "vector of 4,096", "times EnvPool", native / pool, "≥ 10"

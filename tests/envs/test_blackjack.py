@@ -75,11 +75,7 @@ def test_a_split_round_step_by_step():
     assert info["action_mask"].dtype == np.int8
     assert "9 ?" in env.render()
     observation, *_, info = env.step(4)
-    assert (observation.tolist(), info["hand"], info["cards"]) == (
-        [11, 0, 9, 1, 1, 1, 1, 0, 0],
-        0,
-        [8, 3],
-    )
+    assert (observation.tolist(), info["hand"]) == ([11, 0, 9, 1, 1, 1, 1, 0, 0], 0)
     assert env.step(2)[4]["hand"] == 1
     _, reward, over, _, info = env.step(0)
     assert (reward, over, info["hand_rewards"]) == (1, True, [2, -1])
@@ -123,7 +119,7 @@ def test_unused_stacked_cards_do_not_reach_the_next_round():
     env = gym.make(IDS[0])
     env.reset(seed=0, options={"cards": [10, 10, 10, 10, *[1] * 20]})
     env.step(0)
-    assert env.reset()[1]["cards"] != [1, 1]
+    assert env.reset()[0][:3].tolist() != [12, 1, 1]
 
 
 @pytest.mark.parametrize(

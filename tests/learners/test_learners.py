@@ -116,7 +116,6 @@ def test_targets_worked_by_hand(method, worth):
         0b11,
         0.1,
         0,
-        0,
         [[0, 0.1, 9, 9, 9], [0.4, -0.9, 0, 0, 0]],
     )
     assert tabular.bootstrap(method, states[0], HIT, 0, -1.0) == pytest.approx(worth)

@@ -42,7 +42,6 @@ def test_the_well_known_indices(cards, upcard, count, action):
     row = player.indexed[
         situations(hand, 0, house_of(solution.rules).legal[hand, 0, 1]), upcard - 1
     ]
-    assert row >= 0
     assert ACTIONS[player.plays[row, ZERO + count]] == action
     assert player.insures[ZERO + 2 : ZERO + 4].tolist() == [False, True]
 

@@ -16,13 +16,31 @@ from holecard.support.checks import checked
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError
 
-_MASKS = list(MASKS)
+
+def observation_of(observe: Observe, hand: int, upcard: int, split: bool, legal: int) -> Array:
+    return np.concatenate([HAND_FEATURES[observe][hand], [upcard, split], MASKS[legal]])
+
+
+class _Views(dict[Glance, tuple[Array, Array, int, int]]):
+    """Observation, mask, turn and legal actions for each glance met so far: copying is quicker
+    than building. Pickles and copies share it.
+    """
+
+    def __init__(self, observe: Observe) -> None:
+        self.observe = observe
+
+    def __missing__(self, glance: Glance) -> tuple[Array, Array, int, int]:
+        turn, hand, upcard, split, legal, _ = glance
+        observation = observation_of(self.observe, hand, upcard, split, legal)
+        return self.setdefault(glance, (observation, MASKS[legal], turn, legal))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _views_of, (self.observe,)
 
 
 @cache
-def observation_of(observe: Observe, hand: int, upcard: int, split: bool, legal: int) -> Array:
-    """Shared between calls: copy it before handing it out."""
-    return np.concatenate([HAND_FEATURES[observe][hand], [upcard, split], MASKS[legal]])
+def _views_of(observe: Observe) -> _Views:
+    return _Views(observe)
 
 
 def illegal(action: int, legal: int) -> InputError:
@@ -43,7 +61,7 @@ class BlackjackEnv(SeatEnv[Array]):
     Reward: the round's winnings in initial bets, on its last step. A round with no choice in it,
     such as a natural, takes one step on which only stand is legal.
 
-    Info: `action_mask`, `hand` (which of the player's hands is to act, from 0) and its `cards`.
+    Info: `action_mask`, and `hand`: which of the player's hands is to act, from 0.
     The last adds `dealer`, `hands` and `hand_rewards`.
 
     Reset options: `cards` stacks the deal; `hand` and `upcard` start from a chosen hand.
@@ -59,6 +77,7 @@ class BlackjackEnv(SeatEnv[Array]):
     ) -> None:
         super().__init__(rules, render_mode)
         self.observe, self.strict, self._legal = observe, strict, ONLY_STAND
+        self._views = _views_of(observe)
         self.action_space = gym.spaces.Discrete(len(ACTIONS))  # type: ignore[assignment]
         self.observation_space = gym.spaces.MultiDiscrete(column_sizes(observe))
 
@@ -66,7 +85,11 @@ class BlackjackEnv(SeatEnv[Array]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         self._sit_down(seed)
-        return self._show(self.felt.start(options, self.np_random), False)
+        glance = self.felt.start(options, self.np_random) if options else self.felt.next_round()
+        observation, mask, self._turn, self._legal = self._views[glance]
+        if self.render_mode == "human":
+            self.render()
+        return observation.copy(), {"action_mask": mask.copy(), "hand": glance[0]}
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if self._turn is None:
@@ -76,21 +99,16 @@ class BlackjackEnv(SeatEnv[Array]):
         if flagged and self.strict:
             raise illegal(action, self._legal)
         glance = self.felt.step(action)
-        over = glance[5]
-        observation, info = self._show(glance, over)
-        info["illegal"] = flagged
-        if not over:
-            return observation, 0.0, False, False, info
-        info.update(self.felt.outcome())
-        return observation, sum(info["hand_rewards"]), True, False, info
-
-    def action_masks(self) -> Array:
-        return _MASKS[self._legal].copy()
-
-    def _show(self, glance: Glance, over: bool) -> tuple[Array, dict[str, Any]]:
-        turn, hand, upcard, split, legal, _ = glance
-        self._turn, self._legal = None if over else turn, legal
+        observation, mask, self._turn, self._legal = self._views[glance]
+        if over := glance[5]:
+            info, self._turn = self.felt.outcome(), None
+            reward = sum(info["hand_rewards"])
+        else:
+            info, reward = {}, 0.0
+        info["action_mask"], info["hand"], info["illegal"] = mask.copy(), glance[0], flagged
         if self.render_mode == "human":
             self.render()
-        info = {"action_mask": _MASKS[legal].copy(), "hand": turn, "cards": self.felt.cards(turn)}
-        return observation_of(self.observe, hand, upcard, split, legal).copy(), info
+        return observation.copy(), reward, over, False, info
+
+    def action_masks(self) -> Array:
+        return MASKS[self._legal].copy()  # type: ignore[no-any-return]

@@ -43,23 +43,26 @@ def _glance(table: Record) -> Glance:
     return table.turn, spot.hand, table.upcard, spot.split_card > 0, table.legal, table.over
 
 
+# These take a table as plain bytes, since Numba is slow to recognise a structured array.
 @kernel
-def _deal(tables: Array) -> None:
-    deal(tables[0])
+def _deal(octets: Array) -> None:
+    deal(octets.view(TABLE)[0])
 
 
 @kernel
-def _begin(tables: Array, dealt: bool) -> Glance:
+def _begin(octets: Array, dealt: bool) -> Glance:
+    table = octets.view(TABLE)[0]
     if not dealt:
-        deal(tables[0])
-    begin(tables[0])
-    return _glance(tables[0])
+        deal(table)
+    begin(table)
+    return _glance(table)
 
 
 @kernel
-def _step(tables: Array, action: int) -> Glance:
-    step_table(tables[0], action)
-    return _glance(tables[0])
+def _step(octets: Array, action: int) -> Glance:
+    table = octets.view(TABLE)[0]
+    step_table(table, action)
+    return _glance(table)
 
 
 def table_seed(generator: np.random.Generator) -> int:
@@ -80,6 +83,7 @@ def read_action(action: Any, actions: int) -> int:
 class Felt:
     def __init__(self, rules: Rules, tables: Array) -> None:
         self.rules, self.tables = rules, tables
+        self._octets = tables.view(np.uint8)
         # Reading a record's fields through NumPy takes longer than playing the round.
         self._bytes = tables.view(np.uint8).data
         self._floats = tables.view(np.float64).data
@@ -92,23 +96,26 @@ class Felt:
         return cls(rules, new_tables(rules, table_seed(generator), seats=seats))
 
     def deal(self) -> None:
-        _deal(self.tables)
+        _deal(self._octets)
 
     def begin(self) -> Glance:
-        return _begin(self.tables, True)
+        return _begin(self._octets, True)
 
     def step(self, action: int) -> Glance:
-        return _step(self.tables, action)
+        return _step(self._octets, action)
+
+    def next_round(self) -> Glance:
+        return _begin(self._octets, False)
 
     def start(self, options: dict[str, Any] | None, generator: np.random.Generator) -> Glance:
         """Deal and begin a round, from the `cards` or the `hand` and `upcard` in the options."""
-        hits = 0
-        if options:
-            cards, hits = chosen_cards(self.rules, options, generator)
-            if "hand" in options:  # From a full shoe, where the solver's values hold.
-                shuffle(self.tables["shoe"][0])
-            stack(self.tables["shoe"], cards)
-        glance = _begin(self.tables, False)
+        if not options:
+            return self.next_round()
+        cards, hits = chosen_cards(self.rules, options, generator)
+        if "hand" in options:  # From a full shoe, where the solver's values hold.
+            shuffle(self.tables["shoe"][0])
+        stack(self.tables["shoe"], cards)
+        glance = self.next_round()
         for _ in range(hits):
             glance = self.step(HIT)
         return glance
@@ -130,12 +137,17 @@ class Felt:
         return range(seat * MAX_HANDS, seat * MAX_HANDS + self._bytes[_HELD + seat])
 
     def outcome(self, seat: int = 0) -> dict[str, Any]:
-        """What the last `info` of a round shows."""
-        hands, rewards = [], []
-        for spot in self.spots(seat):
-            hands.append(self.cards(spot))
-            rewards.append(self.reward(spot))
-        return {"dealer": self.dealer(), "hands": hands, "hand_rewards": rewards}
+        """What the last `info` of a round shows. Spelled out, as it is a third of a step's time."""
+        octets, at, dealer = self._bytes, _SPOTS + seat * MAX_HANDS * _STRIDE, _DEALER + _CARDS
+        hands = [octets[at + _CARDS : at + _CARDS + octets[at + _SIZE]].tolist()]
+        rewards = [self._floats[at >> 3]]
+        if octets[_HELD + seat] > 1:
+            hands, rewards = (
+                [*map(self.cards, self.spots(seat))],
+                [*map(self.reward, self.spots(seat))],
+            )
+        cards = octets[dealer : dealer + octets[_DEALER + _SIZE]].tolist()
+        return {"dealer": cards, "hands": hands, "hand_rewards": rewards}
 
 
 def chosen_cards(

@@ -67,8 +67,8 @@ def legal_actions(rules: Record, hand: int, split_card: int, hands_held: int) ->
             legal |= 1 << DOUBLE
         if split_card == 0 and rules.surrender != NO_SURRENDER:
             legal |= 1 << SURRENDER
-        if PAIR[hand] and hands_held < rules.max_hands:
-            legal |= (split_card != ACE or rules.resplit_aces != 0) << SPLIT
+        if hands_held < rules.max_hands and (split_card != ACE or rules.resplit_aces):
+            legal |= (PAIR[hand] != 0) << SPLIT
     return legal
 
 

@@ -31,7 +31,7 @@ DOUBT = 2.0  # An action this many standard errors behind is tried 1/e as often 
 SPREAD = np.array([1.0, 1.0, 2.0, 0.1, 2.0])  # Roughly, by action: the bets that are at stake.
 GROWTH = 0.25  # A plan lasts until experience has grown by this share.
 CARDS_PER_ROUND = 7  # More than most take, so that the cut card seldom comes first.
-JOB = 2**22
+JOB, POOLED = 2**22, 2**17  # The pool soon knows enough, so a long job only feeds it at first.
 
 # A state's successors: by the card that a hit drew, then by a split hand's second card, then the
 # pair card again when there was no room to resplit.
@@ -59,6 +59,19 @@ def _successor(move: Record, following: Record) -> int:
 
 
 @kernel
+def _pool(table: Record, dealt: tuple[int, int, int], counts: Counts) -> None:
+    for card in dealt:
+        counts.cards[card - 1] += 1
+    played_out = False
+    for index in range(table.held[0]):
+        spot = table.spots[index]
+        waited = awaits_dealer(table.rules, spot.hand, spot.split_card)
+        played_out |= waited & (spot.intent != SURRENDER)
+    counts.naturals[table.upcard - 1, int(table.dealer.hand == NATURAL)] += 1
+    counts.endings[table.upcard - 1, ENDING[table.dealer.hand]] += played_out
+
+
+@kernel
 def _play(
     tables: Array,
     of: Array,
@@ -70,28 +83,24 @@ def _play(
 ) -> None:
     table = tables[0]
     stay = 0
-    for _ in range(rounds):
+    for played in range(rounds):
         if stay == 0:
             shuffle(table.shoe)
             stay = max(table.shoe.cut // CARDS_PER_ROUND, 1)
         stay -= 1
         deal(table)
         up = table.upcard - 1
-        for card in (table.spots[0].cards[0], table.spots[0].cards[1], table.upcard):
-            counts.cards[card - 1] += 1
+        dealt = table.spots[0].cards[0], table.spots[0].cards[1], table.upcard
         begin(table)
         while not table.over:
             act(table, sample(table.dice, policy[of[up, table.situation]]))
         add(counts.sums, 0, table.reward)
 
-        played_out = False
-        for index in range(table.held[0]):
-            spot, later[index] = table.spots[index], -1
-            waited = awaits_dealer(table.rules, spot.hand, spot.split_card)
-            played_out |= waited & (spot.intent != SURRENDER)
-        counts.naturals[up, int(table.dealer.hand == NATURAL)] += 1
-        counts.endings[up, ENDING[table.dealer.hand]] += played_out
+        if played < POOLED:
+            _pool(table, dealt, counts)
 
+        for index in range(MAX_HANDS):
+            later[index] = -1
         for index in range(table.moved - 1, -1, -1):
             move = table.moves[index]
             state = of[up, move.situation]

@@ -32,8 +32,7 @@ STATE = np.dtype(
         ("q", "f8", 5),
         ("best", "u1"),  # The greedy action.
         ("legal", "u1"),
-        ("epsilon", "f4"),
-        ("met", "f8"),
+        ("epsilon", "f8"),
         ("updates", "f8", 5),
         ("twin_q", "f8", (2, 5)),  # Double Q-learning's two tables. `q` is their mean.
     ],
@@ -70,7 +69,6 @@ def bootstrap(method: int, state: Record, action: int, twin: int, sampled: float
 
 @kernel
 def update(plan: Record, state: Record, action: int, twin: int, target: float) -> None:
-    state.met += 1
     state.updates[action] += 1
     step_size, updates = plan.step_size, state.updates[action]
     if plan.method == DOUBLE_Q:
@@ -83,8 +81,8 @@ def update(plan: Record, state: Record, action: int, twin: int, target: float) -
     else:
         state.q[action] += step_size * (target - state.q[action])
     state.best = greedy(state.q, state.legal)
-    if plan.exploration == SCHEDULED:
-        state.epsilon = max(plan.least, plan.patience / (plan.patience + state.met))
+    if plan.exploration == SCHEDULED and state.epsilon > plan.least:
+        state.epsilon = max(plan.least, plan.patience / (plan.patience + state.updates.sum()))
 
 
 @kernel

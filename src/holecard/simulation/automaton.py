@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, STAND, SURRENDER
+from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
 from holecard.game.cards import ACE
 from holecard.game.count import COUNTS
 from holecard.game.hands import BUST, NATURAL, NEXT
@@ -24,7 +24,7 @@ from holecard.support.compiled import Array
 # go on as the start of the next. States that wait for a card follow; from ASK on they wait for
 # the count. ENGINE, which no card leaves, means that the engine must play this round.
 ENDS = ENGINE = 64
-ASK = 49152
+ASK = 2**15
 _CARDS = range(1, 11)
 
 
@@ -52,7 +52,6 @@ def automaton_of(rules: Rules, player: Counter) -> Automaton | None:
     house, after = house_of(rules), NEXT.tolist()
     legal = house.legal[:, 0, 1]
     situation = situations(np.arange(BUST), 0, legal[:BUST]).tolist()
-    actions = player.policy.argmax(axis=-1)
     plans, ends, waits, asks = (_Numbering() for _ in range(4))
     waits[(ENGINE,) * 10]
 
@@ -82,8 +81,8 @@ def automaton_of(rules: Rules, player: Counter) -> Automaton | None:
     def decides(hand: int, up: int) -> int:
         if legal[hand] == ONLY_STAND:
             return stands(hand, 1)
-        if (row := player.indexed[situation[hand], up - 1]) < 0:
-            return does(hand, up, actions[situation[hand], up - 1])
+        if (row := int(player.indexed[situation[hand], up - 1])) <= SPLIT:
+            return does(hand, up, row)
         choices = {action: does(hand, up, action) for action in set(player.plays[row].tolist())}
         return plans["ask", *map(choices.get, player.plays[row].tolist())]
 

@@ -13,7 +13,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from holecard.game.cards import DECK
-from holecard.game.count import ZERO, count_place
+from holecard.game.count import COUNTS, ZERO, count_place
 from holecard.game.rules import Rules
 from holecard.game.shoe import CAPACITY, LOOK_AHEAD, open_round, shuffle_ahead
 from holecard.simulation.automaton import ASK, ENDS, ENGINE, Automaton
@@ -24,12 +24,16 @@ from holecard.support.compiled import Array, Record, kernel
 
 LANES = 16
 STRIDE = 1024  # More than the cards in any shoe.
+_ONE = np.uint64(1)
 _WORK = np.dtype(
     [
         ("burst", "u8"),
         ("cards", "u1", (LANES, LOOK_AHEAD)),
         ("trace", "u2", (LANES, LOOK_AHEAD + 1)),  # The state before each card of the burst.
         ("ends", "u8", LANES),  # One bit for each card that ended a round.
+        ("stuck", "u1", LANES),  # The next round is one for the engine.
+        ("log", "u2", LANES * LOOK_AHEAD // 4),  # This burst's rounds, as places in `tally`.
+        ("tally", "i8", len(COUNTS) * ENDS),  # Rounds by count and end state.
         ("position", "u4", (LANES, CAPACITY + LOOK_AHEAD + 1)),  # Before each card of the shoe.
     ],
     align=True,
@@ -75,7 +79,7 @@ def _prepare(shoe: Record, counting: bool, positions: Positions, position: Array
             reached = position[0] = np.uint32(positions.fresh)
             for place in range(np.uint64(shoe.fixed)):
                 reached += positions.step[shoe.cards[place]]
-                position[place + np.uint64(1)] = reached
+                position[place + _ONE] = reached
 
 
 @kernel
@@ -91,8 +95,15 @@ def _answer(
     if place >= shoe.fixed:
         return ENGINE
     asked = np.uint16(state - ASK)
-    seen = np.uint32(position[place + np.uint64(1)] - positions.step[automaton.hole[asked]])
+    seen = np.uint32(position[place + _ONE] - positions.step[automaton.hole[asked]])
     return int(automaton.by_count[asked, positions.count[seen]])
+
+
+@kernel
+def _step(following: Array, work: Record, lane: int, step: int) -> int:
+    state = following[work.trace[lane, step] * np.uint64(10) + work.cards[lane, step]]
+    work.trace[lane, step + _ONE] = state
+    return int(state)
 
 
 @kernel
@@ -104,15 +115,15 @@ def _walk(tables: Array, automaton: Automaton, positions: Positions, work: Recor
         for step in range(burst):
             work.cards[lane, step] = cards[step]
     for step in range(burst):
-        after, asking = step + np.uint64(1), np.uint64(0)
-        for lane in range(LANES):
-            state = following[trace[lane, step] * np.uint64(10) + work.cards[lane, step]]
-            trace[lane, after] = state
+        after, asking = step + _ONE, np.uint64(0)
         if len(automaton.hole):
+            for lane in range(LANES - 1, -1, -1):
+                asking += asking + _step(following, work, lane, step) // np.uint64(ASK)
+        else:
             for lane in range(LANES):
-                asking |= np.uint64(trace[lane, after] >= ASK) << np.uint64(lane)
+                _step(following, work, lane, step)
         while asking:
-            lane, asking = np.int64(trailing_zeros(asking)), asking & asking - np.uint64(1)
+            lane, asking = np.int64(trailing_zeros(asking)), asking & asking - _ONE
             shoe, position = tables[lane].shoe, work.position[lane]
             state = trace[lane, after]
             trace[lane, after] = _answer(
@@ -121,8 +132,22 @@ def _walk(tables: Array, automaton: Automaton, positions: Positions, work: Recor
     for lane in range(LANES):
         ends = np.uint64(0)
         for step in range(burst):
-            ends |= np.uint64(trace[lane, step + np.uint64(1)] < ENDS) << step
+            ends |= np.uint64(trace[lane, step + _ONE] < ENDS) << step
         work.ends[lane] = ends
+
+
+@kernel
+def _first(cards: int) -> np.uint64:
+    """A bit for each of the first so many cards of a burst."""
+    return (_ONE << np.uint64(cards)) - _ONE if cards < LOOK_AHEAD else ~np.uint64(0)
+
+
+@kernel
+def _playable(ends: np.uint64, shoe: Record) -> np.uint64:
+    """The rounds that begin before the cut card and take only cards that have been shuffled."""
+    top = np.int64(shoe.top)
+    late = ends & ~_first(shoe.cut - top - 1)
+    return (ends ^ late & late - _ONE) & _first(shoe.fixed - top)
 
 
 @kernel
@@ -136,36 +161,48 @@ def _play(
     sums: Array,
     works: Array,
 ) -> None:
-    work, counting, one, playing = works[0], watches[0].counting, np.uint64(1), True
+    work, counting, playing = works[0], watches[0].counting, True
     while playing:
         for lane in range(LANES):
             _prepare(tables[lane].shoe, counting, positions, work.position[lane])
         _walk(tables, automaton, positions, work)
-        playing = False
+
+        logged, total, squares = np.uint64(0), 0.0, 0.0
         for lane in range(LANES):
-            shoe, ends, left = tables[lane].shoe, work.ends[lane], rounds[lane]
-            start = top = np.uint64(shoe.top)
-            total = squares = 0.0
-            while ends and left and top < shoe.cut:
-                taken = np.uint64(trailing_zeros(ends)) + one
-                if start + taken > shoe.fixed:
-                    break
-                reward = automaton.rewards[work.trace[lane, taken]]
+            shoe, trace, position = tables[lane].shoe, work.trace[lane], work.position[lane]
+            start, ends = np.uint64(shoe.top), _playable(work.ends[lane], shoe)
+            top, before = start, logged
+            while ends and logged - before < np.uint64(rounds[lane]):
+                taken = np.uint64(trailing_zeros(ends)) + _ONE
                 if counting:
-                    add(sums, positions.count[work.position[lane, top]], reward)
-                total, squares = total + reward, squares + reward * reward
-                ends, left, top = ends & ends - one, left - 1, start + taken
-            if not counting:
-                sums[ZERO, 0] += rounds[lane] - left
-                sums[ZERO, 1] += total
-                sums[ZERO, 2] += squares
-            shoe.top = top
-            if left and top < shoe.cut and (top == start or work.trace[lane, -1] == ENGINE):
-                count = positions.count[work.position[lane, top]] if counting else ZERO
-                add(sums, count, play_round(tables[lane], watches[lane], player, player.policy))
-                left -= 1
-            rounds[lane] = left
-            playing |= left > 0
+                    work.log[logged] = positions.count[position[top]] * ENDS + trace[taken]
+                else:
+                    reward = automaton.rewards[trace[taken]]
+                    total, squares = total + reward, squares + reward * reward
+                ends, logged, top = ends & ends - _ONE, logged + _ONE, start + taken
+            shoe.top, work.stuck[lane] = top, (top == start) | (trace[-1] == ENGINE)
+            rounds[lane] -= np.int64(logged - before)
+        if counting:
+            for entry in range(logged):
+                work.tally[work.log[entry]] += 1
+        else:
+            sums[ZERO, 0] += logged
+            sums[ZERO, 1] += total
+            sums[ZERO, 2] += squares
+
+        playing, waiting = False, np.uint64(0)
+        for lane in range(LANES):
+            shoe, unfinished = tables[lane].shoe, rounds[lane] > 0
+            waiting |= np.uint64(
+                work.stuck[lane] & unfinished & (shoe.top < shoe.cut)
+            ) << np.uint64(lane)
+            playing |= unfinished
+        while waiting:
+            lane, waiting = np.int64(trailing_zeros(waiting)), waiting & waiting - _ONE
+            table = tables[lane]
+            count = positions.count[work.position[lane, table.shoe.top]] if counting else ZERO
+            add(sums, count, play_round(table, watches[lane], player, player.policy))
+            rounds[lane] -= 1
 
 
 def play_fast(
@@ -181,3 +218,5 @@ def play_fast(
     work = np.zeros(1, _WORK)
     work["burst"] = LOOK_AHEAD
     _play(tables, watches, player, automaton, positions, rounds, sums, work)
+    tally = work["tally"].reshape(-1, ENDS)[:, : len(automaton.rewards)]
+    sums += (tally[..., None] * automaton.rewards[:, None] ** np.arange(3)).sum(axis=1)

@@ -1,13 +1,15 @@
 """Rounds played on the engine, one after another. The fast path must agree with this."""
 
+from holecard.game.actions import SPLIT
 from holecard.game.cards import ACE
 from holecard.game.chance import sample
 from holecard.game.count import current_count
 from holecard.game.house import insurance_payoff
+from holecard.game.rules import MAX_HANDS
 from holecard.game.shoe import open_round
 from holecard.game.table import act, begin, deal
 from holecard.simulation.tally import add
-from holecard.strategy.counter import Counter
+from holecard.strategy.counter import AT_RANDOM, Counter
 from holecard.support.compiled import Array, Record, kernel
 
 
@@ -15,17 +17,20 @@ from holecard.support.compiled import Array, Record, kernel
 def play_round(table: Record, watch: Record, player: Counter, others: Array) -> float:
     """The first seat's winnings on a bet of one. Other seats follow the policy `others`."""
     deal(table)
-    insured = table.upcard == ACE and player.insures[current_count(watch, table)]
+    insured = watch.counting and table.upcard == ACE and player.insures[current_count(watch, table)]
     side_bet = insurance_payoff(table.dealer.hand) if insured else 0.0
     begin(table)
     while not table.over:
         situation, up = table.situation, table.upcard - 1
-        if table.turn >= table.held[0]:
+        row = player.indexed[situation, up]
+        if table.turn >= MAX_HANDS:
             action = sample(table.dice, others[situation, up])
-        elif player.indexed[situation, up] < 0:
+        elif row <= SPLIT:
+            action = row
+        elif row == AT_RANDOM:
             action = sample(table.dice, player.policy[situation, up])
         else:
-            action = player.plays[player.indexed[situation, up], current_count(watch, table)]
+            action = player.plays[row, current_count(watch, table)]
         act(table, action)
     return float(table.reward + side_bet)
 

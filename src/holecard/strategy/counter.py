@@ -8,7 +8,7 @@ import numpy as np
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, SPLIT, STAND, SURRENDER
 from holecard.game.cards import card_name
 from holecard.game.count import COUNTS
-from holecard.game.situations import DECISIONS, FROM_SPLIT, HAND, LEGAL, OPENINGS, situations
+from holecard.game.situations import FROM_SPLIT, HAND, LEGAL, OPENINGS, situations
 from holecard.strategy.rows import ROW, ROWS, TOTAL_ROW, Row
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
@@ -16,6 +16,7 @@ from holecard.support.errors import InputError
 from holecard.support.files import as_csv
 
 INDEX_COLUMNS = ("hand", "upcard", "index", "at_or_above", "below")
+AT_RANDOM = 2**16 - 1
 _ORDER = (SURRENDER, SPLIT, DOUBLE, HIT)  # The order in which a player settles the questions.
 
 
@@ -58,8 +59,10 @@ class Counter(NamedTuple):
     """The form in which kernels take a player. Without indices it is just the strategy."""
 
     policy: Array  # [situation, upcard - 1, action]
-    indexed: Array  # [situation, upcard - 1]: a row of `plays`, or -1 to follow the policy
-    plays: Array  # [row, place in COUNTS]: an action
+    indexed: (
+        Array  # [situation, upcard - 1]: a row of `plays`, or AT_RANDOM to draw from the policy
+    )
+    plays: Array  # [row, place in COUNTS]: an action. The first five rows always take that action.
     insures: Array  # [place in COUNTS]
 
 
@@ -99,7 +102,9 @@ def _play(strategy: Strategy, situation: int, upcard: int, on_row: Sequence[Inde
 def counter_of(strategy: Strategy, indices: Indices = NO_INDICES) -> Counter:
     if indices.plays and not strategy.deterministic:
         raise InputError("Index plays need a strategy that does not choose at random.")
-    indexed, plays = np.full(DECISIONS, -1, np.int32), {bytes(len(COUNTS)): 0}
+    certain = strategy.probabilities.max(axis=-1) == 1
+    indexed = np.where(certain, strategy.actions, np.uint16(AT_RANDOM))
+    plays = {bytes([action] * len(COUNTS)): action for action in range(len(ACTIONS))}
     for upcard in {index.upcard for index in indices.plays}:
         against = [index for index in indices.plays if index.upcard == upcard]
         rows = [ROWS.index(index.row) for index in against]
