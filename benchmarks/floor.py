@@ -10,7 +10,7 @@ import numpy as np
 from holecard.game.chance import STEP, bits
 from holecard.game.shoe import SUIT
 
-SIZE, CUT, PASSES = 312, 234, 40_000
+SIZE, CUT, PASSES = 312, 234, 200_000
 CARDS = 4 * CUT * PASSES
 
 

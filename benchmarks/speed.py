@@ -10,7 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import floor
 import gymnasium as gym
@@ -22,32 +23,42 @@ from rich.table import Table
 import holecard
 
 CARDS_PER_ROUND = 5.4
+Rate = Callable[[], float]  # Does some work and says how fast.
 Row = tuple[str, str, float, str]  # Work, what is measured, the figure, its target.
 
 
-def rates(*works: Work, repeats: int = 7) -> list[float]:
-    """Units of work per second."""
-    best = [0.0] * len(works)
-    for _, (side, work) in itertools.product(range(repeats), enumerate(works)):
+def timed(work: Work) -> Rate:
+    def rate() -> float:
         start = time.perf_counter()
-        best[side] = max(best[side], work() / (time.perf_counter() - start))
-    return best
+        return work() / (time.perf_counter() - start)
+
+    return rate
 
 
-def dealing() -> float:
-    floor.deal()
-    return floor.CARDS
+def reported(function: Callable[..., Any], *arguments: Any, **options: Any) -> Rate:
+    """Rounds per second by the result's own `seconds`, which leaves out setting up and scoring."""
+
+    def rate() -> float:
+        result = function(*arguments, **options)
+        return result.rounds / result.seconds
+
+    return rate
 
 
-def simulating(workers: int) -> Work:
-    return lambda: holecard.simulate("basic", rounds=10**8, workers=workers).rounds
+def best(*rates: Rate, repeats: int = 15) -> list[float]:
+    return [
+        max(side)
+        for side in zip(*([rate() for rate in rates] for _ in range(repeats)), strict=True)
+    ]
 
 
 def kernels() -> Iterator[Row]:
-    def counting() -> float:
-        return holecard.count(indices="well-known", rounds=10**8, workers=1).rounds
-
-    cards, one, two, counted = rates(dealing, simulating(1), simulating(2), counting)
+    dealing = timed(lambda: floor.deal() and floor.CARDS)
+    cards, one, two, counted = best(
+        dealing,
+        *(reported(holecard.simulate, "basic", rounds=2**25, workers=n) for n in (1, 2)),
+        reported(holecard.count, indices="well-known", rounds=2**24, workers=1),
+    )
     yield "the floor F", "million cards/s", cards / 1e6, ""
     yield "simulate, one core", "rounds/s × 5.4 / F", one * CARDS_PER_ROUND / cards, "≥ 0.4"
     yield "count with indices", "rounds/s × 5.4 / F", counted * CARDS_PER_ROUND / cards, "≥ 0.2"
@@ -55,22 +66,18 @@ def kernels() -> Iterator[Row]:
 
     shoes = ([24] * 9 + [tens] for tens in itertools.count(97))  # None was solved before.
     strategy = holecard.solve(holecard.Rules(decks=2)).basic
-    cards, solves, scores = rates(
+    cards, solves, scores = best(
         dealing,
-        lambda: bool(holecard.solve(shoe=next(shoes)).basic_ev),
-        lambda: len([holecard.score(strategy) for _ in range(20)]),
-        repeats=15,
+        timed(lambda: bool(holecard.solve(shoe=next(shoes)).basic_ev)),
+        timed(lambda: len([holecard.score(strategy) for _ in range(20)])),
     )
     yield "solve", "time / dealing 100M cards", cards / solves / 1e8, "≤ 1"
     yield "score one more strategy", "time / a solve", solves / scores, "≤ 0.1"
 
-    def training(algo: str) -> Work:
-        return lambda: holecard.train(algo=algo, rounds=5 * 10**7, workers=1).rounds
-
-    loop, *ours = rates(
-        peers.python_q_learning(20_000), *map(training, ("q-learning", "model")), repeats=4
-    )
-    for algo, rate in zip(("q-learning", "model"), ours, strict=True):
+    algos = "q-learning", "model"
+    training = (reported(holecard.train, algo=algo, rounds=10**8, workers=1) for algo in algos)
+    loop, *ours = best(timed(peers.python_q_learning(50_000)), *training, repeats=3)
+    for algo, rate in zip(algos, ours, strict=True):
         yield f"train {algo}, one core", "times a Python loop", rate / loop, "≥ 1000"
 
 
@@ -78,7 +85,7 @@ def environments() -> Iterator[Row]:
     for how, unwrap, target in (("gym.make", False, "≥ 5"), ("unwrapped", True, "≥ 10")):
         names = "Blackjack-v1", "holecard/Blackjack-v0", "holecard/Classic-v0"
         envs = (gym.make(name).unwrapped if unwrap else gym.make(name) for name in names)
-        theirs, *ours = rates(*map(peers.stepping, envs, (5000, 50_000, 50_000)), repeats=15)
+        theirs, *ours = best(*map(timed, map(peers.stepping, envs, (5000, 50_000, 50_000))))
         for name, rate in zip(names[1:], ours, strict=True):
             yield f"{name.split('/')[1]}, {how}", "times Blackjack-v1", rate / theirs, target
 
@@ -87,7 +94,7 @@ def environments() -> Iterator[Row]:
         peers.envpool_blackjack(),
         peers.JaxBlackjack(),
     )
-    native, pool, jax = rates(*map(peers.vector_stepping, vectors, (500, 30, 30)))
+    native, pool, jax = best(*map(timed, map(peers.vector_stepping, vectors, (500, 30, 30))))
     yield "vector of 4,096", "times EnvPool", native / pool, "≥ 10"
     yield "vector of 4,096", "times Gymnasium's JAX", native / jax, "≥ 10"
 
@@ -113,9 +120,7 @@ def command(line: str, **environment: str) -> tuple[float, int, str]:
 
 def start_up() -> Iterator[Row]:
     lines = "-c import gymnasium", "-m holecard --help", "-m holecard advise 8,8 10"
-    bare, helped, advised = (
-        1 / r for r in rates(*(lambda line=line: bool(command(line)) for line in lines))
-    )
+    bare, helped, advised = (min(command(line)[0] for _ in range(7)) for line in lines)
     yield "holecard --help", "s more than import gymnasium", helped - bare, "≤ 0.3"
     yield "holecard advise", "s", advised, "≤ 1.5"
     with tempfile.TemporaryDirectory() as cache:

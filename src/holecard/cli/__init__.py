@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
@@ -18,12 +18,11 @@ app = App(
     suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
-for _order, _command in enumerate(
-    (
-        *(learning.train, scoring.score, solving.solve, solving.advise, scoring.simulate),
-        *(counting.count, learning.compare, learning.reproduce, play.play),
-    )
-):
+_COMMANDS: list[Callable[..., int | None]] = [
+    *(learning.train, scoring.score, solving.solve, solving.advise, scoring.simulate),
+    *(counting.count, learning.compare, learning.reproduce, play.play),
+]
+for _order, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_order)
 
 

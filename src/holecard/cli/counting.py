@@ -86,7 +86,7 @@ def count(
             sit_out_below=sit_out_below,
             bankroll=bankroll,
             others=others,
-            rounds=rounds,  # type: ignore[arg-type]
+            rounds=rounds,
             seed=seed,
             workers=workers,
             out=out,

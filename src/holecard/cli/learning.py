@@ -63,7 +63,7 @@ def train(
     run, out, status = terminal.finished(
         "Training",
         lambda progress: holecard.train(
-            *(flags.over(), algo, rounds, seed),  # type: ignore[arg-type]
+            *(flags.over(), algo, rounds, seed),
             observe=observe,  # type: ignore[arg-type]
             step_size=step_size,
             discount=discount,

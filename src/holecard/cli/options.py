@@ -19,7 +19,7 @@ def _switch(name: str, text: str) -> Parameter:
 
 
 Json = Annotated[bool, _about("Print one JSON object and nothing else.")]
-Rounds = Annotated[str | None, _about("How many rounds, such as 50000, 1e6 or 10M.")]
+Rounds = Annotated[Any, _about("How many rounds, such as 50000, 1e6 or 10M.")]
 Seed = Annotated[int, _about("The same seed gives the same result.")]
 Seeds = Annotated[int | None, _about("How many seeds to run.")]
 Workers = Annotated[int | None, _about("Threads to use. By default, all cores.")]

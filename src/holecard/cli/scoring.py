@@ -83,7 +83,7 @@ def simulate(
         "Playing",
         lambda progress: holecard.simulate(
             source, rules, rounds, seed, workers=workers, progress=progress
-        ),  # type: ignore[arg-type]
+        ),
     )
     if json:
         terminal.print_json(asdict(result))

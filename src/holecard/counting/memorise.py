@@ -1,6 +1,7 @@
 """A linear player boiled down to what a person can learn: one chart and a short index table."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def _candidates(
     row: Row, upcard: int, q: Array, faced: Array, stakes: Array, usual: int
 ) -> Iterator[tuple[float, Index]]:
     """Each index that one cell could have, with its gain. `q` is [count, action]."""
-    offered = MASKS[faced > 0].any(axis=0)
+    offered: Any = MASKS[faced > 0].any(axis=0)
     plain = [action for action in (STAND, HIT, DOUBLE) if offered[action]]
     questions = [(row, HIT, [STAND]), (row, DOUBLE, [STAND, HIT]), (row, SURRENDER, plain)]
     if offered[SPLIT]:

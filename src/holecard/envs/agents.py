@@ -33,7 +33,7 @@ def _probabilities(answer: Any, actions: int, observation: Any) -> Array:
     if len(numbers) == 1 and numbers[0] in range(actions):
         return (np.arange(actions) == numbers[0]).astype(float)
     if len(numbers) == actions and numbers.min() >= 0 and abs(numbers.sum() - 1) < 1e-4:
-        return numbers / numbers.sum()  # type: ignore[no-any-return]
+        return numbers / numbers.sum()
     raise InputError(
         f"For {brief(observation)} the agent gave {brief(answer)}. It must give an action from 0 "
         f"to {actions - 1}, or {actions} probabilities that add up to 1."

@@ -17,7 +17,7 @@ def finished() -> Exception:
     )
 
 
-class SeatEnv(gym.Env[Observation, int]):
+class SeatEnv(gym.Env[Observation, Any]):
     metadata = METADATA
     felt: Felt  # From the first reset on.
 

@@ -1,46 +1,47 @@
 """`holecard/Blackjack-v0`."""
 
-from functools import cache
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from holecard.envs.base import SeatEnv, finished
-from holecard.envs.felt import Glance, read_action
+from holecard.envs.felt import read_action, step_table
 from holecard.envs.render import RenderMode
 from holecard.game.actions import ACTIONS, MASKS, ONLY_STAND
 from holecard.game.observations import HAND_FEATURES, Observe, column_sizes
 from holecard.game.rules import RulesLike
+from holecard.game.table import TABLE, begin, deal
 from holecard.support.checks import checked
-from holecard.support.compiled import Array
+from holecard.support.compiled import Array, Record, kernel
 from holecard.support.errors import InputError
 
-
-def observation_of(observe: Observe, hand: int, upcard: int, split: bool, legal: int) -> Array:
-    return np.concatenate([HAND_FEATURES[observe][hand], [upcard, split], MASKS[legal]])
-
-
-class _Views(dict[Glance, tuple[Array, Array, int, int]]):
-    """Observation, mask, turn and legal actions for each glance met so far: copying is quicker
-    than building. Pickles and copies share it.
-    """
-
-    def __init__(self, observe: Observe) -> None:
-        self.observe = observe
-
-    def __missing__(self, glance: Glance) -> tuple[Array, Array, int, int]:
-        turn, hand, upcard, split, legal, _ = glance
-        observation = observation_of(self.observe, hand, upcard, split, legal)
-        return self.setdefault(glance, (observation, MASKS[legal], turn, legal))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _views_of, (self.observe,)
+_ACTIONS, _MASKS = len(ACTIONS), list(MASKS)
+_DEAL, _ONLY_LOOK = -1, -2
 
 
-@cache
-def _views_of(observe: Observe) -> _Views:
-    return _Views(observe)
+@kernel
+def write_observation(table: Record, features: Array, row: Array) -> None:
+    spot, width = table.spots[table.turn], features.shape[1]
+    hand, legal, rest = spot.hand, table.legal, row[width:]
+    for column in range(width):
+        row[column] = features[hand, column]
+    rest[0], rest[1] = table.upcard, spot.split_card > 0
+    for action in range(_ACTIONS):
+        rest[2 + action] = legal >> action & 1
+
+
+@kernel
+def _play(octets: Array, action: int, features: Array, row: Array) -> tuple[int, int, bool]:
+    """Do and observe in one call, as each call costs more than the round itself."""
+    table = octets.view(TABLE)[0]
+    if action == _DEAL:
+        deal(table)
+        begin(table)
+    elif action != _ONLY_LOOK:
+        step_table(table, action)
+    write_observation(table, features, row)
+    return table.turn, table.legal, table.over
 
 
 def illegal(action: int, legal: int) -> InputError:
@@ -77,19 +78,22 @@ class BlackjackEnv(SeatEnv[Array]):
     ) -> None:
         super().__init__(rules, render_mode)
         self.observe, self.strict, self._legal = observe, strict, ONLY_STAND
-        self._views = _views_of(observe)
-        self.action_space = gym.spaces.Discrete(len(ACTIONS))  # type: ignore[assignment]
+        self._features, self._row = HAND_FEATURES[observe], np.zeros_like(column_sizes(observe))
+        self.action_space = gym.spaces.Discrete(len(ACTIONS))
         self.observation_space = gym.spaces.MultiDiscrete(column_sizes(observe))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         self._sit_down(seed)
-        glance = self.felt.start(options, self.np_random) if options else self.felt.next_round()
-        observation, mask, self._turn, self._legal = self._views[glance]
+        if options:
+            self.felt.start(options, self.np_random)
+        what = _ONLY_LOOK if options else _DEAL
+        turn, legal, _ = _play(self.felt.octets, what, self._features, self._row)
+        self._turn, self._legal = turn, legal
         if self.render_mode == "human":
             self.render()
-        return observation.copy(), {"action_mask": mask.copy(), "hand": glance[0]}
+        return self._row.copy(), {"action_mask": _MASKS[legal].copy(), "hand": turn}
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if self._turn is None:
@@ -98,17 +102,13 @@ class BlackjackEnv(SeatEnv[Array]):
         flagged = not self._legal >> action & 1
         if flagged and self.strict:
             raise illegal(action, self._legal)
-        glance = self.felt.step(action)
-        observation, mask, self._turn, self._legal = self._views[glance]
-        if over := glance[5]:
-            info, self._turn = self.felt.outcome(), None
-            reward = sum(info["hand_rewards"])
-        else:
-            info, reward = {}, 0.0
-        info["action_mask"], info["hand"], info["illegal"] = mask.copy(), glance[0], flagged
+        turn, legal, over = _play(self.felt.octets, action, self._features, self._row)
+        self._turn, self._legal = None if over else turn, legal
+        info = self.felt.outcome() if over else {}
+        info["action_mask"], info["hand"], info["illegal"] = _MASKS[legal].copy(), turn, flagged
         if self.render_mode == "human":
             self.render()
-        return observation.copy(), reward, over, False, info
+        return self._row.copy(), sum(info["hand_rewards"]) if over else 0.0, over, False, info
 
     def action_masks(self) -> Array:
-        return MASKS[self._legal].copy()  # type: ignore[no-any-return]
+        return MASKS[self._legal].copy()

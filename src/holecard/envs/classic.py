@@ -26,7 +26,7 @@ def classic_observation(hand: int, upcard: int) -> Observation:
     return _TOTAL[hand], upcard, _SOFT[hand]
 
 
-class ClassicEnv(SeatEnv[Observation]):
+class ClassicEnv(SeatEnv[Any]):
     """Stands in for Gymnasium's `Blackjack-v1`.
 
     Actions: 0 stand, 1 hit. Observations: (total, upcard, usable ace). Reward: the round's
@@ -39,7 +39,7 @@ class ClassicEnv(SeatEnv[Observation]):
     ) -> None:
         super().__init__(gymnasium_rules(natural, sab), render_mode)
         self.natural, self.sab = natural, sab
-        self.action_space = gym.spaces.Discrete(2)  # type: ignore[assignment]
+        self.action_space = gym.spaces.Discrete(2)
         self.observation_space = gym.spaces.Tuple([*map(gym.spaces.Discrete, (32, 11, 2))])
 
     @property
@@ -56,7 +56,7 @@ class ClassicEnv(SeatEnv[Observation]):
         self._sit_down(seed)
         return self._show(self.felt.start(options, self.np_random)), {}
 
-    def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if self._turn is None:
             raise finished()
         glance = self.felt.step(read_action(int(action) if type(action) is np.bool_ else action, 2))

@@ -71,7 +71,7 @@ class CountingEnv(SeatEnv[Array]):
         check_countable(rules)
         super().__init__(rules, render_mode)
         self.observe, self.system, self.strict = observe, system, strict
-        self.action_space = gym.spaces.Discrete(FIRST_BET + spread)  # type: ignore[assignment]
+        self.action_space = gym.spaces.Discrete(FIRST_BET + spread)
         low, high = ([COUNTS[0]], [COUNTS[-1]]) if observe == "count" else ([0] * 10, [1] * 10)
         self.observation_space = gym.spaces.Box(
             np.array([0] * 13 + low, np.float32),

@@ -83,10 +83,10 @@ def read_action(action: Any, actions: int) -> int:
 class Felt:
     def __init__(self, rules: Rules, tables: Array) -> None:
         self.rules, self.tables = rules, tables
-        self._octets = tables.view(np.uint8)
+        self.octets = tables.view(np.uint8)
         # Reading a record's fields through NumPy takes longer than playing the round.
         self._bytes = tables.view(np.uint8).data
-        self._floats = tables.view(np.float64).data
+        self._floats: Any = tables.view(np.float64).data
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Felt, (self.rules, self.tables)
@@ -96,26 +96,23 @@ class Felt:
         return cls(rules, new_tables(rules, table_seed(generator), seats=seats))
 
     def deal(self) -> None:
-        _deal(self._octets)
+        _deal(self.octets)
 
     def begin(self) -> Glance:
-        return _begin(self._octets, True)
+        return _begin(self.octets, True)
 
     def step(self, action: int) -> Glance:
-        return _step(self._octets, action)
-
-    def next_round(self) -> Glance:
-        return _begin(self._octets, False)
+        return _step(self.octets, action)
 
     def start(self, options: dict[str, Any] | None, generator: np.random.Generator) -> Glance:
         """Deal and begin a round, from the `cards` or the `hand` and `upcard` in the options."""
         if not options:
-            return self.next_round()
+            return _begin(self.octets, False)
         cards, hits = chosen_cards(self.rules, options, generator)
         if "hand" in options:  # From a full shoe, where the solver's values hold.
             shuffle(self.tables["shoe"][0])
         stack(self.tables["shoe"], cards)
-        glance = self.next_round()
+        glance = _begin(self.octets, False)
         for _ in range(hits):
             glance = self.step(HIT)
         return glance

@@ -41,7 +41,7 @@ def rules_of(env: gym.Env[Any, Any]) -> Rules:
     if type(base) is GymnasiumEnv:
         return gymnasium_rules(base.natural, base.sab)
     if type(base) in (BlackjackEnv, ClassicEnv):
-        return base.rules  # type: ignore[attr-defined, no-any-return]
+        return base.rules  # type: ignore[attr-defined]
     raise _inexact(f"{type(base).__name__} is not Blackjack-v0, Classic-v0 or Blackjack-v1")
 
 
@@ -68,7 +68,7 @@ def _wrap(wrappers: list[Any], observation: Any) -> Any:
 
 
 def _mask(base: Any) -> Array:
-    return base.action_masks() if hasattr(base, "action_masks") else np.ones(2, np.int8)  # type: ignore[no-any-return]
+    return base.action_masks() if hasattr(base, "action_masks") else np.ones(2, np.int8)
 
 
 def _check_in_play(base: Any, agrees: Callable[[Any, Array], bool]) -> None:

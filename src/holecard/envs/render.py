@@ -25,7 +25,8 @@ def _rows(felt: Felt, turn: int | None) -> Iterator[list[tuple[str, list[str]]]]
     """The dealer, then each seat: a caption and the faces of each hand. No turn: it is over."""
     dealer = felt.dealer()
     if not dealer:  # Before the first bet.
-        yield from ([("Dealer", [])], [("You", [])])
+        yield [("Dealer", [])]
+        yield [("You", [])]
         return
     if turn is None:
         yield [(f"Dealer ({total_name(dealer)})", [*map(card_name, dealer)])]

@@ -7,12 +7,12 @@ import numpy as np
 from pettingzoo import AECEnv
 
 from holecard.envs.base import finished
-from holecard.envs.blackjack import illegal, observation_of
+from holecard.envs.blackjack import illegal
 from holecard.envs.felt import Felt, Glance, read_action
 from holecard.envs.render import METADATA, RenderMode, render
 from holecard.game.actions import ACTIONS, MASKS
 from holecard.game.hands import hand_of
-from holecard.game.observations import Observe, column_sizes
+from holecard.game.observations import HAND_FEATURES, Observe, column_sizes
 from holecard.game.rules import MAX_HANDS, RulesLike, Seats
 from holecard.game.table import MAX_CARDS
 from holecard.support.checks import checked
@@ -102,7 +102,7 @@ class TableEnv(AECEnv):  # type: ignore[misc]
         spots = felt.spots(seat)
         spot, legal = (self._turn, self._legal) if self._turn in spots else (spots[-1], 0)
         hand, upcard = hand_of(felt.cards(spot or 0)), felt.dealer()[0]
-        seen = [observation_of(self._observe, hand, upcard, len(spots) > 1, legal)]
+        seen = [HAND_FEATURES[self._observe][hand], [upcard, len(spots) > 1], MASKS[legal]]
         for other in range(seat, seat + seats):
             cards = [card for spot in felt.spots(other % seats) for card in felt.cards(spot)]
             seen.append(np.bincount(cards, minlength=11)[1:])

@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 from pydantic import Field
 
 from holecard.envs.base import finished
-from holecard.envs.blackjack import illegal
+from holecard.envs.blackjack import illegal, write_observation
 from holecard.envs.felt import Felt, step_table, table_seed
 from holecard.envs.render import METADATA, RenderMode, render
 from holecard.game.actions import ACTIONS, MASKS
@@ -38,14 +38,9 @@ class _Result(NamedTuple):
 
 @kernel
 def _show(table: Record, features: Array, view: _View, env: int) -> None:
-    spot, width = table.spots[table.turn], features.shape[1]
-    hand, legal, row = spot.hand, table.legal, view.observation[env]
-    for column in range(width):
-        row[column] = features[hand, column]
-    rest = row[width:]
-    rest[0], rest[1] = table.upcard, spot.split_card > 0
+    write_observation(table, features, view.observation[env])
     for action in range(_ACTIONS):
-        rest[2 + action] = view.action_mask[env, action] = legal >> action & 1
+        view.action_mask[env, action] = table.legal >> action & 1
     view.hand[env] = table.turn
 
 
@@ -176,7 +171,7 @@ class BlackjackVectorEnv(VectorEnv[Array, Array, Array]):
         fits = actions.shape == (self.num_envs,) and actions.dtype.kind in "iub"
         if not fits or actions.min() < 0 or actions.max() >= _ACTIONS:
             raise InputError(f"Give {self.num_envs} actions, each a whole number from 0 to 4.")
-        actions = np.require(actions, np.int64, "CW")
+        actions = np.require(actions, np.int64, ["C", "W"])
         if self.strict:
             legal = self._tables["legal"]
             for env in np.flatnonzero(~self._ended & (legal >> actions & 1 == 0)):

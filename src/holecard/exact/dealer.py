@@ -47,7 +47,9 @@ def _hands(rule: bytes) -> _Hands:
     row = np.where(draws[after], np.searchsorted(drawing, after), len(drawing))
     columns = parent, row, card, CARDS[before, card], SIZE[before], ENDING[after]
     order = np.argsort(first)
-    return _Hands(*(c[first[order]].astype(np.uint32) for c in columns), final_orders[order])
+    return _Hands._make(
+        [*(c[first[order]].astype(np.uint32) for c in columns), final_orders[order]]
+    )
 
 
 @allocating_kernel

@@ -126,7 +126,7 @@ class Solution:
     def first_hand_values(self) -> Array:
         """[first hand, upcard - 1, action], resplitting whenever allowed, as calculators do."""
         values = self._conditional(self._first_always, np.zeros((10, 10)))
-        return values[self.openings.first_situation]  # type: ignore[no-any-return]
+        return values[self.openings.first_situation]
 
 
 def full_shoe(rules: Rules) -> tuple[int, ...]:

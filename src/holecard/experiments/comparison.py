@@ -10,6 +10,7 @@ import numpy as np
 
 from holecard.exact.solution import solution_of
 from holecard.experiments.folder import TRIALS, Folder
+from holecard.experiments.strategies import strategy_under
 from holecard.experiments.sweep import Sweep
 from holecard.experiments.training import Point
 from holecard.experiments.workers import connect, on_cluster, on_threads
@@ -26,7 +27,7 @@ RESAMPLES = 2000
 def interquartile_mean(values: Array) -> Array:
     """Along the first axis: the mean without the lowest and highest quarters."""
     cut = len(values) // 4
-    return np.sort(values, axis=0)[cut : len(values) - cut].mean(axis=0)  # type: ignore[no-any-return]
+    return np.sort(values, axis=0)[cut : len(values) - cut].mean(axis=0)
 
 
 def _resamples(size: int, stream: int = 0) -> Array:
@@ -90,7 +91,7 @@ class Comparison:
     def references(self) -> dict[str, float]:
         """The exact regret of the fixed strategies."""
         solution = solution_of(self.rules)
-        fixed = {"basic": solution.basic} | {name: make() for name, make in FIXED.items()}
+        fixed = {name: strategy_under(name, self.rules) for name in ("basic", *FIXED)}
         return {name: solution.optimal_ev - solution.ev(play) for name, play in fixed.items()}
 
     def curves_csv(self) -> str:

@@ -75,7 +75,9 @@ def changed_betting(betting: Betting, changes: dict[str, Any]) -> Betting:
     given = {name: value for name, value in changes.items() if value is not None}
     if "spread" in given and "ramp" in given:
         raise InputError("Give a spread, to have the best ramp found, or a ramp, but not both.")
-    return Betting(**dict(betting) | ({"ramp": None} if "spread" in given else {}) | given)
+    if "spread" in given:
+        given["ramp"] = None
+    return Betting(**dict(betting) | given)
 
 
 def _dealer(player: CountingPlayer, rules: Rules, others: int, rounds: int, seed: int) -> Dealer:

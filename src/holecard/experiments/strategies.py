@@ -27,7 +27,7 @@ def open_source(given: Any) -> Source:
     if not is_source(given):
         raise InputError(f"{brief(given)} is not a strategy, a strategy's name, a file or a run.")
     if not isinstance(given, str | Path):
-        return given  # type: ignore[no-any-return]
+        return given
     if isinstance(given, str) and (name := given.lower().replace("_", "-")) in NAMES:
         return name
     path = Path(given)

@@ -138,7 +138,7 @@ def _tabulate(packed: Array, house: House) -> None:
             for room in range(2):
                 held = rules.max_hands - room
                 house.legal[hand, split_card, room] = legal_actions(rules, hand, split_card, held)
-        house.awaits_dealer[hand] = awaits_dealer(rules, hand, np.int64(0))
+        house.awaits_dealer[hand] = awaits_dealer(rules, hand, 0)
         house.dealer_draws[hand] = dealer_draws(rules, hand)
         for split in range(2):
             for ending in range(len(ENDINGS)):

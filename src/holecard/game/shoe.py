@@ -93,7 +93,7 @@ def shuffle_ahead(shoe: Record) -> None:
     for group in range(groups):
         fraction, four = bits(counter + STEP * group), np.uint64(0)
         for nth in range(4):
-            left = max(choices - fewer * (4 * np.int64(group) + nth), 0)
+            left = max(int(choices - fewer * (4 * np.int64(group) + nth)), 0)
             fraction = (fraction & _FRACTION) * np.uint64(left)
             four |= fraction >> _POINT << np.uint64(16 * nth)
         picks[group] = four

@@ -107,12 +107,12 @@ def _take(spot: Record, card: int) -> None:
 @kernel
 def deal(table: Record) -> None:
     """A card to each seat, the upcard, a second card to each seat, the hole card."""
-    shoe, unsplit = table.shoe, np.int64(0)
+    shoe = table.shoe
     open_round(shoe)
     for seat in range(table.seats):
         table.held[seat] = 1
-        _open(table.spots[seat * MAX_HANDS], draw(shoe), unsplit)
-    _open(table.dealer, draw(shoe), unsplit)
+        _open(table.spots[seat * MAX_HANDS], draw(shoe), 0)
+    _open(table.dealer, draw(shoe), 0)
     for seat in range(table.seats):
         _take(table.spots[seat * MAX_HANDS], draw(shoe))
     _take(table.dealer, draw(shoe))
@@ -153,7 +153,7 @@ def _carry_out(table: Record, spot: Record) -> bool:
         if spot.intent == HIT:
             spot.intent = UNDECIDED
     elif spot.intent == SPLIT:
-        seat, card = table.turn // MAX_HANDS, np.int64(spot.cards[0])
+        seat, card = table.turn // MAX_HANDS, spot.cards[0]
         branch = table.moves[spot.move].branch = seat * MAX_HANDS + table.held[seat]
         table.held[seat] += 1
         _open(table.spots[branch], card, card)

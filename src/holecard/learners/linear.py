@@ -35,7 +35,7 @@ def states_for(rules: Rules) -> Array:
     """
     before_peek = MASK[:, SURRENDER, None] & house_of(rules).peek_waits
     row = TOTAL_ROW[HAND, None] + TOTALS * before_peek
-    return (row * 10 + np.arange(10)).astype(np.uint32)  # type: ignore[no-any-return]
+    return (row * 10 + np.arange(10)).astype(np.uint32)
 
 
 class LinearPlayer(NamedTuple):
@@ -47,7 +47,7 @@ class LinearPlayer(NamedTuple):
 
 
 def new_player(features: int) -> LinearPlayer:
-    shapes = (STATES, 5, features), (STATES, 5), features, features, len(COUNTS)
+    shapes = (STATES, 5, features), (STATES, 5), (features,), (features,), COUNTS.shape
     return LinearPlayer(*map(np.zeros, shapes))
 
 

@@ -143,7 +143,7 @@ class Model(Learner):
 
     def _no_counts(self) -> Counts:
         states = len(self.states)
-        shapes = (states, 5), (states, 5), (states, _SUCCESSORS), 10, (10, 2), (10, 7), (1, 3)
+        shapes = (states, 5), (states, 5), (states, _SUCCESSORS), (10,), (10, 2), (10, 7), (1, 3)
         return Counts(*map(np.zeros, shapes))
 
     def _play(self, job: tuple[int, int]) -> Counts:

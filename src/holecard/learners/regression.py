@@ -27,7 +27,7 @@ def least_squares(lower: Array, ridge: float = RIDGE) -> Array:
     """The weights for each `Evidence` triangle. The constant is all but free of the ridge."""
     sums = lower + np.tril(lower, -1).swapaxes(-1, -2)
     penalty = np.diag([1e-3] + [ridge] * (sums.shape[-1] - 2))
-    return np.linalg.solve(sums[..., :-1, :-1] + penalty, sums[..., :-1, -1:])[..., 0]  # type: ignore[no-any-return]
+    return np.linalg.solve(sums[..., :-1, :-1] + penalty, sums[..., :-1, -1:])[..., 0]
 
 
 class Regression:

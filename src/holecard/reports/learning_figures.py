@@ -53,12 +53,12 @@ def reward_history(history: list[Tally], unit: str = "bets") -> Figure:
     return figure
 
 
-def sittings_histogram(learned: Array, basic: Array, unit: str) -> Figure:
-    """Means of 100 rounds, in hundredths of a bet."""
+def sittings_histogram(sittings: list[Array], unit: str) -> Figure:
+    """The learned and the basic strategy's means of 100 rounds, in hundredths of a bet."""
     figure, (panel,) = panels()
-    both = np.concatenate([learned, basic])
+    both = np.concatenate(sittings)
     bins = np.arange(2.5 * (both.min() // 2.5) - 0.25, both.max() + 2.5, 2.5)  # Results are halves.
-    for results, name, colour in ((learned, "Learned", COLOURS[0]), (basic, "Basic", COLOURS[1])):
+    for results, name, colour in zip(sittings, ("Learned", "Basic"), COLOURS, strict=False):
         panel.hist(results, bins, color=colour, alpha=0.25)
         panel.hist(results, bins, color=colour, histtype="step", linewidth=1.5, label=name)
     panel.set(xlabel=f"Mean result per round of a sitting, {unit}", ylabel="Sittings")

@@ -67,7 +67,7 @@ def run_page(run: Run) -> str:
         history=figures.reward_history(run.history),
         charts=beside_basic(solution, chart_of(run.strategy, rules), run.strategy),
         mistakes=words.mistakes_table(run.score, MISTAKES, visits),
-        sittings=figures.sittings_histogram(*sat, "% of the bet"),
+        sittings=figures.sittings_histogram(sat, "% of the bet"),
         spreads=[*map(spread_of, sat)],
     )
 

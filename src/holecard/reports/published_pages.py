@@ -24,7 +24,7 @@ def _tutorial(pictures: dict[str, Any], rows: dict[str, Figure]) -> dict[str, An
         "charts": beside_basic(
             solution_of(rules), chart_of(learned, rules), learned, pictures["chart"]
         ),
-        "histogram": sittings_histogram(*pictures["sittings"], unit="dollars"),
+        "histogram": sittings_histogram(pictures["sittings"], "dollars"),
         "spreads": [*map(spread_of, pictures["sittings"])],
     }
 

@@ -46,7 +46,7 @@ class Positions(NamedTuple):
     """
 
     step: Array  # [card]: what seeing it adds to a position
-    count: Array  # [position]: the place in COUNTS
+    place: Array  # [position]: the place in COUNTS
     fresh: int  # The position after a shuffle.
 
 
@@ -83,6 +83,11 @@ def _prepare(shoe: Record, counting: bool, positions: Positions, position: Array
 
 
 @kernel
+def _lowest(lanes: np.uint64) -> int:
+    return int(np.int64(trailing_zeros(lanes)))
+
+
+@kernel
 def _answer(
     shoe: Record,
     place: int,
@@ -96,7 +101,7 @@ def _answer(
         return ENGINE
     asked = np.uint16(state - ASK)
     seen = np.uint32(position[place + _ONE] - positions.step[automaton.hole[asked]])
-    return int(automaton.by_count[asked, positions.count[seen]])
+    return int(automaton.by_count[asked, positions.place[seen]])
 
 
 @kernel
@@ -123,7 +128,7 @@ def _walk(tables: Array, automaton: Automaton, positions: Positions, work: Recor
             for lane in range(LANES):
                 _step(following, work, lane, step)
         while asking:
-            lane, asking = np.int64(trailing_zeros(asking)), asking & asking - _ONE
+            lane, asking = _lowest(asking), asking & asking - _ONE
             shoe, position = tables[lane].shoe, work.position[lane]
             state = trace[lane, after]
             trace[lane, after] = _answer(
@@ -175,7 +180,7 @@ def _play(
             while ends and logged - before < np.uint64(rounds[lane]):
                 taken = np.uint64(trailing_zeros(ends)) + _ONE
                 if counting:
-                    work.log[logged] = positions.count[position[top]] * ENDS + trace[taken]
+                    work.log[logged] = positions.place[position[top]] * ENDS + trace[taken]
                 else:
                     reward = automaton.rewards[trace[taken]]
                     total, squares = total + reward, squares + reward * reward
@@ -198,9 +203,9 @@ def _play(
             ) << np.uint64(lane)
             playing |= unfinished
         while waiting:
-            lane, waiting = np.int64(trailing_zeros(waiting)), waiting & waiting - _ONE
+            lane, waiting = _lowest(waiting), waiting & waiting - _ONE
             table = tables[lane]
-            count = positions.count[work.position[lane, table.shoe.top]] if counting else ZERO
+            count = positions.place[work.position[lane, table.shoe.top]] if counting else ZERO
             add(sums, count, play_round(table, watches[lane], player, player.policy))
             rounds[lane] -= 1
 

@@ -93,7 +93,7 @@ def chart_of(strategy: Strategy, rules: Rules) -> Chart:
     def vote(voters: Array, offered: int) -> Array:
         asked = situations(hands[voters], 0, LEGAL[index[voters]] & offered)
         votes: Array = np.tensordot(chance[voters], strategy.probabilities[asked], 1)
-        return votes.argmax(axis=-1)  # type: ignore[no-any-return]
+        return votes.argmax(axis=-1)
 
     cells = {}
     for row in rows_in_play(rules):

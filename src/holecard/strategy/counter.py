@@ -21,11 +21,11 @@ _ORDER = (SURRENDER, SPLIT, DOUBLE, HIT)  # The order in which a player settles 
 
 
 class Index(NamedTuple):
-    """One action from this count up, another below it."""
+    """One action from the threshold count up, another below it."""
 
     row: Row
     upcard: int
-    count: int
+    threshold: int
     at_or_above: int
     below: int
 
@@ -78,7 +78,7 @@ def _play(strategy: Strategy, situation: int, upcard: int, on_row: Sequence[Inde
 
     def choose(count: int) -> int:
         def says(index: Index) -> int:
-            return index.at_or_above if count >= index.count else index.below
+            return index.at_or_above if count >= index.threshold else index.below
 
         legal, wanted = int(LEGAL[situation]), None
         splits = own(legal & ~(1 << SURRENDER)) == SPLIT
@@ -95,7 +95,7 @@ def _play(strategy: Strategy, situation: int, upcard: int, on_row: Sequence[Inde
             legal &= ~(1 << question)
         return STAND
 
-    steps = sorted({int(COUNTS[0]), *(index.count for index in on_row)})
+    steps = sorted({int(COUNTS[0]), *(index.threshold for index in on_row)})
     return np.array([choose(count) for count in steps])[np.searchsorted(steps, COUNTS, "right") - 1]
 
 
@@ -108,7 +108,7 @@ def counter_of(strategy: Strategy, indices: Indices = NO_INDICES) -> Counter:
     for upcard in {index.upcard for index in indices.plays}:
         against = [index for index in indices.plays if index.upcard == upcard]
         rows = [ROWS.index(index.row) for index in against]
-        known: dict[tuple[int, ...], int] = {}
+        known: dict[tuple[object, ...], int] = {}
         for situation in np.flatnonzero(np.isin(ROW, rows) | np.isin(TOTAL_ROW[HAND], rows)):
             mine = (ROW[situation], TOTAL_ROW[HAND[situation]])
             # Hands of three cards or more only differ in their row and in what the strategy does.

@@ -75,9 +75,9 @@ def read_chart(path: Path) -> Chart:
                 raise InputError(
                     f"{path}: {row} against {card_name(codes.index(None) + 1)} is missing."
                 )
-            for upcard, code in enumerate(codes, 1):
+            for upcard in range(1, 11):
                 if found.get((row, upcard, True), "N")[0] == "R":
-                    codes[upcard - 1] = "R" + str(code).lower().replace("r", "")
+                    codes[upcard - 1] = "R" + str(codes[upcard - 1]).lower().replace("r", "")
             cells[row] = tuple(map(str, codes))
         elif row not in _OPTIONAL and (pairs or row.kind != "pair"):
             raise InputError(f"{path}: the row for {row} is missing. Add it.")

@@ -44,7 +44,7 @@ def exact_prediction() -> Array:
             met[index] * values[index],
             met[index],
         )
-    return sums[0] / np.maximum(sums[1], 1e-300)  # type: ignore[no-any-return]
+    return sums[0] / np.maximum(sums[1], 1e-300)
 
 
 def exact_action_values() -> Array:

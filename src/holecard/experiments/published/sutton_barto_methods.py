@@ -60,7 +60,7 @@ def prediction(rounds: int, seed: int) -> Array:
     """First-visit Monte Carlo prediction (section 5.1). A state never met is worth 0."""
     q, visits = np.zeros((2, *STATES, 2))
     _predict(new_tables(RULES, seed), rounds, q, visits)
-    return q.sum(axis=-1)  # type: ignore[no-any-return]
+    return q.sum(axis=-1)
 
 
 @kernel
@@ -80,7 +80,7 @@ def exploring_starts(rounds: int, seed: int) -> Array:
     """Monte Carlo control with exploring starts (section 5.3): action values."""
     q, visits = np.zeros((2, *STATES, 2))
     _control(new_tables(RULES, seed), rounds, q, visits)
-    return q  # type: ignore[no-any-return]
+    return q
 
 
 @kernel
@@ -100,4 +100,4 @@ def importance_sampling(rounds: int, seed: int) -> Array:
     ratios, returns = np.ones(rounds), np.zeros(rounds)
     _follow_a_coin(new_tables(RULES, seed), ratios, returns)
     weights = np.array([np.arange(1, rounds + 1), np.maximum(np.cumsum(ratios), 1e-300)])
-    return np.cumsum(ratios * returns) / weights  # type: ignore[no-any-return]
+    return np.cumsum(ratios * returns) / weights

@@ -18,10 +18,10 @@ STATES = (32, 27, 2, 2)  # Total, the dealer's number, an ace counts as 11, has 
 State = tuple[int, int, int, int]
 
 
-class TutorialGame(gym.Wrapper[State, int, Array, int]):
+class TutorialGame(gym.Wrapper[Any, Any, Array, int]):
     def __init__(self) -> None:
         super().__init__(gym.make("holecard/Blackjack-v0", rules="tutorial"))
-        self.action_space = gym.spaces.Discrete(ACTIONS)  # type: ignore[assignment]
+        self.action_space = gym.spaces.Discrete(ACTIONS)
         self.observation_space = gym.spaces.Tuple([*map(gym.spaces.Discrete, STATES)])
 
     def reset(self, **arguments: Any) -> tuple[State, dict[str, Any]]:

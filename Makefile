@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-bounds lint bench
+
+demo: .venv/core
+	$(BIN)/holecard train
+
+test: .venv/all
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+# Numba does not check array bounds unless it is told to.
+test-bounds: .venv/all
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$$(mktemp -d)" $(MAKE) test
+
+lint: .venv/all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# PARTS may name any of: kernels environments start_up scaling
+bench: .venv/peers
+	$(BIN)/python benchmarks/speed.py $(PARTS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/core: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/all: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e ".[neural,cluster,table,dev]"
+	touch $@
+
+.venv/peers: .venv/all
+	$(BIN)/pip install -q envpool flax
+	touch $@
