@@ -8,8 +8,7 @@ from holecard.api.counting import CountRounds, changed_system
 from holecard.counting.ramp import Spread
 from holecard.experiments.comparison import Comparison, describe, run_comparison
 from holecard.experiments.counting import (
-    LEARNING_ROUNDS,
-    TEST_ROUNDS,
+    BUDGETS,
     CounterTraining,
     CountRun,
     train_counter,
@@ -95,9 +94,12 @@ def train(
     if observe == "shoe":
         _refuse(counted, "does not apply to observe shoe, which learns its own")
     system = NO_COUNT if observe == "shoe" else changed_system(System(), **counted)
-    rounds = check("rounds", rounds or LEARNING_ROUNDS[observe], CountRounds)
-    budgets = rounds, test_rounds or min(rounds, TEST_ROUNDS)
-    counter = CounterTraining(rules, observe, system, spread or 12.0, *budgets, seed)
+    learn, test = BUDGETS[observe]
+    if rounds:
+        learn, test = check("rounds", rounds, CountRounds), min(rounds, test)
+    counter = CounterTraining(
+        rules, observe, system, spread or 12.0, learn, test_rounds or test, seed
+    )
     folder = Folder(out, "count", counter.describe(), force) if out else None
     return kept(lambda: train_counter(counter, workers, progress), write_count, folder)
 

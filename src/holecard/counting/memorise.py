@@ -14,7 +14,7 @@ from holecard.strategy.rows import ROWS, Row, total_of
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
 
-MOST_INDICES = 40
+MOST_INDICES = 50
 _PAIR_OF = {total_of(row): row for row in ROWS if row.kind == "pair"}
 
 

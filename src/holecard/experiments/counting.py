@@ -24,7 +24,10 @@ from holecard.support.errors import InputError, Interrupted
 from holecard.support.threads import Progress
 
 TEST_ROUNDS = 1_000_000_000
-LEARNING_ROUNDS = {"count": 1_500_000_000, "shoe": 2_500_000_000}
+BUDGETS = {
+    "count": (1_500_000_000, 2 * TEST_ROUNDS),
+    "shoe": (2_500_000_000, 3 * TEST_ROUNDS // 2),
+}  # To learn, to test.
 FEWEST_ROUNDS = 10_000
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from holecard.game.cards import DECK, card_name
 from holecard.game.chance import GENERATOR, STEP, bits
 from holecard.game.rules import MAX_DECKS, Rules
-from holecard.support.compiled import Array, Record, kernel, rare_kernel
+from holecard.support.compiled import Array, Record, called_kernel, kernel
 from holecard.support.errors import InputError
 
 CAPACITY = 52 * MAX_DECKS
@@ -77,7 +77,7 @@ def _take_back_discards(shoe: Record) -> None:
     shoe.shuffles += 1
 
 
-@rare_kernel
+@called_kernel
 def shuffle_ahead(shoe: Record) -> None:
     """Carry a Fisher-Yates shuffle from the top card to a little past the cut card.
 

@@ -15,7 +15,7 @@ from holecard.learners.mlp import ADAM, UPDATES, Weights, descend, falling, forw
 from holecard.learners.rollouts import CHOICE, BatchLearner
 from holecard.support.compiled import Array
 
-STEP_SIZE, EXPLORATION, REPLAY = 0.002, 0.2, 1_000_000
+STEP_SIZE, EXPLORATION, REPLAY = 0.002, 0.5, 1_000_000
 
 
 @jax.jit
@@ -53,7 +53,8 @@ class DQN(BatchLearner):
         onward = worth[sample["following"][:, 0]] + worth[sample["following"][:, 1]]
         target = (sample["reward"] + self.discount * onward).astype("f4")
         batch = [x.reshape(UPDATES, -1) for x in (sample["state"], sample["action"], target)]
-        step_size = self.settings.step_size or falling(STEP_SIZE, STEP_SIZE / 100, self.progress)
+        # A long stretch of small steps averages the noise of many replays' worth of rounds.
+        step_size = self.settings.step_size or STEP_SIZE * falling(1, 0.1, self.progress) ** 3
         self.weights, self.moments = _update(
             self.weights, self.moments, self.inputs, batch, step_size
         )

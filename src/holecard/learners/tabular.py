@@ -25,7 +25,7 @@ from holecard.support.compiled import Array, Record, kernel
 
 Q_LEARNING, DOUBLE_Q, SARSA, EXPECTED_SARSA, MONTE_CARLO = range(5)
 SCHEDULED = -1.0
-OPENING_EXPLORATION = 0.5
+OPENING_EXPLORATION = 0.3
 
 STATE = np.dtype(
     [

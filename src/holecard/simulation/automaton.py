@@ -29,7 +29,7 @@ _CARDS = range(1, 11)
 
 
 class Automaton(NamedTuple):
-    following: Array  # [state * 10 + card]
+    following: Array  # [card, state]
     by_count: Array  # [state - ASK, place in COUNTS]
     hole: Array  # [state - ASK]: the card that the count must leave out
     rewards: Array  # [end state]
@@ -144,7 +144,9 @@ def automaton_of(rules: Rules, player: Counter) -> Automaton | None:
     ]
     if len(ends) > ENDS or ENDS + len(waits) > ASK or ASK + len(asks) > 2**16:
         return None
-    following = np.insert(np.array([start] * ENDS + waits.things, np.uint16), 0, 0)
+    following = np.pad(
+        np.array([start] * ENDS + waits.things, np.uint16).T, ((1, 0), (0, 0))
+    ).copy()
     by_count = np.array([states for _, states in asks.things], np.uint16).reshape(-1, len(COUNTS))
     holes = np.array([hole for hole, _ in asks.things], np.uint8)
     return Automaton(following, by_count, holes, np.array(ends.things))

@@ -20,7 +20,7 @@ from holecard.simulation.automaton import ASK, ENDS, ENGINE, Automaton
 from holecard.simulation.plain import play_round
 from holecard.simulation.tally import add
 from holecard.strategy.counter import Counter
-from holecard.support.compiled import Array, Record, kernel
+from holecard.support.compiled import Array, Record, called_kernel, kernel
 
 LANES = 16
 STRIDE = 1024  # More than the cards in any shoe.
@@ -28,10 +28,9 @@ _ONE = np.uint64(1)
 _WORK = np.dtype(
     [
         ("burst", "u8"),
-        ("cards", "u1", (LANES, LOOK_AHEAD)),
+        ("rows", "u4", (LANES, LOOK_AHEAD)),  # Where each card's row of `following` starts.
         ("trace", "u2", (LANES, LOOK_AHEAD + 1)),  # The state before each card of the burst.
         ("ends", "u8", LANES),  # One bit for each card that ended a round.
-        ("stuck", "u1", LANES),  # The next round is one for the engine.
         ("log", "u2", LANES * LOOK_AHEAD // 4),  # This burst's rounds, as places in `tally`.
         ("tally", "i8", len(COUNTS) * ENDS),  # Rounds by count and end state.
         ("position", "u4", (LANES, CAPACITY + LOOK_AHEAD + 1)),  # Before each card of the shoe.
@@ -106,19 +105,20 @@ def _answer(
 
 @kernel
 def _step(following: Array, work: Record, lane: int, step: int) -> int:
-    state = following[work.trace[lane, step] * np.uint64(10) + work.cards[lane, step]]
+    state = following[work.rows[lane, step] + work.trace[lane, step]]
     work.trace[lane, step + _ONE] = state
     return int(state)
 
 
-@kernel
+@called_kernel
 def _walk(tables: Array, automaton: Automaton, positions: Positions, work: Record) -> None:
     # Loops of a length known in advance would be unrolled instead of vectorised.
-    following, trace, burst = automaton.following, work.trace, np.uint64(work.burst)
+    following, states = automaton.following.reshape(-1), np.uint32(automaton.following.shape[1])
+    trace, burst = work.trace, np.uint64(work.burst)
     for lane in range(LANES):
         cards = tables[lane].shoe.cards[tables[lane].shoe.top :]
         for step in range(burst):
-            work.cards[lane, step] = cards[step]
+            work.rows[lane, step] = cards[step] * states
     for step in range(burst):
         after, asking = step + _ONE, np.uint64(0)
         if len(automaton.hole):
@@ -148,11 +148,54 @@ def _first(cards: int) -> np.uint64:
 
 
 @kernel
-def _playable(ends: np.uint64, shoe: Record) -> np.uint64:
+def _playable(ends: np.uint64, shoe: Record, most: int) -> np.uint64:
     """The rounds that begin before the cut card and take only cards that have been shuffled."""
     top = np.int64(shoe.top)
     late = ends & ~_first(shoe.cut - top - 1)
+    if most < LOOK_AHEAD // 4:  # Near the end of the job.
+        surplus = ends
+        for _ in range(most):
+            surplus &= surplus - _ONE
+        ends, late = ends ^ surplus, late & ~surplus
     return (ends ^ late & late - _ONE) & _first(shoe.fixed - top)
+
+
+@called_kernel
+def _tally(
+    tables: Array,
+    rounds: Array,
+    counting: bool,
+    rewards: Array,
+    place: Array,
+    work: Record,
+    sums: Array,
+) -> np.uint64:
+    """Take the burst's whole rounds off each table. Gives a bit for each that needs the engine."""
+    logged, stuck, total, squares = np.uint64(0), np.uint64(0), 0.0, 0.0
+    for lane in range(LANES):
+        shoe, trace, position = tables[lane].shoe, work.trace[lane], work.position[lane]
+        start, ends = np.uint64(shoe.top), _playable(work.ends[lane], shoe, rounds[lane])
+        taken, before = np.uint64(0), logged
+        while ends:
+            last = np.uint64(trailing_zeros(ends)) + _ONE
+            if counting:
+                work.log[logged] = place[position[start + taken]] * ENDS + trace[last]
+            else:
+                reward = rewards[trace[last]]
+                total, squares = total + reward, squares + reward * reward
+            ends, logged, taken = ends & ends - _ONE, logged + _ONE, last
+        shoe.top = start + taken
+        rounds[lane] -= np.int64(logged - before)
+        plays_on = (rounds[lane] > 0) & (shoe.top < shoe.cut)
+        stuck |= np.uint64(plays_on & ((taken == 0) | (trace[-1] == ENGINE))) << np.uint64(lane)
+    if counting:
+        for entry in range(logged):
+            work.tally[work.log[entry]] += 1
+    else:
+        sums[ZERO, 0] += logged
+        sums[ZERO, 1] += total
+        sums[ZERO, 2] += squares
+    return stuck
 
 
 @kernel
@@ -166,44 +209,14 @@ def _play(
     sums: Array,
     works: Array,
 ) -> None:
-    work, counting, playing = works[0], watches[0].counting, True
-    while playing:
+    work, counting = works[0], watches[0].counting
+    while rounds.sum():
         for lane in range(LANES):
             _prepare(tables[lane].shoe, counting, positions, work.position[lane])
         _walk(tables, automaton, positions, work)
-
-        logged, total, squares = np.uint64(0), 0.0, 0.0
-        for lane in range(LANES):
-            shoe, trace, position = tables[lane].shoe, work.trace[lane], work.position[lane]
-            start, ends = np.uint64(shoe.top), _playable(work.ends[lane], shoe)
-            top, before = start, logged
-            while ends and logged - before < np.uint64(rounds[lane]):
-                taken = np.uint64(trailing_zeros(ends)) + _ONE
-                if counting:
-                    work.log[logged] = positions.place[position[top]] * ENDS + trace[taken]
-                else:
-                    reward = automaton.rewards[trace[taken]]
-                    total, squares = total + reward, squares + reward * reward
-                ends, logged, top = ends & ends - _ONE, logged + _ONE, start + taken
-            shoe.top, work.stuck[lane] = top, (top == start) | (trace[-1] == ENGINE)
-            rounds[lane] -= np.int64(logged - before)
-        if counting:
-            for entry in range(logged):
-                work.tally[work.log[entry]] += 1
-        else:
-            sums[ZERO, 0] += logged
-            sums[ZERO, 1] += total
-            sums[ZERO, 2] += squares
-
-        playing, waiting = False, np.uint64(0)
-        for lane in range(LANES):
-            shoe, unfinished = tables[lane].shoe, rounds[lane] > 0
-            waiting |= np.uint64(
-                work.stuck[lane] & unfinished & (shoe.top < shoe.cut)
-            ) << np.uint64(lane)
-            playing |= unfinished
-        while waiting:
-            lane, waiting = _lowest(waiting), waiting & waiting - _ONE
+        stuck = _tally(tables, rounds, counting, automaton.rewards, positions.place, work, sums)
+        while stuck:
+            lane, stuck = _lowest(stuck), stuck & stuck - _ONE
             table = tables[lane]
             count = positions.place[work.position[lane, table.shoe.top]] if counting else ZERO
             add(sums, count, play_round(table, watches[lane], player, player.policy))

@@ -50,8 +50,8 @@ def kernel(function: Function) -> Function:
     return _compile(function, forceinline=True, _nrt=False)
 
 
-def rare_kernel(function: Function) -> Function:
-    """The same, but called, so that what seldom runs is not copied into every hot loop."""
+def called_kernel(function: Function) -> Function:
+    """The same, but not inlined: for what seldom runs, or needs the registers to itself."""
     return _compile(function, _nrt=False)
 
 
