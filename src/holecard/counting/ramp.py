@@ -35,7 +35,7 @@ def read_ramp(ramp: Any) -> Any:
         return ramp
     bets: dict[int, float] = {}
     for where, count, text, *_ in steps:
-        if not re.fullmatch(r"\d+(\.\d+|,\d{1,2}|,\d{4,})?", text):
+        if not re.fullmatch(r"\d+(\.\d+|,\d{1,2}|,\d{4,})?([eE][-+]?\d+)?", text):
             raise InputError(
                 f"{where}: {brief(text)} is no bet. Give count and bet, like 1:2,2:4,3:8."
             )

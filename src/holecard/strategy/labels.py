@@ -32,7 +32,7 @@ _LETTERS = {word: letter for letter, words in _ACTIONS.items() for word in words
 
 
 def _plain(text: str) -> str:
-    return re.sub("[–—]", "-", text.lower()).strip(" *:") if len(text) < 100 else "?"
+    return re.sub("[–—]", "-", text.lower()).strip(" *:.") if len(text) < 100 else "?"
 
 
 @lru_cache(maxsize=4096)

@@ -6,6 +6,7 @@ import json
 import re
 import tempfile
 import tomllib
+import unicodedata
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -34,7 +35,7 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is not a text file. Save it again as UTF-8 text.")
     if not str(text).strip():
         raise InputError(f"{path} is empty.")
-    return str(text)
+    return unicodedata.normalize("NFKC", str(text))  # No-break spaces and the like.
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -1,0 +1,56 @@
+"""The examples in the manual and in examples/ run."""
+
+import io
+import re
+import runpy
+import shlex
+import sys
+
+import pytest
+
+from holecard.cli import run
+from tests.helpers import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def shortened(words):
+    """The command with few rounds and seeds. Repricing takes no rounds."""
+    limits = {}
+    if words[0] in ("train", "simulate", "count", "compare") and "runs/local" not in words[:2]:
+        limits["--rounds"] = "200k" if "count" in words else "10k"
+    if words[0] in ("compare", "reproduce"):
+        limits["--seeds"] = "2"
+    for option, value in limits.items():
+        at = words.index(option) if option in words else len(words)
+        words[at : at + 2] = option, value
+    return words
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_on_a_page(page, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("s\nq\n"))
+    text, names = page.read_text(encoding="utf-8"), {}
+    for language, file, code in re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", text, re.M | re.S):
+        if file:
+            (tmp_path / file).write_text(code, encoding="utf-8")
+        elif language == "python":
+            exec(code, names)
+        for line in code.splitlines() if language == "sh" else ():
+            program, *words = shlex.split(line, comments=True)
+            if program == "holecard" and "--scheduler" not in words:
+                assert run(shortened(words)) == 0, line
+    for link in re.findall(r"\]\(([^)#]+)", text):
+        assert (page.parent / link).exists(), link
+
+
+@pytest.mark.parametrize(
+    ("name", "most_regret"),
+    [
+        ("q_learning", 0.01),
+        pytest.param("ppo", 0.04, marks=pytest.mark.torch),
+        pytest.param("maskable_ppo", 0.04, marks=pytest.mark.torch),
+    ],
+)
+def test_the_example_agents_learn(name, most_regret):
+    assert 0 < runpy.run_path(ROOT / "examples" / f"{name}.py")["score"].regret < most_regret
