@@ -76,6 +76,7 @@ def test_a_users_own_files_are_not_replaced(cli, tmp_path):
         "score basic --out chart.csv",
     ):
         assert cli(command).status == 2
+    assert cli("score basic --out . --force").status == 0  # It writes no chart.csv.
     assert (tmp_path / "chart.csv").read_text() == "mine"
 
 

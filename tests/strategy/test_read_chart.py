@@ -191,6 +191,17 @@ def test_what_cannot_be_read_is_named(tmp_path, rows, message):
         read(tmp_path, rows)
 
 
+def test_pairs_under_a_surrender_heading_are_not_dropped(tmp_path):
+    with pytest.raises(InputError, match="under the heading Surrender"):
+        read(tmp_path, [*GRID[:-10], ["Surrender"], *GRID[-10:]])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_one_sign_beyond_ascii(tmp_path, encoding):
+    rows = [GRID[0], ["≤8", *"H" * 10], *GRID[5:]]
+    assert read(tmp_path, rows, encoding=encoding) == CLEAN
+
+
 def test_a_chart_without_pairs_never_splits(tmp_path):
     chart = read(tmp_path, GRID[:-10])
     assert holecard.score(chart).ev == pytest.approx(

@@ -7,12 +7,8 @@ from typing import Annotated, Any, Literal
 from holecard.api.counting import CountRounds, changed_system
 from holecard.counting.ramp import Spread
 from holecard.experiments.comparison import Comparison, describe, run_comparison
-from holecard.experiments.counting import (
-    BUDGETS,
-    CounterTraining,
-    CountRun,
-    train_counter,
-)
+from holecard.experiments.counter_training import BUDGETS, CounterTraining, train_counter
+from holecard.experiments.counting import CountRun
 from holecard.experiments.folder import Folder
 from holecard.experiments.published import experiment_named
 from holecard.experiments.published.results import Reproduction

@@ -57,7 +57,7 @@ def solve(
         terminal.print_json(figures | {"seconds": seconds})
         return
     terminal.print_chart(laid_out(solution.chart))
-    terminal.say(f"\nRules: {rules}.", "dim")
+    terminal.say(f"\nRules: {rules}.{' The shoe is the one given.' * bool(shoe)}", "dim")
     terminal.say(
         f"Optimal play:   {percent(solution.optimal_ev, 6)} of the bet per round, exactly", "bold"
     )

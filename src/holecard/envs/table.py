@@ -15,7 +15,7 @@ from holecard.game.hands import hand_of
 from holecard.game.observations import HAND_FEATURES, Observe, column_sizes
 from holecard.game.rules import MAX_HANDS, RulesLike, Seats
 from holecard.game.table import MAX_CARDS
-from holecard.support.checks import checked
+from holecard.support.checks import Seed, check, checked
 from holecard.support.compiled import Array
 
 
@@ -64,7 +64,7 @@ class TableEnv(AECEnv):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """A seed brings a fresh shoe. The option `cards` stacks the deal."""
         if seed is not None or self._felt is None:
-            self._generator = np.random.default_rng(seed)
+            self._generator = np.random.default_rng(check("seed", seed, Seed | None))
             self._felt = Felt.fresh(self.rules, self._generator, len(self.possible_agents))
         stacked = {"cards": options["cards"]} if options and "cards" in options else None
         self.agents = self.possible_agents[:]

@@ -1,34 +1,24 @@
-"""Measuring a counter, and learning one."""
+"""Measuring a counter."""
 
-import time
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from holecard.counting.memorise import memorise, strategy_at
 from holecard.counting.price import Price, price_of
-from holecard.counting.ramp import Betting, best_ramp, pooled
+from holecard.counting.ramp import Betting
 from holecard.exact.solution import solution_of
-from holecard.game.cards import DECK
-from holecard.game.count import COUNTS, System, check_countable
+from holecard.game.count import System, check_countable
 from holecard.game.rules import Rules
-from holecard.learners.linear import PLAY, WEIGH_EDGE, Evidence, LinearPlayer, play_linear
-from holecard.learners.regression import Regression, least_squares
+from holecard.learners.linear import LinearPlayer, play_linear
 from holecard.simulation.simulate import FAST_FROM, NO_COUNT, Dealer, deal_out, dealer_for
 from holecard.strategy.counter import NO_INDICES, Indices
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
-from holecard.support.errors import InputError, Interrupted
+from holecard.support.errors import InputError
 from holecard.support.threads import Progress
 
 TEST_ROUNDS = 1_000_000_000
-BUDGETS = {
-    "count": (1_500_000_000, 2 * TEST_ROUNDS),
-    "shoe": (2_500_000_000, 3 * TEST_ROUNDS // 2),
-}  # To learn, to test.
-FEWEST_ROUNDS = 10_000
+FEWEST_ROUNDS = 100
 
 
 class CountingPlayer(NamedTuple):
@@ -111,91 +101,3 @@ def measure(
         _dealer(player, rules, others, rounds, seed), rounds, workers, progress
     )
     return sums, seconds, bool(sums[:, 0].sum() < rounds)
-
-
-class CounterTraining(NamedTuple):
-    rules: Rules
-    observe: Literal["count", "shoe"]
-    system: System
-    spread: float
-    rounds: int
-    test_rounds: int
-    seed: int
-
-    def describe(self) -> dict[str, Any]:
-        models = {"rules": self.rules, "system": self.system}
-        return self._asdict() | {name: m.model_dump(mode="json") for name, m in models.items()}
-
-
-def _effects_of_removal(edge: Array, rules: Rules) -> Array:
-    """What the fitted edge says of taking one card from a full shoe, with standard errors."""
-    cards = 52 * rules.packs
-    moved = np.column_stack([np.zeros(10), (DECK / 52 - np.eye(10)) * 52 / (cards - 1)])
-    sums = edge + np.tril(edge, -1).T
-    covariance = np.linalg.pinv(sums[:-1, :-1], 1e-10) * sums[-1, -1] / max(sums[0, 0], 1)
-    errors = np.sqrt(np.maximum(np.diag(moved @ covariance @ moved.T), 0))
-    return np.array([moved @ least_squares(edge), errors])
-
-
-def _finish(
-    learner: Regression, training: CounterTraining, rounds: int
-) -> tuple[CountingPlayer, Betting, Array | None]:
-    """Half of `rounds` weighs the edge before the deal, and the other half sets the bets."""
-    rules, tracks = training.rules, training.observe == "shoe"
-    greedy: Evidence = learner.play(rounds // 2, WEIGH_EDGE)
-    learner.player = learner.player._replace(edge=least_squares(greedy.edge))
-    sums = learner.play(rounds - rounds // 2, PLAY).sums + (not tracks) * greedy.sums
-    counts, rows = pooled(sums, [])
-    bets, scale = best_ramp(rows, training.spread, np.ones(len(counts)))
-    bets = np.clip(bets.round(2 * tracks), 1, training.spread)  # A person bets whole units.
-    by_count = bets[np.maximum(np.searchsorted(counts, COUNTS, "right") - 1, 0)]
-    # What raises SCORE is value less bet / 2K of the mean square, not value alone.
-    wins = bets @ rows[:, 1] > 0 and bets.max() > 1
-    linear = learner.player._replace(caution=by_count / (2 * scale) * wins)
-    ramp = dict(zip(counts.tolist(), bets.tolist(), strict=True))
-    betting = Betting(spread=training.spread, ramp=ramp)
-    if tracks:
-        player = CountingPlayer(strategy_at(linear, rules, np.eye(11)[0]), NO_COUNT, linear=linear)
-        return player, betting, _effects_of_removal(greedy.edge, rules)
-    usual = int(sums[:, 0].argmax())
-    strategy, indices = memorise(linear, rules, greedy.faced, sums[:, 0] * by_count, usual)
-    return CountingPlayer(strategy, training.system, indices), betting, None
-
-
-def train_counter(training: CounterTraining, workers: int | None, progress: Progress) -> CountRun:
-    """Learn, then measure on other shoes. After Ctrl-C both are finished in a few seconds."""
-    rules, _, system, _, budget, test_rounds, seed = training
-    played, total, interrupted = 0, budget + test_rounds, False
-
-    def note(rounds: int) -> None:
-        nonlocal played
-        played += rounds
-        progress(played, total)
-
-    learner = Regression(rules, system, seed, workers, note)
-    play_linear(rules, system, learner.player, (seed,), 0)  # Compiles.
-    start = time.perf_counter()
-    try:
-        learner.learn_plays(budget - budget // 5)
-        player, betting, effects = _finish(learner, training, budget // 5)
-    except KeyboardInterrupt:
-        if not learner.player.weights.any():
-            raise
-        interrupted, test_rounds = True, min(test_rounds, 20_000_000)
-        player, betting, effects = _finish(learner, training, min(budget // 5, 20_000_000))
-    seconds = time.perf_counter() - start
-
-    def measured(rounds: int) -> tuple[Array, float, bool]:
-        return measure(
-            player, rules, 0, rounds, seed, workers, lambda n, _: progress(played + n, total)
-        )
-
-    try:
-        sums, testing, cut_short = measured(test_rounds)
-    except KeyboardInterrupt:
-        (sums, testing, _), cut_short = measured(min(test_rounds, 1_000_000)), True
-    request, stopped = training.describe(), interrupted or cut_short
-    run = CountRun(request, rules, player, betting, sums, seconds + testing, stopped, effects)
-    if stopped:
-        raise Interrupted(run)
-    return run

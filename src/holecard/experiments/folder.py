@@ -81,13 +81,14 @@ class Folder:
             # The finished run stays, and this part of it gets a folder of its own.
             self.path, held = self.path.parent / new_path(self.label["kind"]).name, None
         path = self.path
+        replacing = self.force and not held and (path / MANIFEST).exists()
         try:
             path.mkdir(parents=True, exist_ok=True)
             manifest = as_json({"format": FORMAT, **self.label, **results})
             for trial in () if held else (path / TRIALS).glob("*-*.json"):
                 trial.unlink()
             write_all({path / name: text for name, text in {**files, MANIFEST: manifest}.items()})
-            for stale in set(_OURS) - {*files, MANIFEST} if self.force else ():
+            for stale in set(_OURS) - {*files, MANIFEST} if replacing else ():
                 (path / stale).unlink(missing_ok=True)
         except OSError as error:
             raise cannot_write(path, error) from None

@@ -21,7 +21,7 @@ HAND_FEATURES = {  # [hand, column]
     "total": np.column_stack([TOTAL, SOFT]).astype(np.int64),
     "composition": np.column_stack([CARDS, SOFT]).astype(np.int64),
 }
-UPCARD_COLUMN, SPLIT_COLUMN, LEGAL_COLUMNS = -7, -6, slice(-5, None)
+UPCARD_COLUMN, SPLIT_COLUMN = -7, -6
 
 
 def column_names(observe: Observe) -> list[str]:

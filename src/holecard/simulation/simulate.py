@@ -10,8 +10,9 @@ from holecard.game.count import COUNTS, System, new_watches
 from holecard.game.rules import Rules
 from holecard.game.table import new_tables
 from holecard.simulation.automaton import automaton_of
-from holecard.simulation.fast import LANES, play_fast, positions_of
+from holecard.simulation.fast import LANES, play_fast
 from holecard.simulation.plain import play_rounds
+from holecard.simulation.positions import positions_of
 from holecard.simulation.tally import Tally
 from holecard.strategy.counter import NO_INDICES, Indices, counter_of
 from holecard.strategy.table import Strategy

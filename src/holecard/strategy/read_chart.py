@@ -24,7 +24,14 @@ def _code(entry: Entry, row: Row) -> str:
         found = f"holds {brief(entry.text)}, which is no action" if entry.text else "is empty"
         raise InputError(f"{cell} {found}. Use H, S, D, P, R, or two of them such as Dh.")
     if entry.surrender_table:
-        return "R" if "R" in letters or entry.text.lower() in ("y", "yes") else "N"
+        if "R" in letters or entry.text.lower() in ("y", "yes"):
+            return "R"
+        if letters in "NHS":
+            return "N"
+        raise InputError(
+            f"{cell} holds {brief(entry.text)}, under the heading Surrender. "
+            "Head this block Hard, Soft or Pairs."
+        )
     if row.kind != "pair" and set(letters) & set("PN"):
         raise InputError(
             f"{cell} holds {brief(entry.text)}, but only a pair can be split. "

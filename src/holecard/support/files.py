@@ -29,8 +29,9 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
 def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-    text = from_bytes(read_bytes(path), threshold=1, cp_isolation=encodings).best()
+    encodings = ["utf_16", "utf_8", "cp1252"]  # The first that fits; UTF-16 only with its mark.
+    fits = from_bytes(read_bytes(path), threshold=1, cp_isolation=encodings)
+    text = min(fits, key=lambda match: encodings.index(match.encoding), default=None)
     if text is None or "\0" in str(text):
         raise InputError(f"{path} is not a text file. Save it again as UTF-8 text.")
     if not str(text).strip():
