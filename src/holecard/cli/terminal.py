@@ -37,7 +37,8 @@ def _plain(text: str, style: str = "") -> Text:
 
 
 def say(text: str = "", style: str = "") -> None:
-    Console().print(_plain(text, style), soft_wrap=True)
+    console = Console()
+    console.print(_plain(text, style), soft_wrap=not console.is_terminal)
 
 
 def print_json(results: object) -> None:

@@ -1,5 +1,6 @@
 """Figures and verdicts in words, the same on the terminal and on the pages."""
 
+import math
 from typing import NamedTuple
 
 from holecard.counting.price import Price
@@ -188,8 +189,10 @@ def comparison_table(comparison: Comparison) -> Table:
 
 def figures_table(figures: list[Figure]) -> Table:
     def number(value: float, figure: Figure) -> str:
-        places = 2 if abs(figure.ours) >= 1 else 4
-        return f"{value:.{places if figure.seeds else places * 3 // 2}f}".replace("-", "−")
+        places = 3 if abs(figure.ours) >= 1 else 6
+        if margin := figure.high - figure.ours:  # Down to the margin's second digit.
+            places = min(places, max(1 - math.floor(math.log10(margin)), 1))
+        return f"{value:.{places}f}".replace("-", "−")
 
     rows = [
         [
