@@ -67,6 +67,19 @@ def test_without_an_edge_ruin_is_certain():
     assert (price.score, price.n0, price.risk_of_ruin) == (None, None, 1)
 
 
+def test_luck_at_a_low_count_buys_no_big_bet():
+    sums = np.zeros((len(COUNTS), 3))
+    sums[[0, ZERO, ZERO + 1, ZERO + 2]] = [
+        [20, 4, 20],
+        [900, -45, 900],
+        [900, 9, 900],
+        [200, 6, 200],
+    ]
+    table = price_of(sums, Betting()).table
+    assert [row.bet > 1 for row in table] == [False, False, True, True]
+    assert Betting(ramp={row.true_count: row.bet for row in table}).ramp[-64] == 1
+
+
 def test_a_ramp_from_text_or_a_file(tmp_path):
     (tmp_path / "ramp.csv").write_text("My bets\nTrue count;Bet\n-1;0\n+1;2,5\n3;8\n")
     assert (

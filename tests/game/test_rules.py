@@ -17,7 +17,7 @@ def test_values_as_people_write_them():
     ("name", "value"),
     [
         *(("decks", value) for value in (0, 17, 1.5, -math.inf, math.nan, True, "many", None)),
-        *(("penetration", value) for value in (-0.1, 1, 75, math.nan, "x%")),
+        *(("penetration", value) for value in (-0.1, 1.01, 75, math.nan, "x%")),
         *(("blackjack_pays", value) for value in (0, "3:0", "2:3", math.inf, 1e300)),
         *(("max_hands", value) for value in (0, 5, 2.5, True)),
         ("surrender", True),
@@ -31,8 +31,8 @@ def test_impossible_rules_are_named(name, value):
 
 
 def test_contradictory_rules():
-    with pytest.raises(InputError, match="resplit_aces needs max_hands"):
-        Rules(resplit_aces=True, max_hands=2)
+    with pytest.raises(InputError, match="resplit_aces needs splits"):
+        Rules(resplit_aces=True, max_hands=1)
 
 
 @pytest.mark.parametrize("name", PRESETS)

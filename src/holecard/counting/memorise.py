@@ -75,4 +75,4 @@ def memorise(
     insures = COUNTS[features @ player.insurance > 0]
     rises = player.insurance[1] > 0 and len(insures)
     strategy = Strategy.greedy(q[:, usual][states_for(rules)])
-    return strategy, Indices(plays, max(int(insures[0]), -63) if rises else None)
+    return strategy, Indices(plays, int(insures[0]) if rises else None)

@@ -18,7 +18,7 @@ from holecard.support.sheets import read_records
 _LOW_TAIL, _HIGH_TAIL = 0.01, 0.0006
 _COLUMNS = {"true_count": r"(true|running)?count|tc", "bet": r"bets?|units?"}
 
-Count = Annotated[Whole, Field(ge=-63, le=63)]
+Count = Annotated[Whole, Field(ge=-64, le=63)]
 Bet = Annotated[Real, Field(ge=0, le=1e6)]
 
 
@@ -96,11 +96,11 @@ def best_ramp(rows: Array, spread: float, plays: Array) -> tuple[Array, float]:
     from scipy.optimize import isotonic_regression
 
     weights = np.maximum(rows[:, 2], 1e-9)
-    fits = [
-        isotonic_regression(rows[:, 1] / weights, weights=weights, increasing=up).x
-        for up in (True, False)
-    ]
-    ratio = max(fits, key=lambda fit: weights @ fit**2)
+    places = np.arange(len(rows))
+    rises = (places - np.average(places, weights=weights)) @ rows[
+        :, 1
+    ] >= 0  # Tags may be upside down.
+    ratio = isotonic_regression(rows[:, 1] / weights, weights=weights, increasing=rises).x
     scales = np.geomspace(1, 1e7, 8000)
     ramps = np.clip(scales[:, None] * ratio, 1, spread) * plays
     mean, variance = moments(rows, ramps)

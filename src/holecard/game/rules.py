@@ -60,16 +60,15 @@ class Rules(Checked):
     surrender: Annotated[Literal["none", "late", "early"], Word] = "late"
     blackjack_pays: Annotated[Real, Field(ge=1, le=10), BeforeValidator(_odds)] = 1.5
     peek: bool = True
-    penetration: Annotated[Real, Field(ge=0, lt=1), BeforeValidator(_percent)] = 0.75
+    penetration: Annotated[Real, Field(ge=0, le=1), BeforeValidator(_percent)] = 0.75
     stand_on_21: Annotated[Literal["always", "after-hit", "never"], Word] = "always"
     natural: Annotated[Literal["casino", "ordinary", "sab", "bonus"], Word] = "casino"
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.resplit_aces and self.max_hands < 3:
-            raise InputError("resplit_aces needs max_hands of 3 or 4. Change one of the two.")
-        if self.hit_split_aces and self.max_hands < 2:
-            raise InputError("hit_split_aces needs max_hands of 2 or more. Change one of the two.")
+        for name in ("resplit_aces", "hit_split_aces"):
+            if getattr(self, name) and self.max_hands == 1:
+                raise InputError(f"{name} needs splits, and max_hands is 1. Change one of the two.")
         return self
 
     @property

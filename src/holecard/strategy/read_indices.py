@@ -25,8 +25,8 @@ _COLUMNS = {
 
 def count_in(text: str, where: str) -> int:
     whole = re.fullmatch(r"([+-]?) ?(\d{1,2})(?:[.,]0+)?", text.replace("–", "-"))
-    if not whole or int(whole[2]) > COUNTS[-1]:
-        raise InputError(f"{where}: the count {brief(text)} is not a whole number from -63 to 63.")
+    if not whole or int(whole[1] + whole[2]) not in COUNTS:
+        raise InputError(f"{where}: the count {brief(text)} is not a whole number from -64 to 63.")
     return int(whole[1] + whole[2])
 
 
