@@ -70,7 +70,7 @@ def test_without_an_edge_ruin_is_certain():
 def test_luck_at_a_low_count_buys_no_big_bet():
     sums = np.zeros((len(COUNTS), 3))
     sums[[0, ZERO, ZERO + 1, ZERO + 2]] = [
-        [20, 4, 20],
+        [30, 4, 30],
         [900, -45, 900],
         [900, 9, 900],
         [200, 6, 200],
