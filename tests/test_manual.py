@@ -53,4 +53,4 @@ def test_the_examples_on_a_page(page, tmp_path, monkeypatch):
     ],
 )
 def test_the_example_agents_learn(name, most_regret):
-    assert 0 < runpy.run_path(ROOT / "examples" / f"{name}.py")["score"].regret < most_regret
+    assert 0 < runpy.run_path(f"{ROOT}/examples/{name}.py")["score"].regret < most_regret
