@@ -107,6 +107,7 @@ LAYOUTS = {
     ],
     "a legend above": [["S", "Stand"], ["P", "Split"], ["R", "Surrender"], *GRID],
     "notes to the right": [[*row, "check this" * (n == 4)] for n, row in enumerate(GRID)],
+    "notes on the rules": [*GRID, ["6 decks", "S17"], ["H17"]],
     "no corner cell": [UPCARDS, *GRID[1:]],
     "unquoted labels": [[*row[0].split(","), *row[1:]] for row in GRID],
     "a data frame's index": [["", *HEADER], *([str(n), *row] for n, row in enumerate(BODY))],
@@ -232,7 +233,9 @@ def test_harmless_changes_change_nothing(tmp_path, seed):
 @pytest.mark.parametrize("seed", range(300))
 def test_a_damaged_chart_is_refused_or_read_as_it_was(tmp_path, seed):
     rng = random.Random(seed)
-    rows = [list(row) for row in rng.choice([GRID, [HEADER, *BODY], *LAYOUTS.values()])]
+    # A table of surrenders is as valid without one of its rows, so it is left out.
+    layouts = [rows for name, rows in LAYOUTS.items() if name != "surrender apart"]
+    rows = [list(row) for row in rng.choice([GRID, [HEADER, *BODY], *layouts])]
     if rng.random() < 0.3:
         del rows[rng.randrange(len(rows))]
     elif row := rng.choice(rows):
@@ -243,8 +246,7 @@ def test_a_damaged_chart_is_refused_or_read_as_it_was(tmp_path, seed):
         chart = read(tmp_path, rows)
     except InputError:
         return
-    if len(rows) != len(with_surrender_apart()) - 1:  # A row of that table can be left out.
-        assert holecard.score(chart).ev == pytest.approx(BASIC_EV, abs=1e-10)
+    assert holecard.score(chart).ev == pytest.approx(BASIC_EV, abs=1e-10)
 
 
 @pytest.mark.parametrize("name", ["one_grid.csv", "workbook.xlsx"])

@@ -47,7 +47,7 @@ def _headers(row: list[str]) -> list[_Block]:
     for column, text in enumerate(row):
         if upcard_in(text) and text not in (row[earlier] for earlier in runs[-1]):
             runs[-1].append(column)
-        elif text and rows_in(text) and runs[-1]:
+        elif runs[-1] and text and rows_in(text):
             return []  # The numbers go on past 11: these are totals, on a chart turned sideways.
         elif text:
             runs.append([column] if upcard_in(text) else [])
@@ -84,6 +84,8 @@ def _read_row(where: str, row: list[str], block: _Block, kind: str | None) -> It
     shift = next(fits, int(first == 0))
     rows, texts = label(shift), answers(shift)
     name = " ".join(filter(None, row[block.left : first + shift]))
+    if not any(texts) and (name.upper() in ("H17", "S17") or not rows_in(name, kind)):
+        return  # A note on the rules, which would pass for hard or soft 17.
     if not rows:
         if sum(bool(letters_in(text)) for text in texts) >= 8:
             problem = (
