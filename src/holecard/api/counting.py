@@ -1,6 +1,7 @@
 """What a counter wins."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,7 +22,7 @@ from holecard.game.count import System, check_countable, read_system
 from holecard.game.rules import Others, read_rules
 from holecard.reports.folders import count_request, kept, write_count
 from holecard.strategy.read_indices import WELL_KNOWN, read_indices
-from holecard.support.checks import Rounds, Seed, Workers, checked
+from holecard.support.checks import Rounds, Seed, Workers, checked, given
 from holecard.support.errors import InputError, Interrupted
 from holecard.support.threads import Progress, quietly
 
@@ -29,9 +30,8 @@ CountRounds = Annotated[Rounds, Field(ge=FEWEST_ROUNDS)]
 
 
 def changed_system(own: System, system: Any, rounding: Any, deck_estimate: Any) -> System:
-    given = {"rounding": rounding, "deck_estimate": deck_estimate}
     fields = dict(own if system is None else read_system(system))
-    changed = System(**fields | {name: value for name, value in given.items() if value is not None})
+    changed = System(**fields | given({"rounding": rounding, "deck_estimate": deck_estimate}))
     if system is not None and not any(changed.tags):
         raise InputError("Tags that are all 0 count nothing. Give a system such as hi-lo.")
     return changed
@@ -70,7 +70,7 @@ def count(
     counted = system, indices, rounding, deck_estimate
     if saved and all(option is None for option in (*counted, rules, others, rounds, seed)):
         folder = Folder(out, "count", count_request(saved.request, betting), force) if out else None
-        return kept(lambda: saved.reprice(**changes), write_count, folder)
+        return kept(lambda: replace(saved, betting=betting), write_count, folder)
 
     rules = own_rules(source) if rules is None else read_rules(rules)
     check_countable(rules)

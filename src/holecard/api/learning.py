@@ -28,14 +28,14 @@ from holecard.reports.folders import (
     write_run,
 )
 from holecard.simulation.simulate import NO_COUNT
-from holecard.support.checks import Rounds, Seed, Seeds, Workers, check, checked
+from holecard.support.checks import Rounds, Seed, Seeds, Workers, check, checked, given
 from holecard.support.errors import InputError
 from holecard.support.files import as_json
 from holecard.support.threads import Progress, quietly
 
 
 def _refuse(options: dict[str, Any], reason: str) -> None:
-    for name in (name for name, value in options.items() if value is not None):
+    for name in given(options):
         raise InputError(f"{name} {reason}. Leave it out.")
 
 
@@ -146,14 +146,14 @@ def compare(
 
     Each finished run is kept in `out`, so the same call again does only what is missing.
     """
-    given = {
+    overrides = {
         "rules": rules,
         "rounds": rounds,
         "seeds": seeds,
         "observe": observe,
         "first_seed": first_seed,
     }
-    sweep = Sweep(**sweep_fields(learners) | {k: v for k, v in given.items() if v is not None})
+    sweep = Sweep(**sweep_fields(learners) | given(overrides))
     request = describe(sweep)
     name = f"compare-{hashlib.sha256(as_json(request).encode()).hexdigest()[:10]}"
     folder = Folder(out or Path("runs", name), "compare", request, force)

@@ -12,7 +12,7 @@ from holecard.game.cards import DECK
 from holecard.game.count import COUNTS, System
 from holecard.game.rules import Rules
 from holecard.learners.linear import PLAY, WEIGH_EDGE, Evidence, play_linear
-from holecard.learners.regression import Regression, least_squares
+from holecard.learners.regression import Regression, least_squares, symmetric
 from holecard.simulation.simulate import NO_COUNT
 from holecard.support.compiled import Array
 from holecard.support.errors import Interrupted
@@ -40,7 +40,7 @@ def _effects_of_removal(edge: Array, rules: Rules) -> Array:
     """What the fitted edge says of taking one card from a full shoe, with standard errors."""
     cards = 52 * rules.packs
     moved = np.column_stack([np.zeros(10), (DECK / 52 - np.eye(10)) * 52 / (cards - 1)])
-    sums = edge + np.tril(edge, -1).T
+    sums = symmetric(edge)
     covariance = np.linalg.pinv(sums[:-1, :-1], 1e-10) * sums[-1, -1] / max(sums[0, 0], 1)
     errors = np.sqrt(np.maximum(np.diag(moved @ covariance @ moved.T), 0))
     return np.array([moved @ least_squares(edge), errors])

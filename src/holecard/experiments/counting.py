@@ -13,6 +13,7 @@ from holecard.learners.linear import LinearPlayer, play_linear
 from holecard.simulation.simulate import FAST_FROM, NO_COUNT, Dealer, deal_out, dealer_for
 from holecard.strategy.counter import NO_INDICES, Indices
 from holecard.strategy.table import Strategy
+from holecard.support.checks import given
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError
 from holecard.support.threads import Progress
@@ -65,12 +66,12 @@ class CountRun:
 
 
 def changed_betting(betting: Betting, changes: dict[str, Any]) -> Betting:
-    given = {name: value for name, value in changes.items() if value is not None}
-    if "spread" in given and "ramp" in given:
+    changes = given(changes)
+    if "spread" in changes and "ramp" in changes:
         raise InputError("Give a spread, to have the best ramp found, or a ramp, but not both.")
-    if "spread" in given:
-        given["ramp"] = None
-    return Betting(**dict(betting) | given)
+    if "spread" in changes:
+        changes["ramp"] = None
+    return Betting(**dict(betting) | changes)
 
 
 def _dealer(player: CountingPlayer, rules: Rules, others: int, rounds: int, seed: int) -> Dealer:

@@ -122,6 +122,11 @@ def new_watches(system: System, rules: Rules, count: int = 1) -> Array:
 
 
 @kernel
+def place_of(count: int) -> int:
+    return min(max(count + ZERO, 0), _LAST)
+
+
+@kernel
 def count_place(watch: Record, running: int, unseen: int) -> int:
     """The place in COUNTS of the true count or, for an unbalanced system, the running count."""
     if watch.balanced:
@@ -133,7 +138,7 @@ def count_place(watch: Record, running: int, unseen: int) -> int:
         whole = int(count)
     else:
         whole = math.floor(count + 0.5 * (watch.rounding == ROUND))
-    return min(max(whole + ZERO, 0), _LAST)
+    return place_of(whole)
 
 
 @kernel

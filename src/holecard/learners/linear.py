@@ -11,7 +11,16 @@ import numpy as np
 from holecard.game.actions import SURRENDER
 from holecard.game.cards import ACE, DECK
 from holecard.game.chance import below
-from holecard.game.count import COUNTS, TRACKER, ZERO, System, current_count, new_watches, track
+from holecard.game.count import (
+    COUNTS,
+    TRACKER,
+    ZERO,
+    System,
+    current_count,
+    new_watches,
+    place_of,
+    track,
+)
 from holecard.game.house import house_of, insurance_payoff
 from holecard.game.rules import MAX_HANDS, Rules
 from holecard.game.shoe import open_round
@@ -25,7 +34,6 @@ from holecard.support.compiled import Array, Record, kernel
 TOTALS = int(TOTAL_ROW.max()) + 1
 STATES = 2 * TOTALS * 10
 EDGE_STEP = 0.0025  # Without a system, the "count" is the expected edge in quarters of a point.
-_LAST = len(COUNTS) - 1
 
 
 def states_for(rules: Rules) -> Array:
@@ -119,7 +127,7 @@ def _play(
         open_round(table.shoe)
         _look(table, watch, mind.tracker, mind.before)
         count = mind.before[1] if watch.counting else _dot(player.edge, mind.before) / EDGE_STEP
-        place = min(max(math.floor(count) + ZERO, 0), _LAST)
+        place = place_of(math.floor(count))
 
         deal(table)
         side_bet, explored = 0.0, -1

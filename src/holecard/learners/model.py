@@ -50,6 +50,7 @@ class Model(Learner):
         self.chooses &= self.successor >= 0
         self.first_choice = (self.from_split == 0) & states.legal[:, SURRENDER]
         self._plan()
+        self._play((0, 0))  # Compiles.
 
     def _no_counts(self) -> Counts:
         states = len(self.states)
@@ -64,7 +65,6 @@ class Model(Learner):
 
     def learn(self, rounds: int) -> Tally:
         before = self.counts.sums[0].copy()
-        self._play((0, 0))
         while rounds:
             batch = min(rounds, 500 + int(GROWTH * self.counts.sums[0, 0]))
             sizes = list(portions(batch, min(JOB, max(-(-batch // 8), 50_000))))

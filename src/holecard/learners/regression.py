@@ -23,10 +23,15 @@ RIDGE = 2000.0  # Draws each slope towards 0, like this many samples one unit ou
 JOB = 2**21
 
 
-def least_squares(lower: Array, ridge: float = RIDGE) -> Array:
+def symmetric(lower: Array) -> Array:
+    """The whole matrix of each `Evidence` triangle."""
+    return lower + np.tril(lower, -1).swapaxes(-1, -2)
+
+
+def least_squares(lower: Array) -> Array:
     """The weights for each `Evidence` triangle. The constant is all but free of the ridge."""
-    sums = lower + np.tril(lower, -1).swapaxes(-1, -2)
-    penalty = np.diag([1e-3] + [ridge] * (sums.shape[-1] - 2))
+    sums = symmetric(lower)
+    penalty = np.diag([1e-3] + [RIDGE] * (sums.shape[-1] - 2))
     return np.linalg.solve(sums[..., :-1, :-1] + penalty, sums[..., :-1, -1:])[..., 0]
 
 

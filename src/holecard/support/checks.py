@@ -33,6 +33,11 @@ def number(value: Any) -> Any:
     return value
 
 
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were not left at None."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def _rounds(value: Any) -> int:
     text = re.sub(r"(?<=\d)[,_](?=\d{3})", "", str(value).strip().lower())
     if match := re.fullmatch(r"(\d+\.?\d*(?:e\+?\d{1,2})?) ?([kmb]?)", text):
