@@ -7,24 +7,24 @@ from gymnasium import register
 
 if TYPE_CHECKING:
     from holecard import envs as envs
-    from holecard.api.counting import count as count
-    from holecard.api.learning import compare as compare
-    from holecard.api.learning import load as load
-    from holecard.api.learning import reproduce as reproduce
-    from holecard.api.learning import save as save
-    from holecard.api.learning import train as train
-    from holecard.api.scoring import score as score
-    from holecard.api.scoring import simulate as simulate
-    from holecard.api.solving import advise as advise
-    from holecard.api.solving import solve as solve
-    from holecard.api.solving import transitions as transitions
-    from holecard.api.solving import values as values
+    from holecard.counting.api import count as count
     from holecard.game.rules import Rules as Rules
+    from holecard.grading.api import score as score
+    from holecard.grading.api import simulate as simulate
     from holecard.learners.base import Learner as Learner
+    from holecard.published.api import reproduce as reproduce
+    from holecard.saving import load as load
+    from holecard.saving import save as save
     from holecard.simulation.tally import Tally as Tally
+    from holecard.solving.api import advise as advise
+    from holecard.solving.api import solve as solve
+    from holecard.solving.api import transitions as transitions
+    from holecard.solving.api import values as values
     from holecard.strategy.table import Strategy as Strategy
     from holecard.support.errors import InputError as InputError
     from holecard.support.errors import Interrupted as Interrupted
+    from holecard.training.api import compare as compare
+    from holecard.training.api import train as train
 
 # Each name is imported on first use, so that the command line starts quickly.
 _HOMES = {
@@ -33,10 +33,12 @@ _HOMES = {
     "strategy.table": ["Strategy"],
     "learners.base": ["Learner"],
     "simulation.tally": ["Tally"],
-    "api.solving": ["solve", "advise", "values", "transitions"],
-    "api.scoring": ["score", "simulate"],
-    "api.learning": ["train", "compare", "reproduce", "save", "load"],
-    "api.counting": ["count"],
+    "solving.api": ["solve", "advise", "values", "transitions"],
+    "grading.api": ["score", "simulate"],
+    "training.api": ["train", "compare"],
+    "published.api": ["reproduce"],
+    "saving": ["save", "load"],
+    "counting.api": ["count"],
 }
 
 

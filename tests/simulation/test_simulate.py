@@ -3,13 +3,13 @@ import pytest
 
 import holecard
 from holecard import Rules
+from holecard.counting.read_indices import WELL_KNOWN, read_indices
 from holecard.game.count import SYSTEMS, System
 from holecard.simulation import simulate as module
 from holecard.simulation.automaton import automaton_of
 from holecard.simulation.simulate import JOB, dealer_for
 from holecard.simulation.tally import Tally, add
 from holecard.strategy.counter import counter_of
-from holecard.strategy.read_indices import WELL_KNOWN, read_indices
 from tests.helpers import random_rules, random_strategy
 
 

@@ -2,6 +2,7 @@ import pytest
 
 import holecard
 from holecard import InputError
+from holecard.counting.read_indices import WELL_KNOWN, read_indices
 from holecard.game.actions import ACTIONS
 from holecard.game.cards import read_cards
 from holecard.game.count import ZERO
@@ -9,7 +10,6 @@ from holecard.game.hands import hand_of
 from holecard.game.house import house_of
 from holecard.game.situations import situations
 from holecard.strategy.counter import counter_of
-from holecard.strategy.read_indices import WELL_KNOWN, read_indices
 from tests.helpers import DATA
 
 HEADER = "hand,upcard,index,at_or_above,below\n"

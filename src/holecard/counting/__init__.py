@@ -1,1 +1,1 @@
-"""What a count is worth: bet ramps, SCORE and risk."""
+"""Counting: indices, ramps, SCORE and risk."""

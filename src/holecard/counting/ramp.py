@@ -1,48 +1,21 @@
 """Results by count, and how much to bet at each."""
 
 import re
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
+from holecard.counting.read_ramp import Bet, read_ramp
 from holecard.game.count import COUNTS
-from holecard.strategy.read_indices import count_in
-from holecard.support.checks import Checked, Real, Whole, check
+from holecard.support.checks import Checked, Real, Whole
 from holecard.support.compiled import Array
-from holecard.support.errors import InputError, brief
-from holecard.support.sheets import read_records
+from holecard.support.errors import InputError
 
 # Counts beyond these shares of rounds are pooled. Few high counts are worth telling apart.
 _LOW_TAIL, _HIGH_TAIL = 0.01, 0.0006
-_COLUMNS = {"true_count": r"(true|running)?count|tc", "bet": r"bets?|units?"}
 
 Count = Annotated[Whole, Field(ge=-64, le=63)]
-Bet = Annotated[Real, Field(ge=0, le=1e6)]
-
-
-def read_ramp(ramp: Any) -> Any:
-    """{count: bet from that count up}, from text such as `1:2,2:4,3:8` or from a file."""
-    if isinstance(ramp, str) and re.fullmatch(r"[-+−\d\s.,;:=]+", ramp):
-        steps = [
-            ("The ramp", *re.split("[:=]", step, maxsplit=1), "")
-            for step in re.findall(r"[^,;\s]+", ramp.replace("−", "-"))
-        ]
-    elif isinstance(ramp, str | Path):
-        steps = [(where, *cells.values()) for where, cells in read_records(Path(ramp), _COLUMNS)]
-    else:
-        return ramp
-    bets: dict[int, float] = {}
-    for where, count, text, *_ in steps:
-        if not re.fullmatch(r"\d+(\.\d+|,\d{1,2}|,\d{4,})?([eE][-+]?\d+)?", text):
-            raise InputError(
-                f"{where}: {brief(text)} is no bet. Give count and bet, like 1:2,2:4,3:8."
-            )
-        bet = check(f"{where}: the bet", text.replace(",", "."), Bet)
-        if bets.setdefault(count_in(count, where), bet) != bet:
-            raise InputError(f"{where}: the count {count} has two bets. Keep one.")
-    return bets
 
 
 def _spread(value: Any) -> Any:

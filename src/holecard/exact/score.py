@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -84,3 +85,7 @@ def score_strategy(strategy: Strategy, solution: Solution) -> Score:
     costs = solution.costs(strategy)
     ev, optimal = solution.best_ev - float(costs.cost.sum()), solution.optimal_ev
     return Score(ev, optimal - ev, solution.basic_ev, optimal, _mistakes(solution, costs))
+
+
+def score_results(score: Score) -> dict[str, Any]:
+    return {name: getattr(score, name) for name in ("ev", "regret", "basic_ev", "optimal_ev")}

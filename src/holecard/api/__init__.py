@@ -1,1 +1,0 @@
-"""The public functions. They check their arguments and call the layers below."""

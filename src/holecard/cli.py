@@ -1,0 +1,57 @@
+"""The command line: it parses, calls and prints. Commands import what they need as they run."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from holecard.counting.command import count
+from holecard.grading.command import score, simulate
+from holecard.published.command import reproduce
+from holecard.solving.command import advise, solve
+from holecard.solving.play import play
+from holecard.support.errors import InputError
+from holecard.training.command import compare, train
+
+app = App(
+    name="holecard",
+    help="Learn blackjack by reinforcement learning, and score the result exactly.",
+    help_format="plaintext",
+    default_parameter=Parameter(negative=(), show_default=False),
+    suppress_keyboard_interrupt=False,
+    result_action="return_value",
+)
+_COMMANDS: list[Callable[..., int | None]] = [
+    *(train, score, solve, advise, simulate),
+    *(count, compare, reproduce, play),
+]
+for _order, _command in enumerate(_COMMANDS):
+    app.command(_command, sort_key=_order)
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """The exit status: 2 for bad input, 130 after Ctrl-C, 1 if part of a comparison failed."""
+    try:
+        return int(app(arguments, exit_on_error=False, print_error=False) or 0)
+    except CycloptsError as error:
+        message = f"{' '.join(str(error).split())} See --help."
+    except InputError as error:
+        message = str(error)
+    except BrokenPipeError:  # Whoever read the output has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        message = f"{error.filename or 'Output'}: {error.strerror}. Check the path and the disk."
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr)
+        return 130
+    print("Error:", "".join(c if c.isprintable() else " " for c in message), file=sys.stderr)
+    return 2
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    sys.exit(run())

@@ -1,0 +1,100 @@
+"""count."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+import holecard
+from holecard.terminal.options import (
+    NO_COUNT_FLAGS,
+    NO_RULE_FLAGS,
+    CountFlags,
+    Force,
+    Json,
+    Out,
+    Rounds,
+    RuleFlags,
+    Workers,
+)
+
+if TYPE_CHECKING:
+    from holecard.counting.run import CountRun
+
+
+def print_count(run: "CountRun", out: Path | None, json: bool) -> None:
+    from holecard.counting import words
+    from holecard.counting.saved import count_results
+    from holecard.terminal import printing
+
+    if json:
+        printing.print_json(count_results(run) | {"out": str(out)})
+        return
+    if "observe" in run.request and run.player.indices.rows():
+        printing.print_table(words.indices_table(run))
+    printing.print_table(words.counts_table(run))
+    printing.print_table(words.price_table(run.price))
+    printing.say(words.count_verdict(run.price), "bold")
+    printing.say(words.losing_runs(run.price))
+    printing.say_where(out)
+
+
+def count(
+    strategy: str = "basic",
+    /,
+    *,
+    indices: str | None = None,
+    ramp: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    sit_out_below: int | None = None,
+    bankroll: float | None = None,
+    others: int | None = None,
+    rounds: Rounds = None,
+    seed: int | None = None,
+    workers: Workers = None,
+    out: Out = None,
+    force: Force = False,
+    json: Json = False,
+    counting: CountFlags = NO_COUNT_FLAGS,
+    flags: RuleFlags = NO_RULE_FLAGS,
+) -> int:
+    """Measure a card counter: edge by count, bet ramp, win rate, SCORE and risk of ruin.
+
+    Args:
+        strategy: A chart, a run folder or a name; basic by default. A counting run's folder is
+            repriced without playing if you change only the ramp, spread, sitting out or bankroll.
+        indices: A file of index plays, or well-known for the Illustrious 18 and Fab 4.
+        ramp: Your own bets as count:bet, such as 1:2,2:4,3:8, or a file. By default the best.
+        sit_out_below: Bet nothing below this count.
+        bankroll: In minimum bets. Default: 1000.
+        others: Other players at the table, up to 6.
+        rounds: Default: 1e9.
+        seed: The same seed gives the same result.
+    """
+    from holecard.runs.folder import new_path
+    from holecard.runs.sources import open_source, own_rules
+    from holecard.terminal import printing
+
+    source, out = open_source(strategy), out or new_path("count")
+    run, out, status = printing.finished(
+        "Counting",
+        lambda progress: holecard.count(
+            source,
+            flags.over(own_rules(source)) if flags.given() else None,
+            indices=indices,
+            ramp=ramp,
+            sit_out_below=sit_out_below,
+            bankroll=bankroll,
+            others=others,
+            rounds=rounds,
+            seed=seed,
+            workers=workers,
+            out=out,
+            force=force,
+            progress=progress,
+            **asdict(counting),
+        ),
+        out,
+    )
+    print_count(run, out, json)
+    return status

@@ -1,0 +1,62 @@
+"""Figures of counting: the edge by count, bankrolls, and what each card is worth."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from holecard.counting.price import Price
+from holecard.game.cards import card_name
+from holecard.pages.drawing import COLOURS, GREY, in_thousands, panels
+from holecard.simulation.tally import Z95
+from holecard.support.compiled import Array
+
+HORIZON, PATHS, STEPS = 100_000, 4000, 400
+
+
+def by_count(price: Price, heading: str) -> Figure:
+    figure, (edge, often, bet) = panels(3, 5.6)
+    counts, frequency, ev, se, bets = np.array(price.table).T
+    edge.axhline(0, color=GREY, linewidth=1)
+    edge.errorbar(counts, 100 * ev, 100 * Z95 * se, fmt="o-", color=COLOURS[0], markersize=3)
+    often.bar(counts, 100 * frequency, color=COLOURS[5])
+    bet.bar(counts, bets, color=COLOURS[2])
+    edge.set(ylabel="Edge, %")
+    often.set(ylabel="Rounds, %")
+    bet.set(ylabel="Bet", xlabel=heading)
+    bet.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return figure
+
+
+def bankroll_fan(price: Price) -> Figure:
+    """Random walks with the measured mean and spread, which stop at zero."""
+    figure, (panel,) = panels()
+    rounds, stride = np.linspace(0, HORIZON, STEPS + 1), HORIZON / STEPS
+    steps = np.random.default_rng(0).normal(
+        price.win_rate * stride, price.sd * stride**0.5, (STEPS, PATHS)
+    )
+    paths = price.bankroll + np.cumsum(np.insert(steps, 0, 0, axis=0), axis=0)
+    paths *= np.minimum.accumulate(paths) > 0
+    for share, alpha in ((90, 0.15), (50, 0.3)):
+        band = np.percentile(paths, [50 - share / 2, 50 + share / 2], axis=1)
+        panel.fill_between(
+            rounds, *band, color=COLOURS[0], alpha=alpha, linewidth=0, label=f"{share}% of players"
+        )
+    panel.plot(rounds, paths[:, :12], color=GREY, linewidth=0.5)
+    panel.plot(rounds, np.median(paths, axis=1), color=COLOURS[0], linewidth=2, label="Median")
+    panel.set(xlabel="Rounds", ylabel="Bankroll, minimum bets", xlim=(0, HORIZON))
+    panel.legend(frameon=False, loc="upper left")
+    in_thousands(panel.xaxis)
+    return figure
+
+
+def card_tags(learned: Array, errors: Array, exact: Array, hi_lo: Array) -> Figure:
+    figure, (panel,) = panels()
+    cards = np.arange(10)
+    panel.bar(cards - 0.27, learned, 0.27, yerr=Z95 * errors, color=COLOURS[0], label="Learned")
+    panel.bar(cards, exact, 0.27, color=COLOURS[2], label="Exact effect of removal")
+    panel.bar(cards + 0.27, hi_lo, 0.27, color=COLOURS[4], label="Hi-Lo")
+    panel.axhline(0, color=GREY, linewidth=1)
+    panel.set(xlabel="Card", ylabel="Tag")
+    panel.set_xticks(cards, [card_name(card + 1) for card in range(10)])
+    panel.legend(frameon=False, loc="lower center")
+    return figure

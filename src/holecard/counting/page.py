@@ -1,0 +1,59 @@
+"""A counter's page."""
+
+from typing import Any
+
+import numpy as np
+
+from holecard.counting import figures, words
+from holecard.counting.run import CountRun
+from holecard.counting.words import count_heading, indices_table
+from holecard.exact.solution import full_shoe, solution_of
+from holecard.game.cards import DECK, card_name
+from holecard.game.count import SYSTEMS
+from holecard.game.rules import Rules
+from holecard.pages.charts import laid_out
+from holecard.pages.render import page
+from holecard.pages.words import Table, give_or_take, percent
+from holecard.strategy.chart import chart_of
+from holecard.support.compiled import Array
+
+
+def effects_of_removal(rules: Rules) -> Array:
+    """What taking one card of each value from a full shoe does to optimal play's exact EV."""
+    shoes = (np.array(full_shoe(rules)) - np.eye(10, dtype=int)).tolist()
+    full = solution_of(rules).optimal_ev
+    return np.array([solution_of(rules, tuple(shoe)).optimal_ev - full for shoe in shoes])
+
+
+def _tags(effects: Array, rules: Rules) -> dict[str, Any]:
+    (learned, errors), exact, hi_lo = effects, effects_of_removal(rules), np.array(SYSTEMS["hi-lo"])
+    scale = np.sqrt(DECK @ hi_lo**2 / (DECK @ exact**2))
+    rows = [
+        [
+            card_name(card + 1),
+            f"{scale * ours:+.2f}",
+            f"{tag:+d}",
+            give_or_take(ours, se),
+            percent(true),
+        ]
+        for card, (ours, se, true, tag) in enumerate(
+            zip(learned, errors, exact, hi_lo, strict=True)
+        )
+    ]
+    return {
+        "figure": figures.card_tags(scale * learned, scale * errors, scale * exact, hi_lo),
+        "table": Table(["Card", "Learned tag", "Hi-Lo", "Learned effect", "Exact effect"], rows),
+    }
+
+
+def count_page(run: CountRun) -> str:
+    return page(
+        "counting/page",
+        words=words,
+        run=run,
+        by_count=figures.by_count(run.price, count_heading(run)),
+        fan=figures.bankroll_fan(run.price),
+        chart=laid_out(chart_of(run.strategy, run.rules)),
+        indices=indices_table(run),
+        tags=None if run.effects is None else _tags(run.effects, run.rules),
+    )

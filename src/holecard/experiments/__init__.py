@@ -1,1 +1,0 @@
-"""A training run with its curve, comparisons, the published experiments."""

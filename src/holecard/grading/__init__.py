@@ -1,0 +1,1 @@
+"""What a strategy, or someone's own agent, is worth."""

@@ -1,0 +1,105 @@
+"""score and simulate."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import holecard
+from holecard.terminal.options import NO_RULE_FLAGS, Force, Json, Rounds, RuleFlags, Seed, Workers
+
+
+def score(
+    *strategies: str,
+    out: Path | None = None,
+    force: Force = False,
+    json: Json = False,
+    flags: RuleFlags = NO_RULE_FLAGS,
+) -> None:
+    """Score strategies exactly, and list their mistakes by cost.
+
+    Args:
+        strategies: Chart files, run folders, or basic, optimal, mimic-the-dealer, never-bust
+            or random.
+        out: A folder for a page and the tables, or a .csv file for the table of scores.
+    """
+    from holecard.grading.scores import scored, scores_results, write_scores
+    from holecard.pages import words
+    from holecard.runs.sources import open_source, own_rules
+    from holecard.terminal import printing
+
+    if not strategies:
+        raise holecard.InputError("Name a strategy to score: a chart file, a run folder or basic.")
+    with printing.working("Scoring") as progress:
+        results = []
+        for name in strategies:
+            source = open_source(name)
+            results.append(scored(name, source, flags.over(own_rules(source))))
+            progress(len(results), len(strategies))
+        if out:
+            write_scores(results, out, force)
+    if json:
+        printing.print_json(scores_results(results))
+        return
+    for result in results:
+        if len(results) == 1 or result.from_file:
+            printing.say(
+                f"{result.name}, {'as read' if result.from_file else 'as a chart'}:", "bold"
+            )
+            printing.print_chart(result.charts[0])
+    if len(results) > 1:
+        printing.print_table(words.scores_table([(r.name, r.score) for r in results]))
+    else:
+        if results[0].score.mistakes:
+            printing.print_table(words.mistakes_table(results[0].score, 10))
+        printing.say(f"Rules: {results[0].rules}.", "dim")
+        printing.say(f"It {words.standing(results[0].score)}.", "bold")
+    if out:
+        printing.say(f"Saved in {out}")
+
+
+def simulate(
+    strategy: str,
+    /,
+    *,
+    rounds: Rounds = None,
+    seed: Seed = 0,
+    workers: Workers = None,
+    json: Json = False,
+    flags: RuleFlags = NO_RULE_FLAGS,
+) -> int:
+    """Play a strategy for many rounds, dealing to the cut card.
+
+    Args:
+        strategy: A chart file, a run folder, or basic, optimal, mimic-the-dealer, never-bust
+            or random.
+        rounds: Default: 100M.
+    """
+    from holecard.pages.words import give_or_take, percent
+    from holecard.runs.sources import open_source, own_rules
+    from holecard.terminal import printing
+
+    source = open_source(strategy)
+    rules = flags.over(own_rules(source))
+    result, _, status = printing.finished(
+        "Playing",
+        lambda progress: holecard.simulate(
+            source, rules, rounds, seed, workers=workers, progress=progress
+        ),
+    )
+    if json:
+        printing.print_json(asdict(result))
+        return status
+    exact = percent(holecard.score(source, rules).ev)
+    mean = give_or_take(result.ev, result.se, 4)
+    printing.say(
+        f"{mean} of the bet per round (95% interval), over {result.rounds:,} rounds.", "bold"
+    )
+    printing.say(
+        f"A round's standard deviation is about {result.sd:.2f}. Time: {result.seconds:.1f} s."
+    )
+    printing.say(f"The first round from a full shoe is worth exactly {exact}.")
+    if rules.cut:
+        printing.say(
+            "Dealing to a cut card differs slightly: a shoe whose tens come early holds more "
+            "rounds, and those are short of tens. Use --penetration 0 to match the exact figure."
+        )
+    return status

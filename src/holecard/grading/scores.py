@@ -1,0 +1,72 @@
+"""Several strategies scored side by side."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from holecard.exact.score import Score, score_results, score_strategy
+from holecard.exact.solution import solution_of
+from holecard.game.rules import Rules
+from holecard.pages.charts import Sections, beside_basic
+from holecard.runs.folder import Folder
+from holecard.runs.sources import Source, strategy_under
+from holecard.strategy.chart import Chart, chart_of
+from holecard.support.files import as_csv, export
+
+_MISTAKE = ("hand", "upcard", "played", "best", "cost", "frequency", "example")
+
+
+@dataclass(frozen=True)
+class Scored:
+    name: str
+    source: Source
+    rules: Rules
+    score: Score
+
+    @property
+    def from_file(self) -> bool:
+        return isinstance(self.source, Chart)
+
+    @cached_property
+    def charts(self) -> tuple[Sections, Sections]:
+        strategy = strategy_under(self.source, self.rules)
+        chart = self.source if isinstance(self.source, Chart) else chart_of(strategy, self.rules)
+        return beside_basic(solution_of(self.rules), chart, strategy)
+
+    def results(self) -> dict[str, Any]:
+        mistakes = [{name: getattr(m, name) for name in _MISTAKE} for m in self.score.mistakes]
+        read = {"chart": self.source.to_csv()} if isinstance(self.source, Chart) else {}
+        return {"strategy": self.name, **score_results(self.score), "mistakes": mistakes, **read}
+
+
+def scored(name: str, source: Source, rules: Rules) -> Scored:
+    return Scored(
+        name, source, rules, score_strategy(strategy_under(source, rules), solution_of(rules))
+    )
+
+
+def scores_results(scores: list[Scored]) -> dict[str, Any]:
+    return scores[0].results() if len(scores) == 1 else {"results": [s.results() for s in scores]}
+
+
+def write_scores(scores: list[Scored], out: Path, force: bool) -> None:
+    rows = [[s.name, *score_results(s.score).values()] for s in scores]
+    table = as_csv(["strategy", *score_results(scores[0].score)], rows)
+    if out.suffix.lower() == ".csv":
+        export({out: table}, force)
+        return
+    from holecard.pages.render import page
+
+    request = [
+        [*row[:2], s.rules.model_dump(mode="json")] for row, s in zip(rows, scores, strict=True)
+    ]
+    mistakes = ([s.name, *m.values()] for s in scores for m in s.results()["mistakes"])
+    files = {
+        "results.csv": table,
+        "mistakes.csv": as_csv(["strategy", *_MISTAKE], mistakes),
+        "report.html": page(
+            "grading/scores", scores=[(s.name, s.score) for s in scores], details=scores
+        ),
+    }
+    Folder(out, "score", request, force).write(scores_results(scores), files)

@@ -1,0 +1,1 @@
+"""Templates, drawing and words that the features share."""

@@ -1,0 +1,1 @@
+"""The published experiments. Each module has `SEEDS` and `reproduce`."""

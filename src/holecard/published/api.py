@@ -1,0 +1,54 @@
+"""Running a published experiment, and keeping the result."""
+
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from holecard.published.results import Figure, Reproduction
+from holecard.runs.folder import Folder
+from holecard.runs.keeping import kept
+from holecard.support.checks import Seeds, Workers, checked
+from holecard.support.errors import InputError, brief
+from holecard.support.files import as_csv
+from holecard.support.threads import Progress, quietly
+
+EXPERIMENTS = ("tutorial", "perez-uribe", "sutton-barto")
+
+
+def experiment_named(given: str) -> tuple[str, ModuleType]:
+    name = given.lower().replace("_", "-").replace("é", "e")
+    if name not in EXPERIMENTS:
+        raise InputError(f"There is no experiment {brief(given)}. Use {', '.join(EXPERIMENTS)}.")
+    return name, import_module(f"holecard.published.{name.replace('-', '_')}")
+
+
+def reproduction_results(reproduction: Reproduction) -> dict[str, Any]:
+    return {"rows": [figure._asdict() for figure in reproduction.rows]}
+
+
+def write_reproduction(reproduction: Reproduction, folder: Folder) -> None:
+    from holecard.published.page import reproduction_page
+
+    files = reproduction.files | {
+        "results.csv": as_csv(Figure._fields, reproduction.rows),
+        "report.html": reproduction_page(reproduction),
+    }
+    folder.write(reproduction_results(reproduction), files)
+
+
+@checked
+def reproduce(
+    name: str,
+    seeds: Seeds | None = None,
+    *,
+    workers: Workers | None = None,
+    out: Path | None = None,
+    force: bool = False,
+    progress: Progress = quietly,
+) -> Reproduction:
+    """One of the published experiments: tutorial, perez-uribe or sutton-barto."""
+    name, experiment = experiment_named(name)
+    seeds = seeds or experiment.SEEDS
+    folder = Folder(out, "reproduce", {"name": name, "seeds": seeds}, force) if out else None
+    return kept(lambda: experiment.reproduce(seeds, workers, progress), write_reproduction, folder)

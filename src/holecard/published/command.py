@@ -1,0 +1,42 @@
+"""reproduce."""
+
+import holecard
+from holecard.terminal.options import NO_RULE_FLAGS, Force, Json, Out, RuleFlags, Seeds, Workers
+
+
+def reproduce(
+    name: str,
+    /,
+    *,
+    seeds: Seeds = None,
+    workers: Workers = None,
+    out: Out = None,
+    force: Force = False,
+    json: Json = False,
+    flags: RuleFlags = NO_RULE_FLAGS,
+) -> None:
+    """Run a published experiment again, and set its figures beside ours.
+
+    Args:
+        name: tutorial, perez-uribe or sutton-barto.
+    """
+    from holecard.published.api import reproduction_results
+    from holecard.published.results import figures_table
+    from holecard.runs.folder import new_path
+    from holecard.terminal import printing
+
+    if flags.given():
+        raise holecard.InputError(
+            "A published experiment is played by its own rules. Leave the rule flags out, or use "
+            "them with train and a preset: tutorial, perez-uribe or gymnasium."
+        )
+    out = out or new_path("reproduce")
+    with printing.working("Reproducing") as progress:
+        done = holecard.reproduce(
+            name, seeds, workers=workers, out=out, force=force, progress=progress
+        )
+    if json:
+        printing.print_json(reproduction_results(done) | {"out": str(out)})
+    else:
+        printing.print_table(figures_table(done.rows))
+        printing.say_where(out)

@@ -1,0 +1,72 @@
+"""The pages of the published experiments."""
+
+from typing import Any
+
+import numpy as np
+
+from holecard.exact.solution import solution_of
+from holecard.game.rules import read_rules
+from holecard.pages.charts import beside_basic
+from holecard.pages.figures import reward_history, sittings_histogram
+from holecard.pages.render import page
+from holecard.pages.words import Table, spread_of
+from holecard.published import figures
+from holecard.published.results import Figure, Reproduction, figures_table
+from holecard.simulation.tally import Tally
+from holecard.strategy.chart import chart_of
+
+
+def _tutorial(pictures: dict[str, Any], rows: dict[str, Figure]) -> dict[str, Any]:
+    rules, learned = read_rules("tutorial"), pictures["learned"]
+    history = [Tally(len(r), r.sum(), r @ r) for r in pictures["rewards"].reshape(-1, 500)]
+    return pictures | {
+        "history": reward_history(history, "dollars"),
+        "charts": beside_basic(
+            solution_of(rules), chart_of(learned, rules), learned, pictures["chart"]
+        ),
+        "histogram": sittings_histogram(pictures["sittings"], "dollars"),
+        "spreads": [*map(spread_of, pictures["sittings"])],
+    }
+
+
+def _perez_uribe(pictures: dict[str, Any], rows: dict[str, Figure]) -> dict[str, Any]:
+    strategy = [
+        [
+            f"soft {state - 10}" if state > 21 else f"hard {state}",
+            *("hit" if hits else "stand" for hits in (summary, best)),
+            *(f"{100 * f.ours:.0f} ± {100 * (f.high - f.ours):.0f}" for f in learned),
+        ]
+        for state, summary, best, *learned in pictures["strategy"]
+    ]
+    header = ["Hand", "Paper", "Most wins", "SARSA", "Q-learning", "Policy gradient"]
+    wins = figures.wins_by_trial(pictures["trials"], rows["ceiling"].ours)
+    return {"strategy": Table(header, strategy, 3), "wins": wins}
+
+
+def _sutton_barto(pictures: dict[str, Any], rows: dict[str, Figure]) -> dict[str, Any]:
+    names = "10,000 rounds", "500,000 rounds", "exact"
+    control = dict(zip(("learned", "exact"), pictures["control"], strict=True))
+    return {
+        "prediction": figures.value_surfaces(dict(zip(names, pictures["prediction"], strict=True))),
+        "policies": figures.policy_maps(control),
+        "values": figures.value_surfaces(
+            {name: np.max(q[12:, 1:], axis=-1) for name, q in control.items()}
+        ),
+        "errors": figures.sampling_errors(pictures["errors"]),
+    }
+
+
+def reproduction_page(reproduction: Reproduction) -> str:
+    draw = {"tutorial": _tutorial, "perez-uribe": _perez_uribe, "sutton-barto": _sutton_barto}
+    rows = {figure.id: figure for figure in reproduction.rows}
+
+    def table(*starts: str) -> Table:
+        return figures_table([figure for id, figure in rows.items() if id.startswith(starts)])
+
+    def ours(id: str, places: int = 2) -> str:
+        figure = rows[id]
+        margin = f" ± {figure.high - figure.ours:.{places}f}" if figure.seeds else ""
+        return f"{figure.ours:.{places}f}{margin}".replace("-", "−")
+
+    content = draw[reproduction.name](reproduction.pictures, rows)
+    return page(f"published/{reproduction.name}", figures=table, ours=ours, **content)

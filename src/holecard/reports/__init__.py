@@ -1,1 +1,0 @@
-"""Figures, pages and the folders that hold them."""

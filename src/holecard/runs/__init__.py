@@ -1,0 +1,1 @@
+"""Folders of results: what they hold, and how they are kept safe."""

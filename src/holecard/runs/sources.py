@@ -1,0 +1,81 @@
+"""Whatever a user calls a strategy: a name, a chart file, a run or its folder."""
+
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+from holecard.exact.solution import solution_of
+from holecard.game.rules import Rules
+from holecard.runs.arrays import ARRAYS, read_arrays, unpacking
+from holecard.runs.folder import MANIFEST, damaged, read_manifest
+from holecard.strategy.chart import Chart
+from holecard.strategy.fixed import FIXED
+from holecard.strategy.read_chart import read_chart
+from holecard.strategy.table import Strategy
+from holecard.support.errors import InputError, brief
+
+NAMES = ("basic", "optimal", *FIXED)
+
+
+@runtime_checkable
+class Played(Protocol):
+    """A run of any kind: a strategy, with the rules that it was made for."""
+
+    @property
+    def strategy(self) -> Strategy: ...
+
+    @property
+    def rules(self) -> Rules: ...
+
+
+class Stored(NamedTuple):
+    strategy: Strategy
+    rules: Rules
+    folder: Path
+    kind: str
+
+
+def _stored(folder: Path) -> Stored:
+    saved = read_manifest(folder)
+    if saved["kind"] not in ("train", "count"):
+        raise InputError(f"{folder} holds no strategy. Name a folder made by train or count.")
+    with unpacking(folder):
+        strategy = Strategy(read_arrays(folder)["probabilities"])
+        return Stored(strategy, Rules(**saved["request"]["rules"]), folder, saved["kind"])
+
+
+Source = str | Chart | Strategy | Played  # The text is one of NAMES.
+
+
+def is_source(given: Any) -> bool:
+    return isinstance(given, Source | Path)
+
+
+def open_source(given: Any) -> Source:
+    if not is_source(given):
+        raise InputError(f"{brief(given)} is not a strategy, a strategy's name, a file or a run.")
+    if not isinstance(given, str | Path):
+        return given
+    if isinstance(given, str) and (name := given.lower().replace("_", "-")) in NAMES:
+        return name
+    path = Path(given)
+    if (path / MANIFEST).exists():
+        return _stored(path)
+    if (path / ARRAYS).exists():  # Its chart is only a summary, and must not pass for the run.
+        raise damaged(path, f"{MANIFEST} is missing")
+    if not (given and path.exists()):
+        raise InputError(
+            f"{brief(str(given))} is not a file, a folder or a strategy ({', '.join(NAMES)})."
+        )
+    return read_chart(path)
+
+
+def own_rules(source: Source) -> Rules:
+    return source.rules if isinstance(source, Played) else Rules()
+
+
+def strategy_under(source: Source, rules: Rules) -> Strategy:
+    if isinstance(source, str):
+        return FIXED[source]() if source in FIXED else getattr(solution_of(rules), source)
+    if isinstance(source, Chart):
+        return source.strategy(rules)
+    return source if isinstance(source, Strategy) else source.strategy

@@ -1,0 +1,1 @@
+"""Exact answers: solve, advise, and play with advice."""

@@ -1,0 +1,92 @@
+"""solve and advise."""
+
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+import holecard
+from holecard.terminal.options import NO_RULE_FLAGS, Json, RuleFlags
+
+
+def solve(
+    *,
+    shoe: str | None = None,
+    chart: Path | None = None,
+    hands: Path | None = None,
+    values: Path | None = None,
+    transitions: Path | None = None,
+    force: bool = False,
+    json: Json = False,
+    flags: RuleFlags = NO_RULE_FLAGS,
+) -> None:
+    """Find optimal play and basic strategy, exactly.
+
+    Args:
+        shoe: The cards left: ten counts, aces first, such as 24,24,24,24,24,24,24,24,24,96.
+        chart: Write basic strategy to this CSV file.
+        hands: Write the value of each action on each two-card hand.
+        values: Write V* and Q* for every decision.
+        transitions: Write the transition table (infinite deck and no splits only).
+        force: Replace a file that holds something else.
+    """
+    from holecard.exact import export
+    from holecard.exact.solution import Solution
+    from holecard.pages.charts import laid_out
+    from holecard.pages.words import percent
+    from holecard.support import files
+    from holecard.terminal import printing
+
+    rules = flags.over()
+    with printing.working("Solving"):
+        solution = holecard.solve(rules, shoe)  # type: ignore[arg-type]
+        figures = {"optimal_ev": solution.optimal_ev, "basic_ev": solution.basic_ev}
+        start = time.perf_counter()  # Again, now that the compiled code is loaded.
+        Solution(rules, solution.shoe).basic_ev  # noqa: B018
+        seconds = time.perf_counter() - start
+        writers = (
+            (chart, solution.chart.to_csv),
+            (hands, lambda: export.hands_csv(solution)),
+            (values, lambda: export.values_of(solution).to_csv()),
+            (transitions, lambda: export.transitions_of(rules, solution.shoe).to_csv()),
+        )
+        paths = [path.resolve() for path, _ in writers if path]
+        if len(set(paths)) < len(paths):
+            raise holecard.InputError("Two tables are to go to one file. Give each its own.")
+        files.export({path: write() for path, write in writers if path}, force)
+    if json:
+        printing.print_json(figures | {"seconds": seconds})
+        return
+    printing.print_chart(laid_out(solution.chart))
+    printing.say(f"\nRules: {rules}.{' The shoe is the one given.' * bool(shoe)}", "dim")
+    printing.say(
+        f"Optimal play:   {percent(solution.optimal_ev, 6)} of the bet per round, exactly", "bold"
+    )
+    printing.say(f"Basic strategy: {percent(solution.basic_ev, 6)}", "bold")
+
+
+def advise(
+    hand: str,
+    upcard: str,
+    /,
+    *,
+    seen: str = "",
+    json: Json = False,
+    flags: RuleFlags = NO_RULE_FLAGS,
+) -> None:
+    """Say what to do with one hand, and what each action is worth.
+
+    Args:
+        hand: Your cards, such as 8,8 or A,2,4.
+        upcard: The dealer's card.
+        seen: Other cards that have left the shoe, such as 5,5,K.
+    """
+    from holecard.terminal import printing
+
+    with printing.working("Solving"):
+        advice = holecard.advise(hand, upcard, flags.over(), seen)  # type: ignore[arg-type]
+    if json:
+        printing.print_json(asdict(advice))
+        return
+    printing.say(f"{advice.action.capitalize()}. Exact values, as a share of the bet:", "bold")
+    for action, value in sorted(advice.values.items(), key=lambda item: -item[1]):
+        printing.say(f"  {action:<10}{value:>+11.4%}")

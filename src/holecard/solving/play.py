@@ -1,0 +1,88 @@
+"""play."""
+
+import sys
+from contextlib import nullcontext, redirect_stdout, suppress
+
+from holecard.terminal.options import NO_RULE_FLAGS, Json, RuleFlags
+
+_KEYS = {"stand": "s", "hit": "h", "double": "d", "surrender": "r", "split": "p"}
+
+
+def _ask(legal: list[str]) -> str:
+    offer = ", ".join(f"{_KEYS[action]} {action}" for action in legal)
+    while True:
+        answer = input(f"{offer}, q quit? ").strip().lower()
+        if answer in ("q", "quit", "exit"):
+            raise EOFError
+        for action in legal:
+            if answer in (action, _KEYS[action]):
+                return action
+        print("That is not one of the choices here.")
+
+
+def play(*, seed: int | None = None, json: Json = False, flags: RuleFlags = NO_RULE_FLAGS) -> None:
+    """Play in the terminal, and hear after each choice what the best one was.
+
+    Args:
+        seed: The same seed deals the same shoes.
+    """
+    from holecard.envs.blackjack import BlackjackEnv
+    from holecard.exact.advice import advice_at
+    from holecard.exact.solution import solution_of
+    from holecard.game.actions import ACTIONS
+    from holecard.support.checks import Seed, check
+    from holecard.terminal import printing
+
+    env, seed = BlackjackEnv(flags.over(), render_mode="ansi"), check("seed", seed, Seed | None)
+    with printing.working("Shuffling"):
+        solution = solution_of(env.rules)
+        _, info = env.reset(seed=seed)
+    rounds = choices = mistakes = 0
+    winnings = cost = 0.0
+    with (
+        redirect_stdout(sys.stderr) if json else nullcontext(),
+        suppress(EOFError, KeyboardInterrupt),
+    ):
+        printing.say(f"Rules: {env.rules}. Advice is exact for your cards and a full shoe.", "dim")
+        while True:
+            printing.say(f"\nRound {rounds + 1}", "bold")
+            over = False
+            while not over:
+                action, table = "stand", env.felt.tables[0]
+                if info["action_mask"].sum() > 1:
+                    advice = advice_at(solution, table["situation"], table["upcard"])
+                    printing.say(env.render())
+                    action = _ask(list(advice.values))
+                    loss = advice.values[advice.action] - advice.values[action]
+                    choices, mistakes, cost = choices + 1, mistakes + (loss > 0), cost + loss
+                    if loss > 0:
+                        printing.say(
+                            f"Best: {advice.action}. Your {action} costs {loss:.2%} of the bet.",
+                            "red",
+                        )
+                    else:
+                        printing.say(
+                            f"Right: to {action} is best, worth {advice.values[action]:+.2%}.",
+                            "green",
+                        )
+                _, reward, over, _, info = env.step(ACTIONS.index(action))
+            rounds, winnings = rounds + 1, winnings + reward
+            printing.say(f"{env.render()}\nThis round {reward:+g}, in all {winnings:+g}.")
+            _, info = env.reset()
+    if json:
+        printing.print_json(
+            {
+                "rounds": rounds,
+                "winnings": winnings,
+                "choices": choices,
+                "mistakes": mistakes,
+                "cost": cost,
+            }
+        )
+    else:
+        printing.say(
+            f"\nRounds: {rounds}. Winnings: {winnings:+g} bets. "
+            f"Best choices: {choices - mistakes} of {choices}. "
+            f"Mistakes cost {cost:.3f} bets in expectation.",
+            "bold",
+        )

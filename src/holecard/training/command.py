@@ -1,0 +1,142 @@
+"""train and compare."""
+
+import sys
+from dataclasses import asdict
+
+import holecard
+from holecard.counting.command import print_count
+from holecard.terminal.options import (
+    NO_COUNT_FLAGS,
+    NO_RULE_FLAGS,
+    CountFlags,
+    Force,
+    Json,
+    Out,
+    Rounds,
+    RuleFlags,
+    Seed,
+    Seeds,
+    Workers,
+)
+
+
+def train(
+    *,
+    algo: str = "model",
+    rounds: Rounds = None,
+    observe: str = "total",
+    seed: Seed = 0,
+    step_size: float | None = None,
+    discount: float | None = None,
+    exploration: float | None = None,
+    hidden: int | None = None,
+    test_rounds: str | None = None,
+    workers: Workers = None,
+    out: Out = None,
+    force: Force = False,
+    json: Json = False,
+    counting: CountFlags = NO_COUNT_FLAGS,
+    flags: RuleFlags = NO_RULE_FLAGS,
+) -> int:
+    """Learn blackjack from scratch, score the result and write a report.
+
+    Args:
+        algo: model (default), q-learning, double-q, sarsa, expected-sarsa, monte-carlo,
+            policy-gradient, neural-sarsa, dqn or ppo.
+        observe: total (default) or composition; count or shoe to learn bets as well.
+        step_size: A constant step size, in place of the learner's schedule.
+        discount: Default: 1.
+        exploration: A constant epsilon, in place of the learner's schedule.
+        hidden: Units in a network's hidden layer.
+        test_rounds: Fresh rounds on which a learned counter is measured.
+    """
+    from holecard.exact.solution import solution_of
+    from holecard.pages.charts import beside_basic
+    from holecard.runs.folder import new_path
+    from holecard.strategy.chart import chart_of
+    from holecard.terminal import printing
+    from holecard.training.run import Run
+    from holecard.training.saved import run_results
+    from holecard.training.words import run_verdict
+
+    out = out or new_path("train")
+    run, out, status = printing.finished(
+        "Training",
+        lambda progress: holecard.train(
+            *(flags.over(), algo, rounds, seed),
+            observe=observe,  # type: ignore[arg-type]
+            step_size=step_size,
+            discount=discount,
+            exploration=exploration,
+            hidden=hidden,
+            test_rounds=test_rounds,  # type: ignore[arg-type]
+            workers=workers,
+            out=out,
+            force=force,
+            progress=progress,
+            **asdict(counting),
+        ),
+        out,
+    )
+    if not isinstance(run, Run):
+        print_count(run, out, json)
+    elif json:
+        printing.print_json(run_results(run) | {"out": str(out)})
+    else:
+        chart = chart_of(run.strategy, run.rules)
+        printing.print_chart(beside_basic(solution_of(run.rules), chart, run.strategy)[0])
+        printing.say(f"\n{run_verdict(run)}", "bold")
+        printing.say_where(out)
+    return status
+
+
+def compare(
+    *learners: str,
+    rounds: Rounds = None,
+    seeds: Seeds = None,
+    first_seed: int | None = None,
+    observe: str | None = None,
+    workers: Workers = None,
+    scheduler: str | None = None,
+    out: Out = None,
+    force: Force = False,
+    json: Json = False,
+    flags: RuleFlags = NO_RULE_FLAGS,
+) -> int:
+    """Compare learners over many seeds. The same command again does only the missing runs.
+
+    Args:
+        learners: Algorithms, with settings if you like (q-learning:step_size=0.1,discount=0.9),
+            or one TOML sweep file.
+        rounds: For each run. Default: 1M.
+        first_seed: Default: 0.
+        observe: total (default) or composition.
+        scheduler: The address of a Dask scheduler to run on.
+    """
+    from holecard.terminal import printing
+    from holecard.training.api import sweep_fields
+    from holecard.training.comparison_saved import comparison_results
+    from holecard.training.words import comparison_table
+
+    with printing.working("Comparing") as progress:
+        comparison = holecard.compare(
+            *(learners, flags.over(sweep_fields(learners).get("rules")), rounds, seeds),
+            observe=observe,
+            first_seed=first_seed,
+            workers=workers,
+            scheduler=scheduler,
+            out=out,
+            force=force,
+            progress=progress,
+        )
+    for algo, seed, error in comparison.failures:
+        print(f"Failed: {algo!r}, seed {seed}: {error}", file=sys.stderr)
+    if json:
+        printing.print_json(comparison_results(comparison) | {"out": str(comparison.folder)})
+    else:
+        printing.print_table(comparison_table(comparison))
+        printing.say(
+            "Interquartile means of exact regret over seeds, with bootstrap intervals.", "dim"
+        )
+        printing.say_where(comparison.folder)
+    return int(bool(comparison.failures))

@@ -1,0 +1,59 @@
+"""A training run's page."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from holecard.exact.solution import solution_of
+from holecard.game.actions import ACTIONS
+from holecard.learners.registry import name_of
+from holecard.learners.states import states_of
+from holecard.pages.charts import beside_basic
+from holecard.pages.drawing import COLOURS, FLOOR, log_axes, panels, reference_line
+from holecard.pages.figures import reward_history, sittings_histogram
+from holecard.pages.render import page
+from holecard.pages.words import mistakes_table, spread_of
+from holecard.simulation.simulate import sittings
+from holecard.strategy.chart import chart_of
+from holecard.training.run import Run
+from holecard.training.words import run_verdict
+
+MISTAKES = 15
+
+
+def regret_curve(run: Run) -> Figure:
+    figure, (panel,) = panels()
+    rounds, _, regret = np.array(run.curve).T
+    panel.plot(rounds, np.maximum(100 * regret, FLOOR), "o-", color=COLOURS[0], markersize=3)
+    reference_line(
+        panel,
+        max(100 * (run.score.optimal_ev - run.score.basic_ev), FLOOR),
+        "printed basic strategy",
+    )
+    log_axes(panel, "Rounds")
+    return figure
+
+
+def run_page(run: Run) -> str:
+    rules, solution = run.rules, solution_of(run.rules)
+    state_of, visits = states_of(rules, run.training.observe).of, []
+    for mistake in run.score.mistakes[:MISTAKES]:
+        tried = run.visits[state_of[mistake.decision]]
+        visits.append(
+            " / ".join(f"{tried[ACTIONS.index(a)]:,.0f}" for a in (mistake.played, mistake.best))
+        )
+    sat = [
+        100 * sittings(play, rules, run.training.seed + n, 1000, 100)
+        for n, play in enumerate((run.strategy, solution.basic), 1)
+    ]
+    return page(
+        "training/run",
+        verdict=run_verdict(run),
+        run=run,
+        algo=name_of(run.training.algo),
+        regret=regret_curve(run),
+        history=reward_history(run.history),
+        charts=beside_basic(solution, chart_of(run.strategy, rules), run.strategy),
+        mistakes=mistakes_table(run.score, MISTAKES, visits),
+        sittings=sittings_histogram(sat, "% of the bet"),
+        spreads=[*map(spread_of, sat)],
+    )

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+from holecard.published.sutton_barto import exact_action_values
+from holecard.published.tutorial_agent import q_learning
+from holecard.published.tutorial_variants import Variant, learn
+
+# For each experiment: the seeds to run, then (expected, tolerance) from separate implementations.
+EXPECTED = {
+    "tutorial": (
+        12,
+        {
+            "basic": (-3.24, 0.08),
+            "optimal": (-2.8, 0.02),
+            "q-learning": (-8.86, 0.7),
+            "gamma-1": (-8.9, 0.7),
+            "masked": (-8.8, 0.7),
+            "5m-rounds": (-8, 1.5),
+            "alpha-1/n": (-6.5, 0.6),
+            "alpha-1/n-500k": (-3.6, 0.2),
+            "alpha-1/n-explore-5m": (-2.9, 0.1),
+            "default-learner": (-2.8, 0.03),
+        },
+    ),
+    "perez-uribe": (
+        8,
+        {
+            "dealer": (40.773, 5e-4),
+            "hold": (38.073, 5e-4),
+            "random": (31.481, 5e-4),
+            "ceiling": (42.505, 5e-4),
+            "ceiling-upcard": (43.163, 5e-4),
+            "summary": (40.0, 0.05),
+            "sarsa-0.01": (41.8, 0.3),
+            "sarsa-0.1": (41.0, 0.3),
+            "sarsa-0.1-other": (39.9, 0.3),
+            "sarsa-decay": (41.85, 0.3),
+            "not-lost": (49.2, 0.3),
+            "not-lost-wins": (40.0, 0.3),
+            "table-blind-1": (41.8, 0.3),
+            "table-blind-2": (41.8, 0.3),
+            "table-watching-1": (41.8, 0.3),
+            "table-watching-2": (40.9, 0.3),
+            "contest-blind-1": (26.0, 0.3),
+            "contest-blind-2": (25.9, 0.3),
+            "contest-watching-1": (29.4, 0.3),
+            "contest-watching-2": (27.4, 0.3),
+        },
+    ),
+    "sutton-barto": (
+        20,
+        {
+            "optimal": (-0.043113, 5e-7),
+            "optimal-no-sab": (-0.046556, 5e-7),
+            "off-policy-state": (-0.277204, 5e-7),
+            "exploring-starts": (-0.043113, 4e-4),
+            "weighted": (-0.277204, 0.03),
+            "ordinary": (-0.277204, 0.03),
+            "prediction-500000": (0, 0.04),
+        },
+    ),
+}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_short_runs_meet_the_expected_figures(cli, tmp_path, name):
+    seeds, expected = EXPECTED[name]
+    rows = {
+        row["id"]: row
+        for row in cli(f"reproduce {name} --seeds {seeds} --out page --json").json["rows"]
+    }
+    for id, (value, tolerance) in expected.items():
+        assert rows[id]["ours"] == pytest.approx(value, abs=tolerance), id
+    assert all(row["low"] <= row["ours"] <= row["high"] for row in rows.values())
+    assert "data:image/png" in (tmp_path / "page" / "report.html").read_text()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_compiled_learner_learns_the_same_table_as_the_gymnasium_loop(seed):
+    q, _ = q_learning(5000, seed)
+    assert np.count_nonzero(q) > 1000
+    assert np.array_equal(q, learn(Variant(5000), seed))
+
+
+def test_figure_5_2s_exact_policy():
+    stands = exact_action_values()[12:].argmax(axis=-1) == 0
+    hard, soft = (12 + stands[:, [*range(2, 11), 1], kind].argmax(axis=0) for kind in (0, 1))
+    assert hard.tolist() == [13, 13, 12, 12, 12, 17, 17, 17, 17, 17]
+    assert soft.tolist() == [18] * 7 + [19] * 3
