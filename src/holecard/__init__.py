@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from gymnasium import register
 
+from holecard.support.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from holecard import envs as envs
     from holecard.counting.api import count as count

@@ -13,11 +13,13 @@ from holecard.published.command import reproduce
 from holecard.solving.command import advise, solve
 from holecard.solving.play import play
 from holecard.support.errors import InputError
+from holecard.support.version import __version__
 from holecard.training.command import compare, train
 
 app = App(
     name="holecard",
     help="Learn blackjack by reinforcement learning, and score the result exactly.",
+    version=__version__,
     help_format="plaintext",
     default_parameter=Parameter(negative=(), show_default=False),
     suppress_keyboard_interrupt=False,

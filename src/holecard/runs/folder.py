@@ -9,6 +9,7 @@ from typing import Any
 
 from holecard.support.errors import InputError
 from holecard.support.files import as_json, cannot_write, check_writable, read_bytes, write_all
+from holecard.support.version import __version__, source_digest
 
 FORMAT = 1
 MANIFEST, TRIALS = "run.json", "trials"
@@ -51,8 +52,16 @@ class Folder:
     def __init__(self, path: Path, kind: str, request: object, force: bool = False) -> None:
         self.path, self.force = path, force
         self.label = {"kind": kind, "request": json.loads(as_json(request))}
+        self.made_by = {"holecard": __version__, "source": source_digest()}
         check_writable(path)
         self._held()
+
+    @property
+    def held(self) -> dict[str, Any] | None:
+        """The manifest of the same request made by the same holecard, if the folder holds one."""
+        manifest = self._held()
+        known = None not in self.made_by.values()
+        return manifest if manifest and known and manifest.get("made_by") == self.made_by else None
 
     def _held(self) -> dict[str, Any] | None:
         """The manifest of the same run, if that is here already. Another run is refused."""
@@ -84,7 +93,7 @@ class Folder:
         replacing = self.force and not held and (path / MANIFEST).exists()
         try:
             path.mkdir(parents=True, exist_ok=True)
-            manifest = as_json({"format": FORMAT, **self.label, **results})
+            manifest = as_json({"format": FORMAT, "made_by": self.made_by, **self.label, **results})
             for trial in () if held else (path / TRIALS).glob("*-*.json"):
                 trial.unlink()
             write_all({path / name: text for name, text in {**files, MANIFEST: manifest}.items()})

@@ -1,0 +1,27 @@
+"""Which holecard is running: its version, and a digest of its source."""
+
+import hashlib
+from pathlib import Path
+
+__version__ = "0.2.0"
+
+PACKAGE = Path(__file__).parents[1]
+
+
+def _edit_times() -> dict[Path, int]:
+    sources = (path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".csv"))
+    return {path: path.stat().st_mtime_ns for path in sorted(sources) if path.is_file()}
+
+
+_AT_IMPORT = _edit_times()
+
+
+def source_digest() -> str | None:
+    """None if the files are not known to be what runs, as after an edit since the import."""
+    if not _AT_IMPORT or _edit_times() != _AT_IMPORT:
+        return None
+    digest = hashlib.sha256()
+    for path in _AT_IMPORT:
+        digest.update(path.relative_to(PACKAGE).as_posix().encode())
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
