@@ -171,3 +171,10 @@ def test_without_the_extra_the_error_names_the_install_command(monkeypatch):
     monkeypatch.delitem(sys.modules, "holecard.learners.dqn", raising=False)
     with pytest.raises(InputError, match=r'pip install "\.\[neural\]"'):
         holecard.train(algo="dqn")
+
+
+@pytest.mark.parametrize("algo", LEARNERS)
+def test_odd_budgets(algo):
+    for rounds in np.exp(np.random.default_rng(list(algo.encode())).uniform(0, 11, 3)).astype(int):
+        run = holecard.train(algo=algo, rounds=rounds)
+        assert run.rounds == sum(stretch.rounds for stretch in run.history) == rounds

@@ -12,6 +12,7 @@ from holecard.game.observations import SPLIT_COLUMN
 from holecard.game.rules import MAX_HANDS
 from holecard.game.table import MAX_CARDS
 from holecard.learners.base import Learner
+from holecard.learners.mlp import UPDATES
 from holecard.simulation.tally import Tally
 from holecard.support.compiled import Array, kernel
 
@@ -110,7 +111,7 @@ class BatchLearner(Learner):
         self._by_key, self._keys = np.argsort(keys), np.sort(keys)
 
         tables = int(np.clip(self.budget // 1000, 16, TABLES))  # Short runs need many batches too.
-        self.batch = 8 * tables
+        self.batch = UPDATES * (tables // 4)
         self.env = BlackjackVectorEnv(
             tables, self.rules, self.observe, False, AutoresetMode.SAME_STEP
         )

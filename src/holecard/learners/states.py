@@ -17,6 +17,7 @@ from holecard.game.rules import Rules
 from holecard.game.situations import DECISIONS, HAND, MASK, reachable, situations
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
+from holecard.support.errors import InputError
 
 
 class States:
@@ -38,11 +39,15 @@ class States:
         # Other rules bring other decisions. Those borrow the state of the same hand, unsplit.
         unsplit = situations(HAND, 0, house_of(rules).legal[HAND, 0, 1])
         self.of = np.where(own >= 0, own, own[unsplit])  # [situation, upcard - 1], or -1
+        for shared in (self.situation, self.up, self.rows, self.legal, self.of):
+            shared.flags.writeable = False  # Later runs get the same arrays.
 
     def __len__(self) -> int:
         return len(self.situation)
 
     def _spread(self, table: Array, unknown: float) -> Array:
+        if np.isnan(table[self.legal]).any():
+            raise InputError("The learner has a value of NaN for a legal action.")
         otherwise = np.where(np.arange(5) == STAND, 0.0, unknown)
         return np.vstack([np.where(self.legal, table, unknown), otherwise])[self.of]
 
