@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from holecard.support.checks import Checked, Real, Whole
 from holecard.support.errors import InputError, brief
-from holecard.support.files import read_toml
+from holecard.support.reading import read_toml
 
 MAX_DECKS, MAX_HANDS, MAX_SEATS = 16, 4, 7
 

@@ -15,7 +15,7 @@ from holecard.game.situations import FROM_SPLIT, HAND, MASK
 from holecard.runs.folder import damaged
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
-from holecard.support.files import read_bytes
+from holecard.support.reading import read_bytes
 
 Files = dict[str, str | bytes]
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from holecard.support.errors import InputError
-from holecard.support.files import as_json, cannot_write, check_writable, read_bytes, write_all
+from holecard.support.files import as_json, cannot_write, check_writable, write_all
+from holecard.support.reading import read_bytes
 from holecard.support.version import __version__, source_digest
 
 FORMAT = 1

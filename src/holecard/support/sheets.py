@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from holecard.support.errors import InputError
-from holecard.support.files import MAX_BYTES, read_bytes, read_text
+from holecard.support.reading import MAX_BYTES, read_bytes, read_text
 
 WORKBOOKS = (".xlsx", ".xlsm", ".ods", ".xls")
 TEXTS = (".csv", ".tsv", ".txt", ".md")

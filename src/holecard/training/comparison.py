@@ -15,7 +15,8 @@ from holecard.runs.sources import strategy_under
 from holecard.strategy.fixed import FIXED
 from holecard.support.checks import check
 from holecard.support.compiled import Array
-from holecard.support.files import as_csv, as_json, read_bytes, write_all
+from holecard.support.files import as_csv, as_json, write_all
+from holecard.support.reading import read_bytes
 from holecard.support.threads import Progress, cores
 from holecard.training.run import Point
 from holecard.training.sweep import Sweep

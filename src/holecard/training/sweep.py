@@ -13,7 +13,7 @@ from holecard.learners.base import Settings
 from holecard.learners.registry import learner_class, name_of
 from holecard.support.checks import Checked, Rounds, Seed, Seeds, check
 from holecard.support.errors import InputError, brief
-from holecard.support.files import read_toml
+from holecard.support.reading import read_toml
 from holecard.training.run import Training
 
 MAX_RUNS = 100_000
