@@ -6,10 +6,8 @@ from holecard import Rules
 from holecard.counting.read_indices import WELL_KNOWN, read_indices
 from holecard.game.count import SYSTEMS, System
 from holecard.simulation import simulate as module
-from holecard.simulation.automaton import automaton_of
 from holecard.simulation.simulate import JOB, dealer_for
 from holecard.simulation.tally import Tally, add
-from holecard.strategy.counter import counter_of
 from tests.helpers import random_rules, random_strategy
 
 
@@ -30,7 +28,7 @@ def test_resplits_agree_where_card_removal_is_strongest():
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_the_fast_path_plays_the_same_cards_to_the_same_result(seed):
+def test_the_fast_path_plays_the_same_cards_to_the_same_result(seed, monkeypatch):
     rules = random_rules(seed)
     strategy = random_strategy(seed, True) if seed % 6 == 0 else holecard.solve(rules).optimal
     options = {}
@@ -41,10 +39,9 @@ def test_the_fast_path_plays_the_same_cards_to_the_same_result(seed):
             deck_estimate=("exact", "half", "whole")[seed // 3 % 3],
         )
         options = {"system": system, "indices": read_indices(WELL_KNOWN)}
-    assert automaton_of(rules, counter_of(strategy))
-    fast, plain = (
-        dealer_for(strategy, rules, seed, fast=on, **options)(0, 50_001) for on in (True, False)
-    )
+    plain = dealer_for(strategy, rules, seed, fast=False, **options)(0, 50_001)
+    monkeypatch.delattr(module, "play_rounds")  # So that falling back on it fails.
+    fast = dealer_for(strategy, rules, seed, fast=True, **options)(0, 50_001)
     assert plain[:, 0].sum() == 50_001
     np.testing.assert_allclose(fast, plain, rtol=0, atol=1e-6)
 

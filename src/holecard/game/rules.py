@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -88,32 +89,49 @@ class Rules(Checked):
     def replace(self, **changes: Any) -> "Rules":
         return Rules(**(dict(self) | changes))
 
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
     def __str__(self) -> str:
-        decks = "infinite deck" if self.infinite else f"{self.decks} deck{'s' * (self.decks > 1)}"
+        """Every rule that bears on the game, in words."""
+        decks = "1 deck" if self.decks == 1 else f"{self.decks} decks"
+        return ", ".join(
+            ["infinite deck" if self.infinite else decks, *self.phrases(), *self._cut()]
+        )
+
+    def phrases(self) -> Iterator[str]:
+        """The rules of one round, whatever the shoe."""
+        yield f"dealer {'hits' if self.hit_soft_17 else 'stands on'} soft 17"
+        yield "dealer peeks" if self.peek else "no peek"
         doubles = {"any": "double on any two cards", "none": "no doubling"}
-        splits = self.max_hands > 1
-        phrases = [
-            decks,
-            f"dealer {'hits' if self.hit_soft_17 else 'stands on'} soft 17",
-            doubles.get(self.double_on, f"double on {self.double_on}"),
-            f"split to {self.max_hands} hands" if splits else "no splits",
-            splits and not self.double_after_split and "no double after a split",
-            self.resplit_aces and "resplit aces",
-            self.hit_split_aces and "hit split aces",
-            f"{self.surrender.replace('none', 'no')} surrender",
-            {
-                "casino": f"a natural pays {self.blackjack_pays:g}",
-                "ordinary": "a natural is an ordinary 21",
-                "sab": "a natural wins even money",
-                "bonus": f"a winning natural pays {self.blackjack_pays:g}",
-            }[self.natural],
-            not self.peek and "no peek",
-            self.stand_on_21 == "never" and "21 may be hit",
-            self.stand_on_21 == "after-hit" and "a two-card 21 may be hit",
-            self.cut and f"{self.penetration:.0%} dealt",
-            not (self.cut or self.infinite) and "shuffled every round",
-        ]
-        return ", ".join(phrase for phrase in phrases if isinstance(phrase, str))
+        yield doubles.get(self.double_on, f"double on hard {self.double_on}")
+        yield from self._splits()
+        yield f"{self.surrender.replace('none', 'no')} surrender"
+        yield {
+            "casino": f"a natural pays {self.blackjack_pays:.15g}",
+            "ordinary": "a natural is an ordinary 21",
+            "sab": "a natural wins even money",
+            "bonus": f"a winning natural pays {self.blackjack_pays:.15g}",
+        }[self.natural]
+        if self.stand_on_21 != "always":
+            yield "21 may be hit" if self.stand_on_21 == "never" else "a two-card 21 may be hit"
+
+    def _splits(self) -> Iterator[str]:
+        if self.max_hands == 1:
+            yield "no splits"
+            return
+        yield f"split to {self.max_hands} hands"
+        if self.double_on != "none":
+            yield "double after a split" if self.double_after_split else "no double after a split"
+        if self.max_hands > 2:
+            yield "resplit aces" if self.resplit_aces else "aces split once"
+        yield "hit split aces" if self.hit_split_aces else "one card to a split ace"
+
+    def _cut(self) -> Iterator[str]:
+        if self.cut:
+            yield f"{100 * self.penetration:g}% dealt"
+        elif not self.infinite:
+            yield "shuffled every round"
 
 
 _HIT_OR_STAND = {"decks": "inf", "double_on": "none", "max_hands": 1, "surrender": "none"}

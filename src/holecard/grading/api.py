@@ -11,7 +11,8 @@ from holecard.exact.solution import solution_of
 from holecard.game.rules import Rules, read_rules
 from holecard.grading.environments import play_out, rules_of, strategy_of
 from holecard.runs.sources import is_source, open_source, own_rules, strategy_under
-from holecard.simulation.simulate import Simulation, simulate_strategy
+from holecard.simulation.result import Simulation
+from holecard.simulation.simulate import simulate_strategy
 from holecard.strategy.table import Strategy
 from holecard.support.checks import Rounds, Seed, Workers, checked
 from holecard.support.errors import InputError

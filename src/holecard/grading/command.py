@@ -1,6 +1,5 @@
 """score and simulate."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import holecard
@@ -21,7 +20,7 @@ def score(
             or random.
         out: A folder for a page and the tables, or a .csv file for the table of scores.
     """
-    from holecard.grading.scores import scored, scores_results, write_scores
+    from holecard.grading.scores import names_by_rules, scored, scores_results, write_scores
     from holecard.pages import words
     from holecard.runs.sources import open_source, own_rules
     from holecard.terminal import printing
@@ -46,6 +45,9 @@ def score(
             )
             printing.print_chart(result.charts[0])
     if len(results) > 1:
+        for rules, names in names_by_rules(results).items():
+            whose = f" for {', '.join(names)}" if len(names) < len(results) else ""
+            printing.say(f"Rules{whose}: {rules}.", "dim")
         printing.print_table(words.scores_table([(r.name, r.score) for r in results]))
     else:
         if results[0].score.mistakes:
@@ -73,7 +75,8 @@ def simulate(
             or random.
         rounds: Default: 100M.
     """
-    from holecard.pages.words import give_or_take, percent
+    from holecard.grading.played import played_results, played_words
+    from holecard.pages.words import percent
     from holecard.runs.sources import open_source, own_rules
     from holecard.terminal import printing
 
@@ -86,16 +89,13 @@ def simulate(
         ),
     )
     if json:
-        printing.print_json(asdict(result))
+        printing.print_json(played_results(strategy, rules, result))
         return status
     exact = percent(holecard.score(source, rules).ev)
-    mean = give_or_take(result.ev, result.se, 4)
-    printing.say(
-        f"{mean} of the bet per round (95% interval), over {result.rounds:,} rounds.", "bold"
-    )
-    printing.say(
-        f"A round's standard deviation is about {result.sd:.2f}. Time: {result.seconds:.1f} s."
-    )
+    verdict, details = played_words(result)
+    printing.say(f"Rules: {rules}.", "dim")
+    printing.say(f"{strategy}: {verdict}", "bold")
+    printing.say(details)
     printing.say(f"The first round from a full shoe is worth exactly {exact}.")
     if rules.cut:
         printing.say(

@@ -18,7 +18,7 @@ from holecard.game.observations import UPCARD_COLUMN, distinct, observations
 from holecard.game.rules import Rules
 from holecard.game.situations import LEGAL, MASK, reachable
 from holecard.grading.agents import Policy, QTable, key_of, policy_of
-from holecard.simulation.simulate import Simulation
+from holecard.simulation.result import Simulation
 from holecard.simulation.tally import Tally
 from holecard.strategy.table import SHAPE, Strategy
 from holecard.support.compiled import Array

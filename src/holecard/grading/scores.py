@@ -37,13 +37,22 @@ class Scored:
     def results(self) -> dict[str, Any]:
         mistakes = [{name: getattr(m, name) for name in _MISTAKE} for m in self.score.mistakes]
         read = {"chart": self.source.to_csv()} if isinstance(self.source, Chart) else {}
-        return {"strategy": self.name, **score_results(self.score), "mistakes": mistakes, **read}
+        understood = {"strategy": self.name, "rules": self.rules.as_json()}
+        return understood | score_results(self.score) | {"mistakes": mistakes} | read
 
 
 def scored(name: str, source: Source, rules: Rules) -> Scored:
     return Scored(
         name, source, rules, score_strategy(strategy_under(source, rules), solution_of(rules))
     )
+
+
+def names_by_rules(scores: list[Scored]) -> dict[Rules, list[str]]:
+    """Runs bring their own rules, so one table may hold several games."""
+    names: dict[Rules, list[str]] = {}
+    for one in scores:
+        names.setdefault(one.rules, []).append(one.name)
+    return names
 
 
 def scores_results(scores: list[Scored]) -> dict[str, Any]:
@@ -58,9 +67,7 @@ def write_scores(scores: list[Scored], out: Path, force: bool) -> None:
         return
     from holecard.pages.render import page
 
-    request = [
-        [*row[:2], s.rules.model_dump(mode="json")] for row, s in zip(rows, scores, strict=True)
-    ]
+    request = [[s.name, s.score.ev, s.rules.as_json()] for s in scores]
     mistakes = ([s.name, *m.values()] for s in scores for m in s.results()["mistakes"])
     files = {
         "results.csv": table,

@@ -40,7 +40,9 @@ def standing(score: Score) -> str:
         if score.regret > 1e-12
         else "plays optimally"
     )
-    return f"earns exactly {percent(score.ev)} of its bet per round: it {against} and {optimal}"
+    gaps = f", with {score.missing_states:,} of its states missing" if score.missing_states else ""
+    earns = f"earns exactly {percent(score.ev)} of its bet per round{gaps}"
+    return f"{earns}: it {against} and {optimal}"
 
 
 def mistakes_table(score: Score, most: int, visits: list[str] | None = None) -> Table:

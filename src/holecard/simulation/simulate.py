@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from holecard.simulation.automaton import automaton_of
 from holecard.simulation.fast import LANES, play_fast
 from holecard.simulation.plain import play_rounds
 from holecard.simulation.positions import positions_of
+from holecard.simulation.result import Simulation
 from holecard.simulation.tally import Tally
 from holecard.strategy.counter import NO_INDICES, Indices, counter_of
 from holecard.strategy.table import Strategy
@@ -25,21 +25,6 @@ FAST_FROM = 10**6  # Fewer rounds do not repay building the automaton.
 NO_COUNT = System(tags=(0,) * 10)
 
 Dealer = Callable[[int, int], Array]  # (job number, rounds) -> sums by count
-
-
-@dataclass(frozen=True)
-class Simulation:
-    """Mean result per round, its standard error, and the standard deviation of one round."""
-
-    ev: float
-    se: float
-    sd: float
-    rounds: int
-    seconds: float
-
-    @classmethod
-    def of(cls, tally: Tally, seconds: float) -> "Simulation":
-        return cls(tally.mean, tally.se, tally.sd, int(tally.rounds), seconds)
 
 
 def dealer_for(
@@ -99,7 +84,7 @@ def simulate_strategy(
 ) -> Simulation:
     dealer = dealer_for(strategy, rules, seed, fast=rounds >= FAST_FROM)
     sums, seconds = deal_out(dealer, rounds, workers, progress)
-    simulation = Simulation.of(Tally(*sums.sum(axis=0)), seconds)
+    simulation = Simulation.of(Tally(*sums.sum(axis=0)), seconds, rules.blackjack_pays)
     if simulation.rounds < rounds:
         raise Interrupted(simulation)
     return simulation

@@ -8,6 +8,13 @@ import holecard
 from holecard.terminal.options import NO_RULE_FLAGS, Json, RuleFlags
 
 
+def _shoe_words(shoe: tuple[int, ...], infinite: bool) -> str:
+    names = "aces twos threes fours fives sixes sevens eights nines tens"
+    counts = ", ".join(f"{name} {count}" for name, count in zip(names.split(), shoe, strict=True))
+    size = "an infinite deck in these shares" if infinite else f"{sum(shoe):,} cards"
+    return f"Shoe: {size}: {counts}."
+
+
 def solve(
     *,
     shoe: str | None = None,
@@ -54,10 +61,15 @@ def solve(
             raise holecard.InputError("Two tables are to go to one file. Give each its own.")
         files.export({path: write() for path, write in writers if path}, force)
     if json:
-        printing.print_json(figures | {"seconds": seconds})
+        understood = {"rules": rules.as_json(), "shoe": solution.shoe}
+        printing.print_json(figures | {"seconds": seconds} | understood)
         return
     printing.print_chart(laid_out(solution.chart))
-    printing.say(f"\nRules: {rules}.{' The shoe is the one given.' * bool(shoe)}", "dim")
+    if shoe is None:
+        printing.say(f"\nRules: {rules}.", "dim")
+    else:
+        printing.say(f"\nRules: {', '.join(rules.phrases())}.", "dim")
+        printing.say(_shoe_words(solution.shoe, rules.infinite), "dim")
     printing.say(
         f"Optimal play:   {percent(solution.optimal_ev, 6)} of the bet per round, exactly", "bold"
     )
@@ -80,13 +92,22 @@ def advise(
         upcard: The dealer's card.
         seen: Other cards that have left the shoe, such as 5,5,K.
     """
+    from holecard.game.cards import card_name, cards_name, read_card, read_cards
     from holecard.terminal import printing
 
+    rules = flags.over()
+    held, up, gone = read_cards(hand), read_card(upcard), read_cards(seen)
     with printing.working("Solving"):
-        advice = holecard.advise(hand, upcard, flags.over(), seen)  # type: ignore[arg-type]
+        advice = holecard.advise(held, up, rules, gone)
     if json:
-        printing.print_json(asdict(advice))
+        understood = {"hand": held, "upcard": up, "seen": gone, "rules": rules.as_json()}
+        printing.print_json(asdict(advice) | understood)
         return
+    printing.say(f"Rules: {rules}.", "dim")
+    printing.say(f"You hold {cards_name(held)} against {card_name(up)}.", "dim")
+    if gone:
+        effect = ", which changes nothing in an infinite deck" if rules.infinite else ""
+        printing.say(f"Also out of the shoe: {cards_name(gone)}{effect}.", "dim")
     printing.say(f"{advice.action.capitalize()}. Exact values, as a share of the bet:", "bold")
     for action, value in sorted(advice.values.items(), key=lambda item: -item[1]):
         printing.say(f"  {action:<10}{value:>+11.4%}")

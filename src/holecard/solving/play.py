@@ -77,6 +77,7 @@ def play(*, seed: int | None = None, json: Json = False, flags: RuleFlags = NO_R
                 "choices": choices,
                 "mistakes": mistakes,
                 "cost": cost,
+                "rules": env.rules.as_json(),
             }
         )
     else:

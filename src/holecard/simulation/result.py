@@ -1,0 +1,53 @@
+"""What a simulation found, with an interval that holds for short runs too."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+from holecard.simulation.tally import Z95, Tally
+
+FEWEST_ROUNDS = 10  # For an interval. With fewer it would span all that a round can pay.
+DOUBLED_BET = 2.0
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """The mean result per round, its standard error, and the standard deviation of one round.
+
+    `ev` ± 1.96 `se` is a 95% interval, from `low` to `high`. What too few rounds cannot tell is
+    NaN. `missing_states` counts the states in which a Q table had nothing to go by.
+    """
+
+    ev: float
+    se: float
+    sd: float
+    rounds: int
+    seconds: float
+    missing_states: int = 0
+
+    @classmethod
+    def of(cls, tally: Tally, seconds: float, largest_win: float = DOUBLED_BET) -> Self:
+        sd = tally.sd if tally.rounds > 1 else math.nan
+        se = _standard_error(tally, max(largest_win, DOUBLED_BET))
+        return cls(tally.mean, se, sd, int(tally.rounds), seconds)
+
+    @property
+    def low(self) -> float:
+        return self.ev - Z95 * self.se
+
+    @property
+    def high(self) -> float:
+        return self.ev + Z95 * self.se
+
+
+def _standard_error(tally: Tally, swing: float) -> float:
+    """A short run may have missed the rare large results, and then looks steadier than it is.
+
+    So its variance takes in z² imagined rounds, of which half win `swing` and half lose it, much as
+    Agresti and Coull do for a proportion. They soon stop mattering.
+    """
+    if tally.rounds < FEWEST_ROUNDS:
+        return math.nan
+    imagined = Z95**2 * (swing**2 + tally.mean**2)
+    variance = tally.sd**2 + imagined / (tally.rounds - 1)
+    return math.sqrt(variance / tally.rounds)
