@@ -11,6 +11,7 @@ from holecard import InputError, Rules
 from holecard.strategy.chart import chart_of
 from holecard.strategy.labels import letters_in, rows_in
 from holecard.strategy.read_chart import read_chart
+from holecard.strategy.rows import Row
 from tests.helpers import BASIC_CHART, BASIC_EV, DATA, random_rules
 
 CHARTS = DATA / "charts"
@@ -47,10 +48,42 @@ def changed(name, upcard, code):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(p for p in CHARTS.iterdir() if p.name != "refused"), ids=lambda p: p.name
+    "path",
+    sorted(p for p in CHARTS.iterdir() if p.name not in ("refused", "others")),
+    ids=lambda p: p.name,
 )
 def test_every_layout_scores_the_same(path):
     assert holecard.score(path).ev == pytest.approx(BASIC_EV, abs=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("name", "ev"),
+    [
+        ("impossible_totals.csv", -0.005356330),
+        ("chart_with_workings.xlsx", -0.005356330),
+        ("surrender_prefix.csv", -0.004721995),
+        ("long_with_hard_flag.csv", -0.010681571),
+        ("legend_double.csv", -0.005415145),
+        ("merged_cells.ods", -0.003332156),
+        ("empty_last_row.xlsx", -0.003332156),
+        ("hidden_sheet.xlsx", -0.003332156),
+    ],
+)
+def test_charts_as_they_are_published(name, ev):
+    assert holecard.score(CHARTS / "others" / name).ev == pytest.approx(ev, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("ranges_as_dates", "line 3: .*made a date"),
+        ("pair_as_date", "line 40: .*made a date"),
+        ("far_cell", "past the limit"),
+    ],
+)
+def test_refused_workbooks(name, message):
+    with pytest.raises(InputError, match=message):
+        read_chart(CHARTS / "refused" / f"{name}.xlsx")
 
 
 def test_split_if_doubling_after_a_split_is_allowed():
@@ -87,6 +120,11 @@ def with_surrender_apart():
     return [*plain, ["Late surrender", *UPCARDS], *marks]
 
 
+def recoded(**codes):
+    return [GRID[0], *([row[0], *(codes.get(cell, cell) for cell in row[1:])] for row in GRID[1:])]
+
+
+NO_SURRENDER = recoded(Rh="H")
 LAYOUTS = {
     "side by side": side_by_side(),
     "sideways": list(zip(*GRID, strict=True)),
@@ -124,6 +162,55 @@ def test_other_layouts(tmp_path, name):
     assert read(tmp_path, LAYOUTS[name]) == CLEAN
 
 
+MORE_LAYOUTS = {
+    "only the upcards that are surrendered to": [
+        *NO_SURRENDER,
+        ["Surrender", "9", "10", "A"],
+        ["16", "Y", "Y", "Y"],
+        ["15", "", "Y", ""],
+    ],
+    "S is split": [*recoded(S="St", P="S"), ["S = Split, St = Stand, H = Hit"]],
+    "P is pass": [["P", "Stand"], ["V", "Split"], *recoded(S="P", P="V")],
+    "numbers": [*recoded(S="0", H="1"), [], ["0", "Stand"], ["1", "Hit"]],
+    "a legend beside the rows": [
+        [*row, "", *(["X", "Surrender if allowed, otherwise hit"] if n == 3 else [])]
+        for n, row in enumerate(recoded(Rh="X"))
+    ],
+    "the usual legend": [
+        *GRID,
+        ["Key:"],
+        ["S = Stand"],
+        ["Dh = Double (if not allowed, then hit)"],
+        ["Ds", "Double"],
+        ["P: Split the pair"],
+        ["Rh - Surrender if allowed, otherwise hit"],
+        ["Hit", "Stand", "Double", "Split"],
+    ],
+    "bust totals": [*GRID, *([f"hard {total}", *"S" * 10] for total in (23, 26))],
+    "a grid of values below": [*GRID, ["EV", *UPCARDS], ["16", *["-0.25"] * 10]],
+}
+
+
+@pytest.mark.parametrize("name", MORE_LAYOUTS)
+def test_legends_and_extra_tables(tmp_path, name):
+    assert read(tmp_path, MORE_LAYOUTS[name]) == CLEAN
+
+
+def test_a_pair_that_is_only_in_the_table_of_surrenders(tmp_path):
+    chart = read(tmp_path, [*GRID[:-10], ["surrender 8,8", *"N" * 9, "Y"]])
+    assert chart.cells[Row("pair", 8)] == ("Rn", *"N" * 9)
+
+
+def test_markdown(tmp_path):
+    lines = ["# Basic strategy, 4-8 decks"]
+    for kind in ("hard", "soft", "pair"):
+        _, *rows = block(kind)
+        lines += ["", f"## {kind} totals", "", f"| | {' | '.join(UPCARDS)} |", "|:-:" * 11 + "|"]
+        lines += [f"| **{row[0]}** | {' | '.join(row[1:])} |" for row in rows]
+    (tmp_path / "chart.md").write_text("\n".join(lines))
+    assert read_chart(tmp_path / "chart.md") == CLEAN
+
+
 def test_text_lined_up_with_spaces(tmp_path):
     (tmp_path / "chart.txt").write_text(
         "\n".join("".join(f"{cell:<6}" for cell in row) for row in GRID)
@@ -148,6 +235,13 @@ def test_text_lined_up_with_spaces(tmp_path):
         ("11", "hard 11"),
         ("1010", "10,10"),
         ("K,Q", "10,10"),
+        *((f"8{gap}8", "8,8") for gap in ("", " ", "|", "_", ":", ";", " & ", " and ", "x")),
+        ("(T, T)", "10,10"),
+        ("A,2-3", "soft 13/soft 14"),
+        ("18 soft", "soft 18"),
+        ("13, 14", "hard 13/hard 14"),
+        ("less than 6", "hard 4/hard 5"),
+        ("2-5", "hard 4/hard 5"),
         ("10,6", ""),
         ("23", ""),
         ("2026-08-08", ""),
@@ -179,12 +273,18 @@ def test_cells():
     [
         (changed("13", "7", ""), "hard 13 against 7 is empty"),
         (changed("16", "2", "P"), "only a pair can be split"),
-        (changed("8,8", "Hand", "8-Aug"), "label '8-Aug' is not understood"),
+        (changed("8,8", "Hand", "8-Aug"), "label '8-Aug' .*made a date"),
         (changed("8,8", "Hand", ""), "a row has no label"),
         ([row for row in GRID if row[0] != "7,7"], "7,7 is missing"),
         ([row for row in GRID if row[0] != "A,2"], "soft 13 is missing"),
         ([row for row in GRID if row[0] not in "56789"], "hard 5 is missing"),
         ([[*row, "H"] if row[0] == "9" else row for row in GRID], "more actions than"),
+        ([*GRID[:-2], [";".join(GRID[-2])], GRID[-1]], "line 36: .* does not line up"),
+        ([*GRID, ["Surrender", *UPCARDS], ["eights", *[""] * 9, "?"]], "no action"),
+        ([*GRID, ["Surrender", *UPCARDS], ["the rest", *[""] * 9, "Y"]], "'the rest' is not"),
+        ([*NO_SURRENDER, ["Surrender 16 vs 9, 10, A"]], "a play that the chart lacks"),
+        ([*GRID, ["S = stand"], ["S = split"]], "says of S is not clear"),
+        ([*GRID[:-10], ["Pairs", *UPCARDS], ["8", *"1" * 10]], "'1', which is no action"),
     ],
 )
 def test_what_cannot_be_read_is_named(tmp_path, rows, message):

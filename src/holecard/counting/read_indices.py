@@ -1,72 +1,146 @@
 """Index plays from a file."""
 
-import re
+from collections.abc import Iterable
 from pathlib import Path
 
-from holecard.game.actions import SPLIT
-from holecard.game.count import COUNTS
+from holecard.counting.index_tables import index_records
+from holecard.counting.index_words import DECLINE, INSURE, Said, said_in
+from holecard.counting.read_counts import Bound
+from holecard.game.cards import ACE, card_name
 from holecard.strategy.chart import LETTERS
 from holecard.strategy.counter import Index, Indices
-from holecard.strategy.labels import letters_in, rows_in, upcard_in
-from holecard.strategy.layout import HAND_HEADING, UPCARD_HEADING
+from holecard.strategy.labels import kind_in_name, rows_in, upcard_in
+from holecard.strategy.rows import Row, total_of
 from holecard.support.errors import InputError, brief
-from holecard.support.sheets import read_records
+from holecard.support.records import Record
+from holecard.support.sheets import quoted, read_sheets
 
 # Don Schlesinger's Illustrious 18 and Fab 4, for Hi-Lo.
 WELL_KNOWN = Path(__file__).with_name("well_known_indices.csv")
-_COLUMNS = {
-    "hand": HAND_HEADING,
-    "upcard": UPCARD_HEADING,
-    "index": r"index|(true)?count|tc",
-    "at_or_above": r"(ator)?above|action|play",
-    "below": r"below|otherwise|else",
-}
+_BOLDNESS = "HSDPR"  # As the count rises, plays move this way.
+_STRONG = (8, 9, 10, ACE)
 
 
-def count_in(text: str, where: str) -> int:
-    whole = re.fullmatch(r"([+-]?) ?(\d{1,2})(?:[.,]0+)?", text.replace("–", "-"))
-    if not whole or int(whole[1] + whole[2]) not in COUNTS:
-        raise InputError(f"{where}: the count {brief(text)} is not a whole number from -64 to 63.")
-    return int(whole[1] + whole[2])
+def _hit_or_stand(row: Row, upcard: int) -> str:
+    """What every chart does with a hand that it does not double, split or surrender."""
+    kind, total = total_of(row) if row.kind == "pair" else row
+    if kind == "soft":
+        return "S" if total > 18 or (total == 18 and 2 <= upcard <= 8) else "H"
+    weak = (4 if total == 12 else 2) <= upcard <= 6
+    return "S" if total >= 17 or (total >= 12 and weak) else "H"
 
 
-def _action(text: str, where: str) -> int:
-    letters = letters_in(text)
-    if not letters or letters[0] == "N":
-        raise InputError(f"{where}: {brief(text)} is not stand, hit, double, surrender or split.")
-    return LETTERS.index(letters[0])
+def _usual_question(row: Row, upcard: int) -> str:
+    """The action that a published index for this hand is about, if it names none."""
+    if row.kind == "pair":
+        return "D" if row.value == 5 else "P"
+    if row.kind == "soft":
+        return "S" if row.value == 18 and upcard in _STRONG else "D"
+    return "D" if row.value <= 11 else "S"
+
+
+def _may_surrender(row: Row, upcard: int) -> bool:
+    return row.kind == "hard" and 14 <= row.value <= 17 and upcard in _STRONG
+
+
+def _actions(said: Said, row: Row, upcard: int) -> tuple[str, str]:
+    """The action at or above the index, and the one below it."""
+    question = "R" if said.kind == "surrender" else _usual_question(row, upcard)
+    plain = _hit_or_stand(row, upcard)
+
+    def opposite(action: str) -> str:
+        if action == "R" and row == Row("pair", 8):
+            return "P"
+        if action in "DPR":
+            return plain
+        return "H" if action == question else question
+
+    action, other = (plain if each == "N" else each for each in (said.action, said.otherwise))
+    downwards = Bound(said.count, said.side).downwards
+    if action is None and other is None:
+        return question, opposite(question)
+    action = action or opposite(str(other))
+    other = other or opposite(action)
+    if action == other:
+        raise InputError(f"{said.where}: the actions above and below the index are the same.")
+    if {action, other} - set(_BOLDNESS):
+        raise InputError(f"{said.where}: insurance is no play for {row}. Give it its own row.")
+    if said.side is None and _BOLDNESS.index(action) < _BOLDNESS.index(other):
+        raise InputError(
+            f"{said.where}: which side of {said.count} is meant for {row} against "
+            f"{card_name(upcard)}? Write the index as <= {said.count}, < {said.count} "
+            f"or >= {said.count}."
+        )
+    return (other, action) if downwards else (action, other)
+
+
+def _plays(said: Said, threshold: int) -> list[Index]:
+    hand, dealer = said.hand or "", said.upcard or ""
+    rows = rows_in(hand, None if said.kind == "surrender" else said.kind)
+    if not rows and said.kind == "pair":  # 16 among the splits is 8,8.
+        rows = tuple(Row("pair", card) for card in range(6, 11) if hand == str(2 * card))
+    upcard = upcard_in(dealer)
+    if not rows or not upcard:
+        raise InputError(
+            f"{said.where}: {quoted(hand)} against {brief(dealer)} is not a hand "
+            "such as 16, A8 or TT against an upcard."
+        )
+    plays = []
+    for row in rows:
+        above, below = _actions(said, row, upcard)
+        if "P" in (above, below) and row.kind != "pair":
+            raise InputError(f"{said.where}: {row} cannot be split. Write a pair like 8,8 or TT.")
+        plays.append(Index(row, upcard, threshold, LETTERS.index(above), LETTERS.index(below)))
+    return plays
+
+
+def _check_insurance(said: Said) -> None:
+    declines = said.action in (DECLINE, "N")
+    downwards = Bound(said.count, said.side).downwards
+    if said.action not in (None, INSURE, DECLINE, "N", "P") or declines != downwards:  # P is yes.
+        raise InputError(f"{said.where}: insurance is taken at or above its index: write insure.")
+
+
+def _indices(records: Iterable[Record]) -> Indices:
+    plays: dict[tuple[Row, int, int], Index] = {}
+    insurance = None
+    doubtful: list[str] = []  # Where a play might as well be a surrender as a stand.
+    for said in map(said_in, records):
+        if said.count is None:
+            raise InputError(f"{said.where} has no index. Add it, or put # before a note.")
+        threshold = Bound(said.count, said.side).edge
+        if said.hand == "insurance" or said.action in (INSURE, DECLINE):
+            _check_insurance(said)
+            if insurance not in (None, threshold):
+                raise InputError(f"{said.where}: insurance has two indices. Keep one.")
+            insurance = threshold
+            continue
+        for play in _plays(said, threshold):
+            if plays.setdefault((play.row, play.upcard, play.question), play) != play:
+                raise InputError(
+                    f"{said.where}: {play.row} already has another index for that play. "
+                    "Keep one, or name the action of each."
+                )
+            unnamed = {said.action, said.otherwise} <= {None, "H"} and said.kind != "surrender"
+            if unnamed and _may_surrender(play.row, play.upcard):
+                doubtful.append(said.where)
+    if doubtful and len(doubtful) >= len(plays):
+        raise InputError(f"{doubtful[0]}: is this index to stand or to surrender? Name the action.")
+    return Indices(tuple(plays.values()), insurance)
+
+
+def indices_from(rows: Iterable[tuple[str, dict[str, str]]]) -> Indices:
+    """From (where, cells) for each row, with the columns that holecard writes."""
+    return _indices(Record(where, cells) for where, cells in rows)
 
 
 def read_indices(path: Path) -> Indices:
-    return indices_from(read_records(path, _COLUMNS))
-
-
-def indices_from(records: list[tuple[str, dict[str, str]]]) -> Indices:
-    plays: dict[tuple[object, ...], Index] = {}
-    insurance = None
-    for where, cells in records:
-        count = count_in(cells["index"], where)
-        if cells["hand"].lower().startswith("ins"):
-            if insurance not in (None, count):
-                raise InputError(f"{where}: insurance has two indices. Keep one.")
-            if not re.match(r"ins|take|y|$", cells["at_or_above"].lower()):
-                raise InputError(
-                    f"{where}: insurance is taken at or above its index: write insure."
-                )
-            insurance = count
-            continue
-        rows, upcard = rows_in(cells["hand"]), upcard_in(cells["upcard"])
-        if not rows or not upcard:
-            raise InputError(
-                f"{where}: {brief(cells['hand'])} against {brief(cells['upcard'])} is not a hand "
-                "such as 16, A8 or TT against an upcard."
-            )
-        above, below = _action(cells["at_or_above"], where), _action(cells["below"], where)
-        if above == below:
-            raise InputError(f"{where}: the actions above and below the index are the same.")
-        if SPLIT in (above, below) and rows[0].kind != "pair":
-            raise InputError(f"{where}: {rows[0]} cannot be split. Write a pair like 8,8 or TT.")
-        for index in (Index(row, upcard, count, above, below) for row in rows):
-            if plays.setdefault((index.row, upcard, index.question), index) != index:
-                raise InputError(f"{where}: {index.row} already has another index for that play.")
-    return Indices(tuple(plays.values()), insurance)
+    sheets, found = read_sheets(path), []
+    for sheet in sheets:
+        named = (kind_in_name(sheet.name) or sheet.name) if len(sheets) > 1 else ""
+        found += [row._replace(titles=[named, *row.titles]) for row in index_records(sheet)]
+    if not found:
+        raise InputError(
+            f"{path} needs rows under a header with the columns hand, upcard, index, action."
+        )
+    return _indices(found)

@@ -2,39 +2,141 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
-from holecard.counting.read_indices import count_in
+from holecard.counting.read_counts import COUNT_HEADING, LOWEST, range_in
 from holecard.support.checks import Real, check
 from holecard.support.errors import InputError, brief
-from holecard.support.sheets import read_records
-
-_COLUMNS = {"true_count": r"(true|running)?count|tc", "bet": r"bets?|units?"}
-
+from holecard.support.records import Record, Table, has_header, records
+from holecard.support.sheets import MAX_TEXT, quoted, read_sheets
 
 Bet = Annotated[Real, Field(ge=0, le=1e6)]
 
+_BET = "(your|my)?(bets?|betting|wager|stake)(size|amount)?|amount"
+_MONEY = r"[$€£¥]|dollars?|euros?|usd|eur|gbp"
+_UNITS = r"(?:betting )?units?|u|x|×|times|(?:x |× )?(?:the )?min(?:imum)?(?: bets?)?"
+_AMOUNT = r"\d+(?:\.\d+|,\d{1,2}|,\d{4,})?(?:e[-+]?\d+)?|\.\d+"
+_NO_BET = r"sit(?: out)?|wong(?: out)?|leave(?: (?:the )?table)?|no bet|don'?t (?:play|bet)"
+_TABLE = Table(
+    columns={
+        "count": COUNT_HEADING,
+        "units": rf"({_BET})?(in)?(units?|multiplier|multiple)(bet|tobet)?",
+        "bet": f"{_BET}|(bet)?(spread|ramp)",
+        "money": rf"({_BET})?(in)?money({_BET})?",
+        "hands": r"(numberof)?(hands|spots|boxes)",
+    },
+    needed=[{"count", "units"}, {"count", "bet"}, {"count", "money"}],
+    # A count comes first, and then a bet.
+    data=r"^\W*(?:(?:at|if|true|count|tc|rc|below|under|above|over|from|up to|\w+ than)\W*)*"
+    r"(?:\d++|negative|zero|plus|minus)"
+    r"(?![- ]?(?:decks?|d\b|spread)|-\d+ (?:bet )?spread|[-/.]\d+[-/.]\d)"
+    rf".*(?:\d|{_NO_BET}|min)|^bet \W?\d",
+)
+
+
+class _Step(NamedTuple):
+    low: int
+    high: int | None  # None reaches up to the next step.
+    bet: float
+    where: str
+
+
+def _bet(text: str, where: str) -> float:
+    plain = re.sub(r"^bet ", "", text.lower()).strip(" .")
+    parts = [part.strip() for part in re.split(r"[()=]", plain) if part.strip()]
+    in_units = [part for part in parts if not re.search(_MONEY, part)]  # 2 units ($50)
+    if parts and not in_units:
+        raise InputError(
+            f"{where}: {brief(text)} is money, and bets are in minimum bets. "
+            "Divide each bet by the table's minimum, so that $50 at a $25 table is 2."
+        )
+    plain = " ".join(in_units)
+    if re.fullmatch(rf"(?:0 )?(?:{_NO_BET})", plain):
+        return 0.0
+    if re.fullmatch(r"(?:1 )?(?:table )?min(?:imum)?(?: bet)?", plain):
+        return 1.0
+    amount = re.fullmatch(rf"[x×+]? ?({_AMOUNT}) ?(?:{_UNITS})?(?: min(?:imum)?)?", plain)
+    if not amount:
+        raise InputError(
+            f"{where}: {quoted(text)} is no bet. Give count and bet, like 1:2,2:4,3:8."
+        )
+    return check(f"{where}: the bet", amount[1].replace(",", "."), Bet)
+
+
+def _count_and_bet(line: str, where: str) -> tuple[str, str]:
+    line = re.sub(r"^[-*•] ", "", line)
+    if backwards := re.fullmatch(r"(?i)bet (.+?) (?:at|if|when) (.+)", line):
+        return backwards[2], backwards[1]
+    for gap in (r":|->|→|(?<![<>])=(?![<>])(?!.*=)", r"(?i)\bbet\b", "[,;]", " - ", " "):
+        if len(halves := re.split(gap, line)) == 2:
+            return halves[0].strip(), halves[1].strip()
+    if worded := re.fullmatch(rf"(?i)(.*[^-+<>= ]|.*\d\+) (\W?[\d.]+ ?(?:{_UNITS})?)", line):
+        return worded[1], worded[2]
+    raise InputError(
+        f"{where}: {brief(line)} is not a count and a bet. Write them like 3:8, "
+        "or put # before a note."
+    )
+
+
+def _step(record: Record) -> _Step:
+    where, cells = record.where, record.cells
+    if "line" in cells:
+        count, bet = _count_and_bet(cells["line"], where)
+    else:
+        count = cells["count"]
+        bet = cells.get("units", cells.get("bet", "$" + cells.get("money", "").lstrip("$")))
+    if cells.get("hands", "") not in ("", "0", "1"):
+        raise InputError(f"{where}: a ramp is for one hand a round. Remove the column of hands.")
+    return _Step(*range_in(count, where), _bet(bet, where), where)
+
+
+def _bets(steps: list[_Step]) -> dict[int, float]:
+    """Ranges must meet: 1-2 may be followed by 3, or by 2 if that is where it ends."""
+    bets: dict[int, float] = {}
+    last = None
+    for step in sorted(steps, key=lambda step: (step.low, step.high or 0)):
+        low = step.low
+        if last and last.high is not None and (step.low, step.high) != (last.low, last.high):
+            if low == LOWEST and step.high is not None:  # "-2 or less", and then "1 or less".
+                low = last.high + 1
+            if low > last.high + 1:
+                raise InputError(f"{step.where}: the count {last.high + 1} has no bet. Add one.")
+            if low < last.high + (last.low == LOWEST) and step.bet != last.bet:
+                raise InputError(f"{step.where}: the count {low} has two bets. Keep one.")
+        if bets.setdefault(low, step.bet) != step.bet:
+            raise InputError(f"{step.where}: the count {low} has two bets. Keep one.")
+        last = step
+    return bets
+
+
+def _from_text(text: str) -> list[Record]:
+    text = re.sub(r" ?([:=]) ?", r"\1", " ".join(text.replace("−", "-").split()))
+    steps = [step.strip() for step in re.split(r"[,;]|(?<=\d) (?=[-+<>]*=?\d+\+?[:=])", text)]
+    return [Record("The ramp", {"line": step[:MAX_TEXT]}) for step in steps if step]
+
+
+def _from_file(path: Path) -> list[Record]:
+    found: list[Record] = []
+    for sheet in read_sheets(path):
+        across = not has_header(sheet, _TABLE) and has_header(sheet.sideways(), _TABLE)
+        found += records(sheet.sideways() if across else sheet, _TABLE)
+    if not found:
+        raise InputError(f"{path} needs rows under a header with the columns true_count, bet.")
+    return found
+
 
 def read_ramp(ramp: Any) -> Any:
-    """{count: bet from that count up}, from text such as `1:2,2:4,3:8` or from a file."""
-    if isinstance(ramp, str) and re.fullmatch(r"[-+−\d\s.,;:=]+", ramp):
-        steps = [
-            ("The ramp", *re.split("[:=]", step, maxsplit=1), "")
-            for step in re.findall(r"[^,;\s]+", ramp.replace("−", "-"))
-        ]
+    """{count: bet from that count up}, from text such as `1:2,2:4,3:8` or from a file.
+
+    A bet for a count "or less" starts at the lowest count. Anything else is passed on as it is.
+    """
+    typed = r"(?i)[-+−\d\s.,;:=]+|\s*(tc)?[-+−<>≤≥=\s]*\d[^/\\:=]*[:=][^/\\]*"
+    if isinstance(ramp, str) and re.fullmatch(typed, ramp):
+        found = _from_text(ramp)
     elif isinstance(ramp, str | Path):
-        steps = [(where, *cells.values()) for where, cells in read_records(Path(ramp), _COLUMNS)]
+        found = _from_file(Path(ramp))
     else:
         return ramp
-    bets: dict[int, float] = {}
-    for where, count, text, *_ in steps:
-        if not re.fullmatch(r"\d+(\.\d+|,\d{1,2}|,\d{4,})?([eE][-+]?\d+)?", text):
-            raise InputError(
-                f"{where}: {brief(text)} is no bet. Give count and bet, like 1:2,2:4,3:8."
-            )
-        bet = check(f"{where}: the bet", text.replace(",", "."), Bet)
-        if bets.setdefault(count_in(count, where), bet) != bet:
-            raise InputError(f"{where}: the count {count} has two bets. Keep one.")
-    return bets
+    return _bets([_step(record) for record in found])

@@ -5,6 +5,13 @@ from functools import lru_cache
 
 from holecard.game.cards import ACE
 from holecard.strategy.rows import ROWS, Row
+from holecard.support.errors import InputError, brief
+from holecard.support.records import Record
+
+UPCARD_HEADING = (
+    r"dealers?(up|faceup|showing|shows)?(card|hand)?(value|score|total)?|up(card)?|vs?|against"
+)
+HAND_HEADING = r"(players?|your|my)?(hand|total|sum|score|cards|handtotal|handvalue)|player|you"
 
 _NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _CARDS = {
@@ -28,26 +35,38 @@ _ACTIONS = {
     "R": "r u su sr sur surr surrender",
     "N": "n no",
 }
+_OPEN_RANGES = (  # A pattern, the step from its total to the first one meant, and the last.
+    (r"(.+?) ?(?:\+|(?:or|and|&) (?:more|up|above|over|higher))|(?:>=|≥) ?(.+)", 0, 21),
+    (r"(.+?) ?(?:-|(?:or|and|&) (?:less|under|below|lower|fewer))|(?:<=|≤|up to) ?(.+)", 0, 0),
+    (r"(?:>|over|above|more than) ?(.+)", 1, 21),
+    (r"(?:<|under|below|less than) ?(.+)", -1, 0),
+)
+_FLAGS = {
+    **dict.fromkeys(("1", "true", "t", "yes", "y"), True),
+    **dict.fromkeys(("0", "false", "f", "no", "n", ""), False),
+}
 _LETTERS = {word: letter for letter, words in _ACTIONS.items() for word in words.split()}
 
 
 def _plain(text: str) -> str:
-    return re.sub("[–—]", "-", text.lower()).strip(" *:.") if len(text) < 100 else "?"
+    return text.lower().strip(" *:.†") if len(text) < 100 else "?"
 
 
 @lru_cache(maxsize=4096)
 def upcard_in(text: str) -> int | None:
-    text = re.sub(r"^(dealer|upcard|up|vs?\.?)[ _]*", "", _plain(text))
+    text = re.sub(r"^((dealer('?s)?|upcard|up|vs?\.?)[ _]*)+", "", _plain(text))
     if text in _CARDS:
         return _CARDS[text]
-    cards = {_CARDS.get(part) for part in re.split(r"[/,-]| or ", text)}  # 10/J/Q/K
+    cards = {_CARDS.get(part) for part in re.findall(r"(?!or\b)\b\w+", text)}  # 10/J/Q/K
+    if re.search(r"^\W|[^\w)]$", text):  # A signed number is a count.
+        return None
     return cards.pop() if cards in ({10}, {ACE}) else None
 
 
 @lru_cache(maxsize=4096)
 def kind_in(title: str) -> str | None:
     """The kind that a heading announces. `Dealer hits soft 17` announces none."""
-    filler = r"\(.*\)|\b(player'?s?|your|totals?|hands?|strategy|table|chart)\b|[\W_]"
+    filler = r"\([^()]*\)|\b(player'?s?|your|totals?|hands?|strategy|table|chart)\b|[\W_]"
     words = " ".join(re.sub(filler, " ", _plain(title).replace("_", " ")).split())
     return next((kind for kind, name in _KINDS.items() if re.fullmatch(name, words)), None)
 
@@ -58,6 +77,21 @@ def kind_in_name(name: str) -> str | None:
     return kinds.pop() if len(kinds) == 1 else None
 
 
+def kind_from(record: Record, kind: str | None) -> str | None:
+    """The kind of hand that a record's true-or-false columns give, or else `kind`."""
+    for column in ("hard", "soft", "pair"):
+        if (text := record.cells.get(column)) is None:
+            continue
+        flag = _FLAGS.get(text.lower())
+        if flag is None and not kind_in(text):
+            raise InputError(f"{record.where}: {brief(text)} under {column} is not true or false.")
+        if flag is None:
+            kind = kind_in(text)
+        elif flag or (column == "hard" and text):
+            kind = column if flag else "soft"
+    return kind
+
+
 def _hand(text: str, kind: str) -> Row | None:
     if text in ("bj", "blackjack"):
         return Row("soft", 21)
@@ -65,9 +99,9 @@ def _hand(text: str, kind: str) -> Row | None:
         kind == "pair" and (one := re.fullmatch(f"({_CARD})", text))
     ):
         return Row("pair", _CARDS[one[1]])
-    if text.isdecimal() and int(text) <= 21:
+    if text.isdecimal() and int(text) <= 31 and text != "22":
         return Row(kind, int(text))
-    if two := re.fullmatch(rf"({_CARD}) ?[,./+&-]? ?({_CARD})", text):
+    if two := re.fullmatch(rf"[(\[]?({_CARD}) ?(?:[^\w\s]|_|x|and)? ?({_CARD})[)\]]?", text):
         low, high = sorted(_CARDS[card] for card in two.groups())
         if low == high:
             return Row("pair", low)
@@ -76,56 +110,66 @@ def _hand(text: str, kind: str) -> Row | None:
     return None
 
 
-@lru_cache(maxsize=4096)
-def rows_in(label: str, kind: str | None = None) -> tuple[Row, ...] | None:
-    """The rows that a label covers. `kind` is what a bare number is, if a heading has said."""
-    text, kind = _plain(label), kind or "hard"
-    if own := re.match(
-        r"(hard|soft|pair|split|[hsp](?= ?[\dat]))s?(?: totals?| hands?| of)?[ _]*", text
-    ):
-        kind = {"h": "hard", "s": "soft", "p": "pair"}[own[1].replace("split", "p")[0]]
-        text = text[own.end() :]
-    if both := re.fullmatch(r"(.+?) ?\((.+)\)", text):  # A,7 (18) or 18 (A,7)
-        readings = {rows_in(part, kind) for part in both.groups()} - {None}
-        specific = {rows for rows in readings if rows and rows[0].kind != "hard"} or readings
-        return specific.pop() if len(specific) == 1 else None
-
-    def span(first: Row | None, last: Row | None) -> tuple[Row, ...] | None:
-        if first not in ROWS or last not in ROWS or first.kind != last.kind:
-            return None
+def _span(first: Row, last: Row) -> tuple[Row, ...] | None:
+    if first.kind != last.kind or (first.kind == "pair" and not {first, last} <= {*ROWS}):
+        return None
+    if first.kind == "pair":
         start, stop = sorted(map(ROWS.index, (first, last)))
         return ROWS[start : stop + 1]
+    low, high = sorted((first.value, last.value))
+    return tuple(row for row in ROWS if row.kind == first.kind and low <= row.value <= high)
 
-    if single := _hand(text, kind):
-        return span(single, single)
-    for pattern, upwards, step in (
-        (r"(.+?) ?(?:\+|(?:or|and|&) (?:more|up|above|over|higher))|(?:>=|≥) ?(.+)", True, 0),
-        (r"(.+?) ?(?:-|(?:or|and|&) (?:less|under|below|lower|fewer))|(?:<=|≤) ?(.+)", False, 0),
-        (r"(?:>|over|above) ?(.+)", True, 1),
-        (r"(?:<|under|below) ?(.+)", False, -1),
-    ):
+
+def _open_range(text: str, kind: str) -> tuple[Row, ...] | None:
+    for pattern, step, end in _OPEN_RANGES:
         match = re.fullmatch(pattern, text)
         if match and (edge := _hand(match[match.lastindex or 1], kind)) and edge.kind != "pair":
-            end = 21 if upwards else 4 if edge.kind == "hard" else 13
-            return span(Row(edge.kind, edge.value + step), Row(edge.kind, end))
-    for dash in re.finditer(r" ?(?:-|to) ?", text):
-        first, last = _hand(text[: dash.start()], kind), _hand(text[dash.end() :], kind)
-        if first and last:
-            if first.kind == "hard":  # People write 2-8 or 3-8 for "8 or less".
-                first = Row("hard", max(first.value, 4))
-            return span(first, last)
-    for gap in re.finditer(r" ?[/;&] ?|,? (?:and |or )?", text):  # 2,2 / 3,3
-        first, last = _hand(text[: gap.start()], kind), _hand(text[gap.end() :], kind)
-        if first in ROWS and last in ROWS and first.kind == last.kind != "hard":
-            return first, last
+            return _span(Row(edge.kind, edge.value + step), Row(edge.kind, end))
     return None
+
+
+def _two_hands(text: str, kind: str) -> tuple[Row, ...] | None:
+    for dash in re.finditer(r" ?(?:-|to|thru|through) ?", text):
+        start, end = text[: dash.start()], text[dash.end() :]
+        first, last = _hand(start, kind), _hand(end, kind)
+        if first and first.kind == "soft" and start.startswith("a"):  # A,2-5
+            last = _hand(f"a,{end}", kind) or last
+        if first and last:
+            return _span(first, last)
+    for gap in re.finditer(r" ?[/;&,] ?|,? (?:and |or )?", text):  # 2,2 / 3,3
+        first, last = _hand(text[: gap.start()], kind), _hand(text[gap.end() :], kind)
+        if first in ROWS and last in ROWS and first.kind == last.kind:
+            could_be_cards = first.kind == "hard" and min(first.value, last.value) < 12
+            return None if could_be_cards else (first, last)
+    return None
+
+
+@lru_cache(maxsize=4096)
+def rows_in(label: str, kind: str | None = None) -> tuple[Row, ...] | None:
+    """The rows that a label covers: none for a total that no hand has, such as hard 3.
+
+    `kind` is what a bare number is, if a heading has said.
+    """
+    text, kind = _plain(label), kind or "hard"
+    before = r"^(hard|soft|pair|split|[hsp](?= ?[\dat]))s?(?: totals?| hands?| of)?[ _:-]*"
+    if own := re.search(before, text) or re.search(r" \(?(hard|soft|pair)\)?$", text):
+        kind = {"h": "hard", "s": "soft", "p": "pair"}[own[1].replace("split", "p")[0]]
+        text = text.replace(own[0], "", 1)
+    if both := re.fullmatch(r"(.+?) ?\((.+)\)", text):  # A,7 (18) or 18 (A,7)
+        readings = {rows for part in both.groups() if (rows := rows_in(part, kind))}
+        specific = {rows for rows in readings if rows[0].kind != "hard"} or readings
+        return specific.pop() if len(specific) == 1 else None
+    if single := _hand(text, kind):
+        return _span(single, single)
+    return _open_range(text, kind) or _two_hands(text, kind) or None
 
 
 @lru_cache(maxsize=4096)
 def letters_in(cell: str) -> str | None:
     """A cell's actions in order, such as `DS` for `Double if allowed, otherwise stand`."""
     text = re.sub(r"(don'?t|do not|no) split", "n", _plain(cell))
-    text = re.sub(r"\b(down|if (allowed|possible)|if not|otherwise|else|or)\b", " ", text)
+    filler = r"down|if (not )?(allowed|possible|permitted)|if not|otherwise|else|then|or"
+    text = re.sub(rf"\b({filler})\b", " ", text)
     words = re.findall(r"[^\s/,;()-]+", text)
     if len(words) == 1 and words[0] not in _LETTERS:
         compact = re.fullmatch(r"([ru]?)(d?)(sp|p?)([hsd]?)", words[0])

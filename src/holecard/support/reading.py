@@ -9,6 +9,7 @@ from typing import Any
 from holecard.support.errors import InputError
 
 MAX_BYTES = 5_000_000
+MAX_LINES, MAX_LINE = 10_000, 20_000
 
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
@@ -32,10 +33,23 @@ def read_text(path: Path) -> str:
     return unicodedata.normalize("NFKC", str(text))  # No-break spaces and the like.
 
 
+def read_lines(path: Path) -> list[str]:
+    lines = read_text(path).splitlines()
+    if len(lines) > MAX_LINES or max(map(len, lines)) > MAX_LINE:
+        raise InputError(
+            f"{path} is past the limit of {MAX_LINES:,} lines of {MAX_LINE:,} characters. "
+            "Copy what is to be read into a file of its own."
+        )
+    return lines
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     """A TOML file's settings. Keys may be in any case, with `-` or a space for `_`."""
+    too_long = InputError(f"{path} holds a whole number of more than 64 bits. Correct it.")
 
     def tidy(value: Any) -> Any:
+        if isinstance(value, int) and value.bit_length() > 64:
+            raise too_long
         if isinstance(value, list):
             return [tidy(item) for item in value]
         if not isinstance(value, dict):
@@ -45,11 +59,14 @@ def read_toml(path: Path) -> dict[str, Any]:
             raise InputError(f"{path} gives one setting twice, in two spellings. Remove one.")
         return table
 
-    lines = read_text(path).splitlines()
     try:
-        return dict(tidy(tomllib.loads("\n".join(lines))))
+        return dict(tidy(tomllib.loads("\n".join(read_lines(path)))))
+    except InputError:
+        raise
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Write one `name = value` a line, with text in "
             "straight quotes, true and false in lower case, and # before a title or note."
         ) from None
+    except ValueError:  # Python converts no more than 4,300 digits.
+        raise too_long from None

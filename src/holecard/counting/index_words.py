@@ -1,0 +1,141 @@
+"""What one row of an index table says, in whichever of its cells it says it."""
+
+import re
+from dataclasses import dataclass
+
+from holecard.counting.index_tables import VERSUS
+from holecard.counting.read_counts import bound_in, not_a_count
+from holecard.strategy.labels import kind_from, kind_in, letters_in
+from holecard.support.errors import InputError, brief
+from holecard.support.records import Record
+
+INSURE, DECLINE = "I", "X"  # Beside the letters of a chart.
+_INSURANCE = r"\bins(?:ur\w*)?\b"
+_NOT = r"(?:don'?t|do not|no|never) "
+_WORDS = {
+    DECLINE: rf"{_NOT}(?:take |buy )?{_INSURANCE}|(?:decline|refuse)(?: insurance)?|{_NOT}take",
+    INSURE: rf"(?:(?:take|buy) )?{_INSURANCE}|take|buy",
+}
+_ACTION = rf"\b(?:{_NOT}split|double(?: down)?|[a-z]+(?:/[a-z]+)?)(?![a-z])"
+_UPCARD = r"(?:dealer\S* )?(?:an? (?=\w))?(ace|ten|1[01]|[1-9atjqk])(?![a-z\d]|[-/.]\d)"
+
+
+@dataclass
+class Said:
+    """Actions are letters. What the row leaves unsaid is None."""
+
+    where: str
+    hand: str | None = None
+    upcard: str | None = None
+    kind: str | None = None
+    count: int | None = None
+    side: str | None = None
+    action: str | None = None  # On `side` of the count.
+    otherwise: str | None = None
+
+    def note(self, **facts: object) -> None:
+        for name, fact in facts.items():
+            known = getattr(self, name)
+            if fact is not None and known not in (None, fact):
+                raise InputError(
+                    f"{self.where}: the {name} is given as both {brief(known)} and {brief(fact)}. "
+                    "Keep one."
+                )
+            setattr(self, name, known if fact is None else fact)
+
+
+def _take_action(text: str) -> tuple[str | None, str]:
+    """The first action in a text, and the rest of the text."""
+    for letter, words in _WORDS.items():
+        if found := re.search(words, text):
+            return letter, text.replace(found[0], " ", 1)
+    if letters := letters_in(text):
+        return letters[0], ""
+    for word in re.finditer(_ACTION, text):
+        if letters := letters_in(word[0]):
+            return letters[0], f"{text[: word.start()]} {text[word.end() :]}"
+    return None, text
+
+
+def _action(text: str, where: str) -> str | None:
+    action, rest = _take_action(text.lower())
+    if rest.strip(" -.,;()"):
+        raise InputError(f"{where}: {brief(text)} is not stand, hit, double, surrender or split.")
+    return action
+
+
+def _hear_hand(said: Said, text: str) -> str:
+    """Takes the hand and the upcard from `Stand on 16 vs 10 at 0`, and gives the rest."""
+    found = re.fullmatch(rf"(?:[-*•] |#?\d+[.)] )?(.+?) ?(?:{VERSUS}) ?{_UPCARD}(.*)", text)
+    if not found:
+        return text
+    hand, upcard, rest = found.groups()
+    verb = re.match(r"(stand|hit|double(?: down)?|split|surrender):? (?:on |with )?", hand)
+    said.note(hand=hand[verb.end() :] if verb else hand, upcard=upcard)
+    if re.match(r" - \d", rest):
+        raise InputError(f"{said.where}: the dash in {brief(text)} may be a minus. Use a colon.")
+    return f"{verb[1]} {rest}" if verb else rest
+
+
+def _hear(said: Said, cell: str) -> None:
+    """Any of a hand against an upcard, an action, a count, its side and the other action."""
+    text = _hear_hand(said, cell.lower())
+    text, *other = re.split(r"\b(?:otherwise|else|instead of|rather than)\b", text, maxsplit=1)
+    action, text = _take_action(text)
+    if action in (INSURE, DECLINE):
+        text = re.sub(rf"^[-*•] |^#?\d+[.)] |{_WORDS[INSURE]}", " ", text)
+    bound = bound_in(re.sub(r"(?:^| )-(?: (?!\d)|$)", " ", text))
+    if bound is None and action is None and not re.search(r"\d", text):
+        _action(cell, said.where)
+    if bound is None:
+        raise not_a_count(cell, said.where)
+    otherwise = _action("".join(other), said.where)
+    said.note(action=action, otherwise=otherwise, count=bound.number, side=bound.side)
+
+
+def _kind_of_title(title: str) -> str | None:
+    filler = r"(?i)\b(the|hi-?lo|ind(ex|exes|ices)|deviations?|plays)\b"
+    title = re.sub(r"(?i)fab ?(4|four)(\W+(late )?surrenders?)?", "surrender", title)
+    return kind_in(re.sub(filler, " ", title))
+
+
+def said_in(record: Record) -> Said:
+    where, cells = record.where, record.cells
+    said = Said(where)
+    hand = cells.get("hand", "")
+    if re.search(_INSURANCE, " ".join([hand, cells.get("play", "")]).lower()):
+        said.hand = "insurance"
+    elif re.search(VERSUS, hand.lower()):
+        _hear(said, hand)
+    else:
+        said.note(hand=hand or None, upcard=cells.get("upcard") or None)
+    line = cells.get("line", "").lower()
+    if line and not re.search(f"{VERSUS}|{_INSURANCE}", line):
+        raise InputError(
+            f"{where}: {brief(cells['line'])} is in no table's columns. A table needs rows under "
+            "a header such as hand,upcard,index,action, with one separator. Put # before a note."
+        )
+    for column in ("line", "play", "action", "index"):
+        _hear(said, cells.get(column, ""))
+
+    for column, fact in (("at_or_above", "action"), ("below", "otherwise")):
+        if action := _action(cells.get(column, ""), where):
+            said.note(side=">=", **{fact: action})
+    if not cells.get("at_or_above") or not cells.get("below"):
+        usual = _action(cells.get("otherwise", ""), where)
+        if not (usual and usual == said.action and said.side == ">="):
+            said.note(otherwise=usual)
+
+    # A kind, a side or an action changes the play, whatever its column is called.
+    unnamed = Said(where)
+    for cell in record.others:
+        if bound := bound_in(cell):
+            said.note(side=bound.side if bound.number is None else None)
+        elif kind := _kind_of_title(cell):
+            said.kind = kind
+        elif said.action is None and len(cell) > 2 and (letters := letters_in(cell)):
+            unnamed.note(action=letters[0])
+    said.action = said.action or unnamed.action
+    titled = [kind for title in record.titles if (kind := _kind_of_title(title))]
+    said.kind = kind_from(record, said.kind or (titled[-1] if titled else None))
+    return said

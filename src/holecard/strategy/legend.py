@@ -1,0 +1,31 @@
+"""A chart's own key to its letters, such as `D = double, otherwise hit`."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from holecard.strategy.labels import letters_in
+
+_VERB = r"(?:don'?t split|do not split|no split|hit|draw|stand|stay|stick|double|split|surrender)"
+_CODE = r"(?<![^\s,;(|])([a-z]{1,3}(?:/[a-z]{1,2})?|\d)"
+_DEFINITION = rf"{_CODE}(?: ?[=:] ?| - | means (?:to )?| is |\t)(?={_VERB})"
+_AFTER_SPLIT = r"doubl\w+(?: down)? after (?:a )?split\w*|\bdas\b"
+
+
+def _meaning(words: str) -> str | None:
+    words, conditions = re.subn(_AFTER_SPLIT, " ", words.split(". ")[0])
+    verbs = list(dict.fromkeys(re.findall(rf"\b{_VERB}\b", words)))
+    if conditions and verbs == ["split"]:
+        return "PN"
+    return letters_in(" ".join(verbs))
+
+
+def definitions(cells: Sequence[str]) -> Iterator[tuple[str, str | None]]:
+    """(code in lower case, its letters) for each that a line defines. None is not understood."""
+    line = "\t".join(filter(None, cells)).lower()[:2000]
+    for text in (line, line.replace("\t", " ")):  # Spaces may have been taken for separators.
+        _, *parts = re.split(_DEFINITION, text)
+        if parts:
+            break
+    for code, words in zip(parts[::2], parts[1::2], strict=True):
+        if code not in ("hit", "or", "to", "and", "if", "not", "key", "tip", "can", "may"):
+            yield code, _meaning(words)

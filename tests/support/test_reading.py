@@ -1,0 +1,11 @@
+import pytest
+
+from holecard import InputError
+from holecard.support.reading import read_toml
+
+
+@pytest.mark.parametrize("number", ["9" * 5000, "0x" + "f" * 5000, "[1, 1" + "0" * 30 + "]"])
+def test_a_huge_whole_number(tmp_path, number):
+    (tmp_path / "rules.toml").write_text(f"decks = {number}")
+    with pytest.raises(InputError, match="more than 64 bits"):
+        read_toml(tmp_path / "rules.toml")
