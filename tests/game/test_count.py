@@ -1,7 +1,9 @@
+import re
+
 import pytest
 
 from holecard import InputError, Rules
-from holecard.game.count import COUNTS, SYSTEMS, System, count_place, new_watches
+from holecard.game.count import COUNTS, SYSTEMS, System, count_place, new_watches, read_system
 
 
 @pytest.mark.parametrize(
@@ -43,3 +45,20 @@ def test_names_and_tags_as_people_write_them():
 def test_bad_tags(tags):
     with pytest.raises(InputError, match=r"(?i)tags"):
         System(tags=tags)
+
+
+@pytest.mark.parametrize("tags", [*SYSTEMS.values(), (4,) * 9 + (-9,)])
+def test_tags_typed_from_two_to_ace_are_refused(tags):
+    assert read_system(tags).tags == tags
+    with pytest.raises(InputError, match="2 to ace") as refusal:
+        read_system(",".join(map(str, (*tags[1:], tags[0]))))
+    meant, as_typed = re.findall(r"(\S+,\S+)\.(?: |$)", str(refusal.value))
+    assert read_system(meant).tags == tags
+    assert read_system(as_typed).tags == (*tags[1:], tags[0])
+
+
+def test_tags_by_card_come_in_any_order():
+    assert read_system("2=1 3=1 4=1 5=1 6=1 7=0 8=0 9=0 T=-1 a=-1").name == "hi-lo"
+    assert read_system(System(tags="zen").by_card).name == "zen"
+    with pytest.raises(InputError, match="once each"):
+        read_system("A=-1,5=1")

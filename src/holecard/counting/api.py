@@ -1,28 +1,24 @@
 """What a counter wins."""
 
 import hashlib
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
-from holecard.counting.ramp import Betting
+from holecard.counting.measure import FEWEST_ROUNDS, TEST_ROUNDS, CountingPlayer, measure
+from holecard.counting.ramp import Betting, changed_betting
 from holecard.counting.read_indices import WELL_KNOWN, read_indices
-from holecard.counting.run import (
-    FEWEST_ROUNDS,
-    TEST_ROUNDS,
-    CountingPlayer,
-    CountRun,
-    changed_betting,
-    measure,
-)
+from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, load_count, write_count
 from holecard.game.count import System, check_countable, read_system
-from holecard.game.rules import Others, read_rules
+from holecard.game.rules import Others, Rules, read_rules
 from holecard.runs.folder import Folder
 from holecard.runs.keeping import kept
-from holecard.runs.sources import Stored, open_source, own_rules, strategy_under
+from holecard.runs.sources import Source, Stored, open_source, own_rules, strategy_under
+from holecard.strategy.chart import Chart
+from holecard.strategy.counter import NO_INDICES, Indices
 from holecard.support.checks import Rounds, Seed, Workers, checked, given
 from holecard.support.errors import InputError, Interrupted
 from holecard.support.threads import Progress, quietly
@@ -31,11 +27,60 @@ CountRounds = Annotated[Rounds, Field(ge=FEWEST_ROUNDS)]
 
 
 def changed_system(own: System, system: Any, rounding: Any, deck_estimate: Any) -> System:
-    fields = dict(own if system is None else read_system(system))
+    fields = dict(system if isinstance(system, System) else own)
+    if system is not None:
+        fields["tags"] = read_system(system).tags
     changed = System(**fields | given({"rounding": rounding, "deck_estimate": deck_estimate}))
     if system is not None and not any(changed.tags):
         raise InputError("Tags that are all 0 count nothing. Give a system such as hi-lo.")
+    if deck_estimate and changed.deck_estimate != "exact" and not changed.balanced:
+        raise InputError(
+            f"{changed.name} is unbalanced, so it goes by the running count and estimates no "
+            "decks. Leave out the deck estimate."
+        )
     return changed
+
+
+def _name_of(run: CountRun) -> str | None:
+    """For a run that does not record where its strategy came from."""
+    for name in ("basic", "optimal"):
+        if np.array_equal(
+            strategy_under(name, run.rules).probabilities, run.strategy.probabilities
+        ):
+            return name
+    return None
+
+
+def _player(source: Source, rules: Rules) -> CountingPlayer:
+    """A name or a chart is applied to these rules, also when a saved run brings it."""
+    if not isinstance(source, CountRun):
+        origin = source if isinstance(source, str | Chart) else None
+        return CountingPlayer(strategy_under(source, rules), System(), origin=origin)
+    origin = source.player.origin or _name_of(source)
+    return source.player._replace(strategy=strategy_under(origin or source, rules), origin=origin)
+
+
+def _indices(indices: str | Path) -> Indices:
+    if indices == "none":
+        return NO_INDICES
+    return read_indices(WELL_KNOWN if indices == "well-known" else Path(indices))
+
+
+def _fingerprint(player: CountingPlayer) -> str:
+    tables = player.strategy.probabilities, *(player.linear or ())
+    return hashlib.sha256(b"".join(map(bytes, tables))).hexdigest()
+
+
+def _stopped_run(folder: Folder | None) -> CountRun | None:
+    """What the same request left in the folder, if it was stopped and can be carried on."""
+    if not (folder and folder.held and folder.held.get("interrupted")):
+        return None
+    try:
+        return load_count(folder.path)
+    except InputError:
+        if folder.force:
+            return None
+        raise
 
 
 @checked
@@ -62,43 +107,49 @@ def count(
     """Play a counting system and price it: `win_rate`, `score`, `n0`, `risk_of_ruin`, `table`.
 
     A counting run, or its folder, brings its rules, system, indices and bets. If nothing but the
-    betting is changed it is repriced without playing. docs/counting.md explains the options.
+    betting is changed it is repriced without playing. The same call with the same `out` carries
+    on a run that was stopped. docs/counting.md explains the options.
     """
     source = open_source(strategy)
     if isinstance(source, Stored) and source.kind == "count":
         source = load_count(source.folder)
     saved = source if isinstance(source, CountRun) else None
     changes = {"spread": spread, "ramp": ramp, "sit_out_below": sit_out_below, "bankroll": bankroll}
-    betting = changed_betting(saved.betting if saved else Betting(), changes)
     counted = system, indices, rounding, deck_estimate
     if saved and all(option is None for option in (*counted, rules, others, rounds, seed)):
-        folder = Folder(out, "count", count_request(saved.request, betting), force) if out else None
-        return kept(lambda: replace(saved, betting=betting), write_count, folder)
+        repriced = saved.reprice(**given(changes))
+        request = count_request(saved.request, repriced.betting)
+        folder = Folder(out, "count", request, force) if out else None
+        return kept(lambda: repriced, write_count, folder)
 
+    betting = changed_betting(saved.betting if saved else Betting(), changes)
     rules = own_rules(source) if rules is None else read_rules(rules)
     check_countable(rules)
-    player = saved.player if saved else CountingPlayer(strategy_under(source, rules), System())
+    player = _player(source, rules)
     if player.linear and any(option is not None for option in counted):
         raise InputError("A player learned from the shoe has no system or indices to change.")
     player = player._replace(system=changed_system(player.system, system, rounding, deck_estimate))
     if indices is not None:
-        path = WELL_KNOWN if indices == "well-known" else Path(indices)
-        player = player._replace(indices=read_indices(path))
+        player = player._replace(indices=_indices(indices))
     if others is None:
-        others = saved.request.get("others", 0) if saved else 0
-    tables = b"".join(map(bytes, (player.strategy.probabilities, *(player.linear or ()))))
+        others = saved.others if saved else 0
     rounds, seed = rounds or TEST_ROUNDS, seed or 0
     request = {
         "rules": rules.model_dump(mode="json"),
-        "strategy": hashlib.sha256(tables).hexdigest(),
+        "strategy": _fingerprint(player),
         "system": player.system.model_dump(mode="json"),
         "indices": player.indices.rows(),
-    } | {"others": others, "rounds": rounds, "seed": seed}
+        "others": others,
+        "rounds": rounds,
+        "seed": seed,
+    }
     folder = Folder(out, "count", count_request(request, betting), force) if out else None
 
     def work() -> CountRun:
-        results = measure(player, rules, others, rounds, seed, workers, progress)
-        run = CountRun(request, rules, player, betting, *results)
+        stopped = _stopped_run(folder)
+        earlier = stopped.measured if stopped else None
+        measured = measure(player, rules, others, rounds, seed, workers, progress, earlier)
+        run = CountRun(request, rules, player, betting, *measured)
         if run.interrupted:
             raise Interrupted(run)
         return run

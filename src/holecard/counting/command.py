@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -26,16 +26,19 @@ if TYPE_CHECKING:
 def print_count(run: "CountRun", out: Path | None, json: bool) -> None:
     from holecard.counting import words
     from holecard.counting.saved import count_results
+    from holecard.counting.setup import indices_table, setup_lines
     from holecard.terminal import printing
 
     if json:
         printing.print_json(count_results(run) | {"out": str(out)})
         return
-    if "observe" in run.request and run.player.indices.rows():
-        printing.print_table(words.indices_table(run))
+    for line in setup_lines(run):
+        printing.say(line)
+    if run.player.indices.rows():
+        printing.print_table(indices_table(run))
     printing.print_table(words.counts_table(run))
     printing.print_table(words.price_table(run.price))
-    printing.say(words.count_verdict(run.price), "bold")
+    printing.say(words.count_verdict(run), "bold")
     printing.say(words.losing_runs(run.price))
     printing.say_where(out)
 
@@ -46,11 +49,11 @@ def count(
     *,
     indices: str | None = None,
     ramp: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
-    sit_out_below: int | None = None,
-    bankroll: float | None = None,
-    others: int | None = None,
+    sit_out_below: str | None = None,
+    bankroll: str | None = None,
+    others: str | None = None,
     rounds: Rounds = None,
-    seed: int | None = None,
+    seed: str | None = None,
     workers: Workers = None,
     out: Out = None,
     force: Force = False,
@@ -63,18 +66,26 @@ def count(
     Args:
         strategy: A chart, a run folder or a name; basic by default. A counting run's folder is
             repriced without playing if you change only the ramp, spread, sitting out or bankroll.
-        indices: A file of index plays, or well-known for the Illustrious 18 and Fab 4.
-        ramp: Your own bets as count:bet, such as 1:2,2:4,3:8, or a file. By default the best.
-        sit_out_below: Bet nothing below this count.
-        bankroll: In minimum bets. Default: 1000.
+        indices: A file of index plays, well-known for the Illustrious 18 and Fab 4, or none.
+        ramp: Your own bets as count:bet, such as 1:2,2:4,3:8, or a file. With none, the default,
+            the best is found.
+        sit_out_below: Bet nothing below this count. With none, every round is played.
+        bankroll: In the units of the bets. Default: 1000.
         others: Other players at the table, up to 6.
-        rounds: Default: 1e9.
+        rounds: Default: 1e9. The same command carries on a run that was stopped.
         seed: The same seed gives the same result.
     """
     from holecard.runs.folder import new_path
     from holecard.runs.sources import open_source, own_rules
     from holecard.terminal import printing
 
+    # Numbers arrive as text, because the parser would take `none` for an option left out.
+    numbers: dict[str, Any] = {
+        "sit_out_below": sit_out_below,
+        "bankroll": bankroll,
+        "others": 0 if others == "none" else others,
+        "seed": seed,
+    }
     source, out = open_source(strategy), out or new_path("count")
     run, out, status = printing.finished(
         "Counting",
@@ -83,15 +94,12 @@ def count(
             flags.over(own_rules(source)) if flags.given() else None,
             indices=indices,
             ramp=ramp,
-            sit_out_below=sit_out_below,
-            bankroll=bankroll,
-            others=others,
             rounds=rounds,
-            seed=seed,
             workers=workers,
             out=out,
             force=force,
             progress=progress,
+            **numbers,
             **asdict(counting),
         ),
         out,

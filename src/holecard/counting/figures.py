@@ -27,15 +27,22 @@ def by_count(price: Price, heading: str) -> Figure:
     return figure
 
 
-def bankroll_fan(price: Price) -> Figure:
-    """Random walks with the measured mean and spread, which stop at zero."""
-    figure, (panel,) = panels()
-    rounds, stride = np.linspace(0, HORIZON, STEPS + 1), HORIZON / STEPS
-    steps = np.random.default_rng(0).normal(
-        price.win_rate * stride, price.sd * stride**0.5, (STEPS, PATHS)
-    )
+def bankroll_paths(price: Price) -> Array:
+    """[step, path]: random walks with the measured mean and spread, which stop at zero."""
+    rng, stride = np.random.default_rng(0), HORIZON / STEPS
+    variance = price.sd**2 * stride
+    steps = rng.normal(price.win_rate * stride, variance**0.5, (STEPS, PATHS))
     paths = price.bankroll + np.cumsum(np.insert(steps, 0, 0, axis=0), axis=0)
-    paths *= np.minimum.accumulate(paths) > 0
+    # From a to b, a walk touches zero on the way with chance exp(-2ab / variance).
+    touched = 2 * paths[:-1] * paths[1:] < variance * rng.exponential(size=steps.shape)
+    paths[1:][np.logical_or.accumulate(touched)] = 0
+    return paths
+
+
+def bankroll_fan(price: Price, unit: str) -> Figure:
+    figure, (panel,) = panels()
+    rounds = np.linspace(0, HORIZON, STEPS + 1)
+    paths = bankroll_paths(price)
     for share, alpha in ((90, 0.15), (50, 0.3)):
         band = np.percentile(paths, [50 - share / 2, 50 + share / 2], axis=1)
         panel.fill_between(
@@ -43,7 +50,7 @@ def bankroll_fan(price: Price) -> Figure:
         )
     panel.plot(rounds, paths[:, :12], color=GREY, linewidth=0.5)
     panel.plot(rounds, np.median(paths, axis=1), color=COLOURS[0], linewidth=2, label="Median")
-    panel.set(xlabel="Rounds", ylabel="Bankroll, minimum bets", xlim=(0, HORIZON))
+    panel.set(xlabel="Rounds", ylabel=f"Bankroll, {unit}", xlim=(0, HORIZON))
     panel.legend(frameon=False, loc="upper left")
     in_thousands(panel.xaxis)
     return figure

@@ -5,9 +5,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from holecard.counting.measure import CountingPlayer, Measured, measure
 from holecard.counting.memorise import memorise, strategy_at
-from holecard.counting.ramp import Betting, best_ramp, pooled
-from holecard.counting.run import CountingPlayer, CountRun, measure
+from holecard.counting.ramp import Betting, best_ramp, pooled, ramp_of
+from holecard.counting.run import CountRun
 from holecard.game.cards import DECK
 from holecard.game.count import COUNTS, System
 from holecard.game.rules import Rules
@@ -61,8 +62,7 @@ def _finish(
     # What raises SCORE is value less bet / 2K of the mean square, not value alone.
     wins = bets @ rows[:, 1] > 0 and bets.max() > 1
     linear = learner.player._replace(caution=by_count / (2 * scale) * wins)
-    ramp = dict(zip(counts.tolist(), bets.tolist(), strict=True))
-    betting = Betting(spread=training.spread, ramp=ramp)
+    betting = Betting(spread=training.spread, ramp=ramp_of(by_count))
     if tracks:
         player = CountingPlayer(strategy_at(linear, rules, np.eye(11)[0]), NO_COUNT, linear=linear)
         return player, betting, _effects_of_removal(greedy.edge, rules)
@@ -94,17 +94,19 @@ def train_counter(training: CounterTraining, workers: int | None, progress: Prog
         player, betting, effects = _finish(learner, training, min(budget // 5, 20_000_000))
     seconds = time.perf_counter() - start
 
-    def measured(rounds: int) -> tuple[Array, float, bool]:
+    def measured(rounds: int) -> Measured:
         return measure(
             player, rules, 0, rounds, seed, workers, lambda n, _: progress(played + n, total)
         )
 
     try:
-        sums, testing, cut_short = measured(test_rounds)
+        sums, pilot, testing, cut_short = measured(test_rounds)
     except KeyboardInterrupt:
-        (sums, testing, _), cut_short = measured(min(test_rounds, 1_000_000)), True
+        (sums, pilot, testing, _), cut_short = measured(min(test_rounds, 1_000_000)), True
     request, stopped = training.describe(), interrupted or cut_short
-    run = CountRun(request, rules, player, betting, sums, seconds + testing, stopped, effects)
+    run = CountRun(
+        request, rules, player, betting, sums, pilot, seconds + testing, stopped, effects
+    )
     if stopped:
         raise Interrupted(run)
     return run

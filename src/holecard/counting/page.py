@@ -6,7 +6,7 @@ import numpy as np
 
 from holecard.counting import figures, words
 from holecard.counting.run import CountRun
-from holecard.counting.words import count_heading, indices_table
+from holecard.counting.setup import indices_table, setup_lines
 from holecard.exact.solution import full_shoe, solution_of
 from holecard.game.cards import DECK, card_name
 from holecard.game.count import SYSTEMS
@@ -51,8 +51,9 @@ def count_page(run: CountRun) -> str:
         "counting/page",
         words=words,
         run=run,
-        by_count=figures.by_count(run.price, count_heading(run)),
-        fan=figures.bankroll_fan(run.price),
+        setup=setup_lines(run),
+        by_count=figures.by_count(run.price, words.count_heading(run)),
+        fan=figures.bankroll_fan(run.price, words.unit(run.price)),
         chart=laid_out(chart_of(run.strategy, run.rules)),
         indices=indices_table(run),
         tags=None if run.effects is None else _tags(run.effects, run.rules),

@@ -8,12 +8,13 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from holecard.counting.read_ramp import Bet, read_ramp
 from holecard.game.count import COUNTS
-from holecard.support.checks import Checked, Real, Whole
+from holecard.support.checks import Checked, Real, Whole, given
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError
 
 # Counts beyond these shares of rounds are pooled. Few high counts are worth telling apart.
 _LOW_TAIL, _HIGH_TAIL = 0.01, 0.0006
+LOWEST = int(COUNTS[0])  # A step from here up also says what to bet at any lower count.
 
 Count = Annotated[Whole, Field(ge=-64, le=63)]
 
@@ -40,18 +41,58 @@ class Betting(Checked):
         return self
 
 
-def pooled(sums: Array, steps: list[int]) -> tuple[Array, Array]:
-    """The counts that came up, and their sums with the rare ends folded into one row each.
+def changed_betting(betting: Betting, changes: dict[str, Any]) -> Betting:
+    """A change of None is no change, and the word none takes away a ramp or a sitting out."""
+    changes = given(changes)
+    for name in ("ramp", "sit_out_below"):
+        if str(changes.get(name, "")).lower() == "none":
+            changes[name] = None
+    if "spread" in changes:
+        if changes.get("ramp") is not None:
+            raise InputError("Give a spread, to have the best ramp found, or a ramp, but not both.")
+        changes["ramp"] = None
+    changed = Betting(**dict(betting) | changes)
+    if changes.keys() & {"ramp", "sit_out_below"}:
+        _check_first_step(changed)
+    return changed
 
-    No row straddles one of `steps`, the counts at which a user's bet changes.
-    """
+
+def _check_first_step(betting: Betting) -> None:
+    """A ramp may leave out its bet of 1 only if its first step is plainly a raise from that."""
+    if not betting.ramp:
+        return
+    count, bet = min(betting.ramp.items())
+    lowest_played = LOWEST if betting.sit_out_below is None else betting.sit_out_below
+    steepest_raise = min(max(4 * count, 2), 12)
+    if count > lowest_played and bet > steepest_raise:
+        raise InputError(
+            f"The ramp bets {bet:g} from a count of {count} up, and does not say what to bet below "
+            f"that. If it is in money, as the bankroll then is, begin with {LOWEST}:{bet:g} or "
+            f"your table's minimum. If it is in minimum bets, begin with {LOWEST}:1."
+        )
+
+
+def ends_of(sums: Array, steps: list[int]) -> tuple[int, int]:
+    """The counts from which the rare ends are pooled. No pool straddles a step of the ramp."""
     share = sums[:, 0] / sums[:, 0].sum()
     low = COUNTS[np.argmax(np.cumsum(share) >= _LOW_TAIL)]
     high = COUNTS[::-1][np.argmax(np.cumsum(share[::-1]) >= _HIGH_TAIL)]
+    below_steps = [step - 1 for step in steps if step > LOWEST]
+    return int(min([low, *below_steps])), int(max([high, *steps]))
+
+
+def folded(sums: Array, ends: tuple[int, int]) -> Array:
+    """The sums, with each count beyond the ends moved to the nearer one."""
     rows = np.zeros_like(sums)
-    edges = min([low, *(step - 1 for step in steps)]), max([high, *steps])
-    np.add.at(rows, np.clip(COUNTS, *edges) - COUNTS[0], sums)
-    return COUNTS[rows[:, 0] > 0], rows[rows[:, 0] > 0]
+    np.add.at(rows, np.clip(COUNTS, *ends) - LOWEST, sums)
+    return rows
+
+
+def pooled(sums: Array, steps: list[int]) -> tuple[Array, Array]:
+    """The counts that came up, and their sums with the rare ends folded into one row each."""
+    rows = folded(sums, ends_of(sums, steps))
+    came_up = rows[:, 0] > 0
+    return COUNTS[came_up], rows[came_up]
 
 
 def moments(rows: Array, bets: Array) -> tuple[Array, Array]:
@@ -68,12 +109,12 @@ def best_ramp(rows: Array, spread: float, plays: Array) -> tuple[Array, float]:
     """
     from scipy.optimize import isotonic_regression
 
-    weights = np.maximum(rows[:, 2], 1e-9)
+    _, totals, squares = rows.T
+    weights = np.maximum(squares, 1e-9)
     places = np.arange(len(rows))
-    rises = (places - np.average(places, weights=weights)) @ rows[
-        :, 1
-    ] >= 0  # Tags may be upside down.
-    ratio = isotonic_regression(rows[:, 1] / weights, weights=weights, increasing=rises).x
+    centred = places - np.average(places, weights=weights)
+    rises = centred @ totals >= 0  # Tags may be upside down.
+    ratio = isotonic_regression(totals / weights, weights=weights, increasing=rises).x
     scales = np.geomspace(1, 1e7, 8000)
     ramps = np.clip(scales[:, None] * ratio, 1, spread) * plays
     mean, variance = moments(rows, ramps)
@@ -81,14 +122,23 @@ def best_ramp(rows: Array, spread: float, plays: Array) -> tuple[Array, float]:
     return ramps[best], float(scales[best])
 
 
-def bets_by_count(sums: Array, betting: Betting) -> tuple[Array, Array, Array]:
-    """The table's counts, their sums and their bets."""
-    ramp, floor = dict(sorted((betting.ramp or {}).items())), betting.sit_out_below
-    # Below a ramp's first count the bet is the minimum, or the first bet if that is less.
-    amounts = np.array([min(1.0, *list(ramp.values())[:1], 1.0), *ramp.values()])
-    steps = [count for count, change in zip(ramp, np.diff(amounts), strict=True) if change]
-    counts, rows = pooled(sums, steps + [floor] * (floor is not None))  # type: ignore[list-item]
-    plays = counts >= (COUNTS[0] if floor is None else floor)
-    if not ramp:
-        return counts, rows, best_ramp(rows, betting.spread, plays)[0]
-    return counts, rows, amounts[np.searchsorted(list(ramp), counts, "right")] * plays
+def bets_by_count(betting: Betting, evidence: Array) -> Array:
+    """A bet for each of COUNTS. Without a ramp they are the best on the sums in `evidence`."""
+    floor = LOWEST if betting.sit_out_below is None else betting.sit_out_below
+    if betting.ramp:
+        steps = sorted(betting.ramp)
+        bets = np.array([betting.ramp[step] for step in steps])
+        below = min(bets[0], 1)
+    else:
+        counts, rows = pooled(evidence, [floor])
+        steps = counts.tolist()
+        bets = np.maximum(best_ramp(rows, betting.spread, counts >= floor)[0], 1)
+        below = bets[0]
+    by_step = np.array([below, *bets], float)
+    return np.where(floor <= COUNTS, by_step[np.searchsorted(steps, COUNTS, "right")], 0)
+
+
+def ramp_of(bets: Array) -> dict[int, float]:
+    """{count: bet from that count up}, from the lowest count and wherever the bet changes."""
+    changes = np.diff(bets, prepend=-1) != 0
+    return dict(zip(COUNTS[changes].tolist(), bets[changes].tolist(), strict=True))

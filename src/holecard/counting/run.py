@@ -1,34 +1,15 @@
-"""Measuring a counter."""
+"""A counter that has been measured."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
+from holecard.counting.measure import CountingPlayer, Measured, play_pilot
 from holecard.counting.price import Price, price_of
-from holecard.counting.ramp import Betting
-from holecard.exact.solution import solution_of
-from holecard.game.count import System, check_countable
+from holecard.counting.ramp import Betting, changed_betting
 from holecard.game.rules import Rules
-from holecard.learners.linear import LinearPlayer, play_linear
-from holecard.simulation.simulate import FAST_FROM, NO_COUNT, Dealer, deal_out, dealer_for
-from holecard.strategy.counter import NO_INDICES, Indices
 from holecard.strategy.table import Strategy
-from holecard.support.checks import given
 from holecard.support.compiled import Array
-from holecard.support.errors import InputError
-from holecard.support.threads import Progress
-
-TEST_ROUNDS = 1_000_000_000
-FEWEST_ROUNDS = 100
-
-
-class CountingPlayer(NamedTuple):
-    """A strategy with a system and its indices, or a `linear` player who tracks every card."""
-
-    strategy: Strategy
-    system: System
-    indices: Indices = NO_INDICES
-    linear: LinearPlayer | None = None
 
 
 @dataclass(frozen=True)
@@ -43,13 +24,14 @@ class CountRun:
     player: CountingPlayer = field(repr=False)
     betting: Betting
     sums: Array = field(repr=False)
+    pilot: Array | None = field(repr=False)  # Sums of other rounds. Format 1 saved none.
     seconds: float
     interrupted: bool = False
     effects: Array | None = field(default=None, repr=False)  # Of removal: [learned, se][card - 1]
 
     @cached_property
     def price(self) -> Price:
-        return price_of(self.sums, self.betting)
+        return price_of(self.sums, self.betting, self.pilot)
 
     def __getattr__(self, name: str) -> Any:
         if name not in Price.__dataclass_fields__:
@@ -60,45 +42,38 @@ class CountRun:
     def strategy(self) -> Strategy:
         return self.player.strategy
 
-    def reprice(self, **betting: Any) -> "CountRun":
-        """The same rounds with another `spread`, `ramp`, `sit_out_below` or `bankroll`."""
-        return replace(self, betting=changed_betting(self.betting, betting))
+    @property
+    def others(self) -> int:
+        return int(self.request.get("others", 0))
 
+    @property
+    def learned(self) -> bool:
+        return "observe" in self.request
 
-def changed_betting(betting: Betting, changes: dict[str, Any]) -> Betting:
-    changes = given(changes)
-    if "spread" in changes and "ramp" in changes:
-        raise InputError("Give a spread, to have the best ramp found, or a ramp, but not both.")
-    if "spread" in changes:
-        changes["ramp"] = None
-    return Betting(**dict(betting) | changes)
+    @property
+    def measured(self) -> Measured | None:
+        if self.pilot is None:
+            return None
+        return Measured(self.sums, self.pilot, self.seconds, self.interrupted)
 
+    @property
+    def pilot_rounds(self) -> int:
+        return 0 if self.pilot is None else int(self.pilot[:, 0].sum())
 
-def _dealer(player: CountingPlayer, rules: Rules, others: int, rounds: int, seed: int) -> Dealer:
-    if linear := player.linear:
-        if others:
-            raise InputError("A player learned from the shoe plays alone. Leave out other players.")
-        return lambda job, rounds: play_linear(rules, NO_COUNT, linear, (seed, job), rounds).sums
-    company = (others, solution_of(rules).basic) if others else None
-    strategy, system, indices, _ = player
-    fast = rounds >= FAST_FROM
-    return dealer_for(
-        strategy, rules, seed, fast=fast, system=system, indices=indices, others=company
-    )
+    @property
+    def flattered(self) -> bool:
+        """Whether the bets were chosen on the rounds that price them."""
+        return self.pilot is None and self.betting.ramp is None
 
+    def reprice(self, **changes: Any) -> "CountRun":
+        """The same rounds with another `spread`, `ramp`, `sit_out_below` or `bankroll`.
 
-def measure(
-    player: CountingPlayer,
-    rules: Rules,
-    others: int,
-    rounds: int,
-    seed: int,
-    workers: int | None,
-    progress: Progress,
-) -> tuple[Array, float, bool]:
-    """Sums by count, the seconds that they took, and whether Ctrl-C cut them short."""
-    check_countable(rules)
-    sums, seconds = deal_out(
-        _dealer(player, rules, others, rounds, seed), rounds, workers, progress
-    )
-    return sums, seconds, bool(sums[:, 0].sum() < rounds)
+        None takes away a ramp or a sitting out.
+        """
+        for name in changes.keys() & {"ramp", "sit_out_below"}:
+            if changes[name] is None:
+                changes[name] = "none"
+        run = replace(self, betting=changed_betting(self.betting, changes))
+        if run.flattered and changes.keys() - {"bankroll"}:
+            return replace(run, pilot=play_pilot(run.player, run.rules, run.others, self.rounds))
+        return run

@@ -2,52 +2,90 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import Field
+
+from holecard.counting.measure import CountingPlayer
 from holecard.counting.ramp import Betting
 from holecard.counting.read_indices import indices_from
-from holecard.counting.run import CountingPlayer, CountRun
+from holecard.counting.run import CountRun
 from holecard.game.count import COUNTS, System
 from holecard.game.rules import Others, Rules
 from holecard.learners.linear import LinearPlayer, new_player
 from holecard.runs.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unpacking
 from holecard.runs.folder import Folder, read_manifest
-from holecard.strategy.chart import chart_of
+from holecard.runs.sources import NAMES
+from holecard.strategy.chart import Chart, chart_of
 from holecard.strategy.counter import INDEX_COLUMNS
+from holecard.strategy.rows import Row
 from holecard.strategy.table import Strategy
-from holecard.support.checks import Real, check
+from holecard.support.checks import Real, check, given
 from holecard.support.compiled import Array
 from holecard.support.files import as_csv
 
+_Codes = Annotated[
+    tuple[Annotated[str, Field(pattern="(?i)^[SHDRPN]*$")], ...],
+    Field(min_length=10, max_length=10),
+]
+
 
 def count_results(run: CountRun) -> dict[str, Any]:
-    low, high = run.price.interval
-    return asdict(run.price) | {
-        "table": [row._asdict() for row in run.price.table],
-        "score_interval": [low.score, high.score],
-        "n0_interval": [high.n0, low.n0],
-        "risk_of_ruin_interval": [high.risk_of_ruin, low.risk_of_ruin],
+    """The figures, and everything that they were worked out from."""
+    price, player = run.price, run.player
+    worse, better = price.interval
+    return asdict(price) | {
+        "table": [row._asdict() for row in price.table],
+        "score_interval": [worse.score, better.score],
+        "n0_interval": [better.n0, worse.n0],
+        "risk_of_ruin_interval": [better.risk_of_ruin, worse.risk_of_ruin],
         "seconds": run.seconds,
         "interrupted": run.interrupted,
+        "pilot_rounds": run.pilot_rounds,
+        "flattered": run.flattered,
+        "rules": run.rules.model_dump(mode="json"),
+        "others": run.others,
+        "strategy": "chart" if isinstance(player.origin, Chart) else player.origin,
+        "system": player.system.model_dump(),
+        "tags": player.system.by_card,
+        "indices": player.indices.rows(),
+        "betting": run.betting.model_dump(),
     }
 
 
 def pack_count(run: CountRun) -> tuple[dict[str, Any], Files]:
-    strategy, system, indices, linear = run.player
-    arrays = {"sums": run.sums, **(linear._asdict() if linear else {})}
-    if run.effects is not None:
-        arrays["effects"] = run.effects
-    table = run.price.table
+    player, table = run.player, run.price.table
+    arrays = given({"sums": run.sums, "pilot": run.pilot, "effects": run.effects})
+    if player.linear:
+        arrays |= player.linear._asdict()
     files: Files = {
-        ARRAYS: as_npz(strategy, **arrays),
-        "chart.csv": chart_of(strategy, run.rules).to_csv(),
+        ARRAYS: as_npz(player.strategy, **arrays),
+        "chart.csv": chart_of(player.strategy, run.rules).to_csv(),
         "table.csv": as_csv(table[0]._fields, table),
-        "ramp.csv": as_csv(["true_count", "bet"], ((row.true_count, row.bet) for row in table)),
+        "ramp.csv": as_csv(["true_count", "bet"], run.price.ramp.items()),
     }
-    if indices.rows():
-        files["indices.csv"] = indices.to_csv()
-    player = {"system": system.model_dump(), "indices": indices.rows()}
-    return count_results(run) | player | {"betting": run.betting.model_dump()}, files
+    if player.indices.rows():
+        files["indices.csv"] = player.indices.to_csv()
+    results = count_results(run)
+    if isinstance(player.origin, Chart):
+        results["chart"] = [[*row, codes] for row, codes in player.origin.cells.items()]
+    return results, files
+
+
+def _origin(saved: dict[str, Any]) -> str | Chart | None:
+    if "chart" in saved:
+        rows = check("chart", saved["chart"], list[tuple[str, int, _Codes]])
+        return Chart({Row(kind, value): codes for kind, value, codes in rows})
+    name = saved.get("strategy")
+    return name if name in NAMES else None
+
+
+def _sums(arrays: dict[str, Array], name: str) -> Array:
+    sums = shaped(arrays, name, (len(COUNTS), 3))
+    rounds, _, squares = sums.T
+    if min(rounds.min(), squares.min()) < 0 or rounds.sum() < 1:
+        raise ValueError("it holds no rounds")
+    return sums
 
 
 def _unpack_count(saved: dict[str, Any], arrays: dict[str, Array]) -> CountRun:
@@ -58,17 +96,20 @@ def _unpack_count(saved: dict[str, Any], arrays: dict[str, Array]) -> CountRun:
         effects = shaped(arrays, "effects", (2, 10)) if "effects" in arrays else None
     rows = (dict(zip(INDEX_COLUMNS, map(str, row), strict=True)) for row in saved["indices"])
     indices = indices_from([("indices", row) for row in rows])
-    player = CountingPlayer(
-        Strategy(arrays["probabilities"]), System(**saved["system"]), indices, linear
-    )
-    sums = shaped(arrays, "sums", (len(COUNTS), 3))
-    if sums[:, ::2].min() < 0 or sums[:, 0].sum() < 1:
-        raise ValueError("it holds no rounds")
-    rules, betting = Rules(**saved["request"]["rules"]), Betting(**saved["betting"])
-    seconds = check("seconds", saved["seconds"], Real)
-    check("others", saved["request"].get("others", 0), Others)
+    strategy = Strategy(arrays["probabilities"])
+    request = saved["request"]
+    rules = Rules(**request["rules"])
+    check("others", request.get("others", 0), Others)
     return CountRun(
-        saved["request"], rules, player, betting, sums, seconds, bool(saved["interrupted"]), effects
+        request=request,
+        rules=rules,
+        player=CountingPlayer(strategy, System(**saved["system"]), indices, linear, _origin(saved)),
+        betting=Betting(**saved["betting"]),
+        sums=_sums(arrays, "sums"),
+        pilot=_sums(arrays, "pilot") if "pilot" in arrays else None,
+        seconds=check("seconds", saved["seconds"], Real),
+        interrupted=bool(saved["interrupted"]),
+        effects=effects,
     )
 
 

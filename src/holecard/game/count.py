@@ -2,12 +2,13 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from holecard.game.cards import DECK
+from holecard.game.cards import DECK, card_name
 from holecard.game.rules import Rules, Word
 from holecard.support.checks import Checked, Real
 from holecard.support.compiled import Array, Record, kernel
@@ -24,13 +25,23 @@ SYSTEMS: dict[str, tuple[float, ...]] = {  # Tags for A, 2, ..., 10.
 }
 COUNTS = np.arange(-64, 64)  # A count is stored as its place here. Those beyond join the ends.
 ZERO, _LAST = 64, len(COUNTS) - 1
+CARD_NAMES = [card_name(card) for card in range(1, 11)]
 
 FLOOR, TRUNCATE, ROUND = range(3)
 Rounding = Annotated[Literal["floor", "truncate", "round"], Word]
 DeckEstimate = Annotated[Literal["exact", "half", "whole"], Word]
 
 
+def _by_card(pairs: list[tuple[Any, Any]]) -> list[Any]:
+    cards = [re.sub("^T$", "10", str(card).upper()) for card, _ in pairs]
+    if sorted(cards) != sorted(CARD_NAMES):
+        raise InputError("Tags by card need A and 2 to 10 once each, such as A=-1,2=1,...,10=-1.")
+    return [pairs[cards.index(card)][1] for card in CARD_NAMES]
+
+
 def _tags(system: Any) -> Any:
+    if isinstance(system, dict):
+        return _by_card(list(system.items()))
     if not isinstance(system, str):
         return system
     name = re.sub(r"[-_ ]", "", system.lower())
@@ -38,8 +49,11 @@ def _tags(system: Any) -> Any:
     for known, tags in SYSTEMS.items():
         if name == known.replace("-", ""):
             return tags
-    if len(numbers := re.split(r"[,;\s]+", system.strip().replace("−", "-"))) == 10:
-        return numbers
+    entries = re.split(r"[,;\s]+", system.strip().replace("−", "-"))
+    if "=" in system:
+        return _by_card([entry.partition("=")[::2] for entry in entries])
+    if len(entries) == 10:
+        return entries
     raise InputError(
         f"There is no counting system {brief(system)}. Use {', '.join(SYSTEMS)}, "
         "or ten tags of your own for A,2,...,10."
@@ -72,14 +86,37 @@ class System(Checked):
         return not self.hundredths @ DECK
 
     @property
+    def by_card(self) -> dict[str, float]:
+        return dict(zip(CARD_NAMES, self.tags, strict=True))
+
+    @property
     def name(self) -> str:
         known = {tags: name for name, tags in SYSTEMS.items()}
         return known.get(self.tags, ",".join(f"{tag:g}" for tag in self.tags))
 
 
+def _sense(tags: Sequence[float]) -> float:
+    """The correlation, over a deck, with tags that follow the effects of removal closely."""
+    covariance = np.cov(tags, SYSTEMS["halves"], fweights=DECK)
+    scale = math.sqrt(covariance.diagonal().prod())
+    return float(covariance[0, 1] / scale) if len(set(tags)) > 1 else 0.0
+
+
 def read_system(system: Any) -> System:
-    """A `System` from a name, from ten tags, or from itself."""
-    return system if isinstance(system, System) else System(tags=system)
+    """A `System` from a name, from ten tags, from tags by card, or from itself."""
+    if isinstance(system, System):
+        return system
+    read = System(tags=system)
+    names_cards = isinstance(system, dict) or "=" in str(system)
+    ace_first = (read.tags[-1], *read.tags[:-1])
+    if not names_cards and _sense(ace_first) > max(0.7, _sense(read.tags) + 0.1):
+        meant = ",".join(f"{tag:g}" for tag in ace_first)
+        as_read = ",".join(f"{card}={tag:g}" for card, tag in read.by_card.items())
+        raise InputError(
+            f"These tags seem to run from 2 to ace, and the ace comes first. Give {meant}. "
+            f"To keep them as typed, name the cards: {as_read}."
+        )
+    return read
 
 
 SystemLike = Annotated[Any, BeforeValidator(read_system)]

@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +24,7 @@ from holecard.support.threads import Progress, in_order, portions, quietly
 
 JOB = 2**21  # Rounds in one job. Each job deals from fresh shoes with its own seed.
 FAST_FROM = 10**6  # Fewer rounds do not repay building the automaton.
+SITTING = 1000  # A table that dealt fewer rounds would show mostly the tops of shoes.
 NO_COUNT = System(tags=(0,) * 10)
 
 Dealer = Callable[[int, int], Array]  # (job number, rounds) -> sums by count
@@ -47,8 +50,11 @@ def dealer_for(
 
     def play(job: int, rounds: int) -> Array:
         tables = new_tables(rules, seed, job, count=LANES, seats=1 + seats)
-        watches, sums = new_watches(system, rules, LANES), np.zeros((len(COUNTS), 3))
-        left = (rounds + np.arange(LANES)) // LANES
+        watches = new_watches(system, rules, LANES)
+        sums = np.zeros((len(COUNTS), 3))
+        busy = min(max(rounds // SITTING, 1), LANES)
+        left = np.zeros(LANES, np.int64)
+        left[:busy] = (rounds + np.arange(busy)) // busy
         if automaton and positions:
             play_fast(tables, watches, player, automaton, positions, left, sums)
         else:
@@ -58,20 +64,39 @@ def dealer_for(
     return play
 
 
+class Dealt(NamedTuple):
+    """What a run's first jobs add up to."""
+
+    sums: Array
+    rounds: int = 0
+    seconds: float = 0.0
+
+
 def deal_out(
-    dealer: Dealer, rounds: int, workers: int | None = None, progress: Progress = quietly
-) -> tuple[Array, float]:
-    """Sums by count, and the seconds they took. Ctrl-C keeps the jobs that had finished."""
-    sums = dealer(0, 0)  # Compiles.
-    start = time.perf_counter()
+    dealer: Dealer,
+    rounds: int,
+    workers: int | None = None,
+    progress: Progress = quietly,
+    earlier: Dealt | None = None,
+) -> Dealt:
+    """Add up the jobs in order. Ctrl-C keeps those that had finished.
+
+    Given that as `earlier`, it carries on to the sums of an unbroken run.
+    """
+    nothing = dealer(0, 0)  # Compiles.
+    dealt = earlier or Dealt(nothing)
+    jobs = islice(enumerate(portions(rounds, JOB)), dealt.rounds // JOB, None)
+    start = time.perf_counter() - dealt.seconds
     try:
-        for more in in_order(lambda job: dealer(*job), enumerate(portions(rounds, JOB)), workers):
-            sums += more
-            progress(int(sums[:, 0].sum()), rounds)
+        for more in in_order(lambda job: dealer(*job), jobs, workers):
+            done = min(dealt.rounds + JOB, rounds)
+            # One assignment, so that Ctrl-C cannot part the sums from their rounds.
+            dealt = Dealt(dealt.sums + more, done, time.perf_counter() - start)
+            progress(done, rounds)
     except KeyboardInterrupt:
-        if not sums.any():
+        if not dealt.rounds:
             raise
-    return sums, time.perf_counter() - start
+    return dealt
 
 
 def simulate_strategy(
@@ -83,8 +108,9 @@ def simulate_strategy(
     progress: Progress = quietly,
 ) -> Simulation:
     dealer = dealer_for(strategy, rules, seed, fast=rounds >= FAST_FROM)
-    sums, seconds = deal_out(dealer, rounds, workers, progress)
-    simulation = Simulation.of(Tally(*sums.sum(axis=0)), seconds, rules.blackjack_pays)
+    dealt = deal_out(dealer, rounds, workers, progress)
+    tally = Tally(*dealt.sums.sum(axis=0))
+    simulation = Simulation.of(tally, dealt.seconds, rules.blackjack_pays)
     if simulation.rounds < rounds:
         raise Interrupted(simulation)
     return simulation

@@ -1,0 +1,87 @@
+"""What a count was taken to mean: the game, the player and the bets, in words."""
+
+from holecard.counting.ramp import LOWEST
+from holecard.counting.read_indices import WELL_KNOWN, read_indices
+from holecard.counting.run import CountRun
+from holecard.counting.words import amount, signed
+from holecard.game.count import new_watches
+from holecard.pages.words import Table
+from holecard.strategy.chart import Chart
+from holecard.strategy.counter import Indices
+
+_ROUNDINGS = {"floor": "down", "truncate": "towards zero", "round": "to the nearest"}
+_DECKS = {"exact": "exactly", "half": "to the nearest half", "whole": "to the nearest whole"}
+
+
+def _play(run: CountRun) -> str:
+    origin, indices = run.player.origin, run.player.indices
+    if run.learned:
+        strategy = "learned from rounds alone, and measured on other shoes"
+    elif isinstance(origin, Chart):
+        strategy = "the chart given"
+    elif origin:
+        strategy = f"{origin}, for these rules"
+    else:
+        strategy = "the strategy given, as it stands"
+    if run.player.linear:
+        return f"Play: {strategy}."
+    insurance = "never" if indices.insurance is None else f"from {signed(indices.insurance)}"
+    return f"Play: {strategy}. Index plays: {len(indices.plays) or 'none'}. Insurance: {insurance}."
+
+
+def _count(run: CountRun) -> list[str]:
+    if run.player.linear:
+        return ["Count: the player's own estimate of the edge, from all the cards seen."]
+    system = run.player.system
+    tags = ", ".join(f"{card}: {signed(tag)}" for card, tag in system.by_card.items())
+    if system.balanced:
+        count = f"true, with the decks left known {_DECKS[system.deck_estimate]}"
+    else:
+        start = new_watches(system, run.rules)["initial"].item() / 100
+        count = f"running, from {signed(start)}, as the tags are unbalanced"
+    rounding = f"{system.rounding} ({_ROUNDINGS[system.rounding]})"
+    return [f"Tags: {tags}.", f"Count: {count}. Rounding: {rounding}."]
+
+
+def _bets(run: CountRun) -> str:
+    ramp = dict(run.price.ramp)
+    lowest = amount(ramp.pop(LOWEST))
+    steps = [f"{lowest} below {signed(min(ramp))}" if ramp else f"{lowest} at every count"]
+    steps += [f"{amount(bet)} from {signed(count)}" for count, bet in ramp.items()]
+    bets = f"Ramp: {', '.join(steps)}."
+    if run.betting.ramp is not None:
+        return bets
+    rounds = "these rounds" if run.flattered else f"{run.pilot_rounds:,} other rounds"
+    return f"{bets} It was the best from 1 to {run.betting.spread:g} on {rounds}."
+
+
+def setup_lines(run: CountRun) -> list[str]:
+    game = f"Rules: {run.rules}. Other players: {run.others or 'none'}."
+    lines = [game, *_count(run), _play(run), _bets(run)]
+    if run.interrupted:
+        carry_on = "" if run.learned else " Repeat it with its folder as --out to carry on."
+        lines.append(f"This run was stopped early.{carry_on}")
+    return lines
+
+
+def _by_question(indices: Indices) -> dict[tuple[str, ...], list[str]]:
+    questions = [str(index.question) for index in indices.plays]
+    if indices.insurance is not None:
+        questions.insert(0, "insure")
+    rows = zip(questions, indices.rows(), strict=True)
+    return {
+        (hand, upcard, question): [hand, upcard, above, below, signed(count)]
+        for question, (hand, upcard, count, above, below) in rows
+    }
+
+
+def indices_table(run: CountRun) -> Table:
+    """Indices that were learned for Hi-Lo stand beside the well-known ones."""
+    header = ["Hand", "Upcard", "At or above", "Below", "Index"]
+    ours = _by_question(run.player.indices)
+    if not (ours and run.learned and run.player.system.name == "hi-lo"):
+        return Table(header, list(ours.values()), 4)
+    known = _by_question(read_indices(WELL_KNOWN))
+    rows = [[*row, known[key][-1] if key in known else ""] for key, row in ours.items()]
+    rows += [[*play, "none", index] for key, (*play, index) in known.items() if key not in ours]
+    return Table([*header, "Well-known"], rows, 4)

@@ -1,0 +1,54 @@
+import re
+
+import numpy as np
+import pytest
+
+import holecard
+from holecard.counting import words
+from holecard.counting.figures import HORIZON, PATHS, bankroll_paths
+from holecard.counting.page import count_page
+from holecard.counting.price import price_of
+from holecard.counting.ramp import Betting
+from tests.counting.test_price import sums_in
+from tests.helpers import DATA
+
+
+def hi_lo(**betting):
+    return price_of(sums_in("hilo_with_indices.csv"), Betting(**betting))
+
+
+@pytest.mark.parametrize("betting", [{}, {"bankroll": 100}, {"spread": 1, "bankroll": 200}])
+def test_the_chance_of_being_behind_is_that_of_the_picture(betting):
+    price = hi_lo(**betting)
+    behind = np.mean(bankroll_paths(price)[-1] < price.bankroll)
+    error = np.sqrt(behind * (1 - behind) / PATHS)
+    assert price.chance_behind(HORIZON) == pytest.approx(behind, abs=3 * error)
+    assert price.chance_behind(10**10) == pytest.approx(price.risk_of_ruin)
+
+
+@pytest.mark.parametrize(
+    ("betting", "risk"),
+    [
+        ({"bankroll": 3000}, "0.061%"),
+        ({"bankroll": 1e9}, "<0.001%"),
+        ({"bankroll": 0.01}, ">99.9%"),
+        ({"spread": 1}, "100.0%"),
+        ({"sit_out_below": 50}, "none"),
+    ],
+)
+def test_only_certain_ruin_looks_certain(betting, risk):
+    assert words.price_table(hi_lo(**betting)).rows[-1][1] == risk
+
+
+def test_a_short_losing_run_is_no_proof_that_there_is_no_edge():
+    run = holecard.count(rounds=100, seed=1)
+    assert run.win_rate < 0 < run.price.win_rate_interval[1]
+    assert "could be luck" in words.count_verdict(run)
+    assert "never bets" in words.count_verdict(run.reprice(sit_out_below=63))
+
+
+@pytest.mark.parametrize("name", ["count", "shoe"])
+def test_sentences_are_spaced(name):
+    page = count_page(holecard.load(DATA / "saved" / name))
+    prose = " ".join(re.findall(r"<p[ >].*?</p>", page, re.DOTALL))
+    assert "other shoes" in prose and not re.search(r"\w\.[A-Z]", prose)
