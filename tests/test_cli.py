@@ -1,7 +1,10 @@
 import io
+import os
 import signal
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
 
@@ -136,21 +139,42 @@ def test_play_says_what_a_choice_costs(cli, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="signals")
-def test_ctrl_c_saves_what_was_learned():
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_saves_what_was_learned_however_often_it_comes(name):
+    number = getattr(signal, name)
     command = [sys.executable, "-m", "holecard", "train", "--rounds", "1e12", "--out", "run"]
     with subprocess.Popen(
         command,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     ) as process:
         while "Training" not in process.stderr.readline():
             assert process.poll() is None
-        process.send_signal(signal.SIGINT)
+        while not Path("run/run.json").exists():
+            assert process.poll() is None
+            process.send_signal(number)
+            time.sleep(0.01)
         out, err = process.communicate(timeout=120)
     assert process.returncode == 130 and "Stopped after" in out and "Traceback" not in err
     assert holecard.load("run").interrupted
+
+
+def test_output_in_cp1252_keeps_its_signs():
+    command = [sys.executable, "-m", "holecard", "solve"]
+    shown = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert b"-0.330268%" in shown and b"?" not in shown
+
+
+@pytest.mark.parametrize("line", ["solve", "solve --json", "--help"])
+def test_output_that_nobody_reads_is_no_failure(line):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "holecard", *line.split()]
+    ended = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert ended.returncode == 0 and b"Error" not in ended.stderr
 
 
 def test_help_loads_nothing_heavy():

@@ -25,12 +25,13 @@ if TYPE_CHECKING:
     from holecard.strategy.table import Strategy as Strategy
     from holecard.support.errors import InputError as InputError
     from holecard.support.errors import Interrupted as Interrupted
+    from holecard.support.errors import Unsaved as Unsaved
     from holecard.training.api import compare as compare
     from holecard.training.api import train as train
 
 # Each name is imported on first use, so that the command line starts quickly.
 _HOMES = {
-    "support.errors": ["InputError", "Interrupted"],
+    "support.errors": ["InputError", "Interrupted", "Unsaved"],
     "game.rules": ["Rules"],
     "strategy.table": ["Strategy"],
     "learners.base": ["Learner"],

@@ -1,6 +1,5 @@
 """The command line: it parses, calls and prints. Commands import what they need as they run."""
 
-import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
@@ -13,7 +12,9 @@ from holecard.published.command import reproduce
 from holecard.solving.command import advise, solve
 from holecard.solving.play import play
 from holecard.support.errors import InputError
+from holecard.support.signals import stoppable
 from holecard.support.version import __version__
+from holecard.terminal.streams import complain, discard, spell_out_missing_characters
 from holecard.training.command import compare, train
 
 app = App(
@@ -34,26 +35,28 @@ for _order, _command in enumerate(_COMMANDS):
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
-    """The exit status: 2 for bad input, 130 after Ctrl-C, 1 if part of a comparison failed."""
+    """The exit status: 2 for bad input, 130 after a stop, 1 if part of the work failed."""
     try:
-        return int(app(arguments, exit_on_error=False, print_error=False) or 0)
+        status = int(app(arguments, exit_on_error=False, print_error=False) or 0)
+        sys.stdout.flush()
+        return status
     except CycloptsError as error:
         message = f"{' '.join(str(error).split())} See --help."
     except InputError as error:
         message = str(error)
     except BrokenPipeError:  # Whoever read the output has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)
         return 0
     except OSError as error:
         message = f"{error.filename or 'Output'}: {error.strerror}. Check the path and the disk."
     except KeyboardInterrupt:
-        print("Stopped.", file=sys.stderr)
+        complain("Stopped.")
         return 130
-    print("Error:", "".join(c if c.isprintable() else " " for c in message), file=sys.stderr)
+    complain(f"Error: {message}")
     return 2
 
 
 def main() -> NoReturn:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    sys.exit(run())
+    spell_out_missing_characters()
+    with stoppable():
+        sys.exit(run())

@@ -1,33 +1,65 @@
 """Saving any result, and loading it again."""
 
+import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, load_count, write_count
-from holecard.runs.folder import Folder, read_manifest
+from holecard.runs.folder import Folder
+from holecard.runs.manifest import parse_manifest
 from holecard.support.checks import checked
 from holecard.support.errors import InputError
+from holecard.support.files import as_json
+from holecard.support.signals import stoppable
+from holecard.training.comparison import Comparison
+from holecard.training.comparison_saved import comparison_folder, load_comparison, write_comparison
 from holecard.training.run import Run
-from holecard.training.saved import load_run, write_run
+from holecard.training.saved import load_run, run_folder, write_run
+
+
+def _request_of(run: CountRun, folder: Path) -> dict[str, Any]:
+    """A learned counter's bets were not asked for, so its own folder's request has none."""
+    with suppress(InputError):
+        there = parse_manifest(folder)
+        ours = json.loads(as_json([run.request, run.betting.model_dump()]))
+        if [there["request"], there.get("betting")] == ours:
+            return run.request
+    return count_request(run.request, run.betting)
 
 
 @checked
 def save(run: Any, folder: Path, force: bool = False) -> Path:
-    """Write a run folder, with its report, for what `train` or `count` gave."""
-    if isinstance(run, Run):
-        write_run(run, Folder(folder, "train", run.training.describe(), force))
-    elif isinstance(run, CountRun):
-        write_count(run, Folder(folder, "count", count_request(run.request, run.betting), force))
-    else:
-        raise InputError("Only what holecard.train or holecard.count gave can be saved.")
-    return folder
+    """Write a folder, with its report, for what `train`, `count` or `compare` gave.
+
+    Gives the path, which is a new one beside `folder` if that holds more of the same work.
+    """
+    with stoppable() as listener, listener.holding():
+        if isinstance(run, Run):
+            place = run_folder(folder, run.training, force, run.made_by)
+            write_run(run, place)
+        elif isinstance(run, CountRun):
+            place = Folder(folder, "count", _request_of(run, folder), force, run.made_by)
+            write_count(run, place)
+        elif isinstance(run, Comparison):
+            place = comparison_folder(folder, run.request, force, run.made_by)
+            write_comparison(run, place)
+        else:
+            raise InputError("Only what holecard.train, count or compare gave can be saved.")
+    if listener.heard:
+        raise KeyboardInterrupt
+    return place.path
 
 
 @checked
-def load(folder: Path) -> Run | CountRun:
-    """The run that a folder holds."""
-    kind = read_manifest(folder)["kind"]
-    if kind not in ("train", "count"):
-        raise InputError(f"{folder} holds no run. Name a folder made by train or count.")
-    return load_run(folder) if kind == "train" else load_count(folder)
+def load(folder: Path) -> Run | CountRun | Comparison:
+    """The run or the comparison that a folder holds."""
+    match parse_manifest(folder)["kind"]:
+        case "train":
+            return load_run(folder)
+        case "count":
+            return load_count(folder)
+        case "compare":
+            return load_comparison(folder)
+    raise InputError(f"{folder} holds no run. Name a folder made by train, count or compare.")

@@ -48,14 +48,29 @@ def test_format_1_opens(name, figure):
     )
 
 
-def test_a_format_1_comparison_is_resumed(cli, tmp_path, monkeypatch):
-    shutil.copytree(SAVED / "compare", tmp_path / "old")
-    monkeypatch.setattr("holecard.training.workers.run_training", None)
-    recorded = json.loads((SAVED / "compare" / "run.json").read_text())["results"]
-    assert (
-        cli("compare sarsa model --rounds 1000 --seeds 2 --out old --json").json["results"]
-        == recorded
-    )
+def test_a_format_1_comparison_opens_with_its_figures(tmp_path):
+    recorded = json.loads((SAVED / "compare" / "run.json").read_text())
+    old = holecard.load(SAVED / "compare")
+    for comparison in (old, holecard.load(holecard.save(old, "copy"))):
+        assert [result._asdict() for result in comparison.results] == recorded["results"]
+        assert comparison.contests() == recorded["contests"]
+        assert comparison.finals("model").mean() == pytest.approx(recorded["results"][1]["regret"])
+
+
+@pytest.mark.parametrize("name", ["train", "count"])
+def test_saving_an_old_run_does_not_pass_it_off_as_new(tmp_path, name):
+    holecard.save(holecard.load(SAVED / name), "copy")
+    manifest = json.loads((tmp_path / "copy" / "run.json").read_text())
+    assert (manifest["format"], manifest["made_by"]["holecard"]) == (2, "0.1.0")
+
+
+@pytest.mark.parametrize("name", ["train", "count"])
+def test_format_1_with_another_runs_arrays_is_not_loaded(cli, tmp_path, name):
+    shutil.copytree(SAVED / name, tmp_path / "old")
+    cli(f"{name} --rounds 1000 --seed 5 --out other")
+    shutil.copy("other/strategy.npz", "old")
+    with pytest.raises(InputError, match="another run"):
+        holecard.load("old")
 
 
 def test_a_different_run_is_only_replaced_by_force(cli, run_folder):
@@ -92,7 +107,7 @@ def test_a_stopped_run_does_not_replace_the_finished_one(tmp_path):
 
 def test_a_newer_format(run_folder):
     manifest = json.loads((run_folder / "run.json").read_text())
-    (run_folder / "run.json").write_text(json.dumps(manifest | {"format": 2}))
+    (run_folder / "run.json").write_text(json.dumps(manifest | {"format": 3}))
     with pytest.raises(InputError, match="newer holecard"):
         holecard.score(run_folder)
 

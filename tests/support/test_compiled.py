@@ -15,6 +15,12 @@ from holecard.support.callee import rule
 def play():
     return rule()
 """
+RENAMED = """
+import inspect
+from numba.core import caching, dispatcher
+exec(inspect.getsource(caching).replace("self._source_stamp", "self._stamp"), vars(caching))
+dispatcher.FunctionCache = caching.FunctionCache
+"""
 SCRIPT = "from holecard.support.caller import play; print(play(), len(play.stats.cache_hits))"
 
 
@@ -51,3 +57,10 @@ def test_a_package_that_cannot_be_written_to_still_works(package, tmp_path):
     assert result_and_cache_hits(XDG_CACHE_HOME=home) == ["17", "0"]
     assert result_and_cache_hits(XDG_CACHE_HOME=home) == ["17", "1"]
     assert result_and_cache_hits(XDG_CACHE_HOME=str(package / "__pycache__")) == ["17", "0"]
+
+
+def test_a_numba_with_other_private_names_neither_breaks_nor_serves_stale_code(package, tmp_path):
+    (tmp_path / "holecard" / "__init__.py").write_text(RENAMED)
+    assert result_and_cache_hits() == ["17", "0"]
+    (package / "callee.py").write_text(CALLEE.format(18))
+    assert result_and_cache_hits() == ["18", "0"]

@@ -119,7 +119,7 @@ def count(
     if saved and all(option is None for option in (*counted, rules, others, rounds, seed)):
         repriced = saved.reprice(**given(changes))
         request = count_request(saved.request, repriced.betting)
-        folder = Folder(out, "count", request, force) if out else None
+        folder = Folder(out, "count", request, force, saved.made_by) if out else None
         return kept(lambda: repriced, write_count, folder)
 
     betting = changed_betting(saved.betting if saved else Betting(), changes)

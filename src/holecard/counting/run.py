@@ -28,6 +28,7 @@ class CountRun:
     seconds: float
     interrupted: bool = False
     effects: Array | None = field(default=None, repr=False)  # Of removal: [learned, se][card - 1]
+    made_by: dict[str, Any] | None = field(default=None, repr=False)  # If it was loaded.
 
     @cached_property
     def price(self) -> Price:

@@ -1,6 +1,6 @@
 """A counting run to files and back."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +14,8 @@ from holecard.game.count import COUNTS, System
 from holecard.game.rules import Others, Rules
 from holecard.learners.linear import LinearPlayer, new_player
 from holecard.runs.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unpacking
-from holecard.runs.folder import Folder, read_manifest
+from holecard.runs.folder import Folder
+from holecard.runs.manifest import read_manifest
 from holecard.runs.sources import NAMES
 from holecard.strategy.chart import Chart, chart_of
 from holecard.strategy.counter import INDEX_COLUMNS
@@ -121,10 +122,12 @@ def write_count(run: CountRun, folder: Folder) -> None:
     from holecard.counting.page import count_page
 
     results, files = pack_count(run)
+    if "observe" in run.request:  # Its rounds are those of the test, not of the learning.
+        results["length"] = run.seconds
     folder.write(results, files | {"report.html": count_page(run)})
 
 
 def load_count(folder: Path) -> CountRun:
     saved = read_manifest(folder)
     with unpacking(folder):
-        return _unpack_count(saved, read_arrays(folder))
+        return replace(_unpack_count(saved, read_arrays(folder)), made_by=saved["made_by"])

@@ -14,7 +14,7 @@ def reproduce(
     force: Force = False,
     json: Json = False,
     flags: RuleFlags = NO_RULE_FLAGS,
-) -> None:
+) -> int:
     """Run a published experiment again, and set its figures beside ours.
 
     Args:
@@ -31,12 +31,16 @@ def reproduce(
             "them with train and a preset: tutorial, perez-uribe or gymnasium."
         )
     out = out or new_path("reproduce")
-    with printing.working("Reproducing") as progress:
-        done = holecard.reproduce(
+    done, out, status = printing.finished(
+        "Reproducing",
+        lambda progress: holecard.reproduce(
             name, seeds, workers=workers, out=out, force=force, progress=progress
-        )
+        ),
+        out,
+    )
     if json:
         printing.print_json(reproduction_results(done) | {"out": str(out)})
     else:
         printing.print_table(figures_table(done.rows))
         printing.say_where(out)
+    return status

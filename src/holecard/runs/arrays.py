@@ -1,6 +1,7 @@
 """A run's `strategy.npz`. docs/runs.md describes it."""
 
 import io
+import math
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -10,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from holecard.exact.solution import solution_of
 from holecard.game.hands import CARDS
+from holecard.game.rules import Rules
 from holecard.game.situations import FROM_SPLIT, HAND, MASK
-from holecard.runs.folder import damaged
+from holecard.runs.manifest import Manifest, damaged, parse_manifest
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
 from holecard.support.reading import read_bytes
@@ -43,7 +46,20 @@ def read_arrays(folder: Path) -> dict[str, Array]:
         arrays = dict(stored)
     if not all(np.array_equal(arrays[name], rows) for name, rows in _SITUATIONS.items()):
         raise ValueError(f"{ARRAYS} lists other hands")
+    manifest = parse_manifest(folder)
+    if manifest["format"] == 1 and not _give_the_figures(arrays, manifest):
+        raise ValueError(f"{ARRAYS} comes from another run")
     return arrays
+
+
+def _give_the_figures(arrays: dict[str, Array], manifest: Manifest) -> bool:
+    """Format 1 has no checksums, but its arrays must lead to the figure that it records."""
+    if manifest["kind"] == "count":
+        rounds, winnings, _ = arrays["sums"].sum(axis=0)
+        return math.isclose(winnings, rounds * manifest["flat_ev"], abs_tol=1e-6)
+    solution = solution_of(Rules(**manifest["request"]["rules"]))
+    ev = solution.ev(Strategy(arrays["probabilities"]))
+    return math.isclose(ev, manifest["ev"], abs_tol=1e-9)
 
 
 def shaped(
@@ -71,5 +87,5 @@ def unpacking(folder: Path) -> Iterator[None]:
         MemoryError,
     ):
         raise damaged(folder, f"{ARRAYS} cannot be unpacked") from None
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, IndexError) as error:
         raise damaged(folder, str(error).split(". ")[0].rstrip(".")) from None

@@ -1,105 +1,139 @@
-"""A folder of results. Its `run.json` says what it holds and what request made it."""
+"""A folder of results, and what may replace what in it."""
 
 import json
 import secrets
+import shutil
 import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from holecard.support.errors import InputError
-from holecard.support.files import as_json, cannot_write, check_writable, write_all
-from holecard.support.reading import read_bytes
-from holecard.support.version import __version__, source_digest
-
-FORMAT = 1
-MANIFEST, TRIALS = "run.json", "trials"
-# All that a folder can hold. Files of other names are never touched.
-_OURS = (
-    *(MANIFEST, "report.html", "strategy.npz", "chart.csv", "q.csv", "indices.csv", "ramp.csv"),
-    *("table.csv", "results.csv", "curves.csv", "mistakes.csv", "basic_chart.csv", "regret.png"),
+from holecard.runs.manifest import (
+    FILES,
+    FORMAT,
+    MANIFEST,
+    Manifest,
+    changed_files,
+    checksum,
+    own_files,
+    parse_manifest,
 )
+from holecard.runs.provenance import MadeBy, is_known, made_by
+from holecard.support.errors import InputError
+from holecard.support.files import as_json, cannot_write, check_writable, locked, write_all
 
-
-def damaged(folder: Path, what: object) -> InputError:
-    return InputError(f"The run in {folder} is damaged ({what}). Restore it, or run it again.")
-
-
-def read_manifest(folder: Path) -> dict[str, Any]:
-    content = read_bytes(folder / MANIFEST, 50_000_000)
-    try:
-        manifest = json.loads(content)
-        as_json(manifest)  # Refuses NaN and infinity, which we never write.
-        version, _, _ = manifest["format"], manifest["kind"], manifest["request"]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise damaged(folder, f"{MANIFEST} is not as holecard wrote it") from None
-    if isinstance(version, int) and version > FORMAT:
-        raise InputError(
-            f"{folder} has format version {version}, and this holecard reads up to {FORMAT}. "
-            "Install a newer holecard."
-        )
-    if version != FORMAT:
-        raise damaged(folder, f"{MANIFEST} has no valid format version")
-    return dict(manifest)
+EARLIER = "earlier"  # Where files go that must make way, but are not ours to delete.
 
 
 def new_path(kind: str) -> Path:
     return Path("runs", f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
 
 
-class Folder:
-    """Made before the work starts, so that a place that will not do is refused at once."""
+def _length(manifest: Manifest) -> float:
+    """How far a run got: its `length` if it gives one, or else its rounds."""
+    length = manifest.get("length", manifest.get("rounds"))
+    return length if isinstance(length, int | float) else 0
 
-    def __init__(self, path: Path, kind: str, request: object, force: bool = False) -> None:
-        self.path, self.force = path, force
-        self.label = {"kind": kind, "request": json.loads(as_json(request))}
-        self.made_by = {"holecard": __version__, "source": source_digest()}
+
+class Folder:
+    """Made before the work starts, so that a place that will not do is refused at once.
+
+    `origin` is the code that does the work, by default this holecard alone. Requests that
+    differ only in the key `growing` are the same work, taken more or less far.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        kind: str,
+        request: object,
+        force: bool = False,
+        origin: MadeBy | None = None,
+        growing: str | None = None,
+    ) -> None:
+        self.path, self.kind, self.force, self.growing = path, kind, force, growing
+        self.request = json.loads(as_json(request))
+        self.made_by = origin or made_by()
         check_writable(path)
-        self._held()
+        self.occupant()
 
     @property
-    def held(self) -> dict[str, Any] | None:
-        """The manifest of the same request made by the same holecard, if the folder holds one."""
-        manifest = self._held()
-        known = None not in self.made_by.values()
-        return manifest if manifest and known and manifest.get("made_by") == self.made_by else None
-
-    def _held(self) -> dict[str, Any] | None:
-        """The manifest of the same run, if that is here already. Another run is refused."""
-        if not any((self.path / name).exists() for name in (*_OURS, TRIALS)):
+    def held(self) -> Manifest | None:
+        """The manifest of the same request made by the same code, if the folder holds one whole."""
+        there = self.occupant()
+        if not there or not self.asks_the_same(there) or not self._same_code(there):
             return None
+        complete = all((self.path / name).is_file() for name in there["files"])
+        return there if complete and not changed_files(self.path, there) else None
+
+    def occupant(self) -> Manifest | None:
+        """The manifest of the run that is here. Without `force`, any other run is refused."""
         try:
-            manifest = read_manifest(self.path)
-            if self.label.items() <= manifest.items():
-                return manifest
-            reason = f"holds a different {'comparison' if manifest['kind'] == 'compare' else 'run'}"
+            there = parse_manifest(self.path)
         except InputError:
-            reason = "holds files that this would replace, and no run that holecard can read"
-        if self.force:
+            names = MANIFEST, "report.html", *(name for kind in FILES.values() for name in kind)
+            if any((self.path / name).exists() for name in names):
+                self._refuse("files that this would replace, and no run that holecard can read")
             return None
-        raise InputError(
-            f"{self.path} {reason}. Choose another --out, or add --force to replace it."
-        )
+        if not self.asks_the_same(there):
+            self._refuse(f"a different {'comparison' if there['kind'] == 'compare' else 'run'}")
+        return there
 
-    def open(self) -> Path:
-        """Label the folder as this run's, for work that saves as it goes."""
-        return self.path if self._held() else self.write({}, {})
+    def asks_the_same(self, there: Manifest) -> bool:
+        request = there["request"]
+        if self.growing and isinstance(request, dict):
+            request = request | {self.growing: self.request[self.growing]}
+        return (there["kind"], request) == (self.kind, self.request)
 
     def write(self, results: Mapping[str, Any], files: Mapping[str, str | bytes]) -> Path:
-        held = self._held()
-        if held and results.get("interrupted") and not held.get("interrupted"):
-            # The finished run stays, and this part of it gets a folder of its own.
-            self.path, held = self.path.parent / new_path(self.label["kind"]).name, None
-        path = self.path
-        replacing = self.force and not held and (path / MANIFEST).exists()
+        """Where it was written: here or, if this folder holds more work, in a new one beside it."""
+        manifest = {
+            "format": FORMAT,
+            "kind": self.kind,
+            "request": self.request,
+            "made_by": self.made_by,
+            "files": {name: checksum(content) for name, content in files.items()},
+            **results,
+        }
         try:
-            path.mkdir(parents=True, exist_ok=True)
-            manifest = as_json({"format": FORMAT, "made_by": self.made_by, **self.label, **results})
-            for trial in () if held else (path / TRIALS).glob("*-*.json"):
-                trial.unlink()
-            write_all({path / name: text for name, text in {**files, MANIFEST: manifest}.items()})
-            for stale in set(_OURS) - {*files, MANIFEST} if replacing else ():
-                (path / stale).unlink(missing_ok=True)
+            self.path.mkdir(parents=True, exist_ok=True)
+            with locked(self.path):
+                there = self.occupant()
+                if not (there and self._outweighs(there, manifest)):
+                    self._replace(there, {**files, MANIFEST: as_json(manifest)})
+                    return self.path
         except OSError as error:
-            raise cannot_write(path, error) from None
-        return path
+            raise cannot_write(self.path, error) from None
+        self.path = self.beside()
+        return self.write(results, files)
+
+    def beside(self) -> Path:
+        return self.path.parent / new_path(self.kind).name
+
+    def _refuse(self, contents: str) -> None:
+        if not self.force:
+            raise InputError(
+                f"{self.path} holds {contents}. Choose another --out, or add --force to replace it."
+            )
+
+    def _same_code(self, there: Manifest) -> bool:
+        return is_known(self.made_by) and there["made_by"] == self.made_by
+
+    def _outweighs(self, there: Manifest, new: Manifest) -> bool:
+        """Whether the run that is here has to stay."""
+        longer = there["kind"] != self.kind or _length(there) > _length(new)
+        if new.get("interrupted"):
+            return longer or not there.get("interrupted")
+        return bool(self.growing) and longer and not self.force
+
+    def _replace(self, there: Manifest | None, files: Mapping[str, str | bytes]) -> None:
+        old = own_files(self.path, there) if there else set()
+        to_keep = {name for name in files.keys() - old if (self.path / name).is_file()}
+        if there and not (self.force or self._same_code(there)):
+            to_keep |= old  # Figures from other code cannot be had again.
+        earlier = self.path / EARLIER / new_path(self.kind).name
+        for name in to_keep:
+            earlier.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(self.path / name, earlier)
+        stale = {self.path / name: None for name in old - files.keys()}
+        write_all(stale | {self.path / name: content for name, content in files.items()})

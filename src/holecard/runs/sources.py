@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 from holecard.exact.solution import solution_of
 from holecard.game.rules import Rules
 from holecard.runs.arrays import ARRAYS, read_arrays, unpacking
-from holecard.runs.folder import MANIFEST, damaged, read_manifest
+from holecard.runs.manifest import MANIFEST, damaged, read_manifest
 from holecard.strategy.chart import Chart
 from holecard.strategy.fixed import FIXED
 from holecard.strategy.read_chart import read_chart

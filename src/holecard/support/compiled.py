@@ -1,9 +1,9 @@
 """Compiling kernels, and caching them safely."""
 
 import hashlib
+import os
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
@@ -31,28 +31,40 @@ def _fingerprint(source: Path) -> str:
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    """Compile with Numba, free of the GIL, and keep the machine code on disk.
+    """Compile with Numba, free of the GIL, and keep the machine code on disk if that is safe.
 
     Numba's cache watches only the function's own file, so a changed rule would leave stale
-    copies of itself inside every caller. The cache is stamped with the imports too.
+    copies of itself inside every caller. The cache is stamped with the imports too. Numba has
+    no public way to do that, so if its insides are not as expected nothing is cached.
     """
-    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
-    if compiled is not function:  # NUMBA_DISABLE_JIT hands the function back.
-        with suppress(RuntimeError):  # Nowhere to write, not even at home: compile every time.
-            compiled.enable_caching()
-            stamp = _fingerprint(Path(function.__code__.co_filename))
-            compiled._cache._cache_file._source_stamp = stamp, numba.config.BOUNDSCHECK
+    jit = numba.njit(nogil=True, error_model="numpy", **options)
+    compiled = jit(function)
+    stamp = _fingerprint(Path(function.__code__.co_filename)), os.getenv("NUMBA_BOUNDSCHECK")
+    try:
+        compiled.enable_caching()
+        index = compiled._cache._cache_file
+        index._source_stamp = index._source_stamp, stamp  # Read first, so a new name is noticed.
+    except (AttributeError, RuntimeError):  # The latter: nowhere to write, not even at home.
+        compiled = jit(function)
     return cast(Function, compiled)
+
+
+def _uncounted() -> dict[str, bool]:
+    """The private option that turns off reference counting, if this Numba has it."""
+    try:
+        return {"_nrt": False} if numba.core.cpu.CPUTargetOptions._nrt else {}
+    except AttributeError:
+        return {}
 
 
 def kernel(function: Function) -> Function:
     """For code that makes no arrays: it is inlined into its callers and counts no references."""
-    return _compile(function, forceinline=True, _nrt=False)
+    return _compile(function, forceinline=True, **_uncounted())
 
 
 def called_kernel(function: Function) -> Function:
     """The same, but not inlined: for what seldom runs, or needs the registers to itself."""
-    return _compile(function, _nrt=False)
+    return _compile(function, **_uncounted())
 
 
 def allocating_kernel(function: Function) -> Function:

@@ -10,10 +10,18 @@ class InputError(ValueError):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C, carrying as `run` what was done by then, and the `folder` it was saved in, if any."""
+    """A stop, carrying as `run` what was done by then, and the `folder` it was saved in, if any."""
 
     def __init__(self, run: Any, folder: Path | None = None) -> None:
         super().__init__()
+        self.run, self.folder = run, folder
+
+
+class Unsaved(InputError):
+    """The folder could not be written. The `run` is not lost, and was saved in `folder`, if any."""
+
+    def __init__(self, message: str, run: Any = None, folder: Path | None = None) -> None:
+        super().__init__(message)
         self.run, self.folder = run, folder
 
 

@@ -4,29 +4,71 @@ import csv
 import io
 import json
 import re
-import tempfile
+import shutil
+import time
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from holecard.support.errors import InputError, brief
 
+LOCK_SECONDS = 30  # Far longer than saving takes.
 
-def write_all(files: Mapping[Path, str | bytes]) -> None:
-    """Nothing is replaced until every file is written, so a full disk leaves what was there."""
-    drafts = {path: path.with_name(f".{uuid.uuid4().hex}.part") for path in files}
+
+def _scratch(folder: Path) -> Path:
+    return folder / f".{uuid.uuid4().hex}.part"
+
+
+def write_all(files: Mapping[Path, str | bytes | None]) -> None:
+    """Write every file, and delete those that are None. If one fails, all stay as they were."""
+    drafts: dict[Path, Path] = {}
+    backups: dict[Path, Path] = {}
+    changed: list[Path] = []
     try:
         for path, content in files.items():
-            drafts[path].write_bytes(content.encode() if isinstance(content, str) else content)
-        for path, draft in drafts.items():
-            draft.replace(path)
+            if path.is_file():
+                backups[path] = _scratch(path.parent)
+                shutil.copy2(path, backups[path])
+            if content is not None:
+                drafts[path] = _scratch(path.parent)
+                drafts[path].write_bytes(content.encode() if isinstance(content, str) else content)
+        for path in files:
+            _put(drafts.get(path), path)
+            changed.append(path)
     except OSError as error:
+        for undone in changed:
+            with suppress(OSError):  # A backup that cannot be put back is left on the disk.
+                _put(backups.pop(undone, None), undone)
         raise cannot_write(path, error) from None
     finally:
-        for draft in drafts.values():
+        for scratch in (*drafts.values(), *backups.values()):
             with suppress(OSError):
-                draft.unlink()
+                scratch.unlink()
+
+
+def _put(source: Path | None, path: Path) -> None:
+    if source:
+        source.replace(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """One process at a time. A lock that outlasts the wait was left by one that was killed."""
+    lock, deadline = folder / ".writing", time.monotonic() + LOCK_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            lock.mkdir()
+            break
+        except FileExistsError:
+            time.sleep(0.05)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            lock.rmdir()
 
 
 def export(tables: Mapping[Path, str], force: bool) -> None:
@@ -44,7 +86,8 @@ def export(tables: Mapping[Path, str], force: bool) -> None:
 
 
 def cannot_write(path: Path, error: OSError) -> InputError:
-    return InputError(f"Cannot write {path}: {error.strerror}. Choose another place or make room.")
+    reason = error.strerror or error
+    return InputError(f"Cannot write {path}: {reason}. Choose another place or make room.")
 
 
 def check_writable(folder: Path) -> None:
@@ -53,8 +96,11 @@ def check_writable(folder: Path) -> None:
         raise InputError(f"The path {brief(str(folder))} holds a control character. Remove it.")
     try:
         nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
-        with tempfile.TemporaryFile(dir=nearest) as trial:
-            trial.write(bytes(500_000))
+        trial = _scratch(nearest)  # On Windows, tempfile retries a protected folder for hours.
+        try:
+            trial.write_bytes(bytes(500_000))
+        finally:
+            trial.unlink(missing_ok=True)
     except OSError as error:
         raise cannot_write(folder, error) from None
 

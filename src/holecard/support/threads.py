@@ -1,12 +1,9 @@
 """Work cut into seeded jobs, so that the number of threads cannot change the result."""
 
 import os
-import signal
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import TypeAlias, TypeVar
 
 Job = TypeVar("Job")
@@ -17,19 +14,6 @@ Progress: TypeAlias = Callable[[int, int], None]  # Called with (done, total).
 
 def quietly(done: int, total: int) -> None:
     """The `Progress` that shows nothing."""
-
-
-@contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Ignore Ctrl-C for the few seconds that saving takes."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
 
 
 def cores() -> int:

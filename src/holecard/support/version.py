@@ -23,5 +23,5 @@ def source_digest() -> str | None:
     digest = hashlib.sha256()
     for path in _AT_IMPORT:
         digest.update(path.relative_to(PACKAGE).as_posix().encode())
-        digest.update(path.read_bytes())
+        digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()

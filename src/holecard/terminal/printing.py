@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +13,10 @@ from rich.columns import Columns
 from rich.console import Console
 from rich.text import Text
 
-from holecard.support.errors import Interrupted
+from holecard.support.errors import Interrupted, Unsaved
 from holecard.support.files import as_json
 from holecard.support.threads import Progress
+from holecard.terminal.streams import complain, discard
 
 if TYPE_CHECKING:
     from holecard.pages.charts import Sections
@@ -32,12 +33,18 @@ _STYLES = {
 _MARKS = {"": " ", "better": "+", "slight": "·", "costly": "*", "grave": "!"}
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit. That nobody reads the output is no reason to drop the work."""
+        discard(self.file)
+
+
 def _plain(text: str, style: str = "") -> Text:
     return Text("".join(c if c.isprintable() or c == "\n" else "?" for c in text), style)
 
 
 def say(text: str = "", style: str = "") -> None:
-    console = Console()
+    console = _Console()
     console.print(_plain(text, style), soft_wrap=not console.is_terminal)
 
 
@@ -53,7 +60,7 @@ def print_table(data: "Table") -> None:
         )
     for row in data.rows:
         grid.add_row(*map(_plain, row))
-    Console().print(grid)
+    _Console().print(grid)
 
 
 def print_chart(sections: "Sections") -> None:
@@ -71,7 +78,7 @@ def print_chart(sections: "Sections") -> None:
         blocks.append(block)
     if len(blocks) == 3:
         blocks[1:] = [Text("\n").join(blocks[1:])]
-    Console().print(Columns(blocks, padding=(0, 3)))
+    _Console().print(Columns(blocks, padding=(0, 3)))
     say(
         "S stand, H hit, D double, P split, R surrender; a small letter if that is not allowed.",
         "dim",
@@ -99,7 +106,7 @@ class _Compiling(event.Listener):  # type: ignore[misc]
 @contextmanager
 def working(label: str) -> Iterator[Progress]:
     """A progress bar on a terminal, and elsewhere a line every few seconds."""
-    console, said = Console(stderr=True), time.monotonic()
+    console, said = _Console(stderr=True), time.monotonic()
     columns = progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn()
     bar = progress.Progress(
         label, *columns, console=console, transient=True, disable=not console.is_terminal
@@ -111,7 +118,8 @@ def working(label: str) -> Iterator[Progress]:
         bar.update(task, completed=done, total=total)
         if bar.disable and time.monotonic() > said + 2:
             said = time.monotonic()
-            console.print(f"{label}: {done / total:.0%}")
+            with suppress(OSError):  # A log on a full disk, or a terminal that has hung up.
+                console.print(f"{label}: {done / total:.0%}")
 
     with event.install_listener("numba:compile", _Compiling(console)), bar:
         yield show
@@ -120,12 +128,17 @@ def working(label: str) -> Iterator[Progress]:
 def finished(
     label: str, work: Callable[[Progress], Any], out: Path | None = None
 ) -> tuple[Any, Path | None, int]:
-    """What the work gave, where that is saved, and the exit status. Ctrl-C gives what there is."""
+    """What the work gave, where that is saved, and the exit status. A stop gives what there is."""
     try:
         with working(label) as show:
             return work(show), out, 0
     except Interrupted as stop:
+        if out and stop.folder != out:
+            complain(f"{out} holds more work, and is left as it was. This run is in {stop.folder}.")
         return stop.run, stop.folder, 130
+    except Unsaved as error:
+        complain(f"Error: {error}")
+        return error.run, error.folder, 1
 
 
 def say_where(folder: Path | None) -> None:

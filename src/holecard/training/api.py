@@ -1,6 +1,6 @@
 """Training and comparing."""
 
-import hashlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,15 +14,16 @@ from holecard.learners.base import Learner, Settings
 from holecard.learners.registry import learner_class, name_of
 from holecard.runs.folder import Folder
 from holecard.runs.keeping import kept
+from holecard.runs.provenance import made_by
 from holecard.simulation.simulate import NO_COUNT
 from holecard.support.checks import Rounds, Seed, Workers, check, checked, given
 from holecard.support.errors import InputError
-from holecard.support.files import as_json
 from holecard.support.threads import Progress, quietly
-from holecard.training.comparison import Comparison, describe, run_comparison
-from holecard.training.comparison_saved import write_comparison
+from holecard.training.comparison import Comparison
+from holecard.training.comparison_saved import comparison_folder, write_comparison
+from holecard.training.comparison_trials import describe, run_comparison, short_digest
 from holecard.training.run import Training, run_training
-from holecard.training.saved import write_run
+from holecard.training.saved import run_folder, write_run
 from holecard.training.sweep import Sweep, read_sweep
 
 
@@ -72,7 +73,7 @@ def train(
         )
         kind.check(settings := Settings(**tuning))
         training = Training(rules, algo, observe, rounds or kind.default_rounds, seed, settings)
-        folder = Folder(out, "train", training.describe(), force) if out else None
+        folder = run_folder(out, training, force) if out else None
         return kept(lambda: run_training(training, workers, progress), write_run, folder)
 
     check_countable(rules)
@@ -118,7 +119,8 @@ def compare(
 ) -> Comparison:
     """Run algorithms over many seeds. `learners` is a list of them, or a sweep file.
 
-    Each finished run is kept in `out`, so the same call again does only what is missing.
+    Each finished run is kept in `out`, so the same call again, or with more seeds, does only what
+    is missing. Runs made by other code are never used, and with `force` all are made anew.
     """
     overrides = {
         "rules": rules,
@@ -129,10 +131,12 @@ def compare(
     }
     sweep = Sweep(**sweep_fields(learners) | given(overrides))
     request = describe(sweep)
-    name = f"compare-{hashlib.sha256(as_json(request).encode()).hexdigest()[:10]}"
-    folder = Folder(out or Path("runs", name), "compare", request, force)
-    return kept(
+    code = made_by({name: learner_class(t.algo) for name, t in sweep.entrants().items()})
+    out = out or Path("runs", f"compare-{short_digest(request['entrants'])}")
+    folder = comparison_folder(out, request, force, code)
+    comparison = kept(
         lambda: run_comparison(sweep, folder, workers, scheduler, progress),
         write_comparison,
         folder,
     )
+    return replace(comparison, folder=folder.path)

@@ -1,6 +1,5 @@
 """train and compare."""
 
-import sys
 from dataclasses import asdict
 
 import holecard
@@ -18,6 +17,7 @@ from holecard.terminal.options import (
     Seeds,
     Workers,
 )
+from holecard.terminal.streams import complain
 
 
 def train(
@@ -103,7 +103,7 @@ def compare(
     json: Json = False,
     flags: RuleFlags = NO_RULE_FLAGS,
 ) -> int:
-    """Compare learners over many seeds. The same command again does only the missing runs.
+    """Compare learners over many seeds. Run again, it does only the runs that are missing.
 
     Args:
         learners: Algorithms, with settings if you like (q-learning:step_size=0.1,discount=0.9),
@@ -116,11 +116,13 @@ def compare(
     from holecard.terminal import printing
     from holecard.training.api import sweep_fields
     from holecard.training.comparison_saved import comparison_results
-    from holecard.training.words import comparison_table
+    from holecard.training.words import comparison_table, comparison_verdict
 
-    with printing.working("Comparing") as progress:
-        comparison = holecard.compare(
-            *(learners, flags.over(sweep_fields(learners).get("rules")), rounds, seeds),
+    rules = flags.over(sweep_fields(learners).get("rules"))
+    comparison, saved_in, status = printing.finished(
+        "Comparing",
+        lambda progress: holecard.compare(
+            *(learners, rules, rounds, seeds),
             observe=observe,
             first_seed=first_seed,
             workers=workers,
@@ -128,15 +130,17 @@ def compare(
             out=out,
             force=force,
             progress=progress,
-        )
+        ),
+        out,
+    )
+    folder = saved_in if status else comparison.folder
     for algo, seed, error in comparison.failures:
-        print(f"Failed: {algo!r}, seed {seed}: {error}", file=sys.stderr)
+        complain(f"Failed: {algo!r}, seed {seed}: {error}")
     if json:
-        printing.print_json(comparison_results(comparison) | {"out": str(comparison.folder)})
+        printing.print_json(comparison_results(comparison) | {"out": folder and str(folder)})
     else:
         printing.print_table(comparison_table(comparison))
-        printing.say(
-            "Interquartile means of exact regret over seeds, with bootstrap intervals.", "dim"
-        )
-        printing.say_where(comparison.folder)
-    return int(bool(comparison.failures))
+        printing.say("Interquartile means of exact regret over seeds.", "dim")
+        printing.say(comparison_verdict(comparison), "bold")
+        printing.say_where(folder)
+    return status or int(bool(comparison.failures))

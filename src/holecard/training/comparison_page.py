@@ -2,12 +2,13 @@
 
 import numpy as np
 from matplotlib.figure import Figure
+from scipy.stats import trim_mean
 
 from holecard.pages.drawing import COLOURS, FLOOR, as_text, log_axes, panels, reference_line
 from holecard.pages.render import page
 from holecard.pages.words import Table, points
-from holecard.training.comparison import Comparison, bootstrapped, interquartile_mean
-from holecard.training.words import comparison_table
+from holecard.training.comparison import Comparison, typical_regret
+from holecard.training.words import comparison_table, comparison_verdict
 
 MOST_LINES = 20
 
@@ -17,26 +18,27 @@ def compared(comparison: Comparison, against: str) -> Figure:
     shown = list(comparison.curves.items())[:MOST_LINES]
     columns = 3 if max(len(name) for name, _ in shown) < 17 else 1
     figure, (panel,) = panels(height=4.2 + 0.21 * len(shown) / columns, width=6.2)
+    heights = []
     for place, (name, by_seed) in enumerate(shown):
-        curves = np.array(list(by_seed.values()))
-        across = interquartile_mean(curves[..., int(against == "Seconds")])
-        middle, low, high = np.maximum(
-            100 * np.array([*map(bootstrapped, curves[..., 2].T)]), FLOOR
-        ).T
+        rounds, seconds, regrets = np.array(list(by_seed.values())).T  # Each is [point, seed].
+        across = trim_mean(seconds if against == "Seconds" else rounds, 0.25, axis=1)
+        bands = np.array([typical_regret(regret, comparison.rules) for regret in regrets])
+        middle, low, high = np.maximum(100 * bands, FLOOR).T
+        heights += [*middle]
         colour, style = COLOURS[place % len(COLOURS)], "-" if place < len(COLOURS) else ":"
         panel.fill_between(across, low, high, color=colour, alpha=0.15, linewidth=0)
         panel.plot(
             across, middle, style, color=colour, marker=".", markersize=3, label=as_text(name)
         )
     references = comparison.references()
-    close = (
-        abs(np.log(max(references["never-bust"], 1e-9) / max(references["mimic-the-dealer"], 1e-9)))
-        < 0.5
-    )
+    levels = {name: max(100 * regret, FLOOR) for name, regret in references.items()}
+    close = abs(np.log(levels["never-bust"] / levels["mimic-the-dealer"])) < 0.5
     names = {"never-bust": "never-bust, mimic-the-dealer", "mimic-the-dealer": ""} if close else {}
-    for name, regret in references.items():
-        reference_line(panel, max(100 * regret, FLOOR), names.get(name, name))
+    for name, level in levels.items():
+        reference_line(panel, level, names.get(name, name))
     log_axes(panel, against)
+    heights += levels.values()
+    panel.set_ylim(min(heights) / 2, max(heights) * 2)  # Bands from few seeds run off the panel.
     figure.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
     return figure
 
@@ -51,6 +53,7 @@ def comparison_page(comparison: Comparison) -> str:
     return page(
         "training/comparison",
         table=comparison_table(comparison),
+        verdict=comparison_verdict(comparison),
         comparison=comparison,
         curves={axis: compared(comparison, axis) for axis in against},
         contests=Table(["Learner", "Rival", "Chance", "95% interval"], contests, 2),

@@ -1,10 +1,33 @@
 """A comparison to files and back."""
 
+import csv
+import io
+import math
+from contextlib import suppress
+from itertools import groupby, islice
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from holecard.game.rules import Rules
+from holecard.runs.arrays import Files, unpacking
 from holecard.runs.folder import Folder
+from holecard.runs.manifest import read_manifest
+from holecard.runs.provenance import MadeBy
+from holecard.support.checks import Seeds, check
+from holecard.support.errors import InputError
 from holecard.support.files import as_csv
-from holecard.training.comparison import Comparison, Result
+from holecard.support.reading import read_bytes
+from holecard.training.comparison import Comparison, Contest, Curves, Failure, Result, results_of
+from holecard.training.comparison_trials import in_seed_order, read_trials, trials_in
+from holecard.training.run import Point
+
+CURVES, MAX_CURVES_BYTES = "curves.csv", 1_000_000_000
+
+
+def comparison_folder(path: Path, request: dict[str, Any], force: bool, made_by: MadeBy) -> Folder:
+    return Folder(path, "compare", request, force, made_by, growing="seeds")
 
 
 def comparison_results(comparison: Comparison) -> dict[str, Any]:
@@ -16,15 +39,74 @@ def comparison_results(comparison: Comparison) -> dict[str, Any]:
     }
 
 
+def _curves_csv(curves: Curves) -> str:
+    rows = (
+        (algo, seed, int(rounds), *figures)
+        for algo, by_seed in curves.items()
+        for seed, curve in by_seed.items()
+        for rounds, *figures in curve.tolist()
+    )
+    return as_csv(["algo", "seed", *Point._fields], rows)
+
+
+def _read_curves(folder: Path, results: list[Result]) -> Curves:
+    """Runs are matched to results by their order, since a name may have been escaped."""
+    text = read_bytes(folder / CURVES, MAX_CURVES_BYTES).decode()
+    _, *rows = csv.reader(io.StringIO(text, newline=""))
+    runs = (
+        (int(seed), np.array([point for _, _, *point in points], float))
+        for (_, seed), points in groupby(rows, key=lambda row: row[:2])
+    )
+    return {result.algo: dict(islice(runs, result.seeds)) for result in results}
+
+
+def _agree(found: Result, saved: Result) -> bool:
+    return found.seeds == saved.seeds and math.isclose(found.regret, saved.regret, abs_tol=1e-12)
+
+
+def _trial_files(folder: Path) -> set[Path]:
+    with suppress(InputError), unpacking(folder):
+        return set(trials_in(folder, read_manifest(folder)).values())
+    return set()
+
+
 def write_comparison(comparison: Comparison, folder: Folder) -> None:
     from holecard.pages.drawing import as_png
     from holecard.training.comparison_page import compared, comparison_page
 
-    files: dict[str, str | bytes] = {
+    files: Files = {
         "results.csv": as_csv(Result._fields, comparison.results),
-        "curves.csv": comparison.curves_csv(),
+        CURVES: _curves_csv(comparison.curves),
         "report.html": comparison_page(comparison),
     }
     if comparison.results:
         files["regret.png"] = as_png(compared(comparison, "Rounds"))
-    folder.write(comparison_results(comparison), files)
+    path, before = folder.path, _trial_files(folder.path)
+    extent = {"length": comparison.request["seeds"], "interrupted": comparison.interrupted}
+    folder.write(comparison_results(comparison) | extent, files)
+    if folder.force and folder.path == path:
+        for replaced in before - _trial_files(path):
+            with suppress(OSError):
+                replaced.unlink()
+
+
+def load_comparison(folder: Path) -> Comparison:
+    """With the figures that it had. One that was stopped gives the runs that had ended."""
+    saved = read_manifest(folder)
+    with unpacking(folder):
+        request, made_by = saved["request"], saved["made_by"]
+        check("seeds", request["seeds"], Seeds)
+        rules = Rules(**request["entrants"][0]["rules"])
+        results = check("results", saved.get("results", []), list[Result])
+        if results and (folder / CURVES).exists():
+            curves = _read_curves(folder, results)
+        else:
+            curves = in_seed_order(read_trials(trials_in(folder, saved), request))
+        found = results_of(in_seed_order(curves), rules)
+        if "results" not in saved:
+            results = found
+        if len(found) != len(results) or not all(map(_agree, found, results)):
+            raise ValueError("its runs do not give its results")
+        failures = check("failures", saved.get("failures", []), list[Failure])
+        contests = check("contests", saved.get("contests"), list[Contest] | None)
+    return Comparison(rules, results, failures, folder, curves, request, made_by, contests)

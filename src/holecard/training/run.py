@@ -59,6 +59,7 @@ class Run:
     history: list[Tally] = field(repr=False)
     values: Array = field(repr=False)
     visits: Array = field(repr=False)
+    made_by: dict[str, object] | None = field(default=None, repr=False)  # If it was loaded.
 
     @property
     def rules(self) -> Rules:

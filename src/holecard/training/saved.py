@@ -11,9 +11,12 @@ from holecard.game.actions import ACTIONS
 from holecard.game.observations import Observe
 from holecard.game.rules import Rules
 from holecard.learners.base import Settings
+from holecard.learners.registry import learner_class, name_of
 from holecard.learners.states import states_of
 from holecard.runs.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unpacking
-from holecard.runs.folder import Folder, read_manifest
+from holecard.runs.folder import Folder
+from holecard.runs.manifest import read_manifest
+from holecard.runs.provenance import MadeBy, made_by
 from holecard.simulation.tally import Tally
 from holecard.strategy.chart import chart_of
 from holecard.strategy.table import Strategy
@@ -62,7 +65,14 @@ def _unpack_run(saved: dict[str, Any], arrays: dict[str, Array]) -> Run:
         check("history", saved["history"], list[Tally]),
         shaped(arrays, "values", shape, finite=False),
         shaped(arrays, "visits", shape),
+        made_by=saved["made_by"],
     )
+
+
+def run_folder(path: Path, training: Training, force: bool, origin: MadeBy | None = None) -> Folder:
+    """`origin` is given for a run that was loaded, and so was made by the code of that day."""
+    origin = origin or made_by({name_of(training.algo): learner_class(training.algo)})
+    return Folder(path, "train", training.describe(), force, origin)
 
 
 def write_run(run: Run, folder: Folder) -> None:

@@ -1,30 +1,44 @@
 """Where a comparison's runs are made: on local threads, or on a Dask cluster."""
 
+import logging
 import threading
+import time
 from collections.abc import Generator, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from itertools import islice
-from typing import Any
+from typing import Any, TypeAlias
 
 from holecard.support.errors import InputError, brief, missing_extra
 from holecard.support.threads import Progress, quietly
+from holecard.support.version import source_digest
 from holecard.training.run import Point, Training, run_training
 
-Outcome = list[Point] | str  # A run's curve, or why it failed.
-Jobs = Iterator[tuple[str, Training]]
+Key: TypeAlias = tuple[str, int]  # An entrant's name, and a seed.
+Outcome: TypeAlias = list[Point] | str  # A run's curve, or why it failed.
+Jobs: TypeAlias = Iterator[tuple[Key, Training]]
+Outcomes: TypeAlias = Generator[tuple[Key, Outcome], None, None]
+
+GLANCE = 0.05  # Seconds between looks. On Windows, Ctrl-C cannot break a wait with no limit.
+SCHEDULER_SECONDS = 8  # How long a scheduler may take to answer.
+SILENT_SECONDS = 2  # How long we wait for workers before saying so.
+
+
+def _reason(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
 
 
 def attempt(training: Training, progress: Progress = quietly) -> Outcome:
     try:
         return run_training(training, 1, progress).curve
     except Exception as error:
-        return f"{type(error).__name__}: {error}"
+        return _reason(error)
 
 
-def on_threads(jobs: Jobs, workers: int) -> Generator[tuple[str, Outcome], None, None]:
+def on_threads(jobs: Jobs, workers: int) -> Outcomes:
     """Outcomes as they finish. Kernels release the GIL, and threads leave no orphans behind."""
     stopping = threading.Event()
-    running: dict[Future[Outcome], str] = {}
+    running: dict[Future[Outcome], Key] = {}
 
     def unless_stopping(done: int, total: int) -> None:
         if stopping.is_set():
@@ -37,45 +51,77 @@ def on_threads(jobs: Jobs, workers: int) -> Generator[tuple[str, Outcome], None,
                     running[pool.submit(attempt, training, unless_stopping)] = key
                 if not running:
                     return
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                for future in wait(running, GLANCE, FIRST_COMPLETED).done:
                     yield running.pop(future), future.result()
         finally:
             stopping.set()
 
 
-def connect(scheduler: str) -> Any:
+@contextmanager
+def connect(scheduler: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError as error:
         raise missing_extra("A scheduler", "cluster") from error
     try:
-        return Client(scheduler, timeout=8, set_as_default=False)  # type: ignore[no-untyped-call]
+        client = Client(scheduler, timeout=SCHEDULER_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, RuntimeError, AssertionError):
         raise InputError(
             f"No Dask scheduler answers at {brief(scheduler)}. Start one with `dask scheduler`, "
             "and give the address that it prints."
         ) from None
+    log = logging.getLogger("distributed.client")  # It logs a lost scheduler with a traceback.
+    level = log.level
+    log.setLevel(logging.CRITICAL)
+    try:
+        with client:
+            yield client
+    finally:
+        log.setLevel(level)
 
 
-def on_cluster(jobs: Jobs, client: Any) -> Generator[tuple[str, Outcome], None, None]:
+def _attempt_on_worker(training: Training, source: str | None) -> Outcome:
+    if source and source != source_digest():
+        return "The worker runs another holecard. Install the same one there, and restart it."
+    return attempt(training)
+
+
+def _threads_of(client: Any) -> int:
+    try:
+        if client.status == "running":
+            return sum(client.nthreads().values())
+    except (OSError, RuntimeError, AttributeError, CancelledError):
+        pass  # Which of them Dask raises depends on how far it has got with closing.
+    raise InputError(
+        "The Dask scheduler is gone. The runs that had ended are kept: start it, and run the "
+        "same command again."
+    )
+
+
+def on_cluster(jobs: Jobs, client: Any) -> Outcomes:
     """Dask gives a dead worker's runs to another. Only a few wait at a time, so memory is flat."""
-    from distributed import as_completed
-
-    keys: dict[str, str] = {}
-    finished = as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
+    source = source_digest()
+    running: dict[Any, Key] = {}
+    speak_at = time.monotonic() + SILENT_SECONDS
     while True:
-        if client.status != "running":
-            raise InputError("The scheduler is gone. Start it, and run the same command again.")
-        room = 2 * max(sum(client.nthreads().values()), 2) - len(keys)
+        if threads := _threads_of(client):
+            speak_at = time.monotonic() + SILENT_SECONDS
+        elif time.monotonic() > speak_at:
+            speak_at = time.monotonic() + 60
+            logging.getLogger("holecard").warning(
+                "Waiting: the scheduler has no workers. Start one with `dask worker %s`.",
+                client.scheduler.address,
+            )
+        room = 2 * max(threads, 2) - len(running)
         for key, training in islice(jobs, max(room, 0)):
-            future = client.submit(attempt, training, pure=False)
-            keys[future.key] = key
-            finished.add(future)  # type: ignore[no-untyped-call]
-        if not keys:
+            running[client.submit(_attempt_on_worker, training, source, pure=False)] = key
+        if not running:
             return
-        future = next(finished)
-        try:
-            outcome = future.result()
-        except Exception as error:
-            outcome = f"{type(error).__name__}: {error}"
-        yield keys.pop(future.key), outcome
+        time.sleep(GLANCE)
+        for future in [future for future in running if future.done()]:
+            try:
+                outcome = future.result()
+            except Exception as error:
+                _threads_of(client)  # If the scheduler is gone, it is not the run that failed.
+                outcome = _reason(error)
+            yield running.pop(future), outcome
