@@ -47,6 +47,10 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # Whoever read the output has seen enough.
         discard(sys.stdout)
         return 0
+    except SystemExit as ending:  # Which is what Rich makes of that, when it prints the help.
+        if not isinstance(ending.__context__, BrokenPipeError):
+            raise
+        return 0
     except OSError as error:
         message = f"{error.filename or 'Output'}: {error.strerror}. Check the path and the disk."
     except KeyboardInterrupt:
