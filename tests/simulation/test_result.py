@@ -4,9 +4,15 @@ import numpy as np
 import pytest
 
 import holecard
-from holecard import Rules, Strategy
+from holecard import Rules, Strategy, Tally
+from holecard.game.count import COUNTS, new_watches
+from holecard.game.table import new_tables
+from holecard.simulation.plain import play_rounds
+from holecard.simulation.result import Simulation
+from holecard.simulation.simulate import NO_COUNT
+from holecard.strategy.counter import counter_of
 
-RUNS = 1000
+RUNS = 4000
 LEAST = 0.95 - 3 * math.sqrt(0.95 * 0.05 / RUNS)
 
 
@@ -14,18 +20,30 @@ def always(action):
     return Strategy.greedy(np.eye(5)[action])
 
 
-@pytest.mark.parametrize("rounds", [10, 30, 100])
 @pytest.mark.parametrize(
     ("strategy", "pays"),
     [("basic", 1.5), ("basic", 10), (always(1), 1.5), (always(2), 1.5), (always(3), 1.5)],
     ids=["basic", "rich naturals", "hit", "double", "surrender"],
 )
-def test_the_interval_covers_in_short_runs(strategy, pays, rounds):
+def test_the_interval_covers_in_short_runs(strategy, pays):
     rules = Rules(penetration=0, blackjack_pays=pays)
     truth = holecard.score(strategy, rules).ev
-    strategy = holecard.solve(rules).basic if strategy == "basic" else strategy
-    runs = [holecard.simulate(strategy, rules, rounds, seed, workers=1) for seed in range(RUNS)]
-    assert np.mean([run.low <= truth <= run.high for run in runs]) > LEAST
+    player = counter_of(holecard.solve(rules).basic if strategy == "basic" else strategy)
+    tables, watches = new_tables(rules, 0), new_watches(NO_COUNT, rules)
+
+    def covers(rounds):  # As `simulate` plays, without setting the table again for each run.
+        sums = np.zeros((len(COUNTS), 3))
+        play_rounds(tables, watches, player, player.policy, np.array([rounds]), sums)
+        run = Simulation.of(Tally(*sums.sum(axis=0)), 0, pays)
+        return run.low <= truth <= run.high
+
+    for rounds in (10, 30, 100):
+        assert np.mean([covers(rounds) for _ in range(RUNS)]) > LEAST
+
+
+def test_a_short_run_allows_for_a_rich_natural_that_it_did_not_meet():
+    rich, plain = (holecard.simulate("basic", {"blackjack_pays": p}, 10, seed=1) for p in (10, 1))
+    assert rich.sd == plain.sd and rich.se > 2 * plain.se
 
 
 def test_a_long_run_has_the_usual_standard_error():

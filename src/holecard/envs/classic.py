@@ -22,10 +22,6 @@ def gymnasium_rules(natural: bool, sab: bool) -> Rules:
     return read_rules("gymnasium").replace(natural=worth)
 
 
-def classic_observation(hand: int, upcard: int) -> Observation:
-    return _TOTAL[hand], upcard, _SOFT[hand]
-
-
 class ClassicEnv(SeatEnv[Any]):
     """Stands in for Gymnasium's `Blackjack-v1`.
 
@@ -54,17 +50,20 @@ class ClassicEnv(SeatEnv[Any]):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         self._sit_down(seed)
-        return self._show(self.felt.start(options, self.np_random)), {}
+        glance = self.felt.start(options, self.np_random) if options else self.felt.begin(False)
+        return self._show(glance), {}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if self._turn is None:
             raise finished()
-        glance = self.felt.step(read_action(int(action) if type(action) is np.bool_ else action, 2))
-        reward = self.felt.reward(0) if glance[5] else 0.0
-        return self._show(glance), reward, glance[5], False, {}
+        if type(action) is np.bool_:
+            action = int(action)
+        glance = self.felt.step(read_action(action, 2))
+        reward = self.felt.reward(0) if glance.over else 0.0
+        return self._show(glance), reward, glance.over, False, {}
 
     def _show(self, glance: Glance) -> Observation:
-        self._turn = None if glance[5] else 0
+        self._turn = None if glance.over else 0
         if self.render_mode == "human":
             self.render()
-        return classic_observation(glance[1], glance[2])
+        return _TOTAL[glance.hand], glance.upcard, _SOFT[glance.hand]

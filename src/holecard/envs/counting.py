@@ -88,7 +88,7 @@ class CountingEnv(SeatEnv[Array]):
         felt = Felt.fresh(self.rules, self.np_random)
         if options:
             stack(felt.tables["shoe"], read_cards(options["cards"]), once=False)
-        self.felt, self._seated = felt, True
+        self.felt = felt
         self._watch = new_watches(self.system, self.rules), np.zeros(1, TRACKER)
         return self._ask(BETTING, None)
 
@@ -109,7 +109,7 @@ class CountingEnv(SeatEnv[Array]):
         else:
             glance = felt.step(action)
 
-        over = glance is not None and glance[5]
+        over = glance is not None and glance.over
         phase = INSURING if glance is None else BETTING if over else PLAYING
         observation, info = self._ask(phase, glance)
         info["illegal"], reward = flagged, 0.0
@@ -126,7 +126,7 @@ class CountingEnv(SeatEnv[Array]):
         per_deck, seen = np.empty(10), np.zeros(12)
         count, unseen, cut = _watch(self.felt.tables, *self._watch, per_deck)
         self._phase, self._done, self._mask[:] = phase, cut and phase == BETTING, 0
-        self._turn = None if phase == BETTING else glance[0] if glance else 0
+        self._turn = None if phase == BETTING else glance.turn if glance else 0
         seen[phase] = 1
         if self._turn is None:
             self._mask[FIRST_BET:] = 1
@@ -134,7 +134,7 @@ class CountingEnv(SeatEnv[Array]):
             hand, split = hand_of(self.felt.cards(self._turn)), len(self.felt.spots()) > 1
             seen[3:7] = TOTAL[hand], SOFT[hand], self.felt.dealer()[0], split
             if glance:
-                seen[7:] = self._mask[:DECLINE] = MASKS[glance[4]]
+                seen[7:] = self._mask[:DECLINE] = MASKS[glance.legal]
             else:
                 self._mask[[DECLINE, INSURE]] = 1
         if self.render_mode == "human":

@@ -1,5 +1,6 @@
 """One table, driven and read from Python. All single environments sit on this."""
 
+import copy
 from operator import index
 from typing import Any
 
@@ -13,8 +14,7 @@ from holecard.game.table import SPOT, TABLE, act, begin, deal, new_tables
 from holecard.support.compiled import Array, Record, kernel
 from holecard.support.errors import InputError, brief
 
-# What `start` and `step` report: (spot to act, its hand, upcard, from a split, legal actions, over)
-Glance = tuple[int, int, int, bool, int, bool]
+_Fields = tuple[int, int, int, int, bool]  # Of a `Glance`, in order.
 
 _DEALER, _SPOTS, _HELD = (TABLE.fields[name][1] for name in ("dealer", "spots", "held"))  # type: ignore[index]
 _SIZE, _CARDS = (SPOT.fields[name][1] for name in ("size", "cards"))  # type: ignore[index]
@@ -35,9 +35,8 @@ def step_table(table: Record, action: int) -> None:
 
 
 @kernel
-def _glance(table: Record) -> Glance:
-    spot = table.spots[table.turn]
-    return table.turn, spot.hand, table.upcard, spot.split_card > 0, table.legal, table.over
+def _glance(table: Record) -> _Fields:
+    return table.turn, table.spots[table.turn].hand, table.upcard, table.legal, table.over
 
 
 # These take a table as plain bytes, since Numba is slow to recognise a structured array.
@@ -47,7 +46,7 @@ def _deal(octets: Array) -> None:
 
 
 @kernel
-def _begin(octets: Array, dealt: bool) -> Glance:
+def _begin(octets: Array, dealt: bool) -> _Fields:
     table = octets.view(TABLE)[0]
     if not dealt:
         deal(table)
@@ -56,7 +55,7 @@ def _begin(octets: Array, dealt: bool) -> Glance:
 
 
 @kernel
-def _step(octets: Array, action: int) -> Glance:
+def _step(octets: Array, action: int) -> _Fields:
     table = octets.view(TABLE)[0]
     step_table(table, action)
     return _glance(table)
@@ -77,10 +76,21 @@ def read_action(action: Any, actions: int) -> int:
     )
 
 
+class Glance:
+    """Where a round stands. A table refills its one, as making one would cost a fifth of a step."""
+
+    __slots__ = ("hand", "legal", "over", "turn", "upcard")
+    turn: int  # The spot to act.
+    hand: int  # What that spot holds.
+    upcard: int
+    legal: int
+    over: bool
+
+
 class Felt:
     def __init__(self, rules: Rules, tables: Array) -> None:
         self.rules, self.tables = rules, tables
-        self.octets = tables.view(np.uint8)
+        self.octets, self._now = tables.view(np.uint8), Glance()
         # Reading a record's fields through NumPy takes longer than playing the round.
         self._bytes = tables.view(np.uint8).data
         self._floats: Any = tables.view(np.float64).data
@@ -95,24 +105,32 @@ class Felt:
     def deal(self) -> None:
         _deal(self.octets)
 
-    def begin(self) -> Glance:
-        return _begin(self.octets, True)
+    def begin(self, dealt: bool = True) -> Glance:
+        now = self._now
+        now.turn, now.hand, now.upcard, now.legal, now.over = _begin(self.octets, dealt)
+        return now
 
     def step(self, action: int) -> Glance:
-        return _step(self.octets, action)
+        now = self._now
+        now.turn, now.hand, now.upcard, now.legal, now.over = _step(self.octets, action)
+        return now
 
-    def start(self, options: dict[str, Any] | None, generator: np.random.Generator) -> Glance:
+    def start(self, options: dict[str, Any], generator: np.random.Generator) -> Glance:
         """Deal and begin a round, from the `cards` or the `hand` and `upcard` in the options."""
-        if not options:
-            return _begin(self.octets, False)
         cards, hits = chosen_cards(self.rules, options, generator)
         if "hand" in options:  # From a full shoe, where the solver's values hold.
             shuffle(self.tables["shoe"][0])
         stack(self.tables["shoe"], cards)
-        glance = _begin(self.octets, False)
+        glance = self.begin(dealt=False)
         for _ in range(hits):
             glance = self.step(HIT)
         return glance
+
+    def reseed(self, generator: np.random.Generator) -> None:
+        """Shuffle the cards that are still to come, without using up any of the generator."""
+        shoe = self.tables["shoe"]
+        shoe["generator"]["counter"] = table_seed(copy.deepcopy(generator))
+        shoe["fixed"] = shoe["top"]
 
     def cards(self, spot: int) -> list[int]:
         return self._cards_at(_SPOTS + spot * _STRIDE)

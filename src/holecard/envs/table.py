@@ -66,14 +66,17 @@ class TableEnv(AECEnv):  # type: ignore[misc]
         if seed is not None or self._felt is None:
             self._generator = np.random.default_rng(check("seed", seed, Seed | None))
             self._felt = Felt.fresh(self.rules, self._generator, len(self.possible_agents))
-        stacked = {"cards": options["cards"]} if options and "cards" in options else None
         self.agents = self.possible_agents[:]
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
-        self._show(self._felt.start(stacked, self._generator), False)
+        if options and "cards" in options:
+            glance = self._felt.start({"cards": options["cards"]}, self._generator)
+        else:
+            glance = self._felt.begin(dealt=False)
+        self._show(glance, over=False)
 
     def step(self, action: int | None) -> None:
         if self._felt is None or not self.agents:
@@ -87,13 +90,13 @@ class TableEnv(AECEnv):  # type: ignore[misc]
             raise illegal(action, self._legal)
         self.infos[self.agent_selection] = {"illegal": flagged}
         glance = self._felt.step(action)
-        if over := glance[5]:
+        if glance.over:
             for seat, agent in enumerate(self.agents):
                 self.infos[agent] = self.infos[agent] | self._felt.outcome(seat)
                 self.rewards[agent] = sum(self.infos[agent]["hand_rewards"])
                 self.terminations[agent] = True
             self._accumulate_rewards()
-        self._show(glance, over)
+        self._show(glance, glance.over)
 
     def observe(self, agent: str) -> dict[str, Array]:
         if (felt := self._felt) is None:
@@ -115,7 +118,8 @@ class TableEnv(AECEnv):  # type: ignore[misc]
         """There is no window to close."""
 
     def _show(self, glance: Glance, over: bool) -> None:
-        self._turn, self._legal = None if over else glance[0], glance[4]
+        self._turn = None if over else glance.turn
+        self._legal = glance.legal
         self.agent_selection = self.agents[(self._turn or 0) // MAX_HANDS]
         if self.render_mode == "human":
             self.render()

@@ -1,5 +1,6 @@
 """`gym.make_vec("holecard/Blackjack-v0", n)`: every table steps in one compiled call."""
 
+import copy
 from typing import Annotated, Any, NamedTuple
 
 import gymnasium as gym
@@ -8,7 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from pydantic import Field
 
-from holecard.envs.base import finished
+from holecard.envs.base import UNKNOWN_SEED, PlainSpec, finished
 from holecard.envs.blackjack import illegal, write_observation
 from holecard.envs.felt import Felt, step_table, table_seed
 from holecard.envs.render import METADATA, RenderMode, render
@@ -16,11 +17,12 @@ from holecard.game.actions import ACTIONS, MASKS
 from holecard.game.observations import HAND_FEATURES, Observe, column_sizes
 from holecard.game.rules import MAX_HANDS, RulesLike
 from holecard.game.table import begin, deal, new_tables
-from holecard.support.checks import Seed, Whole, check, checked
+from holecard.support.checks import Whole, check, checked
 from holecard.support.compiled import Array, Record, kernel
 from holecard.support.errors import InputError
 
 _ACTIONS = len(ACTIONS)
+_Seed = Annotated[Whole, Field(ge=0)] | None  # Of any size, as Gymnasium's own are.
 
 
 class _View(NamedTuple):
@@ -73,7 +75,7 @@ def _step(
         _show(table, features, view, env)
 
 
-class BlackjackVectorEnv(VectorEnv[Array, Array, Array]):
+class BlackjackVectorEnv(PlainSpec, VectorEnv[Array, Array, Array]):
     """Many `BlackjackEnv`s. With `reset(seed=s)`, table i plays as one seeded with s + i.
 
     Info holds `action_mask`, `hand`, `illegal`, and `hand_rewards` padded with zeros to four.
@@ -99,28 +101,37 @@ class BlackjackVectorEnv(VectorEnv[Array, Array, Array]):
         self._features = HAND_FEATURES[observe]
         self._tables = new_tables(rules, 0, count=num_envs)
         self._generators: dict[int, np.random.Generator] = {}
-        self._ended = np.ones(num_envs, bool)
+        self._ended, self._begun = np.ones(num_envs, bool), False
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        """It deals the rest of each round, and fresh shoes at the next reset."""
+        self._np_random, self._np_random_seed = generator, UNKNOWN_SEED
+        self._generators = {}
+        own = copy.deepcopy(generator)
+        for env in range(self.num_envs):
+            self._felt(env).reseed(np.random.default_rng(table_seed(own)))
 
     def reset(
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         count, options = self.num_envs, dict(check("options", options or {}, dict[str, Any]))
-        seeds = check("seed", seed, Seed | list[Seed | None] | None)
-        if not isinstance(seeds, list):
-            seeds = [None if seeds is None else seeds + env for env in range(count)]
+        seed = check("seed", seed, _Seed | list[_Seed])
         which = np.array(options.pop("reset_mask", np.ones(count)), bool)
-        if len(seeds) != count or which.shape != (count,):
+        if (isinstance(seed, list) and len(seed) != count) or which.shape != (count,):
             raise InputError(f"A list of seeds and a reset_mask need {count} entries, one a table.")
-        if not (self._generators or which.all()):
+        if not (self._begun or which.all()):
             raise InputError("The first reset must reset every table.")
-        if seed is not None or not self._generators:
+        if seed is not None or len(self._generators) < count:
+            self._seed_tables(seed, np.flatnonzero(which).tolist())
+        if options:
             for env in np.flatnonzero(which).tolist():
-                if seeds[env] is not None or env not in self._generators:
-                    self._generators[env] = np.random.default_rng(seeds[env])
-                    self._tables[env] = new_tables(self.rules, table_seed(self._generators[env]))[0]
-        for env in np.flatnonzero(which).tolist() if options else ():
-            Felt(self.rules, self._tables[env : env + 1]).start(options, self._generators[env])
-        self._ended = self._ended & ~which
+                self._felt(env).start(options, self._generators[env])
+        self._ended, self._begun = self._ended & ~which, True
         view = self._new_view()
         _start(self._tables, which & (not options), self._features, view)
         return view.observation, self._info(view, which)
@@ -153,16 +164,36 @@ class BlackjackVectorEnv(VectorEnv[Array, Array, Array]):
         return masks
 
     def render(self) -> Any:
-        felts = (Felt(self.rules, self._tables[env : env + 1]) for env in range(self.num_envs))
+        felts = map(self._felt, range(self.num_envs))
         turns = np.where(self._ended, None, self._tables["turn"])  # type: ignore[call-overload]
         return tuple(
-            render(self.render_mode, felt if self._generators else None, turn)
+            render(self.render_mode, felt if self._begun else None, turn)
             for felt, turn in zip(felts, turns, strict=True)
         )
 
+    def _felt(self, env: int) -> Felt:
+        return Felt(self.rules, self._tables[env : env + 1])
+
+    def _seed_tables(self, seed: int | list[int | None] | None, tables: list[int]) -> None:
+        """A fresh shoe for each of these that is given a seed, or has no generator yet."""
+        if isinstance(seed, list):
+            self._np_random, self._np_random_seed = self.np_random, UNKNOWN_SEED
+        else:
+            super().reset(seed=seed)
+        first = self.np_random_seed
+        if first is None or first == UNKNOWN_SEED:
+            first = table_seed(self.np_random)
+        for env in tables:
+            given = seed[env] if isinstance(seed, list) else seed
+            if given is None and env in self._generators:
+                continue
+            own = given if isinstance(seed, list) and given is not None else first + env
+            self._generators[env] = generator = np.random.default_rng(own)
+            self._tables[env] = new_tables(self.rules, table_seed(generator))[0]
+
     def _checked(self, given: Array) -> Array:
         waiting = self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any()
-        if waiting or not self._generators:
+        if waiting or not self._begun:
             raise finished()
         try:
             actions = np.asarray(given)

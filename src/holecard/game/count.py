@@ -106,6 +106,8 @@ def read_system(system: Any) -> System:
     """A `System` from a name, from ten tags, from tags by card, or from itself."""
     if isinstance(system, System):
         return system
+    if isinstance(system, dict) and "tags" in system:  # As an environment's spec holds it.
+        return System(**system)
     read = System(tags=system)
     names_cards = isinstance(system, dict) or "=" in str(system)
     ace_first = (read.tags[-1], *read.tags[:-1])

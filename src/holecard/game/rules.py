@@ -95,9 +95,8 @@ class Rules(Checked):
     def __str__(self) -> str:
         """Every rule that bears on the game, in words."""
         decks = "1 deck" if self.decks == 1 else f"{self.decks} decks"
-        return ", ".join(
-            ["infinite deck" if self.infinite else decks, *self.phrases(), *self._cut()]
-        )
+        shoe = "infinite deck" if self.infinite else decks
+        return ", ".join([shoe, *self.phrases(), *self._cut()])
 
     def phrases(self) -> Iterator[str]:
         """The rules of one round, whatever the shoe."""

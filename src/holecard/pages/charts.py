@@ -52,9 +52,8 @@ def _marked(code: str, basic: str, cost: float) -> Cell:
         return Cell(code)
     mark = next(mark for mark, limit in _COSTS_UNDER.items() if cost < limit)
     effect = "gains" if mark == "better" else "costs"
-    return Cell(
-        code, mark, f"Basic strategy has {basic}. This {effect} {points(abs(cost))} points."
-    )
+    note = f"Basic strategy has {basic}. This {effect} {points(abs(cost))} points."
+    return Cell(code, mark, note)
 
 
 def _sections(rows: Container[Row], cell: Callable[[Row, int], Cell]) -> Sections:
