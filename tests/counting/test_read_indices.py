@@ -67,6 +67,10 @@ THREE = ["insurance A 3 insure decline", "10,10 5 5 split stand", "hard 13 2 -1 
         "Take insurance at TC +3\nSplit 10s vs 5 at 5+\nStand on 13 against a 2 if TC ≥ −1",
         "1. Insurance at 3+\n2. TT v 5 split 5+\n3. 13v2 hit at -2 or lower, otherwise stand",
         "Hand,Dealer,Index,Play\nInsurance,A,3,Take\n10,10,5,5,Split\n13,2,-1,Stand",
+        "Insurance or even money: take at 3+\nTTv5 +5\n13v2 -1",
+        "Play,Index,Decision\nInsurance,3,Take\nTT v 5,5,Split\n13 v 2,-1,Stand\n"
+        "Source: A, B, p. 2",
+        "Hand,Upcard,Index,Notes\nInsurance,A,3,\nTT,5,5,Risky\n13,2,-2,Hit at or below",
         "Play,Index\nInsurance,+3\n10,10 vs 5,+5\n13 vs 2,-1",
         "Hand    Index    Action\nInsurance    +3    Take\n"
         "10,10 vs 5   +5    Split\n13 vs 2  -1  Stand",
@@ -95,6 +99,10 @@ def test_tables_as_people_write_them(tmp_path, text):
     [
         ("A,8 vs 6: double at 1+", "soft 19 6 1 double stand"),
         ("A,8 vs 6: stand at 0-", "soft 19 6 1 double stand"),
+        ("Soft doubles\nhand,upcard,index\nSee page four\n19,6,1", "soft 19 6 1 double stand"),
+        ("When to surrender\nhand,upcard,index\n14,10,3", "hard 14 10 3 surrender hit"),
+        ("6 decks, late surrender\nhand,upcard,index\n16,10,0", "hard 16 10 0 stand hit"),
+        ("hand,up,index,why\n14,10,3,Surrender at +3 or more", "hard 14 10 3 surrender hit"),
         ("soft 17 v 2: +1", "soft 17 2 1 double hit"),
         ("8,8 v 10: surrender at +1", "8,8 10 1 surrender split"),
         ("17 v A: surrender at 2 or less", "hard 17 A 3 stand surrender"),
@@ -110,7 +118,9 @@ def test_the_action_that_goes_without_saying(tmp_path, line, play):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("Play,Index\n14 v 10,3\n15 v 9,2", "to stand or to surrender"),
+        ("Play,Index\n12 v 2,3\n14 v 10,3", "line 3: .* to stand or to surrender"),
+        ("Surrender\n15 v 9: 2\n12 v 2: 3", "line 3: .* to stand or to surrender"),
+        ("12 v 2: 3\nsixteen on a ten +1", "line 2: "),
         ("13 v 2 - 1", "may be a minus"),
         ("16 v 10: stand with three cards at 0", "line 1: "),
         ("16 v 10: stand", "has no index"),

@@ -41,6 +41,7 @@ def test_a_comma_in_a_bet():
         "True count    Bet size\n1 or less     1 unit\n"
         "2 to 4        4 units\n4 or more     8 units",
         "count,bet\nTC < 2,1\n2 <= TC < 4,4\nTC >= 4,8",
+        "min_tc,max_tc,Suggested bet\n-99,1,Min bet (1 unit)\n2,3,4\n4,99,8",
         "<=1,1\n2,4\n4,8",
         "+----+-----+\n| TC | Bet |\n+----+-----+\n| 1- | 1 |\n| 2 | 4 |\n| 4 | 8 |\n+----+-----+",
     ],
@@ -66,6 +67,7 @@ def test_typed(text):
         ("count,bet\n1,$25\n2,$50", "line 2: .* is money.* Divide"),
         ("count,bet ($)\n1,25\n2,50", "line 2: .* is money"),
         ('count,bet\n1,"1,000"', "is no bet"),
+        ("count,bet\n(1),1", "not a whole number"),
         ("count,bet\n1,2x50", "is no bet"),
         ("count,bet\n<=0,1\n2,4", "the count 1 has no bet"),
         ("count,bet\n<=1,1\n1,4", "the count 1 has two bets"),

@@ -171,6 +171,14 @@ MORE_LAYOUTS = {
     ],
     "S is split": [*recoded(S="St", P="S"), ["S = Split, St = Stand, H = Hit"]],
     "P is pass": [["P", "Stand"], ["V", "Split"], *recoded(S="P", P="V")],
+    "the letter after its word": [*recoded(S="St", P="S"), ["Stand (St), Split (S)"]],
+    "pairs by total, soft hands by card": [
+        *block("hard"),
+        ["Soft", *UPCARDS],
+        *([int(total) - 11, *codes] for total, *codes in block("soft")[1:]),
+        ["Pairs", *UPCARDS],
+        *([card if card == "A" else 2 * int(card), *codes] for card, *codes in block("pair")[1:]),
+    ],
     "numbers": [*recoded(S="0", H="1"), [], ["0", "Stand"], ["1", "Hit"]],
     "a legend beside the rows": [
         [*row, "", *(["X", "Surrender if allowed, otherwise hit"] if n == 3 else [])]

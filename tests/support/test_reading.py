@@ -9,3 +9,8 @@ def test_a_huge_whole_number(tmp_path, number):
     (tmp_path / "rules.toml").write_text(f"decks = {number}")
     with pytest.raises(InputError, match="more than 64 bits"):
         read_toml(tmp_path / "rules.toml")
+
+
+def test_text_stays_as_it_was_typed(tmp_path):
+    (tmp_path / "sweep.toml").write_text('name\N{NO-BREAK SPACE}= "№ 2, ε²"', "utf-8")
+    assert read_toml(tmp_path / "sweep.toml") == {"name": "№ 2, ε²"}

@@ -16,7 +16,7 @@ from holecard.support.errors import InputError, brief
 from holecard.support.records import Record, Table, has_header, records
 from holecard.support.sheets import Sheet
 
-VERSUS = r"(?<![a-z]{2})(?:versus|against|vs?\.?)|(?<= )(?:versus|against|vs?\.?)|(?<=\ds)vs?"
+VERSUS = r"(?:(?<![a-z])|(?<=\b[at])|(?<=tt|aa|\ds))(?:versus|against|vs?\.?)(?![b-su-z])"
 
 _IF = "(action|play|decision)?(if|when)?(tc|truecount|count)?(is)?"
 _TABLE = Table(
@@ -30,11 +30,15 @@ _TABLE = Table(
         "otherwise": r"otherwise|else|insteadof"
         r"|(usual|normal|default|basic|bs)(strategy)?(action|play)?",
         "action": r"action|deviation(action|play)?|deviateto|departure|indexplay|changeto|move",
-        "play": r"play(ing)?(decision)?|decision",  # The hand or the action, as the cells show.
+        "play": r"play",  # This and the next are the hand or the action, as the cells show.
+        "decision": r"(playing)?decision",
         "soft": r"(is)?soft",
         "pair": r"(is)?pair",
     },
-    needed=[{"hand", "index"}, {"play", "index"}, {"action", "index"}, {"hand", "action"}],
+    needed=[
+        *({column, "index"} for column in ("hand", "play", "decision", "action")),
+        *({"hand", column} for column in ("play", "decision", "action")),
+    ],
     data=rf"(?:\ds?|\b[at]{{1,2}}|aces|tens) ?(?:{VERSUS})"
     r" ?(?:dealer\S* |an? )?(?:\d|[at]\b|ace|ten)"
     r"|^\W*(?:\d+\W+)?(?:take )?ins(?:ur\w*)?\b.*\d"
@@ -59,19 +63,20 @@ def _from_grid(sheet: Sheet) -> Iterator[Record]:
     """Hands down and upcards across. A cell without an index is left to the chart."""
     upcards: dict[int, str] = {}
     titles: list[str] = []
-    length = 0
+    length, after_data = 0, False
     for index, row in enumerate(sheet.rows):
         where, line = sheet.where(index), sheet.text(row)
         if found := _upcards(row):
             upcards, length = found, sheet.lengths[index]
-            titles = [*titles[-9:], *row[: min(found)]]
+            titles, after_data = [*([] if after_data else titles), *row[: min(found)]], False
             continue
         label = [cell for cell in row[: min(upcards, default=0)] if cell]
         cells = {upcard: row[place] for place, upcard in upcards.items()}
         if line.startswith("#") or not any(re.match(r"\W*\w{0,9}\W*\d", c) for c in cells.values()):
             if re.search(_TABLE.data, line.lower()) and not line.startswith("#"):
                 yield Record(where, {"line": line})
-            titles = [*titles[-9:], line] if line else titles
+            if line and not any(map(letters_in, cells.values())):
+                titles, after_data = [*titles[-9:], line], False
             continue
         if re.match(r"(?i)(take )?ins", line):
             yield Record(where, {"line": re.sub(r"^(\D+?),", r"\1 ", line)})
@@ -82,7 +87,7 @@ def _from_grid(sheet: Sheet) -> Iterator[Record]:
                 f"{where}: {brief(line)} does not line up with the header. "
                 "Give it one cell for each column, with - in an empty one and A,7 in quotes."
             )
-        titles = [*titles[-9:], *filter(kind_in, label)]
+        titles, after_data = [*titles, *filter(kind_in, label)][-20:], True
         hand = " ".join(cell for cell in label if not kind_in(cell))
         for upcard, cell in cells.items():
             if cell.strip("-*.") and not letters_in(cell):

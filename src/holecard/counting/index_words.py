@@ -10,7 +10,7 @@ from holecard.support.errors import InputError, brief
 from holecard.support.records import Record
 
 INSURE, DECLINE = "I", "X"  # Beside the letters of a chart.
-_INSURANCE = r"\bins(?:ur\w*)?\b"
+_INSURANCE = r"\bins(?:ur\w*)?\b(?: ?(?:or|and|/) ?even money)?"
 _NOT = r"(?:don'?t|do not|no|never) "
 _WORDS = {
     DECLINE: rf"{_NOT}(?:take |buy )?{_INSURANCE}|(?:decline|refuse)(?: insurance)?|{_NOT}take",
@@ -94,9 +94,16 @@ def _hear(said: Said, cell: str) -> None:
 
 
 def _kind_of_title(title: str) -> str | None:
-    filler = r"(?i)\b(the|hi-?lo|ind(ex|exes|ices)|deviations?|plays)\b"
-    title = re.sub(r"(?i)fab ?(4|four)(\W+(late )?surrenders?)?", "surrender", title)
-    return kind_in(re.sub(filler, " ", title))
+    """`Soft doubles` names a kind. A list of rules, as in `6 decks, late surrender`, does not."""
+    title = re.sub(r"fab ?(4|four)|\bf4\b", "surrender", title.lower())
+    title = re.sub(r"\([^()]*\)", " ", re.sub(r"illustrious ?18|\bi18\b", "hard", title))
+    words = re.findall(r"[a-z]+", title)
+    if len(words) > 6 or re.search(r"[\d,&+]|\b(and|no|with|without|after|allowed)\b", title):
+        return None
+    kinds = {kind_in(word) for word in words} - {None}
+    if not kinds and re.search(r"\b(doubl|stand)", title):
+        return "hard"
+    return kinds.pop() if len(kinds) == 1 else None
 
 
 def said_in(record: Record) -> Said:
@@ -115,7 +122,7 @@ def said_in(record: Record) -> Said:
             f"{where}: {brief(cells['line'])} is in no table's columns. A table needs rows under "
             "a header such as hand,upcard,index,action, with one separator. Put # before a note."
         )
-    for column in ("line", "play", "action", "index"):
+    for column in ("line", "play", "decision", "action", "index"):
         _hear(said, cells.get(column, ""))
 
     for column, fact in (("at_or_above", "action"), ("below", "otherwise")):
@@ -127,15 +134,15 @@ def said_in(record: Record) -> Said:
             said.note(otherwise=usual)
 
     # A kind, a side or an action changes the play, whatever its column is called.
-    unnamed = Said(where)
+    unnamed = said.action is None
     for cell in record.others:
+        first_word = re.split(r"\W", cell)[0]
         if bound := bound_in(cell):
             said.note(side=bound.side if bound.number is None else None)
-        elif kind := _kind_of_title(cell):
-            said.kind = kind
-        elif said.action is None and len(cell) > 2 and (letters := letters_in(cell)):
-            unnamed.note(action=letters[0])
-    said.action = said.action or unnamed.action
+        elif kind_in(cell) or re.match(r"(?i)fab ?(4|four)", cell):
+            said.kind = _kind_of_title(cell)
+        elif unnamed and len(first_word) > 2 and letters_in(first_word) not in (None, "P", "N"):
+            _hear(said, cell)
     titled = [kind for title in record.titles if (kind := _kind_of_title(title))]
     said.kind = kind_from(record, said.kind or (titled[-1] if titled else None))
     return said

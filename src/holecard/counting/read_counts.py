@@ -8,7 +8,7 @@ from holecard.support.errors import InputError
 from holecard.support.sheets import quoted
 
 LOWEST = int(COUNTS[0])
-COUNT_HEADING = r"(hilo|min|minimum|from)?((true|running)?count|tc|rc)(range|atorabove)?"
+COUNT_HEADING = r"(hilo|min|from)?((true|running)?count|tc|rc)(range|atorabove|min|from)?|from"
 
 _MORE = "(?:more|higher|greater|above|over|up|better)"
 _LESS = "(?:less|lower|fewer|below|under|down|worse)"
@@ -55,7 +55,7 @@ def _whole(number: str) -> int:
 def bound_in(text: str) -> Bound | None:
     """None unless every word is understood."""
     text = _plain(text)
-    if re.search(r"\d ?[<>]", text):  # Whether 3> is above or below 3 depends on the writer.
+    if re.search(r"\d ?[<>]|^\(\d+\)$", text):  # 3> may be either side, and (3) may be negative.
         return None
     for side, words in _SIDES.items():
         text = re.sub(words, f" {side} ", text)
@@ -85,6 +85,8 @@ def range_in(text: str, where: str) -> tuple[int, int | None]:
             raise not_a_count(text, where)
     elif ends := re.fullmatch(rf"({_NUMBER}) ?(?:<=|to) ?< ?({_NUMBER})", plain):
         low, high = _whole(ends[1]), _whole(ends[2]) - 1
+    elif re.fullmatch(r"-\d{2,4}", plain):  # Programs write -99 for the lowest count.
+        return max(int(plain), LOWEST), None
     elif (bound := bound_in(text)) and bound.number is not None:
         return (LOWEST, bound.edge - 1) if bound.downwards else (bound.edge, None)
     else:

@@ -19,6 +19,7 @@ from holecard.support.sheets import quoted, read_sheets
 WELL_KNOWN = Path(__file__).with_name("well_known_indices.csv")
 _BOLDNESS = "HSDPR"  # As the count rises, plays move this way.
 _STRONG = (8, 9, 10, ACE)
+_LOWEST_STAND = {14: 6, 15: 3, 16: -1, 17: 63}  # Against 10 or ace. Surrender indices are lower.
 
 
 def _hit_or_stand(row: Row, upcard: int) -> str:
@@ -39,8 +40,21 @@ def _usual_question(row: Row, upcard: int) -> str:
     return "D" if row.value <= 11 else "S"
 
 
-def _may_surrender(row: Row, upcard: int) -> bool:
-    return row.kind == "hard" and 14 <= row.value <= 17 and upcard in _STRONG
+def _check_unnamed(said: Said, play: Index) -> None:
+    """Refuse a play whose action was left unsaid, if the usual one makes no sense."""
+    kind, total = play.row
+    if said.kind == "surrender":
+        doubtful = kind == "soft" or 2 <= play.upcard <= 6
+    elif kind == "hard" and total in _LOWEST_STAND and play.upcard in _STRONG:
+        weaker = 0 if play.upcard == ACE else 10 - play.upcard
+        doubtful = play.threshold < _LOWEST_STAND[total] + 3 * weaker
+    else:
+        doubtful = kind == "hard" and total > 17
+    if doubtful:
+        raise InputError(
+            f"{said.where}: is the index of {play.row} against {card_name(play.upcard)} "
+            "to stand or to surrender? Name the action."
+        )
 
 
 def _actions(said: Said, row: Row, upcard: int) -> tuple[str, str]:
@@ -104,7 +118,6 @@ def _check_insurance(said: Said) -> None:
 def _indices(records: Iterable[Record]) -> Indices:
     plays: dict[tuple[Row, int, int], Index] = {}
     insurance = None
-    doubtful: list[str] = []  # Where a play might as well be a surrender as a stand.
     for said in map(said_in, records):
         if said.count is None:
             raise InputError(f"{said.where} has no index. Add it, or put # before a note.")
@@ -121,11 +134,8 @@ def _indices(records: Iterable[Record]) -> Indices:
                     f"{said.where}: {play.row} already has another index for that play. "
                     "Keep one, or name the action of each."
                 )
-            unnamed = {said.action, said.otherwise} <= {None, "H"} and said.kind != "surrender"
-            if unnamed and _may_surrender(play.row, play.upcard):
-                doubtful.append(said.where)
-    if doubtful and len(doubtful) >= len(plays):
-        raise InputError(f"{doubtful[0]}: is this index to stand or to surrender? Name the action.")
+            if {said.action, said.otherwise} <= {None, "H"}:
+                _check_unnamed(said, play)
     return Indices(tuple(plays.values()), insurance)
 
 

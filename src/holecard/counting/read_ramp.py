@@ -14,10 +14,11 @@ from holecard.support.sheets import MAX_TEXT, quoted, read_sheets
 
 Bet = Annotated[Real, Field(ge=0, le=1e6)]
 
-_BET = "(your|my)?(bets?|betting|wager|stake)(size|amount)?|amount"
+_BET = "(your|my|recommended|suggested|optimal)?(bets?|betting|wager|stake)(size|amount)?|amount"
 _MONEY = r"[$€£¥]|dollars?|euros?|usd|eur|gbp"
 _UNITS = r"(?:betting )?units?|u|x|×|times|(?:x |× )?(?:the )?min(?:imum)?(?: bets?)?"
 _AMOUNT = r"\d+(?:\.\d+|,\d{1,2}|,\d{4,})?(?:e[-+]?\d+)?|\.\d+"
+_MINIMUM = r"(?:table )?min(?:imum)?(?: bet)?"
 _NO_BET = r"sit(?: out)?|wong(?: out)?|leave(?: (?:the )?table)?|no bet|don'?t (?:play|bet)"
 _TABLE = Table(
     columns={
@@ -52,11 +53,11 @@ def _bet(text: str, where: str) -> float:
             f"{where}: {brief(text)} is money, and bets are in minimum bets. "
             "Divide each bet by the table's minimum, so that $50 at a $25 table is 2."
         )
-    plain = " ".join(in_units)
+    if parts and all(re.fullmatch(_MINIMUM, part) for part in in_units):
+        return 1.0
+    plain = " ".join(part for part in in_units if not re.fullmatch(_MINIMUM, part))
     if re.fullmatch(rf"(?:0 )?(?:{_NO_BET})", plain):
         return 0.0
-    if re.fullmatch(r"(?:1 )?(?:table )?min(?:imum)?(?: bet)?", plain):
-        return 1.0
     amount = re.fullmatch(rf"[x×+]? ?({_AMOUNT}) ?(?:{_UNITS})?(?: min(?:imum)?)?", plain)
     if not amount:
         raise InputError(
@@ -70,13 +71,13 @@ def _count_and_bet(line: str, where: str) -> tuple[str, str]:
     if backwards := re.fullmatch(r"(?i)bet (.+?) (?:at|if|when) (.+)", line):
         return backwards[2], backwards[1]
     for gap in (r":|->|→|(?<![<>])=(?![<>])(?!.*=)", r"(?i)\bbet\b", "[,;]", " - ", " "):
-        if len(halves := re.split(gap, line)) == 2:
+        if len(halves := re.split(gap, line)) == 2 and line.count(",") < 2:
             return halves[0].strip(), halves[1].strip()
-    if worded := re.fullmatch(rf"(?i)(.*[^-+<>= ]|.*\d\+) (\W?[\d.]+ ?(?:{_UNITS})?)", line):
+    if worded := re.fullmatch(rf"(?i)([^,]*[^-+<>= ]|[^,]*\d\+) (\W?[\d.]+ ?(?:{_UNITS})?)", line):
         return worded[1], worded[2]
     raise InputError(
         f"{where}: {brief(line)} is not a count and a bet. Write them like 3:8, "
-        "or put # before a note."
+        "or under the headings true_count and bet, or put # before a note."
     )
 
 

@@ -8,6 +8,7 @@ from holecard.strategy.labels import letters_in
 _VERB = r"(?:don'?t split|do not split|no split|hit|draw|stand|stay|stick|double|split|surrender)"
 _CODE = r"(?<![^\s,;(|])([a-z]{1,3}(?:/[a-z]{1,2})?|\d)"
 _DEFINITION = rf"{_CODE}(?: ?[=:] ?| - | means (?:to )?| is |\t)(?={_VERB})"
+_CODE_LAST = rf"\b({_VERB}) ?[(=] ?([a-z]{{1,3}}|\d)\b\)?"  # Stand (S)
 _AFTER_SPLIT = r"doubl\w+(?: down)? after (?:a )?split\w*|\bdas\b"
 
 
@@ -22,10 +23,11 @@ def _meaning(words: str) -> str | None:
 def definitions(cells: Sequence[str]) -> Iterator[tuple[str, str | None]]:
     """(code in lower case, its letters) for each that a line defines. None is not understood."""
     line = "\t".join(filter(None, cells)).lower()[:2000]
-    for text in (line, line.replace("\t", " ")):  # Spaces may have been taken for separators.
+    spaced = line.replace("\t", " ")  # Spaces may have been taken for separators.
+    for text in (line, spaced, re.sub(_CODE_LAST, r"\2 = \1", spaced)):
         _, *parts = re.split(_DEFINITION, text)
         if parts:
             break
     for code, words in zip(parts[::2], parts[1::2], strict=True):
-        if code not in ("hit", "or", "to", "and", "if", "not", "key", "tip", "can", "may"):
+        if code != "hit":  # A word of its own, as in the key `Hit, Stand`.
             yield code, _meaning(words)

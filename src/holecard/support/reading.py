@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +29,7 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is not a text file. Save it again as UTF-8 text.")
     if not str(text).strip():
         raise InputError(f"{path} is empty.")
-    return unicodedata.normalize("NFKC", str(text))  # No-break spaces and the like.
+    return str(text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def read_lines(path: Path) -> list[str]:

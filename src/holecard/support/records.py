@@ -29,7 +29,7 @@ class Record(NamedTuple):
     where: str
     cells: dict[str, str]  # By column. A line of data outside the columns is one cell, `line`.
     others: Sequence[str] = ()  # The cells under other headings.
-    titles: Sequence[str] = ()  # The latest lines above that hold no data.
+    titles: Sequence[str] = ()  # The lines without data since the table before this one.
 
 
 def _heading(cell: str) -> str:
@@ -84,12 +84,19 @@ def _rejoined(row: list[str], header: list[str], hand: int | None, where: str) -
     return row
 
 
+def _holds_a_number(line: str) -> bool:
+    """One that stands alone between separators, or has a sign."""
+    signed = re.search(r"(?<!\S)([-+]\d+|\d+\+)(?!\w)", line)
+    return bool(signed) or any(map(_is_number, re.split("[,;|:=]", line)))
+
+
 def records(sheet: Sheet, table: Table) -> Iterator[Record]:
     """Only headers, comments, and titles or notes without data are passed over."""
     header: list[str] = []
     columns: dict[str, int] = {}
     titles: list[str] = []
-    after_data = in_table = False
+    since_data: list[str] = []
+    in_table = False  # No blank line has come since the header or the last record.
     for index, row in enumerate(sheet.rows):
         where, line = sheet.where(index), sheet.text(row)
         if not line:
@@ -97,19 +104,25 @@ def records(sheet: Sheet, table: Table) -> Iterator[Record]:
             continue
         if found := _columns(sheet, index, table):
             header, columns, in_table = row, found, True
+            titles = since_data or titles
             continue
-        merged = len({*row} - {""}) == 1 and not _is_number(max(row))
-        filled = [] if merged else [row[place] for place in columns.values() if row[place]]
+
+        alone = len({*row} - {""}) == 1 and not _is_number(max(row))  # Perhaps merged.
+        filled = [] if alone else [row[place] for place in columns.values() if row[place]]
+        numbers = any(map(_is_number, filled))
+        remark = re.match(r"(?i)(source|note|credit)s?:", line)
+        in_columns = len(filled) > 1 and (numbers or (in_table and not remark))
+        loose = (
+            numbers or re.search(table.data, line.lower()) or (in_table and _holds_a_number(line))
+        )
         ranked = re.match(r"#\d+", line) and 0 not in columns.values()
         comment = line.startswith(("#", "//")) and not ranked
-        in_columns = len(filled) > 1 and (in_table or any(map(_is_number, filled)))
-        stray = in_table and any(map(_is_number, re.split("[,;|:=]", line)))
-        loose = stray or re.search(table.data, line.lower()) or any(map(_is_number, filled))
         if comment or not (in_columns or loose):
-            titles = [*([] if after_data else titles[-9:]), max(row) if merged else line]
-            after_data = False
+            title = max(row) if alone else line
+            titles, since_data = [*titles[-9:], title], [*since_data[-9:], title]
             continue
-        after_data, in_table = True, bool(columns)
+
+        since_data, in_table = [], True
         if not in_columns:
             yield Record(where, {"line": line}, (), titles)
             continue

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -17,7 +18,7 @@ MAX_TEXT = 500  # Of a cell or a line. Longer text is prose, and its start is en
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = rf"(?i)\d{{4}}-\d\d-\d\d|\d+[/.]\d+[/.]\d+|\d[-. ]+{_MONTH}|{_MONTH}[- ]\d"
-_PLAIN = str.maketrans("−–—\u2010\u2019│", "----'|", "\u200b\ufeff`")
+_PLAIN = str.maketrans("−–—\u2010\u2019│", "----'|", "\u200b\ufeff`¹²³⁴")
 
 
 class Sheet(NamedTuple):
@@ -48,7 +49,8 @@ def quoted(cell: str) -> str:
 
 
 def _text(cell: object) -> str:
-    text = " ".join(str(cell).translate(_PLAIN).replace("**", "").split())[:MAX_TEXT]
+    text = unicodedata.normalize("NFKC", str(cell).strip()[:MAX_TEXT].translate(_PLAIN))
+    text = " ".join(text.replace("**", "").split())
     return re.sub(r"^'|(?<=\d)\.0+$", "", text)
 
 
