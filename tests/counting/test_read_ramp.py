@@ -42,6 +42,7 @@ def test_a_comma_in_a_bet():
         "2 to 4        4 units\n4 or more     8 units",
         "count,bet\nTC < 2,1\n2 <= TC < 4,4\nTC >= 4,8",
         "min_tc,max_tc,Suggested bet\n-99,1,Min bet (1 unit)\n2,3,4\n4,99,8",
+        "| TC | Bet |\n|--|--|\n| 1 or less | 1 unit |\n\n| 2 to 3 | 4x |\n| 4 or more | 8x |",
         "<=1,1\n2,4\n4,8",
         "+----+-----+\n| TC | Bet |\n+----+-----+\n| 1- | 1 |\n| 2 | 4 |\n| 4 | 8 |\n+----+-----+",
     ],

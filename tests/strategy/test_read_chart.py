@@ -76,14 +76,15 @@ def test_charts_as_they_are_published(name, ev):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("ranges_as_dates", "line 3: .*made a date"),
-        ("pair_as_date", "line 40: .*made a date"),
-        ("far_cell", "past the limit"),
+        ("ranges_as_dates.xlsx", "line 3: .*made a date"),
+        ("pair_as_date.xlsx", "line 40: .*made a date"),
+        ("far_cell.xlsx", "past the limit"),
+        ("far_cell.xls", "past the limit"),
     ],
 )
 def test_refused_workbooks(name, message):
     with pytest.raises(InputError, match=message):
-        read_chart(CHARTS / "refused" / f"{name}.xlsx")
+        read_chart(CHARTS / "refused" / name)
 
 
 def test_split_if_doubling_after_a_split_is_allowed():

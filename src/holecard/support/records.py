@@ -96,25 +96,23 @@ def records(sheet: Sheet, table: Table) -> Iterator[Record]:
     columns: dict[str, int] = {}
     titles: list[str] = []
     since_data: list[str] = []
-    in_table = False  # No blank line has come since the header or the last record.
+    in_table = after_record = False  # A blank line after a record may end the table.
     for index, row in enumerate(sheet.rows):
         where, line = sheet.where(index), sheet.text(row)
         if not line:
-            in_table = False
+            in_table = in_table and not after_record
             continue
         if found := _columns(sheet, index, table):
-            header, columns, in_table = row, found, True
+            header, columns, in_table, after_record = row, found, True, False
             titles = since_data or titles
             continue
 
         alone = len({*row} - {""}) == 1 and not _is_number(max(row))  # Perhaps merged.
         filled = [] if alone else [row[place] for place in columns.values() if row[place]]
-        numbers = any(map(_is_number, filled))
+        data = any(map(_is_number, filled)) or re.search(table.data, line.lower())
         remark = re.match(r"(?i)(source|note|credit)s?:", line)
-        in_columns = len(filled) > 1 and (numbers or (in_table and not remark))
-        loose = (
-            numbers or re.search(table.data, line.lower()) or (in_table and _holds_a_number(line))
-        )
+        in_columns = len(filled) > 1 and (data or (in_table and not remark))
+        loose = data or (in_table and _holds_a_number(line))
         ranked = re.match(r"#\d+", line) and 0 not in columns.values()
         comment = line.startswith(("#", "//")) and not ranked
         if comment or not (in_columns or loose):
@@ -122,7 +120,7 @@ def records(sheet: Sheet, table: Table) -> Iterator[Record]:
             titles, since_data = [*titles[-9:], title], [*since_data[-9:], title]
             continue
 
-        since_data, in_table = [], True
+        since_data, in_table, after_record = [], True, True
         if not in_columns:
             yield Record(where, {"line": line}, (), titles)
             continue

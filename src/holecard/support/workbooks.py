@@ -2,6 +2,7 @@
 
 import io
 import re
+import struct
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -37,6 +38,14 @@ def _check_xlsx_sheet(path: Path, xml: bytes) -> None:
             column = 26 * column + letter - ord("A") + 1
         height, width = max(height, int(row)), max(width, column)
     check_size(path, height, width)
+
+
+def _check_xls(path: Path, content: bytes) -> None:
+    """A sheet's DIMENSIONS record. It counts empty cells that have a format, hence the margin."""
+    for extent in re.findall(rb"(?s)\0\x02\x0e\0(.{12})\0\0", content):
+        _, height, _, width = struct.unpack("<IIHH", extent)
+        if height <= 65_536 and width <= 256 and height * width > 10 * MAX_CELLS:
+            raise _too_large(path)
 
 
 def _ods_merges(path: Path, table: ElementTree.Element) -> Iterator[Merge]:
@@ -80,6 +89,8 @@ def _visible_sheets(path: Path) -> Iterator[tuple[str, list[list[object]]]]:
     if content.startswith(b"PK"):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             ods_merges = _survey(path, archive)
+    else:
+        _check_xls(path, content)
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
     for about in workbook.sheets_metadata:
         if about.visible != SheetVisibleEnum.Visible or about.typ != SheetTypeEnum.WorkSheet:
