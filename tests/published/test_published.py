@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
+from holecard.published.results import exact, measured
 from holecard.published.sutton_barto import exact_action_values
 from holecard.published.tutorial_agent import q_learning
 from holecard.published.tutorial_variants import Variant, learn
+from holecard.published.verdicts import Verdicts
 
 # For each experiment: the seeds to run, then (expected, tolerance) from separate implementations.
 EXPECTED = {
@@ -60,6 +62,7 @@ EXPECTED = {
         },
     ),
 }
+UNBIASED = {"weighted", "ordinary"}  # Their intervals must hold the exact value.
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -71,7 +74,8 @@ def test_short_runs_meet_the_expected_figures(cli, tmp_path, name):
     }
     for id, (value, tolerance) in expected.items():
         assert rows[id]["ours"] == pytest.approx(value, abs=tolerance), id
-    assert all(row["low"] <= row["ours"] <= row["high"] for row in rows.values())
+    for id in expected.keys() & UNBIASED:
+        assert rows[id]["low"] < expected[id][0] < rows[id]["high"] < rows[id]["low"] + 0.06
     assert "data:image/png" in (tmp_path / "page" / "report.html").read_text()
 
 
@@ -87,3 +91,22 @@ def test_figure_5_2s_exact_policy():
     hard, soft = (12 + stands[:, [*range(2, 11), 1], kind].argmax(axis=0) for kind in (0, 1))
     assert hard.tolist() == [13, 13, 12, 12, 12, 17, 17, 17, 17, 17]
     assert soft.tolist() == [18] * 7 + [19] * 3
+
+
+@pytest.mark.parametrize(
+    ("published", "seeds", "verdict"),
+    [(41.9, 30, "reproduces"), (45, 30, "does not reproduce"), (41.9, 3, "is not ruled out")],
+)
+def test_a_verdict_on_a_published_figure_follows_from_the_runs(published, seeds, verdict):
+    runs = np.random.default_rng(0).normal(41.8, 0.2, seeds)
+    say = Verdicts({"a": measured("a", "", published, runs)}, {"a": runs})
+    assert say.match("a").startswith(verdict)
+
+
+@pytest.mark.parametrize(
+    ("rival", "verdict"), [(41, "does better"), (42.5, "does worse"), (41.8, "shows no clear")]
+)
+def test_a_verdict_on_a_change_follows_from_the_intervals(rival, verdict):
+    runs = np.random.default_rng(0).normal(41.8, 0.2, 10)
+    say = Verdicts({"a": measured("a", "", None, runs), "b": exact("b", "", None, rival)}, {})
+    assert say.change("a", "b").startswith(verdict)

@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from holecard.support.intervals import chance_lower, mean_interval, share_interval
+from holecard.support.intervals import (
+    chance_lower,
+    mean_interval,
+    share_interval,
+    shortfall_interval,
+)
 
 _RNG, MANY = np.random.default_rng(0), 100_000
 REGRETS = {
@@ -38,6 +43,11 @@ def test_many_seeds_give_no_wider_an_interval_than_they_must():
     _, low, high = mean_interval(values, 0, 99, 0.25)
     expected = stats.mstats.trimmed_mean_ci(values, (0.25, 0.25))
     assert (low, high) == pytest.approx(expected, abs=0.001)
+
+
+@pytest.mark.parametrize("seeds", [2, 5, 10, 100])
+def test_a_mean_squared_error_is_covered(seeds):
+    assert coverage(1, lambda rng: shortfall_interval(rng.normal(size=seeds) ** 2, 0, 99)) > ENOUGH
 
 
 def test_a_limit_above_is_the_mirror_of_one_below():

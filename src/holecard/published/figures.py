@@ -1,31 +1,29 @@
 """The sources' own pictures, drawn from our runs."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from holecard.pages.drawing import COLOURS, log_axes, panels, reference_line
-from holecard.simulation.tally import Z95
+from holecard.published.results import PERCENT
 from holecard.support.compiled import Array
+from holecard.support.intervals import mean_interval
 
 _HANDS = (1, "Usable ace"), (0, "No usable ace")
 
 
-def _mean_with_band(panel: Any, across: Array, by_seed: Array, colour: str, label: str) -> None:
-    mean, margin = by_seed.mean(axis=0), Z95 * by_seed.std(axis=0, ddof=1) / len(by_seed) ** 0.5
-    panel.fill_between(across, mean - margin, mean + margin, color=colour, alpha=0.2, linewidth=0)
-    panel.plot(across, mean, color=colour, label=label)
-
-
 def wins_by_trial(trials: dict[str, Array], ceiling: float) -> Figure:
     figure, (panel,) = panels()
+    lowest = ceiling
     for (name, won), colour in zip(trials.items(), COLOURS, strict=False):
         blocks = won.reshape(len(won), -1, 20).mean(axis=2)
-        _mean_with_band(panel, 20 * np.arange(1, blocks.shape[1] + 1), blocks, colour, name)
+        across = 20 * np.arange(1, blocks.shape[1] + 1)
+        mean, low, high = np.array([mean_interval(block, *PERCENT) for block in blocks.T]).T
+        panel.fill_between(across, low, high, color=colour, alpha=0.2, linewidth=0)
+        panel.plot(across, mean, color=colour, label=name)
+        lowest = min(lowest, mean.min())
     reference_line(panel, ceiling, "ceiling")
-    panel.set(xlabel="Trial", ylabel="Games won, %")
+    panel.set(xlabel="Trial", ylabel="Games won, %", ylim=(lowest - 1, ceiling + 2))
     panel.legend(frameon=False, loc="lower right")
     return figure
 
@@ -79,7 +77,8 @@ def sampling_errors(errors: Array) -> Figure:
     figure, (panel,) = panels()
     rounds = np.unique(np.geomspace(1, errors.shape[-1], 200).astype(int))
     for kind, name in enumerate(("Ordinary", "Weighted")):
-        _mean_with_band(panel, rounds, errors[:, kind, rounds - 1], COLOURS[kind], name)
+        mean = errors[:, kind, rounds - 1].mean(axis=0)
+        panel.plot(rounds, mean, color=COLOURS[kind], label=name)
     log_axes(panel, "Rounds", "Mean squared error")
     panel.legend(frameon=False, title="Importance sampling")
     return figure

@@ -12,6 +12,7 @@ from holecard.pages.render import page
 from holecard.pages.words import Table, spread_of
 from holecard.published import figures
 from holecard.published.results import Figure, Reproduction, figures_table
+from holecard.published.verdicts import Verdicts
 from holecard.simulation.tally import Tally
 from holecard.strategy.chart import chart_of
 
@@ -34,7 +35,7 @@ def _perez_uribe(pictures: dict[str, Any], rows: dict[str, Figure]) -> dict[str,
         [
             f"soft {state - 10}" if state > 21 else f"hard {state}",
             *("hit" if hits else "stand" for hits in (summary, best)),
-            *(f"{100 * f.ours:.0f} ± {100 * (f.high - f.ours):.0f}" for f in learned),
+            *(f"{100 * f.value:.0f} ({100 * f.low:.0f}–{100 * f.high:.0f})" for f in learned),
         ]
         for state, summary, best, *learned in pictures["strategy"]
     ]
@@ -53,6 +54,7 @@ def _sutton_barto(pictures: dict[str, Any], rows: dict[str, Figure]) -> dict[str
             {name: np.max(q[12:, 1:], axis=-1) for name, q in control.items()}
         ),
         "errors": figures.sampling_errors(pictures["errors"]),
+        "early_errors": pictures["errors"][..., :10].mean(axis=(0, 2)),
     }
 
 
@@ -63,10 +65,6 @@ def reproduction_page(reproduction: Reproduction) -> str:
     def table(*starts: str) -> Table:
         return figures_table([figure for id, figure in rows.items() if id.startswith(starts)])
 
-    def ours(id: str, places: int = 2) -> str:
-        figure = rows[id]
-        margin = f" ± {figure.high - figure.ours:.{places}f}" if figure.seeds else ""
-        return f"{figure.ours:.{places}f}{margin}".replace("-", "−")
-
     content = draw[reproduction.name](reproduction.pictures, rows)
-    return page(f"published/{reproduction.name}", figures=table, ours=ours, **content)
+    say = Verdicts(rows, reproduction.pictures.get("runs", {}))
+    return page(f"published/{reproduction.name}", figures=table, ours=say.ours, say=say, **content)

@@ -30,6 +30,7 @@ from holecard.published.results import (
     over_seeds,
 )
 from holecard.support.compiled import Array
+from holecard.support.intervals import share_interval
 from holecard.support.threads import Progress
 
 SEEDS = 100
@@ -135,7 +136,11 @@ def reproduce(seeds: int, workers: int | None, progress: Progress) -> Reproducti
     results = over_seeds({id: (run, seeds) for id, run in runs.items()}, workers, progress)
     shown = "sarsa-0.01", "q-learning-0.01", "policy-gradient-not-lost"
     hits = {id: np.array([run.hits for run in results[id]]) for id in shown}
+    by_seed = {id: [run.won[0].mean() for run in results[id]] for id in PUBLISHED}
+    by_seed["not-lost"] = [run.not_lost[0].mean() for run in results["not-lost"]]
+    by_seed["sarsa-0.1-other"] = [run.won[0].mean() for run in results["sarsa-0.1-other"]]
     pictures = {
+        "runs": by_seed,
         "trials": {
             LEARNERS[id][0]: np.array([r.won[0] for r in results[id]]) for id in list(LEARNERS)[:3]
         },
@@ -144,7 +149,7 @@ def reproduce(seeds: int, workers: int | None, progress: Progress) -> Reproducti
                 state,
                 SUMMARY[state],
                 best,
-                *(measured(id, "", None, hits[id][:, state]) for id in shown),
+                *(share_interval(hits[id][:, state].mean(), seeds) for id in shown),
             )
             for state, best in enumerate(wins()[1])
             if 4 <= state <= 20 or 22 <= state <= 30

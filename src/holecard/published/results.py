@@ -8,7 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from holecard.pages.words import Table
+from holecard.support.compiled import Array
+from holecard.support.intervals import Interval, mean_interval
 from holecard.support.threads import Progress, in_order
+
+PERCENT = 0, 100
 
 
 class Figure(NamedTuple):
@@ -27,13 +31,17 @@ def exact(id: str, what: str, published: float | None, value: float) -> Figure:
     return Figure(id, what, published, float(value), float(value), float(value), 0)
 
 
-def measured(id: str, what: str, published: float | None, by_seed: Iterable[float]) -> Figure:
-    from scipy.special import stdtrit
-
+def measured(
+    id: str,
+    what: str,
+    published: float | None,
+    by_seed: Iterable[float],
+    limits: tuple[float, float] = PERCENT,
+    interval: Callable[[Array, float, float], Interval] = mean_interval,
+) -> Figure:
+    """The first of `limits` is the one that values may crowd against."""
     values = np.fromiter(by_seed, float)
-    mean = float(values.mean())
-    margin = float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values)))
-    return Figure(id, what, published, mean, mean - margin, mean + margin, len(values))
+    return Figure(id, what, published, *interval(values, *limits), len(values))
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,7 @@ def over_seeds(
 def figures_table(figures: list[Figure]) -> Table:
     def number(value: float, figure: Figure) -> str:
         places = 3 if abs(figure.ours) >= 1 else 6
-        if margin := figure.high - figure.ours:  # Down to the margin's second digit.
+        if (margin := (figure.high - figure.low) / 2) > 1e-9:  # Down to its second digit.
             places = min(places, max(1 - math.floor(math.log10(margin)), 1))
         return f"{value:.{places}f}".replace("-", "−")
 

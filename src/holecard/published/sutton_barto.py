@@ -19,6 +19,7 @@ from holecard.published.sutton_barto_methods import (
 )
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
+from holecard.support.intervals import mean_interval, shortfall_interval
 from holecard.support.threads import Progress
 
 SEEDS = 100
@@ -69,6 +70,7 @@ def reproduce(seeds: int, workers: int | None, progress: Progress) -> Reproducti
     v, q, estimates = exact_prediction(), exact_action_values(), np.array(results["sampling"])
     errors = (estimates - v[13, 2, 1]) ** 2
     best = q[SHOWN].argmax(axis=-1)
+    optimal = solution_of(RULES).optimal_ev
     ordinary = solution_of(RULES.replace(natural="ordinary")).optimal_ev
     rows = [
         *(
@@ -77,29 +79,39 @@ def reproduce(seeds: int, workers: int | None, progress: Progress) -> Reproducti
                 f"Figure 5.1: root mean square error after {rounds:,} rounds",
                 None,
                 (np.sqrt(((run - v)[SHOWN] ** 2).mean()) for run in results[str(rounds)]),
+                (0, 2),
             )
             for rounds in PREDICTION_ROUNDS
         ),
-        exact("optimal", "EV of best play", None, solution_of(RULES).optimal_ev),
+        exact("optimal", "EV of best play", None, optimal),
         exact("optimal-no-sab", "… if a natural is an ordinary 21", None, ordinary),
         measured(
             "exploring-starts",
-            "Figure 5.2: EV of the learned policy",
+            "Figure 5.2: EV of the learned policy, interquartile mean",
             None,
             map(greedy_ev, results["control"]),
+            (optimal, -1),
+            partial(mean_interval, trim=0.25),  # Its few seeds can miss the rare poor run.
         ),
         measured(
             "exploring-starts-errors",
             "Figure 5.2: states of 200 played wrongly",
             None,
             ((run[SHOWN].argmax(axis=-1) != best).sum() for run in results["control"]),
+            (0, best.size),
+            shortfall_interval,
         ),
         exact("off-policy-state", "Figure 5.3: value of A,2 against a 2", -0.27726, v[13, 2, 1]),
     ]
     for index, kind in enumerate(("ordinary", "weighted")):
         what = f"Figure 5.3: {kind} importance sampling"
-        rows.append(measured(kind, f"{what}, estimate", None, estimates[:, index, -1]))
-        rows.append(measured(f"{kind}-error", f"{what}, squared error", None, errors[:, index, -1]))
+        estimate, error = estimates[:, index, -1], errors[:, index, -1]
+        rows += [
+            measured(kind, f"{what}, estimate", None, estimate, (-1, 1)),
+            measured(
+                f"{kind}-error", f"{what}, squared error", None, error, (0, 4), shortfall_interval
+            ),
+        ]
     pictures = {
         "prediction": [*(results[str(rounds)][0][SHOWN] for rounds in PREDICTION_ROUNDS), v[SHOWN]],
         "control": [results["control"][0], q],

@@ -10,7 +10,7 @@ from holecard.game.hands import SIZE, SOFT, TOTAL
 from holecard.game.situations import HAND, MASK
 from holecard.learners.base import Settings
 from holecard.learners.model import Model
-from holecard.published.results import Reproduction, exact, measured, over_seeds
+from holecard.published.results import Figure, Reproduction, exact, measured, over_seeds
 from holecard.published.tutorial_agent import BET, q_learning
 from holecard.published.tutorial_variants import ONE_OVER_N, RULES, Variant, learn
 from holecard.simulation.simulate import simulate_strategy, sittings
@@ -22,6 +22,7 @@ from holecard.support.files import as_csv
 from holecard.support.threads import Progress
 
 SEEDS = 100
+PUBLISHED = {"basic": -3.2, "q-learning": -8.2}
 LONG = 5_000_000
 VARIANTS = {
     "q-learning": ("The tutorial's Q-learner", Variant()),
@@ -96,29 +97,24 @@ def reproduce(seeds: int, workers: int | None, progress: Progress) -> Reproducti
     runs["default-learner"] = partial(_default_learner), fewer
     runs["basic"] = partial(_to_the_cut_card, basic), fewer
     results = over_seeds(runs, workers, progress)
+    optimal = BET * solution.optimal_ev
+
+    def in_dollars(id: str, what: str) -> Figure:
+        return measured(id, what, PUBLISHED.get(id), results[id], (optimal, -2 * BET))
+
     rows = [
-        measured(
-            "basic", "The author's basic strategy, dealt to the cut card", -3.2, results["basic"]
-        ),
+        in_dollars("basic", "The author's basic strategy, dealt to the cut card"),
         exact("basic-exact", "… from a full shoe", None, BET * solution.ev(basic)),
-        exact("optimal", "Best possible play", None, BET * solution.optimal_ev),
-        *(
-            measured(id, what, -8.2 if id == "q-learning" else None, results[id])
-            for id, (what, _) in VARIANTS.items()
-        ),
-        measured(
-            "default-learner",
-            "holecard's default learner, 10 million rounds",
-            None,
-            results["default-learner"],
-        ),
+        exact("optimal", "Best possible play", None, optimal),
+        *(in_dollars(id, what) for id, (what, _) in VARIANTS.items()),
+        in_dollars("default-learner", "holecard's default learner, 10 million rounds"),
     ]
 
     q, rewards = q_learning()
     learned = greedy_strategy(q)
     pictures = {
         "rewards": rewards,
-        "runs": np.percentile(results["q-learning"], [2.5, 97.5]),
+        "runs": results,
         "learned": learned,
         "chart": chart,
         "sittings": [BET * sittings(play, RULES, 0, 1000, 100) for play in (learned, basic)],

@@ -67,6 +67,21 @@ def _ends(ordered: Array, mean: float, trim: float) -> tuple[float, float]:
     return mean - margin, max(mean + margin, mean * math.exp(yuen / mean))
 
 
+def shortfall_interval(values: Array, near: float, far: float) -> Interval:
+    """`mean_interval` for what is mostly slight and now and then large, such as a squared error.
+
+    The far end allows for one more value as large as the largest (Fay and Feuer, 1997).
+    """
+    value, *ends = mean_interval(values, near, far)
+    distances = np.abs(values - near)
+    if distances.max() > TIED:
+        padded = np.append(distances, distances.max())
+        scale = padded @ padded / padded.sum()
+        total = stats.gamma.ppf(1 - TAIL, padded.sum() / scale, scale=scale)
+        ends.append(near + math.copysign(min(total / len(values), abs(far - near)), far - near))
+    return Interval(value, min(ends), max(ends))
+
+
 def share_interval(share: float, trials: int) -> Interval:
     """Clopper and Pearson's (1934) interval, for a mean of values from 0 to 1."""
     wins, losses = share * trials, (1 - share) * trials
