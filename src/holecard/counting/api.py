@@ -1,18 +1,19 @@
 """What a counter wins."""
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, SkipValidation
 
 from holecard.counting.measure import FEWEST_ROUNDS, TEST_ROUNDS, CountingPlayer, measure
-from holecard.counting.ramp import Betting, changed_betting
+from holecard.counting.ramp import Betting, Spread, changed_betting
 from holecard.counting.read_indices import WELL_KNOWN, read_indices
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, load_count, write_count
-from holecard.game.count import System, check_countable, read_system
+from holecard.game.count import DeckEstimate, Rounding, System, check_countable, read_system
 from holecard.game.rules import Others, Rules, read_rules
 from holecard.runs.folder import Folder
 from holecard.runs.keeping import kept
@@ -24,6 +25,7 @@ from holecard.support.errors import InputError, Interrupted
 from holecard.support.threads import Progress, quietly
 
 CountRounds = Annotated[Rounds, Field(ge=FEWEST_ROUNDS)]
+Tags = str | Sequence[float] | dict[str, float] | System
 
 
 def changed_system(own: System, system: Any, rounding: Any, deck_estimate: Any) -> System:
@@ -85,20 +87,20 @@ def _stopped_run(folder: Folder | None) -> CountRun | None:
 
 @checked
 def count(
-    strategy: Any = "basic",
-    rules: Any = None,
+    strategy: SkipValidation[Source | Path] = "basic",
+    rules: SkipValidation[Rules | str | Path | dict[str, Any] | None] = None,
     *,
-    system: Any = None,
+    system: SkipValidation[Tags | None] = None,
     indices: str | Path | None = None,
-    rounding: Any = None,
-    deck_estimate: Any = None,
+    rounding: Rounding | None = None,
+    deck_estimate: DeckEstimate | None = None,
     others: Others | None = None,
     rounds: CountRounds | None = None,
     seed: Seed | None = None,
-    spread: Any = None,
-    ramp: Any = None,
-    sit_out_below: Any = None,
-    bankroll: Any = None,
+    spread: Spread | None = None,
+    ramp: SkipValidation[str | Path | dict[int, float] | None] = None,
+    sit_out_below: SkipValidation[int | Literal["none"] | None] = None,
+    bankroll: SkipValidation[float | None] = None,
     workers: Workers | None = None,
     out: Path | None = None,
     force: bool = False,

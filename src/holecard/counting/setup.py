@@ -31,16 +31,16 @@ def _play(run: CountRun) -> str:
 
 def _count(run: CountRun) -> list[str]:
     if run.player.linear:
-        return ["Count: the player's own estimate of the edge, from all the cards seen."]
+        return ["The count is the player's own estimate of the edge, from all the cards seen."]
     system = run.player.system
     tags = ", ".join(f"{card}: {signed(tag)}" for card, tag in system.by_card.items())
     if system.balanced:
-        count = f"true, with the decks left known {_DECKS[system.deck_estimate]}"
+        count = f"True count, with the decks left known {_DECKS[system.deck_estimate]}"
     else:
         start = new_watches(system, run.rules)["initial"].item() / 100
-        count = f"running, from {signed(start)}, as the tags are unbalanced"
+        count = f"Running count, from {signed(start)}, as the tags are unbalanced"
     rounding = f"{system.rounding} ({_ROUNDINGS[system.rounding]})"
-    return [f"Tags: {tags}.", f"Count: {count}. Rounding: {rounding}."]
+    return [f"Tags: {tags}.", f"{count}. Rounding: {rounding}."]
 
 
 def _bets(run: CountRun) -> str:
