@@ -67,5 +67,10 @@ class SeatEnv(PlainSpec, gym.Env[Observation, Any]):
             gym.Env.reset(self, seed=seed)
             self.felt, self._shoe_goes_on = Felt.fresh(self.rules, self.np_random), True
 
+    def pose(self, situation: int, upcard: int) -> None:
+        """Lay out a decision to be looked at, but not played. Reset before the next step."""
+        self.felt.pose(situation, upcard)
+        self._turn, self._shoe_goes_on = None, False
+
     def render(self) -> Any:
         return render(self.render_mode, getattr(self, "felt", None), self._turn)

@@ -110,5 +110,9 @@ class BlackjackEnv(SeatEnv[Array]):
             self.render()
         return self._row.copy(), sum(info["hand_rewards"]) if over else 0.0, over, False, info
 
+    def pose(self, situation: int, upcard: int) -> None:
+        super().pose(situation, upcard)
+        _, self._legal, _ = _play(self.felt.octets, _ONLY_LOOK, self._features, self._row)
+
     def action_masks(self) -> Array:
         return MASKS[self._legal].copy()

@@ -8,8 +8,10 @@ import numpy as np
 
 from holecard.envs.starts import chosen_cards
 from holecard.game.actions import HIT, STAND
+from holecard.game.hands import cards_of
 from holecard.game.rules import MAX_HANDS, Rules
 from holecard.game.shoe import shuffle, stack
+from holecard.game.situations import FROM_SPLIT, HAND, LEGAL
 from holecard.game.table import SPOT, TABLE, act, begin, deal, new_tables
 from holecard.support.compiled import Array, Record, kernel
 from holecard.support.errors import InputError, brief
@@ -125,6 +127,17 @@ class Felt:
         for _ in range(hits):
             glance = self.step(HIT)
         return glance
+
+    def pose(self, situation: int, upcard: int) -> None:
+        table, cards = self.tables[0], cards_of(HAND[situation])
+        table["situation"], table["legal"] = situation, LEGAL[situation]
+        table["turn"], table["over"] = 0, False
+        table["upcard"] = table["dealer"]["cards"][0] = upcard
+        table["held"][0] = 1 + FROM_SPLIT[situation]
+        spot = table["spots"][0]
+        spot["hand"], spot["size"] = HAND[situation], len(cards)
+        spot["cards"][: len(cards)] = cards
+        spot["split_card"] = cards[0] * FROM_SPLIT[situation]
 
     def reseed(self, generator: np.random.Generator) -> None:
         """Shuffle the cards that are still to come, without using up any of the generator."""

@@ -1,7 +1,6 @@
-"""Other people's agents: functions, Q tables and Stable-Baselines3 models, asked one way."""
+"""What grading asks of any agent, and the simplest kind: a function of the observation."""
 
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,27 +8,64 @@ import numpy as np
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError, brief
 
-Policy = Callable[[Any, Array], Array]  # (observation, action mask) -> probabilities
+
+class Inexact(InputError):
+    """The agent or its environment can be played out, but not enumerated."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"This cannot be scored exactly: {self.reason}. Use holecard.simulate instead."
 
 
-def key_of(observation: Any) -> Any:
-    """An observation as a dict key or an array index."""
-    if isinstance(observation, np.ndarray):
-        return tuple(observation.ravel().tolist()) if observation.ndim else observation.item()
-    return tuple(observation) if isinstance(observation, list) else observation
+class Agent:
+    """One form in which people hold a way of playing. `forms.agent_of` picks the subclass."""
+
+    repeats = 20_000  # Questions to ask again: enough to catch exploring once in a thousand.
+    memory: object = None  # What it carries from one step of a round to the next.
+
+    def __call__(self, observation: Any, mask: Array) -> Array:
+        """A probability for each action."""
+        raise NotImplementedError
 
 
-def _numbers(answer: Any, observation: Any) -> Array:
+class Function(Agent):
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self.function = function
+
+    def answer(self, observation: Any, mask: Array) -> object:
+        return self.function(observation)
+
+    def __call__(self, observation: Any, mask: Array) -> Array:
+        try:
+            answer = self.answer(observation, mask)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"The agent failed on {brief(observation)}: {error!r}") from error
+        return probabilities_in(answer, len(mask), observation)
+
+
+def _plain(answer: Any) -> Any:
+    """NumPy cannot read a tensor that has gradients or is on a GPU, but any can become a list."""
+    if isinstance(answer, list | tuple):
+        return [*map(_plain, answer)]
+    return answer.tolist() if hasattr(answer, "tolist") else answer
+
+
+def numbers_in(answer: object, observation: object) -> Array:
     try:
-        return np.array(answer, float).ravel()
-    except (TypeError, ValueError):
+        return np.array(_plain(answer), float).ravel()
+    except (TypeError, ValueError, OverflowError):
         raise InputError(
             f"For {brief(observation)} the agent gave {brief(answer)}, which is not numeric."
         ) from None
 
 
-def _probabilities(answer: Any, actions: int, observation: Any) -> Array:
-    numbers = _numbers(answer, observation)
+def probabilities_in(answer: object, actions: int, observation: object) -> Array:
+    numbers = numbers_in(answer, observation)
     if len(numbers) == 1 and numbers[0] in range(actions):
         return (np.arange(actions) == numbers[0]).astype(float)
     if len(numbers) == actions and numbers.min() >= 0 and abs(numbers.sum() - 1) < 1e-4:
@@ -38,76 +74,3 @@ def _probabilities(answer: Any, actions: int, observation: Any) -> Array:
         f"For {brief(observation)} the agent gave {brief(answer)}. It must give an action from 0 "
         f"to {actions - 1}, or {actions} probabilities that add up to 1."
     )
-
-
-class QTable:
-    """Played greedily among the legal actions. A state that it lacks has all values equal."""
-
-    def __init__(self, table: Mapping[Any, Any] | Array) -> None:
-        self.table, self.found = table, 0
-
-    def _entry(self, key: Any, actions: int) -> Any:
-        table = self.table
-        if isinstance(table, np.ndarray):
-            try:
-                return table[key]
-            except (IndexError, TypeError):
-                raise InputError(
-                    f"A Q array of shape {table.shape} has no entry for {brief(key)}. It needs an "
-                    "axis for each part of the observation, and a last one for the action."
-                ) from None
-        if key not in table:  # `in` leaves a defaultdict as it is.
-            pairs = {a: table[key, a] for a in range(actions) if (key, a) in table}
-            return pairs or None
-        return table[key]
-
-    def __call__(self, observation: Any, mask: Array) -> Array:
-        entry = self._entry(key_of(observation), len(mask))
-        self.found += entry is not None
-        if entry is None or isinstance(entry, Mapping):
-            entry = [(entry or {}).get(action, 0.0) for action in range(len(mask))]
-        values = _numbers(entry, observation)
-        if len(values) == 1:  # A table of actions.
-            return _probabilities(values[0], len(mask), observation)
-        if len(values) != len(mask) or np.isnan(values[mask > 0]).any():
-            raise InputError(
-                f"For {brief(observation)} the Q table holds {brief(entry)}. "
-                f"It needs {len(mask)} values, and no NaN for a legal action."
-            )
-        return _probabilities(np.where(mask, values, -np.inf).argmax(), len(mask), observation)
-
-    def check_used(self) -> None:
-        if not self.found:
-            raise InputError(
-                "None of the Q table's keys is an observation of this environment. "
-                "Key it by tuple(observation), and pass the environment it was trained on."
-            )
-
-
-def policy_of(agent: Any) -> Policy:
-    if isinstance(agent, Mapping | np.ndarray):
-        return QTable(agent)
-    if hasattr(agent, "predict"):
-        masked = "action_masks" in inspect.signature(agent.predict).parameters
-
-        def answer(observation: Any, mask: Array) -> Any:
-            extra = {"action_masks": mask} if masked else {}
-            return agent.predict(observation, deterministic=True, **extra)[0]
-    elif callable(agent):
-
-        def answer(observation: Any, mask: Array) -> Any:
-            return agent(observation)
-    else:
-        raise InputError(
-            f"{brief(agent)} is not a strategy or an agent. Give a strategy's name or file, a "
-            "function of the observation, a Q table, or a Stable-Baselines3 model."
-        )
-
-    def policy(observation: Any, mask: Array) -> Array:
-        try:
-            given = answer(observation, mask)
-        except Exception as error:
-            raise InputError(f"The agent failed on {brief(observation)}: {error!r}") from error
-        return _probabilities(given, len(mask), observation)
-
-    return policy

@@ -1,16 +1,30 @@
 """What a strategy or an agent is worth."""
 
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
 
 import gymnasium as gym
+from pydantic import SkipValidation
 
-from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.counting import CountingEnv
 from holecard.exact.score import Score, score_strategy
-from holecard.exact.solution import solution_of
 from holecard.game.rules import Rules, read_rules
-from holecard.grading.environments import play_out, rules_of, strategy_of
-from holecard.runs.sources import is_source, open_source, own_rules, strategy_under
+from holecard.grading.agents import Inexact
+from holecard.grading.audit import audit
+from holecard.grading.environments import (
+    Env,
+    Game,
+    env_for,
+    game_of,
+    has_own_mask,
+    observation_wrappers,
+)
+from holecard.grading.forms import AgentLike, agent_of
+from holecard.grading.loop import Seated, check_allowed, play_out
+from holecard.grading.qtables import QTable
+from holecard.grading.questions import Questions
+from holecard.runs.sources import Source, is_source, open_source, own_rules, strategy_under
 from holecard.simulation.result import Simulation
 from holecard.simulation.simulate import simulate_strategy
 from holecard.strategy.table import Strategy
@@ -20,70 +34,105 @@ from holecard.support.threads import Progress, quietly
 
 COMPILED_ROUNDS, PYTHON_ROUNDS = 100_000_000, 100_000
 
+Player = Source | Path | AgentLike
+Place = Rules | str | Path | dict[str, Any] | Env | None  # Rules in any form, or an environment.
 
-def _one_game(rules: Any, env: Any) -> Any:
-    game = env if rules is None else rules
+
+def _one_place(rules: Place, env: Env | None) -> Place:
     if rules is not None and env is not None:
         raise InputError(
             "Give rules or an environment, not both. An environment has its own rules."
         )
-    if hasattr(game, "num_envs"):
+    place = env if rules is None else rules
+    if hasattr(place, "num_envs"):
         raise InputError("Give a single environment, from gym.make, and not a vector of them.")
-    if isinstance(getattr(game, "unwrapped", None), CountingEnv):
+    if isinstance(getattr(place, "unwrapped", None), CountingEnv):
         raise InputError(
             "An episode of Counting-v0 is a whole shoe, which has no exact score or value per "
             "round here. Measure a counter with holecard.count."
         )
-    return game
+    return place
 
 
-def _as_env(game: Any) -> gym.Env[Any, Any]:
-    return game if isinstance(game, gym.Env) else BlackjackEnv(game)
+def _as_env(place: Place) -> Env:
+    return place if isinstance(place, gym.Env) else env_for(read_rules(place))
 
 
-def _as_strategy(strategy: Any, game: Any) -> tuple[Strategy, Rules]:
-    source = open_source(strategy)
-    if isinstance(game, gym.Env):
-        rules = rules_of(game)
-    else:
-        rules = own_rules(source) if game is None else read_rules(game)
-    return strategy_under(source, rules), rules
+def _as_strategy(given: Player, place: Place) -> tuple[Strategy, Game]:
+    source = open_source(given)
+    if not isinstance(place, gym.Env):
+        game = Game.under(own_rules(source) if place is None else read_rules(place))
+        return strategy_under(source, game.rules), game
+    try:
+        game = game_of(place)
+    except Inexact as error:
+        raise InputError(
+            f"A strategy needs a game that holecard knows, and {error.reason}. "
+            "Write it as a function of the observation, and use holecard.simulate."
+        ) from None
+    if isinstance(source, str) and source in ("basic", "optimal"):  # Of this shoe.
+        return getattr(game.solution, source), game
+    return strategy_under(source, game.rules), game
 
 
-def score(strategy: Any, rules: Any = None, *, env: Any = None) -> Score:
+def _check_same_game(strategy: Strategy, env: Env) -> None:
+    """Refuse wrappers under which a strategy would not earn what it does under the bare rules."""
+    observation_wrappers(env)
+    if has_own_mask(env):
+        asked = Questions(env)
+        masks = asked.masks[asked.number[asked.met]]
+        check_allowed(strategy.probabilities[asked.met][:, : masks.shape[1]], masks)
+
+
+def score(strategy: Player, rules: Place = None, *, env: Env | None = None) -> Score:
     """The exact `ev`, `regret` and `mistakes` of a way of playing.
 
     `strategy` is a `Strategy`, a run, a name such as "basic", a chart file or a run folder; or an
     agent: a function of the observation, a Q table or a Stable-Baselines3 model. The second
     argument is the rules or an environment.
     """
-    game = _one_game(rules, env)
+    place = _one_place(rules, env)
     if is_source(strategy):
-        table, rules = _as_strategy(strategy, game)
-    else:
-        env = _as_env(game)
-        table, rules = strategy_of(strategy, env), rules_of(env)
-    return score_strategy(table, solution_of(rules))
+        table, game = _as_strategy(strategy, place)
+        if isinstance(place, gym.Env):
+            _check_same_game(table, place)
+        return score_strategy(table, game.solution)
+    agent, asked, missing = agent_of(strategy), Questions(_as_env(place)), 0
+    if isinstance(agent, QTable):
+        missing = audit(agent, asked.states(), asked.env.observation_space)
+    result = score_strategy(asked.strategy(agent), asked.game.solution)
+    return replace(result, missing_states=missing)
+
+
+def _is_bare(game: Game, strategy: Strategy, env: Env) -> bool:
+    """Whether the compiled engine plays the very game of this environment."""
+    try:
+        _check_same_game(strategy, env)
+    except Inexact:
+        return False
+    return game == Game.under(game.rules)
 
 
 @checked
 def simulate(
-    strategy: Any,
-    rules: Any = None,
+    strategy: Annotated[Player, SkipValidation],
+    rules: Annotated[Place, SkipValidation] = None,
     rounds: Rounds | None = None,
     seed: Seed = 0,
     *,
-    env: Any = None,
+    env: Annotated[Env | None, SkipValidation] = None,
     workers: Workers | None = None,
     progress: Progress = quietly,
 ) -> Simulation:
     """`ev` with its standard error `se`, by playing to the cut card. Takes what `score` takes.
 
     A strategy plays 100 million compiled rounds by default. An agent, which may be random or have
-    any wrappers, plays 100,000 through the Gymnasium loop.
+    a memory, plays 100,000 through the Gymnasium loop. So does a strategy in a changed game.
     """
-    game = _one_game(rules, env)
+    place = _one_place(rules, env)
     if not is_source(strategy):
-        return play_out(strategy, _as_env(game), rounds or PYTHON_ROUNDS, seed, progress)
-    table, rules = _as_strategy(strategy, game)
-    return simulate_strategy(table, rules, rounds or COMPILED_ROUNDS, seed, workers, progress)
+        return play_out(agent_of(strategy), _as_env(place), rounds or PYTHON_ROUNDS, seed, progress)
+    table, game = _as_strategy(strategy, place)
+    if isinstance(place, gym.Env) and not _is_bare(game, table, place):
+        return play_out(Seated(table, place), place, rounds or PYTHON_ROUNDS, seed, progress)
+    return simulate_strategy(table, game.rules, rounds or COMPILED_ROUNDS, seed, workers, progress)

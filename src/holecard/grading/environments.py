@@ -1,169 +1,152 @@
-"""An agent and its environment turned into a strategy, or else played out."""
+"""What game an environment plays, and what its wrappers do to it."""
 
-import copy
-import time
-from collections.abc import Callable
-from typing import Any
+import inspect
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.envs.toy_text.blackjack import BlackjackEnv as GymnasiumEnv
-from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.envs.toy_text import blackjack as toy_text
 
+from holecard.envs.base import SeatEnv
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.classic import ClassicEnv, gymnasium_rules
-from holecard.envs.felt import played_as
-from holecard.game.actions import ACTIONS
-from holecard.game.observations import UPCARD_COLUMN, distinct, observations
+from holecard.exact.solution import Solution, full_shoe, solution_of
+from holecard.game.actions import HIT_OR_STAND
+from holecard.game.hands import cards_of, hand_of
 from holecard.game.rules import Rules
-from holecard.game.situations import LEGAL, MASK, reachable
-from holecard.grading.agents import Policy, QTable, key_of, policy_of
-from holecard.simulation.result import Simulation
-from holecard.simulation.tally import Tally
-from holecard.strategy.table import SHAPE, Strategy
+from holecard.game.situations import HAND, situations
+from holecard.grading.agents import Inexact
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError, brief
-from holecard.support.threads import Progress
 
-QUESTIONS = 20_000  # Enough to catch an agent that explores once in a thousand choices.
+Env = gym.Env[Any, Any]
+
+_CARDS = set(range(1, 11))
+_LONGEST_ROUND = 100  # Steps. No round takes so many.
+# Classes whose `step` and `reset` leave the game as it is, by package and name.
 _BYSTANDERS = {
-    *("OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics", "Monitor", "ActionMasker"),
-    *("RecordVideo", "RenderCollection", "HumanRendering"),
+    "gymnasium": {
+        *("Wrapper", "ObservationWrapper", "OrderEnforcing", "PassiveEnvChecker", "TimeLimit"),
+        *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
+    },
+    "stable_baselines3": {"Monitor"},
 }
+_TOY_TEXT_FUNCTIONS = "cmp draw_card draw_hand usable_ace sum_hand is_bust score is_natural"
 
 
-def _inexact(reason: str) -> InputError:
-    return InputError(f"This cannot be scored exactly: {reason}. Use holecard.simulate instead.")
+class Game(NamedTuple):
+    rules: Rules
+    shoe: tuple[int, ...]
+
+    @classmethod
+    def under(cls, rules: Rules) -> "Game":
+        return cls(rules, full_shoe(rules))
+
+    @property
+    def solution(self) -> Solution:
+        return solution_of(self.rules, self.shoe)
 
 
-def rules_of(env: gym.Env[Any, Any]) -> Rules:
-    base = env.unwrapped
-    if type(base) is GymnasiumEnv:
-        return gymnasium_rules(base.natural, base.sab)
-    if type(base) in (BlackjackEnv, ClassicEnv):
-        return base.rules  # type: ignore[attr-defined]
-    raise _inexact(f"{type(base).__name__} is not Blackjack-v0, Classic-v0 or Blackjack-v1")
+def env_for(rules: Rules) -> Env:
+    """Where an agent plays these rules. Those of `Blackjack-v1` come with its observation."""
+    for natural, sab in ((False, True), (False, False), (True, False)):
+        if rules == gymnasium_rules(natural, sab):
+            return ClassicEnv(natural=natural, sab=sab)
+    return BlackjackEnv(rules)
 
 
-def _observation_wrappers(env: Any) -> list[Any]:
-    """Innermost first. Any wrapper that could change the game is refused."""
-    found = []
+def game_of(env: Env) -> Game:
+    """The game beneath the wrappers."""
+    base: Any = env.unwrapped
+    if type(base) not in (toy_text.BlackjackEnv, BlackjackEnv, ClassicEnv):
+        raise Inexact(f"{type(base).__name__} is not Blackjack-v0, Classic-v0 or Blackjack-v1")
+    _check_unpatched(base)
+    if isinstance(base, SeatEnv):
+        return Game.under(base.rules)
+    if not (len(toy_text.deck) and set(toy_text.deck) <= _CARDS):
+        raise Inexact(f"Gymnasium's deck was set to {brief(toy_text.deck)}, not cards from 1 to 10")
+    shoe = 4 * np.bincount(np.array(toy_text.deck, int), minlength=11)[1:]  # It lists one suit.
+    return Game(gymnasium_rules(base.natural, base.sab), tuple(shoe.tolist()))
+
+
+def _check_unpatched(base: Env) -> None:
+    """Homework often replaces a function of the environment, and so plays some other game."""
+    functions = {name: getattr(base, name) for name in ("step", "reset")}
+    if isinstance(base, toy_text.BlackjackEnv):
+        functions |= {name: getattr(toy_text, name) for name in _TOY_TEXT_FUNCTIONS.split()}
+        functions["_get_obs"] = base._get_obs
+    home = vars(inspect.getmodule(type(base)))
+    for name, function in functions.items():
+        if getattr(function, "__globals__", None) is not home:
+            raise Inexact(f"the environment's function {name} has been replaced")
+
+
+def wrappers_of(env: Env) -> Iterator[Any]:
+    """Outermost first."""
     while isinstance(env, gym.Wrapper):
-        kind, plain = type(env), gym.ObservationWrapper
-        if isinstance(env, plain) and (kind.step, kind.reset) == (plain.step, plain.reset):
-            found.append(env)
-        elif kind is gym.wrappers.TimeLimit and env._max_episode_steps >= 100:  # type: ignore[attr-defined]
-            pass  # No round is that long.
-        elif kind.__name__ not in _BYSTANDERS:
-            raise _inexact(f"the wrapper {kind.__name__} is not a stateless observation wrapper")
+        yield env
         env = env.env
-    return found[::-1]
 
 
-def _wrap(wrappers: list[Any], observation: Any) -> Any:
-    observation = copy.copy(observation)
+def _stands_by(method: Any) -> bool:
+    package = getattr(method, "__globals__", {}).get("__name__", "").partition(".")[0]
+    owner = getattr(method, "__qualname__", "").partition(".")[0]
+    return owner in _BYSTANDERS.get(package, ())
+
+
+def observation_wrappers(env: Env) -> list[Any]:
+    """Innermost first. Any wrapper that could change the game is refused."""
+    wrappers = [*wrappers_of(env)]
     for wrapper in wrappers:
-        observation = wrapper.observation(observation)
-    return observation
-
-
-def _mask(base: Any) -> Array:
-    return base.action_masks() if hasattr(base, "action_masks") else np.ones(2, np.int8)
-
-
-def _check_in_play(base: Any, agrees: Callable[[Any, Array], bool]) -> None:
-    """Catch whatever reads the environment instead of the observation. `base` is put back."""
-    saved, rng = dict(vars(base)), np.random.default_rng(0)
-    try:
-        base.render_mode, over = None, False
-        observation, _ = base.reset(seed=0)
-        for _ in range(300):
-            if not agrees(observation, _mask(base)):
-                raise _inexact("the agent or a wrapper looks at more than the observation")
-            observation, _, over, *_ = base.step(rng.choice(np.flatnonzero(_mask(base))))
-            if over:
-                observation, _ = base.reset()
-    finally:
-        vars(base).clear()
-        vars(base).update(saved)
-
-
-def _answers(policy: Policy, env: Any, raw: list[Any], masks: Array, steady: bool) -> Array:
-    wrappers = _observation_wrappers(env)
-    # Copies, so that finding a wrapper to have state does not change that state.
-    copies = [copy.deepcopy(wrapper, {id(wrapper.env): wrapper.env}) for wrapper in wrappers]
-    try:
-        seen = [copy.deepcopy(_wrap(copies, observation)) for observation in raw]
-        again = [copy.deepcopy(_wrap(copies, observation)) for observation in raw[::-1]]
-    except Exception as error:
-        raise _inexact(f"a wrapper failed on an observation by itself ({error!r})") from error
-    if not all(data_equivalence(a, b, exact=True) for a, b in zip(seen, again[::-1], strict=True)):
-        raise _inexact("an observation wrapper has state, so the same hand does not look the same")
-
-    answers = np.array([policy(copy.copy(s), mask) for s, mask in zip(seen, masks, strict=True)])
-    order = np.random.default_rng(0).permutation(0 if steady else max(QUESTIONS, len(raw)))
-    for asked in order % len(raw):
-        if np.abs(policy(copy.copy(seen[asked]), masks[asked]) - answers[asked]).max() > 1e-6:
-            raise _inexact(
-                f"the agent's answer to {brief(seen[asked])} varies when it is asked again "
-                "(turn exploration off, or return probabilities)"
-            )
-
-    known = dict(zip(map(key_of, raw), answers, strict=True))
-
-    def agrees(observation: Any, mask: Array) -> bool:
-        answer = known.get(key_of(observation))
-        return answer is None or np.allclose(
-            answer, policy(_wrap(wrappers, observation), mask), atol=1e-6
+        cuts_short = isinstance(wrapper, gym.wrappers.TimeLimit) and (
+            wrapper._max_episode_steps < _LONGEST_ROUND
         )
-
-    _check_in_play(env.unwrapped, agrees)
-    return answers
-
-
-def strategy_of(agent: Any, env: gym.Env[Any, Any]) -> Strategy:
-    """What the environment really does with the agent's answer to every decision."""
-    base, met, policy = env.unwrapped, reachable(rules_of(env)), policy_of(agent)
-    situation = np.nonzero(met)[0]
-    ours = isinstance(base, BlackjackEnv)
-    rows = observations(getattr(base, "observe", "total"))[met].astype(np.int64)
-    if not ours:
-        rows = rows[:, [0, UPCARD_COLUMN, 1]]
-    first, which = distinct(rows)
-    raw = list(rows[first]) if ours else [tuple(row) for row in rows[first].tolist()]
-    masks = MASK[situation[first], : 5 if ours else 2].astype(np.int8)
-    answers = _answers(policy, env, raw, masks, steady=not callable(agent))
-    if isinstance(policy, QTable):
-        policy.check_used()
-    if getattr(base, "strict", False) and (answers * (1 - masks)).any():
-        wrong, action = np.argwhere(answers * (1 - masks))[0]
-        raise InputError(
-            f"The agent would {ACTIONS[action]} on {brief(raw[wrong])}, where a strict "
-            "environment raises. Score it on one with strict=False."
-        )
-    weights = np.zeros(SHAPE)
-    for action in range(answers.shape[1]):
-        played = np.array([played_as(action, legal) for legal in range(32)])[LEGAL[situation]]
-        weights[*np.nonzero(met), played] += answers[which, action]
-    return Strategy.weighted(weights)
+        if cuts_short or not (_stands_by(wrapper.step) and _stands_by(wrapper.reset)):
+            name = type(wrapper).__name__
+            raise Inexact(f"the wrapper {name} may change the rewards, the actions or the round")
+    return [wrapper for wrapper in wrappers[::-1] if isinstance(wrapper, gym.ObservationWrapper)]
 
 
-def play_out(
-    agent: Any, env: gym.Env[Any, Any], episodes: int, seed: int, progress: Progress
-) -> Simulation:
-    """The ordinary Gymnasium loop, for any agent and any wrappers."""
-    policy, rng, sums = policy_of(agent), np.random.default_rng([seed, 1]), np.zeros(3)
-    start = time.perf_counter()
-    for episode in range(episodes):
-        observation, _ = env.reset(seed=None if episode else seed)
-        winnings, over = 0.0, False
-        while not over:
-            chances = np.cumsum(policy(observation, _mask(env.unwrapped)))
-            action = int(np.searchsorted(chances, rng.random() * chances[-1], "right"))
-            observation, reward, terminated, truncated, _ = env.step(action)
-            winnings, over = winnings + float(reward), terminated or truncated
-        sums += 1, winnings, winnings**2
-        progress(episode + 1, episodes)
-    if isinstance(policy, QTable):
-        policy.check_used()
-    return Simulation.of(Tally(*sums), time.perf_counter() - start)
+def has_own_mask(env: Env) -> bool:
+    """Whether someone has said which actions are legal, other than by the rules."""
+    on_base = "action_masks" in vars(env.unwrapped)
+    return on_base or any(hasattr(wrapper, "action_masks") for wrapper in wrappers_of(env))
+
+
+def mask_of(env: Env) -> Array:
+    """The legal actions, found as MaskablePPO finds them."""
+    if not isinstance(env.action_space, gym.spaces.Discrete):
+        raise InputError(f"The actions are {env.action_space}. They must be Discrete.")
+    everything = np.ones(env.action_space.n, np.int8)
+    if not env.has_wrapper_attr("action_masks"):
+        return everything
+    given = env.get_wrapper_attr("action_masks")()
+    mask = np.array(given, bool).ravel().astype(np.int8)
+    if len(mask) == len(everything) and mask.any():
+        return mask
+    if not has_own_mask(env):  # A wrapper has numbered the actions anew.
+        return everything
+    raise InputError(
+        f"action_masks() gave {brief(given)}. It needs {len(everything)} flags, at least one true."
+    )
+
+
+def decision_in(base: Env) -> tuple[int, int] | None:
+    """The (situation, upcard) in front of the player, in an environment that we can read."""
+    if isinstance(base, SeatEnv):
+        table = base.felt.tables[0]
+        return None if table["over"] else (int(table["situation"]), int(table["upcard"]))
+    if isinstance(base, toy_text.BlackjackEnv) and {*base.player, base.dealer[0]} <= _CARDS:
+        hand = hand_of(base.player)
+        if hand <= HAND[-1]:
+            return int(situations(np.array(hand), 0, HIT_OR_STAND)), base.dealer[0]
+    return None
+
+
+def pose(base: Any, situation: int, upcard: int) -> None:
+    """Lay out a decision for a mask to read. It cannot be played on."""
+    if isinstance(base, SeatEnv):
+        base.pose(situation, upcard)
+    else:
+        base.player, base.dealer = cards_of(HAND[situation]), [upcard, 2]

@@ -1,0 +1,192 @@
+"""An agent turned into a strategy, by asking it about every decision of its environment."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from gymnasium.utils.env_checker import data_equivalence
+
+from holecard.envs.blackjack import BlackjackEnv
+from holecard.envs.felt import played_as
+from holecard.exact.lattice import FIRST
+from holecard.exact.lattice import HAND as NODE_HAND
+from holecard.game.actions import ACTIONS, MASKS
+from holecard.game.hands import CARDS
+from holecard.game.observations import UPCARD_COLUMN, distinct, observations
+from holecard.game.situations import DECISIONS, HAND, LEGAL, MASK, reachable
+from holecard.grading.agents import Agent, Inexact
+from holecard.grading.audit import State, kinds_of
+from holecard.grading.environments import (
+    Env,
+    Game,
+    decision_in,
+    game_of,
+    has_own_mask,
+    mask_of,
+    observation_wrappers,
+    pose,
+)
+from holecard.grading.qtables import key_of
+from holecard.strategy.table import SHAPE, Strategy
+from holecard.support.compiled import Array
+from holecard.support.errors import InputError, brief
+
+_TOLERANCE = 1e-6  # Between two answers that count as the same.
+_TRIAL_STEPS = 500
+_TOTAL_UPCARD_SOFT = [0, UPCARD_COLUMN, 1]
+
+
+def _wrap(wrappers: list[Any], observation: Any) -> Any:
+    observation = copy.copy(observation)
+    for wrapper in wrappers:
+        observation = wrapper.observation(observation)
+    return observation
+
+
+@contextmanager
+def _borrowed(base: Env) -> Iterator[Any]:
+    """Gives the first observation of a game of our own. The user's is put back afterwards."""
+    saved = dict(vars(base))
+    try:
+        base.render_mode = None
+        yield base.reset(seed=0)[0]
+    finally:
+        vars(base).clear()
+        vars(base).update(saved)
+
+
+def _decisions(game: Game) -> Array:
+    """[situation, upcard - 1]: those that these rules and cards can bring."""
+    lacking = np.array(game.shoe) == 0
+    dealable = CARDS[HAND] @ lacking == 0
+    return reachable(game.rules) & dealable[:, None] & ~lacking
+
+
+def _opening_chances(game: Game) -> Array:
+    """[situation, upcard - 1]: about how often a round begins there."""
+    shares, cards = np.array(game.shoe) / sum(game.shoe), CARDS[NODE_HAND[FIRST]]
+    orders = np.count_nonzero(cards, axis=1)
+    chances = np.zeros(DECISIONS)
+    first = game.solution.openings.first_situation
+    chances[first] = np.outer(orders * (shares**cards).prod(axis=1), shares)
+    return chances
+
+
+class Questions:
+    """Everything that an environment can ask: each observation `seen`, with its mask in `masks`.
+
+    `number[situation, upcard - 1]` is the question that a decision comes as, or -1.
+    """
+
+    def __init__(self, env: Env) -> None:
+        self.env, self.base, self.game = env, env.unwrapped, game_of(env)
+        self.wrappers = observation_wrappers(env)
+        self.met = _decisions(self.game)
+        situation, up = np.nonzero(self.met)
+        rows = observations(getattr(self.base, "observe", "total"))[self.met].astype(np.int64)
+        if not isinstance(self.base, BlackjackEnv):
+            rows = rows[:, _TOTAL_UPCARD_SOFT]
+        masks = MASK[situation, : len(ACTIONS) if isinstance(self.base, BlackjackEnv) else 2]
+        if has_own_mask(env):
+            masks = self._own_masks(rows, situation, up + 1)
+
+        first, which = distinct(np.column_stack([rows, masks]))
+        self.number = np.full(DECISIONS, -1)
+        self.number[self.met] = which
+        self.masks = masks[first].astype(np.int8)
+        self.seen = self._through_wrappers([*map(self._raw, rows[first])])
+        self._examples = [*zip(HAND[situation[first]], up[first] + 1, strict=True)]
+
+    def _raw(self, row: Array) -> Any:
+        return row if isinstance(self.base, BlackjackEnv) else tuple(row.tolist())
+
+    def _through_wrappers(self, raw: list[Any]) -> list[Any]:
+        if not self.wrappers:
+            return raw
+        try:
+            # Copies, so that finding a wrapper to have state does not change that state.
+            copies = [copy.deepcopy(one, {id(one.env): one.env}) for one in self.wrappers]
+            seen = [copy.deepcopy(_wrap(copies, observation)) for observation in raw]
+            again = [copy.deepcopy(_wrap(copies, observation)) for observation in raw[::-1]]
+        except Exception as error:
+            raise Inexact(f"a wrapper cannot be tried on one observation ({error!r})") from error
+        if not data_equivalence(seen, again[::-1], exact=True):
+            raise Inexact("an observation wrapper has state, so one hand does not look the same")
+        return seen
+
+    def _own_masks(self, rows: Array, situations: Array, upcards: Array) -> Array:
+        self._through_wrappers([*map(self._raw, rows[:: len(rows) // 100 + 1])])  # Stateless?
+        masks = []
+        with _borrowed(self.base):
+            for row, situation, upcard in zip(rows, situations, upcards.tolist(), strict=True):
+                pose(self.base, situation, upcard)
+                _wrap(self.wrappers, self._raw(row))  # A mask may go by the latest observation.
+                masks.append(mask_of(self.env))
+        return np.array(masks)
+
+    def states(self) -> list[State]:
+        chances = np.bincount(self.number[self.met], _opening_chances(self.game)[self.met])
+        columns = zip(self.seen, self.masks, chances, self._examples, strict=True)
+        return [
+            State(key_of(seen), mask, chance, kinds_of(*example))
+            for seen, mask, chance, example in columns
+        ]
+
+    def _ask(self, agent: Agent, number: int) -> Array:
+        answer = agent(copy.copy(self.seen[number]), self.masks[number].copy())
+        if agent.memory is not None:
+            raise Inexact("the model is recurrent, so its answer depends on the steps before")
+        return answer
+
+    def answers(self, agent: Agent) -> Array:
+        """[question, action]: probabilities, once they are known to depend on nothing else."""
+        count = len(self.seen)
+        answers = np.array([self._ask(agent, number) for number in range(count)])
+        order = np.random.default_rng(0).permutation(count)
+        for number in np.resize(order, agent.repeats).tolist():
+            if np.abs(self._ask(agent, number) - answers[number]).max() > _TOLERANCE:
+                raise Inexact(
+                    f"the agent's answer to {brief(self.seen[number])} varies when it is asked "
+                    "again (turn exploration off, or return probabilities)"
+                )
+        self._check_in_play(agent, answers)
+        return answers
+
+    def _check_in_play(self, agent: Agent, answers: Array) -> None:
+        """Catch whatever reads the environment instead of the observation."""
+        rng = np.random.default_rng(0)
+        with _borrowed(self.base) as observation:
+            for _ in range(_TRIAL_STEPS):
+                action = 0
+                if decision := decision_in(self.base):
+                    situation, upcard = decision
+                    number = self.number[situation, upcard - 1]
+                    seen, mask = _wrap(self.wrappers, observation), mask_of(self.env)
+                    if (mask != self.masks[number]).any():
+                        raise Inexact("the action mask depends on more than the cards in view")
+                    if np.abs(agent(seen, mask) - answers[number]).max() > _TOLERANCE:
+                        raise Inexact("the agent or a wrapper looks at more than the observation")
+                    action = rng.choice(np.flatnonzero(MASK[situation]))
+                observation, _, over, *_ = self.base.step(action)
+                if over:
+                    observation, _ = self.base.reset()
+
+    def strategy(self, agent: Agent) -> Strategy:
+        """What the environment really does with the agent's answer to every decision."""
+        situation, up = np.nonzero(self.met)
+        answers = self.answers(agent)[self.number[self.met]]
+        illegal = answers * ~MASK[situation, : answers.shape[1]]
+        if getattr(self.base, "strict", False) and illegal.any():
+            wrong, action = np.argwhere(illegal)[0]
+            seen = self.seen[self.number[situation[wrong], up[wrong]]]
+            raise InputError(
+                f"The agent would {ACTIONS[action]} on {brief(seen)}, where a strict "
+                "environment raises. Score it on one with strict=False."
+            )
+        weights = np.zeros(SHAPE)
+        for action, chances in enumerate(answers.T):
+            played = np.array([played_as(action, legal) for legal in range(len(MASKS))])
+            weights[situation, up, played[LEGAL[situation]]] += chances
+        return Strategy.weighted(weights)

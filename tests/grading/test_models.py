@@ -1,0 +1,103 @@
+"""Real Stable-Baselines3 models, against that library's own way of playing them."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.envs.toy_text.blackjack import sum_hand
+
+import holecard
+from holecard import InputError
+
+pytestmark = pytest.mark.torch
+ROUNDS = 300
+SMALL = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0}
+
+
+def boxed():
+    space = gym.spaces.Box(0, 32, (3,))
+    return gym.wrappers.TransformObservation(gym.make("Blackjack-v1"), np.float32, space)
+
+
+def tables(make=boxed):
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    return DummyVecEnv([make])
+
+
+def evaluated(model, venv, evaluate=None):
+    from stable_baselines3.common.evaluation import evaluate_policy
+
+    venv.seed(0)
+    return pytest.approx((evaluate or evaluate_policy)(model, venv, ROUNDS, warn=False)[0])
+
+
+def test_a_mask_and_a_monitor():
+    from sb3_contrib import MaskablePPO
+    from sb3_contrib.common.maskable.evaluation import evaluate_policy
+    from sb3_contrib.common.wrappers import ActionMasker
+    from stable_baselines3.common.monitor import Monitor
+
+    def mask(env):
+        hits = sum_hand(env.unwrapped.player) < 17
+        return np.array([not hits, hits])
+
+    env = Monitor(ActionMasker(boxed(), mask))
+    model = MaskablePPO("MlpPolicy", env, **SMALL)
+    assert holecard.score(model, env).ev == pytest.approx(-0.07585, abs=5e-6)
+    played = holecard.simulate(model, env, ROUNDS)
+    assert played.ev == evaluated(model, tables(lambda: env), evaluate_policy)
+
+
+@pytest.mark.parametrize(("algo", "options"), [("PPO", SMALL), ("DQN", {"seed": 0})])
+def test_normalised_observations(algo, options):
+    import stable_baselines3
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    algo = getattr(stable_baselines3, algo)
+    venv = VecNormalize(tables(), norm_reward=False)
+    model = algo("MlpPolicy", venv, **options).learn(64)
+    venv.training = False
+    assert holecard.simulate(model, boxed(), ROUNDS).ev == evaluated(model, venv)
+    ev = holecard.score(model, boxed()).ev
+
+    def by_hand(observation):
+        return model.predict(venv.normalize_obs(observation), deterministic=True)[0]
+
+    assert holecard.simulate(by_hand, boxed(), ROUNDS).ev == evaluated(model, venv)
+    assert ev != holecard.score(model.policy, boxed()).ev  # Which is given raw observations.
+    model.save("model")
+    with pytest.raises(InputError, match="loaded without it"):
+        holecard.score(algo.load("model"), boxed())
+    assert holecard.score(algo.load("model", env=venv), boxed()).ev == ev
+    twice = gym.wrappers.TransformObservation(boxed(), lambda seen: venv.normalize_obs(seen), None)
+    with pytest.raises(InputError, match="holecard does the normalising"):
+        holecard.score(model, twice)
+
+    algo("MlpPolicy", tables(), **options).learn(64).save("plain")
+    assert holecard.simulate(algo.load("plain"), boxed(), 10).rounds == 10
+
+
+def test_a_recurrent_model():
+    from sb3_contrib import RecurrentPPO
+
+    model = RecurrentPPO("MlpLstmPolicy", boxed(), **SMALL)
+    with pytest.raises(InputError, match=r"recurrent.*simulate"):
+        holecard.score(model, boxed())
+    assert holecard.simulate(model, boxed(), ROUNDS).ev == evaluated(model, tables())
+
+
+def test_other_vector_wrappers_are_refused():
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import VecFrameStack
+
+    with pytest.raises(InputError, match="VecFrameStack"):
+        holecard.simulate(PPO("MlpPolicy", VecFrameStack(tables(), 2), **SMALL), boxed())
+
+
+def test_a_tensor_with_gradients():
+    import torch
+
+    stands = torch.tensor([1.0, 0.0], requires_grad=True)
+    for answer in (stands, [*stands]):
+        score = holecard.score(lambda _, answer=answer: answer, "gymnasium")
+        assert score.ev == pytest.approx(-0.18292, abs=5e-6)
