@@ -86,7 +86,7 @@ def test_runs_without_out_get_their_own_folders(cli, tmp_path):
         ("train --step-size 0.1", "no step_size"),
         ("train --spread 8", "observe count"),
         ("train --observe shoe --system ko", "system"),
-        ("train --observe count --algo dqn", "algo"),
+        ("train --observe shoe --algo sarsa", "cannot observe shoe"),
         ("train --out file/run", "Cannot write"),
         ("train --out file", "Cannot write"),
         ("train --colour", "--colour"),

@@ -21,6 +21,8 @@ def shortened(words):
         limits["--rounds"] = "200k" if "count" in words else "10k"
     if words[0] in ("compare", "reproduce"):
         limits["--seeds"] = "2"
+    if words[0] == "compare" and "count" in words:
+        limits["--test-rounds"] = "100k"
     for option, value in limits.items():
         at = words.index(option) if option in words else len(words)
         words[at : at + 2] = option, value

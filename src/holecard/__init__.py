@@ -13,11 +13,14 @@ if TYPE_CHECKING:
     from holecard.game.rules import Rules as Rules
     from holecard.grading.api import score as score
     from holecard.grading.api import simulate as simulate
+    from holecard.learners.base import BatchLearner as BatchLearner
     from holecard.learners.base import Learner as Learner
+    from holecard.learners.steps import Seen as Seen
+    from holecard.learners.steps import Step as Step
+    from holecard.learners.steps import Steps as Steps
     from holecard.published.api import reproduce as reproduce
     from holecard.saving import load as load
     from holecard.saving import save as save
-    from holecard.simulation.tally import Tally as Tally
     from holecard.solving.api import advise as advise
     from holecard.solving.api import solve as solve
     from holecard.solving.api import transitions as transitions
@@ -34,8 +37,8 @@ _HOMES = {
     "support.errors": ["InputError", "Interrupted", "Unsaved"],
     "game.rules": ["Rules"],
     "strategy.table": ["Strategy"],
-    "learners.base": ["Learner"],
-    "simulation.tally": ["Tally"],
+    "learners.base": ["Learner", "BatchLearner"],
+    "learners.steps": ["Seen", "Step", "Steps"],
     "solving.api": ["solve", "advise", "values", "transitions"],
     "grading.api": ["score", "simulate"],
     "training.api": ["train", "compare"],

@@ -53,14 +53,11 @@ def test_hands_add_up():
 
 def play_at_random(felt, rng):
     """The decisions of one round."""
-    *_, upcard, _, legal, over = felt.start(None, rng)
-    met = []
-    while not over:
-        met.append((felt.tables[0]["situation"], upcard - 1))
-        actions = np.flatnonzero(MASKS[legal])
-        *_, legal, over = felt.step(
-            4 if 4 in actions else int(rng.choice([*actions, *actions[1:2]]))
-        )
+    glance, met = felt.begin(dealt=False), []
+    while not glance.over:
+        met.append((felt.tables[0]["situation"], glance.upcard - 1))
+        actions = np.flatnonzero(MASKS[glance.legal])
+        glance = felt.step(4 if 4 in actions else int(rng.choice([*actions, *actions[1:2]])))
     return met
 
 

@@ -5,13 +5,11 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
-from holecard.game.actions import DOUBLE, HIT, SPLIT, STAND
-from holecard.game.shoe import stack
+from holecard.game.actions import HIT, STAND
 from holecard.learners import tabular
-from holecard.learners.base import Settings
 from holecard.learners.network import descend, forward, new_network
 from holecard.learners.policy_gradient import reinforce, uniform_states
-from holecard.learners.registry import LEARNERS, learner_class
+from holecard.learners.registry import LEARNERS
 from tests.helpers import random_rules
 
 # Rounds, and the most regret in points that is allowed after them.
@@ -85,19 +83,6 @@ def test_a_run_can_be_played_under_other_rules():
         assert holecard.score(run, rules).regret < 0.002
 
 
-def test_each_split_hand_is_credited_with_its_own_result():
-    learner = tabular.MonteCarlo(Rules(), "total", 1, 0, Settings(exploration=0))
-    rows = learner.states.rows.tolist()
-    pair, eleven, eighteen = (
-        rows.index(row)
-        for row in ([16, 0, 9, 1, 1, 1, 1, 1], [11, 0, 9, 1, 1, 1, 0, 0], [18, 0, 9, 1, 1, 1, 0, 0])
-    )
-    learner.memory["best"][[pair, eleven]] = SPLIT, DOUBLE
-    stack(learner.tables["shoe"], [8, 9, 8, 10, 3, 10, 10])
-    assert learner.learn(1).total == 1
-    assert learner.values()[[pair, eleven, eighteen], [SPLIT, DOUBLE, STAND]].tolist() == [1, 2, -1]
-
-
 @pytest.mark.parametrize(
     ("method", "worth"),
     [
@@ -148,22 +133,6 @@ def test_back_propagation_follows_the_gradient():
     assert np.allclose(network.inner, expected[0], atol=1e-6) and np.allclose(
         network.outer, expected[1], atol=1e-6
     )
-
-
-def test_rollouts_tie_each_choice_to_its_own_hand():
-    learner = learner_class("ppo")(Rules(decks="inf"), "total", 10**6, 0, Settings())
-    learner.behaviour = lambda: learner.states.legal * np.array([1, 1, 1, 1, 9.0])
-    choices, rewards = learner._collect()
-    assert (choices["following"][:, 1] >= 0).sum() > 300
-    final = (choices["following"] < 0).all(axis=1)
-    assert (choices["outcome"][final] == choices["reward"][final]).all()
-    rows, onward = learner.states.rows, choices[choices["following"][:, 0] >= 0]
-    assert (
-        rows[onward["following"][:, 0], 2] == rows[onward["state"], 2]
-    ).all()  # The same upcard.
-    doubles = choices[choices["action"] == DOUBLE]
-    assert set(doubles["reward"]) == {-2, 0, 2}
-    assert abs(choices["reward"].sum() - rewards.sum()) < 0.05 * len(rewards)  # Less the naturals.
 
 
 def test_without_the_extra_the_error_names_the_install_command(monkeypatch):

@@ -52,7 +52,9 @@ def test_a_format_1_comparison_opens_with_its_figures(tmp_path):
     recorded = json.loads((SAVED / "compare" / "run.json").read_text())
     old = holecard.load(SAVED / "compare")
     for comparison in (old, holecard.load(holecard.save(old, "copy"))):
-        assert [result._asdict() for result in comparison.results] == recorded["results"]
+        rows = [result._asdict() for result in comparison.results]
+        assert [row.pop("track") for row in rows] == ["model-free", "knows-rules"]
+        assert rows == recorded["results"]
         assert comparison.contests() == recorded["contests"]
         assert comparison.finals("model").mean() == pytest.approx(recorded["results"][1]["regret"])
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import holecard
-from holecard import Rules, Strategy, Tally
-from holecard.game.count import COUNTS, new_watches
+from holecard import Rules, Strategy
+from holecard.game.count import COUNTS, NO_COUNT, new_watches
 from holecard.game.table import new_tables
 from holecard.simulation.plain import play_rounds
 from holecard.simulation.result import Simulation
-from holecard.simulation.simulate import NO_COUNT
+from holecard.simulation.tally import Tally
 from holecard.strategy.counter import counter_of
 
 RUNS = 4000

@@ -73,8 +73,8 @@ def test_more_seeds_are_added_and_fewer_take_nothing_away(out):
 def test_an_edited_learner_is_run_again_and_the_old_figures_are_set_aside(tmp_path):
     def learner(sign):
         class Mine(QLearning):
-            def values(self):
-                return sign * super().values()
+            def values(self, seen):
+                return sign * super().values(seen)
 
         return Mine
 
@@ -195,7 +195,8 @@ def test_one_failed_run_stops_no_other_and_is_tried_again():
             super().start()
 
     first = holecard.compare([Flaky], rounds=1000, seeds=3)
-    assert first.failures == [("Flaky", 1, "ZeroDivisionError: bad luck")]
+    ((algo, seed, error),) = first.failures
+    assert (algo, seed) == ("Flaky", 1) and error.startswith("ZeroDivisionError: bad luck (line")
     assert first.results[0].seeds == 2 and "bad luck" in (first.folder / "report.html").read_text()
     Flaky.broken = False
     assert holecard.compare([Flaky], rounds=1000, seeds=3).results[0].seeds == 3
@@ -232,7 +233,7 @@ def test_a_sweep_file_whose_names_stay_text(cli, tmp_path):
     [
         ("seeds = 3", "learners is missing"),
         ('learners = ["sarsa", "sarsa"]', "twice"),
-        ('[[learner]]\nalgo = "sarsa"\nalpha = 0.1', "no setting 'alpha'"),
+        ('[[learner]]\nalgo = "sarsa"\nalpha = 0.1', "no alpha"),
         ('[[learner]]\nalgo = "model"\nstep_size = 0.1', "no step_size"),
         ('[[learner]]\nalgo = "sarsa"\nstep_size = []', "runs"),
         ("[[learner]]\nstep_size = 0.1", "needs an algo"),

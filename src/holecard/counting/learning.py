@@ -1,40 +1,79 @@
-"""Learning a counter, then measuring it on other shoes."""
+"""Any learner as a counter: it learns the plays, other rounds set the bets, and more test both."""
 
 import time
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from holecard.counting.measure import CountingPlayer, Measured, measure
-from holecard.counting.memorise import memorise, strategy_at
+from holecard.counting.linear import linear_player, play_linear
+from holecard.counting.measure import CountingPlayer, Measured, dealer_of, measure
+from holecard.counting.memorise import memorise
 from holecard.counting.ramp import Betting, best_ramp, pooled, ramp_of
 from holecard.counting.run import CountRun
+from holecard.game.actions import ACTIONS
 from holecard.game.cards import DECK
-from holecard.game.count import COUNTS, System
+from holecard.game.count import COUNTS, NO_COUNT, System
 from holecard.game.rules import Rules
-from holecard.learners.linear import PLAY, WEIGH_EDGE, Evidence, play_linear
-from holecard.learners.regression import Regression, least_squares, symmetric
-from holecard.simulation.simulate import NO_COUNT
+from holecard.learners.loop import Loop
+from holecard.learners.regression import least_squares, symmetric
+from holecard.simulation.simulate import Dealer, deal_out
 from holecard.support.compiled import Array
 from holecard.support.errors import Interrupted
 from holecard.support.threads import Progress
 
-# Rounds to learn from, and rounds to test on.
-BUDGETS = {"count": (1_500_000_000, 2_000_000_000), "shoe": (2_500_000_000, 1_500_000_000)}
+TEST_ROUNDS = {"count": 2_000_000_000, "shoe": 1_500_000_000}
+_HURRIED = 20_000_000  # After Ctrl-C, the most rounds for the bets and for the test.
+_EDGE, _BETS = 2**32, 2**33  # Where their jobs are numbered from, so that no test has their shoes.
+
+Play = Callable[[Dealer, int, float], Array]  # (dealer, first job, share of the rounds) -> sums
 
 
-class CounterTraining(NamedTuple):
-    rules: Rules
-    observe: Literal["count", "shoe"]
+class Counting(NamedTuple):
+    """What a `Training` needs besides, if it observes the count or the shoe."""
+
     system: System
     spread: float
-    rounds: int
     test_rounds: int
-    seed: int
 
     def describe(self) -> dict[str, Any]:
-        models = {"rules": self.rules, "system": self.system}
-        return self._asdict() | {name: m.model_dump(mode="json") for name, m in models.items()}
+        return self._asdict() | {"system": self.system.model_dump(mode="json")}
+
+
+class _Learned(NamedTuple):
+    player: CountingPlayer
+    bets: Array  # [place in COUNTS]
+    effects: Array | None = None
+
+
+def _bets(sums: Array, spread: float, decimals: int) -> tuple[Array, Array]:
+    """By count: the bet, and what a unit of mean square costs at that bet.
+
+    What raises SCORE is value less bet / 2K of the mean square, and not value alone.
+    """
+    counts, rows = pooled(sums, [])
+    bets, scale = best_ramp(rows, spread, np.ones(len(counts)))
+    bets = np.clip(bets.round(decimals), 1, spread)
+    _, totals, _ = rows.T
+    wins = bets @ totals > 0 and bets.max() > 1
+    by_count = bets[np.maximum(np.searchsorted(counts, COUNTS, "right") - 1, 0)]
+    return by_count, by_count / (2 * scale) * wins
+
+
+def _from_count(loop: Loop, counting: Counting, play: Play) -> _Learned:
+    shape = -1, len(COUNTS), len(ACTIONS)
+    q = np.where(loop.states.legal, loop.values(), -np.inf).reshape(shape)
+    visits = loop.visits.reshape(shape).sum(axis=-1)
+    faced, often = visits.sum(axis=1), visits.sum(axis=0)
+    usual = int(often.argmax())
+    strategy, indices = memorise(loop.rules, q, faced, often, usual, most=None)
+    bold = CountingPlayer(strategy, counting.system, indices)
+    sums = play(dealer_of(bold, loop.rules, 0, loop.budget // 4, loop.seed), _BETS, 1)
+    bets, caution = _bets(sums, counting.spread, decimals=0)  # A person bets whole units.
+    q -= caution[:, None] * loop.mean_squares().reshape(shape)
+    strategy, indices = memorise(loop.rules, q, faced, often * bets, usual)
+    return _Learned(CountingPlayer(strategy, counting.system, indices), bets)
 
 
 def _effects_of_removal(edge: Array, rules: Rules) -> Array:
@@ -42,71 +81,81 @@ def _effects_of_removal(edge: Array, rules: Rules) -> Array:
     cards = 52 * rules.packs
     moved = np.column_stack([np.zeros(10), (DECK / 52 - np.eye(10)) * 52 / (cards - 1)])
     sums = symmetric(edge)
-    covariance = np.linalg.pinv(sums[:-1, :-1], 1e-10) * sums[-1, -1] / max(sums[0, 0], 1)
+    mean_square = sums[-1, -1] / max(sums[0, 0], 1)
+    covariance = np.linalg.pinv(sums[:-1, :-1], 1e-10) * mean_square
     errors = np.sqrt(np.maximum(np.diag(moved @ covariance @ moved.T), 0))
     return np.array([moved @ least_squares(edge), errors])
 
 
-def _finish(
-    learner: Regression, training: CounterTraining, rounds: int
-) -> tuple[CountingPlayer, Betting, Array | None]:
-    """Half of `rounds` weighs the edge before the deal, and the other half sets the bets."""
-    rules, tracks = training.rules, training.observe == "shoe"
-    greedy: Evidence = learner.play(rounds // 2, WEIGH_EDGE)
-    learner.player = learner.player._replace(edge=least_squares(greedy.edge))
-    sums = learner.play(rounds - rounds // 2, PLAY).sums + (not tracks) * greedy.sums
-    counts, rows = pooled(sums, [])
-    bets, scale = best_ramp(rows, training.spread, np.ones(len(counts)))
-    bets = np.clip(bets.round(2 * tracks), 1, training.spread)  # A person bets whole units.
-    by_count = bets[np.maximum(np.searchsorted(counts, COUNTS, "right") - 1, 0)]
-    # What raises SCORE is value less bet / 2K of the mean square, not value alone.
-    wins = bets @ rows[:, 1] > 0 and bets.max() > 1
-    linear = learner.player._replace(caution=by_count / (2 * scale) * wins)
-    betting = Betting(spread=training.spread, ramp=ramp_of(by_count))
-    if tracks:
-        player = CountingPlayer(strategy_at(linear, rules, np.eye(11)[0]), NO_COUNT, linear=linear)
-        return player, betting, _effects_of_removal(greedy.edge, rules)
-    usual = int(sums[:, 0].argmax())
-    strategy, indices = memorise(linear, rules, greedy.faced, sums[:, 0] * by_count, usual)
-    return CountingPlayer(strategy, training.system, indices), betting, None
+def _from_shoe(loop: Loop, counting: Counting, play: Play) -> _Learned:
+    """Half of the rounds weigh the edge before the deal, and the other half set the bets."""
+    linear, game = linear_player(loop), (loop.rules, loop.seed)
+    edge = play(partial(play_linear, linear, *game, weigh_edge=True), _EDGE, 0.5)
+    linear = linear._replace(edge=least_squares(edge))
+    sums = play(partial(play_linear, linear, *game), _BETS, 0.5)
+    bets, caution = _bets(sums, counting.spread, decimals=2)
+    player = CountingPlayer(
+        linear.from_a_full_shoe(), NO_COUNT, linear=linear._replace(caution=caution)
+    )
+    return _Learned(player, bets, _effects_of_removal(edge, loop.rules))
 
 
-def train_counter(training: CounterTraining, workers: int | None, progress: Progress) -> CountRun:
-    """Learn, then measure on other shoes. After Ctrl-C both are finished in a few seconds."""
-    rules, _, system, _, budget, test_rounds, seed = training
-    played, total, interrupted = 0, budget + test_rounds, False
+def for_the_plays(rounds: int) -> int:
+    """A fifth of a counter's budget is kept to set its bets."""
+    return rounds - rounds // 5
 
-    def note(rounds: int) -> None:
+
+def train_counter(
+    loop: Loop, counting: Counting, request: dict[str, Any], workers: int | None, progress: Progress
+) -> CountRun:
+    """After Ctrl-C the bets and the test are finished in a few seconds."""
+    for_bets, test_rounds = request["rounds"] - loop.budget, counting.test_rounds
+    total, stopped = request["rounds"] + test_rounds, False
+    finish = _from_count if loop.observe == "count" else _from_shoe
+    played = 0
+
+    def onward(done: int, _: int) -> None:
+        progress(played + done, total)
+
+    def play(dealer: Dealer, first_job: int, share: float) -> Array:
         nonlocal played
+        rounds = int(share * for_bets)
+        dealt = deal_out(lambda job, size: dealer(first_job + job, size), rounds, workers, onward)
+        if dealt.rounds < rounds:
+            raise KeyboardInterrupt
         played += rounds
-        progress(played, total)
-
-    learner = Regression(rules, system, seed, workers, note)
-    play_linear(rules, system, learner.player, (seed,), 0)  # Compiles.
-    start = time.perf_counter()
-    try:
-        learner.learn_plays(budget - budget // 5)
-        player, betting, effects = _finish(learner, training, budget // 5)
-    except KeyboardInterrupt:
-        if not learner.player.weights.any():
-            raise
-        interrupted, test_rounds = True, min(test_rounds, 20_000_000)
-        player, betting, effects = _finish(learner, training, min(budget // 5, 20_000_000))
-    seconds = time.perf_counter() - start
+        return dealt.sums
 
     def measured(rounds: int) -> Measured:
-        return measure(
-            player, rules, 0, rounds, seed, workers, lambda n, _: progress(played + n, total)
-        )
+        return measure(learned.player, loop.rules, 0, rounds, loop.seed, workers, onward)
 
+    start = time.perf_counter()
     try:
-        sums, pilot, testing, cut_short = measured(test_rounds)
+        loop.play(loop.budget, onward)
+        played = loop.played
+        learned = finish(loop, counting, play)
     except KeyboardInterrupt:
-        (sums, pilot, testing, _), cut_short = measured(min(test_rounds, 1_000_000)), True
-    request, stopped = training.describe(), interrupted or cut_short
+        if not loop.played:
+            raise
+        stopped, played = True, loop.played
+        for_bets, test_rounds = min(for_bets, _HURRIED), min(test_rounds, _HURRIED)
+        learned = finish(loop, counting, play)
+    seconds = time.perf_counter() - start
+    try:
+        test = measured(test_rounds)
+    except KeyboardInterrupt:
+        test, stopped = measured(min(test_rounds, 1_000_000)), True
     run = CountRun(
-        request, rules, player, betting, sums, pilot, seconds + testing, stopped, effects
+        request,
+        loop.rules,
+        learned.player,
+        Betting(spread=counting.spread, ramp=ramp_of(learned.bets)),
+        test.sums,
+        test.pilot,
+        seconds + test.seconds,
+        stopped or test.interrupted,
+        learned.effects,
     )
-    if stopped:
+    if run.interrupted:
         raise Interrupted(run)
     return run

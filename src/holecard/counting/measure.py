@@ -1,23 +1,16 @@
 """Playing a counter's rounds: those that are priced, and a pilot on which to choose the bets."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from holecard.counting.linear import LinearPlayer, play_linear
 from holecard.exact.solution import solution_of
 from holecard.game.count import System, check_countable
 from holecard.game.rules import Rules
-from holecard.learners.linear import LinearPlayer, play_linear
-from holecard.simulation.simulate import (
-    FAST_FROM,
-    JOB,
-    NO_COUNT,
-    Dealer,
-    Dealt,
-    deal_out,
-    dealer_for,
-)
+from holecard.simulation.simulate import FAST_FROM, JOB, Dealer, Dealt, deal_out, dealer_for
 from holecard.strategy.chart import Chart
 from holecard.strategy.counter import NO_INDICES, Indices
 from holecard.strategy.table import Strategy
@@ -49,11 +42,11 @@ class Measured(NamedTuple):
     interrupted: bool
 
 
-def _dealer(player: CountingPlayer, rules: Rules, others: int, rounds: int, seed: int) -> Dealer:
+def dealer_of(player: CountingPlayer, rules: Rules, others: int, rounds: int, seed: int) -> Dealer:
     if linear := player.linear:
         if others:
             raise InputError("A player learned from the shoe plays alone. Leave out other players.")
-        return lambda job, rounds: play_linear(rules, NO_COUNT, linear, (seed, job), rounds).sums
+        return partial(play_linear, linear, rules, seed)
     return dealer_for(
         player.strategy,
         rules,
@@ -81,7 +74,7 @@ def measure(
     bets, a stopped one has its share, and the default one takes 5% longer.
     """
     check_countable(rules)
-    dealer = _dealer(player, rules, others, rounds, seed)
+    dealer = dealer_of(player, rules, others, rounds, seed)
 
     def with_pilot(job: int, size: int) -> Array:
         sums = dealer(job, size)
@@ -101,7 +94,7 @@ def measure(
 def play_pilot(player: CountingPlayer, rules: Rules, others: int, rounds: int) -> Array:
     """The pilot alone, for a run of `rounds` that was saved without one."""
     size = JOB * math.ceil(math.sqrt(rounds / JOB))
-    dealer = _dealer(player, rules, others, size, seed=0)
+    dealer = dealer_of(player, rules, others, size, seed=0)
     dealt = deal_out(lambda job, rounds: dealer(_PILOT + job, rounds), size)
     if dealt.rounds < size:
         raise KeyboardInterrupt

@@ -4,22 +4,26 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
+from holecard.counting.linear import WEIGHTS, LinearPlayer
 from holecard.counting.measure import CountingPlayer
 from holecard.counting.ramp import Betting
 from holecard.counting.read_indices import indices_from
 from holecard.counting.run import CountRun
+from holecard.game.actions import ACTIONS, SURRENDER
 from holecard.game.count import COUNTS, System
+from holecard.game.house import house_of
 from holecard.game.rules import Others, Rules
-from holecard.learners.linear import LinearPlayer, new_player
+from holecard.game.situations import DECISIONS, HAND, MASK
 from holecard.runs.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unpacking
 from holecard.runs.folder import Folder
 from holecard.runs.manifest import read_manifest
 from holecard.runs.sources import NAMES
 from holecard.strategy.chart import Chart, chart_of
 from holecard.strategy.counter import INDEX_COLUMNS
-from holecard.strategy.rows import Row
+from holecard.strategy.rows import TOTAL_ROW, Row
 from holecard.strategy.table import Strategy
 from holecard.support.checks import Real, check, given
 from holecard.support.compiled import Array
@@ -89,17 +93,37 @@ def _sums(arrays: dict[str, Array], name: str) -> Array:
     return sums
 
 
+def _format_1_states(rules: Rules) -> Array:
+    """They were not saved: a state was a total and an upcard, and whether the peek was to come."""
+    before_peek = MASK[:, SURRENDER, None] & house_of(rules).peek_waits
+    return (TOTAL_ROW[HAND, None] + 28 * before_peek) * 10 + np.arange(10)
+
+
+def _linear(arrays: dict[str, Array], rules: Rules) -> LinearPlayer:
+    states = len(arrays["weights"])
+    state_of = arrays["state_of"] if "state_of" in arrays else _format_1_states(rules)
+    if state_of.shape != DECISIONS or not np.isin(state_of, range(states)).all():
+        raise ValueError(f"`state_of` in {ARRAYS} is not valid")
+    return LinearPlayer(
+        np.ascontiguousarray(state_of, np.int32),
+        shaped(arrays, "weights", (states, len(ACTIONS), WEIGHTS)),
+        shaped(arrays, "mean_square", (states, len(ACTIONS))),
+        shaped(arrays, "insurance", (WEIGHTS,)),
+        shaped(arrays, "edge", (WEIGHTS,)),
+        shaped(arrays, "caution", COUNTS.shape),
+    )
+
+
 def _unpack_count(saved: dict[str, Any], arrays: dict[str, Array]) -> CountRun:
+    request = saved["request"]
+    rules = Rules(**request["rules"])
     linear = effects = None
     if "weights" in arrays:
-        blank = new_player(11)._asdict()
-        linear = LinearPlayer(*(shaped(arrays, name, blank[name].shape) for name in blank))
+        linear = _linear(arrays, rules)
         effects = shaped(arrays, "effects", (2, 10)) if "effects" in arrays else None
     rows = (dict(zip(INDEX_COLUMNS, map(str, row), strict=True)) for row in saved["indices"])
     indices = indices_from([("indices", row) for row in rows])
     strategy = Strategy(arrays["probabilities"])
-    request = saved["request"]
-    rules = Rules(**request["rules"])
     check("others", request.get("others", 0), Others)
     return CountRun(
         request=request,

@@ -5,7 +5,7 @@ from holecard.counting.read_indices import WELL_KNOWN, read_indices
 from holecard.counting.run import CountRun
 from holecard.counting.words import amount, signed
 from holecard.game.count import new_watches
-from holecard.pages.words import Table
+from holecard.pages.words import Table, what_it_was_given
 from holecard.strategy.chart import Chart
 from holecard.strategy.counter import Indices
 
@@ -58,6 +58,9 @@ def _bets(run: CountRun) -> str:
 def setup_lines(run: CountRun) -> list[str]:
     game = f"Rules: {run.rules}. Other players: {run.others or 'none'}."
     lines = [game, *_count(run), _play(run), _bets(run)]
+    if run.learned:  # Format 1 had one counter, and did not name it.
+        algo, track = run.request.get("algo", "model"), run.request.get("track", "knows-rules")
+        lines.append(what_it_was_given(algo, track, run.request["observe"]))
     if run.interrupted:
         carry_on = "" if run.learned else " Repeat it with its folder as --out to carry on."
         lines.append(f"This run was stopped early.{carry_on}")

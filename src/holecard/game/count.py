@@ -102,6 +102,9 @@ def _sense(tags: Sequence[float]) -> float:
     return float(covariance[0, 1] / scale) if len(set(tags)) > 1 else 0.0
 
 
+NO_COUNT = System(tags=(0,) * 10)
+
+
 def read_system(system: Any) -> System:
     """A `System` from a name, from ten tags, from tags by card, or from itself."""
     if isinstance(system, System):

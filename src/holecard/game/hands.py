@@ -30,7 +30,9 @@ def _enumerate() -> tuple[Array, Array]:
     found = order[np.searchsorted(keys, keys[:, None] + _DIGITS, sorter=order) % len(keys)]
     hard = (cards @ _VALUES)[:, None] + _VALUES
     following = np.where(hard <= 21, found, len(keys) + hard - 22)
-    return np.pad(cards, ((0, 10), (0, 0))), np.pad(following, ((0, 10), (1, 0)))
+    following = np.pad(following, ((0, 10), (1, 0)))
+    following[:, 0] = np.arange(len(following))
+    return np.pad(cards, ((0, 10), (0, 0))), following
 
 
 _cards, _following = _enumerate()
@@ -40,7 +42,7 @@ TWO_CARDS = slice(11, 66)
 
 CARDS = _cards.astype(np.uint8)  # [hand, card - 1]: how many of that card it holds
 KEY = _cards @ _DIGITS  # Keys add up as the cards do, also past a bust.
-NEXT = _following.astype(np.uint16)  # [hand, card]: the hand after taking that card
+NEXT = _following.astype(np.uint16)  # [hand, card]: the hand after that card; 0 is no card
 SIZE = _cards.sum(axis=1).astype(np.uint8)
 HARD = np.concatenate([_cards[:BUST] @ _VALUES, np.arange(22, 32)]).astype(np.uint8)
 SOFT = (_cards[:, 0] > 0) & (HARD <= 11)

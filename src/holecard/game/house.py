@@ -123,7 +123,7 @@ class House(NamedTuple):
     """The functions above, tabulated for array code."""
 
     legal: Array  # [hand, split card, whether there is room for another hand]
-    awaits_dealer: Array  # [hand], not from a split
+    awaits_dealer: Array  # [hand, whether from a split]
     dealer_draws: Array  # [hand]
     payoff: Array  # [hand, whether from a split, ending]
     surrender_payoff: Array  # [ending]
@@ -138,9 +138,9 @@ def _tabulate(packed: Array, house: House) -> None:
             for room in range(2):
                 held = rules.max_hands - room
                 house.legal[hand, split_card, room] = legal_actions(rules, hand, split_card, held)
-        house.awaits_dealer[hand] = awaits_dealer(rules, hand, 0)
         house.dealer_draws[hand] = dealer_draws(rules, hand)
         for split in range(2):
+            house.awaits_dealer[hand, split] = awaits_dealer(rules, hand, split)
             for ending in range(len(ENDINGS)):
                 house.payoff[hand, split, ending] = payoff(rules, hand, split, ENDINGS[ending])
     for ending in range(len(ENDINGS)):
@@ -154,7 +154,7 @@ def house_of(rules: Rules) -> House:
     hands = len(TOTAL)
     house = House(
         np.empty((hands, 11, 2), np.uint8),
-        np.empty(hands, bool),
+        np.empty((hands, 2), bool),
         np.empty(hands, bool),
         np.empty((hands, 2, len(ENDINGS))),
         np.empty(len(ENDINGS)),

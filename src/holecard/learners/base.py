@@ -1,72 +1,87 @@
-"""What every learner is: something that plays rounds and has a strategy to show for it."""
+"""What every learner is: something that chooses actions and learns from what followed."""
 
 from abc import ABC, abstractmethod
-from typing import Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from holecard.game.observations import Observe
-from holecard.game.rules import Rules
-from holecard.learners.states import states_of
-from holecard.simulation.tally import Tally
-from holecard.strategy.table import Strategy
-from holecard.support.checks import Checked, Real, Share, Whole
+from holecard.game.house import House
+from holecard.learners.states import HandStates, States
+from holecard.learners.steps import Seen
+from holecard.support.checks import Real, Whole
 from holecard.support.compiled import Array
-from holecard.support.errors import InputError
+
+StepSize = Annotated[Real, Field(gt=0, le=1)]
+Hidden = Annotated[Whole, Field(ge=0, le=1024)]
 
 
-class Settings(Checked):
-    """What a user may set. A learner follows its own schedule for anything left out."""
+class Game(NamedTuple):
+    """How hands add up and are paid. It holds nothing about the deck."""
 
-    step_size: Annotated[Real, Field(gt=0, le=1)] | None = None
-    discount: Share | None = None
-    exploration: Share | None = None
-    hidden: Annotated[Whole, Field(ge=0, le=1024)] | None = None
-
-    def given(self) -> dict[str, float]:
-        return self.model_dump(exclude_none=True)
+    after: Array  # [hand, card]: the hand after taking that card. Hand 0 is empty.
+    cards: Array  # [hand, card - 1]: how many of that card it holds
+    total: Array  # [hand]
+    house: House  # What is legal, when the dealer draws, and what each hand is paid.
+    states: HandStates
+    max_hands: int
+    peek: bool
 
 
 class Learner(ABC):
-    """Subclass this and pass the class to `holecard.train` as `algo`."""
+    """Subclass this, and pass the class to `holecard.train` or `holecard.compare`.
 
-    default_rounds: ClassVar[int] = 100_000_000
-    takes: ClassVar[tuple[str, ...]] = ("step_size", "discount", "exploration")
+    Annotated class attributes, such as `c: float = 1.0`, are its settings. holecard deals, one
+    round at a time: it calls `act` at each choice and, when the round is over, `learn` with each
+    choice that was made, the last first. docs/learners.md has the whole interface.
+    """
 
-    def __init__(
-        self,
-        rules: Rules,
-        observe: Observe,
-        rounds: int,
-        seed: int,
-        settings: Settings,
-        workers: int | None = None,
-    ) -> None:
-        self.check(settings)
-        self.rules, self.observe, self.budget, self.seed = rules, observe, rounds, seed
-        self.settings, self.workers = settings, workers
-        self.discount = 1.0 if settings.discount is None else settings.discount
-        self.states = states_of(rules, observe)
-        self.visits = np.zeros(self.states.legal.shape)  # [state, action]
-        self.start()
+    knows_rules: ClassVar[bool] = False  # If so, it gets `self.game` and each step's `cards`.
+    observes: ClassVar[tuple[str, ...]] = ("total", "composition", "count")  # It may add "shoe".
+    stochastic: ClassVar[bool] = False  # If so, it is scored on the softmax of its `values`.
+    default_rounds: ClassVar[int] = 100_000
 
-    @classmethod
-    def check(cls, settings: Settings) -> None:
-        for name in settings.given().keys() - set(cls.takes):
-            raise InputError(f"This algorithm has no {name}. It takes {', '.join(cls.takes)}.")
+    if TYPE_CHECKING:  # Set before `start`.
+        states: States
+        seed: int
+        rng: np.random.Generator
+        budget: int  # Rounds in all.
+        played: int  # Rounds so far.
+        game: Game
 
-    @abstractmethod
-    def start(self) -> None:
+    def start(self) -> None:  # noqa: B027
         """Set up, knowing nothing."""
 
-    @abstractmethod
-    def learn(self, rounds: int) -> Tally:
-        """Play this many more rounds and learn from them. Asked for 0, it only compiles."""
+    def falling(self, start: float, end: float) -> float:
+        """A schedule: it goes from `start` to `end` in a straight line over the budget."""
+        return start + (end - start) * self.played / self.budget
 
     @abstractmethod
-    def values(self) -> Array:
-        """[state, action]: action values or, for a policy learner, preferences."""
+    def act(self, seen: Seen) -> Any:
+        """A legal action: 0 stand, 1 hit, 2 double, 3 surrender, 4 split."""
 
-    def strategy(self) -> Strategy:
-        return self.states.greedy(self.values())
+    @abstractmethod
+    def learn(self, step: Any) -> None:
+        """Learn from a `Step`."""
+
+    @abstractmethod
+    def values(self, seen: Seen) -> Any:
+        """A value or preference for each of the five actions. The best legal one is scored."""
+
+    def mean_squares(self, seen: Seen) -> Any:
+        """Of each action's return, if it is known: a counter's big bets then shun risky plays."""
+        return np.zeros(seen.legal.shape)
+
+
+class BatchLearner(Learner):
+    """Plays many rounds side by side, so that NumPy or PyTorch does the work.
+
+    `act` and `values` get a `Seen` with a row for each choice, and answer with a row for each.
+    `learn` gets the `Steps` of all those rounds at once.
+    """
+
+    default_rounds = 1_000_000
+
+    def batch_size(self) -> int:
+        """The most rounds to play before the next `learn`. By default a small share of the past."""
+        return 16 + self.played // 32

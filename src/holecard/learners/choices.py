@@ -1,18 +1,23 @@
-"""Choosing among legal actions, and handing each choice the rewards that followed from it."""
+"""Choosing among legal actions, for learners that are compiled."""
 
 import numpy as np
 
 from holecard.game.actions import ACTIONS, MASKS
-from holecard.game.chance import STEP, bits
+from holecard.game.chance import GENERATOR, STEP, bits, uniform
 from holecard.support.compiled import Array, Record, kernel
 
 _ACTIONS, _HALF = len(ACTIONS), np.uint64(32)
 _UNLESS_LEGAL = np.where(MASKS, 0.0, -np.inf)
-LEGAL_COUNT = np.array([legal.bit_count() for legal in range(32)], np.uint8)
-NTH_LEGAL = np.array(
-    [sorted(range(_ACTIONS), key=lambda action: ~legal >> action & 1) for legal in range(32)],
-    np.uint8,
-)
+LEGAL_COUNT = MASKS.sum(axis=1).astype(np.uint8)
+NTH_LEGAL = np.argsort(-MASKS, axis=1, kind="stable").astype(np.uint8)
+
+
+def new_dice(rng: np.random.Generator) -> Array:
+    return rng.integers(2**64, size=1, dtype=np.uint64).view(GENERATOR)
+
+
+def as_bits(legal: Array) -> Array:
+    return np.packbits(legal, axis=1, bitorder="little").ravel()
 
 
 @kernel
@@ -29,20 +34,29 @@ def greedy(values: Array, legal: int) -> int:
 def epsilon_greedy(dice: Record, best: int, legal: int, epsilon: float) -> int:
     dice.counter += STEP
     random = bits(dice.counter)  # Half of it says whether to explore, and half what to try.
-    at_random = NTH_LEGAL[legal, (random >> _HALF) * LEGAL_COUNT[legal] >> _HALF]
-    return int(at_random) if np.uint32(random) < epsilon * 2.0**32 else best
+    at_random = np.int64(NTH_LEGAL[legal, (random >> _HALF) * LEGAL_COUNT[legal] >> _HALF])
+    explores = np.uint32(random) < epsilon * 2.0**32
+    return int(best + explores * (at_random - best))
 
 
 @kernel
-def start_returns(table: Record, returns: Array) -> None:
-    """`returns[spot]` is what follows on that spot. Going back over the moves, it begins as the
-    hand's reward.
-    """
-    for spot in range(table.held[0]):
-        returns[spot] = table.spots[spot].reward
+def _sample_each(dice: Array, policy: Array, rows: Array, actions: Array) -> None:
+    for nth in range(len(rows)):
+        point, reached, action = uniform(dice[0]), 0.0, 0
+        for later in range(_ACTIONS - 1, 0, -1):  # As in `sample`, but of a known length.
+            reached += policy[np.uint64(rows[nth]), later]
+            action += point < reached
+        actions[nth] = action
+
+
+def sampled(dice: Array, policy: Array, rows: Array) -> Array:
+    """For each of `rows`, an action drawn by that row of `policy`."""
+    actions = np.empty(len(rows), np.int64)
+    _sample_each(dice, policy, rows, actions)
+    return actions
 
 
 @kernel
-def return_of(move: Record, returns: Array) -> float:
-    """Each split hand is credited with its own result, and a split with both of theirs."""
-    return float(returns[move.spot] + (returns[move.branch] if move.branch else 0.0))
+def onward(worth: Array, following: Array, step: int) -> float:
+    """As `Steps.onward`. `worth` ends in a 0, which is what no step is worth."""
+    return float(worth[following[step, 0]] + worth[following[step, 1]])

@@ -1,8 +1,8 @@
 """Deep Q-learning (Mnih et al., 2015) with action masks.
 
 The loss is the squared error: a Huber loss would not estimate a mean, and rewards here are almost
-all noise. A split's target is the sum of both hands' values.
-Given: the observation, which hand is to act, and each hand's reward.
+all noise. A split's target is the sum of both hands' values. The target network is the network as
+it was before the batch. Given: the features, and each hand's reward.
 """
 
 from typing import Any
@@ -11,54 +11,58 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from holecard.learners.mlp import ADAM, UPDATES, Weights, descend, falling, forward, new_weights
-from holecard.learners.rollouts import CHOICE, BatchLearner
+from holecard.game.actions import ACTIONS
+from holecard.learners.deep import Deep, Weights, descend, forward
+from holecard.learners.states import NONE
+from holecard.learners.steps import Seen, Steps
+from holecard.support.checks import Share
 from holecard.support.compiled import Array
 
-STEP_SIZE, EXPLORATION, REPLAY = 0.002, 0.5, 1_000_000
+STEP_SIZE, REPLAY = 0.002, 1_000_000
 
 
 @jax.jit
-def _update(weights: Weights, moments: Any, features: Any, batch: Any, step_size: float) -> Any:
+def _update(weights: Weights, moments: Any, batch: Any, step_size: float) -> Any:
     def loss(weights: Weights, minibatch: Any) -> Any:
-        state, action, target = minibatch
-        q = (forward(weights, features[state]) * jax.nn.one_hot(action, 5)).sum(axis=1)
+        features, action, target = minibatch
+        q = (forward(weights, features) * jax.nn.one_hot(action, len(ACTIONS))).sum(axis=1)
         return jnp.mean((q - target) ** 2)
 
     return descend(loss, weights, moments, batch, step_size)
 
 
-class DQN(BatchLearner):
-    def build(self) -> None:
-        self.weights = new_weights(self.features.shape[1], self.settings.hidden, 5, self.rng)
-        self.moments, self.inputs = ADAM.init(self.weights), jnp.asarray(self.features)
-        self.replay, self.stored = np.zeros(REPLAY, CHOICE), 0
-        self._evaluate()
+class DQN(Deep):
+    exploration: Share = 0.5
 
-    def _evaluate(self) -> None:
-        """The network's values for every state: the target network until the next batch."""
-        self.q = np.where(self.states.legal, forward(self.weights, self.inputs), -np.inf)
+    def start(self) -> None:
+        super().start()
+        seen = [("state", "i4"), ("shoe", "f4", (self.states.watched,))]
+        step = [*seen, ("action", "i4"), ("reward", "f4"), ("following", "i4", (2,))]
+        self.replay, self.stored = np.zeros(REPLAY, step), 0
 
-    def behaviour(self) -> Array:
-        epsilon = EXPLORATION if self.settings.exploration is None else self.settings.exploration
-        legal, greedy = self.states.legal, np.eye(5)[self.q.argmax(axis=1)]
-        policy: Array = (1 - epsilon) * greedy + epsilon * legal / legal.sum(axis=1, keepdims=True)
-        return policy
+    def behaviour(self, outputs: Array, legal: Array) -> Array:
+        greedy = np.eye(len(ACTIONS))[np.where(legal, outputs, -np.inf).argmax(axis=1)]
+        at_random = legal / legal.sum(axis=1, keepdims=True)
+        return (1 - self.exploration) * greedy + self.exploration * at_random
 
-    def improve(self, choices: Array) -> None:
-        self.replay.put(range(self.stored, self.stored + len(choices)), choices, mode="wrap")
-        self.stored += len(choices)
-        sample = self.replay.take(self.rng.integers(min(self.stored, REPLAY), size=self.batch))
-        worth = np.append(self.q.max(axis=1), 0)  # No following state indexes the 0 at the end.
-        onward = worth[sample["following"][:, 0]] + worth[sample["following"][:, 1]]
-        target = (sample["reward"] + self.discount * onward).astype("f4")
-        batch = [x.reshape(UPDATES, -1) for x in (sample["state"], sample["action"], target)]
+    def keep(self, steps: Steps) -> None:
+        """What followed a step is stored after it, and so is overwritten after it."""
+        kept = np.empty(len(steps), self.replay.dtype)
+        for name in ("state", "shoe", "action", "reward"):
+            kept[name] = getattr(steps, name)
+        places = (self.stored + steps.following) % REPLAY
+        kept["following"] = np.where(steps.following == NONE, NONE, places)
+        self.replay.put(np.arange(len(steps)) + self.stored, kept, mode="wrap")
+        self.stored += len(steps)
+
+    def improved(self) -> Any:
+        sample = self.replay.take(self.rng.integers(min(self.stored, REPLAY), size=self.size))
+        row, side = np.nonzero(sample["following"] != NONE)
+        following = self.replay.take(sample["following"][row, side])
+        later = Seen(self.states, following["state"], following["shoe"])
+        worth = np.where(later.legal, self.values(later), -np.inf).max(axis=1)
+        target = sample["reward"] + self.discount * np.bincount(row, worth, self.size)
+        features = Seen(self.states, sample["state"], sample["shoe"]).features
         # A long stretch of small steps averages the noise of many replays' worth of rounds.
-        step_size = self.settings.step_size or STEP_SIZE * falling(1, 0.1, self.progress) ** 3
-        self.weights, self.moments = _update(
-            self.weights, self.moments, self.inputs, batch, step_size
-        )
-        self._evaluate()
-
-    def values(self) -> Array:
-        return self.q
+        step_size = self.step_size or STEP_SIZE * self.falling(1, 0.1) ** 3
+        return _update(self.weights, self.moments, (features, sample["action"], target), step_size)

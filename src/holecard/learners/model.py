@@ -10,83 +10,90 @@ import numpy as np
 
 from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
 from holecard.game.hands import BUST, NEXT, PAIR
-from holecard.game.house import DEALER_NATURAL, house_of
-from holecard.game.rules import MAX_HANDS
+from holecard.game.house import DEALER_NATURAL
 from holecard.game.situations import FROM_SPLIT, HAND, situations
-from holecard.game.table import new_tables
-from holecard.learners.base import Learner
-from holecard.learners.counts import AFTER_SPLIT, NO_ROOM, SUCCESSORS, Counts, play_and_count
-from holecard.simulation.tally import Tally
+from holecard.learners.base import BatchLearner
+from holecard.learners.choices import new_dice, sampled
+from holecard.learners.counts import (
+    AFTER_SPLIT,
+    NO_ROOM,
+    SUCCESSORS,
+    count_steps,
+    empty_pool,
+    no_counts,
+    pool_rounds,
+)
+from holecard.learners.states import NONE
+from holecard.learners.steps import Seen, Steps
+from holecard.support.checks import Share
 from holecard.support.compiled import Array
-from holecard.support.threads import in_order, portions
 
 PRIOR_WEIGHT = 10_000.0  # The pooled model counts for this many of a state's own visits.
 DOUBT = 2.0  # An action this many standard errors behind is tried 1/e as often as the best.
 SPREAD = np.array([1.0, 1.0, 2.0, 0.1, 2.0])  # Roughly, by action: the bets that are at stake.
 GROWTH = 0.25  # A plan lasts until experience has grown by this share.
-JOB = 2**22
+POOLED = 2**24  # After so many rounds the pool knows enough.
 
 
-class Model(Learner):
+class Model(BatchLearner):
+    discount: Share = 1.0
+    exploration: Share | None = None
+
+    knows_rules, observes = True, ("total", "composition")
     default_rounds = 600_000_000
-    takes = ("discount", "exploration")
 
     def start(self) -> None:
-        states, self.house = self.states, house_of(self.rules)
-        self.counts, self.jobs = self._no_counts(), 0
-        self.visits, self.q = self.counts.tried, np.zeros(states.legal.shape)
-        self.state_of = np.ascontiguousarray(states.of.T, np.uint32)
+        states, self.house = self.game.states, self.game.house
+        self.counts, self.pool = no_counts(len(states)), empty_pool()
+        self.q, self.dice = np.zeros(states.legal.shape), new_dice(self.rng)
 
         # Where each successor leads follows from how hands add up.
-        hand, up, pair = HAND[states.situation], states.up[:, None], PAIR[HAND[states.situation]]
-        self.hand, self.from_split = hand, FROM_SPLIT[states.situation]
-        self.leads_to = np.column_stack([NEXT[hand, 1:], NEXT[pair, 1:], NEXT[pair, pair]])
-        split_card = np.column_stack([0 * pair] * 10 + [pair] * 11)
-        room = (np.arange(SUCCESSORS) < NO_ROOM) & (self.rules.max_hands > 2)
+        self.hand, self.from_split = HAND[states.situation], FROM_SPLIT[states.situation]
+        pair = PAIR[self.hand]
+        self.leads_to = np.column_stack([NEXT[self.hand, 1:], NEXT[pair, 1:], NEXT[pair, pair]])
+        by_split = np.arange(SUCCESSORS) >= AFTER_SPLIT
+        split_card = pair[:, None] * by_split
+        room = (np.arange(SUCCESSORS) < NO_ROOM) & (self.game.max_hands > 2)
         legal = self.house.legal[self.leads_to, split_card, room.astype(int)]
         situation = situations(np.minimum(self.leads_to, BUST - 1), split_card > 0, legal)
-        self.chooses = (legal != ONLY_STAND) & ((split_card > 0) | (np.arange(SUCCESSORS) < 10))
-        self.successor = states.of[np.where(self.chooses, situation, 0), up]
-        self.chooses &= self.successor >= 0
+        self.chooses = (legal != ONLY_STAND) & ((split_card > 0) == by_split)
+        self.successor = states.of[np.where(self.chooses, situation, 0), states.up[:, None]]
+        self.chooses &= self.successor != NONE
         self.first_choice = (self.from_split == 0) & states.legal[:, SURRENDER]
         self._plan()
-        self._play((0, 0))  # Compiles.
 
-    def _no_counts(self) -> Counts:
-        states = len(self.states)
-        shapes = (states, 5), (states, 5), (states, SUCCESSORS), (10,), (10, 2), (10, 7), (1, 3)
-        return Counts(*map(np.zeros, shapes))
+    def batch_size(self) -> int:
+        return 500 + int((1 + GROWTH) * self.planned_at) - self.played
 
-    def _play(self, job: tuple[int, int]) -> Counts:
-        counts, tables = self._no_counts(), new_tables(self.rules, self.seed, job[0])
-        settled, later = 0.999 if self.discount == 1 else np.inf, np.zeros(MAX_HANDS, np.int64)
-        play_and_count(tables, self.state_of, self.policy, settled, job[1], counts, later)
-        return counts
+    def act(self, seen: Seen) -> Array:
+        return sampled(self.dice, self.policy, seen.state)
 
-    def learn(self, rounds: int) -> Tally:
-        before = self.counts.sums[0].copy()
-        while rounds:
-            batch = min(rounds, 500 + int(GROWTH * self.counts.sums[0, 0]))
-            sizes = list(portions(batch, min(JOB, max(-(-batch // 8), 50_000))))
-            for counts in in_order(self._play, enumerate(sizes, self.jobs), self.workers):
-                for total, more in zip(self.counts, counts, strict=True):
-                    total += more
-            self.jobs, rounds = self.jobs + len(sizes), rounds - batch
+    def learn(self, steps: Steps) -> None:
+        assert steps.cards
+        arrays = steps.state, steps.action, steps.reward, steps.following
+        count_steps(arrays, steps.cards.hand, self.states.legal, self.settled, self.counts)
+        if self.played < POOLED:
+            pool_rounds(steps.cards, self.pool)
+        if self.batch_size() <= 0:
             self._plan()
-        return Tally(*self.counts.sums[0] - before)
+
+    def values(self, seen: Seen) -> Array:
+        if self.planned_at < self.played:
+            self._plan()
+        return self.q[seen.state]
 
     def _pooled_dealer(self) -> tuple[Array, Array]:
         """By upcard: the chance of each ending once play goes on, and of a natural."""
-        naturals = self.counts.naturals
+        naturals = self.pool.naturals
         natural = naturals[:, 1] / np.maximum(naturals.sum(axis=1), 1)
-        drawn = self.counts.endings[:, :DEALER_NATURAL] + 1
-        unseen = natural[:, None] * (not self.rules.peek)
+        drawn = self.pool.endings[:, :DEALER_NATURAL] + 1
+        unseen = natural[:, None] * (not self.game.peek)
         return np.hstack([(1 - unseen) * drawn / drawn.sum(axis=1, keepdims=True), unseen]), natural
 
     def _plan(self) -> None:
-        """Value iteration on the counts, then a policy that tries whatever might be best."""
-        counts, house, legal, up = self.counts, self.house, self.states.legal, self.states.up
-        card = (counts.cards + 1) / (counts.cards + 1).sum()
+        """Value iteration on the counts."""
+        counts, house, legal, up = self.counts, self.house, self.states.legal, self.game.states.up
+        card = (self.pool.cards + 1) / (self.pool.cards + 1).sum()
         endings, natural = self._pooled_dealer()
         standing = house.payoff @ endings.T  # [hand, from a split, upcard - 1]
         if_final = standing[self.leads_to, 1, up[:, None]]
@@ -114,16 +121,19 @@ class Model(Learner):
             if change < 1e-5:
                 break
 
+        self.planned_at, self.policy = self.played, self._exploring()
+        self.settled = (self.policy[:, STAND] >= 0.999) & (self.discount == 1)
+
+    def _exploring(self) -> Array:
+        """A policy that tries whatever might be best."""
+        legal = self.states.legal
         q = np.where(legal, self.q, -np.inf)
-        known = counts.tried + min(PRIOR_WEIGHT, 1 + counts.sums[0, 0] / 20)
+        known = self.counts.tried + min(PRIOR_WEIGHT, 1 + self.played / 20)
         variance = SPREAD**2 / known
         best = q.argmax(axis=1, keepdims=True)
         gap = np.take_along_axis(q, best, 1) - q
         odds = np.exp(-(gap**2) / (variance + np.take_along_axis(variance, best, 1)) / DOUBT**2)
-        if (epsilon := self.settings.exploration) is not None:
+        if (epsilon := self.exploration) is not None:
             odds = epsilon * legal / legal.sum(axis=1, keepdims=True)
             odds += (1 - epsilon) * (np.arange(5) == best)
-        self.policy = odds / odds.sum(axis=1, keepdims=True)
-
-    def values(self) -> Array:
-        return self.q
+        return odds / odds.sum(axis=1, keepdims=True)

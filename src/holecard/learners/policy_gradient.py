@@ -8,16 +8,11 @@ import math
 
 import numpy as np
 
-from holecard.game.chance import sample
-from holecard.game.rules import MAX_HANDS
-from holecard.game.table import act, begin, deal, new_tables
-from holecard.learners.base import Learner
-from holecard.learners.choices import return_of, start_returns
-from holecard.simulation.tally import Tally, add
-from holecard.strategy.table import Strategy
+from holecard.learners.base import BatchLearner, StepSize
+from holecard.learners.choices import new_dice, sampled
+from holecard.learners.steps import Seen, Steps
+from holecard.support.checks import Share
 from holecard.support.compiled import Array, Record, kernel
-
-STEP_SIZE = 0.03
 
 STATE = np.dtype(
     [
@@ -30,8 +25,8 @@ STATE = np.dtype(
 
 
 @kernel
-def reinforce(state: Record, action: int, sampled: float, step_size: float) -> None:
-    advantage, highest, total = sampled - state.baseline, -math.inf, 0.0
+def reinforce(state: Record, action: int, outcome: float, step_size: float) -> None:
+    advantage, highest, total = outcome - state.baseline, -math.inf, 0.0
     state.updates[action] += 1
     state.baseline += advantage * max(1 / state.updates.sum(), 1e-3)
     for other in range(5):
@@ -48,31 +43,9 @@ def reinforce(state: Record, action: int, sampled: float, step_size: float) -> N
 
 
 @kernel
-def _learn(
-    tables: Array,
-    of: Array,
-    states: Array,
-    step_size: float,
-    discount: float,
-    rounds: int,
-    returns: Array,
-    sums: Array,
-) -> None:
-    table = tables[0]
-    for _ in range(rounds):
-        deal(table)
-        begin(table)
-        up = table.upcard - 1
-        while not table.over:
-            act(table, sample(table.dice, states[of[table.situation, up]].policy))
-        add(sums, 0, table.reward)
-
-        start_returns(table, returns)
-        for index in range(table.moved - 1, -1, -1):
-            move = table.moves[index]
-            sampled = return_of(move, returns)
-            returns[move.spot] = discount * sampled
-            reinforce(states[of[move.situation, up]], move.action, sampled, step_size)
+def _learn(memory: Array, seen: Array, actions: Array, returns: Array, step_size: float) -> None:
+    for step in range(len(seen)):
+        reinforce(memory[seen[step]], actions[step], returns[step], step_size)
 
 
 def uniform_states(legal: Array) -> Array:
@@ -82,22 +55,20 @@ def uniform_states(legal: Array) -> Array:
     return states
 
 
-class PolicyGradient(Learner):
-    takes = ("step_size", "discount")
+class PolicyGradient(BatchLearner):
+    step_size: StepSize = 0.03
+    discount: Share = 1.0
+
+    stochastic, default_rounds = True, 100_000_000
 
     def start(self) -> None:
-        self.tables = new_tables(self.rules, self.seed)
-        self.memory = uniform_states(self.states.legal)
-        self.visits = self.memory["updates"]
+        self.memory, self.dice = uniform_states(self.states.legal), new_dice(self.rng)
 
-    def learn(self, rounds: int) -> Tally:
-        returns, sums = np.zeros(MAX_HANDS), np.zeros((1, 3))
-        rates = self.settings.step_size or STEP_SIZE, self.discount
-        _learn(self.tables, self.states.of, self.memory, *rates, rounds, returns, sums)
-        return Tally(*sums[0])
+    def act(self, seen: Seen) -> Array:
+        return sampled(self.dice, self.memory["policy"], seen.state)
 
-    def values(self) -> Array:
-        return self.memory["preferences"]
+    def learn(self, steps: Steps) -> None:
+        _learn(self.memory, steps.state, steps.action, steps.returns(self.discount), self.step_size)
 
-    def strategy(self) -> Strategy:
-        return self.states.weighted(self.memory["policy"])
+    def values(self, seen: Seen) -> Array:
+        return self.memory["preferences"][seen.state]

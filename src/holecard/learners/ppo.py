@@ -2,7 +2,7 @@
 
 One pass over each batch, on full returns. The entropy bonus matters: without it the policy settles
 before it has seen enough of the actions with a large variance. Like DQN it is scored greedily.
-Given: the observation, which hand is to act, and each hand's reward.
+Given: the features, and each hand's reward.
 """
 
 from typing import Any
@@ -10,30 +10,27 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy.special import softmax
 
-from holecard.learners.mlp import ADAM, UPDATES, Weights, descend, falling, forward, new_weights
-from holecard.learners.rollouts import BatchLearner
+from holecard.game.actions import ACTIONS
+from holecard.learners.deep import Deep, Weights, descend, forward
+from holecard.learners.steps import Seen, Steps
+from holecard.support.checks import Share
 from holecard.support.compiled import Array
 
 STEP_SIZE, ENTROPY, CLIP, VALUE_WEIGHT = 0.003, 0.1, 0.2, 0.5
 
 
 @jax.jit
-def _heads(weights: Weights, features: Any, legal: Any) -> tuple[Any, Any]:
-    """Each action's log-probability, and the state's value."""
-    outputs = forward(weights, features)
-    return jax.nn.log_softmax(jnp.where(legal, outputs[:, :5], -1e9)), outputs[:, 5]
-
-
-@jax.jit
-def _update(
-    weights: Weights, moments: Any, inputs: Any, batch: Any, step_size: float, bonus: float
-) -> Any:
+def _update(weights: Weights, moments: Any, batch: Any, step_size: float, bonus: float) -> Any:
     def loss(weights: Weights, minibatch: Any) -> Any:
-        state, action, old_chance, outcome = minibatch
-        logs, value = _heads(weights, inputs[0][state], inputs[1][state])
+        features, legal, action, old_preferences, outcome = minibatch
+        outputs = forward(weights, features)
+        preferences, value = outputs[:, :-1], outputs[:, -1]
+        logs = jax.nn.log_softmax(jnp.where(legal, preferences, -1e9))
+        old_logs = jax.nn.log_softmax(jnp.where(legal, old_preferences, -1e9))
+        ratio = jnp.exp(((logs - old_logs) * jax.nn.one_hot(action, len(ACTIONS))).sum(axis=1))
         advantage = outcome - jax.lax.stop_gradient(value)
-        ratio = jnp.exp((logs * jax.nn.one_hot(action, 5)).sum(axis=1)) / old_chance
         gain = jnp.minimum(ratio * advantage, jnp.clip(ratio, 1 - CLIP, 1 + CLIP) * advantage)
         entropy = -(jnp.exp(logs) * logs).sum(axis=1)
         return jnp.mean(VALUE_WEIGHT * (outcome - value) ** 2 - gain - bonus * entropy)
@@ -41,27 +38,29 @@ def _update(
     return descend(loss, weights, moments, batch, step_size)
 
 
-class PPO(BatchLearner):
-    """`exploration` sets a constant entropy bonus."""
+class PPO(Deep):
+    exploration: Share | None = None  # A constant entropy bonus.
 
-    def build(self) -> None:
-        self.weights = new_weights(self.features.shape[1], self.settings.hidden, 6, self.rng)
-        self.moments = ADAM.init(self.weights)
-        self.inputs = jnp.asarray(self.features), jnp.asarray(self.states.legal)
+    outputs = len(ACTIONS) + 1  # The last is the state's value.
 
-    def behaviour(self) -> Array:
-        return np.exp(self.values())
+    def start(self) -> None:
+        super().start()
+        self.kept: list[tuple[Array, ...]] = []
 
-    def improve(self, choices: Array) -> None:
-        sample = choices.take(self.rng.permutation(len(choices))[: self.batch])
-        fields = "state", "action", "chance", "outcome"
-        batch = [sample[field].reshape(UPDATES, -1) for field in fields]
-        step_size = self.settings.step_size or falling(STEP_SIZE, STEP_SIZE / 100, self.progress)
-        if (bonus := self.settings.exploration) is None:
-            bonus = falling(ENTROPY, ENTROPY / 10, self.progress)
-        self.weights, self.moments = _update(
-            self.weights, self.moments, self.inputs, batch, step_size, bonus
+    def behaviour(self, outputs: Array, legal: Array) -> Array:
+        return softmax(np.where(legal, outputs.astype(float), -np.inf), axis=1)
+
+    def keep(self, steps: Steps) -> None:
+        self.kept.append((steps.state, steps.shoe, steps.action, steps.returns(self.discount)))
+
+    def improved(self) -> Any:
+        rows = self.rng.permutation(self.fresh)[: self.size]
+        columns, self.kept = zip(*self.kept, strict=True), []
+        state, shoe, action, outcome = (np.concatenate(column)[rows] for column in columns)
+        seen = Seen(self.states, state, shoe)
+        batch = seen.features, seen.legal, action, self.values(seen), outcome
+        step_size = self.step_size or self.falling(STEP_SIZE, STEP_SIZE / 100)
+        bonus = (
+            self.falling(ENTROPY, ENTROPY / 10) if self.exploration is None else self.exploration
         )
-
-    def values(self) -> Array:
-        return np.asarray(_heads(self.weights, *self.inputs)[0])
+        return _update(self.weights, self.moments, batch, step_size, bonus)

@@ -1,11 +1,21 @@
-"""The learners by name. Each is imported when asked for, as two of them need JAX."""
+"""Learners by name or from a user's file, and their settings."""
 
+import inspect
+import re
+from collections.abc import Mapping
 from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar, get_origin, get_type_hints
+
+from pydantic import ConfigDict, create_model
 
 from holecard.learners.base import Learner
+from holecard.learners.states import COUNTING, Observed
+from holecard.support.checks import Checked
 from holecard.support.errors import InputError, brief, missing_extra
+from holecard.support.modules import load_module
 
-LEARNERS = {
+LEARNERS = {  # Each is imported when asked for, as two of them need JAX.
     "model": "model.Model",
     "q-learning": "tabular.QLearning",
     "double-q": "tabular.DoubleQ",
@@ -17,20 +27,116 @@ LEARNERS = {
     "dqn": "dqn.DQN",
     "ppo": "ppo.PPO",
 }
+_COUNTERS = LEARNERS | {"model": "regression.Regression"}
+_DECLARATIONS = set(inspect.get_annotations(Learner))
+# A setting of such a name could not be told from an option, or would be overwritten.
+_TAKEN = {
+    *("algo", "name", "observe", "rounds", "rules", "seed", "workers", "out", "force", "progress"),
+    *("system", "rounding", "deck_estimate", "spread", "test_rounds"),
+    *("states", "rng", "budget", "played", "game"),
+}
+_NAMED = re.compile(r"(?P<algo>.+\.py:\w+|[^:]*)(?::(?P<settings>.*))?", re.DOTALL)
+
+
+def split_settings(text: str) -> tuple[str, dict[str, str]]:
+    """`q-learning:step_size=0.1,discount=0.9` or `ucb.py:UCB:c=2`, in its two parts."""
+    named = _NAMED.fullmatch(text.strip())
+    assert named
+    settings: dict[str, str] = {}
+    for setting in filter(None, (named["settings"] or "").split(",")):
+        name, equals, value = (part.strip() for part in setting.partition("="))
+        name = name.replace("-", "_")
+        if not equals or name in settings:
+            raise InputError(
+                f"{brief(text)} is not understood. Give each setting once, as a=1,b=2."
+            )
+        settings[name] = value
+    return named["algo"], settings
 
 
 def name_of(algo: str | type[Learner]) -> str:
-    return algo.strip().lower().replace("_", "-") if isinstance(algo, str) else algo.__name__
-
-
-def learner_class(algo: str | type[Learner]) -> type[Learner]:
     if not isinstance(algo, str):
-        return algo
-    if (name := name_of(algo)) not in LEARNERS:
-        raise InputError(f"There is no algorithm {brief(algo)}. Use {', '.join(LEARNERS)}.")
-    module, kind = LEARNERS[name].split(".")
+        return algo.__name__
+    return algo if ".py" in algo else algo.strip().lower().replace("_", "-")
+
+
+def _from_file(algo: str) -> Any:
+    path, _, name = algo.rpartition(":") if ".py:" in algo else (algo, "", "")
+    found = vars(load_module(Path(path)))
+    if name not in found:
+        learners = [n for n, c in found.items() if _is_learner(c) and not inspect.isabstract(c)]
+        raise InputError(
+            f"Name a learner in {path}, as FILE.py:Class. It has {', '.join(learners) or 'none'}."
+        )
+    return found[name]
+
+
+def _built_in(name: str, observe: Observed) -> Any:
+    if name not in LEARNERS:
+        raise InputError(
+            f"There is no algorithm {brief(name)}. Use {', '.join(LEARNERS)} or FILE.py:Class."
+        )
+    module, kind = (_COUNTERS if observe in COUNTING else LEARNERS)[name].split(".")
     try:
-        found: type[Learner] = getattr(import_module(f"holecard.learners.{module}"), kind)
+        return getattr(import_module(f"holecard.learners.{module}"), kind)
     except ImportError as error:
         raise missing_extra(name, "neural") from error
-    return found
+
+
+def _is_learner(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Learner)
+
+
+def learner_class(algo: str | type[Learner], observe: Observed = "total") -> type[Learner]:
+    name, kind = name_of(algo), algo
+    if isinstance(algo, str):
+        kind = _from_file(name) if ".py" in name else _built_in(name, observe)
+    if not (isinstance(kind, type) and issubclass(kind, Learner)):
+        raise InputError(f"{name} is not a subclass of holecard.Learner.")
+    if missing := sorted(kind.__abstractmethods__):
+        raise InputError(
+            f"{name} lacks {' and '.join(missing)}. A learner has act(seen), learn(step) and "
+            "values(seen), and holecard deals the rounds: see docs/learners.md."
+        )
+    if observe not in kind.observes:
+        raise InputError(
+            f"{name} cannot observe {observe}, only {', '.join(kind.observes)}. A learner that "
+            "reads seen.shoe or seen.features may add the shoe to its `observes`."
+        )
+    return kind
+
+
+def track_of(kind: type[Learner]) -> str:
+    return "knows-rules" if kind.knows_rules else "model-free"
+
+
+def track_by_name(name: str) -> str:
+    """For format 1, which did not record it. A user's learner then dealt its own rounds."""
+    return "knows-rules" if name == "model" else "model-free" if name in LEARNERS else "unknown"
+
+
+def checked_settings(kind: type[Learner], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that were given, as the types that the class declares."""
+    try:
+        hints = get_type_hints(kind, include_extras=True)
+    except NameError as error:
+        raise InputError(f"The annotations of {kind.__name__} cannot be read: {error}.") from None
+    fields: dict[str, Any] = {
+        name: (hint, getattr(kind, name))
+        for name, hint in hints.items()
+        if hasattr(kind, name) and ClassVar not in (hint, get_origin(hint))
+        if name not in _DECLARATIONS and not name.startswith("_")
+    }
+    for name in sorted(fields.keys() & _TAKEN):
+        raise InputError(f"{kind.__name__} has a setting {name}, which holecard uses. Rename it.")
+    for name in sorted(given.keys() - fields.keys()):
+        takes = ", ".join(fields) or "no settings"
+        raise InputError(f"This algorithm has no {brief(name)[1:-1]}. It takes {takes}.")
+    model = create_model("Settings", __base__=_Settings, **{name: fields[name] for name in given})
+    return dict(model(**given))
+
+
+class _Settings(Checked):
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True, allow_inf_nan=False, protected_namespaces=()
+    )

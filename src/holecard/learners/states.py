@@ -1,10 +1,13 @@
 """A learner's states: the decisions it can meet, merged where they look the same to it."""
 
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 
-from holecard.game.actions import STAND
+from holecard.game.actions import ACTIONS, HIT_OR_STAND, MASKS, STAND
+from holecard.game.cards import ACE
+from holecard.game.count import COUNTS
 from holecard.game.house import house_of
 from holecard.game.observations import (
     SPLIT_COLUMN,
@@ -17,47 +20,85 @@ from holecard.game.rules import Rules
 from holecard.game.situations import DECISIONS, HAND, MASK, reachable, situations
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
-from holecard.support.errors import InputError
+
+Observed = Literal["total", "composition", "count", "shoe"]
+COUNTING = ("count", "shoe")
+NONE = -1  # No state, or no step.
 
 
-class States:
-    """Whether a hand came from a split is left out: what matters of it shows in what is legal."""
+def _frozen(array: Array) -> Array:
+    """Later runs get the same arrays, so no learner may write into them."""
+    array.flags.writeable = False
+    return array
+
+
+class HandStates:
+    """Which state each decision is. A model-free learner is not told.
+
+    Whether a hand came from a split is left out: what matters of it shows in what is legal.
+    """
 
     def __init__(self, rules: Rules, observe: Observe) -> None:
         met = reachable(rules)
         seen = np.delete(observations(observe), SPLIT_COLUMN, axis=-1)
         _, look = distinct(seen.reshape(-1, seen.shape[-1]))
         looks, first = np.unique(look[met.ravel()], return_index=True)
-        self.situation, self.up = np.argwhere(met)[first].T  # One decision for each state.
-        self.rows = seen[self.situation, self.up]
-        self.columns = [name for name in column_names(observe) if name != "from_split"]
-        self.legal = MASK[self.situation]
+        self.situation, self.up = _frozen(np.argwhere(met)[first].T)  # A decision for each state.
+        self.rows = _frozen(seen[self.situation, self.up])
+        self.columns = tuple(name for name in column_names(observe) if name != "from_split")
+        self.legal = _frozen(MASK[self.situation])
 
-        state = np.full(look.max() + 1, -1, np.int32)
+        state = np.full(look.max() + 1, NONE, np.int32)
         state[looks] = np.arange(len(looks))
         own = state[look].reshape(DECISIONS)
         # Other rules bring other decisions. Those borrow the state of the same hand, unsplit.
         unsplit = situations(HAND, 0, house_of(rules).legal[HAND, 0, 1])
-        self.of = np.where(own >= 0, own, own[unsplit])  # [situation, upcard - 1], or -1
-        for shared in (self.situation, self.up, self.rows, self.legal, self.of):
-            shared.flags.writeable = False  # Later runs get the same arrays.
+        self.of = _frozen(np.where(own == NONE, own[unsplit], own))  # [situation, upcard - 1]
 
     def __len__(self) -> int:
         return len(self.situation)
 
-    def _spread(self, table: Array, unknown: float) -> Array:
-        if np.isnan(table[self.legal]).any():
-            raise InputError("The learner has a value of NaN for a legal action.")
-        otherwise = np.where(np.arange(5) == STAND, 0.0, unknown)
-        return np.vstack([np.where(self.legal, table, unknown), otherwise])[self.of]
+    def _by_decision(self, table: Array, illegal: float) -> Array:
+        standing = np.where(np.arange(len(ACTIONS)) == STAND, 0.0, illegal)  # The row of NONE.
+        return np.vstack([np.where(self.legal, table, illegal), standing])[self.of]
 
     def greedy(self, values: Array) -> Strategy:
-        return Strategy.greedy(self._spread(values, -np.inf))
+        return Strategy.greedy(self._by_decision(values, -np.inf))
 
     def weighted(self, probabilities: Array) -> Strategy:
-        return Strategy.weighted(self._spread(probabilities, 0.0))
+        return Strategy.weighted(self._by_decision(probabilities, 0.0))
 
 
 @lru_cache(maxsize=4)
-def states_of(rules: Rules, observe: Observe) -> States:
-    return States(rules, observe)
+def hand_states(rules: Rules, observe: Observed) -> HandStates:
+    return HandStates(rules, "composition" if observe == "composition" else "total")
+
+
+class States:
+    """All that a learner can tell apart. A state is a row number in `rows` and `legal`.
+
+    A counter has one more look after those of its hands, the offer of insurance. With a count,
+    each look is `per_look` states in a row, one for each count.
+    """
+
+    def __init__(self, rules: Rules, observe: Observed) -> None:
+        hands = hand_states(rules, observe)
+        rows, legal, self.columns = hands.rows, hands.legal, hands.columns
+        if observe in COUNTING:
+            offer = np.array([0, 0, ACE, *MASKS[HIT_OR_STAND]], rows.dtype)
+            rows, legal = np.vstack([rows, offer]), np.vstack([legal, MASKS[HIT_OR_STAND] > 0])
+        self.one_hot = _frozen(  # [look, feature]
+            np.hstack([np.eye(column.max() + 1, dtype="f4")[column] for column in rows.T])
+        )
+        self.per_look = len(COUNTS) if observe == "count" else 1
+        self.watched = {"count": 1, "shoe": 10}.get(observe, 0)  # Numbers that tell of the shoe.
+        self.features = self.one_hot.shape[1] + self.watched
+        if observe == "count":
+            counts = np.tile(COUNTS, len(rows)).astype(rows.dtype)
+            rows = np.column_stack([rows.repeat(len(COUNTS), axis=0), counts])
+            self.columns += ("count",)
+        self.rows = _frozen(rows)
+        self.legal = _frozen(legal.repeat(self.per_look, axis=0))
+
+    def __len__(self) -> int:
+        return len(self.rows)

@@ -1,26 +1,24 @@
 """Tabular control, after Sutton and Barto. The five methods differ only in their target.
 
-Given: the state, what is legal, and each hand's reward. No state comes twice on one hand, so
-updating when the round ends gives what updating after each step would.
+Given: the state, what is legal, and each hand's reward. Steps are learned one after another, the
+last of each round first.
 """
 
 from typing import ClassVar
 
 import numpy as np
 
-from holecard.game.chance import uniform
-from holecard.game.rules import MAX_HANDS
-from holecard.game.situations import LEGAL
-from holecard.game.table import act, begin, deal, new_tables
-from holecard.learners.base import Learner
+from holecard.learners.base import BatchLearner, StepSize
 from holecard.learners.choices import (
     LEGAL_COUNT,
+    as_bits,
     epsilon_greedy,
     greedy,
-    return_of,
-    start_returns,
+    new_dice,
+    onward,
 )
-from holecard.simulation.tally import Tally, add
+from holecard.learners.steps import Seen, Steps
+from holecard.support.checks import Share
 from holecard.support.compiled import Array, Record, kernel
 
 Q_LEARNING, DOUBLE_Q, SARSA, EXPECTED_SARSA, MONTE_CARLO = range(5)
@@ -86,61 +84,62 @@ def update(plan: Record, state: Record, action: int, twin: int, target: float) -
 
 
 @kernel
-def _learn(
-    tables: Array, plans: Array, of: Array, states: Array, rounds: int, returns: Array, sums: Array
+def _act(
+    plans: Array, memory: Array, dice: Array, seen: Array, first: bool, actions: Array
 ) -> None:
-    table, plan = tables[0], plans[0]
-    for _ in range(rounds):
-        deal(table)
-        begin(table)
-        state_of = of[table.upcard - 1]
-        while not table.over:
-            state = states[state_of[table.situation]]
-            epsilon = state.epsilon if table.moved else max(state.epsilon, plan.opening)
-            act(table, epsilon_greedy(table.dice, state.best, table.legal, epsilon))
-        add(sums, 0, table.reward)
-
-        start_returns(table, returns)
-        twin = int(uniform(table.dice) < 0.5) if plan.method == DOUBLE_Q else 0
-        for index in range(table.moved - 1, -1, -1):
-            move = table.moves[index]
-            state, target = states[state_of[move.situation]], return_of(move, returns)
-            worth = bootstrap(plan.method, state, move.action, twin, target)
-            returns[move.spot] = plan.discount * worth
-            update(plan, state, move.action, twin, target)
+    least = plans[0].opening * first
+    for row in range(len(seen)):
+        state = memory[seen[row]]
+        actions[row] = epsilon_greedy(dice[0], state.best, state.legal, max(state.epsilon, least))
 
 
-class Tabular(Learner):
+@kernel
+def _learn(plans: Array, memory: Array, twin: int, steps: tuple[Array, ...], worth: Array) -> None:
+    plan, (seen, actions, rewards, following) = plans[0], steps
+    for step in range(len(seen) - 1, -1, -1):
+        state, action = memory[seen[step]], actions[step]
+        target = rewards[step] + plan.discount * onward(worth, following, step)
+        worth[step] = bootstrap(plan.method, state, action, twin, target)
+        update(plan, state, action, twin, target)
+
+
+class Tabular(BatchLearner):
+    step_size: StepSize | None = None
+    discount: Share = 1.0
+    exploration: Share | None = None
+
+    default_rounds = 100_000_000
     method: ClassVar[int]
     recency: ClassVar[float] = 1.3
     patience: ClassVar[float] = 1000.0
     least_exploration: ClassVar[float] = 0.3
 
     def start(self) -> None:
-        step_size, exploration = self.settings.step_size, self.settings.exploration
-        schedule = (
-            SCHEDULED if step_size is None else step_size,
-            self.recency,
-            SCHEDULED if exploration is None else exploration,
-            self.patience,
-            self.least_exploration,
-            OPENING_EXPLORATION if exploration is None else exploration,
-        )
-        self.plan = np.array([(self.method, self.discount, *schedule)], PLAN)
-        self.tables = new_tables(self.rules, self.seed)
-        self.state_of = np.ascontiguousarray(self.states.of.T, np.uint32)
+        constant = self.exploration is not None
+        self.plan = plan = np.zeros(1, PLAN)
+        plan["method"], plan["discount"] = self.method, self.discount
+        plan["step_size"], plan["recency"] = self.step_size or SCHEDULED, self.recency
+        plan["exploration"] = self.exploration if constant else SCHEDULED
+        plan["patience"], plan["least"] = self.patience, self.least_exploration
+        plan["opening"] = 0.0 if constant else OPENING_EXPLORATION
+        self.twin = 0  # Double Q-learning's tables take turns.
+        self.dice = new_dice(self.rng)
         self.memory = np.zeros(len(self.states), STATE)
-        self.memory["legal"] = LEGAL[self.states.situation]
-        self.memory["epsilon"] = 1.0 if exploration is None else exploration
-        self.visits = self.memory["updates"]
+        self.memory["legal"] = as_bits(self.states.legal)
+        self.memory["epsilon"] = self.exploration if constant else 1.0
 
-    def learn(self, rounds: int) -> Tally:
-        returns, sums = np.zeros(MAX_HANDS), np.zeros((1, 3))
-        _learn(self.tables, self.plan, self.state_of, self.memory, rounds, returns, sums)
-        return Tally(*sums[0])
+    def act(self, seen: Seen) -> Array:
+        actions = np.empty_like(seen.state)
+        _act(self.plan, self.memory, self.dice, seen.state, seen.first, actions)
+        return actions
 
-    def values(self) -> Array:
-        return self.memory["q"]
+    def learn(self, steps: Steps) -> None:
+        self.twin = 1 - self.twin
+        arrays = steps.state, steps.action, steps.reward, steps.following
+        _learn(self.plan, self.memory, self.twin, arrays, np.zeros(len(steps) + 1))
+
+    def values(self, seen: Seen) -> Array:
+        return self.memory["q"][seen.state]
 
 
 class QLearning(Tabular):

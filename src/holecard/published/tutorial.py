@@ -8,7 +8,7 @@ from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS, HIT
 from holecard.game.hands import SIZE, SOFT, TOTAL
 from holecard.game.situations import HAND, MASK
-from holecard.learners.base import Settings
+from holecard.learners.loop import Loop
 from holecard.learners.model import Model
 from holecard.published.results import Figure, Reproduction, exact, measured, over_seeds
 from holecard.published.tutorial_agent import BET, q_learning
@@ -78,9 +78,9 @@ def dollars(variant: Variant, seed: int) -> float:
 
 
 def _default_learner(seed: int) -> float:
-    learner = Model(RULES, "total", 10**7, seed, Settings(), 1)
-    learner.learn(learner.budget)
-    return BET * solution_of(RULES).ev(learner.strategy())
+    loop = Loop(Model, {}, RULES, "total", 10**7, seed)
+    loop.play(loop.budget)
+    return BET * solution_of(RULES).ev(loop.strategy(loop.values()))
 
 
 def _to_the_cut_card(strategy: Strategy, seed: int) -> float:

@@ -64,7 +64,7 @@ def automaton_of(rules: Rules, player: Counter) -> Automaton | None:
 
     @cache
     def stands(hand: int, stake: int) -> int:
-        return plans["stand", house.awaits_dealer[hand], *(stake * house.payoff[hand, 0])]
+        return plans["stand", house.awaits_dealer[hand, 0], *(stake * house.payoff[hand, 0])]
 
     def does(hand: int, up: int, action: int) -> int:
         if action == STAND:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from holecard.game.count import COUNTS, System, new_watches
+from holecard.game.count import COUNTS, NO_COUNT, System, new_watches
 from holecard.game.rules import Rules
 from holecard.game.table import new_tables
 from holecard.simulation.automaton import automaton_of
@@ -25,7 +25,6 @@ from holecard.support.threads import Progress, in_order, portions, quietly
 JOB = 2**21  # Rounds in one job. Each job deals from fresh shoes with its own seed.
 FAST_FROM = 10**6  # Fewer rounds do not repay building the automaton.
 SITTING = 1000  # A table that dealt fewer rounds would show mostly the tops of shoes.
-NO_COUNT = System(tags=(0,) * 10)
 
 Dealer = Callable[[int, int], Array]  # (job number, rounds) -> sums by count
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # One element of a structured array. Kernels get it by reference.
+Unsigned: TypeAlias = Any  # An index as np.uint64, which Numba need not test for being negative.
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 PACKAGE = Path(__file__).parents[1]

@@ -1,6 +1,7 @@
 """train and compare."""
 
 from dataclasses import asdict
+from typing import Any, cast
 
 import holecard
 from holecard.counting.command import print_count
@@ -42,7 +43,8 @@ def train(
 
     Args:
         algo: model (default), q-learning, double-q, sarsa, expected-sarsa, monte-carlo,
-            policy-gradient, neural-sarsa, dqn or ppo.
+            policy-gradient, neural-sarsa, dqn, ppo, or your own as FILE.py:Class. Settings
+            may follow, as in ucb.py:UCB:c=0.5.
         observe: total (default) or composition; count or shoe to learn bets as well.
         step_size: A constant step size, in place of the learner's schedule.
         discount: Default: 1.
@@ -57,19 +59,19 @@ def train(
     from holecard.terminal import printing
     from holecard.training.run import Run
     from holecard.training.saved import run_results
-    from holecard.training.words import run_verdict
+    from holecard.training.words import run_setup, run_verdict
 
     out = out or new_path("train")
     run, out, status = printing.finished(
         "Training",
         lambda progress: holecard.train(
             *(flags.over(), algo, rounds, seed),
-            observe=observe,  # type: ignore[arg-type]
+            observe=cast(Any, observe),
             step_size=step_size,
             discount=discount,
             exploration=exploration,
             hidden=hidden,
-            test_rounds=test_rounds,  # type: ignore[arg-type]
+            test_rounds=test_rounds,
             workers=workers,
             out=out,
             force=force,
@@ -85,7 +87,8 @@ def train(
     else:
         chart = chart_of(run.strategy, run.rules)
         printing.print_chart(beside_basic(solution_of(run.rules), chart, run.strategy)[0])
-        printing.say(f"\n{run_verdict(run)}", "bold")
+        printing.say(f"\n{run_setup(run)}", "dim")
+        printing.say(run_verdict(run), "bold")
         printing.say_where(out)
     return status
 
@@ -96,40 +99,45 @@ def compare(
     seeds: Seeds = None,
     first_seed: int | None = None,
     observe: str | None = None,
+    test_rounds: str | None = None,
     workers: Workers = None,
     scheduler: str | None = None,
     out: Out = None,
     force: Force = False,
     json: Json = False,
+    counting: CountFlags = NO_COUNT_FLAGS,
     flags: RuleFlags = NO_RULE_FLAGS,
 ) -> int:
     """Compare learners over many seeds. Run again, it does only the runs that are missing.
 
     Args:
         learners: Algorithms, with settings if you like (q-learning:step_size=0.1,discount=0.9),
-            or one TOML sweep file.
+            your own as FILE.py:Class, or one TOML sweep file.
         rounds: For each run. Default: 1M.
         first_seed: Default: 0.
-        observe: total (default) or composition.
+        observe: total (default) or composition; count or shoe to rank counters by SCORE.
+        test_rounds: Fresh rounds on which each counter is measured. Default: 50M.
         scheduler: The address of a Dask scheduler to run on.
     """
     from holecard.terminal import printing
     from holecard.training.api import sweep_fields
     from holecard.training.comparison_saved import comparison_results
-    from holecard.training.words import comparison_table, comparison_verdict
+    from holecard.training.words import comparison_method, comparison_table, comparison_verdict
 
     rules = flags.over(sweep_fields(learners).get("rules"))
     comparison, saved_in, status = printing.finished(
         "Comparing",
         lambda progress: holecard.compare(
             *(learners, rules, rounds, seeds),
-            observe=observe,
+            observe=cast(Any, observe),
             first_seed=first_seed,
             workers=workers,
             scheduler=scheduler,
             out=out,
             force=force,
             progress=progress,
+            test_rounds=test_rounds,
+            **asdict(counting),
         ),
         out,
     )
@@ -140,7 +148,7 @@ def compare(
         printing.print_json(comparison_results(comparison) | {"out": folder and str(folder)})
     else:
         printing.print_table(comparison_table(comparison))
-        printing.say("Interquartile means of exact regret over seeds.", "dim")
+        printing.say(f"Rules: {comparison.rules}. {comparison_method(comparison)}", "dim")
         printing.say(comparison_verdict(comparison), "bold")
         printing.say_where(folder)
     return status or int(bool(comparison.failures))

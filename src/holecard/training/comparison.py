@@ -13,19 +13,12 @@ from holecard.runs.provenance import MadeBy
 from holecard.runs.sources import strategy_under
 from holecard.strategy.fixed import FIXED
 from holecard.support.compiled import Array
-from holecard.support.intervals import Interval, chance_lower, mean_interval
+from holecard.support.intervals import Interval, chance_lower
+from holecard.training.measures import SCORE, CounterResult, Measure, Result, measure_of
 
 Curves = dict[str, dict[int, Array]]  # [algo][seed]: rows of `Point`
+Results = list[Result | CounterResult]
 MOST_RIVALS = 12
-
-
-class Result(NamedTuple):
-    algo: str
-    regret: float
-    low: float
-    high: float
-    rounds: int
-    seeds: int
 
 
 class Contest(NamedTuple):
@@ -42,28 +35,23 @@ class Failure(NamedTuple):
     error: str
 
 
-def typical_regret(by_seed: Array, rules: Rules) -> Interval:
-    """The interquartile mean. Regret is at most a natural's pay and every hand lost doubled."""
-    return mean_interval(by_seed, 0, rules.blackjack_pays + 2 * rules.max_hands, trim=0.25)
-
-
 def finals_of(by_seed: dict[int, Array]) -> Array:
     return np.array([curve[-1, -1] for curve in by_seed.values()])
 
 
-def results_of(curves: Curves, rules: Rules) -> list[Result]:
+def results_of(curves: Curves, rules: Rules, measure: Measure, tracks: dict[str, str]) -> Results:
     results = []
     for algo, by_seed in curves.items():
         rounds, *_ = next(iter(by_seed.values()))[-1]
-        regret = typical_regret(finals_of(by_seed), rules)
-        results.append(Result(algo, *regret, int(rounds), len(by_seed)))
-    return results
+        typical = measure.typical(finals_of(by_seed), rules)
+        results.append(measure.row(algo, *typical, int(rounds), len(by_seed), tracks[algo]))
+    return sorted(results, key=lambda row: -measure.of(row)) if measure is SCORE else results
 
 
 @dataclass(frozen=True)
 class Comparison:
     rules: Rules
-    results: list[Result]
+    results: Results
     failures: list[Failure]
     folder: Path
     curves: Curves = field(repr=False)
@@ -76,11 +64,15 @@ class Comparison:
         ended = sum(result.seeds for result in self.results) + len(self.failures)
         return ended < self.request["seeds"] * len(self.request["entrants"])
 
+    @property
+    def measure(self) -> Measure:
+        return measure_of(self.request)
+
     def finals(self, algo: str) -> Array:
         return finals_of(self.curves[algo])
 
-    def ranked(self) -> list[Result]:
-        return sorted(self.results, key=lambda result: result.regret)
+    def ranked(self) -> Results:
+        return sorted(self.results, key=lambda row: self.measure.sign * self.measure.of(row))
 
     def contests(self) -> list[dict[str, Any]]:
         """For each pair among the best twelve, the chance that the first beats the second."""
@@ -92,14 +84,17 @@ class Comparison:
 
     def beats(self, algo: str, rival: str) -> bool:
         """Whether the seeds show it: the intervals lie apart, or it wins more often than not."""
-        ours, theirs = (typical_regret(self.finals(name), self.rules) for name in (algo, rival))
-        return ours.is_below(theirs) or self._chance(algo, rival).low > 0.5
+        ours, theirs = (self.measure.typical(self.finals(n), self.rules) for n in (algo, rival))
+        apart = ours.is_below(theirs) if self.measure.sign > 0 else theirs.is_below(ours)
+        return apart or self._chance(algo, rival).low > 0.5
 
     def references(self) -> dict[str, float]:
         """The exact regret of the fixed strategies."""
+        if self.measure is SCORE:
+            return {}
         solution = solution_of(self.rules)
         fixed = {name: strategy_under(name, self.rules) for name in ("basic", *FIXED)}
         return {name: solution.optimal_ev - solution.ev(play) for name, play in fixed.items()}
 
     def _chance(self, algo: str, rival: str) -> Interval:
-        return chance_lower(self.finals(algo), self.finals(rival))
+        return chance_lower(*(self.measure.sign * self.finals(name) for name in (algo, rival)))

@@ -7,8 +7,9 @@ from scipy.stats import trim_mean
 from holecard.pages.drawing import COLOURS, FLOOR, as_text, log_axes, panels, reference_line
 from holecard.pages.render import page
 from holecard.pages.words import Table, points
-from holecard.training.comparison import Comparison, typical_regret
-from holecard.training.words import comparison_table, comparison_verdict
+from holecard.training.comparison import Comparison
+from holecard.training.measures import REGRET
+from holecard.training.words import comparison_method, comparison_table, comparison_verdict
 
 MOST_LINES = 20
 
@@ -22,7 +23,7 @@ def compared(comparison: Comparison, against: str) -> Figure:
     for place, (name, by_seed) in enumerate(shown):
         rounds, seconds, regrets = np.array(list(by_seed.values())).T  # Each is [point, seed].
         across = trim_mean(seconds if against == "Seconds" else rounds, 0.25, axis=1)
-        bands = np.array([typical_regret(regret, comparison.rules) for regret in regrets])
+        bands = np.array([REGRET.typical(regret, comparison.rules) for regret in regrets])
         middle, low, high = np.maximum(100 * bands, FLOOR).T
         heights += [*middle]
         colour, style = COLOURS[place % len(COLOURS)], "-" if place < len(COLOURS) else ":"
@@ -49,12 +50,13 @@ def comparison_page(comparison: Comparison) -> str:
         for c in comparison.contests()
     ]
     references = [[name, points(regret)] for name, regret in comparison.references().items()]
-    against = ("Rounds", "Seconds") if comparison.results else ()
+    against = ("Rounds", "Seconds") if comparison.results and comparison.measure is REGRET else ()
     return page(
         "training/comparison",
         table=comparison_table(comparison),
         verdict=comparison_verdict(comparison),
         comparison=comparison,
+        method=comparison_method(comparison),
         curves={axis: compared(comparison, axis) for axis in against},
         contests=Table(["Learner", "Rival", "Chance", "95% interval"], contests, 2),
         references=Table(["Strategy", "Regret, points, exact"], references),

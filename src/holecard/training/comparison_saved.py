@@ -4,6 +4,7 @@ import csv
 import io
 import math
 from contextlib import suppress
+from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from holecard.game.rules import Rules
+from holecard.learners.registry import track_by_name
 from holecard.runs.arrays import Files, unpacking
 from holecard.runs.folder import Folder
 from holecard.runs.manifest import read_manifest
@@ -19,9 +21,9 @@ from holecard.support.checks import Seeds, check
 from holecard.support.errors import InputError
 from holecard.support.files import as_csv
 from holecard.support.reading import read_bytes
-from holecard.training.comparison import Comparison, Contest, Curves, Failure, Result, results_of
+from holecard.training.comparison import Comparison, Contest, Curves, Failure, results_of
 from holecard.training.comparison_trials import in_seed_order, read_trials, trials_in
-from holecard.training.run import Point
+from holecard.training.measures import REGRET, CounterResult, Measure, Result, measure_of
 
 CURVES, MAX_CURVES_BYTES = "curves.csv", 1_000_000_000
 
@@ -39,29 +41,30 @@ def comparison_results(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _curves_csv(curves: Curves) -> str:
+def _curves_csv(curves: Curves, measure: Measure) -> str:
     rows = (
         (algo, seed, int(rounds), *figures)
         for algo, by_seed in curves.items()
         for seed, curve in by_seed.items()
         for rounds, *figures in curve.tolist()
     )
-    return as_csv(["algo", "seed", *Point._fields], rows)
+    return as_csv(["algo", "seed", "rounds", "seconds", measure.name], rows)
 
 
-def _read_curves(folder: Path, results: list[Result]) -> Curves:
-    """Runs are matched to results by their order, since a name may have been escaped."""
+def _read_curves(folder: Path, runs_of: dict[str, int]) -> Curves:
+    """Runs are matched to names by their order, since a name may have been escaped."""
     text = read_bytes(folder / CURVES, MAX_CURVES_BYTES).decode()
     _, *rows = csv.reader(io.StringIO(text, newline=""))
     runs = (
         (int(seed), np.array([point for _, _, *point in points], float))
         for (_, seed), points in groupby(rows, key=lambda row: row[:2])
     )
-    return {result.algo: dict(islice(runs, result.seeds)) for result in results}
+    return {algo: dict(islice(runs, count)) for algo, count in runs_of.items()}
 
 
-def _agree(found: Result, saved: Result) -> bool:
-    return found.seeds == saved.seeds and math.isclose(found.regret, saved.regret, abs_tol=1e-12)
+def _agree(measure: Measure, found: Result | CounterResult, saved: Result | CounterResult) -> bool:
+    same = math.isclose(measure.of(found), measure.of(saved), abs_tol=1e-12)
+    return same and found.seeds == saved.seeds
 
 
 def _trial_files(folder: Path) -> set[Path]:
@@ -75,11 +78,11 @@ def write_comparison(comparison: Comparison, folder: Folder) -> None:
     from holecard.training.comparison_page import compared, comparison_page
 
     files: Files = {
-        "results.csv": as_csv(Result._fields, comparison.results),
-        CURVES: _curves_csv(comparison.curves),
+        "results.csv": as_csv(comparison.measure.row._fields, comparison.results),
+        CURVES: _curves_csv(comparison.curves, comparison.measure),
         "report.html": comparison_page(comparison),
     }
-    if comparison.results:
+    if comparison.results and comparison.measure is REGRET:
         files["regret.png"] = as_png(compared(comparison, "Rounds"))
     path, before = folder.path, _trial_files(folder.path)
     extent = {"length": comparison.request["seeds"], "interrupted": comparison.interrupted}
@@ -97,15 +100,23 @@ def load_comparison(folder: Path) -> Comparison:
         request, made_by = saved["request"], saved["made_by"]
         check("seeds", request["seeds"], Seeds)
         rules = Rules(**request["entrants"][0]["rules"])
-        results = check("results", saved.get("results", []), list[Result])
+        measure = measure_of(request)
+        tracks = {
+            entrant["name"]: track_by_name(entrant["algo"]) for entrant in request["entrants"]
+        }
+        tracks |= check("tracks", saved.get("tracks", {}), dict[str, str])
+        rows = [{"track": tracks[row["algo"]], **row} for row in saved.get("results", [])]
+        results = [check("results", row, measure.row) for row in rows]
+        tracks |= {result.algo: result.track for result in results}
+        seeds = {result.algo: result.seeds for result in results}
         if results and (folder / CURVES).exists():
-            curves = _read_curves(folder, results)
+            curves = _read_curves(folder, {name: seeds[name] for name in tracks if name in seeds})
         else:
             curves = in_seed_order(read_trials(trials_in(folder, saved), request))
-        found = results_of(in_seed_order(curves), rules)
+        found = results_of(in_seed_order(curves), rules, measure, tracks)
         if "results" not in saved:
             results = found
-        if len(found) != len(results) or not all(map(_agree, found, results)):
+        if len(found) != len(results) or not all(map(partial(_agree, measure), found, results)):
             raise ValueError("its runs do not give its results")
         failures = check("failures", saved.get("failures", []), list[Failure])
         contests = check("contests", saved.get("contests"), list[Contest] | None)

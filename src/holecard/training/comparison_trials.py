@@ -4,6 +4,7 @@ import hashlib
 import json
 import secrets
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from holecard.support.files import as_json, write_all
 from holecard.support.reading import read_bytes
 from holecard.support.threads import Progress, cores
 from holecard.training.comparison import Comparison, Curves, Failure, results_of
+from holecard.training.measures import measure_of
 from holecard.training.run import Point
 from holecard.training.sweep import Sweep
 from holecard.training.workers import connect, on_cluster, on_threads
@@ -26,7 +28,7 @@ Trials = dict[tuple[str, int], Path]  # [algo, seed]: the file of that run
 
 
 def describe(sweep: Sweep) -> dict[str, Any]:
-    entrants = [{"name": name} | t.describe() for name, t in sweep.entrants().items()]
+    entrants = [{"name": name} | t.describe() for name, t in sweep.entrants.items()]
     return {"seeds": sweep.seeds, "entrants": entrants}
 
 
@@ -85,7 +87,8 @@ def _keep(path: Path, curve: list[Point]) -> None:
 def run_comparison(
     sweep: Sweep, folder: Folder, workers: int | None, scheduler: str | None, progress: Progress
 ) -> Comparison:
-    entrants, request = sweep.entrants(), folder.request
+    entrants, request = sweep.entrants, folder.request
+    tracks = {name: training.track for name, training in entrants.items()}
     stems = [_stem(entrant, folder.made_by) for entrant in request["entrants"]]
     trials = _files(folder.path, request, stems)
     there = folder.occupant()
@@ -93,7 +96,7 @@ def run_comparison(
     curves = read_trials({} if afresh else trials, request)
     missing = [(name, seed) for name, seed in trials if seed not in curves[name]]
     missing.sort(key=lambda job: job[1])  # Every learner's first seed comes first.
-    jobs = (((name, seed), entrants[name]._replace(seed=seed)) for name, seed in missing)
+    jobs = (((name, seed), replace(entrants[name], seed=seed)) for name, seed in missing)
     failures = []
     with ExitStack() as stack:
         if scheduler:
@@ -102,7 +105,7 @@ def run_comparison(
             outcomes = on_threads(jobs, workers or cores())
         stack.enter_context(closing(outcomes))
         if not there:
-            folder.write({"interrupted": True}, {})  # So that no other run takes the folder.
+            folder.write({"interrupted": True, "tracks": tracks}, {})  # No other run may take it.
         done = len(trials) - len(missing)
         progress(done, len(trials))
         for (name, seed), outcome in outcomes:
@@ -115,7 +118,7 @@ def run_comparison(
             progress(done, len(trials))
 
     curves = in_seed_order(curves)
-    results = results_of(curves, sweep.rules)
+    results = results_of(curves, sweep.rules, measure_of(request), tracks)
     return Comparison(
         sweep.rules, results, sorted(failures), folder.path, curves, request, folder.made_by
     )

@@ -1,49 +1,34 @@
 """One training run, scored exactly as it goes."""
 
+import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from holecard.counting.learning import train_counter
+from holecard.counting.run import CountRun
 from holecard.exact.score import Score, score_strategy
 from holecard.exact.solution import solution_of
-from holecard.game.observations import Observe
 from holecard.game.rules import Rules
-from holecard.learners.base import Learner, Settings
-from holecard.learners.registry import learner_class, name_of
-from holecard.learners.states import states_of
+from holecard.learners.states import hand_states
+from holecard.learners.tabular import QLearning
 from holecard.simulation.tally import Tally
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
 from holecard.support.errors import Interrupted
-from holecard.support.threads import Progress, portions, quietly
+from holecard.support.threads import Progress, quietly
+from holecard.training.request import Training
 
 STRETCHES = 50  # Of the reward history.
-
-
-class Training(NamedTuple):
-    """Everything that decides a run's result."""
-
-    rules: Rules
-    algo: str | type[Learner]
-    observe: Observe
-    rounds: int
-    seed: int
-    settings: Settings
-
-    def describe(self) -> dict[str, object]:
-        return self._asdict() | {
-            "rules": self.rules.model_dump(mode="json"),
-            "algo": name_of(self.algo),
-            "settings": self.settings.given(),
-        }
+_compiled: set[tuple[object, ...]] = set()
 
 
 class Point(NamedTuple):
     rounds: int
     seconds: float
-    regret: float
+    regret: float  # In a comparison of counters, the SCORE.
 
 
 @dataclass(frozen=True)
@@ -66,6 +51,10 @@ class Run:
         return self.training.rules
 
     @property
+    def track(self) -> str:
+        return self.training.track
+
+    @property
     def ev(self) -> float:
         return self.score.ev
 
@@ -75,7 +64,7 @@ class Run:
 
     @property
     def states(self) -> list[dict[str, int]]:
-        states = states_of(self.rules, self.training.observe)
+        states = hand_states(self.rules, self.training.observe)
         return [dict(zip(states.columns, row, strict=True)) for row in states.rows.tolist()]
 
     @property
@@ -83,42 +72,65 @@ class Run:
         return self.rounds < self.training.rounds
 
 
-def run_training(
-    training: Training, workers: int | None = None, progress: Progress = quietly
-) -> Run:
-    rules, algo, observe, budget, seed, settings = training
-    learner, solution = (
-        learner_class(algo)(rules, observe, budget, seed, settings, workers),
-        solution_of(rules),
-    )
-    learner.learn(0)
-    scored = {int(mark) for mark in np.rint(np.logspace(2, 12, 41)) if mark < budget} | {budget}
-    stretch = -(-budget // STRETCHES)
+def _compile(training: Training) -> None:
+    """A few rounds that are thrown away, so that `seconds` leaves out compiling."""
+    assert training.kind
+    if not training.kind.__module__.startswith("holecard."):
+        training = replace(training, kind=QLearning, settings={})
+    if (key := (training.kind, training.observe, training.rounds)) not in _compiled:
+        training.loop().play(30_000)
+        _compiled.add(key)
+
+
+def run_counter(training: Training, workers: int | None, progress: Progress) -> CountRun:
+    assert training.counting
+    _compile(training)
+    return train_counter(training.loop(), training.counting, training.describe(), workers, progress)
+
+
+def run_training(training: Training, progress: Progress = quietly) -> Run:
+    _compile(training)
+    loop, solution, budget = training.loop(), solution_of(training.rules), training.rounds
+    scored = {int(mark) for mark in np.rint(np.logspace(2, 12, 41)) if mark < budget}
+    stretch = math.ceil(budget / STRETCHES)
     curve: list[Point] = []
-    history, played, seconds = np.zeros((STRETCHES, 3)), 0, 0.0
+    totals = [loop.won]  # At the end of each stretch.
+    seconds = 0.0
 
     def result() -> Run:
-        strategy = learner.strategy()
+        values = loop.values()
+        strategy = loop.strategy(values)
         score = score_strategy(strategy, solution)
-        points = [point for point in curve if point.rounds < played]
-        points.append(Point(played, seconds, score.regret))
-        tallies = [Tally(*row) for row in history.tolist() if row[0]]
-        tables = np.array(learner.values()), np.array(learner.visits)
-        return Run(training, played, seconds, score, strategy, points, tallies, *tables)
+        points = [point for point in curve if point.rounds < loop.played]
+        points.append(Point(loop.played, seconds, score.regret))
+        history = [Tally(*row) for row in np.diff([*totals, loop.won], axis=0).tolist() if row[0]]
+        return Run(
+            training, loop.played, seconds, score, strategy, points, history, values, loop.visits
+        )
 
     try:
-        for mark in sorted(scored | set(range(stretch, budget, stretch))):
-            # Short enough for the progress bar to move and for Ctrl-C to be heard.
-            for rounds in portions(mark - played, max(learner.default_rounds // STRETCHES, 1)):
-                start = time.perf_counter()
-                history[played // stretch] += learner.learn(rounds)
-                played, seconds = played + rounds, seconds + time.perf_counter() - start
-                progress(played, budget)
-            if mark in scored and mark < budget:
-                regret = solution.optimal_ev - solution.ev(learner.strategy())
-                curve.append(Point(played, seconds, regret))
+        for mark in sorted({*scored, *range(stretch, budget, stretch), budget}):
+            start = time.perf_counter()
+            try:
+                loop.play(mark, progress)
+            finally:
+                seconds += time.perf_counter() - start
+            if mark % stretch == 0:
+                totals.append(loop.won)
+            if mark in scored:
+                regret = solution.optimal_ev - solution.ev(loop.strategy(loop.values()))
+                curve.append(Point(mark, seconds, regret))
         return result()
     except KeyboardInterrupt:
-        if not played:
+        if not loop.played:
             raise
         raise Interrupted(result()) from None
+
+
+def curve_of(training: Training, progress: Progress = quietly) -> list[Point]:
+    """For a comparison. A counter's test takes long, so its curve is only the last point."""
+    if not training.counting:
+        return run_training(training, progress).curve
+    run = run_counter(training, 1, progress)
+    edge = run.win_rate / run.sd if run.sd else 0.0
+    return [Point(training.rounds, run.seconds, 1e6 * edge * abs(edge))]

@@ -5,8 +5,7 @@ from matplotlib.figure import Figure
 
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS
-from holecard.learners.registry import name_of
-from holecard.learners.states import states_of
+from holecard.learners.states import hand_states
 from holecard.pages.charts import beside_basic
 from holecard.pages.drawing import COLOURS, FLOOR, log_axes, panels, reference_line
 from holecard.pages.figures import reward_history, sittings_histogram
@@ -15,7 +14,7 @@ from holecard.pages.words import mistakes_table, spread_of
 from holecard.simulation.simulate import sittings
 from holecard.strategy.chart import chart_of
 from holecard.training.run import Run
-from holecard.training.words import run_verdict
+from holecard.training.words import run_setup, run_verdict
 
 MISTAKES = 15
 
@@ -35,7 +34,7 @@ def regret_curve(run: Run) -> Figure:
 
 def run_page(run: Run) -> str:
     rules, solution = run.rules, solution_of(run.rules)
-    state_of, visits = states_of(rules, run.training.observe).of, []
+    state_of, visits = hand_states(rules, run.training.observe).of, []
     for mistake in run.score.mistakes[:MISTAKES]:
         tried = run.visits[state_of[mistake.decision]]
         visits.append(
@@ -49,7 +48,8 @@ def run_page(run: Run) -> str:
         "training/run",
         verdict=run_verdict(run),
         run=run,
-        algo=name_of(run.training.algo),
+        algo=run.training.algo,
+        setup=run_setup(run),
         regret=regret_curve(run),
         history=reward_history(run.history),
         charts=beside_basic(solution, chart_of(run.strategy, rules), run.strategy),

@@ -1,5 +1,6 @@
 """A training run to files and back."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,8 @@ from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS
 from holecard.game.observations import Observe
 from holecard.game.rules import Rules
-from holecard.learners.base import Settings
-from holecard.learners.registry import learner_class, name_of
-from holecard.learners.states import states_of
+from holecard.learners.registry import track_by_name
+from holecard.learners.states import hand_states
 from holecard.runs.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unpacking
 from holecard.runs.folder import Folder
 from holecard.runs.manifest import read_manifest
@@ -23,22 +23,28 @@ from holecard.strategy.table import Strategy
 from holecard.support.checks import Real, Rounds, Seed, check
 from holecard.support.compiled import Array
 from holecard.support.files import as_csv
-from holecard.training.run import Point, Run, Training
+from holecard.training.request import Training
+from holecard.training.run import Point, Run
 
 
 def run_results(run: Run) -> dict[str, Any]:
-    spent = {"rounds": run.rounds, "seconds": run.seconds, "interrupted": run.interrupted}
+    spent: dict[str, Any] = {
+        "rounds": run.rounds,
+        "seconds": run.seconds,
+        "interrupted": run.interrupted,
+    }
+    spent |= {"track": run.track, "rules": run.rules.model_dump(mode="json")}
     return score_results(run.score) | spent
 
 
-def q_csv(columns: list[str], rows: Array, values: Array, visits: Array, legal: Array) -> str:
+def q_csv(columns: Sequence[str], rows: Array, values: Array, visits: Array, legal: Array) -> str:
     header = [*columns, *ACTIONS, *(f"visits_{action}" for action in ACTIONS)]
     known = np.where(legal, values, None)  # type: ignore[call-overload]
     return as_csv(header, np.hstack([rows, known, visits.astype(int)], dtype=object).tolist())
 
 
 def pack_run(run: Run) -> tuple[dict[str, Any], Files]:
-    states = states_of(run.rules, run.training.observe)
+    states = hand_states(run.rules, run.training.observe)
     files: Files = {
         ARRAYS: as_npz(run.strategy, states=states.rows, values=run.values, visits=run.visits),
         "chart.csv": chart_of(run.strategy, run.rules).to_csv(),
@@ -51,10 +57,10 @@ def _unpack_run(saved: dict[str, Any], arrays: dict[str, Array]) -> Run:
     asked, strategy = saved["request"], Strategy(arrays["probabilities"])
     rules, observe = Rules(**asked["rules"]), check("observe", asked["observe"], Observe)
     budget, seed = check("rounds", asked["rounds"], Rounds), check("seed", asked["seed"], Seed)
-    training = Training(
-        rules, str(asked["algo"]), observe, budget, seed, Settings(**asked["settings"])
-    )
-    shape = states_of(rules, observe).legal.shape
+    algo, settings = str(asked["algo"]), check("settings", asked["settings"], dict[str, Any])
+    track = check("track", saved.get("track", track_by_name(algo)), str)
+    training = Training(rules, algo, observe, budget, seed, settings, track)
+    shape = hand_states(rules, observe).legal.shape
     return Run(
         training,
         check("rounds", saved["rounds"], Rounds),
@@ -71,8 +77,9 @@ def _unpack_run(saved: dict[str, Any], arrays: dict[str, Array]) -> Run:
 
 def run_folder(path: Path, training: Training, force: bool, origin: MadeBy | None = None) -> Folder:
     """`origin` is given for a run that was loaded, and so was made by the code of that day."""
-    origin = origin or made_by({name_of(training.algo): learner_class(training.algo)})
-    return Folder(path, "train", training.describe(), force, origin)
+    origin = origin or made_by({training.algo: training.kind} if training.kind else {})
+    kind = "count" if training.counting else "train"
+    return Folder(path, kind, training.describe(), force, origin)
 
 
 def write_run(run: Run, folder: Folder) -> None:

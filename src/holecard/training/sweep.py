@@ -1,22 +1,25 @@
 """What a comparison is to run: entrants, from the command line or from a TOML file."""
 
 import math
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from holecard.game.observations import Observe
-from holecard.game.rules import RulesLike, Word
-from holecard.learners.base import Settings
-from holecard.learners.registry import learner_class, name_of
+from holecard.game.rules import RulesLike
+from holecard.learners.registry import name_of, split_settings
+from holecard.learners.states import COUNTING
 from holecard.support.checks import Checked, Rounds, Seed, Seeds, check
 from holecard.support.errors import InputError, brief
 from holecard.support.reading import read_toml
-from holecard.training.run import Training
+from holecard.training.request import COUNTING_OPTIONS, Observing, Training, training_for
 
 MAX_RUNS = 100_000
+
+
+TEST_ROUNDS = 50_000_000  # For each counter and seed.
 
 
 class Sweep(Checked):
@@ -28,64 +31,83 @@ class Sweep(Checked):
     learners: Annotated[list[Any], Field(min_length=1)]
     rules: RulesLike = Field(None, validate_default=True)
     rounds: Rounds = 1_000_000
-    observe: Annotated[Observe, Word] = "total"
+    observe: Observing = "total"
     seeds: Seeds = 10
     first_seed: Seed = 0
+    # For every counter that has none of its own.
+    system: Any = None
+    rounding: Any = None
+    deck_estimate: Any = None
+    spread: Any = None
+    test_rounds: Any = None
 
+    @cached_property
     def entrants(self) -> dict[str, Training]:
         entrants: dict[str, Training] = {}
         for learner in map(_fields, self.learners):
-            lists = [value if isinstance(value, list) else [value] for value in learner.values()]
-            if not 0 < (
-                len(entrants) + math.prod(map(len, lists))
-            ) * self.seeds <= MAX_RUNS or not all(lists):
+            varied = {name for name, value in learner.items() if isinstance(value, list)}
+            lists = [value if name in varied else [value] for name, value in learner.items()]
+            combinations = math.prod(map(len, lists))
+            if not combinations or (len(entrants) + combinations) * self.seeds > MAX_RUNS:
                 raise InputError(
                     f"A comparison holds 1 to {MAX_RUNS:,} runs. Change the lists or the seeds."
                 )
             for values in product(*lists):
                 fields = dict(zip(learner, values, strict=True))
-                varied = {name for name, value in learner.items() if isinstance(value, list)}
-                label, training = self._entrant(fields, varied)
-                if label in entrants:
+                if (label := _label(fields, varied)) in entrants:
                     raise InputError(f"{brief(label)} is in the comparison twice. Remove one.")
-                entrants[label] = training
+                entrants[label] = self._training(fields)
+        if len({training.counting is None for training in entrants.values()}) > 1:
+            raise InputError("Counters have a SCORE and others a regret. Compare them apart.")
         return entrants
 
-    def _entrant(self, fields: dict[str, Any], varied: set[str]) -> tuple[str, Training]:
-        name, algo = fields.pop("name", None), fields.pop("algo", None)
-        if not isinstance(algo, str | type):
-            raise InputError(
-                f'Each learner needs an algo, such as "q-learning", not {brief(algo)}.'
-            )
-        shown = {key: value for key, value in fields.items() if name is None or key in varied}
-        label = (
-            name_of(algo)
-            if name is None
-            else f"{name} {name_of(algo) * ('algo' in varied)}".strip()
-        )
-        label += ":" * bool(shown) + ",".join(f"{key}={value}" for key, value in shown.items())
-        observe = check("observe", fields.pop("observe", self.observe), Annotated[Observe, Word])
-        kind, rounds = learner_class(algo), fields.pop("rounds", self.rounds)
-        rounds = kind.default_rounds if rounds == "default" else check("rounds", rounds, Rounds)
-        kind.check(settings := Settings(**fields))
-        return label, Training(self.rules, algo, observe, rounds, self.first_seed, settings)
+    def _training(self, fields: dict[str, Any]) -> Training:
+        options = {name: getattr(self, name) for name in COUNTING_OPTIONS} | fields
+        options.pop("name", None)
+        observe = check("observe", options.pop("observe", self.observe), Observing)
+        rounds = options.pop("rounds", self.rounds)
+        rounds = None if rounds == "default" else check("rounds", rounds, Rounds)
+        if observe in COUNTING and options["test_rounds"] is None:
+            options["test_rounds"] = TEST_ROUNDS
+        algo = options.pop("algo")
+        return training_for(self.rules, algo, observe, rounds, self.first_seed, options)
+
+
+def _label(fields: dict[str, Any], varied: set[str]) -> str:
+    """The algorithm and its settings or, under a name, only what is varied."""
+    algo, name = fields.get("algo"), fields.get("name")
+    if not isinstance(algo, str | type):
+        raise InputError(f'Each learner needs an algo, such as "q-learning", not {brief(algo)}.')
+    shown = (fields.keys() if name is None else varied) - {"name"}
+    words = [] if name is None else [str(name)]
+    if "algo" in shown:
+        words.append(name_of(algo))
+    settings = [f"{key}={value}" for key, value in fields.items() if key in shown - {"algo"}]
+    return " ".join(words) + (":" + ",".join(settings) if settings else "")
 
 
 def _fields(learner: Any) -> dict[str, Any]:
-    """`q-learning:step_size=0.1,discount=0.9` as a dict."""
-    if isinstance(learner, dict):
-        return {str(name): value for name, value in learner.items()}
-    if not isinstance(learner, str):
-        return {"algo": learner}
-    algo, _, settings = learner.partition(":")
-    pairs = (setting.partition("=") for setting in settings.split(",") if setting)
-    return {"algo": algo} | {
-        name.strip().replace("-", "_"): value.strip() for name, _, value in pairs
-    }
+    fields = (
+        {str(k): v for k, v in learner.items()} if isinstance(learner, dict) else {"algo": learner}
+    )
+    if isinstance(fields.get("algo"), str):
+        algo, settings = split_settings(fields["algo"])
+        for name in settings.keys() & fields.keys():
+            raise InputError(f"{name} is given twice for {algo}. Keep one.")
+        fields |= {"algo": algo, **settings}
+    return fields
+
+
+def _beside(sweep: Path, algo: Any) -> Any:
+    if isinstance(algo, list):
+        return [_beside(sweep, one) for one in algo]
+    if isinstance(algo, str) and (sweep.parent / algo.rpartition(":")[0]).is_file():
+        return str(sweep.parent / algo)
+    return algo
 
 
 def read_sweep(path: Path) -> dict[str, Any]:
-    """The fields of a `Sweep`. A rules file is looked for beside the sweep file."""
+    """The fields of a `Sweep`. Other files are looked for beside the sweep file."""
     fields = read_toml(path)
     if "learner" in fields and "learners" not in fields:
         fields["learners"] = fields.pop("learner")
@@ -94,7 +116,9 @@ def read_sweep(path: Path) -> dict[str, Any]:
     if isinstance(rules := fields.get("rules"), str) and (path.parent / rules).is_file():
         fields["rules"] = path.parent / rules
     try:
-        Sweep(**fields).entrants()
+        learners = [*map(_fields, Sweep(**fields).learners)]
+        fields["learners"] = [one | {"algo": _beside(path, one.get("algo"))} for one in learners]
+        _ = Sweep(**fields).entrants
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return fields

@@ -1,45 +1,71 @@
 """Runs and comparisons in words, the same on the terminal and on the pages."""
 
-from holecard.learners.registry import name_of
-from holecard.pages.words import Table, points, standing
+from holecard.pages.words import GIVEN, Table, standing, what_it_was_given
 from holecard.training.comparison import Comparison
+from holecard.training.measures import SCORE
 from holecard.training.run import Run
 
 
 def run_verdict(run: Run) -> str:
     when = "Stopped after" if run.interrupted else "After"
-    return f"{when} {run.rounds:,} rounds, {name_of(run.training.algo)} {standing(run.score)}."
+    return f"{when} {run.rounds:,} rounds, {run.training.algo} {standing(run.score)}."
+
+
+def run_setup(run: Run) -> str:
+    training = run.training
+    settings = "".join(f", {name} {value}" for name, value in training.settings.items())
+    return (
+        f"Rules: {run.rules}. Seed {training.seed}{settings}. "
+        f"{what_it_was_given(training.algo, training.track, training.observe)}"
+    )
 
 
 def comparison_table(comparison: Comparison) -> Table:
+    measure = comparison.measure
     rows = [
         [
-            r.algo,
-            f"{r.rounds:,}",
-            str(r.seeds),
-            points(r.regret),
-            f"{points(r.low)} to {points(r.high)}",
+            row.algo,
+            row.track,
+            f"{row.rounds:,}",
+            str(row.seeds),
+            measure.show(measure.of(row)),
+            f"{measure.show(row.low)} to {measure.show(row.high)}",
         ]
-        for r in comparison.results
+        for row in comparison.results
     ]
-    return Table(["Learner", "Rounds", "Seeds", "Regret, points", "95% interval"], rows)
+    heading = "SCORE" if measure is SCORE else "Regret, points"
+    return Table(["Learner", "Track", "Rounds", "Seeds", heading, "95% interval"], rows, 2)
+
+
+def comparison_method(comparison: Comparison) -> str:
+    scoring = "Every run is scored exactly."
+    if comparison.measure is SCORE:
+        scoring = "Every run is tested on other rounds, and a SCORE below 0 is that of a loser."
+    tracks = [track for track in GIVEN if any(row.track == track for row in comparison.results)]
+    given = (f"A {track} learner is given {GIVEN[track]}." for track in tracks)
+    return " ".join([scoring, "Figures are interquartile means over seeds.", *given])
 
 
 def comparison_verdict(comparison: Comparison) -> str:
     """It names a winner only if the seeds show that it beats every other learner."""
     if not comparison.results:
         return "No run ended, so there is nothing to compare."
-    best, *rivals = comparison.ranked()
-    regret = (
-        f"{points(best.regret)} points ({points(best.low)} to {points(best.high)}) "
-        f"after {best.rounds:,} rounds"
-    )
+    measure, (best, *rivals) = comparison.measure, comparison.ranked()
+    value, low, high = map(measure.show, (measure.of(best), best.low, best.high))
+    figure = f"{value}{measure.unit} ({low} to {high}) after {best.rounds:,} rounds"
     if not rivals:
-        return f"{best.algo} ends with a regret of {regret}."
-    level = [rival.algo for rival in rivals if not comparison.beats(best.algo, rival.algo)]
-    if not level:
-        unequal = any(rival.rounds != best.rounds for rival in rivals)
-        caveat = " The learners had different numbers of rounds." if unequal else ""
-        return f"{best.algo} ends with the least regret: {regret}.{caveat}"
-    others = ", ".join(level) if len(level) <= 3 else f"{len(level)} others"
-    return f"No clear winner: these seeds do not tell {best.algo} from {others}. Try more seeds."
+        return f"{best.algo} ends with a {measure.word} of {figure}."
+    if level := [rival.algo for rival in rivals if not comparison.beats(best.algo, rival.algo)]:
+        others = ", ".join(level) if len(level) <= 3 else f"{len(level)} others"
+        return (
+            f"No clear winner: these seeds do not tell {best.algo} from {others}. Try more seeds."
+        )
+    most = "least" if measure.sign > 0 else "highest"
+    sentences = [f"{best.algo} ends with the {most} {measure.word}: {figure}."]
+    if best.track == "knows-rules" and any(rival.track != best.track for rival in rivals):
+        sentences.append(
+            "It knows the payoffs and sees the dealer's cards, unlike a model-free one."
+        )
+    if any(rival.rounds != best.rounds for rival in rivals):
+        sentences.append("The learners had different numbers of rounds.")
+    return " ".join(sentences)

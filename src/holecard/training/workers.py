@@ -10,9 +10,11 @@ from itertools import islice
 from typing import Any, TypeAlias
 
 from holecard.support.errors import InputError, brief, missing_extra
+from holecard.support.modules import failure
 from holecard.support.threads import Progress, quietly
 from holecard.support.version import source_digest
-from holecard.training.run import Point, Training, run_training
+from holecard.training.request import Training
+from holecard.training.run import Point, curve_of
 
 Key: TypeAlias = tuple[str, int]  # An entrant's name, and a seed.
 Outcome: TypeAlias = list[Point] | str  # A run's curve, or why it failed.
@@ -24,15 +26,11 @@ SCHEDULER_SECONDS = 8  # How long a scheduler may take to answer.
 SILENT_SECONDS = 2  # How long we wait for workers before saying so.
 
 
-def _reason(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
-
-
 def attempt(training: Training, progress: Progress = quietly) -> Outcome:
     try:
-        return run_training(training, 1, progress).curve
+        return curve_of(training, progress)
     except Exception as error:
-        return _reason(error)
+        return failure(error)
 
 
 def on_threads(jobs: Jobs, workers: int) -> Outcomes:
@@ -123,5 +121,5 @@ def on_cluster(jobs: Jobs, client: Any) -> Outcomes:
                 outcome = future.result()
             except Exception as error:
                 _threads_of(client)  # If the scheduler is gone, it is not the run that failed.
-                outcome = _reason(error)
+                outcome = failure(error)
             yield running.pop(future), outcome

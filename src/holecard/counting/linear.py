@@ -1,0 +1,117 @@
+"""A player who tracks every card: each action's value is linear in what is left in the shoe.
+
+Its features are each card's excess in 52 unseen ones. Weights have a constant first.
+"""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from holecard.game.actions import ACTIONS, HIT, STAND
+from holecard.game.cards import ACE, DECK
+from holecard.game.count import COUNTS, TRACKER, place_of, track
+from holecard.game.house import insurance_payoff
+from holecard.game.rules import Rules
+from holecard.game.shoe import open_round
+from holecard.game.table import act, begin, deal, new_tables
+from holecard.learners.choices import greedy
+from holecard.learners.loop import Loop
+from holecard.learners.regression import note
+from holecard.learners.steps import every_state
+from holecard.simulation.tally import add
+from holecard.strategy.table import Strategy
+from holecard.support.compiled import Array, Record, kernel
+
+EDGE_STEP = 0.0025  # Its "count" is the expected edge in quarters of a point.
+WEIGHTS, _ACTIONS = 11, len(ACTIONS)
+_NEVER = -1e9  # The value of an action that was not legal where the player learned.
+_MIND = np.dtype(
+    [("before", "f8", 10), ("now", "f8", 10), ("q", "f8", _ACTIONS), ("tracker", TRACKER)],
+    align=True,
+)
+
+
+class LinearPlayer(NamedTuple):
+    state_of: Array  # [situation, upcard - 1]
+    weights: Array  # [state, action, weight]
+    mean_square: Array  # [state, action] of the return
+    insurance: Array  # [weight]
+    edge: Array  # [weight]: the value of a round before the deal
+    caution: Array  # [place in COUNTS]: what a unit of mean square costs, at that count's bet
+
+    def from_a_full_shoe(self) -> Strategy:
+        return Strategy.greedy(self.weights[self.state_of, :, 0])
+
+
+def linear_player(loop: Loop) -> LinearPlayer:
+    """The learner's values for a fresh shoe, and their slope towards more of each card."""
+    fresh = every_state(loop.learner.states)
+
+    def values(excess: Array) -> Array:
+        shoe = np.tile(excess.astype(np.float32), (len(fresh.state), 1))
+        return np.where(fresh.legal, loop.values(replace(fresh, shoe=shoe)), _NEVER)
+
+    towards = np.eye(10) - 0.1  # Excesses add up to 0.
+    slopes = ((values(excess) - values(-excess)) / 2 for excess in towards)
+    weights = np.stack([values(np.zeros(10)), *slopes], axis=-1)
+    insurance = weights[-1, HIT] - weights[-1, STAND]
+    weights[-1] = 0  # From here on this is the state of a decision never met, which stands.
+    state_of = loop.hands.of % len(weights)
+    no_edge, no_caution = np.zeros(WEIGHTS), np.zeros(len(COUNTS))
+    return LinearPlayer(state_of, weights, loop.mean_squares(), insurance, no_edge, no_caution)
+
+
+@kernel
+def _look(table: Record, tracker: Record, features: Array) -> None:
+    track(tracker, table, features)
+    for rank in range(10):
+        features[rank] -= DECK[rank]
+
+
+@kernel
+def _value(weights: Array, features: Array) -> float:
+    total = weights[0]
+    for rank in range(10):
+        total += weights[1 + rank] * features[rank]
+    return float(total)
+
+
+@kernel
+def _play(
+    tables: Array, minds: Array, player: LinearPlayer, rounds: int, sums: Array, evidence: Array
+) -> None:
+    table, mind = tables[0], minds[0]
+    for _ in range(rounds):
+        open_round(table.shoe)
+        _look(table, mind.tracker, mind.before)
+        place = place_of(math.floor(_value(player.edge, mind.before) / EDGE_STEP))
+        deal(table)
+        side_bet = 0.0
+        if table.upcard == ACE:
+            _look(table, mind.tracker, mind.now)
+            side_bet = (_value(player.insurance, mind.now) > 0) * insurance_payoff(
+                table.dealer.hand
+            )
+        begin(table)
+        while not table.over:
+            state = player.state_of[table.situation, table.upcard - 1]
+            _look(table, mind.tracker, mind.now)
+            for action in range(_ACTIONS):
+                if table.legal >> action & 1:
+                    risk = player.caution[place] * player.mean_square[state, action]
+                    mind.q[action] = _value(player.weights[state, action], mind.now) - risk
+            act(table, greedy(mind.q, table.legal))
+        add(sums, place, table.reward + side_bet)
+        if len(evidence):
+            note(evidence, mind.before, table.reward + side_bet)
+
+
+def play_linear(
+    player: LinearPlayer, rules: Rules, seed: int, job: int, rounds: int, weigh_edge: bool = False
+) -> Array:
+    """Sums by count or, to `weigh_edge`, what least squares needs of the shoe and the winnings."""
+    sums, evidence = np.zeros((len(COUNTS), 3)), np.zeros((weigh_edge * (WEIGHTS + 1),) * 2)
+    _play(new_tables(rules, seed, job), np.zeros(1, _MIND), player, rounds, sums, evidence)
+    return evidence if weigh_edge else sums

@@ -1,0 +1,105 @@
+"""What DQN and PPO share: a network on the features, improved after each batch of choices."""
+
+from abc import abstractmethod
+from itertools import pairwise
+from typing import Any, ClassVar, TypeAlias
+
+import jax
+import numpy as np
+import optax
+
+from holecard.game.actions import ACTIONS
+from holecard.learners.base import BatchLearner, Hidden, StepSize
+from holecard.learners.choices import new_dice, sampled
+from holecard.learners.steps import Seen, Steps, every_state
+from holecard.support.checks import Share
+from holecard.support.compiled import Array
+
+Weights: TypeAlias = list[tuple[Any, Any]]
+
+UPDATES = 32  # Gradient steps after each batch.
+ADAM = optax.scale_by_adam()
+
+
+@jax.jit
+def forward(weights: Weights, inputs: Any) -> Any:
+    for matrix, bias in weights[:-1]:
+        inputs = jax.nn.relu(inputs @ matrix + bias)
+    matrix, bias = weights[-1]
+    return inputs @ matrix + bias
+
+
+def descend(loss: Any, weights: Weights, moments: Any, batch: Any, step_size: float) -> Any:
+    """One Adam step on `loss(weights, minibatch)` for each of the batch's UPDATES parts."""
+
+    def step(carried: Any, minibatch: Any) -> Any:
+        weights, moments = carried
+        direction, moments = ADAM.update(jax.grad(loss)(weights, minibatch), moments)
+        return (jax.tree.map(lambda w, d: w - step_size * d, weights, direction), moments), None
+
+    minibatches = [array.reshape(UPDATES, -1, *array.shape[1:]) for array in batch]
+    return jax.lax.scan(step, (weights, moments), minibatches)[0]
+
+
+class Deep(BatchLearner):
+    step_size: StepSize | None = None
+    discount: Share = 1.0
+    hidden: Hidden = 64  # Units in each of two layers; 0 is no layer.
+
+    observes = ("total", "composition", "count", "shoe")
+    default_rounds = 60_000_000
+    outputs: ClassVar[int] = len(ACTIONS)
+
+    @abstractmethod
+    def behaviour(self, outputs: Array, legal: Array) -> Array:
+        """The chances with which to play."""
+
+    @abstractmethod
+    def keep(self, steps: Steps) -> None: ...
+
+    @abstractmethod
+    def improved(self) -> Any:
+        """New weights and moments, from a batch of `self.size` choices."""
+
+    def start(self) -> None:
+        sizes = [self.states.features, *[self.hidden] * (2 if self.hidden else 0), self.outputs]
+        self.weights: Weights = []
+        for rows, columns in pairwise(sizes):
+            matrix = self.rng.normal(0, np.sqrt(2 / rows), (rows, columns)).astype("f4")
+            self.weights.append((matrix, np.zeros(columns, "f4")))
+        matrix *= 0.01  # Every output starts near zero.
+        self.moments, self.dice = ADAM.init(self.weights), new_dice(self.rng)
+        self.size = UPDATES * int(np.clip(self.budget // 4000, 4, 1024))  # Short runs need many.
+        self.fresh = 0
+        self._tabulate()
+
+    def _forward(self, seen: Seen) -> Array:
+        """Rows are padded to a power of two, since JAX compiles for each shape."""
+        features, rows = seen.features, len(seen.state)
+        padded = np.pad(features, ((0, (1 << rows.bit_length()) - rows), (0, 0)))
+        return np.asarray(forward(self.weights, padded))[:rows, : len(ACTIONS)]
+
+    def _tabulate(self) -> None:
+        """Without a shoe to watch, there are fewer states than choices in a batch."""
+        if not self.states.watched:
+            self.table = self._forward(every_state(self.states))
+            self.policy = self.behaviour(self.table, self.states.legal)
+
+    def values(self, seen: Seen) -> Array:
+        return self._forward(seen) if self.states.watched else self.table.take(seen.state, axis=0)
+
+    def batch_size(self) -> int:
+        return 8 + (self.size - self.fresh) * 2 // 3  # A round has about one and a half choices.
+
+    def act(self, seen: Seen) -> Array:
+        if not self.states.watched:
+            return sampled(self.dice, self.policy, seen.state)
+        policy = self.behaviour(self._forward(seen), seen.legal)
+        return sampled(self.dice, policy, np.arange(len(policy)))
+
+    def learn(self, steps: Steps) -> None:
+        self.keep(steps)
+        self.fresh += len(steps)
+        if self.fresh >= self.size:
+            (self.weights, self.moments), self.fresh = self.improved(), 0
+            self._tabulate()

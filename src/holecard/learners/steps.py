@@ -1,0 +1,133 @@
+"""What a learner is shown: a choice to make, and afterwards what came of it."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from holecard.game.count import COUNTS
+from holecard.learners.states import NONE, States
+from holecard.support.compiled import Array, kernel
+
+SHOE_SCALE = np.float32(0.25)  # Brings counts near the size of the other features.
+
+
+@dataclass
+class Seen:
+    """A choice to make or, for a `BatchLearner`, many: then each field has a row for each."""
+
+    states: States = field(repr=False)
+    state: Any
+    shoe: Array  # The count, or each card's excess in 52 unseen ones, or nothing.
+    first: bool = field(default=False, kw_only=True)  # Whether it is a round's first play.
+
+    @property
+    def legal(self) -> Array:
+        """True for each action that may be taken."""
+        return self.states.legal.take(self.state, axis=0)
+
+    @property
+    def observation(self) -> Array:
+        """Small whole numbers, named by `states.columns`."""
+        return self.states.rows[self.state]
+
+    @property
+    def features(self) -> Array:
+        """A network's input: the hand, the upcard and what is legal, one-hot, then the shoe."""
+        one_hot = self.states.one_hot.take(self.state // self.states.per_look, axis=0)
+        if not self.states.watched:
+            return one_hot
+        return np.concatenate([one_hot, SHOE_SCALE * self.shoe], axis=-1)
+
+    def best(self, values: Any) -> Any:
+        """The legal action of highest value. Ties go to the first, so to standing."""
+        return np.where(self.legal, values, -np.inf).argmax(axis=-1)
+
+
+def every_state(states: States) -> Seen:
+    """Each state once. A player who tracks the shoe sees a fresh one."""
+    state = np.arange(len(states))
+    shoe = np.zeros((len(states), states.watched), np.float32)
+    if states.per_look > 1:
+        shoe[:, 0] = COUNTS[state % states.per_look]
+    return Seen(states, state, shoe)
+
+
+class Cards(NamedTuple):
+    """What lay on the table, for a learner that knows the rules. Hands are given by number."""
+
+    hand: Any  # By step: the hand that chose.
+    round: Any  # By step: its round, which is its row in the fields below.
+    dealt: Any  # The player's first two cards.
+    hands: Any  # Its four hands at the end, with 0 for those that it did not open.
+    upcard: Any
+    dealer: Any  # The dealer's hand at the end, with the hole card.
+    played_out: Any  # Whether a hand waited for the dealer, who then drew to the end.
+
+
+@dataclass
+class Step(Seen):
+    """A choice that was made. Each split hand is credited with its own result."""
+
+    action: int
+    reward: float  # What the hands won that made no further choice.
+    outcome: float  # The return: all that this hand and those split from it won.
+    following: "tuple[Step, ...]"  # The next choice on this hand; after a split, on each.
+    cards: Cards | None
+
+
+@kernel
+def _add_onward(following: Array, discount: float, returns: Array) -> None:
+    for step in range(len(following) - 1, -1, -1):
+        returns[step] += discount * (returns[following[step, 0]] + returns[following[step, 1]])
+
+
+@dataclass
+class Steps(Seen):
+    """The choices of many whole rounds, with the fields of `Step` as arrays."""
+
+    action: Array
+    reward: Array
+    following: Array  # [step, 2]: later steps by their row, or -1 for none
+    cards: Cards | None
+
+    def __len__(self) -> int:
+        return len(self.action)
+
+    def onward(self, worth: Array) -> Array:
+        """Given what each step is worth: for each, the sum over those that follow it."""
+        return np.append(worth, 0)[self.following].sum(axis=1)
+
+    def returns(self, discount: float = 1.0) -> Array:
+        returns = np.append(self.reward, 0.0)  # No step, -1, is worth the 0 at the end.
+        _add_onward(self.following, float(discount), returns)
+        return returns[:-1]
+
+    @property
+    def outcome(self) -> Array:
+        return self.returns()
+
+    def last_first(self) -> list[Step]:
+        """One `Step` for each, so that every step comes after those that followed it."""
+        made: dict[int, Step] = {}
+        rows = zip(*(a.tolist() for a in (self.state, self.action, self.reward)), strict=True)
+        for row, (state, action, reward) in reversed(list(enumerate(rows))):
+            following = tuple(made[nth] for nth in self.following[row].tolist() if nth != NONE)
+            outcome = reward + sum(step.outcome for step in following)
+            made[row] = Step(
+                self.states,
+                state,
+                self.shoe[row],
+                action,
+                reward,
+                outcome,
+                following,
+                self._at(row),
+            )
+        return list(made.values())
+
+    def _at(self, row: int) -> Cards | None:
+        if self.cards is None:
+            return None
+        hand, round, *by_round = self.cards
+        return Cards(int(hand[row]), int(round[row]), *(a[round[row]].tolist() for a in by_round))
