@@ -1,7 +1,6 @@
 """What a counter wins."""
 
 import hashlib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,8 +12,15 @@ from holecard.counting.ramp import Betting, Spread, changed_betting
 from holecard.counting.read_indices import WELL_KNOWN, read_indices
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, load_count, write_count
-from holecard.game.count import DeckEstimate, Rounding, System, check_countable, read_system
-from holecard.game.rules import Others, Rules, read_rules
+from holecard.game.count import (
+    DeckEstimate,
+    Rounding,
+    System,
+    SystemLike,
+    check_countable,
+    read_system,
+)
+from holecard.game.rules import Others, Rules, RulesLike, read_rules
 from holecard.runs.folder import Folder
 from holecard.runs.keeping import kept
 from holecard.runs.sources import Source, Stored, open_source, own_rules, strategy_under
@@ -25,7 +31,6 @@ from holecard.support.errors import InputError, Interrupted
 from holecard.support.threads import Progress, quietly
 
 CountRounds = Annotated[Rounds, Field(ge=FEWEST_ROUNDS)]
-Tags = str | Sequence[float] | dict[str, float] | System
 
 
 def changed_system(own: System, system: Any, rounding: Any, deck_estimate: Any) -> System:
@@ -88,9 +93,9 @@ def _stopped_run(folder: Folder | None) -> CountRun | None:
 @checked
 def count(
     strategy: SkipValidation[Source | Path] = "basic",
-    rules: SkipValidation[Rules | str | Path | dict[str, Any] | None] = None,
+    rules: RulesLike = None,
     *,
-    system: SkipValidation[Tags | None] = None,
+    system: SystemLike | None = None,
     indices: str | Path | None = None,
     rounding: Rounding | None = None,
     deck_estimate: DeckEstimate | None = None,

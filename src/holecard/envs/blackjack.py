@@ -10,7 +10,7 @@ from holecard.envs.felt import read_action, step_table
 from holecard.envs.render import RenderMode
 from holecard.game.actions import ACTIONS, MASKS, ONLY_STAND
 from holecard.game.observations import HAND_FEATURES, Observe, column_sizes
-from holecard.game.rules import RulesLike
+from holecard.game.rules import RulesLike, read_rules
 from holecard.game.table import TABLE, begin, deal
 from holecard.support.checks import checked
 from holecard.support.compiled import Array, Record, kernel
@@ -76,7 +76,7 @@ class BlackjackEnv(SeatEnv[Array]):
         strict: bool = False,
         render_mode: RenderMode = None,
     ) -> None:
-        super().__init__(rules, render_mode)
+        super().__init__(read_rules(rules), render_mode)
         self.observe, self.strict, self._legal = observe, strict, ONLY_STAND
         self._features, self._row = HAND_FEATURES[observe], np.zeros_like(column_sizes(observe))
         self.action_space = gym.spaces.Discrete(len(ACTIONS))

@@ -18,12 +18,13 @@ from holecard.game.count import (
     check_countable,
     current_count,
     new_watches,
+    read_system,
     track,
     unseen_cards,
 )
 from holecard.game.hands import SOFT, TOTAL, hand_of
 from holecard.game.house import insurance_payoff
-from holecard.game.rules import RulesLike
+from holecard.game.rules import RulesLike, read_rules
 from holecard.game.shoe import cut_card_is_out, stack
 from holecard.support.checks import Whole, checked
 from holecard.support.compiled import Array, kernel
@@ -68,6 +69,7 @@ class CountingEnv(SeatEnv[Array]):
         strict: bool = False,
         render_mode: RenderMode = None,
     ) -> None:
+        rules, system = read_rules(rules), read_system(system)
         check_countable(rules)
         super().__init__(rules, render_mode)
         self.observe, self.system, self.strict = observe, system, strict

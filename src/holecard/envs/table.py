@@ -13,7 +13,7 @@ from holecard.envs.render import METADATA, RenderMode, render
 from holecard.game.actions import ACTIONS, MASKS
 from holecard.game.hands import hand_of
 from holecard.game.observations import HAND_FEATURES, Observe, column_sizes
-from holecard.game.rules import MAX_HANDS, RulesLike, Seats
+from holecard.game.rules import MAX_HANDS, RulesLike, Seats, read_rules
 from holecard.game.table import MAX_CARDS
 from holecard.support.checks import Seed, check, checked
 from holecard.support.compiled import Array
@@ -39,7 +39,7 @@ class TableEnv(AECEnv):  # type: ignore[misc]
         render_mode: RenderMode = None,
     ) -> None:
         super().__init__()
-        self.rules, self.strict, self.render_mode = rules, strict, render_mode
+        self.rules, self.strict, self.render_mode = read_rules(rules), strict, render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(seats)]
         self.agents: list[str] = []
         self._observe = observe

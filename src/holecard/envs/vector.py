@@ -15,7 +15,7 @@ from holecard.envs.felt import Felt, step_table, table_seed
 from holecard.envs.render import METADATA, RenderMode, render
 from holecard.game.actions import ACTIONS, MASKS
 from holecard.game.observations import HAND_FEATURES, Observe, column_sizes
-from holecard.game.rules import MAX_HANDS, RulesLike
+from holecard.game.rules import MAX_HANDS, RulesLike, read_rules
 from holecard.game.table import begin, deal, new_tables
 from holecard.support.checks import Whole, check, checked
 from holecard.support.compiled import Array, Record, kernel
@@ -91,7 +91,8 @@ class BlackjackVectorEnv(PlainSpec, VectorEnv[Array, Array, Array]):
         autoreset_mode: AutoresetMode = AutoresetMode.NEXT_STEP,
         render_mode: RenderMode = None,
     ) -> None:
-        self.num_envs, self.rules, self.observe, self.strict = num_envs, rules, observe, strict
+        self.num_envs, self.rules = num_envs, read_rules(rules)
+        self.observe, self.strict = observe, strict
         self.metadata = METADATA | {"autoreset_mode": autoreset_mode}
         self.autoreset_mode, self.render_mode = autoreset_mode, render_mode
         self.single_action_space = gym.spaces.Discrete(_ACTIONS)
@@ -99,7 +100,7 @@ class BlackjackVectorEnv(PlainSpec, VectorEnv[Array, Array, Array]):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self._features = HAND_FEATURES[observe]
-        self._tables = new_tables(rules, 0, count=num_envs)
+        self._tables = new_tables(self.rules, 0, count=num_envs)
         self._generators: dict[int, np.random.Generator] = {}
         self._ended, self._begun = np.ones(num_envs, bool), False
 

@@ -1,17 +1,20 @@
 """Cards. Only a card's value matters, so a card is a number from 1 (the ace) to 10."""
 
 import re
-from collections.abc import Iterable
-from typing import Annotated, Any
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
-from pydantic import BeforeValidator
+from numpy.typing import NDArray
 
 from holecard.support.errors import InputError, brief
 
 ACE, TEN = 1, 10
 DECK = np.array([4] * 9 + [16])  # How many of each card, aces first.
 UPCARDS = (*range(2, 11), ACE)  # In the order of a chart's columns.
+
+CardLike = int | str | np.integer[Any]
+CardsLike = str | Sequence[CardLike] | NDArray[np.integer[Any]]
 
 _SPELLINGS = {str(card): card for card in range(1, 11)} | {"A": ACE} | dict.fromkeys("TJQK", TEN)
 
@@ -38,7 +41,3 @@ def read_cards(cards: Any) -> tuple[int, ...]:
     if not isinstance(cards, list | tuple | np.ndarray):
         raise InputError(f"{brief(cards)} is not a list of cards, such as 'A,7' or [1, 7].")
     return tuple(map(read_card, cards))
-
-
-Card = Annotated[int, BeforeValidator(read_card)]
-Cards = Annotated[tuple[int, ...], BeforeValidator(read_cards)]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, SkipValidation, model_validator
 
 from holecard.game.cards import DECK, card_name
 from holecard.game.rules import Rules, Word
@@ -103,6 +103,7 @@ def _sense(tags: Sequence[float]) -> float:
 
 
 NO_COUNT = System(tags=(0,) * 10)
+SystemLike = SkipValidation[System | str | Sequence[float] | dict[Any, Any]]  # For `read_system`.
 
 
 def read_system(system: Any) -> System:
@@ -122,9 +123,6 @@ def read_system(system: Any) -> System:
             f"To keep them as typed, name the cards: {as_read}."
         )
     return read
-
-
-SystemLike = Annotated[Any, BeforeValidator(read_system)]
 
 
 def check_countable(rules: Rules) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, SkipValidation, model_validator
 
 from holecard.support.checks import Checked, Real, Whole
 from holecard.support.errors import InputError, brief
@@ -152,7 +152,10 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-def read_rules(rules: Any) -> Rules:
+RulesLike = SkipValidation[Rules | str | Path | dict[str, Any] | None]  # For `read_rules`.
+
+
+def read_rules(rules: RulesLike) -> Rules:
     """Rules from a preset's name, a TOML file or a dict of fields."""
     if rules is None or isinstance(rules, Rules):
         return rules or Rules()
@@ -173,6 +176,3 @@ def read_rules(rules: Any) -> Rules:
         return read_rules(fields["rules"] if list(fields) == ["rules"] else fields)
     except InputError as error:
         raise InputError(f"{rules}: {error}") from None
-
-
-RulesLike = Annotated[Any, BeforeValidator(read_rules)]

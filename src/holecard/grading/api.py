@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import gymnasium as gym
 from pydantic import SkipValidation
 
 from holecard.envs.counting import CountingEnv
 from holecard.exact.score import Score, score_strategy
-from holecard.game.rules import Rules, read_rules
+from holecard.game.rules import RulesLike, read_rules
 from holecard.grading.agents import Inexact
 from holecard.grading.audit import audit
 from holecard.grading.environments import (
@@ -35,7 +35,7 @@ from holecard.support.threads import Progress, quietly
 COMPILED_ROUNDS, PYTHON_ROUNDS = 100_000_000, 100_000
 
 Player = Source | Path | AgentLike
-Place = Rules | str | Path | dict[str, Any] | Env | None  # Rules in any form, or an environment.
+Place = RulesLike | Env
 
 
 def _one_place(rules: Place, env: Env | None) -> Place:

@@ -1,5 +1,6 @@
 """Exact answers."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -7,9 +8,10 @@ from pydantic import BeforeValidator, Field
 from holecard.exact.advice import Advice, advise_hand
 from holecard.exact.export import Transitions, Values, transitions_of, values_of
 from holecard.exact.solution import Solution, solution_of
-from holecard.game.cards import Card, Cards
-from holecard.game.rules import RulesLike
-from holecard.support.checks import Whole, checked
+from holecard.game.cards import CardLike, CardsLike, read_card, read_cards
+from holecard.game.rules import RulesLike, read_rules
+from holecard.support.checks import Whole, check
+from holecard.support.compiled import Array
 
 
 def _counts(shoe: Any) -> Any:
@@ -22,28 +24,26 @@ def _counts(shoe: Any) -> Any:
 Shoe = Annotated[tuple[Annotated[Whole, Field(ge=0, le=100_000)], ...], BeforeValidator(_counts)]
 
 
-@checked
-def solve(rules: RulesLike = None, shoe: Shoe | None = None) -> Solution:
+def solve(rules: RulesLike = None, shoe: Sequence[int] | Array | str | None = None) -> Solution:
     """Optimal play and basic strategy: `optimal_ev`, `basic_ev`, `optimal`, `basic` and `chart`.
 
     `shoe` is how many aces, twos... tens are left. With an infinite deck it gives their shares.
     """
-    return solution_of(rules, shoe)
+    return solution_of(read_rules(rules), check("shoe", shoe, Shoe | None))
 
 
-@checked
-def advise(hand: Cards, upcard: Card, rules: RulesLike = None, seen: Cards = ()) -> Advice:
+def advise(
+    hand: CardsLike, upcard: CardLike, rules: RulesLike = None, seen: CardsLike = ()
+) -> Advice:
     """The best `action` for a hand and all the `values`, with the cards `seen` out of the shoe."""
-    return advise_hand(hand, upcard, seen, rules)
+    return advise_hand(read_cards(hand), read_card(upcard), read_cards(seen), read_rules(rules))
 
 
-@checked
 def values(rules: RulesLike = None) -> Values:
     """V* as `v[state]` and Q* as `q[state][action]`, for every decision of the game."""
-    return values_of(solution_of(rules))
+    return values_of(solution_of(read_rules(rules)))
 
 
-@checked
 def transitions(rules: RulesLike = "gymnasium") -> Transitions:
     """The game as a Markov decision process, `start` and `P`. Infinite deck and no splits only."""
-    return transitions_of(rules)
+    return transitions_of(read_rules(rules))

@@ -45,7 +45,7 @@ def solve(
 
     rules = flags.over()
     with printing.working("Solving"):
-        solution = holecard.solve(rules, shoe)  # type: ignore[arg-type]
+        solution = holecard.solve(rules, shoe)
         figures = {"optimal_ev": solution.optimal_ev, "basic_ev": solution.basic_ev}
         start = time.perf_counter()  # Again, now that the compiled code is loaded.
         Solution(rules, solution.shoe).basic_ev  # noqa: B018

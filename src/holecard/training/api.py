@@ -6,7 +6,7 @@ from typing import Any, Literal, overload
 
 from holecard.counting.run import CountRun
 from holecard.counting.saved import write_count
-from holecard.game.rules import RulesLike
+from holecard.game.rules import RulesLike, read_rules
 from holecard.learners.base import Learner
 from holecard.learners.registry import split_settings
 from holecard.runs.keeping import kept
@@ -73,7 +73,7 @@ def train(
         for name in settings.keys() & given(options):
             raise InputError(f"{name} is given twice. Keep one.")
         options |= settings
-    training = training_for(rules, algo, observe, rounds, seed, options)
+    training = training_for(read_rules(rules), algo, observe, rounds, seed, options)
     folder = run_folder(out, training, force) if out else None
     if training.counting:
         return kept(lambda: run_counter(training, workers, progress), write_count, folder)
@@ -92,7 +92,7 @@ def sweep_fields(learners: Any) -> dict[str, Any]:
 @checked
 def compare(
     learners: Any,
-    rules: Any = None,
+    rules: RulesLike = None,
     rounds: Rounds | None = None,
     seeds: Seeds | None = None,
     *,

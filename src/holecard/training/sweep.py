@@ -6,9 +6,9 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from holecard.game.rules import RulesLike
+from holecard.game.rules import Rules, read_rules
 from holecard.learners.registry import name_of, split_settings
 from holecard.learners.states import COUNTING
 from holecard.support.checks import Checked, Rounds, Seed, Seeds, check
@@ -29,7 +29,7 @@ class Sweep(Checked):
     """
 
     learners: Annotated[list[Any], Field(min_length=1)]
-    rules: RulesLike = Field(None, validate_default=True)
+    rules: Annotated[Rules, BeforeValidator(read_rules)] = Field(default_factory=Rules)
     rounds: Rounds = 1_000_000
     observe: Observing = "total"
     seeds: Seeds = 10
