@@ -10,6 +10,12 @@ from holecard.support.version import __version__ as __version__
 if TYPE_CHECKING:
     from holecard import envs as envs
     from holecard.counting.api import count as count
+    from holecard.counting.run import CountRun as CountRun
+    from holecard.exact.advice import Advice as Advice
+    from holecard.exact.export import Transitions as Transitions
+    from holecard.exact.export import Values as Values
+    from holecard.exact.score import Score as Score
+    from holecard.exact.solution import Solution as Solution
     from holecard.game.rules import Rules as Rules
     from holecard.grading.api import score as score
     from holecard.grading.api import simulate as simulate
@@ -19,8 +25,10 @@ if TYPE_CHECKING:
     from holecard.learners.steps import Step as Step
     from holecard.learners.steps import Steps as Steps
     from holecard.published.api import reproduce as reproduce
+    from holecard.published.results import Reproduction as Reproduction
     from holecard.saving import load as load
     from holecard.saving import save as save
+    from holecard.simulation.result import Simulation as Simulation
     from holecard.solving.api import advise as advise
     from holecard.solving.api import solve as solve
     from holecard.solving.api import transitions as transitions
@@ -31,6 +39,8 @@ if TYPE_CHECKING:
     from holecard.support.errors import Unsaved as Unsaved
     from holecard.training.api import compare as compare
     from holecard.training.api import train as train
+    from holecard.training.comparison import Comparison as Comparison
+    from holecard.training.run import Run as Run
 
 # Each name is imported on first use, so that the command line starts quickly.
 _HOMES = {
@@ -45,10 +55,19 @@ _HOMES = {
     "published.api": ["reproduce"],
     "saving": ["save", "load"],
     "counting.api": ["count"],
+    "counting.run": ["CountRun"],
+    "training.run": ["Run"],
+    "training.comparison": ["Comparison"],
+    "published.results": ["Reproduction"],
+    "exact.solution": ["Solution"],
+    "exact.advice": ["Advice"],
+    "exact.export": ["Values", "Transitions"],
+    "exact.score": ["Score"],
+    "simulation.result": ["Simulation"],
 }
 
 
-def __getattr__(name: str) -> Any:
+def _imported(name: str) -> object:
     if name == "envs":
         return import_module("holecard.envs")
     for home, names in _HOMES.items():
@@ -56,6 +75,10 @@ def __getattr__(name: str) -> Any:
             globals()[name] = getattr(import_module(f"holecard.{home}"), name)
             return globals()[name]
     raise AttributeError(f"module 'holecard' has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:  # A type checker would accept any name.
+    __getattr__ = _imported
 
 
 def __dir__() -> list[str]:

@@ -5,11 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pydantic import SkipValidation
+
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, load_count, write_count
 from holecard.runs.folder import Folder
 from holecard.runs.manifest import parse_manifest
-from holecard.support.checks import checked
+from holecard.support.checks import PathLike, checked
 from holecard.support.errors import InputError
 from holecard.support.files import as_json
 from holecard.support.signals import stoppable
@@ -30,7 +32,9 @@ def _request_of(run: CountRun, folder: Path) -> dict[str, Any]:
 
 
 @checked
-def save(run: Any, folder: Path, force: bool = False) -> Path:
+def save(
+    run: SkipValidation[Run | CountRun | Comparison], folder: PathLike, force: bool = False
+) -> Path:
     """Write a folder, with its report, for what `train`, `count` or `compare` gave.
 
     Gives the path, which is a new one beside `folder` if that holds more of the same work.
@@ -40,7 +44,7 @@ def save(run: Any, folder: Path, force: bool = False) -> Path:
             place = run_folder(folder, run.training, force, run.made_by)
             write_run(run, place)
         elif isinstance(run, CountRun):
-            place = Folder(folder, "count", _request_of(run, folder), force, run.made_by)
+            place = Folder(folder, "count", _request_of(run, Path(folder)), force, run.made_by)
             write_count(run, place)
         elif isinstance(run, Comparison):
             place = comparison_folder(folder, run.request, force, run.made_by)
@@ -53,8 +57,9 @@ def save(run: Any, folder: Path, force: bool = False) -> Path:
 
 
 @checked
-def load(folder: Path) -> Run | CountRun | Comparison:
+def load(folder: PathLike) -> Run | CountRun | Comparison:
     """The run or the comparison that a folder holds."""
+    folder = Path(folder)
     match parse_manifest(folder)["kind"]:
         case "train":
             return load_run(folder)

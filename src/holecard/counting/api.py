@@ -2,13 +2,13 @@
 
 import hashlib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, SkipValidation
 
 from holecard.counting.measure import FEWEST_ROUNDS, TEST_ROUNDS, CountingPlayer, measure
-from holecard.counting.ramp import Betting, Spread, changed_betting
+from holecard.counting.ramp import Betting, RampLike, SitOut, SpreadLike, changed_betting
 from holecard.counting.read_indices import WELL_KNOWN, read_indices
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, load_count, write_count
@@ -26,14 +26,16 @@ from holecard.runs.keeping import kept
 from holecard.runs.sources import Source, Stored, open_source, own_rules, strategy_under
 from holecard.strategy.chart import Chart
 from holecard.strategy.counter import NO_INDICES, Indices
-from holecard.support.checks import Rounds, Seed, Workers, checked, given
+from holecard.support.checks import PathLike, Rounds, Seed, Workers, checked, checked_as, given
 from holecard.support.errors import InputError, Interrupted
 from holecard.support.threads import Progress, quietly
 
 CountRounds = Annotated[Rounds, Field(ge=FEWEST_ROUNDS)]
 
 
-def changed_system(own: System, system: Any, rounding: Any, deck_estimate: Any) -> System:
+def changed_system(
+    own: System, system: SystemLike | None, rounding: str | None, deck_estimate: str | None
+) -> System:
     fields = dict(system if isinstance(system, System) else own)
     if system is not None:
         fields["tags"] = read_system(system).tags
@@ -100,14 +102,14 @@ def count(
     rounding: Rounding | None = None,
     deck_estimate: DeckEstimate | None = None,
     others: Others | None = None,
-    rounds: CountRounds | None = None,
+    rounds: Annotated[float | str, checked_as(CountRounds)] | None = None,
     seed: Seed | None = None,
-    spread: Spread | None = None,
-    ramp: SkipValidation[str | Path | dict[int, float] | None] = None,
-    sit_out_below: SkipValidation[int | Literal["none"] | None] = None,
+    spread: SpreadLike | None = None,
+    ramp: RampLike = None,
+    sit_out_below: SitOut = None,
     bankroll: SkipValidation[float | None] = None,
     workers: Workers | None = None,
-    out: Path | None = None,
+    out: PathLike | None = None,
     force: bool = False,
     progress: Progress = quietly,
 ) -> CountRun:
@@ -140,9 +142,9 @@ def count(
         player = player._replace(indices=_indices(indices))
     if others is None:
         others = saved.others if saved else 0
-    rounds, seed = rounds or TEST_ROUNDS, seed or 0
+    rounds, seed = int(rounds or TEST_ROUNDS), seed or 0
     request = {
-        "rules": rules.model_dump(mode="json"),
+        "rules": rules.as_json(),
         "strategy": _fingerprint(player),
         "system": player.system.model_dump(mode="json"),
         "indices": player.indices.rows(),

@@ -1,14 +1,16 @@
 """Results by count, and how much to bet at each."""
 
 import re
-from typing import Annotated, Any, Self
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, SkipValidation, model_validator
 
 from holecard.counting.read_ramp import Bet, read_ramp
 from holecard.game.count import COUNTS
-from holecard.support.checks import Checked, Real, Whole, given
+from holecard.support.checks import Checked, Real, Whole, checked_as, given
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError
 
@@ -24,6 +26,9 @@ def _spread(value: Any) -> Any:
 
 
 Spread = Annotated[Real, Field(ge=1, le=1000), BeforeValidator(_spread)]
+SpreadLike = Annotated[float | str, checked_as(Spread)]
+RampLike = SkipValidation[str | Path | Mapping[int, float] | None]  # `Betting` checks these two.
+SitOut = SkipValidation[int | Literal["none"] | None]
 
 
 class Betting(Checked):

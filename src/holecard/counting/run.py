@@ -2,18 +2,50 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from holecard.counting.measure import CountingPlayer, Measured, play_pilot
-from holecard.counting.price import Price, price_of
-from holecard.counting.ramp import Betting, changed_betting
+from holecard.counting.price import CountRow, Price, price_of
+from holecard.counting.ramp import Betting, RampLike, SitOut, SpreadLike, changed_betting
 from holecard.game.rules import Rules
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
 
 
+class Bets(TypedDict, total=False):
+    spread: SpreadLike
+    ramp: RampLike
+    sit_out_below: SitOut
+    bankroll: float
+
+
+class _Priced:
+    """Lends a run the fields of its `price`. They are listed so that an editor knows them."""
+
+    flat_ev: float
+    flat_ev_se: float
+    win_rate: float
+    win_rate_se: float
+    sd: float
+    score: float | None
+    n0: float | None
+    risk_of_ruin: float
+    bankroll: float
+    rounds: int
+    table: list[CountRow]
+    ramp: dict[int, float]
+    ends: tuple[int, int]
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name not in Price.__dataclass_fields__:
+                raise AttributeError(name)
+            return getattr(self.price, name)
+
+
 @dataclass(frozen=True)
-class CountRun:
+class CountRun(_Priced):
     """Results by count, from which any way of betting can be priced without playing again.
 
     The fields of `price`, such as `score` and `table`, can be read from the run itself.
@@ -33,11 +65,6 @@ class CountRun:
     @cached_property
     def price(self) -> Price:
         return price_of(self.sums, self.betting, self.pilot)
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in Price.__dataclass_fields__:
-            raise AttributeError(name)
-        return getattr(self.price, name)
 
     @property
     def strategy(self) -> Strategy:
@@ -66,11 +93,12 @@ class CountRun:
         """Whether the bets were chosen on the rounds that price them."""
         return self.pilot is None and self.betting.ramp is None
 
-    def reprice(self, **changes: Any) -> "CountRun":
+    def reprice(self, **bets: Unpack[Bets]) -> "CountRun":
         """The same rounds with another `spread`, `ramp`, `sit_out_below` or `bankroll`.
 
         None takes away a ramp or a sitting out.
         """
+        changes = dict(bets)
         for name in changes.keys() & {"ramp", "sit_out_below"}:
             if changes[name] is None:
                 changes[name] = "none"

@@ -1,17 +1,26 @@
 """Thin adapters over the engine: Gymnasium, its vector API, and PettingZoo."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from holecard.support.errors import missing_extra
 
 if TYPE_CHECKING:
+    from holecard.envs.render import RenderMode
     from holecard.envs.table import TableEnv
+    from holecard.game.observations import Observe
+    from holecard.game.rules import RulesLike
 
 
-def table_env(seats: int = 2, **options: Any) -> "TableEnv":
-    """A PettingZoo table of up to seven seats. `holecard.envs.table.TableEnv` has the options."""
+def table_env(
+    seats: int = 2,
+    rules: "RulesLike" = None,
+    observe: "Observe" = "total",
+    strict: bool = False,
+    render_mode: "RenderMode" = None,
+) -> "TableEnv":
+    """A PettingZoo table of up to seven seats. `holecard.envs.table.TableEnv` says more."""
     try:
         from holecard.envs.table import TableEnv
     except ModuleNotFoundError as error:
         raise missing_extra("A table of several seats", "table") from error
-    return TableEnv(seats=seats, **options)
+    return TableEnv(seats, rules, observe, strict, render_mode)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
 
 import gymnasium as gym
 from pydantic import SkipValidation
@@ -28,7 +27,7 @@ from holecard.runs.sources import Source, is_source, open_source, own_rules, str
 from holecard.simulation.result import Simulation
 from holecard.simulation.simulate import simulate_strategy
 from holecard.strategy.table import Strategy
-from holecard.support.checks import Rounds, Seed, Workers, checked
+from holecard.support.checks import RoundsLike, Seed, Workers, checked
 from holecard.support.errors import InputError
 from holecard.support.threads import Progress, quietly
 
@@ -115,12 +114,12 @@ def _is_bare(game: Game, strategy: Strategy, env: Env) -> bool:
 
 @checked
 def simulate(
-    strategy: Annotated[Player, SkipValidation],
-    rules: Annotated[Place, SkipValidation] = None,
-    rounds: Rounds | None = None,
+    strategy: SkipValidation[Player],
+    rules: SkipValidation[Place] = None,
+    rounds: RoundsLike | None = None,
     seed: Seed = 0,
     *,
-    env: Annotated[Env | None, SkipValidation] = None,
+    env: SkipValidation[Env | None] = None,
     workers: Workers | None = None,
     progress: Progress = quietly,
 ) -> Simulation:
@@ -130,9 +129,10 @@ def simulate(
     a memory, plays 100,000 through the Gymnasium loop. So does a strategy in a changed game.
     """
     place = _one_place(rules, env)
+    python_rounds, compiled_rounds = int(rounds or PYTHON_ROUNDS), int(rounds or COMPILED_ROUNDS)
     if not is_source(strategy):
-        return play_out(agent_of(strategy), _as_env(place), rounds or PYTHON_ROUNDS, seed, progress)
+        return play_out(agent_of(strategy), _as_env(place), python_rounds, seed, progress)
     table, game = _as_strategy(strategy, place)
     if isinstance(place, gym.Env) and not _is_bare(game, table, place):
-        return play_out(Seated(table, place), place, rounds or PYTHON_ROUNDS, seed, progress)
-    return simulate_strategy(table, game.rules, rounds or COMPILED_ROUNDS, seed, workers, progress)
+        return play_out(Seated(table, place), place, python_rounds, seed, progress)
+    return simulate_strategy(table, game.rules, compiled_rounds, seed, workers, progress)

@@ -1,14 +1,13 @@
 """Running a published experiment, and keeping the result."""
 
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from holecard.published.results import Figure, Reproduction
 from holecard.runs.folder import Folder
 from holecard.runs.keeping import kept
-from holecard.support.checks import Seeds, Workers, checked
+from holecard.support.checks import PathLike, Seeds, Workers, checked
 from holecard.support.errors import InputError, brief
 from holecard.support.files import as_csv
 from holecard.support.threads import Progress, quietly
@@ -43,7 +42,7 @@ def reproduce(
     seeds: Seeds | None = None,
     *,
     workers: Workers | None = None,
-    out: Path | None = None,
+    out: PathLike | None = None,
     force: bool = False,
     progress: Progress = quietly,
 ) -> Reproduction:

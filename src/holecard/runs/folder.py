@@ -44,17 +44,17 @@ class Folder:
 
     def __init__(
         self,
-        path: Path,
+        path: str | Path,
         kind: str,
         request: object,
         force: bool = False,
         origin: MadeBy | None = None,
         growing: str | None = None,
     ) -> None:
-        self.path, self.kind, self.force, self.growing = path, kind, force, growing
+        self.path, self.kind, self.force, self.growing = Path(path), kind, force, growing
         self.request = json.loads(as_json(request))
         self.made_by = origin or made_by()
-        check_writable(path)
+        check_writable(self.path)
         self.occupant()
 
     @property

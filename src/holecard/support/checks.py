@@ -5,7 +5,8 @@ import inspect
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Annotated, Any, ParamSpec, TypeVar, get_type_hints
+from pathlib import Path
+from typing import Annotated, Any, ParamSpec, TypeVar
 
 import numpy as np
 from pydantic import (
@@ -13,9 +14,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetPydanticSchema,
     TypeAdapter,
     ValidationError,
+    validate_call,
 )
+from pydantic_core import ErrorDetails
 
 from holecard.support.errors import InputError, brief
 
@@ -23,7 +27,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 MAX_ROUNDS = 10**12
-_KEYWORDS = inspect.Parameter.VAR_KEYWORD
+_CALLS = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
 
 
 def number(value: Any) -> Any:
@@ -56,11 +60,16 @@ Seeds = Annotated[Whole, Field(ge=2, le=10_000)]
 Workers = Annotated[Whole, Field(ge=1, le=1024)]
 
 
-def _refusal(error: ValidationError, subject: str, known: list[str]) -> InputError:
-    problem = error.errors()[0]
-    name = ".".join(filter(None, [subject, *map(str, problem["loc"])]))
-    if problem["type"] == "extra_forbidden":
-        return InputError(f"There is no setting {brief(name)}. Choose from: {', '.join(known)}.")
+def checked_as(kind: Any) -> GetPydanticSchema:
+    """For an annotation that lists what a caller may give: that is converted to a `kind`."""
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(kind))
+
+
+RoundsLike = Annotated[float | str, checked_as(Rounds)]
+PathLike = Annotated[str | Path, checked_as(Path)]
+
+
+def _refusal(problem: ErrorDetails, name: str) -> InputError:
     if problem["type"] == "missing":
         return InputError(f"{name} is missing.")
     reason = re.sub(r"^(Value error, |Input )", "", problem["msg"]).rstrip(".")
@@ -78,37 +87,42 @@ class Checked(BaseModel):
         try:
             super().__init__(**fields)
         except ValidationError as error:
-            raise _refusal(error, "", list(type(self).model_fields)) from None
+            problem = error.errors()[0]
+            name = ".".join(map(str, problem["loc"]))
+            if problem["type"] != "extra_forbidden":
+                raise _refusal(problem, name) from None
+            known = ", ".join(type(self).model_fields)
+            raise InputError(f"There is no setting {brief(name)}. Choose from: {known}.") from None
 
 
 @functools.cache
 def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(
-        tuple[kind], config=ConfigDict(arbitrary_types_allowed=True)
-    )  # Wrapped, because a model by itself would refuse the config.
+    return TypeAdapter(kind)
 
 
 def check(name: str, value: Any, kind: Any) -> Any:
     """`value` as a `kind`, or an `InputError` that calls it `name`."""
     try:
-        return _adapter(kind).validate_python((value,))[0]
+        return _adapter(kind).validate_python(value)
     except ValidationError as error:
-        problem = _refusal(error, name, [])
-        raise InputError(re.sub(rf"^{re.escape(name)}\S*", name, str(problem))) from None
+        raise _refusal(error.errors()[0], name) from None
 
 
 def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Check and convert a public function's arguments by their annotations."""
-    signature = inspect.signature(function)
-    hints = functools.cache(lambda: get_type_hints(function, include_extras=True))
+    """Pydantic's `validate_call`, refusing with an `InputError`."""
+    signature, validated = inspect.signature(function), validate_call(config=_CALLS)(function)
 
     @functools.wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        bound = signature.bind(*args, **kwargs)
-        bound.apply_defaults()
-        for name, value in bound.arguments.items():
-            if name in hints() and signature.parameters[name].kind is not _KEYWORDS:
-                bound.arguments[name] = check(name, value, hints()[name])
-        return function(*bound.args, **bound.kwargs)
+        signature.bind(*args, **kwargs)  # A call of the wrong shape is a TypeError, as ever.
+        try:
+            return validated(*args, **kwargs)
+        except ValidationError as error:
+            if error.title != function.__qualname__:  # From a user's own code.
+                raise
+            problem = error.errors()[0]
+            place, *_ = problem["loc"]
+            name = place if isinstance(place, str) else list(signature.parameters)[place]
+            raise _refusal(problem, name) from None
 
     return call

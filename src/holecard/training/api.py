@@ -1,8 +1,11 @@
 """Training and comparing."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, overload
+
+from pydantic import SkipValidation
 
 from holecard.counting.run import CountRun
 from holecard.counting.saved import write_count
@@ -11,7 +14,7 @@ from holecard.learners.base import Learner
 from holecard.learners.registry import split_settings
 from holecard.runs.keeping import kept
 from holecard.runs.provenance import made_by
-from holecard.support.checks import Rounds, Seed, Seeds, Workers, checked, given
+from holecard.support.checks import PathLike, RoundsLike, Seed, Seeds, Workers, checked, given
 from holecard.support.errors import InputError
 from holecard.support.threads import Progress, quietly
 from holecard.training.comparison import Comparison
@@ -22,15 +25,22 @@ from holecard.training.run import Run, run_counter, run_training
 from holecard.training.saved import run_folder, write_run
 from holecard.training.sweep import Sweep, read_sweep
 
+Entrant = str | type[Learner] | dict[str, Any]  # A dict has `algo`, and settings.
+Learners = Entrant | Path | Sequence[Entrant | Path]
+
 
 @overload
 def train(
     rules: RulesLike = None,
     algo: str | type[Learner] = "model",
-    rounds: Rounds | None = None,
+    rounds: RoundsLike | None = None,
     seed: Seed = 0,
     *,
     observe: Literal["total", "composition"] = "total",
+    workers: Workers | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    progress: Progress = quietly,
     **options: Any,
 ) -> Run: ...
 
@@ -39,10 +49,14 @@ def train(
 def train(
     rules: RulesLike = None,
     algo: str | type[Learner] = "model",
-    rounds: Rounds | None = None,
+    rounds: RoundsLike | None = None,
     seed: Seed = 0,
     *,
     observe: Literal["count", "shoe"],
+    workers: Workers | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    progress: Progress = quietly,
     **options: Any,
 ) -> CountRun: ...
 
@@ -51,12 +65,12 @@ def train(
 def train(
     rules: RulesLike = None,
     algo: str | type[Learner] = "model",
-    rounds: Rounds | None = None,
+    rounds: RoundsLike | None = None,
     seed: Seed = 0,
     *,
     observe: Observing = "total",
     workers: Workers | None = None,
-    out: Path | None = None,
+    out: PathLike | None = None,
     force: bool = False,
     progress: Progress = quietly,
     **options: Any,
@@ -80,27 +94,26 @@ def train(
     return kept(lambda: run_training(training, progress), write_run, folder)
 
 
-def sweep_fields(learners: Any) -> dict[str, Any]:
+def sweep_fields(learners: Learners) -> dict[str, Any]:
     listed = list(learners) if isinstance(learners, list | tuple) else [learners]
-    if len(listed) == 1 and (
-        isinstance(listed[0], Path) or str(listed[0]).lower().endswith(".toml")
-    ):
-        return read_sweep(Path(listed[0]))
+    match listed:
+        case [Path() | str() as path] if isinstance(path, Path) or path.lower().endswith(".toml"):
+            return read_sweep(Path(path))
     return {"learners": listed}
 
 
 @checked
 def compare(
-    learners: Any,
+    learners: SkipValidation[Learners],
     rules: RulesLike = None,
-    rounds: Rounds | None = None,
+    rounds: RoundsLike | None = None,
     seeds: Seeds | None = None,
     *,
     observe: Observing | None = None,
     first_seed: Seed | None = None,
     workers: Workers | None = None,
     scheduler: str | None = None,
-    out: Path | None = None,
+    out: PathLike | None = None,
     force: bool = False,
     progress: Progress = quietly,
     **options: Any,
@@ -122,11 +135,9 @@ def compare(
     }
     sweep = Sweep(**sweep_fields(learners) | given(overrides | options))
     request = describe(sweep)
-    code = made_by(
-        {name: training.kind for name, training in sweep.entrants.items() if training.kind}
-    )
+    kinds = {name: training.kind for name, training in sweep.entrants.items() if training.kind}
     out = out or Path("runs", f"compare-{short_digest(request['entrants'])}")
-    folder = comparison_folder(out, request, force, code)
+    folder = comparison_folder(out, request, force, made_by(kinds))
     comparison = kept(
         lambda: run_comparison(sweep, folder, workers, scheduler, progress),
         write_comparison,

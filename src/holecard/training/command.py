@@ -1,7 +1,7 @@
 """train and compare."""
 
 from dataclasses import asdict
-from typing import Any, cast
+from typing import Any
 
 import holecard
 from holecard.counting.command import print_count
@@ -62,21 +62,21 @@ def train(
     from holecard.training.words import run_setup, run_verdict
 
     out = out or new_path("train")
+    options: dict[str, Any] = asdict(counting) | {
+        "observe": observe,
+        "step_size": step_size,
+        "discount": discount,
+        "exploration": exploration,
+        "hidden": hidden,
+        "test_rounds": test_rounds,
+        "workers": workers,
+        "out": out,
+        "force": force,
+    }
     run, out, status = printing.finished(
         "Training",
         lambda progress: holecard.train(
-            *(flags.over(), algo, rounds, seed),
-            observe=cast(Any, observe),
-            step_size=step_size,
-            discount=discount,
-            exploration=exploration,
-            hidden=hidden,
-            test_rounds=test_rounds,
-            workers=workers,
-            out=out,
-            force=force,
-            progress=progress,
-            **asdict(counting),
+            flags.over(), algo, rounds, seed, progress=progress, **options
         ),
         out,
     )
@@ -125,19 +125,18 @@ def compare(
     from holecard.training.words import comparison_method, comparison_table, comparison_verdict
 
     rules = flags.over(sweep_fields(learners).get("rules"))
+    options: dict[str, Any] = asdict(counting) | {"observe": observe, "test_rounds": test_rounds}
     comparison, saved_in, status = printing.finished(
         "Comparing",
         lambda progress: holecard.compare(
             *(learners, rules, rounds, seeds),
-            observe=cast(Any, observe),
             first_seed=first_seed,
             workers=workers,
             scheduler=scheduler,
             out=out,
             force=force,
             progress=progress,
-            test_rounds=test_rounds,
-            **asdict(counting),
+            **options,
         ),
         out,
     )

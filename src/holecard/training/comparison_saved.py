@@ -28,7 +28,9 @@ from holecard.training.measures import REGRET, CounterResult, Measure, Result, m
 CURVES, MAX_CURVES_BYTES = "curves.csv", 1_000_000_000
 
 
-def comparison_folder(path: Path, request: dict[str, Any], force: bool, made_by: MadeBy) -> Folder:
+def comparison_folder(
+    path: str | Path, request: dict[str, Any], force: bool, made_by: MadeBy
+) -> Folder:
     return Folder(path, "compare", request, force, made_by, growing="seeds")
 
 

@@ -14,7 +14,7 @@ from holecard.learners.base import Learner
 from holecard.learners.loop import Loop
 from holecard.learners.registry import checked_settings, learner_class, name_of, track_of
 from holecard.learners.states import COUNTING, Observed
-from holecard.support.checks import Rounds, check, given
+from holecard.support.checks import Rounds, RoundsLike, check, given
 from holecard.support.errors import InputError
 
 Observing = Annotated[Observed, Word]
@@ -36,7 +36,7 @@ class Training:
 
     def describe(self) -> dict[str, Any]:
         described = {
-            "rules": self.rules.model_dump(mode="json"),
+            "rules": self.rules.as_json(),
             "algo": self.algo,
             "observe": self.observe,
             "rounds": self.rounds,
@@ -75,18 +75,19 @@ def training_for(
     rules: Rules,
     algo: str | type[Learner],
     observe: Observed,
-    rounds: int | None,
+    rounds: RoundsLike | None,
     seed: int,
     options: dict[str, Any],
 ) -> Training:
     """`options` holds the learner's settings and any of COUNTING_OPTIONS. None is the default."""
-    kind, counting, options = learner_class(algo, observe), None, given(options)
+    kind, options = learner_class(algo, observe), given(options)
     budget = check("rounds", rounds or kind.default_rounds, Rounds)
+    counting = None
     if observe in COUNTING:
         check_countable(rules)
         check("rounds", budget, CountRounds)
         most = TEST_ROUNDS[observe]
-        counting = _counting(observe, options, min(rounds or most, most))
+        counting = _counting(observe, options, min(budget, most) if rounds else most)
     else:
         _refuse(options, COUNTING_OPTIONS, "needs observe count or shoe")
     own = {name: value for name, value in options.items() if name not in COUNTING_OPTIONS}

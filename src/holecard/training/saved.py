@@ -75,7 +75,9 @@ def _unpack_run(saved: dict[str, Any], arrays: dict[str, Array]) -> Run:
     )
 
 
-def run_folder(path: Path, training: Training, force: bool, origin: MadeBy | None = None) -> Folder:
+def run_folder(
+    path: str | Path, training: Training, force: bool, origin: MadeBy | None = None
+) -> Folder:
     """`origin` is given for a run that was loaded, and so was made by the code of that day."""
     origin = origin or made_by({training.algo: training.kind} if training.kind else {})
     kind = "count" if training.counting else "train"

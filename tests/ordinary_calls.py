@@ -1,0 +1,34 @@
+"""A user's program. It is never run: `mypy` checks it along with the source."""
+
+from pathlib import Path
+from typing import assert_type
+
+import gymnasium as gym
+import numpy as np
+
+import holecard
+from holecard.envs.counting import CountingEnv
+
+assert_type(holecard.solve("european", [24] * 9 + [96]), holecard.Solution)
+assert_type(holecard.advise("8,8", 10), holecard.Advice)
+holecard.advise(["A", 7], "K", {"decks": 1}, seen=np.array([5, 5]))
+assert_type(holecard.values(Path("rules.toml")), holecard.Values)
+assert_type(holecard.transitions(holecard.Rules(decks=1)), holecard.Transitions)
+run = assert_type(holecard.train(rounds="10M", out="run", step_size=0.1), holecard.Run)
+counter = assert_type(holecard.train(rounds=1e6, observe="count"), holecard.CountRun)
+assert_type(holecard.score(run).ev, float)
+holecard.score(lambda observation: 0, gym.make("Blackjack-v1"))
+assert_type(holecard.simulate("basic", "european", "1M"), holecard.Simulation)
+holecard.count(run, system=[1.0] * 10, rounds="1B", spread="1-8", out="folder")
+assert_type(counter.reprice(ramp={1: 2, 2: 4}, sit_out_below=None).win_rate, float)
+assert_type(holecard.compare(["sarsa", {"algo": "dqn"}], out="x"), holecard.Comparison)
+assert_type(holecard.reproduce("tutorial", out="x"), holecard.Reproduction)
+holecard.load(holecard.save(run, "folder"))
+holecard.envs.table_env(3, rules="european")
+CountingEnv("single-deck", system="zen")
+
+# Strict mypy fails on an ignore that is not needed, so each of these must be an error.
+holecard.solve(6)  # type: ignore[arg-type]
+holecard.slove()  # type: ignore[attr-defined]
+print(counter.winrate)  # type: ignore[attr-defined]
+counter.reprice(spred=8)  # type: ignore[call-arg]

@@ -1,0 +1,50 @@
+"""What an editor shows of the public names. See also ordinary_calls.py."""
+
+import inspect
+from types import UnionType
+from typing import Any, Union, get_args, get_origin, get_overloads, get_type_hints
+
+import pytest
+from pydantic import TypeAdapter, ValidationError
+
+import holecard
+from holecard.counting.price import Price
+from holecard.envs.blackjack import BlackjackEnv
+from holecard.envs.classic import ClassicEnv
+from holecard.envs.counting import CountingEnv
+from holecard.envs.table import TableEnv
+from holecard.envs.vector import BlackjackVectorEnv
+from holecard.support.checks import checked
+
+ENVS = BlackjackEnv, BlackjackVectorEnv, ClassicEnv, CountingEnv, TableEnv
+FUNCTIONS = [
+    *filter(inspect.isfunction, (getattr(holecard, name) for name in dir(holecard))),
+    *get_overloads(holecard.train),
+    holecard.CountRun.reprice,
+    *(env.__init__ for env in ENVS),
+]
+
+
+def alternatives(hint):
+    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+
+
+@pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.__qualname__)
+def test_only_a_learners_own_settings_may_be_anything(function):
+    hints = get_type_hints(function)
+    names = {"return", *inspect.signature(function).parameters} - {"self", "options"}
+    assert [name for name in names if Any in alternatives(hints.get(name, Any))] == []
+
+
+def test_a_counting_run_declares_the_fields_of_its_price():
+    assert get_type_hints(Price).items() <= get_type_hints(holecard.CountRun).items()
+
+
+def test_a_call_of_the_wrong_shape_is_a_type_error():
+    with pytest.raises(TypeError, match="sede"):
+        holecard.simulate("basic", sede=1)
+
+
+def test_a_users_own_validation_error_is_not_blamed_on_an_argument():
+    with pytest.raises(ValidationError):
+        checked(lambda: TypeAdapter(int).validate_python("x"))()
