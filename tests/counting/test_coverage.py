@@ -9,7 +9,8 @@ import pytest
 import holecard
 from holecard import Rules
 from holecard.counting.price import price_of, prospects
-from holecard.counting.ramp import LOWEST, Betting, bets_by_count, folded, moments
+from holecard.counting.ramp import Betting, bets_by_count, folded, moments
+from holecard.counting.read_counts import LOWEST
 from holecard.game.count import System
 from holecard.simulation.simulate import dealer_for
 from holecard.simulation.tally import Z95

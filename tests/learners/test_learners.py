@@ -57,13 +57,13 @@ def test_the_default_learner_on_any_rules(seed):
     run = holecard.train(
         random_rules(seed), rounds="1M", observe=("total", "composition")[seed % 4 == 0]
     )
-    assert run.ev > run.score.basic_ev - 0.0006
+    assert run.ev > run.exact.basic_ev - 0.0006
 
 
 def test_its_own_counts_outgrow_the_pooled_model():
     """On one deck the cards matter, and pooling cannot see that."""
     run = holecard.train(Rules(decks=1, penetration=0), rounds="60M", observe="composition")
-    assert run.ev > run.score.basic_ev + 0.0002
+    assert run.ev > run.exact.basic_ev + 0.0002
 
 
 def test_the_tutorials_settings_fail_here_too():

@@ -1,8 +1,9 @@
 """count."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -79,30 +80,23 @@ def count(
     from holecard.runs.sources import open_source, own_rules
     from holecard.terminal import printing
 
-    # Numbers arrive as text, because the parser would take `none` for an option left out.
-    numbers: dict[str, Any] = {
-        "sit_out_below": sit_out_below,
-        "bankroll": bankroll,
-        "others": 0 if others == "none" else others,
-        "seed": seed,
-    }
-    source, out = open_source(strategy), out or new_path("count")
+    source = open_source(strategy)
+    rules = flags.over(own_rules(source)) if flags.given() else None
     run, out, status = printing.finished(
         "Counting",
-        lambda progress: holecard.count(
-            source,
-            flags.over(own_rules(source)) if flags.given() else None,
-            indices=indices,
-            ramp=ramp,
-            rounds=rounds,
-            workers=workers,
-            out=out,
-            force=force,
-            progress=progress,
-            **numbers,
-            **asdict(counting),
-        ),
-        out,
+        partial(holecard.count, source, rules),
+        indices=indices,
+        ramp=ramp,
+        # Numbers arrive as text, because the parser would take `none` for an option left out.
+        sit_out_below=sit_out_below,
+        bankroll=bankroll,
+        others=0 if others == "none" else others,
+        seed=seed,
+        rounds=rounds,
+        workers=workers,
+        out=out or new_path("count"),
+        force=force,
+        **asdict(counting),
     )
     print_count(run, out, json)
     return status

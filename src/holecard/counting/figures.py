@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from holecard.counting.price import Price
-from holecard.game.cards import card_name
+from holecard.game.count import CARD_NAMES
 from holecard.pages.drawing import COLOURS, GREY, in_thousands, panels
 from holecard.simulation.tally import Z95
 from holecard.support.compiled import Array
@@ -64,6 +64,6 @@ def card_tags(learned: Array, errors: Array, exact: Array, hi_lo: Array) -> Figu
     panel.bar(cards + 0.27, hi_lo, 0.27, color=COLOURS[4], label="Hi-Lo")
     panel.axhline(0, color=GREY, linewidth=1)
     panel.set(xlabel="Card", ylabel="Tag")
-    panel.set_xticks(cards, [card_name(card + 1) for card in range(10)])
+    panel.set_xticks(cards, CARD_NAMES)
     panel.legend(frameon=False, loc="lower center")
     return figure

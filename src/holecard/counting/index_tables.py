@@ -13,13 +13,13 @@ from holecard.strategy.labels import (
     upcard_in,
 )
 from holecard.support.errors import InputError, brief
-from holecard.support.records import Record, Table, has_header, records
+from holecard.support.records import Record, Schema, has_header, records
 from holecard.support.sheets import Sheet
 
 VERSUS = r"(?:(?<![a-z])|(?<=\b[at])|(?<=tt|aa|\ds))(?:versus|against|vs?\.?)(?![b-su-z])"
 
 _IF = "(action|play|decision)?(if|when)?(tc|truecount|count)?(is)?"
-_TABLE = Table(
+_TABLE = Schema(
     columns={
         "hand": rf"({HAND_HEADING})((vs?|versus)({UPCARD_HEADING}))?|situation|scenario|matchup",
         "upcard": UPCARD_HEADING,

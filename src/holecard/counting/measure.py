@@ -42,6 +42,11 @@ class Measured(NamedTuple):
     interrupted: bool
 
 
+def rounds_in(sums: Array) -> int:
+    rounds, _, _ = sums.T
+    return int(rounds.sum())
+
+
 def dealer_of(player: CountingPlayer, rules: Rules, others: int, rounds: int, seed: int) -> Dealer:
     if linear := player.linear:
         if others:
@@ -84,8 +89,8 @@ def measure(
 
     before = None
     if earlier:
-        played = int(earlier.sums[:, 0].sum())
-        before = Dealt(np.array([earlier.sums, earlier.pilot]), played, earlier.seconds)
+        both = np.array([earlier.sums, earlier.pilot])
+        before = Dealt(both, rounds_in(earlier.sums), earlier.seconds)
     dealt = deal_out(with_pilot, rounds, workers, progress, before)
     sums, pilot = dealt.sums
     return Measured(sums, pilot, dealt.seconds, dealt.rounds < rounds)

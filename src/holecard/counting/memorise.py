@@ -27,7 +27,7 @@ def _questions(situation: int, usual: Array) -> Iterator[tuple[Row, int, list[in
         asked.append((ROWS[ROW[situation]], SPLIT, plain))
         if usual[SPLIT] > usual[plain].max():  # Otherwise the total's index covers the pair.
             asked.append((ROWS[ROW[situation]], SURRENDER, [SPLIT]))
-    return (question for question in asked if legal[question[1]])
+    return ((row, action, rivals) for row, action, rivals in asked if legal[action])
 
 
 def _best_switch(gain: Array, usual: int) -> tuple[float, int]:

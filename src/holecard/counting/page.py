@@ -8,8 +8,8 @@ from holecard.counting import figures, words
 from holecard.counting.run import CountRun
 from holecard.counting.setup import indices_table, setup_lines
 from holecard.exact.solution import full_shoe, solution_of
-from holecard.game.cards import DECK, card_name
-from holecard.game.count import SYSTEMS
+from holecard.game.cards import DECK
+from holecard.game.count import CARD_NAMES, SYSTEMS
 from holecard.game.rules import Rules
 from holecard.pages.charts import laid_out
 from holecard.pages.render import page
@@ -26,19 +26,12 @@ def effects_of_removal(rules: Rules) -> Array:
 
 
 def _tags(effects: Array, rules: Rules) -> dict[str, Any]:
-    (learned, errors), exact, hi_lo = effects, effects_of_removal(rules), np.array(SYSTEMS["hi-lo"])
+    learned, errors = effects
+    exact, hi_lo = effects_of_removal(rules), np.array(SYSTEMS["hi-lo"])
     scale = np.sqrt(DECK @ hi_lo**2 / (DECK @ exact**2))
     rows = [
-        [
-            card_name(card + 1),
-            f"{scale * ours:+.2f}",
-            f"{tag:+d}",
-            give_or_take(ours, se),
-            percent(true),
-        ]
-        for card, (ours, se, true, tag) in enumerate(
-            zip(learned, errors, exact, hi_lo, strict=True)
-        )
+        [card, f"{scale * ours:+.2f}", f"{tag:+d}", give_or_take(ours, se), percent(true)]
+        for card, ours, se, true, tag in zip(CARD_NAMES, learned, errors, exact, hi_lo, strict=True)
     ]
     return {
         "figure": figures.card_tags(scale * learned, scale * errors, scale * exact, hi_lo),

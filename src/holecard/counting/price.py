@@ -80,8 +80,8 @@ class Price:
         return min(float(down + stopped), 1.0)
 
 
-def _se(priced: Array, played: Array) -> float:
-    return Tally(*played.tolist()).sd / math.sqrt(priced[0])
+def _se(priced: Tally, played: Array) -> float:
+    return Tally(*played.tolist()).sd / math.sqrt(priced.rounds)
 
 
 def price_of(sums: Array, betting: Betting, pilot: Array | None = None) -> Price:
@@ -94,8 +94,9 @@ def price_of(sums: Array, betting: Betting, pilot: Array | None = None) -> Price
     bets = bets_by_count(betting, sums if pilot is None else pilot)
     ramp = ramp_of(bets)
     flat = Tally(*sums.sum(axis=0).tolist())
-    win_rate = float(moments(sums, bets)[0])
-    sd = math.sqrt(moments(played, bets)[1])
+    mean, _ = moments(sums, bets)
+    _, variance = moments(played, bets)
+    win_rate, sd = float(mean), math.sqrt(variance)
 
     ends = ends_of(played, list(ramp))
     rows = zip(COUNTS.tolist(), folded(sums, ends), folded(played, ends), bets, strict=True)
@@ -103,11 +104,11 @@ def price_of(sums: Array, betting: Betting, pilot: Array | None = None) -> Price
     for count, priced_there, played_there, bet in rows:
         tally = Tally(*priced_there.tolist())
         if tally.rounds:
-            se = _se(priced_there, played_there)
+            se = _se(tally, played_there)
             table.append(CountRow(count, tally.rounds / flat.rounds, tally.mean, se, float(bet)))
     return Price(
         flat_ev=flat.mean,
-        flat_ev_se=_se(sums.sum(axis=0), played.sum(axis=0)),
+        flat_ev_se=_se(flat, played.sum(axis=0)),
         win_rate=win_rate,
         win_rate_se=sd / math.sqrt(flat.rounds),
         sd=sd,

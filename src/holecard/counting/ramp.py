@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, SkipValidation, model_validator
 
+from holecard.counting.read_counts import LOWEST
 from holecard.counting.read_ramp import Bet, read_ramp
 from holecard.game.count import COUNTS
 from holecard.support.checks import Checked, Real, Whole, checked_as, given
@@ -16,7 +17,6 @@ from holecard.support.errors import InputError
 
 # Counts beyond these shares of rounds are pooled. Few high counts are worth telling apart.
 _LOW_TAIL, _HIGH_TAIL = 0.01, 0.0006
-LOWEST = int(COUNTS[0])  # A step from here up also says what to bet at any lower count.
 
 Count = Annotated[Whole, Field(ge=-64, le=63)]
 
@@ -79,7 +79,8 @@ def _check_first_step(betting: Betting) -> None:
 
 def ends_of(sums: Array, steps: list[int]) -> tuple[int, int]:
     """The counts from which the rare ends are pooled. No pool straddles a step of the ramp."""
-    share = sums[:, 0] / sums[:, 0].sum()
+    rounds, _, _ = sums.T
+    share = rounds / rounds.sum()
     low = COUNTS[np.argmax(np.cumsum(share) >= _LOW_TAIL)]
     high = COUNTS[::-1][np.argmax(np.cumsum(share[::-1]) >= _HIGH_TAIL)]
     below_steps = [step - 1 for step in steps if step > LOWEST]
@@ -96,15 +97,15 @@ def folded(sums: Array, ends: tuple[int, int]) -> Array:
 def pooled(sums: Array, steps: list[int]) -> tuple[Array, Array]:
     """The counts that came up, and their sums with the rare ends folded into one row each."""
     rows = folded(sums, ends_of(sums, steps))
-    came_up = rows[:, 0] > 0
-    return COUNTS[came_up], rows[came_up]
+    rounds, _, _ = rows.T
+    return COUNTS[rounds > 0], rows[rounds > 0]
 
 
 def moments(rows: Array, bets: Array) -> tuple[Array, Array]:
     """Mean and variance of a round's winnings. `bets` may hold many ramps."""
-    rounds = rows[:, 0].sum()
-    mean = bets @ rows[:, 1] / rounds
-    return mean, np.maximum(bets**2 @ rows[:, 2] / rounds - mean**2, 0)
+    rounds, totals, squares = rows.T
+    mean = bets @ totals / rounds.sum()
+    return mean, np.maximum(bets**2 @ squares / rounds.sum() - mean**2, 0)
 
 
 def best_ramp(rows: Array, spread: float, plays: Array) -> tuple[Array, float]:
@@ -137,7 +138,8 @@ def bets_by_count(betting: Betting, evidence: Array) -> Array:
     else:
         counts, rows = pooled(evidence, [floor])
         steps = counts.tolist()
-        bets = np.maximum(best_ramp(rows, betting.spread, counts >= floor)[0], 1)
+        best, _ = best_ramp(rows, betting.spread, counts >= floor)
+        bets = np.maximum(best, 1)
         below = bets[0]
     by_step = np.array([below, *bets], float)
     return np.where(floor <= COUNTS, by_step[np.searchsorted(steps, COUNTS, "right")], 0)

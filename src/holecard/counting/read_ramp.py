@@ -9,7 +9,7 @@ from pydantic import Field
 from holecard.counting.read_counts import COUNT_HEADING, LOWEST, range_in
 from holecard.support.checks import Real, check
 from holecard.support.errors import InputError, brief
-from holecard.support.records import Record, Table, has_header, records
+from holecard.support.records import Record, Schema, has_header, records
 from holecard.support.sheets import MAX_TEXT, quoted, read_sheets
 
 Bet = Annotated[Real, Field(ge=0, le=1e6)]
@@ -20,7 +20,7 @@ _UNITS = r"(?:betting )?units?|u|x|×|times|(?:x |× )?(?:the )?min(?:imum)?(?: 
 _AMOUNT = r"\d+(?:\.\d+|,\d{1,2}|,\d{4,})?(?:e[-+]?\d+)?|\.\d+"
 _MINIMUM = r"(?:table )?min(?:imum)?(?: bet)?"
 _NO_BET = r"sit(?: out)?|wong(?: out)?|leave(?: (?:the )?table)?|no bet|don'?t (?:play|bet)"
-_TABLE = Table(
+_TABLE = Schema(
     columns={
         "count": COUNT_HEADING,
         "units": rf"({_BET})?(in)?(units?|multiplier|multiple)(bet|tobet)?",

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-from holecard.counting.measure import CountingPlayer, Measured, play_pilot
+from holecard.counting.measure import CountingPlayer, Measured, play_pilot, rounds_in
 from holecard.counting.price import CountRow, Price, price_of
 from holecard.counting.ramp import Betting, RampLike, SitOut, SpreadLike, changed_betting
 from holecard.game.rules import Rules
@@ -86,7 +86,7 @@ class CountRun(_Priced):
 
     @property
     def pilot_rounds(self) -> int:
-        return 0 if self.pilot is None else int(self.pilot[:, 0].sum())
+        return 0 if self.pilot is None else rounds_in(self.pilot)
 
     @property
     def flattered(self) -> bool:

@@ -1,6 +1,6 @@
 """A counting run to files and back."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -48,7 +48,7 @@ def count_results(run: CountRun) -> dict[str, Any]:
         "interrupted": run.interrupted,
         "pilot_rounds": run.pilot_rounds,
         "flattered": run.flattered,
-        "rules": run.rules.model_dump(mode="json"),
+        "rules": run.rules.as_json(),
         "others": run.others,
         "strategy": "chart" if isinstance(player.origin, Chart) else player.origin,
         "system": player.system.model_dump(),
@@ -58,7 +58,9 @@ def count_results(run: CountRun) -> dict[str, Any]:
     }
 
 
-def pack_count(run: CountRun) -> tuple[dict[str, Any], Files]:
+def write_count(run: CountRun, folder: Folder) -> None:
+    from holecard.counting.page import count_page
+
     player, table = run.player, run.price.table
     arrays = given({"sums": run.sums, "pilot": run.pilot, "effects": run.effects})
     if player.linear:
@@ -68,13 +70,16 @@ def pack_count(run: CountRun) -> tuple[dict[str, Any], Files]:
         "chart.csv": chart_of(player.strategy, run.rules).to_csv(),
         "table.csv": as_csv(table[0]._fields, table),
         "ramp.csv": as_csv(["true_count", "bet"], run.price.ramp.items()),
+        "report.html": count_page(run),
     }
     if player.indices.rows():
         files["indices.csv"] = player.indices.to_csv()
     results = count_results(run)
     if isinstance(player.origin, Chart):
         results["chart"] = [[*row, codes] for row, codes in player.origin.cells.items()]
-    return results, files
+    if run.learned:  # Its rounds are those of the test, not of the learning.
+        results["length"] = run.seconds
+    folder.write(results, files)
 
 
 def _origin(saved: dict[str, Any]) -> str | Chart | None:
@@ -135,6 +140,7 @@ def _unpack_count(saved: dict[str, Any], arrays: dict[str, Array]) -> CountRun:
         seconds=check("seconds", saved["seconds"], Real),
         interrupted=bool(saved["interrupted"]),
         effects=effects,
+        made_by=saved["made_by"],
     )
 
 
@@ -142,16 +148,7 @@ def count_request(request: dict[str, Any], betting: Betting) -> dict[str, Any]:
     return request | {"betting": betting.model_dump()}
 
 
-def write_count(run: CountRun, folder: Folder) -> None:
-    from holecard.counting.page import count_page
-
-    results, files = pack_count(run)
-    if "observe" in run.request:  # Its rounds are those of the test, not of the learning.
-        results["length"] = run.seconds
-    folder.write(results, files | {"report.html": count_page(run)})
-
-
 def load_count(folder: Path) -> CountRun:
     saved = read_manifest(folder)
     with unpacking(folder):
-        return replace(_unpack_count(saved, read_arrays(folder)), made_by=saved["made_by"])
+        return _unpack_count(saved, read_arrays(folder))

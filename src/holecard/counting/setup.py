@@ -1,6 +1,6 @@
 """What a count was taken to mean: the game, the player and the bets, in words."""
 
-from holecard.counting.ramp import LOWEST
+from holecard.counting.read_counts import LOWEST
 from holecard.counting.read_indices import WELL_KNOWN, read_indices
 from holecard.counting.run import CountRun
 from holecard.counting.words import amount, signed

@@ -8,7 +8,7 @@ from holecard.counting.run import CountRun
 from holecard.pages.words import Table, give_or_take
 from holecard.simulation.tally import Z95
 
-Figure = TypeVar("Figure")
+Shown = TypeVar("Shown")
 
 
 def signed(value: float, form: str = "g") -> str:
@@ -77,7 +77,7 @@ def losing_runs(price: Price) -> str:
 
 
 def price_table(price: Price) -> Table:
-    def row(label: str, form: Callable[[Figure], str], *figures: Figure | None) -> list[str]:
+    def row(label: str, form: Callable[[Shown], str], *figures: Shown | None) -> list[str]:
         estimate, low, high = ("none" if figure is None else form(figure) for figure in figures)
         return [label, estimate, f"{low} to {high}"]
 

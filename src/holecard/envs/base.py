@@ -16,7 +16,7 @@ Observation = TypeVar("Observation")
 UNKNOWN_SEED = -1  # As Gymnasium has it.
 
 
-def finished() -> Exception:
+def reset_needed() -> Exception:
     return gym.error.ResetNeeded(
         "The episode is over, or has not begun. Call reset() before step()."
     )

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from holecard.envs.base import SeatEnv, finished
+from holecard.envs.base import SeatEnv, reset_needed
 from holecard.envs.felt import read_action, step_table
 from holecard.envs.render import RenderMode
 from holecard.game.actions import ACTIONS, MASKS, ONLY_STAND
@@ -97,8 +97,8 @@ class BlackjackEnv(SeatEnv[Array]):
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if self._turn is None:
-            raise finished()
-        action = read_action(action, 5)
+            raise reset_needed()
+        action = read_action(action, _ACTIONS)
         flagged = not self._legal >> action & 1
         if flagged and self.strict:
             raise illegal(action, self._legal)

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from holecard.envs.base import SeatEnv, finished
+from holecard.envs.base import SeatEnv, reset_needed
 from holecard.envs.felt import Glance, read_action
 from holecard.envs.render import RenderMode
 from holecard.game.hands import SOFT, TOTAL
@@ -55,7 +55,7 @@ class ClassicEnv(SeatEnv[Any]):
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if self._turn is None:
-            raise finished()
+            raise reset_needed()
         if type(action) is np.bool_:
             action = int(action)
         glance = self.felt.step(read_action(action, 2))

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from pydantic import Field
 
-from holecard.envs.base import SeatEnv, finished
+from holecard.envs.base import SeatEnv, reset_needed
 from holecard.envs.felt import Felt, Glance, read_action
 from holecard.envs.render import RenderMode
 from holecard.game.actions import MASKS
@@ -96,7 +96,7 @@ class CountingEnv(SeatEnv[Array]):
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if self._done:
-            raise finished()
+            raise reset_needed()
         action = read_action(action, len(self._mask))
         flagged = not self._mask[action]
         if flagged and self.strict:

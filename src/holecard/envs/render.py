@@ -13,7 +13,8 @@ from holecard.support.errors import InputError
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 4}
 RenderMode = Literal["ansi", "human", "rgb_array"] | None
-_WIDTH, _ROW, _CARD = 640, 96, (44, 60)
+_WIDTH, _ROW = 640, 96
+_CARD_WIDTH, _CARD_HEIGHT = 44, 60
 
 
 def total_name(cards: list[int]) -> str:
@@ -52,25 +53,28 @@ def as_picture(felt: Felt, turn: int | None) -> Array:
 
     rows = list(_rows(felt, turn))
     picture = Image.new("RGB", (_WIDTH, _ROW * len(rows) + 16), "#14603c")
-    pen, small, large = ImageDraw.Draw(picture), *map(ImageFont.load_default, (13, 20))
+    pen = ImageDraw.Draw(picture)
+    small, large = ImageFont.load_default(13), ImageFont.load_default(20)
     for line, row in enumerate(rows):
         room = (_WIDTH - 16) // len(row)
         for column, (caption, faces) in enumerate(row):
             left, top = 16 + column * room, 32 + line * _ROW
             pen.text((left, top - 20), caption, "white", small)
-            step = min(_CARD[0] + 6, (room - _CARD[0] - 12) / max(len(faces) - 1, 1))
+            step = min(_CARD_WIDTH + 6, (room - _CARD_WIDTH - 12) / max(len(faces) - 1, 1))
             for place, face in enumerate(faces):
                 x, fill = left + place * step, "#8c2f39" if face == "?" else "white"
-                pen.rounded_rectangle((x, top, x + _CARD[0], top + _CARD[1]), 5, fill, "black")
+                outline = x, top, x + _CARD_WIDTH, top + _CARD_HEIGHT
+                pen.rounded_rectangle(outline, 5, fill, "black")
                 pen.text((x + 4, top + 3), face.strip("?"), "black", large)
     return np.array(picture)
 
 
-def render(mode: str | None, felt: Felt | None, turn: int | None) -> Any:
+def render(mode: str | None, felt: Felt | None, turn: int | None) -> str | Array | None:
     if mode is None:
         return None
     if felt is None:
         raise InputError("There is nothing to render before reset().")
     if mode == "human":
-        return print(as_text(felt, turn), end="\n\n")
+        print(as_text(felt, turn), end="\n\n")
+        return None
     return as_text(felt, turn) if mode == "ansi" else as_picture(felt, turn)

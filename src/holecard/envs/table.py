@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from pettingzoo import AECEnv
 
-from holecard.envs.base import finished
+from holecard.envs.base import reset_needed
 from holecard.envs.blackjack import illegal
 from holecard.envs.felt import Felt, Glance, read_action
 from holecard.envs.render import METADATA, RenderMode, render
@@ -39,7 +39,8 @@ class TableEnv(AECEnv):  # type: ignore[misc]
         render_mode: RenderMode = None,
     ) -> None:
         super().__init__()
-        self.rules, self.strict, self.render_mode = read_rules(rules), strict, render_mode
+        self.rules = read_rules(rules)
+        self.strict, self.render_mode = strict, render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(seats)]
         self.agents: list[str] = []
         self._observe = observe
@@ -80,7 +81,7 @@ class TableEnv(AECEnv):  # type: ignore[misc]
 
     def step(self, action: int | None) -> None:
         if self._felt is None or not self.agents:
-            raise finished()
+            raise reset_needed()
         if self._turn is None:
             self._was_dead_step(action)
             return
@@ -100,7 +101,7 @@ class TableEnv(AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> dict[str, Array]:
         if (felt := self._felt) is None:
-            raise finished()
+            raise reset_needed()
         seat, seats = self.possible_agents.index(agent), len(self.possible_agents)
         spots = felt.spots(seat)
         spot, legal = (self._turn, self._legal) if self._turn in spots else (spots[-1], 0)

@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from pydantic import Field
 
-from holecard.envs.base import UNKNOWN_SEED, PlainSpec, finished
+from holecard.envs.base import UNKNOWN_SEED, PlainSpec, reset_needed
 from holecard.envs.blackjack import illegal, write_observation
 from holecard.envs.felt import Felt, step_table, table_seed
 from holecard.envs.render import METADATA, RenderMode, render
@@ -140,8 +140,8 @@ class BlackjackVectorEnv(PlainSpec, VectorEnv[Array, Array, Array]):
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         count, actions = self.num_envs, self._checked(actions)
         view, everyone = self._new_view(), np.ones(self.num_envs, bool)
-        flags = np.zeros((3, count), bool)
-        result = _Result(np.zeros(count), flags[0], flags[1], np.zeros((count, MAX_HANDS)))
+        terminated, truncated, flagged = np.zeros((3, count), bool)
+        result = _Result(np.zeros(count), terminated, flagged, np.zeros((count, MAX_HANDS)))
         _step(self._tables, actions, self._ended, self._features, view, result)
         ended = result.terminated
         info = self._info(view, everyone) | {
@@ -158,15 +158,14 @@ class BlackjackVectorEnv(PlainSpec, VectorEnv[Array, Array, Array]):
             _start(self._tables, ended, self._features, view)
             info = info | self._info(view, everyone) | final
             info |= {"_final_obs": ended.copy(), "_final_info": ended.copy()}
-        return view.observation, result.reward, ended, flags[2], info
+        return view.observation, result.reward, ended, truncated, info
 
     def action_masks(self) -> Array:
-        masks: Array = MASKS[self._tables["legal"]]
-        return masks
+        return MASKS[self._tables["legal"]]
 
     def render(self) -> Any:
         felts = map(self._felt, range(self.num_envs))
-        turns = np.where(self._ended, None, self._tables["turn"])  # type: ignore[call-overload]
+        turns = np.ma.array(self._tables["turn"], mask=self._ended).tolist()  # None if ended.
         return tuple(
             render(self.render_mode, felt if self._begun else None, turn)
             for felt, turn in zip(felts, turns, strict=True)
@@ -195,7 +194,7 @@ class BlackjackVectorEnv(PlainSpec, VectorEnv[Array, Array, Array]):
     def _checked(self, given: Array) -> Array:
         waiting = self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any()
         if waiting or not self._begun:
-            raise finished()
+            raise reset_needed()
         try:
             actions = np.asarray(given)
         except ValueError:

@@ -96,7 +96,9 @@ def score(strategy: Player, rules: Place = None, *, env: Env | None = None) -> S
         if isinstance(place, gym.Env):
             _check_same_game(table, place)
         return score_strategy(table, game.solution)
-    agent, asked, missing = agent_of(strategy), Questions(_as_env(place)), 0
+    agent = agent_of(strategy)
+    asked = Questions(_as_env(place))
+    missing = 0
     if isinstance(agent, QTable):
         missing = audit(agent, asked.states(), asked.env.observation_space)
     result = score_strategy(asked.strategy(agent), asked.game.solution)

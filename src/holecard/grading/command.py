@@ -1,5 +1,6 @@
 """score and simulate."""
 
+from functools import partial
 from pathlib import Path
 
 import holecard
@@ -40,9 +41,8 @@ def score(
         return
     for result in results:
         if len(results) == 1 or result.from_file:
-            printing.say(
-                f"{result.name}, {'as read' if result.from_file else 'as a chart'}:", "bold"
-            )
+            form = "as read" if result.from_file else "as a chart"
+            printing.say(f"{result.name}, {form}:", "bold")
             printing.print_chart(result.charts[0])
     if len(results) > 1:
         for rules, names in names_by_rules(results).items():
@@ -50,10 +50,11 @@ def score(
             printing.say(f"Rules{whose}: {rules}.", "dim")
         printing.print_table(words.scores_table([(r.name, r.score) for r in results]))
     else:
-        if results[0].score.mistakes:
-            printing.print_table(words.mistakes_table(results[0].score, 10))
-        printing.say(f"Rules: {results[0].rules}.", "dim")
-        printing.say(f"It {words.standing(results[0].score)}.", "bold")
+        (only,) = results
+        if only.score.mistakes:
+            printing.print_table(words.mistakes_table(only.score, 10))
+        printing.say(f"Rules: {only.rules}.", "dim")
+        printing.say(f"It {words.standing(only.score)}.", "bold")
     if out:
         printing.say(f"Saved in {out}")
 
@@ -82,12 +83,8 @@ def simulate(
 
     source = open_source(strategy)
     rules = flags.over(own_rules(source))
-    result, _, status = printing.finished(
-        "Playing",
-        lambda progress: holecard.simulate(
-            source, rules, rounds, seed, workers=workers, progress=progress
-        ),
-    )
+    work = partial(holecard.simulate, source, rules, rounds, seed, workers=workers)
+    result, _, status = printing.finished("Playing", work)
     if json:
         printing.print_json(played_results(strategy, rules, result))
         return status

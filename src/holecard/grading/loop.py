@@ -31,7 +31,8 @@ class Seated(Agent):
     """A strategy that reads its cards off the table, whatever the wrappers show."""
 
     def __init__(self, strategy: Strategy, env: Env) -> None:
-        self.strategy, self.base, self.masked = strategy, env.unwrapped, has_own_mask(env)
+        self.strategy, self.base = strategy, env.unwrapped
+        self.masked = has_own_mask(env)
         for wrapper in wrappers_of(env):
             renumbers = wrapper.action_space != self.base.action_space
             if renumbers or isinstance(wrapper, gym.ActionWrapper):
@@ -72,9 +73,10 @@ class _Watched(Agent):
         self.openings[key] += self.memory is None
         self.memory = key
         if key not in self.met:
-            decision = decision_in(self.env.unwrapped)
-            kinds = kinds_of(HAND[decision[0]], decision[1]) if decision else ()
-            self.met[key] = State(key, mask, 0.0, kinds)
+            self.met[key] = State(key, mask, 0.0, ())
+            if decision := decision_in(self.env.unwrapped):
+                situation, upcard = decision
+                self.met[key] = State(key, mask, 0.0, kinds_of(HAND[situation], upcard))
         return self.table(observation, mask)
 
     def states(self) -> list[State]:

@@ -81,7 +81,8 @@ class Questions:
     """
 
     def __init__(self, env: Env) -> None:
-        self.env, self.base, self.game = env, env.unwrapped, game_of(env)
+        self.env, self.base = env, env.unwrapped
+        self.game = game_of(env)
         self.wrappers = observation_wrappers(env)
         self.met = _decisions(self.game)
         situation, up = np.nonzero(self.met)

@@ -13,7 +13,7 @@ COLOURS = (
     *("#56b4e9", "#000000", "#882255", "#999933", "#332288"),
 )
 GREY = "#666666"
-FLOOR = 1e-5  # Points. A log axis has no room for a regret of 0.
+LEAST_DRAWN = 1e-5  # Points. A log axis has no room for a regret of 0.
 
 
 def panels(count: int = 1, height: float = 3.4, width: float = 5.8) -> tuple[Figure, list[Any]]:
@@ -46,7 +46,7 @@ def reference_line(panel: Any, level: float, name: str) -> None:
     )
 
 
-def as_text(label: str) -> str:
+def literal_label(label: str) -> str:
     """Matplotlib would take $...$ for mathematics and hide a label that starts with _."""
     return " " + label[:60].replace("$", r"\$")
 

@@ -3,32 +3,28 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from holecard.pages.drawing import (
-    COLOURS,
-    in_thousands,
-    panels,
-)
+from holecard.pages.drawing import COLOURS, in_thousands, panels
 from holecard.simulation.tally import Z95, Tally
 from holecard.support.compiled import Array
 
 
 def reward_history(history: list[Tally], unit: str = "bets") -> Figure:
-    figure, axes = panels(2, 4.4)
+    figure, (wide, close) = panels(2, 4.4)
     ends = np.cumsum([tally.rounds for tally in history])
     mean, sd, se = np.array([(tally.mean, tally.sd, tally.se) for tally in history]).T
     bands = (
         (sd, "± one standard deviation of a round"),
         (Z95 * se, "Closer: ± the mean's 95% interval"),
     )
-    for panel, (band, title) in zip(axes, bands, strict=True):
+    for panel, (band, title) in zip((wide, close), bands, strict=True):
         panel.fill_between(
             ends, mean - band, mean + band, color=COLOURS[2], alpha=0.22, linewidth=0
         )
         panel.plot(ends, mean, color=COLOURS[2])
         panel.set_title(title, loc="left", size=10)
         panel.set_ylabel(f"Reward, {unit}")
-    axes[1].set_xlabel("Rounds")
-    in_thousands(axes[1].xaxis)
+    close.set_xlabel("Rounds")
+    in_thousands(close.xaxis)
     return figure
 
 

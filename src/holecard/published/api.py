@@ -4,7 +4,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from holecard.published.results import Figure, Reproduction
+from holecard.published.results import Finding, Reproduction
 from holecard.runs.folder import Folder
 from holecard.runs.keeping import kept
 from holecard.support.checks import PathLike, Seeds, Workers, checked
@@ -23,14 +23,14 @@ def experiment_named(given: str) -> tuple[str, ModuleType]:
 
 
 def reproduction_results(reproduction: Reproduction) -> dict[str, Any]:
-    return {"rows": [figure._asdict() for figure in reproduction.rows]}
+    return {"rows": [row._asdict() for row in reproduction.rows]}
 
 
 def write_reproduction(reproduction: Reproduction, folder: Folder) -> None:
     from holecard.published.page import reproduction_page
 
     files = reproduction.files | {
-        "results.csv": as_csv(Figure._fields, reproduction.rows),
+        "results.csv": as_csv(Finding._fields, reproduction.rows),
         "report.html": reproduction_page(reproduction),
     }
     folder.write(reproduction_results(reproduction), files)

@@ -1,5 +1,7 @@
 """reproduce."""
 
+from functools import partial
+
 import holecard
 from holecard.terminal.options import NO_RULE_FLAGS, Force, Json, Out, RuleFlags, Seeds, Workers
 
@@ -21,7 +23,7 @@ def reproduce(
         name: tutorial, perez-uribe or sutton-barto.
     """
     from holecard.published.api import reproduction_results
-    from holecard.published.results import figures_table
+    from holecard.published.results import findings_table
     from holecard.runs.folder import new_path
     from holecard.terminal import printing
 
@@ -30,17 +32,11 @@ def reproduce(
             "A published experiment is played by its own rules. Leave the rule flags out, or use "
             "them with train and a preset: tutorial, perez-uribe or gymnasium."
         )
-    out = out or new_path("reproduce")
-    done, out, status = printing.finished(
-        "Reproducing",
-        lambda progress: holecard.reproduce(
-            name, seeds, workers=workers, out=out, force=force, progress=progress
-        ),
-        out,
-    )
+    work = partial(holecard.reproduce, name, seeds, workers=workers, force=force)
+    done, out, status = printing.finished("Reproducing", work, out=out or new_path("reproduce"))
     if json:
         printing.print_json(reproduction_results(done) | {"out": str(out)})
     else:
-        printing.print_table(figures_table(done.rows))
+        printing.print_table(findings_table(done.rows))
         printing.say_where(out)
     return status

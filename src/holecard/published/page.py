@@ -11,13 +11,13 @@ from holecard.pages.figures import reward_history, sittings_histogram
 from holecard.pages.render import page
 from holecard.pages.words import Table, spread_of
 from holecard.published import figures
-from holecard.published.results import Figure, Reproduction, figures_table
+from holecard.published.results import Finding, Reproduction, findings_table
 from holecard.published.verdicts import Verdicts
 from holecard.simulation.tally import Tally
 from holecard.strategy.chart import chart_of
 
 
-def _tutorial(pictures: dict[str, Any], rows: dict[str, Figure]) -> dict[str, Any]:
+def _tutorial(pictures: dict[str, Any], rows: dict[str, Finding]) -> dict[str, Any]:
     rules, learned = read_rules("tutorial"), pictures["learned"]
     history = [Tally(len(r), r.sum(), r @ r) for r in pictures["rewards"].reshape(-1, 500)]
     return pictures | {
@@ -30,7 +30,7 @@ def _tutorial(pictures: dict[str, Any], rows: dict[str, Figure]) -> dict[str, An
     }
 
 
-def _perez_uribe(pictures: dict[str, Any], rows: dict[str, Figure]) -> dict[str, Any]:
+def _perez_uribe(pictures: dict[str, Any], rows: dict[str, Finding]) -> dict[str, Any]:
     strategy = [
         [
             f"soft {state - 10}" if state > 21 else f"hard {state}",
@@ -44,7 +44,7 @@ def _perez_uribe(pictures: dict[str, Any], rows: dict[str, Figure]) -> dict[str,
     return {"strategy": Table(header, strategy, 3), "wins": wins}
 
 
-def _sutton_barto(pictures: dict[str, Any], rows: dict[str, Figure]) -> dict[str, Any]:
+def _sutton_barto(pictures: dict[str, Any], rows: dict[str, Finding]) -> dict[str, Any]:
     names = "10,000 rounds", "500,000 rounds", "exact"
     control = dict(zip(("learned", "exact"), pictures["control"], strict=True))
     return {
@@ -63,7 +63,7 @@ def reproduction_page(reproduction: Reproduction) -> str:
     rows = {figure.id: figure for figure in reproduction.rows}
 
     def table(*starts: str) -> Table:
-        return figures_table([figure for id, figure in rows.items() if id.startswith(starts)])
+        return findings_table([figure for id, figure in rows.items() if id.startswith(starts)])
 
     content = draw[reproduction.name](reproduction.pictures, rows)
     say = Verdicts(rows, reproduction.pictures.get("runs", {}))

@@ -23,7 +23,7 @@ from holecard.published.perez_uribe_games import (
     play,
 )
 from holecard.published.results import (
-    Figure,
+    Finding,
     Reproduction,
     exact,
     measured,
@@ -95,14 +95,14 @@ def wins(hits: Array | None = None, sees_upcard: bool = False) -> tuple[float, A
     return float(100 * card @ value[NEXT[1:11, 1:]].sum(axis=-1) @ card), chosen
 
 
-def _extremes(id: str, what: str, runs: list[Trials]) -> Iterator[Figure]:
+def _extremes(id: str, what: str, runs: list[Trials]) -> Iterator[Finding]:
     if id in PUBLISHED:
         _, best, worst = PUBLISHED[id]
         yield measured(f"{id}-max", f"{what}: best trial", best, (r.won[0].max() for r in runs))
         yield measured(f"{id}-min", f"{what}: worst trial", worst, (r.won[0].min() for r in runs))
 
 
-def _rows(results: dict[str, list[Trials]]) -> Iterator[Figure]:
+def _rows(results: dict[str, list[Trials]]) -> Iterator[Finding]:
     def won(id: str, seat: int = 0) -> Iterator[float]:
         return (run.won[seat].mean() for run in results[id])
 

@@ -131,4 +131,5 @@ def play(setup: Setup, seed: int, hits: Array | None = None) -> Trials:
     for state in range(STATES if setup.method < POLICY_GRADIENT else 0):
         forward(first, _INPUTS[state])
         final[state] = first.output[HIT] > first.output[STAND]
-    return Trials(tally[:, 0] * 100 / GAMES, tally[:, 1] * 100 / GAMES, final)
+    won, not_lost = tally.swapaxes(0, 1) * 100 / GAMES
+    return Trials(won, not_lost, final)

@@ -15,7 +15,7 @@ from holecard.support.threads import Progress, in_order
 PERCENT = 0, 100
 
 
-class Figure(NamedTuple):
+class Finding(NamedTuple):
     """`low` and `high` are a 95% interval for the mean over seeds. An exact figure has no seeds."""
 
     id: str
@@ -27,8 +27,8 @@ class Figure(NamedTuple):
     seeds: int
 
 
-def exact(id: str, what: str, published: float | None, value: float) -> Figure:
-    return Figure(id, what, published, float(value), float(value), float(value), 0)
+def exact(id: str, what: str, published: float | None, value: float) -> Finding:
+    return Finding(id, what, published, float(value), float(value), float(value), 0)
 
 
 def measured(
@@ -38,16 +38,16 @@ def measured(
     by_seed: Iterable[float],
     limits: tuple[float, float] = PERCENT,
     interval: Callable[[Array, float, float], Interval] = mean_interval,
-) -> Figure:
+) -> Finding:
     """The first of `limits` is the one that values may crowd against."""
     values = np.fromiter(by_seed, float)
-    return Figure(id, what, published, *interval(values, *limits), len(values))
+    return Finding(id, what, published, *interval(values, *limits), len(values))
 
 
 @dataclass(frozen=True)
 class Reproduction:
     name: str
-    rows: list[Figure]
+    rows: list[Finding]
     pictures: dict[str, Any] = field(repr=False)  # What the page draws.
     files: dict[str, str] = field(repr=False, default_factory=dict)
 
@@ -58,17 +58,22 @@ def over_seeds(
     """For each (function, n): its results for the seeds 0 to n - 1."""
     jobs = [(name, seed) for name, (_, seeds) in runs.items() for seed in range(seeds)]
     results: dict[str, list[Any]] = {name: [] for name in runs}
-    outcomes = in_order(lambda job: runs[job[0]][0](job[1]), jobs, workers)
-    for done, ((name, _), outcome) in enumerate(zip(jobs, outcomes, strict=True), 1):
+
+    def work(job: tuple[str, int]) -> tuple[str, Any]:
+        name, seed = job
+        function, _ = runs[name]
+        return name, function(seed)
+
+    for done, (name, outcome) in enumerate(in_order(work, jobs, workers), 1):
         results[name].append(outcome)
         progress(done, len(jobs))
     return results
 
 
-def figures_table(figures: list[Figure]) -> Table:
-    def number(value: float, figure: Figure) -> str:
-        places = 3 if abs(figure.ours) >= 1 else 6
-        if (margin := (figure.high - figure.low) / 2) > 1e-9:  # Down to its second digit.
+def findings_table(findings: list[Finding]) -> Table:
+    def number(value: float, finding: Finding) -> str:
+        places = 3 if abs(finding.ours) >= 1 else 6
+        if (margin := (finding.high - finding.low) / 2) > 1e-9:  # Down to its second digit.
             places = min(places, max(1 - math.floor(math.log10(margin)), 1))
         return f"{value:.{places}f}".replace("-", "−")
 
@@ -80,6 +85,6 @@ def figures_table(figures: list[Figure]) -> Table:
             f"{number(f.low, f)} to {number(f.high, f)}" if f.seeds else "exact",
             str(f.seeds or ""),
         ]
-        for f in figures
+        for f in findings
     ]
     return Table(["", "Published", "Ours", "95% interval", "Seeds"], rows)

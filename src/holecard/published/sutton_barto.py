@@ -39,13 +39,12 @@ def exact_prediction() -> Array:
                 moves[index, number[following]] -= chance
     values = np.linalg.solve(moves, rewards)
     met = np.linalg.solve(moves.T, [start.get(state, 0.0) for state in table])
-    sums = np.zeros((2, *STATES))
+    weighted, weights = np.zeros((2, *STATES))
     for state, index in number.items():
-        sums[:, state.total, state.upcard, int(state.soft)] += (
-            met[index] * values[index],
-            met[index],
-        )
-    return sums[0] / np.maximum(sums[1], 1e-300)
+        cell = state.total, state.upcard, int(state.soft)
+        weighted[cell] += met[index] * values[index]
+        weights[cell] += met[index]
+    return weighted / np.maximum(weights, 1e-300)
 
 
 def exact_action_values() -> Array:
@@ -67,7 +66,8 @@ def reproduce(seeds: int, workers: int | None, progress: Progress) -> Reproducti
     runs["control"] = partial(exploring_starts, CONTROL_ROUNDS), max(seeds // 10, 2)
     runs["sampling"] = partial(importance_sampling, OFF_POLICY_ROUNDS), seeds
     results = over_seeds(runs, workers, progress)
-    v, q, estimates = exact_prediction(), exact_action_values(), np.array(results["sampling"])
+    v, q = exact_prediction(), exact_action_values()
+    estimates = np.array(results["sampling"])
     errors = (estimates - v[13, 2, 1]) ** 2
     best = q[SHOWN].argmax(axis=-1)
     optimal = solution_of(RULES).optimal_ev

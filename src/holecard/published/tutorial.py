@@ -10,7 +10,7 @@ from holecard.game.hands import SIZE, SOFT, TOTAL
 from holecard.game.situations import HAND, MASK
 from holecard.learners.loop import Loop
 from holecard.learners.model import Model
-from holecard.published.results import Figure, Reproduction, exact, measured, over_seeds
+from holecard.published.results import Finding, Reproduction, exact, measured, over_seeds
 from holecard.published.tutorial_agent import BET, q_learning
 from holecard.published.tutorial_variants import ONE_OVER_N, RULES, Variant, learn
 from holecard.simulation.simulate import simulate_strategy, sittings
@@ -88,7 +88,8 @@ def _to_the_cut_card(strategy: Strategy, seed: int) -> float:
 
 
 def reproduce(seeds: int, workers: int | None, progress: Progress) -> Reproduction:
-    solution, chart, fewer = solution_of(RULES), authors_chart(), max(seeds // 10, 2)
+    solution, chart = solution_of(RULES), authors_chart()
+    fewer = max(seeds // 10, 2)
     basic = chart.strategy(RULES)
     runs = {
         id: (partial(dollars, variant), fewer if variant.rounds == LONG else seeds)
@@ -99,7 +100,7 @@ def reproduce(seeds: int, workers: int | None, progress: Progress) -> Reproducti
     results = over_seeds(runs, workers, progress)
     optimal = BET * solution.optimal_ev
 
-    def in_dollars(id: str, what: str) -> Figure:
+    def in_dollars(id: str, what: str) -> Finding:
         return measured(id, what, PUBLISHED.get(id), results[id], (optimal, -2 * BET))
 
     rows = [

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from holecard.published.results import Figure
+from holecard.published.results import Finding
 from holecard.support.intervals import t_margin
 
 ROUNDING = 0.05  # The sources give one decimal.
@@ -19,7 +19,7 @@ def _number(value: float, places: int) -> str:
 
 @dataclass(frozen=True)
 class Verdicts:
-    rows: Mapping[str, Figure]
+    rows: Mapping[str, Finding]
     runs: Mapping[str, Sequence[float]]  # A figure's value on each seed.
 
     def ours(self, id: str, places: int = 2) -> str:

@@ -22,10 +22,7 @@ from holecard.support.reading import read_bytes
 
 Files = dict[str, str | bytes]
 
-
 ARRAYS, MAX_ARRAY_BYTES = "strategy.npz", 100_000_000
-
-
 _SITUATIONS = {"cards": CARDS[HAND], "from_split": FROM_SPLIT.astype(bool), "legal": MASK}
 
 

@@ -13,10 +13,10 @@ from holecard.strategy.labels import (
 )
 from holecard.strategy.rows import Row
 from holecard.support.errors import InputError
-from holecard.support.records import Table, records
+from holecard.support.records import Schema, records
 from holecard.support.sheets import Sheet, quoted
 
-LONG = Table(
+LONG = Schema(
     columns={
         "hand": HAND_HEADING,
         "upcard": UPCARD_HEADING,

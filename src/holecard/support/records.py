@@ -17,7 +17,7 @@ _SIGNS = {
 }
 
 
-class Table(NamedTuple):
+class Schema(NamedTuple):
     """What one kind of table looks like."""
 
     columns: Mapping[str, str]  # A pattern for each heading, in lower case without spaces.
@@ -39,7 +39,7 @@ def _heading(cell: str) -> str:
     return re.sub(r"\((?![^()]*(above|below|over|money))[^()]*\)|[\W_]", "", text)
 
 
-def _columns(sheet: Sheet, index: int, table: Table) -> dict[str, int] | None:
+def _columns(sheet: Sheet, index: int, table: Schema) -> dict[str, int] | None:
     """The place of each column, if this row is a header."""
     row, where = sheet.rows[index], sheet.where(index)
     if not any(row) or re.search(table.data, sheet.text(row).lower()):
@@ -59,7 +59,7 @@ def _columns(sheet: Sheet, index: int, table: Table) -> dict[str, int] | None:
     return columns
 
 
-def has_header(sheet: Sheet, table: Table) -> bool:
+def has_header(sheet: Sheet, table: Schema) -> bool:
     return any(_columns(sheet, index, table) for index in range(len(sheet.rows)))
 
 
@@ -90,7 +90,7 @@ def _holds_a_number(line: str) -> bool:
     return bool(signed) or any(map(_is_number, re.split("[,;|:=]", line)))
 
 
-def records(sheet: Sheet, table: Table) -> Iterator[Record]:
+def records(sheet: Sheet, table: Schema) -> Iterator[Record]:
     """Only headers, comments, and titles or notes without data are passed over."""
     header: list[str] = []
     columns: dict[str, int] = {}

@@ -125,13 +125,12 @@ def working(label: str) -> Iterator[Progress]:
         yield show
 
 
-def finished(
-    label: str, work: Callable[[Progress], Any], out: Path | None = None
-) -> tuple[Any, Path | None, int]:
-    """What the work gave, where that is saved, and the exit status. A stop gives what there is."""
+def finished(label: str, work: Callable[..., Any], **options: Any) -> tuple[Any, Path | None, int]:
+    """What the call gave, where that is saved, and the exit status. A stop gives what there is."""
+    out = options.get("out")
     try:
         with working(label) as show:
-            return work(show), out, 0
+            return work(progress=show, **options), out, 0
     except Interrupted as stop:
         if out and stop.folder != out:
             complain(f"{out} holds more work, and is left as it was. This run is in {stop.folder}.")

@@ -1,7 +1,7 @@
 """train and compare."""
 
 from dataclasses import asdict
-from typing import Any
+from functools import partial
 
 import holecard
 from holecard.counting.command import print_count
@@ -61,24 +61,19 @@ def train(
     from holecard.training.saved import run_results
     from holecard.training.words import run_setup, run_verdict
 
-    out = out or new_path("train")
-    options: dict[str, Any] = asdict(counting) | {
-        "observe": observe,
-        "step_size": step_size,
-        "discount": discount,
-        "exploration": exploration,
-        "hidden": hidden,
-        "test_rounds": test_rounds,
-        "workers": workers,
-        "out": out,
-        "force": force,
-    }
     run, out, status = printing.finished(
         "Training",
-        lambda progress: holecard.train(
-            flags.over(), algo, rounds, seed, progress=progress, **options
-        ),
-        out,
+        partial(holecard.train, flags.over(), algo, rounds, seed),
+        observe=observe,
+        step_size=step_size,
+        discount=discount,
+        exploration=exploration,
+        hidden=hidden,
+        test_rounds=test_rounds,
+        workers=workers,
+        out=out or new_path("train"),
+        force=force,
+        **asdict(counting),
     )
     if not isinstance(run, Run):
         print_count(run, out, json)
@@ -125,20 +120,17 @@ def compare(
     from holecard.training.words import comparison_method, comparison_table, comparison_verdict
 
     rules = flags.over(sweep_fields(learners).get("rules"))
-    options: dict[str, Any] = asdict(counting) | {"observe": observe, "test_rounds": test_rounds}
     comparison, saved_in, status = printing.finished(
         "Comparing",
-        lambda progress: holecard.compare(
-            *(learners, rules, rounds, seeds),
-            first_seed=first_seed,
-            workers=workers,
-            scheduler=scheduler,
-            out=out,
-            force=force,
-            progress=progress,
-            **options,
-        ),
-        out,
+        partial(holecard.compare, learners, rules, rounds, seeds),
+        observe=observe,
+        first_seed=first_seed,
+        test_rounds=test_rounds,
+        workers=workers,
+        scheduler=scheduler,
+        out=out,
+        force=force,
+        **asdict(counting),
     )
     folder = saved_in if status else comparison.folder
     for algo, seed, error in comparison.failures:

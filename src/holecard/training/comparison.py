@@ -14,9 +14,9 @@ from holecard.runs.sources import strategy_under
 from holecard.strategy.fixed import FIXED
 from holecard.support.compiled import Array
 from holecard.support.intervals import Interval, chance_lower
-from holecard.training.measures import SCORE, CounterResult, Measure, Result, measure_of
+from holecard.training.measures import SCORE, CounterResult, Measure, Reading, Result, measure_of
 
-Curves = dict[str, dict[int, Array]]  # [algo][seed]: rows of `Point`
+Curves = dict[str, dict[int, Array]]  # [algo][seed]: rows of `Reading`
 Results = list[Result | CounterResult]
 MOST_RIVALS = 12
 
@@ -36,15 +36,16 @@ class Failure(NamedTuple):
 
 
 def finals_of(by_seed: dict[int, Array]) -> Array:
-    return np.array([curve[-1, -1] for curve in by_seed.values()])
+    return np.array([Reading(*curve[-1]).figure for curve in by_seed.values()])
 
 
 def results_of(curves: Curves, rules: Rules, measure: Measure, tracks: dict[str, str]) -> Results:
     results = []
     for algo, by_seed in curves.items():
-        rounds, *_ = next(iter(by_seed.values()))[-1]
+        curve, *_ = by_seed.values()
+        rounds = int(Reading(*curve[-1]).rounds)
         typical = measure.typical(finals_of(by_seed), rules)
-        results.append(measure.row(algo, *typical, int(rounds), len(by_seed), tracks[algo]))
+        results.append(measure.row(algo, *typical, rounds, len(by_seed), tracks[algo]))
     return sorted(results, key=lambda row: -measure.of(row)) if measure is SCORE else results
 
 

@@ -4,7 +4,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import trim_mean
 
-from holecard.pages.drawing import COLOURS, FLOOR, as_text, log_axes, panels, reference_line
+from holecard.pages.drawing import (
+    COLOURS,
+    LEAST_DRAWN,
+    literal_label,
+    log_axes,
+    panels,
+    reference_line,
+)
 from holecard.pages.render import page
 from holecard.pages.words import Table, points
 from holecard.training.comparison import Comparison
@@ -24,15 +31,15 @@ def compared(comparison: Comparison, against: str) -> Figure:
         rounds, seconds, regrets = np.array(list(by_seed.values())).T  # Each is [point, seed].
         across = trim_mean(seconds if against == "Seconds" else rounds, 0.25, axis=1)
         bands = np.array([REGRET.typical(regret, comparison.rules) for regret in regrets])
-        middle, low, high = np.maximum(100 * bands, FLOOR).T
+        middle, low, high = np.maximum(100 * bands, LEAST_DRAWN).T
         heights += [*middle]
         colour, style = COLOURS[place % len(COLOURS)], "-" if place < len(COLOURS) else ":"
         panel.fill_between(across, low, high, color=colour, alpha=0.15, linewidth=0)
         panel.plot(
-            across, middle, style, color=colour, marker=".", markersize=3, label=as_text(name)
+            across, middle, style, color=colour, marker=".", markersize=3, label=literal_label(name)
         )
     references = comparison.references()
-    levels = {name: max(100 * regret, FLOOR) for name, regret in references.items()}
+    levels = {name: max(100 * regret, LEAST_DRAWN) for name, regret in references.items()}
     close = abs(np.log(levels["never-bust"] / levels["mimic-the-dealer"])) < 0.5
     names = {"never-bust": "never-bust, mimic-the-dealer", "mimic-the-dealer": ""} if close else {}
     for name, level in levels.items():

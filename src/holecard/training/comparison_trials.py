@@ -19,12 +19,11 @@ from holecard.support.files import as_json, write_all
 from holecard.support.reading import read_bytes
 from holecard.support.threads import Progress, cores
 from holecard.training.comparison import Comparison, Curves, Failure, results_of
-from holecard.training.measures import measure_of
-from holecard.training.run import Point
+from holecard.training.measures import Reading, measure_of
 from holecard.training.sweep import Sweep
 from holecard.training.workers import connect, on_cluster, on_threads
 
-Trials = dict[tuple[str, int], Path]  # [algo, seed]: the file of that run
+TrialFiles = dict[tuple[str, int], Path]  # [algo, seed]: the file of that run
 
 
 def describe(sweep: Sweep) -> dict[str, Any]:
@@ -42,7 +41,7 @@ def _stem(entrant: dict[str, Any], made_by: MadeBy) -> str:
     return short_digest([entrant, code]) if is_known(code) else secrets.token_hex(8)
 
 
-def _files(folder: Path, request: dict[str, Any], stems: list[str]) -> Trials:
+def _files(folder: Path, request: dict[str, Any], stems: list[str]) -> TrialFiles:
     return {
         (entrant["name"], seed): folder / "trials" / f"{stem}-{seed}.json"
         for stem, entrant in zip(stems, request["entrants"], strict=True)
@@ -50,7 +49,7 @@ def _files(folder: Path, request: dict[str, Any], stems: list[str]) -> Trials:
     }
 
 
-def trials_in(folder: Path, manifest: Manifest) -> Trials:
+def trials_in(folder: Path, manifest: Manifest) -> TrialFiles:
     """The files of a saved comparison. Format 1 numbered its entrants."""
     request = manifest["request"]
     if manifest["format"] == 1:
@@ -60,15 +59,15 @@ def trials_in(folder: Path, manifest: Manifest) -> Trials:
     return _files(folder, request, stems)
 
 
-def read_trials(trials: Trials, request: dict[str, Any]) -> Curves:
+def read_trials(trials: TrialFiles, request: dict[str, Any]) -> Curves:
     """The runs that are there. One whose file is damaged counts as missing."""
     budgets = {entrant["name"]: entrant["rounds"] for entrant in request["entrants"]}
     curves: Curves = {name: {} for name in budgets}
     for (name, seed), path in trials.items():
         with suppress(ValueError, RecursionError, OSError):
-            curve = np.array(check("curve", json.loads(read_bytes(path)), list[Point]))
-            if len(curve) and curve[-1, 0] == budgets[name] and np.isfinite(curve).all():
-                curves[name][seed] = curve
+            curve = check("curve", json.loads(read_bytes(path)), list[Reading])
+            if curve and curve[-1].rounds == budgets[name] and np.isfinite(curve).all():
+                curves[name][seed] = np.array(curve)
     return curves
 
 
@@ -77,7 +76,7 @@ def in_seed_order(curves: Curves) -> Curves:
     return {name: dict(sorted(by_seed.items())) for name, by_seed in curves.items() if by_seed}
 
 
-def _keep(path: Path, curve: list[Point]) -> None:
+def _keep(path: Path, curve: list[Reading]) -> None:
     """A run that cannot be written is still in memory, and is saved with the rest at the end."""
     with suppress(InputError, OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -94,8 +93,8 @@ def run_comparison(
     there = folder.occupant()
     afresh = folder.force and there and folder.asks_the_same(there)
     curves = read_trials({} if afresh else trials, request)
-    missing = [(name, seed) for name, seed in trials if seed not in curves[name]]
-    missing.sort(key=lambda job: job[1])  # Every learner's first seed comes first.
+    seeds = range(sweep.first_seed, sweep.first_seed + sweep.seeds)  # Each learner gets its turn.
+    missing = [(name, seed) for seed in seeds for name in entrants if seed not in curves[name]]
     jobs = (((name, seed), replace(entrants[name], seed=seed)) for name, seed in missing)
     failures = []
     with ExitStack() as stack:

@@ -10,6 +10,14 @@ from holecard.support.compiled import Array
 from holecard.support.intervals import Interval, mean_interval
 
 
+class Reading(NamedTuple):
+    """A point on the curve of one of a comparison's runs."""
+
+    rounds: int
+    seconds: float
+    figure: float  # By the comparison's measure.
+
+
 class Result(NamedTuple):
     algo: str
     regret: float

@@ -28,7 +28,7 @@ _compiled: set[tuple[object, ...]] = set()
 class Point(NamedTuple):
     rounds: int
     seconds: float
-    regret: float  # In a comparison of counters, the SCORE.
+    regret: float
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Run:
     training: Training
     rounds: int
     seconds: float
-    score: Score
+    exact: Score  # What `holecard.score` gives for the strategy.
     strategy: Strategy = field(repr=False)
     curve: list[Point] = field(repr=False)
     history: list[Tally] = field(repr=False)
@@ -56,11 +56,11 @@ class Run:
 
     @property
     def ev(self) -> float:
-        return self.score.ev
+        return self.exact.ev
 
     @property
     def regret(self) -> float:
-        return self.score.regret
+        return self.exact.regret
 
     @property
     def states(self) -> list[dict[str, int]]:
@@ -90,7 +90,8 @@ def run_counter(training: Training, workers: int | None, progress: Progress) -> 
 
 def run_training(training: Training, progress: Progress = quietly) -> Run:
     _compile(training)
-    loop, solution, budget = training.loop(), solution_of(training.rules), training.rounds
+    loop, budget = training.loop(), training.rounds
+    solution = solution_of(training.rules)
     scored = {int(mark) for mark in np.rint(np.logspace(2, 12, 41)) if mark < budget}
     stretch = math.ceil(budget / STRETCHES)
     curve: list[Point] = []
@@ -103,7 +104,8 @@ def run_training(training: Training, progress: Progress = quietly) -> Run:
         score = score_strategy(strategy, solution)
         points = [point for point in curve if point.rounds < loop.played]
         points.append(Point(loop.played, seconds, score.regret))
-        history = [Tally(*row) for row in np.diff([*totals, loop.won], axis=0).tolist() if row[0]]
+        stretches = map(Tally._make, np.diff([*totals, loop.won], axis=0).tolist())
+        history = [tally for tally in stretches if tally.rounds]
         return Run(
             training, loop.played, seconds, score, strategy, points, history, values, loop.visits
         )
@@ -125,12 +127,3 @@ def run_training(training: Training, progress: Progress = quietly) -> Run:
         if not loop.played:
             raise
         raise Interrupted(result()) from None
-
-
-def curve_of(training: Training, progress: Progress = quietly) -> list[Point]:
-    """For a comparison. A counter's test takes long, so its curve is only the last point."""
-    if not training.counting:
-        return run_training(training, progress).curve
-    run = run_counter(training, 1, progress)
-    edge = run.win_rate / run.sd if run.sd else 0.0
-    return [Point(training.rounds, run.seconds, 1e6 * edge * abs(edge))]

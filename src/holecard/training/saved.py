@@ -1,6 +1,5 @@
 """A training run to files and back."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from holecard.game.actions import ACTIONS
 from holecard.game.observations import Observe
 from holecard.game.rules import Rules
 from holecard.learners.registry import track_by_name
-from holecard.learners.states import hand_states
+from holecard.learners.states import States, hand_states
 from holecard.runs.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unpacking
 from holecard.runs.folder import Folder
 from holecard.runs.manifest import read_manifest
@@ -28,29 +27,19 @@ from holecard.training.run import Point, Run
 
 
 def run_results(run: Run) -> dict[str, Any]:
-    spent: dict[str, Any] = {
+    return score_results(run.exact) | {
         "rounds": run.rounds,
         "seconds": run.seconds,
         "interrupted": run.interrupted,
+        "track": run.track,
+        "rules": run.rules.as_json(),
     }
-    spent |= {"track": run.track, "rules": run.rules.model_dump(mode="json")}
-    return score_results(run.score) | spent
 
 
-def q_csv(columns: Sequence[str], rows: Array, values: Array, visits: Array, legal: Array) -> str:
-    header = [*columns, *ACTIONS, *(f"visits_{action}" for action in ACTIONS)]
-    known = np.where(legal, values, None)  # type: ignore[call-overload]
-    return as_csv(header, np.hstack([rows, known, visits.astype(int)], dtype=object).tolist())
-
-
-def pack_run(run: Run) -> tuple[dict[str, Any], Files]:
-    states = hand_states(run.rules, run.training.observe)
-    files: Files = {
-        ARRAYS: as_npz(run.strategy, states=states.rows, values=run.values, visits=run.visits),
-        "chart.csv": chart_of(run.strategy, run.rules).to_csv(),
-        "q.csv": q_csv(states.columns, states.rows, run.values, run.visits, states.legal),
-    }
-    return run_results(run) | {"curve": run.curve, "history": run.history}, files
+def _q_csv(run: Run, states: States) -> str:
+    header = [*states.columns, *ACTIONS, *(f"visits_{action}" for action in ACTIONS)]
+    known = np.where(states.legal, run.values, np.array(None))
+    return as_csv(header, np.hstack([states.rows, known, run.visits.astype(int)]).tolist())
 
 
 def _unpack_run(saved: dict[str, Any], arrays: dict[str, Array]) -> Run:
@@ -87,8 +76,14 @@ def run_folder(
 def write_run(run: Run, folder: Folder) -> None:
     from holecard.training.run_page import run_page
 
-    results, files = pack_run(run)
-    folder.write(results, files | {"report.html": run_page(run)})
+    states = hand_states(run.rules, run.training.observe)
+    files: Files = {
+        ARRAYS: as_npz(run.strategy, states=states.rows, values=run.values, visits=run.visits),
+        "chart.csv": chart_of(run.strategy, run.rules).to_csv(),
+        "q.csv": _q_csv(run, states),
+        "report.html": run_page(run),
+    }
+    folder.write(run_results(run) | {"curve": run.curve, "history": run.history}, files)
 
 
 def load_run(folder: Path) -> Run:

@@ -8,7 +8,7 @@ from holecard.training.run import Run
 
 def run_verdict(run: Run) -> str:
     when = "Stopped after" if run.interrupted else "After"
-    return f"{when} {run.rounds:,} rounds, {run.training.algo} {standing(run.score)}."
+    return f"{when} {run.rounds:,} rounds, {run.training.algo} {standing(run.exact)}."
 
 
 def run_setup(run: Run) -> str:
