@@ -31,7 +31,7 @@ def test_a_run_opens_whole(tmp_path):
         "run.json",
         "strategy.npz",
     }
-    for name in ("training", "rounds", "seconds", "score", "curve", "history"):
+    for name in ("training", "rounds", "seconds", "exact", "curve", "history"):
         assert getattr(again, name) == getattr(run, name)
     assert np.array_equal(again.values, run.values) and np.array_equal(again.visits, run.visits)
     assert np.array_equal(again.strategy.probabilities, run.strategy.probabilities)

@@ -163,13 +163,12 @@ class Felt:
 
     def outcome(self, seat: int = 0) -> dict[str, Any]:
         """What the last `info` of a round shows. Spelled out, as it is a third of a step's time."""
-        octets, at, dealer = self._bytes, _SPOTS + seat * MAX_HANDS * _STRIDE, _DEALER + _CARDS
+        octets, dealer = self._bytes, _DEALER + _CARDS
+        at = _SPOTS + seat * MAX_HANDS * _STRIDE
         hands = [octets[at + _CARDS : at + _CARDS + octets[at + _SIZE]].tolist()]
         rewards = [self._floats[at >> 3]]
         if octets[_HELD + seat] > 1:
-            hands, rewards = (
-                [*map(self.cards, self.spots(seat))],
-                [*map(self.reward, self.spots(seat))],
-            )
+            hands = [*map(self.cards, self.spots(seat))]
+            rewards = [*map(self.reward, self.spots(seat))]
         cards = octets[dealer : dealer + octets[_DEALER + _SIZE]].tolist()
         return {"dealer": cards, "hands": hands, "hand_rewards": rewards}

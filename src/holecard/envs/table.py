@@ -112,7 +112,7 @@ class TableEnv(AECEnv):  # type: ignore[misc]
             seen.append(np.bincount(cards, minlength=11)[1:])
         return {"observation": np.concatenate(seen), "action_mask": MASKS[legal].copy()}
 
-    def render(self) -> Any:
+    def render(self) -> str | Array | None:
         return render(self.render_mode, self._felt, self._turn)
 
     def close(self) -> None:

@@ -42,9 +42,8 @@ class Scored:
 
 
 def scored(name: str, source: Source, rules: Rules) -> Scored:
-    return Scored(
-        name, source, rules, score_strategy(strategy_under(source, rules), solution_of(rules))
-    )
+    score = score_strategy(strategy_under(source, rules), solution_of(rules))
+    return Scored(name, source, rules, score)
 
 
 def names_by_rules(scores: list[Scored]) -> dict[Rules, list[str]]:
@@ -69,11 +68,10 @@ def write_scores(scores: list[Scored], out: Path, force: bool) -> None:
 
     request = [[s.name, s.score.ev, s.rules.as_json()] for s in scores]
     mistakes = ([s.name, *m.values()] for s in scores for m in s.results()["mistakes"])
+    named = [(s.name, s.score) for s in scores]
     files = {
         "results.csv": table,
         "mistakes.csv": as_csv(["strategy", *_MISTAKE], mistakes),
-        "report.html": page(
-            "grading/scores", scores=[(s.name, s.score) for s in scores], details=scores
-        ),
+        "report.html": page("grading/scores", scores=named, details=scores),
     }
     Folder(out, "score", request, force).write(scores_results(scores), files)

@@ -33,9 +33,8 @@ def extra_costs(
     extra: dict[tuple[Row, int], float] = defaultdict(float)
     for sign, strategy in ((1, ours), (-1, theirs)):
         costs = solution.costs(strategy)
-        for row, up, cost in zip(
-            ROW[costs.situation].tolist(), costs.up.tolist(), costs.cost.tolist(), strict=True
-        ):
+        rows = ROW[costs.situation].tolist()
+        for row, up, cost in zip(rows, costs.up.tolist(), costs.cost.tolist(), strict=True):
             extra[ROWS[row], up + 1] += sign * cost
     return extra
 

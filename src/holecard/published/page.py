@@ -20,11 +20,10 @@ from holecard.strategy.chart import chart_of
 def _tutorial(pictures: dict[str, Any], rows: dict[str, Finding]) -> dict[str, Any]:
     rules, learned = read_rules("tutorial"), pictures["learned"]
     history = [Tally(len(r), r.sum(), r @ r) for r in pictures["rewards"].reshape(-1, 500)]
+    chart = chart_of(learned, rules)
     return pictures | {
         "history": reward_history(history, "dollars"),
-        "charts": beside_basic(
-            solution_of(rules), chart_of(learned, rules), learned, pictures["chart"]
-        ),
+        "charts": beside_basic(solution_of(rules), chart, learned, pictures["chart"]),
         "histogram": sittings_histogram(pictures["sittings"], "dollars"),
         "spreads": [*map(spread_of, pictures["sittings"])],
     }
@@ -47,12 +46,11 @@ def _perez_uribe(pictures: dict[str, Any], rows: dict[str, Finding]) -> dict[str
 def _sutton_barto(pictures: dict[str, Any], rows: dict[str, Finding]) -> dict[str, Any]:
     names = "10,000 rounds", "500,000 rounds", "exact"
     control = dict(zip(("learned", "exact"), pictures["control"], strict=True))
+    best = {name: np.max(q[12:, 1:], axis=-1) for name, q in control.items()}
     return {
         "prediction": figures.value_surfaces(dict(zip(names, pictures["prediction"], strict=True))),
         "policies": figures.policy_maps(control),
-        "values": figures.value_surfaces(
-            {name: np.max(q[12:, 1:], axis=-1) for name, q in control.items()}
-        ),
+        "values": figures.value_surfaces(best),
         "errors": figures.sampling_errors(pictures["errors"]),
         "early_errors": pictures["errors"][..., :10].mean(axis=(0, 2)),
     }
@@ -60,10 +58,10 @@ def _sutton_barto(pictures: dict[str, Any], rows: dict[str, Finding]) -> dict[st
 
 def reproduction_page(reproduction: Reproduction) -> str:
     draw = {"tutorial": _tutorial, "perez-uribe": _perez_uribe, "sutton-barto": _sutton_barto}
-    rows = {figure.id: figure for figure in reproduction.rows}
+    rows = {row.id: row for row in reproduction.rows}
 
     def table(*starts: str) -> Table:
-        return findings_table([figure for id, figure in rows.items() if id.startswith(starts)])
+        return findings_table([row for id, row in rows.items() if id.startswith(starts)])
 
     content = draw[reproduction.name](reproduction.pictures, rows)
     say = Verdicts(rows, reproduction.pictures.get("runs", {}))

@@ -20,6 +20,13 @@ def _ask(legal: list[str]) -> str:
         print("That is not one of the choices here.")
 
 
+def _comment(action: str, best: str, loss: float, worth: float) -> tuple[str, str]:
+    """What to say of a choice, and in which colour."""
+    if loss > 0:
+        return f"Best: {best}. Your {action} costs {loss:.2%} of the bet.", "red"
+    return f"Right: to {action} is best, worth {worth:+.2%}.", "green"
+
+
 def play(*, seed: int | None = None, json: Json = False, flags: RuleFlags = NO_RULE_FLAGS) -> None:
     """Play in the terminal, and hear after each choice what the best one was.
 
@@ -33,12 +40,13 @@ def play(*, seed: int | None = None, json: Json = False, flags: RuleFlags = NO_R
     from holecard.support.checks import Seed, check
     from holecard.terminal import printing
 
-    env, seed = BlackjackEnv(flags.over(), render_mode="ansi"), check("seed", seed, Seed | None)
+    env = BlackjackEnv(flags.over(), render_mode="ansi")
+    seed = check("seed", seed, Seed | None)
     with printing.working("Shuffling"):
         solution = solution_of(env.rules)
         _, info = env.reset(seed=seed)
-    rounds = choices = mistakes = 0
-    winnings = cost = 0.0
+    rounds, winnings = 0, 0.0
+    losses: list[float] = []  # One for each choice.
     with (
         redirect_stdout(sys.stderr) if json else nullcontext(),
         suppress(EOFError, KeyboardInterrupt),
@@ -53,33 +61,20 @@ def play(*, seed: int | None = None, json: Json = False, flags: RuleFlags = NO_R
                     advice = advice_at(solution, table["situation"], table["upcard"])
                     printing.say(env.render())
                     action = _ask(list(advice.values))
-                    loss = advice.values[advice.action] - advice.values[action]
-                    choices, mistakes, cost = choices + 1, mistakes + (loss > 0), cost + loss
-                    if loss > 0:
-                        printing.say(
-                            f"Best: {advice.action}. Your {action} costs {loss:.2%} of the bet.",
-                            "red",
-                        )
-                    else:
-                        printing.say(
-                            f"Right: to {action} is best, worth {advice.values[action]:+.2%}.",
-                            "green",
-                        )
+                    worth = advice.values[action]
+                    loss = advice.values[advice.action] - worth
+                    losses.append(loss)
+                    printing.say(*_comment(action, advice.action, loss, worth))
                 _, reward, over, _, info = env.step(ACTIONS.index(action))
             rounds, winnings = rounds + 1, winnings + reward
             printing.say(f"{env.render()}\nThis round {reward:+g}, in all {winnings:+g}.")
             _, info = env.reset()
+    choices, cost = len(losses), sum(losses, 0.0)
+    mistakes = sum(loss > 0 for loss in losses)
     if json:
-        printing.print_json(
-            {
-                "rounds": rounds,
-                "winnings": winnings,
-                "choices": choices,
-                "mistakes": mistakes,
-                "cost": cost,
-                "rules": env.rules.as_json(),
-            }
-        )
+        won = {"rounds": rounds, "winnings": winnings}
+        chosen = {"choices": choices, "mistakes": mistakes, "cost": cost}
+        printing.print_json(won | chosen | {"rules": env.rules.as_json()})
     else:
         printing.say(
             f"\nRounds: {rounds}. Winnings: {winnings:+g} bets. "

@@ -14,9 +14,9 @@ from holecard.runs.sources import strategy_under
 from holecard.strategy.fixed import FIXED
 from holecard.support.compiled import Array
 from holecard.support.intervals import Interval, chance_lower
-from holecard.training.measures import SCORE, CounterResult, Measure, Reading, Result, measure_of
+from holecard.training.measures import SCORE, CounterResult, Measure, Milestone, Result, measure_of
 
-Curves = dict[str, dict[int, Array]]  # [algo][seed]: rows of `Reading`
+Curves = dict[str, dict[int, Array]]  # [algo][seed]: rows of `Milestone`
 Results = list[Result | CounterResult]
 MOST_RIVALS = 12
 
@@ -36,14 +36,14 @@ class Failure(NamedTuple):
 
 
 def finals_of(by_seed: dict[int, Array]) -> Array:
-    return np.array([Reading(*curve[-1]).figure for curve in by_seed.values()])
+    return np.array([Milestone(*curve[-1]).figure for curve in by_seed.values()])
 
 
 def results_of(curves: Curves, rules: Rules, measure: Measure, tracks: dict[str, str]) -> Results:
     results = []
     for algo, by_seed in curves.items():
         curve, *_ = by_seed.values()
-        rounds = int(Reading(*curve[-1]).rounds)
+        rounds = int(Milestone(*curve[-1]).rounds)
         typical = measure.typical(finals_of(by_seed), rules)
         results.append(measure.row(algo, *typical, rounds, len(by_seed), tracks[algo]))
     return sorted(results, key=lambda row: -measure.of(row)) if measure is SCORE else results

@@ -19,7 +19,7 @@ from holecard.support.files import as_json, write_all
 from holecard.support.reading import read_bytes
 from holecard.support.threads import Progress, cores
 from holecard.training.comparison import Comparison, Curves, Failure, results_of
-from holecard.training.measures import Reading, measure_of
+from holecard.training.measures import Milestone, measure_of
 from holecard.training.sweep import Sweep
 from holecard.training.workers import connect, on_cluster, on_threads
 
@@ -65,7 +65,7 @@ def read_trials(trials: TrialFiles, request: dict[str, Any]) -> Curves:
     curves: Curves = {name: {} for name in budgets}
     for (name, seed), path in trials.items():
         with suppress(ValueError, RecursionError, OSError):
-            curve = check("curve", json.loads(read_bytes(path)), list[Reading])
+            curve = check("curve", json.loads(read_bytes(path)), list[Milestone])
             if curve and curve[-1].rounds == budgets[name] and np.isfinite(curve).all():
                 curves[name][seed] = np.array(curve)
     return curves
@@ -76,7 +76,7 @@ def in_seed_order(curves: Curves) -> Curves:
     return {name: dict(sorted(by_seed.items())) for name, by_seed in curves.items() if by_seed}
 
 
-def _keep(path: Path, curve: list[Reading]) -> None:
+def _keep(path: Path, curve: list[Milestone]) -> None:
     """A run that cannot be written is still in memory, and is saved with the rest at the end."""
     with suppress(InputError, OSError):
         path.parent.mkdir(parents=True, exist_ok=True)

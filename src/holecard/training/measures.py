@@ -10,7 +10,7 @@ from holecard.support.compiled import Array
 from holecard.support.intervals import Interval, mean_interval
 
 
-class Reading(NamedTuple):
+class Milestone(NamedTuple):
     """A point on the curve of one of a comparison's runs."""
 
     rounds: int

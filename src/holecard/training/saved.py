@@ -11,7 +11,7 @@ from holecard.game.actions import ACTIONS
 from holecard.game.observations import Observe
 from holecard.game.rules import Rules
 from holecard.learners.registry import track_by_name
-from holecard.learners.states import States, hand_states
+from holecard.learners.states import HandStates, hand_states
 from holecard.runs.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unpacking
 from holecard.runs.folder import Folder
 from holecard.runs.manifest import read_manifest
@@ -36,7 +36,7 @@ def run_results(run: Run) -> dict[str, Any]:
     }
 
 
-def _q_csv(run: Run, states: States) -> str:
+def _q_csv(run: Run, states: HandStates) -> str:
     header = [*states.columns, *ACTIONS, *(f"visits_{action}" for action in ACTIONS)]
     known = np.where(states.legal, run.values, np.array(None))
     return as_csv(header, np.hstack([states.rows, known, run.visits.astype(int)]).tolist())

@@ -13,12 +13,12 @@ from holecard.support.errors import InputError, brief, missing_extra
 from holecard.support.modules import failure
 from holecard.support.threads import Progress, quietly
 from holecard.support.version import source_digest
-from holecard.training.measures import Reading
+from holecard.training.measures import Milestone
 from holecard.training.request import Training
 from holecard.training.run import run_counter, run_training
 
 Key: TypeAlias = tuple[str, int]  # An entrant's name, and a seed.
-Outcome: TypeAlias = list[Reading] | str  # A run's curve, or why it failed.
+Outcome: TypeAlias = list[Milestone] | str  # A run's curve, or why it failed.
 Jobs: TypeAlias = Iterator[tuple[Key, Training]]
 Outcomes: TypeAlias = Generator[tuple[Key, Outcome], None, None]
 
@@ -27,13 +27,13 @@ SCHEDULER_SECONDS = 8  # How long a scheduler may take to answer.
 SILENT_SECONDS = 2  # How long we wait for workers before saying so.
 
 
-def curve_of(training: Training, progress: Progress) -> list[Reading]:
+def curve_of(training: Training, progress: Progress) -> list[Milestone]:
     """A counter's test takes long, so its curve is only the last point."""
     if not training.counting:
-        return [Reading(*point) for point in run_training(training, progress).curve]
+        return [Milestone(*point) for point in run_training(training, progress).curve]
     run = run_counter(training, 1, progress)
     edge = run.win_rate / run.sd if run.sd else 0.0
-    return [Reading(training.rounds, run.seconds, 1e6 * edge * abs(edge))]
+    return [Milestone(training.rounds, run.seconds, 1e6 * edge * abs(edge))]
 
 
 def attempt(training: Training, progress: Progress = quietly) -> Outcome:
