@@ -8,9 +8,9 @@ import numba
 import numpy as np
 
 from holecard.game.chance import STEP, bits
-from holecard.game.shoe import SUIT
 
 SIZE, CUT, PASSES = 312, 234, 200_000
+SUIT = np.array([*range(1, 10), 10, 10, 10, 10], np.uint8)
 CARDS = 4 * CUT * PASSES
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 
 from holecard import Rules, Strategy
+from holecard.game.situations import extent
 from holecard.strategy.table import SHAPE
 
 ROOT = Path(__file__).parents[1]
@@ -49,7 +50,37 @@ def random_rules(seed, **fixed):
     return Rules(**fields | fixed)
 
 
-def random_strategy(seed, deterministic=False):
+def unusual_rules(seed, **fixed):
+    """`random_rules`, with each of the rarer rules too about one time in three."""
+    rng, usual = np.random.default_rng([seed, 1]), random_rules(seed, **fixed)
+
+    def rarely(*options, otherwise=False):
+        return options[rng.integers(len(options))] if rng.random() < 0.35 else otherwise
+
+    doubles, wins = usual.double_on != "none", rarely(True)
+    stands_on = 17 if usual.hit_soft_17 else rarely(14, 15, 16, 18, 19, otherwise=17)
+    odd = rng.integers(3, 7, 10) * (np.arange(10) != rng.integers(14))  # It may lack a card.
+    fields = {
+        "surrender": rarely("early-ten", otherwise=usual.surrender),
+        "charlie": rarely(4, 5, 6, 9, otherwise=0),
+        "double_after_hit": doubles and rarely(True),
+        "double_rescue": doubles and rarely(True),
+        "dealer_stands_on": stands_on,
+        "dealer_22_pushes": rarely(True),
+        "player_21_wins": wins,
+        "bonuses": "spanish" if wins and rng.random() < 0.6 else "none",
+        "deck": rarely("spanish", odd.tolist(), odd.tolist(), otherwise="standard"),
+    }
+    return usual.replace(**fields | fixed)
+
+
+def random_strategy(seed, deterministic=False, rules=None):
     """Fond of splitting, where most can go wrong."""
-    weights = np.random.default_rng(seed).random(SHAPE) * [1, 1, 0.8, 0.7, 3]
+    weights = np.random.default_rng(seed).random((extent(rules or Rules()), *SHAPE[1:])) * [
+        1,
+        1,
+        0.8,
+        0.7,
+        3,
+    ]
     return Strategy.greedy(weights) if deterministic else Strategy.weighted(weights**2)

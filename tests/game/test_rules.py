@@ -61,7 +61,7 @@ def test_a_rule_file_as_saved_on_any_machine(tmp_path, encoding):
         (b"", "empty"),
         (b"\0\1\2\xff" * 9, "not a text file"),
         (b"decks = ", "not valid TOML"),
-        (b"deck = 2", "no setting 'deck'"),
+        (b"packs = 2", "no setting 'packs'"),
         (b"decks = 2\nDecks = 4", "twice"),
     ],
 )

@@ -7,7 +7,7 @@ from holecard.envs.felt import Felt
 from holecard.game.actions import ACTIONS, MASKS
 from holecard.game.hands import BUST, NEXT, SOFT, TOTAL, cards_of
 from holecard.game.situations import reachable
-from tests.helpers import random_rules, reference
+from tests.helpers import reference, unusual_rules
 
 MORE_ROUNDS = [
     ("surrender=early", "10 10 6 1", "hit", -1),
@@ -63,7 +63,7 @@ def play_at_random(felt, rng):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_engine_only_asks_what_is_listed_as_reachable(seed):
-    rules, rng = random_rules(seed), np.random.default_rng(seed)
+    rules, rng = unusual_rules(seed), np.random.default_rng(seed)
     felt = Felt.fresh(rules, rng)
     met = [decision for _ in range(1500) for decision in play_at_random(felt, rng)]
     assert reachable(rules)[*np.transpose(met)].all()

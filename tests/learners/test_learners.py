@@ -10,7 +10,7 @@ from holecard.learners import tabular
 from holecard.learners.network import descend, forward, new_network
 from holecard.learners.policy_gradient import reinforce, uniform_states
 from holecard.learners.registry import LEARNERS
-from tests.helpers import random_rules
+from tests.helpers import unusual_rules
 
 # Rounds, and the most regret in points that is allowed after them.
 BOUNDS = {
@@ -55,7 +55,7 @@ def test_the_number_of_workers_changes_nothing():
 @pytest.mark.parametrize("seed", range(12))
 def test_the_default_learner_on_any_rules(seed):
     run = holecard.train(
-        random_rules(seed), rounds="1M", observe=("total", "composition")[seed % 4 == 0]
+        unusual_rules(seed), rounds="1M", observe=("total", "composition")[seed % 4 == 0]
     )
     assert run.ev > run.exact.basic_ev - 0.0006
 

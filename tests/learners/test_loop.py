@@ -16,7 +16,7 @@ from holecard.game.hands import NATURAL
 from holecard.learners.choices import new_dice, sampled
 from holecard.learners.loop import Loop
 from holecard.learners.states import hand_states
-from tests.helpers import random_rules
+from tests.helpers import unusual_rules
 
 
 class Recorder(BatchLearner):
@@ -60,7 +60,7 @@ def joined(batches, field):
 
 @pytest.mark.parametrize("seed", range(24))
 def test_the_loop_agrees_with_the_solver(seed):
-    rules, observe = random_rules(seed), ("total", "composition")[seed % 4 == 0]
+    rules, observe = unusual_rules(seed), ("total", "composition")[seed % 4 == 0]
     loop = Loop(Recorder, {"keeps": False}, rules, observe, 3_000_000, seed)
     loop.play(10**9)
     won = loop.won

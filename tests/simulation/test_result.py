@@ -42,7 +42,11 @@ def test_the_interval_covers_in_short_runs(strategy, pays):
 
 
 def test_a_short_run_allows_for_a_rich_natural_that_it_did_not_meet():
-    rich, plain = (holecard.simulate("basic", {"blackjack_pays": p}, 10, seed=1) for p in (10, 1))
+    runs = (
+        [holecard.simulate("basic", {"blackjack_pays": p}, 10, seed) for p in (10, 1)]
+        for seed in range(9)
+    )
+    rich, plain = next((rich, plain) for rich, plain in runs if rich.ev == plain.ev)
     assert rich.sd == plain.sd and rich.se > 2 * plain.se
 
 

@@ -8,12 +8,13 @@ from holecard.game.count import SYSTEMS, System
 from holecard.simulation import simulate as module
 from holecard.simulation.simulate import JOB, dealer_for
 from holecard.simulation.tally import Tally, add
-from tests.helpers import random_rules, random_strategy
+from tests.helpers import random_rules, random_strategy, unusual_rules
 
 
 @pytest.mark.parametrize("seed", range(24))
 def test_the_engine_agrees_with_the_solver(seed):
-    rules, strategy = random_rules(seed, penetration=0), random_strategy(seed, seed % 3 == 0)
+    rules = unusual_rules(seed, penetration=0)
+    strategy = random_strategy(seed, seed % 3 == 0, rules)
     played = holecard.simulate(strategy, rules, rounds=2 * JOB, seed=seed)
     assert abs(played.ev - holecard.score(strategy, rules).ev) < 3.7 * played.se
 

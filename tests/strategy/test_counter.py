@@ -7,8 +7,8 @@ from holecard.game.actions import ACTIONS
 from holecard.game.cards import read_cards
 from holecard.game.count import ZERO
 from holecard.game.hands import hand_of
-from holecard.game.house import house_of
 from holecard.game.situations import situations
+from holecard.game.tabulated import house_of
 from holecard.strategy.counter import counter_of
 from tests.helpers import DATA
 
@@ -40,7 +40,7 @@ def test_the_well_known_indices(cards, upcard, count, action):
     solution, hand = holecard.solve(), hand_of(read_cards(cards))
     player = counter_of(solution.basic, read_indices(WELL_KNOWN))
     row = player.indexed[
-        situations(hand, 0, house_of(solution.rules).legal[hand, 0, 1]), upcard - 1
+        situations(hand, 0, house_of(solution.rules).offered()[hand, upcard - 1]), upcard - 1
     ]
     assert ACTIONS[player.plays[row, ZERO + count]] == action
     assert player.insures[ZERO + 2 : ZERO + 4].tolist() == [False, True]

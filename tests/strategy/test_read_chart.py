@@ -8,8 +8,8 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
-from holecard.strategy.chart import chart_of
 from holecard.strategy.labels import letters_in, rows_in
+from holecard.strategy.nearest import chart_of
 from holecard.strategy.read_chart import read_chart
 from holecard.strategy.rows import Row
 from tests.helpers import BASIC_CHART, BASIC_EV, DATA, random_rules

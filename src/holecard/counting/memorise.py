@@ -9,8 +9,8 @@ from holecard.game.count import COUNTS
 from holecard.game.rules import Rules
 from holecard.game.situations import HAND
 from holecard.learners.states import hand_states
-from holecard.strategy.chart import chart_of
 from holecard.strategy.counter import Index, Indices
+from holecard.strategy.nearest import chart_of
 from holecard.strategy.rows import ROW, ROWS, TOTAL_ROW, Row
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array

@@ -14,7 +14,7 @@ from holecard.game.rules import Rules
 from holecard.pages.charts import laid_out
 from holecard.pages.render import page
 from holecard.pages.words import Table, give_or_take, percent
-from holecard.strategy.chart import chart_of
+from holecard.strategy.nearest import chart_of
 from holecard.support.compiled import Array
 
 

@@ -24,7 +24,7 @@ _LOWEST_STAND = {14: 6, 15: 3, 16: -1, 17: 63}  # Against 10 or ace. Surrender i
 
 def _hit_or_stand(row: Row, upcard: int) -> str:
     """What every chart does with a hand that it does not double, split or surrender."""
-    kind, total = total_of(row) if row.kind == "pair" else row
+    kind, total, _ = total_of(row) if row.kind == "pair" else row
     if kind == "soft":
         return "S" if total > 18 or (total == 18 and 2 <= upcard <= 8) else "H"
     weak = (4 if total == 12 else 2) <= upcard <= 6
@@ -42,7 +42,7 @@ def _usual_question(row: Row, upcard: int) -> str:
 
 def _check_unnamed(said: Said, play: Index) -> None:
     """Refuse a play whose action was left unsaid, if the usual one makes no sense."""
-    kind, total = play.row
+    kind, total, _ = play.row
     if said.kind == "surrender":
         doubtful = kind == "soft" or 2 <= play.upcard <= 6
     elif kind == "hard" and total in _LOWEST_STAND and play.upcard in _STRONG:

@@ -14,15 +14,16 @@ from holecard.counting.read_indices import indices_from
 from holecard.counting.run import CountRun
 from holecard.game.actions import ACTIONS, SURRENDER
 from holecard.game.count import COUNTS, System
-from holecard.game.house import house_of
 from holecard.game.rules import Others, Rules
-from holecard.game.situations import DECISIONS, HAND, MASK
+from holecard.game.situations import HAND, MASK, USUAL, extent
+from holecard.game.tabulated import house_of
 from holecard.runs.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unpacking
 from holecard.runs.folder import Folder
 from holecard.runs.manifest import read_manifest
 from holecard.runs.sources import NAMES
-from holecard.strategy.chart import Chart, chart_of
+from holecard.strategy.chart import Chart
 from holecard.strategy.counter import INDEX_COLUMNS
+from holecard.strategy.nearest import chart_of
 from holecard.strategy.rows import TOTAL_ROW, Row
 from holecard.strategy.table import Strategy
 from holecard.support.checks import Real, check, given
@@ -84,8 +85,8 @@ def write_count(run: CountRun, folder: Folder) -> None:
 
 def _origin(saved: dict[str, Any]) -> str | Chart | None:
     if "chart" in saved:
-        rows = check("chart", saved["chart"], list[tuple[str, int, _Codes]])
-        return Chart({Row(kind, value): codes for kind, value, codes in rows})
+        rows = check("chart", saved["chart"], list[tuple[str, int, int, _Codes]])
+        return Chart({Row(kind, value, cards): codes for kind, value, cards, codes in rows})
     name = saved.get("strategy")
     return name if name in NAMES else None
 
@@ -100,14 +101,14 @@ def _sums(arrays: dict[str, Array], name: str) -> Array:
 
 def _format_1_states(rules: Rules) -> Array:
     """They were not saved: a state was a total and an upcard, and whether the peek was to come."""
-    before_peek = MASK[:, SURRENDER, None] & house_of(rules).peek_waits
-    return (TOTAL_ROW[HAND, None] + 28 * before_peek) * 10 + np.arange(10)
+    before_peek = MASK[:USUAL, SURRENDER, None] & house_of(rules).peek_waits
+    return (TOTAL_ROW[HAND[:USUAL], None] + 28 * before_peek) * 10 + np.arange(10)
 
 
 def _linear(arrays: dict[str, Array], rules: Rules) -> LinearPlayer:
     states = len(arrays["weights"])
     state_of = arrays["state_of"] if "state_of" in arrays else _format_1_states(rules)
-    if state_of.shape != DECISIONS or not np.isin(state_of, range(states)).all():
+    if state_of.shape != (extent(rules), 10) or not np.isin(state_of, range(states)).all():
         raise ValueError(f"`state_of` in {ARRAYS} is not valid")
     return LinearPlayer(
         np.ascontiguousarray(state_of, np.int32),

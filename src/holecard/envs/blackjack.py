@@ -9,7 +9,7 @@ from holecard.envs.base import SeatEnv, reset_needed
 from holecard.envs.felt import read_action, step_table
 from holecard.envs.render import RenderMode
 from holecard.game.actions import ACTIONS, MASKS, ONLY_STAND
-from holecard.game.observations import HAND_FEATURES, Observe, column_sizes
+from holecard.game.observations import Observe, layout_of
 from holecard.game.rules import RulesLike, read_rules
 from holecard.game.table import TABLE, begin, deal
 from holecard.support.checks import checked
@@ -21,18 +21,20 @@ _DEAL, _ONLY_LOOK = -1, -2
 
 
 @kernel
-def write_observation(table: Record, features: Array, row: Array) -> None:
-    spot, width = table.spots[table.turn], features.shape[1]
-    hand, legal, rest = spot.hand, table.legal, row[width:]
-    for column in range(width):
-        row[column] = features[hand, column]
-    rest[0], rest[1] = table.upcard, spot.split_card > 0
+def write_observation(table: Record, own: Array, leading: int, row: Array) -> None:
+    """As `Layout.rows`."""
+    spot, legal, shared = table.spots[table.turn], table.legal, row[leading:]
+    for column in range(own.shape[1]):
+        row[column + (2 + _ACTIONS) * (column >= leading)] = own[spot.hand, column]
+    shared[0], shared[1] = table.upcard, spot.split_card > 0
     for action in range(_ACTIONS):
-        rest[2 + action] = legal >> action & 1
+        shared[2 + action] = legal >> action & 1
 
 
 @kernel
-def _play(octets: Array, action: int, features: Array, row: Array) -> tuple[int, int, bool]:
+def _play(
+    octets: Array, action: int, own: Array, leading: int, row: Array
+) -> tuple[int, int, bool]:
     """Do and observe in one call, as each call costs more than the round itself."""
     table = octets.view(TABLE)[0]
     if action == _DEAL:
@@ -40,7 +42,7 @@ def _play(octets: Array, action: int, features: Array, row: Array) -> tuple[int,
         begin(table)
     elif action != _ONLY_LOOK:
         step_table(table, action)
-    write_observation(table, features, row)
+    write_observation(table, own, leading, row)
     return table.turn, table.legal, table.over
 
 
@@ -78,9 +80,14 @@ class BlackjackEnv(SeatEnv[Array]):
     ) -> None:
         super().__init__(read_rules(rules), render_mode)
         self.observe, self.strict, self._legal = observe, strict, ONLY_STAND
-        self._features, self._row = HAND_FEATURES[observe], np.zeros_like(column_sizes(observe))
+        layout = layout_of(self.rules, observe)
+        self._own, self._leading, self._row = (
+            layout.own,
+            layout.leading,
+            np.zeros_like(layout.sizes),
+        )
         self.action_space = gym.spaces.Discrete(len(ACTIONS))
-        self.observation_space = gym.spaces.MultiDiscrete(column_sizes(observe))
+        self.observation_space = gym.spaces.MultiDiscrete(layout.sizes)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -89,7 +96,7 @@ class BlackjackEnv(SeatEnv[Array]):
         if options:
             self.felt.start(options, self.np_random)
         what = _ONLY_LOOK if options else _DEAL
-        turn, legal, _ = _play(self.felt.octets, what, self._features, self._row)
+        turn, legal, _ = _play(self.felt.octets, what, self._own, self._leading, self._row)
         self._turn, self._legal = turn, legal
         if self.render_mode == "human":
             self.render()
@@ -102,7 +109,7 @@ class BlackjackEnv(SeatEnv[Array]):
         flagged = not self._legal >> action & 1
         if flagged and self.strict:
             raise illegal(action, self._legal)
-        turn, legal, over = _play(self.felt.octets, action, self._features, self._row)
+        turn, legal, over = _play(self.felt.octets, action, self._own, self._leading, self._row)
         self._turn, self._legal = None if over else turn, legal
         info = self.felt.outcome() if over else {}
         info["action_mask"], info["hand"], info["illegal"] = _MASKS[legal].copy(), turn, flagged
@@ -112,7 +119,7 @@ class BlackjackEnv(SeatEnv[Array]):
 
     def pose(self, situation: int, upcard: int) -> None:
         super().pose(situation, upcard)
-        _, self._legal, _ = _play(self.felt.octets, _ONLY_LOOK, self._features, self._row)
+        _, self._legal, _ = _play(self.felt.octets, _ONLY_LOOK, self._own, self._leading, self._row)
 
     def action_masks(self) -> Array:
         return MASKS[self._legal].copy()

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from holecard.game.cards import DECK, read_card, read_cards
+from holecard.game.actions import HIT
+from holecard.game.cards import read_card, read_cards
 from holecard.game.hands import BUST, NATURAL, NEXT, hand_of
-from holecard.game.house import house_of
 from holecard.game.rules import Rules
+from holecard.game.tabulated import house_of
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError, brief
 
@@ -28,11 +29,11 @@ def chosen_cards(
         return read_cards(options["cards"]), 0
     hand, house = read_cards(options["hand"]), house_of(rules)
     before = (hand_of(hand[:size]) for size in range(2, len(hand)))
-    if len(hand) < 2 or hand_of(hand) >= BUST or any(house.legal[h, 0, 1] < 2 for h in before):
+    if len(hand) < 2 or hand_of(hand) >= BUST or not (house.offered()[[*before]] >> HIT & 1).all():
         raise InputError(f"A round cannot start from the hand {brief(options['hand'])}.")
 
     def draw(gone: Sequence[int], allowed: Array | bool) -> int:
-        left = rules.packs * DECK - np.bincount(gone, minlength=11)[1:] * (not rules.infinite)
+        left = rules.shoe - np.bincount(gone, minlength=11)[1:] * (not rules.infinite)
         left = np.maximum(left, 0) * allowed
         return int(generator.choice(10, p=left / left.sum())) + 1
 

@@ -12,7 +12,7 @@ from holecard.envs.felt import Felt, Glance, read_action
 from holecard.envs.render import METADATA, RenderMode, render
 from holecard.game.actions import ACTIONS, MASKS
 from holecard.game.hands import hand_of
-from holecard.game.observations import HAND_FEATURES, Observe, column_sizes
+from holecard.game.observations import Observe, layout_of
 from holecard.game.rules import MAX_HANDS, RulesLike, Seats, read_rules
 from holecard.game.table import MAX_CARDS
 from holecard.support.checks import Seed, check, checked
@@ -43,10 +43,10 @@ class TableEnv(AECEnv):  # type: ignore[misc]
         self.strict, self.render_mode = strict, render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(seats)]
         self.agents: list[str] = []
-        self._observe = observe
+        self._layout = layout_of(self.rules, observe)
         self._felt: Felt | None = None
         self._turn: int | None = None
-        high = np.append(column_sizes(observe) - 1, [MAX_HANDS * MAX_CARDS] * 10 * seats)
+        high = np.append(self._layout.sizes - 1, [MAX_HANDS * MAX_CARDS] * 10 * seats)
         self.action_spaces = {a: gym.spaces.Discrete(len(ACTIONS)) for a in self.possible_agents}
         self.observation_spaces = {
             agent: gym.spaces.Dict(
@@ -106,7 +106,7 @@ class TableEnv(AECEnv):  # type: ignore[misc]
         spots = felt.spots(seat)
         spot, legal = (self._turn, self._legal) if self._turn in spots else (spots[-1], 0)
         hand, upcard = hand_of(felt.cards(spot or 0)), felt.dealer()[0]
-        seen = [HAND_FEATURES[self._observe][hand], [upcard, len(spots) > 1], MASKS[legal]]
+        seen = [self._layout.rows(hand, upcard, len(spots) > 1, MASKS[legal])]
         for other in range(seat, seat + seats):
             cards = [card for spot in felt.spots(other % seats) for card in felt.cards(spot)]
             seen.append(np.bincount(cards, minlength=11)[1:])

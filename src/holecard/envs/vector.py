@@ -14,7 +14,7 @@ from holecard.envs.blackjack import illegal, write_observation
 from holecard.envs.felt import Felt, step_table, table_seed
 from holecard.envs.render import METADATA, RenderMode, render
 from holecard.game.actions import ACTIONS, MASKS
-from holecard.game.observations import HAND_FEATURES, Observe, column_sizes
+from holecard.game.observations import Observe, layout_of
 from holecard.game.rules import MAX_HANDS, RulesLike, read_rules
 from holecard.game.table import begin, deal, new_tables
 from holecard.support.checks import Whole, check, checked
@@ -39,15 +39,16 @@ class _Result(NamedTuple):
 
 
 @kernel
-def _show(table: Record, features: Array, view: _View, env: int) -> None:
-    write_observation(table, features, view.observation[env])
+def _show(table: Record, features: tuple[Array, int], view: _View, env: int) -> None:
+    own, leading = features
+    write_observation(table, own, leading, view.observation[env])
     for action in range(_ACTIONS):
         view.action_mask[env, action] = table.legal >> action & 1
     view.hand[env] = table.turn
 
 
 @kernel
-def _start(tables: Array, which: Array, features: Array, view: _View) -> None:
+def _start(tables: Array, which: Array, features: tuple[Array, int], view: _View) -> None:
     for env in range(len(tables)):
         if which[env]:
             deal(tables[env])
@@ -57,7 +58,12 @@ def _start(tables: Array, which: Array, features: Array, view: _View) -> None:
 
 @kernel
 def _step(
-    tables: Array, actions: Array, ended: Array, features: Array, view: _View, result: _Result
+    tables: Array,
+    actions: Array,
+    ended: Array,
+    features: tuple[Array, int],
+    view: _View,
+    result: _Result,
 ) -> None:
     """Tables that have `ended` ignore their action and deal again."""
     for env in range(len(tables)):
@@ -96,10 +102,11 @@ class BlackjackVectorEnv(PlainSpec, VectorEnv[Array, Array, Array]):
         self.metadata = METADATA | {"autoreset_mode": autoreset_mode}
         self.autoreset_mode, self.render_mode = autoreset_mode, render_mode
         self.single_action_space = gym.spaces.Discrete(_ACTIONS)
-        self.single_observation_space = gym.spaces.MultiDiscrete(column_sizes(observe))
+        self._layout = layout_of(self.rules, observe)
+        self.single_observation_space = gym.spaces.MultiDiscrete(self._layout.sizes)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self._features = HAND_FEATURES[observe]
+        self._features = self._layout.own, self._layout.leading
         self._tables = new_tables(self.rules, 0, count=num_envs)
         self._generators: dict[int, np.random.Generator] = {}
         self._ended, self._begun = np.ones(num_envs, bool), False
@@ -210,7 +217,7 @@ class BlackjackVectorEnv(PlainSpec, VectorEnv[Array, Array, Array]):
         return actions
 
     def _new_view(self) -> _View:
-        count, width = self.num_envs, self._features.shape[1] + 2 + _ACTIONS
+        count, width = self.num_envs, len(self._layout.names)
         observation = np.empty((count, width), np.int64)
         return _View(observation, np.empty((count, _ACTIONS), np.int8), np.empty(count, np.int64))
 

@@ -8,9 +8,9 @@ from holecard.exact.solution import Solution, full_shoe, solution_of
 from holecard.game.actions import ACTIONS, ONLY_STAND
 from holecard.game.cards import card_name, cards_name
 from holecard.game.hands import BUST, hand_of
-from holecard.game.house import house_of
 from holecard.game.rules import Rules
 from holecard.game.situations import situations
+from holecard.game.tabulated import house_of
 from holecard.support.errors import InputError
 
 
@@ -46,7 +46,7 @@ def advise_hand(cards: tuple[int, ...], upcard: int, seen: tuple[int, ...], rule
                 f"{shoe[card]}. Check the cards or the number of decks."
             )
         shoe -= np.bincount(np.array(seen, int), minlength=11)[1:]
-    legal = house_of(rules).legal[hand, 0, 1]
+    legal = house_of(rules).offered()[hand, upcard - 1]
     solution = solution_of(rules, tuple(shoe.tolist()))
     advice = advice_at(solution, int(situations(np.array(hand), 0, legal)), upcard)
     return Advice("stand", {"stand": advice.values["stand"]}) if legal == ONLY_STAND else advice

@@ -1,74 +1,113 @@
-"""Basic strategy, derived: the best single answer for all the hands of a total."""
+"""Basic strategy, derived: the best single answer for all the hands of a row."""
 
 import numpy as np
 
-from holecard.exact import lattice as nodes
+from holecard.exact.costs import departures
+from holecard.exact.graph import FIRST, OPENING, UNSPLIT
+from holecard.exact.lattice import Lattice, Play, played
 from holecard.exact.openings import ORDERS, PAIRS, Openings
-from holecard.game.actions import DOUBLE, HIT, SPLIT, STAND, SURRENDER
-from holecard.game.hands import BUST, TOTAL
-from holecard.game.house import house_of
+from holecard.game.actions import ACTIONS, DOUBLE, HIT, MASKS, SPLIT, STAND, SURRENDER
+from holecard.game.hands import TOTAL
 from holecard.game.rules import Rules
-from holecard.game.situations import HAND, MASK
-from holecard.strategy.chart import Chart, code_of, rows_in_play, tidy_chart
-from holecard.strategy.rows import ROWS, TOTAL_ROW, Row
+from holecard.game.situations import UP
+from holecard.game.tabulated import house_of
+from holecard.strategy.chart import Chart, code_of, merged_chart
+from holecard.strategy.rows import Row, lines_of
 from holecard.support.compiled import Array
 
-_FIRST_ROW = TOTAL_ROW[nodes.HAND[nodes.FIRST]]
+_TRICKLE = 1e-9  # Of hands through actions that the chart does not take, so every row has weight.
 
 
-def _by_row(rows: Array, values: Array) -> Array:
-    return np.column_stack([np.bincount(rows, column, len(ROWS)) for column in values.T])
+def _code(gain: Array, fallback: int) -> str:
+    """The actions that beat the fallback, best first."""
+    better = [action for action in (DOUBLE, SURRENDER, SPLIT) if gain[action] > 0]
+    return code_of([*sorted(better, key=lambda action: -gain[action]), fallback])
 
 
-def _hit_or_stand(lattice: nodes.Lattice, hits: Array, may_hit: Array, weight: Array) -> Array:
-    """Policy iteration on whole rows, in the game where no other action is offered."""
-    lattice = lattice._replace(
-        mass=lattice.mass[..., :1].copy(), stand=lattice.stand[..., :1].copy()
-    )
-    opening = np.zeros(lattice.mass[nodes.OPENING].shape)
+class _Iteration:
+    """Policy iteration on whole rows, without splits.
+
+    A row's hit or stand is for when nothing else is offered, so first hands are followed there.
+    """
+
+    def __init__(self, rules: Rules, lattice: Lattice) -> None:
+        graph, self.house = lattice.graph, house_of(rules)
+        joint = {
+            name: getattr(lattice, name)[..., :1].copy() for name in ("mass", "stand", "surrender")
+        }
+        self.lattice = lattice._replace(**joint)
+        self.nodes = np.flatnonzero(graph.origin == UNSPLIT)  # The first hands come first.
+        self.place = np.cumsum(graph.origin == UNSPLIT) - 1  # [node]: among those
+        hand, doubled = graph.hand[self.nodes], graph.doubled[self.nodes]
+        self.rows, self.line = lines_of(hand, doubled, self.house.telling_cards)
+        self.legal = MASKS[graph.legal[self.nodes], :SPLIT] > 0
+        self.in_doubt = np.zeros((len(self.rows), 1), bool)  # Where nothing tells, hit below 17.
+        self.in_doubt[self.line] = (TOTAL[hand, None] < 17) & (doubled[:, None] == 0)
+        self.dealt = np.zeros((OPENING.stop, 10, 1))
+        self.dealt[FIRST] = ORDERS[:, None, None]
+        if rules.max_hands > 1:
+            self.dealt[PAIRS] = _TRICKLE  # Pairs have rows of their own.
+
+    def _by_row(self, values: Array) -> Array:
+        cells = (self.line[:, None] * 10 + UP).ravel()
+        return np.bincount(cells, values.ravel(), 10 * len(self.rows)).reshape(-1, 10)
+
+    def _evaluate(self, choice: Array) -> tuple[Array, Array]:
+        """By node and upcard: each action's gain over standing, and the weight."""
+        everywhere = np.zeros(self.lattice.graph.legal.shape, np.uint8)
+        everywhere[self.nodes] = choice
+        play = played(self.lattice, everywhere, self.nodes)
+        policy = np.where(np.arange(SPLIT) == choice[..., None], 1, _TRICKLE)
+        policy[FIRST, :, DOUBLE] = 1  # That leads only to rows of their own.
+        rows = np.broadcast_to(self.place[:, None], everywhere.shape)
+        standing = Play(play.returns, 0 * everywhere)
+        found = departures(self.lattice, standing, self.dealt, policy, rows)
+        gain, met = np.zeros(self.legal.shape), np.zeros(choice.shape)
+        at = self.place[found["node"]], found["up"]
+        gain[*at, found["action"]], met[at] = -found["shortfall"], found["met"]
+        first = Openings(self.house, self.lattice, play).first[..., :SPLIT]
+        gain[FIRST] = self.dealt[FIRST] * (first - first[..., [STAND]]) * self.legal[FIRST]
+        return gain, met
+
+    def improve(self, choice: Array) -> tuple[Array, Array, Array]:
+        """By row and upcard: whether to hit, and what each action gains over that. And the play."""
+        gain, met = self._evaluate(choice)
+        by_hitting = self._by_row(gain[..., HIT])
+        may_hit = self._by_row(self.legal[..., HIT]) > 0
+        hits = np.where(by_hitting == 0, self.in_doubt & may_hit, by_hitting > 0)
+        fallback = (hits[self.line] & self.legal[..., HIT]).astype(np.uint8)
+        gains = np.zeros((*hits.shape, len(ACTIONS)))
+        choice, most = fallback.copy(), np.zeros(fallback.shape)
+        for action in (DOUBLE, SURRENDER):
+            legal = self.legal[..., action]
+            over = self._by_row(legal * (gain[..., action] - fallback * gain[..., HIT]))
+            gains[..., action] = over / np.maximum(self._by_row(legal * met), 1e-300)
+            own = legal * gains[self.line, :, action]
+            choice[own > most], most = action, np.maximum(own, most)
+        choice[FIRST] = fallback[FIRST]
+        return hits, gains, choice
+
+
+def basic_chart(rules: Rules, lattice: Lattice, best: Play) -> Chart:
+    iteration = _Iteration(rules, lattice)
+    choice = best.choice[iteration.nodes]
+    choice[FIRST] = (best.returns[HIT] > best.returns[STAND])[FIRST, :, 0]
     for _ in range(20):
-        hit = nodes.hit_returns(lattice, hits, nodes.UNSPLIT)
-        # A trickle of hits where the chart stands gives every row a weight.
-        chance = np.maximum(hits, 1e-9) * may_hit
-        opening[nodes.FIRST, :, 0] = weight * chance[nodes.HAND[nodes.FIRST]]
-        _, later = nodes.flow(lattice, hit, opening, chance[HAND])
-        first = weight * (hit - lattice.stand)[nodes.FIRST, :, 0]
-        gain = _by_row(TOTAL_ROW[HAND], later) + _by_row(_FIRST_ROW, first)
-        gain = gain[TOTAL_ROW[:BUST]]
-        improved = may_hit & np.where(gain != 0, gain > 0, TOTAL[:BUST, None] < 17)
-        if (improved == hits).all():
+        before, (hits, gains, choice) = choice, iteration.improve(choice)
+        if (choice == before).all():
             break
-        hits = improved
-    return hits
+    cells = {
+        row: tuple(map(_code, gains[line], hits[line].astype(int)))
+        for line, row in enumerate(iteration.rows)
+    }
 
-
-def _code(values: Array, legal: Array, fallback: int) -> str:
-    """The legal actions that beat the fallback, best first."""
-    better = [a for a in (DOUBLE, SURRENDER, SPLIT) if legal[a] and values[a] > values[fallback]]
-    return code_of([*sorted(better, key=lambda action: -values[action]), fallback])
-
-
-def basic_chart(rules: Rules, lattice: nodes.Lattice, best_hits: Array) -> Chart:
-    weight = ORDERS.astype(float)[:, None]
-    if rules.max_hands > 1:
-        weight[PAIRS] = 1e-9  # Pairs have rows of their own.
-    may_hit = house_of(rules).legal[:BUST, 0, 1, None] >> HIT & 1 > 0
-    hits = _hit_or_stand(lattice, best_hits, may_hit, weight)
-    openings = Openings(rules, lattice, nodes.hit_returns(lattice, hits))
-    legal = MASK[openings.first_situation]
-
-    cells: dict[Row, tuple[str, ...]] = {}
-    for index, row in enumerate(ROWS[:-10]):
-        members = index == _FIRST_ROW
-        values = np.tensordot(weight[members, 0], openings.first[members], 1)
-        fallback = hits[index == TOTAL_ROW[:BUST]][-1].astype(int)
-        offered = legal[members].any(axis=0) & (np.arange(5) != SPLIT)
-        cells[row] = tuple(_code(values[up], offered, fallback[up]) for up in range(10))
-
-    hands = openings.split_hands(Chart(cells).strategy(rules).actions)
-    first = openings.with_splits(hands, openings.may_resplit)
+    actions = Chart(cells).strategy(rules).actions
+    graph = lattice.graph
+    choice = np.where(graph.legal > 1, actions[graph.situation, UP], STAND)
+    openings = Openings(iteration.house, lattice, played(lattice, choice))
+    first = openings.with_splits(openings.may_resplit)
     for card, pair in enumerate(PAIRS, 1):
         fallback = np.where(first[pair, :, HIT] > first[pair, :, STAND], HIT, STAND)
-        codes = (_code(first[pair, up], legal[pair], fallback[up]) for up in range(10))
-        cells[Row("pair", card)] = tuple(codes)
-    return tidy_chart({row: cells[row] for row in rows_in_play(rules)})
+        gain = (first[pair] - first[pair, UP, fallback, None]) * openings.legal[pair]
+        cells[Row("pair", card)] = tuple(map(_code, gain, fallback))
+    return merged_chart(cells, rules)

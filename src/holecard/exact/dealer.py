@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from holecard.game.hands import CARDS, KEY, NEXT, SIZE
-from holecard.game.house import ENDING, ENDINGS
+from holecard.game.tabulated import House
 from holecard.support.compiled import Array, allocating_kernel
 
 BLOCK = 128  # Shoes worked on side by side, so that the innermost loops become vector code.
-_ENDINGS = len(ENDINGS)
 
 
 class _Hands(NamedTuple):
@@ -29,12 +28,12 @@ class _Hands(NamedTuple):
     orders: Array  # [hand, upcard - 1]; zeros unless the hand is final.
 
 
-@lru_cache(maxsize=2)
-def _hands(rule: bytes) -> _Hands:
-    draws = np.frombuffer(rule, bool)
+@lru_cache(maxsize=4)
+def _hands(house: House) -> _Hands:
+    draws = house.dealer_draws
     orders = np.zeros((len(SIZE), 10))
     orders[1:11] = np.eye(10)
-    for size in range(1, 17):
+    for size in range(1, SIZE.max() + 1):
         level = np.flatnonzero(draws & (size == SIZE))
         np.add.at(orders, NEXT[level, 1:], orders[level, None])
     drawing = np.append(0, np.flatnonzero(draws & orders.any(axis=1)))
@@ -45,7 +44,7 @@ def _hands(rule: bytes) -> _Hands:
     final_orders = np.zeros((len(first), 10))
     np.add.at(final_orders, same, orders[before] * ~draws[after, None])
     row = np.where(draws[after], np.searchsorted(drawing, after), len(drawing))
-    columns = parent, row, card, CARDS[before, card], SIZE[before], ENDING[after]
+    columns = parent, row, card, CARDS[before, card], SIZE[before], house.ending[after]
     order = np.argsort(first)
     return _Hands._make(
         [*(c[first[order]].astype(np.uint32) for c in columns), final_orders[order]]
@@ -56,7 +55,7 @@ def _hands(rule: bytes) -> _Hands:
 def _add_up(shoes: Array, depletes: bool, hands: _Hands, endings: Array) -> None:
     chance = np.ones((hands.row.max() + 1, BLOCK))
     left, per_card = np.empty((10, BLOCK)), np.empty((hands.size.max() + 1, BLOCK))
-    sums, product = np.empty((10, _ENDINGS, BLOCK)), np.empty(BLOCK)
+    sums, product = np.empty((10, endings.shape[2], BLOCK)), np.empty(BLOCK)
     for first in range(0, len(shoes), BLOCK):
         lanes = min(BLOCK, len(shoes) - first)
         for lane in range(lanes):
@@ -69,11 +68,8 @@ def _add_up(shoes: Array, depletes: bool, hands: _Hands, endings: Array) -> None
         sums[:] = 0.0
         for hand in range(len(hands.row)):
             parent, row, card = hands.parent[hand], hands.row[hand], hands.card[hand]
-            size, ending, gone = (
-                hands.size[hand],
-                hands.ending[hand],
-                hands.repeats[hand] * depletes,
-            )
+            size, ending = hands.size[hand], hands.ending[hand]
+            gone = hands.repeats[hand] * depletes
             for lane in range(lanes):
                 share = max(left[card, lane] - gone, 0.0) * per_card[size, lane]
                 product[lane] = chance[parent, lane] * share
@@ -87,12 +83,12 @@ def _add_up(shoes: Array, depletes: bool, hands: _Hands, endings: Array) -> None
                         sums[up, ending, lane] += orders * product[lane]
         for lane in range(lanes):
             for up in range(10):
-                for ending in range(_ENDINGS):
+                for ending in range(endings.shape[2]):
                     endings[first + lane, up, ending] = sums[up, ending, lane]
 
 
-def dealer_endings(shoes: Array, depletes: bool, dealer_draws: Array) -> Array:
+def dealer_endings(shoes: Array, depletes: bool, house: House) -> Array:
     """[shoe, upcard - 1, ending]: the chance of that upcard and then that ending."""
-    endings = np.empty((len(shoes), 10, _ENDINGS))
-    _add_up(np.ascontiguousarray(shoes, float), depletes, _hands(dealer_draws.tobytes()), endings)
+    endings = np.empty((len(shoes), 10, house.endings))
+    _add_up(np.ascontiguousarray(shoes, float), depletes, _hands(house), endings)
     return endings

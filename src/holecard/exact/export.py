@@ -7,15 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from holecard.exact.dealer import dealer_endings
-from holecard.exact.lattice import FIRST
-from holecard.exact.lattice import HAND as NODE_HAND
+from holecard.exact.graph import FIRST
 from holecard.exact.solution import Solution
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, MASKS, ONLY_STAND, SPLIT, STAND
 from holecard.game.cards import DECK, card_name, cards_name
 from holecard.game.hands import NATURAL, NEXT, SOFT, TOTAL, cards_of
-from holecard.game.house import DEALER_NATURAL, house_of
 from holecard.game.rules import Rules
 from holecard.game.situations import FROM_SPLIT, HAND, LEGAL, reachable
+from holecard.game.tabulated import house_of
 from holecard.support.errors import InputError
 from holecard.support.files import as_csv
 
@@ -63,7 +62,9 @@ def values_of(solution: Solution) -> Values:
 
 def hands_csv(solution: Solution) -> str:
     rows = []
-    for hand, by_upcard in zip(NODE_HAND[FIRST], solution.first_hand_values(), strict=True):
+    for hand, by_upcard in zip(
+        solution.lattice.graph.hand[FIRST], solution.first_hand_values(), strict=True
+    ):
         for up, values in enumerate(by_upcard[:, [STAND, HIT, DOUBLE, SPLIT]].tolist()):
             numbers = [None if np.isnan(value) else round(value, 12) for value in values]
             rows.append([*map(card_name, [*cards_of(hand), up + 1]), *numbers])
@@ -105,11 +106,11 @@ def transitions_of(rules: Rules, shoe: ArrayLike = DECK) -> Transitions:
             "depend on more than the state. Use decks inf and max_hands 1, or the preset gymnasium."
         )
     house, card = house_of(rules), np.divide(shoe, np.sum(shoe))
-    legal, is_natural = house.legal[:, 0, 1], np.arange(7) == DEALER_NATURAL
-    joint = dealer_endings(np.array([shoe]), False, house.dealer_draws)[0]
+    legal, is_natural = house.offered()[:, 0], np.arange(house.endings) == house.endings - 1
+    joint = dealer_endings(np.array([shoe]), False, house)[0]
 
     # What the start tells of the dealer's ending depends on whether a peek has been made.
-    dealt: dict[State, np.ndarray] = defaultdict(lambda: np.zeros(7))
+    dealt: dict[State, np.ndarray] = defaultdict(lambda: np.zeros(house.endings))
     hands: dict[State, int] = {}
     for first, second, up in np.ndindex(10, 10, 10):
         hand, seen = int(NEXT[first + 1, second + 1]), rules.peek and not house.peek_waits[up]
@@ -132,15 +133,16 @@ def transitions_of(rules: Rules, shoe: ArrayLike = DECK) -> Transitions:
         for action in state.actions:
             outcomes: dict[tuple[State | None, float], float] = defaultdict(float)
             settled = [
-                (endings, house.payoff[hand, 0] if action == STAND else house.surrender_payoff)
+                (
+                    endings,
+                    house.paid()[hand] if action == STAND else house.paid(surrendered=True)[hand],
+                )
             ]
             if action in (HIT, DOUBLE):
-                settled = [(peeked, house.payoff[hand, 0])]
+                settled = [(peeked, house.paid()[hand])]
                 for p, after in zip(card, NEXT[hand, 1:].tolist(), strict=True):
                     if action == DOUBLE or legal[after] == ONLY_STAND:
-                        settled.append(
-                            (p * live, house.payoff[after, 0] * (1 + (action == DOUBLE)))
-                        )
+                        settled.append((p * live, house.paid(doubled=action == DOUBLE)[after]))
                     else:
                         following = _state(rules, after, state.upcard, False, legal[after])
                         outcomes[following, 0.0] += p * live.sum()

@@ -1,72 +1,53 @@
-"""What each action is worth on two cards, given how later hands hit or stand."""
+"""What each action is worth on two cards, where splits and the peek come in."""
 
 import numpy as np
 
-from holecard.exact.lattice import (
-    AFTER_SPLIT,
-    CHILD,
-    FIRST,
-    HAND,
-    OPENING,
-    SPLIT_CARD,
-    Lattice,
-)
+from holecard.exact.graph import AFTER_SPLIT, FIRST, OPENING, RESPLIT
+from holecard.exact.lattice import Lattice, Play
 from holecard.exact.splits import split_values
-from holecard.game.actions import ACTIONS, DOUBLE, HIT, SPLIT, STAND, SURRENDER
-from holecard.game.hands import PAIR
-from holecard.game.house import DEALER_NATURAL, house_of
-from holecard.game.rules import Rules
-from holecard.game.situations import MASK, situations
+from holecard.game.actions import ACTIONS, MASKS, SPLIT, SURRENDER
+from holecard.game.hands import PAIR, SIZE
+from holecard.game.tabulated import House
 from holecard.support.compiled import Array
 
-ORDERS = np.where(PAIR[HAND[FIRST]] > 0, 1, 2)  # Ways to be dealt each first hand.
+ORDERS = np.where(PAIR[SIZE == 2] > 0, 1, 2)  # Ways to be dealt each first hand.
 PAIRS = np.flatnonzero(ORDERS == 1)  # Among the first hands, aces first.
 
 
 class Openings:
-    """Joint values of the first hands (`first`) and of split hands (`after_split`)."""
+    """Joint values, without the stake: of the first hands, and of split hands as they play."""
 
-    def __init__(self, rules: Rules, lattice: Lattice, hit: Array) -> None:
-        house, self.max_hands = house_of(rules), rules.max_hands
-        mass, children = lattice.mass[OPENING], CHILD[OPENING]
-        drawn = np.where(children[..., None, None] >= 0, lattice.stand[children], 0).sum(axis=1)
-        values = np.zeros((*mass.shape, len(ACTIONS)))
-        values[..., STAND] = lattice.stand[OPENING] - mass
-        values[..., HIT] = hit[OPENING] - mass
-        values[..., DOUBLE] = 2 * (drawn - mass)
-        self.after_split = values[AFTER_SPLIT].reshape(10, 10, *values.shape[1:])
+    def __init__(self, house: House, lattice: Lattice, play: Play) -> None:
+        graph, mass = lattice.graph, lattice.mass[OPENING]
+        values = np.stack([returns[OPENING] - mass for returns in play.returns], axis=-1)
+        values[..., SPLIT] = 0
+        chosen = play.choice[AFTER_SPLIT, :, None, None]
+        hands = np.take_along_axis(values[AFTER_SPLIT], chosen, axis=-1)[..., 0]
+        self.split_hands = hands.reshape(10, 10, *hands.shape[1:])  # As `split_values` takes them.
+        self.max_hands = house.max_hands
+        self.legal = MASKS[graph.legal[FIRST]] > 0  # [first hand, upcard - 1, action]
+        self.may_resplit = 1.0 * (graph.legal[RESPLIT] >> SPLIT)  # [card - 1, upcard - 1]
 
-        # A peeked natural is settled apart from the play, unless surrender comes first.
-        natural, unseen = lattice.natural, lattice.natural * (not rules.peek)
-        lost = natural * house.payoff[HAND[FIRST], 0, DEALER_NATURAL, None] * rules.peek
-        pending = unseen + natural * house.peek_waits
-        self.first = values[FIRST, :, 0] + (lost * house.peek_waits)[..., None]
-        self.first[..., SURRENDER] = (mass[FIRST, :, 0] - unseen) * house.surrender_payoff[0]
-        self.first[..., SURRENDER] += pending * house.surrender_payoff[DEALER_NATURAL]
-        self.first_mass = mass[FIRST, :, 0] + natural * house.peek_waits
-        self.settled = float(ORDERS @ (lost * ~house.peek_waits).sum(axis=1))
+        # A peeked natural is settled apart from the play, unless the first action comes before it.
+        surrenders = (np.arange(len(ACTIONS)) == SURRENDER).astype(int)
+        to_natural = house.winnings[surrenders, 0, 0, graph.hand[FIRST, None], -1]
+        pending = lattice.natural * house.peek_waits
+        self.first = values[FIRST, :, 0] + pending[..., None] * to_natural[:, None]
+        self.first_mass = mass[FIRST, :, 0] + pending
+        self.settled = float(ORDERS * to_natural[:, 0] @ (lattice.natural - pending).sum(axis=1))
 
-        legal = house.legal[HAND[OPENING], SPLIT_CARD[OPENING]].T
-        found = situations(HAND[OPENING], SPLIT_CARD[OPENING] > 0, legal)
-        self.first_situation = found[1, FIRST]
-        self.split_situation = found[:, AFTER_SPLIT].reshape(2, 10, 10)  # [room, card, second]
-        others = ~np.eye(10, dtype=bool)  # Another pair cannot be dealt to a split card.
-        self.split_situation[1][others] = self.split_situation[0][others]
-        self.resplit_situation = self.split_situation[1].diagonal()
-        self.may_resplit = MASK[self.resplit_situation, SPLIT, None] * np.ones(10)
+    def split_values(self, resplit: Array) -> Array:
+        return split_values(self.max_hands, self.split_hands, resplit)
 
-    def split_hands(self, actions: Array) -> Array:
-        """Each split hand's value when it plays `actions[situation, upcard - 1]` and no resplit."""
-        chosen = actions[self.split_situation[0]][..., None, None]
-        return np.take_along_axis(self.after_split, chosen, axis=-1)[..., 0]
-
-    def with_splits(self, hands: Array, resplit: Array) -> Array:
+    def with_splits(self, resplit: Array) -> Array:
         """`first`, with the value of splitting filled in."""
         first: Array = self.first.copy()
-        first[PAIRS, :, SPLIT] += split_values(self.max_hands, hands, resplit)
+        first[PAIRS, :, SPLIT] += self.split_values(resplit)
         return first
 
+    def best(self, first: Array) -> Array:
+        """[first hand, upcard - 1]: the value of its best legal action."""
+        return np.where(self.legal, first, -np.inf).max(axis=-1)
+
     def ev(self, first: Array) -> float:
-        """The value of a round in which each first hand takes the best of its legal actions."""
-        best = np.where(MASK[self.first_situation, None], first, -np.inf).max(axis=-1)
-        return self.settled + float(ORDERS @ best.sum(axis=1))
+        return self.settled + float(ORDERS @ self.best(first).sum(axis=1))

@@ -1,7 +1,9 @@
-"""The rules of play, written once. Engine, solver, fast path and learners all come here."""
+"""The rules of play, written once. Engine, solver, fast path and learners all come here.
 
-from functools import lru_cache
-from typing import NamedTuple
+A function is given all that it may depend on. `tabulated.py` makes tables of them for array code.
+"""
+
+from typing import get_args
 
 import numpy as np
 
@@ -11,156 +13,160 @@ from holecard.game.hands import BUST, HARD, NATURAL, PAIR, SIZE, SOFT, TOTAL, ha
 from holecard.game.rules import Rules
 from holecard.support.compiled import Array, Record, kernel
 
-# `Rules` as kernels read them. Words become their position in these lists.
-NO_SURRENDER, LATE, EARLY = range(3)
+# `Rules` as kernels read them. A word becomes its position among the field's choices.
+ANY_TOTAL, NINE_TO_ELEVEN, TEN_OR_ELEVEN, NO_DOUBLE = range(4)
+NO_SURRENDER, LATE, EARLY, EARLY_TEN = range(4)
 ALWAYS, AFTER_HIT, NEVER = range(3)
 CASINO, ORDINARY, SAB, BONUS = range(4)
-_WORDS = {
-    "surrender": ("none", "late", "early"),
-    "stand_on_21": ("always", "after-hit", "never"),
-    "natural": ("casino", "ordinary", "sab", "bonus"),
-}
-_DOUBLE_FROM = {"any": 0, "9-11": 9, "10-11": 10, "none": 12}
-_AS_GIVEN = (
-    *("hit_soft_17", "double_after_split", "max_hands"),
-    *("resplit_aces", "hit_split_aces", "peek"),
-)
-RULES = np.dtype(
-    [("blackjack_pays", "f8"), *((name, "u1") for name in (*_AS_GIVEN, *_WORDS, "double_from"))],
-    align=True,
-)
+_OF_THE_SHOE = "decks", "deck", "penetration"
+_FIELDS = {n: f.annotation for n, f in Rules.model_fields.items() if n not in _OF_THE_SHOE}
+RULES = np.dtype([(n, "f8" if kind is float else "u1") for n, kind in _FIELDS.items()], align=True)
 
-# The ways a dealer's hand can end, each as one hand that does: 17 to 21, bust, natural.
-ENDINGS = np.array([*(hand_of([10, 5, card]) for card in range(2, 7)), BUST, NATURAL])
-DEALER_NATURAL = len(ENDINGS) - 1
-ENDING = np.clip(TOTAL.astype(int) - 17, 0, 5).astype(np.uint8)  # [finished hand]
-ENDING[NATURAL] = DEALER_NATURAL
+_SIX_SEVEN_EIGHT, _SEVENS = hand_of([6, 7, 8]), hand_of([7, 7, 7])
+_OVER_SUITS = 1.546875  # Mixed suits pay 3:2, one suit 2:1 and spades 3:1.
 
 
 def pack(rules: Rules) -> Array:
     packed = np.zeros(1, RULES)
-    for name in ("blackjack_pays", *_AS_GIVEN):
-        packed[name] = getattr(rules, name)
-    for name, words in _WORDS.items():
-        packed[name] = words.index(getattr(rules, name))
-    packed["double_from"] = _DOUBLE_FROM[rules.double_on]
+    for name, kind in _FIELDS.items():
+        value = getattr(rules, name)
+        packed[name] = get_args(kind).index(value) if isinstance(value, str) else value
     return packed
 
 
 @kernel
-def legal_actions(rules: Record, hand: int, split_card: int, hands_held: int) -> int:
-    """What a hand may do. `split_card` is the card it was split from, or 0."""
-    two_cards = SIZE[hand] == 2
-    if TOTAL[hand] >= 21 and (
+def _is_charlie(rules: Record, hand: int) -> bool:
+    return bool(rules.charlie and SIZE[hand] >= rules.charlie)
+
+
+@kernel
+def wins_at_once(rules: Record, hand: int) -> bool:
+    return _is_charlie(rules, hand) or bool(rules.player_21_wins and TOTAL[hand] == 21)
+
+
+@kernel
+def _is_over(rules: Record, hand: int) -> bool:
+    if wins_at_once(rules, hand):
+        return True
+    return bool(TOTAL[hand] >= 21) and bool(
         hand >= BUST
         or rules.stand_on_21 == ALWAYS
-        or (rules.stand_on_21 == AFTER_HIT and not two_cards)
-    ):
+        or (rules.stand_on_21 == AFTER_HIT and SIZE[hand] > 2)
+    )
+
+
+@kernel
+def _may_double(rules: Record, hand: int, from_split: bool) -> bool:
+    if SIZE[hand] > 2 and not rules.double_after_hit:
+        return False
+    if rules.double_on == NO_DOUBLE or (from_split and not rules.double_after_split):
+        return False
+    lowest = 9 if rules.double_on == NINE_TO_ELEVEN else 10
+    return bool(rules.double_on == ANY_TOTAL or (not SOFT[hand] and lowest <= HARD[hand] <= 11))
+
+
+@kernel
+def _may_surrender(rules: Record, upcard: int) -> bool:
+    return bool(upcard != ACE if rules.surrender == EARLY_TEN else rules.surrender != NO_SURRENDER)
+
+
+@kernel
+def legal_actions(
+    rules: Record, hand: int, upcard: int, split_card: int, room: bool, doubled: bool
+) -> int:
+    """What a hand may do. `split_card` is the card that it was split from, or 0, and `room` is
+    whether the player may hold another hand.
+    """
+    if doubled:
+        rescue = rules.double_rescue != 0 and not _is_over(rules, hand)
+        return ONLY_STAND | rescue << SURRENDER
+    if _is_over(rules, hand):
         return ONLY_STAND
-    may_hit = split_card != ACE or rules.hit_split_aces != 0
-    legal = ONLY_STAND | may_hit << HIT
-    if two_cards:
-        doubles = rules.double_from == 0 or (
-            not SOFT[hand] and rules.double_from <= HARD[hand] <= 11
-        )
-        if may_hit and doubles and (split_card == 0 or rules.double_after_split):
-            legal |= 1 << DOUBLE
-        if split_card == 0 and rules.surrender != NO_SURRENDER:
-            legal |= 1 << SURRENDER
-        if hands_held < rules.max_hands and (split_card != ACE or rules.resplit_aces):
-            legal |= (PAIR[hand] != 0) << SPLIT
+    legal = ONLY_STAND
+    if split_card != ACE or rules.hit_split_aces:
+        legal |= 1 << HIT | _may_double(rules, hand, split_card > 0) << DOUBLE
+    if SIZE[hand] == 2 and split_card == 0:
+        legal |= _may_surrender(rules, upcard) << SURRENDER
+    if room and (split_card != ACE or rules.resplit_aces):
+        legal |= (PAIR[hand] != 0) << SPLIT
     return legal
 
 
 @kernel
 def peek_waits(rules: Record, upcard: int) -> bool:
-    """Early surrender comes before the peek, so the first action does too."""
-    return bool(rules.peek and rules.surrender == EARLY and upcard in (ACE, TEN))
+    """Early surrender comes before the peek, so the first action does too.
+
+    If the peek then finds a natural, any action but surrender counts as a stand.
+    """
+    early = rules.surrender in (EARLY, EARLY_TEN) and _may_surrender(rules, upcard)
+    return bool(rules.peek and early and upcard in (ACE, TEN))
 
 
 @kernel
-def awaits_dealer(rules: Record, hand: int, split_card: int) -> bool:
-    """Whether the dealer must play on to settle this hand, if it was not surrendered."""
-    return hand < BUST and not (hand == NATURAL and split_card == 0 and rules.natural == CASINO)
+def awaits_dealer(rules: Record, hand: int, from_split: bool, surrendered: bool) -> bool:
+    """Whether the dealer must play on to settle this hand."""
+    paid_at_once = hand == NATURAL and not from_split and rules.natural == CASINO
+    return hand < BUST and not (surrendered or paid_at_once or wins_at_once(rules, hand))
 
 
 @kernel
 def dealer_draws(rules: Record, dealer: int) -> bool:
-    return bool(TOTAL[dealer] < 17 + (SOFT[dealer] & rules.hit_soft_17))
+    return bool(TOTAL[dealer] < rules.dealer_stands_on + (SOFT[dealer] & rules.hit_soft_17))
 
 
 @kernel
-def payoff(rules: Record, hand: int, split_card: int, dealer: int) -> float:
-    """What a finished hand wins for each unit staked on it."""
+def _showdown(rules: Record, hand: int, dealer: int) -> float:
     mine, theirs = TOTAL[hand], TOTAL[dealer]
+    if rules.dealer_22_pushes and theirs == 22 and mine <= 21:
+        return 0.0
     wins = (mine <= 21) & ((mine > theirs) | (theirs > 21))
     loses = (mine > 21) | (mine < theirs) & (theirs <= 21)
-    result = float(np.int64(wins) - np.int64(loses))  # A branch here would be a coin toss.
-    if hand == NATURAL and split_card == 0:
-        if rules.natural == SAB:
-            return 1.0 * (dealer != NATURAL)
-        if rules.natural == CASINO:
-            return float(rules.blackjack_pays * (dealer != NATURAL))
-        if rules.natural == BONUS:
-            return float(rules.blackjack_pays * result)
-    elif dealer == NATURAL and rules.natural == CASINO:
-        return -1.0
-    return result
+    return float(np.int64(wins) - np.int64(loses))  # A branch here would be a coin toss.
 
 
 @kernel
-def surrender_payoff(rules: Record, dealer: int) -> float:
-    return -1.0 if dealer == NATURAL and rules.surrender == LATE else -0.5
+def _natural_pays(rules: Record, dealer: int) -> float:
+    odds = float(rules.blackjack_pays) if rules.natural in (CASINO, BONUS) else 1.0
+    if rules.player_21_wins:
+        return odds
+    if rules.natural in (CASINO, SAB):
+        return odds * (dealer != NATURAL)
+    return odds * _showdown(rules, NATURAL, dealer)
+
+
+@kernel
+def _spanish_bonus(hand: int) -> float:
+    if hand in (_SIX_SEVEN_EIGHT, _SEVENS):
+        return _OVER_SUITS
+    cards = SIZE[hand]
+    return 3.0 if cards > 6 else 2.0 if cards == 6 else 1.5 if cards == 5 else 1.0
+
+
+@kernel
+def payoff(rules: Record, hand: int, from_split: bool, doubled: bool, dealer: int) -> float:
+    """What a hand that was not surrendered wins for each unit staked on it."""
+    if hand == NATURAL and not from_split:
+        return _natural_pays(rules, dealer)
+    if rules.player_21_wins and TOTAL[hand] == 21:
+        return _spanish_bonus(hand) if rules.bonuses and not doubled else 1.0
+    if dealer == NATURAL and rules.natural == CASINO:
+        return -1.0
+    return 1.0 if _is_charlie(rules, hand) else _showdown(rules, hand, dealer)
+
+
+@kernel
+def winnings(
+    rules: Record, hand: int, from_split: bool, doubled: bool, surrendered: bool, dealer: int
+) -> float:
+    """What a finished hand wins, in initial bets. Every stake is settled here."""
+    stake = 1.0 + doubled
+    if not surrendered:
+        return stake * payoff(rules, hand, from_split, doubled, dealer)
+    too_late = dealer == NATURAL and rules.surrender == LATE
+    return -1.0 if too_late else -stake / 2
 
 
 @kernel
 def insurance_payoff(dealer: int) -> float:
     """Insurance stakes half the bet and pays 2:1 on a dealer's natural."""
     return 1.0 if dealer == NATURAL else -0.5
-
-
-class House(NamedTuple):
-    """The functions above, tabulated for array code."""
-
-    legal: Array  # [hand, split card, whether there is room for another hand]
-    awaits_dealer: Array  # [hand, whether from a split]
-    dealer_draws: Array  # [hand]
-    payoff: Array  # [hand, whether from a split, ending]
-    surrender_payoff: Array  # [ending]
-    peek_waits: Array  # [upcard - 1]
-
-
-@kernel
-def _tabulate(packed: Array, house: House) -> None:
-    rules = packed[0]
-    for hand in range(len(TOTAL)):
-        for split_card in range(11):
-            for room in range(2):
-                held = rules.max_hands - room
-                house.legal[hand, split_card, room] = legal_actions(rules, hand, split_card, held)
-        house.dealer_draws[hand] = dealer_draws(rules, hand)
-        for split in range(2):
-            house.awaits_dealer[hand, split] = awaits_dealer(rules, hand, split)
-            for ending in range(len(ENDINGS)):
-                house.payoff[hand, split, ending] = payoff(rules, hand, split, ENDINGS[ending])
-    for ending in range(len(ENDINGS)):
-        house.surrender_payoff[ending] = surrender_payoff(rules, ENDINGS[ending])
-    for upcard in range(1, 11):
-        house.peek_waits[upcard - 1] = peek_waits(rules, upcard)
-
-
-@lru_cache(maxsize=16)
-def house_of(rules: Rules) -> House:
-    hands = len(TOTAL)
-    house = House(
-        np.empty((hands, 11, 2), np.uint8),
-        np.empty((hands, 2), bool),
-        np.empty(hands, bool),
-        np.empty((hands, 2, len(ENDINGS))),
-        np.empty(len(ENDINGS)),
-        np.empty(10, bool),
-    )
-    _tabulate(pack(rules), house)
-    house.legal[:, 0, 1] = house.legal[:, 0, int(rules.max_hands > 1)]
-    house.legal[:, 0, 0] = house.legal[:, 0, 1]  # An unsplit hand is the only one held.
-    return house

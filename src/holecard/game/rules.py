@@ -2,17 +2,28 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, SkipValidation, model_validator
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    SkipValidation,
+    model_validator,
+)
 
-from holecard.support.checks import Checked, Real, Whole
+from holecard.support.checks import Checked, Real, Whole, check
 from holecard.support.errors import InputError, brief
 from holecard.support.reading import read_toml
 
 MAX_DECKS, MAX_HANDS, MAX_SEATS = 16, 4, 7
+CAPACITY = 1000  # The most cards in a shoe.
+DECKS = {"standard": (4,) * 9 + (16,), "spanish": (4,) * 9 + (12,)}  # Aces first.
 
 
 def _decks(value: Any) -> float:
@@ -34,6 +45,24 @@ def _percent(value: Any) -> Any:
     return float(value[:-1]) / 100 if isinstance(value, str) and value.endswith("%") else value
 
 
+def _deck(value: Any) -> Any:
+    if isinstance(value, str):
+        value = DECKS.get(_word(value)) or re.findall(r"[^\s,;\[\]]+", value)
+    if not isinstance(value, list | tuple | np.ndarray) or len(value) != 10:
+        raise ValueError(f"should be {', '.join(DECKS)}, or ten counts of cards, aces first")
+    return tuple(value)
+
+
+def _deck_name(deck: tuple[int, ...]) -> str | tuple[int, ...]:
+    return next((name for name, counts in DECKS.items() if counts == deck), deck)
+
+
+def _charlie(cards: int) -> int:
+    if cards and not 4 <= cards <= 9:
+        raise ValueError("should be a number of cards from 4 to 9, or 0 for no such rule")
+    return cards
+
+
 def _word(value: Any) -> Any:
     return value.strip().lower().replace("–", "-") if isinstance(value, str) else value
 
@@ -43,6 +72,11 @@ Decks = Annotated[
     int | float,
     BeforeValidator(_decks),
     PlainSerializer(lambda decks: "inf" if math.isinf(decks) else decks, when_used="json"),
+]
+Deck = Annotated[
+    tuple[Annotated[Whole, Field(ge=0, le=CAPACITY)], ...],
+    BeforeValidator(_deck),
+    PlainSerializer(_deck_name, when_used="json"),
 ]
 Others = Annotated[Whole, Field(ge=0, lt=MAX_SEATS)]
 Seats = Annotated[Whole, Field(ge=1, le=MAX_SEATS)]
@@ -58,18 +92,58 @@ class Rules(Checked):
     max_hands: Annotated[Whole, Field(ge=1, le=MAX_HANDS)] = 4
     resplit_aces: bool = False
     hit_split_aces: bool = False
-    surrender: Annotated[Literal["none", "late", "early"], Word] = "late"
+    surrender: Annotated[Literal["none", "late", "early", "early-ten"], Word] = "late"
     blackjack_pays: Annotated[Real, Field(ge=1, le=10), BeforeValidator(_odds)] = 1.5
     peek: bool = True
     penetration: Annotated[Real, Field(ge=0, le=1), BeforeValidator(_percent)] = 0.75
     stand_on_21: Annotated[Literal["always", "after-hit", "never"], Word] = "always"
     natural: Annotated[Literal["casino", "ordinary", "sab", "bonus"], Word] = "casino"
+    charlie: Annotated[Whole, AfterValidator(_charlie)] = 0
+    double_after_hit: bool = False
+    double_rescue: bool = False
+    dealer_stands_on: Annotated[Whole, Field(ge=14, le=19)] = 17
+    dealer_22_pushes: bool = False
+    player_21_wins: bool = False
+    bonuses: Annotated[Literal["none", "spanish"], Word] = "none"
+    deck: Deck = DECKS["standard"]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _decks_dealt(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        dealt = re.fullmatch(
+            r"(\d+[.,]?\d*|\.\d+) ?/ ?(\d+)", str(fields.get("penetration")).strip()
+        )
+        if not dealt:
+            return fields
+        decks = check("decks", fields.get("decks", cls.model_fields["decks"].default), Decks)
+        if float(dealt[2]) != decks:
+            raise InputError(
+                f"The penetration {dealt[0]} is of {dealt[2]} decks, and decks is {decks}. "
+                "Change one of the two, or give a share such as 0.75."
+            )
+        return fields | {"penetration": float(dealt[1].replace(",", ".")) / decks}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for name in ("resplit_aces", "hit_split_aces"):
-            if getattr(self, name) and self.max_hands == 1:
-                raise InputError(f"{name} needs splits, and max_hands is 1. Change one of the two.")
+        splits = "splits, and max_hands is 1", self.max_hands > 1
+        doubles = "doubling, and double_on is none", self.double_on != "none"
+        needs = {
+            "resplit_aces": splits,
+            "hit_split_aces": splits,
+            "double_after_hit": doubles,
+            "double_rescue": doubles,
+            "hit_soft_17": ("dealer_stands_on to be 17", self.dealer_stands_on == 17),
+            "bonuses": ("player_21_wins", self.player_21_wins),
+        }
+        for name, (need, met) in needs.items():
+            if getattr(self, name) not in (False, "none") and not met:
+                raise InputError(f"{name} needs {need}. Change one of the two.")
+        if self.shoe.sum() > CAPACITY:
+            raise InputError(
+                f"A shoe holds up to {CAPACITY:,} cards, and this one has {self.shoe.sum():,}. "
+                "Use fewer decks or a smaller deck."
+            )
+        check_lasts(self, self.shoe)
         return self
 
     @property
@@ -82,9 +156,18 @@ class Rules(Checked):
         return 1 if self.infinite else int(self.decks)
 
     @property
+    def shoe(self) -> NDArray[np.int64]:
+        """How many of each card a full shoe holds, aces first."""
+        return self.packs * np.array(self.deck)
+
+    @property
+    def deck_size(self) -> int:
+        return sum(self.deck)
+
+    @property
     def cut(self) -> int:
         """The shoe is shuffled before a round once this many cards are gone."""
-        return 0 if self.infinite else round(self.penetration * 52 * self.packs)
+        return 0 if self.infinite else round(self.penetration * self.deck_size * self.packs)
 
     def replace(self, **changes: Any) -> "Rules":
         return Rules(**(dict(self) | changes))
@@ -96,24 +179,44 @@ class Rules(Checked):
         """Every rule that bears on the game, in words."""
         decks = "1 deck" if self.decks == 1 else f"{self.decks} decks"
         shoe = "infinite deck" if self.infinite else decks
+        if self.deck == DECKS["spanish"]:
+            shoe = shoe.replace("deck", "Spanish deck")
+        elif self.deck != DECKS["standard"]:
+            shoe += f" of {'/'.join(map(str, self.deck))} cards from ace to ten"
         return ", ".join([shoe, *self.phrases(), *self._cut()])
 
     def phrases(self) -> Iterator[str]:
         """The rules of one round, whatever the shoe."""
-        yield f"dealer {'hits' if self.hit_soft_17 else 'stands on'} soft 17"
+        yield f"dealer {'hits' if self.hit_soft_17 else 'stands on'} soft {self.dealer_stands_on}"
+        if self.dealer_22_pushes:
+            yield "a dealer's 22 pushes"
         yield "dealer peeks" if self.peek else "no peek"
-        doubles = {"any": "double on any two cards", "none": "no doubling"}
-        yield doubles.get(self.double_on, f"double on hard {self.double_on}")
+        yield from self._doubles()
         yield from self._splits()
-        yield f"{self.surrender.replace('none', 'no')} surrender"
+        ten = "early surrender against 2 to 10 and none against an ace"
+        surrenders = {"none": "no surrender", "early-ten": ten}
+        yield surrenders.get(self.surrender, f"{self.surrender} surrender")
         yield {
             "casino": f"a natural pays {self.blackjack_pays:.15g}",
             "ordinary": "a natural is an ordinary 21",
             "sab": "a natural wins even money",
             "bonus": f"a winning natural pays {self.blackjack_pays:.15g}",
         }[self.natural]
-        if self.stand_on_21 != "always":
+        if self.charlie:
+            yield f"{self.charlie} cards win"
+        if self.player_21_wins:
+            yield "any 21 wins" + (", with Spanish bonuses" if self.bonuses == "spanish" else "")
+        elif self.stand_on_21 != "always":
             yield "21 may be hit" if self.stand_on_21 == "never" else "a two-card 21 may be hit"
+
+    def _doubles(self) -> Iterator[str]:
+        cards = "any number of cards" if self.double_after_hit else "any two cards"
+        if self.double_on in ("any", "none"):
+            yield f"double on {cards}" if self.double_on == "any" else "no doubling"
+        else:
+            yield f"double on hard {self.double_on}" + f" of {cards}" * self.double_after_hit
+        if self.double_rescue:
+            yield "double rescue"
 
     def _splits(self) -> Iterator[str]:
         if self.max_hands == 1:
@@ -133,12 +236,33 @@ class Rules(Checked):
             yield "shuffled every round"
 
 
+def check_lasts(rules: Rules, shoe: Sequence[int] | NDArray[np.int64]) -> None:
+    """A shoe can only run dry if its cards fit in hands of 20 plus one card, and the dealer's."""
+    hands = max(1, min(rules.max_hands, max(shoe)))
+    cards = np.repeat(np.arange(1, 11), shoe)
+    most = 20 * hands + rules.dealer_stands_on - 1
+    if not len(cards) or (not rules.infinite and cards[:-hands].sum() <= most):
+        remedy = "Add cards or decks" + (", or lower max_hands." if hands > 1 else ".")
+        raise InputError(
+            f"A shoe of these {len(cards)} cards is too small to finish a round. {remedy}"
+        )
+
+
 _HIT_OR_STAND = {"decks": "inf", "double_on": "none", "max_hands": 1, "surrender": "none"}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "vegas-strip": {"decks": 4, "surrender": "none"},
     "single-deck": {"decks": 1, "hit_soft_17": True, "surrender": "none", "penetration": 0.6},
     "european": {"double_on": "9-11", "surrender": "none", "peek": False},
+    "spanish-21": {
+        "deck": "spanish",
+        "double_after_hit": True,
+        "double_rescue": True,
+        "player_21_wins": True,
+        "bonuses": "spanish",
+        "resplit_aces": True,
+        "hit_split_aces": True,
+    },
     "tutorial": {
         "max_hands": 1,
         "surrender": "early",

@@ -4,19 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from holecard.game.cards import DECK, card_name
+from holecard.game.cards import card_name
 from holecard.game.chance import GENERATOR, STEP, bits
-from holecard.game.rules import MAX_DECKS, Rules
+from holecard.game.rules import CAPACITY, Rules
 from holecard.support.compiled import Array, Record, called_kernel, kernel
 from holecard.support.errors import InputError
 
-CAPACITY = 52 * MAX_DECKS
 LOOK_AHEAD = 64  # The fast path reads this many cards past the top, so the array has room for it.
 _PAST_CUT = 8  # Enough for most rounds.
 _INFINITE_CUT = 512  # An infinite deck is drawn this many independent cards at a time.
 _POINT = np.uint64(54)  # Bits in a fraction, which leaves ten for the number of cards.
 _FRACTION = np.uint64(2**54 - 1)
-SUIT = np.repeat(np.arange(1, 11), DECK // 4).astype(np.uint8)
 
 SHOE = np.dtype(
     [
@@ -27,19 +25,24 @@ SHOE = np.dtype(
         ("start", "u4"),  # This round's first card. Those before it are the discards.
         ("fixed", "u4"),  # Cards before this one are in place: shuffled or stacked.
         ("shuffles", "u4"),  # Goes up whenever dealt cards come back, so a count can start again.
+        ("suit_size", "u2"),
         ("infinite", "?"),
         ("ran_dry", "?"),
         ("stacked_once", "?"),  # Stacked cards that the round leaves are shuffled back in.
         ("cards", "u1", CAPACITY + LOOK_AHEAD),
         ("picks", "u8", CAPACITY // 4),  # Working space for a shuffle.
+        ("full", "u2", 10),  # How many of each card it holds, aces first.
+        ("suit", "u1", CAPACITY),  # The fewest cards that have the deck's shares.
     ],
     align=True,
 )
 
 
 def fill(shoes: Array, rules: Rules) -> None:
-    shoes["cards"] = np.resize(SUIT, CAPACITY + LOOK_AHEAD)
-    shoes["size"] = CAPACITY if rules.infinite else 52 * rules.packs
+    suit = np.repeat(np.arange(1, 11), np.array(rules.deck) // np.gcd.reduce(rules.deck))
+    shoes["cards"] = np.resize(suit, CAPACITY + LOOK_AHEAD)
+    shoes["suit"][:, : len(suit)], shoes["suit_size"], shoes["full"] = suit, len(suit), rules.shoe
+    shoes["size"] = CAPACITY if rules.infinite else rules.shoe.sum()
     shoes["cut"] = _INFINITE_CUT if rules.infinite else rules.cut
     shoes["infinite"] = rules.infinite
 
@@ -89,7 +92,7 @@ def shuffle_ahead(shoe: Record) -> None:
     top, size, counter = np.int64(shoe.top), np.int64(shoe.size), shoe.generator.counter
     end = min(max(shoe.cut, top) + _PAST_CUT, size)
     groups, cards, picks = np.uint64((end - top + 3) // 4), shoe.cards, shoe.picks
-    choices, fewer = (len(SUIT), 0) if shoe.infinite else (size - top, 1)
+    choices, fewer = (np.int64(shoe.suit_size), 0) if shoe.infinite else (size - top, 1)
     for group in range(groups):
         fraction, four = bits(counter + STEP * group), np.uint64(0)
         for nth in range(4):
@@ -105,7 +108,7 @@ def shuffle_ahead(shoe: Record) -> None:
             if fewer:
                 cards[place], cards[place + pick] = cards[place + pick], cards[place]
             else:
-                cards[place] = SUIT[pick]
+                cards[place] = shoe.suit[pick]
     shoe.fixed, shoe.generator.counter = end, counter + STEP * groups
 
 

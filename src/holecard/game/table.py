@@ -19,9 +19,8 @@ from holecard.game.house import (
     dealer_draws,
     legal_actions,
     pack,
-    payoff,
     peek_waits,
-    surrender_payoff,
+    winnings,
 )
 from holecard.game.rules import MAX_HANDS, MAX_SEATS, Rules
 from holecard.game.shoe import SHOE, draw, fill, open_round
@@ -38,7 +37,7 @@ SPOT = np.dtype(  # Where one hand lies.
         ("hand", "u2"),
         ("move", "u2"),  # Its latest entry in `moves`.
         ("intent", "u1"),  # Its latest action, or UNDECIDED while it has a choice to make.
-        ("stake", "u1"),
+        ("doubled", "?"),
         ("split_card", "u1"),
         ("size", "u1"),
         ("cards", "u1", MAX_CARDS),
@@ -71,7 +70,7 @@ TABLE = np.dtype(
         ("dealer", SPOT),
         ("spots", SPOT, MAX_SEATS * MAX_HANDS),  # MAX_HANDS for each seat in turn.
         ("shoe", SHOE),
-        ("moves", MOVE, MAX_MOVES),  # The round's choices in order: what learners learn from.
+        ("moves", MOVE, MAX_MOVES),  # The round's choices in order.
     ],
     align=True,
 )
@@ -92,7 +91,7 @@ def new_tables(rules: Rules, seed: int, *stream: int, count: int = 1, seats: int
 @kernel
 def _open(spot: Record, card: int, split_card: int) -> None:
     spot.hand = spot.cards[0] = card
-    spot.size = spot.stake = 1
+    spot.size, spot.doubled = 1, False
     spot.split_card = split_card
     spot.intent = UNDECIDED
 
@@ -128,17 +127,17 @@ def _finish(table: Record) -> None:
     for seat in range(table.seats):
         for index in range(table.held[seat]):
             spot = table.spots[seat * MAX_HANDS + index]
-            awaited |= spot.intent != SURRENDER and awaits_dealer(rules, spot.hand, spot.split_card)
+            awaited |= awaits_dealer(
+                rules, spot.hand, spot.split_card > 0, spot.intent == SURRENDER
+            )
     while awaited and dealer_draws(rules, dealer.hand):
         _take(dealer, draw(table.shoe))
     table.reward = 0.0
     for seat in range(table.seats):
         for index in range(table.held[seat]):
             spot = table.spots[seat * MAX_HANDS + index]
-            if spot.intent == SURRENDER:
-                spot.reward = surrender_payoff(rules, dealer.hand)
-            else:
-                spot.reward = spot.stake * payoff(rules, spot.hand, spot.split_card, dealer.hand)
+            split, gave_up = spot.split_card > 0, spot.intent == SURRENDER
+            spot.reward = winnings(rules, spot.hand, split, spot.doubled, gave_up, dealer.hand)
             table.reward += spot.reward * (seat == 0)
     table.legal = ONLY_STAND
     table.over = True
@@ -149,9 +148,7 @@ def _carry_out(table: Record, spot: Record) -> bool:
     """Do what the spot chose. True if that ends its turn."""
     if spot.intent == HIT or spot.intent == DOUBLE:
         _take(spot, draw(table.shoe))
-        spot.stake += spot.intent == DOUBLE
-        if spot.intent == HIT:
-            spot.intent = UNDECIDED
+        spot.doubled, spot.intent = spot.intent == DOUBLE, UNDECIDED
     elif spot.intent == SPLIT:
         seat, card = table.turn // MAX_HANDS, spot.cards[0]
         branch = table.moves[spot.move].branch = seat * MAX_HANDS + table.held[seat]
@@ -169,7 +166,10 @@ def _advance(table: Record) -> None:
         if spot.intent == UNDECIDED:
             if spot.size == 1:
                 _take(spot, draw(table.shoe))
-            table.legal = legal_actions(table.rules, spot.hand, spot.split_card, table.held[seat])
+            rules, room = table.rules, table.held[seat] < table.rules.max_hands
+            table.legal = legal_actions(
+                rules, spot.hand, table.upcard, spot.split_card, room, spot.doubled
+            )
             if table.legal != ONLY_STAND:
                 table.situation = situation(spot.hand, spot.split_card > 0, table.legal)
                 return

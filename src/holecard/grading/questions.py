@@ -10,12 +10,11 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.felt import played_as
-from holecard.exact.lattice import FIRST
-from holecard.exact.lattice import HAND as NODE_HAND
+from holecard.exact.graph import FIRST
 from holecard.game.actions import ACTIONS, MASKS
 from holecard.game.hands import CARDS
-from holecard.game.observations import UPCARD_COLUMN, distinct, observations
-from holecard.game.situations import DECISIONS, HAND, LEGAL, MASK, reachable
+from holecard.game.observations import distinct, observations
+from holecard.game.situations import HAND, LEGAL, MASK, UP, reachable
 from holecard.grading.agents import Agent, Inexact
 from holecard.grading.audit import State, kinds_of
 from holecard.grading.environments import (
@@ -29,13 +28,13 @@ from holecard.grading.environments import (
     pose,
 )
 from holecard.grading.qtables import key_of
-from holecard.strategy.table import SHAPE, Strategy
+from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError, brief
 
 _TOLERANCE = 1e-6  # Between two answers that count as the same.
 _TRIAL_STEPS = 500
-_TOTAL_UPCARD_SOFT = [0, UPCARD_COLUMN, 1]
+_TOTAL_UPCARD_SOFT = [0, 2, 1]
 
 
 def _wrap(wrappers: list[Any], observation: Any) -> Any:
@@ -60,17 +59,18 @@ def _borrowed(base: Env) -> Iterator[Any]:
 def _decisions(game: Game) -> Array:
     """[situation, upcard - 1]: those that these rules and cards can bring."""
     lacking = np.array(game.shoe) == 0
-    dealable = CARDS[HAND] @ lacking == 0
-    return reachable(game.rules) & dealable[:, None] & ~lacking
+    met = reachable(game.rules)
+    dealable = CARDS[HAND[: len(met)]] @ lacking == 0
+    return met & dealable[:, None] & ~lacking
 
 
 def _opening_chances(game: Game) -> Array:
     """[situation, upcard - 1]: about how often a round begins there."""
-    shares, cards = np.array(game.shoe) / sum(game.shoe), CARDS[NODE_HAND[FIRST]]
+    graph = game.solution.lattice.graph
+    shares, cards = np.array(game.shoe) / sum(game.shoe), CARDS[graph.hand[FIRST]]
     orders = np.count_nonzero(cards, axis=1)
-    chances = np.zeros(DECISIONS)
-    first = game.solution.openings.first_situation
-    chances[first] = np.outer(orders * (shares**cards).prod(axis=1), shares)
+    chances = np.zeros(reachable(game.rules).shape)
+    chances[graph.situation[FIRST], UP] = np.outer(orders * (shares**cards).prod(axis=1), shares)
     return chances
 
 
@@ -86,7 +86,9 @@ class Questions:
         self.wrappers = observation_wrappers(env)
         self.met = _decisions(self.game)
         situation, up = np.nonzero(self.met)
-        rows = observations(getattr(self.base, "observe", "total"))[self.met].astype(np.int64)
+        rows = observations(self.game.rules, getattr(self.base, "observe", "total"))[
+            self.met
+        ].astype(np.int64)
         if not isinstance(self.base, BlackjackEnv):
             rows = rows[:, _TOTAL_UPCARD_SOFT]
         masks = MASK[situation, : len(ACTIONS) if isinstance(self.base, BlackjackEnv) else 2]
@@ -94,7 +96,7 @@ class Questions:
             masks = self._own_masks(rows, situation, up + 1)
 
         first, which = distinct(np.column_stack([rows, masks]))
-        self.number = np.full(DECISIONS, -1)
+        self.number = np.full(self.met.shape, -1)
         self.number[self.met] = which
         self.masks = masks[first].astype(np.int8)
         self.seen = self._through_wrappers([*map(self._raw, rows[first])])
@@ -186,7 +188,7 @@ class Questions:
                 f"The agent would {ACTIONS[action]} on {brief(seen)}, where a strict "
                 "environment raises. Score it on one with strict=False."
             )
-        weights = np.zeros(SHAPE)
+        weights = np.zeros((*self.met.shape, len(ACTIONS)))
         for action, chances in enumerate(answers.T):
             played = np.array([played_as(action, legal) for legal in range(len(MASKS))])
             weights[situation, up, played[LEGAL[situation]]] += chances

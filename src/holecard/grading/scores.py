@@ -11,7 +11,8 @@ from holecard.game.rules import Rules
 from holecard.pages.charts import Sections, beside_basic
 from holecard.runs.folder import Folder
 from holecard.runs.sources import Source, strategy_under
-from holecard.strategy.chart import Chart, chart_of
+from holecard.strategy.chart import Chart
+from holecard.strategy.nearest import chart_of
 from holecard.support.files import as_csv, export
 
 _MISTAKE = ("hand", "upcard", "played", "best", "cost", "frequency", "example")

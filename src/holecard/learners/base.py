@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from holecard.game.house import House
+from holecard.game.tabulated import House
 from holecard.learners.states import HandStates, States
 from holecard.learners.steps import Seen
 from holecard.support.checks import Real, Whole
@@ -24,8 +24,6 @@ class Game(NamedTuple):
     total: Array  # [hand]
     house: House  # What is legal, when the dealer draws, and what each hand is paid.
     states: HandStates
-    max_hands: int
-    peek: bool
 
 
 class Learner(ABC):

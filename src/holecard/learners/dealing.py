@@ -7,28 +7,35 @@ that the processor works on many tables at once. Those that ask for steps give t
 
 import numpy as np
 
-from holecard.game.actions import ACTIONS, DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
+from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
 from holecard.game.cards import ACE
 from holecard.game.count import COUNTS, ZERO, count_place
-from holecard.game.hands import BUST, NATURAL, NEXT, PAIR
-from holecard.game.house import ENDING, ENDINGS, house_of, insurance_payoff
+from holecard.game.hands import NATURAL, NEXT, PAIR, SIZE
+from holecard.game.house import insurance_payoff
 from holecard.game.rules import MAX_HANDS, Rules
 from holecard.game.situations import situations
 from holecard.game.table import MAX_CARDS
+from holecard.game.tabulated import house_of
 from holecard.learners.shoes import TABLES, draw, left, open_rounds
 from holecard.learners.states import NONE, HandStates
 from holecard.support.compiled import Array, Record, Unsigned, called_kernel, kernel
 
 _SPARE = TABLES * MAX_HANDS * MAX_CARDS  # Past the last step: what no step caused is noted here.
-_HANDS, _ACTIONS, _COUNTS = len(NEXT), len(ACTIONS), len(COUNTS)
+_HANDS, _COUNTS = len(NEXT), len(COUNTS)
 
 _RANKS = np.uint64(10)
 
+_MOST_ENDINGS = 16
+_DOUBLED, _SURRENDERED = 1, 2  # The bits of a hand's fate.
+_FATE = np.array([0, 0, _DOUBLED, _SURRENDERED, 0], np.uint8)  # [action]
+_STOPS = 1 << STAND | 1 << SURRENDER
+
 GAME = np.dtype(
     [
-        ("state", "i4", (11, 2, _HANDS, 11)),  # [split card, room for a hand, hand, upcard]
-        ("pays", "f8", (_ACTIONS, 2, _HANDS, len(ENDINGS))),  # [last action, split, hand, ending]
-        ("awaits_dealer", "u1", (_ACTIONS, 2, _HANDS)),
+        ("state", "i4", (2, 11, 2, _HANDS, 11)),  # [doubled, split card, room, hand, upcard]
+        ("pays", "f8", (_MOST_ENDINGS, 4, 2, _HANDS)),  # [ending, fate, from a split, hand]
+        ("awaits_dealer", "u1", (4, 2, _HANDS)),
+        ("ending", "u1", _HANDS),
         ("dealer_draws", "u1", _HANDS),
         ("peek_waits", "u1", 11),
         ("peek", "?"),
@@ -41,7 +48,7 @@ SEAT = np.dtype(
         ("link", "u4", MAX_HANDS),  # By hand: the place in `following` for its next choice.
         ("state", "i4"),
         ("hand", "u2", MAX_HANDS),
-        ("action", "u1", MAX_HANDS),  # Its latest.
+        ("fate", "u1", MAX_HANDS),
         ("dealt", "u2"),
         ("dealer", "u2"),
         ("upcard", "u1"),
@@ -72,15 +79,14 @@ LOG = np.dtype(  # The steps of the rounds in play, in the order in which they w
 def tabulate(rules: Rules, states: HandStates) -> Array:
     house, games = house_of(rules), np.zeros(1, GAME)
     game = games[0]
-    legal = house.legal.transpose(1, 2, 0)
-    hand, split = np.minimum(np.arange(_HANDS), BUST - 1), np.arange(11)[:, None, None] > 0
-    state = states.of[situations(hand, split, legal)]
-    game["state"][..., 1:] = np.where((legal == ONLY_STAND)[..., None], NONE, state)
-    game["pays"] = house.payoff.transpose(1, 0, 2)
-    game["pays"][DOUBLE] *= 2
-    game["pays"][SURRENDER] = house.surrender_payoff
-    game["awaits_dealer"] = house.awaits_dealer.T
-    game["awaits_dealer"][SURRENDER] = False
+    for doubled, split_card, room in np.ndindex(2, 11, 2):
+        legal = house.offered(split_card, room > 0, doubled > 0)
+        hand, up = np.nonzero((legal != ONLY_STAND) & (2 + doubled <= SIZE)[:, None])
+        state = game["state"][doubled, split_card, room]
+        state[:] = NONE
+        state[hand, up + 1] = states.of[situations(hand, split_card > 0, legal[hand, up]), up]
+    game["pays"][: house.endings] = np.moveaxis(house.winnings.reshape(4, 2, _HANDS, -1), -1, 0)
+    game["awaits_dealer"], game["ending"] = house.awaits_dealer.repeat(2, axis=0), house.ending
     game["dealer_draws"], game["peek_waits"][1:] = house.dealer_draws, house.peek_waits
     game["peek"], game["max_hands"] = rules.peek, rules.max_hands
     return games
@@ -99,7 +105,7 @@ def deal(seats: Array, rack: Array) -> None:
         seat.hand[0] = seat.dealt = NEXT[first, draw(shoes, table, True)]
         seat.hole = draw(shoes, table, True)
         seat.dealer = NEXT[seat.upcard, seat.hole]
-        seat.link[0], seat.action[0] = 2 * _SPARE, STAND
+        seat.link[0], seat.fate[0] = 2 * _SPARE, 0
         seat.split_card, seat.done, seat.held = 0, 0, 1
 
 
@@ -148,7 +154,8 @@ def offer_insurance(seats: Array, logs: Array, state: int) -> int:
 @kernel
 def _chooses(game: Record, seat: Record) -> bool:
     room = np.uint8(seat.held < game.max_hands)
-    seat.state = game.state[seat.split_card, room, seat.hand[0], seat.upcard]
+    doubled = np.uint8(seat.fate[0] & _DOUBLED)
+    seat.state = game.state[doubled, seat.split_card, room, seat.hand[0], seat.upcard]
     return bool(seat.state != NONE)
 
 
@@ -178,7 +185,7 @@ def _next_hand(seat: Record, shoes: Record, table: int) -> None:
     seat.done += 1
     spot = seat.done
     seat.link[0], seat.link[spot] = seat.link[spot], seat.link[0]
-    seat.action[0], seat.action[spot] = STAND, seat.action[0]
+    seat.fate[0], seat.fate[spot] = 0, seat.fate[0]
     seat.hand[0], seat.hand[spot] = NEXT[seat.split_card, draw(shoes, table, True)], seat.hand[0]
 
 
@@ -192,11 +199,11 @@ def advance(games: Array, seats: Array, rack: Array, logs: Array, start: int, en
         seat = seats[table]
         if game.peek & (seat.dealer == NATURAL):  # The peek waited: only surrender comes first.
             action = SURRENDER if action == SURRENDER else STAND
-        seat.action[0] = action
+        seat.fate[0] |= _FATE[np.uint64(action)]
         seat.hand[0] = NEXT[seat.hand[0], draw(shoes, table, (action == HIT) | (action == DOUBLE))]
         if action == SPLIT:
             _split(seat, shoes, table)
-        chooses = _chooses(game, seat) & ((action == HIT) | (action == SPLIT))
+        chooses = _chooses(game, seat) & (_STOPS >> action & 1 == 0)
         while seat.done + 1 + MAX_HANDS * np.int64(chooses) < seat.held:  # One rare branch.
             _next_hand(seat, shoes, table)
             chooses = _chooses(game, seat)
@@ -214,7 +221,7 @@ def _dealers_play(game: Record, seats: Array, shoes: Record, log: Record) -> Non
         seat, awaited = seats[table], np.uint8(0)
         split = np.uint8(seat.held > 1)
         for spot in range(MAX_HANDS):
-            awaited |= game.awaits_dealer[seat.action[spot], split, seat.hand[spot]]
+            awaited |= game.awaits_dealer[seat.fate[spot], split, seat.hand[spot]]
             if spot + 1 == seat.held:
                 break
         seat.played_out = awaited
@@ -237,9 +244,9 @@ def settle(
     _dealers_play(game, seats, rack[0], log)
     for table in range(len(seats)):
         seat, winnings = seats[table], 0.0
-        split, ending = np.uint8(seat.held > 1), ENDING[seat.dealer]
+        split, ending = np.uint8(seat.held > 1), game.ending[seat.dealer]
         for spot in range(MAX_HANDS):
-            reward = game.pays[seat.action[spot], split, seat.hand[spot], ending]
+            reward = game.pays[ending, seat.fate[spot], split, seat.hand[spot]]
             log.reward[seat.link[spot] >> np.uint32(1)] += reward
             winnings += reward
             if spot + 1 == seat.held:
@@ -272,14 +279,18 @@ def watch_count(
 
 @called_kernel
 def watch_shoe(seats: Array, rack: Array, logs: Array, start: int, end: int) -> None:
-    """Add each card's excess in 52 unseen ones, among which is the hole card."""
+    """Add each card's excess in a deck's worth of unseen ones, among which is the hole card."""
     shoes, log = rack[0], logs[0]
-    usual = np.float32(52 / shoes.full.sum())
+    usual = np.float32(shoes.deck_size / shoes.full.sum())
     for step in range(np.uint64(start), np.uint64(end)):
         table, unseen = log.round[step], 1
         for card in range(1, 11):
             unseen += left(shoes, table, card)
-        share, hole, row = np.float32(52) / np.float32(unseen), seats[table].hole, step * _RANKS
+        share, hole, row = (
+            np.float32(shoes.deck_size) / np.float32(unseen),
+            seats[table].hole,
+            step * _RANKS,
+        )
         for rank in range(_RANKS):
             cards = np.float32(left(shoes, table, int(np.int64(rank)) + 1))
             log.shoe[row + rank] = cards * share - np.float32(shoes.full[rank]) * usual

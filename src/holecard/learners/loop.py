@@ -11,8 +11,8 @@ from holecard.game.actions import ACTIONS
 from holecard.game.chance import seeds
 from holecard.game.count import NO_COUNT, System, new_watches
 from holecard.game.hands import CARDS, NEXT, TOTAL
-from holecard.game.house import House, house_of
 from holecard.game.rules import Rules
+from holecard.game.tabulated import house_of
 from holecard.learners import dealing
 from holecard.learners.base import BatchLearner, Game, Learner
 from holecard.learners.dealing import LOG, SEAT
@@ -41,9 +41,8 @@ def _enter(state: Array, action: Array, legal: Array, visits: Array) -> int:
 
 
 def _game(rules: Rules, observe: Observed) -> Game:
-    house = House(*(table.copy() for table in house_of(rules)))
     hands = NEXT.copy(), CARDS.copy(), TOTAL.copy()
-    return Game(*hands, house, hand_states(rules, observe), rules.max_hands, rules.peek)
+    return Game(*hands, house_of(rules), hand_states(rules, observe))
 
 
 class Loop:

@@ -8,19 +8,20 @@ it, since pooling erases the effects of card removal by which a player can beat 
 
 import numpy as np
 
-from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
-from holecard.game.hands import BUST, NEXT, PAIR
-from holecard.game.house import DEALER_NATURAL
-from holecard.game.situations import FROM_SPLIT, HAND, situations
+from holecard.game.actions import ACTIONS, DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
+from holecard.game.cards import TEN
+from holecard.game.hands import NEXT, PAIR, SIZE
+from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, situations
 from holecard.learners.base import BatchLearner
 from holecard.learners.choices import new_dice, sampled
-from holecard.learners.counts import (
+from holecard.learners.experience import (
+    AFTER_DOUBLE,
     AFTER_SPLIT,
     NO_ROOM,
     SUCCESSORS,
-    count_steps,
     empty_pool,
-    no_counts,
+    no_experience,
+    note_steps,
     pool_rounds,
 )
 from holecard.learners.states import NONE
@@ -33,6 +34,8 @@ DOUBT = 2.0  # An action this many standard errors behind is tried 1/e as often 
 SPREAD = np.array([1.0, 1.0, 2.0, 0.1, 2.0])  # Roughly, by action: the bets that are at stake.
 GROWTH = 0.25  # A plan lasts until experience has grown by this share.
 POOLED = 2**24  # After so many rounds the pool knows enough.
+ACTION_OF = np.repeat([HIT, SPLIT, DOUBLE], np.diff([0, AFTER_SPLIT, AFTER_DOUBLE, SUCCESSORS]))
+_DOUBLES = (ACTION_OF == DOUBLE).astype(int)  # [successor], like the one above
 
 
 class Model(BatchLearner):
@@ -44,23 +47,28 @@ class Model(BatchLearner):
 
     def start(self) -> None:
         states, self.house = self.game.states, self.game.house
-        self.counts, self.pool = no_counts(len(states)), empty_pool()
+        self.own, self.pool = no_experience(len(states)), empty_pool(self.house.endings)
         self.q, self.dice = np.zeros(states.legal.shape), new_dice(self.rng)
-
-        # Where each successor leads follows from how hands add up.
-        self.hand, self.from_split = HAND[states.situation], FROM_SPLIT[states.situation]
-        pair = PAIR[self.hand]
-        self.leads_to = np.column_stack([NEXT[self.hand, 1:], NEXT[pair, 1:], NEXT[pair, pair]])
-        by_split = np.arange(SUCCESSORS) >= AFTER_SPLIT
-        split_card = pair[:, None] * by_split
-        room = (np.arange(SUCCESSORS) < NO_ROOM) & (self.game.max_hands > 2)
-        legal = self.house.legal[self.leads_to, split_card, room.astype(int)]
-        situation = situations(np.minimum(self.leads_to, BUST - 1), split_card > 0, legal)
-        self.chooses = (legal != ONLY_STAND) & ((split_card > 0) == by_split)
-        self.successor = states.of[np.where(self.chooses, situation, 0), states.up[:, None]]
-        self.chooses &= self.successor != NONE
-        self.first_choice = (self.from_split == 0) & states.legal[:, SURRENDER]
+        self.hand, self.up = HAND[states.situation], states.up
+        self.from_split, self.doubled = FROM_SPLIT[states.situation], DOUBLED[states.situation]
+        self.first_choice = (
+            (SIZE[self.hand] == 2) & (self.from_split == 0) & states.legal[:, SURRENDER]
+        )
+        self._find_successors()
         self._plan()
+
+    def _find_successors(self) -> None:
+        """Where each one leads follows from how hands add up."""
+        pair, drawn = PAIR[self.hand], NEXT[self.hand, 1:]
+        self.leads_to = np.column_stack([drawn, NEXT[pair, 1:], NEXT[pair, pair], drawn])
+        # Which card another hand was split from does not show in its state, so take a ten.
+        split_card = np.where(ACTION_OF == SPLIT, pair[:, None], TEN * self.from_split[:, None])
+        room = (np.arange(SUCCESSORS) != NO_ROOM) & (self.house.max_hands > 2)
+        way = _DOUBLES, split_card, room.astype(int)
+        legal = self.house.legal[*way, self.leads_to, self.up[:, None]]
+        chooses = (legal != ONLY_STAND) & self.states.legal[:, ACTION_OF]
+        situation = np.where(chooses, situations(self.leads_to, split_card > 0, legal), 0)
+        self.successor = np.where(chooses, self.game.states.of[situation, self.up[:, None]], NONE)
 
     def batch_size(self) -> int:
         return 500 + int((1 + GROWTH) * self.planned_at) - self.played
@@ -71,9 +79,9 @@ class Model(BatchLearner):
     def learn(self, steps: Steps) -> None:
         assert steps.cards
         arrays = steps.state, steps.action, steps.reward, steps.following
-        count_steps(arrays, steps.cards.hand, self.states.legal, self.settled, self.counts)
+        note_steps(arrays, steps.cards.hand, self.states.legal, self.settled, self.own)
         if self.played < POOLED:
-            pool_rounds(steps.cards, self.pool)
+            pool_rounds(steps.cards, self.house.ending, self.pool)
         if self.batch_size() <= 0:
             self._plan()
 
@@ -84,39 +92,36 @@ class Model(BatchLearner):
 
     def _pooled_dealer(self) -> tuple[Array, Array]:
         """By upcard: the chance of each ending once play goes on, and of a natural."""
-        naturals = self.pool.naturals
-        natural = naturals[:, 1] / np.maximum(naturals.sum(axis=1), 1)
-        drawn = self.pool.endings[:, :DEALER_NATURAL] + 1
-        unseen = natural[:, None] * (not self.game.peek)
+        others, naturals = self.pool.naturals.T
+        natural = naturals / np.maximum(others + naturals, 1)
+        drawn = self.pool.endings[:, :-1] + 1
+        unseen = natural[:, None] * (not self.house.peek)
         return np.hstack([(1 - unseen) * drawn / drawn.sum(axis=1, keepdims=True), unseen]), natural
 
     def _plan(self) -> None:
-        """Value iteration on the counts."""
-        counts, house, legal, up = self.counts, self.house, self.states.legal, self.game.states.up
+        """Value iteration on the pooled model and each state's own experience."""
+        house, legal, up = self.house, self.states.legal, self.up
         card = (self.pool.cards + 1) / (self.pool.cards + 1).sum()
+        chance = np.concatenate([card, 2 * card, [0], card])  # By successor. A split has two.
+        by_action = np.eye(len(ACTIONS))[ACTION_OF]
         endings, natural = self._pooled_dealer()
-        standing = house.payoff @ endings.T  # [hand, from a split, upcard - 1]
-        if_final = standing[self.leads_to, 1, up[:, None]]
+        ended = house.winnings @ endings.T  # [surrendered, doubled, from a split, hand, upcard - 1]
+        if_final = ended[0, _DOUBLES, 1, self.leads_to, up[:, None]]
+        stopping = np.zeros(legal.shape)
+        stopping[:, [STAND, SURRENDER]] = ended[:, self.doubled, self.from_split, self.hand, up].T
 
-        prior = np.zeros(legal.shape)
-        prior[:, STAND] = standing[self.hand, self.from_split, up]
-        prior[:, DOUBLE] = 2 * if_final[:, :10] @ card
-        prior[:, SURRENDER] = (endings @ house.surrender_payoff)[up]
         # Where the peek waits for the first action, a natural may still end the round after it.
         at_risk = (natural * house.peek_waits)[up, None] * self.first_choice[:, None]
-        to_natural = house.payoff[self.hand, :1, DEALER_NATURAL].repeat(5, axis=1)
-        to_natural[:, SURRENDER] = house.surrender_payoff[DEALER_NATURAL]
+        surrenders = (np.arange(len(ACTIONS)) == SURRENDER).astype(int)
+        to_natural = house.winnings[surrenders, 0, 0, self.hand[:, None], -1]
 
         for _ in range(30):
             worth = self.discount * np.where(legal, self.q, -np.inf).max(axis=1)
-            onward = np.where(self.chooses, worth[self.successor], if_final)
-            prior[:, HIT] = onward[:, :10] @ card
-            prior[:, SPLIT] = 2 * onward[:, AFTER_SPLIT:NO_ROOM] @ card
-            own, followed = counts.rewards.copy(), counts.moved * onward
-            own[:, HIT] += followed[:, :AFTER_SPLIT].sum(axis=1)
-            own[:, SPLIT] += followed[:, AFTER_SPLIT:].sum(axis=1)
+            onward = np.where(self.successor == NONE, if_final, worth[self.successor])
+            prior = stopping + (chance * onward) @ by_action
             pooled = prior + at_risk * (to_natural - prior)
-            q = legal * (own + PRIOR_WEIGHT * pooled) / (counts.tried + PRIOR_WEIGHT)
+            own = self.own.rewards + (self.own.moved * onward) @ by_action
+            q = legal * (own + PRIOR_WEIGHT * pooled) / (self.own.tried + PRIOR_WEIGHT)
             change, self.q = np.abs(q - self.q).max(), q
             if change < 1e-5:
                 break
@@ -128,7 +133,7 @@ class Model(BatchLearner):
         """A policy that tries whatever might be best."""
         legal = self.states.legal
         q = np.where(legal, self.q, -np.inf)
-        known = self.counts.tried + min(PRIOR_WEIGHT, 1 + self.played / 20)
+        known = self.own.tried + min(PRIOR_WEIGHT, 1 + self.played / 20)
         variance = SPREAD**2 / known
         best = q.argmax(axis=1, keepdims=True)
         gap = np.take_along_axis(q, best, 1) - q

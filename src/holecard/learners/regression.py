@@ -10,12 +10,13 @@ import numpy as np
 
 from holecard.game.actions import ACTIONS, HIT, SURRENDER
 from holecard.game.cards import ACE
+from holecard.game.hands import SIZE
 from holecard.game.house import insurance_payoff
-from holecard.game.situations import HAND
+from holecard.game.situations import DOUBLED, HAND
 from holecard.learners.base import BatchLearner
 from holecard.learners.choices import LEGAL_COUNT, as_bits, epsilon_greedy, greedy, new_dice, onward
 from holecard.learners.steps import Seen, Steps
-from holecard.strategy.rows import TOTAL_ROW
+from holecard.strategy.rows import DOUBLED_ROW, TOTAL_ROW
 from holecard.support.compiled import Array, kernel
 
 STAGES = 10  # Each twice the one before.
@@ -122,8 +123,11 @@ class Regression(BatchLearner):
         # States that differ only in what is legal share one cell. But a first choice made before
         # the peek risks a natural, so it has a cell of its own. Insurance has the last.
         hands = self.game.states
-        before_peek = hands.legal[:, SURRENDER] & self.game.house.peek_waits[hands.up]
-        keys = np.column_stack([TOTAL_ROW[HAND[hands.situation]], hands.up, before_peek])
+        house, hand = self.game.house, HAND[hands.situation]
+        before_peek = hands.legal[:, SURRENDER] & house.peek_waits[hands.up] & (SIZE[hand] == 2)
+        row = np.where(DOUBLED[hands.situation], DOUBLED_ROW[hand], TOTAL_ROW[hand])
+        cards = np.minimum(SIZE[hand], house.telling_cards)
+        keys = np.column_stack([row, cards, hands.up, before_peek])
         cells, cell_of = np.unique(keys, axis=0, return_inverse=True)
         self.insurance = len(cells)
         self.cell_of = np.append(cell_of, len(cells)).repeat(self.states.per_look).astype("u2")

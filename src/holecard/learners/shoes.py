@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from holecard.game.cards import DECK
 from holecard.game.chance import GENERATOR, STEP, below, bits
 from holecard.game.rules import Rules
 from holecard.support.compiled import Array, Record, Unsigned, called_kernel, kernel
@@ -30,6 +29,7 @@ SHOES = np.dtype(
         ("ran_dry", "u1", TABLES),
         ("generator", GENERATOR),
         ("full", "i2", 10),
+        ("deck_size", "i2"),
         ("reserve", "i2"),  # A shoe with no more cards than this is filled again.
         ("depletes", "i2"),
         ("to_the_cut", "?"),
@@ -44,9 +44,10 @@ SHOES = np.dtype(
 def new_shoes(rules: Rules, counter: int, to_the_cut: bool) -> Array:
     """Unless they are dealt `to_the_cut`, every round comes from a full shoe."""
     shoes = np.zeros(1, SHOES)
-    shoes["full"], shoes["depletes"] = rules.packs * DECK, not rules.infinite
+    shoes["full"], shoes["depletes"] = rules.shoe, not rules.infinite
     shoes["at_deal"] = shoes["full"][..., None]
     shoes["to_the_cut"], shoes["reserve"] = to_the_cut, shoes["full"].sum() - rules.cut
+    shoes["deck_size"] = rules.deck_size
     shoes["generator"]["counter"] = counter
     return shoes
 
@@ -132,7 +133,8 @@ def _draw_one(shoes: Record, table: int) -> int:
     cards = 0
     for card in range(1, 11):
         cards += left(shoes, table, card)
-    if cards == 0:  # The discards come back.
+    while cards == 0:  # The discards come back or, if there are none, a fresh shoe is opened.
+        shoes.taken[table] *= np.uint64(not shoes.ran_dry[table])
         shoes.ran_dry[table] = True
         for card in range(1, 11):
             shoes.at_deal[card - 1, table] = shoes.full[card - 1]

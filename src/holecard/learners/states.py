@@ -8,16 +8,15 @@ import numpy as np
 from holecard.game.actions import ACTIONS, HIT_OR_STAND, MASKS, STAND
 from holecard.game.cards import ACE
 from holecard.game.count import COUNTS
-from holecard.game.house import house_of
 from holecard.game.observations import (
-    SPLIT_COLUMN,
     Observe,
-    column_names,
     distinct,
+    layout_of,
     observations,
 )
 from holecard.game.rules import Rules
-from holecard.game.situations import DECISIONS, HAND, MASK, reachable, situations
+from holecard.game.situations import HAND, MASK, UP, reachable, situations
+from holecard.game.tabulated import house_of
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
 
@@ -40,20 +39,22 @@ class HandStates:
 
     def __init__(self, rules: Rules, observe: Observe) -> None:
         met = reachable(rules)
-        seen = np.delete(observations(observe), SPLIT_COLUMN, axis=-1)
+        names = layout_of(rules, observe).names
+        seen = np.delete(observations(rules, observe), names.index("from_split"), axis=-1)
         _, look = distinct(seen.reshape(-1, seen.shape[-1]))
         looks, first = np.unique(look[met.ravel()], return_index=True)
         self.situation, self.up = _frozen(np.argwhere(met)[first].T)  # A decision for each state.
         self.rows = _frozen(seen[self.situation, self.up])
-        self.columns = tuple(name for name in column_names(observe) if name != "from_split")
+        self.columns = tuple(name for name in names if name != "from_split")
         self.legal = _frozen(MASK[self.situation])
 
         state = np.full(look.max() + 1, NONE, np.int32)
         state[looks] = np.arange(len(looks))
-        own = state[look].reshape(DECISIONS)
+        own = state[look].reshape(met.shape)
         # Other rules bring other decisions. Those borrow the state of the same hand, unsplit.
-        unsplit = situations(HAND, 0, house_of(rules).legal[HAND, 0, 1])
-        self.of = _frozen(np.where(own == NONE, own[unsplit], own))  # [situation, upcard - 1]
+        hand = HAND[: len(met), None]
+        unsplit = situations(hand, 0, house_of(rules).offered()[hand, UP])
+        self.of = _frozen(np.where(own == NONE, own[unsplit, UP], own))  # [situation, upcard - 1]
 
     def __len__(self) -> int:
         return len(self.situation)
@@ -85,7 +86,8 @@ class States:
         hands = hand_states(rules, observe)
         rows, legal, self.columns = hands.rows, hands.legal, hands.columns
         if observe in COUNTING:
-            offer = np.array([0, 0, ACE, *MASKS[HIT_OR_STAND]], rows.dtype)
+            shown = {"upcard": ACE, "may_stand": 1, "may_hit": 1}
+            offer = np.array([shown.get(name, 0) for name in self.columns], rows.dtype)
             rows, legal = np.vstack([rows, offer]), np.vstack([legal, MASKS[HIT_OR_STAND] > 0])
         self.one_hot = _frozen(  # [look, feature]
             np.hstack([np.eye(column.max() + 1, dtype="f4")[column] for column in rows.T])

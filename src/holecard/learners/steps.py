@@ -18,7 +18,7 @@ class Seen:
 
     states: States = field(repr=False)
     state: Any
-    shoe: Array  # The count, or each card's excess in 52 unseen ones, or nothing.
+    shoe: Array  # The count, or each card's excess in a deck of unseen ones, or nothing.
     first: bool = field(default=False, kw_only=True)  # Whether it is a round's first play.
 
     @property

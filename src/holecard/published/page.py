@@ -14,7 +14,7 @@ from holecard.published import figures
 from holecard.published.results import Finding, Reproduction, findings_table
 from holecard.published.verdicts import Verdicts
 from holecard.simulation.tally import Tally
-from holecard.strategy.chart import chart_of
+from holecard.strategy.nearest import chart_of
 
 
 def _tutorial(pictures: dict[str, Any], rows: dict[str, Finding]) -> dict[str, Any]:

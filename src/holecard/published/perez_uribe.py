@@ -10,7 +10,7 @@ from holecard.exact.solution import solution_of
 from holecard.game.actions import ONLY_STAND
 from holecard.game.cards import DECK
 from holecard.game.hands import BUST, NEXT, SIZE
-from holecard.game.house import house_of
+from holecard.game.tabulated import house_of
 from holecard.published.perez_uribe_games import (
     FIXED,
     POLICY_GRADIENT,
@@ -84,10 +84,12 @@ def wins(hits: Array | None = None, sees_upcard: bool = False) -> tuple[float, A
     Also the chance of hitting, by state. The solver maximises money, in which a tie is no loss.
     """
     house, card = house_of(RULES), DECK / 52
-    value = (house.payoff[:, 0] > 0) @ dealer_endings(DECK[None], False, house.dealer_draws)[0].T
+    value = (house.paid() > 0) @ dealer_endings(DECK[None], False, house)[0].T
     value, chosen = value if sees_upcard else value.sum(axis=1, keepdims=True), np.zeros(STATES)
     for size in range(20, 1, -1):
-        hands = np.flatnonzero((size == SIZE[:BUST]) & (house.legal[:BUST, 0, 1] != ONLY_STAND))
+        hands = np.flatnonzero(
+            (size == SIZE[:BUST]) & (house.offered()[:BUST] != ONLY_STAND).any(axis=1)
+        )
         gain = np.einsum("hcu,c->hu", value[NEXT[hands, 1:]], card) - value[hands]
         chance = gain > 0 if hits is None else hits[STATE[hands], None]
         value[hands] += chance * gain

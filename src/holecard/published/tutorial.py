@@ -14,7 +14,8 @@ from holecard.published.results import Finding, Reproduction, exact, measured, o
 from holecard.published.tutorial_agent import BET, q_learning
 from holecard.published.tutorial_variants import ONE_OVER_N, RULES, Variant, learn
 from holecard.simulation.simulate import simulate_strategy, sittings
-from holecard.strategy.chart import Chart, chart_of
+from holecard.strategy.chart import Chart
+from holecard.strategy.nearest import chart_of
 from holecard.strategy.rows import ROWS
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
@@ -59,7 +60,9 @@ _AUTHORS = (
 def authors_chart() -> Chart:
     codes = {(k, t, up): code for code, k, totals, ups in _AUTHORS for t in totals for up in ups}
     rows = (row for row in ROWS if row.kind != "pair")
-    return Chart({row: tuple(codes.get((*row, up), "H") for up in _ANY) for row in rows})
+    return Chart(
+        {row: tuple(codes.get((row.kind, row.value, up), "H") for up in _ANY) for row in rows}
+    )
 
 
 def greedy_strategy(q: Array, masked: bool = False) -> Strategy:

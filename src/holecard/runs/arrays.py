@@ -23,12 +23,17 @@ from holecard.support.reading import read_bytes
 Files = dict[str, str | bytes]
 
 ARRAYS, MAX_ARRAY_BYTES = "strategy.npz", 100_000_000
-_SITUATIONS = {"cards": CARDS[HAND], "from_split": FROM_SPLIT.astype(bool), "legal": MASK}
+
+
+def _situations(count: int) -> dict[str, Array]:
+    listed = {"cards": CARDS[HAND], "from_split": FROM_SPLIT.astype(bool), "legal": MASK}
+    return {name: rows[:count] for name, rows in listed.items()}
 
 
 def as_npz(strategy: Strategy, **more: Array) -> bytes:
     packed = io.BytesIO()
-    arrays: dict[str, Any] = {"probabilities": strategy.probabilities, **_SITUATIONS, **more}
+    situations = _situations(len(strategy.probabilities))
+    arrays: dict[str, Any] = {"probabilities": strategy.probabilities, **situations, **more}
     np.savez_compressed(packed, **arrays)
     return packed.getvalue()
 
@@ -41,7 +46,8 @@ def read_arrays(folder: Path) -> dict[str, Array]:
     packed.seek(0)
     with np.load(packed, allow_pickle=False) as stored:
         arrays = dict(stored)
-    if not all(np.array_equal(arrays[name], rows) for name, rows in _SITUATIONS.items()):
+    situations = _situations(len(arrays["cards"]))
+    if not all(np.array_equal(arrays[name], rows) for name, rows in situations.items()):
         raise ValueError(f"{ARRAYS} lists other hands")
     manifest = parse_manifest(folder)
     if manifest["format"] == 1 and not _give_the_figures(arrays, manifest):

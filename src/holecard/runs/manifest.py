@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from holecard.game.rules import Rules
 from holecard.support.errors import InputError
 from holecard.support.files import as_json
 from holecard.support.reading import read_bytes
@@ -34,12 +35,19 @@ def checksum(content: str | bytes) -> str:
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
 
 
+def _with_every_rule(found: dict[str, Any]) -> dict[str, Any]:
+    """A rule that came after the folder was written has its default, which is the game it knew."""
+    if isinstance(found.get("rules"), dict):
+        found["rules"] = Rules().as_json() | found["rules"]
+    return found
+
+
 def parse_manifest(folder: Path) -> Manifest:
     """The manifest alone, whatever has become of the other files."""
     content = read_bytes(folder / MANIFEST, 50_000_000)
     unlike_ours = damaged(folder, f"{MANIFEST} is not as holecard wrote it")
     try:
-        manifest = json.loads(content)
+        manifest = json.loads(content, object_hook=_with_every_rule)
         as_json(manifest)  # Refuses NaN and infinity, which we never write.
         version = manifest["format"]
     except (ValueError, KeyError, TypeError, RecursionError):

@@ -75,7 +75,7 @@ def own_rules(source: Source) -> Rules:
 
 def strategy_under(source: Source, rules: Rules) -> Strategy:
     if isinstance(source, str):
-        return FIXED[source]() if source in FIXED else getattr(solution_of(rules), source)
+        return FIXED[source](rules) if source in FIXED else getattr(solution_of(rules), source)
     if isinstance(source, Chart):
         return source.strategy(rules)
     return source if isinstance(source, Strategy) else source.strategy

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
+from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT, SURRENDER
 from holecard.game.cards import ACE
 from holecard.game.count import COUNTS
-from holecard.game.hands import BUST, NATURAL, NEXT
-from holecard.game.house import ENDING, house_of, insurance_payoff
+from holecard.game.hands import NATURAL, NEXT
+from holecard.game.house import insurance_payoff
 from holecard.game.rules import Rules
 from holecard.game.situations import situations
+from holecard.game.tabulated import house_of
 from holecard.strategy.counter import Counter
 from holecard.support.compiled import Array
 
@@ -50,8 +51,7 @@ class _Numbering(dict[Hashable, int]):
 def automaton_of(rules: Rules, player: Counter) -> Automaton | None:
     """For a player who never chooses at random. None if the states would not fit."""
     house, after = house_of(rules), NEXT.tolist()
-    legal = house.legal[:, 0, 1]
-    situation = situations(np.arange(BUST), 0, legal[:BUST]).tolist()
+    offered = [house.offered(doubled=doubled) for doubled in (False, True)]
     plans, ends, waits, asks = (_Numbering() for _ in range(4))
     waits[(ENGINE,) * 10]
 
@@ -60,30 +60,27 @@ def automaton_of(rules: Rules, player: Counter) -> Automaton | None:
     def dealer(hand: int) -> int:
         if house.dealer_draws[hand]:
             return plans["draw", *(dealer(after[hand][card]) for card in _CARDS)]
-        return plans["end", ENDING[hand]]
+        return plans["end", house.ending[hand]]
 
     @cache
-    def stands(hand: int, stake: int) -> int:
-        return plans["stand", house.awaits_dealer[hand, 0], *(stake * house.payoff[hand, 0])]
+    def stops(hand: int, doubled: bool, surrendered: bool) -> int:
+        paid = house.paid(doubled=doubled, surrendered=surrendered)[hand]
+        return plans["stand", house.awaits_dealer[int(surrendered), 0, hand], *paid]
 
-    def does(hand: int, up: int, action: int) -> int:
-        if action == STAND:
-            return stands(hand, 1)
-        if action == HIT:
-            return plans["draw", *(decides(after[hand][card], up) for card in _CARDS)]
-        if action == DOUBLE:
-            return plans["draw", *(stands(after[hand][card], 2) for card in _CARDS)]
-        if action == SURRENDER:
-            return plans["stand", False, *house.surrender_payoff]
-        return plans["engine",]
+    def does(hand: int, up: int, doubled: bool, action: int) -> int:
+        if action in (HIT, DOUBLE):
+            doubles = action == DOUBLE
+            return plans["draw", *(decides(after[hand][card], up, doubles) for card in _CARDS)]
+        return plans["engine",] if action == SPLIT else stops(hand, doubled, action == SURRENDER)
 
     @cache
-    def decides(hand: int, up: int) -> int:
-        if legal[hand] == ONLY_STAND:
-            return stands(hand, 1)
-        if (row := int(player.indexed[situation[hand], up - 1])) <= SPLIT:
-            return does(hand, up, row)
-        choices = {action: does(hand, up, action) for action in set(player.plays[row].tolist())}
+    def decides(hand: int, up: int, doubled: bool) -> int:
+        if (legal := offered[doubled][hand, up - 1]) == ONLY_STAND:
+            return stops(hand, doubled, False)
+        if (row := int(player.indexed[situations(hand, 0, legal), up - 1])) <= SPLIT:
+            return does(hand, up, doubled, row)
+        actions = set(player.plays[row].tolist())
+        choices = {action: does(hand, up, doubled, action) for action in actions}
         return plans["ask", *map(choices.get, player.plays[row].tolist())]
 
     # A state is the two sides' plans together.
@@ -122,10 +119,10 @@ def automaton_of(rules: Rules, player: Counter) -> Automaton | None:
     def begins(hand: int, up: int, hole: int, side_bet: float) -> int:
         theirs = after[up][hole]
         if theirs != NATURAL or not rules.peek:
-            return play(decides(hand, up), dealer(theirs), side_bet, hole)
+            return play(decides(hand, up, False), dealer(theirs), side_bet, hole)
         if house.peek_waits[up - 1]:
             return ENGINE
-        return play(stands(hand, 1), dealer(theirs), side_bet, hole)
+        return play(stops(hand, False, False), dealer(theirs), side_bet, hole)
 
     @cache
     def awaits_hole(hand: int, up: int) -> int:

@@ -11,7 +11,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from holecard.game.count import COUNTS, ZERO
-from holecard.game.shoe import CAPACITY, LOOK_AHEAD, open_round, shuffle_ahead
+from holecard.game.rules import CAPACITY
+from holecard.game.shoe import LOOK_AHEAD, open_round, shuffle_ahead
 from holecard.simulation.automaton import ASK, ENDS, ENGINE, Automaton
 from holecard.simulation.plain import play_round
 from holecard.simulation.positions import Positions

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from holecard.game.cards import DECK
 from holecard.game.count import ZERO, count_place
 from holecard.game.rules import Rules
 from holecard.support.compiled import Array, kernel
@@ -33,10 +32,10 @@ def positions_of(watches: Array, rules: Rules) -> Positions | None:
     """None for tags so fine that the table would be huge."""
     unit = int(np.gcd.reduce(watches[0]["tags"])) or 1
     tags = watches[0]["tags"] // unit
-    whole_shoe = rules.packs * DECK * tags[1:]
+    whole_shoe = rules.shoe * tags[1:]
     lowest, highest = int(whole_shoe[whole_shoe < 0].sum()), int(whole_shoe[whole_shoe > 0].sum())
     if highest - lowest > 8192:
         return None
     count = np.full((highest - lowest + 1, STRIDE), ZERO, np.uint8)
-    _fill(watches, 52 * rules.packs, lowest, unit, count)
+    _fill(watches, rules.shoe.sum(), lowest, unit, count)
     return Positions((tags * STRIDE + 1).astype(np.uint32), count.ravel(), -lowest * STRIDE)

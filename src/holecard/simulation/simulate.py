@@ -40,8 +40,10 @@ def dealer_for(
     others: tuple[int, Strategy] | None = None,
 ) -> Dealer:
     """`others` is how many more seats are taken, and how they play."""
+    strategy = strategy.covering(rules)
     player = counter_of(strategy, indices)
     seats, their_strategy = others or (0, strategy)
+    theirs = their_strategy.covering(rules).probabilities
     positions = automaton = None
     if fast and strategy.deterministic and not seats and (rules.infinite or rules.cut > 16):
         positions = positions_of(new_watches(system, rules), rules)
@@ -57,7 +59,7 @@ def dealer_for(
         if automaton and positions:
             play_fast(tables, watches, player, automaton, positions, left, sums)
         else:
-            play_rounds(tables, watches, player, their_strategy.probabilities, left, sums)
+            play_rounds(tables, watches, player, theirs, left, sums)
         return sums
 
     return play
@@ -117,7 +119,7 @@ def simulate_strategy(
 
 def sittings(strategy: Strategy, rules: Rules, seed: int, count: int, rounds: int) -> Array:
     """The mean result of each of `count` sittings, every one from a fresh shoe."""
-    player, results = counter_of(strategy), []
+    player, results = counter_of(strategy.covering(rules)), []
     tables, watches = new_tables(rules, seed, count=count), new_watches(NO_COUNT, rules, count)
     for sitting in range(count):
         sums, here = np.zeros((len(COUNTS), 3)), slice(sitting, sitting + 1)

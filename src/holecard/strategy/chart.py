@@ -2,19 +2,19 @@
 
 A cell lists actions in order of preference and the first legal one is played. In a row of pairs,
 `N` plays the total, and a letter after `P` is what to do if doubling after a split is not allowed.
+A total may have further rows, each for hands of so many cards or more.
 """
 
 from dataclasses import dataclass
-from math import factorial
 
 import numpy as np
 
-from holecard.game.actions import DOUBLE, HIT, HIT_OR_STAND, MASKS, SPLIT, STAND, SURRENDER
-from holecard.game.cards import DECK, UPCARDS, card_name
-from holecard.game.hands import BUST, CARDS, SIZE
-from holecard.game.house import house_of
+from holecard.game.actions import DOUBLE, MASKS, STAND, SURRENDER
+from holecard.game.cards import UPCARDS, card_name
+from holecard.game.hands import SIZE
 from holecard.game.rules import Rules
-from holecard.game.situations import LEGAL, reachable, situations
+from holecard.game.situations import HAND, LEGAL, extent, reachable
+from holecard.game.tabulated import house_of
 from holecard.strategy.rows import RARE_ROWS, ROW, ROWS, TOTAL_ROW, Row, total_of
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
@@ -25,7 +25,9 @@ LETTERS = "SHDRP"  # By action.
 
 @dataclass(frozen=True)
 class Chart:
-    """`cells[row][upcard - 1]` is a code such as `Dh`. Missing pairs play their total."""
+    """`cells[row][upcard - 1]` is a code such as `Dh`. Missing pairs play their total,
+    and a doubled hand with no row stands.
+    """
 
     cells: dict[Row, tuple[str, ...]]
 
@@ -39,30 +41,48 @@ class Chart:
         own = [LETTERS.index(letter) for letter in code if letter != "N"]
         return own + self.preferences(total_of(row), upcard, rules)
 
+    def row_for(self, row: Row, cards: int) -> Row:
+        """The row that rules a hand of that total and so many cards."""
+        finer = (row._replace(cards=fewer) for fewer in range(cards, 0, -1))
+        return next((found for found in finer if found in self.cells), row._replace(cards=0))
+
     def strategy(self, rules: Rules) -> Strategy:
-        rank = np.zeros((len(ROWS), 10, len(LETTERS)), np.int8)
-        for index, row in enumerate(ROWS):
+        rows = [*ROWS, *(row for row in self.cells if row.cards)]
+        rank = np.zeros((len(rows), 10, len(LETTERS)), np.int8)
+        line = np.arange(len(ROWS))[:, None].repeat(SIZE.max() + 1, axis=1)  # [row, cards]
+        for index, row in sorted(enumerate(rows), key=lambda item: item[1].cards):
+            line[ROWS.index(row._replace(cards=0)), row.cards :] = index
             for upcard in range(1, 11):
                 for place, action in enumerate(reversed(self.preferences(row, upcard, rules))):
                     rank[index, upcard - 1, action] = place + 1
         by_legal = np.where(MASKS[:, None, None], rank, -1).argmax(axis=-1)
-        return Strategy.choosing(by_legal[LEGAL, ROW])
+        at = np.arange(extent(rules))
+        return Strategy.choosing(by_legal[LEGAL[at], line[ROW[at], SIZE[HAND[at]]]])
+
+    def rows(self) -> list[Row]:
+        """In the order in which they are printed."""
+        return sorted(self.cells, key=lambda row: (ROWS.index(row._replace(cards=0)), row.cards))
 
     def to_csv(self) -> str:
+        """Only a chart that tells hands apart by their number of cards has the column for it."""
+        by_cards = any(row.cards for row in self.cells)
+
+        def label(row: Row) -> list[str]:
+            cards = [f"{row.cards}+" if row.cards else ""] if by_cards else []
+            return [row.kind, card_name(row.value), *cards]
+
         return as_csv(
-            ["kind", "player", *map(card_name, UPCARDS)],
-            (
-                [row.kind, card_name(row.value), *(self.cells[row][up - 1] for up in UPCARDS)]
-                for row in ROWS
-                if row in self.cells
-            ),
+            ["kind", "player", *["cards"] * by_cards, *map(card_name, UPCARDS)],
+            ([*label(row), *(self.cells[row][up - 1] for up in UPCARDS)] for row in self.rows()),
         )
 
 
 def rows_in_play(rules: Rules) -> list[Row]:
     """The rows that a chart for these rules shows."""
-    met = {ROWS[index] for index in np.unique(ROW[reachable(rules).any(axis=1)])}
-    return [row for row in ROWS if row in met or (row.kind != "pair" and row not in RARE_ROWS)]
+    met = {ROWS[index] for index in np.unique(ROW[np.flatnonzero(reachable(rules).any(axis=1))])}
+    return [
+        row for row in ROWS if row in met or (row.kind in ("hard", "soft") and row not in RARE_ROWS)
+    ]
 
 
 def code_of(actions: list[int]) -> str:
@@ -76,37 +96,37 @@ def code_of(actions: list[int]) -> str:
 
 
 def tidy_chart(cells: dict[Row, tuple[str, ...]]) -> Chart:
-    plain = {row for row in RARE_ROWS if set(cells.get(row, "H")) == {"H"}}
-    return Chart({row: codes for row, codes in cells.items() if row not in plain})
+    """Without the rows that say only what is done where they are missing."""
+
+    def implied(row: Row) -> bool:
+        if row.kind == "doubled":
+            return set(cells[row]) == {"S"}
+        return row in RARE_ROWS and set(cells[row]) == {"H"}
+
+    return Chart({row: codes for row, codes in cells.items() if not implied(row)})
 
 
-def chart_of(strategy: Strategy, rules: Rules) -> Chart:
-    """The nearest chart: in each cell, what the strategy does with the commonest such hands."""
-    factorials = np.array([float(factorial(count)) for count in range(22)])
-    hands = np.flatnonzero(SIZE[:BUST] >= 2)
-    cards = CARDS[hands]
-    chance = factorials[SIZE[hands]] * ((DECK / 52) ** cards / factorials[cards]).prod(axis=1)
-    legal = house_of(rules).legal[hands, 0, 1]
-    index = situations(hands, 0, legal)
-    opening = (SIZE[hands] == 2) & (legal >> HIT > 0)
+def merged_chart(cells: dict[Row, tuple[str, ...]], rules: Rules) -> Chart:
+    """From a row for each number of cards, as `lines_of` gives, to the rows that are needed."""
+    house, shown = house_of(rules), rows_in_play(rules)
+    merged = Chart({})
+    for row in Chart(cells).rows():
+        plain = row._replace(cards=0)
+        if plain not in shown:
+            continue
+        if plain not in merged.cells:
+            merged.cells[plain] = cells[row]
+            continue
+        hands = (ROWS.index(plain) == TOTAL_ROW) & (row.cards == SIZE)
+        offered = np.bitwise_or.reduce(house.offered()[hands])
+        above = merged.cells[merged.row_for(plain, row.cards)]
+        if _played(above, offered) != _played(cells[row], offered):
+            merged.cells[row] = cells[row]
+    return tidy_chart(merged.cells)
 
-    def vote(voters: Array, offered: int) -> Array:
-        asked = situations(hands[voters], 0, LEGAL[index[voters]] & offered)
-        votes: Array = np.tensordot(chance[voters], strategy.probabilities[asked], 1)
-        return votes.argmax(axis=-1)
 
-    cells = {}
-    for row in rows_in_play(rules):
-        members = (ROW[index] == ROWS.index(row)) & (legal >> HIT > 0)
-        first = members & opening
-        if not first.any():  # Three cards or more, or a pair that is played by its own row.
-            first = (TOTAL_ROW[hands] == ROWS.index(row)) & (legal >> HIT > 0)
-        later = members & ~opening if (members & ~opening).any() else first
-        offered = 31 if row.kind == "pair" else 31 - (1 << SPLIT)
-        choices = [vote(first, offered), vote(first, offered - (1 << SURRENDER))]
-        choices.append(vote(later, HIT_OR_STAND))
-        cells[row] = tuple(
-            code_of([best, *([second] * (second > HIT)), last])
-            for best, second, last in np.transpose(choices).tolist()
-        )
-    return tidy_chart(cells)
+def _played(codes: tuple[str, ...], offered: Array) -> list[str]:
+    return [
+        next((letter for letter in code.upper() if legal >> LETTERS.index(letter) & 1), "S")
+        for code, legal in zip(codes, offered.tolist(), strict=True)
+    ]

@@ -8,7 +8,8 @@ import numpy as np
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, SPLIT, STAND, SURRENDER
 from holecard.game.cards import card_name
 from holecard.game.count import COUNTS
-from holecard.game.situations import FROM_SPLIT, HAND, LEGAL, OPENINGS, situations
+from holecard.game.hands import SIZE
+from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, LEGAL, NEAREST_USUAL, situations
 from holecard.strategy.rows import ROW, ROWS, TOTAL_ROW, Row
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
@@ -109,10 +110,12 @@ def counter_of(strategy: Strategy, indices: Indices = NO_INDICES) -> Counter:
         against = [index for index in indices.plays if index.upcard == upcard]
         rows = [ROWS.index(index.row) for index in against]
         known: dict[tuple[object, ...], int] = {}
-        for situation in np.flatnonzero(np.isin(ROW, rows) | np.isin(TOTAL_ROW[HAND], rows)):
+        ruled = (np.isin(ROW, rows) | np.isin(TOTAL_ROW[HAND], rows)) & (DOUBLED == 0)
+        for situation in np.flatnonzero(ruled[: len(indexed)]):
             mine = (ROW[situation], TOTAL_ROW[HAND[situation]])
             # Hands of three cards or more only differ in their row and in what the strategy does.
-            alike = (*mine, strategy.actions[situation, upcard - 1], min(situation, OPENINGS.stop))
+            does = strategy.actions[[situation, NEAREST_USUAL[situation]], upcard - 1]
+            alike = (*mine, LEGAL[situation], *does, situation * (SIZE[HAND[situation]] == 2))
             if alike not in known:
                 on_row = [index for index, row in zip(against, rows, strict=True) if row in mine]
                 play = _play(strategy, int(situation), upcard, on_row).astype(np.uint8)

@@ -133,7 +133,7 @@ def read_chart(path: Path) -> Chart:
     cells = {}
     has_pairs = any(row.kind == "pair" for row in given)
     surrendered = {row for (row, _), code in surrenders.items() if code == "R"}
-    for row in ROWS:
+    for row in (row for row in ROWS if row.kind != "doubled"):
         optional = row in _OPTIONAL or (row.kind == "pair" and not has_pairs)
         if row in given or _obvious(row, given) or (optional and row in surrendered):
             cells[row] = tuple(code_at(row, upcard) for upcard in range(1, 11))

@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from holecard.game.actions import ACTIONS
-from holecard.game.situations import DECISIONS, MASK
+from holecard.game.actions import ACTIONS, STAND
+from holecard.game.rules import Rules
+from holecard.game.situations import EXTENTS, MASK, NEAREST_USUAL, USUAL, extent
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError
 
-SHAPE = (*DECISIONS, len(ACTIONS))
-LEGAL_ONLY = MASK[:, None, :]
+SHAPE = USUAL, 10, len(ACTIONS)  # More situations follow in some games.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,12 +29,12 @@ class Strategy:
             table = np.array(self.probabilities, float, order="C")
         except (TypeError, ValueError):
             table = np.empty(0)
-        if table.shape != SHAPE:
+        if table.shape[1:] != SHAPE[1:] or len(table) not in EXTENTS:
             raise InputError(f"A strategy is an array of probabilities of shape {SHAPE}.")
         sums = table @ np.ones(len(ACTIONS))
         if not (table.min() >= 0 and np.abs(sums - 1).max() < 1e-9):
             raise InputError("A strategy's probabilities must add up to 1 in every decision.")
-        if (np.ones(10) @ table)[~MASK].any():
+        if (np.ones(10) @ table)[~MASK[: len(table)]].any():
             raise InputError("A strategy may not give an illegal action any probability.")
         table.flags.writeable = False
         object.__setattr__(self, "probabilities", table)
@@ -52,9 +52,16 @@ class Strategy:
     @classmethod
     def weighted(cls, weights: Array) -> Self:
         """Legal actions in proportion to their weights; standing where none has any."""
-        legal = np.broadcast_to(weights, SHAPE) * LEGAL_ONLY.astype(float)
-        legal[..., 0] += ~legal.any(axis=-1)
+        legal = np.where(MASK[: len(weights), None], weights, np.zeros(SHAPE[1:]))
+        legal[..., STAND] += ~legal.any(axis=-1)
         return cls(legal / legal.sum(axis=-1, keepdims=True))
+
+    def covering(self, rules: Rules) -> Self:
+        """With every situation of these rules. In those that it lacks, it only hits or stands."""
+        own = self.probabilities
+        if len(own) >= extent(rules):
+            return self
+        return self.weighted(np.concatenate([own, own[NEAREST_USUAL[len(own) : extent(rules)]]]))
 
     @cached_property
     def actions(self) -> Array:
@@ -68,5 +75,5 @@ class Strategy:
 
 
 def best_legal(values: Array) -> Array:
-    best: Array = np.where(LEGAL_ONLY, np.broadcast_to(values, SHAPE), -np.inf).argmax(axis=-1)
-    return best
+    best: Array = np.where(MASK[: len(values), None], values, -np.inf).argmax(axis=-1)
+    return np.broadcast_to(best, (len(values), 10))

@@ -33,8 +33,8 @@ class RuleFlags:
     rules: Annotated[
         str | None,
         _about(
-            "A TOML file or a preset: default, vegas-strip, single-deck, european, tutorial, "
-            "perez-uribe, gymnasium. The flags below override it."
+            "A TOML file or a preset: default, vegas-strip, single-deck, european, spanish-21, "
+            "tutorial, perez-uribe, gymnasium. The flags below override it."
         ),
     ] = None
     decks: Annotated[str | None, _about("1 to 16, or inf. Default: 6.")] = None
@@ -46,14 +46,26 @@ class RuleFlags:
     max_hands: Annotated[int | None, _about("1 (no splits) to 4 (default).")] = None
     resplit_aces: Annotated[bool | None, _switch("resplit-aces", "Default: no.")] = None
     hit_split_aces: Annotated[bool | None, _switch("hit-split-aces", "Default: no.")] = None
-    surrender: Annotated[str | None, _about("none, late (default) or early.")] = None
+    surrender: Annotated[str | None, _about("none, late (default), early or early-ten.")] = None
     blackjack_pays: Annotated[str | None, _about("Such as 3:2 (default), 6:5 or 1.5.")] = None
     peek: Annotated[bool | None, _switch("peek", "Check for a natural first. Default: yes.")] = None
-    penetration: Annotated[str | None, _about("Share dealt before a shuffle. Default: 0.75.")] = (
-        None
-    )
+    penetration: Annotated[
+        str | None, _about("Share dealt, or decks as in 4.5/6. Default: 0.75.")
+    ] = None
     stand_on_21: Annotated[str | None, _about("always (default), after-hit or never.")] = None
     natural: Annotated[str | None, _about("casino (default), ordinary, sab or bonus.")] = None
+    charlie: Annotated[int | None, _about("So many cards win at once: 4 to 9, or 0 (default).")] = (
+        None
+    )
+    double_after_hit: Annotated[bool | None, _switch("double-after-hit", "Default: no.")] = None
+    double_rescue: Annotated[bool | None, _switch("double-rescue", "Default: no.")] = None
+    dealer_stands_on: Annotated[int | None, _about("14 to 19. Default: 17.")] = None
+    dealer_22_pushes: Annotated[bool | None, _switch("dealer-22-pushes", "Default: no.")] = None
+    player_21_wins: Annotated[bool | None, _switch("player-21-wins", "Default: no.")] = None
+    bonuses: Annotated[str | None, _about("none (default) or spanish.")] = None
+    deck: Annotated[
+        str | None, _about("standard (default), spanish, or ten counts, aces first.")
+    ] = None
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None}

@@ -55,7 +55,7 @@ def train(
     from holecard.exact.solution import solution_of
     from holecard.pages.charts import beside_basic
     from holecard.runs.folder import new_path
-    from holecard.strategy.chart import chart_of
+    from holecard.strategy.nearest import chart_of
     from holecard.terminal import printing
     from holecard.training.run import Run
     from holecard.training.saved import run_results

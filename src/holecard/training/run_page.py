@@ -12,7 +12,7 @@ from holecard.pages.figures import reward_history, sittings_histogram
 from holecard.pages.render import page
 from holecard.pages.words import mistakes_table, spread_of
 from holecard.simulation.simulate import sittings
-from holecard.strategy.chart import chart_of
+from holecard.strategy.nearest import chart_of
 from holecard.training.run import Run
 from holecard.training.words import run_setup, run_verdict
 

@@ -17,7 +17,7 @@ from holecard.runs.folder import Folder
 from holecard.runs.manifest import read_manifest
 from holecard.runs.provenance import MadeBy, made_by
 from holecard.simulation.tally import Tally
-from holecard.strategy.chart import chart_of
+from holecard.strategy.nearest import chart_of
 from holecard.strategy.table import Strategy
 from holecard.support.checks import Real, Rounds, Seed, check
 from holecard.support.compiled import Array

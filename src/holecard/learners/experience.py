@@ -1,22 +1,21 @@
-"""What the default learner counts as it plays."""
+"""What the default learner keeps of the rounds that it plays."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from holecard.game.actions import ACTIONS, SPLIT, STAND
+from holecard.game.actions import ACTIONS, DOUBLE, SPLIT, STAND
 from holecard.game.hands import CARDS, HARD, NATURAL, PAIR
-from holecard.game.house import ENDING, ENDINGS
 from holecard.learners.states import NONE
 from holecard.learners.steps import Cards
 from holecard.support.compiled import Array, kernel
 
 # A state's successors: by the card that a hit drew, then by a split hand's second card, then the
-# pair card again when there was no room to resplit.
-AFTER_SPLIT, NO_ROOM, SUCCESSORS = 10, 20, 21
+# pair card again when there was no room to resplit, then by the card that a double drew.
+AFTER_SPLIT, NO_ROOM, AFTER_DOUBLE, SUCCESSORS = 10, 20, 21, 31
 
 
-class Counts(NamedTuple):
+class Experience(NamedTuple):
     """Each state's own experience."""
 
     tried: Array  # [state, action]
@@ -24,13 +23,13 @@ class Counts(NamedTuple):
     moved: Array  # [state, successor]
 
 
-def no_counts(states: int) -> Counts:
-    return Counts(*(np.zeros((states, n)) for n in (len(ACTIONS), len(ACTIONS), SUCCESSORS)))
+def no_experience(states: int) -> Experience:
+    return Experience(*(np.zeros((states, n)) for n in (len(ACTIONS), len(ACTIONS), SUCCESSORS)))
 
 
 @kernel
-def count_steps(
-    steps: tuple[Array, ...], hand: Array, legal: Array, settled: Array, counts: Counts
+def note_steps(
+    steps: tuple[Array, ...], hand: Array, legal: Array, settled: Array, own: Experience
 ) -> None:
     """A state forgets how many cards its hand holds, and the hand's result does not. So where
     standing is `settled`, the step before is credited with that result.
@@ -44,14 +43,15 @@ def count_steps(
             stands = goes_on & (actions[later] == STAND) & settled[seen[later]]
             reward += rewards[later] * stands
             successor = np.int64(HARD[hand[later]]) - HARD[hand[step]] - 1
+            successor += AFTER_DOUBLE * (action == DOUBLE)
             if action == SPLIT:
                 no_room = PAIR[hand[later]] and not legal[seen[later], SPLIT]
                 successor = NO_ROOM if no_room else AFTER_SPLIT + successor + PAIR[hand[step]]
-            counts.moved[state, np.uint64(successor * goes_on)] += goes_on & ~stands
+            own.moved[state, np.uint64(successor * goes_on)] += goes_on & ~stands
             if action != SPLIT:
                 break
-        counts.tried[state, action] += 1
-        counts.rewards[state, action] += reward
+        own.tried[state, action] += 1
+        own.rewards[state, action] += reward
 
 
 class Pool(NamedTuple):
@@ -62,15 +62,15 @@ class Pool(NamedTuple):
     endings: Array  # [upcard - 1, ending] of the dealer's hands that were played out
 
 
-def empty_pool() -> Pool:
-    return Pool(np.zeros(10), np.zeros((10, 2)), np.zeros((10, len(ENDINGS))))
+def empty_pool(endings: int) -> Pool:
+    return Pool(np.zeros(10), np.zeros((10, 2)), np.zeros((10, endings)))
 
 
 @kernel
-def pool_rounds(cards: Cards, pool: Pool) -> None:
+def pool_rounds(cards: Cards, ending: Array, pool: Pool) -> None:
     for round in range(len(cards.upcard)):
         up, dealer = cards.upcard[round] - 1, cards.dealer[round]
         for rank in range(10):
             pool.cards[rank] += CARDS[cards.dealt[round], rank] + (rank == up)
         pool.naturals[up, int(dealer == NATURAL)] += 1
-        pool.endings[up, ENDING[dealer]] += cards.played_out[round]
+        pool.endings[up, ending[dealer]] += cards.played_out[round]
