@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from holecard.counting.api import count as count
     from holecard.counting.run import CountRun as CountRun
     from holecard.exact.advice import Advice as Advice
-    from holecard.exact.export import Transitions as Transitions
     from holecard.exact.export import Values as Values
     from holecard.exact.score import Score as Score
     from holecard.exact.solution import Solution as Solution
+    from holecard.exact.transitions import Transitions as Transitions
     from holecard.game.rules import Rules as Rules
     from holecard.grading.api import score as score
     from holecard.grading.api import simulate as simulate

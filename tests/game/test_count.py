@@ -29,7 +29,8 @@ def test_counts_worked_by_hand(options, running, unseen, count):
 
 
 def test_only_ko_is_unbalanced():
-    assert [name for name in SYSTEMS if not System(tags=name).balanced] == ["ko"]
+    assert [name for name in SYSTEMS if System(tags=name).imbalance(Rules())] == ["ko"]
+    assert System(tags="hi-lo").imbalance(Rules(deck="spanish")) == 400
 
 
 def test_names_and_tags_as_people_write_them():

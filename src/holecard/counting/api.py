@@ -34,7 +34,11 @@ CountRounds = Annotated[Rounds, Field(ge=FEWEST_ROUNDS)]
 
 
 def changed_system(
-    own: System, system: SystemLike | None, rounding: str | None, deck_estimate: str | None
+    rules: Rules,
+    own: System,
+    system: SystemLike | None,
+    rounding: str | None,
+    deck_estimate: str | None,
 ) -> System:
     fields = dict(system if isinstance(system, System) else own)
     if system is not None:
@@ -42,10 +46,10 @@ def changed_system(
     changed = System(**fields | given({"rounding": rounding, "deck_estimate": deck_estimate}))
     if system is not None and not any(changed.tags):
         raise InputError("Tags that are all 0 count nothing. Give a system such as hi-lo.")
-    if deck_estimate and changed.deck_estimate != "exact" and not changed.balanced:
+    if deck_estimate and changed.deck_estimate != "exact" and changed.imbalance(rules):
         raise InputError(
-            f"{changed.name} is unbalanced, so it goes by the running count and estimates no "
-            "decks. Leave out the deck estimate."
+            f"{changed.name} is unbalanced on this deck, so it goes by the running count and "
+            "estimates no decks. Leave out the deck estimate."
         )
     return changed
 
@@ -137,7 +141,9 @@ def count(
     player = _player(source, rules)
     if player.linear and any(option is not None for option in counted):
         raise InputError("A player learned from the shoe has no system or indices to change.")
-    player = player._replace(system=changed_system(player.system, system, rounding, deck_estimate))
+    player = player._replace(
+        system=changed_system(rules, player.system, system, rounding, deck_estimate)
+    )
     if indices is not None:
         player = player._replace(indices=_indices(indices))
     if others is None:

@@ -13,7 +13,6 @@ from holecard.counting.memorise import memorise
 from holecard.counting.ramp import Betting, best_ramp, pooled, ramp_of
 from holecard.counting.run import CountRun
 from holecard.game.actions import ACTIONS
-from holecard.game.cards import DECK
 from holecard.game.count import COUNTS, NO_COUNT, System
 from holecard.game.rules import Rules
 from holecard.learners.loop import Loop
@@ -78,8 +77,8 @@ def _from_count(loop: Loop, counting: Counting, play: Play) -> _Learned:
 
 def _effects_of_removal(edge: Array, rules: Rules) -> Array:
     """What the fitted edge says of taking one card from a full shoe, with standard errors."""
-    cards = 52 * rules.packs
-    moved = np.column_stack([np.zeros(10), (DECK / 52 - np.eye(10)) * 52 / (cards - 1)])
+    cards, shares = rules.shoe.sum(), rules.shoe / rules.shoe.sum()
+    moved = np.column_stack([np.zeros(10), (shares - np.eye(10)) * rules.deck_size / (cards - 1)])
     sums = symmetric(edge)
     mean_square = sums[-1, -1] / max(sums[0, 0], 1)
     covariance = np.linalg.pinv(sums[:-1, :-1], 1e-10) * mean_square

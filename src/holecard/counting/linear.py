@@ -1,6 +1,6 @@
 """A player who tracks every card: each action's value is linear in what is left in the shoe.
 
-Its features are each card's excess in 52 unseen ones. Weights have a constant first.
+Its features are each card's excess in a deck of unseen ones. Weights have a constant first.
 """
 
 import math
@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from holecard.game.actions import ACTIONS, HIT, STAND
-from holecard.game.cards import ACE, DECK
+from holecard.game.cards import ACE
 from holecard.game.count import COUNTS, TRACKER, place_of, track
 from holecard.game.house import insurance_payoff
 from holecard.game.rules import Rules
 from holecard.game.shoe import open_round
+from holecard.game.situations import NEAREST_USUAL, extent
 from holecard.game.table import act, begin, deal, new_tables
 from holecard.learners.choices import greedy
 from holecard.learners.loop import Loop
@@ -28,7 +29,14 @@ EDGE_STEP = 0.0025  # Its "count" is the expected edge in quarters of a point.
 WEIGHTS, _ACTIONS = 11, len(ACTIONS)
 _NEVER = -1e9  # The value of an action that was not legal where the player learned.
 _MIND = np.dtype(
-    [("before", "f8", 10), ("now", "f8", 10), ("q", "f8", _ACTIONS), ("tracker", TRACKER)],
+    [
+        ("before", "f8", 10),
+        ("now", "f8", 10),
+        ("q", "f8", _ACTIONS),
+        ("tracker", TRACKER),
+        ("deck", "f8", 10),
+        ("deck_size", "f8"),
+    ],
     align=True,
 )
 
@@ -64,10 +72,10 @@ def linear_player(loop: Loop) -> LinearPlayer:
 
 
 @kernel
-def _look(table: Record, tracker: Record, features: Array) -> None:
-    track(tracker, table, features)
+def _look(table: Record, mind: Record, features: Array) -> None:
+    track(mind.tracker, table, features)
     for rank in range(10):
-        features[rank] -= DECK[rank]
+        features[rank] = features[rank] * mind.deck_size - mind.deck[rank]
 
 
 @kernel
@@ -85,19 +93,19 @@ def _play(
     table, mind = tables[0], minds[0]
     for _ in range(rounds):
         open_round(table.shoe)
-        _look(table, mind.tracker, mind.before)
+        _look(table, mind, mind.before)
         place = place_of(math.floor(_value(player.edge, mind.before) / EDGE_STEP))
         deal(table)
         side_bet = 0.0
         if table.upcard == ACE:
-            _look(table, mind.tracker, mind.now)
+            _look(table, mind, mind.now)
             side_bet = (_value(player.insurance, mind.now) > 0) * insurance_payoff(
                 table.dealer.hand
             )
         begin(table)
         while not table.over:
             state = player.state_of[table.situation, table.upcard - 1]
-            _look(table, mind.tracker, mind.now)
+            _look(table, mind, mind.now)
             for action in range(_ACTIONS):
                 if table.legal >> action & 1:
                     risk = player.caution[place] * player.mean_square[state, action]
@@ -113,5 +121,9 @@ def play_linear(
 ) -> Array:
     """Sums by count or, to `weigh_edge`, what least squares needs of the shoe and the winnings."""
     sums, evidence = np.zeros((len(COUNTS), 3)), np.zeros((weigh_edge * (WEIGHTS + 1),) * 2)
-    _play(new_tables(rules, seed, job), np.zeros(1, _MIND), player, rounds, sums, evidence)
+    minds = np.zeros(1, _MIND)
+    minds["deck"], minds["deck_size"] = rules.deck, rules.deck_size
+    if len(player.state_of) < extent(rules):  # It was learned in a game with fewer choices.
+        player = player._replace(state_of=player.state_of[NEAREST_USUAL])
+    _play(new_tables(rules, seed, job), minds, player, rounds, sums, evidence)
     return evidence if weigh_edge else sums

@@ -8,7 +8,6 @@ from holecard.counting import figures, words
 from holecard.counting.run import CountRun
 from holecard.counting.setup import indices_table, setup_lines
 from holecard.exact.solution import full_shoe, solution_of
-from holecard.game.cards import DECK
 from holecard.game.count import CARD_NAMES, SYSTEMS
 from holecard.game.rules import Rules
 from holecard.pages.charts import laid_out
@@ -28,7 +27,7 @@ def effects_of_removal(rules: Rules) -> Array:
 def _tags(effects: Array, rules: Rules) -> dict[str, Any]:
     learned, errors = effects
     exact, hi_lo = effects_of_removal(rules), np.array(SYSTEMS["hi-lo"])
-    scale = np.sqrt(DECK @ hi_lo**2 / (DECK @ exact**2))
+    scale = np.sqrt(np.array(rules.deck) @ hi_lo**2 / (np.array(rules.deck) @ exact**2))
     rows = [
         [card, f"{scale * ours:+.2f}", f"{tag:+d}", give_or_take(ours, se), percent(true)]
         for card, ours, se, true, tag in zip(CARD_NAMES, learned, errors, exact, hi_lo, strict=True)

@@ -34,11 +34,11 @@ def _count(run: CountRun) -> list[str]:
         return ["The count is the player's own estimate of the edge, from all the cards seen."]
     system = run.player.system
     tags = ", ".join(f"{card}: {signed(tag)}" for card, tag in system.by_card.items())
-    if system.balanced:
+    if not system.imbalance(run.rules):
         count = f"True count, with the decks left known {_DECKS[system.deck_estimate]}"
     else:
         start = new_watches(system, run.rules)["initial"].item() / 100
-        count = f"Running count, from {signed(start)}, as the tags are unbalanced"
+        count = f"Running count, from {signed(start)}, as the tags are unbalanced on this deck"
     rounding = f"{system.rounding} ({_ROUNDINGS[system.rounding]})"
     return [f"Tags: {tags}.", f"{count}. Rounding: {rounding}."]
 

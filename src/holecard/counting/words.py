@@ -119,4 +119,4 @@ def counts_table(run: CountRun) -> Table:
 def count_heading(run: CountRun) -> str:
     if run.player.linear:
         return "Expected edge, quarter points"
-    return "True count" if run.player.system.balanced else "Running count"
+    return "Running count" if run.player.system.imbalance(run.rules) else "True count"

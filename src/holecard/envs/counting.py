@@ -35,11 +35,9 @@ DECLINE, INSURE, FIRST_BET = 5, 6, 7
 
 
 @kernel
-def _watch(
-    tables: Array, watches: Array, trackers: Array, per_deck: Array
-) -> tuple[int, int, bool]:
+def _watch(tables: Array, watches: Array, trackers: Array, shares: Array) -> tuple[int, int, bool]:
     table = tables[0]
-    track(trackers[0], table, per_deck)
+    track(trackers[0], table, shares)
     return current_count(watches[0], table), unseen_cards(table), cut_card_is_out(table.shoe)
 
 
@@ -125,8 +123,8 @@ class CountingEnv(SeatEnv[Array]):
         return self._mask.copy()
 
     def _ask(self, phase: int, glance: Glance | None) -> tuple[Array, dict[str, Any]]:
-        per_deck, seen = np.empty(10), np.zeros(12)
-        count, unseen, cut = _watch(self.felt.tables, *self._watch, per_deck)
+        shares, seen = np.empty(10), np.zeros(12)
+        count, unseen, cut = _watch(self.felt.tables, *self._watch, shares)
         self._phase, self._done, self._mask[:] = phase, cut and phase == BETTING, 0
         self._turn = None if phase == BETTING else glance.turn if glance else 0
         seen[phase] = 1
@@ -141,6 +139,8 @@ class CountingEnv(SeatEnv[Array]):
                 self._mask[[DECLINE, INSURE]] = 1
         if self.render_mode == "human":
             self.render()
-        shoe = [COUNTS[count]] if self.observe == "count" else np.clip(per_deck / 52, 0, 1)
-        observation = np.concatenate([seen, [unseen / 52], shoe], dtype=np.float32)
+        shoe = [COUNTS[count]] if self.observe == "count" else np.clip(shares, 0, 1)
+        observation = np.concatenate(
+            [seen, [unseen / self.rules.deck_size], shoe], dtype=np.float32
+        )
         return observation, {"action_mask": self._mask.copy(), "hand": self._turn or 0}

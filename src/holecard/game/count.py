@@ -81,9 +81,9 @@ class System(Checked):
     def hundredths(self) -> Array:
         return np.rint(np.multiply(self.tags, 100)).astype(int)
 
-    @property
-    def balanced(self) -> bool:
-        return not self.hundredths @ DECK
+    def imbalance(self, rules: Rules) -> int:
+        """What one deck of this game counts to, in hundredths. A balanced system's is 0."""
+        return int(self.hundredths @ rules.deck)
 
     @property
     def by_card(self) -> dict[str, float]:
@@ -140,7 +140,8 @@ WATCH = np.dtype(
         ("counting", "?"),
         ("balanced", "?"),
         ("rounding", "u1"),
-        ("cards_step", "u1"),  # Unseen cards are estimated to a multiple of this.
+        ("cards_step", "f8"),  # Unseen cards are estimated to a multiple of this.
+        ("deck_size", "u4"),
         ("shuffles", "u4"),
         ("noted", "u4"),  # How far into the shoe `running` goes.
         ("running", "i8"),
@@ -153,11 +154,13 @@ def new_watches(system: System, rules: Rules, count: int = 1) -> Array:
     watches = np.zeros(count, WATCH)
     watches["tags"][:, 1:] = system.hundredths
     # An unbalanced count starts low, so that it ends the shoe at one deck's imbalance: KO's +4.
-    watches["initial"] = -(system.hundredths @ DECK) * (rules.packs - 1)
+    watches["initial"] = -system.imbalance(rules) * (rules.packs - 1)
     watches["counting"] = any(system.tags)
-    watches["balanced"] = system.balanced
+    watches["balanced"] = not system.imbalance(rules)
     watches["rounding"] = ("floor", "truncate", "round").index(system.rounding)
-    watches["cards_step"] = {"exact": 1, "half": 26, "whole": 52}[system.deck_estimate]
+    steps = {"exact": 1, "half": rules.deck_size / 2, "whole": rules.deck_size}
+    watches["cards_step"] = steps[system.deck_estimate]
+    watches["deck_size"] = rules.deck_size
     return watches
 
 
@@ -170,8 +173,8 @@ def place_of(count: int) -> int:
 def count_place(watch: Record, running: int, unseen: int) -> int:
     """The place in COUNTS of the true count or, for an unbalanced system, the running count."""
     if watch.balanced:
-        steps = max(1, (2 * unseen + watch.cards_step) // (2 * watch.cards_step))
-        count = running * 52 / (100 * steps * watch.cards_step)
+        steps = max(1, int(unseen / watch.cards_step + 0.5))
+        count = running * watch.deck_size / (100 * steps * watch.cards_step)
     else:
         count = (running + watch.initial) / 100
     if watch.rounding == TRUNCATE:
@@ -211,8 +214,8 @@ TRACKER = np.dtype([("shuffles", "u4"), ("noted", "u4"), ("dealt", "i8", 11)], a
 
 
 @kernel
-def track(tracker: Record, table: Record, per_deck: Array) -> None:
-    """Fill `per_deck[card - 1]` with how many of that card there are in 52 unseen ones."""
+def track(tracker: Record, table: Record, shares: Array) -> None:
+    """Fill `shares[card - 1]` with that card's share of those unseen."""
     shoe = table.shoe
     if tracker.shuffles != shoe.shuffles:
         tracker.shuffles, tracker.noted = shoe.shuffles, 0
@@ -222,7 +225,7 @@ def track(tracker: Record, table: Record, per_deck: Array) -> None:
         tracker.dealt[shoe.cards[place]] += 1
     tracker.noted = shoe.top
     hidden = 0 if table.over else table.dealer.cards[1]
-    packs, scale = shoe.size // 52, 52 / max(unseen_cards(table), 1)
+    scale = 1 / max(unseen_cards(table), 1)
     for card in range(1, 11):
-        left = DECK[card - 1] * packs - tracker.dealt[card] + (card == hidden)
-        per_deck[card - 1] = left * scale
+        left = shoe.full[card - 1] - tracker.dealt[card] + (card == hidden)
+        shares[card - 1] = left * scale

@@ -121,7 +121,7 @@ def _require(holds: object, what: str) -> None:
         raise NotImplementedError(f"The tables cannot express these rules: {what}.")
 
 
-def _check(house: House) -> None:
+def check_expressible(house: House) -> None:
     live, doubled = house.legal[0][:, :, _DEALT], house.legal[1][:, :, SIZE > 2]
     cramped, roomy = live[:, 0], live[:, 1]
     unpaired = roomy[:, PAIR[_DEALT] == 0]
@@ -157,5 +157,5 @@ def house_of(rules: Rules) -> House:
     for table in tables:
         table.flags.writeable = False
     house = House(*tables, rules.peek, rules.max_hands)
-    _check(house)
+    check_expressible(house)
     return house

@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from holecard.exact.export import transitions_of, values_of
+from holecard.exact.export import values_of
 from holecard.exact.solution import solution_of
+from holecard.exact.transitions import transitions_of
 from holecard.game.hands import SOFT, TOTAL
 from holecard.game.situations import HAND
 from holecard.published.results import Reproduction, exact, measured, over_seeds

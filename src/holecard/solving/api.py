@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from holecard.exact.advice import Advice, advise_hand
-from holecard.exact.export import Transitions, Values, transitions_of, values_of
+from holecard.exact.export import Values, values_of
 from holecard.exact.solution import Solution, solution_of
+from holecard.exact.transitions import Transitions, transitions_of
 from holecard.game.cards import CardLike, CardsLike, read_card, read_cards
 from holecard.game.rules import RulesLike, read_rules
 from holecard.support.checks import Whole, check

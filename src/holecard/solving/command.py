@@ -38,6 +38,7 @@ def solve(
     """
     from holecard.exact import export
     from holecard.exact.solution import Solution
+    from holecard.exact.transitions import transitions_of
     from holecard.pages.charts import laid_out
     from holecard.pages.words import percent
     from holecard.support import files
@@ -54,7 +55,7 @@ def solve(
             (chart, solution.chart.to_csv),
             (hands, lambda: export.hands_csv(solution)),
             (values, lambda: export.values_of(solution).to_csv()),
-            (transitions, lambda: export.transitions_of(rules, solution.shoe).to_csv()),
+            (transitions, lambda: transitions_of(rules, solution.shoe).to_csv()),
         )
         paths = [path.resolve() for path, _ in writers if path]
         if len(set(paths)) < len(paths):

@@ -60,12 +60,14 @@ def _refuse(options: dict[str, Any], names: tuple[str, ...], reason: str) -> Non
             raise InputError(f"{name} {reason}. Leave it out.")
 
 
-def _counting(observe: Observed, options: dict[str, Any], test_rounds: int) -> Counting:
+def _counting(
+    rules: Rules, observe: Observed, options: dict[str, Any], test_rounds: int
+) -> Counting:
     if observe == "shoe":
         _refuse(options, _OF_A_SYSTEM, "does not apply to observe shoe, which learns its own")
         system = NO_COUNT
     else:
-        system = changed_system(System(), *map(options.get, _OF_A_SYSTEM))
+        system = changed_system(rules, System(), *map(options.get, _OF_A_SYSTEM))
     spread = check("spread", options.get("spread", 12), Spread)
     test_rounds = check("test_rounds", options.get("test_rounds", test_rounds), CountRounds)
     return Counting(system, spread, test_rounds)
@@ -87,7 +89,7 @@ def training_for(
         check_countable(rules)
         check("rounds", budget, CountRounds)
         most = TEST_ROUNDS[observe]
-        counting = _counting(observe, options, min(budget, most) if rounds else most)
+        counting = _counting(rules, observe, options, min(budget, most) if rounds else most)
     else:
         _refuse(options, COUNTING_OPTIONS, "needs observe count or shoe")
     own = {name: value for name, value in options.items() if name not in COUNTING_OPTIONS}
