@@ -147,3 +147,15 @@ def test_odd_budgets(algo):
     for rounds in np.exp(np.random.default_rng(list(algo.encode())).uniform(0, 11, 3)).astype(int):
         run = holecard.train(algo=algo, rounds=rounds)
         assert run.rounds == sum(stretch.rounds for stretch in run.history) == rounds
+
+
+def test_the_default_learner_on_spanish_21():
+    assert holecard.train("spanish-21", rounds="10M").regret < 0.0005
+
+
+@pytest.mark.parametrize(("seed", "algo"), enumerate(LEARNERS))
+def test_every_learner_takes_unusual_rules(seed, algo):
+    rules = unusual_rules(seed, charlie=5, double_on="any", double_rescue=True)
+    run = holecard.train(rules, algo, rounds="200k")
+    assert run.regret < holecard.score("random", rules).regret / 3
+    assert "cards" in run.states[0]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from holecard.exact.costs import departures
-from holecard.exact.graph import FIRST, OPENING, UNSPLIT
+from holecard.exact.graph import FIRST, GUIDE, OPENING, UNSPLIT
 from holecard.exact.lattice import Lattice, Play, played
 from holecard.exact.openings import ORDERS, PAIRS, Openings
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, MASKS, SPLIT, STAND, SURRENDER
@@ -104,7 +104,9 @@ def basic_chart(rules: Rules, lattice: Lattice, best: Play) -> Chart:
     actions = Chart(cells).strategy(rules).actions
     graph = lattice.graph
     choice = np.where(graph.legal > 1, actions[graph.situation, UP], STAND)
-    openings = Openings(iteration.house, lattice, played(lattice, choice))
+    openings = Openings(
+        iteration.house, lattice, played(lattice, choice, np.flatnonzero(graph.origin != GUIDE))
+    )
     first = openings.with_splits(openings.may_resplit)
     for card, pair in enumerate(PAIRS, 1):
         fallback = np.where(first[pair, :, HIT] > first[pair, :, STAND], HIT, STAND)

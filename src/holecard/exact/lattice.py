@@ -13,7 +13,7 @@ import numpy as np
 
 from holecard.exact.dealer import dealer_endings
 from holecard.exact.graph import FIRST, Graph, graph_of
-from holecard.game.actions import ACTIONS, DOUBLE, HIT, STAND, SURRENDER
+from holecard.game.actions import DOUBLE, HIT, STAND, SURRENDER
 from holecard.game.hands import KEY, cards_in
 from holecard.game.rules import Rules
 from holecard.game.tabulated import house_of
@@ -31,7 +31,7 @@ class Lattice(NamedTuple):
 class Play(NamedTuple):
     """What every action returns, when the hands that it leads to play their `choice`."""
 
-    returns: tuple[Array, ...]  # By action: [node, upcard - 1, extra pair cards]
+    returns: tuple[Array, ...]  # By action but a split: [node, upcard - 1, extra pair cards]
     choice: Array  # [node, upcard - 1]
 
 
@@ -116,7 +116,7 @@ def _add_children(children: Array, worth: Array, total: Array) -> None:
 
 @allocating_kernel
 def _back_up(nodes: Array, graph: Graph, mass: Array, play: Play, improve: bool) -> None:
-    (stand, hit, double, surrender, _), depth = play.returns, mass.shape[2]
+    (stand, hit, double, surrender), depth = play.returns, mass.shape[2]
     worth = np.empty((len(mass), 10 * depth))
     for node in nodes[::-1]:
         if graph.weighed[node] >> HIT & 1:
@@ -144,10 +144,9 @@ def _back_up(nodes: Array, graph: Graph, mass: Array, play: Play, improve: bool)
 def played(lattice: Lattice, choice: Array | None = None, nodes: Array | None = None) -> Play:
     """The backward pass, for best play unless each node's `choice` is given. It never splits."""
     graph, shape = lattice.graph, lattice.mass.shape
-    returns = [np.zeros(shape) for _ in ACTIONS]
-    returns[STAND], returns[SURRENDER] = lattice.stand, lattice.surrender
+    returns = lattice.stand, np.zeros(shape), np.zeros(shape), lattice.surrender
     chosen = np.zeros(graph.legal.shape, np.uint8) if choice is None else choice.astype(np.uint8)
-    play = Play(tuple(returns), chosen)
+    play = Play(returns, chosen)
     nodes = np.arange(len(chosen)) if nodes is None else nodes
     _back_up(nodes, graph, lattice.mass, play, choice is None)
     return play

@@ -19,8 +19,8 @@ class Openings:
 
     def __init__(self, house: House, lattice: Lattice, play: Play) -> None:
         graph, mass = lattice.graph, lattice.mass[OPENING]
-        values = np.stack([returns[OPENING] - mass for returns in play.returns], axis=-1)
-        values[..., SPLIT] = 0
+        unsplit = [returns[OPENING] - mass for returns in play.returns]
+        values = np.stack([*unsplit, 0 * mass], axis=-1)  # `with_splits` adds the split's.
         chosen = play.choice[AFTER_SPLIT, :, None, None]
         hands = np.take_along_axis(values[AFTER_SPLIT], chosen, axis=-1)[..., 0]
         self.split_hands = hands.reshape(10, 10, *hands.shape[1:])  # As `split_values` takes them.

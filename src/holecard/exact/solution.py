@@ -39,12 +39,17 @@ class Solution:
     def __repr__(self) -> str:
         return f"Solution(optimal_ev={self.optimal_ev:.10f}, basic_ev={self.basic_ev:.10f})"
 
+    def _returns(self) -> Array:
+        """[node, upcard - 1, action], with no further pair cards gone and 0 for a split."""
+        unsplit = [returns[..., 0] for returns in self.play.returns]
+        return np.stack([*unsplit, 0 * unsplit[0]], axis=-1)
+
     @cached_property
     def _without_splits(self) -> Array:
         """[situation, upcard - 1]: the best action but for a split."""
         at = np.arange(extent(self.rules))
         guide = self.lattice.graph.node[DOUBLED[at], GUIDE * FROM_SPLIT[at], HAND[at]]
-        ranking = np.stack([returns[guide, :, 0] for returns in self.play.returns], axis=-1)
+        ranking = self._returns()[guide]
         first = (guide != NO_NODE) & (guide < FIRST.stop)
         ranking[first] = self.openings.first[guide[first]]
         ranking[guide == NO_NODE] = 0
@@ -99,7 +104,7 @@ class Solution:
         """
         graph, mass = self.lattice.graph, self.lattice.mass[..., 0].copy()
         stakes = (1 + graph.doubled[:, None]) * mass
-        joint = np.stack([returns[..., 0] - stakes for returns in self.play.returns], axis=-1)
+        joint = self._returns() - stakes[..., None]
         joint[FIRST], mass[FIRST] = (
             self.openings.with_splits(self.resplit),
             self.openings.first_mass,
