@@ -153,7 +153,7 @@ def test_the_default_learner_on_spanish_21():
     assert holecard.train("spanish-21", rounds="10M").regret < 0.0005
 
 
-@pytest.mark.parametrize(("seed", "algo"), enumerate(LEARNERS))
+@pytest.mark.parametrize(("seed", "algo"), [*enumerate(LEARNERS)])
 def test_every_learner_takes_unusual_rules(seed, algo):
     rules = unusual_rules(seed, charlie=5, double_on="any", double_rescue=True)
     run = holecard.train(rules, algo, rounds="200k")
