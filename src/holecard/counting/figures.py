@@ -5,7 +5,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from holecard.counting.price import Price
-from holecard.game.count import CARD_NAMES
 from holecard.pages.drawing import COLOURS, GREY, in_thousands, panels
 from holecard.simulation.tally import Z95
 from holecard.support.compiled import Array
@@ -56,14 +55,16 @@ def bankroll_fan(price: Price, unit: str) -> Figure:
     return figure
 
 
-def card_tags(learned: Array, errors: Array, exact: Array, hi_lo: Array) -> Figure:
+def card_tags(
+    names: list[str], learned: Array, errors: Array, exact: Array, hi_lo: Array
+) -> Figure:
     figure, (panel,) = panels()
-    cards = np.arange(10)
+    cards = np.arange(len(names))
     panel.bar(cards - 0.27, learned, 0.27, yerr=Z95 * errors, color=COLOURS[0], label="Learned")
     panel.bar(cards, exact, 0.27, color=COLOURS[2], label="Exact effect of removal")
     panel.bar(cards + 0.27, hi_lo, 0.27, color=COLOURS[4], label="Hi-Lo")
     panel.axhline(0, color=GREY, linewidth=1)
     panel.set(xlabel="Card", ylabel="Tag")
-    panel.set_xticks(cards, CARD_NAMES)
+    panel.set_xticks(cards, names)
     panel.legend(frameon=False, loc="lower center")
     return figure

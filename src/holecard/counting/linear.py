@@ -123,7 +123,8 @@ def play_linear(
     sums, evidence = np.zeros((len(COUNTS), 3)), np.zeros((weigh_edge * (WEIGHTS + 1),) * 2)
     minds = np.zeros(1, _MIND)
     minds["deck"], minds["deck_size"] = rules.deck, rules.deck_size
-    if len(player.state_of) < extent(rules):  # It was learned in a game with fewer choices.
-        player = player._replace(state_of=player.state_of[NEAREST_USUAL])
+    # One that was learned in a game with fewer choices meets the rest as a hit or stand.
+    unmet = NEAREST_USUAL[len(player.state_of) : extent(rules)]
+    player = player._replace(state_of=np.concatenate([player.state_of, player.state_of[unmet]]))
     _play(new_tables(rules, seed, job), minds, player, rounds, sums, evidence)
     return evidence if weigh_edge else sums

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from holecard.game.actions import DOUBLE, HIT, SPLIT, STAND, SURRENDER
+from holecard.game.cards import ACE
 from holecard.game.count import COUNTS
 from holecard.game.rules import Rules
 from holecard.game.situations import HAND
 from holecard.learners.states import hand_states
-from holecard.strategy.counter import Index, Indices
+from holecard.strategy.counter import Index, Indices, open_to_indices
 from holecard.strategy.nearest import chart_of
 from holecard.strategy.rows import ROW, ROWS, TOTAL_ROW, Row
 from holecard.strategy.table import Strategy
@@ -46,9 +47,12 @@ def memorise(
     look came up. `stakes` is the money bet at each count, and `usual` the commonest one's place.
     """
     hands = hand_states(rules, "count")
+    strategy = chart_of(hands.greedy(q[: len(hands), usual]), rules).strategy(rules)
+    is_open = open_to_indices(strategy, rules)[hands.situation]
+    commonest_first = np.argsort(-faced[: len(hands)], kind="stable")
     gains: dict[tuple[Row, int, int], Array] = {}
     plays: dict[tuple[Row, int, int], tuple[int, int]] = {}  # The usual action, and the other.
-    for look in np.argsort(-faced[: len(hands)], kind="stable").tolist():
+    for look in commonest_first[is_open[commonest_first]].tolist():
         values = q[look]
         for row, action, rivals in _questions(hands.situation[look], values[usual]):
             key = row, int(hands.up[look]) + 1, action
@@ -68,7 +72,6 @@ def memorise(
         if worth > 1e-9 * np.abs(gains[key]).sum():
             ranked.append((worth, Index(row, upcard, int(COUNTS[place]), above, below)))
     worth, place = _best_switch(stakes * (q[-1, :, HIT] - q[-1, :, STAND]), -1)
-    insurance = int(COUNTS[place]) if worth > 0 else None
-    chart = chart_of(hands.greedy(q[: len(hands), usual]), rules)
+    insurance = int(COUNTS[place]) if worth > 0 and rules.deck[ACE - 1] else None
     indices = Indices([index for _, index in sorted(ranked, reverse=True)[:most]], insurance)
-    return chart.strategy(rules), indices
+    return strategy, indices

@@ -18,22 +18,25 @@ from holecard.support.compiled import Array
 
 
 def effects_of_removal(rules: Rules) -> Array:
-    """What taking one card of each value from a full shoe does to optimal play's exact EV."""
-    shoes = (np.array(full_shoe(rules)) - np.eye(10, dtype=int)).tolist()
+    """For each card that the deck has: what taking one from a full shoe does to optimal EV."""
+    removed = np.eye(10, dtype=int)[np.flatnonzero(rules.deck)]
+    shoes = (np.array(full_shoe(rules)) - removed).tolist()
     full = solution_of(rules).optimal_ev
     return np.array([solution_of(rules, tuple(shoe)).optimal_ev - full for shoe in shoes])
 
 
 def _tags(effects: Array, rules: Rules) -> dict[str, Any]:
-    learned, errors = effects
-    exact, hi_lo = effects_of_removal(rules), np.array(SYSTEMS["hi-lo"])
-    scale = np.sqrt(np.array(rules.deck) @ hi_lo**2 / (np.array(rules.deck) @ exact**2))
+    held = np.flatnonzero(rules.deck)
+    names, deck = [CARD_NAMES[place] for place in held], np.take(rules.deck, held)
+    learned, errors = effects[:, held]
+    exact, hi_lo = effects_of_removal(rules), np.take(SYSTEMS["hi-lo"], held)
+    scale = np.sqrt(deck @ hi_lo**2 / (deck @ exact**2 or 1)) or 1
     rows = [
         [card, f"{scale * ours:+.2f}", f"{tag:+d}", give_or_take(ours, se), percent(true)]
-        for card, ours, se, true, tag in zip(CARD_NAMES, learned, errors, exact, hi_lo, strict=True)
+        for card, ours, se, true, tag in zip(names, learned, errors, exact, hi_lo, strict=True)
     ]
     return {
-        "figure": figures.card_tags(scale * learned, scale * errors, scale * exact, hi_lo),
+        "figure": figures.card_tags(names, scale * learned, scale * errors, scale * exact, hi_lo),
         "table": Table(["Card", "Learned tag", "Hi-Lo", "Learned effect", "Exact effect"], rows),
     }
 

@@ -7,6 +7,7 @@ from holecard.counting.index_tables import index_records
 from holecard.counting.index_words import DECLINE, INSURE, Said, said_in
 from holecard.counting.read_counts import Bound
 from holecard.game.cards import ACE, card_name
+from holecard.strategy.by_cards import ANY_SIZE, sizes_in
 from holecard.strategy.chart import LETTERS
 from holecard.strategy.counter import Index, Indices
 from holecard.strategy.labels import kind_in_name, rows_in, upcard_in
@@ -91,6 +92,11 @@ def _actions(said: Said, row: Row, upcard: int) -> tuple[str, str]:
 def _plays(said: Said, threshold: int) -> list[Index]:
     hand, dealer = said.hand or "", said.upcard or ""
     rows = rows_in(hand, None if said.kind == "surrender" else said.kind)
+    if sizes_in(hand) != (hand, ANY_SIZE) or (rows and rows[0].kind == "doubled"):
+        raise InputError(
+            f"{said.where}: an index is for a total or a pair, and not for a number of cards or "
+            "a doubled hand. Put that play in the chart."
+        )
     if not rows and said.kind == "pair":  # 16 among the splits is 8,8.
         rows = tuple(Row("pair", card) for card in range(6, 11) if hand == str(2 * card))
     upcard = upcard_in(dealer)

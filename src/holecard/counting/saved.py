@@ -15,7 +15,7 @@ from holecard.counting.run import CountRun
 from holecard.game.actions import ACTIONS, SURRENDER
 from holecard.game.count import COUNTS, System
 from holecard.game.rules import Others, Rules
-from holecard.game.situations import HAND, MASK, USUAL, extent
+from holecard.game.situations import EXTENTS, HAND, MASK, USUAL
 from holecard.game.tabulated import house_of
 from holecard.runs.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unpacking
 from holecard.runs.folder import Folder
@@ -108,7 +108,8 @@ def _format_1_states(rules: Rules) -> Array:
 def _linear(arrays: dict[str, Array], rules: Rules) -> LinearPlayer:
     states = len(arrays["weights"])
     state_of = arrays["state_of"] if "state_of" in arrays else _format_1_states(rules)
-    if state_of.shape != (extent(rules), 10) or not np.isin(state_of, range(states)).all():
+    shapes = [(situations, 10) for situations in EXTENTS]  # It may have learned in another game.
+    if state_of.shape not in shapes or not np.isin(state_of, range(states)).all():
         raise ValueError(f"`state_of` in {ARRAYS} is not valid")
     return LinearPlayer(
         np.ascontiguousarray(state_of, np.int32),

@@ -1,9 +1,12 @@
 """What a count was taken to mean: the game, the player and the bets, in words."""
 
+import numpy as np
+
 from holecard.counting.read_counts import LOWEST
 from holecard.counting.read_indices import WELL_KNOWN, read_indices
 from holecard.counting.run import CountRun
 from holecard.counting.words import amount, signed
+from holecard.game.cards import ACE, DECK
 from holecard.game.count import new_watches
 from holecard.pages.words import Table, what_it_was_given
 from holecard.strategy.chart import Chart
@@ -26,6 +29,8 @@ def _play(run: CountRun) -> str:
     if run.player.linear:
         return f"Play: {strategy}."
     insurance = "never" if indices.insurance is None else f"from {signed(indices.insurance)}"
+    if not run.rules.deck[ACE - 1]:
+        insurance = "never offered, as the deck has no aces"
     return f"Play: {strategy}. Index plays: {len(indices.plays) or 'none'}. Insurance: {insurance}."
 
 
@@ -82,7 +87,8 @@ def indices_table(run: CountRun) -> Table:
     """Indices that were learned for Hi-Lo stand beside the well-known ones."""
     header = ["Hand", "Upcard", "At or above", "Below", "Index"]
     ours = _by_question(run.player.indices)
-    if not (ours and run.learned and run.player.system.name == "hi-lo"):
+    comparable = run.player.system.name == "hi-lo" and np.array_equal(run.rules.deck, DECK)
+    if not (ours and run.learned and comparable):
         return Table(header, list(ours.values()), 4)
     known = _by_question(read_indices(WELL_KNOWN))
     rows = [[*row, known[key][-1] if key in known else ""] for key, row in ours.items()]

@@ -2,18 +2,25 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Container
+from collections.abc import Callable, Iterable
+from functools import cache
 from typing import NamedTuple
 
+import numpy as np
+
 from holecard.exact.solution import Solution
+from holecard.game.actions import STAND
 from holecard.game.cards import UPCARDS, card_name
+from holecard.game.hands import SIZE
+from holecard.game.situations import HAND
+from holecard.game.tabulated import house_of
 from holecard.pages.words import points
-from holecard.strategy.chart import Chart, rows_in_play
-from holecard.strategy.rows import ROW, ROWS, Row, total_of
+from holecard.strategy.chart import LETTERS, Chart, code_of, rows_in_play
+from holecard.strategy.rows import ROW, ROWS, Row, in_order
 from holecard.strategy.table import Strategy
 
 HEADER = [*map(card_name, UPCARDS)]
-TITLES = {"hard": "Hard totals", "soft": "Soft totals", "pair": "Pairs"}
+TITLES = {"hard": "Hard totals", "soft": "Soft totals", "pair": "Pairs", "doubled": "Doubled hands"}
 _COSTS_UNDER = {"better": -1e-12, "slight": 1e-5, "costly": 1e-4, "grave": math.inf}
 
 
@@ -26,24 +33,18 @@ class Cell(NamedTuple):
 Sections = dict[str, list[tuple[str, list[Cell]]]]  # By title: each row's label and cells.
 
 
-def extra_costs(
-    solution: Solution, ours: Strategy, theirs: Strategy
+def _extra_costs(
+    solution: Solution, ours: Strategy, theirs: Strategy, shown: Chart
 ) -> dict[tuple[Row, int], float]:
-    """By cell: how much more our mistakes there cost than theirs."""
+    """By cell of the chart shown: how much more our mistakes there cost than theirs."""
     extra: dict[tuple[Row, int], float] = defaultdict(float)
+    row_for = cache(shown.row_for)
     for sign, strategy in ((1, ours), (-1, theirs)):
         costs = solution.costs(strategy)
-        rows = ROW[costs.situation].tolist()
-        for row, up, cost in zip(rows, costs.up.tolist(), costs.cost.tolist(), strict=True):
-            extra[ROWS[row], up + 1] += sign * cost
+        columns = ROW[costs.situation], SIZE[HAND[costs.situation]], costs.up, costs.cost
+        for row, cards, up, cost in zip(*(column.tolist() for column in columns), strict=True):
+            extra[row_for(ROWS[row], cards), up + 1] += sign * cost
     return extra
-
-
-def _codes(chart: Chart, row: Row) -> tuple[str, ...]:
-    """Of a row that the chart leaves out too: a pair plays its total, and a total is hit."""
-    if row in chart.cells:
-        return chart.cells[row]
-    return _codes(chart, total_of(row)) if row.kind == "pair" else ("H",) * len(UPCARDS)
 
 
 def _marked(code: str, basic: str, cost: float) -> Cell:
@@ -55,18 +56,31 @@ def _marked(code: str, basic: str, cost: float) -> Cell:
     return Cell(code, mark, note)
 
 
-def _sections(rows: Container[Row], cell: Callable[[Row, int], Cell]) -> Sections:
+def _label(row: Row) -> str:
+    *_, hand = str(row._replace(cards=0)).split()
+    return f"{hand} ({row.cards}+)" if row.cards else hand
+
+
+def _sections(rows: Iterable[Row], cell: Callable[[Row, int], Cell]) -> Sections:
     sections: Sections = {}
-    for row in ROWS:
-        if row in rows:
-            label = str(row).split()[-1]
-            cells = [cell(row, upcard) for upcard in UPCARDS]
-            sections.setdefault(TITLES[row.kind], []).append((label, cells))
+    for row in in_order(rows):
+        cells = [cell(row, upcard) for upcard in UPCARDS]
+        sections.setdefault(TITLES[row.kind], []).append((_label(row), cells))
     return sections
 
 
-def laid_out(chart: Chart, rows: Container[Row] | None = None) -> Sections:
-    return _sections(rows or chart.cells, lambda row, up: Cell(_codes(chart, row)[up - 1]))
+def laid_out(chart: Chart) -> Sections:
+    return _sections(chart.cells, lambda row, up: Cell(chart.codes(row)[up - 1]))
+
+
+def row_notes(sections: Sections) -> list[str]:
+    """What the rows mean that only some games have."""
+    notes = []
+    if any("+" in label for rows in sections.values() for label, _ in rows):
+        notes.append("A row marked (4+) takes over from the one above with 4 or more cards.")
+    if TITLES["doubled"] in sections:
+        notes.append("Doubled hands go by the total after the double: R gives up the first bet.")
+    return notes
 
 
 def beside_basic(
@@ -74,12 +88,25 @@ def beside_basic(
 ) -> tuple[Sections, Sections]:
     """The chart with its marks, and basic strategy. Both have the same rows."""
     basic = basic or solution.chart
-    extra = extra_costs(solution, strategy, basic.strategy(solution.rules))
+    both = Chart(basic.cells | chart.cells)
+    extra = _extra_costs(solution, strategy, basic.strategy(solution.rules), both)
     in_play = set(rows_in_play(solution.rules))
 
-    def cell(row: Row, upcard: int) -> Cell:
-        ours, theirs = _codes(chart, row)[upcard - 1], _codes(basic, row)[upcard - 1]
-        return _marked(ours, theirs, extra[row, upcard]) if row in in_play else Cell(ours)
+    after_a_hit = int(np.bitwise_or.reduce(house_of(solution.rules).offered()[SIZE > 2], axis=None))
 
-    rows = chart.cells.keys() | basic.cells.keys()
-    return _sections(rows, cell), laid_out(basic, rows)
+    def code(of: Chart, row: Row, upcard: int) -> str:
+        """A row for more cards drops what only two cards may do."""
+        whole = of.codes(row)[upcard - 1]
+        if not row.cards:
+            return whole
+        actions = map(LETTERS.index, whole.upper())
+        return code_of([*(action for action in actions if after_a_hit >> action & 1), STAND])
+
+    def cell(row: Row, upcard: int) -> Cell:
+        ours, theirs = code(chart, row, upcard), code(basic, row, upcard)
+        if row._replace(cards=0) not in in_play:
+            return Cell(ours)
+        return _marked(ours, theirs, extra[row, upcard])
+
+    beside = _sections(both.cells, lambda row, upcard: Cell(code(basic, row, upcard)))
+    return _sections(both.cells, cell), beside

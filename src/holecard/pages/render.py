@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from holecard.pages import words
-from holecard.pages.charts import HEADER
+from holecard.pages.charts import HEADER, row_notes
 from holecard.pages.drawing import embedded
 
 
@@ -19,7 +19,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(words=words, embedded=embedded, upcards=HEADER)
+    templates.globals.update(words=words, embedded=embedded, upcards=HEADER, row_notes=row_notes)
     return templates
 
 

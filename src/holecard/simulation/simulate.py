@@ -41,7 +41,7 @@ def dealer_for(
 ) -> Dealer:
     """`others` is how many more seats are taken, and how they play."""
     strategy = strategy.covering(rules)
-    player = counter_of(strategy, indices)
+    player = counter_of(strategy, indices, rules)
     seats, their_strategy = others or (0, strategy)
     theirs = their_strategy.covering(rules).probabilities
     positions = automaton = None

@@ -15,7 +15,16 @@ from holecard.game.hands import SIZE
 from holecard.game.rules import Rules
 from holecard.game.situations import HAND, LEGAL, extent, reachable
 from holecard.game.tabulated import house_of
-from holecard.strategy.rows import RARE_ROWS, ROW, ROWS, TOTAL_ROW, Row, total_of
+from holecard.strategy.rows import (
+    OPTIONAL_ROWS,
+    RARE_ROWS,
+    ROW,
+    ROWS,
+    TOTAL_ROW,
+    Row,
+    in_order,
+    total_of,
+)
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
 from holecard.support.files import as_csv
@@ -46,6 +55,15 @@ class Chart:
         finer = (row._replace(cards=fewer) for fewer in range(cards, 0, -1))
         return next((found for found in finer if found in self.cells), row._replace(cards=0))
 
+    def codes(self, row: Row) -> tuple[str, ...]:
+        """Of a row that the chart leaves out too."""
+        ruling = self.row_for(row, row.cards)
+        if ruling in self.cells:
+            return self.cells[ruling]
+        if row.kind == "pair":
+            return self.codes(total_of(row))
+        return ("S" if row.kind == "doubled" else "H",) * len(UPCARDS)
+
     def strategy(self, rules: Rules) -> Strategy:
         rows = [*ROWS, *(row for row in self.cells if row.cards)]
         rank = np.zeros((len(rows), 10, len(LETTERS)), np.int8)
@@ -60,21 +78,26 @@ class Chart:
         return Strategy.choosing(by_legal[LEGAL[at], line[ROW[at], SIZE[HAND[at]]]])
 
     def rows(self) -> list[Row]:
-        """In the order in which they are printed."""
-        return sorted(self.cells, key=lambda row: (ROWS.index(row._replace(cards=0)), row.cards))
+        return in_order(self.cells)
 
     def to_csv(self) -> str:
-        """Only a chart that tells hands apart by their number of cards has the column for it."""
+        """Only a chart that tells hands apart by their number of cards has the column for it.
+
+        Hands that the deck cannot deal get rows too, since a file with gaps is refused.
+        """
         by_cards = any(row.cards for row in self.cells)
+        kinds = {"hard", "soft"} | {row.kind for row in self.cells} - {"doubled"}
+        needed = {row for row in ROWS if row.kind in kinds and row not in OPTIONAL_ROWS}
 
-        def label(row: Row) -> list[str]:
+        def line(row: Row) -> list[str]:
             cards = [f"{row.cards}+" if row.cards else ""] if by_cards else []
-            return [row.kind, card_name(row.value), *cards]
+            codes = self.codes(row)
+            if row.kind == "pair" and row not in self.cells:
+                codes = ("N",) * len(UPCARDS)
+            return [row.kind, card_name(row.value), *cards, *(codes[up - 1] for up in UPCARDS)]
 
-        return as_csv(
-            ["kind", "player", *["cards"] * by_cards, *map(card_name, UPCARDS)],
-            ([*label(row), *(self.cells[row][up - 1] for up in UPCARDS)] for row in self.rows()),
-        )
+        header = ["kind", "player", *["cards"] * by_cards, *map(card_name, UPCARDS)]
+        return as_csv(header, map(line, in_order(self.cells.keys() | needed)))
 
 
 def rows_in_play(rules: Rules) -> list[Row]:
@@ -101,6 +124,8 @@ def tidy_chart(cells: dict[Row, tuple[str, ...]]) -> Chart:
     def implied(row: Row) -> bool:
         if row.kind == "doubled":
             return set(cells[row]) == {"S"}
+        if any(other.cards and other._replace(cards=0) == row for other in cells):
+            return False
         return row in RARE_ROWS and set(cells[row]) == {"H"}
 
     return Chart({row: codes for row, codes in cells.items() if not implied(row)})

@@ -9,7 +9,10 @@ from holecard.game.actions import ACTIONS, DOUBLE, HIT, SPLIT, STAND, SURRENDER
 from holecard.game.cards import card_name
 from holecard.game.count import COUNTS
 from holecard.game.hands import SIZE
+from holecard.game.rules import Rules
 from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, LEGAL, NEAREST_USUAL, situations
+from holecard.game.tabulated import house_of
+from holecard.strategy.nearest import chart_of
 from holecard.strategy.rows import ROW, ROWS, TOTAL_ROW, Row
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
@@ -18,6 +21,7 @@ from holecard.support.files import as_csv
 
 INDEX_COLUMNS = ("hand", "upcard", "index", "at_or_above", "below")
 AT_RANDOM = 2**16 - 1
+_USUAL = Rules()
 _ORDER = (SURRENDER, SPLIT, DOUBLE, HIT)  # The order in which a player settles the questions.
 
 
@@ -100,17 +104,29 @@ def _play(strategy: Strategy, situation: int, upcard: int, on_row: Sequence[Inde
     return np.array([choose(count) for count in steps])[np.searchsorted(steps, COUNTS, "right") - 1]
 
 
-def counter_of(strategy: Strategy, indices: Indices = NO_INDICES) -> Counter:
+def open_to_indices(strategy: Strategy, rules: Rules) -> Array:
+    """[situation]: an index belongs to its total's first row, not to a later or a doubled one."""
+    is_open: Array = DOUBLED == 0
+    if house_of(rules).telling_cards:
+        for row in chart_of(strategy, rules).cells:
+            if row.cards:
+                of_total = ROWS.index(row._replace(cards=0)) == ROW
+                is_open &= ~of_total | (SIZE[HAND] < row.cards)
+    return is_open
+
+
+def counter_of(strategy: Strategy, indices: Indices = NO_INDICES, rules: Rules = _USUAL) -> Counter:
     if indices.plays and not strategy.deterministic:
         raise InputError("Index plays need a strategy that does not choose at random.")
     certain = strategy.probabilities.max(axis=-1) == 1
     indexed = np.where(certain, strategy.actions, np.uint16(AT_RANDOM))
     plays = {bytes([action] * len(COUNTS)): action for action in range(len(ACTIONS))}
+    is_open = open_to_indices(strategy, rules) if indices.plays else False
     for upcard in {index.upcard for index in indices.plays}:
         against = [index for index in indices.plays if index.upcard == upcard]
         rows = [ROWS.index(index.row) for index in against]
         known: dict[tuple[object, ...], int] = {}
-        ruled = (np.isin(ROW, rows) | np.isin(TOTAL_ROW[HAND], rows)) & (DOUBLED == 0)
+        ruled = (np.isin(ROW, rows) | np.isin(TOTAL_ROW[HAND], rows)) & is_open
         for situation in np.flatnonzero(ruled[: len(indexed)]):
             mine = (ROW[situation], TOTAL_ROW[HAND[situation]])
             # Hands of three cards or more only differ in their row and in what the strategy does.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from holecard.strategy.by_cards import ANY_SIZE, as_sizes, sizes_in
 from holecard.strategy.labels import (
     HAND_HEADING,
     UPCARD_HEADING,
@@ -21,6 +22,7 @@ LONG = Schema(
         "hand": HAND_HEADING,
         "upcard": UPCARD_HEADING,
         "action": r"(best|optimal|correct|recommended)?(action|play|move|decision)",
+        "cards": r"(number|num|no|n)(of)?cards|cardcount",
         "kind": r"(hand)?(kind|type|category)",
         "hard": r"(is)?hard",
         "soft": r"(is)?soft|(has)?usable(ace)?",
@@ -39,6 +41,7 @@ class Entry(NamedTuple):
     text: str
     surrender_table: bool = False  # Such a table only adds surrender to the other cells.
     header: str = ""  # Where its grid starts.
+    sizes: range = ANY_SIZE  # The numbers of cards that it is for.
 
 
 class Note(NamedTuple):
@@ -59,11 +62,12 @@ def read_long(sheet: Sheet, named: str | None) -> Iterator[Entry | Note]:
             kind = _SHORT_KINDS.get(text.lower()) or kind_in(text) or "?"
         kind = kind_from(record, kind)
         surrenders = kind == "surrender"
-        rows = rows_in(cells.get("hand", ""), None if surrenders else kind)
+        hand, sizes = sizes_in(f"{cells.get('hand', '')} {as_sizes(cells.get('cards', ''))}")
+        rows = rows_in(hand, None if surrenders else kind)
         upcard = upcard_in(cells.get("upcard", ""))
         if rows is None or not upcard or kind == "?":
             line = quoted(sheet.text(unread[where]))
             raise InputError(f"{where}: {line} is not a hand, an upcard and an action.")
         del unread[where]
-        yield Entry(where, rows, upcard, cells["action"], surrenders)
+        yield Entry(where, rows, upcard, cells["action"], surrenders, sizes=sizes)
     yield from (Note(where, row) for where, row in unread.items())

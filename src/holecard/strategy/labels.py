@@ -26,6 +26,8 @@ _KINDS = {
     "soft": r"soft",
     "pair": r"pairs?(?: ?splitting| ?splits?)?|split(?:s|ting)?(?: ?pairs)?",
     "surrender": r"(?:late |early )?surrenders?",
+    "doubled": r"doubled|(?:double (?:down )?)?(?:rescues?|forfeits?)|double (?:down )?surrender"
+    r"|(?:(?:surrender|rescue|forfeit) )?after (?:a )?doubl(?:e|ing)(?: down)?",
 }
 _ACTIONS = {
     "H": "h hit draw",
@@ -151,6 +153,12 @@ def rows_in(label: str, kind: str | None = None) -> tuple[Row, ...] | None:
     `kind` is what a bare number is, if a heading has said.
     """
     text, kind = _plain(label), kind or "hard"
+    if re.search(r"\d.*\bcards?\b|\d ?\([3-9]\+\)", text):  # That is for `sizes_in` to take off.
+        return None
+    if doubled := re.match(r"(doubled|rescue)[ _:-]+", text):
+        return rows_in(text[doubled.end() :], "doubled")
+    if kind == "doubled":
+        text = text.removeprefix("hard ")
     before = r"^(hard|soft|pair|split|[hsp](?= ?[\dat]))s?(?: totals?| hands?| of)?[ _:-]*"
     if own := re.search(before, text) or re.search(r" \(?(hard|soft|pair)\)?$", text):
         kind = {"h": "hard", "s": "soft", "p": "pair"}[own[1].replace("split", "p")[0]]
@@ -172,7 +180,7 @@ def letters_in(cell: str) -> str | None:
     text = re.sub(rf"\b({filler})\b", " ", text)
     words = re.findall(r"[^\s/,;()-]+", text)
     if len(words) == 1 and words[0] not in _LETTERS:
-        compact = re.fullmatch(r"([ru]?)(d?)(sp|p?)([hsd]?)", words[0])
+        compact = re.fullmatch(r"([ru]?)(d?)(r?)(sp|p?)([hsd]?)", words[0])
         words = [part for part in compact.groups() if part] if compact else words
     letters = "".join(_LETTERS.get(word, "?") for word in words)
-    return letters if re.fullmatch(r"(R?D?|DR)[HS]?|R?P[HSDN]?|N", letters) and letters else None
+    return letters if re.fullmatch(r"(R?D?|DR)[HSP]?|R?P[HSDN]?|N", letters) and letters else None

@@ -10,14 +10,17 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from holecard.game.cards import UPCARDS, card_name
+from holecard.strategy.by_cards import code_in
 from holecard.strategy.entries import LONG, Entry, Note, read_long
 from holecard.strategy.grid_row import MOST, Block, read_row
-from holecard.strategy.labels import kind_in, kind_in_name, letters_in, rows_in, upcard_in
+from holecard.strategy.labels import kind_in, kind_in_name, rows_in, upcard_in
 from holecard.strategy.legend import definitions
 from holecard.support.errors import InputError
 from holecard.support.records import has_header
 from holecard.support.sheets import Sheet
 
+_SPARSE = ("surrender", "doubled")  # Such a table may show only the upcards that matter.
+_CARDS_HEADING = r"(?i)((number|num|no\.?|n|#)[ _]?(of[ _])?)?cards"
 _OTHER_LABELS = {
     "soft": {str(card): f"A,{card}" for card in range(1, 11)},
     "pair": {str(2 * card): f"{card},{card}" for card in range(1, 12)},
@@ -35,21 +38,23 @@ def _headers(row: list[str], fewest: int = 5) -> list[Block]:
             runs.append([column] if upcard_in(text) else [])
     blocks, left = [], 0
     for run in (run for run in runs if len(run) >= fewest):
-        blocks.append(Block(left, run, [upcard_in(row[column]) or 0 for column in run]))
+        upcards = [upcard_in(row[column]) or 0 for column in run]
+        cards = (at for at in range(left, run[0]) if re.fullmatch(_CARDS_HEADING, row[at]))
+        blocks.append(Block(left, run, upcards, cards=next(cards, None)))
         left = run[-1] + 1
     return [block._replace(right=after.left) for block, after in pairwise(blocks)] + blocks[-1:]
 
 
 def _headings(row: list[str]) -> dict[int, str]:
     """Kinds by column. `Split` and `Surrender` are headings only alone or leading their row."""
-    actions = sum(bool(letters_in(text)) for text in row)
+    actions = sum(bool(code_in(text)) for text in row)
     alone = len({*row} - {""}) == 1
     in_legend = 1 < actions < MOST and any(definitions(row))
     return {
         column: kind
         for column, text in enumerate(row)
         if (kind := kind_in(text))
-        and (not letters_in(text) or alone or not (any(row[:column]) or in_legend))
+        and (not code_in(text) or alone or not (any(row[:column]) or in_legend))
     }
 
 
@@ -84,15 +89,14 @@ def _read_grid(sheet: Sheet, named: str | None) -> Iterator[Entry | Note]:
             yield Note(where, row, comment=True)
             continue
         headings |= {column: (index, kind) for column, kind in _headings(row).items()}
-        actions = sum(bool(letters_in(text)) and not kind_in(text) for text in row)
-        # A table of surrenders may show only the upcards that matter.
-        narrow = [block for block in _headers(row, 2) if kind_of(block) == "surrender"]
+        actions = sum(bool(code_in(text)) and not kind_in(text) for text in row)
+        narrow = [block for block in _headers(row, 2) if kind_of(block) in _SPARSE]
         narrow = [block for block in narrow if len(set(block.upcards)) > 1 and not actions]
         if found := _headers(row) or narrow:
             blocks = [block._replace(where=where) for block in found]
             for block in blocks:
                 missing = [card for card in UPCARDS if card not in block.upcards]
-                if missing and kind_of(block) != "surrender":
+                if missing and kind_of(block) not in _SPARSE:
                     card = card_name(missing[0])
                     raise InputError(f"{where}: there is no column for upcard {card}.")
             yield Note(where, row[blocks[-1].columns[-1] + 1 :])

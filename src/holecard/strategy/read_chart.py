@@ -1,19 +1,21 @@
 """From the cells found in a file to a whole chart, or a message that names what is wrong."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from holecard.game.cards import card_name
+from holecard.strategy.by_cards import ANY_SIZE, code_for, code_in, has_bonus_mark
+from holecard.strategy.cells import code_of_entry
 from holecard.strategy.chart import Chart, tidy_chart
 from holecard.strategy.entries import Entry, Note
-from holecard.strategy.labels import letters_in
 from holecard.strategy.layout import entries_in
 from holecard.strategy.legend import definitions
-from holecard.strategy.rows import RARE_ROWS, ROWS, Row, total_of
+from holecard.strategy.rows import OPTIONAL_ROWS, ROWS, Row
 from holecard.support.errors import InputError, brief
 from holecard.support.sheets import read_sheets
 
-_OPTIONAL = (*RARE_ROWS, Row("pair", 5), Row("pair", 10))
+Answers = dict[tuple[Row, int], dict[range, str]]  # By row and upcard, then by sizes of hand.
 
 
 def _legend(notes: list[Note], used: set[str]) -> dict[str, str]:
@@ -21,9 +23,9 @@ def _legend(notes: list[Note], used: set[str]) -> dict[str, str]:
     legend: dict[str, str] = {}
     for note in notes:
         for code, letters in definitions(note.cells):
-            if code not in used:
+            if code not in used or has_bonus_mark(code):
                 continue
-            usual = letters_in(code) or ""
+            usual = code_in(code) or ""
             if letters and usual.startswith(letters):  # `Ds = double` only says less.
                 letters = usual
             if not letters or legend.setdefault(code, letters) != letters:
@@ -37,36 +39,8 @@ def _legend(notes: list[Note], used: set[str]) -> dict[str, str]:
 def _without_workings(entries: list[Entry]) -> list[Entry]:
     """A grid of fractions and no actions holds values, such as those behind the chart."""
     fractions = {e.header for e in entries if re.fullmatch(r"[-+]?\d*[.,]\d\S*|\S+%", e.text)}
-    workings = fractions - {entry.header for entry in entries if letters_in(entry.text)}
+    workings = fractions - {entry.header for entry in entries if code_in(entry.text)}
     return [entry for entry in entries if entry.header not in workings]
-
-
-def _code(entry: Entry, row: Row, legend: dict[str, str]) -> str:
-    cell = f"{entry.where}: {row} against {card_name(entry.upcard)}"
-    letters = legend.get(entry.text.lower()) or letters_in(entry.text)
-    if entry.surrender_table and entry.text in ("", "-"):
-        return "N"
-    if not letters:
-        found = f"holds {brief(entry.text)}, which is no action" if entry.text else "is empty"
-        raise InputError(f"{cell} {found}. Use H, S, D, P, R, or two of them such as Dh.")
-    if entry.surrender_table:
-        if "R" in letters or entry.text.lower() in ("y", "yes"):
-            return "R"
-        if letters in ("N", "H", "S"):
-            return "N"
-        raise InputError(
-            f"{cell} holds {brief(entry.text)}, under the heading Surrender. "
-            "Head this block Hard, Soft or Pairs."
-        )
-    if row.kind != "pair" and set(letters) & set("PN"):
-        raise InputError(
-            f"{cell} holds {brief(entry.text)}, but only a pair can be split. "
-            "Label a pair like 8,8, or put it under the heading Pairs."
-        )
-    if letters[-1] in "DR" and "P" not in letters:
-        total = total_of(row) if row.kind == "pair" else row
-        letters += "S" if total.value >= 17 + (total.kind == "soft") else "H"
-    return letters.capitalize()
 
 
 def _obvious(row: Row, given: set[Row]) -> str | None:
@@ -74,35 +48,44 @@ def _obvious(row: Row, given: set[Row]) -> str | None:
     totals = [other.value for other in given if other.kind == row.kind] or [0]
     if row.kind == "hard" and row.value < min(totals) <= 9:
         return "H"
-    if row.kind != "pair" and row.value > max(totals) >= (16 if row.kind == "hard" else 18):
+    stands_from = {"hard": 16, "soft": 18}.get(row.kind)
+    if stands_from and row.value > max(totals) >= stands_from:
         return "S"
     return None
 
 
-def _answers(entries: list[Entry], legend: dict[str, str]) -> dict[tuple[Row, int], str]:
-    answers: dict[tuple[Row, int], str] = {}
-    sources: dict[tuple[Row, int], str] = {}
+def _answers(entries: list[Entry], legend: dict[str, str]) -> Answers:
+    answers: Answers = {}
+    sources: dict[tuple[Row, int, range], str] = {}
     for entry in entries:
         for row in entry.rows:
-            cell, code = (row, entry.upcard), _code(entry, row, legend)
-            source = sources.setdefault(cell, entry.where.split(", ")[-1])
-            if answers.setdefault(cell, code) != code:
+            code = code_of_entry(entry, row, legend)
+            sizes = ANY_SIZE if row.kind == "pair" else entry.sizes
+            source = sources.setdefault((row, entry.upcard, sizes), entry.where.split(", ")[-1])
+            earlier = answers.setdefault((row, entry.upcard), {}).setdefault(sizes, code)
+            if earlier != code:
                 raise InputError(
                     f"{entry.where}: {row} against {card_name(entry.upcard)} has two answers: "
-                    f"{code} here and {answers[cell]} at {source}. Keep one."
+                    f"{code} here and {earlier} at {source}. Keep one."
                 )
     return answers
 
 
-def _check_surrender_notes(notes: list[Note]) -> None:
-    """Some charts give their surrenders in words below the grid."""
+def _check_notes(notes: list[Note], play: str, remedy: str) -> None:
+    """Some charts give their surrenders or rescues in words below the grid."""
     for note in notes:
         line = " ".join(filter(None, note.cells))
-        if re.search(r"(?i)surrender\D{1,12}\d.{0,20}\b(vs?|against)\b", line) and not note.comment:
+        in_words = re.search(rf"(?i)({play})\D{{1,12}}\d.{{0,20}}\b(vs?|against)\b", line)
+        if in_words and not note.comment:
             raise InputError(
                 f"{note.where}: {brief(line)} is a play that the chart lacks. "
-                "Write R in those cells, or put # before the note."
+                f"{remedy}, or put # before the note."
             )
+
+
+def _gives_up(answers: Answers) -> set[Row]:
+    """The rows in which some cell surrenders."""
+    return {row for (row, _), codes in answers.items() if "R" in "".join(codes.values()).upper()}
 
 
 def read_chart(path: Path) -> Chart:
@@ -118,25 +101,40 @@ def read_chart(path: Path) -> Chart:
             f"{path} holds no chart. It needs a header row of upcards, 2 to 10 and A, "
             "and below it rows of actions, labelled like 16, A7 or 88."
         )
-    if not any("R" in code.upper() for code in (*answers.values(), *surrenders.values())):
-        _check_surrender_notes(notes)
+    surrendered = _gives_up(surrenders)
+    if not surrendered and not _gives_up(answers):
+        _check_notes(notes, "surrender", "Write R in those cells")
+    if not any(row.kind == "doubled" for row in given):
+        _check_notes(notes, "rescue|forfeit", "Give it a block headed Rescue")
 
-    def code_at(row: Row, upcard: int) -> str:
-        unlisted = "N" if row.kind == "pair" else _obvious(row, given)
-        code = answers.get((row, upcard)) if row in given else unlisted
+    def code_at(row: Row, upcard: int, cards: int) -> str:
+        code = code_for(answers.get((row, upcard), {}), cards)
+        if row.kind == "doubled":
+            return code or "S"
+        if row not in given:
+            code = "N" if row.kind == "pair" else _obvious(row, given)
         if code is None:
-            raise InputError(f"{path}: {row} against {card_name(upcard)} is missing.")
-        if surrenders.get((row, upcard)) == "R":
+            hand = f"{row} with {cards} cards" if (row, upcard) in answers else row
+            raise InputError(f"{path}: {hand} against {card_name(upcard)} is missing.")
+        if surrenders.get((row, upcard)) == {ANY_SIZE: "R"}:
             return "R" + code.lower().replace("r", "")
         return code
 
-    cells = {}
+    def by_cards(row: Row) -> Iterator[tuple[Row, tuple[str, ...]]]:
+        """The row, and a further one for each number of cards at which it changes."""
+        above = None
+        for cards in ANY_SIZE:
+            codes = tuple(code_at(row, upcard, cards) for upcard in range(1, 11))
+            if codes != above:
+                yield row._replace(cards=cards if above else 0), codes
+            above = codes
+
+    cells: dict[Row, tuple[str, ...]] = {}
     has_pairs = any(row.kind == "pair" for row in given)
-    surrendered = {row for (row, _), code in surrenders.items() if code == "R"}
-    for row in (row for row in ROWS if row.kind != "doubled"):
-        optional = row in _OPTIONAL or (row.kind == "pair" and not has_pairs)
+    for row in ROWS:
+        optional = row in OPTIONAL_ROWS or (row.kind == "pair" and not has_pairs)
         if row in given or _obvious(row, given) or (optional and row in surrendered):
-            cells[row] = tuple(code_at(row, upcard) for upcard in range(1, 11))
-        elif not optional:
+            cells.update(by_cards(row))
+        elif not optional and row.kind != "doubled":
             raise InputError(f"{path}: the row for {row} is missing. Add it.")
     return tidy_chart(cells)

@@ -1,5 +1,6 @@
 """The rows of a chart: hard totals, soft totals, pairs, and doubled hands."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ ROWS = (
 )
 # Only a pair that may not be split gets to these, so a chart leaves them out and they are hit.
 RARE_ROWS = (Row("hard", 4), Row("soft", 12))
+OPTIONAL_ROWS = (*RARE_ROWS, Row("pair", 5), Row("pair", 10))  # A file may lack these.
 
 # Positions in ROWS: by hand, of its total and of its pair; by situation, of the row that rules it.
 _HARD, _SOFT, _PAIR, _DOUBLED = (
@@ -51,6 +53,11 @@ def lines_of(hand: Array, doubled: Array, telling_cards: int) -> tuple[list[Row]
     cards = np.where(doubled, 0, np.minimum(SIZE[hand], telling_cards))
     keys, line = np.unique(np.ravel_multi_index((row, cards), (len(ROWS), 32)), return_inverse=True)
     return [ROWS[key // 32]._replace(cards=key % 32) for key in keys.tolist()], line
+
+
+def in_order(rows: Iterable[Row]) -> list[Row]:
+    """As they are printed."""
+    return sorted(rows, key=lambda row: (ROWS.index(row._replace(cards=0)), row.cards))
 
 
 def total_of(pair: Row) -> Row:

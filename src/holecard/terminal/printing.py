@@ -64,25 +64,31 @@ def print_table(data: "Table") -> None:
 
 
 def print_chart(sections: "Sections") -> None:
-    from holecard.pages.charts import HEADER
+    from holecard.pages.charts import HEADER, row_notes
 
     blocks, marked = [], False
+    names = {title: title.split()[0] for title in sections}
+    labels = [label for rows in sections.values() for label, _ in rows]
+    width = max(map(len, [*names.values(), *labels]))
+    upcards = "".join(f"{upcard:<3}" for upcard in HEADER)
     for title, rows in sections.items():
-        block = Text(f"{title.split()[0]:<6}" + "".join(f"{upcard:<3}" for upcard in HEADER))
+        block = Text(f"{names[title]:<{width}} {upcards}")
         for label, cells in rows:
-            block.append(f"\n{label:>5} ")
+            block.append(f"\n{label:>{width}} ")
             for code, mark, _ in cells:
                 style = f"{'bold ' * bool(mark)}#000000 on {_STYLES[code[0]]}"
                 block.append(f"{code + _MARKS[mark].strip():<3}", style)
                 marked |= bool(mark)
         blocks.append(block)
-    if len(blocks) == 3:
+    if len(blocks) > 2:
         blocks[1:] = [Text("\n").join(blocks[1:])]
     _Console().print(Columns(blocks, padding=(0, 3)))
     say(
         "S stand, H hit, D double, P split, R surrender; a small letter if that is not allowed.",
         "dim",
     )
+    for note in row_notes(sections):
+        say(note, "dim")
     if marked:
         say(
             "Unlike basic strategy: + better; · costs under 0.001 points, * under 0.01, ! more.",

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+import holecard
+from holecard import InputError, Rules
+from holecard.counting.read_indices import WELL_KNOWN, read_indices
+from holecard.game.actions import ACTIONS, RESCUE
+from holecard.game.cards import read_cards
+from holecard.game.count import ZERO, read_system
+from holecard.game.hands import hand_of
+from holecard.game.situations import situations
+from holecard.game.tabulated import house_of
+from holecard.simulation.simulate import dealer_for
+from holecard.strategy.counter import counter_of
+from tests.helpers import unusual_rules
+
+NO_ACES = Rules(decks=2, deck=[0, 4, 4, 4, 4, 4, 4, 4, 4, 16], charlie=5, double_rescue=True)
+
+
+@pytest.mark.parametrize(
+    ("cards", "doubled", "action"),
+    [("10,4,2", False, "stand"), ("4,4,4,2,2", False, "hit"), ("6,4,6", True, "surrender")],
+)
+def test_an_index_leaves_rows_for_more_cards_and_rescues_alone(cards, doubled, action):
+    solution, hand = holecard.solve("spanish-21"), hand_of(read_cards(cards))
+    player = counter_of(solution.basic, read_indices(WELL_KNOWN), solution.rules)
+    legal = RESCUE if doubled else house_of(solution.rules).offered()[hand, 9]
+    play = player.plays[player.indexed[situations(hand, 0, legal), 9]]
+    assert ACTIONS[play[ZERO + 5]] == action
+
+
+@pytest.mark.parametrize("hand", ["16 (3+ cards)", "doubled 16"])
+def test_an_index_for_such_a_row_is_refused(hand, tmp_path):
+    (tmp_path / "mine.csv").write_text(f"hand,upcard,index,action\n{hand},10,0,stand")
+    with pytest.raises(InputError, match="Put that play in the chart"):
+        read_indices(tmp_path / "mine.csv")
+
+
+def test_tags_for_a_spanish_deck_are_told_from_their_rotation():
+    assert not read_system("-2,1,1,1,1,1,0,0,0,-1").imbalance(Rules(deck="spanish"))
+    with pytest.raises(InputError, match="from 2 to ace"):
+        read_system("1,1,1,1,1,0,0,0,-1,-2")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_fast_path_plays_indices_as_the_plain_one_does(seed):
+    rules = unusual_rules(seed, decks=2)
+    options = {"system": read_system("hi-lo"), "indices": read_indices(WELL_KNOWN)}
+    plain, fast = (
+        dealer_for(holecard.solve(rules).basic, rules, seed, fast=fast, **options)(0, 50_001)
+        for fast in (False, True)
+    )
+    np.testing.assert_allclose(fast, plain, rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("rules", ["spanish-21", NO_ACES, unusual_rules(2, decks=2)])
+def test_a_learned_counter_is_read_back_from_its_files(rules):
+    run = holecard.train(rules, observe="count", rounds="1M", test_rounds="200k", out="run")
+    files = {"indices": "run/indices.csv", "ramp": "run/ramp.csv"}
+    again = holecard.count("run/chart.csv", rules, rounds="200k", **files)
+    assert again.win_rate == pytest.approx(run.win_rate, abs=1e-12)
+    assert holecard.load("run").win_rate == run.win_rate
+    assert rules != NO_ACES or run.player.indices.insurance is None
+
+
+def test_the_shoe_counter_learns_without_aces_and_moves_to_another_game(tmp_path):
+    run = holecard.train(NO_ACES, observe="shoe", rounds="1M", test_rounds="10k", out="run")
+    page = (tmp_path / "run" / "report.html").read_text()
+    assert "Doubled hands" in page and '<td class="words">A</td>' not in page
+    assert holecard.count("run", rounds="10k").win_rate == pytest.approx(run.win_rate)
+    moved = holecard.count("run", Rules(decks=2), rounds="10k", out="moved")
+    assert holecard.load("moved").win_rate == moved.win_rate
