@@ -74,6 +74,10 @@ def unusual_rules(seed, **fixed):
     return usual.replace(**fields | fixed)
 
 
+def hit_or_stand_rules(seed, **fixed):
+    return unusual_rules(seed, double_on="none", max_hands=1, surrender="none", **fixed)
+
+
 def random_strategy(seed, deterministic=False, rules=None):
     """Fond of splitting, where most can go wrong."""
     weights = np.random.default_rng(seed).random((extent(rules or Rules()), *SHAPE[1:])) * [

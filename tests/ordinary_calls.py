@@ -14,6 +14,10 @@ assert_type(holecard.advise("8,8", 10), holecard.Advice)
 holecard.advise(["A", 7], "K", {"decks": 1}, seen=np.array([5, 5]))
 assert_type(holecard.values(Path("rules.toml")), holecard.Values)
 assert_type(holecard.transitions(holecard.Rules(decks=1)), holecard.Transitions)
+rules = holecard.Rules(decks="inf", blackjack_pays="6:5", deck="spanish")
+assert_type(rules.blackjack_pays, float)
+holecard.Rules(penetration="4.5/6", deck=[4] * 10, charlie=5)
+holecard.advise("5,6,2", 10, "spanish-21", doubled=True)
 run = assert_type(holecard.train(rounds="10M", out="run", step_size=0.1), holecard.Run)
 counter = assert_type(holecard.train(rounds=1e6, observe="count"), holecard.CountRun)
 assert_type(holecard.score(run).ev, float)
@@ -29,6 +33,7 @@ CountingEnv("single-deck", system="zen")
 
 # Strict mypy fails on an ignore that is not needed, so each of these must be an error.
 holecard.solve(6)  # type: ignore[arg-type]
+holecard.Rules(dekcs=6)  # type: ignore[call-arg]
 holecard.slove()  # type: ignore[attr-defined]
 print(counter.winrate)  # type: ignore[attr-defined]
 counter.reprice(spred=8)  # type: ignore[call-arg]

@@ -1,5 +1,6 @@
 """What an editor shows of the public names. See also ordinary_calls.py."""
 
+import ast
 import inspect
 from types import UnionType
 from typing import Any, Union, get_args, get_origin, get_overloads, get_type_hints
@@ -38,6 +39,12 @@ def test_only_a_learners_own_settings_may_be_anything(function):
 
 def test_a_counting_run_declares_the_fields_of_its_price():
     assert get_type_hints(Price).items() <= get_type_hints(holecard.CountRun).items()
+
+
+def test_a_type_checker_is_told_of_every_rule():
+    nodes = ast.walk(ast.parse(inspect.getsource(holecard.Rules)))
+    init = next(node for node in nodes if getattr(node, "name", None) == "__init__")
+    assert [argument.arg for argument in init.args.kwonlyargs] == list(holecard.Rules.model_fields)
 
 
 def test_a_call_of_the_wrong_shape_is_a_type_error():

@@ -61,7 +61,8 @@ _HOMES = {
     "published.results": ["Reproduction"],
     "exact.solution": ["Solution"],
     "exact.advice": ["Advice"],
-    "exact.export": ["Values", "Transitions"],
+    "exact.export": ["Values"],
+    "exact.transitions": ["Transitions"],
     "exact.score": ["Score"],
     "simulation.result": ["Simulation"],
 }
@@ -93,10 +94,5 @@ register(
     vector_entry_point="holecard.envs.vector:BlackjackVectorEnv",
     **_BARE,
 )
-register(
-    "holecard/Classic-v0",
-    "holecard.envs.classic:ClassicEnv",
-    kwargs={"sab": True, "natural": False},
-    **_BARE,
-)
+register("holecard/Classic-v0", "holecard.envs.classic:ClassicEnv", **_BARE)
 register("holecard/Counting-v0", "holecard.envs.counting:CountingEnv", **_BARE)

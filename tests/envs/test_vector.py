@@ -5,7 +5,7 @@ from gymnasium.vector import AutoresetMode
 
 from holecard import InputError
 from holecard.envs.vector import BlackjackVectorEnv
-from tests.helpers import random_rules
+from tests.helpers import unusual_rules
 
 ID = "holecard/Blackjack-v0"
 
@@ -13,7 +13,7 @@ ID = "holecard/Blackjack-v0"
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize("seed", range(4))
 def test_it_matches_single_environments_step_for_step(mode, seed):
-    options = {"rules": random_rules(seed), "observe": ("total", "composition")[seed % 2]}
+    options = {"rules": unusual_rules(seed), "observe": ("total", "composition")[seed % 2]}
     native = gym.make_vec(ID, 8, autoreset_mode=mode, **options)
     singles = gym.make_vec(ID, 8, "sync", vector_kwargs={"autoreset_mode": mode}, **options)
     assert isinstance(native, BlackjackVectorEnv) and native.metadata["autoreset_mode"] == mode

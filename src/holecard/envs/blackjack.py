@@ -9,6 +9,7 @@ from holecard.envs.base import SeatEnv, reset_needed
 from holecard.envs.felt import read_action, step_table
 from holecard.envs.render import RenderMode
 from holecard.game.actions import ACTIONS, MASKS, ONLY_STAND
+from holecard.game.hands import SIZE
 from holecard.game.observations import Observe, layout_of
 from holecard.game.rules import RulesLike, read_rules
 from holecard.game.table import TABLE, begin, deal
@@ -18,6 +19,7 @@ from holecard.support.errors import InputError
 
 _ACTIONS, _MASKS = len(ACTIONS), list(MASKS)
 _DEAL, _ONLY_LOOK = -1, -2
+_LONGEST_HAND = int(SIZE.argmax())
 
 
 @kernel
@@ -29,6 +31,8 @@ def write_observation(table: Record, own: Array, leading: int, row: Array) -> No
     shared[0], shared[1] = table.upcard, spot.split_card > 0
     for action in range(_ACTIONS):
         shared[2 + action] = legal >> action & 1
+    if own.shape[1] > leading:  # The number of cards, which a bust hand does not tell.
+        row[-1] = min(spot.size, own[_LONGEST_HAND, -1])
 
 
 @kernel
@@ -59,7 +63,10 @@ class BlackjackEnv(SeatEnv[Array]):
     `strict=True` it raises instead.
 
     Observations: the total (with `observe="composition"`: how many aces, twos... tens), soft,
-    upcard, came from a split, and five bits for the legal actions.
+    upcard, came from a split, and five bits for the legal actions. Where the rules heed the
+    number of cards, that ends the observation of a total.
+
+    A doubled hand that may be rescued takes one more step, on which it stands or surrenders.
 
     Reward: the round's winnings in initial bets, on its last step. A round with no choice in it,
     such as a natural, takes one step on which only stand is legal.
@@ -81,11 +88,8 @@ class BlackjackEnv(SeatEnv[Array]):
         super().__init__(read_rules(rules), render_mode)
         self.observe, self.strict, self._legal = observe, strict, ONLY_STAND
         layout = layout_of(self.rules, observe)
-        self._own, self._leading, self._row = (
-            layout.own,
-            layout.leading,
-            np.zeros_like(layout.sizes),
-        )
+        self._own, self._leading = layout.own, layout.leading
+        self._row = np.zeros_like(layout.sizes)
         self.action_space = gym.spaces.Discrete(len(ACTIONS))
         self.observation_space = gym.spaces.MultiDiscrete(layout.sizes)
 

@@ -22,8 +22,9 @@ from holecard.game.count import (
     track,
     unseen_cards,
 )
-from holecard.game.hands import SOFT, TOTAL, hand_of
+from holecard.game.hands import hand_of
 from holecard.game.house import insurance_payoff
+from holecard.game.observations import layout_of
 from holecard.game.rules import RulesLike, read_rules
 from holecard.game.shoe import cut_card_is_out, stack
 from holecard.support.checks import Whole, checked
@@ -32,6 +33,7 @@ from holecard.support.errors import InputError, brief
 
 BETTING, INSURING, PLAYING = range(3)
 DECLINE, INSURE, FIRST_BET = 5, 6, 7
+_PLAYS = MASKS.tolist()
 
 
 @kernel
@@ -49,9 +51,9 @@ class CountingEnv(SeatEnv[Array]):
     `Blackjack-v0`; `info["illegal"]` is True. With `strict=True` it raises instead.
 
     Observations: three bits for what is asked (bet, insurance, play); total, soft, upcard and came
-    from a split (zeros while betting); five bits for the legal plays; the decks unseen; then the
-    system's count (`observe="count"`) or each card's share of those unseen (`observe="shoe"`).
-    The hole card is unseen until its round is over.
+    from a split (zeros while betting); five bits for the legal plays; the number of cards, if the
+    rules heed it; the decks unseen; then the system's count (`observe="count"`) or each card's
+    share of those unseen (`observe="shoe"`). The hole card is unseen until its round is over.
 
     Reward: each round's winnings in units, on the step that ends it. That step's info has `dealer`,
     `hands` and `hand_rewards`, the last for a bet of one. The reset option `cards` stacks the shoe.
@@ -72,10 +74,13 @@ class CountingEnv(SeatEnv[Array]):
         super().__init__(rules, render_mode)
         self.observe, self.system, self.strict = observe, system, strict
         self.action_space = gym.spaces.Discrete(FIRST_BET + spread)
-        low, high = ([COUNTS[0]], [COUNTS[-1]]) if observe == "count" else ([0] * 10, [1] * 10)
+        layout = layout_of(rules, "total")
+        self._own, self._width = layout.own, len(layout.names)
+        most_of_hand = np.minimum(layout.sizes - 1, 21)  # A bust is never shown.
+        least, most = ([COUNTS[0]], [COUNTS[-1]]) if observe == "count" else ([0] * 10, [1] * 10)
         self.observation_space = gym.spaces.Box(
-            np.array([0] * 13 + low, np.float32),
-            np.array([1, 1, 1, 21, 1, 10, *[1] * 6, rules.packs, *high], np.float32),
+            np.array([0, 0, 0, *0 * most_of_hand, 0, *least], np.float32),
+            np.array([1, 1, 1, *most_of_hand, rules.packs, *most], np.float32),
         )
         self._mask, self._done = np.zeros(FIRST_BET + spread, np.int8), True
 
@@ -123,18 +128,21 @@ class CountingEnv(SeatEnv[Array]):
         return self._mask.copy()
 
     def _ask(self, phase: int, glance: Glance | None) -> tuple[Array, dict[str, Any]]:
-        shares, seen = np.empty(10), np.zeros(12)
+        shares, seen = np.empty(10), np.zeros(3 + self._width)
         count, unseen, cut = _watch(self.felt.tables, *self._watch, shares)
-        self._phase, self._done, self._mask[:] = phase, cut and phase == BETTING, 0
+        self._phase, self._done = phase, cut and phase == BETTING
+        self._mask[:] = 0
         self._turn = None if phase == BETTING else glance.turn if glance else 0
         seen[phase] = 1
         if self._turn is None:
             self._mask[FIRST_BET:] = 1
         else:
             hand, split = hand_of(self.felt.cards(self._turn)), len(self.felt.spots()) > 1
-            seen[3:7] = TOTAL[hand], SOFT[hand], self.felt.dealer()[0], split
+            total, soft, *cards = self._own[hand].tolist()
+            plays = _PLAYS[glance.legal if glance else 0]
+            seen[3:] = total, soft, self.felt.dealer()[0], split, *plays, *cards
             if glance:
-                seen[7:] = self._mask[:DECLINE] = MASKS[glance.legal]
+                self._mask[:DECLINE] = plays
             else:
                 self._mask[[DECLINE, INSURE]] = 1
         if self.render_mode == "human":

@@ -11,7 +11,7 @@ from holecard.game.actions import HIT, STAND
 from holecard.game.hands import cards_of
 from holecard.game.rules import MAX_HANDS, Rules
 from holecard.game.shoe import shuffle, stack
-from holecard.game.situations import FROM_SPLIT, HAND, LEGAL
+from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, LEGAL
 from holecard.game.table import SPOT, TABLE, act, begin, deal, new_tables
 from holecard.support.compiled import Array, Record, kernel
 from holecard.support.errors import InputError, brief
@@ -137,6 +137,7 @@ class Felt:
         spot = table["spots"][0]
         spot["hand"], spot["size"] = HAND[situation], len(cards)
         spot["cards"][: len(cards)] = cards
+        spot["doubled"] = DOUBLED[situation]
         spot["split_card"] = cards[0] * FROM_SPLIT[situation]
 
     def reseed(self, generator: np.random.Generator) -> None:

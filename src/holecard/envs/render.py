@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from holecard.envs.felt import Felt
+from holecard.game.actions import SURRENDER
 from holecard.game.cards import card_name
 from holecard.game.hands import BUST, SOFT, TOTAL, hand_of
 from holecard.support.compiled import Array
@@ -20,6 +21,17 @@ _CARD_WIDTH, _CARD_HEIGHT = 44, 60
 def total_name(cards: list[int]) -> str:
     hand = hand_of(cards)
     return f"{'soft ' * bool(SOFT[hand])}{TOTAL[hand]}{', bust' * (hand >= BUST)}"
+
+
+def _standing(felt: Felt, spot: int) -> str:
+    """A player's total, and all else that bears on what the hand is paid."""
+    cards, record = felt.cards(spot), felt.tables[0]["spots"][spot]
+    marks = {
+        "doubled": record["doubled"],
+        "rescued" if record["doubled"] else "surrendered": record["intent"] == SURRENDER,
+        "Charlie": 0 < felt.rules.charlie <= len(cards) and hand_of(cards) < BUST,
+    }
+    return ", ".join([total_name(cards), *(mark for mark, holds in marks.items() if holds)])
 
 
 def _rows(felt: Felt, turn: int | None) -> Iterator[list[tuple[str, list[str]]]]:
@@ -38,14 +50,15 @@ def _rows(felt: Felt, turn: int | None) -> Iterator[list[tuple[str, list[str]]]]
         row, name = [], f"Seat {seat + 1}" if seats > 1 else "You"
         for spot, reward in zip(felt.spots(seat), felt.outcome(seat)["hand_rewards"], strict=True):
             note = f" {reward:+g}" if turn is None else " to act" * (spot == turn)
-            cards = felt.cards(spot)
-            row.append((f"{name} ({total_name(cards)}){note}", [*map(card_name, cards)]))
+            faces = [*map(card_name, felt.cards(spot))]
+            row.append((f"{name} ({_standing(felt, spot)}){note}", faces))
         yield row
 
 
 def as_text(felt: Felt, turn: int | None) -> str:
-    hands = (hand for row in _rows(felt, turn) for hand in row)
-    return "\n".join(f"{caption + ':':<26}{' '.join(faces)}" for caption, faces in hands)
+    hands = [hand for row in _rows(felt, turn) for hand in row]
+    width = max(25, *(len(caption) + 1 for caption, _ in hands))
+    return "\n".join(f"{caption + ':':<{width}} {' '.join(faces)}" for caption, faces in hands)
 
 
 def as_picture(felt: Felt, turn: int | None) -> Array:
@@ -59,7 +72,8 @@ def as_picture(felt: Felt, turn: int | None) -> Array:
         room = (_WIDTH - 16) // len(row)
         for column, (caption, faces) in enumerate(row):
             left, top = 16 + column * room, 32 + line * _ROW
-            pen.text((left, top - 20), caption, "white", small)
+            fit = min((room - 6) / pen.textlength(caption, small), 1)
+            pen.text((left, top - 20), caption, "white", font_size=int(13 * fit))
             step = min(_CARD_WIDTH + 6, (room - _CARD_WIDTH - 12) / max(len(faces) - 1, 1))
             for place, face in enumerate(faces):
                 x, fill = left + place * step, "#8c2f39" if face == "?" else "white"

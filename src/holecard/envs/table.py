@@ -15,6 +15,7 @@ from holecard.game.hands import hand_of
 from holecard.game.observations import Observe, layout_of
 from holecard.game.rules import MAX_HANDS, RulesLike, Seats, read_rules
 from holecard.game.table import MAX_CARDS
+from holecard.game.tabulated import house_of
 from holecard.support.checks import Seed, check, checked
 from holecard.support.compiled import Array
 
@@ -105,8 +106,11 @@ class TableEnv(AECEnv):  # type: ignore[misc]
         seat, seats = self.possible_agents.index(agent), len(self.possible_agents)
         spots = felt.spots(seat)
         spot, legal = (self._turn, self._legal) if self._turn in spots else (spots[-1], 0)
-        hand, upcard = hand_of(felt.cards(spot or 0)), felt.dealer()[0]
-        seen = [self._layout.rows(hand, upcard, len(spots) > 1, MASKS[legal])]
+        own, upcard = felt.cards(spot or 0), felt.dealer()[0]
+        row = self._layout.rows(hand_of(own), upcard, len(spots) > 1, MASKS[legal])
+        if "cards" in self._layout.names:  # A bust hand does not tell them.
+            row[-1] = min(len(own), house_of(self.rules).telling_cards)
+        seen = [row]
         for other in range(seat, seat + seats):
             cards = [card for spot in felt.spots(other % seats) for card in felt.cards(spot)]
             seen.append(np.bincount(cards, minlength=11)[1:])

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from holecard.exact.solution import Solution, full_shoe, solution_of
-from holecard.game.actions import ACTIONS, ONLY_STAND
-from holecard.game.cards import card_name, cards_name
+from holecard.exact.graph import UNSPLIT
+from holecard.exact.solution import Solution, solution_of
+from holecard.game.actions import ACTIONS, DOUBLE, ONLY_STAND, STAND
+from holecard.game.cards import cards_name
 from holecard.game.hands import BUST, hand_of
+from holecard.game.named_cards import check_in_shoe
 from holecard.game.rules import Rules
 from holecard.game.situations import situations
 from holecard.game.tabulated import house_of
@@ -32,21 +34,47 @@ def advice_at(solution: Solution, situation: int, upcard: int) -> Advice:
     return Advice(max(values, key=values.__getitem__), values)
 
 
-def advise_hand(cards: tuple[int, ...], upcard: int, seen: tuple[int, ...], rules: Rules) -> Advice:
+def _check_hand(cards: tuple[int, ...], upcard: int, rules: Rules, doubled: bool) -> None:
+    """The cards may be named in any order."""
+    name = cards_name(cards)
     if len(cards) < 2:
         raise InputError("A hand has two cards or more. Write it like 10,6 or A,7.")
-    if (hand := hand_of(cards)) >= BUST:
-        raise InputError(f"The hand {cards_name(cards)} is bust, so there is nothing to decide.")
-    shoe = np.array(full_shoe(rules))
-    if not rules.infinite:
-        gone = np.bincount([*cards, upcard, *seen], minlength=11)[1:]
-        for card in np.flatnonzero(gone > shoe).tolist():
-            raise InputError(
-                f"{gone[card]} cards of value {card_name(card + 1)} are named, but the shoe has "
-                f"{shoe[card]}. Check the cards or the number of decks."
-            )
-        shoe -= np.bincount(np.array(seen, int), minlength=11)[1:]
-    legal = house_of(rules).offered()[hand, upcard - 1]
-    solution = solution_of(rules, tuple(shoe.tolist()))
-    advice = advice_at(solution, int(situations(np.array(hand), 0, legal)), upcard)
-    return Advice("stand", {"stand": advice.values["stand"]}) if legal == ONLY_STAND else advice
+    if hand_of(cards) >= BUST:
+        raise InputError(f"The hand {name} is bust, so there is nothing to decide.")
+    if 0 < rules.charlie < len(cards):
+        raise InputError(
+            f"The hand {name} has {len(cards)} cards, but it would have won with {rules.charlie}. "
+            "Check the cards or the rule charlie."
+        )
+    if not doubled:
+        return
+    if len(cards) == 2:
+        raise InputError(f"A doubled hand has three cards or more. Add the one that {name} drew.")
+    before = [hand_of(cards[:last] + cards[last + 1 :]) for last in range(len(cards))]
+    if not (house_of(rules).offered()[before, upcard - 1] >> DOUBLE & 1).any():
+        raise InputError(f"No double that these rules allow gives {name}. Check the rules.")
+
+
+def _after_double(solution: Solution, hand: int, upcard: int) -> Advice:
+    """A doubled hand that cannot be given up is no situation, so it has no Q*."""
+    at = solution.lattice.graph.node[1, UNSPLIT, hand], upcard - 1, 0
+    returned = solution.play.returns[STAND][at] / solution.lattice.mass[at]
+    return Advice("stand", {"stand": float(returned) - 2})
+
+
+def advise_hand(
+    cards: tuple[int, ...], upcard: int, seen: tuple[int, ...], rules: Rules, doubled: bool
+) -> Advice:
+    _check_hand(cards, upcard, rules, doubled)
+    check_in_shoe(rules, [*cards, upcard, *seen])
+    gone = np.bincount(np.array(seen, int), minlength=11)[1:] * (not rules.infinite)
+    solution = solution_of(rules, tuple((rules.shoe - gone).tolist()))
+    hand = hand_of(cards)
+    legal = house_of(rules).offered(doubled=doubled)[hand, upcard - 1]
+    if legal != ONLY_STAND:
+        return advice_at(solution, int(situations(hand, 0, legal)), upcard)
+    undoubled = house_of(rules).offered()[hand, upcard - 1]
+    values = advice_at(solution, int(situations(hand, 0, undoubled)), upcard).values
+    if doubled:
+        return _after_double(solution, hand, upcard)
+    return Advice("stand", {"stand": values["stand"]})

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -106,6 +106,34 @@ class Rules(Checked):
     player_21_wins: bool = False
     bonuses: Annotated[Literal["none", "spanish"], Word] = "none"
     deck: Deck = DECKS["standard"]
+
+    if TYPE_CHECKING:  # What may be given is wider than what is kept.
+
+        def __init__(
+            self,
+            *,
+            decks: float | str = ...,
+            hit_soft_17: bool = ...,
+            double_on: str = ...,
+            double_after_split: bool = ...,
+            max_hands: int = ...,
+            resplit_aces: bool = ...,
+            hit_split_aces: bool = ...,
+            surrender: str = ...,
+            blackjack_pays: float | str = ...,
+            peek: bool = ...,
+            penetration: float | str = ...,
+            stand_on_21: str = ...,
+            natural: str = ...,
+            charlie: int = ...,
+            double_after_hit: bool = ...,
+            double_rescue: bool = ...,
+            dealer_stands_on: int = ...,
+            dealer_22_pushes: bool = ...,
+            player_21_wins: bool = ...,
+            bonuses: str = ...,
+            deck: str | Sequence[int] | NDArray[np.integer[Any]] = ...,
+        ) -> None: ...
 
     @model_validator(mode="before")
     @classmethod

@@ -8,16 +8,16 @@ from pydantic import SkipValidation
 
 from holecard.envs.counting import CountingEnv
 from holecard.exact.score import Score, score_strategy
-from holecard.game.rules import RulesLike, read_rules
+from holecard.exact.solution import solution_of
+from holecard.game.rules import Rules, RulesLike, read_rules
 from holecard.grading.agents import Inexact
 from holecard.grading.audit import audit
 from holecard.grading.environments import (
     Env,
-    Game,
     env_for,
-    game_of,
     has_own_mask,
     observation_wrappers,
+    rules_of,
 )
 from holecard.grading.forms import AgentLike, agent_of
 from holecard.grading.loop import Seated, check_allowed, play_out
@@ -57,21 +57,19 @@ def _as_env(place: Place) -> Env:
     return place if isinstance(place, gym.Env) else env_for(read_rules(place))
 
 
-def _as_strategy(given: Player, place: Place) -> tuple[Strategy, Game]:
+def _as_strategy(given: Player, place: Place) -> tuple[Strategy, Rules]:
     source = open_source(given)
     if not isinstance(place, gym.Env):
-        game = Game.under(own_rules(source) if place is None else read_rules(place))
-        return strategy_under(source, game.rules), game
+        rules = own_rules(source) if place is None else read_rules(place)
+        return strategy_under(source, rules), rules
     try:
-        game = game_of(place)
+        rules = rules_of(place)
     except Inexact as error:
         raise InputError(
             f"A strategy needs a game that holecard knows, and {error.reason}. "
             "Write it as a function of the observation, and use holecard.simulate."
         ) from None
-    if isinstance(source, str) and source in ("basic", "optimal"):  # Of this shoe.
-        return getattr(game.solution, source), game
-    return strategy_under(source, game.rules), game
+    return strategy_under(source, rules), rules
 
 
 def _check_same_game(strategy: Strategy, env: Env) -> None:
@@ -92,26 +90,26 @@ def score(strategy: Player, rules: Place = None, *, env: Env | None = None) -> S
     """
     place = _one_place(rules, env)
     if is_source(strategy):
-        table, game = _as_strategy(strategy, place)
+        table, rules = _as_strategy(strategy, place)
         if isinstance(place, gym.Env):
             _check_same_game(table, place)
-        return score_strategy(table, game.solution)
+        return score_strategy(table, solution_of(rules))
     agent = agent_of(strategy)
     asked = Questions(_as_env(place))
     missing = 0
     if isinstance(agent, QTable):
         missing = audit(agent, asked.states(), asked.env.observation_space)
-    result = score_strategy(asked.strategy(agent), asked.game.solution)
+    result = score_strategy(asked.strategy(agent), solution_of(asked.rules))
     return replace(result, missing_states=missing)
 
 
-def _is_bare(game: Game, strategy: Strategy, env: Env) -> bool:
+def _is_bare(strategy: Strategy, env: Env) -> bool:
     """Whether the compiled engine plays the very game of this environment."""
     try:
         _check_same_game(strategy, env)
     except Inexact:
         return False
-    return game == Game.under(game.rules)
+    return True
 
 
 @checked
@@ -134,7 +132,7 @@ def simulate(
     python_rounds, compiled_rounds = int(rounds or PYTHON_ROUNDS), int(rounds or COMPILED_ROUNDS)
     if not is_source(strategy):
         return play_out(agent_of(strategy), _as_env(place), python_rounds, seed, progress)
-    table, game = _as_strategy(strategy, place)
-    if isinstance(place, gym.Env) and not _is_bare(game, table, place):
+    table, rules = _as_strategy(strategy, place)
+    if isinstance(place, gym.Env) and not _is_bare(table, place):
         return play_out(Seated(table, place), place, python_rounds, seed, progress)
-    return simulate_strategy(table, game.rules, compiled_rounds, seed, workers, progress)
+    return simulate_strategy(table, rules, compiled_rounds, seed, workers, progress)

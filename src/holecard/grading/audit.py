@@ -21,7 +21,8 @@ from holecard.support.errors import InputError, brief
 _BY_LUCK = 1e-6  # A gap that training leaves less often than this is taken for a wrong layout.
 _LAYOUT = (
     "Key it by the observations of the environment that it was trained on, and give that one. "
-    "Blackjack-v1's are (total, upcard, usable ace), with the dealer's ace as 1."
+    "Blackjack-v1's are (total, upcard, usable ace), with the dealer's ace as 1. "
+    "Where the rules heed the number of cards, that comes last."
 )
 
 

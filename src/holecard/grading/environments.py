@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -11,10 +11,9 @@ from gymnasium.envs.toy_text import blackjack as toy_text
 from holecard.envs.base import SeatEnv
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.classic import ClassicEnv, gymnasium_rules
-from holecard.exact.solution import Solution, full_shoe, solution_of
 from holecard.game.actions import HIT_OR_STAND
 from holecard.game.hands import cards_of, hand_of
-from holecard.game.rules import Rules
+from holecard.game.rules import CAPACITY, Rules
 from holecard.game.situations import HAND, situations
 from holecard.grading.agents import Inexact
 from holecard.support.compiled import Array
@@ -35,19 +34,6 @@ _BYSTANDERS = {
 _TOY_TEXT_FUNCTIONS = "cmp draw_card draw_hand usable_ace sum_hand is_bust score is_natural"
 
 
-class Game(NamedTuple):
-    rules: Rules
-    shoe: tuple[int, ...]
-
-    @classmethod
-    def under(cls, rules: Rules) -> "Game":
-        return cls(rules, full_shoe(rules))
-
-    @property
-    def solution(self) -> Solution:
-        return solution_of(self.rules, self.shoe)
-
-
 def env_for(rules: Rules) -> Env:
     """Where an agent plays these rules. Those of `Blackjack-v1` come with its observation."""
     for natural, sab in ((False, True), (False, False), (True, False)):
@@ -56,18 +42,26 @@ def env_for(rules: Rules) -> Env:
     return BlackjackEnv(rules)
 
 
-def game_of(env: Env) -> Game:
+def rules_of(env: Env) -> Rules:
     """The game beneath the wrappers."""
     base: Any = env.unwrapped
     if type(base) not in (toy_text.BlackjackEnv, BlackjackEnv, ClassicEnv):
         raise Inexact(f"{type(base).__name__} is not Blackjack-v0, Classic-v0 or Blackjack-v1")
     _check_unpatched(base)
     if isinstance(base, SeatEnv):
-        return Game.under(base.rules)
+        return base.rules
+    return gymnasium_rules(base.natural, base.sab).replace(deck=_toy_text_deck())
+
+
+def _toy_text_deck() -> list[int]:
+    """Gymnasium's list of cards, which homework may have changed, as the rule `deck`."""
     if not (len(toy_text.deck) and set(toy_text.deck) <= _CARDS):
         raise Inexact(f"Gymnasium's deck was set to {brief(toy_text.deck)}, not cards from 1 to 10")
-    shoe = 4 * np.bincount(np.array(toy_text.deck, int), minlength=11)[1:]  # It lists one suit.
-    return Game(gymnasium_rules(base.natural, base.sab), tuple(shoe.tolist()))
+    counts = np.bincount(np.array(toy_text.deck, int), minlength=11)[1:]
+    suit = counts // np.gcd.reduce(counts)
+    if suit.sum() > CAPACITY:
+        raise Inexact(f"Gymnasium's deck was set to more than {CAPACITY:,} cards")
+    return (suit * min(4, CAPACITY // suit.sum())).tolist()
 
 
 def _check_unpatched(base: Env) -> None:

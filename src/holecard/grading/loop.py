@@ -10,13 +10,14 @@ import gymnasium as gym
 import numpy as np
 
 from holecard.game.actions import ACTIONS, STAND
+from holecard.game.rules import Rules
 from holecard.game.situations import HAND
 from holecard.grading.agents import Agent, Inexact
 from holecard.grading.audit import State, audit, kinds_of
 from holecard.grading.environments import Env, decision_in, has_own_mask, mask_of, wrappers_of
 from holecard.grading.qtables import QTable, key_of
 from holecard.grading.questions import Questions
-from holecard.simulation.result import Simulation
+from holecard.simulation.result import Simulation, largest_payout
 from holecard.simulation.tally import Tally
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
@@ -99,7 +100,7 @@ def _episode(agent: Agent, env: Env, seed: int | None, rng: np.random.Generator)
 def _play(agent: Agent, env: Env, episodes: int, seed: int, progress: Progress) -> Simulation:
     rng, sums = np.random.default_rng([seed, 1]), np.zeros(3)
     rules = getattr(env.unwrapped, "rules", None)
-    largest_win = getattr(rules, "blackjack_pays", 0.0)
+    largest_win = largest_payout(rules) if isinstance(rules, Rules) else 0.0
     start = time.perf_counter()
     try:
         for episode in range(episodes):

@@ -10,22 +10,22 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.felt import played_as
-from holecard.exact.graph import FIRST
+from holecard.exact.graph import FIRST, graph_of
 from holecard.game.actions import ACTIONS, MASKS
 from holecard.game.hands import CARDS
-from holecard.game.observations import distinct, observations
+from holecard.game.observations import distinct, layout_of, observations
+from holecard.game.rules import Rules
 from holecard.game.situations import HAND, LEGAL, MASK, UP, reachable
 from holecard.grading.agents import Agent, Inexact
 from holecard.grading.audit import State, kinds_of
 from holecard.grading.environments import (
     Env,
-    Game,
     decision_in,
-    game_of,
     has_own_mask,
     mask_of,
     observation_wrappers,
     pose,
+    rules_of,
 )
 from holecard.grading.qtables import key_of
 from holecard.strategy.table import Strategy
@@ -34,7 +34,7 @@ from holecard.support.errors import InputError, brief
 
 _TOLERANCE = 1e-6  # Between two answers that count as the same.
 _TRIAL_STEPS = 500
-_TOTAL_UPCARD_SOFT = [0, 2, 1]
+_CLASSIC_COLUMNS = "total", "upcard", "soft", "cards"
 
 
 def _wrap(wrappers: list[Any], observation: Any) -> Any:
@@ -56,20 +56,17 @@ def _borrowed(base: Env) -> Iterator[Any]:
         vars(base).update(saved)
 
 
-def _decisions(game: Game) -> Array:
-    """[situation, upcard - 1]: those that these rules and cards can bring."""
-    lacking = np.array(game.shoe) == 0
-    met = reachable(game.rules)
-    dealable = CARDS[HAND[: len(met)]] @ lacking == 0
-    return met & dealable[:, None] & ~lacking
+def _classic_columns(rules: Rules) -> list[int]:
+    names = layout_of(rules, "total").names
+    return [names.index(name) for name in _CLASSIC_COLUMNS if name in names]
 
 
-def _opening_chances(game: Game) -> Array:
+def _opening_chances(rules: Rules) -> Array:
     """[situation, upcard - 1]: about how often a round begins there."""
-    graph = game.solution.lattice.graph
-    shares, cards = np.array(game.shoe) / sum(game.shoe), CARDS[graph.hand[FIRST]]
+    graph = graph_of(rules)
+    shares, cards = rules.shoe / rules.shoe.sum(), CARDS[graph.hand[FIRST]]
     orders = np.count_nonzero(cards, axis=1)
-    chances = np.zeros(reachable(game.rules).shape)
+    chances = np.zeros(reachable(rules).shape)
     chances[graph.situation[FIRST], UP] = np.outer(orders * (shares**cards).prod(axis=1), shares)
     return chances
 
@@ -82,16 +79,15 @@ class Questions:
 
     def __init__(self, env: Env) -> None:
         self.env, self.base = env, env.unwrapped
-        self.game = game_of(env)
+        self.rules = rules_of(env)
         self.wrappers = observation_wrappers(env)
-        self.met = _decisions(self.game)
+        self.met = reachable(self.rules)
         situation, up = np.nonzero(self.met)
-        rows = observations(self.game.rules, getattr(self.base, "observe", "total"))[
-            self.met
-        ].astype(np.int64)
+        observe = getattr(self.base, "observe", "total")
+        rows = observations(self.rules, observe)[self.met].astype(np.int64)
+        masks = MASK[situation]
         if not isinstance(self.base, BlackjackEnv):
-            rows = rows[:, _TOTAL_UPCARD_SOFT]
-        masks = MASK[situation, : len(ACTIONS) if isinstance(self.base, BlackjackEnv) else 2]
+            rows, masks = rows[:, _classic_columns(self.rules)], masks[:, :2]
         if has_own_mask(env):
             masks = self._own_masks(rows, situation, up + 1)
 
@@ -130,7 +126,7 @@ class Questions:
         return np.array(masks)
 
     def states(self) -> list[State]:
-        chances = np.bincount(self.number[self.met], _opening_chances(self.game)[self.met])
+        chances = np.bincount(self.number[self.met], _opening_chances(self.rules)[self.met])
         columns = zip(self.seen, self.masks, chances, self._examples, strict=True)
         return [
             State(key_of(seen), mask, chance, kinds_of(*example))

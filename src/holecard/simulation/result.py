@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
+from holecard.game.rules import Rules
+from holecard.game.tabulated import house_of
 from holecard.simulation.tally import Z95, Tally
 
 FEWEST_ROUNDS = 10  # For an interval. With fewer it would span all that a round can pay.
@@ -38,6 +40,11 @@ class Simulation:
     @property
     def high(self) -> float:
         return self.ev + Z95 * self.se
+
+
+def largest_payout(rules: Rules) -> float:
+    """The most that one bet can win: a natural's odds, or a bonus."""
+    return float(house_of(rules).paid().max())
 
 
 def _standard_error(tally: Tally, swing: float) -> float:

@@ -14,7 +14,7 @@ from holecard.simulation.automaton import automaton_of
 from holecard.simulation.fast import LANES, play_fast
 from holecard.simulation.plain import play_rounds
 from holecard.simulation.positions import positions_of
-from holecard.simulation.result import Simulation
+from holecard.simulation.result import Simulation, largest_payout
 from holecard.simulation.tally import Tally
 from holecard.strategy.counter import NO_INDICES, Indices, counter_of
 from holecard.strategy.table import Strategy
@@ -111,7 +111,7 @@ def simulate_strategy(
     dealer = dealer_for(strategy, rules, seed, fast=rounds >= FAST_FROM)
     dealt = deal_out(dealer, rounds, workers, progress)
     tally = Tally(*dealt.sums.sum(axis=0))
-    simulation = Simulation.of(tally, dealt.seconds, rules.blackjack_pays)
+    simulation = Simulation.of(tally, dealt.seconds, largest_payout(rules))
     if simulation.rounds < rounds:
         raise Interrupted(simulation)
     return simulation

@@ -34,10 +34,19 @@ def solve(rules: RulesLike = None, shoe: Sequence[int] | Array | str | None = No
 
 
 def advise(
-    hand: CardsLike, upcard: CardLike, rules: RulesLike = None, seen: CardsLike = ()
+    hand: CardsLike,
+    upcard: CardLike,
+    rules: RulesLike = None,
+    seen: CardsLike = (),
+    *,
+    doubled: bool = False,
 ) -> Advice:
-    """The best `action` for a hand and all the `values`, with the cards `seen` out of the shoe."""
-    return advise_hand(read_cards(hand), read_card(upcard), read_cards(seen), read_rules(rules))
+    """The best `action` for a hand and all the `values`, with the cards `seen` out of the shoe.
+
+    A `doubled` hand includes the card that it drew. To surrender it is the double rescue.
+    """
+    cards = read_cards(hand), read_card(upcard), read_cards(seen)
+    return advise_hand(*cards, read_rules(rules), check("doubled", doubled, bool))
 
 
 def values(rules: RulesLike = None) -> Values:

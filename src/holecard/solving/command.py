@@ -83,6 +83,7 @@ def advise(
     /,
     *,
     seen: str = "",
+    doubled: bool = False,
     json: Json = False,
     flags: RuleFlags = NO_RULE_FLAGS,
 ) -> None:
@@ -92,6 +93,7 @@ def advise(
         hand: Your cards, such as 8,8 or A,2,4.
         upcard: The dealer's card.
         seen: Other cards that have left the shoe, such as 5,5,K.
+        doubled: The hand was doubled, and includes the card that it drew.
     """
     from holecard.game.cards import card_name, cards_name, read_card, read_cards
     from holecard.terminal import printing
@@ -99,16 +101,24 @@ def advise(
     rules = flags.over()
     held, up, gone = read_cards(hand), read_card(upcard), read_cards(seen)
     with printing.working("Solving"):
-        advice = holecard.advise(held, up, rules, gone)
+        advice = holecard.advise(held, up, rules, gone, doubled=doubled)
     if json:
-        understood = {"hand": held, "upcard": up, "seen": gone, "rules": rules.as_json()}
-        printing.print_json(asdict(advice) | understood)
+        understood = {"hand": held, "upcard": up, "seen": gone, "doubled": doubled}
+        printing.print_json(asdict(advice) | understood | {"rules": rules.as_json()})
         return
     printing.say(f"Rules: {rules}.", "dim")
-    printing.say(f"You hold {cards_name(held)} against {card_name(up)}.", "dim")
+    printing.say(
+        f"You hold {cards_name(held)}{', doubled,' * doubled} against {card_name(up)}.", "dim"
+    )
     if gone:
         effect = ", which changes nothing in an infinite deck" if rules.infinite else ""
         printing.say(f"Also out of the shoe: {cards_name(gone)}{effect}.", "dim")
-    printing.say(f"{advice.action.capitalize()}. Exact values, as a share of the bet:", "bold")
+    verdict = advice.action.capitalize()
+    if len(advice.values) == 1:
+        verdict += ": the hand is over, with nothing left to decide"
+    elif doubled and advice.action == "surrender":
+        verdict += ", which rescues the double"
+    bet = "first bet" if doubled else "bet"
+    printing.say(f"{verdict}. Exact values, as a share of the {bet}:", "bold")
     for action, value in sorted(advice.values.items(), key=lambda item: -item[1]):
         printing.say(f"  {action:<10}{value:>+11.4%}")

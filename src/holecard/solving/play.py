@@ -6,6 +6,7 @@ from contextlib import nullcontext, redirect_stdout, suppress
 from holecard.terminal.options import NO_RULE_FLAGS, Json, RuleFlags
 
 _KEYS = {"stand": "s", "hit": "h", "double": "d", "surrender": "r", "split": "p"}
+_RESCUE = "You may rescue the double: surrender, and lose only the first bet."
 
 
 def _ask(legal: list[str]) -> str:
@@ -37,6 +38,7 @@ def play(*, seed: int | None = None, json: Json = False, flags: RuleFlags = NO_R
     from holecard.exact.advice import advice_at
     from holecard.exact.solution import solution_of
     from holecard.game.actions import ACTIONS
+    from holecard.game.situations import DOUBLED
     from holecard.support.checks import Seed, check
     from holecard.terminal import printing
 
@@ -60,6 +62,8 @@ def play(*, seed: int | None = None, json: Json = False, flags: RuleFlags = NO_R
                 if info["action_mask"].sum() > 1:
                     advice = advice_at(solution, table["situation"], table["upcard"])
                     printing.say(env.render())
+                    if DOUBLED[table["situation"]]:
+                        printing.say(_RESCUE, "dim")
                     action = _ask(list(advice.values))
                     worth = advice.values[action]
                     loss = advice.values[advice.action] - worth
