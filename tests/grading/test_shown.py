@@ -65,7 +65,8 @@ def test_one_rule_changed_changes_the_line(seed):
 
 def standing_on(total, soft, rules):
     actions = holecard.solve(rules).optimal.actions.copy()
-    actions[(TOTAL[HAND] == total) & (SOFT[HAND] == soft)] = STAND
+    hands = HAND[: len(actions)]
+    actions[(TOTAL[hands] == total) & (SOFT[hands] == soft)] = STAND
     return Strategy.choosing(actions)
 
 
