@@ -5,6 +5,7 @@ import pytest
 
 import holecard
 from holecard import InputError
+from holecard.game.situations import reachable
 from holecard.pages.charts import beside_basic
 from holecard.strategy.chart import Chart
 from holecard.strategy.nearest import chart_of
@@ -41,6 +42,14 @@ def test_what_is_written_reads_back(seed, read):
     for chart in (holecard.solve(rules).chart, chart_of(random_strategy(seed, True, rules), rules)):
         back = read(chart.to_csv())
         np.testing.assert_array_equal(back.strategy(rules).actions, chart.strategy(rules).actions)
+
+
+@pytest.mark.parametrize("seed", [93, 103, 111, 177, 190, 193])
+def test_the_chart_nearest_to_a_chart_plays_as_it_does(seed):
+    rules = unusual_rules(seed)
+    strategy = chart_of(random_strategy(seed, True, rules), rules).strategy(rules)
+    again = chart_of(strategy, rules).strategy(rules)
+    assert (again.actions == strategy.actions)[reachable(rules)].all()
 
 
 @pytest.mark.parametrize(

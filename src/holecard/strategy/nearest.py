@@ -13,6 +13,7 @@ from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
 
 _ALL = 0b11111
+_UNSPLIT = _ALL - (1 << SPLIT)
 
 
 def _chances(rules: Rules) -> Array:
@@ -34,10 +35,16 @@ def chart_of(strategy: Strategy, rules: Rules) -> Chart:
         votes = probabilities[situations(voters[:, None], 0, choices), UP]
         return (weights[..., None] * votes).sum(axis=0).argmax(axis=-1).tolist()
 
-    def codes(first: Array, later: Array, allowed: int) -> tuple[str, ...]:
-        best, second = vote(first, allowed), vote(first, allowed - (1 << SURRENDER))
+    def total_codes(first: Array, later: Array) -> tuple[str, ...]:
+        best, second = vote(first, _UNSPLIT), vote(first, _UNSPLIT - (1 << SURRENDER))
         choices = zip(best, second, vote(later, HIT_OR_STAND), strict=True)
         return tuple(code_of([one, *[two] * (two > HIT), last]) for one, two, last in choices)
+
+    def pair_codes(pair: Array) -> tuple[str, ...]:
+        """Its row only rules while it may be split, so that stays on offer."""
+        offers = _ALL, _ALL - (1 << SURRENDER), HIT_OR_STAND | 1 << SPLIT
+        choices = zip(*(vote(pair, allowed) for allowed in offers), strict=True)
+        return tuple(code_of(list(actions)) for actions in choices)
 
     cells = {}
     splits = (legal[hands] >> SPLIT).any(axis=1)
@@ -45,12 +52,12 @@ def chart_of(strategy: Strategy, rules: Rules) -> Chart:
     rows, line = lines_of(hands, 0 * hands, house.telling_cards)
     for number, row in enumerate(rows):
         members = (line == number) & chooses
-        first, later = members & (SIZE[hands] == 2) & ~splits, members & (SIZE[hands] > 2)
-        first = first if first.any() else members
+        dealt, later = members & (SIZE[hands] == 2), members & (SIZE[hands] > 2)
+        first = next((some for some in (dealt & ~splits, dealt) if some.any()), members)
         later = later if later.any() else first
-        cells[row] = codes(hands[first], hands[later], _ALL - (1 << SPLIT))
+        cells[row] = total_codes(hands[first], hands[later])
     for pair in hands[splits, None]:
-        cells[Row("pair", int(PAIR[pair].item()))] = codes(pair, pair, _ALL)
+        cells[Row("pair", int(PAIR[pair].item()))] = pair_codes(pair)
 
     doubled = house.offered(doubled=True)
     hands = np.flatnonzero((SIZE == 3) & (doubled == RESCUE).any(axis=1))
