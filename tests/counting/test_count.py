@@ -123,7 +123,7 @@ def test_a_stopped_run_carries_on_to_the_result_of_an_unbroken_one():
     assert seen == [JOB, 2 * JOB, 3 * JOB, 4 * JOB, 5 * JOB, rounds]
     saved, unbroken = holecard.load("run"), holecard.count(rounds=rounds)
     assert saved.price == unbroken.price and not saved.interrupted
-    assert np.array_equal(saved.pilot, unbroken.pilot)
+    assert np.array_equal(saved.pilot.books, unbroken.pilot.books)
 
 
 @pytest.mark.parametrize("name", ["count", "shoe"])

@@ -12,6 +12,7 @@ from holecard.counting.price import price_of, prospects
 from holecard.counting.ramp import Betting, bets_by_count, folded, moments
 from holecard.counting.read_counts import LOWEST
 from holecard.game.count import System
+from holecard.simulation.ledger import Ledger
 from holecard.simulation.simulate import dealer_for
 from holecard.simulation.tally import Z95
 
@@ -20,7 +21,7 @@ USELESS = "0,1,-1,0,1,-1,0,1,-1,0"
 
 @cache
 def long_run(system):
-    return holecard.count(system=system, rounds="50M", seed=1000).sums
+    return holecard.count(system=system, rounds="10M", seed=1000).ledger.fair_sums
 
 
 def truth_about(price, sums):
@@ -53,10 +54,10 @@ def covered(price, sums):
 )
 def test_intervals_cover(system, rounds, betting):
     rules, hits = Rules(), defaultdict(list)
-    dealer = dealer_for(holecard.solve().basic, rules, 0, fast=False, system=System(tags=system))
+    dealer = dealer_for(holecard.solve().basic, rules, 0, system=System(tags=system))
     pilots = [holecard.count(system=system, rounds=100, seed=seed).pilot for seed in range(3)]
     for job in range(300):
-        price = price_of(dealer(job, rounds), Betting(**betting), pilots[job % 3])
+        price = price_of(Ledger(dealer(job, rounds)), Betting(**betting), pilots[job % 3])
         for name, inside in covered(price, long_run(system)).items():
             hits[name] += inside
     shares = {name: np.mean(inside) for name, inside in hits.items()}
@@ -73,5 +74,7 @@ def test_the_bets_owe_nothing_to_the_rounds_that_price_them():
     short, longer = (holecard.count(rounds=rounds) for rounds in (100, "200k"))
     assert short.ramp == longer.ramp
     assert short.reprice(spread=5).ramp == longer.reprice(spread=5).ramp != short.ramp
-    assert not np.array_equal(holecard.count(rounds=short.pilot_rounds).sums, short.pilot)
+    assert not np.array_equal(
+        holecard.count(rounds=short.pilot_rounds).ledger.sums, short.pilot.sums
+    )
     assert truth_about(short.price, long_run("hi-lo"))[1].score > 18

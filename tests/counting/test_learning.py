@@ -9,14 +9,14 @@ from tests.helpers import random_rules
 
 
 def test_a_learned_count_is_near_the_well_known_one_and_is_read_back(cli):
-    learned = cli("train --observe count --rounds 100M --test-rounds 40M --out run --json").json
+    learned = cli("train --observe count --rounds 100M --test-rounds 4M --out run --json").json
     assert learned["score"] > 26
     ours, known = holecard.load("run").player.indices, read_indices(WELL_KNOWN)
     counts = {(index.row, index.upcard, index.question): index.threshold for index in ours.plays}
     gaps = [abs(counts.get((i.row, i.upcard, i.question), 99) - i.threshold) for i in known.plays]
     assert ours.insurance == 3 and sum(gap <= 1 for gap in gaps) >= 12
     files = "run/chart.csv --indices run/indices.csv --ramp run/ramp.csv"
-    assert cli(f"count {files} --rounds 40M --json").json["win_rate"] == pytest.approx(
+    assert cli(f"count {files} --rounds 4M --json").json["win_rate"] == pytest.approx(
         learned["win_rate"], abs=1e-12
     )
 
@@ -46,7 +46,7 @@ def test_counting_can_be_learned_on_any_rules(seed):
 
 
 def test_repricing_plays_no_round(cli, monkeypatch):
-    first = cli("count --rounds 20M --out run --json").json
+    first = cli("count --rounds 2M --out run --json").json
     monkeypatch.setattr("holecard.counting.api.measure", None)
     assert cli("count run --json").json["win_rate"] == first["win_rate"]
     narrow = cli("count run --spread 4 --bankroll 200 --sit-out-below 0 --json").json

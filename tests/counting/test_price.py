@@ -8,6 +8,7 @@ from holecard import InputError, Rules
 from holecard.counting.price import price_of
 from holecard.counting.ramp import Betting
 from holecard.game.count import COUNTS, SYSTEMS, ZERO
+from holecard.simulation.ledger import Ledger
 from tests.helpers import DATA, reference
 
 
@@ -20,7 +21,7 @@ def sums_in(name):
             rounds * float(row["ev"]),
             rounds * float(row["mean_square"]),
         )
-    return sums
+    return Ledger.of_real(sums)
 
 
 @pytest.mark.parametrize(
@@ -38,21 +39,19 @@ def test_the_best_ramp_has_the_reference_score(name, scores):
     [("hilo_basic.csv", None), ("hilo_with_indices.csv", DATA / "hilo_indices.csv")],
 )
 def test_hi_lo_matches_an_independent_simulator(name, indices):
-    table = holecard.count(indices=indices, rounds="200M").table
-    for ours, theirs in zip(table, reference(name), strict=True):
+    run = holecard.count(indices=indices, rounds="10M")
+    for ours, error, theirs in zip(run.table, run.frequency_se, reference(name), strict=True):
         assert ours.true_count == int(theirs["true_count"])
         assert abs(ours.ev - float(theirs["ev"])) < 3.7 * math.hypot(
             ours.se, float(theirs["ev_se"])
         )
-        assert abs(ours.frequency - float(theirs["frequency"])) < 4 * math.sqrt(
-            ours.frequency * 10 / 2e8
-        )
+        assert abs(ours.frequency - float(theirs["frequency"])) < 3.7 * error
 
 
 def test_a_price_worked_by_hand():
     sums = np.zeros((len(COUNTS), 3))
     sums[ZERO + np.array([-2, 0, 2])] = [[100, -5, 100], [700, -7, 700], [200, 8, 200]]
-    price = price_of(sums, Betting(ramp="2:5", sit_out_below=0, bankroll=100))
+    price = price_of(Ledger.of_real(sums), Betting(ramp="2:5", sit_out_below=0, bankroll=100))
     assert [row.bet for row in price.table] == [0, 1, 5]
     variance = 5.7 - 0.033**2
     assert (price.flat_ev, price.win_rate, price.sd**2) == pytest.approx((-0.004, 0.033, variance))
@@ -75,7 +74,7 @@ def test_luck_at_a_low_count_buys_no_big_bet():
         [900, 9, 900],
         [200, 6, 200],
     ]
-    table = price_of(sums, Betting()).table
+    table = price_of(Ledger.of_real(sums), Betting()).table
     assert [row.bet > 1 for row in table] == [False, False, True, True]
     assert Betting(ramp={row.true_count: row.bet for row in table}).ramp[-64] == 1
 

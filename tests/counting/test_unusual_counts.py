@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 import holecard
@@ -10,7 +9,6 @@ from holecard.game.count import ZERO, read_system
 from holecard.game.hands import hand_of
 from holecard.game.situations import situations
 from holecard.game.tabulated import house_of
-from holecard.simulation.simulate import dealer_for
 from holecard.strategy.counter import counter_of
 from tests.helpers import unusual_rules
 
@@ -43,14 +41,11 @@ def test_tags_for_a_spanish_deck_are_told_from_their_rotation():
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_the_fast_path_plays_indices_as_the_plain_one_does(seed):
+def test_with_indices_the_luck_is_all_that_is_taken_out(seed):
     rules = unusual_rules(seed, decks=2)
-    options = {"system": read_system("hi-lo"), "indices": read_indices(WELL_KNOWN)}
-    plain, fast = (
-        dealer_for(holecard.solve(rules).basic, rules, seed, fast=fast, **options)(0, 50_001)
-        for fast in (False, True)
-    )
-    np.testing.assert_allclose(fast, plain, rtol=0, atol=1e-6)
+    run = holecard.count(rules=rules, indices="well-known", others=seed % 3, rounds="400k")
+    real = run.ledger.real
+    assert abs(run.flat_ev - real.mean) < 3.7 * real.se and run.flat_ev_se < real.se / 2
 
 
 @pytest.mark.parametrize("rules", ["spanish-21", NO_ACES, unusual_rules(2, decks=2)])

@@ -159,3 +159,12 @@ def test_every_learner_takes_unusual_rules(seed, algo):
     run = holecard.train(rules, algo, rounds="200k")
     assert run.regret < holecard.score("random", rules).regret / 3
     assert "cards" in run.states[0]
+
+
+def test_the_line_without_luck_is_what_the_rewards_scatter_around():
+    run = holecard.train(algo="sarsa", rounds="2M")
+    errors = [
+        (won.mean - fair) / won.se for won, fair in zip(run.history, run.without_luck, strict=True)
+    ]
+    assert abs(np.mean(errors)) < 0.5 and 0.7 < np.std(errors) < 1.3
+    assert np.std(run.without_luck[25:]) < np.std([won.mean for won in run.history[25:]]) / 2

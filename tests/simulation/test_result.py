@@ -5,12 +5,9 @@ import pytest
 
 import holecard
 from holecard import Rules, Strategy
-from holecard.game.count import COUNTS, NO_COUNT, new_watches
-from holecard.game.table import new_tables
-from holecard.simulation.plain import play_rounds
 from holecard.simulation.result import Simulation
+from holecard.simulation.simulate import sittings
 from holecard.simulation.tally import Tally
-from holecard.strategy.counter import counter_of
 
 RUNS = 4000
 LEAST = 0.95 - 3 * math.sqrt(0.95 * 0.05 / RUNS)
@@ -28,38 +25,33 @@ def always(action):
 def test_the_interval_covers_in_short_runs(strategy, pays):
     rules = Rules(penetration=0, blackjack_pays=pays)
     truth = holecard.score(strategy, rules).ev
-    player = counter_of(holecard.solve(rules).basic if strategy == "basic" else strategy)
-    tables, watches = new_tables(rules, 0), new_watches(NO_COUNT, rules)
+    played = holecard.solve(rules).basic if strategy == "basic" else strategy
 
-    def covers(rounds):  # As `simulate` plays, without setting the table again for each run.
-        sums = np.zeros((len(COUNTS), 3))
-        play_rounds(tables, watches, player, player.policy, np.array([rounds]), sums)
-        run = Simulation.of(Tally(*sums.sum(axis=0)), 0, pays)
-        return run.low <= truth <= run.high
+    def covered(rounds):  # Real winnings, as from an agent on another's environment.
+        results = sittings(played, rules, rounds, 4000, 1)
+        results = np.random.default_rng(0).choice(results - results.mean() + truth, (RUNS, rounds))
+        runs = (Simulation.of(Tally(rounds, won.sum(), won @ won), 0, pays) for won in results)
+        return np.mean([run.low <= truth <= run.high for run in runs])
 
     for rounds in (10, 30, 100):
-        assert np.mean([covers(rounds) for _ in range(RUNS)]) > LEAST
+        assert covered(rounds) > LEAST
 
 
 def test_a_short_run_allows_for_a_rich_natural_that_it_did_not_meet():
-    runs = (
-        [holecard.simulate("basic", {"blackjack_pays": p}, 10, seed) for p in (10, 1)]
-        for seed in range(9)
-    )
-    rich, plain = next((rich, plain) for rich, plain in runs if rich.ev == plain.ev)
+    rich, plain = (Simulation.of(Tally(10, 0, 10), 0, pays) for pays in (10, 1))
     assert rich.sd == plain.sd and rich.se > 2 * plain.se
 
 
 def test_a_long_run_has_the_usual_standard_error():
-    run = holecard.simulate("basic", rounds=10**6)
+    run = Simulation.of(Tally(10**6, -3000, 1.3e6), 0)
     assert run.se == pytest.approx(run.sd / 1000, rel=1e-5)
 
 
 @pytest.mark.parametrize("rounds", [1, 2, 9])
-def test_too_few_rounds_give_no_interval(cli, rounds):
-    assert math.isnan(holecard.simulate("basic", rounds=rounds).se)
+def test_very_few_rounds(cli, rounds):
+    assert math.isnan(Simulation.of(Tally(rounds, 1, rounds), 0).se)
     figures = cli(f"simulate basic --rounds {rounds} --json").json
-    assert figures["se"] is figures["low"] is figures["high"] is None
+    assert figures["low"] < figures["ev"] < figures["high"]  # Its error comes from other rounds.
     assert (figures["sd"] is None) == (rounds == 1)
     shown = cli(f"simulate basic --rounds {rounds}").out
-    assert "too few" in shown and "±" not in shown and "nan" not in shown
+    assert "nan" not in shown

@@ -3,53 +3,58 @@ import pytest
 
 import holecard
 from holecard import Rules
-from holecard.counting.read_indices import WELL_KNOWN, read_indices
-from holecard.game.count import SYSTEMS, System
-from holecard.simulation import simulate as module
-from holecard.simulation.simulate import JOB, dealer_for
-from holecard.simulation.tally import Tally, add
-from tests.helpers import random_rules, random_strategy, unusual_rules
+from holecard.simulation.simulate import JOB, sittings
+from tests.helpers import random_strategy, unusual_rules
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_the_engine_agrees_with_the_solver(seed):
+def test_real_winnings_agree_with_the_solver(seed):
+    """Taking the luck out trusts the shuffle. This does not."""
     rules = unusual_rules(seed, penetration=0)
     strategy = random_strategy(seed, seed % 3 == 0, rules)
-    played = holecard.simulate(strategy, rules, rounds=2 * JOB, seed=seed)
-    assert abs(played.ev - holecard.score(strategy, rules).ev) < 3.7 * played.se
+    means = sittings(strategy, rules, seed, 200, 5000) / 5000
+    assert abs(means.mean() - holecard.score(strategy, rules).ev) < 3.7 * means.std() / 200**0.5
+
+
+RULES = [
+    *({"decks": decks} for decks in (1, 16, "inf")),
+    *({"surrender": kind} for kind in ("none", "early", "early-ten")),
+    *({"surrender": kind, "peek": False} for kind in ("late", "early", "early-ten")),
+    *({"natural": kind} for kind in ("ordinary", "sab", "bonus")),
+    *({"double_on": totals} for totals in ("9-11", "10-11", "none")),
+    *({"max_hands": hands} for hands in (1, 2, 3)),
+    *({"stand_on_21": when} for when in ("after-hit", "never")),
+    *({"dealer_stands_on": total} for total in (14, 19)),
+    *({name: True} for name in ("hit_soft_17", "resplit_aces", "hit_split_aces")),
+    *({name: True} for name in ("double_after_hit", "double_rescue", "dealer_22_pushes")),
+    {"double_after_split": False},
+    {"blackjack_pays": 1.2},
+    {"charlie": 5},
+    {"player_21_wins": True},
+    {"preset": "spanish-21"},
+    {"deck": [6, 0, 3, 4, 5, 2, 4, 4, 7, 9]},
+]
+
+
+@pytest.mark.parametrize("changes", RULES, ids=str)
+def test_engine_and_solver_agree_within_a_hundredth_of_a_point(changes):
+    rules = {"decks": 6, "penetration": 0} | changes
+    played = holecard.simulate("optimal", rules, rounds=JOB * (8 if rules["decks"] == 1 else 1))
+    assert abs(played.ev - holecard.solve(rules).optimal_ev) < 3.7 * played.se < 1e-4
 
 
 def test_resplits_agree_where_card_removal_is_strongest():
     rules = Rules(decks=1, penetration=0, resplit_aces=True, hit_split_aces=True)
-    strategy = holecard.Strategy.weighted(
-        holecard.solve(rules).basic.probabilities + np.array([1e-9, 0, 0, 0, 3])
-    )
-    played = holecard.simulate(strategy, rules, rounds=20 * JOB)
-    assert abs(played.ev - holecard.score(strategy, rules).ev) < 3.7 * played.se
+    fond = holecard.solve(rules).basic.probabilities + np.array([1e-9, 0, 0, 0, 3])
+    strategy = holecard.Strategy.weighted(fond)
+    played = holecard.simulate(strategy, rules, rounds=8 * JOB)
+    assert abs(played.ev - holecard.score(strategy, rules).ev) < 3.7 * played.se < 2e-4
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_the_fast_path_plays_the_same_cards_to_the_same_result(seed, monkeypatch):
-    rules = random_rules(seed)
-    strategy = random_strategy(seed, True) if seed % 6 == 0 else holecard.solve(rules).optimal
-    options = {}
-    if seed % 2 and not rules.infinite:
-        system = System(
-            tags=list(SYSTEMS)[seed % 7],
-            rounding=("floor", "truncate", "round")[seed % 3],
-            deck_estimate=("exact", "half", "whole")[seed // 3 % 3],
-        )
-        options = {"system": system, "indices": read_indices(WELL_KNOWN)}
-    plain = dealer_for(strategy, rules, seed, fast=False, **options)(0, 50_001)
-    monkeypatch.delattr(module, "play_rounds")  # So that falling back on it fails.
-    fast = dealer_for(strategy, rules, seed, fast=True, **options)(0, 50_001)
-    assert plain[:, 0].sum() == 50_001
-    np.testing.assert_allclose(fast, plain, rtol=0, atol=1e-6)
-
-
-def test_large_runs_take_the_fast_path(monkeypatch):
-    monkeypatch.setattr(module, "play_rounds", None)
-    assert holecard.simulate("basic", rounds=10**6).rounds == 10**6
+def test_the_cut_card_effect_matches_an_independent_simulator():
+    run = holecard.simulate("basic", rounds="4M")
+    assert abs(run.ev + 0.00357) < 3 * np.hypot(run.se, 0.00003)
+    assert run.sd == pytest.approx(1.14, abs=0.005) and run.sd / run.se > (200 * run.rounds) ** 0.5
 
 
 def test_the_number_of_workers_changes_nothing():
@@ -59,12 +64,6 @@ def test_the_number_of_workers_changes_nothing():
     )
     assert (one.ev, one.se, one.rounds) == (three.ev, three.se, 3 * JOB + 5)
     assert one.ev != other.ev
-
-
-def test_tallies_still_count_single_rounds_at_1e12():
-    sums = np.array([[1e12, -3e9, 1.3e12]])
-    add(sums, 0, 1.5)
-    assert Tally(*sums[0]) == (10**12 + 1, -3e9 + 1.5, 1.3e12 + 2.25)
 
 
 def test_ctrl_c_keeps_the_rounds_played():

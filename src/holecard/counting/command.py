@@ -73,7 +73,7 @@ def count(
         sit_out_below: Bet nothing below this count. With none, every round is played.
         bankroll: In the units of the bets. Default: 1000.
         others: Other players at the table, up to 6.
-        rounds: Default: 1e9. The same command carries on a run that was stopped.
+        rounds: Default: 100M. The same command carries on a run that was stopped.
         seed: The same seed gives the same result.
     """
     from holecard.runs.folder import new_path

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from holecard.counting.linear import linear_player, play_linear
+from holecard.counting.linear import linear_dealer, linear_player, weigh_edge
 from holecard.counting.measure import CountingPlayer, Measured, dealer_of, measure
 from holecard.counting.memorise import memorise
 from holecard.counting.ramp import Betting, best_ramp, pooled, ramp_of
@@ -17,16 +17,16 @@ from holecard.game.count import COUNTS, NO_COUNT, System
 from holecard.game.rules import Rules
 from holecard.learners.loop import Loop
 from holecard.learners.regression import least_squares, symmetric
+from holecard.simulation.ledger import Ledger
 from holecard.simulation.simulate import Dealer, deal_out
 from holecard.support.compiled import Array
 from holecard.support.errors import Interrupted
 from holecard.support.threads import Progress
 
-TEST_ROUNDS = {"count": 2_000_000_000, "shoe": 1_500_000_000}
-_HURRIED = 20_000_000  # After Ctrl-C, the most rounds for the bets and for the test.
+_HURRIED = 10_000_000  # After Ctrl-C, the most rounds for the bets and for the test.
 _EDGE, _BETS = 2**32, 2**33  # Where their jobs are numbered from, so that no test has their shoes.
 
-Play = Callable[[Dealer, int, float], Array]  # (dealer, first job, share of the rounds) -> sums
+Play = Callable[[Dealer, int, float], Array]  # (dealer, first job, share of the rounds)
 
 
 class Counting(NamedTuple):
@@ -46,12 +46,12 @@ class _Learned(NamedTuple):
     effects: Array | None = None
 
 
-def _bets(sums: Array, spread: float, decimals: int) -> tuple[Array, Array]:
+def _bets(books: Array, spread: float, decimals: int) -> tuple[Array, Array]:
     """By count: the bet, and what a unit of mean square costs at that bet.
 
     What raises SCORE is value less bet / 2K of the mean square, and not value alone.
     """
-    counts, rows = pooled(sums, [])
+    counts, rows = pooled(Ledger(books).sums, [])  # Real winnings: a learner never sees luck.
     bets, scale = best_ramp(rows, spread, np.ones(len(counts)))
     bets = np.clip(bets.round(decimals), 1, spread)
     _, totals, _ = rows.T
@@ -68,8 +68,8 @@ def _from_count(loop: Loop, counting: Counting, play: Play) -> _Learned:
     usual = int(often.argmax())
     strategy, indices = memorise(loop.rules, q, faced, often, usual, most=None)
     bold = CountingPlayer(strategy, counting.system, indices)
-    sums = play(dealer_of(bold, loop.rules, 0, loop.budget // 4, loop.seed), _BETS, 1)
-    bets, caution = _bets(sums, counting.spread, decimals=0)  # A person bets whole units.
+    books = play(dealer_of(bold, loop.rules, 0, loop.seed, fair=False), _BETS, 1)
+    bets, caution = _bets(books, counting.spread, decimals=0)  # A person bets whole units.
     q -= caution[:, None] * loop.mean_squares().reshape(shape)
     strategy, indices = memorise(loop.rules, q, faced, often * bets, usual)
     return _Learned(CountingPlayer(strategy, counting.system, indices), bets)
@@ -89,10 +89,10 @@ def _effects_of_removal(edge: Array, rules: Rules) -> Array:
 def _from_shoe(loop: Loop, counting: Counting, play: Play) -> _Learned:
     """Half of the rounds weigh the edge before the deal, and the other half set the bets."""
     linear, game = linear_player(loop), (loop.rules, loop.seed)
-    edge = play(partial(play_linear, linear, *game, weigh_edge=True), _EDGE, 0.5)
+    edge = play(partial(weigh_edge, linear, *game), _EDGE, 0.5)
     linear = linear._replace(edge=least_squares(edge))
-    sums = play(partial(play_linear, linear, *game), _BETS, 0.5)
-    bets, caution = _bets(sums, counting.spread, decimals=2)
+    books = play(linear_dealer(linear, *game, fair=False), _BETS, 0.5)
+    bets, caution = _bets(books, counting.spread, decimals=2)
     player = CountingPlayer(
         linear.from_a_full_shoe(), NO_COUNT, linear=linear._replace(caution=caution)
     )
@@ -123,7 +123,7 @@ def train_counter(
         if dealt.rounds < rounds:
             raise KeyboardInterrupt
         played += rounds
-        return dealt.sums
+        return dealt.books
 
     def measured(rounds: int) -> Measured:
         return measure(learned.player, loop.rules, 0, rounds, loop.seed, workers, onward)
@@ -149,7 +149,7 @@ def train_counter(
         loop.rules,
         learned.player,
         Betting(spread=counting.spread, ramp=ramp_of(learned.bets)),
-        test.sums,
+        test.ledger,
         test.pilot,
         seconds + test.seconds,
         stopped or test.interrupted,

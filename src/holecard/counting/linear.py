@@ -21,7 +21,17 @@ from holecard.learners.choices import greedy
 from holecard.learners.loop import Loop
 from holecard.learners.regression import note
 from holecard.learners.steps import every_state
-from holecard.simulation.tally import add
+from holecard.simulation.books import (
+    ACCOUNT,
+    BOOKS,
+    close_shoe,
+    enter,
+    luck_and_drift,
+    new_books,
+    open_account,
+)
+from holecard.simulation.estimate import Estimate, estimate_of
+from holecard.simulation.simulate import Dealer
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array, Record, kernel
 
@@ -87,44 +97,77 @@ def _value(weights: Array, features: Array) -> float:
 
 
 @kernel
+def _play_round(table: Record, mind: Record, player: LinearPlayer) -> tuple[int, float, bool]:
+    """The place of its count, what it won, and whether it insured."""
+    _look(table, mind, mind.before)
+    place = place_of(math.floor(_value(player.edge, mind.before) / EDGE_STEP))
+    deal(table)
+    insured = False
+    if table.upcard == ACE:
+        _look(table, mind, mind.now)
+        insured = _value(player.insurance, mind.now) > 0
+    side_bet = insured * insurance_payoff(table.dealer.hand)
+    begin(table)
+    while not table.over:
+        state = player.state_of[table.situation, table.upcard - 1]
+        _look(table, mind, mind.now)
+        for action in range(_ACTIONS):
+            if table.legal >> action & 1:
+                risk = player.caution[place] * player.mean_square[state, action]
+                mind.q[action] = _value(player.weights[state, action], mind.now) - risk
+        act(table, greedy(mind.q, table.legal))
+    return place, table.reward + side_bet, insured
+
+
+@kernel
 def _play(
-    tables: Array, minds: Array, player: LinearPlayer, rounds: int, sums: Array, evidence: Array
+    game: tuple[Array, Array, Array, Array],
+    player: LinearPlayer,
+    estimate: Estimate,
+    rounds: int,
+    fair: bool,
 ) -> None:
-    table, mind = tables[0], minds[0]
-    for _ in range(rounds):
+    table, mind, account, books = game[0][0], game[1][0], game[2][0], game[3][0]
+    for played in range(rounds):
         open_round(table.shoe)
-        _look(table, mind, mind.before)
-        place = place_of(math.floor(_value(player.edge, mind.before) / EDGE_STEP))
-        deal(table)
-        side_bet = 0.0
-        if table.upcard == ACE:
-            _look(table, mind, mind.now)
-            side_bet = (_value(player.insurance, mind.now) > 0) * insurance_payoff(
-                table.dealer.hand
-            )
-        begin(table)
-        while not table.over:
-            state = player.state_of[table.situation, table.upcard - 1]
-            _look(table, mind, mind.now)
-            for action in range(_ACTIONS):
-                if table.legal >> action & 1:
-                    risk = player.caution[place] * player.mean_square[state, action]
-                    mind.q[action] = _value(player.weights[state, action], mind.now) - risk
-            act(table, greedy(mind.q, table.legal))
-        add(sums, place, table.reward + side_bet)
-        if len(evidence):
-            note(evidence, mind.before, table.reward + side_bet)
+        open_account(account, books, table, estimate, rounds - played)
+        place, won, insured = _play_round(table, mind, player)
+        luck, drift = luck_and_drift(account, table, estimate, insured) if fair else (0.0, 0.0)
+        enter(account, books, place, won, luck, drift)
+    close_shoe(account, books)
 
 
-def play_linear(
-    player: LinearPlayer, rules: Rules, seed: int, job: int, rounds: int, weigh_edge: bool = False
-) -> Array:
-    """Sums by count or, to `weigh_edge`, what least squares needs of the shoe and the winnings."""
-    sums, evidence = np.zeros((len(COUNTS), 3)), np.zeros((weigh_edge * (WEIGHTS + 1),) * 2)
+@kernel
+def _weigh(tables: Array, minds: Array, player: LinearPlayer, rounds: int, evidence: Array) -> None:
+    for _ in range(rounds):
+        open_round(tables[0].shoe)
+        _, won, _ = _play_round(tables[0], minds[0], player)
+        note(evidence, minds[0].before, won)
+
+
+def _seated(rules: Rules, seed: int, job: int) -> tuple[Array, Array]:
     minds = np.zeros(1, _MIND)
     minds["deck"], minds["deck_size"] = rules.deck, rules.deck_size
+    return new_tables(rules, seed, job), minds
+
+
+def weigh_edge(player: LinearPlayer, rules: Rules, seed: int, job: int, rounds: int) -> Array:
+    """What least squares needs of the shoe before each deal, and of the real winnings."""
+    evidence = np.zeros((WEIGHTS + 1, WEIGHTS + 1))
+    _weigh(*_seated(rules, seed, job), player, rounds, evidence)
+    return evidence
+
+
+def linear_dealer(player: LinearPlayer, rules: Rules, seed: int, fair: bool) -> Dealer:
     # One that was learned in a game with fewer choices meets the rest as a hit or stand.
     unmet = NEAREST_USUAL[len(player.state_of) : extent(rules)]
     player = player._replace(state_of=np.concatenate([player.state_of, player.state_of[unmet]]))
-    _play(new_tables(rules, seed, job), minds, player, rounds, sums, evidence)
-    return evidence if weigh_edge else sums
+    estimate = estimate_of(player.from_a_full_shoe(), rules)
+
+    def play(job: int, rounds: int) -> Array:
+        books = new_books()
+        game = *_seated(rules, seed, job), np.zeros(1, ACCOUNT), books.view(BOOKS)
+        _play(game, player, estimate, rounds, fair)
+        return books
+
+    return play

@@ -4,9 +4,13 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from holecard.counting.ramp import Betting, bets_by_count, ends_of, folded, moments, ramp_of
+import numpy as np
+
+from holecard.counting.ramp import Betting, bets_by_count, ends_of, moments, ramp_of
 from holecard.game.count import COUNTS
-from holecard.simulation.tally import Z95, Tally
+from holecard.simulation.books import FAIR, ROUNDS
+from holecard.simulation.ledger import Ledger, Mean, weights
+from holecard.simulation.tally import Z95
 from holecard.support.compiled import Array
 
 
@@ -50,6 +54,7 @@ class Price:
     bankroll: float
     rounds: int
     table: list[CountRow] = field(repr=False)
+    frequency_se: list[float] = field(repr=False)  # For each row of the table.
     ramp: dict[int, float] = field(repr=False)  # The bet from each count up. 0 is sitting out.
     ends: tuple[int, int] = field(repr=False)  # These rows take in the counts beyond them.
 
@@ -80,42 +85,51 @@ class Price:
         return min(float(down + stopped), 1.0)
 
 
-def _se(priced: Tally, played: Array) -> float:
-    return Tally(*played.tolist()).sd / math.sqrt(priced.rounds)
+def _rows(
+    ledger: Ledger, spread: Ledger, bets: Array, ends: tuple[int, int]
+) -> tuple[list[CountRow], list[float]]:
+    table, frequency_se = [], []
+    for count in range(ends[0], ends[1] + 1):
+        in_row = np.clip(COUNTS, *ends) == count
+        rounds = weights(ROUNDS, in_row)
+        if rounds @ ledger.totals:
+            frequency = ledger.mean(rounds, weights(ROUNDS, 1), spread)
+            edge = ledger.mean(weights(FAIR, in_row), rounds, spread)
+            table.append(CountRow(count, frequency.value, *edge, float(bets[count - COUNTS[0]])))
+            frequency_se.append(frequency.se)
+    return table, frequency_se
 
 
-def price_of(sums: Array, betting: Betting, pilot: Array | None = None) -> Price:
-    """Means come from `sums` alone, and the best bets from the other rounds in `pilot`.
+def price_of(ledger: Ledger, betting: Betting, pilot: Ledger | None = None) -> Price:
+    """Means come from `ledger` alone. The bets, and the drift's weight, are chosen on the `pilot`.
 
     Deviations come from both, since a short run can miss the big bets that make most of them.
-    With no pilot the bets are chosen on `sums`, which flatters them.
+    With no pilot the bets are chosen on the rounds that price them, which flatters them.
     """
-    played = sums if pilot is None else sums + pilot
-    bets = bets_by_count(betting, sums if pilot is None else pilot)
-    ramp = ramp_of(bets)
-    flat = Tally(*sums.sum(axis=0).tolist())
-    mean, _ = moments(sums, bets)
-    _, variance = moments(played, bets)
-    win_rate, sd = float(mean), math.sqrt(variance)
+    played = ledger if pilot is None else ledger + pilot
+    spread = ledger if ledger.plain else played
+    bets = bets_by_count(betting, (pilot or ledger).fair_sums)
 
-    ends = ends_of(played, list(ramp))
-    rows = zip(COUNTS.tolist(), folded(sums, ends), folded(played, ends), bets, strict=True)
-    table = []
-    for count, priced_there, played_there, bet in rows:
-        tally = Tally(*priced_there.tolist())
-        if tally.rounds:
-            se = _se(tally, played_there)
-            table.append(CountRow(count, tally.rounds / flat.rounds, tally.mean, se, float(bet)))
+    def per_round(stakes: Array | float) -> Mean:
+        won = weights(FAIR, stakes)
+        return ledger.mean(pilot.less_drift(won) if pilot else won, weights(ROUNDS, 1), spread)
+
+    flat, (win_rate, win_rate_se) = per_round(1), per_round(bets)
+    _, variance = moments(played.fair_sums, bets)
+    sd, ramp = math.sqrt(variance), ramp_of(bets)
+    ends = ends_of(played.sums, list(ramp))
+    table, frequency_se = _rows(ledger, spread, bets, ends)
     return Price(
-        flat_ev=flat.mean,
-        flat_ev_se=_se(flat, played.sum(axis=0)),
+        flat_ev=flat.value,
+        flat_ev_se=flat.se,
         win_rate=win_rate,
-        win_rate_se=sd / math.sqrt(flat.rounds),
+        win_rate_se=sd / math.sqrt(ledger.rounds) if ledger.plain else win_rate_se,
         sd=sd,
         **prospects(win_rate, sd, betting.bankroll)._asdict(),
         bankroll=betting.bankroll,
-        rounds=int(flat.rounds),
+        rounds=ledger.rounds,
         table=table,
+        frequency_se=frequency_se,
         ramp=ramp,
         ends=ends,
     )

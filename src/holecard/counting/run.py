@@ -4,10 +4,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-from holecard.counting.measure import CountingPlayer, Measured, play_pilot, rounds_in
+from holecard.counting.measure import CountingPlayer, Measured, play_pilot
 from holecard.counting.price import CountRow, Price, price_of
 from holecard.counting.ramp import Betting, RampLike, SitOut, SpreadLike, changed_betting
 from holecard.game.rules import Rules
+from holecard.simulation.ledger import Ledger
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
 
@@ -33,6 +34,7 @@ class _Priced:
     bankroll: float
     rounds: int
     table: list[CountRow]
+    frequency_se: list[float]
     ramp: dict[int, float]
     ends: tuple[int, int]
 
@@ -51,12 +53,12 @@ class CountRun(_Priced):
     The fields of `price`, such as `score` and `table`, can be read from the run itself.
     """
 
-    request: dict[str, Any]  # Everything that decides the sums.
+    request: dict[str, Any]  # Everything that decides the rounds.
     rules: Rules
     player: CountingPlayer = field(repr=False)
     betting: Betting
-    sums: Array = field(repr=False)
-    pilot: Array | None = field(repr=False)  # Sums of other rounds. Format 1 saved none.
+    ledger: Ledger = field(repr=False)
+    pilot: Ledger | None = field(repr=False)  # Other rounds. Format 1 saved none.
     seconds: float
     interrupted: bool = False
     effects: Array | None = field(default=None, repr=False)  # Of removal: [learned, se][card - 1]
@@ -64,7 +66,7 @@ class CountRun(_Priced):
 
     @cached_property
     def price(self) -> Price:
-        return price_of(self.sums, self.betting, self.pilot)
+        return price_of(self.ledger, self.betting, self.pilot)
 
     @property
     def strategy(self) -> Strategy:
@@ -80,13 +82,13 @@ class CountRun(_Priced):
 
     @property
     def measured(self) -> Measured | None:
-        if self.pilot is None:
+        if self.pilot is None or self.ledger.plain:
             return None
-        return Measured(self.sums, self.pilot, self.seconds, self.interrupted)
+        return Measured(self.ledger, self.pilot, self.seconds, self.interrupted)
 
     @property
     def pilot_rounds(self) -> int:
-        return 0 if self.pilot is None else rounds_in(self.pilot)
+        return 0 if self.pilot is None else self.pilot.rounds
 
     @property
     def flattered(self) -> bool:

@@ -21,6 +21,8 @@ from holecard.runs.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unp
 from holecard.runs.folder import Folder
 from holecard.runs.manifest import read_manifest
 from holecard.runs.sources import NAMES
+from holecard.simulation.books import new_books
+from holecard.simulation.ledger import Ledger
 from holecard.strategy.chart import Chart
 from holecard.strategy.counter import INDEX_COLUMNS
 from holecard.strategy.nearest import chart_of
@@ -63,7 +65,14 @@ def write_count(run: CountRun, folder: Folder) -> None:
     from holecard.counting.page import count_page
 
     player, table = run.player, run.price.table
-    arrays = given({"sums": run.sums, "pilot": run.pilot, "effects": run.effects})
+    arrays = given(
+        {
+            "sums": run.ledger.sums,
+            "books": None if run.ledger.plain else run.ledger.books,
+            "pilot": run.pilot and run.pilot.books,
+            "effects": run.effects,
+        }
+    )
     if player.linear:
         arrays |= player.linear._asdict()
     files: Files = {
@@ -91,12 +100,16 @@ def _origin(saved: dict[str, Any]) -> str | Chart | None:
     return name if name in NAMES else None
 
 
-def _sums(arrays: dict[str, Array], name: str) -> Array:
-    sums = shaped(arrays, name, (len(COUNTS), 3))
-    rounds, _, squares = sums.T
-    if min(rounds.min(), squares.min()) < 0 or rounds.sum() < 1:
+def _ledger(arrays: dict[str, Array], name: str) -> Ledger:
+    """Format 1 has only the sums of real winnings."""
+    if name == "sums":
+        ledger = Ledger.of_real(shaped(arrays, name, (len(COUNTS), 3)))
+    else:
+        ledger = Ledger(shaped(arrays, name, new_books().shape))
+    rounds, _, squares = ledger.sums.T
+    if min(rounds.min(), squares.min()) < 0 or not ledger.rounds:
         raise ValueError("it holds no rounds")
-    return sums
+    return ledger
 
 
 def _format_1_states(rules: Rules) -> Array:
@@ -137,8 +150,8 @@ def _unpack_count(saved: dict[str, Any], arrays: dict[str, Array]) -> CountRun:
         rules=rules,
         player=CountingPlayer(strategy, System(**saved["system"]), indices, linear, _origin(saved)),
         betting=Betting(**saved["betting"]),
-        sums=_sums(arrays, "sums"),
-        pilot=_sums(arrays, "pilot") if "pilot" in arrays else None,
+        ledger=_ledger(arrays, "books" if "books" in arrays else "sums"),
+        pilot=_ledger(arrays, "pilot") if "pilot" in arrays else None,
         seconds=check("seconds", saved["seconds"], Real),
         interrupted=bool(saved["interrupted"]),
         effects=effects,

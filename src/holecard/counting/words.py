@@ -1,5 +1,6 @@
 """A counter's figures in words, the same on the terminal and on the page."""
 
+import math
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -99,19 +100,14 @@ def price_table(price: Price) -> Table:
     return Table(["", "Estimate", "95% interval"], rows)
 
 
-def frequency_margin(run: CountRun, frequency: float) -> float:
-    """A shoe's counts go together, so a shoe is one sample. This is Agresti and Coull's margin."""
-    shoes = run.price.rounds * 4 / run.rules.cut + Z95**2
-    share = (frequency * (shoes - Z95**2) + Z95**2 / 2) / shoes
-    return float(Z95 * (share * (1 - share) / shoes) ** 0.5)
-
-
 def counts_table(run: CountRun) -> Table:
     low, high = run.price.ends
     rows = []
-    for count, frequency, ev, se, bet in run.price.table:
+    # Format 1 kept no shoes apart. Their counts go together, so take a shoe as one sample.
+    widen = math.sqrt(run.rules.cut / 4) if run.ledger.plain else 1
+    for (count, frequency, ev, se, bet), error in zip(run.table, run.frequency_se, strict=True):
         beyond = {low: "≤ ", high: "≥ "}.get(count, "")
-        share = f"{100 * frequency:.3f}% ± {100 * frequency_margin(run, frequency):.3f}"
+        share = f"{100 * frequency:.3f}% ± {100 * Z95 * widen * error:.3f}"
         rows.append([beyond + signed(count), share, give_or_take(ev, se), amount(bet)])
     return Table([count_heading(run), "Frequency", "Edge", "Bet"], rows, 0)
 

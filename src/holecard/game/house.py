@@ -1,4 +1,4 @@
-"""The rules of play, written once. Engine, solver, fast path and learners all come here.
+"""The rules of play, written once. Engine, solver and learners all come here.
 
 A function is given all that it may depend on. `tabulated.py` makes tables of them for array code.
 """

@@ -10,7 +10,7 @@ from holecard.game.rules import CAPACITY, Rules
 from holecard.support.compiled import Array, Record, called_kernel, kernel
 from holecard.support.errors import InputError
 
-LOOK_AHEAD = 64  # The fast path reads this many cards past the top, so the array has room for it.
+_SPARE = 4  # Cards are shuffled four at a time, so the last group may reach past the end.
 _PAST_CUT = 8  # Enough for most rounds.
 _INFINITE_CUT = 512  # An infinite deck is drawn this many independent cards at a time.
 _POINT = np.uint64(54)  # Bits in a fraction, which leaves ten for the number of cards.
@@ -29,7 +29,7 @@ SHOE = np.dtype(
         ("infinite", "?"),
         ("ran_dry", "?"),
         ("stacked_once", "?"),  # Stacked cards that the round leaves are shuffled back in.
-        ("cards", "u1", CAPACITY + LOOK_AHEAD),
+        ("cards", "u1", CAPACITY + _SPARE),
         ("picks", "u8", CAPACITY // 4),  # Working space for a shuffle.
         ("full", "u2", 10),  # How many of each card it holds, aces first.
         ("suit", "u1", CAPACITY),  # The fewest cards that have the deck's shares.
@@ -40,7 +40,7 @@ SHOE = np.dtype(
 
 def fill(shoes: Array, rules: Rules) -> None:
     suit = np.repeat(np.arange(1, 11), np.array(rules.deck) // np.gcd.reduce(rules.deck))
-    shoes["cards"] = np.resize(suit, CAPACITY + LOOK_AHEAD)
+    shoes["cards"] = np.resize(suit, CAPACITY + _SPARE)
     shoes["suit"][:, : len(suit)], shoes["suit_size"], shoes["full"] = suit, len(suit), rules.shoe
     shoes["size"] = CAPACITY if rules.infinite else rules.shoe.sum()
     shoes["cut"] = _INFINITE_CUT if rules.infinite else rules.cut

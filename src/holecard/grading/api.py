@@ -31,7 +31,7 @@ from holecard.support.checks import RoundsLike, Seed, Workers, checked
 from holecard.support.errors import InputError
 from holecard.support.threads import Progress, quietly
 
-COMPILED_ROUNDS, PYTHON_ROUNDS = 100_000_000, 100_000
+COMPILED_ROUNDS, PYTHON_ROUNDS = 10_000_000, 100_000
 
 Player = Source | Path | AgentLike
 Place = RulesLike | Env
@@ -125,7 +125,7 @@ def simulate(
 ) -> Simulation:
     """`ev` with its standard error `se`, by playing to the cut card. Takes what `score` takes.
 
-    A strategy plays 100 million compiled rounds by default. An agent, which may be random or have
+    A strategy plays 10 million compiled rounds by default. An agent, which may be random or have
     a memory, plays 100,000 through the Gymnasium loop. So does a strategy in a changed game.
     """
     place = _one_place(rules, env)

@@ -74,7 +74,7 @@ def simulate(
     Args:
         strategy: A chart file, a run folder, or basic, optimal, mimic-the-dealer, never-bust
             or random.
-        rounds: Default: 100M.
+        rounds: Default: 10M.
     """
     from holecard.grading.played import played_results, played_words
     from holecard.pages.words import percent

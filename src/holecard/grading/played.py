@@ -19,13 +19,16 @@ def played_results(name: str, rules: Rules, result: Simulation) -> dict[str, Any
 def played_words(result: Simulation) -> tuple[str, str]:
     """The verdict, and the details."""
     rounds = "1 round" if result.rounds == 1 else f"{result.rounds:,} rounds"
-    if result.rounds < FEWEST_ROUNDS:
+    if math.isnan(result.se):
         return (
             f"{percent(result.ev)} of the bet per round, over {rounds}.",
             f"That is too few to say how far off it may be. Play at least {FEWEST_ROUNDS}.",
         )
     mean = give_or_take(result.ev, result.se, 4)
+    details = "The luck of each card is taken out of that mean."
+    if not math.isnan(result.sd):
+        details += f" A round's real winnings have a standard deviation of about {result.sd:.2f}."
     return (
         f"{mean} of the bet per round (95% interval), over {rounds}.",
-        f"A round's standard deviation is about {result.sd:.2f}. Time: {result.seconds:.1f} s.",
+        f"{details} Time: {result.seconds:.1f} s.",
     )

@@ -1,5 +1,7 @@
 """Figures that several pages share: reward, and what a sitting feels like."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -8,7 +10,9 @@ from holecard.simulation.tally import Z95, Tally
 from holecard.support.compiled import Array
 
 
-def reward_history(history: list[Tally], unit: str = "bets") -> Figure:
+def reward_history(
+    history: list[Tally], without_luck: Sequence[float] = (), unit: str = "bets"
+) -> Figure:
     figure, (wide, close) = panels(2, 4.4)
     ends = np.cumsum([tally.rounds for tally in history])
     mean, sd, se = np.array([(tally.mean, tally.sd, tally.se) for tally in history]).T
@@ -20,9 +24,13 @@ def reward_history(history: list[Tally], unit: str = "bets") -> Figure:
         panel.fill_between(
             ends, mean - band, mean + band, color=COLOURS[2], alpha=0.22, linewidth=0
         )
-        panel.plot(ends, mean, color=COLOURS[2])
+        panel.plot(ends, mean, color=COLOURS[2], label="As won")
+        if len(without_luck) == len(ends):
+            panel.plot(ends, without_luck, color=COLOURS[6], linewidth=1.2, label="Without luck")
         panel.set_title(title, loc="left", size=10)
         panel.set_ylabel(f"Reward, {unit}")
+    if without_luck:
+        close.legend(frameon=False, loc="lower right")
     close.set_xlabel("Rounds")
     in_thousands(close.xaxis)
     return figure

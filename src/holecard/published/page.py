@@ -22,7 +22,7 @@ def _tutorial(pictures: dict[str, Any], rows: dict[str, Finding]) -> dict[str, A
     history = [Tally(len(r), r.sum(), r @ r) for r in pictures["rewards"].reshape(-1, 500)]
     chart = chart_of(learned, rules)
     return pictures | {
-        "history": reward_history(history, "dollars"),
+        "history": reward_history(history, unit="dollars"),
         "charts": beside_basic(solution_of(rules), chart, learned, pictures["chart"]),
         "histogram": sittings_histogram(pictures["sittings"], "dollars"),
         "spreads": [*map(spread_of, pictures["sittings"])],

@@ -87,7 +87,7 @@ def _default_learner(seed: int) -> float:
 
 
 def _to_the_cut_card(strategy: Strategy, seed: int) -> float:
-    return BET * simulate_strategy(strategy, RULES, 2 * 10**7, seed, 1).ev
+    return BET * simulate_strategy(strategy, RULES, 2 * 10**6, seed, 1).ev
 
 
 def reproduce(seeds: int, workers: int | None, progress: Progress) -> Reproduction:
@@ -121,7 +121,7 @@ def reproduce(seeds: int, workers: int | None, progress: Progress) -> Reproducti
         "runs": results,
         "learned": learned,
         "chart": chart,
-        "sittings": [BET * sittings(play, RULES, 0, 1000, 100) for play in (learned, basic)],
+        "sittings": [BET / 100 * sittings(play, RULES, 0, 1000, 100) for play in (learned, basic)],
     }
     table = [[*state, *q[*state].tolist()] for state in np.argwhere(q.any(axis=-1)).tolist()]
     files = {

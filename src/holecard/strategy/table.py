@@ -52,7 +52,7 @@ class Strategy:
     @classmethod
     def weighted(cls, weights: Array) -> Self:
         """Legal actions in proportion to their weights; standing where none has any."""
-        legal = np.where(MASK[: len(weights), None], weights, np.zeros(SHAPE[1:]))
+        legal = _where_legal(weights, 0.0)
         legal[..., STAND] += ~legal.any(axis=-1)
         return cls(legal / legal.sum(axis=-1, keepdims=True))
 
@@ -74,6 +74,11 @@ class Strategy:
         return bool(np.count_nonzero(self.probabilities) == self.actions.size)
 
 
+def _where_legal(values: Array, otherwise: float) -> Array:
+    """Values that are not by situation are for the usual ones."""
+    count = len(values) if np.ndim(values) == len(SHAPE) else USUAL
+    return np.where(MASK[:count, None], np.broadcast_to(values, (count, *SHAPE[1:])), otherwise)
+
+
 def best_legal(values: Array) -> Array:
-    best: Array = np.where(MASK[: len(values), None], values, -np.inf).argmax(axis=-1)
-    return np.broadcast_to(best, (len(values), 10))
+    return _where_legal(values, -np.inf).argmax(axis=-1)

@@ -111,7 +111,7 @@ def compare(
         rounds: For each run. Default: 1M.
         first_seed: Default: 0.
         observe: total (default) or composition; count or shoe to rank counters by SCORE.
-        test_rounds: Fresh rounds on which each counter is measured. Default: 50M.
+        test_rounds: Fresh rounds on which each counter is measured. Default: 5M.
         scheduler: The address of a Dask scheduler to run on.
     """
     from holecard.terminal import printing

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic_core import to_jsonable_python
 
 from holecard.counting.api import CountRounds, changed_system
-from holecard.counting.learning import TEST_ROUNDS, Counting, for_the_plays
+from holecard.counting.learning import Counting, for_the_plays
 from holecard.counting.ramp import Spread
 from holecard.game.count import NO_COUNT, System, check_countable
 from holecard.game.rules import Rules, Word
@@ -16,6 +16,7 @@ from holecard.learners.registry import checked_settings, learner_class, name_of,
 from holecard.learners.states import COUNTING, Observed
 from holecard.support.checks import Rounds, RoundsLike, check, given
 from holecard.support.errors import InputError
+from holecard.training.sweep import TEST_ROUNDS
 
 Observing = Annotated[Observed, Word]
 _OF_A_SYSTEM = "system", "rounding", "deck_estimate"
@@ -88,8 +89,9 @@ def training_for(
     if observe in COUNTING:
         check_countable(rules)
         check("rounds", budget, CountRounds)
-        most = TEST_ROUNDS[observe]
-        counting = _counting(rules, observe, options, min(budget, most) if rounds else most)
+        counting = _counting(
+            rules, observe, options, min(budget, TEST_ROUNDS) if rounds else TEST_ROUNDS
+        )
     else:
         _refuse(options, COUNTING_OPTIONS, "needs observe count or shoe")
     own = {name: value for name, value in options.items() if name not in COUNTING_OPTIONS}

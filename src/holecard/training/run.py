@@ -10,8 +10,9 @@ import numpy as np
 from holecard.counting.learning import train_counter
 from holecard.counting.run import CountRun
 from holecard.exact.score import Score, score_strategy
-from holecard.exact.solution import solution_of
+from holecard.exact.solution import Solution, solution_of
 from holecard.game.rules import Rules
+from holecard.learners.loop import Loop
 from holecard.learners.states import hand_states
 from holecard.learners.tabular import QLearning
 from holecard.simulation.tally import Tally
@@ -42,6 +43,7 @@ class Run:
     strategy: Strategy = field(repr=False)
     curve: list[Point] = field(repr=False)
     history: list[Tally] = field(repr=False)
+    without_luck: list[float] = field(repr=False)  # For each stretch. Format 1 has none.
     values: Array = field(repr=False)
     visits: Array = field(repr=False)
     made_by: dict[str, object] | None = field(default=None, repr=False)  # If it was loaded.
@@ -88,7 +90,16 @@ def run_counter(training: Training, workers: int | None, progress: Progress) -> 
     return train_counter(training.loop(), training.counting, training.describe(), workers, progress)
 
 
-def run_training(training: Training, progress: Progress = quietly) -> Run:
+def _worth_of_mix(loop: Loop, earlier: Array, solution: Solution) -> float:
+    """The exact value of taking each action as often as the learner has since `earlier` visits.
+
+    A state that has not come up since then is played as it was before, or else at random.
+    """
+    mix = loop.visits - earlier + 1e-6 * earlier / (1 + earlier.sum(axis=1, keepdims=True)) + 1e-12
+    return solution.ev(loop.hands.weighted(mix))
+
+
+def run_training(training: Training, progress: Progress = quietly, for_page: bool = True) -> Run:
     _compile(training)
     loop, budget = training.loop(), training.rounds
     solution = solution_of(training.rules)
@@ -96,7 +107,13 @@ def run_training(training: Training, progress: Progress = quietly) -> Run:
     stretch = math.ceil(budget / STRETCHES)
     curve: list[Point] = []
     totals = [loop.won]  # At the end of each stretch.
-    seconds = 0.0
+    seconds, without_luck, earlier = 0.0, [], loop.visits.copy()
+
+    def end_stretch() -> None:
+        worth = [_worth_of_mix(loop, earlier, solution)] if for_page else []
+        earlier[:] = loop.visits
+        totals.append(loop.won)
+        without_luck.extend(worth)
 
     def result() -> Run:
         values = loop.values()
@@ -104,10 +121,20 @@ def run_training(training: Training, progress: Progress = quietly) -> Run:
         score = score_strategy(strategy, solution)
         points = [point for point in curve if point.rounds < loop.played]
         points.append(Point(loop.played, seconds, score.regret))
-        stretches = map(Tally._make, np.diff([*totals, loop.won], axis=0).tolist())
-        history = [tally for tally in stretches if tally.rounds]
+        if loop.played > totals[-1].rounds:
+            end_stretch()
+        history = list(map(Tally._make, np.diff(totals, axis=0).tolist()))
         return Run(
-            training, loop.played, seconds, score, strategy, points, history, values, loop.visits
+            training,
+            loop.played,
+            seconds,
+            score,
+            strategy,
+            points,
+            history,
+            without_luck,
+            values,
+            loop.visits,
         )
 
     try:
@@ -118,7 +145,7 @@ def run_training(training: Training, progress: Progress = quietly) -> Run:
             finally:
                 seconds += time.perf_counter() - start
             if mark % stretch == 0:
-                totals.append(loop.won)
+                end_stretch()
             if mark in scored:
                 regret = solution.optimal_ev - solution.ev(loop.strategy(loop.values()))
                 curve.append(Point(mark, seconds, regret))

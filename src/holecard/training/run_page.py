@@ -37,7 +37,7 @@ def run_page(run: Run) -> str:
         played, best = tried[ACTIONS.index(mistake.played)], tried[ACTIONS.index(mistake.best)]
         visits.append(f"{played:,.0f} / {best:,.0f}")
     sat = [
-        100 * sittings(play, rules, run.training.seed + n, 1000, 100)
+        sittings(play, rules, run.training.seed + n, 1000, 100)  # In hundredths of a bet a round.
         for n, play in enumerate((run.strategy, solution.basic), 1)
     ]
     return page(
@@ -47,7 +47,7 @@ def run_page(run: Run) -> str:
         algo=run.training.algo,
         setup=run_setup(run),
         regret=regret_curve(run),
-        history=reward_history(run.history),
+        history=reward_history(run.history, run.without_luck),
         charts=beside_basic(solution, chart_of(run.strategy, rules), run.strategy),
         mistakes=mistakes_table(run.exact, MISTAKES, visits),
         sittings=sittings_histogram(sat, "% of the bet"),

@@ -58,6 +58,7 @@ def _unpack_run(saved: dict[str, Any], arrays: dict[str, Array]) -> Run:
         strategy,
         check("curve", saved["curve"], list[Point]),
         check("history", saved["history"], list[Tally]),
+        check("without_luck", saved.get("without_luck", []), list[Real]),
         shaped(arrays, "values", shape, finite=False),
         shaped(arrays, "visits", shape),
         made_by=saved["made_by"],
@@ -83,7 +84,8 @@ def write_run(run: Run, folder: Folder) -> None:
         "q.csv": _q_csv(run, states),
         "report.html": run_page(run),
     }
-    folder.write(run_results(run) | {"curve": run.curve, "history": run.history}, files)
+    curves = {"curve": run.curve, "history": run.history, "without_luck": run.without_luck}
+    folder.write(run_results(run) | curves, files)
 
 
 def load_run(folder: Path) -> Run:

@@ -17,7 +17,7 @@ from holecard.support.reading import read_toml
 from holecard.training.request import COUNTING_OPTIONS, Observing, Training, training_for
 
 MAX_RUNS = 100_000
-TEST_ROUNDS = 50_000_000  # For each counter and seed.
+TEST_ROUNDS = 5_000_000  # For each counter and seed.
 
 
 class Sweep(Checked):

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+import holecard
+from holecard import Rules
+from holecard.game.count import System
+from holecard.simulation.books import DRIFT, FAIR, ROUNDS
+from holecard.simulation.estimate import estimate_of
+from holecard.simulation.ledger import Ledger, weights
+from holecard.simulation.simulate import PILOT, dealer_for, simulation_of
+from holecard.strategy.counter import Indices
+from tests.helpers import random_strategy, unusual_rules
+
+
+@pytest.mark.parametrize("seed", range(32))
+def test_luck_and_drift_have_mean_zero_whatever_the_estimate(seed):
+    """The estimate is pure noise, far larger than any winnings, so a wrong chance would show."""
+    rules, rng = unusual_rules(seed), np.random.default_rng(seed)
+    strategy = random_strategy(seed, seed % 3 == 0, rules)
+    good = estimate_of(strategy, rules)
+    noise = {name: 1e4 * rng.normal(size=table.shape) for name, table in good._asdict().items()}
+    dealer = dealer_for(
+        strategy,
+        rules,
+        seed,
+        others=((0, 0, 1, 6)[seed % 4], random_strategy(seed + 1, rules=rules)),
+        system=System(),
+        indices=Indices(insurance=0),
+        estimate=good._replace(**noise | {"pay": good.pay}),
+    )
+    ledger = Ledger(dealer(0, 500_000))
+    for total in (FAIR, DRIFT):
+        mean, se = ledger.mean(weights(total, 1), weights(ROUNDS, 1), ledger)
+        assert abs(mean - ledger.real.mean * (total == FAIR)) < 3.7 * se
+
+
+def test_an_exact_estimate_leaves_no_noise():
+    played = holecard.simulate("random", "gymnasium", rounds=100)
+    assert played.ev == pytest.approx(holecard.score("random", "gymnasium").ev, abs=1e-12)
+    assert played.se < 1e-9 and played.sd > 0.5
+
+
+@pytest.mark.parametrize(
+    ("rules", "rounds"),
+    [(Rules(), 10_000), (Rules(), 100), (Rules(penetration=0), 10), (Rules(decks=1), 1000)],
+)
+def test_stated_errors_match_the_spread_over_seeds(rules, rounds):
+    dealer = dealer_for(holecard.solve(rules).basic, rules, 0)
+    pilot = dealer(PILOT, 2**16)
+    runs = [simulation_of(dealer(job, rounds), pilot, 0) for job in range(400)]
+    truth = simulation_of(dealer(PILOT + 1, 4_000_000), pilot, 0).ev
+    assert 0.92 < np.mean([run.low < truth < run.high for run in runs]) < 0.995
+    stated = np.mean([run.se for run in runs])
+    assert 0.75 < np.std([run.ev for run in runs]) / stated < 1.12
