@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import floor
@@ -21,8 +22,8 @@ from rich.console import Console
 from rich.table import Table
 
 import holecard
+from holecard.simulation.simulate import deal_out, dealer_for
 
-CARDS_PER_ROUND = 5.4
 Rate = Callable[[], float]  # Does some work and says how fast.
 Row = tuple[str, str, float, str]  # Work, what is measured, the figure, its target.
 
@@ -52,18 +53,68 @@ def best(*rates: Rate, repeats: int = 15) -> list[float]:
     ]
 
 
+def to_precision(work: Callable[[], Any], error: str, wanted: float) -> Rate:
+    """How often a second the wanted standard error is reached, by the result's own figures."""
+
+    def rate() -> float:
+        result = work()
+        return (wanted / getattr(result, error)) ** 2 / result.seconds
+
+    return rate
+
+
+def precision() -> Iterator[Row]:
+    """Plain averaging plays the same engine, and its error is the deviation over √rounds."""
+    dealing = timed(lambda: floor.deal() and floor.CARDS)
+    basic, rounds = holecard.solve().basic, 2**23
+    simulate = partial(holecard.simulate, "basic", rounds=rounds)
+    count = partial(holecard.count, rounds=rounds, ramp="1:2,2:4,3:8,4:12", indices="well-known")
+    plain = dealer_for(basic, holecard.Rules(), 0, fair=False)
+    cards, one, two, plain_one, plain_two = best(
+        dealing,
+        *(to_precision(partial(simulate, workers=n), "se", 1e-5) for n in (1, 2)),
+        *(timed(lambda n=n: deal_out(plain, rounds, n).rounds) for n in (1, 2)),
+        repeats=7,
+    )
+    flat, ramped = simulate(), count()
+    plain_rounds = (flat.sd / 1e-5) ** 2
+    yield "the floor F", "million cards/s", cards / 1e6, ""
+    yield "simulate to 1e-5, one core", "1e9 cards at F", cards / one / 1e9, "≤ 14"
+    yield "simulate to 1e-5, two cores", "1e9 cards at F", cards / two / 1e9, ""
+    yield (
+        "by plain averaging, one core",
+        "1e9 cards at F",
+        plain_rounds / plain_one * cards / 1e9,
+        "",
+    )
+    yield (
+        "by plain averaging, two cores",
+        "1e9 cards at F",
+        plain_rounds / plain_two * cards / 1e9,
+        "",
+    )
+    yield "simulate, two cores", "times one core", two / one, "≥ 1.8"
+    yield "simulate", "times fewer rounds", (flat.sd / flat.se) ** 2 / rounds, ""
+    yield (
+        "count with a ramp",
+        "times fewer rounds",
+        (ramped.sd / ramped.win_rate_se) ** 2 / rounds,
+        "≥ 50",
+    )
+
+    default = holecard.count()
+    worse, better = default.price.interval
+    yield "count with no options", "SCORE's margin", (better.score - worse.score) / 2, "≤ 0.25"
+    yield (
+        "count with no options, two cores",
+        "1e9 cards at F",
+        default.seconds * cards / 1e9,
+        "≤ 12",
+    )
+
+
 def kernels() -> Iterator[Row]:
     dealing = timed(lambda: floor.deal() and floor.CARDS)
-    cards, one, two, counted = best(
-        dealing,
-        *(reported(holecard.simulate, "basic", rounds=2**25, workers=n) for n in (1, 2)),
-        reported(holecard.count, indices="well-known", rounds=2**24, workers=1),
-    )
-    yield "the floor F", "million cards/s", cards / 1e6, ""
-    yield "simulate, one core", "rounds/s × 5.4 / F", one * CARDS_PER_ROUND / cards, "≥ 0.4"
-    yield "count with indices", "rounds/s × 5.4 / F", counted * CARDS_PER_ROUND / cards, "≥ 0.2"
-    yield "simulate, two cores", "times one core", two / one, "≥ 1.8"
-
     shoes = ([24] * 9 + [tens] for tens in itertools.count(97))  # None was solved before.
     strategy = holecard.solve(holecard.Rules(decks=2)).basic
     cards, solves, scores = best(
@@ -148,7 +199,7 @@ def scaling() -> Iterator[Row]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (kernels, environments, start_up, scaling)}
+    parts = {part.__name__: part for part in (precision, kernels, environments, start_up, scaling)}
     table = Table("work", "measure", "figure", "target", "", box=None)
     for name in sys.argv[1:] or list(parts)[:-1]:
         print(f"Timing {name}...", file=sys.stderr)
