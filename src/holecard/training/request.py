@@ -7,6 +7,7 @@ from pydantic_core import to_jsonable_python
 
 from holecard.counting.api import CountRounds, changed_system
 from holecard.counting.learning import Counting, for_the_plays
+from holecard.counting.measure import TEST_ROUNDS
 from holecard.counting.ramp import Spread
 from holecard.game.count import NO_COUNT, System, check_countable
 from holecard.game.rules import Rules, Word
@@ -16,7 +17,6 @@ from holecard.learners.registry import checked_settings, learner_class, name_of,
 from holecard.learners.states import COUNTING, Observed
 from holecard.support.checks import Rounds, RoundsLike, check, given
 from holecard.support.errors import InputError
-from holecard.training.sweep import TEST_ROUNDS
 
 Observing = Annotated[Observed, Word]
 _OF_A_SYSTEM = "system", "rounding", "deck_estimate"
