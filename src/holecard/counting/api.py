@@ -7,7 +7,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, SkipValidation
 
-from holecard.counting.measure import FEWEST_ROUNDS, TEST_ROUNDS, CountingPlayer, measure
+from holecard.counting.measure import FEWEST_ROUNDS, PERFECT, TEST_ROUNDS, CountingPlayer, measure
+from holecard.counting.perfect import check_perfect, measure_perfect
 from holecard.counting.ramp import Betting, RampLike, SitOut, SpreadLike, changed_betting
 from holecard.counting.read_indices import WELL_KNOWN, read_indices
 from holecard.counting.run import CountRun
@@ -66,6 +67,8 @@ def _name_of(run: CountRun) -> str | None:
 
 def _player(source: Source, rules: Rules) -> CountingPlayer:
     """A name or a chart is applied to these rules, also when a saved run brings it."""
+    if source == PERFECT or (isinstance(source, CountRun) and source.player.perfect):
+        return CountingPlayer(strategy_under("optimal", rules), System(), perfect=True)
     if not isinstance(source, CountRun):
         origin = source if isinstance(source, str | Chart) else None
         return CountingPlayer(strategy_under(source, rules), System(), origin=origin)
@@ -80,6 +83,8 @@ def _indices(indices: str | Path) -> Indices:
 
 
 def _fingerprint(player: CountingPlayer) -> str:
+    if player.perfect:
+        return PERFECT
     tables = player.strategy.probabilities, *(player.linear or ())
     return hashlib.sha256(b"".join(map(bytes, tables))).hexdigest()
 
@@ -121,9 +126,10 @@ def count(
 
     A counting run, or its folder, brings its rules, system, indices and bets. If nothing but the
     betting is changed it is repriced without playing. The same call with the same `out` carries
-    on a run that was stopped. docs/counting.md explains the options.
+    on a run that was stopped. "perfect" is the ceiling: a player who goes by the exact values of
+    the cards left. docs/counting.md explains the options.
     """
-    source = open_source(strategy)
+    source = open_source(strategy, also=(PERFECT,))
     if isinstance(source, Stored) and source.kind == "count":
         source = load_count(source.folder)
     saved = source if isinstance(source, CountRun) else None
@@ -139,6 +145,8 @@ def count(
     rules = own_rules(source) if rules is None else read_rules(rules)
     check_countable(rules)
     player = _player(source, rules)
+    if player.perfect:
+        check_perfect(counted, others)
     if player.linear and any(option is not None for option in counted):
         raise InputError("A player learned from the shoe has no system or indices to change.")
     player = player._replace(
@@ -163,7 +171,10 @@ def count(
     def work() -> CountRun:
         stopped = _stopped_run(folder)
         earlier = stopped.measured if stopped else None
-        measured = measure(player, rules, others, rounds, seed, workers, progress, earlier)
+        if player.perfect:
+            measured = measure_perfect(rules, rounds, seed, workers, progress, earlier)
+        else:
+            measured = measure(player, rules, others, rounds, seed, workers, progress, earlier)
         run = CountRun(request, rules, player, betting, *measured)
         if run.interrupted:
             raise Interrupted(run)

@@ -67,6 +67,7 @@ def count(
     Args:
         strategy: A chart, a run folder or a name; basic by default. A counting run's folder is
             repriced without playing if you change only the ramp, spread, sitting out or bankroll.
+            The name perfect gives the ceiling: play and bets by the exact values of the cards left.
         indices: A file of index plays, well-known for the Illustrious 18 and Fab 4, or none.
         ramp: Your own bets as count:bet, such as 1:2,2:4,3:8, or a file. With none, the default,
             the best is found.
@@ -76,11 +77,12 @@ def count(
         rounds: Default: 100M. The same command carries on a run that was stopped.
         seed: The same seed gives the same result.
     """
+    from holecard.counting.measure import PERFECT
     from holecard.runs.folder import new_path
     from holecard.runs.sources import open_source, own_rules
     from holecard.terminal import printing
 
-    source = open_source(strategy)
+    source = open_source(strategy, also=(PERFECT,))
     rules = flags.over(own_rules(source)) if flags.given() else None
     run, out, status = printing.finished(
         "Counting",

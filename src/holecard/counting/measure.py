@@ -20,6 +20,7 @@ from holecard.support.threads import Progress
 
 TEST_ROUNDS = 100_000_000
 FEWEST_ROUNDS = 100
+PERFECT = "perfect"
 
 
 class CountingPlayer(NamedTuple):
@@ -30,6 +31,12 @@ class CountingPlayer(NamedTuple):
     indices: Indices = NO_INDICES
     linear: LinearPlayer | None = None
     origin: str | Chart | None = None  # The name or chart that gives the strategy for any rules.
+    perfect: bool = False  # Goes by exact values. Its `strategy` is that for a full shoe.
+
+    @property
+    def tracks_cards(self) -> bool:
+        """If so it has no system, and its count is its edge in quarters of a point."""
+        return self.perfect or self.linear is not None
 
 
 class Measured(NamedTuple):

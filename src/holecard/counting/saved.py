@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from holecard.counting.linear import WEIGHTS, LinearPlayer
-from holecard.counting.measure import CountingPlayer
+from holecard.counting.measure import PERFECT, CountingPlayer
+from holecard.counting.perfect import Batches
 from holecard.counting.ramp import Betting
 from holecard.counting.read_indices import indices_from
 from holecard.counting.run import CountRun
@@ -42,6 +43,7 @@ def count_results(run: CountRun) -> dict[str, Any]:
     """The figures, and everything that they were worked out from."""
     price, player = run.price, run.player
     worse, better = price.interval
+    name = "chart" if isinstance(player.origin, Chart) else player.origin
     return asdict(price) | {
         "table": [row._asdict() for row in price.table],
         "score_interval": [worse.score, better.score],
@@ -53,9 +55,9 @@ def count_results(run: CountRun) -> dict[str, Any]:
         "flattered": run.flattered,
         "rules": run.rules.as_json(),
         "others": run.others,
-        "strategy": "chart" if isinstance(player.origin, Chart) else player.origin,
-        "system": player.system.model_dump(),
-        "tags": player.system.by_card,
+        "strategy": PERFECT if player.perfect else name,
+        "system": None if player.perfect else player.system.model_dump(),
+        "tags": None if player.perfect else player.system.by_card,
         "indices": player.indices.rows(),
         "betting": run.betting.model_dump(),
     }
@@ -100,12 +102,12 @@ def _origin(saved: dict[str, Any]) -> str | Chart | None:
     return name if name in NAMES else None
 
 
-def _ledger(arrays: dict[str, Array], name: str) -> Ledger:
+def _ledger(arrays: dict[str, Array], name: str, perfect: bool) -> Ledger:
     """Format 1 has only the sums of real winnings."""
     if name == "sums":
         ledger = Ledger.of_real(shaped(arrays, name, (len(COUNTS), 3)))
     else:
-        ledger = Ledger(shaped(arrays, name, new_books().shape))
+        ledger = (Batches if perfect else Ledger)(shaped(arrays, name, new_books().shape))
     rounds, _, squares = ledger.sums.T
     if min(rounds.min(), squares.min()) < 0 or not ledger.rounds:
         raise ValueError("it holds no rounds")
@@ -145,13 +147,15 @@ def _unpack_count(saved: dict[str, Any], arrays: dict[str, Array]) -> CountRun:
     indices = indices_from([("indices", row) for row in rows])
     strategy = Strategy(arrays["probabilities"])
     check("others", request.get("others", 0), Others)
+    perfect = request.get("strategy") == PERFECT
+    system = System() if perfect else System(**saved["system"])
     return CountRun(
         request=request,
         rules=rules,
-        player=CountingPlayer(strategy, System(**saved["system"]), indices, linear, _origin(saved)),
+        player=CountingPlayer(strategy, system, indices, linear, _origin(saved), perfect),
         betting=Betting(**saved["betting"]),
-        ledger=_ledger(arrays, "books" if "books" in arrays else "sums"),
-        pilot=_ledger(arrays, "pilot") if "pilot" in arrays else None,
+        ledger=_ledger(arrays, "books" if "books" in arrays else "sums", perfect),
+        pilot=_ledger(arrays, "pilot", perfect) if "pilot" in arrays else None,
         seconds=check("seconds", saved["seconds"], Real),
         interrupted=bool(saved["interrupted"]),
         effects=effects,

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from holecard.counting.perfect import Plan
 from holecard.counting.read_counts import LOWEST
 from holecard.counting.read_indices import WELL_KNOWN, read_indices
 from holecard.counting.run import CountRun
@@ -18,6 +19,12 @@ _DECKS = {"exact": "exactly", "half": "to the nearest half", "whole": "to the ne
 
 def _play(run: CountRun) -> str:
     origin, indices = run.player.origin, run.player.indices
+    if run.player.perfect:
+        solved = run.ledger.shoes * Plan.of(run.request["rounds"]).strata
+        return (
+            "Play: perfect, by the exact values of the cards left, insurance too. A sample of "
+            f"{solved:,} shoes met in these rounds was solved, and the intervals include its error."
+        )
     if run.learned:
         strategy = "learned from rounds alone, and measured on other shoes"
     elif isinstance(origin, Chart):
@@ -35,6 +42,8 @@ def _play(run: CountRun) -> str:
 
 
 def _count(run: CountRun) -> list[str]:
+    if run.player.perfect:
+        return ["The count is the exact edge before the deal, in quarters of a point."]
     if run.player.linear:
         return ["The count is the player's own estimate of the edge, from all the cards seen."]
     system = run.player.system

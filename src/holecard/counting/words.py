@@ -113,6 +113,6 @@ def counts_table(run: CountRun) -> Table:
 
 
 def count_heading(run: CountRun) -> str:
-    if run.player.linear:
+    if run.player.tracks_cards:
         return "Expected edge, quarter points"
     return "Running count" if run.player.system.imbalance(run.rules) else "True count"

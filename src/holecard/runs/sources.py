@@ -50,12 +50,14 @@ def is_source(given: Any) -> bool:
     return isinstance(given, Source | Path)
 
 
-def open_source(given: Any) -> Source:
+def open_source(given: Any, also: tuple[str, ...] = ()) -> Source:
+    """`also` has more names, which only the caller knows how to play."""
+    names = (*NAMES, *also)
     if not is_source(given):
         raise InputError(f"{brief(given)} is not a strategy, a strategy's name, a file or a run.")
     if not isinstance(given, str | Path):
         return given
-    if isinstance(given, str) and (name := given.lower().replace("_", "-")) in NAMES:
+    if isinstance(given, str) and (name := given.lower().replace("_", "-")) in names:
         return name
     path = Path(given)
     if (path / MANIFEST).exists():
@@ -64,7 +66,7 @@ def open_source(given: Any) -> Source:
         raise damaged(path, f"{MANIFEST} is missing")
     if not (given and path.exists()):
         raise InputError(
-            f"{brief(str(given))} is not a file, a folder or a strategy ({', '.join(NAMES)})."
+            f"{brief(str(given))} is not a file, a folder or a strategy ({', '.join(names)})."
         )
     return read_chart(path)
 
