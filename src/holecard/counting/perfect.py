@@ -61,7 +61,7 @@ class Batches(Ledger):
 
         value, se = super().mean(above, below, spread)
         se *= float(stdtrit(spread.shoes - 1, 0.975)) / Z95
-        counts = np.count_nonzero(below)
+        counts = int(np.count_nonzero(below))
         if counts == len(COUNTS):
             return Mean(value, se)
         # A row may hold too few shoes to show their scatter, which its width then tells.
