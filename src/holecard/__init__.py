@@ -95,4 +95,9 @@ register(
     **_BARE,
 )
 register("holecard/Classic-v0", "holecard.envs.classic:ClassicEnv", **_BARE)
-register("holecard/Counting-v0", "holecard.envs.counting:CountingEnv", **_BARE)
+register(
+    "holecard/Counting-v0",
+    "holecard.envs.counting:CountingEnv",
+    vector_entry_point="holecard.envs.counting_vector:CountingVectorEnv",
+    **_BARE,
+)

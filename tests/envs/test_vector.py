@@ -56,3 +56,34 @@ def test_bad_steps():
     assert env.step([0, 0])[2].all()
     with pytest.raises(gym.error.ResetNeeded):
         env.step([0, 0])
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize("seed", range(4))
+def test_counting_tables_match_single_environments(mode, seed):
+    rules = unusual_rules(seed).replace(decks=1, penetration=(0.5, 0.9)[seed // 2])
+    options = {"rules": rules, "observe": ("count", "shoe")[seed % 2], "spread": 2, "system": "zen"}
+    name = "holecard/Counting-v0"
+    native = gym.make_vec(name, 5, autoreset_mode=mode, **options)
+    singles = gym.make_vec(name, 5, "sync", vector_kwargs={"autoreset_mode": mode}, **options)
+    assert type(native).__name__ == "CountingVectorEnv"
+    assert native.observation_space == singles.observation_space
+    start = {"seed": seed, "options": {"cards": [10, 10]} if seed == 1 else None}
+    assert np.array_equal(native.reset(**start)[0], singles.reset(**start)[0])
+    shoes = 0
+    for actions in np.random.default_rng(seed).integers(9, size=(300, 5)):
+        (*ours, info), (*theirs, expected) = native.step(actions), singles.step(actions)
+        for mine, other in zip(ours, theirs, strict=True):
+            np.testing.assert_array_equal(mine, other, strict=True)
+        for key in ("action_mask", "hand"):
+            assert (info[key] == expected[key]).all()
+        assert (native.action_masks() == info["action_mask"]).all()
+        ended = ours[2]
+        shoes += ended.sum()
+        if mode is AutoresetMode.SAME_STEP and ended.any():
+            assert (info["final_obs"][ended] == np.stack(expected["final_obs"][ended])).all()
+        if mode is AutoresetMode.DISABLED and ended.any():
+            assert np.array_equal(
+                *(env.reset(options={"reset_mask": ended})[0] for env in (native, singles))
+            )
+    assert shoes > 10

@@ -19,6 +19,7 @@ from holecard.support.errors import InputError, brief
 _Fields = tuple[int, int, int, int, bool]  # Of a `Glance`, in order.
 
 _DEALER, _SPOTS, _HELD = (TABLE.fields[name][1] for name in ("dealer", "spots", "held"))  # type: ignore[index]
+_OVER = TABLE.fields["over"][1]  # type: ignore[index]
 _SIZE, _CARDS = (SPOT.fields[name][1] for name in ("size", "cards"))  # type: ignore[index]
 _STRIDE = SPOT.itemsize
 
@@ -90,6 +91,8 @@ class Glance:
 
 
 class Felt:
+    exposed = False  # Whether the hole card was ever read in mid-round, or the shoe copied.
+
     def __init__(self, rules: Rules, tables: Array) -> None:
         self.rules, self.tables = rules, tables
         self.octets, self._now = tables.view(np.uint8), Glance()
@@ -98,6 +101,7 @@ class Felt:
         self._floats: Any = tables.view(np.float64).data
 
     def __reduce__(self) -> tuple[Any, ...]:
+        self.exposed = True
         return Felt, (self.rules, self.tables)
 
     @classmethod
@@ -154,6 +158,7 @@ class Felt:
 
     def dealer(self) -> list[int]:
         """All of the dealer's cards, the hole card too."""
+        self.exposed |= not self._bytes[_OVER]
         return self._cards_at(_DEALER)
 
     def _cards_at(self, at: int) -> list[int]:
