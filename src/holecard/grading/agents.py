@@ -30,6 +30,10 @@ class Agent:
         """A probability for each action."""
         raise NotImplementedError
 
+    def choose(self, observation: Any, mask: Array, dice: np.random.Generator) -> int:
+        reached = self(observation, mask).cumsum()
+        return int(reached.searchsorted(dice.random() * reached[-1], "right"))
+
 
 class Function(Agent):
     def __init__(self, function: Callable[[Any], Any]) -> None:
@@ -38,14 +42,30 @@ class Function(Agent):
     def answer(self, observation: Any, mask: Array) -> object:
         return self.function(observation)
 
+    def for_many(self, observations: Array, masks: Array) -> Array:
+        """An action for each observation, or a row of probabilities."""
+        given = self._answered(observations, masks)
+        answers = np.asarray(given if isinstance(given, np.ndarray) else _plain(given), float)
+        if answers.size == len(masks) and np.isin(answers, range(masks.shape[1])).all():
+            return answers.ravel().astype(int)
+        shaped = answers.shape == masks.shape and answers.min() >= 0
+        if shaped and np.abs(answers.sum(axis=1) - 1).max() < 1e-4:
+            return answers
+        raise InputError(
+            f"For {len(masks)} observations the agent gave {brief(given)}. It must give each an "
+            f"action from 0 to {masks.shape[1] - 1}, or probabilities that add up to 1."
+        )
+
     def __call__(self, observation: Any, mask: Array) -> Array:
+        return probabilities_in(self._answered(observation, mask), len(mask), observation)
+
+    def _answered(self, observation: Any, mask: Array) -> object:
         try:
-            answer = self.answer(observation, mask)
+            return self.answer(observation, mask)
         except InputError:
             raise
         except Exception as error:
             raise InputError(f"The agent failed on {brief(observation)}: {error!r}") from error
-        return probabilities_in(answer, len(mask), observation)
 
 
 def _plain(answer: Any) -> Any:

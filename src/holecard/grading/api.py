@@ -48,7 +48,7 @@ def _one_place(rules: Place, env: Env | None) -> Place:
     if isinstance(getattr(place, "unwrapped", None), CountingEnv):
         raise InputError(
             "An episode of Counting-v0 is a whole shoe, which has no exact score or value per "
-            "round here. Measure a counter with holecard.count."
+            "round here. Measure an agent there with holecard.count(agent, env)."
         )
     return place
 
@@ -127,6 +127,7 @@ def simulate(
 
     A strategy plays 10 million compiled rounds by default. An agent, which may be random or have
     a memory, plays 100,000 through the Gymnasium loop. So does a strategy in a changed game.
+    On holecard's environments luck is taken out, unless the deal or the rewards were changed.
     """
     place = _one_place(rules, env)
     python_rounds, compiled_rounds = int(rounds or PYTHON_ROUNDS), int(rounds or COMPILED_ROUNDS)

@@ -47,7 +47,7 @@ def rules_of(env: Env) -> Rules:
     base: Any = env.unwrapped
     if type(base) not in (toy_text.BlackjackEnv, BlackjackEnv, ClassicEnv):
         raise Inexact(f"{type(base).__name__} is not Blackjack-v0, Classic-v0 or Blackjack-v1")
-    _check_unpatched(base)
+    check_unpatched(base)
     if isinstance(base, SeatEnv):
         return base.rules
     return gymnasium_rules(base.natural, base.sab).replace(deck=_toy_text_deck())
@@ -64,7 +64,7 @@ def _toy_text_deck() -> list[int]:
     return (suit * min(4, CAPACITY // suit.sum())).tolist()
 
 
-def _check_unpatched(base: Env) -> None:
+def check_unpatched(base: Env) -> None:
     """Homework often replaces a function of the environment, and so plays some other game."""
     functions = {name: getattr(base, name) for name in ("step", "reset")}
     if isinstance(base, toy_text.BlackjackEnv):

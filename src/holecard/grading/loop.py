@@ -9,12 +9,15 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from holecard.envs.base import SeatEnv
+from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS, STAND
 from holecard.game.rules import Rules
 from holecard.game.situations import HAND
 from holecard.grading.agents import Agent, Inexact
 from holecard.grading.audit import State, audit, kinds_of
 from holecard.grading.environments import Env, decision_in, has_own_mask, mask_of, wrappers_of
+from holecard.grading.fair import FairRounds
 from holecard.grading.qtables import QTable, key_of
 from holecard.grading.questions import Questions
 from holecard.simulation.result import Simulation, largest_payout
@@ -89,29 +92,40 @@ def _episode(agent: Agent, env: Env, seed: int | None, rng: np.random.Generator)
     observation, _ = env.reset(seed=seed)
     agent.memory, winnings, over = None, 0.0, False
     while not over:
-        chances = np.cumsum(agent(observation, mask_of(env)))
-        action = int(np.searchsorted(chances, rng.random() * chances[-1], "right"))
+        action = agent.choose(observation, mask_of(env), rng)
         observation, reward, terminated, truncated, _ = env.step(action)
         winnings += float(reward)
         over = terminated or truncated
     return winnings
 
 
+def _fair_rounds(agent: Agent, env: Env, seed: int) -> FairRounds | None:
+    base = env.unwrapped
+    if not isinstance(base, SeatEnv):
+        return None
+    guess = agent.strategy if isinstance(agent, Seated) else solution_of(base.rules).basic
+    return FairRounds(base, guess, seed)
+
+
 def _play(agent: Agent, env: Env, episodes: int, seed: int, progress: Progress) -> Simulation:
     rng, sums = np.random.default_rng([seed, 1]), np.zeros(3)
     rules = getattr(env.unwrapped, "rules", None)
     largest_win = largest_payout(rules) if isinstance(rules, Rules) else 0.0
+    fair = _fair_rounds(agent, env, seed)
     start = time.perf_counter()
     try:
         for episode in range(episodes):
             winnings = _episode(agent, env, None if episode else seed, rng)
+            if fair:
+                fair.enter(winnings, episodes - episode)
             sums += 1, winnings, winnings**2
             largest_win = max(largest_win, abs(winnings))
             progress(episode + 1, episodes)
     except KeyboardInterrupt:
         if not sums.any():
             raise
-    return Simulation.of(Tally(*sums), time.perf_counter() - start, largest_win)
+    plain = Simulation.of(Tally(*sums), time.perf_counter() - start, largest_win)
+    return fair.without_luck(plain) if fair else plain
 
 
 def play_out(agent: Agent, env: Env, episodes: int, seed: int, progress: Progress) -> Simulation:

@@ -78,7 +78,7 @@ class QTable(Agent):
     def __init__(self, table: Mapping[Any, Any] | Array) -> None:
         self.table, self.by_pairs = table, False
         self.entries: dict[Hashable, Any] = {}  # By state, from the first reading on.
-        self._readings: dict[tuple[Hashable, bytes], Reading] = {}
+        self.readings: dict[tuple[Hashable, bytes], Reading] = {}
         self._default_checked = not hasattr(table, "__missing__")
 
     def __call__(self, observation: Any, mask: Array) -> Array:
@@ -86,14 +86,14 @@ class QTable(Agent):
         return (np.arange(len(mask)) == action).astype(float)
 
     def read(self, state: Hashable, mask: Array) -> Reading:
-        if not self._readings:
+        if not self.readings:
             self.entries = self._entries_like(state)
         question = state, mask.tobytes()
-        if question not in self._readings:
-            self._readings[question] = self._read(state, mask)
+        if question not in self.readings:
+            self.readings[question] = self._read(state, mask)
             if state not in self.entries and mask.sum() > 1 and not self._default_checked:
                 self._check_default(state, mask)
-        return self._readings[question]
+        return self.readings[question]
 
     def _check_default(self, state: Hashable, mask: Array) -> None:
         if len({self._read(state, mask) for _ in range(30)}) > 1:

@@ -37,7 +37,7 @@ _TRIAL_STEPS = 500
 _CLASSIC_COLUMNS = "total", "upcard", "soft", "cards"
 
 
-def _wrap(wrappers: list[Any], observation: Any) -> Any:
+def wrapped(wrappers: list[Any], observation: Any) -> Any:
     observation = copy.copy(observation)
     for wrapper in wrappers:
         observation = wrapper.observation(observation)
@@ -107,8 +107,8 @@ class Questions:
         try:
             # Copies, so that finding a wrapper to have state does not change that state.
             copies = [copy.deepcopy(one, {id(one.env): one.env}) for one in self.wrappers]
-            seen = [copy.deepcopy(_wrap(copies, observation)) for observation in raw]
-            again = [copy.deepcopy(_wrap(copies, observation)) for observation in raw[::-1]]
+            seen = [copy.deepcopy(wrapped(copies, observation)) for observation in raw]
+            again = [copy.deepcopy(wrapped(copies, observation)) for observation in raw[::-1]]
         except Exception as error:
             raise Inexact(f"a wrapper cannot be tried on one observation ({error!r})") from error
         if not data_equivalence(seen, again[::-1], exact=True):
@@ -121,7 +121,7 @@ class Questions:
         with _borrowed(self.base):
             for row, situation, upcard in zip(rows, situations, upcards.tolist(), strict=True):
                 pose(self.base, situation, upcard)
-                _wrap(self.wrappers, self._raw(row))  # A mask may go by the latest observation.
+                wrapped(self.wrappers, self._raw(row))  # A mask may go by the latest observation.
                 masks.append(mask_of(self.env))
         return np.array(masks)
 
@@ -162,7 +162,7 @@ class Questions:
                 if decision := decision_in(self.base):
                     situation, upcard = decision
                     number = self.number[situation, upcard - 1]
-                    seen, mask = _wrap(self.wrappers, observation), mask_of(self.env)
+                    seen, mask = wrapped(self.wrappers, observation), mask_of(self.env)
                     if (mask != self.masks[number]).any():
                         raise Inexact("the action mask depends on more than the cards in view")
                     if np.abs(agent(seen, mask) - answers[number]).max() > _TOLERANCE:
