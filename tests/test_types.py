@@ -13,11 +13,12 @@ from holecard.counting.price import Price
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.classic import ClassicEnv
 from holecard.envs.counting import CountingEnv
+from holecard.envs.counting_vector import CountingVectorEnv
 from holecard.envs.table import TableEnv
 from holecard.envs.vector import BlackjackVectorEnv
 from holecard.support.checks import checked
 
-ENVS = BlackjackEnv, BlackjackVectorEnv, ClassicEnv, CountingEnv, TableEnv
+ENVS = BlackjackEnv, BlackjackVectorEnv, ClassicEnv, CountingEnv, CountingVectorEnv, TableEnv
 FUNCTIONS = [
     *filter(inspect.isfunction, (getattr(holecard, name) for name in dir(holecard))),
     *get_overloads(holecard.train),

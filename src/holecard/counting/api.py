@@ -4,14 +4,16 @@ import hashlib
 from pathlib import Path
 from typing import Annotated
 
+import gymnasium as gym
 import numpy as np
 from pydantic import Field, SkipValidation
 
+from holecard.counting.agent import count_agent
 from holecard.counting.measure import FEWEST_ROUNDS, PERFECT, TEST_ROUNDS, CountingPlayer, measure
 from holecard.counting.perfect import check_perfect, measure_perfect
 from holecard.counting.ramp import Betting, RampLike, SitOut, SpreadLike, changed_betting
 from holecard.counting.read_indices import WELL_KNOWN, read_indices
-from holecard.counting.run import CountRun
+from holecard.counting.run import OWN_BETS, CountRun
 from holecard.counting.saved import count_request, load_count, write_count
 from holecard.game.count import (
     DeckEstimate,
@@ -22,9 +24,11 @@ from holecard.game.count import (
     read_system,
 )
 from holecard.game.rules import Others, Rules, RulesLike, read_rules
+from holecard.grading.environments import Env
+from holecard.grading.forms import AgentLike
 from holecard.runs.folder import Folder
 from holecard.runs.keeping import kept
-from holecard.runs.sources import Source, Stored, open_source, own_rules, strategy_under
+from holecard.runs.sources import Source, Stored, is_source, open_source, own_rules, strategy_under
 from holecard.strategy.chart import Chart
 from holecard.strategy.counter import NO_INDICES, Indices
 from holecard.support.checks import PathLike, Rounds, Seed, Workers, checked, checked_as, given
@@ -69,7 +73,7 @@ def _player(source: Source, rules: Rules) -> CountingPlayer:
     """A name or a chart is applied to these rules, also when a saved run brings it."""
     if source == PERFECT or (isinstance(source, CountRun) and source.player.perfect):
         return CountingPlayer(strategy_under("optimal", rules), System(), perfect=True)
-    if not isinstance(source, CountRun):
+    if not isinstance(source, CountRun) or source.of_agent:
         origin = source if isinstance(source, str | Chart) else None
         return CountingPlayer(strategy_under(source, rules), System(), origin=origin)
     origin = source.player.origin or _name_of(source)
@@ -103,9 +107,10 @@ def _stopped_run(folder: Folder | None) -> CountRun | None:
 
 @checked
 def count(
-    strategy: SkipValidation[Source | Path] = "basic",
-    rules: RulesLike = None,
+    strategy: SkipValidation[Source | Path | AgentLike] = "basic",
+    rules: SkipValidation[RulesLike | Env] = None,
     *,
+    env: SkipValidation[Env | None] = None,
     system: SystemLike | None = None,
     indices: str | Path | None = None,
     rounding: Rounding | None = None,
@@ -128,13 +133,34 @@ def count(
     betting is changed it is repriced without playing. The same call with the same `out` carries
     on a run that was stopped. "perfect" is the ceiling: a player who goes by the exact values of
     the cards left. docs/counting.md explains the options.
+
+    An agent (a function of the observation, a dict or a model) plays on its `Counting-v0`, which
+    is the second argument or `env`. It makes its own bets.
     """
+    changes = {"spread": spread, "ramp": ramp, "sit_out_below": sit_out_below, "bankroll": bankroll}
+    counted = system, indices, rounding, deck_estimate
+    if isinstance(rules, gym.Env | gym.vector.VectorEnv):
+        if env is not None:
+            raise InputError("Give the environment once: as the second argument, or as env.")
+        rules, env = None, rules
+    if not is_source(strategy):
+        if given(changes).keys() - {"bankroll"}:
+            raise InputError(OWN_BETS)
+        if env is not None and any(option is not None for option in (*counted, rules, others)):
+            raise InputError(
+                "An agent plays alone, by its environment's rules and system and with no indices. "
+                "Give those options to gym.make, or leave them out."
+            )
+        betting, wanted = changed_betting(Betting(), changes), int(rounds) if rounds else None
+        return count_agent(strategy, env, wanted, seed or 0, betting, out, force, progress)
+    if env is not None:
+        raise InputError(
+            "An environment is for an agent. With a strategy give rules, a system and a ramp."
+        )
     source = open_source(strategy, also=(PERFECT,))
     if isinstance(source, Stored) and source.kind == "count":
         source = load_count(source.folder)
     saved = source if isinstance(source, CountRun) else None
-    changes = {"spread": spread, "ramp": ramp, "sit_out_below": sit_out_below, "bankroll": bankroll}
-    counted = system, indices, rounding, deck_estimate
     if saved and all(option is None for option in (*counted, rules, others, rounds, seed)):
         repriced = saved.reprice(**given(changes))
         request = count_request(saved.request, repriced.betting)

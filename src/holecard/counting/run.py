@@ -5,12 +5,19 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from holecard.counting.measure import CountingPlayer, Measured, play_pilot
+from holecard.counting.own_bets import OwnBets, own_price
 from holecard.counting.price import CountRow, Price, price_of
 from holecard.counting.ramp import Betting, RampLike, SitOut, SpreadLike, changed_betting
 from holecard.game.rules import Rules
 from holecard.simulation.ledger import Ledger
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
+from holecard.support.errors import InputError
+
+OWN_BETS = (
+    "An agent's bets are its own, and its run can only take another bankroll. "
+    "For other bets, change the agent or its environment's spread, and count it again."
+)
 
 
 class Bets(TypedDict, total=False):
@@ -63,9 +70,12 @@ class CountRun(_Priced):
     interrupted: bool = False
     effects: Array | None = field(default=None, repr=False)  # Of removal: [learned, se][card - 1]
     made_by: dict[str, Any] | None = field(default=None, repr=False)  # If it was loaded.
+    own: OwnBets | None = field(default=None, repr=False)  # If an agent played.
 
     @cached_property
     def price(self) -> Price:
+        if self.own:
+            return own_price(self.ledger, self.pilot, self.own, self.betting.bankroll)
         return price_of(self.ledger, self.betting, self.pilot)
 
     @property
@@ -75,6 +85,10 @@ class CountRun(_Priced):
     @property
     def others(self) -> int:
         return int(self.request.get("others", 0))
+
+    @property
+    def of_agent(self) -> bool:
+        return self.own is not None
 
     @property
     def learned(self) -> bool:
@@ -101,6 +115,8 @@ class CountRun(_Priced):
         None takes away a ramp or a sitting out.
         """
         changes = dict(bets)
+        if self.own and changes.keys() - {"bankroll"}:
+            raise InputError(OWN_BETS)
         for name in changes.keys() & {"ramp", "sit_out_below"}:
             if changes[name] is None:
                 changes[name] = "none"

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from holecard.counting.linear import WEIGHTS, LinearPlayer
 from holecard.counting.measure import PERFECT, CountingPlayer
+from holecard.counting.own_bets import OwnBets
 from holecard.counting.perfect import Batches
 from holecard.counting.ramp import Betting
 from holecard.counting.read_indices import indices_from
@@ -44,7 +45,7 @@ def count_results(run: CountRun) -> dict[str, Any]:
     price, player = run.price, run.player
     worse, better = price.interval
     name = "chart" if isinstance(player.origin, Chart) else player.origin
-    return asdict(price) | {
+    results = asdict(price) | {
         "table": [row._asdict() for row in price.table],
         "score_interval": [worse.score, better.score],
         "n0_interval": [better.n0, worse.n0],
@@ -61,6 +62,10 @@ def count_results(run: CountRun) -> dict[str, Any]:
         "indices": player.indices.rows(),
         "betting": run.betting.model_dump(),
     }
+    if own := run.own:
+        results["strategy"] = "agent"
+        results |= {"without_luck": own.without_luck, "missing_states": own.missing_states}
+    return results
 
 
 def write_count(run: CountRun, folder: Folder) -> None:
@@ -77,6 +82,8 @@ def write_count(run: CountRun, folder: Folder) -> None:
     )
     if player.linear:
         arrays |= player.linear._asdict()
+    if own := run.own:
+        arrays |= {"staked": own.ledger.books, "staked_pilot": own.pilot.books, "bets": own.sums}
     files: Files = {
         ARRAYS: as_npz(player.strategy, **arrays),
         "chart.csv": chart_of(player.strategy, run.rules).to_csv(),
@@ -84,6 +91,8 @@ def write_count(run: CountRun, folder: Folder) -> None:
         "ramp.csv": as_csv(["true_count", "bet"], run.price.ramp.items()),
         "report.html": count_page(run),
     }
+    if run.own:  # An agent follows neither.
+        del files["chart.csv"], files["ramp.csv"]
     if player.indices.rows():
         files["indices.csv"] = player.indices.to_csv()
     results = count_results(run)
@@ -136,6 +145,16 @@ def _linear(arrays: dict[str, Array], rules: Rules) -> LinearPlayer:
     )
 
 
+def _own_bets(saved: dict[str, Any], arrays: dict[str, Array]) -> OwnBets:
+    return OwnBets(
+        _ledger(arrays, "staked", perfect=False),
+        _ledger(arrays, "staked_pilot", perfect=False),
+        shaped(arrays, "bets", COUNTS.shape),
+        bool(saved["without_luck"]),
+        int(saved["missing_states"]),
+    )
+
+
 def _unpack_count(saved: dict[str, Any], arrays: dict[str, Array]) -> CountRun:
     request = saved["request"]
     rules = Rules(**request["rules"])
@@ -160,6 +179,7 @@ def _unpack_count(saved: dict[str, Any], arrays: dict[str, Array]) -> CountRun:
         interrupted=bool(saved["interrupted"]),
         effects=effects,
         made_by=saved["made_by"],
+        own=_own_bets(saved, arrays) if "agent" in request else None,
     )
 
 

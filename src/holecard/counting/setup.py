@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from holecard.counting.own_bets import OwnBets
 from holecard.counting.perfect import Plan
 from holecard.counting.read_counts import LOWEST
 from holecard.counting.read_indices import WELL_KNOWN, read_indices
@@ -69,14 +70,32 @@ def _bets(run: CountRun) -> str:
     return f"{bets} It was the best from 1 to {run.betting.spread:g} on {rounds}."
 
 
+def _agent(run: CountRun, own: OwnBets) -> list[str]:
+    sees = "the count" if run.request.get("sees") == "count" else "each card's share of the shoe"
+    lines = [
+        f"Play, insurance and bets: the agent's own, on Counting-v0, which shows {sees} "
+        f"and takes bets from 1 to {run.betting.spread:g}."
+    ]
+    if own.missing_states:
+        lines.append(f"Its table had nothing to go by in {own.missing_states:,} states.")
+    if not own.without_luck:
+        lines.append(
+            "Luck is left in: a deal was changed, a shoe cut short, or a hidden card read."
+        )
+    return lines
+
+
 def setup_lines(run: CountRun) -> list[str]:
     game = f"Rules: {run.rules}. Other players: {run.others or 'none'}."
-    lines = [game, *_count(run), _play(run), _bets(run)]
+    player = _agent(run, run.own) if run.own else [_play(run), _bets(run)]
+    lines = [game, *_count(run), *player]
     if run.learned:  # Format 1 had one counter, and did not name it.
         algo, track = run.request.get("algo", "model"), run.request.get("track", "knows-rules")
         lines.append(what_it_was_given(algo, track, run.request["observe"]))
     if run.interrupted:
-        carry_on = "" if run.learned else " Repeat it with its folder as --out to carry on."
+        carry_on = (
+            "" if run.learned or run.own else " Repeat it with its folder as --out to carry on."
+        )
         lines.append(f"This run was stopped early.{carry_on}")
     return lines
 

@@ -109,7 +109,9 @@ def counts_table(run: CountRun) -> Table:
         beyond = {low: "≤ ", high: "≥ "}.get(count, "")
         share = f"{100 * frequency:.3f}% ± {100 * Z95 * widen * error:.3f}"
         rows.append([beyond + signed(count), share, give_or_take(ev, se), amount(bet)])
-    return Table([count_heading(run), "Frequency", "Edge", "Bet"], rows, 0)
+    return Table(
+        [count_heading(run), "Frequency", "Edge", "Mean bet" if run.own else "Bet"], rows, 0
+    )
 
 
 def count_heading(run: CountRun) -> str:

@@ -32,6 +32,7 @@ class Stored(NamedTuple):
     rules: Rules
     folder: Path
     kind: str
+    of_agent: bool = False
 
 
 def _stored(folder: Path) -> Stored:
@@ -40,7 +41,10 @@ def _stored(folder: Path) -> Stored:
         raise InputError(f"{folder} holds no strategy. Name a folder made by train or count.")
     with unpacking(folder):
         strategy = Strategy(read_arrays(folder)["probabilities"])
-        return Stored(strategy, Rules(**saved["request"]["rules"]), folder, saved["kind"])
+        request = saved["request"]
+        return Stored(
+            strategy, Rules(**request["rules"]), folder, saved["kind"], "agent" in request
+        )
 
 
 Source = str | Chart | Strategy | Played  # The text is one of NAMES.
@@ -76,6 +80,11 @@ def own_rules(source: Source) -> Rules:
 
 
 def strategy_under(source: Source, rules: Rules) -> Strategy:
+    if getattr(source, "of_agent", False):
+        raise InputError(
+            "This run holds an agent's results, and not the agent, so it cannot play again. "
+            "Give the agent itself to holecard.count(agent, env)."
+        )
     if isinstance(source, str):
         return FIXED[source](rules) if source in FIXED else getattr(solution_of(rules), source)
     if isinstance(source, Chart):

@@ -1,0 +1,133 @@
+"""What someone's own agent wins on `Counting-v0`."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+import gymnasium as gym
+
+from holecard.counting.agent_play import TABLES, Alone, Together, seating
+from holecard.counting.measure import CountingPlayer
+from holecard.counting.own_bets import OwnBets
+from holecard.counting.ramp import Betting
+from holecard.counting.run import CountRun
+from holecard.counting.saved import count_request, write_count
+from holecard.envs.counting import CountingEnv
+from holecard.exact.solution import solution_of
+from holecard.grading.agents import Agent
+from holecard.grading.forms import agent_of
+from holecard.grading.qtables import QTable
+from holecard.grading.referee import Entries, Referee, no_entries
+from holecard.runs.folder import Folder
+from holecard.runs.keeping import kept
+from holecard.support.checks import PathLike
+from holecard.support.errors import InputError, Interrupted, brief
+from holecard.support.threads import Progress
+
+ROUNDS_TOGETHER, ROUNDS_ALONE = 2_000_000, 200_000
+PILOT_ROUNDS = 20_000  # They show how the agent plays, and how its results scatter.
+_MEASURED, _PILOT = range(2)
+
+
+def _base_of(env: object) -> CountingEnv:
+    if hasattr(env, "num_envs"):
+        raise InputError("Give a single environment, from gym.make, and not a vector of them.")
+    if not (isinstance(env, gym.Env) and isinstance(env.unwrapped, CountingEnv)):
+        raise InputError(
+            'An agent is counted on its environment: give gym.make("holecard/Counting-v0"), with '
+            "the options and wrappers that it was trained on. For others, use holecard.simulate."
+        )
+    return env.unwrapped
+
+
+def _play(
+    seats: Alone | Together,
+    referee: Referee,
+    rounds: int,
+    seed: int,
+    stream: int,
+    keep: Callable[[Entries], None],
+) -> None:
+    total = no_entries()
+    with closing(seats.waves(referee, rounds, seed, stream)) as waves:
+        for entries in waves:
+            total = total.plus(entries)
+            keep(total)
+            if referee.lesson_is_due:
+                referee.learn()
+
+
+def _missing_states(agent: Agent) -> int:
+    """A table that is keyed in another way would only ever make the first legal choice."""
+    if not isinstance(agent, QTable):
+        return 0
+    met = {state for state, _ in agent.readings}
+    if agent.entries and met.isdisjoint(agent.entries):
+        raise InputError(
+            f"The table has none of the states that came up, such as {brief(next(iter(met)))}. "
+            "Key it by tuple(observation), and give the environment that it was trained on."
+        )
+    return len({state for (state, _), reading in agent.readings.items() if reading.missing})
+
+
+def count_agent(
+    given: object,
+    env: Any,
+    rounds: int | None,
+    seed: int,
+    betting: Betting,
+    out: PathLike | None,
+    force: bool,
+    progress: Progress,
+) -> CountRun:
+    agent, base, start = agent_of(given), _base_of(env), time.perf_counter()
+    seats = seating(agent, env, base)
+    batched = isinstance(seats, Together)
+    wanted = rounds or (ROUNDS_TOGETHER if batched else ROUNDS_ALONE)
+    referee = Referee(base.rules, solution_of(base.rules).basic, TABLES if batched else 1)
+    done: dict[int, Entries] = {}
+    _play(seats, referee, PILOT_ROUNDS, seed, _PILOT, lambda total: done.update({_PILOT: total}))
+    _missing_states(agent)
+    pilot, betting = done[_PILOT], Betting(spread=base.spread, bankroll=betting.bankroll)
+    request = {
+        "rules": base.rules.as_json(),
+        # An agent is known by what it did, so that another cannot take over its folder.
+        "agent": hashlib.sha256(pilot.ledgers(fair=False)[1].books.tobytes()).hexdigest(),
+        "sees": base.observe,
+        "system": base.system.model_dump(mode="json"),
+        "rounds": wanted,
+        "seed": seed,
+    }
+    folder = Folder(out, "count", count_request(request, betting), force) if out else None
+
+    def keep(total: Entries) -> None:
+        done[_MEASURED] = total
+        progress(total.ledgers(fair=False)[0].rounds, wanted)
+
+    def work() -> CountRun:
+        try:
+            _play(seats, referee, wanted, seed, _MEASURED, keep)
+        except KeyboardInterrupt:
+            if _MEASURED not in done:
+                raise
+        entries = done[_MEASURED]
+        fair = referee.trusted and not entries.plus(pilot).too_lucky
+        (flat, staked), (flat_pilot, staked_pilot) = entries.ledgers(fair), pilot.ledgers(fair)
+        run = CountRun(
+            request=request,
+            rules=base.rules,
+            player=CountingPlayer(referee.strategy, base.system),
+            betting=betting,
+            ledger=flat,
+            pilot=flat_pilot,
+            seconds=time.perf_counter() - start,
+            interrupted=flat.rounds < wanted,
+            own=OwnBets(staked, staked_pilot, entries.bets, fair, _missing_states(agent)),
+        )
+        if run.interrupted:
+            raise Interrupted(run)
+        return run
+
+    return kept(work, write_count, folder)

@@ -1,0 +1,36 @@
+"""The figures of a player whose bets are its own, and follow no ramp."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from holecard.counting.price import Price, price_of
+from holecard.counting.ramp import Betting, folded
+from holecard.counting.read_counts import LOWEST
+from holecard.simulation.ledger import Ledger
+from holecard.support.compiled import Array
+
+
+class OwnBets(NamedTuple):
+    """The same rounds as a run's `ledger` and `pilot`, with what the agent staked on each."""
+
+    ledger: Ledger
+    pilot: Ledger
+    sums: Array  # Of the bets, by count.
+    without_luck: bool  # False if the wrappers changed the deal, or hidden cards were read.
+    missing_states: int  # In which a table had nothing to go by.
+
+
+def own_price(ledger: Ledger, pilot: Ledger | None, own: OwnBets, bankroll: float) -> Price:
+    """Edges are for a bet of one. The bet of each row, and of the ramp, is the mean one."""
+    as_entered = Betting(ramp={LOWEST: 1}, bankroll=bankroll)
+    flat, staked = price_of(ledger, as_entered, pilot), price_of(own.ledger, as_entered, own.pilot)
+    rounds, _, _ = ledger.sums.T
+    by_row = folded(np.column_stack([own.sums, rounds]), flat.ends)
+    table = []
+    for row in flat.table:
+        bets, played = by_row[row.true_count - LOWEST]
+        table.append(row._replace(bet=float(bets / played)))
+    ramp = {LOWEST: table[0].bet} | {row.true_count: row.bet for row in table[1:]}
+    return replace(staked, flat_ev=flat.flat_ev, flat_ev_se=flat.flat_ev_se, table=table, ramp=ramp)
