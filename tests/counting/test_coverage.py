@@ -67,7 +67,7 @@ def test_intervals_cover(system, rounds, betting):
 
 def test_useless_tags_do_not_beat_the_house(cli):
     shown = cli(f"count --system {USELESS} --rounds 100k --seed 7").out
-    assert "could be luck" in shown and "beats the house" not in shown
+    assert "no edge" in shown and "beats the house" not in shown
 
 
 def test_the_bets_owe_nothing_to_the_rounds_that_price_them():

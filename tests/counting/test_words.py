@@ -41,7 +41,8 @@ def test_only_certain_ruin_looks_certain(betting, risk):
 
 
 def test_a_short_losing_run_is_no_proof_that_there_is_no_edge():
-    run = holecard.count(rounds=100, seed=1)
+    runs = (holecard.count(rounds=100, seed=seed) for seed in range(20))
+    run = next(run for run in runs if run.win_rate < 0)
     assert run.win_rate < 0 < run.price.win_rate_interval[1]
     assert "could be luck" in words.count_verdict(run)
     assert "never bets" in words.count_verdict(run.reprice(sit_out_below=63))

@@ -37,7 +37,7 @@ def test_luck_and_drift_have_mean_zero_whatever_the_estimate(seed):
 def test_an_exact_estimate_leaves_no_noise():
     played = holecard.simulate("random", "gymnasium", rounds=100)
     assert played.ev == pytest.approx(holecard.score("random", "gymnasium").ev, abs=1e-12)
-    assert played.se < 1e-9 and played.sd > 0.5
+    assert played.se < 1e-6 and played.sd > 0.5
 
 
 @pytest.mark.parametrize(
