@@ -6,7 +6,7 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
 from holecard import InputError, Rules
-from holecard.envs.counting import DECLINE, FIRST_BET, INSURE
+from holecard.envs.shoe_game import DECLINE, FIRST_BET, INSURE
 from holecard.game.count import SYSTEMS
 
 ID = "holecard/Counting-v0"

@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 
 import holecard
 from holecard import InputError, Rules
-from holecard.envs.counting import DECLINE, FIRST_BET
+from holecard.envs.shoe_game import DECLINE, FIRST_BET
 from tests.helpers import hit_or_stand_rules, unusual_rules
 
 BLACKJACK, CLASSIC, COUNTING = (f"holecard/{n}-v0" for n in ("Blackjack", "Classic", "Counting"))

@@ -23,7 +23,8 @@ from holecard.game.count import (
     check_countable,
     read_system,
 )
-from holecard.game.rules import Others, Rules, RulesLike, read_rules
+from holecard.game.rule_values import Others
+from holecard.game.rules import Rules, RulesLike, read_rules
 from holecard.grading.environments import Env
 from holecard.grading.forms import AgentLike
 from holecard.runs.folder import Folder

@@ -16,7 +16,8 @@ from holecard.counting.read_indices import indices_from
 from holecard.counting.run import CountRun
 from holecard.game.actions import ACTIONS, SURRENDER
 from holecard.game.count import COUNTS, System
-from holecard.game.rules import Others, Rules
+from holecard.game.rule_values import Others
+from holecard.game.rules import Rules
 from holecard.game.situations import EXTENTS, HAND, MASK, USUAL
 from holecard.game.tabulated import house_of
 from holecard.runs.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unpacking

@@ -13,7 +13,8 @@ from holecard.envs.render import METADATA, RenderMode, render
 from holecard.game.actions import ACTIONS, MASKS
 from holecard.game.hands import hand_of
 from holecard.game.observations import Observe, layout_of
-from holecard.game.rules import MAX_HANDS, RulesLike, Seats, read_rules
+from holecard.game.rule_values import MAX_HANDS, Seats
+from holecard.game.rules import RulesLike, read_rules
 from holecard.game.table import MAX_CARDS
 from holecard.game.tabulated import house_of
 from holecard.support.checks import Seed, check, checked

@@ -13,7 +13,8 @@ from holecard.envs.base import UNKNOWN_SEED, PlainSpec, reset_needed
 from holecard.envs.felt import Felt, table_seed
 from holecard.envs.render import METADATA, RenderMode, render
 from holecard.game.chance import seeds
-from holecard.game.rules import MAX_HANDS, Rules
+from holecard.game.rule_values import MAX_HANDS
+from holecard.game.rules import Rules
 from holecard.game.table import new_tables
 from holecard.support.checks import Whole, check
 from holecard.support.compiled import Array, Record, kernel

@@ -9,7 +9,8 @@ import numpy as np
 from pydantic import BeforeValidator, Field, SkipValidation, model_validator
 
 from holecard.game.cards import DECK, card_name
-from holecard.game.rules import Rules, Word
+from holecard.game.rule_values import Word
+from holecard.game.rules import Rules
 from holecard.support.checks import Checked, Real
 from holecard.support.compiled import Array, Record, kernel
 from holecard.support.errors import InputError, brief

@@ -12,74 +12,25 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    PlainSerializer,
     SkipValidation,
     model_validator,
 )
 
+from holecard.game.rule_values import (
+    CAPACITY,
+    DECKS,
+    MAX_HANDS,
+    Deck,
+    Decks,
+    Word,
+    read_charlie,
+    read_odds,
+    read_percent,
+    read_word,
+)
 from holecard.support.checks import Checked, Real, Whole, check
 from holecard.support.errors import InputError, brief
 from holecard.support.reading import read_toml
-
-MAX_DECKS, MAX_HANDS, MAX_SEATS = 16, 4, 7
-CAPACITY = 1000  # The most cards in a shoe.
-DECKS = {"standard": (4,) * 9 + (16,), "spanish": (4,) * 9 + (12,)}  # Aces first.
-
-
-def _decks(value: Any) -> float:
-    text = str(value).strip().lower().removesuffix(".0")
-    if text in ("inf", "infinite", "infinity"):
-        return math.inf
-    if text not in map(str, range(1, MAX_DECKS + 1)):
-        raise ValueError(f"should be a whole number from 1 to {MAX_DECKS}, or inf")
-    return int(text)
-
-
-def _odds(value: Any) -> Any:
-    if isinstance(value, str) and (odds := re.fullmatch(r"(\d+) ?(?::|/|to) ?([1-9]\d*)", value)):
-        return float(odds[1]) / float(odds[2])
-    return value
-
-
-def _percent(value: Any) -> Any:
-    return float(value[:-1]) / 100 if isinstance(value, str) and value.endswith("%") else value
-
-
-def _deck(value: Any) -> Any:
-    if isinstance(value, str):
-        value = DECKS.get(_word(value)) or re.findall(r"[^\s,;\[\]]+", value)
-    if not isinstance(value, list | tuple | np.ndarray) or len(value) != 10:
-        raise ValueError(f"should be {', '.join(DECKS)}, or ten counts of cards, aces first")
-    return tuple(value)
-
-
-def _deck_name(deck: tuple[int, ...]) -> str | tuple[int, ...]:
-    return next((name for name, counts in DECKS.items() if counts == deck), deck)
-
-
-def _charlie(cards: int) -> int:
-    if cards and not 4 <= cards <= 9:
-        raise ValueError("should be a number of cards from 4 to 9, or 0 for no such rule")
-    return cards
-
-
-def _word(value: Any) -> Any:
-    return value.strip().lower().replace("–", "-") if isinstance(value, str) else value
-
-
-Word = BeforeValidator(_word)
-Decks = Annotated[
-    int | float,
-    BeforeValidator(_decks),
-    PlainSerializer(lambda decks: "inf" if math.isinf(decks) else decks, when_used="json"),
-]
-Deck = Annotated[
-    tuple[Annotated[Whole, Field(ge=0, le=CAPACITY)], ...],
-    BeforeValidator(_deck),
-    PlainSerializer(_deck_name, when_used="json"),
-]
-Others = Annotated[Whole, Field(ge=0, lt=MAX_SEATS)]
-Seats = Annotated[Whole, Field(ge=1, le=MAX_SEATS)]
 
 
 class Rules(Checked):
@@ -93,12 +44,12 @@ class Rules(Checked):
     resplit_aces: bool = False
     hit_split_aces: bool = False
     surrender: Annotated[Literal["none", "late", "early", "early-ten"], Word] = "late"
-    blackjack_pays: Annotated[Real, Field(ge=1, le=10), BeforeValidator(_odds)] = 1.5
+    blackjack_pays: Annotated[Real, Field(ge=1, le=10), BeforeValidator(read_odds)] = 1.5
     peek: bool = True
-    penetration: Annotated[Real, Field(ge=0, le=1), BeforeValidator(_percent)] = 0.75
+    penetration: Annotated[Real, Field(ge=0, le=1), BeforeValidator(read_percent)] = 0.75
     stand_on_21: Annotated[Literal["always", "after-hit", "never"], Word] = "always"
     natural: Annotated[Literal["casino", "ordinary", "sab", "bonus"], Word] = "casino"
-    charlie: Annotated[Whole, AfterValidator(_charlie)] = 0
+    charlie: Annotated[Whole, AfterValidator(read_charlie)] = 0
     double_after_hit: bool = False
     double_rescue: bool = False
     dealer_stands_on: Annotated[Whole, Field(ge=14, le=19)] = 17
@@ -314,11 +265,11 @@ def read_rules(rules: RulesLike) -> Rules:
     if isinstance(rules, dict):
         fields = {str(name): value for name, value in rules.items()}
         preset = fields.pop("preset", "default")
-        if not isinstance(preset, str) or _word(preset) not in PRESETS:
+        if not isinstance(preset, str) or read_word(preset) not in PRESETS:
             raise InputError(f"There is no preset {brief(preset)}. Use {', '.join(PRESETS)}.")
-        return Rules(**(PRESETS[_word(preset)] | fields))
-    if isinstance(rules, str) and _word(rules) in PRESETS:
-        return Rules(**PRESETS[_word(rules)])
+        return Rules(**(PRESETS[read_word(preset)] | fields))
+    if isinstance(rules, str) and read_word(rules) in PRESETS:
+        return Rules(**PRESETS[read_word(rules)])
     if not (isinstance(rules, str | Path) and Path(rules).is_file()):
         raise InputError(
             f"The rules {brief(rules)} are neither a TOML file nor a preset ({', '.join(PRESETS)})."

@@ -6,7 +6,8 @@ import numpy as np
 
 from holecard.game.cards import card_name
 from holecard.game.chance import GENERATOR, STEP, bits
-from holecard.game.rules import CAPACITY, Rules
+from holecard.game.rule_values import CAPACITY
+from holecard.game.rules import Rules
 from holecard.support.compiled import Array, Record, called_kernel, kernel
 from holecard.support.errors import InputError
 

@@ -22,7 +22,8 @@ from holecard.game.house import (
     peek_waits,
     winnings,
 )
-from holecard.game.rules import MAX_HANDS, MAX_SEATS, Rules
+from holecard.game.rule_values import MAX_HANDS, MAX_SEATS
+from holecard.game.rules import Rules
 from holecard.game.shoe import SHOE, draw, fill, open_round
 from holecard.game.situations import situation
 from holecard.support.compiled import Array, Record, kernel

@@ -13,7 +13,8 @@ from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.classic import ClassicEnv, gymnasium_rules
 from holecard.game.actions import HIT_OR_STAND
 from holecard.game.hands import cards_of, hand_of
-from holecard.game.rules import CAPACITY, Rules
+from holecard.game.rule_values import CAPACITY
+from holecard.game.rules import Rules
 from holecard.game.situations import HAND, situations
 from holecard.grading.agents import Inexact
 from holecard.support.compiled import Array

@@ -13,9 +13,9 @@ from holecard.game.count import NO_COUNT, System, new_watches
 from holecard.game.hands import CARDS, NEXT, TOTAL
 from holecard.game.rules import Rules
 from holecard.game.tabulated import house_of
-from holecard.learners import dealing
+from holecard.learners import dealing, watching
 from holecard.learners.base import BatchLearner, Game, Learner
-from holecard.learners.dealing import LOG, SEAT
+from holecard.learners.records import LOG, SEAT, tabulate
 from holecard.learners.shoes import TABLES, new_shoes
 from holecard.learners.states import COUNTING, Observed, States, hand_states
 from holecard.learners.steps import Cards, Seen, Steps, every_state
@@ -65,7 +65,7 @@ class Loop:
         self.batched = issubclass(kind, BatchLearner)
 
         tables = min(budget, TABLES) if self.batched else 1
-        self.games = dealing.tabulate(rules, self.hands)
+        self.games = tabulate(rules, self.hands)
         self.seats, self.watches = np.zeros(tables, SEAT), new_watches(system, rules)
         self.rack = new_shoes(rules, seeds(seed, _CARDS)[0], to_the_cut=observe in COUNTING)
         self.logs = np.zeros(1, LOG)
@@ -123,9 +123,9 @@ class Loop:
         if start == end:
             return
         if self.observe == "count":
-            dealing.watch_count(self.seats, self.rack, self.watches, self.logs, start, end)
+            watching.watch_count(self.seats, self.rack, self.watches, self.logs, start, end)
         elif self.observe == "shoe":
-            dealing.watch_shoe(self.seats, self.rack, self.logs, start, end)
+            watching.watch_shoe(self.seats, self.rack, self.logs, start, end)
         states, state, shoe = self._seen(start, end)
         if not self.batched:
             state, shoe = state.item(), shoe[0]

@@ -11,7 +11,8 @@ import numpy as np
 from holecard.game.actions import HIT, STAND
 from holecard.game.chance import sample, uniform
 from holecard.game.hands import SOFT, TOTAL
-from holecard.game.rules import MAX_HANDS, read_rules
+from holecard.game.rule_values import MAX_HANDS
+from holecard.game.rules import read_rules
 from holecard.game.situations import HAND
 from holecard.game.table import act, begin, deal, new_tables
 from holecard.learners.network import Network, descend, forward, new_network

@@ -11,7 +11,7 @@ from holecard.game.actions import DOUBLE, HIT, SPLIT, SURRENDER
 from holecard.game.cards import ACE, TEN
 from holecard.game.hands import NATURAL, NEXT
 from holecard.game.house import insurance_payoff, peek_waits, winnings
-from holecard.game.rules import MAX_HANDS
+from holecard.game.rule_values import MAX_HANDS
 from holecard.game.situations import HAND
 from holecard.simulation.estimate import UNSPLIT, Estimate, origin_of
 from holecard.support.compiled import Array, Record, kernel

@@ -5,7 +5,7 @@ from holecard.game.cards import ACE
 from holecard.game.chance import sample
 from holecard.game.count import current_count
 from holecard.game.house import insurance_payoff
-from holecard.game.rules import MAX_HANDS
+from holecard.game.rule_values import MAX_HANDS
 from holecard.game.shoe import open_round
 from holecard.game.table import act, begin, deal
 from holecard.simulation.books import close_shoe, enter, luck_and_drift, open_account

@@ -10,7 +10,8 @@ from holecard.counting.learning import Counting, for_the_plays
 from holecard.counting.measure import TEST_ROUNDS
 from holecard.counting.ramp import Spread
 from holecard.game.count import NO_COUNT, System, check_countable
-from holecard.game.rules import Rules, Word
+from holecard.game.rule_values import Word
+from holecard.game.rules import Rules
 from holecard.learners.base import Learner
 from holecard.learners.loop import Loop
 from holecard.learners.registry import checked_settings, learner_class, name_of, track_of

@@ -1,0 +1,49 @@
+"""What a counter knows of the shoe at each step."""
+
+import numpy as np
+
+from holecard.game.count import COUNTS, ZERO, count_place
+from holecard.learners.shoes import left
+from holecard.support.compiled import Array, called_kernel
+
+_COUNTS, _RANKS = len(COUNTS), np.uint64(10)
+
+
+@called_kernel
+def watch_count(
+    seats: Array, rack: Array, watches: Array, logs: Array, start: int, end: int
+) -> None:
+    """Add the count to the steps from `start` to `end`. The hole card is unseen."""
+    shoes, system, log = rack[0], watches[0], logs[0]
+    whole_shoe = 0
+    for card in range(1, 11):
+        whole_shoe += system.tags[card] * shoes.full[card - 1]
+    for step in range(np.uint64(start), np.uint64(end)):
+        table = log.round[step]
+        unseen, running = 1, whole_shoe - system.tags[seats[table].hole]
+        for card in range(1, 11):
+            unseen += left(shoes, table, card)
+            running -= system.tags[card] * left(shoes, table, card)
+        place = count_place(system, running, unseen)
+        log.state[step] = log.state[step] * _COUNTS + place
+        log.shoe[step] = place - ZERO
+
+
+@called_kernel
+def watch_shoe(seats: Array, rack: Array, logs: Array, start: int, end: int) -> None:
+    """Add each card's excess in a deck's worth of unseen ones, among which is the hole card."""
+    shoes, log = rack[0], logs[0]
+    usual = np.float32(shoes.deck_size / shoes.full.sum())
+    for step in range(np.uint64(start), np.uint64(end)):
+        table, unseen = log.round[step], 1
+        for card in range(1, 11):
+            unseen += left(shoes, table, card)
+        share, hole, row = (
+            np.float32(shoes.deck_size) / np.float32(unseen),
+            seats[table].hole,
+            step * _RANKS,
+        )
+        for rank in range(_RANKS):
+            cards = np.float32(left(shoes, table, int(np.int64(rank)) + 1))
+            log.shoe[row + rank] = cards * share - np.float32(shoes.full[rank]) * usual
+        log.shoe[row + hole - np.uint64(1)] += share
