@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from holecard.game.rules import Rules as Rules
     from holecard.grading.api import score as score
     from holecard.grading.api import simulate as simulate
+    from holecard.grading.watch import Watch as Watch
     from holecard.learners.base import BatchLearner as BatchLearner
     from holecard.learners.base import Learner as Learner
     from holecard.learners.steps import Seen as Seen
@@ -51,6 +52,7 @@ _HOMES = {
     "learners.steps": ["Seen", "Step", "Steps"],
     "solving.api": ["solve", "advise", "values", "transitions"],
     "grading.api": ["score", "simulate"],
+    "grading.watch": ["Watch"],
     "training.api": ["train", "compare"],
     "published.api": ["reproduce"],
     "saving": ["save", "load"],

@@ -30,6 +30,10 @@ class Agent:
         """A probability for each action."""
         raise NotImplementedError
 
+    def values(self, observation: Any, mask: Array) -> Array | None:
+        """What it thinks each action is worth, or None if it has no opinion here."""
+        return None
+
     def choose(self, observation: Any, mask: Array, dice: np.random.Generator) -> int:
         reached = self(observation, mask).cumsum()
         return int(reached.searchsorted(dice.random() * reached[-1], "right"))

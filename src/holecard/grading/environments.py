@@ -31,6 +31,7 @@ _BYSTANDERS = {
         *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
     },
     "stable_baselines3": {"Monitor"},
+    "holecard": {"Watch"},
 }
 _TOY_TEXT_FUNCTIONS = "cmp draw_card draw_hand usable_ace sum_hand is_bust score is_natural"
 

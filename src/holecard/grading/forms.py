@@ -21,6 +21,9 @@ def agent_of(given: object) -> Agent:
         return Model(given)
     if callable(given):
         return Function(given)
+    for name in ("q_values", "q", "Q", "q_table"):
+        if hasattr(given, name):
+            return agent_of(getattr(given, name))
     raise InputError(
         f"{brief(given)} is not a strategy or an agent. Give a strategy's name or file, a "
         "function of the observation, a Q table, or a Stable-Baselines3 model."

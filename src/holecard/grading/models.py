@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import gymnasium as gym
 import numpy as np
 
-from holecard.grading.agents import Function
+from holecard.grading.agents import Function, numbers_in
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError, brief
 
@@ -21,6 +21,7 @@ class Predicts(Protocol):
 class Model(Function):
     def __init__(self, model: Any) -> None:
         super().__init__(model.predict)
+        self.model = model
         parameters = inspect.signature(model.predict).parameters
         self.takes = set(parameters)
         if any(one.kind is one.VAR_KEYWORD for one in parameters.values()):
@@ -42,6 +43,14 @@ class Model(Function):
             answer, state = answer
             self.memory = state if "state" in self.takes else None
         return answer
+
+    def values(self, observation: Any, mask: Array) -> Array | None:
+        """Those of a DQN. A model of policies has none for its actions."""
+        policy = getattr(self.model, "policy", self.model)
+        if not (hasattr(policy, "q_net") and hasattr(policy, "obs_to_tensor")):
+            return None
+        batch, _ = policy.obs_to_tensor(self._normalised(observation))
+        return numbers_in(policy.q_net(batch), observation)
 
     def _normalised(self, observation: Any) -> Any:
         if self.normaliser is None:

@@ -85,6 +85,14 @@ class QTable(Agent):
         action = self.read(key_of(observation), mask).action
         return (np.arange(len(mask)) == action).astype(float)
 
+    def values(self, observation: Any, mask: Array) -> Array | None:
+        state = key_of(observation)
+        self.read(state, mask)
+        if state not in self.entries:
+            return None
+        values, _ = self._values_in(self.entries[state], state, len(mask))
+        return values if len(values) == len(mask) and values.any() else None
+
     def read(self, state: Hashable, mask: Array) -> Reading:
         if not self.readings:
             self.entries = self._entries_like(state)

@@ -173,9 +173,12 @@ class Questions:
                     observation, _ = self.base.reset()
 
     def strategy(self, agent: Agent) -> Strategy:
-        """What the environment really does with the agent's answer to every decision."""
+        return self.played(self.answers(agent))
+
+    def played(self, answers: Array) -> Strategy:
+        """What the environment really does with these answers, at every decision."""
         situation, up = np.nonzero(self.met)
-        answers = self.answers(agent)[self.number[self.met]]
+        answers = answers[self.number[self.met]]
         illegal = answers * ~MASK[situation, : answers.shape[1]]
         if getattr(self.base, "strict", False) and illegal.any():
             wrong, action = np.argwhere(illegal)[0]
