@@ -9,6 +9,8 @@ from pydantic import SkipValidation
 
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, load_count, write_count
+from holecard.exact.score import Score
+from holecard.grading.page import write_page
 from holecard.runs.folder import Folder
 from holecard.runs.manifest import parse_manifest
 from holecard.support.checks import PathLike, checked
@@ -33,9 +35,9 @@ def _request_of(run: CountRun, folder: Path) -> dict[str, Any]:
 
 @checked
 def save(
-    run: SkipValidation[Run | CountRun | Comparison], folder: PathLike, force: bool = False
+    run: SkipValidation[Run | CountRun | Comparison | Score], folder: PathLike, force: bool = False
 ) -> Path:
-    """Write a folder, with its report, for what `train`, `count` or `compare` gave.
+    """Write a folder, with its report, for what `train`, `count`, `compare` or `score` gave.
 
     Gives the path, which is a new one beside `folder` if that holds more of the same work.
     """
@@ -49,8 +51,10 @@ def save(
         elif isinstance(run, Comparison):
             place = comparison_folder(folder, run.request, force, run.made_by)
             write_comparison(run, place)
+        elif isinstance(run, Score):
+            place = write_page(run, folder, force)
         else:
-            raise InputError("Only what holecard.train, count or compare gave can be saved.")
+            raise InputError("Only what holecard.train, count, compare or score gave can be saved.")
     if listener.heard:
         raise KeyboardInterrupt
     return place.path

@@ -57,6 +57,7 @@ class Score:
     optimal_ev: float
     mistakes: list[Mistake] = field(repr=False)
     rules: Rules = field(repr=False)
+    strategy: Strategy = field(repr=False, compare=False)  # What was scored.
     missing_states: int = 0
 
 
@@ -151,7 +152,7 @@ def score_strategy(strategy: Strategy, solution: Solution) -> Score:
     costs = solution.costs(strategy)
     ev, optimal = solution.best_ev - float(costs.cost.sum()), solution.optimal_ev
     mistakes = _mistakes(solution, costs)
-    return Score(ev, optimal - ev, solution.basic_ev, optimal, mistakes, solution.rules)
+    return Score(ev, optimal - ev, solution.basic_ev, optimal, mistakes, solution.rules, strategy)
 
 
 def score_results(score: Score) -> dict[str, Any]:

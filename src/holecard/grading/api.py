@@ -1,15 +1,15 @@
 """What a strategy or an agent is worth."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import gymnasium as gym
 from pydantic import SkipValidation
 
 from holecard.envs.counting import CountingEnv
-from holecard.exact.score import Score, score_strategy
+from holecard.exact.score import score_strategy
 from holecard.exact.solution import solution_of
 from holecard.game.rules import Rules, RulesLike, read_rules
+from holecard.grading.agent_score import AgentScore
 from holecard.grading.agents import Inexact
 from holecard.grading.audit import audit
 from holecard.grading.environments import (
@@ -18,6 +18,7 @@ from holecard.grading.environments import (
     has_own_mask,
     observation_wrappers,
     rules_of,
+    wrappers_of,
 )
 from holecard.grading.forms import AgentLike, agent_of
 from holecard.grading.loop import Seated, check_allowed, play_out
@@ -81,7 +82,15 @@ def _check_same_game(strategy: Strategy, env: Env) -> None:
         check_allowed(strategy.probabilities[asked.met][:, : masks.shape[1]], masks)
 
 
-def score(strategy: Player, rules: Place = None, *, env: Env | None = None) -> Score:
+def _curve_of(place: Place) -> tuple[tuple[int, float], ...]:
+    """What a `Watch` among the wrappers has recorded so far."""
+    wrappers = wrappers_of(place) if isinstance(place, gym.Env) else ()
+    watches = (one for one in wrappers if type(one).__name__ == "Watch")
+    points = next((watch.curve for watch in watches), ())
+    return tuple((point.rounds, point.regret) for point in points if point.rounds)
+
+
+def score(strategy: Player, rules: Place = None, *, env: Env | None = None) -> AgentScore:
     """The exact `ev`, `regret` and `mistakes` of a way of playing.
 
     `strategy` is a `Strategy`, a run, a name such as "basic", a chart file or a run folder; or an
@@ -93,14 +102,14 @@ def score(strategy: Player, rules: Place = None, *, env: Env | None = None) -> S
         table, rules = _as_strategy(strategy, place)
         if isinstance(place, gym.Env):
             _check_same_game(table, place)
-        return score_strategy(table, solution_of(rules))
+        return AgentScore.of(score_strategy(table, solution_of(rules)), curve=_curve_of(place))
     agent = agent_of(strategy)
     asked = Questions(_as_env(place))
     missing = 0
     if isinstance(agent, QTable):
         missing = audit(agent, asked.states(), asked.env.observation_space)
     result = score_strategy(asked.strategy(agent), solution_of(asked.rules))
-    return replace(result, missing_states=missing)
+    return AgentScore.of(result, missing_states=missing, curve=_curve_of(place))
 
 
 def _is_bare(strategy: Strategy, env: Env) -> bool:
