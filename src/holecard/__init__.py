@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from holecard.exact.solution import Solution as Solution
     from holecard.exact.transitions import Transitions as Transitions
     from holecard.game.rules import Rules as Rules
+    from holecard.grading.agents import Greedy as Greedy
     from holecard.grading.api import score as score
     from holecard.grading.api import simulate as simulate
     from holecard.grading.watch import Watch as Watch
@@ -52,6 +53,7 @@ _HOMES = {
     "learners.steps": ["Seen", "Step", "Steps"],
     "solving.api": ["solve", "advise", "values", "transitions"],
     "grading.api": ["score", "simulate"],
+    "grading.agents": ["Greedy"],
     "grading.watch": ["Watch"],
     "training.api": ["train", "compare"],
     "published.api": ["reproduce"],

@@ -146,7 +146,7 @@ def test_an_agent_that_peeks_at_the_environment_is_refused():
     [
         lambda _: 7,
         lambda _: 0.5,
-        lambda _: [1, 1],
+        lambda _: [1, 1, 1],
         lambda _: [np.nan, 1],
         lambda _: "hit",
         lambda _: None,

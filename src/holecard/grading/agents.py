@@ -1,6 +1,7 @@
 """What grading asks of any agent, and the simplest kind: a function of the observation."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -39,9 +40,20 @@ class Agent:
         return int(reached.searchsorted(dice.random() * reached[-1], "right"))
 
 
+@dataclass(frozen=True)
+class Greedy:
+    """Says that a function or a network gives action values, even where they add up to 1."""
+
+    values: Callable[[Any], Any]
+
+
 class Function(Agent):
+    """It gives an action, a probability for each, or a value for each."""
+
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self.function = function
+        self.greedy = False  # Whether it is declared to give values.
+        self._examples: dict[str, list[float]] = {}  # Of "values", and of "probabilities".
 
     def answer(self, observation: Any, mask: Array) -> object:
         return self.function(observation)
@@ -52,16 +64,49 @@ class Function(Agent):
         answers = np.asarray(given if isinstance(given, np.ndarray) else _plain(given), float)
         if answers.size == len(masks) and np.isin(answers, range(masks.shape[1])).all():
             return answers.ravel().astype(int)
-        shaped = answers.shape == masks.shape and answers.min() >= 0
-        if shaped and np.abs(answers.sum(axis=1) - 1).max() < 1e-4:
-            return answers
+        if answers.shape == masks.shape and _usable(answers, masks):
+            return self._chances(answers, masks)
         raise InputError(
             f"For {len(masks)} observations the agent gave {brief(given)}. It must give each an "
-            f"action from 0 to {masks.shape[1] - 1}, or probabilities that add up to 1."
+            f"action from 0 to {masks.shape[1] - 1}, or a probability or a value for every action."
         )
 
     def __call__(self, observation: Any, mask: Array) -> Array:
-        return probabilities_in(self._answered(observation, mask), len(mask), observation)
+        answer = self._answered(observation, mask)
+        numbers = numbers_in(answer, observation)
+        if len(numbers) == len(mask) and _usable(numbers, mask):
+            return self._chances(numbers[None], mask[None])[0]
+        return np.eye(len(mask))[action_in(answer, len(mask), observation)]
+
+    def values(self, observation: Any, mask: Array) -> Array | None:
+        numbers = numbers_in(self._answered(observation, mask), observation)
+        if len(numbers) == len(mask) and (self.greedy or not _add_up(numbers)):
+            return numbers
+        return None
+
+    def _chances(self, answers: Array, masks: Array) -> Array:
+        """[row, action]. Values are played greedily among the legal actions."""
+        as_chances = _add_up(answers) & (not self.greedy)
+        if as_chances.all():
+            chances = answers / answers.sum(axis=1, keepdims=True)
+        else:
+            best = np.where(masks, np.nan_to_num(answers), -np.inf).argmax(axis=1)
+            chances = np.eye(masks.shape[1])[best]
+        # Certainty of a legal action plays the same under both readings, so it tells nothing.
+        certain = ((answers == 1) & (masks > 0)).any(axis=1)
+        self._note("values", answers[~as_chances])
+        self._note("probabilities", answers[as_chances & ~certain])
+        return chances
+
+    def _note(self, kind: str, answers: Array) -> None:
+        if len(answers) and kind not in self._examples:
+            self._examples[kind] = answers[0].round(4).tolist()
+        if len(self._examples) > 1:
+            raise InputError(
+                f"The agent gave {self._examples['probabilities']}, which look like probabilities, "
+                f"but also {self._examples['values']}, which do not add up to 1 as those must. "
+                "If all are action values, give: holecard.Greedy(agent)"
+            )
 
     def _answered(self, observation: Any, mask: Array) -> object:
         try:
@@ -70,6 +115,15 @@ class Function(Agent):
             raise
         except Exception as error:
             raise InputError(f"The agent failed on {brief(observation)}: {error!r}") from error
+
+
+def _usable(answers: Array, masks: Array) -> bool:
+    return not np.isnan(answers[masks > 0]).any()
+
+
+def _add_up(answers: Array) -> Array:
+    """Whether each row could be probabilities."""
+    return (answers.min(axis=-1) >= 0) & (np.abs(answers.clip(0).sum(axis=-1) - 1) < 1e-4)
 
 
 def _plain(answer: Any) -> Any:
@@ -88,13 +142,11 @@ def numbers_in(answer: object, observation: object) -> Array:
         ) from None
 
 
-def probabilities_in(answer: object, actions: int, observation: object) -> Array:
+def action_in(answer: object, actions: int, observation: object) -> int:
     numbers = numbers_in(answer, observation)
     if len(numbers) == 1 and numbers[0] in range(actions):
-        return (np.arange(actions) == numbers[0]).astype(float)
-    if len(numbers) == actions and numbers.min() >= 0 and abs(numbers.sum() - 1) < 1e-4:
-        return numbers / numbers.sum()
+        return int(numbers[0])
     raise InputError(
         f"For {brief(observation)} the agent gave {brief(answer)}. It must give an action from 0 "
-        f"to {actions - 1}, or {actions} probabilities that add up to 1."
+        f"to {actions - 1}, {actions} probabilities that add up to 1, or {actions} action values."
     )

@@ -52,13 +52,10 @@ def audit(table: QTable, states: Sequence[State], space: gym.Space[Any], whole: 
     if not choices:
         return 0
     readings = [(state.key, table.read(state.key, state.mask)) for state in choices]
-    keys = {key for key, _ in readings}
+    keys, unused = check_keys(table, choices, space)
     missing = {key for key, reading in readings if reading.missing}
     blank = {key for key, reading in readings if reading == Reading(STAND, missing=True)}
-    actions = len(choices[0].mask)
-    unused = [key for key in table.entries if key not in keys and table.prefers(key, actions)]
 
-    _refuse(table, _impossible(unused, keys, space))
     if whole and keys.isdisjoint(table.entries):
         _refuse(table, unused)
     # A table that says only where to hit may well start from a total of 0 and stop short.
@@ -68,6 +65,18 @@ def audit(table: QTable, states: Sequence[State], space: gym.Space[Any], whole: 
     if not hasattr(table.table, "__missing__"):
         _check_mostly_held(table, choices)
     return len(missing)
+
+
+def check_keys(
+    table: QTable, states: Sequence[State], space: gym.Space[Any]
+) -> tuple[set[Hashable], list[Hashable]]:
+    """The states' keys, and the table's others. Any that is no observation at all is refused."""
+    first = states[0]
+    table.read(first.key, first.mask)  # That finds its entries.
+    keys, actions = {state.key for state in states}, len(first.mask)
+    unused = [key for key in table.entries if key not in keys and table.prefers(key, actions)]
+    _refuse(table, _impossible(unused, keys, space))
+    return keys, unused
 
 
 def _within(key: Hashable, ranges: list[range]) -> bool:

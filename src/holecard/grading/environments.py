@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import gymnasium as gym
@@ -34,6 +35,12 @@ _BYSTANDERS = {
     "holecard": {"Watch"},
 }
 _TOY_TEXT_FUNCTIONS = "cmp draw_card draw_hand usable_ace sum_hand is_bust score is_natural"
+
+
+class Watching(gym.Wrapper[Any, Any, Any, Any]):
+    """What the rest of grading knows of a `Watch`."""
+
+    paused = False
 
 
 def env_for(rules: Rules) -> Env:
@@ -83,6 +90,17 @@ def wrappers_of(env: Env) -> Iterator[Any]:
     while isinstance(env, gym.Wrapper):
         yield env
         env = env.env
+
+
+@contextmanager
+def unwatched(env: Env) -> Iterator[None]:
+    """The rounds played meanwhile are no part of any training that a Watch follows."""
+    with ExitStack() as watches:
+        for wrapper in wrappers_of(env):
+            if isinstance(wrapper, Watching):
+                watches.callback(setattr, wrapper, "paused", wrapper.paused)
+                wrapper.paused = True
+        yield
 
 
 def _stands_by(method: Any) -> bool:

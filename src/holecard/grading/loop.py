@@ -16,7 +16,14 @@ from holecard.game.rules import Rules
 from holecard.game.situations import HAND
 from holecard.grading.agents import Agent, Inexact
 from holecard.grading.audit import State, audit, kinds_of
-from holecard.grading.environments import Env, decision_in, has_own_mask, mask_of, wrappers_of
+from holecard.grading.environments import (
+    Env,
+    decision_in,
+    has_own_mask,
+    mask_of,
+    unwatched,
+    wrappers_of,
+)
 from holecard.grading.fair import FairRounds
 from holecard.grading.qtables import QTable, key_of
 from holecard.grading.questions import Questions
@@ -136,7 +143,8 @@ def play_out(agent: Agent, env: Env, episodes: int, seed: int, progress: Progres
             missing = audit(agent, Questions(env).states(), env.observation_space)
         except Inexact:
             agent = _Watched(agent, env)
-    result = _play(agent, env, episodes, seed, progress)
+    with unwatched(env):
+        result = _play(agent, env, episodes, seed, progress)
     if isinstance(agent, _Watched):
         whole = result.rounds >= _MEETS_EVERY_TOTAL
         missing = audit(agent.table, agent.states(), env.observation_space, whole)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from holecard.game.actions import ACTIONS, STAND
-from holecard.grading.agents import Agent, numbers_in, probabilities_in
+from holecard.grading.agents import Agent, action_in, numbers_in
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError, brief
 
@@ -38,12 +38,12 @@ def parts_of(key: Hashable) -> int | None:
     return len(key) if isinstance(key, tuple) else None
 
 
-def _action_named(name: object) -> object:
+def action_named(name: object) -> object:
     """The number of an action that is given as text or as an Enum. Anything else stays as it is."""
     if isinstance(name, Enum):
         action = _NAMED.get(name.name.lower())
         if action is None:
-            return _action_named(name.value)
+            return action_named(name.value)
         if isinstance(name, int) and name != action:  # An environment would go by the number.
             raise InputError(f"The Q table has {name!r}, but that action is {action}. Renumber it.")
         return action
@@ -74,6 +74,7 @@ class QTable(Agent):
     """Played greedily among the legal actions. `audit.py` checks that it fits the game."""
 
     repeats = 0
+    unfinished = False  # Still in training: it stands where its default is random.
 
     def __init__(self, table: Mapping[Any, Any] | Array) -> None:
         self.table, self.by_pairs = table, False
@@ -101,14 +102,17 @@ class QTable(Agent):
             self.readings[question] = self._read(state, mask)
             if state not in self.entries and mask.sum() > 1 and not self._default_checked:
                 self._check_default(state, mask)
+                self.readings[question] = self._read(state, mask)
         return self.readings[question]
 
     def _check_default(self, state: Hashable, mask: Array) -> None:
         if len({self._read(state, mask) for _ in range(30)}) > 1:
-            raise InputError(
-                f"The Q table lacks {brief(state)}, and its default is random. "
-                "Fill that state in, or give dict(table)."
-            )
+            if not self.unfinished:
+                raise InputError(
+                    f"The Q table lacks {brief(state)}, and its default is random. "
+                    "Fill that state in, or give dict(table)."
+                )
+            self.table = dict(self.table)
         self._default_checked = True
 
     def _entries_like(self, state: Hashable) -> dict[Hashable, Any]:
@@ -141,7 +145,7 @@ class QTable(Agent):
             entry = {} if default is None else default
         values, own = self._values_in(entry, state, len(mask))
         if len(values) == 1:  # A table of actions.
-            return Reading(int(probabilities_in(values[0], len(mask), state).argmax()), not held)
+            return Reading(action_in(values[0], len(mask), state), not held)
         if len(values) != len(mask) or np.isnan(values[legal]).any():
             raise InputError(
                 f"For {brief(state)} the Q table holds {brief(entry)}. "
@@ -163,8 +167,8 @@ class QTable(Agent):
     def _values_in(self, entry: Any, state: Hashable, actions: int) -> tuple[Array, set[Any]]:
         """An entry as numbers, and the actions that it has a value of its own for."""
         if not isinstance(entry, Mapping):
-            return numbers_in(_action_named(entry), state), set(range(actions))
-        own = {_action_named(name): value for name, value in entry.items()}
+            return numbers_in(action_named(entry), state), set(range(actions))
+        own = {action_named(name): value for name, value in entry.items()}
         if len(own) < len(entry) or not own.keys() <= set(range(actions)):
             raise InputError(
                 f"For {brief(state)} the Q table has the actions {brief(list(entry))}. Call them "

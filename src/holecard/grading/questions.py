@@ -139,7 +139,7 @@ class Questions:
             raise Inexact("the model is recurrent, so its answer depends on the steps before")
         return answer
 
-    def answers(self, agent: Agent) -> Array:
+    def answers(self, agent: Agent, in_play: bool = True) -> Array:
         """[question, action]: probabilities, once they are known to depend on nothing else."""
         count = len(self.seen)
         answers = np.array([self._ask(agent, number) for number in range(count)])
@@ -150,7 +150,8 @@ class Questions:
                     f"the agent's answer to {brief(self.seen[number])} varies when it is asked "
                     "again (turn exploration off, or return probabilities)"
                 )
-        self._check_in_play(agent, answers)
+        if in_play:
+            self._check_in_play(agent, answers)
         return answers
 
     def _check_in_play(self, agent: Agent, answers: Array) -> None:

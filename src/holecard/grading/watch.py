@@ -1,52 +1,117 @@
 """An exact learning curve, taken while someone else's loop trains."""
 
+import math
+import warnings
 from typing import Any, NamedTuple, SupportsFloat
 
 import gymnasium as gym
 
-from holecard.exact.score import score_strategy
 from holecard.exact.solution import solution_of
-from holecard.grading.environments import Env
-from holecard.grading.forms import agent_of
+from holecard.grading.agents import Agent
+from holecard.grading.audit import check_keys
+from holecard.grading.environments import Env, Watching
+from holecard.grading.forms import AgentLike, agent_of
+from holecard.grading.held import undisturbed
+from holecard.grading.qtables import QTable
 from holecard.grading.questions import Questions
+from holecard.support.compiled import Array
+from holecard.support.errors import InputError, brief
+
+_POINTS_A_DECADE = 5
+_REPEATS = 200  # Questions asked twice at a point. An agent explores most at the first ones.
 
 
 class Point(NamedTuple):
-    """What the agent's greedy play was worth after so many rounds."""
+    """What the agent's greedy play was worth after so many rounds, in bets per round."""
 
     rounds: int
     regret: float
     ev: float
 
 
-class Watch(gym.Wrapper[Any, Any, Any, Any]):
-    """Records the exact regret of `agent` at log-spaced rounds, in `curve`."""
+def _next_point(rounds: int) -> int:
+    """1, 2, 3, 4, 6, 10, 16, 25, 40, 63, 100..."""
+    step = int(_POINTS_A_DECADE * math.log10(rounds))
+    while (due := round(10 ** (step / _POINTS_A_DECADE))) <= rounds:
+        step += 1
+    return due
 
-    def __init__(self, env: Env, agent: object = None) -> None:
+
+class Watch(Watching):
+    """Records the exact regret of `agent` in `curve`, while any loop trains it on this environment.
+
+    `agent` is anything that `holecard.score` takes. If it is made later, set `env.agent` then.
+    Put the Watch outside any wrapper that changes the observation.
+    """
+
+    def __init__(self, env: Env, agent: AgentLike | None = None) -> None:
+        if not isinstance(env, gym.Env):
+            raise InputError(
+                f"Watch takes a single environment, from gym.make, and not {brief(env)}. "
+                "Write env = holecard.Watch(env, agent), and make any vector out of that."
+            )
         super().__init__(env)
-        self.agent, self.rounds = agent, 0
-        self._asked, self._due = Questions(env), 1
+        self._asked = Questions(env)
         self._points: list[Point] = []
+        self._due, self._warned = 1, False
+        self.rounds = 0  # Finished so far.
+        self.agent = agent
+
+    @property
+    def agent(self) -> AgentLike | None:
+        return self._agent
+
+    @agent.setter
+    def agent(self, agent: AgentLike | None) -> None:
+        if agent is not None:
+            agent_of(agent)  # What is no agent is refused now, and not after the training.
+        self._agent = agent
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        if self.rounds >= self._due and self.agent is not None:
-            self._points.append(self._now())
-            self._due = 2 * self.rounds
+        """A point is taken here, when the agent has learned from the last step of a round."""
+        if self.rounds >= self._due and self.agent is not None and not self.paused:
+            self._due = _next_point(self.rounds)
+            self._record()
         return self.env.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        outcome = _, _, terminated, truncated, _ = self.env.step(action)
-        self.rounds += bool(terminated or truncated)
+        outcome = self.env.step(action)
+        _, _, terminated, truncated, _ = outcome
+        if (terminated or truncated) and not self.paused:
+            self.rounds += 1
         return outcome
 
     @property
     def curve(self) -> list[Point]:
-        """The points so far, and the present."""
-        return [*(point for point in self._points if point.rounds < self.rounds), self._now()]
+        """The points so far. The last is the agent as it is now."""
+        if self.agent is None:
+            raise InputError("The Watch has no agent. Before training, set env.agent = model.")
+        earlier = [point for point in self._points if point.rounds < self.rounds]
+        return [*earlier, self._now()]
+
+    def _record(self) -> None:
+        """A point that cannot be taken is no reason to end someone's training."""
+        try:
+            self._points.append(self._now())
+        except InputError as error:
+            if not self._warned:
+                warnings.warn(f"Watch has no point at round {self.rounds:,}. {error}", stacklevel=3)
+            self._warned = True
 
     def _now(self) -> Point:
-        strategy = self._asked.strategy(agent_of(self.agent))
-        score = score_strategy(strategy, solution_of(self._asked.rules))
-        return Point(self.rounds, score.regret, score.ev)
+        with undisturbed(self.agent, self.env):
+            strategy = self._asked.played(self._answers(agent_of(self.agent)))
+        solution = solution_of(self._asked.rules)
+        ev = solution.ev(strategy)
+        return Point(self.rounds, solution.optimal_ev - ev, ev)
+
+    def _answers(self, agent: Agent) -> Array:
+        """With fewer checks than `score` makes: a table in training has gaps of every kind."""
+        asked = self._asked
+        if isinstance(agent, QTable):
+            agent.unfinished = True
+            check_keys(agent, asked.states(), self.observation_space)
+        agent.repeats = min(agent.repeats, _REPEATS)
+        return asked.answers(agent, in_play=not (self._points or isinstance(agent, QTable)))

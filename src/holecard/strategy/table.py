@@ -5,10 +5,12 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from holecard.game.actions import ACTIONS, STAND
 from holecard.game.rules import Rules
 from holecard.game.situations import EXTENTS, MASK, NEAREST_USUAL, USUAL, extent
+from holecard.strategy.lookup import action_at, whole_numbers
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError
 
@@ -55,6 +57,17 @@ class Strategy:
         legal = _where_legal(weights, 0.0)
         legal[..., STAND] += ~legal.any(axis=-1)
         return cls(legal / legal.sum(axis=-1, keepdims=True))
+
+    def __call__(self, observation: ArrayLike) -> int:
+        """The action for an observation of Blackjack-v1, Classic-v0 or Blackjack-v0."""
+        row = whole_numbers(observation)
+        if row not in self._answers:
+            self._answers[row] = action_at(self.probabilities, row)
+        return self._answers[row]
+
+    @cached_property
+    def _answers(self) -> dict[tuple[int, ...], int]:
+        return {}
 
     def covering(self, rules: Rules) -> Self:
         """With every situation of these rules. In those that it lacks, it only hits or stands."""
