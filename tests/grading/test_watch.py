@@ -1,3 +1,4 @@
+import copy
 import random
 from collections import defaultdict
 
@@ -111,3 +112,14 @@ def test_stable_baselines_trains_as_it_would_unwatched():
     seen, _ = env.reset()
     values = agent_of(model).values(seen, np.ones(2))
     assert values.argmax() == model.predict(seen, deterministic=True)[0]
+
+
+def test_what_the_environment_had_is_still_there():
+    env = holecard.Watch(gym.wrappers.RecordEpisodeStatistics(gym.make("Blackjack-v1")), Student())
+    env.agent.train(env, 3)
+    assert len(env.return_queue) == copy.deepcopy(env).rounds == 3
+
+
+def test_a_watch_without_an_agent_does_not_hinder_a_score():
+    env = holecard.Watch(gym.make("holecard/Blackjack-v0"))
+    assert holecard.score("basic", env).ev == holecard.score("basic").ev

@@ -24,6 +24,7 @@ from holecard.grading.forms import AgentLike, agent_of
 from holecard.grading.loop import Seated, check_allowed, play_out
 from holecard.grading.qtables import QTable
 from holecard.grading.questions import Questions
+from holecard.grading.watch import Watch
 from holecard.runs.sources import Source, is_source, open_source, own_rules, strategy_under
 from holecard.simulation.result import Simulation
 from holecard.simulation.simulate import simulate_strategy
@@ -85,7 +86,7 @@ def _check_same_game(strategy: Strategy, env: Env) -> None:
 def _curve_of(place: Place) -> tuple[tuple[int, float], ...]:
     """What a `Watch` among the wrappers has recorded so far."""
     wrappers = wrappers_of(place) if isinstance(place, gym.Env) else ()
-    watches = (one for one in wrappers if type(one).__name__ == "Watch")
+    watches = (one for one in wrappers if isinstance(one, Watch) and one.agent is not None)
     points = next((watch.curve for watch in watches), ())
     return tuple((point.rounds, point.regret) for point in points if point.rounds)
 

@@ -125,7 +125,8 @@ def observation_wrappers(env: Env) -> list[Any]:
 def has_own_mask(env: Env) -> bool:
     """Whether someone has said which actions are legal, other than by the rules."""
     on_base = "action_masks" in vars(env.unwrapped)
-    return on_base or any(hasattr(wrapper, "action_masks") for wrapper in wrappers_of(env))
+    wrappers = (one for one in wrappers_of(env) if not isinstance(one, Watching))
+    return on_base or any(hasattr(wrapper, "action_masks") for wrapper in wrappers)
 
 
 def mask_of(env: Env) -> Array:

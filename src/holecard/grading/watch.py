@@ -65,7 +65,19 @@ class Watch(Watching):
     def agent(self, agent: AgentLike | None) -> None:
         if agent is not None:
             agent_of(agent)  # What is no agent is refused now, and not after the training.
+        space = getattr(agent, "observation_space", None) if hasattr(agent, "predict") else None
+        if space not in (None, self.observation_space):
+            raise InputError(
+                "The agent was made for other observations than the Watch sees. "
+                "Put holecard.Watch outside the wrappers that change them."
+            )
         self._agent = agent
+
+    def __getattr__(self, name: str) -> Any:
+        """The user's code goes on reading `env.return_queue` and the like."""
+        if name == "env" or name.startswith("_") or hasattr(type(self), name):
+            return object.__getattribute__(self, name)
+        return getattr(self.env, name)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

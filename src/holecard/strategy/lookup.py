@@ -54,7 +54,8 @@ def _view(row: tuple[int, ...]) -> View:
         return View(_totalling(total, soft, *row[9:]), upcard, from_split, row[4:9], total > 21)
     if len(row) == 18:
         held, (_, upcard, from_split) = row[:10], row[10:13]
-        return View(np.equal(CARDS, held).all(axis=1), upcard, from_split, row[13:])
+        hands: Array = np.count_nonzero(CARDS - np.array(held), axis=1) == 0
+        return View(hands, upcard, from_split, row[13:])
     raise _unknown(row)
 
 
