@@ -1,8 +1,9 @@
 """The solution in a teacher's terms: V* and Q*."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from holecard.game.hands import NATURAL, NEXT, SIZE, SOFT, TOTAL, cards_of
 from holecard.game.rules import Rules
 from holecard.game.situations import FROM_SPLIT, HAND, LEGAL, reachable
 from holecard.game.tabulated import HANDS, House, house_of
+from holecard.support.compiled import Array
 from holecard.support.files import as_csv
 
 
@@ -64,23 +66,42 @@ def state_of(rules: Rules, hand: int, upcard: int, from_split: bool, legal: int)
     )
 
 
+def states_of(rules: Rules, decisions: Array) -> Iterator[State]:
+    """For each true one of `decisions[situation, upcard - 1]`."""
+    for at, up in np.argwhere(decisions).tolist():
+        yield state_of(rules, int(HAND[at]), up + 1, bool(FROM_SPLIT[at]), LEGAL[at])
+
+
+def _cells(key: object) -> dict[str, object]:
+    if isinstance(key, State):
+        return key.cells()
+    parts = key if isinstance(key, tuple) else (key,)
+    return {f"observation_{place}": part for place, part in enumerate(parts)}
+
+
 class Values(NamedTuple):
-    v: dict[State, float]
-    q: dict[State, dict[int, float]]
+    """Keyed by `State`, or by an environment's observations."""
+
+    v: dict[Any, float]
+    q: dict[Any, dict[int, float]]
+
+    @property
+    def greedy(self) -> dict[Any, int]:
+        """The action of highest value."""
+        return {key: max(q, key=q.__getitem__) for key, q in self.q.items()}
 
     def to_csv(self) -> str:
         rows = (
-            [*state.cells().values(), self.v[state], *map(q.get, range(len(ACTIONS)))]
+            [*_cells(state).values(), self.v[state], *map(q.get, range(len(ACTIONS)))]
             for state, q in self.q.items()
         )
-        return as_csv([*next(iter(self.q)).cells(), "v", *(f"q_{a}" for a in ACTIONS)], rows)
+        return as_csv([*_cells(next(iter(self.q))), "v", *(f"q_{a}" for a in ACTIONS)], rows)
 
 
 def values_of(solution: Solution) -> Values:
-    q, rules = {}, solution.rules
-    for at, up in np.argwhere(reachable(rules) & ~np.isnan(solution.q[..., STAND])).tolist():
-        state = state_of(rules, int(HAND[at]), up + 1, bool(FROM_SPLIT[at]), LEGAL[at])
-        q[state] = {action: float(solution.q[at, up, action]) for action in state.actions}
+    met = reachable(solution.rules) & ~np.isnan(solution.q[..., STAND])
+    rows = zip(states_of(solution.rules, met), solution.q[met].tolist(), strict=True)
+    q = {state: {action: row[action] for action in state.actions} for state, row in rows}
     return Values({state: max(values.values()) for state, values in q.items()}, q)
 
 

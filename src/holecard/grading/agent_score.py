@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Self
 
 from holecard.exact.score import Score
+from holecard.grading.estimates import Estimates
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -14,6 +15,7 @@ class AgentScore(Score):
     """What `holecard.score` gives. `curve` is that of a `Watch`, as (rounds, regret)."""
 
     curve: tuple[tuple[int, float], ...] = field(default=(), repr=False)
+    estimates: Estimates | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, score: Score, **more: Any) -> Self:
@@ -25,8 +27,16 @@ class AgentScore(Score):
             getattr(self, name) == getattr(other, name) for name in compared
         )
 
+    @property
+    def value_error(self) -> float | None:
+        """The root mean square error of its action values against Q*, in bets, if it has any.
+
+        A state counts as often as best play meets it, and its legal actions count equally.
+        """
+        return self.estimates.errors(self.rules).root_mean_square if self.estimates else None
+
     def figures(self) -> dict[str, "Figure"]:
-        """The pictures of its page, by name."""
+        """The pictures of its page: regret, policy, values and errors, where they apply."""
         from holecard.grading.figures import figures_of
 
         return figures_of(self)

@@ -6,7 +6,7 @@ import gymnasium as gym
 from pydantic import SkipValidation
 
 from holecard.envs.counting import CountingEnv
-from holecard.exact.score import score_strategy
+from holecard.exact.score import Score, score_strategy
 from holecard.exact.solution import solution_of
 from holecard.game.rules import Rules, RulesLike, read_rules
 from holecard.grading.agent_score import AgentScore
@@ -39,7 +39,7 @@ Player = Source | Path | AgentLike
 Place = RulesLike | Env
 
 
-def _one_place(rules: Place, env: Env | None) -> Place:
+def one_place(rules: Place, env: Env | None = None) -> Place:
     if rules is not None and env is not None:
         raise InputError(
             "Give rules or an environment, not both. An environment has its own rules."
@@ -83,12 +83,13 @@ def _check_same_game(strategy: Strategy, env: Env) -> None:
         check_allowed(strategy.probabilities[asked.met][:, : masks.shape[1]], masks)
 
 
-def _curve_of(place: Place) -> tuple[tuple[int, float], ...]:
-    """What a `Watch` among the wrappers has recorded so far."""
-    wrappers = wrappers_of(place) if isinstance(place, gym.Env) else ()
-    watches = (one for one in wrappers if isinstance(one, Watch) and one.agent is not None)
-    points = next((watch.curve for watch in watches), ())
-    return tuple((point.rounds, point.regret) for point in points if point.rounds)
+def _curve_of(place: Place, result: Score) -> tuple[tuple[int, float], ...]:
+    """What a `Watch` among the wrappers has recorded, unless it watched some other player."""
+    for wrapper in wrappers_of(place) if isinstance(place, gym.Env) else ():
+        points = wrapper.curve if isinstance(wrapper, Watch) and wrapper.agent is not None else ()
+        if points and abs(points[-1].regret - result.regret) < 1e-12:
+            return tuple((point.rounds, point.regret) for point in points if point.rounds)
+    return ()
 
 
 def score(strategy: Player, rules: Place = None, *, env: Env | None = None) -> AgentScore:
@@ -96,21 +97,25 @@ def score(strategy: Player, rules: Place = None, *, env: Env | None = None) -> A
 
     `strategy` is a `Strategy`, a run, a name such as "basic", a chart file or a run folder; or an
     agent: a function of the observation, a Q table or a Stable-Baselines3 model. The second
-    argument is the rules or an environment.
+    argument is the rules or an environment. `holecard.save` writes the score's page.
     """
-    place = _one_place(rules, env)
+    place = one_place(rules, env)
     if is_source(strategy):
         table, rules = _as_strategy(strategy, place)
         if isinstance(place, gym.Env):
             _check_same_game(table, place)
-        return AgentScore.of(score_strategy(table, solution_of(rules)), curve=_curve_of(place))
+        result = score_strategy(table, solution_of(rules))
+        at_home = getattr(strategy, "rules", None) == rules  # A run's values are for its own game.
+        estimates = getattr(strategy, "estimates", None) if at_home else None
+        return AgentScore.of(result, curve=_curve_of(place, result), estimates=estimates)
     agent = agent_of(strategy)
     asked = Questions(_as_env(place))
     missing = 0
     if isinstance(agent, QTable):
         missing = audit(agent, asked.states(), asked.env.observation_space)
     result = score_strategy(asked.strategy(agent), solution_of(asked.rules))
-    return AgentScore.of(result, missing_states=missing, curve=_curve_of(place))
+    curve, estimates = _curve_of(place, result), asked.estimates(agent)
+    return AgentScore.of(result, missing_states=missing, curve=curve, estimates=estimates)
 
 
 def _is_bare(strategy: Strategy, env: Env) -> bool:
@@ -139,7 +144,7 @@ def simulate(
     a memory, plays 100,000 through the Gymnasium loop. So does a strategy in a changed game.
     On holecard's environments luck is taken out, unless the deal or the rewards were changed.
     """
-    place = _one_place(rules, env)
+    place = one_place(rules, env)
     python_rounds, compiled_rounds = int(rounds or PYTHON_ROUNDS), int(rounds or COMPILED_ROUNDS)
     if not is_source(strategy):
         return play_out(agent_of(strategy), _as_env(place), python_rounds, seed, progress)

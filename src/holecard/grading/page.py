@@ -4,15 +4,34 @@ from pathlib import Path
 
 from holecard.exact.score import Score, score_results
 from holecard.exact.solution import solution_of
+from holecard.game.hands import SOFT, TOTAL
+from holecard.game.situations import HAND
 from holecard.grading.agent_score import AgentScore
+from holecard.grading.figures import only_hits_or_stands
 from holecard.pages.charts import beside_basic
 from holecard.pages.render import page
-from holecard.pages.words import mistakes_table
+from holecard.pages.words import Table, mistakes_table
 from holecard.runs.folder import Folder
 from holecard.runs.manifest import checksum
 from holecard.strategy.nearest import chart_of
 
 MISTAKES = 15
+_NUMBERED = {"stand": "stick (0)", "hit": "hit (1)"}
+
+
+def _mistakes(score: Score) -> Table:
+    """A game of hit or stand has them in the terms of `Blackjack-v1`."""
+    table = mistakes_table(score, MISTAKES)
+    if not only_hits_or_stands(score.rules):
+        return table
+    rows = []
+    for mistake, row in zip(score.mistakes, table.rows, strict=False):
+        situation, up = mistake.decision
+        state = f"({TOTAL[HAND[situation]]}, {up + 1}, {int(SOFT[HAND[situation]])})"
+        actions = _NUMBERED[mistake.played], _NUMBERED[mistake.best]
+        rows.append([state, mistake.hand, *actions, *row[table.words :]])
+    header = ["(total, upcard, usable ace)", "Hand", "Plays", "Best"]
+    return Table([*header, *table.header[table.words :]], rows, len(header))
 
 
 def agent_page(score: Score, title: str = "Your blackjack agent") -> str:
@@ -25,7 +44,7 @@ def agent_page(score: Score, title: str = "Your blackjack agent") -> str:
         score=score,
         figures=score.figures(),
         charts=beside_basic(solution_of(score.rules), chart, score.strategy),
-        mistakes=mistakes_table(score, MISTAKES),
+        mistakes=_mistakes(score),
     )
 
 

@@ -27,6 +27,7 @@ from holecard.grading.environments import (
     pose,
     rules_of,
 )
+from holecard.grading.estimates import Estimates, estimates_of
 from holecard.grading.qtables import key_of
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
@@ -153,6 +154,14 @@ class Questions:
         if in_play:
             self._check_in_play(agent, answers)
         return answers
+
+    def estimates(self, agent: Agent) -> Estimates | None:
+        """The agent's action values, if it has any."""
+        values = np.full(self.masks.shape, np.nan)
+        for number, (seen, mask) in enumerate(zip(self.seen, self.masks, strict=True)):
+            if (own := agent.values(copy.copy(seen), mask.copy())) is not None:
+                values[number] = own
+        return estimates_of(self.number, values, self.masks > 0)
 
     def _check_in_play(self, agent: Agent, answers: Array) -> None:
         """Catch whatever reads the environment instead of the observation."""

@@ -12,6 +12,7 @@ from holecard.counting.run import CountRun
 from holecard.exact.score import Score, score_strategy
 from holecard.exact.solution import Solution, solution_of
 from holecard.game.rules import Rules
+from holecard.grading.estimates import Estimates, estimates_of
 from holecard.learners.loop import Loop
 from holecard.learners.states import hand_states
 from holecard.learners.tabular import QLearning
@@ -23,6 +24,7 @@ from holecard.support.threads import Progress, quietly
 from holecard.training.request import Training
 
 STRETCHES = 50  # Of the reward history.
+_WITH_PREFERENCES = "policy-gradient", "ppo"
 _compiled: set[tuple[object, ...]] = set()
 
 
@@ -68,6 +70,14 @@ class Run:
     def states(self) -> list[dict[str, int]]:
         states = hand_states(self.rules, self.training.observe)
         return [dict(zip(states.columns, row, strict=True)) for row in states.rows.tolist()]
+
+    @property
+    def estimates(self) -> Estimates | None:
+        """Its `values`, unless they are only preferences."""
+        if self.training.algo in _WITH_PREFERENCES or not self.strategy.deterministic:
+            return None
+        states = hand_states(self.rules, self.training.observe)
+        return estimates_of(states.of, self.values, states.legal)
 
     @property
     def interrupted(self) -> bool:

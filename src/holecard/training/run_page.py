@@ -1,13 +1,11 @@
 """A training run's page."""
 
-import numpy as np
-from matplotlib.figure import Figure
-
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS
+from holecard.grading.agent_score import AgentScore
+from holecard.grading.figures import regret_figure, value_figures
 from holecard.learners.states import hand_states
 from holecard.pages.charts import beside_basic
-from holecard.pages.drawing import COLOURS, LEAST_DRAWN, log_axes, panels, reference_line
 from holecard.pages.figures import reward_history, sittings_histogram
 from holecard.pages.render import page
 from holecard.pages.words import mistakes_table, spread_of
@@ -17,16 +15,6 @@ from holecard.training.run import Run
 from holecard.training.words import run_setup, run_verdict
 
 MISTAKES = 15
-
-
-def regret_curve(run: Run) -> Figure:
-    figure, (panel,) = panels()
-    rounds, _, regret = np.array(run.curve).T
-    panel.plot(rounds, np.maximum(100 * regret, LEAST_DRAWN), "o-", color=COLOURS[0], markersize=3)
-    basic_regret = run.exact.optimal_ev - run.exact.basic_ev
-    reference_line(panel, max(100 * basic_regret, LEAST_DRAWN), "printed basic strategy")
-    log_axes(panel, "Rounds")
-    return figure
 
 
 def run_page(run: Run) -> str:
@@ -40,13 +28,16 @@ def run_page(run: Run) -> str:
         sittings(play, rules, run.training.seed + n, 1000, 100)  # In hundredths of a bet a round.
         for n, play in enumerate((run.strategy, solution.basic), 1)
     ]
+    score = AgentScore.of(run.exact, estimates=run.estimates)
     return page(
         "training/run",
         verdict=run_verdict(run),
         run=run,
         algo=run.training.algo,
         setup=run_setup(run),
-        regret=regret_curve(run),
+        score=score,
+        figures=value_figures(score) if run.estimates else {},
+        regret=regret_figure([(point.rounds, point.regret) for point in run.curve], score),
         history=reward_history(run.history, run.without_luck),
         charts=beside_basic(solution, chart_of(run.strategy, rules), run.strategy),
         mistakes=mistakes_table(run.exact, MISTAKES, visits),
