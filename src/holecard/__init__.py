@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from holecard.exact.solution import Solution as Solution
     from holecard.exact.transitions import Transitions as Transitions
     from holecard.game.rules import Rules as Rules
+    from holecard.grading.agent_score import AgentScore as AgentScore
     from holecard.grading.agents import Greedy as Greedy
     from holecard.grading.api import score as score
     from holecard.grading.api import simulate as simulate
@@ -68,6 +69,7 @@ _HOMES = {
     "exact.export": ["Values"],
     "exact.transitions": ["Transitions"],
     "exact.score": ["Score"],
+    "grading.agent_score": ["AgentScore"],
     "simulation.result": ["Simulation"],
 }
 

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import LogLocator
 
 from holecard.exact.evaluation import evaluate, mean_by
 from holecard.exact.score import Score
@@ -23,7 +24,7 @@ from holecard.support.compiled import Array
 
 _GRID = 2, 22, 10
 _HANDS = (1, "Usable ace"), (0, "No usable ace")
-_UPCARDS = [card_name(up + 1) for up in UP]
+_UPCARDS = [card_name(card) for card in range(1, 11)]
 _STICK_TO_HIT = LinearSegmentedColormap.from_list("stick to hit", ["#f6dd8f", "#bfe3f5"])
 
 
@@ -56,6 +57,9 @@ def regret_figure(curve: Sequence[tuple[int, float]], score: Score) -> Figure:
     if basic_regret > 1e-12:
         reference_line(panel, max(100 * basic_regret, LEAST_DRAWN), "printed basic strategy")
     log_axes(panel, "Rounds")
+    low, high = panel.get_ylim()
+    if high < 100 * low:  # Powers of ten alone would label too few ticks.
+        panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     return figure
 
 
