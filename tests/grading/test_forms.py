@@ -25,7 +25,8 @@ def remedy(agent, /, **names):
     """What the line of code that ends the refusal gives."""
     with pytest.raises(InputError) as refusal:
         regret(agent)
-    return eval(str(refusal.value).rpartition(": ")[2], {"holecard": holecard, **names})
+    line = str(refusal.value).rpartition(". ")[2].partition(": ")[2]
+    return eval(line, {"holecard": holecard, "np": np, **names})
 
 
 @pytest.mark.parametrize(
@@ -63,6 +64,16 @@ def test_an_object_with_a_table_by_another_name_is_told_the_line():
     assert remedy(agent, agent=agent) is TABLE
 
 
+@pytest.mark.parametrize(
+    "q", [Q.transpose(2, 0, 1, 3), Q.reshape(-1, 2), Q[4:22, 1:].tolist(), Q[12:22, 1:], ROWS]
+)
+def test_an_array_in_another_layout_is_told_the_line(q):
+    meant = Q.copy()
+    if len(q) == 10:
+        meant[:12] = 0, 1
+    assert regret(remedy(q, q=q)) == regret(meant)
+
+
 def test_data_frames():
     pd = pytest.importorskip("pandas")
     flat = pd.DataFrame(ROWS, columns=[*STATE, "stick", "hit"])
@@ -75,15 +86,20 @@ def test_data_frames():
         flat.set_index(STATE).idxmax(axis=1),
         flat.rename(columns={"stick": "Q(stand)", "hit": "q_1"}),
         flat.set_index(STATE).assign(visits=3),
+        flat.assign(visits=3),
+        flat.set_index(STATE[:2]),
+        flat.rename(columns={"stick": "S", "hit": "H"})[[*STATE, "H", "S"]],
+        flat.assign(action=flat.hit > flat.stick)[[*STATE, "action"]],
         by_tuple,
         pd.read_csv(io.StringIO(by_tuple.to_csv())),
         pd.DataFrame(TABLE),
     ]
     unclear = [
         pd.DataFrame(ROWS),
-        flat.assign(visits=3),
+        pd.DataFrame(Q.reshape(-1, 2)),
         flat.rename(columns={"stick": "left", "hit": "right"}),
         flat.melt(STATE, var_name="action"),
+        pd.concat([flat, flat]),
     ]
     frames += [remedy(frame, df=frame) for frame in unclear]
     assert [*map(regret, frames)] == [regret(Q)] * len(frames)

@@ -9,10 +9,13 @@ import numpy as np
 
 from holecard.game.actions import ACTIONS
 from holecard.grading.qtables import QTable, Reading, action_named, parts_of
+from holecard.grading.shapes import line_for
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError, brief
 
 _AROUND_AN_ACTION = re.compile(r"^(q|action|a(?=[\W_\d]))[\W_]*|[\W_]*(value|q)?\W*$", re.I)
+_LETTERS = {"s": "stand", "h": "hit"}
+_ROW_NUMBERS = "index", "Unnamed: 0"
 _POLICY = {"action", "best_action", "policy"}
 # The parts of Blackjack-v1's observation, by words in their names. The first to match holds.
 _PARTS = {"ace|soft|usable": 2, "dealer|up": 1, "player|total|sum": 0}
@@ -25,7 +28,10 @@ def is_pandas(given: object) -> bool:
 
 def _action_in(label: object) -> object:
     """As in "hit", "Q(hit)", "q_1" or "hit_value"."""
-    return action_named(_AROUND_AN_ACTION.sub("", label) if isinstance(label, str) else label)
+    if not isinstance(label, str):
+        return action_named(label)
+    word = _AROUND_AN_ACTION.sub("", label).lower()
+    return action_named(_LETTERS.get(word, word))
 
 
 def _state_in(label: Any) -> Any:
@@ -62,67 +68,101 @@ class Frame(QTable):
         return super().read(state, mask)
 
 
-def _table_in(frame: Any, parts: int, actions: int) -> dict[Any, Any]:
-    def of_actions(labels: Any) -> list[Any]:
-        return [label for label in labels if _action_in(label) in range(actions)]
+def _of_actions(labels: Any, actions: int) -> list[Any]:
+    return [label for label in labels if _action_in(label) in range(actions)]
 
-    if frame.empty:
-        return {}
-    if len(of_actions(frame.index)) == len(frame) and frame.columns.nlevels == parts > 1:
-        frame = frame.T  # As pd.DataFrame(q_values) has it.
+
+def _has_states(frame: Any, parts: int) -> bool:
+    """Whether its index is of states."""
+    return (parts_of(_state_in(frame.index[0])) or 1) == parts
+
+
+def _by_state(frame: Any, parts: int, actions: int) -> Any:
+    """With a row for each state, as far as its labels tell how."""
+    if len(_of_actions(frame.index, actions)) == len(frame) and frame.columns.nlevels == parts > 1:
+        return frame.T  # As pd.DataFrame(q_values) has it.
     if frame.index.nlevels == parts + 1 and frame.shape[1] == 1 and frame.index.is_unique:
-        frame = frame.iloc[:, 0].unstack(fill_value=0)  # A row for each state and action.
-    held = of_actions(frame.columns) or [
-        label for label in frame.columns if str(label).lower() in _POLICY
-    ]
-    others = [label for label in frame.columns if label not in held]
-    if any(str(label).isdecimal() for label in others):  # Numbered, but not as actions are.
-        raise _unknown(frame, parts, actions, [])
-    keyed = frame
-    if others and frame.index.nlevels == 1 and held:
-        keyed = frame.set_index(others, append=frame.index.name is not None)
-    elif others and len(held) < actions:  # One of them may be an action by another name.
-        raise _unknown(frame, parts, actions, [])
-    states = [*map(_state_in, _in_order(keyed).index)]
-    if not held or any((parts_of(state) or 1) != parts for state in states):
-        raise _unknown(frame, parts, actions, held)
-    if len(set(states)) < len(states):
-        raise InputError(
-            "The DataFrame has more than one row for a state. To keep the last of each, give "
-            f"df.groupby({[*keyed.index.names]}).last()."
-        )
-    rows = keyed[held].to_numpy().tolist()
-    if not of_actions(held):
-        return {state: row[0] for state, row in zip(states, rows, strict=True)}
-    names = [*map(_action_in, held)]
+        return frame.iloc[:, 0].unstack(fill_value=0)  # A row for each state and action.
+    if parts > 1 and _has_states(frame, parts):
+        return frame
+    flat = frame.reset_index() if all(frame.index.names) else frame
+    held = _held_in(flat, actions)
+    others = [label for label in flat.columns if label not in held]
+    named = [label for label in others if _place_of(label) >= 0]
+    if len(_of_actions(held, actions)) == actions and len(named) == parts == 3:
+        return flat.set_index(named)
+    if held and others and not any(str(label).isdecimal() for label in others):
+        keyed = flat.set_index(others)
+        return keyed if _has_states(keyed, parts) else frame
+    return frame
+
+
+def _held_in(frame: Any, actions: int) -> list[Any]:
+    """The columns of action values, or else the one of actions."""
+    policies = [label for label in frame.columns if str(label).lower() in _POLICY]
+    return _of_actions(frame.columns, actions) or policies[:1]
+
+
+def _table_in(given: Any, parts: int, actions: int) -> dict[Any, Any]:
+    if given.empty:
+        return {}
+    frame = _by_state(given, parts, actions)
+    held = _held_in(frame, actions)
+    names = [*map(_action_in, _of_actions(held, actions))]
+    # A column that is left over may be an action by another name.
+    whole = len(held) == frame.shape[1] or len(names) == actions
+    if not (held and whole and _has_states(frame, parts)) or len(names) == 1:
+        raise _unknown(given, parts, actions)
     if len(set(names)) < len(names):
         raise InputError(f"The DataFrame has the columns {brief(held)}. Keep one for each action.")
-    if len(names) == 1:
-        raise _unknown(frame, parts, actions, held)
-    return {
-        state: dict(zip(names, row, strict=True)) for state, row in zip(states, rows, strict=True)
-    }
+    states = [*map(_state_in, _in_order(frame).index)]
+    if len(set(states)) < len(states):
+        raise InputError(
+            "The DataFrame has more than one row for a state. To keep the last of each, give: "
+            f"df.groupby({_levels_of(frame)}).last()"
+        )
+    rows = frame[held].to_numpy().tolist()
+    entries = [dict(zip(names, row, strict=True)) if names else row[0] for row in rows]
+    return dict(zip(states, entries, strict=True))
 
 
-def _unknown(frame: Any, parts: int, actions: int, held: list[Any]) -> InputError:
-    """With the line for the likeliest layout: the state first, and then the actions in order."""
-    line, columns = "df", frame.columns.tolist()
-    if len(columns) > parts and (parts_of(_state_in(frame.index[0])) or 1) != parts:
-        line, columns = f"df.set_index({columns[:parts]})", columns[parts:]
+def _levels_of(frame: Any) -> str:
+    names = [*frame.index.names]
+    return str(names) if all(names) else f"level={[*range(len(names))]}"
+
+
+def _likeliest_line(frame: Any, parts: int, actions: int) -> str | None:
+    """The state first, and then the actions in their order."""
+    line = "df"
+    columns = [label for label in frame.columns if label not in _ROW_NUMBERS]
+    if not _has_states(frame, parts):
+        if len(columns) <= parts:
+            return line_for(frame.squeeze(axis=1).shape, "df.squeeze(axis=1).to_numpy()")
+        state, columns = columns[:parts], columns[parts:]
+        line, frame = f"df.set_index({state})", frame.set_index(state)
     if len(columns) == 2 and str(columns[0]).lower() == "action":
-        line += f".pivot(columns={columns[0]!r}, values={columns[1]!r})"
-    elif len(held) > 1 and set(held) <= set(columns):
-        line += f"[{held}]"
-    elif len(columns) == 1:
-        line += f"[{columns[0]!r}]"
-    elif len(columns) >= actions:
-        line += f"[{columns[:actions]}].set_axis({[*ACTIONS[:actions]]}, axis=1)"
-    else:
+        return f"{line}.pivot(columns={columns[0]!r}, values={columns[1]!r})"
+    if not frame.index.is_unique:
+        return None
+    named = [label for label in _of_actions(columns, actions) if isinstance(label, str)]
+    if len(named) == actions:
+        return f"{line}[{named}]"
+    if len(columns) == 1:
+        return f"{line}[{columns[0]!r}]"
+    if len(columns) == actions:
+        order = [_action_in(label) if label in named else at for at, label in enumerate(columns)]
+        if order == [*range(actions)]:
+            return f"{line}[{columns}].set_axis({[*ACTIONS[:actions]]}, axis=1)"
+    return None
+
+
+def _unknown(frame: Any, parts: int, actions: int) -> InputError:
+    if line := _likeliest_line(frame, parts, actions):
         return InputError(
-            f"The DataFrame has the columns {brief(frame.columns.tolist())}. It needs the "
-            f"{parts} parts of the state, and a column for each of {', '.join(ACTIONS[:actions])}."
+            "The DataFrame does not say which columns are the state and which the actions. "
+            f"If this is right, give it instead: {line}"
         )
     return InputError(
-        "The DataFrame does not say which columns are the state and which the actions. "
-        f"If this is right, give it instead: {line}"
+        f"The DataFrame has the columns {brief(frame.columns.tolist())}. It needs a row for each "
+        f"state, with its {parts} parts, and a column for each of {', '.join(ACTIONS[:actions])}."
     )

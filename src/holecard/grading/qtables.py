@@ -10,6 +10,7 @@ import numpy as np
 
 from holecard.game.actions import ACTIONS, STAND
 from holecard.grading.agents import Agent, action_in, numbers_in
+from holecard.grading.shapes import line_for
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError, brief
 
@@ -64,9 +65,11 @@ def _default(table: Any, key: Hashable) -> Any:
 
 
 def _misshapen(table: Array, state: Hashable) -> InputError:
+    line = line_for(table.shape, "np.array(q)") if parts_of(state) == 3 else None
+    remedy = f" If this is right, give it instead: {line}" if line else ""
     return InputError(
         f"A Q array of shape {table.shape} has no entry for {brief(state)}. It needs an axis for "
-        "each part of the observation, in order, and a last one for the action."
+        f"each part of the observation, in order, and a last one for the action.{remedy}"
     )
 
 
