@@ -35,6 +35,7 @@ def remedy(agent, /, **names):
         *(SimpleNamespace(**{name: TABLE}) for name in ("q_values", "q", "Q", "q_table")),
         SimpleNamespace(q_values=TABLE.get),
         Q.tolist(),
+        {total: {up: dict(enumerate(Q[total, up])) for up in range(11)} for total in range(32)},
         TABLE.get,
     ],
 )

@@ -137,7 +137,7 @@ def _likeliest_line(frame: Any, parts: int, actions: int) -> str | None:
     columns = [label for label in frame.columns if label not in _ROW_NUMBERS]
     if not _has_states(frame, parts):
         if len(columns) <= parts:
-            return line_for(frame.squeeze(axis=1).shape, "df.squeeze(axis=1).to_numpy()")
+            return line_for(frame.to_numpy().squeeze().shape, "df.to_numpy().squeeze()")
         state, columns = columns[:parts], columns[parts:]
         line, frame = f"df.set_index({state})", frame.set_index(state)
     if len(columns) == 2 and str(columns[0]).lower() == "action":

@@ -10,7 +10,7 @@ import numpy as np
 
 from holecard.game.actions import ACTIONS, STAND
 from holecard.grading.agents import Agent, action_in, numbers_in
-from holecard.grading.shapes import line_for
+from holecard.grading.shapes import line_for, unnested
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError, brief
 
@@ -125,6 +125,9 @@ class QTable(Agent):
             if table.ndim not in (axes, axes + 1):
                 raise _misshapen(table, state)
             return {at if parts else at[0]: table[at] for at in np.ndindex(table.shape[:axes])}
+        if parts and parts > 1:
+            self.table = table = unnested(table, parts)
+            self._default_checked = not hasattr(table, "__missing__")
         pairs = [key for key in table if parts_of(key) == 2 and parts_of(key[0]) == parts]
         self.by_pairs = 0 < len(pairs) == len(table)
         if not self.by_pairs:

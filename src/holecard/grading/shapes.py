@@ -1,6 +1,8 @@
-"""Arrays that are not laid out by Blackjack-v1's observation, and the line that would say how."""
+"""Tables that are not keyed by the observation: how to read them, or the line that would say."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 _SIZES = 32, 11, 2  # Of the total, the upcard and the usable ace.
 _LOWEST_TOTAL = {18: 4, 10: 12}  # By the length of the axis.
@@ -27,3 +29,16 @@ def line_for(shape: tuple[int, ...], array: str) -> str | None:
         line = f"lambda obs: {array}[obs[0] - {lowest}, obs[1] - 1, obs[2]]"
         return line if lowest == 4 else f"{line} if obs[0] >= {lowest} else 1"
     return None
+
+
+def unnested(table: Mapping[Any, Any], parts: int) -> Mapping[Any, Any]:
+    """`table[total][upcard][ace]` by the whole state. Any other table stays as it is."""
+    entries: dict[tuple[Any, ...], Any] = {(): table}
+    for _ in range(parts):
+        levels = entries.values()
+        if not all(isinstance(level, Mapping) for level in levels):
+            return table
+        if any(isinstance(part, tuple | str) for level in levels for part in level):
+            return table
+        entries = {(*key, part): entries[key][part] for key in entries for part in entries[key]}
+    return entries or table
