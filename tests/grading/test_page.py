@@ -61,7 +61,7 @@ def test_a_score_is_saved_as_it_was_with_its_curve(env, tmp_path):
 def test_a_strategy_of_the_full_game_has_a_page():
     page = agent_page(holecard.score("never-bust"), "<b>Mine</b>")
     assert "Pairs, its play" in page
-    assert "holds no action values" in page
+    assert "No action values came with it" in page
     assert "<b>" not in page
 
 

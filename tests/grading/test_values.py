@@ -84,3 +84,8 @@ def test_another_game_is_refused(function):
     for env in (doubled, gym.make("holecard/Counting-v0"), gym.make_vec("Blackjack-v1", 2)):
         with pytest.raises(holecard.InputError, match=r"wrapper|whole shoe|single"):
             function(env)
+
+
+def test_the_order_of_score_gets_its_remedy():
+    with pytest.raises(holecard.InputError, match=r"values\(env, agent\)"):
+        holecard.values(sticks_on_20, gym.make("Blackjack-v1"))

@@ -9,7 +9,7 @@ def test_a_report_is_one_offline_file_with_every_part(cli, tmp_path):
     page = (tmp_path / "run" / "report.html").read_text()
     verdict = re.search(r"After 50,000 rounds, q-learning earns exactly .* trails .*", shown.out)[0]
     assert verdict in page
-    assert page.count("<img") == page.count('src="data:image/png') == 3
+    assert page.count("<img") == page.count('src="data:image/png') == 5
     assert not re.search(r"https?:|<script|<link", page)
     assert page.count('class="chart"') == 6 and "Basic strategy has" in page and "Visits" in page
     visits = sum(

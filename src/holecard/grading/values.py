@@ -15,6 +15,7 @@ from holecard.grading.estimates import best_play
 from holecard.grading.qtables import key_of
 from holecard.grading.questions import Questions
 from holecard.strategy.table import Strategy
+from holecard.support.errors import InputError
 
 
 def _key(observation: object) -> Hashable:
@@ -62,6 +63,8 @@ def game_of(place: Place) -> Rules:
 
 
 def values_in(place: Place, agent: Player | None) -> Values:
+    if isinstance(agent, gym.Env):
+        raise InputError("The environment comes first here: holecard.values(env, agent).")
     if isinstance(place, gym.Env):
         one_place(place)
         return _by_observation(place, None if agent is None else score(agent, place).strategy)
