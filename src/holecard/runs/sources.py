@@ -54,6 +54,11 @@ def is_source(given: Any) -> bool:
     return isinstance(given, Source | Path)
 
 
+def known_name(given: object, names: tuple[str, ...] = NAMES) -> str | None:
+    name = given.lower().replace("_", "-") if isinstance(given, str) else None
+    return name if name in names else None
+
+
 def open_source(given: Any, also: tuple[str, ...] = ()) -> Source:
     """`also` has more names, which only the caller knows how to play."""
     names = (*NAMES, *also)
@@ -61,7 +66,7 @@ def open_source(given: Any, also: tuple[str, ...] = ()) -> Source:
         raise InputError(f"{brief(given)} is not a strategy, a strategy's name, a file or a run.")
     if not isinstance(given, str | Path):
         return given
-    if isinstance(given, str) and (name := given.lower().replace("_", "-")) in names:
+    if name := known_name(given, names):
         return name
     path = Path(given)
     if (path / MANIFEST).exists():
