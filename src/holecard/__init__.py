@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from holecard.grading.agents import Greedy as Greedy
     from holecard.grading.api import score as score
     from holecard.grading.api import simulate as simulate
+    from holecard.grading.classes import grade as grade
+    from holecard.grading.gradebook import Grades as Grades
     from holecard.grading.watch import Watch as Watch
     from holecard.learners.base import BatchLearner as BatchLearner
     from holecard.learners.base import Learner as Learner
@@ -55,6 +57,8 @@ _HOMES = {
     "solving.api": ["solve", "advise", "values", "transitions"],
     "grading.api": ["score", "simulate"],
     "grading.agents": ["Greedy"],
+    "grading.classes": ["grade"],
+    "grading.gradebook": ["Grades"],
     "grading.watch": ["Watch"],
     "training.api": ["train", "compare"],
     "published.api": ["reproduce"],

@@ -7,7 +7,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from holecard.counting.command import count
-from holecard.grading.command import score, simulate
+from holecard.grading.command import grade, score, simulate
 from holecard.published.command import reproduce
 from holecard.solving.command import advise, solve
 from holecard.solving.play import play
@@ -27,7 +27,7 @@ app = App(
     result_action="return_value",
 )
 _COMMANDS: list[Callable[..., int | None]] = [
-    *(train, score, solve, advise, simulate),
+    *(train, score, grade, solve, advise, simulate),
     *(count, compare, reproduce, play),
 ]
 for _order, _command in enumerate(_COMMANDS):

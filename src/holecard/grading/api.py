@@ -1,5 +1,6 @@
 """What a strategy or an agent is worth."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import gymnasium as gym
@@ -21,9 +22,11 @@ from holecard.grading.environments import (
     wrappers_of,
 )
 from holecard.grading.forms import AgentLike, agent_of
+from holecard.grading.handins import TableFile, open_handin, rules_it_brings
 from holecard.grading.loop import Seated, check_allowed, play_out
 from holecard.grading.qtables import QTable
 from holecard.grading.questions import Questions
+from holecard.grading.table_games import fit
 from holecard.grading.watch import Watch
 from holecard.runs.sources import Source, is_source, open_source, own_rules, strategy_under
 from holecard.simulation.result import Simulation
@@ -35,7 +38,7 @@ from holecard.support.threads import Progress, quietly
 
 COMPILED_ROUNDS, PYTHON_ROUNDS = 10_000_000, 100_000
 
-Player = Source | Path | AgentLike
+Player = Source | TableFile | Path | AgentLike
 Place = RulesLike | Env
 
 
@@ -74,6 +77,16 @@ def _as_strategy(given: Player, place: Place) -> tuple[Strategy, Rules]:
     return strategy_under(source, rules), rules
 
 
+def _seat_of(file: TableFile, place: Place) -> Env:
+    """An environment that shows what the table goes by. One that the user has changed is kept."""
+    if not isinstance(place, gym.Env):
+        return fit(file.table, rules_it_brings(file) if place is None else read_rules(place)).env
+    with suppress(Inexact):
+        if not (observation_wrappers(place) or has_own_mask(place)):
+            return fit(file.table, rules_of(place)).env
+    return place
+
+
 def _check_same_game(strategy: Strategy, env: Env) -> None:
     """Refuse wrappers under which a strategy would not earn what it does under the bare rules."""
     observation_wrappers(env)
@@ -95,11 +108,15 @@ def _curve_of(place: Place, result: Score) -> tuple[tuple[int, float], ...]:
 def score(strategy: Player, rules: Place = None, *, env: Env | None = None) -> AgentScore:
     """The exact `ev`, `regret` and `mistakes` of a way of playing.
 
-    `strategy` is a `Strategy`, a run, a name such as "basic", a chart file or a run folder; or an
-    agent: a function of the observation, a Q table or a Stable-Baselines3 model. The second
-    argument is the rules or an environment. `holecard.save` writes the score's page.
+    `strategy` is a `Strategy`, a run, a name such as "basic", a run folder, or a file with a chart
+    or a Q table; or an agent: a function of the observation, a Q table or a Stable-Baselines3
+    model. The second argument is the rules or an environment. `holecard.save` writes the page.
     """
     place = one_place(rules, env)
+    strategy = open_handin(strategy) if is_source(strategy) else strategy
+    if isinstance(strategy, TableFile):
+        with strategy.named():
+            return score(strategy.table.entries, _seat_of(strategy, place))
     if is_source(strategy):
         table, rules = _as_strategy(strategy, place)
         if isinstance(place, gym.Env):
@@ -146,6 +163,15 @@ def simulate(
     """
     place = one_place(rules, env)
     python_rounds, compiled_rounds = int(rounds or PYTHON_ROUNDS), int(rounds or COMPILED_ROUNDS)
+    strategy = open_handin(strategy) if is_source(strategy) else strategy
+    if isinstance(strategy, TableFile):
+        with strategy.named():
+            seat = _seat_of(strategy, place)
+            if seat is place:
+                strategy = strategy.table.entries
+            else:
+                exact = score(strategy.table.entries, seat)
+                strategy, place = exact.strategy, exact.rules
     if not is_source(strategy):
         return play_out(agent_of(strategy), _as_env(place), python_rounds, seed, progress)
     table, rules = _as_strategy(strategy, place)

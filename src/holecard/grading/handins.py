@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from holecard.game.rules import Rules, read_rules
 from holecard.grading.table_cells import NO_STATES, SavedTable
-from holecard.grading.table_files import DATA, check_not_bare_numbers, is_data, read_data
-from holecard.grading.table_files import table_in_sheet
+from holecard.grading.table_files import DATA, is_data, read_data
 from holecard.grading.table_games import is_classic
+from holecard.grading.table_sheets import check_not_bare_numbers, table_in_sheet
 from holecard.runs.arrays import ARRAYS
 from holecard.runs.manifest import MANIFEST, parse_manifest
 from holecard.runs.sources import Source, known_name, open_source, own_rules
@@ -133,5 +133,7 @@ def rules_it_brings(handin: Handin) -> Rules:
         saved = parse_manifest(handin.path.parent)
         if handin.path.name == "q.csv":
             return Rules(**saved["request"]["rules"])
-    with handin.named():
-        return read_rules("gymnasium" if is_classic(handin.table) else None)
+    with suppress(InputError):  # Scoring it says what is wrong.
+        if is_classic(handin.table):
+            return read_rules("gymnasium")
+    return Rules()

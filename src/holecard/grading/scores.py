@@ -5,12 +5,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from holecard.exact.score import Score, score_results, score_strategy
+from holecard.exact.score import Score, score_results
 from holecard.exact.solution import solution_of
 from holecard.game.rules import Rules
+from holecard.grading.api import score
+from holecard.grading.handins import Handin, TableFile
+from holecard.grading.table_games import fit
 from holecard.pages.charts import Sections, beside_basic
 from holecard.runs.folder import Folder
-from holecard.runs.sources import Source, strategy_under
 from holecard.strategy.chart import Chart
 from holecard.strategy.nearest import chart_of
 from holecard.support.files import as_csv, export
@@ -21,30 +23,43 @@ _MISTAKE = ("hand", "upcard", "played", "best", "cost", "frequency", "example")
 @dataclass(frozen=True)
 class Scored:
     name: str
-    source: Source
+    source: Handin
     rules: Rules
     score: Score
 
     @property
     def from_file(self) -> bool:
-        return isinstance(self.source, Chart)
+        return isinstance(self.source, Chart | TableFile)
+
+    @property
+    def is_table(self) -> bool:
+        return isinstance(self.source, TableFile)
+
+    @cached_property
+    def read_as(self) -> str:
+        if isinstance(self.source, TableFile):
+            return f"{self.source.path.name}: {fit(self.source.table, self.rules).words}"
+        return "A chart." if isinstance(self.source, Chart) else "A run."
 
     @cached_property
     def charts(self) -> tuple[Sections, Sections]:
-        strategy = strategy_under(self.source, self.rules)
+        strategy = self.score.strategy
         chart = self.source if isinstance(self.source, Chart) else chart_of(strategy, self.rules)
         return beside_basic(solution_of(self.rules), chart, strategy)
 
     def results(self) -> dict[str, Any]:
         mistakes = [{name: getattr(m, name) for name in _MISTAKE} for m in self.score.mistakes]
-        read = {"chart": self.source.to_csv()} if isinstance(self.source, Chart) else {}
+        read: dict[str, Any] = {}
+        if isinstance(self.source, Chart):
+            read = {"chart": self.source.to_csv()}
+        elif isinstance(self.source, TableFile):
+            read = {"read_as": self.read_as, "missing_states": self.score.missing_states}
         understood = {"strategy": self.name, "rules": self.rules.as_json()}
         return understood | score_results(self.score) | {"mistakes": mistakes} | read
 
 
-def scored(name: str, source: Source, rules: Rules) -> Scored:
-    score = score_strategy(strategy_under(source, rules), solution_of(rules))
-    return Scored(name, source, rules, score)
+def scored(name: str, source: Handin, rules: Rules) -> Scored:
+    return Scored(name, source, rules, score(source, rules))
 
 
 def names_by_rules(scores: list[Scored]) -> dict[Rules, list[str]]:

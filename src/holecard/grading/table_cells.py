@@ -16,8 +16,12 @@ NO_STATES = (
     "Add columns for the state, such as total, upcard and usable_ace, or keep an axis for each."
 )
 
-ACTION_WORDS = {name: action for action, name in enumerate(ACTIONS)}
-ACTION_WORDS |= {"stick": STAND, "stay": STAND, "s": STAND, "h": HIT}
+_ACTION_WORDS = {name: action for action, name in enumerate(ACTIONS)}
+_ACTION_WORDS |= {"stick": STAND, "stay": STAND, "s": STAND, "h": HIT}
+_ACTION_NAMES = _ACTION_WORDS | {str(action): action for action in range(len(ACTIONS))}
+_OF_AN_ACTION = re.compile(
+    rf"(?:q|values?|action|a|probability|prob|p)*?({'|'.join(_ACTION_NAMES)})(?:q|values?|prob)*"
+)
 _NUMBER_WORDS = {"false": 0, "true": 1, "no": 0, "yes": 1, "a": 1, "ace": 1}
 _TYPES = re.compile(r"\b(?:np|numpy)\.(?:\w+\()?|\b(?:array|tensor)\(|dtype=[\w.]+")
 _BETWEEN = re.compile(r"""[\s,;|_()\[\]'"]+|(?<=\d)-""")
@@ -37,7 +41,7 @@ def _pieces(cell: object) -> list[str]:
 
 def numbers_of(cell: object) -> list[float] | None:
     """The numbers in "[0.1 0.2]" or "(np.int64(12), 5, False)". None if it holds anything else."""
-    words = _NUMBER_WORDS | ACTION_WORDS
+    words = _NUMBER_WORDS | _ACTION_WORDS
     try:
         return [float(words.get(piece, piece)) for piece in _pieces(cell)]
     except ValueError:
@@ -51,6 +55,24 @@ def key_in(cell: object) -> Key:
     return tuple(map(int, numbers)) if whole else ()
 
 
+def bare(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading[:40].lower())
+
+
+def action_headed(heading: str) -> int | None:
+    """The action whose values stand under a heading such as hit, Q_hit or action 1."""
+    found = _OF_AN_ACTION.fullmatch(bare(heading))
+    return _ACTION_NAMES[found[1]] if found else None
+
+
+def _action_values(cell: dict[str, Any]) -> dict[Any, Any]:
+    given = {name: value for name, value in cell.items() if value is not None}
+    values = {action_headed(name): value for name, value in given.items()}
+    if None in values or len(values) < len(given):
+        raise InputError(f"{brief([*given])} are not actions. Call them stand, hit and so on.")
+    return values
+
+
 def is_action(entry: object) -> bool:
     return isinstance(entry, int | float) and entry in range(len(ACTIONS))
 
@@ -58,7 +80,7 @@ def is_action(entry: object) -> bool:
 def entry_in(cell: object) -> Any:
     """An action or a value, or a value for each action."""
     if isinstance(cell, dict):
-        return {name: value for name, value in cell.items() if value is not None}
+        return _action_values(cell)
     if isinstance(cell, list):
         return cell
     if not (numbers := numbers_of(cell)):

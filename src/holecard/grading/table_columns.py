@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from holecard.game.actions import ACTIONS
 from holecard.game.cards import ACE, card_name
 from holecard.grading.table_cells import (
-    ACTION_WORDS,
     FEWEST_PARTS,
     Key,
     SavedTable,
+    action_headed,
+    bare,
     by_action,
     by_state,
     entry_in,
@@ -34,8 +35,6 @@ _PARTS = {
 _UNNAMED = r"|unnamed\d+|level\d+|index"
 _CHOICE = r"(best|greedy|optimal|chosen)?(action|policy|move|decision|play)|a|pi|best"
 _VALUE = r"q?(val|values?)?|qsa|actionvalues?"
-_OF_AN_ACTION = r"(?:q|values?|val|action|a|probability|prob|p)*?({})(?:q|values?|prob)*"
-_ACTION_NAMES = ACTION_WORDS | {str(action): action for action in range(len(ACTIONS))}
 _HIGH_ACE = 11
 
 
@@ -44,13 +43,12 @@ class Column(NamedTuple):
     cells: Sequence[Any]
 
     def is_headed(self, pattern: str) -> re.Match[str] | None:
-        return re.fullmatch(pattern, re.sub(r"[\W_]", "", self.heading[:40].lower()))
+        return re.fullmatch(pattern, bare(self.heading))
 
     @property
     def action(self) -> int | None:
         """The one that it holds the values of."""
-        found = self.is_headed(_OF_AN_ACTION.format("|".join(_ACTION_NAMES)))
-        return _ACTION_NAMES[found[1]] if found else None
+        return action_headed(self.heading)
 
     def is_whole(self) -> bool:
         return all(len(key_in(cell)) == 1 for cell in self.cells)

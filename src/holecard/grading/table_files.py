@@ -12,16 +12,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 from numpy.lib import format as npy
 
-from holecard.grading.table_cells import NO_STATES, SavedTable, numbers_of
-from holecard.grading.table_columns import table_in_rows
+from holecard.grading.table_cells import SavedTable
 from holecard.grading.table_data import table_in
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError
 from holecard.support.reading import read_bytes
-from holecard.support.sheets import Sheet
 
 MAX_BYTES, MAX_NUMBERS, MAX_ARRAYS = 20_000_000, 2_500_000, 5_000
 
@@ -121,7 +118,7 @@ def _data(content: bytes, path: Path) -> object:
 
 
 @contextmanager
-def _reading(source: object) -> Iterator[None]:
+def reading(source: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -141,7 +138,7 @@ def is_data(path: Path) -> bool:
 
 def read_data(path: Path) -> SavedTable:
     content = read_bytes(path, MAX_BYTES)
-    with _reading(path):
+    with reading(path):
         table = table_in(_data(content, path))
     if not table:
         raise InputError(
@@ -149,37 +146,3 @@ def read_data(path: Path) -> SavedTable:
             'as in {"(12, 5, False)": [-0.2, 0.1]}, or with one action.'
         )
     return table
-
-
-def _holds_numbers(row: list[str]) -> bool:
-    cells = [*filter(None, row)]
-    numbered = cells == [*map(str, range(len(cells)))]  # The header that pandas gives.
-    starts_a_state = len(cells) > 1 and re.search(r"\d|True|False", " ".join(cells[:3]))
-    return bool(starts_a_state) and not numbered and all(map(numbers_of, cells[:2]))
-
-
-def _in_sheet(sheet: Sheet) -> SavedTable | None:
-    rows = {at: row for at, row in enumerate(sheet.rows) if any(row) and row[0][:1] != "#"}
-    start = next((at for at, row in rows.items() if _holds_numbers(row)), None)
-    if start is None:
-        return None
-    above = [row for at, row in rows.items() if at < start and any(row[1:])]
-    header = above[-1] if above else [""] * len(rows[start])
-    body = [
-        [re.sub(r"^(-?\d+),(\d+([eE][-+]?\d+)?)$", r"\1.\2", cell) for cell in row]
-        for at, row in rows.items()
-        if at >= start and row != header and (any(row[1:]) or numbers_of(row[0]))
-    ]
-    return table_in_rows(header, body)
-
-
-def table_in_sheet(sheet: Sheet) -> SavedTable | None:
-    with _reading(sheet.source):
-        return _in_sheet(sheet) or _in_sheet(sheet.sideways())
-
-
-def check_not_bare_numbers(sheet: Sheet) -> None:
-    """An array that was saved flat has lost its states."""
-    rows = [[*filter(None, row)] for row in sheet.rows if any(row)][1:]
-    if len(rows) > 100 and all(re.match(r"[-+.\d]", cell) for row in rows for cell in row):
-        raise InputError(f"{sheet.source} {NO_STATES}")

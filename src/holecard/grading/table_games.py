@@ -11,7 +11,7 @@ from holecard.game.actions import ACTIONS, DOUBLE
 from holecard.game.observations import Observe, layout_of
 from holecard.game.rules import Rules
 from holecard.grading.environments import Env
-from holecard.grading.table_cells import NO_STATES, SavedTable, is_action, key_in
+from holecard.grading.table_cells import NO_STATES, SavedTable, is_action
 from holecard.support.errors import InputError
 
 _CLASSIC = "total", "upcard", "soft"
@@ -65,7 +65,7 @@ def _actions(table: SavedTable, parts: int) -> tuple[bool, int]:
         if isinstance(entry, list):
             known.append(len(entry) - 1)
         elif isinstance(entry, dict):
-            known += [action for name in entry for action in key_in(name)]
+            known += entry
         elif is_action(entry):
             known.append(int(entry))
     return all(map(is_action, entries.values())), max(known) + 1
@@ -110,7 +110,9 @@ def fit(table: SavedTable, rules: Rules) -> Fit:
         env, name = BlackjackEnv(rules, observe=observe), "Blackjack-v0"
         names, sizes = layout_of(rules, observe).names, layout_of(rules, observe).sizes.tolist()
     entries = table.entries
-    size = f"shape {entries.shape}" if isinstance(entries, np.ndarray) else f"{len(entries):,} states"
+    size = (
+        f"shape {entries.shape}" if isinstance(entries, np.ndarray) else f"{len(entries):,} states"
+    )
     words = (
         f"A {'policy' if is_policy else 'Q table'} of {size} for {name}, by {', '.join(columns)}. "
         f"Its actions are {', '.join(f'{at} {it}' for at, it in enumerate(ACTIONS[:actions]))}."

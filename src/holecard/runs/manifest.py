@@ -21,6 +21,7 @@ FILES = {
     "count": ("strategy.npz", "chart.csv", "table.csv", "ramp.csv", "indices.csv"),
     "compare": ("results.csv", "curves.csv", "regret.png"),
     "score": ("results.csv", "mistakes.csv"),
+    "grade": ("results.csv",),
     "reproduce": ("results.csv", "q.csv", "chart.csv", "basic_chart.csv"),
 }
 

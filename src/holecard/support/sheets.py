@@ -72,7 +72,7 @@ def _is_grid(lines: list[str]) -> bool:
 def _separator(lines: list[str]) -> str:
     """Titles and labels such as A,7 hold stray separators, but the true one is the commonest."""
     text = "\n".join(lines)
-    unquoted = re.sub(r'"[^"\n]*"', "x", text)
+    unquoted = re.sub(r'"[^"\n]*"|[(\[][^()\[\]\n;|\t]*[)\]]', "x", text)
     mark = max("\t|;,", key=unquoted.count)
     marked = [line for line in lines if mark in line]
     marks = sum(line.count(mark) for line in marked)

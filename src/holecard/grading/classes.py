@@ -1,0 +1,87 @@
+"""Grading a class."""
+
+from collections.abc import Iterable
+from os import PathLike as OsPath
+from pathlib import Path
+from typing import Any
+
+from pydantic import SkipValidation
+
+from holecard.game.rules import Rules, RulesLike, read_rules
+from holecard.grading.gradebook import Failure, Grade, Grades, page_name, write_grades
+from holecard.grading.handins import open_handin
+from holecard.grading.roster import as_text, digest, roster
+from holecard.grading.scores import scored
+from holecard.runs.folder import Folder
+from holecard.support.checks import PathLike, checked
+from holecard.support.errors import InputError, Interrupted, Unsaved
+from holecard.support.signals import stoppable
+from holecard.support.threads import Progress, quietly
+
+
+def _graded(name: str, path: Path, rules: Rules) -> Grade | Failure:
+    try:
+        result = scored(name, open_handin(path), rules)
+    except InputError as error:
+        return Failure(name, as_text(str(error)))
+    except Exception as error:  # Whatever is in one student's file, the others get their grades.
+        return Failure(name, as_text(f"{path} cannot be read: {error!r:.200}"))
+    return Grade(name, result.score, as_text(result.read_as))
+
+
+def _paths(given: Any) -> list[Path]:
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    paths: list[Any] = [*given] if several else [given]
+        [*given] if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    )
+    if not all(isinstance(path, str | OsPath) and path for path in paths):
+        raise InputError("Give the paths of files, or of a folder with one for each student.")
+    return [*map(Path, paths)]
+
+
+@checked
+def grade(
+    paths: SkipValidation[PathLike | Iterable[PathLike]],
+    rules: SkipValidation[RulesLike] = None,
+    out: PathLike | None = None,
+    *,
+    force: bool = False,
+    progress: Progress = quietly,
+) -> Grades:
+    """Score every student's Q table, policy, chart or run exactly, under the same rules.
+
+    `paths` are files, or a folder with a file or a folder for each student. `out` gets a table
+    for the gradebook, a page for each student and one for the class.
+    """
+    from holecard.grading.page import agent_page
+
+    grades = Grades(read_rules(rules))
+    students = roster(_paths(paths), Path(out) if out else None)
+    handed_in = {name: digest(path) for name, path in students.items()}
+    request = {"rules": grades.rules.as_json(), "students": handed_in}
+    folder = Folder(out, "grade", request, force) if out else None
+    pages = {}
+    with stoppable() as listener:
+        try:
+            for done, (name, path) in enumerate(students.items(), 1):
+                result = _graded(name, path, grades.rules)
+                if isinstance(result, Failure):
+                    grades.failures.append(result)
+                else:
+                    if folder:
+                        pages[page_name(name)] = agent_page(result.score, name)
+                    grades.results.append(result)
+                progress(done, len(students))
+        except KeyboardInterrupt:
+            grades.interrupted = True
+        with listener.holding():
+            grades.results.sort(key=lambda one: (-one.ev, one.name))
+            try:
+                if folder:
+                    write_grades(grades, pages, folder)
+            except InputError as error:
+                grades.results = [one._replace(report=None) for one in grades.results]
+                raise Unsaved(str(error), grades) from None
+    if grades.interrupted or listener.heard:
+        raise Interrupted(grades, folder.path if folder else None)
+    return grades
