@@ -14,12 +14,16 @@ import pytest
 
 import holecard
 from holecard import InputError
+from holecard.grading.handins import open_handin
+from holecard.strategy.read_chart import read_chart
+from tests.helpers import ROOT
 
 pd = pytest.importorskip("pandas")
 
 STATES = [
     (t, up, ace) for ace in (False, True) for t in range(4 + 8 * ace, 22) for up in range(1, 11)
 ]
+CHARTS = ROOT / "tests/data/charts"
 PARTS = ["player_sum", "dealer_card", "usable_ace"]
 
 
@@ -211,3 +215,12 @@ def test_refusals_name_the_cause(name, write, cause):
     write(name)
     with pytest.raises(InputError, match=f"{name}.*{cause}"):
         holecard.score(name, "gymnasium")
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted([*CHARTS.glob("*.*"), *CHARTS.glob("others/*"), CHARTS / "three_files"]),
+    ids=lambda p: p.name,
+)
+def test_no_chart_is_taken_for_a_table(path):
+    assert open_handin(path).cells == read_chart(path).cells

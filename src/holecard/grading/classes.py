@@ -32,8 +32,6 @@ def _graded(name: str, path: Path, rules: Rules) -> Grade | Failure:
 def _paths(given: Any) -> list[Path]:
     several = isinstance(given, Iterable) and not isinstance(given, str)
     paths: list[Any] = [*given] if several else [given]
-        [*given] if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    )
     if not all(isinstance(path, str | OsPath) and path for path in paths):
         raise InputError("Give the paths of files, or of a folder with one for each student.")
     return [*map(Path, paths)]
