@@ -116,6 +116,7 @@ def test_other_ways_to_save(ev):
     np.savetxt("rows.txt", wide().to_numpy(float))
     lines = (f"{state},{stand},{hit}\n" for state, (stand, hit) in Q.items())
     Path("unquoted.csv").write_text("".join(["state,stand,hit\n", *lines]))
+    wide().to_csv("losses.csv", float_format=lambda value: f"({-value})")
     np.save("q.npy", ARRAY)
     np.save("policy.npy", ARRAY.argmax(axis=-1))
     np.savez_compressed("named.npz", visits=ARRAY * 0, Q=ARRAY, rewards=np.zeros(9))
@@ -208,6 +209,7 @@ def text(content):
         ("cut.json", text(json.dumps(keyed(str))[:999]), "cannot be read"),
         ("twice.json", text(json.dumps(keyed(str) | {"4,1,0": [1, 0]})), "two different"),
         ("stray.json", text(json.dumps(keyed(str) | {"(4, x, 0)": [1, 0]})), "not a state"),
+        ("minus.csv", text("total,upcard,ace,stand,hit\n4,1,0,0.2-,0.1"), "not an action"),
         ("settings.json", text('{"alpha": 0.1}'), "no Q table"),
     ],
 )

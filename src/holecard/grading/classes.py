@@ -10,6 +10,7 @@ from pydantic import SkipValidation
 from holecard.game.rules import Rules, RulesLike, read_rules
 from holecard.grading.gradebook import Failure, Grade, Grades, page_name, write_grades
 from holecard.grading.handins import open_handin
+from holecard.grading.page import agent_page
 from holecard.grading.roster import as_text, digest, roster
 from holecard.grading.scores import scored
 from holecard.runs.folder import Folder
@@ -19,9 +20,12 @@ from holecard.support.signals import stoppable
 from holecard.support.threads import Progress, quietly
 
 
-def _graded(name: str, path: Path, rules: Rules) -> Grade | Failure:
+def _graded(name: str, path: Path, rules: Rules, pages: dict[str, str] | None) -> Grade | Failure:
+    """The student's page is added to `pages`, if those are wanted."""
     try:
         result = scored(name, open_handin(path), rules)
+        if pages is not None:
+            pages[page_name(name)] = agent_page(result.score, name, pictures=False)
     except InputError as error:
         return Failure(name, as_text(str(error)))
     except Exception as error:  # Whatever is in one student's file, the others get their grades.
@@ -51,23 +55,19 @@ def grade(
     `paths` are files, or a folder with a file or a folder for each student. `out` gets a table
     for the gradebook, a page for each student and one for the class.
     """
-    from holecard.grading.page import agent_page
-
-    grades = Grades(read_rules(rules))
     students = roster(_paths(paths), Path(out) if out else None)
+    grades = Grades(read_rules(rules), len(students))
     handed_in = {name: digest(path) for name, path in students.items()}
     request = {"rules": grades.rules.as_json(), "students": handed_in}
     folder = Folder(out, "grade", request, force) if out else None
-    pages = {}
+    pages: dict[str, str] = {}
     with stoppable() as listener:
         try:
             for done, (name, path) in enumerate(students.items(), 1):
-                result = _graded(name, path, grades.rules)
+                result = _graded(name, path, grades.rules, pages if folder else None)
                 if isinstance(result, Failure):
                     grades.failures.append(result)
                 else:
-                    if folder:
-                        pages[page_name(name)] = agent_page(result.score, name)
                     grades.results.append(result)
                 progress(done, len(students))
         except KeyboardInterrupt:

@@ -48,6 +48,7 @@ class Grades:
     """`results` come best first. `failures` are the students whose files could not be graded."""
 
     rules: Rules
+    students: int
     results: list[Grade] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     interrupted: bool = False
@@ -76,8 +77,7 @@ def page_name(name: str) -> str:
 
 
 def summary(grades: Grades) -> str:
-    total = len(grades.results) + len(grades.failures)
-    text = f"Graded {len(grades.results):,} of {total:,}"
+    text = f"Graded {len(grades.results):,} of {grades.students:,}"
     text += ", and then stopped." if grades.interrupted else "."
     if regrets := [one.regret for one in grades.results]:
         text += (

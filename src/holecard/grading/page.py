@@ -34,15 +34,15 @@ def _mistakes(score: Score) -> Table:
     return Table([*header, *table.header[table.words :]], rows, len(header))
 
 
-def agent_page(score: Score, title: str = "Your blackjack agent") -> str:
-    """A whole page, which needs no other file."""
+def agent_page(score: Score, title: str = "Your blackjack agent", pictures: bool = True) -> str:
+    """A whole page, which needs no other file. Pictures take nearly all of its time and size."""
     score = AgentScore.of(score)
     chart = chart_of(score.strategy, score.rules)
     return page(
         "grading/agent",
         heading=title,
         score=score,
-        figures=score.figures(),
+        figures=score.figures() if pictures else {},
         charts=beside_basic(solution_of(score.rules), chart, score.strategy),
         mistakes=_mistakes(score),
     )

@@ -24,7 +24,7 @@ _OF_AN_ACTION = re.compile(
 )
 _NUMBER_WORDS = {"false": 0, "true": 1, "no": 0, "yes": 1, "a": 1, "ace": 1}
 _TYPES = re.compile(r"\b(?:np|numpy)\.(?:\w+\()?|\b(?:array|tensor)\(|dtype=[\w.]+")
-_BETWEEN = re.compile(r"""[\s,;|_()\[\]'"]+|(?<=\d)-""")
+_BETWEEN = re.compile(r"""[\s,;|_()\[\]'"]+|(?<=\d)-(?=\d)""")
 
 
 class SavedTable(NamedTuple):
@@ -83,7 +83,8 @@ def entry_in(cell: object) -> Any:
         return _action_values(cell)
     if isinstance(cell, list):
         return cell
-    if not (numbers := numbers_of(cell)):
+    signed = re.sub(r"^\(([\d.]+)\)$", r"-\1", str(cell))  # As spreadsheets may show a loss.
+    if not (numbers := numbers_of(signed)):
         raise InputError(f"{brief(cell)} is not an action or a value. Correct it.")
     return numbers if len(numbers) > 1 else numbers[0]
 

@@ -120,7 +120,7 @@ def _in_dict(data: dict[str, Any]) -> SavedTable | None:
 def _across(rows: list[list[Any]]) -> list[dict[str, Any]]:
     """Each column, by the names that the rows start with."""
     names, *columns = zip(*rows, strict=True)
-    return [dict(zip(names, column, strict=True)) for column in columns]
+    return [dict(zip(map(str, names), column, strict=True)) for column in columns]
 
 
 def _listed(value: Any) -> Any:
