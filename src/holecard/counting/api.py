@@ -35,6 +35,7 @@ from holecard.strategy.counter import NO_INDICES, Indices
 from holecard.support.checks import PathLike, Rounds, Seed, Workers, checked, checked_as, given
 from holecard.support.errors import InputError, Interrupted
 from holecard.support.threads import Progress, quietly
+from holecard.terminal.cell import with_bar
 
 CountRounds = Annotated[Rounds, Field(ge=FEWEST_ROUNDS)]
 
@@ -106,6 +107,7 @@ def _stopped_run(folder: Folder | None) -> CountRun | None:
         raise
 
 
+@with_bar("Counting")
 @checked
 def count(
     strategy: SkipValidation[Source | Path | AgentLike] = "basic",

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from holecard.counting import figures, words
 from holecard.counting.run import CountRun
@@ -41,14 +42,25 @@ def _tags(effects: Array, rules: Rules) -> dict[str, Any]:
     }
 
 
+def _bets_figures(run: CountRun) -> dict[str, Figure]:
+    return {
+        "bankroll": figures.bankroll_fan(run.price, words.unit(run.price)),
+        "by_count": figures.by_count(run.price, words.count_heading(run)),
+    }
+
+
+def count_figures(run: CountRun) -> dict[str, Figure]:
+    tags = {} if run.effects is None else {"tags": _tags(run.effects, run.rules)["figure"]}
+    return _bets_figures(run) | tags
+
+
 def count_page(run: CountRun) -> str:
     return page(
         "counting/page",
         words=words,
         run=run,
         setup=setup_lines(run),
-        by_count=figures.by_count(run.price, words.count_heading(run)),
-        fan=figures.bankroll_fan(run.price, words.unit(run.price)),
+        pictures=_bets_figures(run),
         chart=laid_out(chart_of(run.strategy, run.rules)),
         indices=indices_table(run),
         tags=None if run.effects is None else _tags(run.effects, run.rules),

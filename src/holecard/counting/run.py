@@ -13,6 +13,10 @@ from holecard.simulation.ledger import Ledger
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError
+from holecard.support.shown import shown
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 OWN_BETS = (
     "An agent's bets are its own, and its run can only take another bankroll. "
@@ -53,6 +57,7 @@ class _Priced:
             return getattr(self.price, name)
 
 
+@shown
 @dataclass(frozen=True)
 class CountRun(_Priced):
     """Results by count, from which any way of betting can be priced without playing again.
@@ -72,6 +77,13 @@ class CountRun(_Priced):
     made_by: dict[str, Any] | None = field(default=None, repr=False)  # If it was loaded.
     own: OwnBets | None = field(default=None, repr=False)  # If an agent played.
 
+    def __repr__(self) -> str:
+        score = "None" if self.score is None else f"{self.score:.1f}"
+        return (
+            f"CountRun(rounds={self.rounds}, win_rate={self.win_rate:.6f}, "
+            f"win_rate_se={self.win_rate_se:.6f}, score={score}, rules={self.rules!r})"
+        )
+
     @cached_property
     def price(self) -> Price:
         if self.own:
@@ -80,7 +92,7 @@ class CountRun(_Priced):
 
     @property
     def strategy(self) -> Strategy:
-        return self.player.strategy
+        return self.player.strategy.meant_for(self.rules)
 
     @property
     def others(self) -> int:
@@ -108,6 +120,12 @@ class CountRun(_Priced):
     def flattered(self) -> bool:
         """Whether the bets were chosen on the rounds that price them."""
         return self.pilot is None and self.betting.ramp is None
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The pictures of its page, by name."""
+        from holecard.counting.page import count_figures
+
+        return count_figures(self)
 
     def reprice(self, **bets: Unpack[Bets]) -> "CountRun":
         """The same rounds with another `spread`, `ramp`, `sit_out_below` or `bankroll`.

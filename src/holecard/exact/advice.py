@@ -14,8 +14,10 @@ from holecard.game.rules import Rules
 from holecard.game.situations import situations
 from holecard.game.tabulated import house_of
 from holecard.support.errors import InputError
+from holecard.support.shown import shown
 
 
+@shown
 @dataclass(frozen=True)
 class Advice:
     """Exact values of the legal actions, given that any peek so far has found no natural."""

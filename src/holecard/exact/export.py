@@ -17,6 +17,7 @@ from holecard.game.situations import FROM_SPLIT, HAND, LEGAL, reachable
 from holecard.game.tabulated import HANDS, House, house_of
 from holecard.support.compiled import Array
 from holecard.support.files import as_csv
+from holecard.support.shown import shown
 
 
 class State(NamedTuple):
@@ -79,6 +80,7 @@ def _cells(key: object) -> dict[str, object]:
     return {f"observation_{place}": part for place, part in enumerate(parts)}
 
 
+@shown
 class Values(NamedTuple):
     """Keyed by `State`, or by an environment's observations."""
 
@@ -90,12 +92,22 @@ class Values(NamedTuple):
         """The action of highest value."""
         return {key: max(q, key=q.__getitem__) for key, q in self.q.items()}
 
-    def to_csv(self) -> str:
-        rows = (
-            [*_cells(state).values(), self.v[state], *map(q.get, range(len(ACTIONS)))]
+    def __repr__(self) -> str:
+        return f"Values(v and q of {len(self.v):,} states)"
+
+    @property
+    def rows(self) -> list[dict[str, object]]:
+        """A row for each state. An action that is not legal there has None."""
+        return [
+            _cells(state)
+            | {"v": self.v[state]}
+            | {f"q_{name}": q.get(action) for action, name in enumerate(ACTIONS)}
             for state, q in self.q.items()
-        )
-        return as_csv([*_cells(next(iter(self.q))), "v", *(f"q_{a}" for a in ACTIONS)], rows)
+        ]
+
+    def to_csv(self) -> str:
+        rows = self.rows
+        return as_csv([*rows[0]], ([*row.values()] for row in rows))
 
 
 def values_of(solution: Solution) -> Values:

@@ -18,6 +18,7 @@ from holecard.strategy.chart import Chart
 from holecard.strategy.rows import ROW, ROWS, Row
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
+from holecard.support.shown import shown
 
 # When a hand is met, as one bit each. A mistake says so unless it is made on a row's first hands.
 _DEALT, _AFTER_SPLIT, _AFTER_HIT = 1, 2, 4
@@ -44,6 +45,7 @@ class Mistake:
     decision: tuple[int, int] = field(repr=False)  # The example's (situation, upcard - 1).
 
 
+@shown
 @dataclass(frozen=True)
 class Score:
     """Exact values in bets per round. The mistakes come costliest first.
@@ -152,7 +154,8 @@ def score_strategy(strategy: Strategy, solution: Solution) -> Score:
     costs = solution.costs(strategy)
     ev, optimal = solution.best_ev - float(costs.cost.sum()), solution.optimal_ev
     mistakes = _mistakes(solution, costs)
-    return Score(ev, optimal - ev, solution.basic_ev, optimal, mistakes, solution.rules, strategy)
+    scored = strategy.meant_for(solution.rules)
+    return Score(ev, optimal - ev, solution.basic_ev, optimal, mistakes, solution.rules, scored)
 
 
 def score_results(score: Score) -> dict[str, Any]:

@@ -19,8 +19,10 @@ from holecard.game.tabulated import house_of
 from holecard.strategy.chart import Chart
 from holecard.strategy.table import Strategy, best_legal
 from holecard.support.compiled import Array
+from holecard.support.shown import shown
 
 
+@shown
 class Solution:
     """Exact values for the first round from a shoe. Get one from `holecard.solve`."""
 
@@ -73,7 +75,7 @@ class Solution:
     @cached_property
     def optimal(self) -> Strategy:
         """Best play knowing the hand's cards and the upcard. It resplits whenever it may."""
-        return Strategy.choosing(self._actions(self.openings.may_resplit))
+        return Strategy.choosing(self._actions(self.openings.may_resplit)).meant_for(self.rules)
 
     @cached_property
     def chart(self) -> Chart:
@@ -82,7 +84,7 @@ class Solution:
 
     @cached_property
     def basic(self) -> Strategy:
-        return self.chart.strategy(self.rules)
+        return self.chart.strategy(self.rules).meant_for(self.rules)
 
     @cached_property
     def basic_ev(self) -> float:

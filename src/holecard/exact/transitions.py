@@ -15,6 +15,7 @@ from holecard.game.tabulated import house_of
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError
 from holecard.support.files import as_csv
+from holecard.support.shown import shown
 
 
 class Transition(NamedTuple):
@@ -26,24 +27,36 @@ class Transition(NamedTuple):
     terminated: bool
 
 
+@shown
 class Transitions(NamedTuple):
     start: dict[State, float]
     P: dict[State, dict[int, list[Transition]]]
 
-    def to_csv(self) -> str:
+    def __repr__(self) -> str:
+        return f"Transitions(start: {len(self.start):,} states, P: {len(self.P):,} states)"
+
+    @property
+    def rows(self) -> list[dict[str, object]]:
         """States are numbered. The rows of the action `deal` give the start's chances."""
         number: dict[State | None, int] = {state: index for index, state in enumerate(self.P)}
         columns = list(next(iter(self.P)).cells())
         if not any(state.cards for state in self.P):
             columns.remove("cards")
-        blank = [""] * len(columns)
-        rows = [["", *blank, "deal", p, number[state], 0.0] for state, p in self.start.items()]
+        blank = [None] * len(columns)
+        rows: list[list[object]] = [
+            [None, *blank, "deal", p, number[state], 0.0] for state, p in self.start.items()
+        ]
         for state, actions in self.P.items():
             cells = [number[state], *map(state.cells().get, columns)]
             for action, outcomes in actions.items():
                 for p, following, reward, _ in outcomes:
                     rows.append([*cells, ACTIONS[action], p, number.get(following), reward])
-        return as_csv(["state", *columns, "action", "probability", "next_state", "reward"], rows)
+        header = ["state", *columns, "action", "probability", "next_state", "reward"]
+        return [dict(zip(header, row, strict=True)) for row in rows]
+
+    def to_csv(self) -> str:
+        rows = self.rows
+        return as_csv([*rows[0]], ([*row.values()] for row in rows))
 
 
 class _Position(NamedTuple):

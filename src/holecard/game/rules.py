@@ -31,8 +31,10 @@ from holecard.game.rule_values import (
 from holecard.support.checks import Checked, Real, Whole, check
 from holecard.support.errors import InputError, brief
 from holecard.support.reading import read_toml
+from holecard.support.shown import shown
 
 
+@shown
 class Rules(Checked):
     """One game of blackjack. docs/rules.md explains each field."""
 
@@ -153,6 +155,14 @@ class Rules(Checked):
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
+
+    def __repr__(self) -> str:
+        """Only what differs from the default game."""
+        fields = type(self).model_fields
+        changed = {name: value for name, value in self if value != fields[name].default}
+        if self.infinite:
+            changed["decks"] = "inf"
+        return f"Rules({', '.join(f'{name}={value!r}' for name, value in changed.items())})"
 
     def __str__(self) -> str:
         """Every rule that bears on the game, in words."""

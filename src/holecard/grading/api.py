@@ -35,6 +35,7 @@ from holecard.strategy.table import Strategy
 from holecard.support.checks import RoundsLike, Seed, Workers, checked
 from holecard.support.errors import InputError
 from holecard.support.threads import Progress, quietly
+from holecard.terminal.cell import with_bar
 
 COMPILED_ROUNDS, PYTHON_ROUNDS = 10_000_000, 100_000
 
@@ -144,6 +145,7 @@ def _is_bare(strategy: Strategy, env: Env) -> bool:
     return True
 
 
+@with_bar("Playing")
 @checked
 def simulate(
     strategy: SkipValidation[Player],

@@ -19,7 +19,15 @@ from holecard.game.rules import Rules
 from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, MASK, UP, extent, reachable
 from holecard.grading.agent_score import AgentScore
 from holecard.grading.estimates import Errors, best_play
-from holecard.pages.drawing import COLOURS, GREY, LEAST_DRAWN, log_axes, panels, reference_line
+from holecard.pages.drawing import (
+    COLOURS,
+    GREY,
+    LEAST_DRAWN,
+    Picture,
+    log_axes,
+    panels,
+    reference_line,
+)
 from holecard.support.compiled import Array
 
 _GRID = 2, 22, 10
@@ -90,7 +98,7 @@ def _policy_figure(score: Score) -> Figure:
         "its policy": (_grid(rules, own, visits), costs),
         "best play": (_grid(rules, best, visits), 0 * costs),
     }
-    figure = Figure((6.2, 6.8), layout="constrained")
+    figure = Picture(6.2, 6.8)
     for row, (soft, hands) in zip(
         figure.subplots(2, 2, height_ratios=[10, 18]), _HANDS, strict=True
     ):
@@ -116,7 +124,7 @@ def _values_figure(score: AgentScore) -> Figure:
     grids = _value_grids(score)
     drawn = np.nan_to_num([grid[:, 12:] for grid in grids.values()])
     low, high = min(-1, drawn.min()), max(1, drawn.max())
-    figure = Figure((6.2, 5.6), layout="constrained")
+    figure = Picture(6.2, 5.6)
     rows = figure.subplots(2, 2, subplot_kw={"projection": "3d"})
     for row, (soft, hands) in zip(rows, _HANDS, strict=True):
         for panel, (name, grid) in zip(row, grids.items(), strict=True):

@@ -16,8 +16,18 @@ GREY = "#666666"
 LEAST_DRAWN = 1e-5  # Points. A log axis has no room for a regret of 0.
 
 
+class Picture(Figure):
+    """A figure that a notebook shows even if pyplot has never been used there."""
+
+    def __init__(self, width: float, height: float) -> None:
+        super().__init__((width, height), layout="constrained")
+
+    def _repr_png_(self) -> bytes:
+        return as_png(self, dpi=110)
+
+
 def panels(count: int = 1, height: float = 3.4, width: float = 5.8) -> tuple[Figure, list[Any]]:
-    figure = Figure((width, height), layout="constrained")
+    figure = Picture(width, height)
     axes = list(figure.subplots(count, sharex=True, squeeze=False)[:, 0])
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
@@ -51,9 +61,9 @@ def literal_label(label: str) -> str:
     return " " + label[:60].replace("$", r"\$")
 
 
-def as_png(figure: Figure) -> bytes:
+def as_png(figure: Figure, dpi: int = 170) -> bytes:
     picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=170)
+    figure.savefig(picture, format="png", dpi=dpi)
     return picture.getvalue()
 
 

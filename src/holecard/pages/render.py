@@ -23,5 +23,14 @@ def _templates() -> Environment:
     return templates
 
 
+def in_cell(html: str) -> str:
+    """A page's content for a notebook, whose font and colours it takes on."""
+    _, _, body = html.partition("</h1>")
+    content, _, _ = body.rpartition("</body>")
+    style = _templates().get_template("pages/style.css").render()
+    classes = "holecard tex2jax_ignore mathjax_ignore"  # Two dollar signs are no formula.
+    return f'<div class="{classes}"><style>{style}</style>{content}</div>'
+
+
 def page(template: str, **content: Any) -> str:
     return _templates().get_template(f"{template}.html").render(content)

@@ -64,6 +64,13 @@ def scores_table(scores: list[tuple[str, Score]]) -> Table:
     return Table(["Strategy", "EV, exact", "Regret, points", "Over basic, points"], rows)
 
 
+def shoe_words(shoe: tuple[int, ...], infinite: bool) -> str:
+    names = "aces twos threes fours fives sixes sevens eights nines tens"
+    counts = ", ".join(f"{name} {count}" for name, count in zip(names.split(), shoe, strict=True))
+    size = "an infinite deck in these shares" if infinite else f"{sum(shoe):,} cards"
+    return f"Shoe: {size}: {counts}."
+
+
 def spread_of(results: Array) -> str:
     """A sample's standard deviation with its 95% interval."""
     sd = results.std(ddof=1)

@@ -11,6 +11,7 @@ from holecard.support.checks import PathLike, Seeds, Workers, checked
 from holecard.support.errors import InputError, brief
 from holecard.support.files import as_csv
 from holecard.support.threads import Progress, quietly
+from holecard.terminal.cell import with_bar
 
 EXPERIMENTS = ("tutorial", "perez-uribe", "sutton-barto")
 
@@ -36,6 +37,7 @@ def write_reproduction(reproduction: Reproduction, folder: Folder) -> None:
     folder.write(reproduction_results(reproduction), files)
 
 
+@with_bar("Reproducing")
 @checked
 def reproduce(
     name: str,

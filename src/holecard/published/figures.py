@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from holecard.pages.drawing import COLOURS, log_axes, panels, reference_line
+from holecard.pages.drawing import COLOURS, Picture, log_axes, panels, reference_line
 from holecard.published.results import PERCENT
 from holecard.support.compiled import Array
 from holecard.support.intervals import mean_interval
@@ -30,7 +30,7 @@ def wins_by_trial(trials: dict[str, Array], ceiling: float) -> Figure:
 
 def value_surfaces(tables: dict[str, Array]) -> Figure:
     """Each table is [total - 12, upcard - 1, soft]."""
-    figure = Figure((6.2, 2.5 * len(tables)), layout="constrained")
+    figure = Picture(6.2, 2.5 * len(tables))
     axes = figure.subplots(len(tables), 2, subplot_kw={"projection": "3d"})
     for row, (name, values) in zip(axes, tables.items(), strict=True):
         for panel, (soft, hands) in zip(row, _HANDS, strict=True):
@@ -49,7 +49,7 @@ def value_surfaces(tables: dict[str, Array]) -> Figure:
 
 def policy_maps(tables: dict[str, Array]) -> Figure:
     """Each table is [total, upcard, soft, action]."""
-    figure = Figure((6.2, 2.6 * len(tables)), layout="constrained")
+    figure = Picture(6.2, 2.6 * len(tables))
     colours = ListedColormap(["#f6dd8f", "#bfe3f5"])
     for row, (name, q) in zip(figure.subplots(len(tables), 2), tables.items(), strict=True):
         for panel, (soft, hands) in zip(row, _HANDS, strict=True):

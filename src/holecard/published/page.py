@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from holecard.exact.solution import solution_of
 from holecard.game.rules import read_rules
@@ -56,13 +57,22 @@ def _sutton_barto(pictures: dict[str, Any], rows: dict[str, Finding]) -> dict[st
     }
 
 
-def reproduction_page(reproduction: Reproduction) -> str:
+def _content(reproduction: Reproduction) -> dict[str, Any]:
     draw = {"tutorial": _tutorial, "perez-uribe": _perez_uribe, "sutton-barto": _sutton_barto}
+    rows = {row.id: row for row in reproduction.rows}
+    return draw[reproduction.name](reproduction.pictures, rows)
+
+
+def reproduction_figures(reproduction: Reproduction) -> dict[str, Figure]:
+    return {name: part for name, part in _content(reproduction).items() if isinstance(part, Figure)}
+
+
+def reproduction_page(reproduction: Reproduction) -> str:
     rows = {row.id: row for row in reproduction.rows}
 
     def table(*starts: str) -> Table:
         return findings_table([row for id, row in rows.items() if id.startswith(starts)])
 
-    content = draw[reproduction.name](reproduction.pictures, rows)
+    content = _content(reproduction)
     say = Verdicts(rows, reproduction.pictures.get("runs", {}))
     return page(f"published/{reproduction.name}", figures=table, ours=say.ours, say=say, **content)

@@ -3,14 +3,18 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from holecard.pages.words import Table
 from holecard.support.compiled import Array
 from holecard.support.intervals import Interval, mean_interval
+from holecard.support.shown import shown
 from holecard.support.threads import Progress, in_order
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PERCENT = 0, 100
 
@@ -44,12 +48,22 @@ def measured(
     return Finding(id, what, published, *interval(values, *limits), len(values))
 
 
+@shown
 @dataclass(frozen=True)
 class Reproduction:
     name: str
     rows: list[Finding]
     pictures: dict[str, Any] = field(repr=False)  # What the page draws.
     files: dict[str, str] = field(repr=False, default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"Reproduction({self.name!r}, {len(self.rows)} rows)"
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The pictures of its page, by name."""
+        from holecard.published.page import reproduction_figures
+
+        return reproduction_figures(self)
 
 
 def over_seeds(

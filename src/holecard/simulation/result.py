@@ -7,11 +7,13 @@ from typing import Self
 from holecard.game.rules import Rules
 from holecard.game.tabulated import house_of
 from holecard.simulation.tally import Z95, Tally
+from holecard.support.shown import shown
 
 FEWEST_ROUNDS = 10  # For an interval. With fewer it would span all that a round can pay.
 DOUBLED_BET = 2.0
 
 
+@shown
 @dataclass(frozen=True)
 class Simulation:
     """The mean result per round, its standard error, and the standard deviation of one round.

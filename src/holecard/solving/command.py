@@ -8,13 +8,6 @@ import holecard
 from holecard.terminal.options import NO_RULE_FLAGS, Json, RuleFlags
 
 
-def _shoe_words(shoe: tuple[int, ...], infinite: bool) -> str:
-    names = "aces twos threes fours fives sixes sevens eights nines tens"
-    counts = ", ".join(f"{name} {count}" for name, count in zip(names.split(), shoe, strict=True))
-    size = "an infinite deck in these shares" if infinite else f"{sum(shoe):,} cards"
-    return f"Shoe: {size}: {counts}."
-
-
 def solve(
     *,
     shoe: str | None = None,
@@ -40,7 +33,7 @@ def solve(
     from holecard.exact.solution import Solution
     from holecard.exact.transitions import transitions_of
     from holecard.pages.charts import laid_out
-    from holecard.pages.words import percent
+    from holecard.pages.words import percent, shoe_words
     from holecard.support import files
     from holecard.terminal import printing
 
@@ -70,7 +63,7 @@ def solve(
         printing.say(f"\nRules: {rules}.", "dim")
     else:
         printing.say(f"\nRules: {', '.join(rules.phrases())}.", "dim")
-        printing.say(_shoe_words(solution.shoe, rules.infinite), "dim")
+        printing.say(shoe_words(solution.shoe, rules.infinite), "dim")
     printing.say(
         f"Optimal play:   {percent(solution.optimal_ev, 6)} of the bet per round, exactly", "bold"
     )

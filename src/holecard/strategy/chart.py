@@ -5,6 +5,7 @@ A cell lists actions in order of preference and the first legal one is played. I
 A total may have further rows, each for hands of so many cards or more.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,10 +29,12 @@ from holecard.strategy.rows import (
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
 from holecard.support.files import as_csv
+from holecard.support.shown import shown
 
 LETTERS = "SHDRP"  # By action.
 
 
+@shown
 @dataclass(frozen=True)
 class Chart:
     """`cells[row][upcard - 1]` is a code such as `Dh`. Missing pairs play their total,
@@ -39,6 +42,10 @@ class Chart:
     """
 
     cells: dict[Row, tuple[str, ...]]
+
+    def __repr__(self) -> str:
+        kinds = Counter(row.kind for row in self.rows())
+        return f"Chart({', '.join(f'{rows} {kind}' for kind, rows in kinds.items())} rows)"
 
     def preferences(self, row: Row, upcard: int, rules: Rules) -> list[int]:
         """A cell's actions, best first. Standing is always among them."""

@@ -1,5 +1,6 @@
 """The one form that every way of playing takes."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -13,10 +14,12 @@ from holecard.game.situations import EXTENTS, MASK, NEAREST_USUAL, USUAL, extent
 from holecard.strategy.lookup import action_at, whole_numbers
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError
+from holecard.support.shown import shown
 
 SHAPE = USUAL, 10, len(ACTIONS)  # More situations follow in some games.
 
 
+@shown
 @dataclass(frozen=True, eq=False, repr=False)
 class Strategy:
     """A probability for each legal action of every decision, under any rules.
@@ -25,6 +28,7 @@ class Strategy:
     """
 
     probabilities: Array
+    shown_under: Rules | None = None  # The game whose chart a notebook shows.
 
     def __post_init__(self) -> None:
         try:
@@ -40,6 +44,10 @@ class Strategy:
             raise InputError("A strategy may not give an illegal action any probability.")
         table.flags.writeable = False
         object.__setattr__(self, "probabilities", table)
+
+    def __repr__(self) -> str:
+        kind = "deterministic" if self.deterministic else "partly random"
+        return f"Strategy({kind}, {self.actions.size:,} decisions)"
 
     @classmethod
     def choosing(cls, actions: Array) -> Self:
@@ -68,6 +76,12 @@ class Strategy:
     @cached_property
     def _answers(self) -> dict[tuple[int, ...], int]:
         return {}
+
+    def meant_for(self, rules: Rules) -> Self:
+        """The same play, shown under these rules."""
+        twin = copy(self)  # The table is shared, and not checked again.
+        object.__setattr__(twin, "shown_under", rules)
+        return twin
 
     def covering(self, rules: Rules) -> Self:
         """With every situation of these rules. In those that it lacks, it only hits or stands."""

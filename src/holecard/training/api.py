@@ -17,6 +17,7 @@ from holecard.runs.provenance import made_by
 from holecard.support.checks import PathLike, RoundsLike, Seed, Seeds, Workers, checked, given
 from holecard.support.errors import InputError
 from holecard.support.threads import Progress, quietly
+from holecard.terminal.cell import with_bar
 from holecard.training.comparison import Comparison
 from holecard.training.comparison_saved import comparison_folder, write_comparison
 from holecard.training.comparison_trials import describe, run_comparison, short_digest
@@ -61,6 +62,7 @@ def train(
 ) -> CountRun: ...
 
 
+@with_bar("Training")
 @checked
 def train(
     rules: RulesLike = None,
@@ -102,6 +104,7 @@ def sweep_fields(learners: Learners) -> dict[str, Any]:
     return {"learners": listed}
 
 
+@with_bar("Comparing")
 @checked
 def compare(
     learners: SkipValidation[Learners],

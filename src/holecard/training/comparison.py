@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,11 @@ from holecard.runs.sources import strategy_under
 from holecard.strategy.fixed import FIXED
 from holecard.support.compiled import Array
 from holecard.support.intervals import Interval, chance_lower
+from holecard.support.shown import shown
 from holecard.training.measures import SCORE, CounterResult, Measure, Milestone, Result, measure_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Curves = dict[str, dict[int, Array]]  # [algo][seed]: rows of `Milestone`
 Results = list[Result | CounterResult]
@@ -49,6 +53,7 @@ def results_of(curves: Curves, rules: Rules, measure: Measure, tracks: dict[str,
     return sorted(results, key=lambda row: -measure.of(row)) if measure is SCORE else results
 
 
+@shown
 @dataclass(frozen=True)
 class Comparison:
     rules: Rules
@@ -60,6 +65,12 @@ class Comparison:
     made_by: MadeBy = field(repr=False)
     saved_contests: list[Contest] | None = field(default=None, repr=False)
 
+    def __repr__(self) -> str:
+        measure, ranked = self.measure, self.ranked()
+        best = [f"{row.algo!r}: {measure.of(row):.6g}" for row in ranked[:MOST_RIVALS]]
+        listed = ", ".join(best) + (", ..." if len(ranked) > MOST_RIVALS else "")
+        return f"Comparison({measure.name}={{{listed}}}, failures={len(self.failures)})"
+
     @property
     def interrupted(self) -> bool:
         ended = sum(result.seeds for result in self.results) + len(self.failures)
@@ -68,6 +79,12 @@ class Comparison:
     @property
     def measure(self) -> Measure:
         return measure_of(self.request)
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The pictures of its page, by name."""
+        from holecard.training.comparison_page import comparison_figures
+
+        return comparison_figures(self)
 
     def finals(self, algo: str) -> Array:
         return finals_of(self.curves[algo])

@@ -51,20 +51,26 @@ def compared(comparison: Comparison, against: str) -> Figure:
     return figure
 
 
+def comparison_figures(comparison: Comparison) -> dict[str, Figure]:
+    """Counters are measured only at the end, so they have no curves."""
+    if not comparison.results or comparison.measure is not REGRET:
+        return {}
+    return {against.lower(): compared(comparison, against) for against in ("Rounds", "Seconds")}
+
+
 def comparison_page(comparison: Comparison) -> str:
     contests = [
         [c["algo"], c["rival"], f"{c['chance']:.0%}", f"{c['low']:.0%} to {c['high']:.0%}"]
         for c in comparison.contests()
     ]
     references = [[name, points(regret)] for name, regret in comparison.references().items()]
-    against = ("Rounds", "Seconds") if comparison.results and comparison.measure is REGRET else ()
     return page(
         "training/comparison",
         table=comparison_table(comparison),
         verdict=comparison_verdict(comparison),
         comparison=comparison,
         method=comparison_method(comparison),
-        curves={axis: compared(comparison, axis) for axis in against},
+        curves=comparison_figures(comparison),
         contests=Table(["Learner", "Rival", "Chance", "95% interval"], contests, 2),
         references=Table(["Strategy", "Regret, points, exact"], references),
     )

@@ -3,7 +3,7 @@
 import math
 import time
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,12 @@ from holecard.simulation.tally import Tally
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
 from holecard.support.errors import Interrupted
+from holecard.support.shown import shown
 from holecard.support.threads import Progress, quietly
 from holecard.training.request import Training
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 STRETCHES = 50  # Of the reward history.
 _WITH_PREFERENCES = "policy-gradient", "ppo"
@@ -34,6 +38,7 @@ class Point(NamedTuple):
     regret: float
 
 
+@shown
 @dataclass(frozen=True)
 class Run:
     """`values` and `visits` have a row for each of `states` and a column for each action."""
@@ -49,6 +54,12 @@ class Run:
     values: Array = field(repr=False)
     visits: Array = field(repr=False)
     made_by: dict[str, object] | None = field(default=None, repr=False)  # If it was loaded.
+
+    def __repr__(self) -> str:
+        return (
+            f"Run(algo={self.training.algo!r}, rounds={self.rounds}, ev={self.ev:.6f}, "
+            f"regret={self.regret:.6f}, rules={self.rules!r})"
+        )
 
     @property
     def rules(self) -> Rules:
@@ -82,6 +93,12 @@ class Run:
     @property
     def interrupted(self) -> bool:
         return self.rounds < self.training.rounds
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The pictures of its page, by name."""
+        from holecard.training.run_page import run_figures
+
+        return run_figures(self)
 
 
 def _compile(training: Training) -> None:
@@ -139,7 +156,7 @@ def run_training(training: Training, progress: Progress = quietly, for_page: boo
             loop.played,
             seconds,
             score,
-            strategy,
+            score.strategy,
             points,
             history,
             without_luck,

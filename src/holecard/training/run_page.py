@@ -1,5 +1,7 @@
 """A training run's page."""
 
+from matplotlib.figure import Figure
+
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS
 from holecard.grading.agent_score import AgentScore
@@ -11,10 +13,31 @@ from holecard.pages.render import page
 from holecard.pages.words import mistakes_table, spread_of
 from holecard.simulation.simulate import sittings
 from holecard.strategy.nearest import chart_of
+from holecard.support.compiled import Array
 from holecard.training.run import Run
 from holecard.training.words import run_setup, run_verdict
 
 MISTAKES = 15
+
+
+def _sittings(run: Run) -> list[Array]:
+    """Of the learned and of basic strategy, in hundredths of a bet a round."""
+    plays = enumerate((run.strategy, solution_of(run.rules).basic), 1)
+    return [sittings(play, run.rules, run.training.seed + n, 1000, 100) for n, play in plays]
+
+
+def _own_figures(run: Run, sat: list[Array]) -> dict[str, Figure]:
+    curve = [(point.rounds, point.regret) for point in run.curve]
+    return {
+        "regret": regret_figure(curve, AgentScore.of(run.exact)),
+        "history": reward_history(run.history, run.without_luck),
+        "sittings": sittings_histogram(sat, "% of the bet"),
+    }
+
+
+def run_figures(run: Run) -> dict[str, Figure]:
+    score = AgentScore.of(run.exact, estimates=run.estimates)
+    return _own_figures(run, _sittings(run)) | (value_figures(score) if run.estimates else {})
 
 
 def run_page(run: Run) -> str:
@@ -24,10 +47,7 @@ def run_page(run: Run) -> str:
         tried = run.visits[state_of[mistake.decision]]
         played, best = tried[ACTIONS.index(mistake.played)], tried[ACTIONS.index(mistake.best)]
         visits.append(f"{played:,.0f} / {best:,.0f}")
-    sat = [
-        sittings(play, rules, run.training.seed + n, 1000, 100)  # In hundredths of a bet a round.
-        for n, play in enumerate((run.strategy, solution.basic), 1)
-    ]
+    sat = _sittings(run)
     score = AgentScore.of(run.exact, estimates=run.estimates)
     return page(
         "training/run",
@@ -37,10 +57,8 @@ def run_page(run: Run) -> str:
         setup=run_setup(run),
         score=score,
         figures=value_figures(score) if run.estimates else {},
-        regret=regret_figure([(point.rounds, point.regret) for point in run.curve], score),
-        history=reward_history(run.history, run.without_luck),
         charts=beside_basic(solution, chart_of(run.strategy, rules), run.strategy),
         mistakes=mistakes_table(run.exact, MISTAKES, visits),
-        sittings=sittings_histogram(sat, "% of the bet"),
         spreads=[*map(spread_of, sat)],
+        **_own_figures(run, sat),
     )

@@ -55,7 +55,7 @@ def _unpack_run(saved: dict[str, Any], arrays: dict[str, Array]) -> Run:
         check("rounds", saved["rounds"], Rounds),
         check("seconds", saved["seconds"], Real),
         score_strategy(strategy, solution_of(rules)),
-        strategy,
+        strategy.meant_for(rules),
         check("curve", saved["curve"], list[Point]),
         check("history", saved["history"], list[Tally]),
         check("without_luck", saved.get("without_luck", []), list[Real]),

@@ -1,0 +1,119 @@
+"""A result that has a page shows it. Any other shows a verdict, a table or a chart."""
+
+from functools import singledispatch
+from typing import Any
+
+from holecard.counting.page import count_page
+from holecard.counting.run import CountRun
+from holecard.exact.advice import Advice
+from holecard.exact.export import Values
+from holecard.exact.score import Score
+from holecard.exact.solution import Solution, full_shoe
+from holecard.exact.transitions import Transitions
+from holecard.game.rules import Rules
+from holecard.grading.page import agent_page
+from holecard.grading.played import played_words
+from holecard.pages.charts import Sections, laid_out
+from holecard.pages.render import in_cell, page
+from holecard.pages.words import Table, percent, shoe_words
+from holecard.published.page import reproduction_page
+from holecard.published.results import Reproduction
+from holecard.simulation.result import Simulation
+from holecard.strategy.chart import Chart
+from holecard.strategy.nearest import chart_of
+from holecard.strategy.table import Strategy
+from holecard.training.comparison import Comparison
+from holecard.training.comparison_page import comparison_page
+from holecard.training.run import Run
+from holecard.training.run_page import run_page
+
+FIRST_ROWS = 10
+
+
+def html_of(result: object) -> str:
+    return in_cell(_view(result))
+
+
+@singledispatch
+def _view(result: object) -> str:
+    raise NotImplementedError(f"A {type(result).__name__} has no view.")
+
+
+_view.register(Score, agent_page)
+_view.register(Run, run_page)
+_view.register(CountRun, count_page)
+_view.register(Comparison, comparison_page)
+_view.register(Reproduction, reproduction_page)
+
+
+def _brief(
+    verdict: str = "", note: str = "", table: Table | None = None, chart: Sections | None = None
+) -> str:
+    return page("notebook/brief", verdict=verdict, note=note, table=table, chart=chart)
+
+
+@_view.register
+def _rules(rules: Rules) -> str:
+    rows = [[name, str(value)] for name, value in rules]
+    return _brief(table=Table(["Rule", "Value"], rows, 2), note=f"In words: {rules}.")
+
+
+@_view.register
+def _chart(chart: Chart) -> str:
+    return _brief(chart=laid_out(chart))
+
+
+@_view.register
+def _strategy(strategy: Strategy) -> str:
+    rules = strategy.shown_under or Rules()
+    note = f"Each cell is what it mostly does with that hand. Rules: {rules}."
+    return _brief(chart=laid_out(chart_of(strategy, rules)), note=note)
+
+
+@_view.register
+def _solution(solution: Solution) -> str:
+    rules = solution.rules
+    verdict = (
+        f"Optimal play earns exactly {percent(solution.optimal_ev)} of the bet per round. "
+        f"Basic strategy, the chart below, earns {percent(solution.basic_ev)}."
+    )
+    note = f"Rules: {rules}."
+    if solution.shoe != full_shoe(rules):
+        note = f"Rules: {', '.join(rules.phrases())}. {shoe_words(solution.shoe, rules.infinite)}"
+    return _brief(verdict, note, chart=laid_out(solution.chart))
+
+
+@_view.register
+def _advice(advice: Advice) -> str:
+    best_first = sorted(advice.values.items(), key=lambda item: -item[1])
+    rows = [[action, percent(value)] for action, value in best_first]
+    table = Table(["Action", "Exact value, of the bet"], rows)
+    return _brief(f"{advice.action.capitalize()}.", table=table)
+
+
+@_view.register
+def _simulation(simulation: Simulation) -> str:
+    return _brief(*played_words(simulation))
+
+
+def _first_rows(verdict: str, rows: list[dict[str, Any]]) -> str:
+    def cell(value: object) -> str:
+        if isinstance(value, float):
+            return f"{value:.4f}".replace("-", "−")
+        return "" if value is None else str(value)
+
+    filled = [name for name in rows[0] if any(row[name] not in (None, "") for row in rows)]
+    first = [[cell(row[name]) for name in filled] for row in rows[:FIRST_ROWS]]
+    note = f"These are {len(first)} of its .rows, all of which pandas.DataFrame takes."
+    return _brief(verdict, note, Table(filled, first, 0))
+
+
+@_view.register
+def _values(values: Values) -> str:
+    return _first_rows(f"Exact values of {len(values.v):,} states, in bets.", values.rows)
+
+
+@_view.register
+def _transitions(transitions: Transitions) -> str:
+    verdict = f"A Markov decision process of {len(transitions.P):,} states, with rewards in bets."
+    return _first_rows(verdict, [row for row in transitions.rows if row["action"] != "deal"])
