@@ -210,6 +210,7 @@ def text(content):
         ("twice.json", text(json.dumps(keyed(str) | {"4,1,0": [1, 0]})), "two different"),
         ("stray.json", text(json.dumps(keyed(str) | {"(4, x, 0)": [1, 0]})), "not a state"),
         ("minus.csv", text("total,upcard,ace,stand,hit\n4,1,0,0.2-,0.1"), "not an action"),
+        ("work.ipynb", text("{}"), "program"),
         ("settings.json", text('{"alpha": 0.1}'), "no Q table"),
     ],
 )

@@ -20,6 +20,7 @@ from holecard.support.errors import InputError
 from holecard.support.sheets import TEXTS, WORKBOOKS, read_sheets
 
 MAX_FILES = 50  # In one student's folder.
+_PROGRAMS = (".py", ".ipynb")
 _LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini"}
 
 
@@ -65,6 +66,8 @@ def candidates(folder: Path) -> Iterator[Path]:
 
 
 def _in_file(path: Path) -> Handin:
+    if path.suffix.lower() in _PROGRAMS:
+        raise InputError(f"{path} is a program, which is not run. Save its Q table as JSON.")
     if path.is_file() and is_data(path):
         return TableFile(path, read_data(path))
     sheets = read_sheets(path)
@@ -93,6 +96,10 @@ def _in_folder(folder: Path) -> Handin:
     paths = [*islice(candidates(folder), MAX_FILES + 1)]
     if len(paths) > MAX_FILES:
         raise InputError(f"{folder} holds more than {MAX_FILES} files. Name the file itself.")
+    if not paths:
+        raise InputError(
+            f"{folder} holds no chart, Q table or run, in a sheet, JSON or NumPy file."
+        )
     found: dict[Path, Handin] = {}
     errors: dict[Path, InputError] = {}
     for path in paths:
