@@ -10,6 +10,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 
 import holecard
@@ -17,8 +18,6 @@ from holecard import InputError
 from holecard.grading.handins import open_handin
 from holecard.strategy.read_chart import read_chart
 from tests.helpers import ROOT
-
-pd = pytest.importorskip("pandas")
 
 STATES = [
     (t, up, ace) for ace in (False, True) for t in range(4 + 8 * ace, 22) for up in range(1, 11)
