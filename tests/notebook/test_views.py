@@ -88,6 +88,15 @@ def test_a_strategy_is_shown_under_the_rules_that_it_was_made_for():
         assert "no doubling" in html and "Pairs" not in html
 
 
+def test_grades_show_each_student_as_text(tmp_path):
+    (tmp_path / "<b>good.csv").write_text(holecard.solve(GAME).chart.to_csv())
+    (tmp_path / "<b>bad.json").write_text("{")
+    shown = displayed(holecard.grade(tmp_path, GAME))
+    html = shown["text/html"]
+    assert "&lt;b&gt;good" in html and "&lt;b&gt;bad was not graded" in html and "<b>" not in html
+    assert shown["text/plain"] == "Grades(1 results, 1 failures)"
+
+
 def test_a_learners_name_stays_text():
     run = MAKERS["Run"]()
     named = replace(run, training=replace(run.training, algo="<b>mine</h1></body>"))

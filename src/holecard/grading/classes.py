@@ -18,6 +18,7 @@ from holecard.support.checks import PathLike, checked
 from holecard.support.errors import InputError, Interrupted, Unsaved
 from holecard.support.signals import stoppable
 from holecard.support.threads import Progress, quietly
+from holecard.terminal.cell import with_bar
 
 
 def _graded(name: str, path: Path, rules: Rules, pages: dict[str, str] | None) -> Grade | Failure:
@@ -41,6 +42,7 @@ def _paths(given: Any) -> list[Path]:
     return [*map(Path, paths)]
 
 
+@with_bar("Grading")
 @checked
 def grade(
     paths: SkipValidation[PathLike | Iterable[PathLike]],

@@ -14,6 +14,7 @@ from holecard.game.rules import Rules
 from holecard.pages.words import Table, percent, points
 from holecard.runs.folder import Folder
 from holecard.support.files import as_csv
+from holecard.support.shown import shown
 
 GRADEBOOK = "results.csv"
 _COLUMNS = "name", "ev", "regret", "missing_states", "report", "read_as", "problem"
@@ -43,6 +44,7 @@ class Failure(NamedTuple):
     reason: str
 
 
+@shown
 @dataclass
 class Grades:
     """`results` come best first. `failures` are the students whose files could not be graded."""
@@ -52,6 +54,9 @@ class Grades:
     results: list[Grade] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     interrupted: bool = False
+
+    def __repr__(self) -> str:
+        return f"Grades({len(self.results):,} results, {len(self.failures):,} failures)"
 
     def as_json(self) -> dict[str, Any]:
         return {

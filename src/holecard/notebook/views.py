@@ -11,6 +11,7 @@ from holecard.exact.score import Score
 from holecard.exact.solution import Solution, full_shoe
 from holecard.exact.transitions import Transitions
 from holecard.game.rules import Rules
+from holecard.grading.gradebook import Grades, ranking, summary
 from holecard.grading.page import agent_page
 from holecard.grading.played import played_words
 from holecard.pages.charts import Sections, laid_out
@@ -94,6 +95,13 @@ def _advice(advice: Advice) -> str:
 @_view.register
 def _simulation(simulation: Simulation) -> str:
     return _brief(*played_words(simulation))
+
+
+@_view.register
+def _grades(grades: Grades) -> str:
+    failures = [f"{name} was not graded: {reason}" for name, reason in grades.failures]
+    note = " ".join([f"Rules: {grades.rules}.", *failures])
+    return _brief(summary(grades), note, ranking(grades))
 
 
 def _first_rows(verdict: str, rows: list[dict[str, Any]]) -> str:
