@@ -56,7 +56,7 @@ def uniform_states(legal: Array) -> Array:
 
 
 class PolicyGradient(BatchLearner):
-    step_size: StepSize = 0.03
+    step_size: StepSize = 0.04
     discount: Share = 1.0
 
     stochastic, default_rounds = True, 100_000_000
