@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from holecard.grading.api import simulate as simulate
     from holecard.grading.classes import grade as grade
     from holecard.grading.gradebook import Grades as Grades
+    from holecard.grading.values import values as values
     from holecard.grading.watch import Watch as Watch
     from holecard.learners.base import BatchLearner as BatchLearner
     from holecard.learners.base import Learner as Learner
@@ -37,7 +38,6 @@ if TYPE_CHECKING:
     from holecard.solving.api import advise as advise
     from holecard.solving.api import solve as solve
     from holecard.solving.api import transitions as transitions
-    from holecard.solving.api import values as values
     from holecard.strategy.table import Strategy as Strategy
     from holecard.support.errors import InputError as InputError
     from holecard.support.errors import Interrupted as Interrupted
@@ -54,11 +54,12 @@ _HOMES = {
     "strategy.table": ["Strategy"],
     "learners.base": ["Learner", "BatchLearner"],
     "learners.steps": ["Seen", "Step", "Steps"],
-    "solving.api": ["solve", "advise", "values", "transitions"],
+    "solving.api": ["solve", "advise", "transitions"],
     "grading.api": ["score", "simulate"],
     "grading.agents": ["Greedy"],
     "grading.classes": ["grade"],
     "grading.gradebook": ["Grades"],
+    "grading.values": ["values"],
     "grading.watch": ["Watch"],
     "training.api": ["train", "compare"],
     "published.api": ["reproduce"],

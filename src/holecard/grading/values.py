@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from holecard.exact.evaluation import Evaluation, evaluate
-from holecard.exact.export import Values, states_of
+from holecard.exact.export import Values, states_of, values_of
 from holecard.exact.solution import solution_of
 from holecard.game.rules import Rules, read_rules
 from holecard.grading.api import Place, Player, one_place, score
@@ -29,12 +29,12 @@ def _keyed(evaluation: Evaluation, keys: Iterable[Hashable]) -> Values:
     numbers: dict[Hashable, int] = {}
     group = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     pooled = evaluation.pooled(group, len(numbers))
-    values = Values({}, {})
+    found = Values({}, {})
     for key, v, q in zip(numbers, pooled.v.tolist(), pooled.q.tolist(), strict=True):
         if not np.isnan(v):
-            values.v[key] = v
-            values.q[key] = {action: worth for action, worth in enumerate(q) if not np.isnan(worth)}
-    return values
+            found.v[key] = v
+            found.q[key] = {action: worth for action, worth in enumerate(q) if not np.isnan(worth)}
+    return found
 
 
 def _by_observation(env: Env, strategy: Strategy | None) -> Values:
@@ -62,11 +62,18 @@ def game_of(place: Place) -> Rules:
     return rules_of(place)
 
 
-def values_in(place: Place, agent: Player | None) -> Values:
+def values(rules: Place = None, agent: Player | None = None) -> Values:
+    """V* as `v[state]` and Q* as `q[state][action]`, for every decision of the game.
+
+    Given an environment, the states are its observations. Given an `agent`, which is anything
+    that `score` takes, the values are those of its own play.
+    """
     if isinstance(agent, gym.Env):
         raise InputError("The environment comes first here: holecard.values(env, agent).")
-    if isinstance(place, gym.Env):
-        one_place(place)
-        return _by_observation(place, None if agent is None else score(agent, place).strategy)
-    scored = score("optimal" if agent is None else agent, place)
+    if isinstance(rules, gym.Env):
+        one_place(rules)
+        return _by_observation(rules, None if agent is None else score(agent, rules).strategy)
+    if agent is None:
+        return values_of(solution_of(game_of(rules)))
+    scored = score(agent, rules)
     return _by_state(scored.rules, scored.strategy)

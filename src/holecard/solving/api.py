@@ -1,14 +1,13 @@
 """Exact answers."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from gymnasium import Env
 from gymnasium.vector import VectorEnv
 from pydantic import BeforeValidator, Field
 
 from holecard.exact.advice import Advice, advise_hand
-from holecard.exact.export import Values, values_of
 from holecard.exact.solution import Solution, solution_of
 from holecard.exact.transitions import Transitions, transitions_of
 from holecard.game.cards import CardLike, CardsLike, read_card, read_cards
@@ -16,8 +15,7 @@ from holecard.game.rules import Rules, RulesLike, read_rules
 from holecard.support.checks import Whole, check
 from holecard.support.compiled import Array
 
-if TYPE_CHECKING:
-    from holecard.grading.api import Place, Player
+Place = RulesLike | Env[Any, Any]
 
 
 def _counts(shoe: Any) -> Any:
@@ -30,7 +28,7 @@ def _counts(shoe: Any) -> Any:
 Shoe = Annotated[tuple[Annotated[Whole, Field(ge=0, le=100_000)], ...], BeforeValidator(_counts)]
 
 
-def _rules_in(place: "Place") -> Rules:
+def _rules_in(place: Place) -> Rules:
     if not isinstance(place, Env | VectorEnv):
         return read_rules(place)
     from holecard.grading.values import game_of  # Late, so that the commands start quickly.
@@ -38,7 +36,7 @@ def _rules_in(place: "Place") -> Rules:
     return game_of(place)
 
 
-def solve(rules: "Place" = None, shoe: Sequence[int] | Array | str | None = None) -> Solution:
+def solve(rules: Place = None, shoe: Sequence[int] | Array | str | None = None) -> Solution:
     """Optimal play and basic strategy: `optimal_ev`, `basic_ev`, `optimal`, `basic` and `chart`.
 
     `rules` may be an environment.
@@ -61,19 +59,6 @@ def advise(
     """
     cards = read_cards(hand), read_card(upcard), read_cards(seen)
     return advise_hand(*cards, read_rules(rules), check("doubled", doubled, bool))
-
-
-def values(rules: "Place" = None, agent: "Player | None" = None) -> Values:
-    """V* as `v[state]` and Q* as `q[state][action]`, for every decision of the game.
-
-    Given an environment, the states are its observations. Given an `agent`, which is anything
-    that `score` takes, the values are those of its own play.
-    """
-    if agent is None and not isinstance(rules, Env):
-        return values_of(solution_of(_rules_in(rules)))
-    from holecard.grading.values import values_in
-
-    return values_in(rules, agent)
 
 
 def transitions(rules: RulesLike = "gymnasium") -> Transitions:
