@@ -123,3 +123,16 @@ def test_a_module_is_asked_without_a_trace():
     assert result.regret == pytest.approx(regret(table))
     with pytest.raises(InputError, match="encode"):
         regret(nn.Linear(45, 2))
+
+
+@pytest.mark.parametrize("form", [np.array, lambda rows: {at: rows[at] for at in TABLE}])
+def test_a_table_of_probabilities_is_played_by_chance(form):
+    env = gym.make("Blackjack-v1")
+    policy = np.exp(Q) / np.exp(Q).sum(axis=-1, keepdims=True)
+    greedy = holecard.score(lambda seen: policy[seen].argmax(), env)
+    assert holecard.score(holecard.Greedy(form(policy)), env).ev == pytest.approx(greedy.ev)
+    policy[20] = 0.5
+    score = holecard.score(form(policy), env)
+    assert score.ev == pytest.approx(holecard.score(lambda seen: policy[seen], env).ev)
+    assert (score.missing_states, score.value_error) == (0, None)
+    assert abs(score.ev - greedy.ev) > 0.001

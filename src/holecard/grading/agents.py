@@ -25,6 +25,7 @@ class Agent:
     """One form in which people hold a way of playing. `forms.agent_of` picks the subclass."""
 
     repeats = 20_000  # Questions to ask again: enough to catch exploring once in a thousand.
+    greedy = False  # Whether its numbers are declared to be action values.
     memory: object = None  # What it carries from one step of a round to the next.
 
     def __call__(self, observation: Any, mask: Array) -> Array:
@@ -42,9 +43,9 @@ class Agent:
 
 @dataclass(frozen=True)
 class Greedy:
-    """Says that a function or a network gives action values, even where they add up to 1."""
+    """Says that a function, a network or a table gives action values, even where they add up to 1."""
 
-    values: Callable[[Any], Any]
+    values: object
 
 
 class Function(Agent):
@@ -52,7 +53,6 @@ class Function(Agent):
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self.function = function
-        self.greedy = False  # Whether it is declared to give values.
         self._examples: dict[str, list[float]] = {}  # Of "values", and of "probabilities".
 
     def answer(self, observation: Any, mask: Array) -> object:
@@ -80,13 +80,13 @@ class Function(Agent):
 
     def values(self, observation: Any, mask: Array) -> Array | None:
         numbers = numbers_in(self._answered(observation, mask), observation)
-        if len(numbers) == len(mask) and (self.greedy or not _add_up(numbers)):
+        if len(numbers) == len(mask) and (self.greedy or not add_up(numbers)):
             return numbers
         return None
 
     def _chances(self, answers: Array, masks: Array) -> Array:
         """[row, action]. Values are played greedily among the legal actions."""
-        as_chances = _add_up(answers) & (not self.greedy)
+        as_chances = add_up(answers) & (not self.greedy)
         if as_chances.all():
             chances = answers / answers.sum(axis=1, keepdims=True)
         else:
@@ -121,7 +121,7 @@ def _usable(answers: Array, masks: Array) -> bool:
     return not np.isnan(answers[masks > 0]).any()
 
 
-def _add_up(answers: Array) -> Array:
+def add_up(answers: Array) -> Array:
     """Whether each row could be probabilities."""
     return (answers.min(axis=-1) >= 0) & (np.abs(answers.clip(0).sum(axis=-1) - 1) < 1e-4)
 

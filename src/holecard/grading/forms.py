@@ -46,8 +46,7 @@ def agent_of(given: object) -> Agent:
 
 def _greedy(values: object) -> Agent:
     agent = agent_of(values)
-    if isinstance(agent, Function):
-        agent.greedy = True
+    agent.greedy = True
     return agent
 
 

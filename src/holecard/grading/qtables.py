@@ -1,4 +1,4 @@
-"""Q tables and tables of actions, in a dict or an array."""
+"""Q tables, and tables of actions or of their probabilities, in a dict or an array."""
 
 import copy
 from collections import defaultdict
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from holecard.game.actions import ACTIONS, STAND
-from holecard.grading.agents import Agent, action_in, numbers_in
+from holecard.grading.agents import Agent, action_in, add_up, numbers_in
 from holecard.grading.shapes import line_for, unnested
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError, brief
@@ -74,32 +74,43 @@ def _misshapen(table: Array, state: Hashable) -> InputError:
 
 
 class QTable(Agent):
-    """Played greedily among the legal actions. `audit.py` checks that it fits the game."""
+    """Values are played greedily among the legal actions. `audit.py` checks its fit."""
 
     repeats = 0
     unfinished = False  # Still in training: it stands where its default is random.
 
     def __init__(self, table: Mapping[Any, Any] | Array) -> None:
         self.table, self.by_pairs = table, False
+        self.of_chances = False
         self.entries: dict[Hashable, Any] = {}  # By state, from the first reading on.
         self.readings: dict[tuple[Hashable, bytes], Reading] = {}
         self._default_checked = not hasattr(table, "__missing__")
 
     def __call__(self, observation: Any, mask: Array) -> Array:
-        action = self.read(key_of(observation), mask).action
+        state = key_of(observation)
+        action = self.read(state, mask).action
+        if self.of_chances and state in self.entries:
+            chances = np.where(mask, self._values_in(self.entries[state], state, len(mask))[0], 0)
+            if chances.any():
+                return chances / chances.sum()
         return (np.arange(len(mask)) == action).astype(float)
 
     def values(self, observation: Any, mask: Array) -> Array | None:
         state = key_of(observation)
         self.read(state, mask)
-        if state not in self.entries:
+        if self.of_chances or state not in self.entries:
             return None
         values, _ = self._values_in(self.entries[state], state, len(mask))
         return values if len(values) == len(mask) and values.any() else None
 
+    def lay_out(self, state: Hashable, actions: int) -> None:
+        """Find the entries, given what a state is like."""
+        self.entries = self._entries_like(state)
+        self.of_chances = not self.greedy and self._holds_chances(actions)
+
     def read(self, state: Hashable, mask: Array) -> Reading:
         if not self.readings:
-            self.entries = self._entries_like(state)
+            self.lay_out(state, len(mask))
         question = state, mask.tobytes()
         if question not in self.readings:
             self.readings[question] = self._read(state, mask)
@@ -107,6 +118,19 @@ class QTable(Agent):
                 self._check_default(state, mask)
                 self.readings[question] = self._read(state, mask)
         return self.readings[question]
+
+    def _holds_chances(self, actions: int) -> bool:
+        """Whether every entry that is filled in adds up to 1, as no game's action values do."""
+        filled = False
+        for state, entry in self.entries.items():
+            try:
+                numbers = np.nan_to_num(self._values_in(entry, state, actions)[0])
+            except InputError:  # Reading that state says what is wrong.
+                return False
+            if len(numbers) != actions or (numbers.any() and not add_up(numbers)):
+                return False
+            filled |= bool(numbers.any())
+        return filled
 
     def _check_default(self, state: Hashable, mask: Array) -> None:
         if len({self._read(state, mask) for _ in range(30)}) > 1:
@@ -158,7 +182,8 @@ class QTable(Agent):
                 f"It needs {len(mask)} values, and no NaN for a legal action."
             )
         action = int(legal[values[legal].argmax()])
-        tied = bool((values[legal] == values[action]).all())
+        is_chosen = self.of_chances and values[action] > 0  # Even chances are a choice too.
+        tied = not is_chosen and bool((values[legal] == values[action]).all())
         return Reading(action, not held or action not in own or tied)
 
     def prefers(self, state: Hashable, actions: int) -> bool:

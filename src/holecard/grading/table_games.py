@@ -11,6 +11,7 @@ from holecard.game.actions import ACTIONS, DOUBLE
 from holecard.game.observations import Observe, layout_of
 from holecard.game.rules import Rules
 from holecard.grading.environments import Env
+from holecard.grading.qtables import QTable
 from holecard.grading.table_cells import NO_STATES, SavedTable, is_action
 from holecard.support.errors import InputError
 
@@ -113,8 +114,11 @@ def fit(table: SavedTable, rules: Rules) -> Fit:
     size = (
         f"shape {entries.shape}" if isinstance(entries, np.ndarray) else f"{len(entries):,} states"
     )
+    read = QTable(entries)
+    read.lay_out((0,) * len(columns), actions)
+    kind = "policy" if is_policy else "table of probabilities" if read.of_chances else "Q table"
     words = (
-        f"A {'policy' if is_policy else 'Q table'} of {size} for {name}, by {', '.join(columns)}. "
+        f"A {kind} of {size} for {name}, by {', '.join(columns)}. "
         f"Its actions are {', '.join(f'{at} {it}' for at, it in enumerate(ACTIONS[:actions]))}."
     )
     return Fit(_showing(env, names, sizes, columns), " ".join([words, *table.notes]))
