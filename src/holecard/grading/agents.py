@@ -43,7 +43,7 @@ class Agent:
 
 @dataclass(frozen=True)
 class Greedy:
-    """Says that a function, a network or a table gives action values, even where they add up to 1."""
+    """Says that a function or a table gives action values, even where they add up to 1."""
 
     values: object
 
