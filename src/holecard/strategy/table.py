@@ -1,7 +1,7 @@
 """The one form that every way of playing takes."""
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -28,7 +28,7 @@ class Strategy:
     """
 
     probabilities: Array
-    shown_under: Rules | None = None  # The game whose chart a notebook shows.
+    shown_under: Rules | None = field(default=None, init=False)  # For a notebook's chart.
 
     def __post_init__(self) -> None:
         try:
