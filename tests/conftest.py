@@ -1,9 +1,14 @@
 import json
+import os
+import re
 from typing import NamedTuple
 
 import pytest
 
-from holecard.cli import run
+# Test processes already fill the cores, and idle BLAS threads spin. NumPy reads this on import.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+ABOUT_PICTURES = re.compile("page|picture|notebook|published|README")
 
 
 class Outcome(NamedTuple):
@@ -22,8 +27,24 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def blank_pictures(request, monkeypatch):
+    """Rendering is most of the cost of saving, so only tests with such a name pay it."""
+    if ABOUT_PICTURES.search(request.node.nodeid):
+        return
+
+    def save_blank(figure, file, **options):
+        from matplotlib.image import imsave
+
+        imsave(file, [[0]], format="png")
+
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", save_blank)
+
+
 @pytest.fixture
 def cli(capsys):
+    from holecard.cli import run
+
     def call(line, *more):
         status = run([*line.split(), *map(str, more)])
         return Outcome(status, *capsys.readouterr())
