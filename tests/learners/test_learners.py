@@ -168,3 +168,4 @@ def test_the_line_without_luck_is_what_the_rewards_scatter_around():
     ]
     assert abs(np.mean(errors)) < 0.5 and 0.7 < np.std(errors) < 1.3
     assert np.std(run.without_luck[25:]) < np.std([won.mean for won in run.history[25:]]) / 2
+    assert holecard.load(holecard.save(run, "run")).without_luck == run.without_luck

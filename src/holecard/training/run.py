@@ -2,7 +2,9 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -10,10 +12,9 @@ import numpy as np
 from holecard.counting.learning import train_counter
 from holecard.counting.run import CountRun
 from holecard.exact.score import Score, score_strategy
-from holecard.exact.solution import Solution, solution_of
+from holecard.exact.solution import solution_of
 from holecard.game.rules import Rules
 from holecard.grading.estimates import Estimates, estimates_of
-from holecard.learners.loop import Loop
 from holecard.learners.states import hand_states
 from holecard.learners.tabular import QLearning
 from holecard.simulation.tally import Tally
@@ -50,7 +51,7 @@ class Run:
     strategy: Strategy = field(repr=False)
     curve: list[Point] = field(repr=False)
     history: list[Tally] = field(repr=False)
-    without_luck: list[float] = field(repr=False)  # For each stretch. Format 1 has none.
+    worth_of_stretches: Callable[[], list[float]] = field(repr=False)  # Slow, so put off.
     values: Array = field(repr=False)
     visits: Array = field(repr=False)
     made_by: dict[str, object] | None = field(default=None, repr=False)  # If it was loaded.
@@ -90,6 +91,11 @@ class Run:
         states = hand_states(self.rules, self.training.observe)
         return estimates_of(states.of, self.values, states.legal)
 
+    @cached_property
+    def without_luck(self) -> list[float]:
+        """The exact value of each stretch's play. Format 1 has none."""
+        return self.worth_of_stretches()
+
     @property
     def interrupted(self) -> bool:
         return self.rounds < self.training.rounds
@@ -117,16 +123,18 @@ def run_counter(training: Training, workers: int | None, progress: Progress) -> 
     return train_counter(training.loop(), training.counting, training.describe(), workers, progress)
 
 
-def _worth_of_mix(loop: Loop, earlier: Array, solution: Solution) -> float:
-    """The exact value of taking each action as often as the learner has since `earlier` visits.
-
-    A state that has not come up since then is played as it was before, or else at random.
-    """
-    mix = loop.visits - earlier + 1e-6 * earlier / (1 + earlier.sum(axis=1, keepdims=True)) + 1e-12
-    return solution.ev(loop.hands.weighted(mix))
+def _mix_since(earlier: Array, visits: Array) -> Array:
+    """How often each action was taken. A state that has not come up is as before, or at random."""
+    mix = visits - earlier + 1e-6 * earlier / (1 + earlier.sum(axis=1, keepdims=True)) + 1e-12
+    return mix.astype(np.float32)  # A run keeps one for each stretch.
 
 
-def run_training(training: Training, progress: Progress = quietly, for_page: bool = True) -> Run:
+def _worth_of_mixes(training: Training, mixes: list[Array]) -> list[float]:
+    hands, solution = hand_states(training.rules, training.observe), solution_of(training.rules)
+    return [solution.ev(hands.weighted(mix.astype(float))) for mix in mixes]
+
+
+def run_training(training: Training, progress: Progress = quietly) -> Run:
     _compile(training)
     loop, budget = training.loop(), training.rounds
     solution = solution_of(training.rules)
@@ -134,13 +142,14 @@ def run_training(training: Training, progress: Progress = quietly, for_page: boo
     stretch = math.ceil(budget / STRETCHES)
     curve: list[Point] = []
     totals = [loop.won]  # At the end of each stretch.
-    seconds, without_luck, earlier = 0.0, [], loop.visits.copy()
+    mixes: list[Array] = []
+    seconds, earlier = 0.0, loop.visits.copy()
 
     def end_stretch() -> None:
-        worth = [_worth_of_mix(loop, earlier, solution)] if for_page else []
+        mix = _mix_since(earlier, loop.visits)
         earlier[:] = loop.visits
         totals.append(loop.won)
-        without_luck.extend(worth)
+        mixes.append(mix)
 
     def result() -> Run:
         values = loop.values()
@@ -159,7 +168,7 @@ def run_training(training: Training, progress: Progress = quietly, for_page: boo
             score.strategy,
             points,
             history,
-            without_luck,
+            partial(_worth_of_mixes, training, mixes),
             values,
             loop.visits,
         )

@@ -58,7 +58,7 @@ def _unpack_run(saved: dict[str, Any], arrays: dict[str, Array]) -> Run:
         strategy.meant_for(rules),
         check("curve", saved["curve"], list[Point]),
         check("history", saved["history"], list[Tally]),
-        check("without_luck", saved.get("without_luck", []), list[Real]),
+        check("without_luck", saved.get("without_luck", []), list[Real]).copy,
         shaped(arrays, "values", shape, finite=False),
         shaped(arrays, "visits", shape),
         made_by=saved["made_by"],

@@ -30,9 +30,7 @@ SILENT_SECONDS = 2  # How long we wait for workers before saying so.
 def curve_of(training: Training, progress: Progress) -> list[Milestone]:
     """A counter's test takes long, so its curve is only the last point."""
     if not training.counting:
-        return [
-            Milestone(*point) for point in run_training(training, progress, for_page=False).curve
-        ]
+        return [Milestone(*point) for point in run_training(training, progress).curve]
     run = run_counter(training, 1, progress)
     edge = run.win_rate / run.sd if run.sd else 0.0
     return [Milestone(training.rounds, run.seconds, 1e6 * edge * abs(edge))]
