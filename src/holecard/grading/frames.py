@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from holecard.game.actions import ACTIONS
-from holecard.grading.qtables import QTable, Reading, action_named, parts_of
+from holecard.grading.qtables import QTable, action_named, parts_of
 from holecard.grading.shapes import line_for
-from holecard.support.compiled import Array
 from holecard.support.errors import InputError, brief
 
 _AROUND_AN_ACTION = re.compile(r"^(q|action|a(?=[\W_\d]))[\W_]*|[\W_]*(value|q)?\W*$", re.I)
@@ -62,10 +61,9 @@ class Frame(QTable):
         super().__init__({})
         self.frame = frame.to_frame("action") if frame.ndim == 1 else frame
 
-    def read(self, state: Hashable, mask: Array) -> Reading:
-        if not self.readings:
-            self.table = _table_in(self.frame, parts_of(state) or 1, len(mask))
-        return super().read(state, mask)
+    def lay_out(self, state: Hashable, actions: int) -> None:
+        self.table = _table_in(self.frame, parts_of(state) or 1, actions)
+        super().lay_out(state, actions)
 
 
 def _of_actions(labels: Any, actions: int) -> list[Any]:

@@ -14,7 +14,8 @@ from holecard.grading.shapes import line_for, unnested
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError, brief
 
-_NAMED = {name: action for action, name in enumerate(ACTIONS)} | {"stick": STAND, "stay": STAND}
+ACTION_BY_NAME = {name: action for action, name in enumerate(ACTIONS)}
+ACTION_BY_NAME |= {"stick": STAND, "stay": STAND}
 
 
 class Reading(NamedTuple):
@@ -42,7 +43,7 @@ def parts_of(key: Hashable) -> int | None:
 def action_named(name: object) -> object:
     """The number of an action that is given as text or as an Enum. Anything else stays as it is."""
     if isinstance(name, Enum):
-        action = _NAMED.get(name.name.lower())
+        action = ACTION_BY_NAME.get(name.name.lower())
         if action is None:
             return action_named(name.value)
         if isinstance(name, int) and name != action:  # An environment would go by the number.
@@ -50,7 +51,7 @@ def action_named(name: object) -> object:
         return action
     if isinstance(name, str):
         text = name.strip().lower()
-        return int(text) if text.isdecimal() else _NAMED.get(text, name)
+        return int(text) if text.isdecimal() else ACTION_BY_NAME.get(text, name)
     return name
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from holecard.game.actions import ACTIONS, HIT, STAND
+from holecard.grading.qtables import ACTION_BY_NAME
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError, brief
 
@@ -16,8 +17,7 @@ NO_STATES = (
     "Add columns for the state, such as total, upcard and usable_ace, or keep an axis for each."
 )
 
-_ACTION_WORDS = {name: action for action, name in enumerate(ACTIONS)}
-_ACTION_WORDS |= {"stick": STAND, "stay": STAND, "s": STAND, "h": HIT}
+_ACTION_WORDS = ACTION_BY_NAME | {"s": STAND, "h": HIT}
 _ACTION_NAMES = _ACTION_WORDS | {str(action): action for action in range(len(ACTIONS))}
 _OF_AN_ACTION = re.compile(
     rf"(?:q|values?|action|a|probability|prob|p)*?({'|'.join(_ACTION_NAMES)})(?:q|values?|prob)*"
