@@ -101,7 +101,7 @@ def test_a_shoe_plays_as_it_was_solved(seed):
     rules, rng = unusual_rules(seed, decks=2, penetration=0.6), np.random.default_rng(seed)
     shoe = tuple(min(shoes.shoes_met(rules, 100, 20, rng).tolist(), key=sum))
     worth = shoes.worth_of(rules, shoe, rng)
-    mean, mean_square, _ = shoes.replayed(solved(rules, shoe), 400_000, rng)
+    _, mean, mean_square, *_ = shoes.replayed(solved(rules, shoe), 400_000, rng)
     assert mean == pytest.approx(worth.ev, abs=4 * (mean_square / 400_000) ** 0.5)
 
 

@@ -9,6 +9,7 @@ from holecard.counting.linear import LinearPlayer, linear_dealer
 from holecard.exact.solution import solution_of
 from holecard.game.count import System, check_countable
 from holecard.game.rules import Rules
+from holecard.simulation.habits import NO_HABITS, Habits
 from holecard.simulation.ledger import Ledger
 from holecard.simulation.simulate import JOB, PILOT, Dealer, Dealt, deal_out, dealer_for
 from holecard.strategy.chart import Chart
@@ -32,6 +33,7 @@ class CountingPlayer(NamedTuple):
     linear: LinearPlayer | None = None
     origin: str | Chart | None = None  # The name or chart that gives the strategy for any rules.
     perfect: bool = False  # Goes by exact values. Its `strategy` is that for a full shoe.
+    habits: Habits = NO_HABITS
 
     @property
     def tracks_cards(self) -> bool:
@@ -51,6 +53,7 @@ class Measured(NamedTuple):
 def dealer_of(
     player: CountingPlayer, rules: Rules, others: int, seed: int, fair: bool = True
 ) -> Dealer:
+    player.habits.check(rules, player.system, others, player.tracks_cards)
     if linear := player.linear:
         if others:
             raise InputError("A player learned from the shoe plays alone. Leave out other players.")
@@ -62,8 +65,17 @@ def dealer_of(
         fair=fair,
         system=player.system,
         indices=player.indices,
+        habits=player.habits,
         others=(others, solution_of(rules).basic) if others else None,
     )
+
+
+def _check_played(ledger: Ledger, habits: Habits, remedy: str = "") -> None:
+    if not ledger.rounds:
+        raise InputError(
+            f"The count did not reach {habits.enter_at} before any of {ledger.dealt:,} rounds, so "
+            f"none was played. Give a lower --enter-at{remedy}."
+        )
 
 
 def measure(
@@ -76,7 +88,7 @@ def measure(
     progress: Progress,
     earlier: Measured | None = None,
 ) -> Measured:
-    """Play `rounds` and their pilot, or the rest of them after an `earlier` stop.
+    """Deal `rounds`, played or not, and their pilot, or the rest of them after an `earlier` stop.
 
     Jobs 0, 1, 4, 9, ... each bring a whole job of the pilot. So even the shortest run has good
     bets, a stopped one has its share, and the default one takes 7% longer.
@@ -88,15 +100,21 @@ def measure(
         books = dealer(job, size)
         root = math.isqrt(job)
         pilot = dealer(PILOT + root, JOB) if size and root**2 == job else np.zeros_like(books)
+        if size and not job:
+            _check_played(Ledger(pilot), player.habits)
         return np.array([books, pilot])
 
     before = None
     if earlier:
         both = np.array([earlier.ledger.books, earlier.pilot.books])
-        before = Dealt(both, earlier.ledger.rounds, earlier.seconds)
+        before = Dealt(both, earlier.ledger.dealt, earlier.seconds)
     dealt = deal_out(with_pilot, rounds, workers, progress, before)
     ledger, pilot = map(Ledger, dealt.books)
-    return Measured(ledger, pilot, dealt.seconds, dealt.rounds < rounds)
+    interrupted = dealt.rounds < rounds
+    if interrupted and not ledger.rounds:
+        raise KeyboardInterrupt
+    _check_played(ledger, player.habits, ", or more rounds")
+    return Measured(ledger, pilot, dealt.seconds, interrupted)
 
 
 def play_pilot(player: CountingPlayer, rules: Rules, others: int, rounds: int) -> Ledger:

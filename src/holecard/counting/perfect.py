@@ -62,7 +62,7 @@ class Batches(Ledger):
         value, se = super().mean(above, below, spread)
         se *= float(stdtrit(spread.shoes - 1, 0.975)) / Z95
         counts = int(np.count_nonzero(below))
-        if counts == len(COUNTS):
+        if counts >= len(COUNTS):
             return Mean(value, se)
         # A row may hold too few shoes to show their scatter, which its width then tells.
         squares = below @ (2 * self._lower @ below - self._lower.diagonal() * below)
@@ -86,16 +86,21 @@ def _sample(guess: Guess, plan: Plan, rng: np.random.Generator) -> Sample:
 
 
 def _books(sample: Sample, rounds: int) -> Array:
-    edge, ev, mean_square, pace = sample.worth
+    edge, ev, mean_square, pace, won, lost = sample.worth
     shares = sample.shares * pace  # Who takes fewer cards from a shoe meets it more often.
     stands_for = rounds * shares / shares.sum()
     places = np.clip(np.floor(edge / EDGE_STEP).astype(int) + ZERO, 0, len(COUNTS) - 1)
-    met, won, squares = (
-        np.bincount(places, stands_for * each, len(COUNTS)) for each in (1, ev, mean_square)
-    )
+
+    def by_count(*fields: Array | float) -> Array:
+        sums = [np.bincount(places, stands_for * each, len(COUNTS)) for each in fields]
+        return np.column_stack(sums)
+
     books = new_books()
-    entries, totals = books.view(BOOKS)[0], weights(ROUNDS, met) + weights(FAIR, won)
-    entries["sums"] = np.column_stack([met, won, squares])
+    entries = books.view(BOOKS)[0]
+    entries["sums"] = by_count(1, ev, mean_square)
+    entries["outcomes"] = by_count(won, 1 - won - lost, lost)
+    met, winnings, _ = entries["sums"].T
+    totals = weights(ROUNDS, met) + weights(FAIR, winnings)
     entries["totals"], entries["products"] = totals, np.tril(np.outer(totals, totals))
     entries["shoes"] = 1
     return books

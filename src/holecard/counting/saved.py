@@ -24,7 +24,7 @@ from holecard.runs.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unp
 from holecard.runs.folder import Folder
 from holecard.runs.manifest import read_manifest
 from holecard.runs.sources import NAMES
-from holecard.simulation.books import new_books
+from holecard.simulation.books import in_full, new_books
 from holecard.simulation.ledger import Ledger
 from holecard.strategy.chart import Chart
 from holecard.strategy.counter import INDEX_COLUMNS
@@ -117,7 +117,8 @@ def _ledger(arrays: dict[str, Array], name: str, perfect: bool) -> Ledger:
     if name == "sums":
         ledger = Ledger.of_real(shaped(arrays, name, (len(COUNTS), 3)))
     else:
-        ledger = (Batches if perfect else Ledger)(shaped(arrays, name, new_books().shape))
+        books = shaped({name: in_full(arrays[name])}, name, new_books().shape)
+        ledger = (Batches if perfect else Ledger)(books)
     rounds, _, squares = ledger.sums.T
     if min(rounds.min(), squares.min()) < 0 or not ledger.rounds:
         raise ValueError("it holds no rounds")

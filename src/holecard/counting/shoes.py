@@ -24,6 +24,8 @@ class Worth(NamedTuple):
     ev: float  # The same, unless the shoe is too small to solve.
     mean_square: float
     pace: float  # Rounds that this play gets from the cards, for each that fixed play gets.
+    won: float  # The chance that it ends ahead.
+    lost: float
 
 
 @called_kernel
@@ -67,13 +69,13 @@ def _put_back(shoe: Record, order: Array, gone: int) -> None:
 @kernel
 def _replay(
     tables: Array, order: Array, left: Array, plays: tuple[Array, Array], rounds: int
-) -> tuple[float, float, float]:
-    """The last three fields of a `Worth`. Each deal is played in the best way and the fixed one."""
+) -> tuple[float, float, float, float, float]:
+    """A `Worth` from its `ev` on. Each deal is played in the best way and the fixed one."""
     table, shoe, cards = tables[0], tables[0].shoe, left.sum()
     best, fixed = plays
     gone = len(order) - cards
     total = squares = 0.0
-    used = used_by_fixed = 0
+    used = used_by_fixed = won = lost = 0
     for _ in range(rounds):
         shoe.fixed = gone
         deal(table)
@@ -82,8 +84,11 @@ def _replay(
         insured = table.upcard == ACE and 3 * tens > cards - 3 > 0
         side_bet = insured * insurance_payoff(table.dealer.hand)
         _play_out(table, best)
-        total += table.reward + side_bet
-        squares += (table.reward + side_bet) ** 2
+        result = table.reward + side_bet
+        total += result
+        squares += result**2
+        won += result > 0
+        lost += result < 0
         used += shoe.top - shoe.start
         _put_back(shoe, order, gone)
 
@@ -91,13 +96,11 @@ def _replay(
         _play_out(table, fixed)
         used_by_fixed += shoe.top - shoe.start
         _put_back(shoe, order, gone)
-    return total / rounds, squares / rounds, used_by_fixed / used
+    return total / rounds, squares / rounds, used_by_fixed / used, won / rounds, lost / rounds
 
 
-def replayed(
-    solution: Solution, rounds: int, rng: np.random.Generator
-) -> tuple[float, float, float]:
-    """Mean, mean square and pace of rounds that all start from the solution's shoe."""
+def replayed(solution: Solution, rounds: int, rng: np.random.Generator) -> Worth:
+    """As measured on rounds that all start from the solution's shoe."""
     rules, left = solution.rules, np.array(solution.shoe)
     discards = rules.shoe - left
     order = np.repeat(np.tile(np.arange(1, 11), 2), [*discards, *left])
@@ -107,7 +110,8 @@ def replayed(
     shoe["top"] = discards.sum()
     shoe["cut"] = discards.sum() + 1
     plays = solution.best_actions, solution_of(rules).best_actions
-    return _replay(tables, order, left, plays, rounds)
+    ev, *rest = _replay(tables, order, left, plays, rounds)
+    return Worth(ev, ev, *rest)
 
 
 def insurance_worth(shoe: tuple[int, ...]) -> float:
@@ -127,8 +131,7 @@ def worth_of(rules: Rules, shoe: tuple[int, ...], rng: np.random.Generator) -> W
     except InputError:
         # The solver's values leave out rounds that run dry, so its play is measured instead:
         # twice, or the bet would know the luck of the rounds that price it.
-        edge, _, _ = replayed(solution, _ROUNDS_IF_SMALL, rng)
-        return Worth(edge, *replayed(solution, _ROUNDS_IF_SMALL, rng))
+        edge = replayed(solution, _ROUNDS_IF_SMALL, rng).ev
+        return replayed(solution, _ROUNDS_IF_SMALL, rng)._replace(edge=edge)
     edge = solution.best_ev + insurance_worth(shoe)
-    _, mean_square, pace = replayed(solution, _ROUNDS, rng)
-    return Worth(edge, edge, mean_square, pace)
+    return replayed(solution, _ROUNDS, rng)._replace(edge=edge, ev=edge)

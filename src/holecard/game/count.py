@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, SkipValidation, model_validator
 
-from holecard.game.cards import DECK, card_name
+from holecard.game.cards import ACE, DECK, TEN, card_name
 from holecard.game.rule_values import Word
 from holecard.game.rules import Rules
 from holecard.support.checks import Checked, Real
@@ -134,9 +134,37 @@ def check_countable(rules: Rules) -> None:
         )
 
 
+def _surplus_ace(system: System) -> int:
+    """What it adds to the running count, in hundredths: an ace is then worth what a ten is."""
+    return int(system.hundredths[ACE - 1] - system.hundredths[TEN - 1])
+
+
+def check_side_count(system: System, rules: Rules) -> None:
+    if not rules.deck[ACE - 1]:
+        raise InputError("This deck has no aces to count on the side. Leave out --side-count.")
+    if not _surplus_ace(system):
+        raise InputError(
+            f"The system {system.name} already counts aces like tens, so a side count adds "
+            "nothing. Leave out --side-count, or give a system such as hi-opt-2."
+        )
+
+
+def _whole_betting_tags(system: System, rules: Rules) -> Array:
+    """In hundredths, times the deck's size, so that their sums are exact."""
+    surplus = np.full(10, rules.deck[ACE - 1])  # Any card seen leaves its share of an ace over.
+    surplus[ACE - 1] -= rules.deck_size
+    return system.hundredths * rules.deck_size + _surplus_ace(system) * surplus
+
+
+def betting_tags(system: System, rules: Rules) -> tuple[float, ...]:
+    """The tags that add up to the running count once it is adjusted by a side count of aces."""
+    return tuple((_whole_betting_tags(system, rules) / (100 * rules.deck_size)).tolist())
+
+
 WATCH = np.dtype(
     [
-        ("tags", "i8", 11),  # In hundredths, by card, so that sums are exact.
+        ("tags", "i8", 11),  # By card, and whole, so that sums are exact.
+        ("point", "i8"),  # What a tag of 1 is stored as: 100, unless there is a side count.
         ("initial", "i8"),
         ("counting", "?"),
         ("balanced", "?"),
@@ -151,11 +179,13 @@ WATCH = np.dtype(
 )
 
 
-def new_watches(system: System, rules: Rules, count: int = 1) -> Array:
-    watches = np.zeros(count, WATCH)
-    watches["tags"][:, 1:] = system.hundredths
+def new_watches(system: System, rules: Rules, count: int = 1, side_count: bool = False) -> Array:
+    """With a `side_count` of aces, they keep the count for the bets."""
+    watches, scale = np.zeros(count, WATCH), rules.deck_size if side_count else 1
+    watches["tags"][:, 1:] = _whole_betting_tags(system, rules) if side_count else system.hundredths
+    watches["point"] = 100 * scale
     # An unbalanced count starts low, so that it ends the shoe at one deck's imbalance: KO's +4.
-    watches["initial"] = -system.imbalance(rules) * (rules.packs - 1)
+    watches["initial"] = -system.imbalance(rules) * (rules.packs - 1) * scale
     watches["counting"] = any(system.tags)
     watches["balanced"] = not system.imbalance(rules)
     watches["rounding"] = ("floor", "truncate", "round").index(system.rounding)
@@ -175,9 +205,9 @@ def count_place(watch: Record, running: int, unseen: int) -> int:
     """The place in COUNTS of the true count or, for an unbalanced system, the running count."""
     if watch.balanced:
         steps = max(1, int(unseen / watch.cards_step + 0.5))
-        count = running * watch.deck_size / (100 * steps * watch.cards_step)
+        count = running * watch.deck_size / (watch.point * steps * watch.cards_step)
     else:
-        count = (running + watch.initial) / 100
+        count = (running + watch.initial) / watch.point
     if watch.rounding == TRUNCATE:
         whole = int(count)
     else:
@@ -185,9 +215,14 @@ def count_place(watch: Record, running: int, unseen: int) -> int:
     return place_of(whole)
 
 
+def fresh_count(system: System, rules: Rules) -> int:
+    """The count before a shoe's first deal."""
+    return int(COUNTS[count_place(new_watches(system, rules)[0], 0, int(rules.shoe.sum()))])
+
+
 @kernel
 def running_count(watch: Record, table: Record) -> int:
-    """In hundredths, from 0 at a shuffle. The hole card counts once the round is over."""
+    """In the units of `tags`, from 0 at a shuffle. The hole card counts once the round is over."""
     shoe = table.shoe
     if watch.shuffles != shoe.shuffles:
         watch.shuffles, watch.noted, watch.running = shoe.shuffles, 0, 0

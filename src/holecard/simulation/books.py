@@ -5,7 +5,8 @@ its totals are kept, from which any way of betting gets its standard error.
 
 Its totals are, for each count, the ROUNDS, their FAIR result (winnings less luck), and the DRIFT:
 how much each round's cards changed the worth of the rounds still to come. That has mean zero too,
-and taking it off cancels most of the slow noise.
+and taking it off cancels most of the slow noise. One last total is the rounds WATCHED: dealt, or
+lost in changing tables, but not played.
 """
 
 import numpy as np
@@ -17,14 +18,15 @@ from holecard.simulation.tally import add
 from holecard.support.compiled import Array, Record, called_kernel, kernel
 
 ROUNDS, FAIR, DRIFT = range(3)
-_TOTALS = 3 * len(COUNTS)
+WATCHED = 3 * len(COUNTS)
+TOTALS = WATCHED + 1
 _CARDS_PER_SEAT = 2.7  # In a usual round, for the dealer too.
 _AMPLE = 14  # With this many cards for each seat and the dealer, a round does not run dry.
 
 ACCOUNT = np.dtype(  # One table's, for the shoe in play.
     [
         ("unseen", UNSEEN),
-        ("totals", "f8", _TOTALS),
+        ("totals", "f8", TOTALS),
         ("low", "i8"),  # All totals outside low to high are 0.
         ("high", "i8"),
         ("cards", "i8"),  # In the shoe before this round, or 0 if that is not known.
@@ -35,8 +37,17 @@ ACCOUNT = np.dtype(  # One table's, for the shoe in play.
 BOOKS = np.dtype(
     [
         ("sums", "f8", (len(COUNTS), 3)),  # Of real winnings: the fields of a `Tally`.
-        ("totals", "f8", _TOTALS),
-        ("products", "f8", (_TOTALS, _TOTALS)),  # A lower triangle, summed over shoes.
+        ("totals", "f8", TOTALS),
+        ("products", "f8", (TOTALS, TOTALS)),  # A lower triangle, summed over shoes.
+        ("shoes", "f8"),
+        ("outcomes", "f8", (len(COUNTS), 3)),  # Rounds won, pushed and lost, by real winnings.
+    ]
+)
+_SHORT_BOOKS = np.dtype(  # As some saved runs hold them: with no rounds watched, and no outcomes.
+    [
+        ("sums", "f8", (len(COUNTS), 3)),
+        ("totals", "f8", WATCHED),
+        ("products", "f8", (WATCHED, WATCHED)),
         ("shoes", "f8"),
     ]
 )
@@ -53,7 +64,7 @@ def close_shoe(account: Record, books: Record) -> None:
         books.totals[row] += totals[row]
         totals[row] = 0.0
     books.shoes += high > low
-    account.low, account.high = _TOTALS, 0
+    account.low, account.high = TOTALS, 0
 
 
 @kernel
@@ -82,16 +93,22 @@ def open_account(
 
 @kernel
 def luck_and_drift(
-    account: Record, table: Record, estimate: Estimate, insured: bool
+    account: Record, table: Record, estimate: Estimate, insured: bool, spots: int = 1
 ) -> tuple[float, float]:
     """After the round. One whose very deal could run the shoe dry keeps its luck."""
     if account.cards <= 2 * (table.seats + 1):
         return 0.0, 0.0
-    luck = luck_of_cards(account.unseen, table, estimate, insured)
+    luck = luck_of_cards(account.unseen, table, estimate, insured, spots)
     if not account.to_come or account.unseen.cards < 1:
         return luck, 0.0
     before, account.edge = account.edge, _edge(account.unseen, estimate)
-    return luck, account.to_come * (account.edge - before)
+    return luck, spots * account.to_come * (account.edge - before)
+
+
+@kernel
+def _note(account: Record, total: int, amount: float) -> None:
+    account.totals[total] += amount
+    account.low, account.high = min(account.low, total), max(account.high, total + 1)
 
 
 @kernel
@@ -100,6 +117,7 @@ def enter(
 ) -> None:
     """`place` is that of the count before the deal."""
     add(books.sums, place, won)
+    books.outcomes[place, np.uint64(won <= 0) + np.uint64(won < 0)] += 1
     first = 3 * place
     account.totals[first + ROUNDS] += 1
     account.totals[first + FAIR] += won - luck
@@ -107,6 +125,25 @@ def enter(
     account.low, account.high = min(account.low, first), max(account.high, first + 3)
 
 
+@kernel
+def enter_watched(account: Record, place: int, rounds: int, drift: float) -> None:
+    """Their drift is kept, since cards that were only watched change the rounds to come too."""
+    _note(account, WATCHED, rounds)
+    _note(account, 3 * place + DRIFT, drift)
+
+
 def new_books() -> Array:
     """As plain floats, so that the books of two jobs can be added."""
     return np.zeros(BOOKS.itemsize // 8)
+
+
+def in_full(saved: Array) -> Array:
+    """Short books in the layout of BOOKS. Any other array is given back as it is."""
+    if saved.shape != (_SHORT_BOOKS.itemsize // 8,):
+        return saved
+    books = new_books()
+    entries, short = books.view(BOOKS)[0], saved.astype(float).view(_SHORT_BOOKS)[0]
+    entries["sums"], entries["shoes"] = short["sums"], short["shoes"]
+    entries["totals"][:WATCHED] = short["totals"]
+    entries["products"][:WATCHED, :WATCHED] = short["products"]
+    return books

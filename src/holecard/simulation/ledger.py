@@ -1,11 +1,12 @@
 """Means, and their standard errors from whole shoes."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from holecard.game.count import COUNTS
-from holecard.simulation.books import BOOKS, DRIFT, FAIR, ROUNDS, new_books
+from holecard.simulation.books import BOOKS, DRIFT, FAIR, ROUNDS, TOTALS, WATCHED, new_books
 from holecard.simulation.tally import Tally
 from holecard.support.compiled import Array
 
@@ -19,9 +20,13 @@ class Mean(NamedTuple):
 
 def weights(total: int, by_count: Array | float) -> Array:
     """Of one kind of total, for `Ledger.mean`."""
-    table = np.zeros((len(COUNTS), 3))
-    table[:, total] = by_count
-    return table.ravel()
+    table = np.zeros(TOTALS)
+    table[total:WATCHED:3] = by_count
+    return table
+
+
+# The weights of rounds played or not: the denominator of a mean per round dealt.
+DEALT = weights(ROUNDS, 1) + (np.arange(TOTALS) == WATCHED)
 
 
 class Ledger:
@@ -31,8 +36,9 @@ class Ledger:
         self.books, self.plain, entries = books, plain, books.view(BOOKS)[0]
         self.sums, self.totals = entries["sums"], entries["totals"]
         self.shoes, self.real = int(entries["shoes"]), Tally(*self.sums.sum(axis=0).tolist())
-        self.rounds = int(self.real.rounds)
-        self._lower = entries["products"]
+        self.rounds = int(self.real.rounds)  # Played. The rows by count hold only these.
+        self.watched = int(self.totals[WATCHED])  # Dealt, or lost on a walk, but not played.
+        self._lower, self._outcomes = entries["products"], entries["outcomes"]
 
     @classmethod
     def of_real(cls, sums: Array) -> Self:
@@ -48,6 +54,15 @@ class Ledger:
 
     def __add__(self, other: "Ledger") -> "Ledger":
         return Ledger(self.books + other.books)
+
+    @property
+    def dealt(self) -> int:
+        return self.rounds + self.watched
+
+    @property
+    def outcomes(self) -> Array | None:
+        """[count, (won, pushed, lost)] of the rounds played, unless some were kept without them."""
+        return self._outcomes if math.isclose(self._outcomes.sum(), self.real.rounds) else None
 
     @property
     def fair_sums(self) -> Array:
@@ -71,7 +86,7 @@ class Ledger:
 
     def less_drift(self, above: Array) -> Array:
         """`above`, less the multiples of the drift by count that leave these shoes least noise."""
-        residual = above - weights(ROUNDS, above @ self.totals / self.rounds)
+        residual = above - DEALT * (above @ self.totals / self.dealt)
         with_drift = (self._lower + np.tril(self._lower, -1).T)[DRIFT::3]
         squares = with_drift[:, DRIFT::3]
         # A rare count is drawn towards no multiple, as a few shoes could give it any.

@@ -6,24 +6,27 @@ from holecard.game.chance import sample
 from holecard.game.count import current_count
 from holecard.game.house import insurance_payoff
 from holecard.game.rule_values import MAX_HANDS
-from holecard.game.shoe import open_round
+from holecard.game.shoe import open_round, shuffle
 from holecard.game.table import act, begin, deal
-from holecard.simulation.books import close_shoe, enter, luck_and_drift, open_account
+from holecard.simulation.books import close_shoe, enter, enter_watched, luck_and_drift, open_account
 from holecard.simulation.estimate import Estimate
+from holecard.simulation.habits import NEVER, Routine
 from holecard.simulation.luck import luck_of_choice
 from holecard.strategy.counter import AT_RANDOM, Counter
 from holecard.support.compiled import Array, Record, kernel
 
 
 @kernel
-def _play(table: Record, watch: Record, player: Counter, others: Array, worth: Array) -> float:
-    """Gives the luck of the first seat's own dice. Other seats follow the policy `others`."""
+def _play(
+    table: Record, watch: Record, player: Counter, spots: int, others: Array, worth: Array
+) -> float:
+    """Gives the luck of the player's dice. Seats after its `spots` follow the policy `others`."""
     luck = 0.0
     begin(table)
     while not table.over:
         situation, up = table.situation, table.upcard - 1
         row = player.indexed[situation, up]
-        if table.turn >= MAX_HANDS:
+        if table.turn >= spots * MAX_HANDS:
             action = sample(table.dice, others[situation, up])
         elif row <= SPLIT:
             action = row
@@ -37,28 +40,59 @@ def _play(table: Record, watch: Record, player: Counter, others: Array, worth: A
 
 
 @kernel
+def _winnings(table: Record, spots: int, insured: bool) -> float:
+    won = table.reward
+    for seat in range(1, spots):
+        for index in range(table.held[seat]):
+            won += table.spots[seat * MAX_HANDS + index].reward
+    return float(won + (spots * insurance_payoff(table.dealer.hand) if insured else 0.0))
+
+
+@kernel
 def play_rounds(
     game: tuple[Array, Array, Array, Array],
     player: Counter,
+    routine: Routine,
     others: Array,
     estimate: Estimate,
     rounds: int,
     fair: bool,
 ) -> None:
-    """`game` holds one table, watch, account and set of books. Unless `fair`, luck stays in."""
-    table, watch, account, books = game[0][0], game[1][0], game[2][0], game[3][0]
-    for played in range(rounds):
+    """`game` holds one table, its watches, an account and books. Unless `fair`, luck stays in.
+
+    The first watch is for play, and the last for the bets. `rounds` takes in those watched or lost.
+    """
+    table, account, books = game[0][0], game[2][0], game[3][0]
+    watch, for_bets = game[1][0], game[1][-1]
+    spots, left = routine.spots, rounds
+    seated = from_the_top = routine.enter_at == NEVER
+    while left:
         open_round(table.shoe)
-        open_account(account, books, table, estimate, rounds - played)
-        place = current_count(watch, table)
+        place = current_count(for_bets, table)
+        if place < routine.fresh_shoe_below:
+            lost = min(routine.walk, left)
+            enter_watched(account, place, lost, 0.0)
+            shuffle(table.shoe)
+            left -= lost
+            continue
+        if table.shoe.start == 0:
+            seated = from_the_top
+        seated = (seated or place >= routine.enter_at) and place >= routine.leave_below
+        open_account(account, books, table, estimate, left)
         deal(table)
         insured = (
             watch.counting and table.upcard == ACE and player.insures[current_count(watch, table)]
         )
-        side_bet = insurance_payoff(table.dealer.hand) if insured else 0.0
-        by_dice = _play(table, watch, player, others, estimate.action)
-        by_cards, drift = luck_and_drift(account, table, estimate, insured) if fair else (0.0, 0.0)
-        enter(account, books, place, table.reward + side_bet, fair * by_dice + by_cards, drift)
+        by_dice = _play(table, watch, player, spots, others, estimate.action)
+        by_cards = drift = 0.0
+        if fair and (seated or not from_the_top):  # Drift is only noise to one who is out for good.
+            by_cards, drift = luck_and_drift(account, table, estimate, insured, spots)
+        if seated:
+            won = _winnings(table, spots, insured)
+            enter(account, books, place, won, fair * by_dice + by_cards, drift)
+        else:
+            enter_watched(account, place, 1, drift)
+        left -= 1
     close_shoe(account, books)
 
 

@@ -13,6 +13,7 @@ from holecard.game.rules import Rules
 from holecard.game.table import new_tables
 from holecard.simulation.books import ACCOUNT, BOOKS, DRIFT, FAIR, ROUNDS, new_books
 from holecard.simulation.estimate import Estimate, estimate_of
+from holecard.simulation.habits import NO_HABITS, Habits
 from holecard.simulation.ledger import Ledger, weights
 from holecard.simulation.result import Simulation
 from holecard.simulation.rounds import play_rounds, play_sittings
@@ -36,20 +37,24 @@ def dealer_for(
     *,
     system: System = NO_COUNT,
     indices: Indices = NO_INDICES,
+    habits: Habits = NO_HABITS,
     others: tuple[int, Strategy] | None = None,
     estimate: Estimate | None = None,
     fair: bool = True,
 ) -> Dealer:
     """`others` is how many more seats play, and how. Unless `fair`, the luck stays in."""
-    player = counter_of(strategy.covering(rules), indices, rules)
     seats, their_strategy = others or (0, strategy)
+    habits.check(rules, system, seats)
+    player = counter_of(strategy.covering(rules), indices, rules)
     theirs = their_strategy.covering(rules).probabilities
     worth = estimate or estimate_of(strategy, rules)
 
     def play(job: int, rounds: int) -> Array:
-        books, tables = new_books(), new_tables(rules, seed, job, seats=1 + seats)
-        game = tables, new_watches(system, rules), np.zeros(1, ACCOUNT), books.view(BOOKS)
-        play_rounds(game, player, theirs, worth, rounds, fair)
+        books, tables = new_books(), new_tables(rules, seed, job, seats=habits.spots + seats)
+        watches = new_watches(system, rules, 2 if habits.side_count else 1)
+        watches[-1:] = new_watches(system, rules, side_count=bool(habits.side_count))
+        game = tables, watches, np.zeros(1, ACCOUNT), books.view(BOOKS)
+        play_rounds(game, player, habits.routine, theirs, worth, rounds, fair)
         return books
 
     return play
