@@ -101,7 +101,7 @@ def test_runs_without_out_get_their_own_folders(cli, tmp_path):
         ("solve --transitions p.csv", "infinite"),
         ("solve --chart .", "not a plain file"),
         ("advise 8,X 10", "'X' is not a card"),
-        ("advise 8 10", "two cards"),
+        ("advise K 10", "two cards"),
         ("advise K,K,K 10", "bust"),
         ("advise 8,8", "UPCARD"),
         ("advise 8,8 8 --seen 8,8 --decks 1", "5 cards of value 8"),

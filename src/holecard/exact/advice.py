@@ -1,46 +1,88 @@
-"""The best play of one hand."""
+"""What each choice on one hand is worth."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from holecard.exact.graph import UNSPLIT
-from holecard.exact.solution import Solution, solution_of
-from holecard.game.actions import ACTIONS, DOUBLE, ONLY_STAND, STAND
-from holecard.game.cards import cards_name
+from holecard.exact.graph import NO_NODE, graph_of
+from holecard.exact.solution import Solution
+from holecard.game.actions import ACTIONS, DOUBLE, MASKS, SPLIT
+from holecard.game.cards import TEN, card_name, cards_name
 from holecard.game.hands import BUST, hand_of
-from holecard.game.named_cards import check_in_shoe
 from holecard.game.rules import Rules
 from holecard.game.situations import situations
 from holecard.game.tabulated import house_of
+from holecard.support.compiled import Array
 from holecard.support.errors import InputError
 from holecard.support.shown import shown
+
+INSURE, DECLINE = "insure", "decline"
+
+
+@dataclass(frozen=True)
+class Insurance:
+    """The side bet of half a bet, which is offered before any peek."""
+
+    action: str  # insure or decline
+    value: float  # Of insuring, in initial bets.
+    tens: float  # Their share of the unseen cards. Insurance gains above a third.
 
 
 @shown
 @dataclass(frozen=True)
 class Advice:
-    """Exact values of the legal actions, given that any peek so far has found no natural."""
+    """Values of the legal actions, given that any peek so far has found no natural."""
 
     action: str
     values: dict[str, float]
+    insurance: Insurance | None = None  # Against an ace.
+    hands: dict[str, float] = field(default_factory=dict, repr=False)  # Each one's share.
+    shoe: tuple[float, ...] = field(default=(), repr=False)  # The unseen cards, aces first.
+    understood: tuple[str, ...] = field(default=(), repr=False)  # The question, in words.
 
 
-def advice_at(solution: Solution, situation: int, upcard: int) -> Advice:
-    q = solution.q[situation, upcard - 1].tolist()
-    values = {name: value for name, value in zip(ACTIONS, q, strict=True) if not np.isnan(value)}
-    if not values:
-        raise InputError(
-            "That hand cannot be played from this shoe: the dealer must have a natural."
-        )
-    return Advice(max(values, key=values.__getitem__), values)
+class Held(NamedTuple):
+    """A hand, with all that bears on what it may do."""
+
+    cards: tuple[int, ...]
+    split_card: int = 0  # The card that it was split from, or 0.
+    room: bool = True  # For another hand.
+    doubled: bool = False
+
+    @property
+    def out_of_shoe(self) -> tuple[int, ...]:
+        """Its cards, and the one that went to the other hand of a split."""
+        return (*self.cards, self.split_card) if self.split_card else self.cards
+
+    def legal(self, rules: Rules, upcard: int) -> int:
+        offered = house_of(rules).offered(self.split_card, self.room, self.doubled)
+        return int(offered[hand_of(self.cards), upcard - 1])
+
+    def __str__(self) -> str:
+        split = f", after splitting {card_name(self.split_card)}s" if self.split_card else ""
+        return cards_name(self.cards) + split + ", doubled" * self.doubled
 
 
-def _check_hand(cards: tuple[int, ...], upcard: int, rules: Rules, doubled: bool) -> None:
+def by_card(cards: Sequence[int]) -> Array:
+    return np.bincount(np.array(cards, int), minlength=11)[1:]
+
+
+def insurance_on(tens: float) -> Insurance:
+    value = 1.5 * tens - 0.5
+    return Insurance(INSURE if value > 1e-12 else DECLINE, value, tens)
+
+
+def share_of_tens(unseen: Array) -> float:
+    return float(unseen[TEN - 1] / unseen.sum())
+
+
+def check_hand(held: Held, upcard: int, rules: Rules) -> None:
     """The cards may be named in any order."""
-    name = cards_name(cards)
+    cards, name = held.cards, cards_name(held.cards)
     if len(cards) < 2:
-        raise InputError("A hand has two cards or more. Write it like 10,6 or A,7.")
+        raise InputError("A hand has two cards or more. Write it like 10,6 or A7, or as a total.")
     if hand_of(cards) >= BUST:
         raise InputError(f"The hand {name} is bust, so there is nothing to decide.")
     if 0 < rules.charlie < len(cards):
@@ -48,35 +90,38 @@ def _check_hand(cards: tuple[int, ...], upcard: int, rules: Rules, doubled: bool
             f"The hand {name} has {len(cards)} cards, but it would have won with {rules.charlie}. "
             "Check the cards or the rule charlie."
         )
-    if not doubled:
-        return
-    if len(cards) == 2:
-        raise InputError(f"A doubled hand has three cards or more. Add the one that {name} drew.")
-    before = [hand_of(cards[:last] + cards[last + 1 :]) for last in range(len(cards))]
-    if not (house_of(rules).offered()[before, upcard - 1] >> DOUBLE & 1).any():
-        raise InputError(f"No double that these rules allow gives {name}. Check the rules.")
+    if held.doubled:
+        if len(cards) == 2:
+            raise InputError(
+                f"A doubled hand has three cards or more. Add the one that {name} drew."
+            )
+        before = [hand_of(cards[:last] + cards[last + 1 :]) for last in range(len(cards))]
+        offered = house_of(rules).offered(held.split_card)
+        if not (offered[before, upcard - 1] >> DOUBLE & 1).any():
+            raise InputError(f"No double that these rules allow gives {held}. Check the rules.")
+    if graph_of(rules).node[int(held.doubled), held.split_card, hand_of(cards)] == NO_NODE:
+        raise InputError(
+            f"These rules do not let a player draw to {held}. "
+            "Name the card that was split first, and check the rule hit_split_aces."
+        )
 
 
-def _after_double(solution: Solution, hand: int, upcard: int) -> Advice:
-    """A doubled hand that cannot be given up is no situation, so it has no Q*."""
-    at = solution.lattice.graph.node[1, UNSPLIT, hand], upcard - 1, 0
-    returned = solution.play.returns[STAND][at] / solution.lattice.mass[at]
-    return Advice("stand", {"stand": float(returned) - 2})
-
-
-def advise_hand(
-    cards: tuple[int, ...], upcard: int, seen: tuple[int, ...], rules: Rules, doubled: bool
-) -> Advice:
-    _check_hand(cards, upcard, rules, doubled)
-    check_in_shoe(rules, [*cards, upcard, *seen])
-    gone = np.bincount(np.array(seen, int), minlength=11)[1:] * (not rules.infinite)
-    solution = solution_of(rules, tuple((rules.shoe - gone).tolist()))
-    hand = hand_of(cards)
-    legal = house_of(rules).offered(doubled=doubled)[hand, upcard - 1]
-    if legal != ONLY_STAND:
-        return advice_at(solution, int(situations(hand, 0, legal)), upcard)
-    undoubled = house_of(rules).offered()[hand, upcard - 1]
-    values = advice_at(solution, int(situations(hand, 0, undoubled)), upcard).values
-    if doubled:
-        return _after_double(solution, hand, upcard)
-    return Advice("stand", {"stand": values["stand"]})
+def action_values(solution: Solution, held: Held, upcard: int) -> dict[str, float]:
+    """In initial bets. The solution's shoe still holds the upcard and `held.out_of_shoe`."""
+    rules, hand, up = solution.rules, hand_of(held.cards), upcard - 1
+    legal = held.legal(rules, upcard)
+    actions = np.flatnonzero(MASKS[legal])
+    first_hand = len(held.cards) == 2 and not held.split_card
+    if first_hand or legal >> SPLIT:  # Only Q* knows of splits, and of a peek that is to come.
+        offered = house_of(rules).offered()[hand, up] if first_hand else legal
+        situation = situations(hand, held.split_card > 0, offered)
+        values = solution.q[situation, up, actions]
+    else:
+        at = solution.lattice.graph.node[int(held.doubled), held.split_card, hand], up, 0
+        returns = np.array([solution.play.returns[action][at] for action in actions])
+        values = returns / (solution.lattice.mass[at] or np.nan) - (1 + held.doubled)
+    if np.isnan(values).any():
+        raise InputError(
+            "That hand cannot be played from this shoe: the dealer must have a natural."
+        )
+    return {ACTIONS[action]: float(value) for action, value in zip(actions, values, strict=True)}

@@ -20,6 +20,7 @@ from holecard.pages.words import Table, percent, shoe_words
 from holecard.published.page import reproduction_page
 from holecard.published.results import Reproduction
 from holecard.simulation.result import Simulation
+from holecard.solving.advising import insurance_words
 from holecard.strategy.chart import Chart
 from holecard.strategy.nearest import chart_of
 from holecard.strategy.table import Strategy
@@ -88,8 +89,9 @@ def _solution(solution: Solution) -> str:
 def _advice(advice: Advice) -> str:
     best_first = sorted(advice.values.items(), key=lambda item: -item[1])
     rows = [[action, percent(value)] for action, value in best_first]
-    table = Table(["Action", "Exact value, of the bet"], rows)
-    return _brief(f"{advice.action.capitalize()}.", table=table)
+    table = Table(["Action", "Value, of the bet"], rows)
+    note = " ".join([*advice.understood, insurance_words(advice)])
+    return _brief(f"{advice.action.capitalize()}.", note, table)
 
 
 @_view.register

@@ -3,6 +3,9 @@
 import time
 from dataclasses import asdict
 from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
 
 import holecard
 from holecard.terminal.options import NO_RULE_FLAGS, Json, RuleFlags
@@ -72,46 +75,73 @@ def solve(
 
 def advise(
     hand: str,
-    upcard: str,
+    upcard: str | None = None,
     /,
     *,
     seen: str = "",
+    after_split: bool = False,
     doubled: bool = False,
+    true_count: float | None = None,
+    running_count: float | None = None,
+    system: Annotated[str | None, Parameter(allow_leading_hyphen=True, alias="--tags")] = None,
+    decks_left: float | None = None,
     json: Json = False,
     flags: RuleFlags = NO_RULE_FLAGS,
 ) -> None:
     """Say what to do with one hand, and what each action is worth.
 
     Args:
-        hand: Your cards, such as 8,8 or A,2,4.
+        hand: Your cards (8,8 or A7 or A,2,4), a total (16 or "soft 18"), or the word insurance.
         upcard: The dealer's card.
         seen: Other cards that have left the shoe, such as 5,5,K.
+        after_split: The hand came from a split. Its first card is the one that was split.
         doubled: The hand was doubled, and includes the card that it drew.
+        true_count: In place of seen cards: the mean shoe at this count, your cards counted too.
+            For an unbalanced system it is the running count.
+        running_count: The same, by the running count.
+        system: Of the count: hi-lo (default), ko, zen and so on, or ten tags for A,2,...,10.
+        decks_left: At that count. Default: half of the shoe.
     """
-    from holecard.game.cards import card_name, cards_name, read_card, read_cards
+    from holecard.game.cards import ACE, read_card, read_cards
+    from holecard.solving.advising import insurance_words
+    from holecard.solving.read_hand import is_insurance, read_hand
+    from holecard.strategy.rows import Row
     from holecard.terminal import printing
 
     rules = flags.over()
-    held, up, gone = read_cards(hand), read_card(upcard), read_cards(seen)
+    given: dict[str, Any] = {
+        "doubled": doubled,
+        "after_split": after_split,
+        "true_count": true_count,
+        "running_count": running_count,
+        "system": system,
+        "decks_left": decks_left,
+    }
     with printing.working("Solving"):
-        advice = holecard.advise(held, up, rules, gone, doubled=doubled)
+        advice = holecard.advise(hand, upcard, rules, seen, **given)
     if json:
-        understood = {"hand": held, "upcard": up, "seen": gone, "doubled": doubled}
-        printing.print_json(asdict(advice) | understood | {"rules": rules.as_json()})
+        held = "insurance" if is_insurance(hand) else read_hand(hand)
+        cards = {
+            "hand": str(held) if isinstance(held, Row) else held,
+            "upcard": read_card(upcard or ACE),
+            "seen": read_cards(seen),
+        }
+        printing.print_json(asdict(advice) | cards | given | {"rules": rules.as_json()})
         return
-    printing.say(f"Rules: {rules}.", "dim")
-    printing.say(
-        f"You hold {cards_name(held)}{', doubled,' * doubled} against {card_name(up)}.", "dim"
-    )
-    if gone:
-        effect = ", which changes nothing in an infinite deck" if rules.infinite else ""
-        printing.say(f"Also out of the shoe: {cards_name(gone)}{effect}.", "dim")
+    for line in (f"Rules: {rules}.", *advice.understood):
+        printing.say(line, "dim")
+    if advice.insurance:
+        printing.say(insurance_words(advice), "bold")
+    if is_insurance(hand):
+        return
     verdict = advice.action.capitalize()
     if len(advice.values) == 1:
         verdict += ": the hand is over, with nothing left to decide"
     elif doubled and advice.action == "surrender":
         verdict += ", which rescues the double"
+    counted = true_count is not None or running_count is not None
+    values = "Values in that shoe" if counted else "Exact values"
     bet = "first bet" if doubled else "bet"
-    printing.say(f"{verdict}. Exact values, as a share of the {bet}:", "bold")
+    printing.say(f"{verdict}. {values}, as a share of the {bet}:", "bold")
     for action, value in sorted(advice.values.items(), key=lambda item: -item[1]):
         printing.say(f"  {action:<10}{value:>+11.4%}")

@@ -35,7 +35,7 @@ def play(*, seed: int | None = None, json: Json = False, flags: RuleFlags = NO_R
         seed: The same seed deals the same shoes.
     """
     from holecard.envs.blackjack import BlackjackEnv
-    from holecard.exact.advice import advice_at
+    from holecard.exact.advice import Held, action_values
     from holecard.exact.solution import solution_of
     from holecard.game.actions import ACTIONS
     from holecard.game.situations import DOUBLED
@@ -60,15 +60,19 @@ def play(*, seed: int | None = None, json: Json = False, flags: RuleFlags = NO_R
             while not over:
                 action, table = "stand", env.felt.tables[0]
                 if info["action_mask"].sum() > 1:
-                    advice = advice_at(solution, table["situation"], table["upcard"])
+                    spot, room = table["spots"][table["turn"]], info["action_mask"][-1]
+                    cards = tuple(env.felt.cards(int(table["turn"])))
+                    held = Held(cards, int(spot["split_card"]), room, bool(spot["doubled"]))
+                    values = action_values(solution, held, int(table["upcard"]))
+                    best = max(values, key=values.__getitem__)
                     printing.say(env.render())
                     if DOUBLED[table["situation"]]:
                         printing.say(_RESCUE, "dim")
-                    action = _ask(list(advice.values))
-                    worth = advice.values[action]
-                    loss = advice.values[advice.action] - worth
+                    action = _ask(list(values))
+                    worth = values[action]
+                    loss = values[best] - worth
                     losses.append(loss)
-                    printing.say(*_comment(action, advice.action, loss, worth))
+                    printing.say(*_comment(action, best, loss, worth))
                 _, reward, over, _, info = env.step(ACTIONS.index(action))
             rounds, winnings = rounds + 1, winnings + reward
             printing.say(f"{env.render()}\nThis round {reward:+g}, in all {winnings:+g}.")
