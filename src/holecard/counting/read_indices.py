@@ -123,7 +123,7 @@ def _check_insurance(said: Said) -> None:
 
 def _indices(records: Iterable[Record]) -> Indices:
     plays: dict[tuple[Row, int, int], Index] = {}
-    insurance = None
+    insurance, place = None, 0
     for said in map(said_in, records):
         if said.count is None:
             raise InputError(f"{said.where} has no index. Add it, or put # before a note.")
@@ -132,7 +132,7 @@ def _indices(records: Iterable[Record]) -> Indices:
             _check_insurance(said)
             if insurance not in (None, threshold):
                 raise InputError(f"{said.where}: insurance has two indices. Keep one.")
-            insurance = threshold
+            insurance, place = threshold, len(plays)
             continue
         for play in _plays(said, threshold):
             if plays.setdefault((play.row, play.upcard, play.question), play) != play:
@@ -142,7 +142,7 @@ def _indices(records: Iterable[Record]) -> Indices:
                 )
             if {said.action, said.otherwise} <= {None, "H"}:
                 _check_unnamed(said, play)
-    return Indices(tuple(plays.values()), insurance)
+    return Indices(tuple(plays.values()), insurance, place)
 
 
 def indices_from(rows: Iterable[tuple[str, dict[str, str]]]) -> Indices:

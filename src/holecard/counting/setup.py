@@ -103,7 +103,7 @@ def setup_lines(run: CountRun) -> list[str]:
 def _by_question(indices: Indices) -> dict[tuple[str, ...], list[str]]:
     questions = [str(index.question) for index in indices.plays]
     if indices.insurance is not None:
-        questions.insert(0, "insure")
+        questions.insert(indices.insurance_place, "insure")
     rows = zip(questions, indices.rows(), strict=True)
     return {
         (hand, upcard, question): [hand, upcard, above, below, signed(count)]

@@ -95,7 +95,7 @@ def _endings_from(house: House, shares: Array) -> Array:
     return endings
 
 
-def _round(house: House, policy: Array, shares: Array) -> tuple[Array, Array, Array]:
+def round_values(house: House, policy: Array, shares: Array) -> tuple[Array, Array, Array]:
     """`dealt`, `player` and `action`."""
     endings = _endings_from(house, shares)[1:11]
     natural = endings[:, -1] * house.peek
@@ -122,12 +122,12 @@ def estimate_of(strategy: Strategy, rules: Rules) -> Estimate:
         upcard = (dealt[:, NEXT[:11, 1:]] @ shares).T.copy()
         return upcard[:, 1:] @ shares, upcard
 
-    dealt, player, q = _round(house, policy, shares)
+    dealt, player, q = round_values(house, policy, shares)
     first_card, upcard = before_the_deal(dealt, shares)
     slope = np.zeros(11)
     for card in range(1, 11) if rules.cut else ():
         nudged = shares + _NUDGE * ((np.arange(1, 11) == card) - shares)
-        worth, _ = before_the_deal(_round(house, policy, nudged)[0], nudged)
+        worth, _ = before_the_deal(round_values(house, policy, nudged)[0], nudged)
         slope[card] = (worth[1:] @ nudged - first_card[1:] @ shares) / _NUDGE
     paid = house.winnings.reshape(-1, house.endings)
     first, pay = distinct(paid)

@@ -43,18 +43,33 @@ class Index(NamedTuple):
 class Indices(NamedTuple):
     plays: Sequence[Index] = ()
     insurance: int | None = None  # Insure from this count up.
+    insurance_place: int = 0  # So many plays are listed before it.
+    worths: Sequence[float] = ()  # If known: the SCORE that each row adds to those before it.
 
     def rows(self) -> list[tuple[str, str, int, str, str]]:
         plays = [
             (str(row), card_name(upcard), count, ACTIONS[above], ACTIONS[below])
             for row, upcard, count, above, below in self.plays
         ]
-        if self.insurance is None:
-            return plays
-        return [("insurance", "A", self.insurance, "insure", "decline"), *plays]
+        if self.insurance is not None:
+            insuring = "insurance", "A", self.insurance, "insure", "decline"
+            plays.insert(self.insurance_place, insuring)
+        return plays
+
+    def first(self, rows: int | None) -> "Indices":
+        """With only so many of its rows."""
+        if rows is None:
+            return self
+        worths = self.worths[:rows]
+        if self.insurance is None or self.insurance_place >= rows:
+            return Indices(self.plays[:rows], worths=worths)
+        return self._replace(plays=self.plays[: rows - 1], worths=worths)
 
     def to_csv(self) -> str:
-        return as_csv(INDEX_COLUMNS, self.rows())
+        if not self.worths:
+            return as_csv(INDEX_COLUMNS, self.rows())
+        rows = zip(self.rows(), self.worths, strict=True)
+        return as_csv([*INDEX_COLUMNS, "worth"], ([*row, f"{worth:.4f}"] for row, worth in rows))
 
 
 NO_INDICES = Indices()
@@ -71,8 +86,10 @@ class Counter(NamedTuple):
     insures: Array  # [place in COUNTS]
 
 
-def _play(strategy: Strategy, situation: int, upcard: int, on_row: Sequence[Index]) -> Array:
+def play_by_count(strategy: Strategy, situation: int, upcard: int, plays: Sequence[Index]) -> Array:
     """The action at every count. Each question goes to its index, or else to the strategy."""
+    rows = ROWS[ROW[situation]], ROWS[TOTAL_ROW[HAND[situation]]]
+    on_row = [index for index in plays if index.upcard == upcard and index.row in rows]
 
     def own(legal: int) -> int:
         asked = situations(HAND[situation], FROM_SPLIT[situation], legal)
@@ -115,9 +132,14 @@ def open_to_indices(strategy: Strategy, rules: Rules) -> Array:
     return is_open
 
 
-def counter_of(strategy: Strategy, indices: Indices = NO_INDICES, rules: Rules = _USUAL) -> Counter:
-    if indices.plays and not strategy.deterministic:
+def check_deterministic(strategy: Strategy) -> None:
+    if not strategy.deterministic:
         raise InputError("Index plays need a strategy that does not choose at random.")
+
+
+def counter_of(strategy: Strategy, indices: Indices = NO_INDICES, rules: Rules = _USUAL) -> Counter:
+    if indices.plays:
+        check_deterministic(strategy)
     certain = strategy.probabilities.max(axis=-1) == 1
     indexed = np.where(certain, strategy.actions, np.uint16(AT_RANDOM))
     plays = {bytes([action] * len(COUNTS)): action for action in range(len(ACTIONS))}
@@ -133,8 +155,7 @@ def counter_of(strategy: Strategy, indices: Indices = NO_INDICES, rules: Rules =
             does = strategy.actions[[situation, NEAREST_USUAL[situation]], upcard - 1]
             alike = (*mine, LEGAL[situation], *does, situation * (SIZE[HAND[situation]] == 2))
             if alike not in known:
-                on_row = [index for index, row in zip(against, rows, strict=True) if row in mine]
-                play = _play(strategy, int(situation), upcard, on_row).astype(np.uint8)
+                play = play_by_count(strategy, int(situation), upcard, against).astype(np.uint8)
                 known[alike] = plays.setdefault(play.tobytes(), len(plays))
             indexed[situation, upcard - 1] = known[alike]
     return Counter(
