@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from holecard.counting.ramp import Betting, bets_by_count, moments
+from holecard.counting.ramp import best_ramp, moments, pooled
 from holecard.counting.ranking import Looks
 from holecard.counting.squares import mean_squares
 from holecard.counting.tilts import Tilts
@@ -77,7 +77,9 @@ def _bets(tilts: Tilts, edges: Array, square: float, offers: Decisions, spread: 
         columns = chance, chance * (edge + floating), chance * square
         return np.column_stack([np.bincount(places, each, len(COUNTS)) for each in columns])
 
-    bets = bets_by_count(Betting(spread=spread), sums(best))
+    counts, rows = pooled(sums(best), [])
+    ramp, _ = best_ramp(rows, spread, np.ones(len(counts)))
+    bets = np.interp(COUNTS, counts, ramp)
     hoped, variance = moments(sums(best), bets)
     win_rate, _ = moments(sums(own), bets)
     return _Bets(bets[places], max(hoped, 0) / (2 * variance), float(win_rate), math.sqrt(variance))

@@ -45,6 +45,8 @@ class Indices(NamedTuple):
     insurance: int | None = None  # Insure from this count up.
     insurance_place: int = 0  # So many plays are listed before it.
     worths: Sequence[float] = ()  # If known: the SCORE that each row adds to those before it.
+    name: str | None = None  # Such as "best", which gives other indices in another game.
+    top: int | None = None  # They are the first so many of a longer list.
 
     def rows(self) -> list[tuple[str, str, int, str, str]]:
         plays = [
@@ -60,10 +62,10 @@ class Indices(NamedTuple):
         """With only so many of its rows."""
         if rows is None:
             return self
-        worths = self.worths[:rows]
+        cut = self._replace(worths=self.worths[:rows], top=rows)
         if self.insurance is None or self.insurance_place >= rows:
-            return Indices(self.plays[:rows], worths=worths)
-        return self._replace(plays=self.plays[: rows - 1], worths=worths)
+            return cut._replace(plays=self.plays[:rows], insurance=None, insurance_place=0)
+        return cut._replace(plays=self.plays[: rows - 1])
 
     def to_csv(self) -> str:
         if not self.worths:

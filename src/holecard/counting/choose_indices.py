@@ -1,0 +1,60 @@
+"""Whatever a user calls a set of indices: a name, a file, or those of a saved run."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from holecard.counting.best_indices import best_indices
+from holecard.counting.read_indices import read_indices
+from holecard.counting.well_known import well_known_indices
+from holecard.game.count import System
+from holecard.game.rules import Rules
+from holecard.runs.sources import known_name
+from holecard.strategy.counter import NO_INDICES, Indices
+from holecard.strategy.table import Strategy
+from holecard.support.checks import Whole
+from holecard.support.errors import InputError, brief
+
+Top = Annotated[Whole, Field(ge=0, le=1000)]
+DERIVED = {"best": best_indices, "well-known": well_known_indices}
+_NAMES = (*DERIVED, "none")
+
+
+def indices_for(
+    wanted: str | Path | Indices,
+    strategy: Strategy,
+    rules: Rules,
+    system: System,
+    spread: float = 12,
+    top: int | None = None,
+) -> Indices:
+    """The first `top` of them. A name is applied to this game, also when a saved run brings it."""
+    if isinstance(wanted, Indices):
+        if wanted.name:
+            top = wanted.top if top is None else top
+            return indices_for(wanted.name, strategy, rules, system, spread, top)
+        indices = wanted
+    elif (name := known_name(wanted, _NAMES)) in DERIVED:
+        return DERIVED[name](strategy, rules, system, spread)._replace(name=name).first(top)
+    elif name:
+        indices = NO_INDICES
+    elif wanted and Path(wanted).exists():
+        indices = read_indices(Path(wanted))
+    else:
+        raise InputError(
+            f"The indices {brief(str(wanted))} are neither a file nor a name ({', '.join(_NAMES)})."
+        )
+    if top is not None and not indices.rows():
+        raise InputError("There are no indices to take the top of. Give --indices best as well.")
+    return indices.first(top)
+
+
+def indices_words(indices: Indices) -> str:
+    """Which they are, as in `Index plays: 20 (...)`. Those of a file need no words."""
+    kinds = {
+        "best": "the best for these rules and tags",
+        "well-known": "the well-known ones, with numbers for these rules and tags",
+    }
+    words = [kinds[indices.name]] if indices.name else []
+    return ", ".join([*words, *[f"top {indices.top}"] * (indices.top is not None)])
