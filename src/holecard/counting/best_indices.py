@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from holecard.counting.ranking import indices_of, ranked
+from holecard.counting.index_search import indices_of, ranked
 from holecard.counting.solved_counts import solved_counts
 from holecard.game.count import System
 from holecard.game.rules import Rules

@@ -44,7 +44,9 @@ def _covariance(rules: Rules, one: Array, other: Array) -> Array:
 def _correlation(rules: Rules, tags: Sequence[float], effects: Array) -> Array:
     """Positive if the cards that are counted up are those that the player is better without."""
     counted = np.array(tags, float)
-    scale = np.sqrt(abs(_covariance(rules, counted, counted) * _covariance(rules, effects, effects)))
+    scale = np.sqrt(
+        abs(_covariance(rules, counted, counted) * _covariance(rules, effects, effects))
+    )
     return np.where(scale > 1e-7, -_covariance(rules, effects, counted) / (scale + 1e-300), 0)
 
 

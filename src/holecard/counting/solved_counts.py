@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard.counting.index_search import Looks
 from holecard.counting.ramp import best_ramp, moments, pooled
-from holecard.counting.ranking import Looks
 from holecard.counting.squares import mean_squares
 from holecard.counting.tilts import Tilts
 from holecard.exact.evaluation import evaluate
