@@ -10,6 +10,8 @@ from holecard.support.version import __version__ as __version__
 if TYPE_CHECKING:
     from holecard import envs as envs
     from holecard.counting.api import count as count
+    from holecard.counting.rank import rank as rank
+    from holecard.counting.ranking import Ranking as Ranking
     from holecard.counting.run import CountRun as CountRun
     from holecard.exact.advice import Advice as Advice
     from holecard.exact.export import Values as Values
@@ -65,6 +67,8 @@ _HOMES = {
     "published.api": ["reproduce"],
     "saving": ["save", "load"],
     "counting.api": ["count"],
+    "counting.rank": ["rank"],
+    "counting.ranking": ["Ranking"],
     "counting.run": ["CountRun"],
     "training.run": ["Run"],
     "training.comparison": ["Comparison"],

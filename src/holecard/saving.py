@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import SkipValidation
 
+from holecard.counting.ranking import Ranking, load_ranking, write_ranking
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, load_count, write_count
 from holecard.exact.score import Score
@@ -27,7 +28,7 @@ def _request_of(run: CountRun, folder: Path) -> dict[str, Any]:
     """A learned counter's bets were not asked for, so its own folder's request has none."""
     with suppress(InputError):
         there = parse_manifest(folder)
-        ours = json.loads(as_json([run.request, run.betting.model_dump()]))
+        ours = json.loads(as_json([run.request, run.betting.as_json()]))
         if [there["request"], there.get("betting")] == ours:
             return run.request
     return count_request(run.request, run.betting)
@@ -35,9 +36,11 @@ def _request_of(run: CountRun, folder: Path) -> dict[str, Any]:
 
 @checked
 def save(
-    run: SkipValidation[Run | CountRun | Comparison | Score], folder: PathLike, force: bool = False
+    run: SkipValidation[Run | CountRun | Ranking | Comparison | Score],
+    folder: PathLike,
+    force: bool = False,
 ) -> Path:
-    """Write a folder, with its report, for what `train`, `count`, `compare` or `score` gave.
+    """Write a folder and its report for what `train`, `count`, `rank`, `compare` or `score` gave.
 
     Gives the path, which is a new one beside `folder` if that holds more of the same work.
     """
@@ -48,27 +51,36 @@ def save(
         elif isinstance(run, CountRun):
             place = Folder(folder, "count", _request_of(run, Path(folder)), force, run.made_by)
             write_count(run, place)
+        elif isinstance(run, Ranking):
+            place = Folder(folder, "rank", run.request, force, run.best.made_by)
+            for row in run.results:
+                save(run.runs[row.name], Path(folder, row.folder), force)
+            write_ranking(run, place)
         elif isinstance(run, Comparison):
             place = comparison_folder(folder, run.request, force, run.made_by)
             write_comparison(run, place)
         elif isinstance(run, Score):
             place = write_page(run, folder, force)
         else:
-            raise InputError("Only what holecard.train, count, compare or score gave can be saved.")
+            raise InputError(
+                "Only what holecard.train, count, rank, compare or score gave can be saved."
+            )
     if listener.heard:
         raise KeyboardInterrupt
     return place.path
 
 
 @checked
-def load(folder: PathLike) -> Run | CountRun | Comparison:
-    """The run or the comparison that a folder holds."""
+def load(folder: PathLike) -> Run | CountRun | Ranking | Comparison:
+    """The run, the ranking or the comparison that a folder holds."""
     folder = Path(folder)
     match parse_manifest(folder)["kind"]:
         case "train":
             return load_run(folder)
         case "count":
             return load_count(folder)
+        case "rank":
+            return load_ranking(folder)
         case "compare":
             return load_comparison(folder)
     raise InputError(f"{folder} holds no run. Name a folder made by train, count or compare.")

@@ -8,8 +8,10 @@ import pytest
 
 import holecard
 from holecard import Rules
-from holecard.counting.price import price_of, prospects
-from holecard.counting.ramp import Betting, bets_by_count, folded, moments
+from holecard.counting.betting import Betting
+from holecard.counting.price import price_of
+from holecard.counting.prospects import Prospects
+from holecard.counting.ramp import choice_of_bets, folded, moments
 from holecard.counting.read_counts import LOWEST
 from holecard.game.count import System
 from holecard.simulation.ledger import Ledger
@@ -25,9 +27,9 @@ def long_run(system):
 
 
 def truth_about(price, sums):
-    bets = bets_by_count(Betting(ramp=price.ramp), sums)
+    (bets,) = choice_of_bets(Betting(ramp=price.ramp), sums)
     mean, variance = moments(sums, bets)
-    return mean, prospects(mean, variance**0.5, price.bankroll)
+    return mean, Prospects(mean, variance**0.5, price.bankroll)
 
 
 def covered(price, sums):

@@ -47,7 +47,7 @@ def test_counting_can_be_learned_on_any_rules(seed):
 
 def test_repricing_plays_no_round(cli, monkeypatch):
     first = cli("count --rounds 2M --out run --json").json
-    monkeypatch.setattr("holecard.counting.api.measure", None)
+    monkeypatch.setattr("holecard.counting.job.measure", None)
     assert cli("count run --json").json["win_rate"] == first["win_rate"]
     narrow = cli("count run --spread 4 --bankroll 200 --sit-out-below 0 --json").json
     assert (narrow["flat_ev"], {row["bet"] for row in narrow["table"]} >= {0, 4}) == (

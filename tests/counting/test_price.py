@@ -5,8 +5,8 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
+from holecard.counting.betting import Betting
 from holecard.counting.price import price_of
-from holecard.counting.ramp import Betting
 from holecard.game.count import COUNTS, SYSTEMS, ZERO
 from holecard.simulation.ledger import Ledger
 from tests.helpers import DATA, reference

@@ -76,7 +76,7 @@ def test_typed(text):
         ("count,bet\n1,2\n3", "line 3"),
         ("count,bet\n1,2\n\nfive,8", "line 4"),
         ("count,bet\n1,2\nfive or more: 8", "line 3"),
-        ("count,bet,hands\n1,2,1\n3,4,2", "line 3: .* one hand"),
+        ("count,bet,hands\n1,2,1\n3,4,2", "line 3: .* each spot"),
         ("count,bet\n2026-02-03,4", "made a date"),
     ],
 )

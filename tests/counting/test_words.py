@@ -5,10 +5,10 @@ import pytest
 
 import holecard
 from holecard.counting import words
+from holecard.counting.betting import Betting
 from holecard.counting.figures import HORIZON, PATHS, bankroll_paths
 from holecard.counting.page import count_page
 from holecard.counting.price import price_of
-from holecard.counting.ramp import Betting
 from tests.counting.test_price import sums_in
 from tests.helpers import DATA
 
@@ -22,8 +22,8 @@ def test_the_chance_of_being_behind_is_that_of_the_picture(betting):
     price = hi_lo(**betting)
     behind = np.mean(bankroll_paths(price)[-1] < price.bankroll)
     error = np.sqrt(behind * (1 - behind) / PATHS)
-    assert price.chance_behind(HORIZON) == pytest.approx(behind, abs=3 * error)
-    assert price.chance_behind(10**10) == pytest.approx(price.risk_of_ruin)
+    assert price.prospects().chance_of_losing(0, HORIZON) == pytest.approx(behind, abs=3 * error)
+    assert price.prospects().chance_of_losing(0, 10**10) == pytest.approx(price.risk_of_ruin)
 
 
 @pytest.mark.parametrize(
@@ -37,13 +37,13 @@ def test_the_chance_of_being_behind_is_that_of_the_picture(betting):
     ],
 )
 def test_only_certain_ruin_looks_certain(betting, risk):
-    assert words.price_table(hi_lo(**betting)).rows[-1][1] == risk
+    assert words.ruin(hi_lo(**betting).prospects()) == risk
 
 
 def test_a_short_losing_run_is_no_proof_that_there_is_no_edge():
     runs = (holecard.count(rounds=100, seed=seed) for seed in range(20))
     run = next(run for run in runs if run.win_rate < 0)
-    assert run.win_rate < 0 < run.price.win_rate_interval[1]
+    assert run.win_rate < 0 < run.price.interval[1].win_rate
     assert "could be luck" in words.count_verdict(run)
     assert "never bets" in words.count_verdict(run.reprice(sit_out_below=63))
 

@@ -9,9 +9,9 @@ from typing import Any
 import gymnasium as gym
 
 from holecard.counting.agent_play import TABLES, Alone, Together, seating
+from holecard.counting.betting import Betting
 from holecard.counting.measure import CountingPlayer
 from holecard.counting.own_bets import OwnBets
-from holecard.counting.ramp import Betting
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, write_count
 from holecard.envs.counting import CountingEnv
@@ -90,7 +90,7 @@ def count_agent(
     done: dict[int, Entries] = {}
     _play(seats, referee, PILOT_ROUNDS, seed, _PILOT, lambda total: done.update({_PILOT: total}))
     _missing_states(agent)
-    pilot, betting = done[_PILOT], Betting(spread=base.spread, bankroll=betting.bankroll)
+    pilot, betting = done[_PILOT], betting.model_copy(update={"spread": base.spread})
     request = {
         "rules": base.rules.as_json(),
         # An agent is known by what it did, so that another cannot take over its folder.

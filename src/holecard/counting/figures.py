@@ -49,7 +49,7 @@ def bankroll_fan(price: Price, unit: str) -> Figure:
         )
     panel.plot(rounds, paths[:, :12], color=GREY, linewidth=0.5)
     panel.plot(rounds, np.median(paths, axis=1), color=COLOURS[0], linewidth=2, label="Median")
-    panel.set(xlabel="Rounds", ylabel=f"Bankroll, {unit}", xlim=(0, HORIZON))
+    panel.set(xlabel="Rounds", ylabel=f"Bankroll, {unit or 'money'}", xlim=(0, HORIZON))
     panel.legend(frameon=False, loc="upper left")
     in_thousands(panel.xaxis)
     return figure

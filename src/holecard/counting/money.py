@@ -35,8 +35,9 @@ def _risk(value: Any) -> Any:
     return share
 
 
-Amount = Annotated[Real, Field(gt=0, le=1e12), BeforeValidator(_amount)]
-Stake = Annotated[Real, Field(ge=0.01, le=1e6), BeforeValidator(_amount)]
+Money = Annotated[Real, BeforeValidator(_amount)]
+Amount = Annotated[Money, Field(gt=0, le=1e12)]
+Stake = Annotated[Money, Field(ge=0.01, le=1e6)]
 Risk = Annotated[float, BeforeValidator(_risk)]
 
 
@@ -47,3 +48,8 @@ def usual_pace(others: int, spots: int = 1) -> float:
 
 def figure(amount: float) -> str:
     return f"{round(amount, 2) or amount:,.12g}"
+
+
+def rounded(amount: float) -> str:
+    """To three digits, for a figure that is no more certain than that."""
+    return figure(float(f"{amount:.3g}"))

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard.counting.betting import Betting
 from holecard.counting.price import Price, price_of
-from holecard.counting.ramp import Betting, folded
+from holecard.counting.ramp import folded
 from holecard.counting.read_counts import LOWEST
 from holecard.simulation.ledger import Ledger
 from holecard.support.compiled import Array
@@ -22,9 +23,9 @@ class OwnBets(NamedTuple):
     missing_states: int  # In which a table had nothing to go by.
 
 
-def own_price(ledger: Ledger, pilot: Ledger | None, own: OwnBets, bankroll: float) -> Price:
+def own_price(ledger: Ledger, pilot: Ledger | None, own: OwnBets, betting: Betting) -> Price:
     """Edges are for a bet of one. The bet of each row, and of the ramp, is the mean one."""
-    as_entered = Betting(ramp={LOWEST: 1}, bankroll=bankroll)
+    as_entered = betting.model_copy(update={"ramp": {LOWEST: 1}})
     flat, staked = price_of(ledger, as_entered, pilot), price_of(own.ledger, as_entered, own.pilot)
     rounds, _, _ = ledger.sums.T
     by_row = folded(np.column_stack([own.sums, rounds]), flat.ends)
@@ -33,4 +34,12 @@ def own_price(ledger: Ledger, pilot: Ledger | None, own: OwnBets, bankroll: floa
         bets, played = by_row[row.true_count - LOWEST]
         table.append(row._replace(bet=float(bets / played)))
     ramp = {LOWEST: table[0].bet} | {row.true_count: row.bet for row in table[1:]}
-    return replace(staked, flat_ev=flat.flat_ev, flat_ev_se=flat.flat_ev_se, table=table, ramp=ramp)
+    return replace(
+        staked,
+        flat_ev=flat.flat_ev,
+        flat_ev_se=flat.flat_ev_se,
+        average_bet=float(own.sums.sum() / rounds.sum()),
+        average_bet_se=None,
+        table=table,
+        ramp=ramp,
+    )

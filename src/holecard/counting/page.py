@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from holecard.counting import figures, words
+from holecard.counting import figures, tables, words
 from holecard.counting.run import CountRun
 from holecard.counting.setup import indices_table, setup_lines
 from holecard.exact.solution import full_shoe, solution_of
@@ -44,8 +44,8 @@ def _tags(effects: Array, rules: Rules) -> dict[str, Any]:
 
 def _bets_figures(run: CountRun) -> dict[str, Figure]:
     return {
-        "bankroll": figures.bankroll_fan(run.price, words.unit(run.price)),
-        "by_count": figures.by_count(run.price, words.count_heading(run)),
+        "bankroll": figures.bankroll_fan(run.price, words.unit(run).strip()),
+        "by_count": figures.by_count(run.price, tables.count_heading(run)),
     }
 
 
@@ -58,6 +58,7 @@ def count_page(run: CountRun) -> str:
     return page(
         "counting/page",
         words=words,
+        tables=tables,
         run=run,
         setup=setup_lines(run),
         pictures=_bets_figures(run),

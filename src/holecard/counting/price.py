@@ -1,17 +1,24 @@
 """The figures that a counter plans with."""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from holecard.counting.ramp import Betting, bets_by_count, ends_of, moments, ramp_of
+from holecard.counting.betting import Betting
+from holecard.counting.money import usual_pace
+from holecard.counting.prospects import USUAL_RISK, Prospects
+from holecard.counting.ramp import choice_of_bets, ends_of, moments, ramp_of
 from holecard.game.count import COUNTS
 from holecard.simulation.books import FAIR, ROUNDS
-from holecard.simulation.ledger import Ledger, Mean, weights
+from holecard.simulation.ledger import DEALT, Ledger, Mean, weights
 from holecard.simulation.tally import Z95
 from holecard.support.compiled import Array
+
+# The variance of a squared result over its mean squared. It is not kept; this is rather high.
+_SCATTER_OF_SQUARES = 3
 
 
 class CountRow(NamedTuple):
@@ -22,67 +29,54 @@ class CountRow(NamedTuple):
     bet: float
 
 
-class Prospects(NamedTuple):
-    """Where the edge is not positive there is no SCORE or N0, and ruin is certain."""
-
-    score: float | None
-    n0: float | None
-    risk_of_ruin: float
-
-
-def prospects(win_rate: float, sd: float, bankroll: float) -> Prospects:
-    if sd == 0:  # Nothing was ever staked.
-        return Prospects(None, None, 0.0)
-    if win_rate <= 0:
-        return Prospects(None, None, 1.0)
-    edge = (win_rate / sd) ** 2
-    return Prospects(1e6 * edge, 1 / edge, math.exp(-2 * win_rate * bankroll / sd**2))
-
-
 @dataclass(frozen=True)
 class Price:
-    """Money is in the ramp's units, per round dealt, whether the round was played or sat out."""
+    """Amounts are in the ramp's units, per round dealt, whether it was played or sat out."""
 
     flat_ev: float
     flat_ev_se: float
     win_rate: float
     win_rate_se: float
     sd: float
+    sd_se: float
     score: float | None
     n0: float | None
     risk_of_ruin: float
     bankroll: float
     rounds: int
+    rounds_per_hour: float
+    per_hour: float
+    sd_per_hour: float
+    hours: float
+    trip_risk: float  # Of losing the bankroll within those hours.
+    risk: float  # As asked, or else the usual one.
+    bankroll_needed: float | None  # For that risk.
+    average_bet: float  # On all spots together, in a round that is played.
+    average_bet_se: float | None  # Not known for an agent.
+    share_played: float
+    share_played_se: float
+    outcomes: dict[str, float] | None  # The shares of rounds played: won, pushed and lost.
     table: list[CountRow] = field(repr=False)
     frequency_se: list[float] = field(repr=False)  # For each row of the table.
     ramp: dict[int, float] = field(repr=False)  # The bet from each count up. 0 is sitting out.
     ends: tuple[int, int] = field(repr=False)  # These rows take in the counts beyond them.
 
-    @property
-    def win_rate_interval(self) -> tuple[float, float]:
-        margin = Z95 * self.win_rate_se
-        return self.win_rate - margin, self.win_rate + margin
+    def prospects(self, standard_errors: float = 0) -> Prospects:
+        """If the win rate is off by so many standard errors."""
+        return Prospects(self.win_rate + standard_errors * self.win_rate_se, self.sd, self.bankroll)
 
     @property
     def interval(self) -> tuple[Prospects, Prospects]:
         """The prospects at the two ends of the win rate's 95% interval, worse first."""
-        worse, better = (prospects(end, self.sd, self.bankroll) for end in self.win_rate_interval)
-        return worse, better
+        return self.prospects(-Z95), self.prospects(Z95)
 
-    def chance_behind(self, rounds: int, standard_errors: float = 0) -> float:
-        """Of being down or ruined by then, if the win rate is off by so many standard errors."""
-        from scipy.special import log_ndtr, ndtr
-
-        if not self.sd:
-            return 0.0
-        win_rate = self.win_rate + standard_errors * self.win_rate_se
-        expected = win_rate * rounds
-        swing = self.sd * math.sqrt(rounds)
-        down = ndtr(-expected / swing)
-        # By reflection, the walks that would have ended ahead if ruin had not stopped them.
-        log_ruin = -2 * win_rate * self.bankroll / self.sd**2
-        stopped = math.exp(log_ruin + log_ndtr((expected - 2 * self.bankroll) / swing))
-        return min(float(down + stopped), 1.0)
+    @property
+    def trip_risk_interval(self) -> tuple[float, float]:
+        """On a short trip the error of the standard deviation counts as much as the win rate's."""
+        (worse, better), margin = self.interval, Z95 * self.sd_se
+        ends = better._replace(sd=max(self.sd - margin, 0)), worse._replace(sd=self.sd + margin)
+        low, high = (end.trip_risk(self.hours * self.rounds_per_hour) for end in ends)
+        return min(low, self.trip_risk), max(high, self.trip_risk)
 
 
 def _rows(
@@ -93,14 +87,31 @@ def _rows(
         in_row = np.clip(COUNTS, *ends) == count
         rounds = weights(ROUNDS, in_row)
         if rounds @ ledger.totals:
-            frequency = ledger.mean(rounds, weights(ROUNDS, 1), spread)
+            frequency = ledger.mean(rounds, DEALT, spread)
             edge = ledger.mean(weights(FAIR, in_row), rounds, spread)
             table.append(CountRow(count, frequency.value, *edge, float(bets[count - COUNTS[0]])))
             frequency_se.append(frequency.se)
     return table, frequency_se
 
 
-def price_of(ledger: Ledger, betting: Betting, pilot: Ledger | None = None) -> Price:
+def _variance_se(ledger: Ledger, bets: Array) -> float:
+    """It is off by how often the big bets came up, and by how large their results were."""
+    rounds, _, squares = ledger.sums.T
+    mean_squares = bets**2 * squares / np.where(rounds, rounds, 1)
+    by_counts = ledger.mean(weights(ROUNDS, mean_squares), DEALT, ledger).se
+    by_results = math.sqrt(_SCATTER_OF_SQUARES * rounds @ mean_squares**2) / ledger.dealt
+    return math.hypot(by_counts, by_results)
+
+
+def _outcomes(ledger: Ledger, bets: Array) -> dict[str, float] | None:
+    if ledger.outcomes is None or not (rounds := ledger.outcomes[bets > 0].sum(axis=0)).any():
+        return None
+    return dict(zip(("won", "pushed", "lost"), (rounds / rounds.sum()).tolist(), strict=True))
+
+
+def price_of(
+    ledger: Ledger, betting: Betting, pilot: Ledger | None = None, others: int = 0, spots: int = 1
+) -> Price:
     """Means come from `ledger` alone. The bets, and the drift's weight, are chosen on the `pilot`.
 
     Deviations come from both, since a short run can miss the big bets that make most of them.
@@ -108,26 +119,51 @@ def price_of(ledger: Ledger, betting: Betting, pilot: Ledger | None = None) -> P
     """
     played = ledger if pilot is None else ledger + pilot
     spread = ledger if ledger.plain else played
-    bets = bets_by_count(betting, (pilot or ledger).fair_sums)
 
     def per_round(stakes: Array | float) -> Mean:
         won = weights(FAIR, stakes)
-        return ledger.mean(pilot.less_drift(won) if pilot else won, weights(ROUNDS, 1), spread)
+        return ledger.mean(pilot.less_drift(won) if pilot else won, DEALT, spread)
 
-    flat, (win_rate, win_rate_se) = per_round(1), per_round(bets)
-    _, variance = moments(played.fair_sums, bets)
-    sd, ramp = math.sqrt(variance), ramp_of(bets)
+    def prospects(bets: Array) -> Prospects:
+        _, variance = moments(played.fair_sums, bets, played.watched)
+        return Prospects(per_round(bets).value, math.sqrt(variance), betting.bankroll)
+
+    choice, risk = choice_of_bets(betting, (pilot or ledger).fair_sums), betting.risk or USUAL_RISK
+    # The pilot ranks the ramps. How far to go among them is measured, so that the risk is kept to.
+    borne = bisect_right(list(choice), risk, key=lambda bets: prospects(bets).risk_of_ruin)
+    bets = choice[max(borne - 1, 0)]
+
+    flat, outlook, ramp = per_round(1), prospects(bets), ramp_of(bets)
     ends = ends_of(played.sums, list(ramp))
     table, frequency_se = _rows(ledger, spread, bets, ends)
+    staked = weights(ROUNDS, bets > 0)
+    share = ledger.mean(staked, DEALT, spread)
+    bet = ledger.mean(weights(ROUNDS, spots * bets), staked, spread) if share.value else Mean(0, 0)
+    pace = betting.rounds_per_hour or usual_pace(others, spots)
     return Price(
         flat_ev=flat.value,
         flat_ev_se=flat.se,
-        win_rate=win_rate,
-        win_rate_se=sd / math.sqrt(ledger.rounds) if ledger.plain else win_rate_se,
-        sd=sd,
-        **prospects(win_rate, sd, betting.bankroll)._asdict(),
+        win_rate=outlook.win_rate,
+        win_rate_se=outlook.sd / math.sqrt(ledger.rounds) if ledger.plain else per_round(bets).se,
+        sd=outlook.sd,
+        sd_se=_variance_se(spread, bets) / (2 * outlook.sd or 1),
+        score=outlook.score,
+        n0=outlook.n0,
+        risk_of_ruin=outlook.risk_of_ruin,
         bankroll=betting.bankroll,
-        rounds=ledger.rounds,
+        rounds=ledger.dealt,
+        rounds_per_hour=pace,
+        per_hour=outlook.win_rate * pace,
+        sd_per_hour=outlook.sd * math.sqrt(pace),
+        hours=betting.hours,
+        trip_risk=outlook.trip_risk(betting.hours * pace),
+        risk=risk,
+        bankroll_needed=outlook.bankroll_for(risk),
+        average_bet=bet.value,
+        average_bet_se=bet.se,
+        share_played=share.value,
+        share_played_se=share.se,
+        outcomes=_outcomes(ledger, bets),
         table=table,
         frequency_se=frequency_se,
         ramp=ramp,

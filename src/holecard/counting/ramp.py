@@ -1,80 +1,17 @@
 """Results by count, and how much to bet at each."""
 
-import re
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+import math
 
 import numpy as np
-from pydantic import BeforeValidator, Field, SkipValidation, model_validator
 
+from holecard.counting.betting import Betting
 from holecard.counting.read_counts import LOWEST
-from holecard.counting.read_ramp import Bet, read_ramp
 from holecard.game.count import COUNTS
-from holecard.support.checks import Checked, Real, Whole, checked_as, given
 from holecard.support.compiled import Array
-from holecard.support.errors import InputError
 
 # Counts beyond these shares of rounds are pooled. Few high counts are worth telling apart.
 _LOW_TAIL, _HIGH_TAIL = 0.01, 0.0006
-
-Count = Annotated[Whole, Field(ge=-64, le=63)]
-
-
-def _spread(value: Any) -> Any:
-    return re.sub(r"^1 ?(-|:|to) ?", "", value) if isinstance(value, str) else value
-
-
-Spread = Annotated[Real, Field(ge=1, le=1000), BeforeValidator(_spread)]
-SpreadLike = Annotated[float | str, checked_as(Spread)]
-RampLike = SkipValidation[str | Path | Mapping[int, float] | None]  # `Betting` checks these two.
-SitOut = SkipValidation[int | Literal["none"] | None]
-
-
-class Betting(Checked):
-    """Money is in minimum bets. Without a `ramp`, the one with the highest SCORE is found."""
-
-    spread: Spread = 12
-    ramp: Annotated[dict[Count, Bet] | None, BeforeValidator(read_ramp)] = None
-    sit_out_below: Count | None = None
-    bankroll: Annotated[Real, Field(gt=0, le=1e12)] = 1000
-
-    @model_validator(mode="after")
-    def _bets_something(self) -> Self:
-        if self.ramp is not None and not any(self.ramp.values()):
-            raise InputError("The ramp never bets anything. Give count and bet, like 1:2,2:4,3:8.")
-        return self
-
-
-def changed_betting(betting: Betting, changes: dict[str, Any]) -> Betting:
-    """A change of None is no change, and the word none takes away a ramp or a sitting out."""
-    changes = given(changes)
-    for name in ("ramp", "sit_out_below"):
-        if str(changes.get(name, "")).lower() == "none":
-            changes[name] = None
-    if "spread" in changes:
-        if changes.get("ramp") is not None:
-            raise InputError("Give a spread, to have the best ramp found, or a ramp, but not both.")
-        changes["ramp"] = None
-    changed = Betting(**dict(betting) | changes)
-    if changes.keys() & {"ramp", "sit_out_below"}:
-        _check_first_step(changed)
-    return changed
-
-
-def _check_first_step(betting: Betting) -> None:
-    """A ramp may leave out its bet of 1 only if its first step is plainly a raise from that."""
-    if not betting.ramp:
-        return
-    count, bet = min(betting.ramp.items())
-    lowest_played = LOWEST if betting.sit_out_below is None else betting.sit_out_below
-    steepest_raise = min(max(4 * count, 2), 12)
-    if count > lowest_played and bet > steepest_raise:
-        raise InputError(
-            f"The ramp bets {bet:g} from a count of {count} up, and does not say what to bet below "
-            f"that. If it is in money, as the bankroll then is, begin with {LOWEST}:{bet:g} or "
-            f"your table's minimum. If it is in minimum bets, begin with {LOWEST}:1."
-        )
+_SCALES = np.geomspace(1, 1e7, 8000)  # Of K, in the lowest bet.
 
 
 def ends_of(sums: Array, steps: list[int]) -> tuple[int, int]:
@@ -101,18 +38,16 @@ def pooled(sums: Array, steps: list[int]) -> tuple[Array, Array]:
     return COUNTS[rounds > 0], rows[rounds > 0]
 
 
-def moments(rows: Array, bets: Array) -> tuple[Array, Array]:
+def moments(rows: Array, bets: Array, watched: int = 0) -> tuple[Array, Array]:
     """Mean and variance of a round's winnings. `bets` may hold many ramps."""
     rounds, totals, squares = rows.T
-    mean = bets @ totals / rounds.sum()
-    return mean, np.maximum(bets**2 @ squares / rounds.sum() - mean**2, 0)
+    dealt = rounds.sum() + watched
+    mean = bets @ totals / dealt
+    return mean, np.maximum(bets**2 @ squares / dealt - mean**2, 0)
 
 
-def best_ramp(rows: Array, spread: float, plays: Array) -> tuple[Array, float]:
-    """Bets of K times EV over mean square, clipped to the spread, and the K with the best SCORE.
-
-    The ratio is first made monotonic in the count, so that luck at a rare count buys no big bet.
-    """
+def _kelly_shares(rows: Array) -> Array:
+    """EV over mean square, made monotonic so that luck at a rare count buys no big bet."""
     from scipy.optimize import isotonic_regression
 
     _, totals, squares = rows.T
@@ -120,29 +55,68 @@ def best_ramp(rows: Array, spread: float, plays: Array) -> tuple[Array, float]:
     places = np.arange(len(rows))
     centred = places - np.average(places, weights=weights)
     rises = centred @ totals >= 0  # Tags may be upside down.
-    ratio = isotonic_regression(totals / weights, weights=weights, increasing=rises).x
-    scales = np.geomspace(1, 1e7, 8000)
-    ramps = np.clip(scales[:, None] * ratio, 1, spread) * plays
+    return isotonic_regression(totals / weights, weights=weights, increasing=rises).x
+
+
+def _highest_score(rows: Array, ramps: Array) -> int:
     mean, variance = moments(rows, ramps)
-    best = np.argmax(mean / np.sqrt(np.maximum(variance, 1e-12)))
-    return ramps[best], float(scales[best])
+    return int(np.argmax(mean / np.sqrt(np.maximum(variance, 1e-12))))
 
 
-def bets_by_count(betting: Betting, evidence: Array) -> Array:
-    """A bet for each of COUNTS. Without a ramp they are the best on the sums in `evidence`."""
+def best_ramp(rows: Array, spread: float, plays: Array) -> tuple[Array, float]:
+    """Bets of K times EV over mean square, clipped to the spread, and the K with the best SCORE."""
+    ramps = np.clip(_SCALES[:, None] * _kelly_shares(rows), 1, spread) * plays
+    best = _highest_score(rows, ramps)
+    return ramps[best], float(_SCALES[best])
+
+
+def _ramps_from(least: float, betting: Betting, rows: Array) -> Array:
+    """[K, row]: the same, in whole chips from this bet up."""
+    wanted = least * _SCALES[:, None] * _kelly_shares(rows)
+    return betting.in_chips(np.clip(wanted, least, betting.top(least)))
+
+
+def _safest_first(betting: Betting, risk: float, rows: Array, plays: Array) -> Array:
+    """[ramp, row]: each wins more than the one before, and none wins as much at a lower risk."""
+    ramps = _ramps_from(betting.least, betting, rows)
+    best = ramps[_highest_score(rows, ramps * plays)]
+    mean, variance = moments(rows, best * plays)
+    if mean <= 0:
+        return best[None]
+    if betting.spread:  # A bankroll may bear more than the spread allows above the minimum.
+        borne = float(betting.least * 2 * mean * betting.bankroll / (variance * -math.log(risk)))
+        borne = min(borne, betting.at_most(np.inf) / betting.spread)
+        raised = np.unique(betting.in_chips(borne * 1.1 ** np.arange(-8, 5)))
+        more = [_ramps_from(least, betting, rows)[::4] for least in raised[raised > betting.least]]
+        ramps = np.concatenate([ramps, *more])
+    mean, variance = moments(rows, ramps * plays)
+    order = np.argsort(-mean / variance, kind="stable")
+    record = np.maximum.accumulate(mean[order])
+    return ramps[order[np.diff(record, prepend=0) > 0]]
+
+
+def choice_of_bets(betting: Betting, evidence: Array) -> Array:
+    """[ramp, place in COUNTS]. Only a risk leaves a choice, and then the safest comes first.
+
+    Unless `betting` has a ramp they are found on the sums in `evidence`.
+    """
     floor = LOWEST if betting.sit_out_below is None else betting.sit_out_below
     if betting.ramp:
         steps = sorted(betting.ramp)
-        bets = np.array([betting.ramp[step] for step in steps])
-        below = min(bets[0], 1)
+        ramps = np.array([[betting.ramp[step] for step in steps]], float)
+        below = np.minimum(ramps[:, :1], betting.least)
     else:
         counts, rows = pooled(evidence, [floor])
-        steps = counts.tolist()
-        best, _ = best_ramp(rows, betting.spread, counts >= floor)
-        bets = np.maximum(best, 1)
-        below = bets[0]
-    by_step = np.array([below, *bets], float)
-    return np.where(floor <= COUNTS, by_step[np.searchsorted(steps, COUNTS, "right")], 0)
+        steps, plays = counts.tolist(), counts >= floor
+        if betting.risk:
+            ramps = _safest_first(betting, betting.risk, rows, plays)
+        else:
+            ramps = _ramps_from(betting.least, betting, rows)
+            ramps = ramps[[_highest_score(rows, ramps * plays)]]
+        ramps = np.where(plays, ramps, ramps.min(axis=1, keepdims=True))
+        below = ramps[:, :1]
+    by_step = np.hstack([below, ramps])
+    return np.where(floor <= COUNTS, by_step[:, np.searchsorted(steps, COUNTS, "right")], 0)
 
 
 def ramp_of(bets: Array) -> dict[int, float]:

@@ -6,16 +6,18 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
+from holecard.counting.money import CURRENCY, Money
 from holecard.counting.read_counts import COUNT_HEADING, LOWEST, range_in
 from holecard.support.checks import Real, check
 from holecard.support.errors import InputError, brief
 from holecard.support.records import Record, Schema, has_header, records
 from holecard.support.sheets import MAX_TEXT, quoted, read_sheets
 
-Bet = Annotated[Real, Field(ge=0, le=1e6)]
+_BET_SIZE = Field(ge=0, le=1e6)
+Bet = Annotated[Real, _BET_SIZE]
 
 _BET = "(your|my|recommended|suggested|optimal)?(bets?|betting|wager|stake)(size|amount)?|amount"
-_MONEY = r"[$€£¥]|dollars?|euros?|usd|eur|gbp"
+_MONEY = rf"{CURRENCY}|dollars?|euros?|usd|eur|gbp"
 _UNITS = r"(?:betting )?units?|u|x|×|times|(?:x |× )?(?:the )?min(?:imum)?(?: bets?)?"
 _AMOUNT = r"\d+(?:\.\d+|,\d{1,2}|,\d{4,})?(?:e[-+]?\d+)?|\.\d+"
 _MINIMUM = r"(?:table )?min(?:imum)?(?: bet)?"
@@ -44,26 +46,33 @@ class _Step(NamedTuple):
     where: str
 
 
-def _bet(text: str, where: str) -> float:
+def _bet(text: str, where: str, min_bet: float | None) -> float:
+    """With a `min_bet` it is in money, unless it says that it is in units."""
     plain = re.sub(r"^bet ", "", text.lower()).strip(" .")
     parts = [part.strip() for part in re.split(r"[()=]", plain) if part.strip()]
     in_units = [part for part in parts if not re.search(_MONEY, part)]  # 2 units ($50)
-    if parts and not in_units:
-        raise InputError(
-            f"{where}: {brief(text)} is money, and bets are in minimum bets. "
-            "Divide each bet by the table's minimum, so that $50 at a $25 table is 2."
-        )
+    if money := [part for part in parts if part not in in_units]:
+        if min_bet:
+            stake = re.sub(_MONEY, "", money[0]).strip()
+            return check(f"{where}: the bet", stake, Annotated[Money, _BET_SIZE])
+        if not in_units:
+            raise InputError(
+                f"{where}: {brief(text)} is money, and bets are in minimum bets. Divide each bet "
+                "by the table's minimum, or give that as the minimum bet."
+            )
     if parts and all(re.fullmatch(_MINIMUM, part) for part in in_units):
-        return 1.0
+        return min_bet or 1.0
     plain = " ".join(part for part in in_units if not re.fullmatch(_MINIMUM, part))
     if re.fullmatch(rf"(?:0 )?(?:{_NO_BET})", plain):
         return 0.0
-    amount = re.fullmatch(rf"[x×+]? ?({_AMOUNT}) ?(?:{_UNITS})?(?: min(?:imum)?)?", plain)
+    amount = re.fullmatch(rf"(?:([x×])|\+)? ?({_AMOUNT}) ?({_UNITS})?(?: min(?:imum)?)?", plain)
     if not amount:
         raise InputError(
             f"{where}: {quoted(text)} is no bet. Give count and bet, like 1:2,2:4,3:8."
         )
-    return check(f"{where}: the bet", amount[1].replace(",", "."), Bet)
+    times, number, units = amount.groups()
+    bet = check(f"{where}: the bet", number.replace(",", "."), Bet)
+    return bet * min_bet if min_bet and (times or units) else bet
 
 
 def _count_and_bet(line: str, where: str) -> tuple[str, str]:
@@ -81,16 +90,22 @@ def _count_and_bet(line: str, where: str) -> tuple[str, str]:
     )
 
 
-def _step(record: Record) -> _Step:
+def _written_bet(cells: dict[str, str], in_money: bool) -> str:
+    """A column's heading says what its plain numbers are."""
+    if "money" in cells and (in_money or not cells.keys() & {"units", "bet"}):
+        return re.sub(r"^(?=\d)", "$", cells["money"])
+    return re.sub(r"(?<=\d)$", "u" * in_money, cells["units"]) if "units" in cells else cells["bet"]
+
+
+def _step(record: Record, min_bet: float | None) -> _Step:
     where, cells = record.where, record.cells
     if "line" in cells:
         count, bet = _count_and_bet(cells["line"], where)
     else:
-        count = cells["count"]
-        bet = cells.get("units", cells.get("bet", "$" + cells.get("money", "").lstrip("$")))
+        count, bet = cells["count"], _written_bet(cells, bool(min_bet))
     if cells.get("hands", "") not in ("", "0", "1"):
-        raise InputError(f"{where}: a ramp is for one hand a round. Remove the column of hands.")
-    return _Step(*range_in(count, where), _bet(bet, where), where)
+        raise InputError(f"{where}: a ramp is for each spot. Remove the hands, and give --spots.")
+    return _Step(*range_in(count, where), _bet(bet, where, min_bet), where)
 
 
 def _bets(steps: list[_Step]) -> dict[int, float]:
@@ -128,7 +143,7 @@ def _from_file(path: Path) -> list[Record]:
     return found
 
 
-def read_ramp(ramp: Any) -> Any:
+def read_ramp(ramp: Any, min_bet: float | None = None) -> Any:
     """{count: bet from that count up}, from text such as `1:2,2:4,3:8` or from a file.
 
     A bet for a count "or less" starts at the lowest count. Anything else is passed on as it is.
@@ -140,4 +155,4 @@ def read_ramp(ramp: Any) -> Any:
         found = _from_file(Path(ramp))
     else:
         return ramp
-    return _bets([_step(record) for record in found])
+    return _bets([_step(record, min_bet) for record in found])

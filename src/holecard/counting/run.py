@@ -1,13 +1,14 @@
 """A counter that has been measured."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
+from holecard.counting.betting import REMOVABLE, Bets, Betting, changed_betting
 from holecard.counting.measure import CountingPlayer, Measured, play_pilot
 from holecard.counting.own_bets import OwnBets, own_price
 from holecard.counting.price import CountRow, Price, price_of
-from holecard.counting.ramp import Betting, RampLike, SitOut, SpreadLike, changed_betting
 from holecard.game.rules import Rules
 from holecard.simulation.ledger import Ledger
 from holecard.strategy.table import Strategy
@@ -18,17 +19,15 @@ from holecard.support.shown import shown
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-OWN_BETS = (
-    "An agent's bets are its own, and its run can only take another bankroll. "
-    "For other bets, change the agent or its environment's spread, and count it again."
-)
+_OF_A_TRIP = {"bankroll", "rounds_per_hour", "hours"}  # These leave the bets as they are.
 
 
-class Bets(TypedDict, total=False):
-    spread: SpreadLike
-    ramp: RampLike
-    sit_out_below: SitOut
-    bankroll: float
+def check_own_bets(changes: Mapping[str, Any]) -> None:
+    if changes.keys() - _OF_A_TRIP:
+        raise InputError(
+            "An agent's bets are its own, and its run can only take another bankroll, pace or "
+            "trip. For other bets, change the agent or its environment's spread, and count again."
+        )
 
 
 class _Priced:
@@ -39,11 +38,24 @@ class _Priced:
     win_rate: float
     win_rate_se: float
     sd: float
+    sd_se: float
     score: float | None
     n0: float | None
     risk_of_ruin: float
     bankroll: float
     rounds: int
+    rounds_per_hour: float
+    per_hour: float
+    sd_per_hour: float
+    hours: float
+    trip_risk: float
+    risk: float
+    bankroll_needed: float | None
+    average_bet: float
+    average_bet_se: float | None
+    share_played: float
+    share_played_se: float
+    outcomes: dict[str, float] | None
     table: list[CountRow]
     frequency_se: list[float]
     ramp: dict[int, float]
@@ -87,8 +99,8 @@ class CountRun(_Priced):
     @cached_property
     def price(self) -> Price:
         if self.own:
-            return own_price(self.ledger, self.pilot, self.own, self.betting.bankroll)
-        return price_of(self.ledger, self.betting, self.pilot)
+            return own_price(self.ledger, self.pilot, self.own, self.betting)
+        return price_of(self.ledger, self.betting, self.pilot, self.others, self.spots)
 
     @property
     def strategy(self) -> Strategy:
@@ -97,6 +109,10 @@ class CountRun(_Priced):
     @property
     def others(self) -> int:
         return int(self.request.get("others", 0))
+
+    @property
+    def spots(self) -> int:
+        return self.player.habits.spots
 
     @property
     def of_agent(self) -> bool:
@@ -114,7 +130,7 @@ class CountRun(_Priced):
 
     @property
     def pilot_rounds(self) -> int:
-        return 0 if self.pilot is None else self.pilot.rounds
+        return 0 if self.pilot is None else self.pilot.dealt
 
     @property
     def flattered(self) -> bool:
@@ -128,17 +144,12 @@ class CountRun(_Priced):
         return count_figures(self)
 
     def reprice(self, **bets: Unpack[Bets]) -> "CountRun":
-        """The same rounds with another `spread`, `ramp`, `sit_out_below` or `bankroll`.
-
-        None takes away a ramp or a sitting out.
-        """
-        changes = dict(bets)
-        if self.own and changes.keys() - {"bankroll"}:
-            raise InputError(OWN_BETS)
-        for name in changes.keys() & {"ramp", "sit_out_below"}:
-            if changes[name] is None:
-                changes[name] = "none"
+        """The same rounds with other bets or money. None takes a setting away, such as a ramp."""
+        changes = {name: value for name, value in bets.items() if value is not None}
+        changes |= {name: "none" for name in REMOVABLE if name in bets.keys() - changes.keys()}
+        if self.own:
+            check_own_bets(changes)
         run = replace(self, betting=changed_betting(self.betting, changes))
-        if run.flattered and changes.keys() - {"bankroll"}:
+        if run.flattered and changes.keys() - _OF_A_TRIP:
             return replace(run, pilot=play_pilot(run.player, run.rules, run.others, self.rounds))
         return run

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from holecard.counting.betting import Betting
 from holecard.counting.linear import WEIGHTS, LinearPlayer
 from holecard.counting.measure import PERFECT, CountingPlayer
 from holecard.counting.own_bets import OwnBets
 from holecard.counting.perfect import Batches
-from holecard.counting.ramp import Betting
 from holecard.counting.read_indices import indices_from
 from holecard.counting.run import CountRun
 from holecard.game.actions import ACTIONS, SURRENDER
@@ -25,6 +25,7 @@ from holecard.runs.folder import Folder
 from holecard.runs.manifest import read_manifest
 from holecard.runs.sources import NAMES
 from holecard.simulation.books import in_full, new_books
+from holecard.simulation.habits import Habits
 from holecard.simulation.ledger import Ledger
 from holecard.strategy.chart import Chart
 from holecard.strategy.counter import INDEX_COLUMNS
@@ -51,17 +52,20 @@ def count_results(run: CountRun) -> dict[str, Any]:
         "score_interval": [worse.score, better.score],
         "n0_interval": [better.n0, worse.n0],
         "risk_of_ruin_interval": [better.risk_of_ruin, worse.risk_of_ruin],
+        "per_hour_interval": [end.win_rate * price.rounds_per_hour for end in (worse, better)],
+        "trip_risk_interval": price.trip_risk_interval,
         "seconds": run.seconds,
         "interrupted": run.interrupted,
         "pilot_rounds": run.pilot_rounds,
         "flattered": run.flattered,
         "rules": run.rules.as_json(),
         "others": run.others,
+        **player.habits.model_dump(),
         "strategy": PERFECT if player.perfect else name,
         "system": None if player.perfect else player.system.model_dump(),
         "tags": None if player.perfect else player.system.by_card,
         "indices": player.indices.rows(),
-        "betting": run.betting.model_dump(),
+        "betting": run.betting.as_json(),
     }
     if own := run.own:
         results["strategy"] = "agent"
@@ -170,10 +174,11 @@ def _unpack_count(saved: dict[str, Any], arrays: dict[str, Array]) -> CountRun:
     check("others", request.get("others", 0), Others)
     perfect = request.get("strategy") == PERFECT
     system = System() if perfect else System(**saved["system"])
+    habits = Habits(**request.get("habits", {}))
     return CountRun(
         request=request,
         rules=rules,
-        player=CountingPlayer(strategy, system, indices, linear, _origin(saved), perfect),
+        player=CountingPlayer(strategy, system, indices, linear, _origin(saved), perfect, habits),
         betting=Betting(**saved["betting"]),
         ledger=_ledger(arrays, "books" if "books" in arrays else "sums", perfect),
         pilot=_ledger(arrays, "pilot", perfect) if "pilot" in arrays else None,
@@ -186,7 +191,7 @@ def _unpack_count(saved: dict[str, Any], arrays: dict[str, Array]) -> CountRun:
 
 
 def count_request(request: dict[str, Any], betting: Betting) -> dict[str, Any]:
-    return request | {"betting": betting.model_dump()}
+    return request | {"betting": betting.as_json()}
 
 
 def load_count(folder: Path) -> CountRun:

@@ -1,13 +1,17 @@
 """What a count was taken to mean: the game, the player and the bets, in words."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from holecard.counting.betting import Betting
+from holecard.counting.money import figure
 from holecard.counting.own_bets import OwnBets
 from holecard.counting.perfect import Plan
 from holecard.counting.read_counts import LOWEST
 from holecard.counting.read_indices import WELL_KNOWN, read_indices
 from holecard.counting.run import CountRun
-from holecard.counting.words import amount, signed
+from holecard.counting.words import amount, share, signed
 from holecard.game.cards import ACE, DECK
 from holecard.game.count import new_watches
 from holecard.pages.words import Table, what_it_was_given
@@ -67,7 +71,39 @@ def _bets(run: CountRun) -> str:
     if run.betting.ramp is not None:
         return bets
     rounds = "these rounds" if run.flattered else f"{run.pilot_rounds:,} other rounds"
-    return f"{bets} It was the best from 1 to {run.betting.spread:g} on {rounds}."
+    betting = run.betting
+    if not betting.risk:
+        limits = f"{figure(betting.least)} to {figure(betting.top(betting.least))}"
+        return f"{bets} It was the best from {limits} on {rounds}."
+    spread = f", with a spread of up to {betting.spread:g}" if betting.spread else ""
+    return f"{bets} It was sized for a risk of at most {share(betting.risk)}{spread}."
+
+
+def _habits(run: CountRun) -> Iterator[str]:
+    habits = run.player.habits
+    enter_at, leave_below = habits.enter_at, habits.leave_below
+    if habits.side_count:
+        yield "Bets go by the count adjusted for a side count of aces, and plays by the plain one."
+    if habits.spots > 1:
+        yield f"Spots: {habits.spots}, each with the ramp's bet. A round's figures are their sum."
+    if enter_at is not None:
+        leaves = "at the shuffle" if leave_below is None else f"below {signed(leave_below)}"
+        yield f"Watches each shoe, enters at {signed(enter_at)} and leaves {leaves}."
+    elif leave_below is not None:
+        yield f"Leaves below {signed(leave_below)}, and waits for the shuffle."
+    if habits.fresh_shoe_below is not None:
+        below = signed(habits.fresh_shoe_below)
+        yield f"Goes to a fresh shoe below {below}, which takes the time of {habits.walk} rounds."
+    if run.ledger.watched:
+        yield "Figures are per round of time, played or not. The counts shown are those played."
+
+
+def _limits(betting: Betting) -> list[str]:
+    if not (betting.min_bet and betting.step):
+        return []
+    most = f"to {figure(betting.max_bet)}" if betting.max_bet else "and up"
+    chips = "" if betting.ramp and not betting.chip else f", in chips of {figure(betting.step)}"
+    return [f"Amounts are money. The table takes {figure(betting.min_bet)} {most}{chips}."]
 
 
 def _agent(run: CountRun, own: OwnBets) -> list[str]:
@@ -87,7 +123,11 @@ def _agent(run: CountRun, own: OwnBets) -> list[str]:
 
 def setup_lines(run: CountRun) -> list[str]:
     game = f"Rules: {run.rules}. Other players: {run.others or 'none'}."
-    player = _agent(run, run.own) if run.own else [_play(run), _bets(run)]
+    player = (
+        _agent(run, run.own)
+        if run.own
+        else [_play(run), *_habits(run), *_limits(run.betting), _bets(run)]
+    )
     lines = [game, *_count(run), *player]
     if run.learned:  # Format 1 had one counter, and did not name it.
         algo, track = run.request.get("algo", "model"), run.request.get("track", "knows-rules")

@@ -134,7 +134,7 @@ def check_countable(rules: Rules) -> None:
         )
 
 
-def _surplus_ace(system: System) -> int:
+def surplus_ace(system: System) -> int:
     """What it adds to the running count, in hundredths: an ace is then worth what a ten is."""
     return int(system.hundredths[ACE - 1] - system.hundredths[TEN - 1])
 
@@ -142,7 +142,7 @@ def _surplus_ace(system: System) -> int:
 def check_side_count(system: System, rules: Rules) -> None:
     if not rules.deck[ACE - 1]:
         raise InputError("This deck has no aces to count on the side. Leave out --side-count.")
-    if not _surplus_ace(system):
+    if not surplus_ace(system):
         raise InputError(
             f"The system {system.name} already counts aces like tens, so a side count adds "
             "nothing. Leave out --side-count, or give a system such as hi-opt-2."
@@ -153,7 +153,7 @@ def _whole_betting_tags(system: System, rules: Rules) -> Array:
     """In hundredths, times the deck's size, so that their sums are exact."""
     surplus = np.full(10, rules.deck[ACE - 1])  # Any card seen leaves its share of an ace over.
     surplus[ACE - 1] -= rules.deck_size
-    return system.hundredths * rules.deck_size + _surplus_ace(system) * surplus
+    return system.hundredths * rules.deck_size + surplus_ace(system) * surplus
 
 
 def betting_tags(system: System, rules: Rules) -> tuple[float, ...]:

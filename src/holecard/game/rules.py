@@ -265,6 +265,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
+TABLE_TERMS = "min_bet", "max_bet", "chip", "others", "rounds_per_hour"  # Only for a counter.
 RulesLike = SkipValidation[Rules | str | Path | dict[str, Any] | None]  # For `read_rules`.
 
 
@@ -273,7 +274,7 @@ def read_rules(rules: RulesLike) -> Rules:
     if rules is None or isinstance(rules, Rules):
         return rules or Rules()
     if isinstance(rules, dict):
-        fields = {str(name): value for name, value in rules.items()}
+        fields = {str(name): value for name, value in rules.items() if name not in TABLE_TERMS}
         preset = fields.pop("preset", "default")
         if not isinstance(preset, str) or read_word(preset) not in PRESETS:
             raise InputError(f"There is no preset {brief(preset)}. Use {', '.join(PRESETS)}.")
@@ -284,8 +285,25 @@ def read_rules(rules: RulesLike) -> Rules:
         raise InputError(
             f"The rules {brief(rules)} are neither a TOML file nor a preset ({', '.join(PRESETS)})."
         )
-    fields = read_toml(Path(rules))
+    fields = _fields_in(Path(rules))
     try:
-        return read_rules(fields["rules"] if list(fields) == ["rules"] else fields)
+        return read_rules(fields)
     except InputError as error:
         raise InputError(f"{rules}: {error}") from None
+
+
+def _fields_in(path: Path) -> Any:
+    fields = read_toml(path)
+    return fields["rules"] if list(fields) == ["rules"] else fields
+
+
+def table_terms(rules: RulesLike) -> dict[str, Any]:
+    """What a file or a dict of rules also says about the table at which they are played."""
+    read_rules(rules)
+    is_file = isinstance(rules, Path) or (
+        isinstance(rules, str) and read_word(rules) not in PRESETS
+    )
+    fields = _fields_in(Path(str(rules))) if is_file else rules
+    return {
+        name: fields[name] for name in TABLE_TERMS if isinstance(fields, dict) and name in fields
+    }

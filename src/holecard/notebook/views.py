@@ -1,9 +1,11 @@
 """A result that has a page shows it. Any other shows a verdict, a table or a chart."""
 
-from functools import singledispatch
+from functools import partial, singledispatch
 from typing import Any
 
 from holecard.counting.page import count_page
+from holecard.counting.ranking import Ranking
+from holecard.counting.ranking_page import ranking_page
 from holecard.counting.run import CountRun
 from holecard.exact.advice import Advice
 from holecard.exact.export import Values
@@ -44,6 +46,7 @@ def _view(result: object) -> str:
 _view.register(Score, agent_page)
 _view.register(Run, run_page)
 _view.register(CountRun, count_page)
+_view.register(Ranking, partial(ranking_page, linked=False))
 _view.register(Comparison, comparison_page)
 _view.register(Reproduction, reproduction_page)
 

@@ -19,6 +19,7 @@ MANIFEST = "run.json"
 FILES = {
     "train": ("strategy.npz", "chart.csv", "q.csv"),
     "count": ("strategy.npz", "chart.csv", "table.csv", "ramp.csv", "indices.csv"),
+    "rank": ("results.csv",),
     "compare": ("results.csv", "curves.csv", "regret.png"),
     "score": ("results.csv", "mistakes.csv"),
     "grade": ("results.csv",),
@@ -67,6 +68,11 @@ def parse_manifest(folder: Path) -> Manifest:
     if any(Path(name).name != name for name in manifest["files"]):
         raise unlike_ours
     return dict(manifest)
+
+
+def kind_of(folder: Path) -> str | None:
+    """What made the folder, if it is one of ours."""
+    return parse_manifest(folder)["kind"] if (folder / MANIFEST).is_file() else None
 
 
 def changed_files(folder: Path, manifest: Manifest) -> list[str]:

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from pydantic_core import to_jsonable_python
 
-from holecard.counting.api import CountRounds, changed_system
+from holecard.counting.betting import Spread
+from holecard.counting.job import CountRounds, changed_system
 from holecard.counting.learning import Counting, for_the_plays
 from holecard.counting.measure import TEST_ROUNDS
-from holecard.counting.ramp import Spread
 from holecard.game.count import NO_COUNT, System, check_countable
 from holecard.game.rule_values import Word
 from holecard.game.rules import Rules
