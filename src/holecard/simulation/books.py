@@ -98,7 +98,10 @@ def luck_and_drift(
     """After the round. One whose very deal could run the shoe dry keeps its luck."""
     if account.cards <= 2 * (table.seats + 1):
         return 0.0, 0.0
-    luck = luck_of_cards(account.unseen, table, estimate, insured, spots)
+    if spots == 1:  # As a constant it takes the loops over seats out of the compiled code.
+        luck = luck_of_cards(account.unseen, table, estimate, insured, 1)
+    else:
+        luck = luck_of_cards(account.unseen, table, estimate, insured, spots)
     if not account.to_come or account.unseen.cards < 1:
         return luck, 0.0
     before, account.edge = account.edge, _edge(account.unseen, estimate)
