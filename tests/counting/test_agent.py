@@ -49,6 +49,8 @@ def test_it_earns_what_the_same_strategy_and_ramp_do(compiled, agent, rounds):
     assert run.rounds == rounds and agrees(run, compiled)
     assert abs(run.flat_ev - compiled.flat_ev) < 3.5 * np.hypot(run.flat_ev_se, compiled.flat_ev_se)
     assert run.sd == pytest.approx(compiled.sd, rel=0.1)
+    ours, theirs = (each.ledger.outcomes.sum(axis=0) / each.rounds for each in (run, compiled))
+    assert ours == pytest.approx(theirs, abs=0.02)
     assert run.win_rate_se < run.sd / np.sqrt(rounds) / 4
     assert all(row.bet == np.clip(2 * row.true_count, 1, 6) for row in run.table)
 

@@ -27,6 +27,7 @@ def test_the_shoe_learner_finds_what_cards_are_worth(cli, tmp_path):
     ).json
     assert learned["score"] > 80
     assert np.corrcoef(holecard.load("run").effects[0], SYSTEMS["hi-lo"])[0, 1] > 0.85
+    assert holecard.load("run").ledger.outcomes.sum() == 4_000_000
     assert "Exact effect" in (tmp_path / "run" / "report.html").read_text()
     assert cli("count run --rounds 4M --json").json["win_rate"] == pytest.approx(
         learned["win_rate"]

@@ -64,6 +64,8 @@ def test_flat_bets_agree_with_a_player_who_solves_every_shoe():
     assert run.flat_ev == pytest.approx(edges.mean(), abs=3 * np.hypot(edge_se, run.flat_ev_se))
     assert run.flat_ev == pytest.approx(winnings.mean(), abs=3 * winnings.std() / 30_000**0.5)
     assert run.sd == pytest.approx(winnings.std(), rel=0.015)
+    shares = [np.mean(winnings > 0), np.mean(winnings == 0), np.mean(winnings < 0)]
+    assert run.ledger.outcomes.sum(axis=0) / run.ledger.rounds == pytest.approx(shares, abs=0.01)
 
 
 def test_intervals_cover_over_seeds(monkeypatch):

@@ -3,7 +3,15 @@ import re
 import pytest
 
 from holecard import InputError, Rules
-from holecard.game.count import COUNTS, SYSTEMS, System, count_place, new_watches, read_system
+from holecard.game.count import (
+    COUNTS,
+    SYSTEMS,
+    System,
+    betting_tags,
+    count_place,
+    new_watches,
+    read_system,
+)
 
 
 @pytest.mark.parametrize(
@@ -26,6 +34,15 @@ from holecard.game.count import COUNTS, SYSTEMS, System, count_place, new_watche
 def test_counts_worked_by_hand(options, running, unseen, count):
     watch = new_watches(System(**options), Rules())[0]
     assert COUNTS[count_place(watch, int(100 * running), unseen)] == count
+
+
+@pytest.mark.parametrize(("name", "worth"), [("hi-opt-1", 1), ("hi-opt-2", 2), ("hi-lo", 0)])
+@pytest.mark.parametrize(("deck", "size"), [("standard", 52), ("spanish", 48)])
+def test_betting_tags_add_the_surplus_of_aces(name, worth, deck, size):
+    system, seen = System(tags=name), [2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 1, 1]
+    tags, surplus = betting_tags(system, Rules(deck=deck)), len(seen) * 4 / size - 2
+    plain = sum(system.tags[card - 1] for card in seen)
+    assert sum(tags[card - 1] for card in seen) == pytest.approx(plain + worth * surplus)
 
 
 def test_only_ko_is_unbalanced():

@@ -6,16 +6,16 @@ from holecard import Rules
 from holecard.game.count import System
 from holecard.simulation.books import DRIFT, FAIR, ROUNDS
 from holecard.simulation.estimate import estimate_of
-from holecard.simulation.ledger import Ledger, weights
+from holecard.simulation.habits import Habits
+from holecard.simulation.ledger import DEALT, Ledger, weights
 from holecard.simulation.simulate import PILOT, dealer_for, simulation_of
 from holecard.strategy.counter import Indices
 from tests.helpers import random_strategy, unusual_rules
 
 
-@pytest.mark.parametrize("seed", range(32))
-def test_luck_and_drift_have_mean_zero_whatever_the_estimate(seed):
+def assert_mean_zero(seed, others, habits, rounds, **fixed):
     """The estimate is pure noise, far larger than any winnings, so a wrong chance would show."""
-    rules, rng = unusual_rules(seed), np.random.default_rng(seed)
+    rules, rng = unusual_rules(seed, **fixed), np.random.default_rng(seed)
     strategy = random_strategy(seed, seed % 3 == 0, rules)
     good = estimate_of(strategy, rules)
     noise = {name: 1e4 * rng.normal(size=table.shape) for name, table in good._asdict().items()}
@@ -23,15 +23,42 @@ def test_luck_and_drift_have_mean_zero_whatever_the_estimate(seed):
         strategy,
         rules,
         seed,
-        others=((0, 0, 1, 6)[seed % 4], random_strategy(seed + 1, rules=rules)),
+        habits=habits,
+        others=(others, random_strategy(seed + 1, rules=rules)),
         system=System(),
         indices=Indices(insurance=0),
         estimate=good._replace(**noise | {"pay": good.pay}),
     )
-    ledger = Ledger(dealer(0, 500_000))
+    ledger = Ledger(dealer(0, rounds))
     for total in (FAIR, DRIFT):
         mean, se = ledger.mean(weights(total, 1), weights(ROUNDS, 1), ledger)
         assert abs(mean - ledger.real.mean * (total == FAIR)) < 3.7 * se
+
+
+@pytest.mark.parametrize("seed", range(32))
+def test_luck_and_drift_have_mean_zero_whatever_the_estimate(seed):
+    assert_mean_zero(seed, (0, 0, 1, 6)[seed % 4], Habits(), 500_000)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_they_have_mean_zero_on_several_spots(seed):
+    assert_mean_zero(seed, (0, 1, 4)[seed % 3], Habits(spots=2 + seed % 2), 200_000)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_they_have_mean_zero_for_one_who_comes_and_goes(seed):
+    moves = ({"leave_below": -1}, {"enter_at": 2, "leave_below": 0}, {"fresh_shoe_below": -1})
+    habits = Habits(spots=1 + seed % 2, **moves[seed % 3])
+    assert_mean_zero(seed, 0, habits, 200_000, decks=2, deck="standard")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_an_exact_estimate_takes_all_the_luck_out_of_every_spot(seed):
+    rules = unusual_rules(seed, decks="inf", max_hands=1)
+    strategy = random_strategy(seed, True, rules)
+    ledger = Ledger(dealer_for(strategy, rules, seed, habits=Habits(spots=3))(0, 2000))
+    ev, _ = ledger.mean(weights(FAIR, 1), DEALT, ledger)
+    assert ev == pytest.approx(3 * holecard.score(strategy, rules).ev, abs=1e-9)
 
 
 def test_an_exact_estimate_leaves_no_noise():
