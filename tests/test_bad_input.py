@@ -18,6 +18,7 @@ CALLS = {
     holecard.simulate: {"strategy": "basic", "rounds": 10},
     holecard.train: {"algo": "neural-sarsa", "rounds": 10},
     holecard.count: {"rounds": 10_000},
+    holecard.rank: {"rounds": 10_000},
     holecard.compare: {"learners": ["sarsa"], "rounds": 10, "seeds": 2},
     holecard.reproduce: {"name": "sutton-barto", "seeds": 2},
     holecard.load: {"folder": "nowhere"},

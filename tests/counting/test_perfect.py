@@ -86,7 +86,7 @@ def test_it_beats_hi_lo_with_indices():
     rules = Rules(decks=1, penetration=0.7, max_hands=1)
     ceiling = holecard.count("perfect", rules, rounds="1M", spread=1)
     hi_lo = holecard.count("basic", rules, indices="well-known", rounds="1M", spread=1)
-    assert ceiling.price.win_rate_interval[0] > hi_lo.price.win_rate_interval[1]
+    assert ceiling.price.interval[0].win_rate > hi_lo.price.interval[1].win_rate
 
 
 def test_insurance_is_worth_what_every_deal_gives():

@@ -85,6 +85,12 @@ def _jobs(strategies: Any, rules: Any, systems: Any, options: dict[str, Any]) ->
             jobs[name] = job_of(player, game, own)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
+    in_units = [name for name, job in jobs.items() if not job.betting.min_bet]
+    if 0 < len(in_units) < len(jobs):
+        raise InputError(
+            f"{in_units[0]} has no minimum bet and others have, so their amounts do not compare. "
+            "Give min_bet in each file of rules, or one minimum bet for all."
+        )
     return jobs
 
 

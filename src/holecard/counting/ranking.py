@@ -57,12 +57,13 @@ class Ranking:
         sized = all(run.betting.risk and not run.betting.ramp for run in self.runs.values())
         return sized and len(terms) == 1
 
-    def merit(self, name: str, standard_errors: float = 0) -> tuple[bool, float]:
+    def merit(self, name: str, standard_errors: float = 0) -> tuple[float, ...]:
         run = self.runs[name]
         outlook = run.price.prospects(standard_errors)
         if self.by_money:
-            return not overbets(run), outlook.win_rate * run.rounds_per_hour
-        return True, outlook.win_rate / (outlook.sd or 1)  # As SCORE does, but also below zero.
+            has_edge = run.score is not None
+            return has_edge, has_edge and not overbets(run), outlook.win_rate * run.rounds_per_hour
+        return (outlook.win_rate / (outlook.sd or 1),)  # As SCORE does, but also below zero.
 
     @property
     def results(self) -> list[Ranked]:

@@ -17,23 +17,23 @@ def _score(run: CountRun) -> str:
     worse, better = run.price.interval
     if run.score is None:
         return "none"
-    return f"{run.score:.1f} ± {((better.score or 0) - (worse.score or 0)) / 2:.1f}"
+    return f"{run.score:.1f}±{((better.score or 0) - (worse.score or 0)) / 2:.1f}"
 
 
 def _bets(run: CountRun) -> str:
     bets = [bet for bet in run.ramp.values() if bet] or [0]
-    return f"{run.spots} × " * (run.spots > 1) + f"{figure(min(bets))}–{figure(max(bets))}"
+    return f"{run.spots}×" * (run.spots > 1) + f"{figure(min(bets))}–{figure(max(bets))}"
 
 
 def ranking_table(ranking: Ranking) -> Table:
-    header = ["", "SCORE", "Per hour", "SD per hour", "Bets", "Risk of ruin", "Bankroll needed"]
+    header = ["", "SCORE", "Per hour", "SD", "Bets", "Ruin", "Needs"]
     rows = []
     for row in ranking.results:
         run = ranking.runs[row.name]
         needed = "none" if row.bankroll_needed is None else rounded(row.bankroll_needed)
-        risk = ruin(run.price.prospects()) + " !" * overbets(run)
-        sd = rounded(row.sd_per_hour)
-        rows.append([row.name, _score(run), hourly(run.price), sd, _bets(run), risk, needed])
+        risk = ruin(run.price.prospects()) + "!" * overbets(run)
+        win, sd = hourly(run.price).replace(" ", ""), rounded(row.sd_per_hour)
+        rows.append([row.name, _score(run), win, sd, _bets(run), risk, needed])
     return Table(header, rows)
 
 
@@ -54,8 +54,9 @@ def ranking_notes(ranking: Ranking) -> str:
     risks = " or ".join(sorted({share(run.risk) for run in runs}))
     bankrolls = " or ".join(sorted({figure(run.bankroll) + unit(run) for run in runs}))
     notes = [
-        f"The risk of ruin is for a bankroll of {bankrolls}, and the bankroll needed is for a "
-        f"risk of {risks}. Each ± is a 95% interval; each run's own page has the others."
+        f"SD is an hour's standard deviation, and Ruin the risk for a bankroll of {bankrolls}. "
+        f"Needs is the bankroll for a risk of {risks}. Each ± is a 95% interval, and each run's "
+        "own page has the others."
     ]
     if any(map(overbets, runs)):
         notes.append("A ! marks bets that are more than the bankroll can bear.")

@@ -1,0 +1,146 @@
+import math
+
+import numpy as np
+import pytest
+
+import holecard
+from holecard import InputError
+from holecard.counting.betting import Betting
+from holecard.counting.money import usual_pace
+from holecard.counting.prospects import Prospects
+from holecard.counting.read_ramp import read_ramp
+from holecard.counting.words import count_verdict
+
+TABLE = {"min_bet": 25, "max_bet": 300}
+
+
+@pytest.fixture(scope="module")
+def run():
+    return holecard.count(rounds="3M")
+
+
+def test_money_is_the_same_ramp_scaled(run):
+    units = run.reprice(ramp="1:2,2:4,3:8", bankroll=800)
+    money = run.reprice(ramp="1:50,2:$100,3:8x", bankroll="$20,000", rounds_per_hour=80, **TABLE)
+    assert money.ramp == {-64: 25, 1: 50, 2: 100, 3: 200}
+    assert money.per_hour == pytest.approx(80 * 25 * units.win_rate)
+    assert money.sd_per_hour == pytest.approx(math.sqrt(80) * 25 * units.sd)
+    assert money.risk_of_ruin == pytest.approx(units.risk_of_ruin)
+    assert money.average_bet == pytest.approx(sum(row.frequency * row.bet for row in money.table))
+
+
+def test_a_saved_ramp_and_bankroll_turn_into_money_and_back(run):
+    units = run.reprice(ramp="1:2,2:4", bankroll=800)
+    money = units.reprice(min_bet=10)
+    assert (money.ramp, money.bankroll) == ({-64: 10, 1: 20, 2: 40}, 8000)
+    assert money.reprice(min_bet=None).price == units.price
+
+
+@pytest.mark.parametrize(
+    ("limits", "chip", "top"),
+    [
+        (TABLE, 25, 300),
+        ({"min_bet": 15, "max_bet": 112}, 5, 110),
+        ({"min_bet": 10, "max_bet": 5000, "spread": 8, "chip": 10}, 10, 80),
+        ({"min_bet": "2.50"}, 2.5, 30),
+        ({"chip": 5}, 5, 60),
+    ],
+)
+def test_bets_are_whole_chips_within_the_limits(run, limits, chip, top):
+    priced = run.reprice(**limits)
+    bets = np.array(list(priced.ramp.values()))
+    assert (bets.min(), bets.max()) == (priced.betting.min_bet, top)
+    assert not (bets % chip).any()
+
+
+@pytest.mark.parametrize("limits", [{"min_bet": 10, "max_bet": 2000}, {"min_bet": 5}, {}])
+def test_a_risk_sizes_the_bets(run, limits):
+    careful, bold = (run.reprice(risk=r, bankroll=30_000, **limits) for r in ("1%", 0.1))
+    assert 0.008 < careful.risk_of_ruin <= 0.01
+    assert 0.09 < bold.risk_of_ruin <= 0.1
+    assert bold.per_hour > 1.4 * careful.per_hour
+
+
+def test_bets_sized_within_a_spread_keep_its_score(run):
+    assert run.reprice(risk="5%", bankroll=30_000).score == pytest.approx(run.score, rel=0.03)
+
+
+def test_the_bankroll_needed_has_that_risk(run):
+    mine = run.reprice(ramp="1:100,2:200", risk="2%", **TABLE)
+    assert mine.ramp == {-64: 25, 1: 100, 2: 200}
+    assert mine.reprice(bankroll=mine.bankroll_needed).risk_of_ruin == pytest.approx(0.02)
+
+
+@pytest.mark.parametrize(
+    "bets", [{"bankroll": 2000}, {"bankroll": 2000, "risk": "5%"}, {"bankroll": 100, "spread": 1}]
+)
+def test_the_verdict_opens_with_bets_that_are_too_large(run, bets):
+    first_clause, _ = count_verdict(run.reprice(**TABLE | bets)).split(":", 1)
+    assert first_clause.endswith("can bear")
+    assert "can bear" not in count_verdict(run.reprice(**TABLE | bets | {"bankroll": 90_000}))
+
+
+@pytest.mark.parametrize("win_rate", [0.02, -0.01])
+def test_the_risk_of_a_trip_is_that_of_a_random_walk(win_rate):
+    steps = np.random.default_rng(0).normal(win_rate, 2, (3000, 1500))
+    ruined = np.mean(steps.cumsum(axis=1).min(axis=1) <= -90)
+    assert Prospects(win_rate, 2, 90).trip_risk(1500) == pytest.approx(ruined, abs=0.03)
+
+
+def test_shares_won_pushed_and_lost(run):
+    """Michael Shackleford's figures for the net result of a round, with late surrender."""
+    shares = {"won": 0.4242, "pushed": 0.0848, "lost": 0.4909}
+    assert run.outcomes == pytest.approx(shares, abs=0.002)
+
+
+def test_watching_is_priced_as_sitting_out(run):
+    sitting = run.reprice(ramp="1:4,3:8", sit_out_below=1)
+    watching = holecard.count(
+        rounds="3M", ramp="1:4,3:8", enter_at=1, leave_below=1, sit_out_below=1
+    )
+    for figure in ("rounds", "sd", "share_played", "average_bet"):
+        assert getattr(watching, figure) == pytest.approx(getattr(sitting, figure))
+    assert watching.win_rate == pytest.approx(sitting.win_rate, abs=3 * sitting.win_rate_se)
+
+
+def test_a_saved_run_keeps_its_habits_and_money(cli):
+    line = "count --rounds 50k --spots 2 --others 2 --fresh-shoe-below -2 --min-bet 10 --json"
+    first = cli(line, "--out", "run").json
+    assert first["rounds_per_hour"] == usual_pace(2, 2) == 84
+    again = cli("count run --hours 40 --json").json
+    assert (again["spots"], again["per_hour"]) == (2, first["per_hour"])
+    assert again["trip_risk"] > first["trip_risk"]
+    stays = cli("count run --fresh-shoe-below none --rounds 50k --json").json
+    assert first["share_played"] < stays["share_played"] == 1
+
+
+@pytest.mark.parametrize("amount", ["20000", "20,000", "$20,000.00", "20k", "20 000 €", 2e4])
+def test_amounts_as_people_type_them(amount):
+    assert Betting(bankroll=amount).bankroll == 20_000
+
+
+def test_a_file_of_bets_in_money_or_units(tmp_path):
+    for header, cells in (("bet ($)", '"$1,000"'), ("bet", "1000"), ("units", "40")):
+        (tmp_path / "ramp.csv").write_text(f"count,{header}\n0,min\n4,{cells}\n")
+        assert read_ramp(tmp_path / "ramp.csv", min_bet=25) == {0: 25, 4: 1000}
+
+
+@pytest.mark.parametrize(
+    ("bets", "cause"),
+    [
+        ({"min_bet": 50, "max_bet": 25}, "below the minimum bet of 50"),
+        ({"min_bet": 15, "chip": 10}, "cannot make the minimum"),
+        ({"max_bet": 300}, "need the table's minimum"),
+        ({"min_bet": -5}, "min_bet cannot be"),
+        ({"min_bet": 25, "bankroll": 10}, "Give both in money"),
+        ({"bankroll": "20.000"}, "mark thousands"),
+        ({"min_bet": 25, "ramp": "1:2,2:4"}, "ramp is in money"),
+        (TABLE | {"ramp": "1:50,2:400"}, "above the maximum"),
+        (TABLE | {"ramp": "1:60", "chip": 25}, "chips of 25 cannot make"),
+        *(({"risk": risk}, "like 5%") for risk in (5, "0%", "100%", "low", True)),
+        ({"hours": 0}, "hours cannot be"),
+    ],
+)
+def test_bad_amounts(run, bets, cause):
+    with pytest.raises(InputError, match=cause):
+        run.reprice(**bets)

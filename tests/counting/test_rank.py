@@ -1,0 +1,84 @@
+from pathlib import Path
+
+import pytest
+
+import holecard
+from holecard import InputError, Interrupted
+from holecard.counting.ranking import folders_for
+from holecard.counting.ranking_page import ranking_verdict
+
+GAMES = {
+    "poor <b>": "blackjack_pays = '6:5'\nmin_bet = 5",
+    "deep": "penetration = '5/6'\nmin_bet = 10\nmax_bet = 500\nothers = 2",
+    "dear": "decks = 2\nmin_bet = '$500'",
+}
+
+
+@pytest.fixture
+def files():
+    for name, text in GAMES.items():
+        Path(f"{name.split()[0]}.toml").write_text(text)
+    return "poor.toml deep.toml dear.toml"
+
+
+def test_games_are_ranked_and_repriced_without_playing(cli, files, monkeypatch):
+    line = f"count --rules {files} --rounds 300k --bankroll 20k --out trip --json"
+    first = cli(line).json
+    assert [row["name"] for row in first["results"]] == ["dear", "deep", "poor"]
+    alone = cli("count --rules deep.toml --rounds 300k --bankroll 20k --json").json
+    assert first["runs"]["deep"]["per_hour"] == alone["per_hour"]
+    assert (alone["others"], alone["table"][0]["bet"]) == (2, 10)
+
+    monkeypatch.setattr("holecard.counting.job.measure", None)
+    assert cli(line).json["results"] == first["results"]
+    sized = cli("count trip --risk 5% --json").json
+    assert [row["name"] for row in sized["results"]] == ["deep", "dear", "poor"]
+    ranking = holecard.load("trip")
+    assert ranking_verdict(ranking).startswith("dear: These bets are more than")
+    assert holecard.load(holecard.save(ranking, "copy")).results == ranking.results
+
+
+def test_systems_and_the_page():
+    ranking = holecard.rank(
+        rules={"a <b>": "default"}, systems=["hi-lo", "hi-opt-2"], side_count="aces", rounds=1000
+    )
+    counted = {name: run.player.habits.side_count for name, run in ranking.runs.items()}
+    assert counted == {"hi-lo": None, "hi-opt-2": "aces"}
+    named = holecard.rank(rules={"a <b>": "default", "A b": "european"}, rounds=1000, out="out")
+    page = Path("out/report.html").read_text()
+    assert "<b>" not in page and 'href="a-b-2/report.html"' in page
+    assert "a &lt;b&gt;" in named._repr_html_()
+
+
+def test_a_stopped_ranking_carries_on():
+    def stop_in_the_second(done, total):
+        if done > total / 2:
+            raise KeyboardInterrupt
+
+    asked = {"systems": ["hi-lo", "ko", "zen"], "rounds": "1M", "out": "out", "workers": 1}
+    with pytest.raises(Interrupted):
+        holecard.rank(**asked, progress=stop_in_the_second)
+    stopped = holecard.load("out")
+    assert stopped.interrupted and list(stopped.runs) == ["hi-lo", "ko"]
+    assert holecard.rank(**asked).results == holecard.rank(**asked | {"out": None}).results
+
+
+@pytest.mark.parametrize(
+    ("asked", "cause"),
+    [
+        ({"rules": ["default", "perez-uribe"]}, "perez-uribe: There is nothing to count"),
+        ({"rules": ["default", "deep.toml"]}, "default has no minimum bet"),
+        ({"systems": ["hi-lo", "Hi Lo"]}, "given twice"),
+        ({"rules": []}, "1 to 100"),
+        ({"systems": ["ko", "zen"], "bankrol": 5}, "no setting 'bankrol'"),
+    ],
+)
+def test_a_bad_entry_is_refused_before_any_is_played(files, asked, cause):
+    with pytest.raises(InputError, match=cause):
+        holecard.rank(**asked, out="out")
+    assert not Path("out").exists()
+
+
+def test_folders_are_safe_and_differ():
+    folders = folders_for(["../x", "X", "", "Earlier"])
+    assert list(folders.values()) == ["x", "x-2", "game", "earlier-2"]
