@@ -8,9 +8,9 @@ from cyclopts import App, CycloptsError, Parameter
 
 from holecard.counting.command import count
 from holecard.grading.command import grade, score, simulate
+from holecard.practice.command import play
 from holecard.published.command import reproduce
 from holecard.solving.command import advise, solve
-from holecard.solving.play import play
 from holecard.support.errors import InputError
 from holecard.support.signals import stoppable
 from holecard.support.version import __version__

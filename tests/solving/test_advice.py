@@ -1,5 +1,3 @@
-import io
-
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -79,12 +77,6 @@ def test_any_hand_that_is_dealt_is_advised_on_its_legal_actions(seed):
             seen, _, over, _, info = env.step(rng.choice(legal))
 
 
-def test_play_offers_the_rescue(cli, monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.StringIO("p\nh\nd\nr\ns\n" * 60))
-    shown = cli("play --rules spanish-21 --seed 1").out
-    assert "You may rescue the double" in shown and "doubled, rescued) -1" in shown
-
-
 @pytest.mark.parametrize(
     ("written", "cards"),
     [
@@ -107,6 +99,8 @@ def test_a_total_is_the_mean_of_its_hands(cli):
     assert "hard 16 against 10, taken as the mean of 10,6 (80%); 9,7" in cli("advise 16 T").out
     assert "split" not in holecard.advise(20, 6).values
     assert all(hand.count(",") == 2 for hand in holecard.advise(21, 6).hands)
+    assert holecard.advise("14, 2 cards", 5, "spanish-21").action == "stand"
+    assert holecard.advise("14 (5+ cards)", 5, "spanish-21").action == "hit"
     assert holecard.advise(13, 10, "spanish-21", doubled=True).action == "surrender"
 
 

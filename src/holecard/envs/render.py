@@ -34,7 +34,9 @@ def _standing(felt: Felt, spot: int) -> str:
     return ", ".join([total_name(cards), *(mark for mark, holds in marks.items() if holds)])
 
 
-def _rows(felt: Felt, turn: int | None) -> Iterator[list[tuple[str, list[str]]]]:
+def _rows(
+    felt: Felt, turn: int | None, yours: bool = False
+) -> Iterator[list[tuple[str, list[str]]]]:
     """The dealer, then each seat: a caption and the faces of each hand. No turn: it is over."""
     dealer = felt.dealer()
     if not dealer:  # Before the first bet.
@@ -47,7 +49,7 @@ def _rows(felt: Felt, turn: int | None) -> Iterator[list[tuple[str, list[str]]]]
         yield [("Dealer", [card_name(dealer[0]), "?"])]
     seats = int(felt.tables[0]["seats"])
     for seat in range(seats):
-        row, name = [], f"Seat {seat + 1}" if seats > 1 else "You"
+        row, name = [], "You" if seat == 0 and (yours or seats == 1) else f"Seat {seat + 1}"
         for spot, reward in zip(felt.spots(seat), felt.outcome(seat)["hand_rewards"], strict=True):
             note = f" {reward:+g}" if turn is None else " to act" * (spot == turn)
             faces = [*map(card_name, felt.cards(spot))]
@@ -55,8 +57,9 @@ def _rows(felt: Felt, turn: int | None) -> Iterator[list[tuple[str, list[str]]]]
         yield row
 
 
-def as_text(felt: Felt, turn: int | None) -> str:
-    hands = [hand for row in _rows(felt, turn) for hand in row]
+def as_text(felt: Felt, turn: int | None, yours: bool = False) -> str:
+    """The first seat is called You if it is `yours`, or the only one."""
+    hands = [hand for row in _rows(felt, turn, yours) for hand in row]
     width = max(25, *(len(caption) + 1 for caption, _ in hands))
     return "\n".join(f"{caption + ':':<{width}} {' '.join(faces)}" for caption, faces in hands)
 

@@ -9,7 +9,7 @@ import numpy as np
 from holecard.exact.graph import NO_NODE, graph_of
 from holecard.exact.solution import Solution
 from holecard.game.actions import ACTIONS, DOUBLE, MASKS, SPLIT
-from holecard.game.cards import TEN, card_name, cards_name
+from holecard.game.cards import ACE, TEN, cards_name
 from holecard.game.hands import BUST, hand_of
 from holecard.game.rules import Rules
 from holecard.game.situations import situations
@@ -61,7 +61,8 @@ class Held(NamedTuple):
         return int(offered[hand_of(self.cards), upcard - 1])
 
     def __str__(self) -> str:
-        split = f", after splitting {card_name(self.split_card)}s" if self.split_card else ""
+        pair = "aces" if self.split_card == ACE else f"{self.split_card}s"
+        split = f", after splitting {pair}" if self.split_card else ""
         return cards_name(self.cards) + split + ", doubled" * self.doubled
 
 

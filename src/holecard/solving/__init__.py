@@ -1,1 +1,1 @@
-"""Exact answers: solve, advise, and play with advice."""
+"""Exact answers: solve and advise."""

@@ -36,10 +36,13 @@ def _holding(hand: tuple[int, ...] | Row, hands: dict[Held, float], upcard: int)
     if not isinstance(hand, Row):
         return f"You hold {first}{',' * bool(first.split_card or first.doubled)} {against}."
     marks = ["after a split"] * bool(first.split_card) + ["doubled"] * first.doubled
-    total = ", ".join([str(hand), *marks, ""]) if marks else f"{hand} "
+    name = str(hand._replace(cards=0))
+    total = ", ".join([name, *marks, ""]) if marks else f"{name} "
     if len(hands) == 1:
         return f"You hold {total}{against}, taken as {cards_name(first.cards)}."
     shares = "; ".join(f"{cards_name(held.cards)} ({share:.0%})" for held, share in hands.items())
+    if len(first.cards) > 2:
+        shares = f"its {len(hands)} hands of {len(first.cards)} cards"
     return f"You hold {total}{against}, taken as the mean of {shares}."
 
 

@@ -1,24 +1,27 @@
 """A hand as people write it: its cards, a chart's total, or the question of insurance."""
 
+import math
 import re
-from collections import defaultdict
-from itertools import product
+from collections.abc import Iterator
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 
-from holecard.exact.advice import Held, by_card
-from holecard.game.actions import DOUBLE, HIT
+from holecard.exact.advice import Held, by_card, check_hand
 from holecard.game.cards import ACE, read_cards
-from holecard.game.hands import SOFT, TOTAL, hand_of
+from holecard.game.hands import PAIR, SOFT, TOTAL, hand_of
 from holecard.game.rules import Rules
+from holecard.strategy.by_cards import sizes_in
 from holecard.strategy.labels import rows_in
 from holecard.strategy.rows import Row
 from holecard.support.compiled import Array
 from holecard.support.errors import InputError, brief
 
 _CARD = r"10|[2-9ATJQK]"
-_LONGEST = 100
+_LONGEST = 100  # Characters.
+_MOST_CARDS = 7  # That a total may ask for.
+_AS_WRITTEN = (ACE, *range(10, 1, -1))
 
 
 def is_insurance(hand: Any) -> bool:
@@ -39,10 +42,13 @@ def read_hand(hand: Any) -> tuple[int, ...] | Row:
         return read_cards(re.findall(_CARD, text))
     if re.fullmatch(rf"(?:1|{_CARD})(?:[,;\s]+(?:1|{_CARD}))+", text):
         return read_cards(text)
-    rows = rows_in(text) or ()
-    if len(rows) == 1:
-        return (rows[0].value,) * 2 if rows[0].kind == "pair" else rows[0]
-    if not rows and re.search("[,;]", text):
+    label, sizes = sizes_in(text)
+    rows, cards = rows_in(label) or (), sizes.start
+    if len(rows) == 1 and rows[0].kind != "pair" and cards <= _MOST_CARDS:
+        return rows[0]._replace(cards=cards * (cards > 2))
+    if len(rows) == 1 and cards == 2 and not re.match("HARD|SOFT", label):
+        return (rows[0].value,) * 2
+    if not rows and re.search("[,;]", label):
         return read_cards(hand)  # Which names the one that is no card.
     raise InputError(
         f"{brief(hand)} is not one hand. Give two cards or more, like 10,6, A7 or 88, "
@@ -50,10 +56,21 @@ def read_hand(hand: Any) -> tuple[int, ...] | Row:
     )
 
 
-def _chance(cards: tuple[int, ...], shoe: Array, depletes: bool) -> float:
-    """Of these cards in this order, up to a factor that depends on how many they are."""
+def _chance(held: Held, shoe: Array, depletes: bool) -> float:
+    """Of its cards in any order, up to a factor that depends on how many they are."""
+    cards = held.out_of_shoe
     gone = [cards[:place].count(card) * depletes for place, card in enumerate(cards)]
-    return float(np.maximum(shoe[np.array(cards) - 1] - gone, 0).prod(dtype=float))
+    in_one_order = np.maximum(shoe[np.array(cards) - 1] - gone, 0).prod(dtype=float)
+    drawn = held.cards[bool(held.split_card) :]
+    return float(in_one_order) / math.prod(map(math.factorial, by_card(drawn)))
+
+
+def _can_be_held(held: Held, upcard: int, rules: Rules) -> bool:
+    try:
+        check_hand(held, upcard, rules)
+    except InputError:
+        return False
+    return held.split_card != ACE or rules.hit_split_aces
 
 
 def hands_making(
@@ -65,27 +82,17 @@ def hands_making(
     """
     shoe = shoe - by_card([upcard]) * (not rules.infinite)
 
-    def dealt(size: int, pairs: bool) -> dict[Held, float]:
-        chances: dict[Held, float] = defaultdict(float)
-        for cards in product(range(10, 0, -1), repeat=size):
-            hand, split_card = hand_of(cards), cards[0] * after_split
-            if TOTAL[hand] != row.value or SOFT[hand] != (row.kind == "soft"):
-                continue
-            if size == 2 and cards[0] == cards[1] and not pairs:
-                continue
-            if split_card == ACE and not rules.hit_split_aces:
-                continue
-            before = Held(cards[:2], split_card).legal(rules, upcard)
-            if size > 2 and not before >> (DOUBLE if doubled else HIT) & 1:
-                continue
-            drawn = sorted(cards[after_split:], key=lambda card: (card != ACE, -card))
-            held = Held((*cards[:after_split], *drawn), split_card, False, doubled)
-            if chance := _chance(held.out_of_shoe, shoe, not rules.infinite):
-                chances[held] += chance
-        return chances
+    def dealt(size: int, pairs: bool) -> Iterator[tuple[Held, float]]:
+        for drawn in combinations_with_replacement(_AS_WRITTEN, size - after_split):
+            for split_card in _AS_WRITTEN if after_split else [0]:
+                cards = (split_card, *drawn) if after_split else drawn
+                hand, held = hand_of(cards), Held(cards, split_card, False, doubled)
+                fits = TOTAL[hand] == row.value and SOFT[hand] == (row.kind == "soft")
+                if fits and (pairs or not PAIR[hand]) and _can_be_held(held, upcard, rules):
+                    yield held, _chance(held, shoe, not rules.infinite)
 
-    kinds = [(3, True)] if doubled else [(2, rules.max_hands == 1), (2, True), (3, True)]
-    for size, pairs in kinds:
-        if chances := dealt(size, pairs):
+    fewest = max(row.cards, 2 + doubled)
+    for size, pairs in ((fewest, rules.max_hands == 1), (fewest, True), (fewest + 1, True)):
+        if chances := {held: chance for held, chance in dealt(size, pairs) if chance}:
             return {held: chance / sum(chances.values()) for held, chance in chances.items()}
-    raise InputError(f"No hand of two or three cards makes {row} here. Name the cards.")
+    raise InputError(f"No hand makes {row} here. Check the total and the rules, or name the cards.")

@@ -1,0 +1,1 @@
+"""Practice in the terminal: play, graded against the player's own card."""

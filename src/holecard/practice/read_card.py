@@ -1,0 +1,111 @@
+"""A card from the options of `play`. A counter's is read by `count`, so it means the same."""
+
+import math
+from typing import Any
+
+from holecard.counting.api import count
+from holecard.counting.betting import Betting
+from holecard.counting.job import counter_in
+from holecard.counting.money import usual_pace
+from holecard.counting.run import CountRun
+from holecard.counting.setup import setup_lines
+from holecard.game.actions import ACTIONS
+from holecard.game.cards import card_name
+from holecard.game.rule_values import Others
+from holecard.game.rules import Rules, table_terms
+from holecard.practice.card import OwnCard, Ramp
+from holecard.runs.sources import Source, own_rules, strategy_under
+from holecard.strategy.counter import Indices
+from holecard.support.checks import check
+from holecard.support.errors import InputError
+from holecard.support.threads import Progress
+from holecard.terminal.options import RuleFlags
+
+_TO_FIND_A_RAMP, _FEW = 10_000_000, 1000  # Rounds. Only the card is wanted of them.
+_OF_THE_TABLE = {"others", "rounds_per_hour"}
+
+
+def _seating(rules: Rules, others: int) -> str:
+    return f"Rules: {rules}." + f" Other players: {others}." * bool(others)
+
+
+def _flat_card(source: Source | None, name: str, rules: Rules, options: dict[str, Any]) -> OwnCard:
+    others = check("others", options.get("others", 0), Others)
+    asked = Betting(rounds_per_hour=options.get("rounds_per_hour"))
+    pace = asked.rounds_per_hour or usual_pace(others)
+    if source is None:
+        lines = [_seating(rules, others), "Advice is exact for your cards and a full shoe."]
+        return OwnCard(rules, pace, others, lines=lines)
+    lines = [_seating(rules, others), f"Play: {name}, with no count. Insurance: never."]
+    return OwnCard(rules, pace, others, strategy_under(source, rules), lines=lines)
+
+
+def _indices_line(indices: Indices) -> str:
+    plays = [
+        f"{row} v {card_name(upcard)} {ACTIONS[above]} from {count:+d}, else {ACTIONS[below]}"
+        for row, upcard, count, above, below in indices.plays
+    ]
+    return f"Indices: {'; '.join(plays)}."
+
+
+def _counters_card(run: CountRun) -> OwnCard:
+    player, betting, notes = run.player, run.betting, []
+    if player.indices.plays:
+        notes.append(_indices_line(player.indices))
+    if left_out := player.habits.model_dump(exclude_defaults=True, exclude={"side_count"}):
+        options = ", ".join(f"--{name.replace('_', '-')}" for name in left_out)
+        notes.append(
+            f"Not practised: this run's {options}. You play one spot through every shoe, "
+            "and the cost is for that."
+        )
+    limits = (betting.min_bet, betting.max_bet or math.inf) if betting.min_bet else None
+    return OwnCard(
+        rules=run.rules,
+        rounds_per_hour=run.price.rounds_per_hour,
+        others=run.others,
+        strategy=player.strategy,
+        system=player.system,
+        indices=player.indices,
+        ramp=Ramp(run.price.ramp, limits, bool(player.habits.side_count)),
+        lines=[*setup_lines(run), *notes],
+    )
+
+
+def _with_set_ramp(run: CountRun) -> CountRun:
+    """A ramp that was found is in whole chips, or else is rounded: nobody bets 3.47 units."""
+    if run.of_agent or run.player.tracks_cards:
+        raise InputError(
+            "This player keeps no count and card that a person could. "
+            "Give a run with a system, or --system and --indices."
+        )
+    if run.betting.ramp is not None:
+        return run
+    ramp = run.price.ramp
+    if not run.betting.min_bet:
+        ramp = {step: round(bet) for step, bet in ramp.items()}
+    return run.reprice(ramp=ramp, risk="none")
+
+
+def _counted(
+    source: Source, rules: Rules | None, options: dict[str, Any], progress: Progress
+) -> CountRun:
+    """A saved run keeps its ramp, unless the game, the system or the bets are changed."""
+    if isinstance(source, CountRun) and not (rules or "system" in options):
+        bets = {name: options.pop(name) for name in Betting.model_fields if name in options}
+        run = _with_set_ramp(source.reprice(**bets))
+        return count(run, rounds=_FEW, progress=progress, **options) if options else run
+    rounds = _TO_FIND_A_RAMP if options.get("ramp", "none") == "none" else _FEW
+    return _with_set_ramp(count(source, rules, rounds=rounds, progress=progress, **options))
+
+
+def card_of(
+    name: str | None, flags: RuleFlags, options: dict[str, Any], progress: Progress
+) -> OwnCard:
+    """`options` are those of `count` that were given. They override the table's in the rules."""
+    source = None if name is None else counter_in(name)
+    own = own_rules(source or "basic")
+    rules, terms = flags.over(own), table_terms(flags.rules)
+    if isinstance(source, CountRun) or options.keys() - _OF_THE_TABLE:
+        changed = rules if flags.given() else None
+        return _counters_card(_counted(source or "basic", changed, terms | options, progress))
+    return _flat_card(source, name or "", rules, terms | options)
