@@ -19,6 +19,7 @@ CALLS = {
     holecard.train: {"algo": "neural-sarsa", "rounds": 10},
     holecard.count: {"rounds": 10_000},
     holecard.rank: {"rounds": 10_000},
+    holecard.indices: {},
     holecard.compare: {"learners": ["sarsa"], "rounds": 10, "seeds": 2},
     holecard.reproduce: {"name": "sutton-barto", "seeds": 2},
     holecard.load: {"folder": "nowhere"},

@@ -10,6 +10,8 @@ from holecard.support.version import __version__ as __version__
 if TYPE_CHECKING:
     from holecard import envs as envs
     from holecard.counting.api import count as count
+    from holecard.counting.card import Card as Card
+    from holecard.counting.card_api import indices as indices
     from holecard.counting.rank import rank as rank
     from holecard.counting.ranking import Ranking as Ranking
     from holecard.counting.run import CountRun as CountRun
@@ -70,6 +72,8 @@ _HOMES = {
     "counting.rank": ["rank"],
     "counting.ranking": ["Ranking"],
     "counting.run": ["CountRun"],
+    "counting.card_api": ["indices"],
+    "counting.card": ["Card"],
     "training.run": ["Run"],
     "training.comparison": ["Comparison"],
     "published.results": ["Reproduction"],

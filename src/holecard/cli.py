@@ -6,6 +6,7 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
+from holecard.counting.card_command import indices
 from holecard.counting.command import count
 from holecard.grading.command import grade, score, simulate
 from holecard.practice.command import play
@@ -28,7 +29,7 @@ app = App(
 )
 _COMMANDS: list[Callable[..., int | None]] = [
     *(train, score, grade, solve, advise, simulate),
-    *(count, compare, reproduce, play),
+    *(count, indices, compare, reproduce, play),
 ]
 for _order, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_order)

@@ -7,6 +7,8 @@ from typing import Any
 
 from pydantic import SkipValidation
 
+from holecard.counting.card import Card
+from holecard.counting.card_saved import card_request, write_card
 from holecard.counting.ranking import Ranking, load_ranking, write_ranking
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, load_count, write_count
@@ -36,7 +38,7 @@ def _request_of(run: CountRun, folder: Path) -> dict[str, Any]:
 
 @checked
 def save(
-    run: SkipValidation[Run | CountRun | Ranking | Comparison | Score],
+    run: SkipValidation[Run | CountRun | Ranking | Comparison | Card | Score],
     folder: PathLike,
     force: bool = False,
 ) -> Path:
@@ -56,6 +58,9 @@ def save(
             for row in run.results:
                 save(run.runs[row.name], Path(folder, row.folder), force)
             write_ranking(run, place)
+        elif isinstance(run, Card):
+            place = Folder(folder, "indices", card_request(run), force)
+            write_card(run, place)
         elif isinstance(run, Comparison):
             place = comparison_folder(folder, run.request, force, run.made_by)
             write_comparison(run, place)
@@ -63,7 +68,8 @@ def save(
             place = write_page(run, folder, force)
         else:
             raise InputError(
-                "Only what holecard.train, count, rank, compare or score gave can be saved."
+                "Only what holecard.train, count, rank, indices, compare or score gave "
+                "can be saved."
             )
     if listener.heard:
         raise KeyboardInterrupt

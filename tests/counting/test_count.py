@@ -59,7 +59,7 @@ def test_every_output_states_what_was_read(cli, tmp_path):
         str(Rules()),
         "A: −1, 2: +1, 3: +1, 4: +2, 5: +2, 6: +2, 7: +1, 8: 0, 9: 0, 10: −2",
         "Rounding: round",
-        "Insurance: from +3",
+        "(the well-known indices). Insurance: from +5",
         "hard 16",
         "1 below +1, 2 from +1, 8 from +3",
     ):

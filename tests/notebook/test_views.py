@@ -16,6 +16,7 @@ MAKERS = {
     "CountRun": lambda: holecard.count(rounds="100k"),
     "Comparison": lambda: holecard.compare(["q-learning", "sarsa"], GAME, 1000, 2, workers=1),
     "Reproduction": lambda: holecard.reproduce("perez-uribe", 2),
+    "Card": lambda: holecard.indices(top=3),
     "Solution": lambda: holecard.solve(GAME),
     "Strategy": lambda: holecard.solve("spanish-21").optimal,
     "Chart": lambda: holecard.solve(GAME).chart,
@@ -31,6 +32,7 @@ SAYS = {
     "CountRun": lambda run: f"Over {run.rounds:,} rounds",
     "Comparison": lambda comparison: points(comparison.results[0].regret),
     "Reproduction": lambda _: "41.9",
+    "Card": lambda card: f"{card.indices[0].worth:.2f}",
     "Solution": lambda solution: percent(solution.optimal_ev),
     "Strategy": lambda _: "Spanish deck",
     "Chart": lambda _: "Soft totals",
@@ -46,6 +48,7 @@ COLUMNS = {
     "CountRun": ("table", "true_count frequency ev se bet"),
     "Comparison": ("results", "algo regret low high rounds seeds track"),
     "Reproduction": ("rows", "id what published ours low high seeds"),
+    "Card": ("indices", "hand upcard index at_or_above below worth"),
     "Values": ("rows", "total soft upcard v q_stand q_hit"),
     "Transitions": ("rows", "state total action probability next_state reward"),
 }

@@ -15,6 +15,7 @@ from holecard.counting.betting import (
     Threshold,
     changed_betting,
 )
+from holecard.counting.choose_indices import Top
 from holecard.counting.job import CountRounds, counter_in, job_of
 from holecard.counting.run import CountRun, check_own_bets
 from holecard.game.count import DeckEstimate, Rounding, SystemLike
@@ -38,6 +39,7 @@ def count(
     env: SkipValidation[Env | None] = None,
     system: SystemLike | None = None,
     indices: str | Path | None = None,
+    top: Top | None = None,
     rounding: Rounding | None = None,
     deck_estimate: DeckEstimate | None = None,
     others: Others | None = None,
@@ -74,8 +76,13 @@ def count(
     An agent (a function of the observation, a dict or a model) plays on its `Counting-v0`, which
     is the second argument or `env`. It makes its own bets.
     """
-    counted = {"system": system, "rounding": rounding, "deck_estimate": deck_estimate}
-    played = {"indices": indices, "side_count": side_count, "others": others, "spots": spots}
+    counted: dict[str, object] = {
+        "system": system,
+        "rounding": rounding,
+        "deck_estimate": deck_estimate,
+    }
+    counted |= {"indices": indices, "top": top}
+    played = {"side_count": side_count, "others": others, "spots": spots}
     leaving = {"leave_below": leave_below, "fresh_shoe_below": fresh_shoe_below, "walk": walk}
     playing = given(counted | played | leaving | {"enter_at": enter_at})
     ramped = {"spread": spread, "ramp": ramp, "sit_out_below": sit_out_below, "risk": risk}

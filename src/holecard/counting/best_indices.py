@@ -1,32 +1,45 @@
-"""Every index worth learning for a strategy, a game and a system, with its worth."""
+"""Every index worth learning for a strategy, a game and a system, and what any index is worth."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
 
-from holecard.counting.index_search import indices_of, ranked
-from holecard.counting.solved_counts import solved_counts
+from holecard.counting.index_search import gains_of, indices_of, ranked
+from holecard.counting.solved_counts import SolvedCounts, solved_counts
 from holecard.game.count import System
 from holecard.game.rules import Rules
 from holecard.strategy.counter import Indices
 from holecard.strategy.table import Strategy
+from holecard.support.compiled import Array
 
 LEAST = 4e-7  # Standard deviations a round. At a SCORE of 35 this gain adds 0.005 to it.
 
 
+def _worths(solved: SolvedCounts, gains: Iterable[float]) -> Array:
+    """The SCORE that each adds to those before it. A game that cannot be beaten has none."""
+    win_rates = np.cumsum([solved.win_rate, *gains])
+    return np.diff(1e6 * (np.maximum(win_rates, 0) / solved.sd) ** 2)
+
+
 @lru_cache(maxsize=16)
 def best_indices(strategy: Strategy, rules: Rules, system: System, spread: float = 12) -> Indices:
-    """Best first. A worth is the SCORE that an index adds to the chart and those before it, so it
-    is 0 in a game that these bets cannot beat.
-    """
+    """Best first, with their worths."""
     from scipy.optimize import isotonic_regression
 
     solved = solved_counts(strategy, rules, system, spread)
     found = ranked(solved.looks, LEAST * solved.sd)
     if not found:
-        return Indices()
-    win_rates = np.cumsum([solved.win_rate, *(each.gain for each in found)])
-    scores = 1e6 * (np.maximum(win_rates, 0) / solved.sd) ** 2
+        return Indices(spread=spread)
     # An index that adds more than the one before it does so thanks to that one, and they share.
-    worths = isotonic_regression(np.diff(scores), increasing=False).x
-    return indices_of(found)._replace(worths=tuple(worths.tolist()))
+    worths = isotonic_regression(_worths(solved, (each.gain for each in found)), increasing=False)
+    return indices_of(found)._replace(worths=tuple(worths.x.tolist()), spread=spread)
+
+
+def with_worths(
+    indices: Indices, strategy: Strategy, rules: Rules, system: System, spread: float
+) -> Indices:
+    """Any indices, in their own order. One that does harm has a worth below 0."""
+    solved = solved_counts(strategy, rules, system, spread)
+    worths = _worths(solved, gains_of(solved.looks, indices))
+    return indices._replace(worths=tuple(worths.tolist()), spread=spread)

@@ -6,6 +6,8 @@ from typing import Annotated
 from pydantic import Field
 
 from holecard.counting.best_indices import best_indices
+from holecard.counting.betting import SPREAD, Betting
+from holecard.counting.read_counts import LOWEST
 from holecard.counting.read_indices import read_indices
 from holecard.counting.well_known import well_known_indices
 from holecard.game.count import System
@@ -16,9 +18,21 @@ from holecard.strategy.table import Strategy
 from holecard.support.checks import Whole
 from holecard.support.errors import InputError, brief
 
-Top = Annotated[Whole, Field(ge=0, le=1000)]
+Top = Annotated[Whole, Field(ge=1, le=1000)]
 DERIVED = {"best": best_indices, "well-known": well_known_indices}
+_WIDEST = 1000
 _NAMES = (*DERIVED, "none")
+
+
+def spread_of(betting: Betting) -> float:
+    """The spread that indices should suit. Bets sized for a risk are not known until later."""
+    if not betting.ramp:
+        widest = betting.top(betting.least) / betting.least
+        return min(widest, SPREAD if betting.risk else _WIDEST)
+    bets = [*filter(None, betting.ramp.values())]
+    if min(betting.ramp) > (LOWEST if betting.sit_out_below is None else betting.sit_out_below):
+        bets.append(betting.least)
+    return min(max(bets) / min(bets), _WIDEST)
 
 
 def indices_for(
@@ -26,7 +40,7 @@ def indices_for(
     strategy: Strategy,
     rules: Rules,
     system: System,
-    spread: float = 12,
+    spread: float = SPREAD,
     top: int | None = None,
 ) -> Indices:
     """The first `top` of them. A name is applied to this game, also when a saved run brings it."""
@@ -48,13 +62,3 @@ def indices_for(
     if top is not None and not indices.rows():
         raise InputError("There are no indices to take the top of. Give --indices best as well.")
     return indices.first(top)
-
-
-def indices_words(indices: Indices) -> str:
-    """Which they are, as in `Index plays: 20 (...)`. Those of a file need no words."""
-    kinds = {
-        "best": "the best for these rules and tags",
-        "well-known": "the well-known ones, with numbers for these rules and tags",
-    }
-    words = [kinds[indices.name]] if indices.name else []
-    return ", ".join([*words, *[f"top {indices.top}"] * (indices.top is not None)])

@@ -109,6 +109,7 @@ def _work(
 def count(
     *strategy: str,
     indices: str | None = None,
+    top: int | None = None,
     rounds: Rounds = None,
     seed: str | None = None,
     workers: Workers = None,
@@ -127,7 +128,9 @@ def count(
             repriced without playing if you change only bets or money. The name perfect gives the
             ceiling: play and bets by the exact values of the cards left. Several strategies, rule
             files or systems are set side by side.
-        indices: A file of index plays, well-known for the Illustrious 18 and Fab 4, or none.
+        indices: A file of index plays, best for those that the solver finds, well-known for the
+            Illustrious 18 and Fab 4 with numbers that fit the game, or none.
+        top: Keep only the first so many indices, insurance included.
         rounds: Default: 100M. The same command carries on a run that was stopped.
         seed: The same seed gives the same result.
     """
@@ -143,6 +146,7 @@ def count(
         "Counting",
         work,
         indices=indices,
+        top=top,
         seed=seed,
         rounds=rounds,
         workers=workers,

@@ -18,6 +18,8 @@ from holecard.strategy.rows import ROW, ROWS, TOTAL_ROW, Row, total_of
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
 
+_DECIMALS = 12  # Gains that agree so far differ only by rounding.
+
 
 class Looks(NamedTuple):
     """The decisions that are open to indices, merged where a chart treats them alike."""
@@ -79,8 +81,10 @@ def best_insurance(looks: Looks) -> Found:
 def best_threshold(looks: Looks, known: Sequence[Index], play: Index) -> Found:
     """For the two actions of this play, in either order, as tags may be upside down."""
     above, below = looks.either_way(known, play)
-    ways = (best_switch(above, below), play), (best_switch(below, above), _reversed(play))
-    (gain, threshold, _), best = max(ways, key=lambda way: way[0].gain)
+    ways = [(best_switch(above, below), play), (best_switch(below, above), _reversed(play))]
+    # An action that is better at every count is to be taken from the lowest one up.
+    ways.sort(key=lambda way: way[0].threshold)
+    (gain, threshold, _), best = max(ways, key=lambda way: round(way[0].gain, _DECIMALS))
     return Found(gain, threshold, best._replace(threshold=threshold))
 
 
@@ -105,8 +109,8 @@ def _one_by_one(looks: Looks, least: float) -> Iterator[Found]:
     known: list[Index] = []
     while plays := _worth_trying(looks, known, least):
         tried = [best_threshold(looks, known, play) for play in plays]
-        # A pair's own index must do better than its total's, and not only by rounding.
-        best = max(tried, key=lambda found: round(found.gain / least, 6))
+        # A pair's own index must do better than its total's.
+        best = max(tried, key=lambda found: round(found.gain, _DECIMALS))
         if best.gain <= least or best.play is None:
             return
         known.append(best.play)
@@ -130,3 +134,16 @@ def indices_of(found: Iterable[Found]) -> Indices:
         else:
             insurance, place = threshold, len(plays)
     return Indices(tuple(plays), insurance, place)
+
+
+def gains_of(looks: Looks, indices: Indices) -> list[float]:
+    """What each row gains, beside those before it."""
+    gains = []
+    for place, play in enumerate(indices.plays):
+        mine = looks.of_total(play.row, play.upcard)
+        above, below = mine.either_way(indices.plays[:place], play)
+        gains.append(float(np.where(play.threshold <= COUNTS, above, below).sum()))
+    if indices.insurance is not None:
+        insuring = float(looks.insuring[indices.insurance <= COUNTS].sum())
+        gains.insert(indices.insurance_place, insuring)
+    return gains

@@ -9,9 +9,10 @@ import numpy as np
 from pydantic import Field
 
 from holecard.counting.betting import Betting, changed_betting
+from holecard.counting.card_saved import SavedCard, load_card
+from holecard.counting.choose_indices import Top, indices_for, spread_of
 from holecard.counting.measure import FEWEST_ROUNDS, PERFECT, TEST_ROUNDS, CountingPlayer, measure
 from holecard.counting.perfect import check_perfect, measure_perfect
-from holecard.counting.read_indices import WELL_KNOWN, read_indices
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, load_count, write_count
 from holecard.game.count import (
@@ -26,10 +27,18 @@ from holecard.game.rule_values import Others
 from holecard.game.rules import Rules, RulesLike, read_rules, table_terms
 from holecard.runs.folder import Folder
 from holecard.runs.keeping import kept
-from holecard.runs.sources import Source, Stored, open_source, own_rules, strategy_under
+from holecard.runs.manifest import kind_of
+from holecard.runs.sources import (
+    NAMES,
+    Source,
+    Stored,
+    known_name,
+    open_source,
+    own_rules,
+    strategy_under,
+)
 from holecard.simulation.habits import Habits
 from holecard.strategy.chart import Chart
-from holecard.strategy.counter import NO_INDICES, Indices
 from holecard.support.checks import Checked, PathLike, Rounds, Seed, given
 from holecard.support.errors import InputError, Interrupted
 from holecard.support.threads import Progress
@@ -42,6 +51,7 @@ class Playing(Checked):
 
     system: SystemLike | None = None
     indices: str | Path | None = None
+    top: Top | None = None
     rounding: Rounding | None = None
     deck_estimate: DeckEstimate | None = None
     others: Others | None = None
@@ -51,7 +61,7 @@ class Playing(Checked):
 
     @property
     def counted(self) -> tuple[object, ...]:
-        return self.system, self.indices, self.rounding, self.deck_estimate
+        return self.system, self.indices, self.top, self.rounding, self.deck_estimate
 
 
 class Job(NamedTuple):
@@ -133,17 +143,15 @@ def _player(source: Source, rules: Rules) -> CountingPlayer:
     """A name or a chart is applied to these rules, also when a saved run brings it."""
     if source == PERFECT or (isinstance(source, CountRun) and source.player.perfect):
         return CountingPlayer(strategy_under("optimal", rules), System(), perfect=True)
+    if isinstance(source, SavedCard):
+        return source.player._replace(
+            strategy=strategy_under(source.player.origin or source, rules)
+        )
     if not isinstance(source, CountRun) or source.of_agent:
         origin = source if isinstance(source, str | Chart) else None
         return CountingPlayer(strategy_under(source, rules), System(), origin=origin)
     origin = source.player.origin or _name_of(source)
     return source.player._replace(strategy=strategy_under(origin or source, rules), origin=origin)
-
-
-def _indices(indices: str | Path) -> Indices:
-    if indices == "none":
-        return NO_INDICES
-    return read_indices(WELL_KNOWN if indices == "well-known" else Path(indices))
 
 
 def _fingerprint(player: CountingPlayer) -> str:
@@ -159,15 +167,17 @@ def _changed_player(player: CountingPlayer, rules: Rules, asked: Playing) -> Cou
     if player.linear and any(option is not None for option in asked.counted):
         raise InputError("A player learned from the shoe has no system or indices to change.")
     system = changed_system(rules, player.system, asked.system, asked.rounding, asked.deck_estimate)
-    indices = player.indices if asked.indices is None else _indices(asked.indices)
     habits = dict(player.habits)
     if "fresh_shoe_below" in asked.habits and Habits(**asked.habits).fresh_shoe_below is None:
         del habits["walk"]
-    return player._replace(system=system, indices=indices, habits=Habits(**habits | asked.habits))
+    return player._replace(system=system, habits=Habits(**habits | asked.habits))
 
 
 def counter_in(strategy: object) -> Source:
-    """A counting run's folder gives the whole run."""
+    """A counting run's folder gives the whole run, and a card's the whole card."""
+    is_path = isinstance(strategy, str | Path) and not known_name(strategy, (*NAMES, PERFECT))
+    if is_path and kind_of(Path(str(strategy))) == "indices":
+        return load_card(Path(str(strategy)))
     source = open_source(strategy, also=(PERFECT,))
     if isinstance(source, Stored) and source.kind == "count":
         return load_count(source.folder)
@@ -182,8 +192,8 @@ def job_of(source: Source, rules: RulesLike, options: Mapping[str, Any]) -> Job:
         for kind in (Betting, Habits, Rules)
     )
     asked = Playing(**options, habits=habits)
-    saved = source if isinstance(source, CountRun) else None
-    if saved and rules is None and not (options or habits or changes):
+    saved = source if isinstance(source, CountRun | SavedCard) else None
+    if isinstance(saved, CountRun) and rules is None and not (options or habits or changes):
         run = saved.reprice(**bets)
         return Job(run.request, run.rules, run.player, run.betting, run)
 
@@ -193,6 +203,11 @@ def job_of(source: Source, rules: RulesLike, options: Mapping[str, Any]) -> Job:
     player = _changed_player(_player(source, rules), rules, asked)
     others = saved.others if saved and asked.others is None else asked.others or 0
     player.habits.check(rules, player.system, others, player.tracks_cards)
+    same_game = saved and (saved.rules, saved.player.system) == (rules, player.system)
+    if asked.indices is not None or asked.top or not same_game:
+        wanted = player.indices if asked.indices is None else asked.indices
+        game = player.strategy, rules, player.system, spread_of(betting)
+        player = player._replace(indices=indices_for(wanted, *game, asked.top))
     request = {
         "rules": rules.as_json(),
         "strategy": _fingerprint(player),

@@ -9,7 +9,7 @@ from holecard.counting.read_counts import Bound
 from holecard.game.cards import ACE, card_name
 from holecard.strategy.by_cards import ANY_SIZE, sizes_in
 from holecard.strategy.chart import LETTERS
-from holecard.strategy.counter import Index, Indices
+from holecard.strategy.counter import INDEX_COLUMNS, Index, Indices
 from holecard.strategy.labels import kind_in_name, rows_in, upcard_in
 from holecard.strategy.rows import Row, total_of
 from holecard.support.errors import InputError, brief
@@ -155,7 +155,7 @@ def read_indices(path: Path) -> Indices:
     for sheet in sheets:
         named = (kind_in_name(sheet.name) or sheet.name) if len(sheets) > 1 else ""
         found += [row._replace(titles=[named, *row.titles]) for row in index_records(sheet)]
-    if not found:
+    if not found and [sheet.rows for sheet in sheets] != [[[*INDEX_COLUMNS]]]:  # A card with none.
         raise InputError(
             f"{path} needs rows under a header with the columns hand, upcard, index, action."
         )

@@ -12,8 +12,8 @@ from holecard.counting.linear import WEIGHTS, LinearPlayer
 from holecard.counting.measure import PERFECT, CountingPlayer
 from holecard.counting.own_bets import OwnBets
 from holecard.counting.perfect import Batches
-from holecard.counting.read_indices import indices_from
 from holecard.counting.run import CountRun
+from holecard.counting.saved_indices import index_origin, saved_indices
 from holecard.game.actions import ACTIONS, SURRENDER
 from holecard.game.count import COUNTS, System
 from holecard.game.rule_values import Others
@@ -28,7 +28,6 @@ from holecard.simulation.books import in_full, new_books
 from holecard.simulation.habits import Habits
 from holecard.simulation.ledger import Ledger
 from holecard.strategy.chart import Chart
-from holecard.strategy.counter import INDEX_COLUMNS
 from holecard.strategy.nearest import chart_of
 from holecard.strategy.rows import TOTAL_ROW, Row
 from holecard.strategy.table import Strategy
@@ -65,6 +64,7 @@ def count_results(run: CountRun) -> dict[str, Any]:
         "system": None if player.perfect else player.system.model_dump(),
         "tags": None if player.perfect else player.system.by_card,
         "indices": player.indices.rows(),
+        "index_origin": index_origin(player.indices),
         "betting": run.betting.as_json(),
     }
     if own := run.own:
@@ -168,8 +168,7 @@ def _unpack_count(saved: dict[str, Any], arrays: dict[str, Array]) -> CountRun:
     if "weights" in arrays:
         linear = _linear(arrays, rules)
         effects = shaped(arrays, "effects", (2, 10)) if "effects" in arrays else None
-    rows = (dict(zip(INDEX_COLUMNS, map(str, row), strict=True)) for row in saved["indices"])
-    indices = indices_from([("indices", row) for row in rows])
+    indices = saved_indices(saved["indices"], saved.get("index_origin"))
     strategy = Strategy(arrays["probabilities"])
     check("others", request.get("others", 0), Others)
     perfect = request.get("strategy") == PERFECT

@@ -43,7 +43,11 @@ def _play(run: CountRun) -> str:
     insurance = "never" if indices.insurance is None else f"from {signed(indices.insurance)}"
     if not run.rules.deck[ACE - 1]:
         insurance = "never offered, as the deck has no aces"
-    return f"Play: {strategy}. Index plays: {len(indices.plays) or 'none'}. Insurance: {insurance}."
+    plays = str(len(indices.plays) or "none")
+    if indices.name:
+        top = f"top {indices.top} of the " * bool(indices.top)
+        plays += f" (the {top}{indices.name} indices)"
+    return f"Play: {strategy}. Index plays: {plays}. Insurance: {insurance}."
 
 
 def _count(run: CountRun) -> list[str]:
@@ -79,7 +83,7 @@ def _bets(run: CountRun) -> str:
     return f"{bets} It was sized for a risk of at most {share(betting.risk)}{spread}."
 
 
-def _habits(run: CountRun) -> Iterator[str]:
+def habit_lines(run: CountRun) -> Iterator[str]:
     habits = run.player.habits
     enter_at, leave_below = habits.enter_at, habits.leave_below
     if habits.side_count:
@@ -126,7 +130,7 @@ def setup_lines(run: CountRun) -> list[str]:
     player = (
         _agent(run, run.own)
         if run.own
-        else [_play(run), *_habits(run), *_limits(run.betting), _bets(run)]
+        else [_play(run), *habit_lines(run), *_limits(run.betting), _bets(run)]
     )
     lines = [game, *_count(run), *player]
     if run.learned:  # Format 1 had one counter, and did not name it.
@@ -155,6 +159,9 @@ def indices_table(run: CountRun) -> Table:
     """Indices that were learned for Hi-Lo stand beside the well-known ones."""
     header = ["Hand", "Upcard", "At or above", "Below", "Index"]
     ours = _by_question(run.player.indices)
+    if worths := run.player.indices.worths:
+        rows = [[*row, f"{worth:.2f}"] for row, worth in zip(ours.values(), worths, strict=True)]
+        return Table([*header, "Worth, SCORE"], rows, 4)
     comparable = run.player.system.name == "hi-lo" and np.array_equal(run.rules.deck, DECK)
     if not (ours and run.learned and comparable):
         return Table(header, list(ours.values()), 4)

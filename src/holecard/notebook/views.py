@@ -3,6 +3,8 @@
 from functools import partial, singledispatch
 from typing import Any
 
+from holecard.counting import card_words
+from holecard.counting.card import Card
 from holecard.counting.page import count_page
 from holecard.counting.ranking import Ranking
 from holecard.counting.ranking_page import ranking_page
@@ -86,6 +88,14 @@ def _solution(solution: Solution) -> str:
     if solution.shoe != full_shoe(rules):
         note = f"Rules: {', '.join(rules.phrases())}. {shoe_words(solution.shoe, rules.infinite)}"
     return _brief(verdict, note, chart=laid_out(solution.chart))
+
+
+@_view.register
+def _card(card: Card) -> str:
+    lines = [f"Rules: {card.rules}.", *card_words.counting_lines(card), card_words.worth_line(card)]
+    note = " ".join([*lines, *card_words.index_notes(card)])
+    verdict = card_words.efficiency_line(card)
+    return _brief(verdict, note, card_words.indices_table(card), laid_out(card.chart))
 
 
 @_view.register

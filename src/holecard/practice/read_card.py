@@ -5,6 +5,7 @@ from typing import Any
 
 from holecard.counting.api import count
 from holecard.counting.betting import Betting
+from holecard.counting.card_saved import SavedCard
 from holecard.counting.job import counter_in
 from holecard.counting.money import usual_pace
 from holecard.counting.run import CountRun
@@ -105,7 +106,7 @@ def card_of(
     source = None if name is None else counter_in(name)
     own = own_rules(source or "basic")
     rules, terms = flags.over(own), table_terms(flags.rules)
-    if isinstance(source, CountRun) or options.keys() - _OF_THE_TABLE:
+    if isinstance(source, CountRun | SavedCard) or options.keys() - _OF_THE_TABLE:
         changed = rules if flags.given() else None
         return _counters_card(_counted(source or "basic", changed, terms | options, progress))
     return _flat_card(source, name or "", rules, terms | options)

@@ -24,6 +24,7 @@ FILES = {
     "score": ("results.csv", "mistakes.csv"),
     "grade": ("results.csv",),
     "reproduce": ("results.csv", "q.csv", "chart.csv", "basic_chart.csv"),
+    "indices": ("indices.csv", "chart.csv", "card.html"),
 }
 
 

@@ -45,6 +45,7 @@ class Indices(NamedTuple):
     insurance: int | None = None  # Insure from this count up.
     insurance_place: int = 0  # So many plays are listed before it.
     worths: Sequence[float] = ()  # If known: the SCORE that each row adds to those before it.
+    spread: float = 12  # The worths are for bets from 1 to this.
     name: str | None = None  # Such as "best", which gives other indices in another game.
     top: int | None = None  # They are the first so many of a longer list.
 

@@ -1,0 +1,104 @@
+"""Indices for a game and a system, or the card of a run."""
+
+from pathlib import Path
+
+from pydantic import SkipValidation
+
+from holecard.counting.best_indices import with_worths
+from holecard.counting.betting import SPREAD, SpreadLike
+from holecard.counting.card import Card
+from holecard.counting.card_saved import card_request, write_card
+from holecard.counting.choose_indices import Top, indices_for, spread_of
+from holecard.counting.job import changed_system
+from holecard.counting.ranking import Ranking, load_ranking
+from holecard.counting.run import CountRun
+from holecard.counting.saved import load_count
+from holecard.exact.solution import solution_of
+from holecard.game.count import DeckEstimate, Rounding, System, SystemLike, check_side_count
+from holecard.game.rule_values import read_word
+from holecard.game.rules import PRESETS, RulesLike, read_rules
+from holecard.runs.folder import Folder
+from holecard.runs.keeping import kept
+from holecard.runs.manifest import kind_of
+from holecard.simulation.habits import SideCount
+from holecard.strategy.nearest import chart_of
+from holecard.support.checks import PathLike, checked, given
+from holecard.support.errors import InputError
+
+
+def _run_in(source: object) -> CountRun | None:
+    """A preset's name is that preset, and a `Path` is never one."""
+    if isinstance(source, CountRun):
+        return source
+    if isinstance(source, Ranking):
+        return source.best
+    if isinstance(source, str) and read_word(source) in PRESETS:
+        return None
+    if not (source and isinstance(source, str | Path) and Path(source).is_dir()):
+        return None
+    if kind_of(Path(source)) == "rank":
+        return load_ranking(Path(source)).best
+    if kind_of(Path(source)) != "count":
+        raise InputError(
+            f"{source} holds no counter. Name a folder made by count, or by train --observe count."
+        )
+    return load_count(Path(source))
+
+
+def _card_of(run: CountRun, top: int | None) -> Card:
+    player, rules = run.player, run.rules
+    if player.tracks_cards or run.of_agent:
+        raise InputError(
+            "This player goes by no tags, chart and indices that a card could show. "
+            "Name a run of count with a system, or of train --observe count."
+        )
+    spread = spread_of(run.betting.model_copy(update={"ramp": run.price.ramp}))
+    game = player.strategy, rules, player.system, spread
+    listed = player.indices if player.indices.rows() else indices_for("best", *game)
+    if not listed.worths:
+        listed = with_worths(listed, *game)
+    chart = chart_of(player.strategy, rules)
+    return Card(rules, player.system, chart, listed.first(top), player.habits.side_count, run)
+
+
+@checked
+def indices(
+    rules: SkipValidation[RulesLike | CountRun | Ranking] = None,
+    system: SystemLike | None = None,
+    *,
+    top: Top | None = None,
+    spread: SpreadLike | None = None,
+    rounding: Rounding | None = None,
+    deck_estimate: DeckEstimate | None = None,
+    side_count: SideCount = None,
+    out: PathLike | None = None,
+    force: bool = False,
+) -> Card:
+    """Basic strategy's index plays for a game and a system, from the solver, best first.
+
+    `indices` has the `top` ones, each with its worth in SCORE for bets from 1 to `spread` (12).
+    There are also `betting_correlation`, `playing_efficiency` and `insurance_correlation`.
+    `out` gets `indices.csv`, `chart.csv` and `card.html`, which prints on one page.
+
+    In place of rules, a counting run or its folder gives the card of that run, with its bets. A
+    ranking gives that of its best.
+    """
+    counted = {"system": system, "rounding": rounding, "deck_estimate": deck_estimate}
+    if run := _run_in(rules):
+        if changes := given(counted | {"spread": spread, "side_count": side_count}):
+            raise InputError(
+                f"A run's card shows it as it was measured, with its own {', '.join(changes)}. "
+                "Count it again with the change, or leave out the run."
+            )
+        card = _card_of(run, top)
+    else:
+        assert not isinstance(rules, CountRun | Ranking)
+        rules, spread = read_rules(rules), float(spread or SPREAD)
+        system = changed_system(rules, System(), system, rounding, deck_estimate)
+        if side_count:
+            check_side_count(system, rules)
+        solution = solution_of(rules)
+        listed = indices_for("best", solution.basic, rules, system, spread, top)
+        card = Card(rules, system, solution.chart, listed, side_count)
+    folder = Folder(out, "indices", card_request(card), force) if out else None
+    return kept(lambda: card, write_card, folder)

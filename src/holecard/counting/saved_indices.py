@@ -1,0 +1,33 @@
+"""What a folder records of its indices, beside their rows."""
+
+from typing import Any, Literal
+
+from holecard.counting.betting import Spread
+from holecard.counting.choose_indices import Top
+from holecard.counting.read_indices import WELL_KNOWN, indices_from, read_indices
+from holecard.strategy.counter import INDEX_COLUMNS, Indices
+from holecard.support.checks import Checked, Real
+
+
+class _Origin(Checked):
+    name: Literal["best", "well-known"] | None
+    top: Top | None
+    spread: Spread
+    worths: tuple[Real, ...]
+
+
+def index_origin(indices: Indices) -> dict[str, Any]:
+    return {field: getattr(indices, field) for field in _Origin.model_fields}
+
+
+def saved_indices(rows: list[list[Any]], origin: dict[str, Any] | None) -> Indices:
+    """Format 1 has no `origin`, and only the published rows went by a name."""
+    cells = (dict(zip(INDEX_COLUMNS, map(str, row), strict=True)) for row in rows)
+    indices = indices_from([("indices", row) for row in cells])
+    if origin is None:
+        is_published = bool(rows) and indices == read_indices(WELL_KNOWN)
+        return indices._replace(name="well-known" if is_published else None)
+    indices = indices._replace(**dict(_Origin(**origin)))
+    if len(indices.worths) not in (0, len(rows)):
+        raise ValueError("its indices and their worths do not match")
+    return indices

@@ -1,0 +1,80 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import holecard
+from holecard.counting.read_indices import WELL_KNOWN, read_indices
+from holecard.counting.saved_indices import saved_indices
+
+COLUMNS = ["hand", "upcard", "index", "at_or_above", "below", "worth"]
+
+
+def text_of(folder):
+    return " ".join(re.sub(r"<[^>]+>", " ", Path(folder, "card.html").read_text("utf-8")).split())
+
+
+def test_a_card_is_written_and_count_reads_it_back(cli):
+    card = cli("indices --top 5 --out card --json").json
+    rows = [[row[column] for column in COLUMNS[:-1]] for row in card["indices"]]
+    assert [list(row) for row in card["indices"]] == [COLUMNS] * 5
+    assert f"playing efficiency {card['playing_efficiency']:.2f}" in text_of("card")
+    assert "Insure +3 Y N" in text_of("card") and "Soft totals" in text_of("card")
+    for given in ("--indices card/indices.csv", "--indices best --top 5", "card"):
+        assert cli(f"count {given} --rounds 1k --json").json["indices"] == rows
+    assert "holds a different run" in cli("indices --top 6 --out card").err
+
+
+def test_a_runs_card_has_its_own_indices_and_bets(cli):
+    cli("count --indices well-known --min-bet 25 --ramp 1:50,3:300 --rounds 1k --out run")
+    card = cli("indices run --out card --json").json
+    assert [tuple(row.values())[:-1] for row in card["indices"]] == read_indices(WELL_KNOWN).rows()
+    assert "≤ 0 25 ≥ +1 50 ≥ +3 300" in text_of("card")
+    assert cli("count card --rounds 1k --json").json["ramp"] == card["ramp"]
+    for change in ("--decks 2", "--system zen"):
+        assert "as it was measured" in cli(f"indices run {change}").err
+
+
+def test_a_run_without_indices_gets_the_best_and_says_so():
+    card = holecard.indices(holecard.count(rounds="1k"), top=2)
+    assert card.indices[0].hand == "insurance"
+    assert "with no indices" in text_of(holecard.save(card, "card"))
+
+
+def test_a_name_is_applied_afresh_and_a_file_is_not(cli):
+    def doubles_11_against_an_ace(run):
+        return ["hard 11", "A"] in [row[:2] for row in run["indices"]]
+
+    for folder, given in {"best": "best --top 12", "file": WELL_KNOWN}.items():
+        first = cli(f"count --indices {given} --rounds 1k --out {folder}-run --json").json
+        again = cli(f"count {folder}-run --rules european --rounds 1k --json").json
+        assert doubles_11_against_an_ace(first) and len(again["indices"]) == len(first["indices"])
+        assert doubles_11_against_an_ace(again) == (folder == "file")
+    assert "(the top 12 of the best indices)" in cli("count best-run --bankroll 50").out
+
+
+def test_the_published_rows_in_an_old_folder_are_known_by_name():
+    rows = [list(row) for row in read_indices(WELL_KNOWN).rows()]
+    assert [saved_indices(each, None).name for each in (rows, rows[1:])] == ["well-known", None]
+
+
+def test_a_card_with_no_indices_is_read_back(cli):
+    Path("none.csv").write_text(holecard.indices().listed._replace(worths=()).first(0).to_csv())
+    assert cli("count --indices none.csv --rounds 1k --json").json["indices"] == []
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("indices --decks inf", "nothing to count"),
+        ("indices --top 0", "top"),
+        ("indices --side-count aces", "already counts aces"),
+        ("indices .", "holds no counter"),
+        ("count --top 5", "no indices"),
+        ("count --indices bset", "best, well-known, none"),
+        ("count random --indices best", "at random"),
+    ],
+)
+def test_refusals(cli, line, cause):
+    refused = cli(line)
+    assert refused.status == 2 and cause in refused.err
