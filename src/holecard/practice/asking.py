@@ -1,7 +1,9 @@
 """Questions on the terminal. A bad answer is asked again, and the end of input is a stop."""
 
 import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -32,6 +34,8 @@ class Quit(Exception):
 
 
 def _ask(prompt: str, read: Callable[[str], Answer]) -> Answer:
+    if sys.stdout.isatty():
+        prompt = textwrap.fill(prompt, max(shutil.get_terminal_size().columns - 4, 10))
     while True:
         print(prompt, end=" ", flush=True)
         if not (line := sys.stdin.readline()):

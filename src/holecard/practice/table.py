@@ -72,7 +72,9 @@ class Table:
     def count_words(self, for_bets: bool = False) -> str:
         kind = "true count" if self.balanced else "running count"
         adjusted = ", adjusted for aces" * (for_bets and self._side_count)
-        return f"{kind} {self.count(for_bets):+d}{adjusted}"
+        count = self.count(for_bets)
+        beyond = {COUNTS[0]: " or less", COUNTS[-1]: " or more"}.get(count, "")
+        return f"{kind} {count:+d}{beyond}{adjusted}"
 
     def decks_left(self) -> float:
         """As closely as the card estimates them."""
