@@ -172,6 +172,29 @@ def test_a_saved_run_brings_the_whole_card(cli, capsys, monkeypatch, card):
     assert result["rounds_per_hour"] == holecard.load("run").price.rounds_per_hour
 
 
+def test_a_printed_card_brings_its_run(cli, capsys, monkeypatch, card):
+    assert cli(f"count {card} --decks 2 --rounds 1000 --out run").status == 0
+    assert cli("indices run --out card").status == 0
+    monkeypatch.setattr(sys, "stdin", Player(capsys, 20))
+    result = cli("play card --deck-estimate half --seed 2 --json").json
+    assert (result["mistakes"], result["rounds"], result["rules"]["decks"]) == (0, 20, 2)
+
+
+def test_bets_go_by_the_side_count(cli, capsys, monkeypatch, card):
+    class SideCounter(Player):
+        def bet(self):
+            cards = self.cards()
+            surplus = len(cards) / 13 - cards.count(1)
+            count = (self.running() + 2 * surplus) * 52 / (104 - len(cards)) + 1e-9
+            return 1 if count < 1 else 2 if count < 3 else 4
+
+    habits = "--system hi-opt-2 --side-count aces --spots 2"
+    assert cli(f"count {card} {habits} --decks 2 --rounds 1000 --out run").status == 0
+    monkeypatch.setattr(sys, "stdin", player := SideCounter(capsys, 40, system="hi-opt-2"))
+    assert cli("play run --seed 2 --json").json["mistakes"] == 0
+    assert "Not practised: this run's --spots." in player.screen
+
+
 def test_a_ramp_that_is_found_is_in_whole_units(cli, monkeypatch):
     typed(monkeypatch, "")
     lines = cli("play", ROOT / "tests/data/saved/count", "--json").json["card"]

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from holecard.game.actions import ACTIONS
-from holecard.game.count import COUNTS, System, place_of
+from holecard.game.count import System, place_of
 from holecard.game.rules import Rules
 from holecard.strategy.counter import AT_RANDOM, NO_INDICES, Counter, Indices, counter_of
 from holecard.strategy.table import Strategy
@@ -17,9 +17,13 @@ class Ramp:
     steps: dict[int, float]  # The bet from each count up. 0 is sitting out.
     limits: tuple[float, float] | None = None  # The table's, if bets are money.
     side_count: bool = False  # Whether bets go by the count adjusted for aces.
+    rounded: bool = False  # To whole units. The run's own report shows the fractions.
 
     def bet(self, count: int) -> float:
-        return self.steps[max(step for step in self.steps if step <= max(count, COUNTS[0]))]
+        return self.steps[max(step for step in self.steps if step <= count)]
+
+    def allows(self, bet: float, count: int) -> bool:
+        return abs(bet - self.bet(count)) <= (0.5 if self.rounded else 0.005)
 
 
 @dataclass(frozen=True)

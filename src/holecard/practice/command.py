@@ -16,6 +16,7 @@ def play(
     /,
     *,
     indices: str | None = None,
+    top: int | None = None,
     ramp: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     min_bet: str | None = None,
     max_bet: str | None = None,
@@ -38,6 +39,7 @@ def play(
         card: What you are graded by: a chart, basic, or a folder made by count, indices or train,
             which brings its rules, system, indices and bets.
         indices: A file of index plays, best, well-known or none.
+        top: Keep only so many of the indices, the first ones.
         ramp: Your bets as count:bet, such as 1:2,2:4,3:8, or a file. By default the best is found.
         min_bet: The table's minimum. With it, bets are money.
         max_bet: The table's maximum.
@@ -60,7 +62,7 @@ def play(
     rng = np.random.default_rng(check("seed", seed, Seed | None))
     bets = {"ramp": ramp, "min_bet": min_bet, "max_bet": max_bet, "chip": chip}
     seating = {"others": others, "rounds_per_hour": rounds_per_hour}
-    options = given(asdict(counting) | {"indices": indices} | bets | seating)
+    options = given(asdict(counting) | {"indices": indices, "top": top} | bets | seating)
     if drill:
         if card or options or flags.given() or out or quiz_every is not None:
             raise InputError("A drill's file holds its game and card. Leave out the other options.")

@@ -50,9 +50,10 @@ class Grader:
         say(words, "red")
 
     def bet(self, ramp: Ramp, bet: float) -> None:
-        right = ramp.bet(self.table.count(for_bets=True))
-        if figure(bet) == figure(right):
+        count = self.table.count(for_bets=True)
+        if ramp.allows(bet, count):
             return self._right(BET)
+        right = ramp.bet(count)
         question = Question(text=f"The bet{self._at(True)}", right=(figure(right),))
         self._wrong(BET, question, figure(bet), costs.edge(self.card, self.table), right - bet)
 

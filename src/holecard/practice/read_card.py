@@ -1,13 +1,16 @@
 """A card from the options of `play`. A counter's is read by `count`, so it means the same."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 from holecard.counting.api import count
 from holecard.counting.betting import Betting
 from holecard.counting.card_saved import SavedCard
 from holecard.counting.job import counter_in
+from holecard.counting.measure import PERFECT
 from holecard.counting.money import usual_pace
+from holecard.counting.ranking import load_ranking
 from holecard.counting.run import CountRun
 from holecard.counting.setup import setup_lines
 from holecard.game.actions import ACTIONS
@@ -15,7 +18,8 @@ from holecard.game.cards import card_name
 from holecard.game.rule_values import Others
 from holecard.game.rules import Rules, table_terms
 from holecard.practice.card import OwnCard, Ramp
-from holecard.runs.sources import Source, own_rules, strategy_under
+from holecard.runs.manifest import kind_of
+from holecard.runs.sources import Source, known_name, own_rules, strategy_under
 from holecard.strategy.counter import Indices
 from holecard.support.checks import check
 from holecard.support.errors import InputError
@@ -51,6 +55,11 @@ def _indices_line(indices: Indices) -> str:
 
 def _counters_card(run: CountRun) -> OwnCard:
     player, betting, notes = run.player, run.betting, []
+    steps = run.price.ramp
+    rounded = not betting.min_bet and any(bet != round(bet, 2) for bet in steps.values())
+    if rounded:  # It was found, and nobody bets 3.4721 units.
+        run = run.reprice(ramp={step: round(bet) for step, bet in steps.items()}, risk="none")
+        notes.append("That is the ramp that was found, in whole units.")
     if player.indices.plays:
         notes.append(_indices_line(player.indices))
     if left_out := player.habits.model_dump(exclude_defaults=True, exclude={"side_count"}):
@@ -67,43 +76,48 @@ def _counters_card(run: CountRun) -> OwnCard:
         strategy=player.strategy,
         system=player.system,
         indices=player.indices,
-        ramp=Ramp(run.price.ramp, limits, bool(player.habits.side_count)),
+        ramp=Ramp(run.price.ramp, limits, bool(player.habits.side_count), rounded),
         lines=[*setup_lines(run), *notes],
     )
 
 
-def _with_set_ramp(run: CountRun) -> CountRun:
-    """A ramp that was found is in whole chips, or else is rounded: nobody bets 3.47 units."""
+def _check_human(run: CountRun) -> None:
     if run.of_agent or run.player.tracks_cards:
         raise InputError(
             "This player keeps no count and card that a person could. "
             "Give a run with a system, or --system and --indices."
         )
-    if run.betting.ramp is not None:
-        return run
-    ramp = run.price.ramp
-    if not run.betting.min_bet:
-        ramp = {step: round(bet) for step, bet in ramp.items()}
-    return run.reprice(ramp=ramp, risk="none")
 
 
 def _counted(
     source: Source, rules: Rules | None, options: dict[str, Any], progress: Progress
 ) -> CountRun:
     """A saved run keeps its ramp, unless the game, the system or the bets are changed."""
-    if isinstance(source, CountRun) and not (rules or "system" in options):
-        bets = {name: options.pop(name) for name in Betting.model_fields if name in options}
-        run = _with_set_ramp(source.reprice(**bets))
-        return count(run, rounds=_FEW, progress=progress, **options) if options else run
     rounds = _TO_FIND_A_RAMP if options.get("ramp", "none") == "none" else _FEW
-    return _with_set_ramp(count(source, rules, rounds=rounds, progress=progress, **options))
+    if not isinstance(source, CountRun) or rules or "system" in options:
+        return count(source, rules, rounds=rounds, progress=progress, **options)
+    bets = {name: options.pop(name) for name in Betting.model_fields if name in options}
+    run = source.reprice(**bets)
+    if not options:
+        return run
+    return count(run, ramp=run.price.ramp, risk="none", rounds=_FEW, progress=progress, **options)
+
+
+def _opened(name: str) -> Source:
+    if known_name(name, (PERFECT,)):
+        raise InputError("Nobody can play perfectly by heart. Give --system and --indices best.")
+    is_ranking = not known_name(name) and kind_of(Path(name)) == "rank"
+    source = load_ranking(Path(name)).best if is_ranking else counter_in(name)
+    if isinstance(source, CountRun):
+        _check_human(source)
+    return source
 
 
 def card_of(
     name: str | None, flags: RuleFlags, options: dict[str, Any], progress: Progress
 ) -> OwnCard:
     """`options` are those of `count` that were given. They override the table's in the rules."""
-    source = None if name is None else counter_in(name)
+    source = None if name is None else _opened(name)
     own = own_rules(source or "basic")
     rules, terms = flags.over(own), table_terms(flags.rules)
     if isinstance(source, CountRun | SavedCard) or options.keys() - _OF_THE_TABLE:
