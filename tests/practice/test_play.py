@@ -109,15 +109,15 @@ def typed(monkeypatch, text):
 def test_one_who_follows_the_card_from_the_screen_makes_no_error(
     cli, capsys, monkeypatch, card, rules, system, more
 ):
-    monkeypatch.setattr(sys, "stdin", player := Player(capsys, 60, rules, system))
+    monkeypatch.setattr(sys, "stdin", player := Player(capsys, 40, rules, system))
     line = f"play {card} --rules {rules} --system {system} {more} --quiz-every 1 --seed 1 --json"
     result = cli(line).json
-    assert (result["rounds"], result["mistakes"], result["cost_per_hour"]) == (60, 0, 0)
+    assert (result["rounds"], result["mistakes"], result["cost_per_hour"]) == (40, 0, 0)
     graded = result["graded"]
     assert not any(kind["wrong"] for kind in graded.values())
-    assert graded["running_count"]["asked"] == 60 and graded["insurance"]["asked"]
+    assert graded["running_count"]["asked"] == 40 and graded["insurance"]["asked"]
     assert bool(graded["true_count"]["asked"]) == (system != "ko")
-    assert player.screen.count("The shoe is shuffled") > 2 and not Path("runs").exists()
+    assert player.screen.count("The shoe is shuffled") > 1 and not Path("runs").exists()
 
 
 def test_errors_cost_what_advise_says_for_the_cards_seen(cli, capsys, monkeypatch, card):

@@ -38,7 +38,7 @@ def _ask(prompt: str, read: Callable[[str], Answer]) -> Answer:
         prompt = textwrap.fill(prompt, max(shutil.get_terminal_size().columns - 4, 10))
     while True:
         print(prompt, end=" ", flush=True)
-        if not (line := sys.stdin.readline()):
+        if not (line := sys.stdin and sys.stdin.readline()):  # It is None if it was closed.
             raise EOFError
         answer = line.strip().lower().replace("−", "-")
         if not (sys.stdin.isatty() and sys.stdout.isatty()):  # No terminal has echoed it there.

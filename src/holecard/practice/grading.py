@@ -9,7 +9,7 @@ from holecard.game.cards import card_name, cards_name
 from holecard.practice import costs
 from holecard.practice.card import OwnCard, Ramp
 from holecard.practice.missed import Question
-from holecard.practice.table import Table
+from holecard.practice.table import TableView
 from holecard.practice.tally import BET, INSURANCE, PLAY, RUNNING, TRUE, Error, Tally, amount
 from holecard.terminal.printing import say
 
@@ -24,7 +24,7 @@ _ROUNDINGS: dict[str, Callable[[float], int]] = {
 class Grader:
     """It never tells the count after a right choice."""
 
-    def __init__(self, card: OwnCard, table: Table, tally: Tally) -> None:
+    def __init__(self, card: OwnCard, table: TableView, tally: Tally) -> None:
         self.card, self.table, self.tally = card, table, tally
 
     def _at(self, for_bets: bool = False) -> str:

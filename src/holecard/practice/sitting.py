@@ -16,7 +16,7 @@ from holecard.game.rules import Rules
 from holecard.practice.asking import ask_bet, ask_count, choose
 from holecard.practice.card import OwnCard
 from holecard.practice.grading import Grader
-from holecard.practice.table import Table
+from holecard.practice.table import TableView
 from holecard.practice.tally import Tally
 from holecard.terminal.printing import say
 
@@ -31,7 +31,7 @@ def _pays_even_money(rules: Rules) -> bool:
 class Sitting:
     def __init__(self, card: OwnCard, rng: np.random.Generator, quiz_every: int) -> None:
         self.card, self.rng, self.quiz_every = card, rng, quiz_every
-        self.table, self.tally = Table(card, rng), Tally(card)
+        self.table, self.tally = TableView(card, rng), Tally(card)
         self.grader = Grader(card, self.table, self.tally)
         self.basic = solution_of(card.rules).basic
         self.bet = min(filter(None, card.ramp.steps.values())) if card.ramp else 1.0

@@ -14,7 +14,7 @@ from holecard.support.compiled import Array
 _TRAY = 12  # Characters.
 
 
-class Table:
+class TableView:
     """The player has the first seat."""
 
     def __init__(self, card: OwnCard, rng: np.random.Generator) -> None:
