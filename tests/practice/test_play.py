@@ -117,6 +117,7 @@ def test_one_who_follows_the_card_from_the_screen_makes_no_error(
     assert not any(kind["wrong"] for kind in graded.values())
     assert graded["running_count"]["asked"] == 40 and graded["insurance"]["asked"]
     assert bool(graded["true_count"]["asked"]) == (system != "ko")
+    assert ("The shoe ran out" in player.screen) == ("0.95" in more)
     assert player.screen.count("The shoe is shuffled") > 1 and not Path("runs").exists()
 
 

@@ -128,7 +128,7 @@ def test_insurance_is_exact_for_the_cards_seen(cli):
     alone = cli("advise insurance --decks 1 --seen 2,3,4,5 --json").json
     assert alone["action"] == alone["insurance"]["action"] == "insure"
     assert alone["values"] == pytest.approx({"insure": 16 / 47 - 0.5 * 31 / 47, "decline": 0})
-    assert "even money: decline it" in cli("advise AK A").out
+    assert "Insurance: decline it" in cli("advise AK A").out
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from holecard.counting.api import count
-from holecard.counting.betting import Betting
+from holecard.counting.betting import Betting, changed_betting
 from holecard.counting.card_saved import SavedCard
 from holecard.counting.job import counter_in
 from holecard.counting.measure import PERFECT
@@ -93,10 +93,11 @@ def _counted(
     source: Source, rules: Rules | None, options: dict[str, Any], progress: Progress
 ) -> CountRun:
     """A saved run keeps its ramp, unless the game, the system or the bets are changed."""
-    rounds = _TO_FIND_A_RAMP if options.get("ramp", "none") == "none" else _FEW
-    if not isinstance(source, CountRun) or rules or "system" in options:
-        return count(source, rules, rounds=rounds, progress=progress, **options)
     bets = {name: options.pop(name) for name in Betting.model_fields if name in options}
+    if not isinstance(source, CountRun) or rules or "system" in options:
+        own = source.betting if isinstance(source, CountRun | SavedCard) else Betting()
+        rounds = _FEW if changed_betting(own, bets).ramp else _TO_FIND_A_RAMP
+        return count(source, rules, rounds=rounds, progress=progress, **options, **bets)
     run = source.reprice(**bets)
     if not options:
         return run

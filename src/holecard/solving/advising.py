@@ -88,6 +88,6 @@ def insurance_words(advice: Advice) -> str:
         return ""
     verdict = "take it" if insurance.action == INSURE else "decline it"
     return (
-        f"Insurance or even money: {verdict}. It is worth {insurance.value:+.4%} of the bet, as "
+        f"Insurance: {verdict}. It is worth {insurance.value:+.4%} of the bet, as "
         f"{insurance.tens:.2%} of the unseen cards are tens and it needs over a third."
     )

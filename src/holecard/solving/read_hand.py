@@ -25,7 +25,7 @@ _AS_WRITTEN = (ACE, *range(10, 1, -1))
 
 
 def is_insurance(hand: Any) -> bool:
-    words = r"ins|insure|insurance|even[-_ ]?money"
+    words = r"ins|insure|insurance"
     return isinstance(hand, str) and bool(re.fullmatch(words, hand.strip().lower()))
 
 
