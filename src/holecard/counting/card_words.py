@@ -52,7 +52,7 @@ def efficiency_line(card: Card) -> str:
 
 
 def worth_line(card: Card) -> str:
-    bets, rows = f"bets from 1 to {card.spread:.3g}", card.indices
+    bets, rows = f"bets from 1 to {round(card.spread, 1):g}", card.indices
     if not rows:
         return "No index play is worth learning with these tags."
     if not any(row.worth for row in rows):
@@ -68,6 +68,8 @@ def index_notes(card: Card) -> list[str]:
     notes = []
     if card.listed.insurance is None:
         notes.append("Never insure.")
+    if any(row.index == LOWEST for row in card.indices):
+        notes.append(f"An index of {signed(LOWEST)} holds at every count.")
     if card.run and card.listed.rows() != card.run.player.indices.rows():
         own = len(card.run.player.indices.rows()) or "no"
         notes.append(f"The run was measured, and its bets were chosen, with {own} indices.")

@@ -5,6 +5,7 @@ A card's effect is what a larger share of it does to a value, here in an infinit
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +60,7 @@ def insurance_correlation(rules: Rules, tags: Sequence[float]) -> float:
     return float(_correlation(rules, tags, 1.0 * _IS_TEN))
 
 
+@lru_cache(maxsize=4)
 def _choices(rules: Rules) -> _Choices:
     solution, shares = solution_of(rules), rules.shoe / rules.shoe.sum()
     policy, visits = solution.basic.probabilities, evaluate(solution, solution.basic).visits

@@ -98,6 +98,9 @@ def habit_lines(run: CountRun) -> Iterator[str]:
     if habits.fresh_shoe_below is not None:
         below = signed(habits.fresh_shoe_below)
         yield f"Goes to a fresh shoe below {below}, which takes the time of {habits.walk} rounds."
+
+
+def _watching(run: CountRun) -> Iterator[str]:
     if run.ledger.watched:
         yield "Figures are per round of time, played or not. The counts shown are those played."
 
@@ -130,7 +133,7 @@ def setup_lines(run: CountRun) -> list[str]:
     player = (
         _agent(run, run.own)
         if run.own
-        else [_play(run), *habit_lines(run), *_limits(run.betting), _bets(run)]
+        else [_play(run), *habit_lines(run), *_watching(run), *_limits(run.betting), _bets(run)]
     )
     lines = [game, *_count(run), *player]
     if run.learned:  # Format 1 had one counter, and did not name it.

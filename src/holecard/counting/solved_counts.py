@@ -80,9 +80,11 @@ def _bets(tilts: Tilts, edges: Array, square: float, offers: Decisions, spread: 
     counts, rows = pooled(sums(best), [])
     ramp, _ = best_ramp(rows, spread, np.ones(len(counts)))
     bets = np.interp(COUNTS, counts, ramp)
-    hoped, variance = moments(sums(best), bets)
+    hoped, scatter = moments(sums(best), bets)
+    variance = max(float(scatter), 1e-12)  # In a deck of nothing but tens every round is a push.
     win_rate, _ = moments(sums(own), bets)
-    return _Bets(bets[places], max(hoped, 0) / (2 * variance), float(win_rate), math.sqrt(variance))
+    caution = max(float(hoped), 0) / (2 * variance)
+    return _Bets(bets[places], caution, float(win_rate), math.sqrt(variance))
 
 
 def _staked(tilts: Tilts, bets: _Bets, tags: int, cards: int) -> tuple[Array, Array]:
