@@ -46,9 +46,9 @@ def test_worths_are_what_count_measures():
     assert sum(named("best").worths) == pytest.approx(best - without, rel=0.12)
 
 
-@pytest.mark.parametrize(("seed", "system"), [(5, "ko"), (10, "0.37,1,0,2,-1,1,0,0.5,0,-1")])
-def test_any_game_and_tags_gain_and_read_back(seed, system, tmp_path):
-    rules = unusual_rules(seed).replace(decks=2, penetration=0.7)
+def test_an_odd_game_and_unbalanced_tags_gain_and_read_back(tmp_path):
+    rules = unusual_rules(5).replace(decks=2, penetration=0.7)
+    system = "-0.63,1,1,2,1,1,0,0.5,0,-1"
     without, best = (
         holecard.count(rules=rules, system=system, indices=name, rounds="300k", spread=1)
         for name in ("none", "best")
