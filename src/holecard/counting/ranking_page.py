@@ -42,7 +42,7 @@ def ranking_verdict(ranking: Ranking) -> str:
     best, verdict = ranking.runs[first], count_verdict(ranking.best)
     if not best.price.prospects().has_edge:
         return f"None of these shows an edge. {first} comes nearest. {verdict}"
-    by = "the win per hour at that risk" if ranking.by_money else "SCORE"
+    by = f"the win per hour at a risk of {share(best.risk)}" if ranking.by_money else "SCORE"
     lead = f"{first} is best, by {by}"
     if rest and ranking.merit(rest[0], Z95) >= ranking.merit(first, -Z95):
         lead += f", though these rounds cannot tell it from {rest[0]}"
