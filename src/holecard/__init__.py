@@ -10,10 +10,10 @@ from holecard.support.version import __version__ as __version__
 if TYPE_CHECKING:
     from holecard import envs as envs
     from holecard.counting.api import count as count
-    from holecard.counting.card import Card as Card
-    from holecard.counting.card_api import indices as indices
-    from holecard.counting.rank import rank as rank
-    from holecard.counting.ranking import Ranking as Ranking
+    from holecard.counting.card.api import indices as indices
+    from holecard.counting.card.card import Card as Card
+    from holecard.counting.ranking.api import rank as rank
+    from holecard.counting.ranking.ranking import Ranking as Ranking
     from holecard.counting.run import CountRun as CountRun
     from holecard.exact.advice import Advice as Advice
     from holecard.exact.export import Values as Values
@@ -69,11 +69,11 @@ _HOMES = {
     "published.api": ["reproduce"],
     "saving": ["save", "load"],
     "counting.api": ["count"],
-    "counting.rank": ["rank"],
-    "counting.ranking": ["Ranking"],
+    "counting.ranking.api": ["rank"],
+    "counting.ranking.ranking": ["Ranking"],
     "counting.run": ["CountRun"],
-    "counting.card_api": ["indices"],
-    "counting.card": ["Card"],
+    "counting.card.api": ["indices"],
+    "counting.card.card": ["Card"],
     "training.run": ["Run"],
     "training.comparison": ["Comparison"],
     "published.results": ["Reproduction"],

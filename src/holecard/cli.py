@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-from holecard.counting.card_command import indices
+from holecard.counting.card.command import indices
 from holecard.counting.command import count
 from holecard.grading.command import grade, score, simulate
 from holecard.practice.command import play

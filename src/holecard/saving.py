@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import SkipValidation
 
-from holecard.counting.card import Card
-from holecard.counting.card_saved import card_request, write_card
-from holecard.counting.ranking import Ranking, load_ranking, write_ranking
+from holecard.counting.card.card import Card
+from holecard.counting.card.saved import card_request, write_card
+from holecard.counting.ranking.ranking import Ranking, load_ranking, write_ranking
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, load_count, write_count
 from holecard.exact.score import Score

@@ -3,11 +3,11 @@ import pytest
 
 import holecard
 from holecard import Rules
-from holecard.counting import efficiency
-from holecard.counting.best_indices import best_indices, with_worths
-from holecard.counting.choose_indices import indices_for
-from holecard.counting.read_indices import WELL_KNOWN, read_indices
-from holecard.counting.squares import mean_squares
+from holecard.counting.indices import efficiency
+from holecard.counting.indices.best import best_indices, with_worths
+from holecard.counting.indices.choose import indices_for
+from holecard.counting.indices.read import WELL_KNOWN, read_indices
+from holecard.counting.indices.squares import mean_squares
 from holecard.exact.solution import solution_of
 from holecard.game.actions import DOUBLE, HIT, SPLIT
 from holecard.game.count import SYSTEMS, System, betting_tags

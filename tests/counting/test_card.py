@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import holecard
-from holecard.counting.read_indices import WELL_KNOWN, read_indices
-from holecard.counting.saved_indices import saved_indices
+from holecard.counting.indices.read import WELL_KNOWN, read_indices
+from holecard.counting.indices.saved import saved_indices
 
 COLUMNS = ["hand", "upcard", "index", "at_or_above", "below", "worth"]
 

@@ -8,10 +8,10 @@ import pytest
 
 import holecard
 from holecard import Rules
-from holecard.counting.betting import Betting
-from holecard.counting.price import price_of
-from holecard.counting.prospects import Prospects
-from holecard.counting.ramp import choice_of_bets, folded, moments
+from holecard.counting.bets.betting import Betting
+from holecard.counting.bets.price import price_of
+from holecard.counting.bets.prospects import Prospects
+from holecard.counting.bets.ramp import choice_of_bets, folded, moments
 from holecard.counting.read_counts import LOWEST
 from holecard.game.count import System
 from holecard.simulation.ledger import Ledger

@@ -3,7 +3,7 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
-from holecard.counting.read_indices import WELL_KNOWN, read_indices
+from holecard.counting.indices.read import WELL_KNOWN, read_indices
 from holecard.game.count import SYSTEMS
 from tests.helpers import random_rules
 

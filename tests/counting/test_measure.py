@@ -3,9 +3,9 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
+from holecard.counting.bets.price import price_of
+from holecard.counting.bets.ramp import Betting
 from holecard.counting.measure import CountingPlayer, measure
-from holecard.counting.price import price_of
-from holecard.counting.ramp import Betting
 from holecard.game.count import System
 from holecard.runs.arrays import as_npz
 from holecard.simulation.habits import Habits

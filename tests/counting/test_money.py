@@ -5,10 +5,10 @@ import pytest
 
 import holecard
 from holecard import InputError
-from holecard.counting.betting import Betting
-from holecard.counting.money import usual_pace
-from holecard.counting.prospects import Prospects
-from holecard.counting.read_ramp import read_ramp
+from holecard.counting.bets.betting import Betting
+from holecard.counting.bets.money import usual_pace
+from holecard.counting.bets.prospects import Prospects
+from holecard.counting.bets.read_ramp import read_ramp
 from holecard.counting.words import count_verdict
 
 TABLE = {"min_bet": 25, "max_bet": 300}

@@ -9,8 +9,9 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
-from holecard.counting import perfect, shoes
-from holecard.counting.strata import Guess, stratified
+from holecard.counting.perfect import measure as perfect
+from holecard.counting.perfect import shoes
+from holecard.counting.perfect.strata import Guess, stratified
 from holecard.exact.solution import Solution
 from holecard.game.shoe import open_round
 from holecard.game.table import act, begin, deal, new_tables

@@ -5,8 +5,8 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
-from holecard.counting.betting import Betting
-from holecard.counting.price import price_of
+from holecard.counting.bets.betting import Betting
+from holecard.counting.bets.price import price_of
 from holecard.game.count import COUNTS, SYSTEMS, ZERO
 from holecard.simulation.ledger import Ledger
 from tests.helpers import DATA, reference

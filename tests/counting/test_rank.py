@@ -4,8 +4,8 @@ import pytest
 
 import holecard
 from holecard import InputError, Interrupted
-from holecard.counting.ranking import folders_for
-from holecard.counting.ranking_page import ranking_verdict
+from holecard.counting.ranking.page import ranking_verdict
+from holecard.counting.ranking.ranking import folders_for
 
 GAMES = {
     "poor <b>": "blackjack_pays = '6:5'\nmin_bet = 5",

@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 from holecard import InputError
-from holecard.counting.read_indices import WELL_KNOWN, read_indices
+from holecard.counting.indices.read import WELL_KNOWN, read_indices
 from tests.helpers import DATA
 
 SAMPLES = DATA / "indices"

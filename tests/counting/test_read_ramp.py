@@ -1,7 +1,7 @@
 import pytest
 
 from holecard import InputError
-from holecard.counting.read_ramp import read_ramp
+from holecard.counting.bets.read_ramp import read_ramp
 from tests.helpers import DATA
 
 

@@ -5,10 +5,10 @@ import pytest
 
 import holecard
 from holecard.counting import words
-from holecard.counting.betting import Betting
+from holecard.counting.bets.betting import Betting
+from holecard.counting.bets.price import price_of
 from holecard.counting.figures import HORIZON, PATHS, bankroll_paths
 from holecard.counting.page import count_page
-from holecard.counting.price import price_of
 from tests.counting.test_price import sums_in
 from tests.helpers import DATA
 

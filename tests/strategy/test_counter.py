@@ -2,7 +2,7 @@ import pytest
 
 import holecard
 from holecard import InputError
-from holecard.counting.read_indices import WELL_KNOWN, read_indices
+from holecard.counting.indices.read import WELL_KNOWN, read_indices
 from holecard.game.actions import ACTIONS
 from holecard.game.cards import read_cards
 from holecard.game.count import ZERO

@@ -9,9 +9,9 @@ from typing import Any
 import gymnasium as gym
 
 from holecard.counting.agent_play import TABLES, Alone, Together, seating
-from holecard.counting.betting import Betting
+from holecard.counting.bets.betting import Betting
+from holecard.counting.bets.own import OwnBets
 from holecard.counting.measure import CountingPlayer
-from holecard.counting.own_bets import OwnBets
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, write_count
 from holecard.envs.counting import CountingEnv

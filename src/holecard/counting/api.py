@@ -7,7 +7,7 @@ import gymnasium as gym
 from pydantic import SkipValidation
 
 from holecard.counting.agent import count_agent
-from holecard.counting.betting import (
+from holecard.counting.bets.betting import (
     Betting,
     Figure,
     RampLike,
@@ -15,7 +15,7 @@ from holecard.counting.betting import (
     Threshold,
     changed_betting,
 )
-from holecard.counting.choose_indices import Top
+from holecard.counting.indices.choose import Top
 from holecard.counting.job import CountRounds, counter_in, job_of
 from holecard.counting.run import CountRun, check_own_bets
 from holecard.game.count import DeckEstimate, Rounding, SystemLike

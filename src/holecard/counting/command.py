@@ -21,7 +21,7 @@ from holecard.counting.flags import (
 from holecard.terminal.options import Force, Json, Out, Rounds, RuleFlags, Workers
 
 if TYPE_CHECKING:
-    from holecard.counting.ranking import Ranking
+    from holecard.counting.ranking.ranking import Ranking
     from holecard.counting.run import CountRun
 
 
@@ -46,8 +46,8 @@ def print_count(run: "CountRun", out: Path | None, json: bool) -> None:
 
 
 def print_ranking(ranking: "Ranking", out: Path | None, json: bool) -> None:
-    from holecard.counting import ranking_page as words
-    from holecard.counting.ranking import ranking_results
+    from holecard.counting.ranking import page as words
+    from holecard.counting.ranking.ranking import ranking_results
     from holecard.counting.saved import count_results
     from holecard.terminal import printing
 
@@ -131,10 +131,10 @@ def count(
         indices: A file of index plays, best for those that the solver finds, well-known for the
             Illustrious 18 and Fab 4 with numbers that fit the game, or none.
         top: Keep only the first so many indices, insurance included.
-        rounds: Default: 100M. The same command carries on a run that was stopped.
+        rounds: Default: 100M, or 30M each side by side. The same command carries on after a stop.
         seed: The same seed gives the same result.
     """
-    from holecard.counting.ranking import Ranking
+    from holecard.counting.ranking.ranking import Ranking
     from holecard.runs.folder import new_path
     from holecard.terminal import printing
 

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from holecard.counting.price import Price
+from holecard.counting.bets.price import Price
 from holecard.pages.drawing import COLOURS, GREY, in_thousands, panels
 from holecard.simulation.tally import Z95
 from holecard.support.compiled import Array

@@ -8,11 +8,11 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from holecard.counting.betting import Betting, changed_betting
-from holecard.counting.card_saved import SavedCard, load_card
-from holecard.counting.choose_indices import Top, indices_for, spread_of
+from holecard.counting.bets.betting import Betting, changed_betting
+from holecard.counting.card.saved import SavedCard, load_card
+from holecard.counting.indices.choose import Top, indices_for, spread_of
 from holecard.counting.measure import FEWEST_ROUNDS, PERFECT, TEST_ROUNDS, CountingPlayer, measure
-from holecard.counting.perfect import check_perfect, measure_perfect
+from holecard.counting.perfect.measure import check_perfect, measure_perfect
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, load_count, write_count
 from holecard.game.count import (
@@ -184,7 +184,9 @@ def counter_in(strategy: object) -> Source:
     return source
 
 
-def job_of(source: Source, rules: RulesLike, options: Mapping[str, Any]) -> Job:
+def job_of(
+    source: Source, rules: RulesLike, options: Mapping[str, Any], rounds: int = TEST_ROUNDS
+) -> Job:
     """`options` are those of `count`, or rules. They override what a file of rules says."""
     options = table_terms(rules) | given(dict(options))
     bets, habits, changes = (
@@ -214,7 +216,7 @@ def job_of(source: Source, rules: RulesLike, options: Mapping[str, Any]) -> Job:
         "system": player.system.model_dump(mode="json"),
         "indices": player.indices.rows(),
         "others": others,
-        "rounds": asked.rounds or TEST_ROUNDS,
+        "rounds": asked.rounds or rounds,
         "seed": asked.seed or 0,
     }
     if habits := player.habits.model_dump(exclude_defaults=True):

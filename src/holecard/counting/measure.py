@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from holecard.counting.linear import LinearPlayer, linear_dealer
+from holecard.counting.learned.linear import LinearPlayer, linear_dealer
 from holecard.exact.solution import solution_of
 from holecard.game.count import System, check_countable
 from holecard.game.rules import Rules

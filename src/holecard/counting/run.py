@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
-from holecard.counting.betting import REMOVABLE, Bets, Betting, changed_betting
+from holecard.counting.bets.betting import REMOVABLE, Bets, Betting, changed_betting
+from holecard.counting.bets.own import OwnBets, own_price
+from holecard.counting.bets.price import CountRow, Price, price_of
 from holecard.counting.measure import CountingPlayer, Measured, play_pilot
-from holecard.counting.own_bets import OwnBets, own_price
-from holecard.counting.price import CountRow, Price, price_of
 from holecard.game.rules import Rules
 from holecard.simulation.ledger import Ledger
 from holecard.strategy.table import Strategy

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from holecard.counting.betting import Betting
-from holecard.counting.linear import WEIGHTS, LinearPlayer
+from holecard.counting.bets.betting import Betting
+from holecard.counting.bets.own import OwnBets
+from holecard.counting.indices.saved import index_origin, saved_indices
+from holecard.counting.learned.linear import WEIGHTS, LinearPlayer
 from holecard.counting.measure import PERFECT, CountingPlayer
-from holecard.counting.own_bets import OwnBets
-from holecard.counting.perfect import Batches
+from holecard.counting.perfect.measure import Batches
 from holecard.counting.run import CountRun
-from holecard.counting.saved_indices import index_origin, saved_indices
 from holecard.game.actions import ACTIONS, SURRENDER
 from holecard.game.count import COUNTS, System
 from holecard.game.rule_values import Others

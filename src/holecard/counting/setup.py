@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from holecard.counting.betting import Betting
-from holecard.counting.money import figure
-from holecard.counting.own_bets import OwnBets
-from holecard.counting.perfect import Plan
+from holecard.counting.bets.betting import Betting
+from holecard.counting.bets.money import figure
+from holecard.counting.bets.own import OwnBets
+from holecard.counting.indices.read import WELL_KNOWN, read_indices
+from holecard.counting.perfect.measure import Plan
 from holecard.counting.read_counts import LOWEST
-from holecard.counting.read_indices import WELL_KNOWN, read_indices
 from holecard.counting.run import CountRun
 from holecard.counting.words import amount, share, signed
 from holecard.game.cards import ACE, DECK

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable, Iterator
 
-from holecard.counting.money import figure
-from holecard.counting.price import Price
-from holecard.counting.prospects import Prospects
+from holecard.counting.bets.money import figure
+from holecard.counting.bets.price import Price
+from holecard.counting.bets.prospects import Prospects
 from holecard.counting.run import CountRun
 from holecard.counting.words import amount, chance, ruin, share, signed, unit
 from holecard.pages.words import Table, give_or_take

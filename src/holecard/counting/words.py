@@ -1,8 +1,8 @@
 """A counter's figures in words, the same on the terminal and on the page."""
 
-from holecard.counting.money import figure, rounded
-from holecard.counting.price import Price
-from holecard.counting.prospects import KELLY_RISK, Prospects
+from holecard.counting.bets.money import figure, rounded
+from holecard.counting.bets.price import Price
+from holecard.counting.bets.prospects import KELLY_RISK, Prospects
 from holecard.counting.run import CountRun
 from holecard.simulation.tally import Z95
 

@@ -3,11 +3,11 @@
 from functools import partial, singledispatch
 from typing import Any
 
-from holecard.counting import card_words
-from holecard.counting.card import Card
+from holecard.counting.card import words as card_words
+from holecard.counting.card.card import Card
 from holecard.counting.page import count_page
-from holecard.counting.ranking import Ranking
-from holecard.counting.ranking_page import ranking_page
+from holecard.counting.ranking.page import ranking_page
+from holecard.counting.ranking.ranking import Ranking
 from holecard.counting.run import CountRun
 from holecard.exact.advice import Advice
 from holecard.exact.export import Values

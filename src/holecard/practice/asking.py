@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from holecard.counting.money import Amount, figure
+from holecard.counting.bets.money import Amount, figure
 from holecard.exact.advice import DECLINE, INSURE
 from holecard.support.checks import check
 from holecard.support.errors import InputError

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from holecard.counting.money import figure
+from holecard.counting.bets.money import figure
 from holecard.exact.advice import DECLINE, INSURE, Held
 from holecard.game.cards import card_name, cards_name
 from holecard.practice import costs

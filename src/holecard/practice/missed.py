@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from holecard.counting.money import figure
+from holecard.counting.bets.money import figure
 from holecard.exact.advice import DECLINE, INSURE
 from holecard.game.actions import ACTIONS
 from holecard.practice.asking import ask_bet, choose

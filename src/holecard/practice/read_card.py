@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from holecard.counting.api import count
-from holecard.counting.betting import Betting, changed_betting
-from holecard.counting.card_saved import SavedCard
+from holecard.counting.bets.betting import Betting, changed_betting
+from holecard.counting.bets.money import usual_pace
+from holecard.counting.card.saved import SavedCard
 from holecard.counting.job import counter_in
 from holecard.counting.measure import PERFECT
-from holecard.counting.money import usual_pace
-from holecard.counting.ranking import load_ranking
+from holecard.counting.ranking.ranking import load_ranking
 from holecard.counting.run import CountRun
 from holecard.counting.setup import setup_lines
 from holecard.game.actions import ACTIONS

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from holecard.counting.money import figure
+from holecard.counting.bets.money import figure
 from holecard.pages.words import Table
 from holecard.practice.card import OwnCard
 from holecard.practice.costs import FEWEST_CARDS

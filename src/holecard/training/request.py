@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from pydantic_core import to_jsonable_python
 
-from holecard.counting.betting import Spread
+from holecard.counting.bets.betting import Spread
 from holecard.counting.job import CountRounds, changed_system
-from holecard.counting.learning import Counting, for_the_plays
+from holecard.counting.learned.learning import Counting, for_the_plays
 from holecard.counting.measure import TEST_ROUNDS
 from holecard.game.count import NO_COUNT, System, check_countable
 from holecard.game.rule_values import Word

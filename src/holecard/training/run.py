@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from holecard.counting.learning import train_counter
+from holecard.counting.learned.learning import train_counter
 from holecard.counting.run import CountRun
 from holecard.exact.score import Score, score_strategy
 from holecard.exact.solution import solution_of

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from holecard.counting.index_search import gains_of, indices_of, ranked
-from holecard.counting.solved_counts import SolvedCounts, solved_counts
+from holecard.counting.indices.search import gains_of, indices_of, ranked
+from holecard.counting.indices.solved_counts import SolvedCounts, solved_counts
 from holecard.game.count import System
 from holecard.game.rules import Rules
 from holecard.strategy.counter import Indices

@@ -91,7 +91,7 @@ def ranking_results(ranking: Ranking) -> dict[str, Any]:
 
 def write_ranking(ranking: Ranking, folder: Folder) -> None:
     """The table and the page. Each run is in a folder of its own, inside."""
-    from holecard.counting.ranking_page import ranking_page
+    from holecard.counting.ranking.page import ranking_page
 
     files = {
         "results.csv": as_csv(Ranked._fields, ranking.results),

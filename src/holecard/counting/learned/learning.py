@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from holecard.counting.betting import Betting
-from holecard.counting.linear import linear_dealer, linear_player, weigh_edge
+from holecard.counting.bets.betting import Betting
+from holecard.counting.bets.ramp import best_ramp, pooled, ramp_of
+from holecard.counting.learned.linear import linear_dealer, linear_player, weigh_edge
+from holecard.counting.learned.memorise import memorise
 from holecard.counting.measure import CountingPlayer, Measured, dealer_of, measure
-from holecard.counting.memorise import memorise
-from holecard.counting.ramp import best_ramp, pooled, ramp_of
 from holecard.counting.run import CountRun
 from holecard.game.actions import ACTIONS
 from holecard.game.count import COUNTS, NO_COUNT, System

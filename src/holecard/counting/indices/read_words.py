@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from holecard.counting.index_tables import VERSUS
+from holecard.counting.indices.read_tables import VERSUS
 from holecard.counting.read_counts import bound_in, not_a_count
 from holecard.strategy.labels import kind_from, kind_in, letters_in
 from holecard.support.errors import InputError, brief

@@ -4,10 +4,16 @@ from functools import lru_cache
 
 import numpy as np
 
-from holecard.counting.best_indices import LEAST
-from holecard.counting.index_search import Found, Looks, best_insurance, best_threshold, indices_of
-from holecard.counting.read_indices import WELL_KNOWN, read_indices
-from holecard.counting.solved_counts import solved_counts
+from holecard.counting.indices.best import LEAST
+from holecard.counting.indices.read import WELL_KNOWN, read_indices
+from holecard.counting.indices.search import (
+    Found,
+    Looks,
+    best_insurance,
+    best_threshold,
+    indices_of,
+)
+from holecard.counting.indices.solved_counts import solved_counts
 from holecard.exact.solution import solution_of
 from holecard.game.cards import DECK
 from holecard.game.count import COUNTS, System

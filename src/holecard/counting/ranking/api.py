@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import SkipValidation
 
 from holecard.counting.job import Job, counter_in, job_of
-from holecard.counting.ranking import Ranking, folders_for, load_ranking, write_ranking
+from holecard.counting.ranking.ranking import Ranking, folders_for, load_ranking, write_ranking
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request
 from holecard.game.count import SystemLike, read_system, surplus_ace
@@ -23,6 +23,7 @@ from holecard.support.threads import Progress, quietly
 from holecard.terminal.cell import with_bar
 
 MOST = 100
+ROUNDS = 30_000_000  # For each, by default.
 
 
 class _Entry(NamedTuple):
@@ -82,7 +83,7 @@ def _jobs(strategies: Any, rules: Any, systems: Any, options: dict[str, Any]) ->
         if len(counts) > 1 and not surplus_ace(read_system(system)):
             own.pop("side_count", None)  # It is meant for the systems that leave aces out.
         try:
-            jobs[name] = job_of(player, game, own)
+            jobs[name] = job_of(player, game, own, ROUNDS)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
     in_units = [name for name, job in jobs.items() if not job.betting.min_bet]

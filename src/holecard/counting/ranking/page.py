@@ -2,8 +2,8 @@
 
 from matplotlib.figure import Figure
 
-from holecard.counting.money import figure, rounded
-from holecard.counting.ranking import Ranking
+from holecard.counting.bets.money import figure, rounded
+from holecard.counting.ranking.ranking import Ranking
 from holecard.counting.run import CountRun
 from holecard.counting.setup import setup_lines
 from holecard.counting.words import chance, count_verdict, hourly, overbets, ruin, share, unit
@@ -94,7 +94,7 @@ def hourly_figure(ranking: Ranking) -> Figure:
 def ranking_page(ranking: Ranking, linked: bool = True) -> str:
     shared, own = shared_and_own_lines(ranking)
     return page(
-        "counting/ranking",
+        "counting/ranking/page",
         ranking=ranking,
         linked=linked,
         verdict=ranking_verdict(ranking),

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from holecard.counting.betting import Betting
+from holecard.counting.bets.betting import Betting
 from holecard.counting.read_counts import LOWEST
 from holecard.game.count import COUNTS
 from holecard.support.compiled import Array

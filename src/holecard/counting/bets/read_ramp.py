@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
-from holecard.counting.money import CURRENCY, Money
+from holecard.counting.bets.money import CURRENCY, Money
 from holecard.counting.read_counts import COUNT_HEADING, LOWEST, range_in
 from holecard.support.checks import Real, check
 from holecard.support.errors import InputError, brief

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from pydantic import SkipValidation
 
-from holecard.counting.best_indices import with_worths
-from holecard.counting.betting import SPREAD, SpreadLike
-from holecard.counting.card import Card
-from holecard.counting.card_saved import card_request, write_card
-from holecard.counting.choose_indices import Top, indices_for, spread_of
+from holecard.counting.bets.betting import SPREAD, SpreadLike
+from holecard.counting.card.card import Card
+from holecard.counting.card.saved import card_request, write_card
+from holecard.counting.indices.best import with_worths
+from holecard.counting.indices.choose import Top, indices_for, spread_of
 from holecard.counting.job import changed_system
-from holecard.counting.ranking import Ranking, load_ranking
+from holecard.counting.ranking.ranking import Ranking, load_ranking
 from holecard.counting.run import CountRun
 from holecard.counting.saved import load_count
 from holecard.exact.solution import solution_of

@@ -1,7 +1,7 @@
 """A card in words, the same on the terminal and on paper."""
 
-from holecard.counting.card import Card
-from holecard.counting.money import figure
+from holecard.counting.bets.money import figure
+from holecard.counting.card.card import Card
 from holecard.counting.read_counts import LOWEST
 from holecard.counting.setup import habit_lines
 from holecard.counting.words import amount, hourly, ruin, signed, unit

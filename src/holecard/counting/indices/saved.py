@@ -2,9 +2,9 @@
 
 from typing import Any, Literal
 
-from holecard.counting.betting import Spread
-from holecard.counting.choose_indices import Top
-from holecard.counting.read_indices import WELL_KNOWN, indices_from, read_indices
+from holecard.counting.bets.betting import Spread
+from holecard.counting.indices.choose import Top
+from holecard.counting.indices.read import WELL_KNOWN, indices_from, read_indices
 from holecard.strategy.counter import INDEX_COLUMNS, Indices
 from holecard.support.checks import Checked, Real
 

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from holecard.counting.best_indices import best_indices
-from holecard.counting.betting import SPREAD, Betting
+from holecard.counting.bets.betting import SPREAD, Betting
+from holecard.counting.indices.best import best_indices
+from holecard.counting.indices.read import read_indices
+from holecard.counting.indices.well_known import well_known_indices
 from holecard.counting.read_counts import LOWEST
-from holecard.counting.read_indices import read_indices
-from holecard.counting.well_known import well_known_indices
 from holecard.game.count import System
 from holecard.game.rules import Rules
 from holecard.runs.sources import known_name

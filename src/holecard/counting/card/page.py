@@ -4,8 +4,8 @@ import math
 from itertools import chain
 from typing import NamedTuple
 
-from holecard.counting import card_words
-from holecard.counting.card import Card, IndexRow
+from holecard.counting.card import words as card_words
+from holecard.counting.card.card import Card, IndexRow
 from holecard.counting.words import signed
 from holecard.game.actions import ACTIONS
 from holecard.game.cards import UPCARDS
@@ -90,7 +90,7 @@ def card_page(card: Card) -> str:
     size, columns = _layout([*text.values()], math.ceil(chart_lines), len(lines), len(steps))
     depth = max(math.ceil(len(lines) / columns), 1)
     return page(
-        "counting/card",
+        "counting/card/card",
         card=card,
         text=text,
         tags={name: signed(tag) for name, tag in card.system.by_card.items()},

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from holecard.counting import efficiency
+from holecard.counting.indices import efficiency
 from holecard.counting.run import CountRun
 from holecard.game.count import System, betting_tags
 from holecard.game.rules import Rules

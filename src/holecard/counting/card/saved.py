@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from holecard.counting.betting import Betting
-from holecard.counting.card import Card
+from holecard.counting.bets.betting import Betting
+from holecard.counting.card.card import Card
+from holecard.counting.indices.saved import index_origin, saved_indices
 from holecard.counting.measure import CountingPlayer
-from holecard.counting.saved_indices import index_origin, saved_indices
 from holecard.game.count import System
 from holecard.game.rules import Rules
 from holecard.runs.arrays import unpacking
@@ -61,7 +61,7 @@ def card_results(card: Card) -> dict[str, Any]:
 
 
 def write_card(card: Card, folder: Folder) -> None:
-    from holecard.counting.card_page import card_page
+    from holecard.counting.card.page import card_page
 
     files = {
         "indices.csv": card.listed.to_csv(),

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from holecard.counting.index_tables import index_records
-from holecard.counting.index_words import DECLINE, INSURE, Said, said_in
+from holecard.counting.indices.read_tables import index_records
+from holecard.counting.indices.read_words import DECLINE, INSURE, Said, said_in
 from holecard.counting.read_counts import Bound
 from holecard.game.cards import ACE, card_name
 from holecard.strategy.by_cards import ANY_SIZE, sizes_in

@@ -16,11 +16,11 @@ from holecard.terminal.options import (
 )
 
 if TYPE_CHECKING:
-    from holecard.counting.card import Card
+    from holecard.counting.card.card import Card
 
 
 def _print_card(card: "Card") -> None:
-    from holecard.counting import card_words
+    from holecard.counting.card import words as card_words
     from holecard.counting.words import signed
     from holecard.terminal import printing
 
@@ -57,7 +57,7 @@ def indices(
         top: Keep only so many, insurance included. Default: all that are worth learning.
         side_count: aces, to bet by a side count of them.
     """
-    from holecard.counting.card_saved import card_results
+    from holecard.counting.card.saved import card_results
     from holecard.runs.folder import new_path
     from holecard.terminal import printing
 

@@ -12,10 +12,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from holecard.counting.linear import EDGE_STEP
+from holecard.counting.learned.linear import EDGE_STEP
 from holecard.counting.measure import Measured
-from holecard.counting.shoes import Worth, shoes_met, worth_of
-from holecard.counting.strata import Guess, stratified
+from holecard.counting.perfect.shoes import Worth, shoes_met, worth_of
+from holecard.counting.perfect.strata import Guess, stratified
 from holecard.game.count import COUNTS, ZERO
 from holecard.game.rules import Rules
 from holecard.simulation.books import BOOKS, FAIR, ROUNDS, new_books

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from holecard.counting.index_search import Looks, indices_of, ranked
+from holecard.counting.indices.search import Looks, indices_of, ranked
 from holecard.game.actions import HIT, STAND
 from holecard.game.cards import ACE
 from holecard.game.rules import Rules

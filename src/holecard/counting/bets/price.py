@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from holecard.counting.betting import Betting
-from holecard.counting.money import usual_pace
-from holecard.counting.prospects import USUAL_RISK, Prospects
-from holecard.counting.ramp import choice_of_bets, ends_of, moments, ramp_of
+from holecard.counting.bets.betting import Betting
+from holecard.counting.bets.money import usual_pace
+from holecard.counting.bets.prospects import USUAL_RISK, Prospects
+from holecard.counting.bets.ramp import choice_of_bets, ends_of, moments, ramp_of
 from holecard.game.count import COUNTS
 from holecard.simulation.books import FAIR, ROUNDS
 from holecard.simulation.ledger import DEALT, Ledger, Mean, weights

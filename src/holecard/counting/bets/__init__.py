@@ -1,0 +1,1 @@
+"""How much to bet, and what that wins and risks."""

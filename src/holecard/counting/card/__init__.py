@@ -1,0 +1,1 @@
+"""`indices`: a counter's card, for one sheet of paper."""

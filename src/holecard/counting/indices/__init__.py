@@ -1,0 +1,1 @@
+"""Index plays: from the solver, by name or from a file."""

@@ -1,0 +1,1 @@
+"""Any learner as a counter."""

@@ -1,0 +1,1 @@
+"""The ceiling: play and bets by the exact values of the cards left."""

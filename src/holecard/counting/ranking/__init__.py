@@ -1,0 +1,1 @@
+"""Games, systems and runs side by side."""
