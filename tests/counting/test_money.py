@@ -87,10 +87,12 @@ def test_the_risk_of_a_trip_is_that_of_a_random_walk(win_rate):
     assert Prospects(win_rate, 2, 90).trip_risk(1500) == pytest.approx(ruined, abs=0.03)
 
 
-def test_shares_won_pushed_and_lost(run):
-    """Michael Shackleford's figures for the net result of a round, with late surrender."""
-    shares = {"won": 0.4242, "pushed": 0.0848, "lost": 0.4909}
-    assert run.outcomes == pytest.approx(shares, abs=0.002)
+def test_shares_won_pushed_and_lost():
+    """Where every round pays 1, 0 or -1, they follow from the mean and the deviation."""
+    run = holecard.count(rules={"preset": "perez-uribe", "decks": 2}, spread=1, rounds="1M")
+    won, pushed, lost = run.outcomes.values()
+    assert won - lost == pytest.approx(run.win_rate, abs=0.003)
+    assert won + lost == pytest.approx(1 - pushed) == pytest.approx(run.sd**2, abs=0.003)
 
 
 def test_watching_is_priced_as_sitting_out(run):

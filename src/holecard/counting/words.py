@@ -93,7 +93,10 @@ def _winnings(run: CountRun) -> str:
         )
     if not worse.has_edge:
         return f"{makes}. That could be luck: it takes more rounds to tell if there is an edge."
-    return f"{makes}: it beats the house, with a SCORE of {price.score:.1f}."
+    assert worse.score and better.score
+    vague = better.score > 1.2 * worse.score
+    score = f"{worse.score:.0f} to {better.score:.0f}" if vague else f"{price.score:.1f}"
+    return f"{makes}: it beats the house, with a SCORE of {score}."
 
 
 def count_verdict(run: CountRun) -> str:

@@ -29,6 +29,8 @@ from holecard.terminal.options import RuleFlags
 _TO_FIND_A_RAMP, _FEW = 10_000_000, 1000  # Rounds. Only the card is wanted of them.
 _OF_THE_TABLE = {"others", "rounds_per_hour"}
 
+_LISTED = 24  # Indices shown before the first round.
+
 
 def _seating(rules: Rules, others: int) -> str:
     return f"Rules: {rules}." + f" Other players: {others}." * bool(others)
@@ -48,8 +50,10 @@ def _flat_card(source: Source | None, name: str, rules: Rules, options: dict[str
 def _indices_line(indices: Indices) -> str:
     plays = [
         f"{row} v {card_name(upcard)} {ACTIONS[above]} from {count:+d}, else {ACTIONS[below]}"
-        for row, upcard, count, above, below in indices.plays
+        for row, upcard, count, above, below in indices.plays[:_LISTED]
     ]
+    if rest := len(indices.plays) - len(plays):
+        plays.append(f"and {rest} more, which `holecard indices` prints")
     return f"Indices: {'; '.join(plays)}."
 
 

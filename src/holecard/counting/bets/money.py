@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from holecard.support.checks import Real
 
 CURRENCY = r"[$€£¥]"
-_HANDS_AN_HOUR = 420  # The dealer's too. This fits the rates in Kilby's casino management text.
+_HANDS_AN_HOUR = 420  # A rule of thumb. The dealer's hands count too.
 
 
 def _amount(value: Any) -> Any:
