@@ -31,7 +31,7 @@ $(BIN)/pip:
 	touch $@
 
 .venv/all: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q --no-compile -e ".[neural,cluster,table,dev]"
+	$(BIN)/pip install -q --no-compile -e ".[neural,cluster,table,offline,dev]"
 	touch $@
 
 .venv/peers: .venv/all

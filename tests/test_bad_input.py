@@ -16,6 +16,7 @@ CALLS = {
     holecard.transitions: {},
     holecard.score: {"strategy": "basic"},
     holecard.simulate: {"strategy": "basic", "rounds": 10},
+    holecard.log: {"strategy": "basic", "rounds": 10},
     holecard.train: {"algo": "neural-sarsa", "rounds": 10},
     holecard.count: {"rounds": 10_000},
     holecard.rank: {"rounds": 10_000},

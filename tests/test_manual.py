@@ -19,6 +19,8 @@ def shortened(words):
     limits = {}
     if words[0] in ("train", "simulate", "count", "compare") and "runs/local" not in words[:2]:
         limits["--rounds"] = "200k" if "count" in words else "10k"
+    if words[0] == "log":
+        limits["--rounds"] = "20"
     if words[0] in ("compare", "reproduce"):
         limits["--seeds"] = "2"
     if words[0] == "compare" and "count" in words:

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from holecard.learners.steps import Seen as Seen
     from holecard.learners.steps import Step as Step
     from holecard.learners.steps import Steps as Steps
+    from holecard.offline.api import log as log
+    from holecard.offline.result import Log as Log
     from holecard.published.api import reproduce as reproduce
     from holecard.published.results import Reproduction as Reproduction
     from holecard.saving import load as load
@@ -66,6 +68,8 @@ _HOMES = {
     "grading.values": ["values"],
     "grading.watch": ["Watch"],
     "training.api": ["train", "compare"],
+    "offline.api": ["log"],
+    "offline.result": ["Log"],
     "published.api": ["reproduce"],
     "saving": ["save", "load"],
     "counting.api": ["count"],

@@ -9,6 +9,7 @@ from cyclopts import App, CycloptsError, Parameter
 from holecard.counting.card.command import indices
 from holecard.counting.command import count
 from holecard.grading.command import grade, score, simulate
+from holecard.offline.command import log
 from holecard.practice.command import play
 from holecard.published.command import reproduce
 from holecard.solving.command import advise, solve
@@ -28,7 +29,7 @@ app = App(
     result_action="return_value",
 )
 _COMMANDS: list[Callable[..., int | None]] = [
-    *(train, score, grade, solve, advise, simulate),
+    *(train, score, grade, solve, advise, simulate, log),
     *(count, indices, compare, reproduce, play),
 ]
 for _order, _command in enumerate(_COMMANDS):

@@ -24,6 +24,7 @@ MAKERS = {
     "Values": lambda: holecard.values(GAME),
     "Transitions": lambda: holecard.transitions(GAME),
     "Simulation": lambda: holecard.simulate("basic", GAME, 1000),
+    "Log": lambda: holecard.log("basic", GAME, 10),
     "Rules": lambda: holecard.Rules(decks=2),
 }
 SAYS = {
@@ -40,6 +41,7 @@ SAYS = {
     "Values": lambda _: "q_stand",
     "Transitions": lambda _: "next_state",
     "Simulation": lambda simulation: percent(simulation.ev),
+    "Log": lambda log: percent(log.ev),
     "Rules": lambda _: "2 decks",
 }
 COLUMNS = {

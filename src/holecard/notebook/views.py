@@ -18,6 +18,7 @@ from holecard.game.rules import Rules
 from holecard.grading.gradebook import Grades, ranking, summary
 from holecard.grading.page import agent_page
 from holecard.grading.played import played_words
+from holecard.offline.result import Log, log_words
 from holecard.pages.charts import Sections, laid_out
 from holecard.pages.render import in_cell, page
 from holecard.pages.words import Table, percent, shoe_words
@@ -110,6 +111,12 @@ def _advice(advice: Advice) -> str:
 @_view.register
 def _simulation(simulation: Simulation) -> str:
     return _brief(*played_words(simulation))
+
+
+@_view.register
+def _log(log: Log) -> str:
+    verdict, lines = log_words(log)
+    return _brief(verdict, " ".join(lines))
 
 
 @_view.register

@@ -1,0 +1,128 @@
+"""`log`: rounds played by any strategy or agent, as a Minari dataset."""
+
+import re
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any
+
+import gymnasium as gym
+from pydantic import SkipValidation
+
+from holecard.game.observations import Observe
+from holecard.game.rule_values import Word
+from holecard.grading.api import Place, Player, one_place, score
+from holecard.grading.environments import Env
+from holecard.offline.episodes import env_to_log, episodes, exploring
+from holecard.offline.result import Log
+from holecard.strategy.table import Strategy
+from holecard.support.checks import PathLike, RoundsLike, Seed, Share, checked
+from holecard.support.errors import InputError, Interrupted, brief, missing_extra
+from holecard.support.signals import stoppable
+from holecard.support.threads import Progress, portions, quietly
+from holecard.support.version import __version__
+from holecard.terminal.cell import with_bar
+
+ROUNDS, MOST_ROUNDS = 10_000, 1_000_000
+DATASETS = Path("runs", "datasets")
+_BATCH = 250  # Rounds between two looks for Ctrl-C.
+_LONGEST_NAME = 60
+
+
+def _name_of(strategy: object) -> str:
+    """In the letters that Minari allows."""
+    stem = Path(strategy).stem if isinstance(strategy, str | Path) else ""
+    return "-".join(re.findall(r"\w+", stem))[:_LONGEST_NAME] or "agent"
+
+
+def _check(rounds: int, name: str | None) -> None:
+    if rounds > MOST_ROUNDS:
+        raise InputError(
+            f"rounds cannot be {rounds:,}: Minari takes about a millisecond and 25 kB for each. "
+            f"Log at most {MOST_ROUNDS:,} to a dataset."
+        )
+    if name is not None and not re.fullmatch(rf"[-\w]{{1,{_LONGEST_NAME}}}", name):
+        raise InputError(
+            f"name cannot be {brief(name)}. Use up to {_LONGEST_NAME} letters, digits, - and _."
+        )
+
+
+def _metadata(name: str, behaviour: Strategy, epsilon: float, seed: int) -> dict[str, Any]:
+    """The first four keys are Minari's own."""
+    exact = score(behaviour, behaviour.shown_under)
+    return {
+        "algorithm_name": name,
+        "description": f"Rounds of blackjack, each from a full shoe. Rules: {exact.rules}.",
+        "ref_min_score": score("random", exact.rules).ev,
+        "ref_max_score": exact.optimal_ev,
+        "behaviour_ev": exact.ev,
+        "epsilon": epsilon,
+        "seed": seed,
+        "rules": exact.rules.as_json(),
+        "holecard_version": __version__,
+    }
+
+
+@with_bar("Logging")
+@checked
+def log(
+    strategy: SkipValidation[Player],
+    rules: SkipValidation[Place] = None,
+    rounds: RoundsLike | None = None,
+    seed: Seed = 0,
+    *,
+    env: SkipValidation[Env | None] = None,
+    epsilon: Share = 0.0,
+    observe: Annotated[Observe, Word] | None = None,
+    out: PathLike = DATASETS,
+    name: str | None = None,
+    progress: Progress = quietly,
+) -> Log:
+    """Record rounds as a new Minari dataset, `name-vN` in `out`. Takes what `score` takes.
+
+    `epsilon` is the chance of a random legal action at each decision. Every round is dealt from a
+    full shoe, whatever the rules' cut card, so that `ev` is exactly the mean of its return.
+    There are 10,000 by default, and at most a million. A stop keeps those that were logged.
+    """
+    try:
+        from holecard.offline.storage import Writer, check_room
+    except ImportError as error:
+        raise missing_extra("Logging a dataset", "offline") from error
+    rounds, out, place = int(rounds or ROUNDS), Path(out), one_place(rules, env)
+    _check(rounds, name)
+    given = score(strategy, place)
+    game = given.rules.replace(penetration=0) if given.rules.cut else given.rules
+    behaviour = exploring(given.strategy, epsilon, game)
+    table = env_to_log(behaviour, game, place if isinstance(place, gym.Env) else None, observe)
+    name = name or _name_of(strategy)
+    metadata = _metadata(name, behaviour, epsilon, seed)
+    played = episodes(behaviour, table, seed)
+    first = [*islice(played, min(rounds, _BATCH))]  # A stop while this compiles leaves no folder.
+    check_room(out, rounds)
+
+    with stoppable() as listener, listener.holding():
+        writer = Writer(out, name, table, metadata)
+        writer.add(first)
+        with suppress(KeyboardInterrupt):  # A signal is only noted, but `progress` may raise this.
+            for size in portions(rounds - len(first), _BATCH):
+                progress(writer.rounds, rounds)
+                if listener.heard:
+                    break
+                writer.add([*islice(played, size)])
+    assert table.spec
+    result = Log(
+        path=writer.folder,
+        rounds=writer.rounds,
+        steps=writer.steps,
+        ev=metadata["behaviour_ev"],
+        epsilon=epsilon,
+        seed=seed,
+        env=table.spec.id,
+        observe=table.spec.kwargs.get("observe", "total"),
+        rules=game,
+        behaviour=behaviour,
+    )
+    if listener.heard or result.rounds < rounds:
+        raise Interrupted(result, out)
+    progress(rounds, rounds)
+    return result
