@@ -18,6 +18,7 @@ from holecard.support.compiled import Array
 Weights: TypeAlias = list[tuple[Any, Any]]
 
 UPDATES = 32  # Gradient steps after each batch.
+MINIBATCH = 1024  # The most choices to a gradient step.
 ADAM = optax.scale_by_adam()
 
 
@@ -69,9 +70,18 @@ class Deep(BatchLearner):
             self.weights.append((matrix, np.zeros(columns, "f4")))
         matrix *= 0.01  # Every output starts near zero.
         self.moments, self.dice = ADAM.init(self.weights), new_dice(self.rng)
-        self.size = UPDATES * int(np.clip(self.budget // 4000, 4, 1024))  # Short runs need many.
-        self.fresh = 0
-        self._tabulate()
+        self.size, self.fresh = self.size_within(MINIBATCH), 0
+        self.tabulates = self.states.watched <= 1  # A shoe is never the same twice.
+        self.every = every_state(self.states)
+        self.table = np.zeros(self.states.legal.shape, "f4")
+        self.policy = np.zeros(self.states.legal.shape)
+        self.listed = np.zeros(len(self.states), bool)
+        if not self.states.watched:
+            self._tabulate(self.every.state)
+
+    def size_within(self, minibatch: int) -> int:
+        """Choices to a batch. A short run has small ones, as it needs many."""
+        return UPDATES * int(np.clip(self.budget // 4000, 4, minibatch))
 
     def _forward(self, seen: Seen) -> Array:
         """Rows are padded to a power of two, since JAX compiles for each shape."""
@@ -79,27 +89,37 @@ class Deep(BatchLearner):
         padded = np.pad(features, ((0, (1 << rows.bit_length()) - rows), (0, 0)))
         return np.asarray(forward(self.weights, padded))[:rows, : len(ACTIONS)]
 
-    def _tabulate(self) -> None:
-        """Without a shoe to watch, there are fewer states than choices in a batch."""
-        if not self.states.watched:
-            self.table = self._forward(every_state(self.states))
-            self.policy = self.behaviour(self.table, self.states.legal)
+    def seen_in(self, state: Array) -> Seen:
+        """For states that say all there is to see."""
+        return Seen(self.states, state, self.every.shoe[state])
+
+    def _tabulate(self, state: Array) -> None:
+        """Asking once for each state is quicker than for each choice. Most counts never come up."""
+        seen = self.seen_in(state)
+        self.table[state] = outputs = self._forward(seen)
+        self.policy[state] = self.behaviour(outputs, seen.legal)
+        self.listed[state] = True
 
     def values(self, seen: Seen) -> Array:
-        return self._forward(seen) if self.states.watched else self.table.take(seen.state, axis=0)
+        if self.listed.take(seen.state).all():
+            return self.table.take(seen.state, axis=0)
+        return self._forward(seen)
 
     def batch_size(self) -> int:
         return 8 + (self.size - self.fresh) * 2 // 3  # A round has about one and a half choices.
 
     def act(self, seen: Seen) -> Array:
-        if not self.states.watched:
-            return sampled(self.dice, self.policy, seen.state)
-        policy = self.behaviour(self._forward(seen), seen.legal)
-        return sampled(self.dice, policy, np.arange(len(policy)))
+        if not self.tabulates:
+            policy = self.behaviour(self._forward(seen), seen.legal)
+            return sampled(self.dice, policy, np.arange(len(policy)))
+        if not (listed := self.listed.take(seen.state)).all():
+            self._tabulate(seen.state[~listed])
+        return sampled(self.dice, self.policy, seen.state)
 
     def learn(self, steps: Steps) -> None:
         self.keep(steps)
         self.fresh += len(steps)
         if self.fresh >= self.size:
             (self.weights, self.moments), self.fresh = self.improved(), 0
-            self._tabulate()
+            if self.tabulates:
+                self._tabulate(np.flatnonzero(self.listed))

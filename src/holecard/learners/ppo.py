@@ -3,9 +3,12 @@
 One pass over each batch, on full returns. The entropy bonus matters: without it the policy settles
 before it has seen enough of the actions with a large variance. Like DQN it is scored greedily.
 Given: the features, and each hand's reward.
+
+With a count, the choices of a batch that share a state and an action make one weighted row, with
+their mean return. Short of the clipping the gradient is the same, from a tenth of the rows.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,18 +16,19 @@ import numpy as np
 from scipy.special import softmax
 
 from holecard.game.actions import ACTIONS
-from holecard.learners.deep import Deep, Weights, descend, forward
+from holecard.learners.deep import UPDATES, Deep, Weights, descend, forward
 from holecard.learners.steps import Seen, Steps
 from holecard.support.checks import Share
 from holecard.support.compiled import Array
 
 STEP_SIZE, ENTROPY, CLIP, VALUE_WEIGHT = 0.003, 0.1, 0.2, 0.5
+MERGED_MINIBATCH = 6000  # The most choices to a gradient step, where they are merged.
 
 
 @jax.jit
 def _update(weights: Weights, moments: Any, batch: Any, step_size: float, bonus: float) -> Any:
     def loss(weights: Weights, minibatch: Any) -> Any:
-        features, legal, action, old_preferences, outcome = minibatch
+        features, legal, action, old_preferences, outcome, weight = minibatch
         outputs = forward(weights, features)
         preferences, value = outputs[:, :-1], outputs[:, -1]
         logs = jax.nn.log_softmax(jnp.where(legal, preferences, -1e9))
@@ -33,9 +37,16 @@ def _update(weights: Weights, moments: Any, batch: Any, step_size: float, bonus:
         advantage = outcome - jax.lax.stop_gradient(value)
         gain = jnp.minimum(ratio * advantage, jnp.clip(ratio, 1 - CLIP, 1 + CLIP) * advantage)
         entropy = -(jnp.exp(logs) * logs).sum(axis=1)
-        return jnp.mean(VALUE_WEIGHT * (outcome - value) ** 2 - gain - bonus * entropy)
+        return jnp.mean(weight * (VALUE_WEIGHT * (outcome - value) ** 2 - gain - bonus * entropy))
 
     return descend(loss, weights, moments, batch, step_size)
+
+
+class _Rows(NamedTuple):
+    seen: Seen
+    action: Array
+    outcome: Array
+    weight: Array  # Their mean is 1.
 
 
 class PPO(Deep):
@@ -46,6 +57,9 @@ class PPO(Deep):
     def start(self) -> None:
         super().start()
         self.kept: list[tuple[Array, ...]] = []
+        self.merges = self.states.per_look > 1
+        if self.merges:
+            self.size = self.size_within(MERGED_MINIBATCH)
 
     def behaviour(self, outputs: Array, legal: Array) -> Array:
         return softmax(np.where(legal, outputs.astype(float), -np.inf), axis=1)
@@ -53,12 +67,30 @@ class PPO(Deep):
     def keep(self, steps: Steps) -> None:
         self.kept.append((steps.state, steps.shoe, steps.action, steps.returns(self.discount)))
 
-    def improved(self) -> Any:
+    def _drawn(self, state: Array, shoe: Array, action: Array, outcome: Array) -> _Rows:
         rows = self.rng.permutation(self.fresh)[: self.size]
+        seen = Seen(self.states, state[rows], shoe[rows])
+        return _Rows(seen, action[rows], outcome[rows], np.ones(self.size))
+
+    def _merged(self, state: Array, action: Array, outcome: Array) -> _Rows:
+        """Rows of no weight pad it to a power of two, since JAX compiles for each shape."""
+        pair = state * len(ACTIONS) + action
+        times, total = np.bincount(pair), np.bincount(pair, outcome)
+        met = np.flatnonzero(times)
+        order = self.rng.permutation(max(1 << len(met).bit_length(), UPDATES))
+        pairs, is_real = met[order % len(met)], order < len(met)
+        states, actions = np.divmod(pairs, len(ACTIONS))
+        weight = is_real * times[pairs] * len(pairs) / len(pair)
+        return _Rows(self.seen_in(states), actions, total[pairs] / times[pairs], weight)
+
+    def improved(self) -> Any:
         columns, self.kept = zip(*self.kept, strict=True), []
-        state, shoe, action, outcome = (np.concatenate(column)[rows] for column in columns)
-        seen = Seen(self.states, state, shoe)
-        batch = seen.features, seen.legal, action, self.values(seen), outcome
+        state, shoe, action, outcome = map(np.concatenate, columns)
+        if self.merges:
+            seen, action, outcome, weight = self._merged(state, action, outcome)
+        else:
+            seen, action, outcome, weight = self._drawn(state, shoe, action, outcome)
+        batch = seen.features, seen.legal, action, self.values(seen), outcome, weight
         step_size = self.step_size or self.falling(STEP_SIZE, STEP_SIZE / 100)
         bonus = (
             self.falling(ENTROPY, ENTROPY / 10) if self.exploration is None else self.exploration
