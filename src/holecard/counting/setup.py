@@ -163,12 +163,17 @@ def indices_table(run: CountRun) -> Table:
     header = ["Hand", "Upcard", "At or above", "Below", "Index"]
     ours = _by_question(run.player.indices)
     if worths := run.player.indices.worths:
-        rows = [[*row, f"{worth:.2f}"] for row, worth in zip(ours.values(), worths, strict=True)]
-        return Table([*header, "Worth, SCORE"], rows, 4)
+        header.append("Worth, SCORE")
+        for row, worth in zip(ours.values(), worths, strict=True):
+            row.append(f"{worth:.2f}")
     comparable = run.player.system.name == "hi-lo" and np.array_equal(run.rules.deck, DECK)
     if not (ours and run.learned and comparable):
         return Table(header, list(ours.values()), 4)
-    known = _by_question(read_indices(WELL_KNOWN))
+    known, no_worth = _by_question(read_indices(WELL_KNOWN)), [""] * bool(worths)
     rows = [[*row, known[key][-1] if key in known else ""] for key, row in ours.items()]
-    rows += [[*play, "none", index] for key, (*play, index) in known.items() if key not in ours]
+    rows += [
+        [*play, "none", *no_worth, index]
+        for key, (*play, index) in known.items()
+        if key not in ours
+    ]
     return Table([*header, "Well-known"], rows, 4)

@@ -70,6 +70,23 @@ class Learner(ABC):
         """Of each action's return, if it is known: a counter's big bets then shun risky plays."""
         return np.zeros(seen.legal.shape)
 
+    def before_deal(self, shoes: Array) -> tuple[Array, Array]:
+        """Optional, for a counter: a round's edge and mean square at each row of `shoes`, which
+        are like `seen.shoe`. Its bets then go by these, and no rounds are kept back to set them.
+        """
+        raise NotImplementedError
+
+    def resampled(self) -> "Learner":
+        """Optional, for a counter: itself as other rounds might have left it, drawn anew at each
+        call. How far these differ is its uncertainty, which real returns must otherwise tell.
+        """
+        raise NotImplementedError
+
+    @classmethod
+    def offers(cls, method: str) -> bool:
+        """Whether it defines this optional method."""
+        return getattr(cls, method) is not getattr(Learner, method)
+
 
 class BatchLearner(Learner):
     """Plays many rounds side by side, so that NumPy or PyTorch does the work.

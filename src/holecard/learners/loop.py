@@ -1,7 +1,8 @@
 """The one loop. It deals, asks the learner, credits each hand, and counts the rounds."""
 
+import copy
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from holecard.learners.base import BatchLearner, Game, Learner
 from holecard.learners.records import LOG, SEAT, tabulate
 from holecard.learners.shoes import TABLES, new_shoes
 from holecard.learners.states import COUNTING, Observed, States, hand_states
-from holecard.learners.steps import Cards, Seen, Steps, every_state
+from holecard.learners.steps import Cards, Seen, Steps, every_state, tally_returns
 from holecard.simulation.tally import Tally
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array, kernel
@@ -26,6 +27,7 @@ from holecard.support.errors import InputError, brief
 from holecard.support.threads import Progress, quietly
 
 _ACTIONS = len(ACTIONS)
+_SAMPLED = 50_000  # About so many shoes are kept, on which to set a counter's bets.
 _CARDS, _CHOICES = 1 << 40, 1 << 41  # Streams of a seed that no simulation uses.
 
 
@@ -38,6 +40,14 @@ def _enter(state: Array, action: Array, legal: Array, visits: Array) -> int:
             return row
         visits[at, taken] += 1
     return -1
+
+
+def _numbers(answer: Any) -> Array:
+    """What a learner gave or, if that is not numbers, none."""
+    try:
+        return np.asarray(answer).astype(float)
+    except (TypeError, ValueError, RuntimeError):
+        return np.empty(0)
 
 
 def _game(rules: Rules, observe: Observed) -> Game:
@@ -63,6 +73,11 @@ class Loop:
         self.hands, self.states = hand_states(rules, observe), States(rules, observe)
         self.visits = np.zeros(self.states.legal.shape)
         self.batched = issubclass(kind, BatchLearner)
+        # A counter's indices need evidence, and its bets the shoes that it meets.
+        self.tallies = observe == "count" and not kind.offers("resampled")
+        self.returns = np.zeros((*self.visits.shape, len(Tally._fields)) if self.tallies else 0)
+        self.samples = observe in COUNTING and kind.offers("before_deal")
+        self.shoes_met: list[Array] = []
 
         tables = min(budget, TABLES) if self.batched else 1
         self.games = tabulate(rules, self.hands)
@@ -97,7 +112,7 @@ class Loop:
     def _play_batch(self, rounds: int) -> None:
         games, seats, logs = self.games, self.seats[:rounds], self.logs
         dealing.deal(seats, self.rack)
-        offers = 0
+        before_deal, offers = self._before_deal(rounds), 0
         if self.observe in COUNTING:
             offers = dealing.offer_insurance(seats, logs, len(self.hands))
             self._choose(0, offers, first=False)
@@ -110,9 +125,25 @@ class Loop:
         self.won = Tally(self.played + rounds, self.won.total + total, self.won.squares + squares)
         self.learner.played = self.played
         if end:
-            steps = self._steps(seats, end)
+            steps = self._steps(seats, end, before_deal)
+            if self.tallies:
+                tally_returns((steps.state, steps.action, steps.returns()), self.returns)
             for step in [steps] if self.batched else steps.last_first():
                 self.learner.learn(step)
+
+    def _before_deal(self, rounds: int) -> Array:
+        """[table, number watched], if anyone is to see it."""
+        if self.observe not in COUNTING or not (self.samples or self.learner.knows_rules):
+            return np.zeros((rounds, 0), np.float32)
+        if self.observe == "shoe":
+            shoes = watching.shoe_at_deal(self.rack, rounds)
+        else:
+            shoes = np.empty((rounds, 1), np.float32)
+            watching.count_at_deal(self.rack, self.watches, shoes)
+        stride = self.budget // _SAMPLED | 1  # Odd, so that it goes round the tables.
+        if self.samples and len(sample := shoes[-self.played % stride :: stride]):
+            self.shoes_met.append(sample.copy())
+        return shoes
 
     def _seen(self, start: int, end: int) -> tuple[States, Array, Array]:
         width = self.states.watched
@@ -143,13 +174,13 @@ class Loop:
                 f"{np.flatnonzero(self.states.legal[state[row]]).tolist()}. See seen.legal."
             )
 
-    def _steps(self, seats: Array, end: int) -> Steps:
+    def _steps(self, seats: Array, end: int, before_deal: Array) -> Steps:
         log, cards = self.log, None
         if self.learner.knows_rules:
             by_step = (log[name][:end].copy() for name in ("hand", "round"))
             shown = seats.view(np.uint8).copy().view(SEAT)  # Records are slow to copy as such.
             by_round = (shown[name] for name in ("dealt", "hand", "upcard", "dealer", "played_out"))
-            cards = Cards(*by_step, *by_round)
+            cards = Cards._make([*by_step, *by_round, before_deal])
         following = log["following"][: 2 * end].reshape(end, 2)
         action, reward = log["action"][:end], log["reward"][:end]
         return Steps(*self._seen(0, end), action.copy(), reward.copy(), following.copy(), cards)
@@ -162,10 +193,7 @@ class Loop:
         else:
             rows = zip(seen.state.tolist(), seen.shoe, strict=True)
             answer = [question(Seen(seen.states, *row)) for row in rows]
-        try:
-            values = np.asarray(answer).astype(float)
-        except (TypeError, ValueError, RuntimeError):
-            values = np.empty(0)
+        values = _numbers(answer)
         if values.shape != seen.legal.shape:
             raise InputError("The learner's values must be five plain numbers for each state.")
         if not np.isfinite(values[seen.legal]).all():
@@ -177,6 +205,25 @@ class Loop:
 
     def mean_squares(self) -> Array:
         return np.where(self.states.legal, self._asked(self.learner.mean_squares, None), 0)
+
+    def before_deal(self, shoes: Array) -> Array:
+        """[edge or mean square, row of `shoes`], as the learner has them."""
+        answer = _numbers(self.learner.before_deal(shoes.copy()))
+        if answer.shape != (2, len(shoes)) or not np.isfinite(answer).all() or answer[1].min() < 0:
+            raise InputError(
+                "The learner's before_deal must give edges and mean squares: two arrays with a "
+                "finite number for each shoe, and no mean square below 0."
+            )
+        return answer
+
+    def resamples(self, count: int) -> Iterator["Loop"]:
+        """This loop, with the learner as other rounds might have left it."""
+        for _ in range(count):
+            other = copy.copy(self)
+            other.learner = self.learner.resampled()
+            if not isinstance(other.learner, Learner):
+                raise InputError("The learner's resampled must give a learner, such as a copy.")
+            yield other
 
     def strategy(self, values: Array) -> Strategy:
         if not self.learner.stochastic:

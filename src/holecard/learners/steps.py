@@ -7,6 +7,7 @@ import numpy as np
 
 from holecard.game.count import COUNTS
 from holecard.learners.states import NONE, States
+from holecard.simulation.tally import add
 from holecard.support.compiled import Array, kernel
 
 SHOE_SCALE = np.float32(0.25)  # Brings counts near the size of the other features.
@@ -63,6 +64,7 @@ class Cards(NamedTuple):
     upcard: Any
     dealer: Any  # The dealer's hand at the end, with the hole card.
     played_out: Any  # Whether a hand waited for the dealer, who then drew to the end.
+    before_deal: Any  # The count or the shoe as it was then, like `Seen.shoe`.
 
 
 @dataclass
@@ -80,6 +82,14 @@ class Step(Seen):
 def _add_onward(following: Array, discount: float, returns: Array) -> None:
     for step in range(len(following) - 1, -1, -1):
         returns[step] += discount * (returns[following[step, 0]] + returns[following[step, 1]])
+
+
+@kernel
+def tally_returns(steps: tuple[Array, Array, Array], sums: Array) -> None:
+    """To `sums[state, action]`, add the three fields of a `Tally`."""
+    states, actions, returns = steps
+    for step in range(len(states)):
+        add(sums[states[step]], actions[step], returns[step])
 
 
 @dataclass

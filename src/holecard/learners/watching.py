@@ -47,3 +47,22 @@ def watch_shoe(seats: Array, rack: Array, logs: Array, start: int, end: int) -> 
             cards = np.float32(left(shoes, table, int(np.int64(rank)) + 1))
             log.shoe[row + rank] = cards * share - np.float32(shoes.full[rank]) * usual
         log.shoe[row + hole - np.uint64(1)] += share
+
+
+@called_kernel
+def count_at_deal(rack: Array, watches: Array, counts: Array) -> None:
+    """Fill `counts[table, 0]` with the count before this round's first card."""
+    shoes, system = rack[0], watches[0]
+    for table in range(len(counts)):
+        unseen, running = 0, 0
+        for rank in range(10):
+            unseen += shoes.at_deal[rank, table]
+            running += system.tags[rank + 1] * (shoes.full[rank] - shoes.at_deal[rank, table])
+        counts[table, 0] = count_place(system, running, unseen) - ZERO
+
+
+def shoe_at_deal(rack: Array, tables: int) -> Array:
+    """[table, card - 1]: each card's excess before this round's first card."""
+    held, full = rack["at_deal"][0, :, :tables].astype(np.float32), rack["full"][0, :, None]
+    excess = held / held.sum(axis=0) - (full / full.sum()).astype(np.float32)
+    return np.ascontiguousarray(excess.T * rack["deck_size"][0], np.float32)

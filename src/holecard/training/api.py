@@ -92,7 +92,9 @@ def train(
     training = training_for(read_rules(rules), algo, observe, rounds, seed, options)
     folder = run_folder(out, training, force) if out else None
     if training.counting:
-        return kept(lambda: run_counter(training, workers, progress), write_count, folder)
+        return kept(
+            lambda: run_counter(training, workers, progress, graded=True), write_count, folder
+        )
     return kept(lambda: run_training(training, progress), write_run, folder)
 
 

@@ -51,7 +51,7 @@ class Training:
 
     def loop(self) -> Loop:
         assert self.kind
-        rounds = for_the_plays(self.rounds) if self.counting else self.rounds
+        rounds = for_the_plays(self.kind, self.rounds) if self.counting else self.rounds
         system = self.counting.system if self.counting else NO_COUNT
         return Loop(self.kind, self.settings, self.rules, self.observe, rounds, self.seed, system)
 

@@ -117,10 +117,13 @@ def _compile(training: Training) -> None:
         _compiled.add(key)
 
 
-def run_counter(training: Training, workers: int | None, progress: Progress) -> CountRun:
+def run_counter(
+    training: Training, workers: int | None, progress: Progress, graded: bool = False
+) -> CountRun:
     assert training.counting
     _compile(training)
-    return train_counter(training.loop(), training.counting, training.describe(), workers, progress)
+    request = training.describe()
+    return train_counter(training.loop(), training.counting, request, workers, progress, graded)
 
 
 def _mix_since(earlier: Array, visits: Array) -> Array:

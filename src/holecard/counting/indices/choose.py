@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from holecard.counting.bets.betting import SPREAD, Betting
-from holecard.counting.indices.best import best_indices
+from holecard.counting.indices.best import best_indices, with_worths
 from holecard.counting.indices.read import read_indices
 from holecard.counting.indices.well_known import well_known_indices
 from holecard.counting.read_counts import LOWEST
@@ -49,6 +49,8 @@ def indices_for(
             top = wanted.top if top is None else top
             return indices_for(wanted.name, strategy, rules, system, spread, top)
         indices = wanted
+        if wanted.worths:  # They were graded for another game, perhaps.
+            indices = with_worths(wanted, strategy, rules, system, spread)
     elif (name := known_name(wanted, _NAMES)) in DERIVED:
         return DERIVED[name](strategy, rules, system, spread)._replace(name=name).first(top)
     elif name:

@@ -5,7 +5,7 @@ before it. So the gains add up, and the first few of a list are right without th
 """
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +64,9 @@ class Found(NamedTuple):
     play: Index | None = None  # None is insurance.
 
 
+Allows = Callable[[Looks, Sequence[Index], Found], bool]  # Beside the indices that are known.
+
+
 def _reversed(play: Index) -> Index:
     return play._replace(at_or_above=play.below, below=play.at_or_above)
 
@@ -105,23 +108,29 @@ def _worth_trying(looks: Looks, known: Sequence[Index], least: float) -> list[In
     return sorted(play for play in plays if (play.row, play.question) not in settled)
 
 
-def _one_by_one(looks: Looks, least: float) -> Iterator[Found]:
+def _one_by_one(looks: Looks, least: float, allows: Allows) -> Iterator[Found]:
     known: list[Index] = []
     while plays := _worth_trying(looks, known, least):
         tried = [best_threshold(looks, known, play) for play in plays]
         # A pair's own index must do better than its total's.
-        best = max(tried, key=lambda found: round(found.gain, _DECIMALS))
-        if best.gain <= least or best.play is None:
+        tried.sort(key=lambda found: -round(found.gain, _DECIMALS))
+        best = next(
+            (each for each in tried if each.gain > least and allows(looks, known, each)), None
+        )
+        if best is None or best.play is None:
             return
         known.append(best.play)
         yield best
 
 
-def ranked(looks: Looks, least: float) -> list[Found]:
+def ranked(looks: Looks, least: float, allows: Allows = lambda *_: True) -> list[Found]:
     """Every index that gains more than `least`, most first, but never before one it builds on."""
     cells = np.unique([TOTAL_ROW[HAND[looks.situation]], looks.upcard], axis=1).T.tolist()
-    lists = [_one_by_one(looks.of_total(ROWS[total], upcard), least) for total, upcard in cells]
-    insurance = [found for found in [best_insurance(looks)] if found.gain > least]
+    lists = [
+        _one_by_one(looks.of_total(ROWS[total], upcard), least, allows) for total, upcard in cells
+    ]
+    insuring = best_insurance(looks)
+    insurance = [insuring] if insuring.gain > least and allows(looks, (), insuring) else []
     return list(heapq.merge(insurance, *lists, key=lambda found: -found.gain))
 
 

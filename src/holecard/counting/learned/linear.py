@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard.counting.learned.least_squares import note
 from holecard.game.actions import ACTIONS, HIT, STAND
 from holecard.game.cards import ACE
 from holecard.game.count import COUNTS, TRACKER, place_of, track
@@ -19,7 +20,6 @@ from holecard.game.situations import NEAREST_USUAL, extent
 from holecard.game.table import act, begin, deal, new_tables
 from holecard.learners.choices import greedy
 from holecard.learners.loop import Loop
-from holecard.learners.regression import note
 from holecard.learners.steps import every_state
 from holecard.simulation.books import (
     ACCOUNT,

@@ -1,8 +1,11 @@
 """A learner's values by count, boiled down to what a person can learn: a chart and indices."""
 
+from functools import partial
+
 import numpy as np
 
 from holecard.counting.indices.search import Looks, indices_of, ranked
+from holecard.counting.learned.evidence import Evidence
 from holecard.game.actions import HIT, STAND
 from holecard.game.cards import ACE
 from holecard.game.rules import Rules
@@ -12,25 +15,26 @@ from holecard.strategy.nearest import chart_of
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
 
-MOST_INDICES = 50
 _LEAST = 1e-7  # Of the money staked on all decisions. An index that gains less is left out.
 
 
 def memorise(
-    rules: Rules, q: Array, faced: Array, stakes: Array, usual: int, most: int | None = MOST_INDICES
+    rules: Rules, q: Array, visits: Array, bets: Array, evidence: Evidence
 ) -> tuple[Strategy, Indices]:
-    """Indices come most valuable first.
+    """The indices that the evidence supports, most valuable first, and a chart for the rest.
 
-    `q` is [look, place in COUNTS, action], minus infinity where illegal, and `faced` how often each
-    look came up. `stakes` is the money bet at each count, and `usual` the commonest one's place.
-    The last look is the offer of insurance.
+    `q` is [look, place in COUNTS, action], with 0 where illegal, and `visits` how often each look
+    came up at each count. The last look is the offer of insurance.
     """
     hands = hand_states(rules, "count")
-    strategy = chart_of(hands.greedy(q[: len(hands), usual]), rules).strategy(rules)
+    faced, often = visits.sum(axis=1) + 1e-9, visits.sum(axis=0) + 1e-9
+    on_average = (often / often.sum()) @ q[: len(hands)]
+    strategy = chart_of(hands.greedy(on_average), rules).strategy(rules)
+    stakes = often * bets
     weights = np.outer(faced / faced.sum(), stakes / stakes.sum())
-    values = weights[..., None] * np.where(q > -np.inf, q, 0)
+    values = weights[..., None] * q
     insuring = (values[-1, :, HIT] - values[-1, :, STAND]) * bool(rules.deck[ACE - 1])
     is_open = np.flatnonzero(open_to_indices(strategy, rules)[hands.situation])
     upcard = hands.up[is_open] + 1
     looks = Looks(strategy, hands.situation[is_open], upcard, values[is_open], insuring)
-    return strategy, indices_of(ranked(looks, _LEAST)[:most])
+    return strategy, indices_of(ranked(looks, _LEAST, partial(evidence.supports, stakes)))
