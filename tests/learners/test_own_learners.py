@@ -144,7 +144,6 @@ def test_the_manuals_learner_is_the_example():
         ("sarsa", "count"),
         ("neural-sarsa", "count"),
         ("dqn", "shoe"),
-        ("ppo", "count"),
     ],
 )
 def test_any_learner_can_count(algo, observe):

@@ -18,7 +18,6 @@ from holecard.support.compiled import Array
 Weights: TypeAlias = list[tuple[Any, Any]]
 
 UPDATES = 32  # Gradient steps after each batch.
-MINIBATCH = 1024  # The most choices to a gradient step.
 ADAM = optax.scale_by_adam()
 
 
@@ -47,9 +46,10 @@ class Deep(BatchLearner):
     discount: Share = 1.0
     hidden: Hidden = 64  # Units in each of two layers; 0 is no layer.
 
-    observes = ("total", "composition", "count", "shoe")
+    observes: ClassVar[tuple[str, ...]] = ("total", "composition", "count", "shoe")
     default_rounds = 60_000_000
     outputs: ClassVar[int] = len(ACTIONS)
+    minibatch: ClassVar[int] = 1024  # The most choices to a gradient step.
 
     @abstractmethod
     def behaviour(self, outputs: Array, legal: Array) -> Array:
@@ -70,7 +70,8 @@ class Deep(BatchLearner):
             self.weights.append((matrix, np.zeros(columns, "f4")))
         matrix *= 0.01  # Every output starts near zero.
         self.moments, self.dice = ADAM.init(self.weights), new_dice(self.rng)
-        self.size, self.fresh = self.size_within(MINIBATCH), 0
+        minibatch = int(np.clip(self.budget // 4000, 4, self.minibatch))  # Short runs need many.
+        self.size, self.fresh = UPDATES * minibatch, 0
         self.tabulates = self.states.watched <= 1  # A shoe is never the same twice.
         self.every = every_state(self.states)
         self.table = np.zeros(self.states.legal.shape, "f4")
@@ -78,10 +79,6 @@ class Deep(BatchLearner):
         self.listed = np.zeros(len(self.states), bool)
         if not self.states.watched:
             self._tabulate(self.every.state)
-
-    def size_within(self, minibatch: int) -> int:
-        """Choices to a batch. A short run has small ones, as it needs many."""
-        return UPDATES * int(np.clip(self.budget // 4000, 4, minibatch))
 
     def _forward(self, seen: Seen) -> Array:
         """Rows are padded to a power of two, since JAX compiles for each shape."""

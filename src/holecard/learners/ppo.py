@@ -3,9 +3,6 @@
 One pass over each batch, on full returns. The entropy bonus matters: without it the policy settles
 before it has seen enough of the actions with a large variance. Like DQN it is scored greedily.
 Given: the features, and each hand's reward.
-
-With a count, the choices of a batch that share a state and an action make one weighted row, with
-their mean return. Short of the clipping the gradient is the same, from a tenth of the rows.
 """
 
 from typing import Any, NamedTuple
@@ -22,7 +19,6 @@ from holecard.support.checks import Share
 from holecard.support.compiled import Array
 
 STEP_SIZE, ENTROPY, CLIP, VALUE_WEIGHT = 0.003, 0.1, 0.2, 0.5
-MERGED_MINIBATCH = 6000  # The most choices to a gradient step, where they are merged.
 
 
 @jax.jit
@@ -57,9 +53,6 @@ class PPO(Deep):
     def start(self) -> None:
         super().start()
         self.kept: list[tuple[Array, ...]] = []
-        self.merges = self.states.per_look > 1
-        if self.merges:
-            self.size = self.size_within(MERGED_MINIBATCH)
 
     def behaviour(self, outputs: Array, legal: Array) -> Array:
         return softmax(np.where(legal, outputs.astype(float), -np.inf), axis=1)
@@ -67,12 +60,34 @@ class PPO(Deep):
     def keep(self, steps: Steps) -> None:
         self.kept.append((steps.state, steps.shoe, steps.action, steps.returns(self.discount)))
 
-    def _drawn(self, state: Array, shoe: Array, action: Array, outcome: Array) -> _Rows:
+    def rows_of(self, state: Array, shoe: Array, action: Array, outcome: Array) -> _Rows:
         rows = self.rng.permutation(self.fresh)[: self.size]
         seen = Seen(self.states, state[rows], shoe[rows])
         return _Rows(seen, action[rows], outcome[rows], np.ones(self.size))
 
-    def _merged(self, state: Array, action: Array, outcome: Array) -> _Rows:
+    def improved(self) -> Any:
+        columns, self.kept = zip(*self.kept, strict=True), []
+        seen, action, outcome, weight = self.rows_of(*map(np.concatenate, columns))
+        batch = seen.features, seen.legal, action, self.values(seen), outcome, weight
+        step_size = self.step_size or self.falling(STEP_SIZE, STEP_SIZE / 100)
+        bonus = (
+            self.falling(ENTROPY, ENTROPY / 10) if self.exploration is None else self.exploration
+        )
+        return _update(self.weights, self.moments, batch, step_size, bonus)
+
+
+class CountPPO(PPO):
+    """For a count, whose small effects take many rounds to see.
+
+    The choices of a batch that share a state and an action make one weighted row, with their mean
+    return. But for the clipping the gradient is the same, from a tenth of the rows.
+    """
+
+    observes = ("count",)
+    default_rounds = 600_000_000
+    minibatch = 6000
+
+    def rows_of(self, state: Array, shoe: Array, action: Array, outcome: Array) -> _Rows:
         """Rows of no weight pad it to a power of two, since JAX compiles for each shape."""
         pair = state * len(ACTIONS) + action
         times, total = np.bincount(pair), np.bincount(pair, outcome)
@@ -82,17 +97,3 @@ class PPO(Deep):
         states, actions = np.divmod(pairs, len(ACTIONS))
         weight = is_real * times[pairs] * len(pairs) / len(pair)
         return _Rows(self.seen_in(states), actions, total[pairs] / times[pairs], weight)
-
-    def improved(self) -> Any:
-        columns, self.kept = zip(*self.kept, strict=True), []
-        state, shoe, action, outcome = map(np.concatenate, columns)
-        if self.merges:
-            seen, action, outcome, weight = self._merged(state, action, outcome)
-        else:
-            seen, action, outcome, weight = self._drawn(state, shoe, action, outcome)
-        batch = seen.features, seen.legal, action, self.values(seen), outcome, weight
-        step_size = self.step_size or self.falling(STEP_SIZE, STEP_SIZE / 100)
-        bonus = (
-            self.falling(ENTROPY, ENTROPY / 10) if self.exploration is None else self.exploration
-        )
-        return _update(self.weights, self.moments, batch, step_size, bonus)

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, get_origin, get_type_hints
 from pydantic import ConfigDict, create_model
 
 from holecard.learners.base import Learner
-from holecard.learners.states import COUNTING, Observed
+from holecard.learners.states import Observed
 from holecard.support.checks import Checked
 from holecard.support.errors import InputError, brief, missing_extra
 from holecard.support.modules import load_module
@@ -27,7 +27,11 @@ LEARNERS = {  # Each is imported when asked for, as two of them need JAX.
     "dqn": "dqn.DQN",
     "ppo": "ppo.PPO",
 }
-_COUNTERS = LEARNERS | {"model": "regression.Regression"}
+_COUNTERS = {
+    ("model", "count"): "regression.Regression",
+    ("model", "shoe"): "regression.Regression",
+    ("ppo", "count"): "ppo.CountPPO",
+}
 _DECLARATIONS = set(inspect.get_annotations(Learner))
 # A setting of such a name could not be told from an option, or would be overwritten.
 _TAKEN = {
@@ -76,7 +80,7 @@ def _built_in(name: str, observe: Observed) -> Any:
         raise InputError(
             f"There is no algorithm {brief(name)}. Use {', '.join(LEARNERS)} or FILE.py:Class."
         )
-    module, kind = (_COUNTERS if observe in COUNTING else LEARNERS)[name].split(".")
+    module, kind = _COUNTERS.get((name, observe), LEARNERS[name]).split(".")
     try:
         return getattr(import_module(f"holecard.learners.{module}"), kind)
     except ImportError as error:
