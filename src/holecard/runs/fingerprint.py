@@ -47,7 +47,8 @@ def _own_bases(kind: type) -> list[type]:
 
 
 def _members(owner: type | ModuleType) -> dict[str, object]:
-    members = {name: value for name, value in vars(owner).items() if name not in _BOOKKEEPING}
+    """In order of name, since a class that was sent to another process has them so."""
+    members = {name: vars(owner)[name] for name in sorted(vars(owner).keys() - _BOOKKEEPING)}
     if not members.get("__annotations__", True):  # Merely asking for them adds an empty dict.
         del members["__annotations__"]
     return members

@@ -20,11 +20,12 @@ from holecard.support.threads import Progress, quietly
 from holecard.terminal.cell import with_bar
 from holecard.training.comparison import Comparison
 from holecard.training.comparison_saved import comparison_folder, write_comparison
-from holecard.training.comparison_trials import describe, run_comparison, short_digest
+from holecard.training.comparison_trials import describe, run_comparison
 from holecard.training.request import Observing, training_for
 from holecard.training.run import Run, run_counter, run_training
 from holecard.training.saved import run_folder, write_run
 from holecard.training.sweep import Sweep, read_sweep
+from holecard.training.trials import short_digest
 
 Entrant = str | type[Learner] | dict[str, Any]  # A dict has `algo`, and settings.
 Learners = Entrant | Path | Sequence[Entrant | Path]

@@ -13,14 +13,14 @@ from holecard.runs.provenance import MadeBy
 from holecard.runs.sources import strategy_under
 from holecard.strategy.fixed import FIXED
 from holecard.support.compiled import Array
-from holecard.support.intervals import Interval, chance_lower
+from holecard.support.intervals import Interval
 from holecard.support.shown import shown
 from holecard.training.measures import SCORE, CounterResult, Measure, Milestone, Result, measure_of
+from holecard.training.trials import Curves, Failure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Curves = dict[str, dict[int, Array]]  # [algo][seed]: rows of `Milestone`
 Results = list[Result | CounterResult]
 MOST_RIVALS = 12
 
@@ -31,12 +31,6 @@ class Contest(NamedTuple):
     chance: float
     low: float
     high: float
-
-
-class Failure(NamedTuple):
-    algo: str
-    seed: int
-    error: str
 
 
 def finals_of(by_seed: dict[int, Array]) -> Array:
@@ -101,10 +95,7 @@ class Comparison:
         return [contest._asdict() for contest in contests]
 
     def beats(self, algo: str, rival: str) -> bool:
-        """Whether the seeds show it: the intervals lie apart, or it wins more often than not."""
-        ours, theirs = (self.measure.typical(self.finals(n), self.rules) for n in (algo, rival))
-        apart = ours.is_below(theirs) if self.measure.sign > 0 else theirs.is_below(ours)
-        return apart or self._chance(algo, rival).low > 0.5
+        return self.measure.beats(self.finals(algo), self.finals(rival), self.rules)
 
     def references(self) -> dict[str, float]:
         """The exact regret of the fixed strategies."""
@@ -115,4 +106,4 @@ class Comparison:
         return {name: solution.optimal_ev - solution.ev(play) for name, play in fixed.items()}
 
     def _chance(self, algo: str, rival: str) -> Interval:
-        return chance_lower(*(self.measure.sign * self.finals(name) for name in (algo, rival)))
+        return self.measure.chance(self.finals(algo), self.finals(rival))

@@ -21,9 +21,10 @@ from holecard.support.checks import Seeds, check
 from holecard.support.errors import InputError
 from holecard.support.files import as_csv
 from holecard.support.reading import read_bytes
-from holecard.training.comparison import Comparison, Contest, Curves, Failure, results_of
-from holecard.training.comparison_trials import in_seed_order, read_trials, trials_in
+from holecard.training.comparison import Comparison, Contest, results_of
+from holecard.training.comparison_trials import trials_in
 from holecard.training.measures import REGRET, CounterResult, Measure, Result, measure_of
+from holecard.training.trials import Curves, Failure, in_seed_order, read_trials
 
 CURVES, MAX_CURVES_BYTES = "curves.csv", 1_000_000_000
 

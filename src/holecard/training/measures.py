@@ -7,7 +7,7 @@ from holecard.game.rules import Rules
 from holecard.learners.states import COUNTING
 from holecard.pages.words import points
 from holecard.support.compiled import Array
-from holecard.support.intervals import Interval, mean_interval
+from holecard.support.intervals import Interval, chance_lower, mean_interval
 
 
 class Milestone(NamedTuple):
@@ -50,6 +50,16 @@ class Measure(NamedTuple):
     def typical(self, by_seed: Array, rules: Rules) -> Interval:
         """The interquartile mean."""
         return mean_interval(by_seed, *self.limits(rules), trim=0.25)
+
+    def chance(self, ours: Array, theirs: Array) -> Interval:
+        """That a run of ours ends better than one of theirs."""
+        return chance_lower(self.sign * ours, self.sign * theirs)
+
+    def beats(self, ours: Array, theirs: Array, rules: Rules) -> bool:
+        """Whether the seeds show it: the intervals lie apart, or it wins more often than not."""
+        one, other = self.typical(ours, rules), self.typical(theirs, rules)
+        apart = one.is_below(other) if self.sign > 0 else other.is_below(one)
+        return apart or self.chance(ours, theirs).low > 0.5
 
     def of(self, result: Any) -> float:
         return float(getattr(result, self.name))

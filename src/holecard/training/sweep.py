@@ -1,6 +1,7 @@
 """What a comparison is to run: entrants, from the command line or from a TOML file."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -41,25 +42,13 @@ class Sweep(Checked):
 
     @cached_property
     def entrants(self) -> dict[str, Training]:
-        entrants: dict[str, Training] = {}
-        for learner in map(_fields, self.learners):
-            varied = {name for name, value in learner.items() if isinstance(value, list)}
-            lists = [value if name in varied else [value] for name, value in learner.items()]
-            combinations = math.prod(map(len, lists))
-            if not combinations or (len(entrants) + combinations) * self.seeds > MAX_RUNS:
-                raise InputError(
-                    f"A comparison holds 1 to {MAX_RUNS:,} runs. Change the lists or the seeds."
-                )
-            for values in product(*lists):
-                fields = dict(zip(learner, values, strict=True))
-                if (label := _label(fields, varied)) in entrants:
-                    raise InputError(f"{brief(label)} is in the comparison twice. Remove one.")
-                entrants[label] = self._training(fields)
+        learners = labelled(self.learners, self.seeds)
+        entrants = {label: self.training(fields) for label, fields in learners.items()}
         if len({training.counting is None for training in entrants.values()}) > 1:
             raise InputError("Counters have a SCORE and others a regret. Compare them apart.")
         return entrants
 
-    def _training(self, fields: dict[str, Any]) -> Training:
+    def training(self, fields: dict[str, Any]) -> Training:
         options = {name: getattr(self, name) for name in COUNTING_OPTIONS} | fields
         options.pop("name", None)
         observe = check("observe", options.pop("observe", self.observe), Observing)
@@ -69,6 +58,25 @@ class Sweep(Checked):
             options["test_rounds"] = TEST_ROUNDS
         algo = options.pop("algo")
         return training_for(self.rules, algo, observe, rounds, self.first_seed, options)
+
+
+def labelled(given: Sequence[Any], seeds: int) -> dict[str, dict[str, Any]]:
+    """The fields of each learner, with lists tried in every combination."""
+    learners: dict[str, dict[str, Any]] = {}
+    for learner in map(fields_of, given):
+        varied = {name for name, value in learner.items() if isinstance(value, list)}
+        lists = [value if name in varied else [value] for name, value in learner.items()]
+        combinations = math.prod(map(len, lists))
+        if not combinations or (len(learners) + combinations) * seeds > MAX_RUNS:
+            raise InputError(
+                f"A comparison holds 1 to {MAX_RUNS:,} runs. Change the lists or the seeds."
+            )
+        for values in product(*lists):
+            fields = dict(zip(learner, values, strict=True))
+            if (label := _label(fields, varied)) in learners:
+                raise InputError(f"{brief(label)} is in the comparison twice. Remove one.")
+            learners[label] = fields
+    return learners
 
 
 def _label(fields: dict[str, Any], varied: set[str]) -> str:
@@ -84,7 +92,7 @@ def _label(fields: dict[str, Any], varied: set[str]) -> str:
     return " ".join(words) + (":" + ",".join(settings) if settings else "")
 
 
-def _fields(learner: Any) -> dict[str, Any]:
+def fields_of(learner: Any) -> dict[str, Any]:
     fields = (
         {str(k): v for k, v in learner.items()} if isinstance(learner, dict) else {"algo": learner}
     )
@@ -114,7 +122,7 @@ def read_sweep(path: Path) -> dict[str, Any]:
     if isinstance(rules := fields.get("rules"), str) and (path.parent / rules).is_file():
         fields["rules"] = path.parent / rules
     try:
-        learners = [*map(_fields, Sweep(**fields).learners)]
+        learners = [*map(fields_of, Sweep(**fields).learners)]
         fields["learners"] = [one | {"algo": _beside(path, one.get("algo"))} for one in learners]
         _ = Sweep(**fields).entrants
     except InputError as error:

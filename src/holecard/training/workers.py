@@ -1,24 +1,21 @@
-"""Where a comparison's runs are made: on local threads, or on a Dask cluster."""
+"""Where many runs are made: on this machine, or on a Dask cluster."""
 
 import logging
 import threading
 import time
 from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import islice
 from typing import Any, TypeAlias
 
 from holecard.support.errors import InputError, brief, missing_extra
 from holecard.support.modules import failure
-from holecard.support.threads import Progress, quietly
 from holecard.support.version import source_digest
-from holecard.training.measures import Milestone
+from holecard.training.attempt import Key, Outcome, attempt
+from holecard.training.processes import Processes, gains_by_a_process
 from holecard.training.request import Training
-from holecard.training.run import run_counter, run_training
 
-Key: TypeAlias = tuple[str, int]  # An entrant's name, and a seed.
-Outcome: TypeAlias = list[Milestone] | str  # A run's curve, or why it failed.
 Jobs: TypeAlias = Iterator[tuple[Key, Training]]
 Outcomes: TypeAlias = Generator[tuple[Key, Outcome], None, None]
 
@@ -27,42 +24,31 @@ SCHEDULER_SECONDS = 8  # How long a scheduler may take to answer.
 SILENT_SECONDS = 2  # How long we wait for workers before saying so.
 
 
-def curve_of(training: Training, progress: Progress) -> list[Milestone]:
-    """A counter's test takes long, so its curve is only the last point."""
-    if not training.counting:
-        return [Milestone(*point) for point in run_training(training, progress).curve]
-    run = run_counter(training, 1, progress)
-    edge = run.win_rate / run.sd if run.sd else 0.0
-    return [Milestone(training.rounds, run.seconds, 1e6 * edge * abs(edge))]
-
-
-def attempt(training: Training, progress: Progress = quietly) -> Outcome:
-    try:
-        return curve_of(training, progress)
-    except Exception as error:
-        return failure(error)
-
-
-def on_threads(jobs: Jobs, workers: int) -> Outcomes:
-    """Outcomes as they finish. Kernels release the GIL, and threads leave no orphans behind."""
-    stopping = threading.Event()
+def on_this_machine(jobs: Jobs, workers: int) -> Outcomes:
+    """Outcomes as they finish. Kernels release the GIL, so only plain Python needs processes."""
+    stopping, processes = threading.Event(), Processes()
     running: dict[Future[Outcome], Key] = {}
 
     def unless_stopping(done: int, total: int) -> None:
         if stopping.is_set():
             raise RuntimeError("stopped")
 
-    with ThreadPoolExecutor(workers) as pool:
+    def run(training: Training) -> Outcome:
+        apart = workers > 1 and gains_by_a_process(training)
+        return (apart and processes.attempt(training)) or attempt(training, unless_stopping)
+
+    with closing(processes), ThreadPoolExecutor(workers) as pool:
         try:
             while True:
                 for key, training in islice(jobs, workers - len(running)):
-                    running[pool.submit(attempt, training, unless_stopping)] = key
+                    running[pool.submit(run, training)] = key
                 if not running:
                     return
                 for future in wait(running, GLANCE, FIRST_COMPLETED).done:
                     yield running.pop(future), future.result()
         finally:
             stopping.set()
+            processes.kill()
 
 
 @contextmanager
