@@ -29,6 +29,7 @@ assert_type(holecard.log(run, rounds="1k", epsilon=0.1, out="datasets"), holecar
 holecard.count(run, system=[1.0] * 10, rounds="1B", spread="1-8", out="folder")
 assert_type(counter.reprice(ramp={1: 2, 2: 4}, sit_out_below=None).win_rate, float)
 assert_type(holecard.compare(["sarsa", {"algo": "dqn"}], out="x"), holecard.Comparison)
+assert_type(holecard.benchmark("sarsa", ["classic-v1"], out="x"), holecard.Benchmark)
 assert_type(holecard.reproduce("tutorial", out="x"), holecard.Reproduction)
 assert_type(holecard.indices("european", "zen", top=20, spread="1-8").indices[0].worth, float)
 holecard.indices(counter, out="card")

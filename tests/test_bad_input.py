@@ -22,6 +22,7 @@ CALLS = {
     holecard.rank: {"rounds": 10_000},
     holecard.indices: {},
     holecard.compare: {"learners": ["sarsa"], "rounds": 10, "seeds": 2},
+    holecard.benchmark: {"learners": ["sarsa"], "tasks": "classic-v1", "seeds": 2},
     holecard.reproduce: {"name": "sutton-barto", "seeds": 2},
     holecard.load: {"folder": "nowhere"},
     holecard.save: {"run": None, "folder": "nowhere"},

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from holecard.benchmarking.tasks import TASKS
 from holecard.cli import run
 from tests.helpers import ROOT
 
@@ -25,6 +26,9 @@ def shortened(words):
         limits["--seeds"] = "2"
     if words[0] == "compare" and "count" in words:
         limits["--test-rounds"] = "100k"
+    if words[0] == "benchmark":
+        words = [f"{ROOT}/{word}" if word.startswith("examples/") else word for word in words]
+        limits = {"--seeds": "2"} | ({} if "--tasks" in words else {"--tasks": "classic-v1"})
     for option, value in limits.items():
         at = words.index(option) if option in words else len(words)
         words[at : at + 2] = option, value
@@ -34,6 +38,8 @@ def shortened(words):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_on_a_page(page, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("s\nq\n"))
+    for name, task in TASKS.items():
+        monkeypatch.setitem(TASKS, name, task._replace(rounds=100))
     text, names = page.read_text(encoding="utf-8"), {}
     for language, file, code in re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", text, re.M | re.S):
         if file:

@@ -9,6 +9,8 @@ from holecard.support.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from holecard import envs as envs
+    from holecard.benchmarking.api import benchmark as benchmark
+    from holecard.benchmarking.result import Benchmark as Benchmark
     from holecard.counting.api import count as count
     from holecard.counting.card.api import indices as indices
     from holecard.counting.card.card import Card as Card
@@ -68,6 +70,8 @@ _HOMES = {
     "grading.values": ["values"],
     "grading.watch": ["Watch"],
     "training.api": ["train", "compare"],
+    "benchmarking.api": ["benchmark"],
+    "benchmarking.result": ["Benchmark"],
     "offline.api": ["log"],
     "offline.result": ["Log"],
     "published.api": ["reproduce"],

@@ -6,6 +6,7 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
+from holecard.benchmarking.command import benchmark
 from holecard.counting.card.command import indices
 from holecard.counting.command import count
 from holecard.grading.command import grade, score, simulate
@@ -30,7 +31,7 @@ app = App(
 )
 _COMMANDS: list[Callable[..., int | None]] = [
     *(train, score, grade, solve, advise, simulate, log),
-    *(count, indices, compare, reproduce, play),
+    *(count, indices, compare, benchmark, reproduce, play),
 ]
 for _order, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_order)

@@ -7,6 +7,8 @@ from typing import Any
 
 from pydantic import SkipValidation
 
+from holecard.benchmarking.result import Benchmark
+from holecard.benchmarking.saved import BenchmarkFolder, load_benchmark, write_benchmark
 from holecard.counting.card.card import Card
 from holecard.counting.card.saved import card_request, write_card
 from holecard.counting.ranking.ranking import Ranking, load_ranking, write_ranking
@@ -38,11 +40,11 @@ def _request_of(run: CountRun, folder: Path) -> dict[str, Any]:
 
 @checked
 def save(
-    run: SkipValidation[Run | CountRun | Ranking | Comparison | Card | Score],
+    run: SkipValidation[Run | CountRun | Ranking | Comparison | Benchmark | Card | Score],
     folder: PathLike,
     force: bool = False,
 ) -> Path:
-    """Write a folder and its report for what `train`, `count`, `rank`, `compare` or `score` gave.
+    """Write a folder and its report for a run, a ranking, a comparison, a benchmark or a score.
 
     Gives the path, which is a new one beside `folder` if that holds more of the same work.
     """
@@ -64,11 +66,14 @@ def save(
         elif isinstance(run, Comparison):
             place = comparison_folder(folder, run.request, force, run.made_by)
             write_comparison(run, place)
+        elif isinstance(run, Benchmark):
+            place = BenchmarkFolder(folder, run.request, force, run.made_by)
+            write_benchmark(run, place)
         elif isinstance(run, Score):
             place = write_page(run, folder, force)
         else:
             raise InputError(
-                "Only what holecard.train, count, rank, indices, compare or score gave "
+                "Only what holecard.train, count, rank, indices, compare, benchmark or score gave "
                 "can be saved."
             )
     if listener.heard:
@@ -77,8 +82,8 @@ def save(
 
 
 @checked
-def load(folder: PathLike) -> Run | CountRun | Ranking | Comparison:
-    """The run, the ranking or the comparison that a folder holds."""
+def load(folder: PathLike) -> Run | CountRun | Ranking | Comparison | Benchmark:
+    """The run, the ranking, the comparison or the benchmark that a folder holds."""
     folder = Path(folder)
     match parse_manifest(folder)["kind"]:
         case "train":
@@ -89,4 +94,8 @@ def load(folder: PathLike) -> Run | CountRun | Ranking | Comparison:
             return load_ranking(folder)
         case "compare":
             return load_comparison(folder)
-    raise InputError(f"{folder} holds no run. Name a folder made by train, count or compare.")
+        case "benchmark":
+            return load_benchmark(folder)
+    raise InputError(
+        f"{folder} holds no run. Name a folder made by train, count, compare or benchmark."
+    )

@@ -3,6 +3,8 @@
 from functools import partial, singledispatch
 from typing import Any
 
+from holecard.benchmarking.page import benchmark_page
+from holecard.benchmarking.result import Benchmark
 from holecard.counting.card import words as card_words
 from holecard.counting.card.card import Card
 from holecard.counting.page import count_page
@@ -51,6 +53,7 @@ _view.register(Run, run_page)
 _view.register(CountRun, count_page)
 _view.register(Ranking, partial(ranking_page, linked=False))
 _view.register(Comparison, comparison_page)
+_view.register(Benchmark, benchmark_page)
 _view.register(Reproduction, reproduction_page)
 
 

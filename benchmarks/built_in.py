@@ -1,0 +1,75 @@
+"""Make the benchmark's built-in results again, and the manual's table of them.
+
+Run it from the root of a clone. If it is stopped, the same command carries on.
+"""
+
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import cyclopts
+
+import holecard
+from holecard.benchmarking.records import SHIPPED, Record, as_fields, as_text, shipped
+from holecard.benchmarking.result import standings_of
+from holecard.benchmarking.tables import lines_of
+from holecard.benchmarking.tasks import TASKS, read_tasks
+from holecard.benchmarking.words import failure_lines, number
+from holecard.learners.registry import LEARNERS
+from holecard.terminal.printing import working
+
+MANUAL = Path(__file__).parents[1] / "docs" / "benchmark.md"
+TOO_SLOW = {"shoe-v1": {"dqn", "ppo"}}  # These are run only if they are named.
+
+
+def manual_table() -> str:
+    standings = {name: standings_of(task, {}, shipped(name)) for name, task in TASKS.items()}
+    tasks = [TASKS[name] for name, listed in standings.items() if listed]
+    rows = [["learner", *(f"`{task.name}`" for task in tasks)], ["---", *["--:"] * len(tasks)]]
+    for algo, track, _, cells in lines_of(standings):
+        row = [f"`{algo}`" + " (knows the rules)" * (track == "knows-rules")]
+        for task in tasks:
+            if one := cells.get(task.name):
+                value, low, high = (number(task, figure) for figure in one.figure)
+                row.append(f"{value} <sub>{low} to {high}</sub>")
+            else:
+                row.append("")
+        rows.append(row)
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def shortened(record: Record) -> Record:
+    """Four digits are enough to draw a curve. The last figure keeps them all."""
+    by_seed = [[*(float(f"{x:.4g}") for x in curve), last] for *curve, last in record.by_seed]
+    return record._replace(by_seed=by_seed)
+
+
+def remake(task: str, learners: list[str], scheduler: str | None) -> None:
+    with working(task) as progress:
+        result = holecard.benchmark(learners, task, scheduler=scheduler, progress=progress)
+    if result.failures:
+        sys.exit("\n".join(failure_lines(result)))
+    records = shipped(task) | {algo: shortened(r) for algo, r in result.records[task].items()}
+    in_order = {algo: records[algo] for algo in LEARNERS if algo in records}
+    (SHIPPED / f"{task}.json").write_text(as_text(as_fields(in_order)), encoding="utf-8")
+
+
+def main(
+    *learners: str,
+    tasks: Annotated[tuple[str, ...], cyclopts.Parameter(consume_multiple=True)] = ("all",),
+    scheduler: str | None = None,
+) -> None:
+    """By default, every built-in learner on every task."""
+    for name in set(learners) - set(LEARNERS):
+        sys.exit(f"{name} is not a built-in learner. Use {', '.join(LEARNERS)}.")
+    for task in read_tasks(tasks):
+        usual = [name for name in LEARNERS if name not in TOO_SLOW.get(task.name, ())]
+        remake(task.name, list(learners or usual), scheduler)
+        manual = MANUAL.read_text(encoding="utf-8")
+        manual = re.sub(r"^\| learner .*\n(\|.*\n)*", manual_table(), manual, flags=re.MULTILINE)
+        MANUAL.write_text(manual, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)

@@ -1,0 +1,1 @@
+"""`benchmark`: any learner on frozen tasks, set among the built-in ones."""
