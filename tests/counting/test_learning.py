@@ -1,20 +1,35 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import holecard
 from holecard import InputError, Rules
 from holecard.counting.indices.read import WELL_KNOWN, read_indices
+from holecard.counting.learned.learning import train_counter
+from holecard.exact.solution import solution_of
+from holecard.game.cards import DECK
 from holecard.game.count import SYSTEMS
-from tests.helpers import random_rules
+from holecard.learners.tabular import QLearning
+from holecard.strategy.rows import ROW, ROWS
+from holecard.support.threads import quietly
+from holecard.training.request import training_for
+from tests.helpers import unusual_rules
 
 
 def test_a_learned_count_is_near_the_well_known_one_and_is_read_back(cli):
-    learned = cli("train --observe count --rounds 100M --test-rounds 4M --out run --json").json
-    assert learned["score"] > 26
+    learned = cli("train --observe count --rounds 1M --test-rounds 4M --out run --json").json
+    assert learned["score"] > 33
     ours, known = holecard.load("run").player.indices, read_indices(WELL_KNOWN)
     counts = {(index.row, index.upcard, index.question): index.threshold for index in ours.plays}
     gaps = [abs(counts.get((i.row, i.upcard, i.question), 99) - i.threshold) for i in known.plays]
-    assert ours.insurance == 3 and sum(gap <= 1 for gap in gaps) >= 12
+    assert ours.insurance == 3 and sum(gap <= 1 for gap in gaps) >= 20
+    worths = learned["index_origin"]["worths"]
+    assert len(worths) == len(learned["indices"]) and 10 < sum(worths) < 16
+    assert f"decline,{worths[0]:.4f}" in Path("run/indices.csv").read_text()
+    assert "Worth, SCORE" in Path("run/report.html").read_text()
+    elsewhere = holecard.count("run", rules=Rules(decks=2), rounds=100).player.indices
+    assert elsewhere.rows() == ours.rows() and elsewhere.worths[0] > 2 * worths[0]
     files = "run/chart.csv --indices run/indices.csv --ramp run/ramp.csv"
     assert cli(f"count {files} --rounds 4M --json").json["win_rate"] == pytest.approx(
         learned["win_rate"], abs=1e-12
@@ -23,26 +38,26 @@ def test_a_learned_count_is_near_the_well_known_one_and_is_read_back(cli):
 
 def test_the_shoe_learner_finds_what_cards_are_worth(cli, tmp_path):
     learned = cli(
-        "train --observe shoe --decks 2 --rounds 30M --test-rounds 4M --out run --json"
+        "train --observe shoe --decks 2 --rounds 500k --test-rounds 1M --out run --json"
     ).json
-    assert learned["score"] > 80
+    assert learned["score"] > 270
     assert np.corrcoef(holecard.load("run").effects[0], SYSTEMS["hi-lo"])[0, 1] > 0.85
-    assert holecard.load("run").ledger.outcomes.sum() == 4_000_000
+    assert holecard.load("run").ledger.outcomes.sum() == 1_000_000
     assert "Exact effect" in (tmp_path / "run" / "report.html").read_text()
-    assert cli("count run --rounds 4M --json").json["win_rate"] == pytest.approx(
+    assert cli("count run --rounds 1M --json").json["win_rate"] == pytest.approx(
         learned["win_rate"]
     )
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_counting_can_be_learned_on_any_rules(seed):
-    rules = random_rules(seed, decks=2)
+    rules = unusual_rules(seed).replace(decks=2)
     options = (
         {"observe": "shoe"}
         if seed % 3 == 2
         else {"observe": "count", "system": ("ko", "zen")[seed % 2]}
     )
-    run = holecard.train(rules, rounds="4M", test_rounds="10k", out=f"run{seed}", **options)
+    run = holecard.train(rules, rounds="200k", test_rounds="10k", out=f"run{seed}", **options)
     assert holecard.score(f"run{seed}").regret == holecard.score(run).regret < 0.01
 
 
@@ -62,7 +77,7 @@ def test_repricing_plays_no_round(cli, monkeypatch):
 
 def test_the_number_of_workers_changes_nothing():
     runs = (
-        holecard.train(observe="count", rounds="8M", test_rounds="3M", workers=n) for n in (1, 2)
+        holecard.train(observe="count", rounds="50k", test_rounds="2M", workers=n) for n in (1, 2)
     )
     assert next(runs).price == next(runs).price
 
@@ -88,3 +103,48 @@ def test_there_must_be_something_to_count(rules):
     ):
         with pytest.raises(InputError, match="nothing to count"):
             call()
+
+
+def ungraded(algo, observe, rounds, seed=0):
+    training = training_for(Rules(), algo, observe, rounds, seed, {"test_rounds": 100})
+    return train_counter(training.loop(), training.counting, training.describe(), 1, quietly, False)
+
+
+@pytest.mark.parametrize(
+    ("algo", "rounds", "fewest"),
+    [("model", 500, 0), ("model", 3000, 20), ("q-learning", 20_000, 0), ("q-learning", 10**6, 1)],
+)
+def test_no_index_is_backwards(algo, rounds, fewest):
+    indices = ungraded(algo, "count", rounds).player.indices
+    rich, poor = (
+        solution_of(Rules(), tuple(Rules().shoe - 3 * way * np.sign(SYSTEMS["hi-lo"]) * DECK // 4))
+        for way in (1, -1)
+    )
+    gained = rich.q - poor.q
+    for row, upcard, _, above, below in indices.plays:
+        on_row = gained[ROW[: len(gained)] == ROWS.index(row), upcard - 1]
+        assert np.nanmean(on_row[:, above] - on_row[:, below]) > 0
+    assert len(indices.rows()) >= fewest and not indices.worths
+
+
+def test_learned_effects_of_removal_differ_as_much_as_their_errors_say():
+    effects, errors = np.stack([ungraded("model", "shoe", 50_000, n).effects for n in range(3)], 1)
+    assert 0.6 < np.sqrt(np.mean(effects.var(axis=0, ddof=1) / (errors**2).mean(axis=0))) < 1.5
+
+
+class Bettor(QLearning):
+    def before_deal(self, shoes):
+        return 0.01 * (shoes[:, 0] - 4.5), np.ones(len(shoes))
+
+
+def test_a_learner_that_knows_its_edge_plays_every_round_and_bets_by_it():
+    training = training_for(Rules(), Bettor, "count", 300_000, 0, {})
+    assert training.loop().budget == 300_000
+    ramp = ungraded(Bettor, "count", 300_000).ramp
+    assert sorted(ramp)[:2] == [-64, 5] and max(ramp.values()) == 12
+
+
+@pytest.mark.parametrize("method", ["before_deal", "resampled"])
+def test_a_wrong_answer_to_an_optional_method_is_named(method):
+    with pytest.raises(InputError, match=method):
+        ungraded(type("Wrong", (QLearning,), {method: lambda *_: 0.0}), "count", 1000)

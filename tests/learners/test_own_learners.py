@@ -152,7 +152,7 @@ def test_any_learner_can_count(algo, observe):
 
 
 def test_counters_are_ranked_by_score(cli):
-    line = "compare q-learning model --observe count --decks 1 --rounds 2M --test-rounds 2M"
+    line = "compare q-learning model --observe count --decks 1 --rounds 100k --test-rounds 100k"
     best, other = cli(f"{line} --seeds 3 --out both --json").json["results"]
     assert (best["algo"], best["track"], other["track"]) == ("model", "knows-rules", "model-free")
     assert best["high"] > best["score"] > best["low"] > 0 and best["score"] > other["score"]

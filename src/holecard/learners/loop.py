@@ -27,7 +27,7 @@ from holecard.support.errors import InputError, brief
 from holecard.support.threads import Progress, quietly
 
 _ACTIONS = len(ACTIONS)
-_SAMPLED = 50_000  # About so many shoes are kept, on which to set a counter's bets.
+_SAMPLED = 20_000  # About so many shoes are kept, on which to set a counter's bets.
 _CARDS, _CHOICES = 1 << 40, 1 << 41  # Streams of a seed that no simulation uses.
 
 

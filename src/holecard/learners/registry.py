@@ -28,9 +28,9 @@ LEARNERS = {  # Each is imported when asked for, as two of them need JAX.
     "ppo": "ppo.PPO",
 }
 _COUNTERS = {
-    ("model", "count"): "regression.Regression",
-    ("model", "shoe"): "regression.Regression",
     ("ppo", "count"): "ppo.CountPPO",
+    ("model", "count"): "count_model.CountModel",
+    ("model", "shoe"): "shoe_model.ShoeModel",
 }
 _DECLARATIONS = set(inspect.get_annotations(Learner))
 # A setting of such a name could not be told from an option, or would be overwritten.

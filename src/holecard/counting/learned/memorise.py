@@ -15,6 +15,7 @@ from holecard.strategy.nearest import chart_of
 from holecard.strategy.table import Strategy
 from holecard.support.compiled import Array
 
+MOST_INDICES = 75
 _LEAST = 1e-7  # Of the money staked on all decisions. An index that gains less is left out.
 
 
@@ -37,4 +38,5 @@ def memorise(
     is_open = np.flatnonzero(open_to_indices(strategy, rules)[hands.situation])
     upcard = hands.up[is_open] + 1
     looks = Looks(strategy, hands.situation[is_open], upcard, values[is_open], insuring)
-    return strategy, indices_of(ranked(looks, _LEAST, partial(evidence.supports, stakes)))
+    found = ranked(looks, _LEAST, partial(evidence.supports, stakes))
+    return strategy, indices_of(found[:MOST_INDICES])
