@@ -28,7 +28,7 @@ def shortened(words):
         limits["--test-rounds"] = "100k"
     if words[0] == "benchmark":
         words = [f"{ROOT}/{word}" if word.startswith("examples/") else word for word in words]
-        limits = {"--seeds": "2"} | ({} if "--tasks" in words else {"--tasks": "classic-v1"})
+        limits = {} if "--tasks" in words else {"--tasks": "classic-v1"}
     for option, value in limits.items():
         at = words.index(option) if option in words else len(words)
         words[at : at + 2] = option, value
@@ -39,7 +39,7 @@ def shortened(words):
 def test_the_examples_on_a_page(page, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("s\nq\n"))
     for name, task in TASKS.items():
-        monkeypatch.setitem(TASKS, name, task._replace(rounds=100))
+        monkeypatch.setitem(TASKS, name, task._replace(rounds=100, seeds=2))
     text, names = page.read_text(encoding="utf-8"), {}
     for language, file, code in re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", text, re.M | re.S):
         if file:

@@ -12,7 +12,7 @@ from scipy import stats
 import holecard
 from holecard import InputError
 from holecard.learners.tabular import QLearning
-from tests.helpers import read_csv
+from tests.helpers import ROOT, read_csv
 
 SWEEP = {"learners": ["q-learning", "model"], "rounds": 300_000, "seeds": 8}
 
@@ -160,6 +160,9 @@ def test_a_cluster_gives_the_same_table_although_a_worker_dies(tmp_path, local, 
         killer.start()
         clustered = holecard.compare(**SWEEP, scheduler=address, out="sweep")
         killer.join()
+        own = {"learners": f"{ROOT}/examples/ucb.py:UCB", "rounds": 100, "seeds": 2}
+        sent = holecard.compare(**own, scheduler=address, out="sent")
+    assert (sent.results, sent.failures) == (holecard.compare(**own).results, [])
     assert (clustered.results, clustered.failures) == (local.results, [])
 
 

@@ -120,8 +120,8 @@ def failure_lines(result: Benchmark) -> list[str]:
     for task, _, algo, seed, error in result.failures:
         alike.setdefault((task, algo, error), []).append(seed)
     return [
-        f"Failed: {algo} on {task}, seed {seeds[0]}"
-        + f" and {len(seeds) - 1} more runs" * (len(seeds) > 1)
+        f"Failed: {algo} on {task}, with seed {seeds[0]}"
+        + f" ({len(seeds)} runs in all)" * (len(seeds) > 1)
         + f": {error}"
         for (task, algo, error), seeds in alike.items()
     ]

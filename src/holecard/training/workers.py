@@ -1,6 +1,7 @@
 """Where many runs are made: on this machine, or on a Dask cluster."""
 
 import logging
+import pickle
 import threading
 import time
 from collections.abc import Generator, Iterator
@@ -8,6 +9,8 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPo
 from contextlib import closing, contextmanager
 from itertools import islice
 from typing import Any, TypeAlias
+
+import cloudpickle
 
 from holecard.support.errors import InputError, brief, missing_extra
 from holecard.support.modules import failure
@@ -74,10 +77,21 @@ def connect(scheduler: str) -> Iterator[Any]:
         log.setLevel(level)
 
 
-def _attempt_on_worker(training: Training, source: str | None) -> Outcome:
+def _attempt_on_worker(job: bytes, source: str | None) -> Outcome:
     if source and source != source_digest():
         return "The worker runs another holecard. Install the same one there, and restart it."
-    return attempt(training)
+    return attempt(pickle.loads(job))
+
+
+def _submit(client: Any, training: Training, source: str | None) -> Any:
+    """Left to Dask, a class from a user's file would go by a name that no worker can import."""
+    try:
+        job = cloudpickle.dumps(training)
+    except Exception as error:  # Pickling runs the objects' own code, which can raise anything.
+        raise InputError(
+            f"{training.algo} cannot be sent to a worker: {failure(error)}. Make that in start()."
+        ) from None
+    return client.submit(_attempt_on_worker, job, source, pure=False)
 
 
 def _threads_of(client: Any) -> int:
@@ -108,7 +122,7 @@ def on_cluster(jobs: Jobs, client: Any) -> Outcomes:
             )
         room = 2 * max(threads, 2) - len(running)
         for key, training in islice(jobs, max(room, 0)):
-            running[client.submit(_attempt_on_worker, training, source, pure=False)] = key
+            running[_submit(client, training, source)] = key
         if not running:
             return
         time.sleep(GLANCE)
