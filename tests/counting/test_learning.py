@@ -11,7 +11,8 @@ from holecard.exact.solution import solution_of
 from holecard.game.cards import DECK
 from holecard.game.count import SYSTEMS
 from holecard.learners.tabular import QLearning
-from holecard.strategy.rows import ROW, ROWS
+from holecard.strategy.nearest import chart_of
+from holecard.strategy.rows import ROW, ROWS, Row
 from holecard.support.threads import quietly
 from holecard.training.request import training_for
 from tests.helpers import unusual_rules
@@ -105,8 +106,8 @@ def test_there_must_be_something_to_count(rules):
             call()
 
 
-def ungraded(algo, observe, rounds, seed=0):
-    training = training_for(Rules(), algo, observe, rounds, seed, {"test_rounds": 100})
+def ungraded(algo, observe, rounds, seed=0, rules=None):
+    training = training_for(rules or Rules(), algo, observe, rounds, seed, {"test_rounds": 100})
     return train_counter(training.loop(), training.counting, training.describe(), 1, quietly, False)
 
 
@@ -148,3 +149,9 @@ def test_a_learner_that_knows_its_edge_plays_every_round_and_bets_by_it():
 def test_a_wrong_answer_to_an_optional_method_is_named(method):
     with pytest.raises(InputError, match=method):
         ungraded(type("Wrong", (QLearning,), {method: lambda *_: 0.0}), "count", 1000)
+
+
+def test_a_total_that_takes_three_cards_of_this_deck_is_played_as_it_was_learned():
+    no_fours = Rules(decks=2, deck=(4, 4, 4, 0, 4, 4, 4, 4, 4, 16))
+    run = ungraded("model", "count", 20_000, rules=no_fours)
+    assert chart_of(run.strategy, no_fours).cells[Row("soft", 15)][-5:] == ("H",) * 5

@@ -49,9 +49,12 @@ def chart_of(strategy: Strategy, rules: Rules) -> Chart:
     cells = {}
     splits = (legal[hands] >> SPLIT).any(axis=1)
     chooses = (legal[hands] != ONLY_STAND).any(axis=1)
+    in_deck = ~CARDS[hands][:, rules.shoe == 0].any(axis=1)
     rows, line = lines_of(hands, 0 * hands, house.telling_cards)
     for number, row in enumerate(rows):
         members = (line == number) & chooses
+        if (members & in_deck).any():  # A learner knows nothing of hands that never come.
+            members &= in_deck
         dealt, later = members & (SIZE[hands] == 2), members & (SIZE[hands] > 2)
         first = next((some for some in (dealt & ~splits, dealt) if some.any()), members)
         later = later if later.any() else first
