@@ -20,7 +20,7 @@ from holecard.learners.registry import LEARNERS
 from holecard.terminal.printing import working
 
 MANUAL = Path(__file__).parents[1] / "docs" / "benchmark.md"
-TOO_SLOW = {"shoe-v1": {"dqn", "ppo"}}  # These are run only if they are named.
+TOO_SLOW = {"shoe-v1": {"ppo"}}  # These are run only if they are named.
 
 
 def manual_table() -> str:

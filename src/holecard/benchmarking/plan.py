@@ -66,7 +66,7 @@ def _training(fields: dict[str, Any], task: Task, game: int) -> Training:
 
 
 def _reason_to_skip(kind: type[Learner] | None, task: Task, named: bool) -> str | None:
-    """A counting task takes a learner that plays one round at a time half an hour or more."""
+    """A counting task takes a learner that plays one round at a time 20 minutes or more."""
     if not kind:
         return CANNOT
     return None if named or issubclass(kind, BatchLearner) or not task.counting else LEFT_OUT

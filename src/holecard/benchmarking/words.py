@@ -105,7 +105,7 @@ def notes(result: Benchmark) -> Iterator[str]:
         if slow := [task.name for task, absence in absences if absence == LEFT_OUT]:
             yield (
                 f"Left out for {algo}: {_listed(slow)}. It plays one round at a time, and a "
-                "counter's budget takes that half an hour of CPU or more. To add what is missing, "
+                "counter's budget would take 20 minutes of CPU or more. To add what is missing, "
                 "run it again with --tasks all and this folder as --out."
             )
         if stopped := [task.name for task, absence in absences if absence == UNFINISHED]:
