@@ -29,7 +29,8 @@ def memorise(
     """
     hands = hand_states(rules, "count")
     faced, often = visits.sum(axis=1) + 1e-9, visits.sum(axis=0) + 1e-9
-    on_average = (often / often.sum()) @ q[: len(hands)]
+    # The chart has what is best when the count is not known, which also evens out noise.
+    on_average = np.einsum("lc,lca->la", visits + often / often.sum(), q)[: len(hands)]
     strategy = chart_of(hands.greedy(on_average), rules).strategy(rules)
     stakes = often * bets
     weights = np.outer(faced / faced.sum(), stakes / stakes.sum())
