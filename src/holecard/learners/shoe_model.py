@@ -13,6 +13,7 @@ FEWEST_SHOES, MOST_SHOES, ROUNDS_A_SHOE = 150, 3000, 15_000  # How many are plan
 RIDGE = 10.0  # Draws each slope of a chance towards 0, like this many rounds one unit out.
 CLOSE = 0.03  # A shoe counts half where the best action leads by this much.
 BIG_EDGE, BIG_STAKE = 0.02, 10  # A shoe counts more as its edge grows, since more is bet on it.
+WILD = 35.0  # Points between a shoe's chances and their means.
 _PAIRS = np.triu_indices(10)  # Of a constant and nine chances, as the tenth follows from them.
 
 
@@ -79,7 +80,9 @@ class ShoeModel(PoolingCounter):
             ranked[..., -1] - ranked[..., -2],
             np.interp(plan.edge, [0, BIG_EDGE], [1, BIG_STAKE]),
         )
-        self.weights = _least_squares(terms, values, stake / (1 + (lead / CLOSE) ** 2))
+        # The wild shoes of a deck's last cards are few, and would drag it their way.
+        tame = np.linalg.norm(terms[:, 1:], axis=1) < WILD
+        self.weights = _least_squares(terms, values, tame * stake / (1 + (lead / CLOSE) ** 2))
         # The shoe at a choice takes in the cards on the table, and a plan starts before the deal.
         self.weights[:, 0] -= np.einsum("lc,lca->la", 100 * mix.shift[:, :-1], self.weights[:, 1:])
         self.squares = np.average(plan.squares, axis=0, weights=stake)
