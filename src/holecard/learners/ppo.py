@@ -60,6 +60,10 @@ class PPO(Deep):
     def keep(self, steps: Steps) -> None:
         self.kept.append((steps.state, steps.shoe, steps.action, steps.returns(self.discount)))
 
+    def schedule(self) -> tuple[float, float]:
+        """The step size and the entropy bonus, for now."""
+        return self.falling(STEP_SIZE, STEP_SIZE / 100), self.falling(ENTROPY, ENTROPY / 10)
+
     def rows_of(self, state: Array, shoe: Array, action: Array, outcome: Array) -> _Rows:
         rows = self.rng.permutation(self.fresh)[: self.size]
         seen = Seen(self.states, state[rows], shoe[rows])
@@ -69,10 +73,9 @@ class PPO(Deep):
         columns, self.kept = zip(*self.kept, strict=True), []
         seen, action, outcome, weight = self.rows_of(*map(np.concatenate, columns))
         batch = seen.features, seen.legal, action, self.values(seen), outcome, weight
-        step_size = self.step_size or self.falling(STEP_SIZE, STEP_SIZE / 100)
-        bonus = (
-            self.falling(ENTROPY, ENTROPY / 10) if self.exploration is None else self.exploration
-        )
+        step_size, bonus = self.schedule()
+        step_size = self.step_size or step_size
+        bonus = bonus if self.exploration is None else self.exploration
         return _update(self.weights, self.moments, batch, step_size, bonus)
 
 
@@ -86,6 +89,11 @@ class CountPPO(PPO):
     observes = ("count",)
     default_rounds = 600_000_000
     minibatch = 6000
+
+    def schedule(self) -> tuple[float, float]:
+        """A long stretch of small steps lets each index rest on many rounds."""
+        left = self.falling(1, 0)
+        return STEP_SIZE * (0.1 + 0.9 * left) ** 3, ENTROPY * (0.2 + 0.8 * left**3)
 
     def rows_of(self, state: Array, shoe: Array, action: Array, outcome: Array) -> _Rows:
         """Rows of no weight pad it to a power of two, since JAX compiles for each shape."""
