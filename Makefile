@@ -7,7 +7,7 @@ demo: .venv/core
 	$(BIN)/holecard train
 
 test: .venv/all
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 # Numba does not check array bounds unless it is told to.
 test-bounds: .venv/all

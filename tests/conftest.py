@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import re
@@ -7,6 +8,8 @@ import pytest
 
 # Test processes already fill the cores, and idle BLAS threads spin. NumPy reads this on import.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+gc.set_threshold(100_000)  # Numba, JAX and Matplotlib leave it millions of objects to walk.
 
 ABOUT_PICTURES = re.compile("page|picture|notebook|published|README")
 
@@ -39,6 +42,10 @@ def blank_pictures(request, monkeypatch):
         imsave(file, [[0]], format="png")
 
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", save_blank)
+    if "luck" not in request.node.nodeid:  # One line of one picture takes a hundred exact scores.
+        monkeypatch.setattr(
+            "holecard.training.run._worth_of_mixes", lambda _, mixes: [0.0] * len(mixes)
+        )
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ def shortened(words):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_on_a_page(page, tmp_path, monkeypatch):
+def test_the_examples(page, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("s\nq\n"))
     for name, task in TASKS.items():
         monkeypatch.setitem(TASKS, name, task._replace(rounds=100, seeds=2))
