@@ -20,7 +20,6 @@ from holecard.learners.registry import LEARNERS
 from holecard.terminal.printing import working
 
 MANUAL = Path(__file__).parents[1] / "docs" / "benchmark.md"
-TOO_SLOW = {"shoe-v1": {"ppo"}}  # These are run only if they are named.
 
 
 def manual_table() -> str:
@@ -64,8 +63,7 @@ def main(
     for name in set(learners) - set(LEARNERS):
         sys.exit(f"{name} is not a built-in learner. Use {', '.join(LEARNERS)}.")
     for task in read_tasks(tasks):
-        usual = [name for name in LEARNERS if name not in TOO_SLOW.get(task.name, ())]
-        remake(task.name, list(learners or usual), scheduler)
+        remake(task.name, list(learners or LEARNERS), scheduler)
         manual = MANUAL.read_text(encoding="utf-8")
         manual = re.sub(r"^\| learner .*\n(\|.*\n)*", manual_table(), manual, flags=re.MULTILINE)
         MANUAL.write_text(manual, encoding="utf-8")
