@@ -124,16 +124,21 @@ def price_of(
         won = weights(FAIR, stakes)
         return ledger.mean(pilot.less_drift(won) if pilot else won, DEALT, spread)
 
-    def prospects(bets: Array) -> Prospects:
-        _, variance = moments(played.fair_sums, bets, played.watched)
-        return Prospects(per_round(bets).value, math.sqrt(variance), betting.bankroll)
+    def priced(bets: Array) -> tuple[Mean, Prospects]:
+        won, (_, variance) = per_round(bets), moments(played.fair_sums, bets, played.watched)
+        return won, Prospects(won.value, math.sqrt(variance), betting.bankroll)
+
+    def risk_of(bets: Array) -> float:
+        _, outlook = priced(bets)
+        return outlook.risk_of_ruin
 
     choice, risk = choice_of_bets(betting, (pilot or ledger).fair_sums), betting.risk or USUAL_RISK
     # The pilot ranks the ramps. How far to go among them is measured, so that the risk is kept to.
-    borne = bisect_right(list(choice), risk, key=lambda bets: prospects(bets).risk_of_ruin)
+    borne = bisect_right(list(choice), risk, key=risk_of) if len(choice) > 1 else 0
     bets = choice[max(borne - 1, 0)]
 
-    flat, outlook, ramp = per_round(1), prospects(bets), ramp_of(bets)
+    won, outlook = priced(bets)
+    flat, ramp = per_round(1), ramp_of(bets)
     ends = ends_of(played.sums, list(ramp))
     table, frequency_se = _rows(ledger, spread, bets, ends)
     staked = weights(ROUNDS, bets > 0)
@@ -144,7 +149,7 @@ def price_of(
         flat_ev=flat.value,
         flat_ev_se=flat.se,
         win_rate=outlook.win_rate,
-        win_rate_se=outlook.sd / math.sqrt(ledger.rounds) if ledger.plain else per_round(bets).se,
+        win_rate_se=outlook.sd / math.sqrt(ledger.rounds) if ledger.plain else won.se,
         sd=outlook.sd,
         sd_se=_variance_se(spread, bets) / (2 * outlook.sd or 1),
         score=outlook.score,
