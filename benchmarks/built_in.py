@@ -11,13 +11,13 @@ from typing import Annotated
 import cyclopts
 
 import holecard
-from holecard.benchmarking.records import SHIPPED, Record, as_fields, as_text, shipped
-from holecard.benchmarking.result import standings_of
-from holecard.benchmarking.tables import lines_of
-from holecard.benchmarking.tasks import TASKS, read_tasks
-from holecard.benchmarking.words import failure_lines, number
+from holecard.cli.printing import working
+from holecard.experiments.benchmark_records import SHIPPED, Record, as_fields, as_text, shipped
+from holecard.experiments.benchmark_result import standings_of
+from holecard.experiments.benchmark_tables import lines_of
+from holecard.experiments.benchmark_tasks import TASKS, read_tasks
+from holecard.experiments.benchmark_words import failure_lines, number
 from holecard.learners.registry import LEARNERS
-from holecard.terminal.printing import working
 
 MANUAL = Path(__file__).parents[1] / "docs" / "benchmark.md"
 

@@ -1,7 +1,6 @@
 import gc
 import json
 import os
-import re
 from typing import NamedTuple
 
 import pytest
@@ -10,8 +9,6 @@ import pytest
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 gc.set_threshold(100_000)  # Numba, JAX and Matplotlib leave it millions of objects to walk.
-
-ABOUT_PICTURES = re.compile("page|picture|notebook|published|README")
 
 
 class Outcome(NamedTuple):
@@ -31,9 +28,9 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def blank_pictures(request, monkeypatch):
-    """Rendering is most of the cost of saving, so only tests with such a name pay it."""
-    if ABOUT_PICTURES.search(request.node.nodeid):
+def blank_plots(request, monkeypatch):
+    """Skip Matplotlib's slow rasterising, except in tests that are marked `plots`."""
+    if request.node.get_closest_marker("plots"):
         return
 
     def save_blank(figure, file, **options):
@@ -42,10 +39,6 @@ def blank_pictures(request, monkeypatch):
         imsave(file, [[0]], format="png")
 
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", save_blank)
-    if "luck" not in request.node.nodeid:  # One line of one picture takes a hundred exact scores.
-        monkeypatch.setattr(
-            "holecard.training.run._worth_of_mixes", lambda _, mixes: [0.0] * len(mixes)
-        )
 
 
 @pytest.fixture

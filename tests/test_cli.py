@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import holecard
-from holecard.terminal.options import RuleFlags
+from holecard.cli.options import RuleFlags
 from tests.helpers import BASIC_CHART, BASIC_EV, OPTIMAL_EV, read_csv
 
 

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from holecard.benchmarking.tasks import TASKS
 from holecard.cli import run
+from holecard.experiments.benchmark_tasks import TASKS
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -9,6 +9,7 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 import holecard
+from holecard._util.checks import checked
 from holecard.counting.bets.price import Price
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.classic import ClassicEnv
@@ -16,7 +17,6 @@ from holecard.envs.counting import CountingEnv
 from holecard.envs.counting_vector import CountingVectorEnv
 from holecard.envs.table import TableEnv
 from holecard.envs.vector import BlackjackVectorEnv
-from holecard.support.checks import checked
 
 ENVS = BlackjackEnv, BlackjackVectorEnv, ClassicEnv, CountingEnv, CountingVectorEnv, TableEnv
 FUNCTIONS = [

@@ -7,25 +7,29 @@ from typing import Any
 
 from pydantic import SkipValidation
 
-from holecard.benchmarking.result import Benchmark
-from holecard.benchmarking.saved import BenchmarkFolder, load_benchmark, write_benchmark
+from holecard._util.checks import PathLike, checked
+from holecard._util.errors import InputError
+from holecard._util.files import as_json
+from holecard._util.signals import stoppable
+from holecard.agents.page import write_page
 from holecard.counting.card.card import Card
 from holecard.counting.card.saved import card_request, write_card
 from holecard.counting.ranking.ranking import Ranking, load_ranking, write_ranking
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, load_count, write_count
 from holecard.exact.score import Score
-from holecard.grading.page import write_page
-from holecard.runs.folder import Folder
-from holecard.runs.manifest import parse_manifest
-from holecard.support.checks import PathLike, checked
-from holecard.support.errors import InputError
-from holecard.support.files import as_json
-from holecard.support.signals import stoppable
-from holecard.training.comparison import Comparison
-from holecard.training.comparison_saved import comparison_folder, load_comparison, write_comparison
-from holecard.training.run import Run
-from holecard.training.saved import load_run, run_folder, write_run
+from holecard.experiments.benchmark_result import Benchmark
+from holecard.experiments.benchmark_saved import BenchmarkFolder, load_benchmark, write_benchmark
+from holecard.experiments.comparison import Comparison
+from holecard.experiments.comparison_saved import (
+    comparison_folder,
+    load_comparison,
+    write_comparison,
+)
+from holecard.experiments.run import Run
+from holecard.experiments.saved import load_run, run_folder, write_run
+from holecard.storage.folder import Folder
+from holecard.storage.manifest import parse_manifest
 
 
 def _request_of(run: CountRun, folder: Path) -> dict[str, Any]:

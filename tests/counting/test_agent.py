@@ -8,9 +8,9 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
+from holecard.agents.forms import agent_of
 from holecard.counting import agent as counting_agent
 from holecard.counting.agent_play import Together, seating
-from holecard.grading.forms import agent_of
 
 RULES = Rules(decks=2)
 RAMP = {1: 2, 2: 4, 3: 6}

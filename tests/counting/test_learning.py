@@ -5,16 +5,16 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
+from holecard._util.threads import quietly
 from holecard.counting.indices.read import WELL_KNOWN, read_indices
 from holecard.counting.learned.learning import train_counter
 from holecard.exact.solution import solution_of
+from holecard.experiments.request import training_for
 from holecard.game.cards import DECK
 from holecard.game.count import SYSTEMS
 from holecard.learners.tabular import QLearning
 from holecard.strategy.nearest import chart_of
 from holecard.strategy.rows import ROW, ROWS, Row
-from holecard.support.threads import quietly
-from holecard.training.request import training_for
 from tests.helpers import unusual_rules
 
 

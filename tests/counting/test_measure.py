@@ -3,14 +3,14 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
+from holecard._util.threads import quietly
 from holecard.counting.bets.price import price_of
 from holecard.counting.bets.ramp import Betting
 from holecard.counting.measure import CountingPlayer, measure
 from holecard.game.count import System
-from holecard.runs.arrays import as_npz
 from holecard.simulation.habits import Habits
 from holecard.simulation.simulate import JOB
-from holecard.support.threads import quietly
+from holecard.storage.arrays import as_npz
 from tests.helpers import DATA
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 
 import holecard
+from holecard.experiments.request import training_for
 from holecard.learners.deep import forward
-from holecard.training.request import training_for
 
 
 def counter(algo, rounds):

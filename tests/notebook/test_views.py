@@ -7,7 +7,7 @@ from IPython.core.formatters import DisplayFormatter
 from matplotlib.figure import Figure
 
 import holecard
-from holecard.pages.words import percent, points
+from holecard.report.words import percent, points
 
 GAME = "gymnasium"
 MAKERS = {

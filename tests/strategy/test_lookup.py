@@ -4,7 +4,7 @@ import pytest
 
 import holecard
 from holecard import InputError, Strategy
-from holecard.grading.questions import Questions
+from holecard.agents.questions import Questions
 
 
 def assert_plays_as_itself(strategy, env, most=300):

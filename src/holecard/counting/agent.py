@@ -8,6 +8,12 @@ from typing import Any
 
 import gymnasium as gym
 
+from holecard._util.checks import PathLike
+from holecard._util.errors import InputError, Interrupted, brief
+from holecard._util.threads import Progress
+from holecard.agents.agents import Agent
+from holecard.agents.forms import agent_of
+from holecard.agents.referee import Entries, Referee, no_entries
 from holecard.counting.agent_play import TABLES, Alone, Together, seating
 from holecard.counting.bets.betting import Betting
 from holecard.counting.bets.own import OwnBets
@@ -16,15 +22,9 @@ from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, write_count
 from holecard.envs.counting import CountingEnv
 from holecard.exact.solution import solution_of
-from holecard.grading.agents import Agent
-from holecard.grading.forms import agent_of
-from holecard.grading.qtables import QTable
-from holecard.grading.referee import Entries, Referee, no_entries
-from holecard.runs.folder import Folder
-from holecard.runs.keeping import kept
-from holecard.support.checks import PathLike
-from holecard.support.errors import InputError, Interrupted, brief
-from holecard.support.threads import Progress
+from holecard.readers.qtables import QTable
+from holecard.storage.folder import Folder
+from holecard.storage.keeping import kept
 
 ROUNDS_TOGETHER, ROUNDS_ALONE = 2_000_000, 200_000
 PILOT_ROUNDS = 20_000  # They show how the agent plays, and how its results scatter.

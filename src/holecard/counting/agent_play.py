@@ -9,12 +9,10 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from holecard.envs.counting import CountingEnv
-from holecard.envs.counting_vector import CountingVectorEnv
-from holecard.envs.felt import Felt
-from holecard.game.chance import seeds
-from holecard.grading.agents import Agent, Function, Inexact
-from holecard.grading.environments import (
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError
+from holecard.agents.agents import Agent, Function, Inexact
+from holecard.agents.environments import (
     Env,
     check_unpatched,
     has_own_mask,
@@ -22,10 +20,12 @@ from holecard.grading.environments import (
     observation_wrappers,
     wrappers_of,
 )
-from holecard.grading.questions import wrapped
-from holecard.grading.referee import Entries, Referee
-from holecard.support.compiled import Array
-from holecard.support.errors import InputError
+from holecard.agents.questions import wrapped
+from holecard.agents.referee import Entries, Referee
+from holecard.envs.counting import CountingEnv
+from holecard.envs.counting_vector import CountingVectorEnv
+from holecard.envs.felt import Felt
+from holecard.game.chance import seeds
 
 Waves = Generator[Entries, None, None]  # The entries of some whole shoes at a time.
 

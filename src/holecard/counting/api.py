@@ -6,6 +6,12 @@ from typing import Annotated, Literal
 import gymnasium as gym
 from pydantic import SkipValidation
 
+from holecard._util.checks import PathLike, Seed, Workers, checked, checked_as, given
+from holecard._util.errors import InputError
+from holecard._util.threads import Progress, quietly
+from holecard.agents.environments import Env
+from holecard.agents.forms import AgentLike
+from holecard.cli.cell import with_bar
 from holecard.counting.agent import count_agent
 from holecard.counting.bets.betting import (
     Betting,
@@ -21,13 +27,7 @@ from holecard.counting.run import CountRun, check_own_bets
 from holecard.game.count import DeckEstimate, Rounding, SystemLike
 from holecard.game.rule_values import Others
 from holecard.game.rules import RulesLike
-from holecard.grading.environments import Env
-from holecard.grading.forms import AgentLike
-from holecard.runs.sources import Source, is_source
-from holecard.support.checks import PathLike, Seed, Workers, checked, checked_as, given
-from holecard.support.errors import InputError
-from holecard.support.threads import Progress, quietly
-from holecard.terminal.cell import with_bar
+from holecard.storage.sources import Source, is_source
 
 
 @with_bar("Counting")

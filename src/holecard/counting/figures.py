@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from holecard._util.compiled import Array
 from holecard.counting.bets.price import Price
-from holecard.pages.drawing import COLOURS, GREY, in_thousands, panels
+from holecard.report.drawing import COLOURS, GREY, in_thousands, panels
 from holecard.simulation.tally import Z95
-from holecard.support.compiled import Array
 
 HORIZON, PATHS, STEPS = 100_000, 4000, 400
 

@@ -8,6 +8,9 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from holecard._util.checks import Checked, PathLike, Rounds, Seed, given
+from holecard._util.errors import InputError, Interrupted
+from holecard._util.threads import Progress
 from holecard.counting.bets.betting import Betting, changed_betting
 from holecard.counting.card.saved import SavedCard, load_card
 from holecard.counting.indices.choose import Top, indices_for, spread_of
@@ -25,10 +28,11 @@ from holecard.game.count import (
 )
 from holecard.game.rule_values import Others
 from holecard.game.rules import Rules, RulesLike, read_rules, table_terms
-from holecard.runs.folder import Folder
-from holecard.runs.keeping import kept
-from holecard.runs.manifest import kind_of
-from holecard.runs.sources import (
+from holecard.simulation.habits import Habits
+from holecard.storage.folder import Folder
+from holecard.storage.keeping import kept
+from holecard.storage.manifest import kind_of
+from holecard.storage.sources import (
     NAMES,
     Source,
     Stored,
@@ -37,11 +41,7 @@ from holecard.runs.sources import (
     own_rules,
     strategy_under,
 )
-from holecard.simulation.habits import Habits
 from holecard.strategy.chart import Chart
-from holecard.support.checks import Checked, PathLike, Rounds, Seed, given
-from holecard.support.errors import InputError, Interrupted
-from holecard.support.threads import Progress
 
 CountRounds = Annotated[Rounds, Field(ge=FEWEST_ROUNDS)]
 

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError
+from holecard._util.threads import Progress
 from holecard.counting.learned.linear import LinearPlayer, linear_dealer
 from holecard.exact.solution import solution_of
 from holecard.game.count import System, check_countable
@@ -15,9 +18,6 @@ from holecard.simulation.simulate import JOB, PILOT, Dealer, Dealt, deal_out, de
 from holecard.strategy.chart import Chart
 from holecard.strategy.counter import NO_INDICES, Indices
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
-from holecard.support.errors import InputError
-from holecard.support.threads import Progress
 
 TEST_ROUNDS = 100_000_000
 FEWEST_ROUNDS = 100

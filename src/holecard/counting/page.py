@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from holecard._util.compiled import Array
 from holecard.counting import figures, tables, words
 from holecard.counting.run import CountRun
 from holecard.counting.setup import indices_table, setup_lines
 from holecard.exact.solution import full_shoe, solution_of
 from holecard.game.count import CARD_NAMES, SYSTEMS
 from holecard.game.rules import Rules
-from holecard.pages.charts import laid_out
-from holecard.pages.render import page
-from holecard.pages.words import Table, give_or_take, percent
+from holecard.report.charts import laid_out
+from holecard.report.render import page
+from holecard.report.words import Table, give_or_take, percent
 from holecard.strategy.nearest import chart_of
-from holecard.support.compiled import Array
 
 
 def effects_of_removal(rules: Rules) -> Array:

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError
+from holecard._util.shown import shown
 from holecard.counting.bets.betting import REMOVABLE, Bets, Betting, changed_betting
 from holecard.counting.bets.own import OwnBets, own_price
 from holecard.counting.bets.price import CountRow, Price, price_of
@@ -12,9 +15,6 @@ from holecard.counting.measure import CountingPlayer, Measured, play_pilot
 from holecard.game.rules import Rules
 from holecard.simulation.ledger import Ledger
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
-from holecard.support.errors import InputError
-from holecard.support.shown import shown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

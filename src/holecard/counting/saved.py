@@ -7,6 +7,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from holecard._util.checks import Real, check, given
+from holecard._util.compiled import Array
+from holecard._util.files import as_csv
 from holecard.counting.bets.betting import Betting
 from holecard.counting.bets.own import OwnBets
 from holecard.counting.indices.saved import index_origin, saved_indices
@@ -20,20 +23,17 @@ from holecard.game.rule_values import Others
 from holecard.game.rules import Rules
 from holecard.game.situations import EXTENTS, HAND, MASK, USUAL
 from holecard.game.tabulated import house_of
-from holecard.runs.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unpacking
-from holecard.runs.folder import Folder
-from holecard.runs.manifest import read_manifest
-from holecard.runs.sources import NAMES
 from holecard.simulation.books import in_full, new_books
 from holecard.simulation.habits import Habits
 from holecard.simulation.ledger import Ledger
+from holecard.storage.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unpacking
+from holecard.storage.folder import Folder
+from holecard.storage.manifest import read_manifest
+from holecard.storage.sources import NAMES
 from holecard.strategy.chart import Chart
 from holecard.strategy.nearest import chart_of
 from holecard.strategy.rows import TOTAL_ROW, Row
 from holecard.strategy.table import Strategy
-from holecard.support.checks import Real, check, given
-from holecard.support.compiled import Array
-from holecard.support.files import as_csv
 
 _Codes = Annotated[
     tuple[Annotated[str, Field(pattern="(?i)^[SHDRPN]*$")], ...],

@@ -14,7 +14,7 @@ from holecard.counting.run import CountRun
 from holecard.counting.words import amount, share, signed
 from holecard.game.cards import ACE, DECK
 from holecard.game.count import new_watches
-from holecard.pages.words import Table, what_it_was_given
+from holecard.report.words import Table, what_it_was_given
 from holecard.strategy.chart import Chart
 from holecard.strategy.counter import Indices
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from holecard.support.errors import missing_extra
+from holecard._util.errors import missing_extra
 
 if TYPE_CHECKING:
     from holecard.envs.render import RenderMode

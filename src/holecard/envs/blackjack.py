@@ -5,6 +5,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from holecard._util.checks import checked
+from holecard._util.compiled import Array, Record, kernel
+from holecard._util.errors import InputError
 from holecard.envs.base import SeatEnv, reset_needed
 from holecard.envs.felt import read_action, step_table
 from holecard.envs.render import RenderMode
@@ -13,9 +16,6 @@ from holecard.game.hands import SIZE
 from holecard.game.observations import Observe, layout_of
 from holecard.game.rules import RulesLike, read_rules
 from holecard.game.table import TABLE, begin, deal
-from holecard.support.checks import checked
-from holecard.support.compiled import Array, Record, kernel
-from holecard.support.errors import InputError
 
 _ACTIONS, _MASKS = len(ACTIONS), list(MASKS)
 _DEAL, _ONLY_LOOK = -1, -2

@@ -5,14 +5,14 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from holecard._util.checks import checked
+from holecard._util.errors import InputError
 from holecard.envs.base import SeatEnv, reset_needed
 from holecard.envs.felt import Glance, read_action
 from holecard.envs.render import RenderMode
 from holecard.game.hands import SOFT, TOTAL
 from holecard.game.rules import Rules, RulesLike, read_rules
 from holecard.game.tabulated import house_of
-from holecard.support.checks import checked
-from holecard.support.errors import InputError
 
 Observation = tuple[int, ...]
 _TOTAL, _SOFT = TOTAL.tolist(), SOFT.astype(int).tolist()

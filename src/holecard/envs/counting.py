@@ -6,6 +6,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from holecard._util.checks import checked
+from holecard._util.compiled import Array, kernel
 from holecard.envs.base import SeatEnv, reset_needed
 from holecard.envs.felt import Felt, read_action
 from holecard.envs.render import RenderMode
@@ -28,8 +30,6 @@ from holecard.game.observations import layout_of
 from holecard.game.rules import RulesLike, read_rules
 from holecard.game.shoe import stack
 from holecard.game.table import TABLE
-from holecard.support.checks import checked
-from holecard.support.compiled import Array, kernel
 
 _ONLY_LOOK = -1
 _SHOE_COLUMNS = {"count": 1, "shoe": 10}

@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
+from holecard._util.checks import checked
+from holecard._util.compiled import Array, kernel
+from holecard._util.errors import InputError
 from holecard.envs.render import RenderMode
 from holecard.envs.shoe_game import (
     BETTING,
@@ -24,9 +27,6 @@ from holecard.game.count import SystemLike, check_countable, read_system
 from holecard.game.observations import layout_of
 from holecard.game.rules import RulesLike, read_rules
 from holecard.game.shoe import stack
-from holecard.support.checks import checked
-from holecard.support.compiled import Array, kernel
-from holecard.support.errors import InputError
 
 
 @kernel

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from holecard._util.compiled import Array, Record, kernel
+from holecard._util.errors import InputError, brief
 from holecard.envs.starts import chosen_cards
 from holecard.game.actions import HIT, STAND
 from holecard.game.hands import cards_of
@@ -14,8 +16,6 @@ from holecard.game.rules import Rules
 from holecard.game.shoe import shuffle, stack
 from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, LEGAL
 from holecard.game.table import SPOT, TABLE, act, begin, deal, new_tables
-from holecard.support.compiled import Array, Record, kernel
-from holecard.support.errors import InputError, brief
 
 _Fields = tuple[int, int, int, int, bool]  # Of a `Glance`, in order.
 

@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError
 from holecard.envs.felt import Felt
 from holecard.game.actions import SURRENDER
 from holecard.game.cards import card_name
 from holecard.game.hands import BUST, SOFT, TOTAL, hand_of
-from holecard.support.compiled import Array
-from holecard.support.errors import InputError
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 4}
 RenderMode = Literal["ansi", "human", "rgb_array"] | None

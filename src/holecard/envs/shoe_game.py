@@ -6,6 +6,9 @@ import gymnasium as gym
 import numpy as np
 from pydantic import Field
 
+from holecard._util.checks import Whole
+from holecard._util.compiled import Array, Record, called_kernel, kernel
+from holecard._util.errors import InputError, brief
 from holecard.envs.blackjack import write_observation
 from holecard.envs.felt import step_table
 from holecard.game.cards import ACE, read_cards
@@ -25,9 +28,6 @@ from holecard.game.observations import layout_of
 from holecard.game.rules import Rules
 from holecard.game.shoe import cut_card_is_out
 from holecard.game.table import begin, deal
-from holecard.support.checks import Whole
-from holecard.support.compiled import Array, Record, called_kernel, kernel
-from holecard.support.errors import InputError, brief
 
 BETTING, INSURING, PLAYING = range(3)
 DECLINE, INSURE, FIRST_BET = 5, 6, 7

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError, brief
 from holecard.game.actions import HIT
 from holecard.game.cards import read_card, read_cards
 from holecard.game.hands import BUST, NATURAL, NEXT, hand_of
 from holecard.game.named_cards import check_in_shoe
 from holecard.game.rules import Rules
 from holecard.game.tabulated import house_of
-from holecard.support.compiled import Array
-from holecard.support.errors import InputError, brief
 
 
 def chosen_cards(

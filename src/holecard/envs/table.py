@@ -6,6 +6,8 @@ import gymnasium as gym
 import numpy as np
 from pettingzoo import AECEnv
 
+from holecard._util.checks import Seed, check, checked
+from holecard._util.compiled import Array
 from holecard.envs.base import reset_needed
 from holecard.envs.blackjack import illegal
 from holecard.envs.felt import Felt, Glance, read_action
@@ -17,8 +19,6 @@ from holecard.game.rule_values import MAX_HANDS, Seats
 from holecard.game.rules import RulesLike, read_rules
 from holecard.game.table import MAX_CARDS
 from holecard.game.tabulated import house_of
-from holecard.support.checks import Seed, check, checked
-from holecard.support.compiled import Array
 
 
 class TableEnv(AECEnv):  # type: ignore[misc]

@@ -9,6 +9,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from pydantic import Field
 
+from holecard._util.checks import Whole, check
+from holecard._util.compiled import Array, Record, kernel
+from holecard._util.errors import InputError
 from holecard.envs.base import UNKNOWN_SEED, PlainSpec, reset_needed
 from holecard.envs.felt import Felt, table_seed
 from holecard.envs.render import METADATA, RenderMode, render
@@ -16,9 +19,6 @@ from holecard.game.chance import seeds
 from holecard.game.rule_values import MAX_HANDS
 from holecard.game.rules import Rules
 from holecard.game.table import new_tables
-from holecard.support.checks import Whole, check
-from holecard.support.compiled import Array, Record, kernel
-from holecard.support.errors import InputError
 
 TableCount = Annotated[Whole, Field(ge=1, le=2**17)]
 _Seeds = int | list[int | None] | None

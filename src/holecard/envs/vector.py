@@ -6,6 +6,9 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
+from holecard._util.checks import checked
+from holecard._util.compiled import Array, Record, kernel
+from holecard._util.errors import InputError
 from holecard.envs.blackjack import illegal, write_observation
 from holecard.envs.felt import step_table
 from holecard.envs.render import RenderMode
@@ -14,9 +17,6 @@ from holecard.game.actions import ACTIONS
 from holecard.game.observations import Observe, layout_of
 from holecard.game.rules import RulesLike, read_rules
 from holecard.game.table import begin, deal
-from holecard.support.checks import checked
-from holecard.support.compiled import Array, Record, kernel
-from holecard.support.errors import InputError
 
 _ACTIONS = len(ACTIONS)
 

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError
+from holecard._util.shown import shown
 from holecard.exact.graph import NO_NODE, graph_of
 from holecard.exact.solution import Solution
 from holecard.game.actions import ACTIONS, DOUBLE, MASKS, SPLIT
@@ -14,9 +17,6 @@ from holecard.game.hands import BUST, hand_of
 from holecard.game.rules import Rules
 from holecard.game.situations import situations
 from holecard.game.tabulated import house_of
-from holecard.support.compiled import Array
-from holecard.support.errors import InputError
-from holecard.support.shown import shown
 
 INSURE, DECLINE = "insure", "decline"
 

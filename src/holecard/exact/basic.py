@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.exact.costs import departures
 from holecard.exact.graph import FIRST, GUIDE, OPENING, UNSPLIT
 from holecard.exact.lattice import Lattice, Play, played
@@ -13,7 +14,6 @@ from holecard.game.situations import UP
 from holecard.game.tabulated import house_of
 from holecard.strategy.chart import Chart, code_of, merged_chart
 from holecard.strategy.rows import Row, lines_of
-from holecard.support.compiled import Array
 
 _TRICKLE = 1e-9  # Of hands through actions that the chart does not take, so every row has weight.
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array, allocating_kernel, kernel
 from holecard.exact.graph import AFTER_SPLIT, FIRST, OPENING, RESPLIT, Graph
 from holecard.exact.lattice import Lattice, Play
 from holecard.exact.openings import ORDERS, PAIRS, Openings
 from holecard.exact.splits import hand_weights
 from holecard.game.actions import DOUBLE, HIT, SPLIT
 from holecard.game.situations import UP
-from holecard.support.compiled import Array, allocating_kernel, kernel
 
 _FIRST_HANDS, _OPENINGS = FIRST.stop, OPENING.stop
 _DEPARTURE = np.dtype(

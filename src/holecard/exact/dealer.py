@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array, allocating_kernel
 from holecard.game.hands import CARDS, KEY, NEXT, SIZE
 from holecard.game.tabulated import House
-from holecard.support.compiled import Array, allocating_kernel
 
 BLOCK = 128  # Shoes worked on side by side, so that the innermost loops become vector code.
 

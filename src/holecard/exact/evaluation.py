@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.exact.graph import AFTER_SPLIT, FIRST, GUIDE, RESPLIT, Graph
 from holecard.exact.lattice import Lattice, Play
 from holecard.exact.openings import ORDERS, PAIRS, Openings
@@ -14,7 +15,6 @@ from holecard.game.hands import SIZE
 from holecard.game.situations import UP
 from holecard.game.tabulated import house_of
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
 
 # The chance of a random action when visits are counted, so that every decision has some.
 _SLIP = 1e-11

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.files import as_csv
+from holecard._util.shown import shown
 from holecard.exact.graph import FIRST
 from holecard.exact.solution import Solution
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, MASKS, SPLIT, STAND
@@ -15,9 +18,6 @@ from holecard.game.hands import NATURAL, NEXT, SIZE, SOFT, TOTAL, cards_of
 from holecard.game.rules import Rules
 from holecard.game.situations import FROM_SPLIT, HAND, LEGAL, reachable
 from holecard.game.tabulated import HANDS, House, house_of
-from holecard.support.compiled import Array
-from holecard.support.files import as_csv
-from holecard.support.shown import shown
 
 
 class State(NamedTuple):

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.game.actions import DOUBLE, HIT
 from holecard.game.hands import BUST, NEXT, SIZE
 from holecard.game.rules import Rules
 from holecard.game.situations import situations
 from holecard.game.tabulated import HANDS, house_of
-from holecard.support.compiled import Array
 
 # The nodes of two cards: the first hands, ten split cards with ten second cards each and no room to
 # split again, the ten pairs with room, and the guides.

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array, allocating_kernel, kernel
 from holecard.exact.dealer import dealer_endings
 from holecard.exact.graph import FIRST, Graph, graph_of
 from holecard.game.actions import DOUBLE, HIT, STAND, SURRENDER
 from holecard.game.hands import KEY, cards_in
 from holecard.game.rules import Rules
 from holecard.game.tabulated import house_of
-from holecard.support.compiled import Array, allocating_kernel, kernel
 
 
 class Lattice(NamedTuple):

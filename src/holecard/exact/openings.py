@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.exact.graph import AFTER_SPLIT, FIRST, OPENING, RESPLIT
 from holecard.exact.lattice import Lattice, Play
 from holecard.exact.splits import split_values
 from holecard.game.actions import ACTIONS, MASKS, SPLIT, SURRENDER
 from holecard.game.hands import PAIR, SIZE
 from holecard.game.tabulated import House
-from holecard.support.compiled import Array
 
 ORDERS = np.where(PAIR[SIZE == 2] > 0, 1, 2)  # Ways to be dealt each first hand.
 PAIRS = np.flatnonzero(ORDERS == 1)  # Among the first hands, aces first.

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.shown import shown
 from holecard.exact.costs import Costs
 from holecard.exact.solution import Solution
 from holecard.game.actions import ACTIONS
@@ -17,8 +19,6 @@ from holecard.game.tabulated import house_of
 from holecard.strategy.chart import Chart
 from holecard.strategy.rows import ROW, ROWS, Row
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
-from holecard.support.shown import shown
 
 # When a hand is met, as one bit each. A mistake says so unless it is made on a row's first hands.
 _DEALT, _AFTER_SPLIT, _AFTER_HIT = 1, 2, 4

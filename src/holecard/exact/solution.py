@@ -5,6 +5,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.shown import shown
 from holecard.exact.basic import basic_chart
 from holecard.exact.costs import Costs, costs_of
 from holecard.exact.graph import FIRST, GUIDE, NO_NODE, RESPLIT
@@ -18,8 +20,6 @@ from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, MASK, extent
 from holecard.game.tabulated import house_of
 from holecard.strategy.chart import Chart
 from holecard.strategy.table import Strategy, best_legal
-from holecard.support.compiled import Array
-from holecard.support.shown import shown
 
 
 @shown

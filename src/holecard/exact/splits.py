@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from holecard.support.compiled import Array
+from holecard._util.compiled import Array
 
 
 @cache

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError
+from holecard._util.files import as_csv
+from holecard._util.shown import shown
 from holecard.exact.dealer import dealer_endings
 from holecard.exact.export import State, state_of
 from holecard.game.actions import ACTIONS, DOUBLE, ONLY_STAND, STAND, SURRENDER
 from holecard.game.hands import NEXT
 from holecard.game.rules import Rules
 from holecard.game.tabulated import house_of
-from holecard.support.compiled import Array
-from holecard.support.errors import InputError
-from holecard.support.files import as_csv
-from holecard.support.shown import shown
 
 
 class Transition(NamedTuple):

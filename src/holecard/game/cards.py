@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from holecard.support.errors import InputError, brief
+from holecard._util.errors import InputError, brief
 
 ACE, TEN = 1, 10
 DECK = np.array([4] * 9 + [16])  # How many of each card, aces first.

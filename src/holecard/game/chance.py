@@ -5,7 +5,7 @@ A generator is a record with one counter, so it is copied and pickled with whate
 
 import numpy as np
 
-from holecard.support.compiled import Array, Record, kernel
+from holecard._util.compiled import Array, Record, kernel
 
 GENERATOR = np.dtype([("counter", "u8")])
 STEP = np.uint64(0x9E3779B97F4A7C15)

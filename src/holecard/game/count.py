@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, SkipValidation, model_validator
 
+from holecard._util.checks import Checked, Real
+from holecard._util.compiled import Array, Record, kernel
+from holecard._util.errors import InputError, brief
 from holecard.game.cards import ACE, DECK, TEN, card_name
 from holecard.game.rule_values import Word
 from holecard.game.rules import Rules
-from holecard.support.checks import Checked, Real
-from holecard.support.compiled import Array, Record, kernel
-from holecard.support.errors import InputError, brief
 
 SYSTEMS: dict[str, tuple[float, ...]] = {  # Tags for A, 2, ..., 10.
     "hi-lo": (-1, 1, 1, 1, 1, 1, 0, 0, 0, -1),

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from holecard.support.compiled import Array
+from holecard._util.compiled import Array
 
 _VALUES = np.arange(1, 11)
 _DIGITS = 32 ** np.arange(9, -1, -1)  # A hand's key has one base-32 digit for each card value.

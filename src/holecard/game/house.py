@@ -7,11 +7,11 @@ from typing import get_args
 
 import numpy as np
 
+from holecard._util.compiled import Array, Record, kernel
 from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT, SURRENDER
 from holecard.game.cards import ACE, TEN
 from holecard.game.hands import BUST, HARD, NATURAL, PAIR, SIZE, SOFT, TOTAL, hand_of
 from holecard.game.rules import Rules
-from holecard.support.compiled import Array, Record, kernel
 
 # `Rules` as kernels read them. A word becomes its position among the field's choices.
 ANY_TOTAL, NINE_TO_ELEVEN, TEN_OR_ELEVEN, NO_DOUBLE = range(4)

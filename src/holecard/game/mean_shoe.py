@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError
 from holecard.game.count import System, new_watches
 from holecard.game.rules import Rules
-from holecard.support.compiled import Array
-from holecard.support.errors import InputError
 
 _SURE = 40  # Log odds that a float cannot tell from certainty.
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from holecard._util.errors import InputError
 from holecard.game.cards import card_name
 from holecard.game.rules import Rules
-from holecard.support.errors import InputError
 
 
 def check_in_shoe(rules: Rules, cards: Sequence[int]) -> None:

@@ -10,13 +10,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.game.actions import ACTIONS
 from holecard.game.cards import card_name
 from holecard.game.hands import CARDS, SIZE, SOFT, TOTAL
 from holecard.game.rules import Rules
 from holecard.game.situations import FROM_SPLIT, HAND, MASK, extent
 from holecard.game.tabulated import house_of
-from holecard.support.compiled import Array
 
 Observe = Literal["total", "composition"]
 _OF_THE_TABLE = ("upcard", "from_split", *(f"may_{action}" for action in ACTIONS))

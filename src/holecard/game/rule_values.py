@@ -11,7 +11,7 @@ from pydantic import (
     PlainSerializer,
 )
 
-from holecard.support.checks import Whole
+from holecard._util.checks import Whole
 
 MAX_DECKS, MAX_HANDS, MAX_SEATS = 16, 4, 7
 CAPACITY = 1000  # The most cards in a shoe.

@@ -16,6 +16,10 @@ from pydantic import (
     model_validator,
 )
 
+from holecard._util.checks import Checked, Real, Whole, check
+from holecard._util.errors import InputError, brief
+from holecard._util.reading import read_toml
+from holecard._util.shown import shown
 from holecard.game.rule_values import (
     CAPACITY,
     DECKS,
@@ -28,10 +32,6 @@ from holecard.game.rule_values import (
     read_percent,
     read_word,
 )
-from holecard.support.checks import Checked, Real, Whole, check
-from holecard.support.errors import InputError, brief
-from holecard.support.reading import read_toml
-from holecard.support.shown import shown
 
 
 @shown

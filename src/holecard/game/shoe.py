@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from holecard._util.compiled import Array, Record, called_kernel, kernel
+from holecard._util.errors import InputError
 from holecard.game.cards import card_name
 from holecard.game.chance import GENERATOR, STEP, bits
 from holecard.game.rule_values import CAPACITY
 from holecard.game.rules import Rules
-from holecard.support.compiled import Array, Record, called_kernel, kernel
-from holecard.support.errors import InputError
 
 _SPARE = 4  # Cards are shuffled four at a time, so the last group may reach past the end.
 _PAST_CUT = 8  # Enough for most rounds.

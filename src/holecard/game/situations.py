@@ -9,11 +9,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from holecard._util.compiled import Array, kernel
 from holecard.game.actions import DOUBLE, HIT_OR_STAND, MASKS, ONLY_STAND, RESCUE, SURRENDER
 from holecard.game.hands import CARDS, NEXT, SIZE
 from holecard.game.rules import Rules
 from holecard.game.tabulated import house_of
-from holecard.support.compiled import Array, kernel
 
 UP = np.arange(10)  # Each upcard's column.
 _DOUBLE, _SURRENDER = 1 << DOUBLE, 1 << SURRENDER

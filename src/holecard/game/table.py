@@ -10,6 +10,7 @@ A table is a NumPy record, so an array of them is a vector of games and a copy i
 
 import numpy as np
 
+from holecard._util.compiled import Array, Record, kernel
 from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
 from holecard.game.chance import GENERATOR, seeds
 from holecard.game.hands import NATURAL, NEXT
@@ -26,7 +27,6 @@ from holecard.game.rule_values import MAX_HANDS, MAX_SEATS
 from holecard.game.rules import Rules
 from holecard.game.shoe import SHOE, draw, fill, open_round
 from holecard.game.situations import situation
-from holecard.support.compiled import Array, Record, kernel
 
 UNDECIDED = 255
 MAX_CARDS = 22  # Twenty-one aces and the card that busts them.

@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from holecard._util.compiled import Array, called_kernel, kernel
 from holecard.game.actions import ONLY_STAND, RESCUE, SPLIT, STAND
 from holecard.game.hands import BUST, NATURAL, NEXT, PAIR, SIZE, SOFT, TOTAL
 from holecard.game.house import (
@@ -16,7 +17,6 @@ from holecard.game.house import (
     winnings,
 )
 from holecard.game.rules import Rules
-from holecard.support.compiled import Array, called_kernel, kernel
 
 HANDS = len(TOTAL)
 _DEALT = SIZE >= 2  # The hands that a player can hold, but for those that are bust.

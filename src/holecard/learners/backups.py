@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from holecard._util.compiled import Array, called_kernel, kernel
 from holecard.game.actions import ACTIONS, HIT, SPLIT, STAND, SURRENDER
 from holecard.game.cards import ACE, TEN
 from holecard.game.hands import CARDS, NEXT
 from holecard.learners.choices import greedy
 from holecard.learners.positions import DRAWING
-from holecard.support.compiled import Array, called_kernel, kernel
 
 TINY = 1e-12
 _SPLIT_SQUARE = 3.0  # Two hands against one dealer, whose results have a correlation near a half.

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from holecard._util.checks import Real, Whole
+from holecard._util.compiled import Array
 from holecard.game.tabulated import House
 from holecard.learners.states import HandStates, States
 from holecard.learners.steps import Seen
-from holecard.support.checks import Real, Whole
-from holecard.support.compiled import Array
 
 StepSize = Annotated[Real, Field(gt=0, le=1)]
 Hidden = Annotated[Whole, Field(ge=0, le=1024)]

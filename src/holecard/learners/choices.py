@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from holecard._util.compiled import Array, Record, kernel
 from holecard.game.actions import ACTIONS, MASKS
 from holecard.game.chance import GENERATOR, STEP, bits, uniform
-from holecard.support.compiled import Array, Record, kernel
 
 _ACTIONS, _HALF = len(ACTIONS), np.uint64(32)
 _UNLESS_LEGAL = np.where(MASKS, 0.0, -np.inf)

@@ -11,11 +11,11 @@ from typing import Self
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.game.hands import CARDS, TWO_CARDS
 from holecard.learners.base import BatchLearner
 from holecard.learners.planning import Planner
 from holecard.learners.steps import Seen, Steps, every_state
-from holecard.support.compiled import Array
 
 SHOWN = 3  # Cards in a round's deal that lie face up.
 BATCHES = 500  # At least, so that even a short run deals its shoes to the cut card.

@@ -7,6 +7,7 @@ that the processor works on many tables at once. Those that ask for steps give t
 
 import numpy as np
 
+from holecard._util.compiled import Array, Record, Unsigned, called_kernel, kernel
 from holecard.game.actions import DOUBLE, HIT, SPLIT, STAND, SURRENDER
 from holecard.game.cards import ACE
 from holecard.game.hands import NATURAL, NEXT, PAIR
@@ -15,7 +16,6 @@ from holecard.game.rule_values import MAX_HANDS
 from holecard.learners.records import FATE, HAS_DOUBLED, NO_STEP, STOPS
 from holecard.learners.shoes import draw, open_rounds
 from holecard.learners.states import NONE
-from holecard.support.compiled import Array, Record, Unsigned, called_kernel, kernel
 
 
 @called_kernel

@@ -8,12 +8,12 @@ import jax
 import numpy as np
 import optax
 
+from holecard._util.checks import Share
+from holecard._util.compiled import Array
 from holecard.game.actions import ACTIONS
 from holecard.learners.base import BatchLearner, Hidden, StepSize
 from holecard.learners.choices import new_dice, sampled
 from holecard.learners.steps import Seen, Steps, every_state
-from holecard.support.checks import Share
-from holecard.support.compiled import Array
 
 Weights: TypeAlias = list[tuple[Any, Any]]
 

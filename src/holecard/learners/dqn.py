@@ -11,12 +11,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from holecard._util.checks import Share
+from holecard._util.compiled import Array
 from holecard.game.actions import ACTIONS
 from holecard.learners.deep import Deep, Weights, descend, forward
 from holecard.learners.states import NONE
 from holecard.learners.steps import Seen, Steps
-from holecard.support.checks import Share
-from holecard.support.compiled import Array
 
 STEP_SIZE, REPLAY = 0.002, 1_000_000
 

@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from holecard._util.compiled import Array, kernel
+from holecard._util.errors import InputError, brief
+from holecard._util.threads import Progress, quietly
 from holecard.game.actions import ACTIONS
 from holecard.game.chance import seeds
 from holecard.game.count import NO_COUNT, System, new_watches
@@ -22,9 +25,6 @@ from holecard.learners.states import COUNTING, Observed, States, hand_states
 from holecard.learners.steps import Cards, Seen, Steps, every_state, tally_returns
 from holecard.simulation.tally import Tally
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array, kernel
-from holecard.support.errors import InputError, brief
-from holecard.support.threads import Progress, quietly
 
 _ACTIONS = len(ACTIONS)
 _SAMPLED = 20_000  # About so many shoes are kept, on which to set a counter's bets.

@@ -8,6 +8,8 @@ it, since pooling erases the effects of card removal by which a player can beat 
 
 import numpy as np
 
+from holecard._util.checks import Share
+from holecard._util.compiled import Array
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
 from holecard.game.cards import TEN
 from holecard.game.hands import NEXT, PAIR, SIZE
@@ -26,8 +28,6 @@ from holecard.learners.experience import (
 )
 from holecard.learners.states import NONE
 from holecard.learners.steps import Seen, Steps
-from holecard.support.checks import Share
-from holecard.support.compiled import Array
 
 PRIOR_WEIGHT = 10_000.0  # The pooled model counts for this many of a state's own visits.
 DOUBT = 2.0  # An action this many standard errors behind is tried 1/e as often as the best.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from holecard.support.compiled import Array, kernel
+from holecard._util.compiled import Array, kernel
 
 
 class Network(NamedTuple):

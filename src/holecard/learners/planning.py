@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from holecard._util.compiled import Array
 from holecard.game.actions import ACTIONS, HIT, MASKS, SPLIT
 from holecard.game.cards import ACE, TEN
 from holecard.game.hands import NATURAL, NEXT, SIZE
@@ -17,7 +18,6 @@ from holecard.learners.backups import TINY, back_up, deal_dealers, fill_stops
 from holecard.learners.base import Game
 from holecard.learners.positions import DRAWING, positions_of
 from holecard.learners.states import NONE
-from holecard.support.compiled import Array
 
 _STRAY = 1e-3  # How often an action that is not the best is taken to be played.
 _ACTIONS = len(ACTIONS)

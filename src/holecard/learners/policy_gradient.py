@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
+from holecard._util.checks import Share
+from holecard._util.compiled import Array, Record, kernel
 from holecard.learners.base import BatchLearner, StepSize
 from holecard.learners.choices import new_dice, sampled
 from holecard.learners.steps import Seen, Steps
-from holecard.support.checks import Share
-from holecard.support.compiled import Array, Record, kernel
 
 STATE = np.dtype(
     [

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.game.actions import DOUBLE, HIT, MASKS, ONLY_STAND, SPLIT
 from holecard.game.hands import CARDS, NEXT, PAIR, SIZE, SOFT, TOTAL
 from holecard.game.situations import UP, situations
 from holecard.learners.base import Game
 from holecard.learners.states import NONE
-from holecard.support.compiled import Array
 
 DRAWING = HIT, DOUBLE, SPLIT  # The actions that lead on to other positions.
 _TOLD_APART = 3  # Up to so many cards.

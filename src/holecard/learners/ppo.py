@@ -12,11 +12,11 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.special import softmax
 
+from holecard._util.checks import Share
+from holecard._util.compiled import Array
 from holecard.game.actions import ACTIONS
 from holecard.learners.deep import UPDATES, Deep, Weights, descend, forward
 from holecard.learners.steps import Seen, Steps
-from holecard.support.checks import Share
-from holecard.support.compiled import Array
 
 STEP_SIZE, ENTROPY, CLIP, VALUE_WEIGHT = 0.003, 0.1, 0.2, 0.5
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.game.actions import ONLY_STAND, STAND, SURRENDER
 from holecard.game.hands import SIZE
 from holecard.game.rule_values import MAX_HANDS
@@ -11,7 +12,6 @@ from holecard.game.table import MAX_CARDS
 from holecard.game.tabulated import HANDS, house_of
 from holecard.learners.shoes import TABLES
 from holecard.learners.states import NONE, HandStates
-from holecard.support.compiled import Array
 
 NO_STEP = TABLES * MAX_HANDS * MAX_CARDS  # Past the last step: what no step caused is noted here.
 

@@ -9,11 +9,11 @@ from typing import Any, ClassVar, get_origin, get_type_hints
 
 from pydantic import ConfigDict, create_model
 
+from holecard._util.checks import Checked
+from holecard._util.errors import InputError, brief, missing_extra
+from holecard._util.modules import load_module
 from holecard.learners.base import Learner
 from holecard.learners.states import Observed
-from holecard.support.checks import Checked
-from holecard.support.errors import InputError, brief, missing_extra
-from holecard.support.modules import load_module
 
 LEARNERS = {  # Each is imported when asked for, as two of them need JAX.
     "model": "model.Model",

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from holecard._util.compiled import Array, Record, Unsigned, called_kernel, kernel
 from holecard.game.chance import GENERATOR, STEP, below, bits
 from holecard.game.rules import Rules
-from holecard.support.compiled import Array, Record, Unsigned, called_kernel, kernel
 
 TABLES = 8192
 _ROW = TABLES + 96  # Rows a power of two apart would fight for one place in the cache.

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.game.actions import ACTIONS, HIT_OR_STAND, MASKS, STAND
 from holecard.game.cards import ACE
 from holecard.game.count import COUNTS
@@ -18,7 +19,6 @@ from holecard.game.rules import Rules
 from holecard.game.situations import HAND, MASK, UP, reachable, situations
 from holecard.game.tabulated import house_of
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
 
 Observed = Literal["total", "composition", "count", "shoe"]
 COUNTING = ("count", "shoe")

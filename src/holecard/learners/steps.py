@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array, kernel
 from holecard.game.count import COUNTS
 from holecard.learners.states import NONE, States
 from holecard.simulation.tally import add
-from holecard.support.compiled import Array, kernel
 
 SHOE_SCALE = np.float32(0.25)  # Brings counts near the size of the other features.
 

@@ -8,6 +8,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from holecard._util.checks import Share
+from holecard._util.compiled import Array, Record, kernel
 from holecard.learners.base import BatchLearner, StepSize
 from holecard.learners.choices import (
     LEGAL_COUNT,
@@ -18,8 +20,6 @@ from holecard.learners.choices import (
     onward,
 )
 from holecard.learners.steps import Seen, Steps
-from holecard.support.checks import Share
-from holecard.support.compiled import Array, Record, kernel
 
 Q_LEARNING, DOUBLE_Q, SARSA, EXPECTED_SARSA, MONTE_CARLO = range(5)
 SCHEDULED = -1.0

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from holecard._util.compiled import Array, called_kernel
 from holecard.game.count import COUNTS, ZERO, count_place
 from holecard.learners.shoes import left
-from holecard.support.compiled import Array, called_kernel
 
 _COUNTS, _RANKS = len(COUNTS), np.uint64(10)
 

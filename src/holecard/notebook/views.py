@@ -3,8 +3,9 @@
 from functools import partial, singledispatch
 from typing import Any
 
-from holecard.benchmarking.page import benchmark_page
-from holecard.benchmarking.result import Benchmark
+from holecard.agents.gradebook import Grades, ranking, summary
+from holecard.agents.page import agent_page
+from holecard.agents.played import played_words
 from holecard.counting.card import words as card_words
 from holecard.counting.card.card import Card
 from holecard.counting.page import count_page
@@ -16,25 +17,24 @@ from holecard.exact.export import Values
 from holecard.exact.score import Score
 from holecard.exact.solution import Solution, full_shoe
 from holecard.exact.transitions import Transitions
+from holecard.experiments.benchmark_page import benchmark_page
+from holecard.experiments.benchmark_result import Benchmark
+from holecard.experiments.comparison import Comparison
+from holecard.experiments.comparison_page import comparison_page
+from holecard.experiments.run import Run
+from holecard.experiments.run_page import run_page
 from holecard.game.rules import Rules
-from holecard.grading.gradebook import Grades, ranking, summary
-from holecard.grading.page import agent_page
-from holecard.grading.played import played_words
 from holecard.offline.result import Log, log_words
-from holecard.pages.charts import Sections, laid_out
-from holecard.pages.render import in_cell, page
-from holecard.pages.words import Table, percent, shoe_words
 from holecard.published.page import reproduction_page
 from holecard.published.results import Reproduction
+from holecard.report.charts import Sections, laid_out
+from holecard.report.render import in_cell, page
+from holecard.report.words import Table, percent, shoe_words
 from holecard.simulation.result import Simulation
 from holecard.solving.advising import insurance_words
 from holecard.strategy.chart import Chart
 from holecard.strategy.nearest import chart_of
 from holecard.strategy.table import Strategy
-from holecard.training.comparison import Comparison
-from holecard.training.comparison_page import comparison_page
-from holecard.training.run import Run
-from holecard.training.run_page import run_page
 
 FIRST_ROWS = 10
 

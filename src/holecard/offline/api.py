@@ -9,19 +9,19 @@ from typing import Annotated, Any
 import gymnasium as gym
 from pydantic import SkipValidation
 
+from holecard._util.checks import PathLike, RoundsLike, Seed, Share, checked
+from holecard._util.errors import InputError, Interrupted, brief, missing_extra
+from holecard._util.signals import stoppable
+from holecard._util.threads import Progress, portions, quietly
+from holecard._util.version import __version__
+from holecard.agents.api import Place, Player, one_place, score
+from holecard.agents.environments import Env
+from holecard.cli.cell import with_bar
 from holecard.game.observations import Observe
 from holecard.game.rule_values import Word
-from holecard.grading.api import Place, Player, one_place, score
-from holecard.grading.environments import Env
 from holecard.offline.episodes import env_to_log, episodes, exploring
 from holecard.offline.result import Log
 from holecard.strategy.table import Strategy
-from holecard.support.checks import PathLike, RoundsLike, Seed, Share, checked
-from holecard.support.errors import InputError, Interrupted, brief, missing_extra
-from holecard.support.signals import stoppable
-from holecard.support.threads import Progress, portions, quietly
-from holecard.support.version import __version__
-from holecard.terminal.cell import with_bar
 
 ROUNDS, MOST_ROUNDS = 10_000, 1_000_000
 DATASETS = Path("runs", "datasets")

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard.agents.environments import Env, decision_in, env_for
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.game.actions import MASKS, ONLY_STAND
 from holecard.game.observations import Observe, distinct, observations
 from holecard.game.rules import Rules
 from holecard.game.situations import MASK, extent, reachable
-from holecard.grading.environments import Env, decision_in, env_for
 from holecard.strategy.fixed import FIXED
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
 
 
 class Episode(NamedTuple):

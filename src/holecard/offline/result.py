@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from holecard._util.shown import shown
 from holecard.game.rules import Rules
-from holecard.pages.words import percent
+from holecard.report.words import percent
 from holecard.strategy.table import Strategy
-from holecard.support.shown import shown
 
 if TYPE_CHECKING:
     from minari import MinariDataset

@@ -19,10 +19,10 @@ import numpy as np
 from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 
-from holecard.grading.environments import Env
+from holecard._util.errors import InputError
+from holecard._util.files import check_writable
+from holecard.agents.environments import Env
 from holecard.offline.episodes import Episode
-from holecard.support.errors import InputError
-from holecard.support.files import check_writable
 
 ROUND_BYTES = 35_000  # A little more than an episode takes, in any of our environments.
 

@@ -7,11 +7,11 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from holecard._util.checks import check
+from holecard._util.errors import InputError
+from holecard.cli.printing import say
 from holecard.counting.bets.money import Amount, figure
 from holecard.exact.advice import DECLINE, INSURE
-from holecard.support.checks import check
-from holecard.support.errors import InputError
-from holecard.terminal.printing import say
 
 Answer = TypeVar("Answer")
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.exact.advice import Held, action_values, by_card, insurance_on, share_of_tens
 from holecard.exact.solution import Solution, solution_of
 from holecard.game.cards import ACE
 from holecard.practice.card import OwnCard
 from holecard.practice.table import TableView
-from holecard.support.compiled import Array
 
 FEWEST_CARDS = 15  # A round could use up fewer, and go on from the discards.
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+from holecard.cli.printing import say
 from holecard.counting.bets.money import figure
 from holecard.exact.advice import DECLINE, INSURE, Held
 from holecard.game.cards import card_name, cards_name
@@ -11,7 +12,6 @@ from holecard.practice.card import OwnCard, Ramp
 from holecard.practice.missed import Question
 from holecard.practice.table import TableView
 from holecard.practice.tally import BET, INSURANCE, PLAY, RUNNING, TRUE, Error, Tally, amount
-from holecard.terminal.printing import say
 
 _TIE = 1e-12
 _ROUNDINGS: dict[str, Callable[[float], int]] = {

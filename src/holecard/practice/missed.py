@@ -8,15 +8,15 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from holecard._util.checks import Checked
+from holecard._util.errors import InputError
+from holecard._util.files import as_json, check_writable, write_all
+from holecard._util.reading import read_text
+from holecard.cli.printing import say
 from holecard.counting.bets.money import figure
 from holecard.exact.advice import DECLINE, INSURE
 from holecard.game.actions import ACTIONS
 from holecard.practice.asking import ask_bet, choose
-from holecard.support.checks import Checked
-from holecard.support.errors import InputError
-from holecard.support.files import as_json, check_writable, write_all
-from holecard.support.reading import read_text
-from holecard.terminal.printing import say
 
 _CHOICES = {*ACTIONS, INSURE, DECLINE}
 

@@ -4,6 +4,10 @@ import math
 from pathlib import Path
 from typing import Any
 
+from holecard._util.checks import check
+from holecard._util.errors import InputError
+from holecard._util.threads import Progress
+from holecard.cli.options import RuleFlags
 from holecard.counting.api import count
 from holecard.counting.bets.betting import Betting, changed_betting
 from holecard.counting.bets.money import usual_pace
@@ -18,13 +22,9 @@ from holecard.game.cards import card_name
 from holecard.game.rule_values import Others
 from holecard.game.rules import Rules, table_terms
 from holecard.practice.card import OwnCard, Ramp
-from holecard.runs.manifest import kind_of
-from holecard.runs.sources import Source, known_name, own_rules, strategy_under
+from holecard.storage.manifest import kind_of
+from holecard.storage.sources import Source, known_name, own_rules, strategy_under
 from holecard.strategy.counter import Indices
-from holecard.support.checks import check
-from holecard.support.errors import InputError
-from holecard.support.threads import Progress
-from holecard.terminal.options import RuleFlags
 
 _TO_FIND_A_RAMP, _FEW = 10_000_000, 1000  # Rounds. Only the card is wanted of them.
 _OF_THE_TABLE = {"others", "rounds_per_hour"}

@@ -4,6 +4,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from holecard.cli.printing import say
 from holecard.envs.felt import Glance
 from holecard.exact.advice import DECLINE, INSURE
 from holecard.exact.solution import solution_of
@@ -18,7 +19,6 @@ from holecard.practice.card import OwnCard
 from holecard.practice.grading import Grader
 from holecard.practice.table import TableView
 from holecard.practice.tally import Tally
-from holecard.terminal.printing import say
 
 _RESCUE = "You may rescue the double: surrender, and lose only the first bet."
 

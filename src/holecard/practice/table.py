@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.envs.felt import Felt
 from holecard.envs.render import as_text
 from holecard.exact.advice import Held, by_card
@@ -9,7 +10,6 @@ from holecard.game.actions import SPLIT
 from holecard.game.count import COUNTS, NO_COUNT, count_place, new_watches
 from holecard.game.shoe import cut_card_is_out, open_round
 from holecard.practice.card import OwnCard
-from holecard.support.compiled import Array
 
 _TRAY = 12  # Characters.
 

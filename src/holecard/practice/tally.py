@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from holecard.counting.bets.money import figure
-from holecard.pages.words import Table
 from holecard.practice.card import OwnCard
 from holecard.practice.costs import FEWEST_CARDS
 from holecard.practice.missed import Question
+from holecard.report.words import Table
 
 PLAY, INSURANCE, BET, RUNNING, TRUE = "play", "insurance", "bet", "running_count", "true_count"
 _CHOICES = PLAY, INSURANCE, BET

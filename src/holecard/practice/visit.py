@@ -9,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
+from holecard._util.errors import InputError
+from holecard.cli.printing import print_json, print_table, say, working
+from holecard.cli.streams import complain
 from holecard.practice.asking import NO, YES, Quit, choose
 from holecard.practice.card import OwnCard
 from holecard.practice.missed import Drill, Missed, kept_in, read_missed, write_missed
 from holecard.practice.sitting import Sitting
 from holecard.practice.tally import Tally
-from holecard.runs.folder import new_path
-from holecard.support.errors import InputError
-from holecard.terminal.printing import print_json, print_table, say, working
-from holecard.terminal.streams import complain
+from holecard.storage.folder import new_path
 
 
 @contextmanager

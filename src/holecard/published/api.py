@@ -4,14 +4,14 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from holecard._util.checks import PathLike, Seeds, Workers, checked
+from holecard._util.errors import InputError, brief
+from holecard._util.files import as_csv
+from holecard._util.threads import Progress, quietly
+from holecard.cli.cell import with_bar
 from holecard.published.results import Finding, Reproduction
-from holecard.runs.folder import Folder
-from holecard.runs.keeping import kept
-from holecard.support.checks import PathLike, Seeds, Workers, checked
-from holecard.support.errors import InputError, brief
-from holecard.support.files import as_csv
-from holecard.support.threads import Progress, quietly
-from holecard.terminal.cell import with_bar
+from holecard.storage.folder import Folder
+from holecard.storage.keeping import kept
 
 EXPERIMENTS = ("tutorial", "perez-uribe", "sutton-barto")
 

@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from holecard.pages.drawing import COLOURS, Picture, log_axes, panels, reference_line
+from holecard._util.compiled import Array
+from holecard._util.intervals import mean_interval
 from holecard.published.results import PERCENT
-from holecard.support.compiled import Array
-from holecard.support.intervals import mean_interval
+from holecard.report.drawing import COLOURS, Picture, log_axes, panels, reference_line
 
 _HANDS = (1, "Usable ace"), (0, "No usable ace")
 

@@ -7,13 +7,13 @@ from matplotlib.figure import Figure
 
 from holecard.exact.solution import solution_of
 from holecard.game.rules import read_rules
-from holecard.pages.charts import beside_basic
-from holecard.pages.figures import reward_history, sittings_histogram
-from holecard.pages.render import page
-from holecard.pages.words import Table, spread_of
 from holecard.published import figures
 from holecard.published.results import Finding, Reproduction, findings_table
 from holecard.published.verdicts import Verdicts
+from holecard.report.charts import beside_basic
+from holecard.report.figures import reward_history, sittings_histogram
+from holecard.report.render import page
+from holecard.report.words import Table, spread_of
 from holecard.simulation.tally import Tally
 from holecard.strategy.nearest import chart_of
 

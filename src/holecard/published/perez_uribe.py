@@ -5,6 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.intervals import share_interval
+from holecard._util.threads import Progress
 from holecard.exact.dealer import dealer_endings
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ONLY_STAND
@@ -29,9 +32,6 @@ from holecard.published.results import (
     measured,
     over_seeds,
 )
-from holecard.support.compiled import Array
-from holecard.support.intervals import share_interval
-from holecard.support.threads import Progress
 
 SEEDS = 100
 _STATE = np.arange(STATES)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array, Record, kernel
 from holecard.game.actions import HIT, STAND
 from holecard.game.chance import sample, uniform
 from holecard.game.hands import SOFT, TOTAL
@@ -17,7 +18,6 @@ from holecard.game.situations import HAND
 from holecard.game.table import act, begin, deal, new_tables
 from holecard.learners.network import Network, descend, forward, new_network
 from holecard.learners.policy_gradient import reinforce, uniform_states
-from holecard.support.compiled import Array, Record, kernel
 
 RULES = read_rules("perez-uribe")
 TRIALS, GAMES = 1000, 100

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from holecard.pages.words import Table
-from holecard.support.compiled import Array
-from holecard.support.intervals import Interval, mean_interval
-from holecard.support.shown import shown
-from holecard.support.threads import Progress, in_order
+from holecard._util.compiled import Array
+from holecard._util.intervals import Interval, mean_interval
+from holecard._util.shown import shown
+from holecard._util.threads import Progress, in_order
+from holecard.report.words import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

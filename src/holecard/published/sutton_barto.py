@@ -4,6 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.intervals import mean_interval, shortfall_interval
+from holecard._util.threads import Progress
 from holecard.exact.export import values_of
 from holecard.exact.solution import solution_of
 from holecard.exact.transitions import transitions_of
@@ -19,9 +22,6 @@ from holecard.published.sutton_barto_methods import (
     prediction,
 )
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
-from holecard.support.intervals import mean_interval, shortfall_interval
-from holecard.support.threads import Progress
 
 SEEDS = 100
 PREDICTION_ROUNDS, CONTROL_ROUNDS, OFF_POLICY_ROUNDS = (10_000, 500_000), 10_000_000, 10_000

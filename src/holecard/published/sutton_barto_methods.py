@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from holecard._util.compiled import Array, Record, kernel
 from holecard.game.actions import HIT, STAND
 from holecard.game.chance import below
 from holecard.game.hands import BUST, NATURAL, NEXT, SIZE, SOFT, TOTAL, hand_of
 from holecard.game.rules import read_rules
 from holecard.game.situations import HAND
 from holecard.game.table import act, begin, deal, new_tables
-from holecard.support.compiled import Array, Record, kernel
 
 RULES = read_rules("gymnasium")
 STATES = (22, 11, 2)

@@ -4,6 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.files import as_csv
+from holecard._util.threads import Progress
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS, HIT
 from holecard.game.hands import SIZE, SOFT, TOTAL
@@ -18,9 +21,6 @@ from holecard.strategy.chart import Chart
 from holecard.strategy.nearest import chart_of
 from holecard.strategy.rows import ROWS
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
-from holecard.support.files import as_csv
-from holecard.support.threads import Progress
 
 SEEDS = 100
 PUBLISHED = {"basic": -3.2, "q-learning": -8.2}

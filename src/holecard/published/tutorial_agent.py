@@ -8,8 +8,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.game.hands import TOTAL, hand_of
-from holecard.support.compiled import Array
 
 BET, PENALTY = 100.0, -1000.0  # Dollars.
 ACTIONS = 4  # Stand, hit, double, surrender.

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array, Record, allocating_kernel, kernel
 from holecard.envs.felt import table_seed
 from holecard.game.actions import HIT
 from holecard.game.hands import SOFT, TOTAL
 from holecard.game.rules import read_rules
 from holecard.game.table import act, begin, deal, new_tables
 from holecard.published.tutorial_agent import ACTIONS, BET, PENALTY, STATES
-from holecard.support.compiled import Array, Record, allocating_kernel, kernel
 
 RULES = read_rules("tutorial")
 ONE_OVER_N = 0.0

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from holecard._util.intervals import t_margin
 from holecard.published.results import Finding
-from holecard.support.intervals import t_margin
 
 ROUNDING = 0.05  # The sources give one decimal.
 ENOUGH_SEEDS = 10  # With fewer, the range of a single run is too wide for a match to mean much.

@@ -11,11 +11,11 @@ lost in changing tables, but not played.
 
 import numpy as np
 
+from holecard._util.compiled import Array, Record, called_kernel, kernel
 from holecard.game.count import COUNTS
 from holecard.simulation.estimate import Estimate
 from holecard.simulation.luck import UNSEEN, luck_of_cards, refill
 from holecard.simulation.tally import add
-from holecard.support.compiled import Array, Record, called_kernel, kernel
 
 ROUNDS, FAIR, DRIFT = range(3)
 WATCHED = 3 * len(COUNTS)

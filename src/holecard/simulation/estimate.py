@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array, allocating_kernel, kernel
 from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
 from holecard.game.cards import ACE, TEN
 from holecard.game.hands import NEXT, PAIR, SIZE
@@ -16,7 +17,6 @@ from holecard.game.rules import Rules
 from holecard.game.situations import UP, situation, situations
 from holecard.game.tabulated import HANDS, House, house_of
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array, allocating_kernel, kernel
 
 # A hand is valued as unsplit, as split from aces, or as split from any other card.
 UNSPLIT, FROM_ACES, FROM_OTHERS = range(3)

@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from holecard._util.checks import Checked, Whole
+from holecard._util.errors import InputError
 from holecard.game.count import COUNTS, ZERO, System, check_side_count, fresh_count
 from holecard.game.rule_values import MAX_SEATS, Word
 from holecard.game.rules import Rules
-from holecard.support.checks import Checked, Whole
-from holecard.support.errors import InputError
 
 USUAL_WALK = 6
 NEVER = len(COUNTS)  # A place that no count reaches.

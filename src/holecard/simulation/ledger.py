@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.game.count import COUNTS
 from holecard.simulation.books import BOOKS, DRIFT, FAIR, ROUNDS, TOTALS, WATCHED, new_books
 from holecard.simulation.tally import Tally
-from holecard.support.compiled import Array
 
 _ROUNDING = 1e-12  # Where the estimate is exact, only this much error is left.
 

@@ -8,6 +8,7 @@ The player has the first `spots` seats, and the estimate of a round is the sum o
 
 import numpy as np
 
+from holecard._util.compiled import Array, Record, kernel
 from holecard.game.actions import DOUBLE, HIT, SPLIT, SURRENDER
 from holecard.game.cards import ACE, TEN
 from holecard.game.hands import NATURAL, NEXT
@@ -15,7 +16,6 @@ from holecard.game.house import insurance_payoff, peek_waits, winnings
 from holecard.game.rule_values import MAX_HANDS
 from holecard.game.situations import HAND
 from holecard.simulation.estimate import UNSPLIT, Estimate, origin_of
-from holecard.support.compiled import Array, Record, kernel
 
 UNSEEN = np.dtype(
     [

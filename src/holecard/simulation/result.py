@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
+from holecard._util.shown import shown
 from holecard.game.rules import Rules
 from holecard.game.tabulated import house_of
 from holecard.simulation.tally import Z95, Tally
-from holecard.support.shown import shown
 
 FEWEST_ROUNDS = 10  # For an interval. With fewer it would span all that a round can pay.
 DOUBLED_BET = 2.0

@@ -1,5 +1,6 @@
 """A player's rounds on the engine, entered in the books without their luck."""
 
+from holecard._util.compiled import Array, Record, kernel
 from holecard.game.actions import SPLIT
 from holecard.game.cards import ACE
 from holecard.game.chance import sample
@@ -13,7 +14,6 @@ from holecard.simulation.estimate import Estimate
 from holecard.simulation.habits import NEVER, Routine
 from holecard.simulation.luck import luck_of_choice
 from holecard.strategy.counter import AT_RANDOM, Counter
-from holecard.support.compiled import Array, Record, kernel
 
 
 @kernel

@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.errors import Interrupted
+from holecard._util.threads import Progress, in_order, portions, quietly
 from holecard.game.count import NO_COUNT, System, new_watches
 from holecard.game.rules import Rules
 from holecard.game.table import new_tables
@@ -19,9 +22,6 @@ from holecard.simulation.result import Simulation
 from holecard.simulation.rounds import play_rounds, play_sittings
 from holecard.strategy.counter import NO_INDICES, Indices, counter_of
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
-from holecard.support.errors import Interrupted
-from holecard.support.threads import Progress, in_order, portions, quietly
 
 JOB = 2**19  # Rounds in one job. Each job deals from fresh shoes with its own seed.
 PILOT = 2**31  # Jobs that only tell how results scatter, or what to bet, are numbered from here.

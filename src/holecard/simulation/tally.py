@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from holecard.support.compiled import Array, kernel
+from holecard._util.compiled import Array, kernel
 
 Z95 = 1.959963984540054  # Standard errors either side of a mean in a 95% interval.
 

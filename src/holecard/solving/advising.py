@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from holecard._util.errors import InputError
 from holecard.exact.advice import (
     DECLINE,
     INSURE,
@@ -16,7 +17,6 @@ from holecard.game.cards import ACE, card_name, cards_name
 from holecard.solving.read_hand import hands_making
 from holecard.solving.unseen import AfterSeeing, AtCount
 from holecard.strategy.rows import Row
-from holecard.support.errors import InputError
 
 
 def advise_insurance(left: AfterSeeing | AtCount) -> Advice:

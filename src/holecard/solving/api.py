@@ -7,6 +7,9 @@ from gymnasium import Env
 from gymnasium.vector import VectorEnv
 from pydantic import BeforeValidator, Field
 
+from holecard._util.checks import Real, Whole, check
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError
 from holecard.exact.advice import Advice
 from holecard.exact.solution import Solution, solution_of
 from holecard.exact.transitions import Transitions, transitions_of
@@ -16,9 +19,6 @@ from holecard.game.rules import Rules, RulesLike, read_rules
 from holecard.solving.advising import advise_hand, advise_insurance
 from holecard.solving.read_hand import is_insurance, read_hand
 from holecard.solving.unseen import what_is_left
-from holecard.support.checks import Real, Whole, check
-from holecard.support.compiled import Array
-from holecard.support.errors import InputError
 
 Place = RulesLike | Env[Any, Any]
 
@@ -36,7 +36,7 @@ Shoe = Annotated[tuple[Annotated[Whole, Field(ge=0, le=100_000)], ...], BeforeVa
 def _rules_in(place: Place) -> Rules:
     if not isinstance(place, Env | VectorEnv):
         return read_rules(place)
-    from holecard.grading.values import game_of  # Late, so that the commands start quickly.
+    from holecard.agents.values import game_of  # Late, so that the commands start quickly.
 
     return game_of(place)
 

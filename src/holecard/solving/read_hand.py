@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError, brief
 from holecard.exact.advice import Held, by_card, check_hand
 from holecard.game.cards import ACE, read_cards
 from holecard.game.hands import PAIR, SOFT, TOTAL, hand_of
 from holecard.game.rules import Rules
-from holecard.strategy.by_cards import sizes_in
-from holecard.strategy.labels import rows_in
+from holecard.readers.by_cards import sizes_in
+from holecard.readers.labels import rows_in
 from holecard.strategy.rows import Row
-from holecard.support.compiled import Array
-from holecard.support.errors import InputError, brief
 
 _CARD = r"10|[2-9ATJQK]"
 _LONGEST = 100  # Characters.

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError
 from holecard.exact.advice import by_card
 from holecard.exact.solution import Solution, solution_of
 from holecard.game.cards import cards_name
@@ -12,8 +14,6 @@ from holecard.game.count import CARD_NAMES, System, new_watches
 from holecard.game.mean_shoe import mean_shoe
 from holecard.game.named_cards import check_in_shoe
 from holecard.game.rules import Rules, check_lasts
-from holecard.support.compiled import Array
-from holecard.support.errors import InputError
 
 
 class AfterSeeing(NamedTuple):

@@ -10,6 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.files import as_csv
+from holecard._util.shown import shown
 from holecard.game.actions import DOUBLE, MASKS, STAND, SURRENDER
 from holecard.game.cards import UPCARDS, card_name
 from holecard.game.hands import SIZE
@@ -27,9 +30,6 @@ from holecard.strategy.rows import (
     total_of,
 )
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
-from holecard.support.files import as_csv
-from holecard.support.shown import shown
 
 LETTERS = "SHDRP"  # By action.
 

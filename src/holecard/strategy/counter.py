@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError
+from holecard._util.files import as_csv
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, SPLIT, STAND, SURRENDER
 from holecard.game.cards import card_name
 from holecard.game.count import COUNTS
@@ -15,9 +18,6 @@ from holecard.game.tabulated import house_of
 from holecard.strategy.nearest import chart_of
 from holecard.strategy.rows import ROW, ROWS, TOTAL_ROW, Row
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
-from holecard.support.errors import InputError
-from holecard.support.files import as_csv
 
 INDEX_COLUMNS = ("hand", "upcard", "index", "at_or_above", "below")
 AT_RANDOM = 2**16 - 1

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.game.hands import SOFT, TOTAL
 from holecard.game.rules import Rules
 from holecard.game.situations import HAND, USUAL, extent
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
 
 
 def hitting_below(hard: int | Array, soft: int | Array) -> Strategy:

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError, brief
 from holecard.game.actions import ACTIONS, MASKS, SPLIT, STAND
 from holecard.game.hands import CARDS, PAIR, SIZE, SOFT, TOTAL
 from holecard.game.situations import FROM_SPLIT, HAND, MASK
-from holecard.support.compiled import Array
-from holecard.support.errors import InputError, brief
 
 _HIT_OR_STAND = 1, 1, 0, 0, 0
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.game.actions import HIT, HIT_OR_STAND, ONLY_STAND, RESCUE, SPLIT, STAND, SURRENDER
 from holecard.game.hands import CARDS, PAIR, SIZE
 from holecard.game.rules import Rules
@@ -10,7 +11,6 @@ from holecard.game.tabulated import house_of
 from holecard.strategy.chart import Chart, code_of, merged_chart
 from holecard.strategy.rows import Row, lines_of
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
 
 _ALL = 0b11111
 _UNSPLIT = _ALL - (1 << SPLIT)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.game.actions import SPLIT
 from holecard.game.cards import ACE, UPCARDS, card_name
 from holecard.game.hands import PAIR, SIZE, SOFT, TOTAL
 from holecard.game.situations import DOUBLED, HAND, MASK
-from holecard.support.compiled import Array
 
 
 class Row(NamedTuple):

@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError
+from holecard._util.shown import shown
 from holecard.game.actions import ACTIONS, STAND
 from holecard.game.rules import Rules
 from holecard.game.situations import EXTENTS, MASK, NEAREST_USUAL, USUAL, extent
 from holecard.strategy.lookup import action_at, whole_numbers
-from holecard.support.compiled import Array
-from holecard.support.errors import InputError
-from holecard.support.shown import shown
 
 SHAPE = USUAL, 10, len(ACTIONS)  # More situations follow in some games.
 

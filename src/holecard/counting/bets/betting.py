@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal, Self, TypedDict
 import numpy as np
 from pydantic import BeforeValidator, Field, SkipValidation, ValidationInfo, model_validator
 
+from holecard._util.checks import Checked, Real, Whole, check, checked_as, given
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError
 from holecard.counting.bets.money import Amount, Risk, Stake, figure
 from holecard.counting.bets.read_ramp import Bet, read_ramp
 from holecard.counting.read_counts import LOWEST
-from holecard.support.checks import Checked, Real, Whole, check, checked_as, given
-from holecard.support.compiled import Array
-from holecard.support.errors import InputError
 
 SPREAD, BANKROLL = 12, 1000  # By default, in minimum bets.
 HOURS = 20

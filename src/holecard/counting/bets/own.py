@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.counting.bets.betting import Betting
 from holecard.counting.bets.price import Price, price_of
 from holecard.counting.bets.ramp import folded
 from holecard.counting.read_counts import LOWEST
 from holecard.simulation.ledger import Ledger
-from holecard.support.compiled import Array
 
 
 class OwnBets(NamedTuple):

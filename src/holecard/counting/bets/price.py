@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.counting.bets.betting import Betting
 from holecard.counting.bets.money import usual_pace
 from holecard.counting.bets.prospects import USUAL_RISK, Prospects
@@ -15,7 +16,6 @@ from holecard.game.count import COUNTS
 from holecard.simulation.books import FAIR, ROUNDS
 from holecard.simulation.ledger import DEALT, Ledger, Mean, weights
 from holecard.simulation.tally import Z95
-from holecard.support.compiled import Array
 
 # The variance of a squared result over its mean squared. It is not kept; this is rather high.
 _SCATTER_OF_SQUARES = 3

@@ -6,12 +6,12 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
+from holecard._util.checks import Real, check
+from holecard._util.errors import InputError, brief
 from holecard.counting.bets.money import CURRENCY, Money
 from holecard.counting.read_counts import COUNT_HEADING, LOWEST, range_in
-from holecard.support.checks import Real, check
-from holecard.support.errors import InputError, brief
-from holecard.support.records import Record, Schema, has_header, records
-from holecard.support.sheets import MAX_TEXT, quoted, read_sheets
+from holecard.readers.records import Record, Schema, has_header, records
+from holecard.readers.sheets import MAX_TEXT, quoted, read_sheets
 
 _BET_SIZE = Field(ge=0, le=1e6)
 Bet = Annotated[Real, _BET_SIZE]

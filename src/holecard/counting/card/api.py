@@ -4,6 +4,8 @@ from pathlib import Path
 
 from pydantic import SkipValidation
 
+from holecard._util.checks import PathLike, checked, given
+from holecard._util.errors import InputError
 from holecard.counting.bets.betting import SPREAD, SpreadLike
 from holecard.counting.card.card import Card
 from holecard.counting.card.saved import card_request, write_card
@@ -17,13 +19,11 @@ from holecard.exact.solution import solution_of
 from holecard.game.count import DeckEstimate, Rounding, System, SystemLike, check_side_count
 from holecard.game.rule_values import read_word
 from holecard.game.rules import PRESETS, RulesLike, read_rules
-from holecard.runs.folder import Folder
-from holecard.runs.keeping import kept
-from holecard.runs.manifest import kind_of
 from holecard.simulation.habits import SideCount
+from holecard.storage.folder import Folder
+from holecard.storage.keeping import kept
+from holecard.storage.manifest import kind_of
 from holecard.strategy.nearest import chart_of
-from holecard.support.checks import PathLike, checked, given
-from holecard.support.errors import InputError
 
 
 def _run_in(source: object) -> CountRun | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from holecard._util.shown import shown
 from holecard.counting.indices import efficiency
 from holecard.counting.run import CountRun
 from holecard.game.count import System, betting_tags
@@ -11,7 +12,6 @@ from holecard.game.rules import Rules
 from holecard.simulation.habits import SideCount
 from holecard.strategy.chart import Chart
 from holecard.strategy.counter import Indices
-from holecard.support.shown import shown
 
 
 class IndexRow(NamedTuple):

@@ -9,8 +9,8 @@ from holecard.counting.card.card import Card, IndexRow
 from holecard.counting.words import signed
 from holecard.game.actions import ACTIONS
 from holecard.game.cards import UPCARDS
-from holecard.pages.charts import TITLES, Sections, laid_out, row_notes
-from holecard.pages.render import page
+from holecard.report.charts import TITLES, Sections, laid_out, row_notes
+from holecard.report.render import page
 from holecard.strategy.chart import LETTERS
 
 WIDTH, HEIGHT = 186, 250  # In millimetres: what both papers hold inside their margins.

@@ -9,13 +9,13 @@ from holecard.counting.indices.saved import index_origin, saved_indices
 from holecard.counting.measure import CountingPlayer
 from holecard.game.count import System
 from holecard.game.rules import Rules
-from holecard.runs.arrays import unpacking
-from holecard.runs.folder import Folder
-from holecard.runs.manifest import read_manifest
-from holecard.runs.sources import strategy_under
+from holecard.readers.read_chart import read_chart
 from holecard.simulation.habits import Habits
+from holecard.storage.arrays import unpacking
+from holecard.storage.folder import Folder
+from holecard.storage.manifest import read_manifest
+from holecard.storage.sources import strategy_under
 from holecard.strategy.counter import INDEX_COLUMNS
-from holecard.strategy.read_chart import read_chart
 from holecard.strategy.table import Strategy
 
 

@@ -7,7 +7,7 @@ from holecard.counting.setup import habit_lines
 from holecard.counting.words import amount, hourly, ruin, signed, unit
 from holecard.game.cards import ACE
 from holecard.game.count import new_watches, surplus_ace
-from holecard.pages.words import Table
+from holecard.report.words import Table
 
 _ROUNDED = {"floor": "down", "truncate": "towards zero", "round": "to the nearest"}
 _DECKS = {"exact": "", "half": " (to the nearest half)", "whole": " (to the nearest whole)"}

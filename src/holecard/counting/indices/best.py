@@ -5,13 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.counting.indices.search import gains_of, indices_of, ranked
 from holecard.counting.indices.solved_counts import SolvedCounts, solved_counts
 from holecard.game.count import System
 from holecard.game.rules import Rules
 from holecard.strategy.counter import Indices
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
 
 LEAST = 4e-7  # Standard deviations a round. At a SCORE of 35 this gain adds 0.005 to it.
 

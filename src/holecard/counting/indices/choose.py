@@ -5,6 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from holecard._util.checks import Whole
+from holecard._util.errors import InputError, brief
 from holecard.counting.bets.betting import SPREAD, Betting
 from holecard.counting.indices.best import best_indices, with_worths
 from holecard.counting.indices.read import read_indices
@@ -12,11 +14,9 @@ from holecard.counting.indices.well_known import well_known_indices
 from holecard.counting.read_counts import LOWEST
 from holecard.game.count import System
 from holecard.game.rules import Rules
-from holecard.runs.sources import known_name
+from holecard.storage.sources import known_name
 from holecard.strategy.counter import NO_INDICES, Indices
 from holecard.strategy.table import Strategy
-from holecard.support.checks import Whole
-from holecard.support.errors import InputError, brief
 
 Top = Annotated[Whole, Field(ge=1, le=1000)]
 DERIVED = {"best": best_indices, "well-known": well_known_indices}

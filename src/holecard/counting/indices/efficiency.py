@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.exact.evaluation import evaluate
 from holecard.exact.solution import solution_of
 from holecard.game.actions import DOUBLE, HIT, STAND
@@ -20,7 +21,6 @@ from holecard.game.situations import HAND, MASK
 from holecard.game.tabulated import house_of
 from holecard.simulation.estimate import estimate_of, round_values
 from holecard.strategy.rows import ROW, TOTAL_ROW
-from holecard.support.compiled import Array
 
 _NUDGE = 1e-4
 _LEFT = 20 / 52  # Playing efficiency is taken with this share of one deck unseen.

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from holecard._util.errors import InputError, brief
 from holecard.counting.read_counts import COUNT_HEADING
-from holecard.strategy.labels import (
+from holecard.readers.labels import (
     HAND_HEADING,
     UPCARD_HEADING,
     kind_in,
@@ -12,9 +13,8 @@ from holecard.strategy.labels import (
     rows_in,
     upcard_in,
 )
-from holecard.support.errors import InputError, brief
-from holecard.support.records import Record, Schema, has_header, records
-from holecard.support.sheets import Sheet
+from holecard.readers.records import Record, Schema, has_header, records
+from holecard.readers.sheets import Sheet
 
 VERSUS = r"(?:(?<![a-z])|(?<=\b[at])|(?<=tt|aa|\ds))(?:versus|against|vs?\.?)(?![b-su-z])"
 

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
+from holecard._util.errors import InputError, brief
 from holecard.counting.indices.read_tables import VERSUS
 from holecard.counting.read_counts import bound_in, not_a_count
-from holecard.strategy.labels import kind_from, kind_in, letters_in
-from holecard.support.errors import InputError, brief
-from holecard.support.records import Record
+from holecard.readers.labels import kind_from, kind_in, letters_in
+from holecard.readers.records import Record
 
 INSURE, DECLINE = "I", "X"  # Beside the letters of a chart.
 _INSURANCE = r"\bins(?:ur\w*)?\b(?: ?(?:or|and|/) ?even money)?"

@@ -2,11 +2,11 @@
 
 from typing import Any, Literal
 
+from holecard._util.checks import Checked, Real
 from holecard.counting.bets.betting import Spread
 from holecard.counting.indices.choose import Top
 from holecard.counting.indices.read import WELL_KNOWN, indices_from, read_indices
 from holecard.strategy.counter import INDEX_COLUMNS, Indices
-from holecard.support.checks import Checked, Real
 
 
 class _Origin(Checked):

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.game.actions import SPLIT
 from holecard.game.count import COUNTS
 from holecard.game.situations import HAND, MASK
 from holecard.strategy.counter import Index, Indices, play_by_count
 from holecard.strategy.rows import ROW, ROWS, TOTAL_ROW, Row, total_of
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
 
 _DECIMALS = 12  # Gains that agree so far differ only by rounding.
 

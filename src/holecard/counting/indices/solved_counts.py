@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.counting.bets.ramp import best_ramp, moments, pooled
 from holecard.counting.indices.search import Looks
 from holecard.counting.indices.squares import mean_squares
@@ -22,7 +23,6 @@ from holecard.game.situations import HAND, LEGAL
 from holecard.strategy.counter import check_deterministic, open_to_indices
 from holecard.strategy.rows import ROW, TOTAL_ROW
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
 
 _RAREST = 1e-8  # A decision that a round meets less often is left out.
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.exact.dealer import dealer_endings
 from holecard.game.actions import SPLIT
 from holecard.game.hands import NEXT
@@ -11,7 +12,6 @@ from holecard.game.rules import Rules
 from holecard.game.tabulated import house_of
 from holecard.simulation.estimate import round_values
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
 
 
 def mean_squares(strategy: Strategy, rules: Rules) -> tuple[float, Array]:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array, kernel
 from holecard.game.count import System, count_place, new_watches
 from holecard.game.rules import Rules
-from holecard.support.compiled import Array, kernel
 
 _CARDS_A_ROUND = 5.4
 _MOST_DEPTHS = 60

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.counting.indices.search import Found, Looks
 from holecard.game.actions import ACTIONS, HIT, STAND
 from holecard.game.count import COUNTS
 from holecard.learners.loop import Loop
 from holecard.learners.states import HandStates
 from holecard.strategy.counter import Index
-from holecard.support.compiled import Array
 
 SURE = 3.5  # Standard errors. Hundreds of indices are tried, and none should pass by luck.
 RESAMPLES = 24

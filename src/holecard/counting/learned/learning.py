@@ -3,6 +3,9 @@
 import time
 from typing import Any, NamedTuple
 
+from holecard._util.compiled import Array
+from holecard._util.errors import Interrupted
+from holecard._util.threads import Progress
 from holecard.counting.bets.betting import Betting
 from holecard.counting.bets.ramp import ramp_of
 from holecard.counting.indices.best import with_worths
@@ -14,9 +17,6 @@ from holecard.game.rules import Rules
 from holecard.learners.base import Learner
 from holecard.learners.loop import Loop
 from holecard.simulation.simulate import Dealer, deal_out
-from holecard.support.compiled import Array
-from holecard.support.errors import Interrupted
-from holecard.support.threads import Progress
 
 _HURRIED = 10_000_000  # After Ctrl-C, the most rounds for the bets and for the test.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from holecard.support.compiled import Array, kernel
+from holecard._util.compiled import Array, kernel
 
 RIDGE = 2000.0  # Draws each slope towards 0, like this many samples one unit out.
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array, Record, kernel
 from holecard.counting.learned.least_squares import note
 from holecard.game.actions import ACTIONS, HIT, STAND
 from holecard.game.cards import ACE
@@ -33,7 +34,6 @@ from holecard.simulation.books import (
 from holecard.simulation.estimate import Estimate, estimate_of
 from holecard.simulation.simulate import Dealer
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array, Record, kernel
 
 EDGE_STEP = 0.0025  # Its "count" is the expected edge in quarters of a point.
 WEIGHTS, _ACTIONS = 11, len(ACTIONS)

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.counting.indices.search import Looks, indices_of, ranked
 from holecard.counting.learned.evidence import Evidence
 from holecard.game.actions import HIT, STAND
@@ -13,7 +14,6 @@ from holecard.learners.states import hand_states
 from holecard.strategy.counter import Indices, open_to_indices
 from holecard.strategy.nearest import chart_of
 from holecard.strategy.table import Strategy
-from holecard.support.compiled import Array
 
 MOST_INDICES = 75
 _LEAST = 1e-7  # Of the money staked on all decisions. An index that gains less is left out.

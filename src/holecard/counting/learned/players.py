@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.counting.bets.ramp import best_ramp, pooled
 from holecard.counting.learned.evidence import RESAMPLES, by_count, evidence_of
 from holecard.counting.learned.least_squares import least_squares, symmetric
@@ -20,7 +21,6 @@ from holecard.game.rules import Rules
 from holecard.learners.loop import Loop
 from holecard.simulation.ledger import Ledger
 from holecard.simulation.simulate import Dealer
-from holecard.support.compiled import Array
 
 _EDGE, _BETS = 2**32, 2**33  # Where their jobs are numbered from, so that no test has their shoes.
 

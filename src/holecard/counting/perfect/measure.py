@@ -12,6 +12,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError
+from holecard._util.threads import Progress, in_order
 from holecard.counting.learned.linear import EDGE_STEP
 from holecard.counting.measure import Measured
 from holecard.counting.perfect.shoes import Worth, shoes_met, worth_of
@@ -21,9 +24,6 @@ from holecard.game.rules import Rules
 from holecard.simulation.books import BOOKS, FAIR, ROUNDS, new_books
 from holecard.simulation.ledger import Ledger, Mean, weights
 from holecard.simulation.tally import Z95
-from holecard.support.compiled import Array
-from holecard.support.errors import InputError
-from holecard.support.threads import Progress, in_order
 
 _ROUNDS_PER_SOLVE = 69_000
 _FEWEST_BATCHES, _PILOT_BATCHES = 10, 4

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.compiled import Array, Record, called_kernel, kernel
+from holecard._util.errors import InputError
 from holecard.exact.solution import Solution, solution_of
 from holecard.game.cards import ACE, TEN
 from holecard.game.house import insurance_payoff
 from holecard.game.rules import Rules, check_lasts
 from holecard.game.shoe import open_round
 from holecard.game.table import act, begin, deal, new_tables
-from holecard.support.compiled import Array, Record, called_kernel, kernel
-from holecard.support.errors import InputError
 
 _ROUNDS = 2**13  # Played from a solved shoe, for what the solver does not give.
 _ROUNDS_IF_SMALL = 2**16

@@ -4,10 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard.exact.solution import solution_of
 from holecard.game.rules import Rules
 from holecard.simulation.estimate import estimate_of
-from holecard.support.compiled import Array
 
 _TOP_BET, _TOP_EDGE = 12, 0.02  # A usual ramp, which says where precision matters.
 _USUAL_EXCESS = 0.05

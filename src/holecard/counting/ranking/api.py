@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 
 from pydantic import SkipValidation
 
+from holecard._util.checks import PathLike, Workers, checked
+from holecard._util.errors import InputError, Interrupted
+from holecard._util.threads import Progress, quietly
+from holecard.cli.cell import with_bar
 from holecard.counting.job import Job, counter_in, job_of
 from holecard.counting.ranking.ranking import Ranking, folders_for, load_ranking, write_ranking
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request
 from holecard.game.count import SystemLike, read_system, surplus_ace
 from holecard.game.rules import TABLE_TERMS, Rules, RulesLike
-from holecard.runs.folder import Folder
-from holecard.runs.keeping import kept
-from holecard.runs.manifest import kind_of
-from holecard.runs.sources import Source
-from holecard.support.checks import PathLike, Workers, checked
-from holecard.support.errors import InputError, Interrupted
-from holecard.support.threads import Progress, quietly
-from holecard.terminal.cell import with_bar
+from holecard.storage.folder import Folder
+from holecard.storage.keeping import kept
+from holecard.storage.manifest import kind_of
+from holecard.storage.sources import Source
 
 MOST = 100
 ROUNDS = 30_000_000  # For each, by default.

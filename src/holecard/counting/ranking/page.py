@@ -7,9 +7,9 @@ from holecard.counting.ranking.ranking import Ranking
 from holecard.counting.run import CountRun
 from holecard.counting.setup import setup_lines
 from holecard.counting.words import chance, count_verdict, hourly, overbets, ruin, share, unit
-from holecard.pages.drawing import COLOURS, GREY, literal_label, panels
-from holecard.pages.render import page
-from holecard.pages.words import Table
+from holecard.report.drawing import COLOURS, GREY, literal_label, panels
+from holecard.report.render import page
+from holecard.report.words import Table
 from holecard.simulation.tally import Z95
 
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from holecard._util.files import as_csv
+from holecard._util.shown import shown
 from holecard.counting.run import CountRun
 from holecard.counting.saved import load_count
 from holecard.counting.words import overbets
-from holecard.runs.arrays import unpacking
-from holecard.runs.folder import Folder
-from holecard.runs.manifest import read_manifest
-from holecard.support.files import as_csv
-from holecard.support.shown import shown
+from holecard.storage.arrays import unpacking
+from holecard.storage.folder import Folder
+from holecard.storage.manifest import read_manifest
 
 
 class Ranked(NamedTuple):

@@ -1,1 +1,0 @@
-"""`benchmark`: any learner on frozen tasks, set among the built-in ones."""

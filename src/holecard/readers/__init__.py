@@ -1,0 +1,1 @@
+"""Readers for users' files: charts, Q tables, index tables and ramps."""

@@ -1,0 +1,66 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from holecard._util.compiled import PACKAGE
+
+CALLEE = "from holecard._util.compiled import kernel\n@kernel\ndef rule():\n    return {}\n"
+CALLER = """
+from holecard._util.compiled import kernel
+from holecard.support.callee import rule
+@kernel
+def play():
+    return rule()
+"""
+RENAMED = """
+import inspect
+from numba.core import caching, dispatcher
+exec(inspect.getsource(caching).replace("self._source_stamp", "self._stamp"), vars(caching))
+dispatcher.FunctionCache = caching.FunctionCache
+"""
+SCRIPT = "from holecard.support.caller import play; print(play(), len(play.stats.cache_hits))"
+
+
+@pytest.fixture
+def package(tmp_path):
+    shutil.copytree(
+        PACKAGE / "support",
+        tmp_path / "holecard" / "support",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
+    (tmp_path / "holecard" / "__init__.py").touch()
+    (tmp_path / "holecard" / "support" / "caller.py").write_text(CALLER)
+    (tmp_path / "holecard" / "support" / "callee.py").write_text(CALLEE.format(17))
+    return tmp_path / "holecard" / "support"
+
+
+def result_and_cache_hits(**environment):
+    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    command = [sys.executable, "-B", "-c", SCRIPT]
+    return subprocess.check_output(command, env=inherited | environment, text=True).split()
+
+
+def test_a_change_in_another_file_recompiles_the_caller(package):
+    assert result_and_cache_hits() == ["17", "0"]
+    assert result_and_cache_hits() == ["17", "1"]
+    (package / "callee.py").write_text(CALLEE.format(18))
+    assert result_and_cache_hits() == ["18", "0"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME")
+def test_a_package_that_cannot_be_written_to_still_works(package, tmp_path):
+    (package / "__pycache__").touch()  # A file in the way stops even root.
+    home = str(tmp_path / "home")
+    assert result_and_cache_hits(XDG_CACHE_HOME=home) == ["17", "0"]
+    assert result_and_cache_hits(XDG_CACHE_HOME=home) == ["17", "1"]
+    assert result_and_cache_hits(XDG_CACHE_HOME=str(package / "__pycache__")) == ["17", "0"]
+
+
+def test_a_numba_with_other_private_names_neither_breaks_nor_serves_stale_code(package, tmp_path):
+    (tmp_path / "holecard" / "__init__.py").write_text(RENAMED)
+    assert result_and_cache_hits() == ["17", "0"]
+    (package / "callee.py").write_text(CALLEE.format(18))
+    assert result_and_cache_hits() == ["18", "0"]

@@ -1,0 +1,158 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import holecard
+from holecard import InputError
+from holecard.experiments.benchmark_plan import plan_of
+from holecard.experiments.benchmark_records import shipped
+from holecard.experiments.benchmark_tables import escaped
+from holecard.experiments.benchmark_tasks import TASKS
+from holecard.learners.tabular import QLearning
+from tests.helpers import ROOT, read_csv
+
+UCB = f"{ROOT}/examples/ucb.py:UCB"
+
+
+@pytest.fixture
+def small(monkeypatch):
+    """Few rounds and games, and nothing drawn."""
+    monkeypatch.setattr("holecard.Benchmark.figures", lambda _: {})
+    monkeypatch.setattr("holecard.experiments.run._compile", lambda _: None)
+    for name, task in TASKS.items():
+        counting = task.counting and task.counting | {"test_rounds": 20_000}
+        rounds = 20_000 if counting else 50
+        shrunk = task._replace(rounds=rounds, games=task.games[:2], counting=counting)
+        monkeypatch.setitem(TASKS, name, shrunk)
+
+
+def trials(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("trials/*.json")}
+
+
+def test_the_page_and_the_files_for_a_paper(cli, tmp_path):
+    name = "=<b>50%_$x$"
+    shown = cli(f"benchmark sarsa:name={name} --tasks CLASSIC-v1 --seeds 3 --out b --json").json
+    (row,), built_in = shown["results"], {row["algo"]: row for row in shown["built_in"]}
+    assert list(row)[:6] == ["task", "algo", "track", "regret", "low", "high"]
+    assert row == pytest.approx(built_in["sarsa"] | {"algo": name})  # So both had three seeds.
+    assert built_in["model"]["track"] == "knows-rules" and not shown["standard"]
+
+    folder = tmp_path / "b"
+    page, latex = ((folder / file).read_text("utf-8") for file in ("report.html", "table.tex"))
+    assert "not the standard result" in page and "&lt;b&gt;50%" in page and "<b>" not in page
+    assert (
+        r"\textbf{=\textless{}b\textgreater{}50\%\_\$x\$}" in latex and "not the standard" in latex
+    )
+    table = {line["algo"]: line for line in read_csv(folder / "table.csv")}
+    assert float(table[f"'{name}"]["regret"]) == row["regret"] and len(table) == 11
+    pdf = (folder / "classic-v1.pdf").read_bytes()
+    assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf
+
+
+def test_latex_takes_any_name():
+    assert escaped("[a]--\\{ε}\n") == r"{[}a]-{}-\textbackslash{}\{$\epsilon$\} "
+
+
+def test_a_set_gives_the_mean_of_its_games_and_a_counter_a_score(small):
+    odd, count = holecard.benchmark("sarsa", ["count-v1", "odd-v1"], 2).results
+    regrets = [
+        [holecard.train(game, "sarsa", 50, seed).regret for game in TASKS["odd-v1"].games]
+        for seed in range(2)
+    ]
+    assert odd.regret == pytest.approx(np.mean(regrets)) and odd.low < odd.regret < odd.high
+    compared = holecard.compare("sarsa", None, 20_000, 2, observe="count", test_rounds=20_000)
+    assert count.score == compared.results[0].score
+
+
+def test_with_more_seeds_learners_are_set_side_by_side_on_those_that_all_have(small):
+    result = holecard.benchmark("sarsa:discount=0.5", "classic-v1", 11)
+    ours = result.records["classic-v1"]["sarsa:discount=0.5"].finals
+    standings = {one.algo: one.figure.value for one in result.standings(result.tasks[0])}
+    assert result.results[0].regret == pytest.approx(stats.trim_mean(ours, 0.25))
+    assert standings["sarsa:discount=0.5"] == pytest.approx(stats.trim_mean(ours[:10], 0.25))
+    assert standings["dqn"] == stats.trim_mean(shipped("classic-v1")["dqn"].finals, 0.25)
+
+
+@pytest.mark.parametrize(
+    "setting", ["rounds=1M", "observe=shoe", "spread=50", "test-rounds=100", "seed=3", "system=zen"]
+)
+def test_a_setting_cannot_change_a_task(setting):
+    with pytest.raises(InputError, match="A task fixes"):
+        holecard.benchmark(f"sarsa:{setting}", "count-v1")
+
+
+def test_a_learner_cannot_hide_a_built_in_one():
+    with pytest.raises(InputError, match="another name"):
+        holecard.benchmark("sarsa:name=dqn")
+
+
+def test_counting_is_left_out_only_for_plain_python_and_unless_it_is_named():
+    assert plan_of([UCB, "sarsa", "model"], None, None).request["skipped"] == [
+        ("count-v1", UCB, "left out"),
+        ("shoe-v1", UCB, "cannot observe"),
+        ("shoe-v1", "sarsa", "cannot observe"),
+    ]
+    assert len(plan_of([UCB], "count-v1", None).entrants) == 1
+
+
+def test_what_was_not_run_is_said(cli, small, monkeypatch):
+    few = {name: TASKS[name] for name in ("classic-v1", "count-v1", "shoe-v1")}
+    monkeypatch.setattr("holecard.experiments.benchmark_tasks.TASKS", few)
+    shown = cli(f"benchmark {UCB} --seeds 2")
+    assert shown.status == 0 and "cannot take shoe-v1" in shown.out and "--tasks all" in shown.out
+    nothing = cli(f"benchmark {UCB} --tasks shoe-v1 --json").json
+    assert nothing["results"] == [] and nothing["skipped"][0]["reason"] == "cannot observe"
+
+
+def test_the_tasks_are_listed(cli):
+    listed = cli("benchmark --list").out
+    assert all(name in listed for name in TASKS)
+
+
+def test_a_learner_that_fails_on_one_seed_gets_no_figure(small):
+    class Picky(QLearning):
+        def start(self):
+            if self.seed == 1:
+                raise SystemExit("not this one")
+            super().start()
+
+    result = holecard.benchmark([Picky, "sarsa"], "classic-v1", 3)
+    assert [row.algo for row in result.results] == ["sarsa"]
+    assert [failure[:4] for failure in result.failures] == [("classic-v1", 1, "Picky", 1)]
+    assert "not this one" in (result.folder / "report.html").read_text("utf-8")
+    assert holecard.load(result.folder).failures == result.failures
+
+
+def test_it_carries_on_and_grows_but_takes_no_other_folder(cli, small, tmp_path):
+    def stop(done, total):
+        if done == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        holecard.benchmark("sarsa", "classic casino", 2, workers=1, out="b", progress=stop)
+    stopped, before = holecard.load("b"), trials(tmp_path / "b")
+    assert stopped.interrupted and [row.task for row in stopped.results] == ["classic-v1"]
+    line = "benchmark sarsa model --tasks classic --tasks casino --seeds 2 --out b --json"
+    assert len(cli(line).json["results"]) == 4
+    assert len(before) == 3 and before.items() < trials(tmp_path / "b").items()
+    assert holecard.benchmark("sarsa", "classic", 2, out="b").folder.name != "b"
+    assert "holds a different" in cli("benchmark double-q --out b").err
+
+
+def test_it_is_loaded_among_the_built_in_results_that_it_had(small, monkeypatch, tmp_path):
+    result = holecard.benchmark("sarsa", "classic-v1", 2)
+    monkeypatch.setattr("holecard.experiments.benchmark_records.SHIPPED", tmp_path)
+    again = holecard.load(holecard.save(holecard.load(result.folder), "copy"))
+    assert (again.results, again.built_in) == (result.results, result.built_in)
+    assert len(again.built_in) == 10
+
+    alone = holecard.benchmark("sarsa", "classic-v1", 2)
+    assert "no built-in results" in (alone.folder / "report.html").read_text("utf-8")
+    manifest = json.loads((tmp_path / "copy" / "run.json").read_text())
+    del manifest["request"]["tasks"][0]["rounds"]
+    (tmp_path / "copy" / "run.json").write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match="damaged"):
+        holecard.load("copy")

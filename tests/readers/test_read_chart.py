@@ -1,0 +1,396 @@
+import csv
+import io
+import random
+import zipfile
+
+import openpyxl
+import pytest
+
+import holecard
+from holecard import InputError, Rules
+from holecard.readers.labels import letters_in, rows_in
+from holecard.readers.read_chart import read_chart
+from holecard.strategy.nearest import chart_of
+from holecard.strategy.rows import Row
+from tests.helpers import BASIC_CHART, BASIC_EV, DATA, random_rules
+
+CHARTS = DATA / "charts"
+HEADER, *BODY = csv.reader(BASIC_CHART.read_text().splitlines())
+UPCARDS, CLEAN = HEADER[2:], read_chart(BASIC_CHART)
+
+
+def read(tmp_path, rows, separator=",", encoding="utf-8", newline="\n"):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator=newline).writerows(rows)
+    (tmp_path / "chart.csv").write_bytes(text.getvalue().encode(encoding))
+    return read_chart(tmp_path / "chart.csv")
+
+
+def label(kind, value):
+    return {"hard": value, "pair": f"{value},{value}"}.get(kind) or f"A,{int(value) - 11}"
+
+
+def block(kind):
+    return [[kind.title(), *UPCARDS], *(row[1:] for row in BODY if row[0] == kind)]
+
+
+GRID = [["Hand", *UPCARDS], *([label(*row[:2]), *row[2:]] for row in BODY)]
+
+
+def changed(name, upcard, code):
+    return [
+        [
+            code if (row[0], column) == (name, upcard) else cell
+            for column, cell in zip(GRID[0], row, strict=True)
+        ]
+        for row in GRID
+    ]
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted(p for p in CHARTS.iterdir() if p.name not in ("refused", "others")),
+    ids=lambda p: p.name,
+)
+def test_every_layout_scores_the_same(path):
+    assert holecard.score(path).ev == pytest.approx(BASIC_EV, abs=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("name", "ev"),
+    [
+        ("impossible_totals.csv", -0.005356330),
+        ("chart_with_workings.xlsx", -0.005356330),
+        ("surrender_prefix.csv", -0.004721995),
+        ("long_with_hard_flag.csv", -0.010681571),
+        ("legend_double.csv", -0.005415145),
+        ("merged_cells.ods", -0.003332156),
+        ("empty_last_row.xlsx", -0.003332156),
+        ("hidden_sheet.xlsx", -0.003332156),
+    ],
+)
+def test_charts_as_they_are_published(name, ev):
+    assert holecard.score(CHARTS / "others" / name).ev == pytest.approx(ev, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("ranges_as_dates.xlsx", "line 3: .*made a date"),
+        ("pair_as_date.xlsx", "line 40: .*made a date"),
+        ("far_cell.xlsx", "past the limit"),
+        ("far_cell.xls", "past the limit"),
+    ],
+)
+def test_refused_workbooks(name, message):
+    with pytest.raises(InputError, match=message):
+        read_chart(CHARTS / "refused" / name)
+
+
+def test_split_if_doubling_after_a_split_is_allowed():
+    score = holecard.score(CHARTS / "split_if_das.csv", Rules(double_after_split=False))
+    assert score.ev == pytest.approx(-0.0047492217, abs=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("missing_column", "no column for upcard 7"),
+        ("missing_row", "hard 14 is missing"),
+        ("no_labels", "line 1: .* no column labels"),
+        ("two_answers", "line 37: hard 12 against 2 has two answers"),
+        ("unknown_code", "line 13: hard 16 against 10 holds 'X'"),
+    ],
+)
+def test_refused_samples(name, message):
+    with pytest.raises(InputError, match=message):
+        read_chart(CHARTS / "refused" / f"{name}.csv")
+
+
+def side_by_side():
+    blocks = [block(kind) for kind in ("hard", "soft", "pair")]
+    return [
+        [cell for b in blocks for cell in [*(b[n] if n < len(b) else [""] * 11), ""]]
+        for n in range(18)
+    ]
+
+
+def with_surrender_apart():
+    plain = [[cell.replace("Rh", "H") for cell in row] for row in GRID]
+    marks = [[row[0], *("SUR" * (cell == "Rh") for cell in row[1:])] for row in GRID if "Rh" in row]
+    return [*plain, ["Late surrender", *UPCARDS], *marks]
+
+
+def recoded(**codes):
+    return [GRID[0], *([row[0], *(codes.get(cell, cell) for cell in row[1:])] for row in GRID[1:])]
+
+
+NO_SURRENDER = recoded(Rh="H")
+LAYOUTS = {
+    "side by side": side_by_side(),
+    "sideways": list(zip(*GRID, strict=True)),
+    "headings on their own lines": [
+        GRID[0],
+        *(r for k in ("pair", "soft", "hard") for r in [[f"{k} totals"], *block(k)[1:]]),
+    ],
+    "kind named once": [
+        HEADER,
+        *([row[0] * (n == 0 or BODY[n - 1][0] != row[0]), *row[1:]] for n, row in enumerate(BODY)),
+    ],
+    "a title that names a kind": [
+        ["Dealer stands on soft 17, double after split"],
+        [],
+        *GRID,
+        [],
+        ["H", "Hit", "P", "Split"],
+    ],
+    "a legend above": [["S", "Stand"], ["P", "Split"], ["R", "Surrender"], *GRID],
+    "notes to the right": [[*row, "check this" * (n == 4)] for n, row in enumerate(GRID)],
+    "notes on the rules": [*GRID, ["6 decks", "S17"], ["H17"]],
+    "no corner cell": [UPCARDS, *GRID[1:]],
+    "unquoted labels": [[*row[0].split(","), *row[1:]] for row in GRID],
+    "a data frame's index": [["", *HEADER], *([str(n), *row] for n, row in enumerate(BODY))],
+    "surrender apart": with_surrender_apart(),
+    "long, shuffled columns": [
+        ["Action", "Dealer card", "Hand"],
+        *([c, up, row[0]] for row in GRID[1:] for up, c in zip(UPCARDS, row[1:], strict=True)),
+    ],
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_other_layouts(tmp_path, name):
+    assert read(tmp_path, LAYOUTS[name]) == CLEAN
+
+
+MORE_LAYOUTS = {
+    "only the upcards that are surrendered to": [
+        *NO_SURRENDER,
+        ["Surrender", "9", "10", "A"],
+        ["16", "Y", "Y", "Y"],
+        ["15", "", "Y", ""],
+    ],
+    "S is split": [*recoded(S="St", P="S"), ["S = Split, St = Stand, H = Hit"]],
+    "P is pass": [["P", "Stand"], ["V", "Split"], *recoded(S="P", P="V")],
+    "the letter after its word": [*recoded(S="St", P="S"), ["Stand (St), Split (S)"]],
+    "pairs by total, soft hands by card": [
+        *block("hard"),
+        ["Soft", *UPCARDS],
+        *([int(total) - 11, *codes] for total, *codes in block("soft")[1:]),
+        ["Pairs", *UPCARDS],
+        *([card if card == "A" else 2 * int(card), *codes] for card, *codes in block("pair")[1:]),
+    ],
+    "numbers": [*recoded(S="0", H="1"), [], ["0", "Stand"], ["1", "Hit"]],
+    "a legend beside the rows": [
+        [*row, "", *(["X", "Surrender if allowed, otherwise hit"] if n == 3 else [])]
+        for n, row in enumerate(recoded(Rh="X"))
+    ],
+    "the usual legend": [
+        *GRID,
+        ["Key:"],
+        ["S = Stand"],
+        ["Dh = Double (if not allowed, then hit)"],
+        ["Ds", "Double"],
+        ["P: Split the pair"],
+        ["Rh - Surrender if allowed, otherwise hit"],
+        ["Hit", "Stand", "Double", "Split"],
+    ],
+    "bust totals": [*GRID, *([f"hard {total}", *"S" * 10] for total in (23, 26))],
+    "a grid of values below": [*GRID, ["EV", *UPCARDS], ["16", *["-0.25"] * 10]],
+}
+
+
+@pytest.mark.parametrize("name", MORE_LAYOUTS)
+def test_legends_and_extra_tables(tmp_path, name):
+    assert read(tmp_path, MORE_LAYOUTS[name]) == CLEAN
+
+
+def test_a_pair_that_is_only_in_the_table_of_surrenders(tmp_path):
+    chart = read(tmp_path, [*GRID[:-10], ["surrender 8,8", *"N" * 9, "Y"]])
+    assert chart.cells[Row("pair", 8)] == ("Rn", *"N" * 9)
+
+
+def test_markdown(tmp_path):
+    lines = ["# Basic strategy, 4-8 decks"]
+    for kind in ("hard", "soft", "pair"):
+        _, *rows = block(kind)
+        lines += ["", f"## {kind} totals", "", f"| | {' | '.join(UPCARDS)} |", "|:-:" * 11 + "|"]
+        lines += [f"| **{row[0]}** | {' | '.join(row[1:])} |" for row in rows]
+    (tmp_path / "chart.md").write_text("\n".join(lines))
+    assert read_chart(tmp_path / "chart.md") == CLEAN
+
+
+def test_text_lined_up_with_spaces(tmp_path):
+    (tmp_path / "chart.txt").write_text(
+        "\n".join("".join(f"{cell:<6}" for cell in row) for row in GRID)
+    )
+    assert read_chart(tmp_path / "chart.txt") == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("13-16", "hard 13/hard 14/hard 15/hard 16"),
+        ("A,2-A,3", "soft 13/soft 14"),
+        ("8-8", "8,8"),
+        ("A-7", "soft 18"),
+        ("≤5", "hard 4/hard 5"),
+        ("A9+", "soft 20/soft 21"),
+        ("2,2 / 3,3", "2,2/3,3"),
+        ("Pair of 8s", "8,8"),
+        ("Aces", "A,A"),
+        ("Soft 18 (A,7)", "soft 18"),
+        ("20 or more", "hard 20/hard 21"),
+        ("11", "hard 11"),
+        ("1010", "10,10"),
+        ("K,Q", "10,10"),
+        *((f"8{gap}8", "8,8") for gap in ("", " ", "|", "_", ":", ";", " & ", " and ", "x")),
+        ("(T, T)", "10,10"),
+        ("A,2-3", "soft 13/soft 14"),
+        ("18 soft", "soft 18"),
+        ("13, 14", "hard 13/hard 14"),
+        ("less than 6", "hard 4/hard 5"),
+        ("2-5", "hard 4/hard 5"),
+        ("10,6", ""),
+        ("23", ""),
+        ("2026-08-08", ""),
+        ("soft 5", ""),
+    ],
+)
+def test_labels(text, rows):
+    assert "/".join(map(str, rows_in(text) or ())) == rows
+
+
+def test_cells():
+    cells = [
+        "SP",
+        "Su",
+        "U",
+        "ds",
+        "D/S",
+        "Double if allowed, otherwise hit",
+        "Y/N",
+        "Don't split",
+        "H/S",
+        "1",
+    ]
+    assert [*map(letters_in, cells)] == ["P", "R", "R", "DS", "DS", "DH", "PN", "N", None, None]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (changed("13", "7", ""), "hard 13 against 7 is empty"),
+        (changed("16", "2", "P"), "only a pair can be split"),
+        (changed("8,8", "Hand", "8-Aug"), "label '8-Aug' .*made a date"),
+        (changed("8,8", "Hand", ""), "a row has no label"),
+        ([row for row in GRID if row[0] != "7,7"], "7,7 is missing"),
+        ([row for row in GRID if row[0] != "A,2"], "soft 13 is missing"),
+        ([row for row in GRID if row[0] not in "56789"], "hard 5 is missing"),
+        ([[*row, "H"] if row[0] == "9" else row for row in GRID], "more actions than"),
+        ([*GRID[:-2], [";".join(GRID[-2])], GRID[-1]], "line 36: .* does not line up"),
+        ([*GRID, ["Surrender", *UPCARDS], ["eights", *[""] * 9, "?"]], "no action"),
+        ([*GRID, ["Surrender", *UPCARDS], ["the rest", *[""] * 9, "Y"]], "'the rest' is not"),
+        ([*NO_SURRENDER, ["Surrender 16 vs 9, 10, A"]], "a play that the chart lacks"),
+        ([*GRID, ["S = stand"], ["S = split"]], "says of S is not clear"),
+        ([*GRID[:-10], ["Pairs", *UPCARDS], ["8", *"1" * 10]], "'1', which is no action"),
+    ],
+)
+def test_what_cannot_be_read_is_named(tmp_path, rows, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, rows)
+
+
+def test_pairs_under_a_surrender_heading_are_not_dropped(tmp_path):
+    with pytest.raises(InputError, match="under the heading Surrender"):
+        read(tmp_path, [*GRID[:-10], ["Surrender"], *GRID[-10:]])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_one_sign_beyond_ascii(tmp_path, encoding):
+    rows = [GRID[0], ["≤8", *"H" * 10], *GRID[5:]]
+    assert read(tmp_path, rows, encoding=encoding) == CLEAN
+
+
+def test_a_chart_without_pairs_never_splits(tmp_path):
+    chart = read(tmp_path, GRID[:-10])
+    assert holecard.score(chart).ev == pytest.approx(
+        holecard.score(CLEAN, Rules(max_hands=1)).ev, abs=1e-12
+    )
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_harmless_changes_change_nothing(tmp_path, seed):
+    rng = random.Random(seed)
+    columns, case = [0, *rng.sample(range(1, 11), 10)], rng.choice([str.lower, str.upper, str])
+    rows = [GRID[0], *rng.sample(GRID[1:], len(BODY))]
+    rows = [
+        [""] * (seed % 3) + [rng.choice(["", " "]) + case(row[c]) for c in columns] for row in rows
+    ]
+    for _ in range(rng.randrange(4)):
+        rows.insert(
+            rng.randrange(len(rows)), rng.choice([[], [""] * 11, ["Zoë's notes; 6 decks, S17"]])
+        )
+    form = (
+        rng.choice(",;\t|"),
+        rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+        rng.choice(["\n", "\r\n", "\r"]),
+    )
+    assert read(tmp_path, rows, *form) == CLEAN
+
+
+@pytest.mark.parametrize("seed", range(300))
+def test_a_damaged_chart_is_refused_or_read_as_it_was(tmp_path, seed):
+    rng = random.Random(seed)
+    # A table of surrenders is as valid without one of its rows, so it is left out.
+    layouts = [rows for name, rows in LAYOUTS.items() if name != "surrender apart"]
+    rows = [list(row) for row in rng.choice([GRID, [HEADER, *BODY], *layouts])]
+    if rng.random() < 0.3:
+        del rows[rng.randrange(len(rows))]
+    elif row := rng.choice(rows):
+        row[rng.randrange(len(row))] = rng.choice(
+            ["?", "=1+1", "nan", "-3", "99", "H H H", "x" * 300, "😀"]
+        )
+    try:
+        chart = read(tmp_path, rows)
+    except InputError:
+        return
+    assert holecard.score(chart).ev == pytest.approx(BASIC_EV, abs=1e-10)
+
+
+@pytest.mark.parametrize("name", ["one_grid.csv", "workbook.xlsx"])
+def test_random_bytes_never_crash_the_reader(tmp_path, name):
+    rng, whole, refused = random.Random(0), (CHARTS / name).read_bytes(), 0
+    for _ in range(150):
+        content = bytearray(whole[: rng.choice([len(whole), rng.randrange(len(whole))])])
+        for _ in range(rng.randrange(1, 5) * bool(content)):
+            content[rng.randrange(len(content))] = rng.randrange(256)
+        (tmp_path / name).write_bytes(content)
+        try:
+            read_chart(tmp_path / name)
+        except InputError:
+            refused += 1
+    assert refused > 100
+
+
+def test_limits(tmp_path):
+    (tmp_path / "huge.csv").write_bytes(b"H," * 2_600_000)
+    with zipfile.ZipFile(tmp_path / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as bomb:
+        bomb.writestr("xl/worksheets/sheet1.xml", b" " * 6_000_000)
+    far = openpyxl.Workbook()
+    far.active["A1"] = far.active["XFD1048576"] = "H"
+    far.save(tmp_path / "far.xlsx")
+    for name in ("huge.csv", "bomb.xlsx", "far.xlsx"):
+        with pytest.raises(InputError, match="limit"):
+            read_chart(tmp_path / name)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_charts_that_we_write_are_read_back(tmp_path, seed):
+    rules = random_rules(seed)
+    solution = holecard.solve(rules)
+    for chart in (solution.chart, chart_of(solution.basic, rules)):
+        (tmp_path / "chart.csv").write_text(chart.to_csv())
+        assert holecard.score(tmp_path / "chart.csv", rules).ev == pytest.approx(
+            solution.basic_ev, abs=1e-12
+        )
