@@ -4,8 +4,8 @@ import pytest
 import holecard
 from holecard import InputError, Rules
 from holecard._util.threads import quietly
+from holecard.counting.bets.betting import Betting
 from holecard.counting.bets.price import price_of
-from holecard.counting.bets.ramp import Betting
 from holecard.counting.measure import CountingPlayer, measure
 from holecard.game.count import System
 from holecard.simulation.habits import Habits
