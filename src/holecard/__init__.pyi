@@ -30,11 +30,11 @@ from .experiments.benchmark_result import Benchmark as Benchmark
 from .experiments.comparison import Comparison as Comparison
 from .experiments.run import Run as Run
 from .game.rules import Rules as Rules
-from .learners.base import BatchLearner as BatchLearner
-from .learners.base import Learner as Learner
-from .learners.steps import Seen as Seen
-from .learners.steps import Step as Step
-from .learners.steps import Steps as Steps
+from .learners.interface import BatchLearner as BatchLearner
+from .learners.interface import Learner as Learner
+from .learners.interface import Seen as Seen
+from .learners.interface import Step as Step
+from .learners.interface import Steps as Steps
 from .offline.api import log as log
 from .offline.result import Log as Log
 from .published.api import reproduce as reproduce

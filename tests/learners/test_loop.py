@@ -13,8 +13,8 @@ from holecard.game.actions import DOUBLE, SPLIT
 from holecard.game.cards import DECK
 from holecard.game.count import System
 from holecard.game.hands import NATURAL
-from holecard.learners.choices import new_dice, sampled
-from holecard.learners.loop import Loop
+from holecard.learners.loop import TrainingLoop
+from holecard.learners.policies import new_dice, sampled
 from holecard.learners.states import hand_states
 from tests.helpers import unusual_rules
 
@@ -49,7 +49,7 @@ class Insider(Recorder):
 
 
 def recorded(rules, observe, rounds, kind=Recorder, system=(), **settings):
-    loop = Loop(kind, settings, rules, observe, rounds, 0, *system)
+    loop = TrainingLoop(kind, settings, rules, observe, rounds, 0, *system)
     loop.play(rounds)
     return loop.learner.kept
 
@@ -61,7 +61,7 @@ def joined(batches, field):
 @pytest.mark.parametrize("seed", range(24))
 def test_the_loop_agrees_with_the_solver(seed):
     rules, observe = unusual_rules(seed), ("total", "composition")[seed % 4 == 0]
-    loop = Loop(Recorder, {"keeps": False}, rules, observe, 3_000_000, seed)
+    loop = TrainingLoop(Recorder, {"keeps": False}, rules, observe, 3_000_000, seed)
     loop.play(10**9)
     won = loop.won
     assert won.rounds == 3_000_000
@@ -134,7 +134,7 @@ def test_the_count_is_that_of_the_cards_unseen():
 
 
 def test_a_model_free_learner_can_reach_no_card_and_no_table():
-    loop = Loop(Recorder, {}, Rules(), "count", 100, 0, System())
+    loop = TrainingLoop(Recorder, {}, Rules(), "count", 100, 0, System())
     loop.play(100)
     assert not hasattr(loop.learner, "game") and loop.learner.kept[0].cards is None
     private = [loop.seats, loop.rack, loop.logs, loop.games, loop.visits]

@@ -6,7 +6,7 @@ from holecard import Rules
 from holecard.exact.solution import solution_of
 from holecard.game.count import NO_COUNT, System
 from holecard.learners.count_model import CountModel
-from holecard.learners.loop import Loop
+from holecard.learners.loop import TrainingLoop
 from holecard.learners.shoe_model import ShoeModel
 from tests.helpers import unusual_rules
 
@@ -14,7 +14,7 @@ from tests.helpers import unusual_rules
 @pytest.mark.parametrize("seed", range(6))
 def test_a_plan_on_the_true_chances_agrees_with_the_solver(seed):
     rules = unusual_rules(seed).replace(decks=2)
-    loop = Loop(ShoeModel, {}, rules, "shoe", 100, 0)
+    loop = TrainingLoop(ShoeModel, {}, rules, "shoe", 100, 0)
     planner, cards = loop.learner.planner, rules.shoe.sum()
     chances, depletion = rules.shoe / cards, 1 / cards
     plan = planner.plan(chances[None], depletion, planner.weigh(chances, depletion))
@@ -28,7 +28,7 @@ def test_a_plan_on_the_true_chances_agrees_with_the_solver(seed):
 )
 def test_the_edge_that_it_expects_is_what_is_won(kind, observe, system):
     """One deck gains most from the cards that a round takes out."""
-    loop = Loop(kind, {}, Rules(decks=1), observe, 1_000_000, 0, system)
+    loop = TrainingLoop(kind, {}, Rules(decks=1), observe, 1_000_000, 0, system)
     loop.play(loop.budget)
     edges, squares = loop.before_deal(np.concatenate(loop.shoes_met))
     won = {"count": 0.0078, "shoe": 0.016}[observe]  # By such a player in 10 million rounds.

@@ -22,7 +22,7 @@ from holecard.experiments.saved import run_folder, write_run
 from holecard.experiments.sweep import Sweep, read_sweep
 from holecard.experiments.trials import short_digest
 from holecard.game.rules import RulesLike, read_rules
-from holecard.learners.base import Learner
+from holecard.learners.interface import Learner
 from holecard.learners.registry import split_settings
 from holecard.storage.keeping import kept
 from holecard.storage.provenance import made_by

@@ -7,7 +7,7 @@ from holecard._util.errors import InputError, brief
 from holecard.experiments.benchmark_tasks import TASKS, Task, read_tasks
 from holecard.experiments.request import COUNTING_OPTIONS, Training
 from holecard.experiments.sweep import MAX_RUNS, Sweep, fields_of, labelled
-from holecard.learners.base import BatchLearner, Learner
+from holecard.learners.interface import BatchLearner, Learner
 from holecard.learners.registry import LEARNERS, learner_class, name_of
 from holecard.learners.states import Observed
 

@@ -17,7 +17,7 @@ import cloudpickle
 
 from holecard.experiments.attempt import Outcome, attempt
 from holecard.experiments.request import Training
-from holecard.learners.base import BatchLearner
+from holecard.learners.interface import BatchLearner
 from holecard.storage.provenance import is_known, made_by
 
 LEAST_ROUNDS = 50_000  # A shorter run is over before a process has started.

@@ -14,8 +14,8 @@ from holecard.counting.measure import TEST_ROUNDS
 from holecard.game.count import NO_COUNT, System, check_countable
 from holecard.game.rule_values import Word
 from holecard.game.rules import Rules
-from holecard.learners.base import Learner
-from holecard.learners.loop import Loop
+from holecard.learners.interface import Learner
+from holecard.learners.loop import TrainingLoop
 from holecard.learners.registry import checked_settings, learner_class, name_of, track_of
 from holecard.learners.states import COUNTING, Observed
 
@@ -49,11 +49,13 @@ class Training:
             described |= self.counting.describe() | {"track": self.track}
         return described
 
-    def loop(self) -> Loop:
+    def loop(self) -> TrainingLoop:
         assert self.kind
         rounds = for_the_plays(self.kind, self.rounds) if self.counting else self.rounds
         system = self.counting.system if self.counting else NO_COUNT
-        return Loop(self.kind, self.settings, self.rules, self.observe, rounds, self.seed, system)
+        return TrainingLoop(
+            self.kind, self.settings, self.rules, self.observe, rounds, self.seed, system
+        )
 
 
 def _refuse(options: dict[str, Any], names: tuple[str, ...], reason: str) -> None:

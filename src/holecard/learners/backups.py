@@ -6,7 +6,7 @@ from holecard._util.compiled import Array, called_kernel, kernel
 from holecard.game.actions import ACTIONS, HIT, SPLIT, STAND, SURRENDER
 from holecard.game.cards import ACE, TEN
 from holecard.game.hands import CARDS, NEXT
-from holecard.learners.choices import greedy
+from holecard.learners.policies import greedy
 from holecard.learners.positions import DRAWING
 
 TINY = 1e-12

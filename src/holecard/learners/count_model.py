@@ -9,7 +9,7 @@ from scipy.linalg import cho_solve_banded, cholesky_banded
 from holecard._util.compiled import Array
 from holecard.game.count import COUNTS, ZERO
 from holecard.learners.counters import DEALS, PoolingCounter
-from holecard.learners.steps import Seen
+from holecard.learners.interface import Seen
 
 TILTS, ROUGH_TILTS = 25, 5  # So many are planned, and for a resample so many.
 _RARE = 1e-4  # Counts beyond this share of rounds are played like the last one before them.

@@ -13,9 +13,8 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.game.hands import CARDS, TWO_CARDS
-from holecard.learners.base import BatchLearner
+from holecard.learners.interface import BatchLearner, Seen, Steps, every_state
 from holecard.learners.planning import Planner
-from holecard.learners.steps import Seen, Steps, every_state
 
 SHOWN = 3  # Cards in a round's deal that lie face up.
 BATCHES = 500  # At least, so that even a short run deals its shoes to the cut card.

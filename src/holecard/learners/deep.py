@@ -11,9 +11,8 @@ import optax
 from holecard._util.checks import Share
 from holecard._util.compiled import Array
 from holecard.game.actions import ACTIONS
-from holecard.learners.base import BatchLearner, Hidden, StepSize
-from holecard.learners.choices import new_dice, sampled
-from holecard.learners.steps import Seen, Steps, every_state
+from holecard.learners.interface import BatchLearner, Hidden, Seen, Steps, StepSize, every_state
+from holecard.learners.policies import new_dice, sampled
 
 Weights: TypeAlias = list[tuple[Any, Any]]
 

@@ -15,8 +15,8 @@ from holecard._util.checks import Share
 from holecard._util.compiled import Array
 from holecard.game.actions import ACTIONS
 from holecard.learners.deep import Deep, Weights, descend, forward
+from holecard.learners.interface import Seen, Steps
 from holecard.learners.states import NONE
-from holecard.learners.steps import Seen, Steps
 
 STEP_SIZE, REPLAY = 0.002, 1_000_000
 

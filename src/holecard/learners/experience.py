@@ -7,8 +7,8 @@ import numpy as np
 from holecard._util.compiled import Array, kernel
 from holecard.game.actions import ACTIONS, DOUBLE, SPLIT, STAND
 from holecard.game.hands import CARDS, HARD, NATURAL, PAIR
+from holecard.learners.interface import Cards
 from holecard.learners.states import NONE
-from holecard.learners.steps import Cards
 
 # A state's successors: by the card that a hit drew, then by a split hand's second card, then the
 # pair card again when there was no room to resplit, then by the card that a double drew.

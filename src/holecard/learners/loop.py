@@ -18,11 +18,19 @@ from holecard.game.hands import CARDS, NEXT, TOTAL
 from holecard.game.rules import Rules
 from holecard.game.tabulated import house_of
 from holecard.learners import dealing, watching
-from holecard.learners.base import BatchLearner, Game, Learner
+from holecard.learners.interface import (
+    BatchLearner,
+    Cards,
+    Game,
+    Learner,
+    Seen,
+    Steps,
+    every_state,
+    tally_returns,
+)
 from holecard.learners.records import LOG, SEAT, tabulate
 from holecard.learners.shoes import TABLES, new_shoes
 from holecard.learners.states import COUNTING, Observed, States, hand_states
-from holecard.learners.steps import Cards, Seen, Steps, every_state, tally_returns
 from holecard.simulation.tally import Tally
 from holecard.strategy.table import Strategy
 
@@ -55,7 +63,7 @@ def _game(rules: Rules, observe: Observed) -> Game:
     return Game(*hands, house_of(rules), hand_states(rules, observe))
 
 
-class Loop:
+class TrainingLoop:
     """A new learner at its tables. It is handed copies, and never a table or a shoe."""
 
     def __init__(
@@ -216,7 +224,7 @@ class Loop:
             )
         return answer
 
-    def resamples(self, count: int) -> Iterator["Loop"]:
+    def resamples(self, count: int) -> Iterator["TrainingLoop"]:
         """This loop, with the learner as other rounds might have left it."""
         for _ in range(count):
             other = copy.copy(self)

@@ -14,8 +14,6 @@ from holecard.game.actions import ACTIONS, DOUBLE, HIT, ONLY_STAND, SPLIT, STAND
 from holecard.game.cards import TEN
 from holecard.game.hands import NEXT, PAIR, SIZE
 from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, situations
-from holecard.learners.base import BatchLearner
-from holecard.learners.choices import new_dice, sampled
 from holecard.learners.experience import (
     AFTER_DOUBLE,
     AFTER_SPLIT,
@@ -26,8 +24,9 @@ from holecard.learners.experience import (
     note_steps,
     pool_rounds,
 )
+from holecard.learners.interface import BatchLearner, Seen, Steps
+from holecard.learners.policies import new_dice, sampled
 from holecard.learners.states import NONE
-from holecard.learners.steps import Seen, Steps
 
 PRIOR_WEIGHT = 10_000.0  # The pooled model counts for this many of a state's own visits.
 DOUBT = 2.0  # An action this many standard errors behind is tried 1/e as often as the best.

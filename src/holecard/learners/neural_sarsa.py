@@ -10,10 +10,9 @@ import numpy as np
 from holecard._util.checks import Share
 from holecard._util.compiled import Array, kernel
 from holecard.game.actions import ACTIONS
-from holecard.learners.base import BatchLearner, Hidden, StepSize
-from holecard.learners.choices import as_bits, epsilon_greedy, greedy, new_dice, onward
+from holecard.learners.interface import BatchLearner, Hidden, Seen, Steps, StepSize
 from holecard.learners.network import Network, descend, forward, new_network
-from holecard.learners.steps import Seen, Steps
+from holecard.learners.policies import as_bits, epsilon_greedy, greedy, new_dice, onward
 
 # Step size and exploration fall linearly over the budget, from the first figure to the second.
 STEP_SIZE, ONE_HOT_STEP_SIZE, EXPLORATION = (0.003, 0.00001), (0.02, 0.0001), (0.3, 0.02)

@@ -15,7 +15,7 @@ from holecard.game.cards import ACE, TEN
 from holecard.game.hands import NATURAL, NEXT, SIZE
 from holecard.game.house import insurance_payoff
 from holecard.learners.backups import TINY, back_up, deal_dealers, fill_stops
-from holecard.learners.base import Game
+from holecard.learners.interface import Game
 from holecard.learners.positions import DRAWING, positions_of
 from holecard.learners.states import NONE
 

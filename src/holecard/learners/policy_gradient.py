@@ -10,9 +10,8 @@ import numpy as np
 
 from holecard._util.checks import Share
 from holecard._util.compiled import Array, Record, kernel
-from holecard.learners.base import BatchLearner, StepSize
-from holecard.learners.choices import new_dice, sampled
-from holecard.learners.steps import Seen, Steps
+from holecard.learners.interface import BatchLearner, Seen, Steps, StepSize
+from holecard.learners.policies import new_dice, sampled
 
 STATE = np.dtype(
     [

@@ -12,7 +12,7 @@ from holecard._util.compiled import Array
 from holecard.game.actions import DOUBLE, HIT, MASKS, ONLY_STAND, SPLIT
 from holecard.game.hands import CARDS, NEXT, PAIR, SIZE, SOFT, TOTAL
 from holecard.game.situations import UP, situations
-from holecard.learners.base import Game
+from holecard.learners.interface import Game
 from holecard.learners.states import NONE
 
 DRAWING = HIT, DOUBLE, SPLIT  # The actions that lead on to other positions.

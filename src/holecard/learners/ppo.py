@@ -16,7 +16,7 @@ from holecard._util.checks import Share
 from holecard._util.compiled import Array
 from holecard.game.actions import ACTIONS
 from holecard.learners.deep import UPDATES, Deep, Weights, descend, forward
-from holecard.learners.steps import Seen, Steps
+from holecard.learners.interface import Seen, Steps
 
 STEP_SIZE, ENTROPY, CLIP, VALUE_WEIGHT = 0.003, 0.1, 0.2, 0.5
 

@@ -12,7 +12,7 @@ from pydantic import ConfigDict, create_model
 from holecard._util.checks import Checked
 from holecard._util.errors import InputError, brief, missing_extra
 from holecard._util.modules import load_module
-from holecard.learners.base import Learner
+from holecard.learners.interface import Learner
 from holecard.learners.states import Observed
 
 LEARNERS = {  # Each is imported when asked for, as two of them need JAX.

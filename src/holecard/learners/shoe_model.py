@@ -7,7 +7,7 @@ import numpy as np
 
 from holecard._util.compiled import Array, kernel
 from holecard.learners.counters import DEALS, SHOWN, PoolingCounter
-from holecard.learners.steps import Seen
+from holecard.learners.interface import Seen
 
 FEWEST_SHOES, MOST_SHOES, ROUNDS_A_SHOE = 150, 3000, 15_000  # How many are planned.
 RIDGE = 10.0  # Draws each slope of a chance towards 0, like this many rounds one unit out.

@@ -10,8 +10,8 @@ import numpy as np
 
 from holecard._util.checks import Share
 from holecard._util.compiled import Array, Record, kernel
-from holecard.learners.base import BatchLearner, StepSize
-from holecard.learners.choices import (
+from holecard.learners.interface import BatchLearner, Seen, Steps, StepSize
+from holecard.learners.policies import (
     LEGAL_COUNT,
     as_bits,
     epsilon_greedy,
@@ -19,7 +19,6 @@ from holecard.learners.choices import (
     new_dice,
     onward,
 )
-from holecard.learners.steps import Seen, Steps
 
 Q_LEARNING, DOUBLE_Q, SARSA, EXPECTED_SARSA, MONTE_CARLO = range(5)
 SCHEDULED = -1.0

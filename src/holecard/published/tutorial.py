@@ -11,7 +11,7 @@ from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS, HIT
 from holecard.game.hands import SIZE, SOFT, TOTAL
 from holecard.game.situations import HAND, MASK
-from holecard.learners.loop import Loop
+from holecard.learners.loop import TrainingLoop
 from holecard.learners.model import Model
 from holecard.published.results import Finding, Reproduction, exact, measured, over_seeds
 from holecard.published.tutorial_agent import BET, q_learning
@@ -81,7 +81,7 @@ def dollars(variant: Variant, seed: int) -> float:
 
 
 def _default_learner(seed: int) -> float:
-    loop = Loop(Model, {}, RULES, "total", 10**7, seed)
+    loop = TrainingLoop(Model, {}, RULES, "total", 10**7, seed)
     loop.play(loop.budget)
     return BET * solution_of(RULES).ev(loop.strategy(loop.values()))
 

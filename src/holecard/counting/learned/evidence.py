@@ -9,7 +9,7 @@ from holecard._util.compiled import Array
 from holecard.counting.indices.search import Found, Looks
 from holecard.game.actions import ACTIONS, HIT, STAND
 from holecard.game.count import COUNTS
-from holecard.learners.loop import Loop
+from holecard.learners.loop import TrainingLoop
 from holecard.learners.states import HandStates
 from holecard.strategy.counter import Index
 
@@ -73,7 +73,7 @@ def _lines(values: Array, weights: Array) -> tuple[Array, Array, Array]:
     return total(values) / size + slope * centred, slope[..., 0, :], scatter[..., 0, :]
 
 
-def _from_returns(loop: Loop, values: Array) -> Evidence:
+def _from_returns(loop: TrainingLoop, values: Array) -> Evidence:
     """Real returns tell the slopes. Exploring lowers them all, so they cannot tell an index."""
     tried, won, squares = (sums.reshape(_BY_COUNT) for sums in loop.returns.transpose(2, 0, 1))
     _, slopes, scatter = _lines(won / np.maximum(tried, 1), tried)
@@ -84,7 +84,7 @@ def _from_returns(loop: Loop, values: Array) -> Evidence:
     return Evidence(loop.hands, slopes, spread / scatter, unshared, smooth)
 
 
-def _from_resamples(loop: Loop, values: Array) -> Evidence:
+def _from_resamples(loop: TrainingLoop, values: Array) -> Evidence:
     often = loop.visits.reshape(_BY_COUNT).sum(axis=(0, 2))
     centred = COUNTS - np.average(COUNTS, weights=often + 1e-12)
     to_slope = often * centred / (often @ centred**2 + 1e-6)
@@ -96,12 +96,12 @@ def _from_resamples(loop: Loop, values: Array) -> Evidence:
     return Evidence(loop.hands, slopes, np.zeros_like(slopes), shared, values)
 
 
-def by_count(loop: Loop, values: Array) -> Array:
+def by_count(loop: TrainingLoop, values: Array) -> Array:
     """[look, place in COUNTS, action], with 0 where illegal."""
     return np.where(loop.states.legal, values, 0).reshape(_BY_COUNT)
 
 
-def evidence_of(loop: Loop, values: Array) -> Evidence:
+def evidence_of(loop: TrainingLoop, values: Array) -> Evidence:
     """`values` are the learner's, `by_count`."""
     weigh = _from_resamples if loop.learner.offers("resampled") else _from_returns
     return weigh(loop, values)

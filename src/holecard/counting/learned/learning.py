@@ -14,8 +14,8 @@ from holecard.counting.measure import CountingPlayer, Measured, measure
 from holecard.counting.run import CountRun
 from holecard.game.count import System
 from holecard.game.rules import Rules
-from holecard.learners.base import Learner
-from holecard.learners.loop import Loop
+from holecard.learners.interface import Learner
+from holecard.learners.loop import TrainingLoop
 from holecard.simulation.simulate import Dealer, deal_out
 
 _HURRIED = 10_000_000  # After Ctrl-C, the most rounds for the bets and for the test.
@@ -46,7 +46,7 @@ def _with_worths(player: CountingPlayer, rules: Rules, spread: float) -> Countin
 
 
 def train_counter(
-    loop: Loop,
+    loop: TrainingLoop,
     counting: Counting,
     request: dict[str, Any],
     workers: int | None,

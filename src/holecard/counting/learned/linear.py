@@ -19,9 +19,9 @@ from holecard.game.rules import Rules
 from holecard.game.shoe import open_round
 from holecard.game.situations import NEAREST_USUAL, extent
 from holecard.game.table import act, begin, deal, new_tables
-from holecard.learners.choices import greedy
-from holecard.learners.loop import Loop
-from holecard.learners.steps import every_state
+from holecard.learners.interface import every_state
+from holecard.learners.loop import TrainingLoop
+from holecard.learners.policies import greedy
 from holecard.simulation.books import (
     ACCOUNT,
     BOOKS,
@@ -63,7 +63,7 @@ class LinearPlayer(NamedTuple):
         return Strategy.greedy(self.weights[self.state_of, :, 0])
 
 
-def linear_player(loop: Loop) -> LinearPlayer:
+def linear_player(loop: TrainingLoop) -> LinearPlayer:
     """The learner's values for a fresh shoe, and their slope towards more of each card."""
     fresh = every_state(loop.learner.states)
 

@@ -18,7 +18,7 @@ from holecard.counting.learned.memorise import memorise
 from holecard.counting.measure import CountingPlayer, dealer_of
 from holecard.game.count import COUNTS, System
 from holecard.game.rules import Rules
-from holecard.learners.loop import Loop
+from holecard.learners.loop import TrainingLoop
 from holecard.simulation.ledger import Ledger
 from holecard.simulation.simulate import Dealer
 
@@ -59,7 +59,7 @@ def _expected_sums(counts: Array, edges: Array, squares: Array) -> Array:
     return np.column_stack([np.bincount(places, w, len(COUNTS)) for w in (None, edges, squares)])
 
 
-def from_count(loop: Loop, system: System, spread: float, play: Play) -> Learned:
+def from_count(loop: TrainingLoop, system: System, spread: float, play: Play) -> Learned:
     q = by_count(loop, loop.values())
     visits, evidence = by_count(loop, loop.visits).sum(axis=-1), evidence_of(loop, q)
 
@@ -92,11 +92,11 @@ def _real_edge(lower: Array) -> tuple[Array, Array]:
     return least_squares(lower), np.linalg.pinv(sums[:-1, :-1], 1e-10) * mean_square
 
 
-def _expected_edge(loop: Loop, shoes: Array) -> tuple[Array, Array]:
+def _expected_edge(loop: TrainingLoop, shoes: Array) -> tuple[Array, Array]:
     """The same for the learner's edges. Unless it can be resampled its own errors are unknown."""
     rng = np.random.default_rng(loop.seed)
 
-    def fitted(source: Loop, shoes: Array) -> Array:
+    def fitted(source: TrainingLoop, shoes: Array) -> Array:
         edges, _ = source.before_deal(shoes)
         features = np.column_stack([np.ones(len(shoes)), shoes])
         weights: Array = np.linalg.pinv(features.T @ features, 1e-10) @ (edges @ features)
@@ -109,7 +109,7 @@ def _expected_edge(loop: Loop, shoes: Array) -> tuple[Array, Array]:
     return edge, np.cov(others, rowvar=False)
 
 
-def from_shoe(loop: Loop, system: System, spread: float, play: Play) -> Learned:
+def from_shoe(loop: TrainingLoop, system: System, spread: float, play: Play) -> Learned:
     """Of rounds kept back, half weigh the edge before the deal, and half set the bets."""
     linear, game = linear_player(loop), (loop.rules, loop.seed)
     if loop.samples:
