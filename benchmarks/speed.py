@@ -22,7 +22,7 @@ from rich.console import Console
 from rich.table import Table
 
 import holecard
-from holecard.simulation.simulate import deal_out, dealer_for
+from holecard.simulation.simulator import job_runner, run_jobs
 
 Rate = Callable[[], float]  # Does some work and says how fast.
 Row = tuple[str, str, float, str]  # Work, what is measured, the figure, its target.
@@ -69,11 +69,11 @@ def precision() -> Iterator[Row]:
     basic, rounds = holecard.solve().basic, 2**23
     simulate = partial(holecard.simulate, "basic", rounds=rounds)
     count = partial(holecard.count, rounds=rounds, ramp="1:2,2:4,3:8,4:12", indices="well-known")
-    plain = dealer_for(basic, holecard.Rules(), 0, fair=False)
+    plain = job_runner(basic, holecard.Rules(), 0, reduce_variance=False)
     cards, one, two, plain_one, plain_two = best(
         dealing,
         *(to_precision(partial(simulate, workers=n), "se", 1e-5) for n in (1, 2)),
-        *(timed(lambda n=n: deal_out(plain, rounds, n).rounds) for n in (1, 2)),
+        *(timed(lambda n=n: run_jobs(plain, rounds, n).rounds) for n in (1, 2)),
         repeats=7,
     )
     flat, ramped = simulate(), count()

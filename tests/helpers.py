@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 
 from holecard import Rules, Strategy
-from holecard.game.situations import extent
-from holecard.strategy.table import SHAPE
+from holecard.game.situations import situation_count
+from holecard.strategy.strategy import STRATEGY_SHAPE
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
@@ -80,7 +80,9 @@ def hit_or_stand_rules(seed, **fixed):
 
 def random_strategy(seed, deterministic=False, rules=None):
     """Fond of splitting, where most can go wrong."""
-    weights = np.random.default_rng(seed).random((extent(rules or Rules()), *SHAPE[1:])) * [
+    weights = np.random.default_rng(seed).random(
+        (situation_count(rules or Rules()), *STRATEGY_SHAPE[1:])
+    ) * [
         1,
         1,
         0.8,

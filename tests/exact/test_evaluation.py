@@ -5,9 +5,9 @@ import pytest
 
 import holecard
 from holecard.exact.evaluation import evaluate
-from holecard.exact.graph import FIRST
-from holecard.exact.openings import ORDERS
-from holecard.game.situations import FROM_SPLIT, MASK, UP, extent, reachable
+from holecard.exact.lattice import FIRST
+from holecard.exact.openings import DEAL_ORDERS
+from holecard.game.situations import EACH_UPCARD, FROM_SPLIT, MASK, reachable, situation_count
 from tests.helpers import unusual_rules
 
 GAMES = ["gymnasium", holecard.Rules(), unusual_rules(0), unusual_rules(1), unusual_rules(2)]
@@ -16,15 +16,15 @@ GAMES = ["gymnasium", holecard.Rules(), unusual_rules(0), unusual_rules(1), unus
 @pytest.mark.parametrize("rules", GAMES, ids=range(len(GAMES)))
 def test_the_values_of_any_strategy_give_its_score_and_its_regret(rules):
     solution = holecard.solve(rules)
-    weights = np.random.default_rng(0).random((extent(solution.rules), 10, 5)) ** 4
+    weights = np.random.default_rng(0).random((situation_count(solution.rules), 10, 5)) ** 4
     strategy = holecard.Strategy.weighted(weights)
     own, openings = evaluate(solution, strategy), solution.openings
 
     first = solution.lattice.graph.situation[FIRST]
     forced = MASK[first].sum(axis=-1) == 1
-    dealt = openings.first_mass * np.nan_to_num(own.v[first, UP])
+    dealt = openings.first_mass * np.nan_to_num(own.v[first, EACH_UPCARD])
     joint = np.where(forced, openings.first[..., 0], dealt)
-    assert openings.settled + ORDERS @ joint.sum(axis=1) == pytest.approx(
+    assert openings.settled + DEAL_ORDERS @ joint.sum(axis=1) == pytest.approx(
         solution.ev(strategy), abs=1e-10
     )
 
@@ -38,7 +38,7 @@ def test_the_values_of_any_strategy_give_its_score_and_its_regret(rules):
 @pytest.mark.parametrize("rules", GAMES, ids=range(len(GAMES)))
 def test_best_play_has_the_solvers_values(rules):
     solution = holecard.solve(rules)
-    best = evaluate(solution, holecard.Strategy.choosing(solution.best_actions))
+    best = evaluate(solution, holecard.Strategy.from_actions(solution.best_actions))
     met = reachable(solution.rules) & (best.visits > 0)
     if not solution.rules.infinite:  # Else the solver leaves out the cards of other split hands.
         met &= FROM_SPLIT[: len(met), None] == 0

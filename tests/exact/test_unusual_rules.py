@@ -5,7 +5,7 @@ import pytest
 
 import holecard
 from holecard import Rules
-from holecard.strategy.nearest import chart_of
+from holecard.strategy.chart import chart_of
 from tests.helpers import random_strategy, reference, unusual_rules
 
 
@@ -65,4 +65,4 @@ def test_a_split_hand_heeds_that_it_may_not_double_later():
 def test_a_strategy_only_hits_or_stands_where_it_has_nothing_to_say():
     usual, rules = holecard.solve().optimal, Rules(double_after_hit=True, double_rescue=True)
     assert holecard.score(usual, rules).ev == pytest.approx(holecard.score(usual).ev, abs=1e-14)
-    assert np.array_equal(usual.covering(rules).actions[: len(usual.actions)], usual.actions)
+    assert np.array_equal(usual.extended_to(rules).actions[: len(usual.actions)], usual.actions)

@@ -9,9 +9,9 @@ import gymnasium as gym
 import pytest
 
 from holecard import InputError, Rules
-from holecard.game import tabulated
 from holecard.game.actions import DOUBLE, HIT, RESCUE, SPLIT, STAND, SURRENDER
 from holecard.game.hands import BUST, hand_of
+from holecard.game.house import House, check_expressible, house_of
 from holecard.game.rules import read_rules
 from tests.helpers import ROOT
 
@@ -91,13 +91,11 @@ def test_a_deck_and_a_penetration_as_people_write_them():
     ],
 )
 def test_a_rule_that_the_tables_cannot_express(table, where, value, message):
-    fields = {
-        name: getattr(tabulated.house_of(Rules()), name) for name in tabulated.House.__annotations__
-    }
+    fields = {name: getattr(house_of(Rules()), name) for name in House.__annotations__}
     fields[table] = fields[table].copy()
     fields[table][where] = value
     with pytest.raises(NotImplementedError, match=message):
-        tabulated.check_expressible(tabulated.House(**fields))
+        check_expressible(House(**fields))
 
 
 EDITED = """

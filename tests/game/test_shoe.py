@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from holecard import Rules
-from holecard.game.chance import STEP, bits
+from holecard.game.rng import COUNTER_STEP, random_bits
 from holecard.game.shoe import draw, shuffle
 from holecard.game.table import new_tables
 
@@ -29,8 +29,11 @@ def independent(first, second):
 
 
 def test_the_generator_is_splitmix64():
-    counters = np.uint64(1234567) + STEP * np.arange(1, 3, dtype=np.uint64)
-    assert [bits(counter) for counter in counters] == [6457827717110365317, 3203168211198807973]
+    counters = np.uint64(1234567) + COUNTER_STEP * np.arange(1, 3, dtype=np.uint64)
+    assert [random_bits(counter) for counter in counters] == [
+        6457827717110365317,
+        3203168211198807973,
+    ]
 
 
 @pytest.mark.parametrize(("decks", "penetration"), [(1, 0), (1, 0.5), (1, 0.99), (4, 0.75)])

@@ -9,12 +9,17 @@ from holecard import InputError, Rules
 from holecard.game.count import COUNTS, ZERO, System
 from holecard.game.shoe import open_round, shuffle
 from holecard.game.table import act, begin, deal, new_tables
-from holecard.simulation.books import FAIR, ROUNDS
+from holecard.simulation.accumulators import (
+    ADJUSTED,
+    ROUNDS,
+    ROUNDS_DEALT,
+    RunningSums,
+    total_weights,
+)
 from holecard.simulation.habits import Habits
-from holecard.simulation.ledger import DEALT, Ledger, weights
-from holecard.simulation.simulate import PILOT, dealer_for
-from holecard.simulation.tally import Z95
-from holecard.strategy.counter import Indices
+from holecard.simulation.result import Z95
+from holecard.simulation.simulator import PILOT_JOB, job_runner
+from holecard.strategy.index_plays import Indices
 
 RULES, HI_LO, HI_OPT_2 = Rules(decks=2), System(), System(tags="hi-opt-2")
 RAMP = np.clip(2 * COUNTS, 1, 12)
@@ -22,7 +27,7 @@ RAMP = np.clip(2 * COUNTS, 1, 12)
 
 def dealer(rules=RULES, system=HI_LO, **habits):
     basic, insuring = holecard.solve(rules).basic, Indices(insurance=3)
-    return dealer_for(basic, rules, 0, system=system, indices=insuring, habits=Habits(**habits))
+    return job_runner(basic, rules, 0, system=system, indices=insuring, habits=Habits(**habits))
 
 
 def true_count(seen, side_count=None):
@@ -81,24 +86,29 @@ def test_the_books_hold_the_rounds_that_such_a_counter_plays(habits):
     for count, won in step_by_step(Habits(**habits), 600):
         sums[count + ZERO] += 1, won, won**2
         outcomes[count + ZERO] += won > 0, won == 0, won < 0
-    ledger = Ledger(dealer(system=HI_OPT_2, **habits)(0, 600))
+    ledger = RunningSums(dealer(system=HI_OPT_2, **habits)(0, 600))
     assert np.array_equal(ledger.sums, sums) and np.array_equal(ledger.outcomes, outcomes)
-    assert ledger.dealt == DEALT @ ledger.totals == 600 and ledger.rounds > 50
+    assert ledger.dealt == ROUNDS_DEALT @ ledger.totals == 600 and ledger.rounds > 50
 
 
 def test_spots_have_the_published_variance_and_covariance():
     rules = Rules(resplit_aces=True)
     for spots in (1, 2, 3):
-        variance = Ledger(dealer(rules, System(tags=(0,) * 10), spots=spots)(0, 10**6)).real.sd ** 2
+        variance = (
+            RunningSums(dealer(rules, System(tags=(0,) * 10), spots=spots)(0, 10**6)).rewards.sd
+            ** 2
+        )
         assert variance == pytest.approx(1.303 * spots + 0.479 * spots * (spots - 1), rel=0.006)
 
 
 def test_entering_and_leaving_at_one_count_is_sitting_out_below_it():
-    always, some = (Ledger(dealer(**h)(0, 10**5)) for h in ({}, {"enter_at": 1, "leave_below": 1}))
-    sitting_out = always.less_drift(weights(FAIR, RAMP * (COUNTS >= 1)))
-    assert some.mean(some.less_drift(weights(FAIR, RAMP)), DEALT, some) == pytest.approx(
-        always.mean(sitting_out, weights(ROUNDS, 1), always), rel=1e-9
+    always, some = (
+        RunningSums(dealer(**h)(0, 10**5)) for h in ({}, {"enter_at": 1, "leave_below": 1})
     )
+    sitting_out = always.drift_adjusted(total_weights(ADJUSTED, RAMP * (COUNTS >= 1)))
+    assert some.mean(
+        some.drift_adjusted(total_weights(ADJUSTED, RAMP)), ROUNDS_DEALT, some
+    ) == pytest.approx(always.mean(sitting_out, total_weights(ROUNDS, 1), always), rel=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -111,11 +121,11 @@ def test_entering_and_leaving_at_one_count_is_sitting_out_below_it():
 )
 def test_intervals_per_round_dealt_cover(habits):
     play = dealer(**habits)
-    pilot, long = Ledger(play(PILOT, 2**17)), Ledger(play(PILOT + 1, 10**6))
-    truth = long.mean(weights(FAIR, RAMP), DEALT, long).value
-    won = pilot.less_drift(weights(FAIR, RAMP))
+    pilot, long = RunningSums(play(PILOT_JOB, 2**17)), RunningSums(play(PILOT_JOB + 1, 10**6))
+    truth = long.mean(total_weights(ADJUSTED, RAMP), ROUNDS_DEALT, long).value
+    won = pilot.drift_adjusted(total_weights(ADJUSTED, RAMP))
     means, errors = np.transpose(
-        [Ledger(play(job, 2000)).mean(won, DEALT, pilot) for job in range(300)]
+        [RunningSums(play(job, 2000)).mean(won, ROUNDS_DEALT, pilot) for job in range(300)]
     )
     assert 0.915 < np.mean(abs(means - truth) < Z95 * errors) < 0.985
     assert means.std() == pytest.approx(errors.mean(), rel=0.12)

@@ -5,9 +5,8 @@ import pytest
 
 import holecard
 from holecard import Rules, Strategy
-from holecard.simulation.result import Simulation
-from holecard.simulation.simulate import sittings
-from holecard.simulation.tally import Tally
+from holecard.simulation.result import Simulation, Tally
+from holecard.simulation.simulator import session_winnings
 
 RUNS = 4000
 LEAST = 0.95 - 3 * math.sqrt(0.95 * 0.05 / RUNS)
@@ -28,7 +27,7 @@ def test_the_interval_covers_in_short_runs(strategy, pays):
     played = holecard.solve(rules).basic if strategy == "basic" else strategy
 
     def covered(rounds):  # Real winnings, as from an agent on another's environment.
-        results = sittings(played, rules, rounds, 4000, 1)
+        results = session_winnings(played, rules, rounds, 4000, 1)
         results = np.random.default_rng(0).choice(results - results.mean() + truth, (RUNS, rounds))
         runs = (Simulation.of(Tally(rounds, won.sum(), won @ won), 0, pays) for won in results)
         return np.mean([run.low <= truth <= run.high for run in runs])

@@ -3,17 +3,24 @@
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard.exact.costs import departures
-from holecard.exact.graph import FIRST, GUIDE, OPENING, UNSPLIT
-from holecard.exact.lattice import Lattice, Play, played
-from holecard.exact.openings import ORDERS, PAIRS, Openings
+from holecard.exact.costs import forward_pass
+from holecard.exact.lattice import (
+    FIRST,
+    GUIDE,
+    OPENING,
+    UNSPLIT,
+    ActionReturns,
+    Lattice,
+    backward_pass,
+)
+from holecard.exact.openings import DEAL_ORDERS, PAIRS, Openings
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, MASKS, SPLIT, STAND, SURRENDER
 from holecard.game.hands import TOTAL
+from holecard.game.house import house_of
 from holecard.game.rules import Rules
-from holecard.game.situations import UP
-from holecard.game.tabulated import house_of
+from holecard.game.situations import EACH_UPCARD
+from holecard.strategy.cells import Row, finest_rows
 from holecard.strategy.chart import Chart, code_of, merged_chart
-from holecard.strategy.rows import Row, lines_of
 
 _TRICKLE = 1e-9  # Of hands through actions that the chart does not take, so every row has weight.
 
@@ -39,29 +46,29 @@ class _Iteration:
         self.nodes = np.flatnonzero(graph.origin == UNSPLIT)  # The first hands come first.
         self.place = np.cumsum(graph.origin == UNSPLIT) - 1  # [node]: among those
         hand, doubled = graph.hand[self.nodes], graph.doubled[self.nodes]
-        self.rows, self.line = lines_of(hand, doubled, self.house.telling_cards)
+        self.rows, self.line = finest_rows(hand, doubled, self.house.relevant_cards)
         self.legal = MASKS[graph.legal[self.nodes], :SPLIT] > 0
         self.in_doubt = np.zeros((len(self.rows), 1), bool)  # Where nothing tells, hit below 17.
         self.in_doubt[self.line] = (TOTAL[hand, None] < 17) & (doubled[:, None] == 0)
         self.dealt = np.zeros((OPENING.stop, 10, 1))
-        self.dealt[FIRST] = ORDERS[:, None, None]
+        self.dealt[FIRST] = DEAL_ORDERS[:, None, None]
         if rules.max_hands > 1:
             self.dealt[PAIRS] = _TRICKLE  # Pairs have rows of their own.
 
     def _by_row(self, values: Array) -> Array:
-        cells = (self.line[:, None] * 10 + UP).ravel()
+        cells = (self.line[:, None] * 10 + EACH_UPCARD).ravel()
         return np.bincount(cells, values.ravel(), 10 * len(self.rows)).reshape(-1, 10)
 
     def _evaluate(self, choice: Array) -> tuple[Array, Array]:
         """By node and upcard: each action's gain over standing, and the weight."""
         everywhere = np.zeros(self.lattice.graph.legal.shape, np.uint8)
         everywhere[self.nodes] = choice
-        play = played(self.lattice, everywhere, self.nodes)
+        play = backward_pass(self.lattice, everywhere, self.nodes)
         policy = np.where(np.arange(SPLIT) == choice[..., None], 1, _TRICKLE)
         policy[FIRST, :, DOUBLE] = 1  # That leads only to rows of their own.
         rows = np.broadcast_to(self.place[:, None], everywhere.shape)
-        standing = Play(play.returns, 0 * everywhere)
-        found = departures(self.lattice, standing, self.dealt, policy, rows)
+        standing = ActionReturns(play.returns, 0 * everywhere)
+        found = forward_pass(self.lattice, standing, self.dealt, policy, rows)
         gain, met = np.zeros(self.legal.shape), np.zeros(choice.shape)
         at = self.place[found["node"]], found["up"]
         gain[*at, found["action"]], met[at] = -found["shortfall"], found["met"]
@@ -88,7 +95,7 @@ class _Iteration:
         return hits, gains, choice
 
 
-def basic_chart(rules: Rules, lattice: Lattice, best: Play) -> Chart:
+def basic_chart(rules: Rules, lattice: Lattice, best: ActionReturns) -> Chart:
     iteration = _Iteration(rules, lattice)
     choice = best.choice[iteration.nodes]
     choice[FIRST] = (best.returns[HIT] > best.returns[STAND])[FIRST, :, 0]
@@ -103,13 +110,15 @@ def basic_chart(rules: Rules, lattice: Lattice, best: Play) -> Chart:
 
     actions = Chart(cells).strategy(rules).actions
     graph = lattice.graph
-    choice = np.where(graph.legal > 1, actions[graph.situation, UP], STAND)
+    choice = np.where(graph.legal > 1, actions[graph.situation, EACH_UPCARD], STAND)
     openings = Openings(
-        iteration.house, lattice, played(lattice, choice, np.flatnonzero(graph.origin != GUIDE))
+        iteration.house,
+        lattice,
+        backward_pass(lattice, choice, np.flatnonzero(graph.origin != GUIDE)),
     )
     first = openings.with_splits(openings.may_resplit)
     for card, pair in enumerate(PAIRS, 1):
         fallback = np.where(first[pair, :, HIT] > first[pair, :, STAND], HIT, STAND)
-        gain = (first[pair] - first[pair, UP, fallback, None]) * openings.legal[pair]
+        gain = (first[pair] - first[pair, EACH_UPCARD, fallback, None]) * openings.legal[pair]
         cells[Row("pair", card)] = tuple(map(_code, gain, fallback))
     return merged_chart(cells, rules)

@@ -10,12 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from holecard._util.compiled import Array, allocating_kernel, kernel
-from holecard.exact.graph import AFTER_SPLIT, FIRST, OPENING, RESPLIT, Graph
-from holecard.exact.lattice import Lattice, Play
-from holecard.exact.openings import ORDERS, PAIRS, Openings
-from holecard.exact.splits import hand_weights
+from holecard.exact.lattice import (
+    AFTER_SPLIT,
+    FIRST,
+    OPENING,
+    RESPLIT,
+    ActionReturns,
+    Graph,
+    Lattice,
+)
+from holecard.exact.openings import DEAL_ORDERS, PAIRS, Openings, hand_weights
 from holecard.game.actions import DOUBLE, HIT, SPLIT
-from holecard.game.situations import UP
+from holecard.game.situations import EACH_UPCARD
 
 _FIRST_HANDS, _OPENINGS = FIRST.stop, OPENING.stop
 _DEPARTURE = np.dtype(
@@ -52,7 +58,13 @@ def _sum_over(paths: Array, joint: Array, node: int, up: int) -> float:
 
 @allocating_kernel
 def _follow(
-    graph: Graph, mass: Array, play: Play, dealt: Array, policy: Array, rows: Array, found: Array
+    graph: Graph,
+    mass: Array,
+    play: ActionReturns,
+    dealt: Array,
+    policy: Array,
+    rows: Array,
+    found: Array,
 ) -> int:
     paths, reached = np.zeros((len(mass), mass.shape[2])), np.zeros(len(mass), np.bool_)
     count = 0
@@ -82,7 +94,9 @@ def _follow(
     return count
 
 
-def departures(lattice: Lattice, play: Play, dealt: Array, policy: Array, rows: Array) -> Array:
+def forward_pass(
+    lattice: Lattice, play: ActionReturns, dealt: Array, policy: Array, rows: Array
+) -> Array:
     """The forward pass: every action but a split that the policy takes against `play.choice`.
 
     `dealt` weighs the nodes of two cards, and `policy[rows[node, up], up, action]` is an action's
@@ -93,7 +107,7 @@ def departures(lattice: Lattice, play: Play, dealt: Array, policy: Array, rows: 
 
 
 def _first_costs(openings: Openings, first: Array, rows: Array, policy: Array) -> Costs:
-    chance = ORDERS[:, None, None] * policy[rows, UP]
+    chance = DEAL_ORDERS[:, None, None] * policy[rows, EACH_UPCARD]
     cost = chance * (openings.best(first)[..., None] - first)
     hand, up, action = where = np.nonzero(cost)
     made = chance[where] * openings.first_mass[hand, up]
@@ -101,20 +115,20 @@ def _first_costs(openings: Openings, first: Array, rows: Array, policy: Array) -
 
 
 def costs_of(
-    lattice: Lattice, play: Play, openings: Openings, resplit: Array, policy: Array
+    lattice: Lattice, play: ActionReturns, openings: Openings, resplit: Array, policy: Array
 ) -> Costs:
     """`play` is best play, and `resplit[card - 1, upcard - 1]` where it splits a pair again."""
     rows, mass = lattice.graph.situation, lattice.mass
-    splits = policy[rows[PAIRS], UP, SPLIT]
-    at_resplit = policy[rows[RESPLIT], UP]
+    splits = policy[rows[PAIRS], EACH_UPCARD, SPLIT]
+    at_resplit = policy[rows[RESPLIT], EACH_UPCARD]
     cramped, roomy = splits[..., None] * hand_weights(openings.max_hands, at_resplit[..., SPLIT])
     dealt = np.zeros(mass[OPENING].shape)
-    dealt[FIRST, :, 0] = ORDERS[:, None]
+    dealt[FIRST, :, 0] = DEAL_ORDERS[:, None]
     unpaired = ~np.eye(10, dtype=bool)[..., None, None]
     dealt[AFTER_SPLIT] = (cramped[:, None] + unpaired * roomy[:, None]).reshape(100, 10, -1)
     dealt[RESPLIT] = roomy
 
-    found = departures(lattice, play, dealt, policy, rows)
+    found = forward_pass(lattice, play, dealt, policy, rows)
     found = found[(found["node"] >= _FIRST_HANDS) & (found["met"] != 0)]
     where = rows[found["node"], found["up"]], found["up"], found["action"]
     later = Costs(*where, policy[where] * found["shortfall"], policy[where] * found["met"])

@@ -11,7 +11,7 @@ import numpy as np
 
 from holecard._util.compiled import Array, allocating_kernel
 from holecard.game.hands import CARDS, KEY, NEXT, SIZE
-from holecard.game.tabulated import House
+from holecard.game.house import House
 
 BLOCK = 128  # Shoes worked on side by side, so that the innermost loops become vector code.
 
@@ -44,7 +44,7 @@ def _hands(house: House) -> _Hands:
     final_orders = np.zeros((len(first), 10))
     np.add.at(final_orders, same, orders[before] * ~draws[after, None])
     row = np.where(draws[after], np.searchsorted(drawing, after), len(drawing))
-    columns = parent, row, card, CARDS[before, card], SIZE[before], house.ending[after]
+    columns = parent, row, card, CARDS[before, card], SIZE[before], house.outcome[after]
     order = np.argsort(first)
     return _Hands._make(
         [*(c[first[order]].astype(np.uint32) for c in columns), final_orders[order]]
@@ -87,8 +87,8 @@ def _add_up(shoes: Array, depletes: bool, hands: _Hands, endings: Array) -> None
                     endings[first + lane, up, ending] = sums[up, ending, lane]
 
 
-def dealer_endings(shoes: Array, depletes: bool, house: House) -> Array:
+def dealer_outcomes(shoes: Array, depletes: bool, house: House) -> Array:
     """[shoe, upcard - 1, ending]: the chance of that upcard and then that ending."""
-    endings = np.empty((len(shoes), 10, house.endings))
+    endings = np.empty((len(shoes), 10, house.outcome_count))
     _add_up(np.ascontiguousarray(shoes, float), depletes, _hands(house), endings)
     return endings

@@ -5,16 +5,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard.exact.graph import AFTER_SPLIT, FIRST, GUIDE, RESPLIT, Graph
-from holecard.exact.lattice import Lattice, Play
-from holecard.exact.openings import ORDERS, PAIRS, Openings
+from holecard.exact.lattice import AFTER_SPLIT, FIRST, GUIDE, RESPLIT, ActionReturns, Graph, Lattice
+from holecard.exact.openings import DEAL_ORDERS, PAIRS, Openings, hand_weights
 from holecard.exact.solution import Solution
-from holecard.exact.splits import hand_weights
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, MASKS, ONLY_STAND, SPLIT, STAND
 from holecard.game.hands import SIZE
-from holecard.game.situations import UP
-from holecard.game.tabulated import house_of
-from holecard.strategy.table import Strategy
+from holecard.game.house import house_of
+from holecard.game.situations import EACH_UPCARD
+from holecard.strategy.strategy import Strategy
 
 # The chance of a random action when visits are counted, so that every decision has some.
 _SLIP = 1e-11
@@ -86,7 +84,7 @@ def _paths(lattice: Lattice, max_hands: int, chances: Array) -> Array:
     paths = np.zeros((len(graph.hand) + 1, *lattice.mass.shape[1:]))  # The last is NO_NODE's.
     splits = chances[PAIRS, :, SPLIT, None]
     hands, roomy = _split_hands(max_hands, chances[RESPLIT, :, SPLIT])
-    paths[FIRST, :, 0] = ORDERS[:, None]
+    paths[FIRST, :, 0] = DEAL_ORDERS[:, None]
     paths[AFTER_SPLIT] = (splits[:, None] * hands).reshape(paths[AFTER_SPLIT].shape)
     paths[RESPLIT] = splits * roomy
     for level in _levels(graph):
@@ -126,9 +124,9 @@ def _splitting(
 def evaluate(solution: Solution, strategy: Strategy) -> Evaluation:
     """The strategy's own V and Q. A decision that it never meets is reached by the fewest slips."""
     lattice, graph = solution.lattice, solution.lattice.graph
-    policy = strategy.covering(solution.rules).probabilities
+    policy = strategy.extended_to(solution.rules).probabilities
     legal, chooses = MASKS[graph.legal] > 0, graph.legal > ONLY_STAND
-    chances = np.where(chooses[..., None], policy[graph.situation, UP], legal)
+    chances = np.where(chooses[..., None], policy[graph.situation, EACH_UPCARD], legal)
     slipping = chances + _SLIP * (legal / legal.sum(axis=-1, keepdims=True).clip(1) - chances)
     paths = _paths(lattice, solution.rules.max_hands, slipping)
     returns = _returns(lattice, chances)
@@ -139,16 +137,16 @@ def evaluate(solution: Solution, strategy: Strategy) -> Evaluation:
     for action, returned in enumerate(returns):
         joint[..., action] = np.einsum("nuj,nuj->nu", paths, returned) - stakes
     standing = np.full(graph.legal.shape, STAND)  # Only the first hands' values are read.
-    openings = Openings(house_of(solution.rules), lattice, Play(returns, standing))
-    met[FIRST] = ORDERS[:, None] * openings.first_mass
-    joint[FIRST] = ORDERS[:, None, None] * openings.first
+    openings = Openings(house_of(solution.rules), lattice, ActionReturns(returns, standing))
+    met[FIRST] = DEAL_ORDERS[:, None] * openings.first_mass
+    joint[FIRST] = DEAL_ORDERS[:, None, None] * openings.first
     split, resplit = _splitting(solution, returns, chances)
     joint[PAIRS, :, SPLIT] += split
     joint[RESPLIT, :, SPLIT] = (paths[RESPLIT] * resplit).sum(axis=-1)
 
     q = np.where(legal, _ratio(joint, met[..., None]), np.nan)
     by_node = Evaluation(met, np.nansum(chances * q, axis=-1), q)
-    decision = np.where(chooses & (met > 0), 10 * graph.situation + UP, -1)
+    decision = np.where(chooses & (met > 0), 10 * graph.situation + EACH_UPCARD, -1)
     shape = len(solution.best_actions), 10
     parts = by_node.pooled(decision, shape[0] * shape[1])
     return Evaluation(*(part.reshape(*shape, *part.shape[1:]) for part in parts))

@@ -1,23 +1,62 @@
 """What each action is worth on two cards, where splits and the peek come in."""
 
+from functools import cache
+
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard.exact.graph import AFTER_SPLIT, FIRST, OPENING, RESPLIT
-from holecard.exact.lattice import Lattice, Play
-from holecard.exact.splits import split_values
+from holecard.exact.lattice import AFTER_SPLIT, FIRST, OPENING, RESPLIT, ActionReturns, Lattice
 from holecard.game.actions import ACTIONS, MASKS, SPLIT, SURRENDER
 from holecard.game.hands import PAIR, SIZE
-from holecard.game.tabulated import House
+from holecard.game.house import House
 
-ORDERS = np.where(PAIR[SIZE == 2] > 0, 1, 2)  # Ways to be dealt each first hand.
-PAIRS = np.flatnonzero(ORDERS == 1)  # Among the first hands, aces first.
+
+@cache
+def _histories(max_hands: int) -> Array:
+    """[whether the hand has room to split again, j]: the polynomials, summed over hands."""
+    terms = np.zeros((2, max(1, 2 * max_hands - 3)))
+
+    def deal_to_next(held: int, finished: int, history: Array) -> None:
+        if held == max_hands:
+            terms[0] += (held - finished) * history
+        elif finished < held:
+            terms[1] += history
+            resplit = np.append(0, history[:-1])
+            deal_to_next(held + 1, finished, resplit)
+            deal_to_next(held, finished + 1, history - resplit)
+
+    if max_hands > 1:
+        deal_to_next(2, 0, np.eye(terms.shape[1])[0])
+    return terms
+
+
+def hand_weights(max_hands: int, resplit: Array) -> Array:
+    """[room, split card - 1, upcard - 1, j], given the chance that a pair is split again."""
+    terms = _histories(max_hands)
+    weights: Array = terms[:, None, None] * resplit[..., None] ** np.arange(terms.shape[1])
+    return weights
+
+
+def split_values(max_hands: int, hands: Array, resplit: Array) -> Array:
+    """[split card - 1, upcard - 1]: the joint value of a split.
+
+    `hands[split card - 1, second card - 1, upcard - 1, j]` is each hand's value if it is played.
+    """
+    weights = hand_weights(max_hands, resplit)
+    pairs = hands[np.arange(10), np.arange(10)]
+    played = weights.sum(axis=0) * hands.sum(axis=1) - weights[1] * resplit[..., None] * pairs
+    values: Array = played.sum(axis=-1)
+    return values
+
+
+DEAL_ORDERS = np.where(PAIR[SIZE == 2] > 0, 1, 2)  # Ways to be dealt each first hand.
+PAIRS = np.flatnonzero(DEAL_ORDERS == 1)  # Among the first hands, aces first.
 
 
 class Openings:
     """Joint values, without the stake: of the first hands, and of split hands as they play."""
 
-    def __init__(self, house: House, lattice: Lattice, play: Play) -> None:
+    def __init__(self, house: House, lattice: Lattice, play: ActionReturns) -> None:
         graph, mass = lattice.graph, lattice.mass[OPENING]
         unsplit = [returns[OPENING] - mass for returns in play.returns]
         values = np.stack([*unsplit, 0 * mass], axis=-1)  # `with_splits` adds the split's.
@@ -34,7 +73,9 @@ class Openings:
         pending = lattice.natural * house.peek_waits
         self.first = values[FIRST, :, 0] + pending[..., None] * to_natural[:, None]
         self.first_mass = mass[FIRST, :, 0] + pending
-        self.settled = float(ORDERS * to_natural[:, 0] @ (lattice.natural - pending).sum(axis=1))
+        self.settled = float(
+            DEAL_ORDERS * to_natural[:, 0] @ (lattice.natural - pending).sum(axis=1)
+        )
 
     def split_values(self, resplit: Array) -> Array:
         return split_values(self.max_hands, self.split_hands, resplit)
@@ -50,4 +91,4 @@ class Openings:
         return np.where(self.legal, first, -np.inf).max(axis=-1)
 
     def ev(self, first: Array) -> float:
-        return self.settled + float(ORDERS @ self.best(first).sum(axis=1))
+        return self.settled + float(DEAL_ORDERS @ self.best(first).sum(axis=1))

@@ -11,14 +11,13 @@ from holecard._util.shown import shown
 from holecard.exact.costs import Costs
 from holecard.exact.solution import Solution
 from holecard.game.actions import ACTIONS
-from holecard.game.cards import card_name, cards_name
-from holecard.game.hands import SIZE, cards_of
+from holecard.game.hands import SIZE, card_name, cards_name, cards_of
+from holecard.game.house import house_of
 from holecard.game.rules import Rules
 from holecard.game.situations import FROM_SPLIT, HAND, reachable
-from holecard.game.tabulated import house_of
+from holecard.strategy.cells import ROW, ROWS, Row
 from holecard.strategy.chart import Chart
-from holecard.strategy.rows import ROW, ROWS, Row
-from holecard.strategy.table import Strategy
+from holecard.strategy.strategy import Strategy
 
 # When a hand is met, as one bit each. A mistake says so unless it is made on a row's first hands.
 _DEALT, _AFTER_SPLIT, _AFTER_HIT = 1, 2, 4
@@ -72,14 +71,14 @@ def _example(situation: int) -> str:
 def _sizes_by_row(rules: Rules) -> list[int]:
     """[row]: a bit for each number of cards that it is met with, or 0 if that never matters."""
     sizes = np.zeros(len(ROWS), int)
-    if house_of(rules).telling_cards:
+    if house_of(rules).relevant_cards:
         met = np.flatnonzero(reachable(rules).any(axis=1))
         np.bitwise_or.at(sizes, ROW[met], _size_bits(met, rules))
     return list(sizes.tolist())
 
 
 def _size_bits(situation: Array, rules: Rules) -> Array:
-    cards = np.minimum(SIZE[HAND[situation]], house_of(rules).telling_cards)
+    cards = np.minimum(SIZE[HAND[situation]], house_of(rules).relevant_cards)
     bits: Array = 1 << cards.astype(int)
     return bits
 
@@ -154,7 +153,7 @@ def score_strategy(strategy: Strategy, solution: Solution) -> Score:
     costs = solution.costs(strategy)
     ev, optimal = solution.best_ev - float(costs.cost.sum()), solution.optimal_ev
     mistakes = _mistakes(solution, costs)
-    scored = strategy.meant_for(solution.rules)
+    scored = strategy.with_rules(solution.rules)
     return Score(ev, optimal - ev, solution.basic_ev, optimal, mistakes, solution.rules, scored)
 
 

@@ -9,17 +9,15 @@ from holecard._util.compiled import Array
 from holecard._util.shown import shown
 from holecard.exact.basic import basic_chart
 from holecard.exact.costs import Costs, costs_of
-from holecard.exact.graph import FIRST, GUIDE, NO_NODE, RESPLIT
-from holecard.exact.lattice import lattice_of, played
-from holecard.exact.openings import PAIRS, Openings
-from holecard.exact.splits import hand_weights
+from holecard.exact.lattice import FIRST, GUIDE, NO_NODE, RESPLIT, backward_pass, lattice_of
+from holecard.exact.openings import PAIRS, Openings, hand_weights
 from holecard.game.actions import ACTIONS, SPLIT
 from holecard.game.hands import PAIR
-from holecard.game.rules import Rules, check_lasts
-from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, MASK, extent
-from holecard.game.tabulated import house_of
+from holecard.game.house import house_of
+from holecard.game.rules import Rules, check_shoe_size
+from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, MASK, situation_count
 from holecard.strategy.chart import Chart
-from holecard.strategy.table import Strategy, best_legal
+from holecard.strategy.strategy import Strategy, best_legal
 
 
 @shown
@@ -29,7 +27,7 @@ class Solution:
     def __init__(self, rules: Rules, shoe: tuple[int, ...]) -> None:
         self.rules, self.shoe = rules, shoe
         self.lattice = lattice_of(rules, np.array(shoe))
-        self.play = played(self.lattice)
+        self.play = backward_pass(self.lattice)
         self.openings = openings = Openings(house_of(rules), self.lattice, self.play)
 
         always = openings.may_resplit
@@ -49,7 +47,7 @@ class Solution:
     @cached_property
     def _without_splits(self) -> Array:
         """[situation, upcard - 1]: the best action but for a split."""
-        at = np.arange(extent(self.rules))
+        at = np.arange(situation_count(self.rules))
         guide = self.lattice.graph.node[DOUBLED[at], GUIDE * FROM_SPLIT[at], HAND[at]]
         ranking = self._returns()[guide]
         first = (guide != NO_NODE) & (guide < FIRST.stop)
@@ -75,7 +73,9 @@ class Solution:
     @cached_property
     def optimal(self) -> Strategy:
         """Best play knowing the hand's cards and the upcard. It resplits whenever it may."""
-        return Strategy.choosing(self._actions(self.openings.may_resplit)).meant_for(self.rules)
+        return Strategy.from_actions(self._actions(self.openings.may_resplit)).with_rules(
+            self.rules
+        )
 
     @cached_property
     def chart(self) -> Chart:
@@ -84,14 +84,14 @@ class Solution:
 
     @cached_property
     def basic(self) -> Strategy:
-        return self.chart.strategy(self.rules).meant_for(self.rules)
+        return self.chart.strategy(self.rules).with_rules(self.rules)
 
     @cached_property
     def basic_ev(self) -> float:
         return self.ev(self.basic)
 
     def costs(self, strategy: Strategy) -> Costs:
-        policy = strategy.covering(self.rules).probabilities
+        policy = strategy.extended_to(self.rules).probabilities
         return costs_of(self.lattice, self.play, self.openings, self.resplit, policy)
 
     def ev(self, strategy: Strategy) -> float:
@@ -123,7 +123,7 @@ class Solution:
             DOUBLED[graph.situation] == graph.doubled[:, None]
         )
         node, up = np.nonzero(real)
-        shape = extent(self.rules), 10
+        shape = situation_count(self.rules), 10
         cell = np.ravel_multi_index((graph.situation[node, up], up), shape)
 
         def summed(values: Array) -> Array:
@@ -148,7 +148,7 @@ def full_shoe(rules: Rules) -> tuple[int, ...]:
 
 @lru_cache(maxsize=4)
 def _solved(rules: Rules, shoe: tuple[int, ...]) -> Solution:
-    check_lasts(rules, shoe)
+    check_shoe_size(rules, shoe)
     return Solution(rules, shoe)
 
 

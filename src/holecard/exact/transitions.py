@@ -10,12 +10,12 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard._util.files import as_csv
 from holecard._util.shown import shown
-from holecard.exact.dealer import dealer_endings
+from holecard.exact.dealer import dealer_outcomes
 from holecard.exact.export import State, state_of
 from holecard.game.actions import ACTIONS, DOUBLE, ONLY_STAND, STAND, SURRENDER
 from holecard.game.hands import NEXT
+from holecard.game.house import house_of
 from holecard.game.rules import Rules
-from holecard.game.tabulated import house_of
 
 
 class Transition(NamedTuple):
@@ -71,8 +71,8 @@ class _Position(NamedTuple):
 def _dealt(rules: Rules, shares: Array) -> list[_Position]:
     """`endings` is joint with the deal. A natural that the peek has shown leaves only a stand."""
     house = house_of(rules)
-    joint = dealer_endings(np.array([rules.deck_size * shares]), False, house)[0]
-    is_natural = np.arange(house.endings) == house.endings - 1
+    joint = dealer_outcomes(np.array([rules.deck_size * shares]), False, house)[0]
+    is_natural = np.arange(house.outcome_count) == house.outcome_count - 1
     dealt: dict[State, _Position] = {}
     for first, second, up in np.ndindex(10, 10, 10):
         hand = int(NEXT[first + 1, second + 1])

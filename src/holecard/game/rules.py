@@ -12,6 +12,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    PlainSerializer,
     SkipValidation,
     model_validator,
 )
@@ -20,18 +21,66 @@ from holecard._util.checks import Checked, Real, Whole, check
 from holecard._util.errors import InputError, brief
 from holecard._util.reading import read_toml
 from holecard._util.shown import shown
-from holecard.game.rule_values import (
-    CAPACITY,
-    DECKS,
-    MAX_HANDS,
-    Deck,
-    Decks,
-    Word,
-    read_charlie,
-    read_odds,
-    read_percent,
-    read_word,
-)
+
+MAX_DECKS, MAX_HANDS, MAX_SEATS = 16, 4, 7
+MAX_SHOE_CARDS = 1000  # The most cards in a shoe.
+DECKS = {"standard": (4,) * 9 + (16,), "spanish": (4,) * 9 + (12,)}  # Aces first.
+
+
+def _decks(value: Any) -> float:
+    text = str(value).strip().lower().removesuffix(".0")
+    if text in ("inf", "infinite", "infinity"):
+        return math.inf
+    if text not in map(str, range(1, MAX_DECKS + 1)):
+        raise ValueError(f"should be a whole number from 1 to {MAX_DECKS}, or inf")
+    return int(text)
+
+
+def read_odds(value: Any) -> Any:
+    if isinstance(value, str) and (odds := re.fullmatch(r"(\d+) ?(?::|/|to) ?([1-9]\d*)", value)):
+        return float(odds[1]) / float(odds[2])
+    return value
+
+
+def read_percent(value: Any) -> Any:
+    return float(value[:-1]) / 100 if isinstance(value, str) and value.endswith("%") else value
+
+
+def _deck(value: Any) -> Any:
+    if isinstance(value, str):
+        value = DECKS.get(normalise_word(value)) or re.findall(r"[^\s,;\[\]]+", value)
+    if not isinstance(value, list | tuple | np.ndarray) or len(value) != 10:
+        raise ValueError(f"should be {', '.join(DECKS)}, or ten counts of cards, aces first")
+    return tuple(value)
+
+
+def _deck_name(deck: tuple[int, ...]) -> str | tuple[int, ...]:
+    return next((name for name, counts in DECKS.items() if counts == deck), deck)
+
+
+def read_charlie(cards: int) -> int:
+    if cards and not 4 <= cards <= 9:
+        raise ValueError("should be a number of cards from 4 to 9, or 0 for no such rule")
+    return cards
+
+
+def normalise_word(value: Any) -> Any:
+    return value.strip().lower().replace("–", "-") if isinstance(value, str) else value
+
+
+CaseInsensitive = BeforeValidator(normalise_word)
+Decks = Annotated[
+    int | float,
+    BeforeValidator(_decks),
+    PlainSerializer(lambda decks: "inf" if math.isinf(decks) else decks, when_used="json"),
+]
+Deck = Annotated[
+    tuple[Annotated[Whole, Field(ge=0, le=MAX_SHOE_CARDS)], ...],
+    BeforeValidator(_deck),
+    PlainSerializer(_deck_name, when_used="json"),
+]
+OtherPlayers = Annotated[Whole, Field(ge=0, lt=MAX_SEATS)]
+Seats = Annotated[Whole, Field(ge=1, le=MAX_SEATS)]
 
 
 @shown
@@ -40,24 +89,24 @@ class Rules(Checked):
 
     decks: Decks = 6
     hit_soft_17: bool = False
-    double_on: Annotated[Literal["any", "9-11", "10-11", "none"], Word] = "any"
+    double_on: Annotated[Literal["any", "9-11", "10-11", "none"], CaseInsensitive] = "any"
     double_after_split: bool = True
     max_hands: Annotated[Whole, Field(ge=1, le=MAX_HANDS)] = 4
     resplit_aces: bool = False
     hit_split_aces: bool = False
-    surrender: Annotated[Literal["none", "late", "early", "early-ten"], Word] = "late"
+    surrender: Annotated[Literal["none", "late", "early", "early-ten"], CaseInsensitive] = "late"
     blackjack_pays: Annotated[Real, Field(ge=1, le=10), BeforeValidator(read_odds)] = 1.5
     peek: bool = True
     penetration: Annotated[Real, Field(ge=0, le=1), BeforeValidator(read_percent)] = 0.75
-    stand_on_21: Annotated[Literal["always", "after-hit", "never"], Word] = "always"
-    natural: Annotated[Literal["casino", "ordinary", "sab", "bonus"], Word] = "casino"
+    stand_on_21: Annotated[Literal["always", "after-hit", "never"], CaseInsensitive] = "always"
+    natural: Annotated[Literal["casino", "ordinary", "sab", "bonus"], CaseInsensitive] = "casino"
     charlie: Annotated[Whole, AfterValidator(read_charlie)] = 0
     double_after_hit: bool = False
     double_rescue: bool = False
     dealer_stands_on: Annotated[Whole, Field(ge=14, le=19)] = 17
     dealer_22_pushes: bool = False
     player_21_wins: bool = False
-    bonuses: Annotated[Literal["none", "spanish"], Word] = "none"
+    bonuses: Annotated[Literal["none", "spanish"], CaseInsensitive] = "none"
     deck: Deck = DECKS["standard"]
 
     if TYPE_CHECKING:  # What may be given is wider than what is kept.
@@ -119,12 +168,12 @@ class Rules(Checked):
         for name, (need, met) in needs.items():
             if getattr(self, name) not in (False, "none") and not met:
                 raise InputError(f"{name} needs {need}. Change one of the two.")
-        if self.shoe.sum() > CAPACITY:
+        if self.shoe.sum() > MAX_SHOE_CARDS:
             raise InputError(
-                f"A shoe holds up to {CAPACITY:,} cards, and this one has {self.shoe.sum():,}. "
+                f"A shoe holds up to {MAX_SHOE_CARDS:,} cards, and this one has {self.shoe.sum():,}. "
                 "Use fewer decks or a smaller deck."
             )
-        check_lasts(self, self.shoe)
+        check_shoe_size(self, self.shoe)
         return self
 
     @property
@@ -225,7 +274,7 @@ class Rules(Checked):
             yield "shuffled every round"
 
 
-def check_lasts(rules: Rules, shoe: Sequence[int] | NDArray[np.int64]) -> None:
+def check_shoe_size(rules: Rules, shoe: Sequence[int] | NDArray[np.int64]) -> None:
     """A shoe can only run dry if its cards fit in hands of 20 plus one card, and the dealer's."""
     hands = max(1, min(rules.max_hands, max(shoe)))
     cards = np.repeat(np.arange(1, 11), shoe)
@@ -276,11 +325,11 @@ def read_rules(rules: RulesLike) -> Rules:
     if isinstance(rules, dict):
         fields = {str(name): value for name, value in rules.items() if name not in TABLE_TERMS}
         preset = fields.pop("preset", "default")
-        if not isinstance(preset, str) or read_word(preset) not in PRESETS:
+        if not isinstance(preset, str) or normalise_word(preset) not in PRESETS:
             raise InputError(f"There is no preset {brief(preset)}. Use {', '.join(PRESETS)}.")
-        return Rules(**(PRESETS[read_word(preset)] | fields))
-    if isinstance(rules, str) and read_word(rules) in PRESETS:
-        return Rules(**PRESETS[read_word(rules)])
+        return Rules(**(PRESETS[normalise_word(preset)] | fields))
+    if isinstance(rules, str) and normalise_word(rules) in PRESETS:
+        return Rules(**PRESETS[normalise_word(rules)])
     if not (isinstance(rules, str | Path) and Path(rules).is_file()):
         raise InputError(
             f"The rules {brief(rules)} are neither a TOML file nor a preset ({', '.join(PRESETS)})."
@@ -301,7 +350,7 @@ def table_terms(rules: RulesLike) -> dict[str, Any]:
     """What a file or a dict of rules also says about the table at which they are played."""
     read_rules(rules)
     is_file = isinstance(rules, Path) or (
-        isinstance(rules, str) and read_word(rules) not in PRESETS
+        isinstance(rules, str) and normalise_word(rules) not in PRESETS
     )
     fields = _fields_in(Path(str(rules))) if is_file else rules
     return {

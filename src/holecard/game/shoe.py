@@ -6,10 +6,9 @@ import numpy as np
 
 from holecard._util.compiled import Array, Record, called_kernel, kernel
 from holecard._util.errors import InputError
-from holecard.game.cards import card_name
-from holecard.game.chance import GENERATOR, STEP, bits
-from holecard.game.rule_values import CAPACITY
-from holecard.game.rules import Rules
+from holecard.game.hands import card_name
+from holecard.game.rng import COUNTER_STEP, GENERATOR, random_bits
+from holecard.game.rules import MAX_SHOE_CARDS, Rules
 
 _SPARE = 4  # Cards are shuffled four at a time, so the last group may reach past the end.
 _PAST_CUT = 8  # Enough for most rounds.
@@ -30,10 +29,10 @@ SHOE = np.dtype(
         ("infinite", "?"),
         ("ran_dry", "?"),
         ("stacked_once", "?"),  # Stacked cards that the round leaves are shuffled back in.
-        ("cards", "u1", CAPACITY + _SPARE),
-        ("picks", "u8", CAPACITY // 4),  # Working space for a shuffle.
+        ("cards", "u1", MAX_SHOE_CARDS + _SPARE),
+        ("picks", "u8", MAX_SHOE_CARDS // 4),  # Working space for a shuffle.
         ("full", "u2", 10),  # How many of each card it holds, aces first.
-        ("suit", "u1", CAPACITY),  # The fewest cards that have the deck's shares.
+        ("suit", "u1", MAX_SHOE_CARDS),  # The fewest cards that have the deck's shares.
     ],
     align=True,
 )
@@ -41,9 +40,9 @@ SHOE = np.dtype(
 
 def fill(shoes: Array, rules: Rules) -> None:
     suit = np.repeat(np.arange(1, 11), np.array(rules.deck) // np.gcd.reduce(rules.deck))
-    shoes["cards"] = np.resize(suit, CAPACITY + _SPARE)
+    shoes["cards"] = np.resize(suit, MAX_SHOE_CARDS + _SPARE)
     shoes["suit"][:, : len(suit)], shoes["suit_size"], shoes["full"] = suit, len(suit), rules.shoe
-    shoes["size"] = CAPACITY if rules.infinite else rules.shoe.sum()
+    shoes["size"] = MAX_SHOE_CARDS if rules.infinite else rules.shoe.sum()
     shoes["cut"] = _INFINITE_CUT if rules.infinite else rules.cut
     shoes["infinite"] = rules.infinite
 
@@ -95,7 +94,7 @@ def shuffle_ahead(shoe: Record) -> None:
     groups, cards, picks = np.uint64((end - top + 3) // 4), shoe.cards, shoe.picks
     choices, fewer = (np.int64(shoe.suit_size), 0) if shoe.infinite else (size - top, 1)
     for group in range(groups):
-        fraction, four = bits(counter + STEP * group), np.uint64(0)
+        fraction, four = random_bits(counter + COUNTER_STEP * group), np.uint64(0)
         for nth in range(4):
             left = max(int(choices - fewer * (4 * np.int64(group) + nth)), 0)
             fraction = (fraction & _FRACTION) * np.uint64(left)
@@ -110,7 +109,7 @@ def shuffle_ahead(shoe: Record) -> None:
                 cards[place], cards[place + pick] = cards[place + pick], cards[place]
             else:
                 cards[place] = shoe.suit[pick]
-    shoe.fixed, shoe.generator.counter = end, counter + STEP * groups
+    shoe.fixed, shoe.generator.counter = end, counter + COUNTER_STEP * groups
 
 
 @kernel
@@ -141,3 +140,17 @@ def stack(shoes: Array, cards: Sequence[int], once: bool = True) -> None:
     top = int(shoe["top"])
     shoe["cards"][top : top + len(order)] = order
     shoe["fixed"], shoe["stacked_once"] = top + len(cards), once
+
+
+def check_in_shoe(rules: Rules, cards: Sequence[int]) -> None:
+    named = np.bincount(np.array(cards, int), minlength=11)[1:]
+    for card, (wanted, held) in enumerate(zip(named, rules.shoe, strict=True), start=1):
+        if wanted and not held:
+            raise InputError(
+                f"The deck of these rules has no {card_name(card)}. Check the cards or the deck."
+            )
+        if wanted > held and not rules.infinite:
+            raise InputError(
+                f"{wanted} cards of value {card_name(card)} are named, but the shoe has {held}. "
+                "Check the cards or the number of decks."
+            )

@@ -6,16 +6,25 @@ those situations come first, and a table for such a game ends there: its `extent
 """
 
 from functools import lru_cache
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from holecard._util.compiled import Array, kernel
-from holecard.game.actions import DOUBLE, HIT_OR_STAND, MASKS, ONLY_STAND, RESCUE, SURRENDER
-from holecard.game.hands import CARDS, NEXT, SIZE
+from holecard.game.actions import (
+    ACTIONS,
+    DOUBLE,
+    HIT_OR_STAND,
+    MASKS,
+    ONLY_STAND,
+    RESCUE,
+    SURRENDER,
+)
+from holecard.game.hands import CARDS, NEXT, SIZE, SOFT, TOTAL, card_name
+from holecard.game.house import house_of
 from holecard.game.rules import Rules
-from holecard.game.tabulated import house_of
 
-UP = np.arange(10)  # Each upcard's column.
+EACH_UPCARD = np.arange(10)  # Each upcard's column.
 _DOUBLE, _SURRENDER = 1 << DOUBLE, 1 << SURRENDER
 _LATER_SETS = (  # What a hand of three cards or more may be offered, commonest first.
     *(HIT_OR_STAND, HIT_OR_STAND | _DOUBLE, RESCUE),
@@ -39,8 +48,8 @@ DOUBLED = ((SIZE[HAND] > 2) & (LEGAL == RESCUE)).astype(int)
 MASK = MASKS[LEGAL].astype(bool)
 
 _BLOCK = 2 * np.count_nonzero(SIZE > 2)
-EXTENTS = range(len(HAND) - _BLOCK * (len(_LATER_SETS) - 1), len(HAND) + 1, _BLOCK)
-USUAL = EXTENTS[0]
+SITUATION_COUNTS = range(len(HAND) - _BLOCK * (len(_LATER_SETS) - 1), len(HAND) + 1, _BLOCK)
+BASE_SITUATIONS = SITUATION_COUNTS[0]
 
 _UNSPLIT = np.zeros((len(SIZE), 32), np.uint16)  # [hand, legal]
 _UNSPLIT[HAND[::2], LEGAL[::2]] = np.arange(0, len(HAND), 2)
@@ -55,7 +64,7 @@ def situations(hand: Array | int, from_split: Array | int, legal: Array | int) -
 situation = kernel(situations)
 
 # [situation]: itself or, past USUAL, the same hand with only hit or stand.
-NEAREST_USUAL = situations(HAND, FROM_SPLIT, np.where(SIZE[HAND] > 2, HIT_OR_STAND, LEGAL))
+BASE_SITUATION_OF = situations(HAND, FROM_SPLIT, np.where(SIZE[HAND] > 2, HIT_OR_STAND, LEGAL))
 
 
 def _held(rules: Rules, split_card: int) -> tuple[Array, Array]:
@@ -80,11 +89,64 @@ def reachable(rules: Rules) -> Array:
             legal = house.offered(split_card, room or not split_card, doubled)[hands]
             row, up = np.nonzero(dealable & (legal != ONLY_STAND) & (after_double | (not doubled)))
             met[situations(hands[row], split_card > 0, legal[row, up]), up] = True
-    return met[: extent(rules)].copy()
+    return met[: situation_count(rules)].copy()
 
 
 @lru_cache(maxsize=16)
-def extent(rules: Rules) -> int:
+def situation_count(rules: Rules) -> int:
     """How many situations a table for these rules has."""
     offered = np.bincount(house_of(rules).legal[..., SIZE > 2, :].ravel(), minlength=32)
-    return max(size for size, legal in zip(EXTENTS, _LATER_SETS, strict=True) if offered[legal])
+    return max(
+        size for size, legal in zip(SITUATION_COUNTS, _LATER_SETS, strict=True) if offered[legal]
+    )
+
+
+Observe = Literal["total", "composition"]
+_OF_THE_TABLE = ("upcard", "from_split", *(f"may_{action}" for action in ACTIONS))
+
+
+class ObservationLayout(NamedTuple):
+    """The first `leading` of a hand's own numbers stand before those of the table."""
+
+    own: Array  # [hand, column]
+    leading: int
+    names: tuple[str, ...]
+
+    def rows(self, hand: Any, upcard: Any, from_split: Any, mask: Array) -> Array:
+        own, table = self.own[hand], np.stack([upcard, from_split], axis=-1)
+        before, after = own[..., : self.leading], own[..., self.leading :]
+        return np.concatenate([before, table, mask, after], axis=-1)
+
+    @property
+    def sizes(self) -> Array:
+        highest = self.own.max(axis=0)
+        return 1 + np.insert(highest, self.leading, [10] + [1] * (len(_OF_THE_TABLE) - 1))
+
+
+@lru_cache(maxsize=16)
+def observation_layout(rules: Rules, observe: Observe) -> ObservationLayout:
+    before: dict[str, Array] = {"total": TOTAL}
+    if observe == "composition":
+        before = {f"n_{card_name(card)}": CARDS[:, card - 1] for card in range(1, 11)}
+    before["soft"] = SOFT
+    telling = house_of(rules).relevant_cards
+    after = {"cards": np.minimum(SIZE, telling)} if telling and observe == "total" else {}
+    own = np.column_stack([*before.values(), *after.values()]).astype(np.int64)
+    return ObservationLayout(own, len(before), (*before, *_OF_THE_TABLE, *after))
+
+
+@lru_cache(maxsize=4)
+def observations(rules: Rules, observe: Observe) -> Array:
+    """[situation, upcard - 1, column]"""
+    layout, at = observation_layout(rules, observe), np.arange(situation_count(rules))
+    rows = layout.rows(HAND[at], 0 * at, FROM_SPLIT[at], MASK[at])
+    table = rows.astype(np.int8)[:, None].repeat(10, axis=1)
+    table[..., layout.names.index("upcard")] = np.arange(1, 11)
+    return table
+
+
+def unique_rows(rows: Array) -> tuple[Array, Array]:
+    """Where each different row first stands, and which of them every row is."""
+    whole = np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+    _, first, which = np.unique(whole, return_index=True, return_inverse=True)
+    return first, which

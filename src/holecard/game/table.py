@@ -12,7 +12,6 @@ import numpy as np
 
 from holecard._util.compiled import Array, Record, kernel
 from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
-from holecard.game.chance import GENERATOR, seeds
 from holecard.game.hands import NATURAL, NEXT
 from holecard.game.house import (
     RULES,
@@ -23,8 +22,8 @@ from holecard.game.house import (
     peek_waits,
     winnings,
 )
-from holecard.game.rule_values import MAX_HANDS, MAX_SEATS
-from holecard.game.rules import Rules
+from holecard.game.rng import GENERATOR, seed_counters
+from holecard.game.rules import MAX_HANDS, MAX_SEATS, Rules
 from holecard.game.shoe import SHOE, draw, fill, open_round
 from holecard.game.situations import situation
 
@@ -57,7 +56,7 @@ MOVE = np.dtype(
 TABLE = np.dtype(
     [
         ("rules", RULES),
-        ("dice", GENERATOR),  # For the players' own choices, which never disturb the cards.
+        ("player_rng", GENERATOR),  # For the players' own choices, which never disturb the cards.
         ("reward", "f8"),  # The first seat's, once the round is over.
         ("situation", "u2"),  # The choice in front of the spot `turn`, and its legal actions.
         ("legal", "u1"),
@@ -83,9 +82,9 @@ def new_tables(rules: Rules, seed: int, *stream: int, count: int = 1, seats: int
     tables["seats"] = seats
     tables["over"] = True
     fill(tables["shoe"], rules)
-    counters = seeds(seed, *stream, count=2 * count)
+    counters = seed_counters(seed, *stream, count=2 * count)
     tables["shoe"]["generator"]["counter"] = counters[0::2]
-    tables["dice"]["counter"] = counters[1::2]
+    tables["player_rng"]["counter"] = counters[1::2]
     return tables
 
 

@@ -7,10 +7,9 @@ from pydantic import BeforeValidator, Field, model_validator
 from holecard._util.checks import Checked, Whole
 from holecard._util.errors import InputError
 from holecard.game.count import COUNTS, ZERO, System, check_side_count, fresh_count
-from holecard.game.rule_values import MAX_SEATS, Word
-from holecard.game.rules import Rules
+from holecard.game.rules import MAX_SEATS, CaseInsensitive, Rules
 
-USUAL_WALK = 6
+DEFAULT_WALK = 6
 NEVER = len(COUNTS)  # A place that no count reaches.
 
 
@@ -19,10 +18,10 @@ def _none(value: Any) -> Any:
 
 
 _Threshold = Annotated[Annotated[Whole, Field(ge=-64, le=63)] | None, BeforeValidator(_none)]
-SideCount = Annotated[Annotated[Literal["aces"], Word] | None, BeforeValidator(_none)]
+SideCount = Annotated[Annotated[Literal["aces"], CaseInsensitive] | None, BeforeValidator(_none)]
 
 
-class Routine(NamedTuple):
+class PackedHabits(NamedTuple):
     """The form in which kernels take habits. Thresholds are places in COUNTS."""
 
     spots: int
@@ -43,7 +42,7 @@ class Habits(Checked):
     enter_at: _Threshold = None
     leave_below: _Threshold = None
     fresh_shoe_below: _Threshold = None
-    walk: Annotated[Whole, Field(ge=0, le=1000)] = USUAL_WALK  # Rounds lost for a fresh shoe.
+    walk: Annotated[Whole, Field(ge=0, le=1000)] = DEFAULT_WALK  # Rounds lost for a fresh shoe.
     side_count: SideCount = None  # For the bets. Indices and insurance go by the plain count.
 
     @model_validator(mode="after")
@@ -72,7 +71,7 @@ class Habits(Checked):
                 f"A table has {MAX_SEATS} seats, too few for {self.spots} spots and {others} other "
                 f"players. Give fewer --spots, or --others {MAX_SEATS - self.spots} at most."
             )
-        if self.walk != USUAL_WALK and self.fresh_shoe_below is None:
+        if self.walk != DEFAULT_WALK and self.fresh_shoe_below is None:
             raise InputError(
                 "--walk is the rounds lost in finding a fresh shoe. "
                 "Give --fresh-shoe-below too, or leave it out."
@@ -94,11 +93,11 @@ class Habits(Checked):
                 )
 
     @property
-    def routine(self) -> Routine:
+    def routine(self) -> PackedHabits:
         def place(count: int | None, otherwise: int) -> int:
             return otherwise if count is None else count + ZERO
 
-        return Routine(
+        return PackedHabits(
             self.spots,
             place(self.enter_at, NEVER),
             place(self.leave_below, 0),

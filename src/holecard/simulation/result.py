@@ -2,12 +2,42 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
+from holecard._util.compiled import Array, kernel
 from holecard._util.shown import shown
+from holecard.game.house import house_of
 from holecard.game.rules import Rules
-from holecard.game.tabulated import house_of
-from holecard.simulation.tally import Z95, Tally
+
+Z95 = 1.959963984540054  # Standard errors either side of a mean in a 95% interval.
+
+
+@kernel
+def add_reward(sums: Array, row: int, reward: float) -> None:
+    """`sums[row]` holds the three fields of a `Tally`."""
+    sums[row, 0] += 1
+    sums[row, 1] += reward
+    sums[row, 2] += reward * reward
+
+
+class Tally(NamedTuple):
+    rounds: float
+    total: float
+    squares: float
+
+    @property
+    def mean(self) -> float:
+        return float(self.total / self.rounds)
+
+    @property
+    def sd(self) -> float:
+        spread = max(self.squares - self.total * self.mean, 0.0)
+        return math.sqrt(spread / max(self.rounds - 1, 1))
+
+    @property
+    def se(self) -> float:
+        return self.sd / math.sqrt(self.rounds)
+
 
 FEWEST_ROUNDS = 10  # For an interval. With fewer it would span all that a round can pay.
 DOUBLED_BET = 2.0
@@ -28,6 +58,7 @@ class Simulation:
     rounds: int
     seconds: float
     missing_states: int = 0
+    variance_reduced: bool = False
 
     @classmethod
     def of(cls, tally: Tally, seconds: float, largest_win: float = DOUBLED_BET) -> Self:

@@ -4,12 +4,11 @@ import holecard
 from holecard import InputError
 from holecard.counting.indices.read import WELL_KNOWN, read_indices
 from holecard.game.actions import ACTIONS
-from holecard.game.cards import read_cards
 from holecard.game.count import ZERO
-from holecard.game.hands import hand_of
+from holecard.game.hands import hand_of, read_cards
+from holecard.game.house import house_of
 from holecard.game.situations import situations
-from holecard.game.tabulated import house_of
-from holecard.strategy.counter import counter_of
+from holecard.strategy.index_plays import counting_policy
 from tests.helpers import DATA
 
 HEADER = "hand,upcard,index,at_or_above,below\n"
@@ -38,7 +37,7 @@ HEADER = "hand,upcard,index,at_or_above,below\n"
 )
 def test_the_well_known_indices(cards, upcard, count, action):
     solution, hand = holecard.solve(), hand_of(read_cards(cards))
-    player = counter_of(solution.basic, read_indices(WELL_KNOWN))
+    player = counting_policy(solution.basic, read_indices(WELL_KNOWN))
     row = player.indexed[
         situations(hand, 0, house_of(solution.rules).offered()[hand, upcard - 1]), upcard - 1
     ]

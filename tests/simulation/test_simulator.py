@@ -3,7 +3,7 @@ import pytest
 
 import holecard
 from holecard import Rules
-from holecard.simulation.simulate import JOB, sittings
+from holecard.simulation.simulator import JOB_ROUNDS, session_winnings
 from tests.helpers import random_strategy, unusual_rules
 
 
@@ -12,7 +12,7 @@ def test_real_winnings_agree_with_the_solver(seed):
     """Taking the luck out trusts the shuffle. This does not."""
     rules = unusual_rules(seed, penetration=0)
     strategy = random_strategy(seed, seed % 3 == 0, rules)
-    means = sittings(strategy, rules, seed, 200, 5000) / 5000
+    means = session_winnings(strategy, rules, seed, 200, 5000) / 5000
     assert abs(means.mean() - holecard.score(strategy, rules).ev) < 3.7 * means.std() / 200**0.5
 
 
@@ -39,7 +39,9 @@ RULES = [
 @pytest.mark.parametrize("changes", RULES, ids=str)
 def test_engine_and_solver_agree_within_a_hundredth_of_a_point(changes):
     rules = {"decks": 6, "penetration": 0} | changes
-    played = holecard.simulate("optimal", rules, rounds=JOB * (8 if rules["decks"] == 1 else 1))
+    played = holecard.simulate(
+        "optimal", rules, rounds=JOB_ROUNDS * (8 if rules["decks"] == 1 else 1)
+    )
     assert abs(played.ev - holecard.solve(rules).optimal_ev) < 3.7 * played.se < 1e-4
 
 
@@ -47,7 +49,7 @@ def test_resplits_agree_where_card_removal_is_strongest():
     rules = Rules(decks=1, penetration=0, resplit_aces=True, hit_split_aces=True)
     fond = holecard.solve(rules).basic.probabilities + np.array([1e-9, 0, 0, 0, 3])
     strategy = holecard.Strategy.weighted(fond)
-    played = holecard.simulate(strategy, rules, rounds=8 * JOB)
+    played = holecard.simulate(strategy, rules, rounds=8 * JOB_ROUNDS)
     assert abs(played.ev - holecard.score(strategy, rules).ev) < 3.7 * played.se < 2e-4
 
 
@@ -59,10 +61,10 @@ def test_the_cut_card_effect_matches_an_independent_simulator():
 
 def test_the_number_of_workers_changes_nothing():
     one, three, other = (
-        holecard.simulate("basic", rounds=3 * JOB + 5, seed=s, workers=w)
+        holecard.simulate("basic", rounds=3 * JOB_ROUNDS + 5, seed=s, workers=w)
         for s, w in ((1, 1), (1, 3), (2, 3))
     )
-    assert (one.ev, one.se, one.rounds) == (three.ev, three.se, 3 * JOB + 5)
+    assert (one.ev, one.se, one.rounds) == (three.ev, three.se, 3 * JOB_ROUNDS + 5)
     assert one.ev != other.ev
 
 
@@ -72,4 +74,4 @@ def test_ctrl_c_keeps_the_rounds_played():
 
     with pytest.raises(holecard.Interrupted) as stopped:
         holecard.simulate("basic", rounds="1e12", progress=stop)
-    assert stopped.value.run.rounds == JOB
+    assert stopped.value.run.rounds == JOB_ROUNDS

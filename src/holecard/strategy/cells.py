@@ -7,8 +7,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.game.actions import SPLIT
-from holecard.game.cards import ACE, UPCARDS, card_name
-from holecard.game.hands import PAIR, SIZE, SOFT, TOTAL
+from holecard.game.hands import ACE, PAIR, SIZE, SOFT, TOTAL, UPCARDS, card_name
 from holecard.game.situations import DOUBLED, HAND, MASK
 
 
@@ -47,15 +46,15 @@ ROW = np.select(
 )
 
 
-def lines_of(hand: Array, doubled: Array, telling_cards: int) -> tuple[list[Row], Array]:
+def finest_rows(hand: Array, doubled: Array, relevant_cards: int) -> tuple[list[Row], Array]:
     """The finest rows for these hands, pairs aside, and which of them each hand is in."""
     row = np.where(doubled, DOUBLED_ROW[hand], TOTAL_ROW[hand])
-    cards = np.where(doubled, 0, np.minimum(SIZE[hand], telling_cards))
+    cards = np.where(doubled, 0, np.minimum(SIZE[hand], relevant_cards))
     keys, line = np.unique(np.ravel_multi_index((row, cards), (len(ROWS), 32)), return_inverse=True)
     return [ROWS[key // 32]._replace(cards=key % 32) for key in keys.tolist()], line
 
 
-def in_order(rows: Iterable[Row]) -> list[Row]:
+def in_print_order(rows: Iterable[Row]) -> list[Row]:
     """As they are printed."""
     return sorted(rows, key=lambda row: (ROWS.index(row._replace(cards=0)), row.cards))
 

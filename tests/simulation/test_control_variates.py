@@ -4,12 +4,18 @@ import pytest
 import holecard
 from holecard import Rules
 from holecard.game.count import System
-from holecard.simulation.books import DRIFT, FAIR, ROUNDS
-from holecard.simulation.estimate import estimate_of
+from holecard.simulation.accumulators import (
+    ADJUSTED,
+    DRIFT,
+    ROUNDS,
+    ROUNDS_DEALT,
+    RunningSums,
+    total_weights,
+)
+from holecard.simulation.control_variates import value_baseline
 from holecard.simulation.habits import Habits
-from holecard.simulation.ledger import DEALT, Ledger, weights
-from holecard.simulation.simulate import PILOT, dealer_for, simulation_of
-from holecard.strategy.counter import Indices
+from holecard.simulation.simulator import PILOT_JOB, job_runner, simulation_of
+from holecard.strategy.index_plays import Indices
 from tests.helpers import random_strategy, unusual_rules
 
 
@@ -17,9 +23,9 @@ def assert_mean_zero(seed, others, habits, rounds, **fixed):
     """The estimate is pure noise, far larger than any winnings, so a wrong chance would show."""
     rules, rng = unusual_rules(seed, **fixed), np.random.default_rng(seed)
     strategy = random_strategy(seed, seed % 3 == 0, rules)
-    good = estimate_of(strategy, rules)
+    good = value_baseline(strategy, rules)
     noise = {name: 1e4 * rng.normal(size=table.shape) for name, table in good._asdict().items()}
-    dealer = dealer_for(
+    dealer = job_runner(
         strategy,
         rules,
         seed,
@@ -29,10 +35,10 @@ def assert_mean_zero(seed, others, habits, rounds, **fixed):
         indices=Indices(insurance=0),
         estimate=good._replace(**noise | {"pay": good.pay}),
     )
-    ledger = Ledger(dealer(0, rounds))
-    for total in (FAIR, DRIFT):
-        mean, se = ledger.mean(weights(total, 1), weights(ROUNDS, 1), ledger)
-        assert abs(mean - ledger.real.mean * (total == FAIR)) < 3.7 * se
+    ledger = RunningSums(dealer(0, rounds))
+    for total in (ADJUSTED, DRIFT):
+        mean, se = ledger.mean(total_weights(total, 1), total_weights(ROUNDS, 1), ledger)
+        assert abs(mean - ledger.rewards.mean * (total == ADJUSTED)) < 3.7 * se
 
 
 @pytest.mark.parametrize("seed", range(32))
@@ -56,8 +62,8 @@ def test_they_have_mean_zero_for_one_who_comes_and_goes(seed):
 def test_an_exact_estimate_takes_all_the_luck_out_of_every_spot(seed):
     rules = unusual_rules(seed, decks="inf", max_hands=1)
     strategy = random_strategy(seed, True, rules)
-    ledger = Ledger(dealer_for(strategy, rules, seed, habits=Habits(spots=3))(0, 2000))
-    ev, _ = ledger.mean(weights(FAIR, 1), DEALT, ledger)
+    ledger = RunningSums(job_runner(strategy, rules, seed, habits=Habits(spots=3))(0, 2000))
+    ev, _ = ledger.mean(total_weights(ADJUSTED, 1), ROUNDS_DEALT, ledger)
     assert ev == pytest.approx(3 * holecard.score(strategy, rules).ev, abs=1e-9)
 
 
@@ -72,10 +78,10 @@ def test_an_exact_estimate_leaves_no_noise():
     [(Rules(), 10_000), (Rules(), 100), (Rules(penetration=0), 10), (Rules(decks=1), 1000)],
 )
 def test_stated_errors_match_the_spread_over_seeds(rules, rounds):
-    dealer = dealer_for(holecard.solve(rules).basic, rules, 0)
-    pilot = dealer(PILOT, 2**16)
+    dealer = job_runner(holecard.solve(rules).basic, rules, 0)
+    pilot = dealer(PILOT_JOB, 2**16)
     runs = [simulation_of(dealer(job, rounds), pilot, 0) for job in range(400)]
-    truth = simulation_of(dealer(PILOT + 1, 4_000_000), pilot, 0).ev
+    truth = simulation_of(dealer(PILOT_JOB + 1, 4_000_000), pilot, 0).ev
     assert 0.92 < np.mean([run.low < truth < run.high for run in runs]) < 0.995
     stated = np.mean([run.se for run in runs])
     assert 0.75 < np.std([run.ev for run in runs]) / stated < 1.12

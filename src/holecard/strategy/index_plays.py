@@ -9,15 +9,14 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard._util.files import as_csv
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, SPLIT, STAND, SURRENDER
-from holecard.game.cards import card_name
 from holecard.game.count import COUNTS
-from holecard.game.hands import SIZE
+from holecard.game.hands import SIZE, card_name
+from holecard.game.house import house_of
 from holecard.game.rules import Rules
-from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, LEGAL, NEAREST_USUAL, situations
-from holecard.game.tabulated import house_of
-from holecard.strategy.nearest import chart_of
-from holecard.strategy.rows import ROW, ROWS, TOTAL_ROW, Row
-from holecard.strategy.table import Strategy
+from holecard.game.situations import BASE_SITUATION_OF, DOUBLED, FROM_SPLIT, HAND, LEGAL, situations
+from holecard.strategy.cells import ROW, ROWS, TOTAL_ROW, Row
+from holecard.strategy.chart import chart_of
+from holecard.strategy.strategy import Strategy
 
 INDEX_COLUMNS = ("hand", "upcard", "index", "at_or_above", "below")
 AT_RANDOM = 2**16 - 1
@@ -78,7 +77,7 @@ class Indices(NamedTuple):
 NO_INDICES = Indices()
 
 
-class Counter(NamedTuple):
+class CountingPolicy(NamedTuple):
     """The form in which kernels take a player. Without indices it is just the strategy."""
 
     policy: Array  # [situation, upcard - 1, action]
@@ -89,7 +88,9 @@ class Counter(NamedTuple):
     insures: Array  # [place in COUNTS]
 
 
-def play_by_count(strategy: Strategy, situation: int, upcard: int, plays: Sequence[Index]) -> Array:
+def actions_by_count(
+    strategy: Strategy, situation: int, upcard: int, plays: Sequence[Index]
+) -> Array:
     """The action at every count. Each question goes to its index, or else to the strategy."""
     rows = ROWS[ROW[situation]], ROWS[TOTAL_ROW[HAND[situation]]]
     on_row = [index for index in plays if index.upcard == upcard and index.row in rows]
@@ -124,10 +125,10 @@ def play_by_count(strategy: Strategy, situation: int, upcard: int, plays: Sequen
     return np.array([choose(count) for count in steps])[np.searchsorted(steps, COUNTS, "right") - 1]
 
 
-def open_to_indices(strategy: Strategy, rules: Rules) -> Array:
+def indexable_situations(strategy: Strategy, rules: Rules) -> Array:
     """[situation]: an index belongs to its total's first row, not to a later or a doubled one."""
     is_open: Array = DOUBLED == 0
-    if house_of(rules).telling_cards:
+    if house_of(rules).relevant_cards:
         for row in chart_of(strategy, rules).cells:
             if row.cards:
                 of_total = ROWS.index(row._replace(cards=0)) == ROW
@@ -140,13 +141,15 @@ def check_deterministic(strategy: Strategy) -> None:
         raise InputError("Index plays need a strategy that does not choose at random.")
 
 
-def counter_of(strategy: Strategy, indices: Indices = NO_INDICES, rules: Rules = _USUAL) -> Counter:
+def counting_policy(
+    strategy: Strategy, indices: Indices = NO_INDICES, rules: Rules = _USUAL
+) -> CountingPolicy:
     if indices.plays:
         check_deterministic(strategy)
     certain = strategy.probabilities.max(axis=-1) == 1
     indexed = np.where(certain, strategy.actions, np.uint16(AT_RANDOM))
     plays = {bytes([action] * len(COUNTS)): action for action in range(len(ACTIONS))}
-    is_open = open_to_indices(strategy, rules) if indices.plays else False
+    is_open = indexable_situations(strategy, rules) if indices.plays else False
     for upcard in {index.upcard for index in indices.plays}:
         against = [index for index in indices.plays if index.upcard == upcard]
         rows = [ROWS.index(index.row) for index in against]
@@ -155,13 +158,13 @@ def counter_of(strategy: Strategy, indices: Indices = NO_INDICES, rules: Rules =
         for situation in np.flatnonzero(ruled[: len(indexed)]):
             mine = (ROW[situation], TOTAL_ROW[HAND[situation]])
             # Hands of three cards or more only differ in their row and in what the strategy does.
-            does = strategy.actions[[situation, NEAREST_USUAL[situation]], upcard - 1]
+            does = strategy.actions[[situation, BASE_SITUATION_OF[situation]], upcard - 1]
             alike = (*mine, LEGAL[situation], *does, situation * (SIZE[HAND[situation]] == 2))
             if alike not in known:
-                play = play_by_count(strategy, int(situation), upcard, against).astype(np.uint8)
+                play = actions_by_count(strategy, int(situation), upcard, against).astype(np.uint8)
                 known[alike] = plays.setdefault(play.tobytes(), len(plays))
             indexed[situation, upcard - 1] = known[alike]
-    return Counter(
+    return CountingPolicy(
         strategy.probabilities,
         indexed,
         np.array([list(play) for play in plays], np.uint8),

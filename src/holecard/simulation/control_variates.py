@@ -6,16 +6,137 @@ the order in which the player learns of them, so the hole card comes after the p
 The player has the first `spots` seats, and the estimate of a round is the sum of theirs.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from holecard._util.compiled import Array, Record, kernel
-from holecard.game.actions import DOUBLE, HIT, SPLIT, SURRENDER
-from holecard.game.cards import ACE, TEN
-from holecard.game.hands import NATURAL, NEXT
-from holecard.game.house import insurance_payoff, peek_waits, winnings
-from holecard.game.rule_values import MAX_HANDS
-from holecard.game.situations import HAND
-from holecard.simulation.estimate import UNSPLIT, Estimate, origin_of
+from holecard._util.compiled import Array, Record, allocating_kernel, kernel
+from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
+from holecard.game.hands import ACE, NATURAL, NEXT, PAIR, SIZE, TEN
+from holecard.game.house import HANDS, House, house_of, insurance_payoff, peek_waits, winnings
+from holecard.game.rules import MAX_HANDS, Rules
+from holecard.game.situations import EACH_UPCARD, HAND, situation, situations, unique_rows
+from holecard.strategy.strategy import Strategy
+
+# A hand is valued as unsplit, as split from aces, or as split from any other card.
+UNSPLIT, FROM_ACES, FROM_OTHERS = range(3)
+_SPLIT_CARD = np.array([0, ACE, TEN])
+_NUDGE = 1e-4  # Of a card's share, to find the slope of a round's worth.
+
+
+class ValueBaseline(NamedTuple):
+    """Each table's last axis is by hand, so that `NEXT` finds its worth after any card."""
+
+    first_card: Array  # [hand]
+    upcard: Array  # [first card, upcard]
+    dealt: Array  # [upcard, hand], before any peek
+    player: Array  # [upcard, origin, room for a split, doubled, hand], once a peek has found none
+    action: Array  # [situation, upcard - 1, action]
+    dealer: Array  # [pay, the dealer's hand]
+    pay: Array  # [surrendered, doubled, from a split, hand]: a row of `dealer`
+    slope: Array  # [card]: what a round gains as that card's share grows
+
+
+@kernel
+def origin_of(split_card: int) -> int:
+    return min(split_card, FROM_OTHERS)
+
+
+@kernel
+def _mean_after(worth: Array, hand: int, shares: Array) -> float:
+    mean = 0.0
+    for card in range(1, 11):
+        mean += shares[card - 1] * worth[NEXT[hand, card]]
+    return mean
+
+
+@allocating_kernel
+def _back_up(legal: Array, stopping: Array, policy: Array, shares: Array, q: Array) -> Array:
+    """`Estimate.player`. Hands with no room come first, since a split is worth two of those."""
+    worth = np.zeros((11, 3, 2, 2, HANDS))
+    for up, room, origin in np.ndindex(10, 2, 3):
+        origin = FROM_OTHERS - origin
+        own, split = worth[up + 1, origin, room], min(origin, 1)
+        if room and origin:  # Only two cards can be split.
+            own[:] = worth[up + 1, origin, 0]
+        elif not (room or origin):
+            continue
+        for hand in range(HANDS - 1, 10, -1):
+            if room and origin and SIZE[hand] != 2:
+                continue
+            for doubled in range(2):
+                offered = legal[doubled, _SPLIT_CARD[origin], room, hand, up]
+                own[doubled, hand] = stopping[0, doubled, split, hand, up]
+                if offered == ONLY_STAND or (doubled and SIZE[hand] == 2):
+                    continue
+                at = situation(hand, split, offered)
+                values = q[at, up]
+                values[STAND] = own[doubled, hand]
+                values[SURRENDER] = stopping[1, doubled, split, hand, up]
+                if offered >> HIT & 1:
+                    values[HIT] = _mean_after(own[0], hand, shares)
+                if offered >> DOUBLE & 1:
+                    values[DOUBLE] = _mean_after(own[1], hand, shares)
+                if offered >> SPLIT:
+                    after = worth[up + 1, origin_of(PAIR[hand]), 1 - split, 0]
+                    values[SPLIT] = 2 * _mean_after(after, PAIR[hand], shares)
+                own[doubled, hand] = 0.0
+                for action in range(len(values)):
+                    own[doubled, hand] += policy[at, up, action] * values[action]
+    return worth
+
+
+def _endings_from(house: House, shares: Array) -> Array:
+    """[the dealer's hand, ending]"""
+    endings = np.eye(house.outcome_count)[house.outcome]
+    for size in range(SIZE[house.dealer_draws].max(), 0, -1):
+        hands = np.flatnonzero(house.dealer_draws & (size == SIZE))
+        endings[hands] = shares @ endings[NEXT[hands, 1:]]
+    return endings
+
+
+def round_values(house: House, policy: Array, shares: Array) -> tuple[Array, Array, Array]:
+    """`dealt`, `player` and `action`."""
+    endings = _endings_from(house, shares)[1:11]
+    natural = endings[:, -1] * house.peek
+    endings[:, -1] -= natural
+    endings /= np.maximum(1 - natural, 1e-300)[:, None]
+    q = np.zeros(policy.shape)
+    legal = house.legal if house.max_hands > 1 else house.legal[:, :, [0, 0]].copy()
+    player = _back_up(legal, house.winnings @ endings.T, policy, shares, q)
+
+    first = np.flatnonzero(SIZE == 2)[:, None]
+    gives_up = policy[
+        situations(first, 0, house.offered()[first, EACH_UPCARD]), EACH_UPCARD, SURRENDER
+    ]
+    stands, surrenders = (house.paid(surrendered=way)[first, -1] for way in (False, True))
+    to_natural = stands + gives_up * house.peek_waits * (surrenders - stands)
+    dealt = player[:, UNSPLIT, 1, 0].copy()
+    dealt[EACH_UPCARD + 1, first] += natural * (to_natural - dealt[EACH_UPCARD + 1, first])
+    return dealt, player, q
+
+
+def value_baseline(strategy: Strategy, rules: Rules) -> ValueBaseline:
+    house, policy = house_of(rules), strategy.extended_to(rules).probabilities
+    shares = rules.shoe / rules.shoe.sum()
+
+    def before_the_deal(dealt: Array, shares: Array) -> tuple[Array, Array]:
+        upcard = (dealt[:, NEXT[:11, 1:]] @ shares).T.copy()
+        return upcard[:, 1:] @ shares, upcard
+
+    dealt, player, q = round_values(house, policy, shares)
+    first_card, upcard = before_the_deal(dealt, shares)
+    slope = np.zeros(11)
+    for card in range(1, 11) if rules.cut else ():
+        nudged = shares + _NUDGE * ((np.arange(1, 11) == card) - shares)
+        worth, _ = before_the_deal(round_values(house, policy, nudged)[0], nudged)
+        slope[card] = (worth[1:] @ nudged - first_card[1:] @ shares) / _NUDGE
+    paid = house.winnings.reshape(-1, house.outcome_count)
+    first, pay = unique_rows(paid)
+    dealer = paid[first] @ _endings_from(house, shares).T
+    pay = pay.reshape(house.winnings.shape[:-1]).astype(np.uint32)
+    return ValueBaseline(first_card, upcard, dealt, player, q, dealer, pay, slope)
+
 
 UNSEEN = np.dtype(
     [
@@ -80,7 +201,7 @@ def _dealt_to(table: Record, seat: int) -> tuple[int, int]:
 
 
 @kernel
-def _deal(unseen: Record, table: Record, estimate: Estimate, spots: int) -> float:
+def _deal_variate(unseen: Record, table: Record, estimate: ValueBaseline, spots: int) -> float:
     """Nobody chooses meanwhile, so any order will do."""
     luck, seats = 0.0, np.int64(table.seats)
     unseen.barred, unseen.next = 0, table.shoe.start + 2 * seats + 2
@@ -110,7 +231,7 @@ def _surprise(unseen: Record, table: Record) -> float:
 
 
 @kernel
-def _peek(unseen: Record, table: Record, estimate: Estimate, seat: int) -> float:
+def _peek(unseen: Record, table: Record, estimate: ValueBaseline, seat: int) -> float:
     hand = NEXT[_dealt_to(table, seat)]
     worth, surrendered = estimate.player[table.upcard, UNSPLIT, 1, 0, hand], False
     for nth in range(table.moved if peek_waits(table.rules, table.upcard) else 0):
@@ -124,7 +245,9 @@ def _peek(unseen: Record, table: Record, estimate: Estimate, seat: int) -> float
 
 
 @kernel
-def _second_card(unseen: Record, table: Record, estimate: Estimate, card: int, held: int) -> float:
+def _second_card(
+    unseen: Record, table: Record, estimate: ValueBaseline, card: int, held: int
+) -> float:
     worth = estimate.player[
         table.upcard, origin_of(card), np.uint8(held < table.rules.max_hands), 0
     ]
@@ -132,7 +255,7 @@ def _second_card(unseen: Record, table: Record, estimate: Estimate, card: int, h
 
 
 @kernel
-def _play(unseen: Record, table: Record, estimate: Estimate, seat: int) -> float:
+def _play(unseen: Record, table: Record, estimate: ValueBaseline, seat: int) -> float:
     first = seat * MAX_HANDS
     luck, spot, held, split_card = 0.0, first, 1, table.spots[first].split_card
     for nth in range(table.moved):
@@ -155,14 +278,14 @@ def _play(unseen: Record, table: Record, estimate: Estimate, seat: int) -> float
 
 
 @kernel
-def _pay(spot: Record, estimate: Estimate) -> int:
+def _pay(spot: Record, estimate: ValueBaseline) -> int:
     """How a finished hand is paid, as a row of `estimate.dealer`."""
     surrendered, split = np.uint8(spot.intent == SURRENDER), np.uint8(spot.split_card > 0)
     return estimate.pay[surrendered, np.uint8(spot.doubled), split, spot.hand]
 
 
 @kernel
-def _dealer(unseen: Record, table: Record, estimate: Estimate, spots: int) -> float:
+def _dealer(unseen: Record, table: Record, estimate: ValueBaseline, spots: int) -> float:
     luck, hand, dealer = 0.0, int(np.int64(table.upcard)), table.dealer
     for nth in range(1, dealer.size):
         card = dealer.cards[nth]
@@ -178,11 +301,11 @@ def _dealer(unseen: Record, table: Record, estimate: Estimate, spots: int) -> fl
 
 
 @kernel
-def luck_of_cards(
-    unseen: Record, table: Record, estimate: Estimate, insured: bool, spots: int
+def card_control_variate(
+    unseen: Record, table: Record, estimate: ValueBaseline, insured: bool, spots: int
 ) -> float:
     """`unseen` is the shoe before the deal, and is left as the shoe after the round."""
-    luck = _deal(unseen, table, estimate, spots)
+    luck = _deal_variate(unseen, table, estimate, spots)
     if insured:  # The hole card's chances change as cards are drawn, but this is fair from here.
         swing = spots * (insurance_payoff(NATURAL) - insurance_payoff(0))
         luck += _surprise(unseen, table) * swing
@@ -201,7 +324,7 @@ def luck_of_cards(
 
 
 @kernel
-def luck_of_choice(chances: Array, worth: Array, action: int) -> float:
+def action_control_variate(chances: Array, worth: Array, action: int) -> float:
     """Of an action that was drawn by these chances."""
     luck = worth[action]
     for other in range(len(chances)):
