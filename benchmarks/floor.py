@@ -7,7 +7,7 @@ a lazy Fisher-Yates shuffle, two cards from each SplitMix64 number.
 import numba
 import numpy as np
 
-from holecard.game.chance import STEP, bits
+from holecard.game.rng import COUNTER_STEP, random_bits
 
 SIZE, CUT, PASSES = 312, 234, 200_000
 SUIT = np.array([*range(1, 10), 10, 10, 10, 10], np.uint8)
@@ -31,8 +31,8 @@ def deal() -> int:
     for _ in range(PASSES):
         for top in range(CUT):
             for shoe in range(0, 4, 2):
-                counter += STEP
-                random = bits(counter)
+                counter += COUNTER_STEP
+                random = random_bits(counter)
                 pips += _swap(cards, shoe, top, random >> np.uint64(32))
                 pips += _swap(cards, shoe + 1, top, random & np.uint64(0xFFFFFFFF))
     return int(pips)

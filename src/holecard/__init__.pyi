@@ -45,4 +45,4 @@ from .simulation.result import Simulation as Simulation
 from .solving.api import advise as advise
 from .solving.api import solve as solve
 from .solving.api import transitions as transitions
-from .strategy.table import Strategy as Strategy
+from .strategy.strategy import Strategy as Strategy

@@ -67,7 +67,7 @@ def standing_on(total, soft, rules):
     actions = holecard.solve(rules).optimal.actions.copy()
     hands = HAND[: len(actions)]
     actions[(TOTAL[hands] == total) & (SOFT[hands] == soft)] = STAND
-    return Strategy.choosing(actions)
+    return Strategy.from_actions(actions)
 
 
 @pytest.mark.parametrize("rules", ["gymnasium", "default"])

@@ -12,9 +12,9 @@ from holecard.exact.solution import solution_of
 from holecard.game.actions import DOUBLE, HIT, SPLIT
 from holecard.game.count import SYSTEMS, System, betting_tags
 from holecard.game.rules import read_rules
+from holecard.strategy.cells import Row
 from holecard.strategy.chart import Chart
-from holecard.strategy.counter import Index, Indices
-from holecard.strategy.rows import Row
+from holecard.strategy.index_plays import Index, Indices
 from tests.helpers import unusual_rules
 
 HI_LO, USUAL = System(), Rules()

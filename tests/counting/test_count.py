@@ -9,7 +9,7 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
-from holecard.simulation.simulate import JOB
+from holecard.simulation.simulator import JOB_ROUNDS
 from tests.helpers import DATA
 
 MONEY = "0:15,1:30,2:100,3:150,4:200"
@@ -115,12 +115,19 @@ def test_a_runs_own_ramp_file_gives_its_figures(tmp_path):
 
 
 def test_a_stopped_run_carries_on_to_the_result_of_an_unbroken_one():
-    rounds, seen = 5 * JOB + 7, []
+    rounds, seen = 5 * JOB_ROUNDS + 7, []
     for jobs in (2, 3):
         with pytest.raises(holecard.Interrupted):
-            holecard.count(rounds=rounds, out="run", progress=stop_at(jobs * JOB, seen))
+            holecard.count(rounds=rounds, out="run", progress=stop_at(jobs * JOB_ROUNDS, seen))
     holecard.count(rounds=rounds, out="run", workers=1, progress=stop_at(np.inf, seen))
-    assert seen == [JOB, 2 * JOB, 3 * JOB, 4 * JOB, 5 * JOB, rounds]
+    assert seen == [
+        JOB_ROUNDS,
+        2 * JOB_ROUNDS,
+        3 * JOB_ROUNDS,
+        4 * JOB_ROUNDS,
+        5 * JOB_ROUNDS,
+        rounds,
+    ]
     saved, unbroken = holecard.load("run"), holecard.count(rounds=rounds)
     assert saved.price == unbroken.price and not saved.interrupted
     assert np.array_equal(saved.pilot.books, unbroken.pilot.books)

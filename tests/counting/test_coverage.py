@@ -14,16 +14,16 @@ from holecard.counting.bets.prospects import Prospects
 from holecard.counting.bets.ramp import choice_of_bets, folded, moments
 from holecard.counting.read_counts import LOWEST
 from holecard.game.count import System
-from holecard.simulation.ledger import Ledger
-from holecard.simulation.simulate import dealer_for
-from holecard.simulation.tally import Z95
+from holecard.simulation.accumulators import RunningSums
+from holecard.simulation.result import Z95
+from holecard.simulation.simulator import job_runner
 
 USELESS = "0,1,-1,0,1,-1,0,1,-1,0"
 
 
 @cache
 def long_run(system):
-    return holecard.count(system=system, rounds="10M", seed=1000).ledger.fair_sums
+    return holecard.count(system=system, rounds="10M", seed=1000).ledger.adjusted_sums
 
 
 def truth_about(price, sums):
@@ -56,10 +56,10 @@ def covered(price, sums):
 )
 def test_intervals_cover(system, rounds, betting):
     rules, hits = Rules(), defaultdict(list)
-    dealer = dealer_for(holecard.solve().basic, rules, 0, system=System(tags=system))
+    dealer = job_runner(holecard.solve().basic, rules, 0, system=System(tags=system))
     pilots = [holecard.count(system=system, rounds=100, seed=seed).pilot for seed in range(3)]
     for job in range(300):
-        price = price_of(Ledger(dealer(job, rounds)), Betting(**betting), pilots[job % 3])
+        price = price_of(RunningSums(dealer(job, rounds)), Betting(**betting), pilots[job % 3])
         for name, inside in covered(price, long_run(system)).items():
             hits[name] += inside
     shares = {name: np.mean(inside) for name, inside in hits.items()}

@@ -10,11 +10,11 @@ from holecard.counting.indices.read import WELL_KNOWN, read_indices
 from holecard.counting.learned.learning import train_counter
 from holecard.exact.solution import solution_of
 from holecard.experiments.request import training_for
-from holecard.game.cards import DECK
 from holecard.game.count import SYSTEMS
+from holecard.game.hands import DECK
 from holecard.learners.tabular import QLearning
-from holecard.strategy.nearest import chart_of
-from holecard.strategy.rows import ROW, ROWS, Row
+from holecard.strategy.cells import ROW, ROWS, Row
+from holecard.strategy.chart import chart_of
 from tests.helpers import unusual_rules
 
 

@@ -9,7 +9,7 @@ from holecard.counting.bets.price import price_of
 from holecard.counting.measure import CountingPlayer, measure
 from holecard.game.count import System
 from holecard.simulation.habits import Habits
-from holecard.simulation.simulate import JOB
+from holecard.simulation.simulator import JOB_ROUNDS
 from holecard.storage.arrays import as_npz
 from tests.helpers import DATA
 
@@ -20,7 +20,7 @@ def measured(rounds, progress=quietly, earlier=None, system="hi-lo", **habits):
 
 
 def test_a_side_count_of_aces_raises_the_score_of_hi_opt_2():
-    runs = (measured(4 * JOB, system="hi-opt-2", side_count=side) for side in (None, "aces"))
+    runs = (measured(4 * JOB_ROUNDS, system="hi-opt-2", side_count=side) for side in (None, "aces"))
     plain, with_aces = (price_of(run.ledger, Betting(), run.pilot) for run in runs)
     assert with_aces.interval[0].score > plain.interval[1].score
 
@@ -29,9 +29,9 @@ def test_a_stopped_run_carries_on_from_the_rounds_dealt():
     def stop(done, total):
         raise KeyboardInterrupt
 
-    rounds, habits = JOB + 1000, {"enter_at": 1, "fresh_shoe_below": -1}
+    rounds, habits = JOB_ROUNDS + 1000, {"enter_at": 1, "fresh_shoe_below": -1}
     stopped = measured(rounds, stop, **habits)
-    assert stopped.interrupted and stopped.ledger.rounds < stopped.ledger.dealt == JOB
+    assert stopped.interrupted and stopped.ledger.rounds < stopped.ledger.dealt == JOB_ROUNDS
     resumed, unbroken = measured(rounds, earlier=stopped, **habits), measured(rounds, **habits)
     assert np.array_equal(resumed.ledger.books, unbroken.ledger.books)
     assert resumed.ledger.dealt == rounds

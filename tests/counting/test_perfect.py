@@ -15,7 +15,7 @@ from holecard.counting.perfect.strata import Guess, stratified
 from holecard.exact.solution import Solution
 from holecard.game.shoe import open_round
 from holecard.game.table import act, begin, deal, new_tables
-from holecard.simulation.tally import Z95
+from holecard.simulation.result import Z95
 from tests.helpers import unusual_rules
 
 # Few kinds of card make few shoes, so that all of them can be solved.

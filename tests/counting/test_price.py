@@ -8,7 +8,7 @@ from holecard import InputError, Rules
 from holecard.counting.bets.betting import Betting
 from holecard.counting.bets.price import price_of
 from holecard.game.count import COUNTS, SYSTEMS, ZERO
-from holecard.simulation.ledger import Ledger
+from holecard.simulation.accumulators import RunningSums
 from tests.helpers import DATA, reference
 
 
@@ -21,7 +21,7 @@ def sums_in(name):
             rounds * float(row["ev"]),
             rounds * float(row["mean_square"]),
         )
-    return Ledger.of_real(sums)
+    return RunningSums.from_reward_sums(sums)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,9 @@ def test_hi_lo_matches_an_independent_simulator(name, indices):
 def test_a_price_worked_by_hand():
     sums = np.zeros((len(COUNTS), 3))
     sums[ZERO + np.array([-2, 0, 2])] = [[100, -5, 100], [700, -7, 700], [200, 8, 200]]
-    price = price_of(Ledger.of_real(sums), Betting(ramp="2:5", sit_out_below=0, bankroll=100))
+    price = price_of(
+        RunningSums.from_reward_sums(sums), Betting(ramp="2:5", sit_out_below=0, bankroll=100)
+    )
     assert [row.bet for row in price.table] == [0, 1, 5]
     variance = 5.7 - 0.033**2
     assert (price.flat_ev, price.win_rate, price.sd**2) == pytest.approx((-0.004, 0.033, variance))
@@ -74,7 +76,7 @@ def test_luck_at_a_low_count_buys_no_big_bet():
         [900, 9, 900],
         [200, 6, 200],
     ]
-    table = price_of(Ledger.of_real(sums), Betting()).table
+    table = price_of(RunningSums.from_reward_sums(sums), Betting()).table
     assert [row.bet > 1 for row in table] == [False, False, True, True]
     assert Betting(ramp={row.true_count: row.bet for row in table}).ramp[-64] == 1
 

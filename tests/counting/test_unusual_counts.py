@@ -4,12 +4,11 @@ import holecard
 from holecard import InputError, Rules
 from holecard.counting.indices.read import WELL_KNOWN, read_indices
 from holecard.game.actions import ACTIONS, RESCUE
-from holecard.game.cards import read_cards
 from holecard.game.count import ZERO, read_system
-from holecard.game.hands import hand_of
+from holecard.game.hands import hand_of, read_cards
+from holecard.game.house import house_of
 from holecard.game.situations import situations
-from holecard.game.tabulated import house_of
-from holecard.strategy.counter import counter_of
+from holecard.strategy.index_plays import counting_policy
 from tests.helpers import unusual_rules
 
 NO_ACES = Rules(decks=2, deck=[0, 4, 4, 4, 4, 4, 4, 4, 4, 16], charlie=5, double_rescue=True)
@@ -21,7 +20,7 @@ NO_ACES = Rules(decks=2, deck=[0, 4, 4, 4, 4, 4, 4, 4, 4, 16], charlie=5, double
 )
 def test_an_index_leaves_rows_for_more_cards_and_rescues_alone(cards, doubled, action):
     solution, hand = holecard.solve("spanish-21"), hand_of(read_cards(cards))
-    player = counter_of(solution.basic, read_indices(WELL_KNOWN), solution.rules)
+    player = counting_policy(solution.basic, read_indices(WELL_KNOWN), solution.rules)
     legal = RESCUE if doubled else house_of(solution.rules).offered()[hand, 9]
     play = player.plays[player.indexed[situations(hand, 0, legal), 9]]
     assert ACTIONS[play[ZERO + 5]] == action

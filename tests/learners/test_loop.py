@@ -10,9 +10,8 @@ from scipy import stats
 import holecard
 from holecard import BatchLearner, Learner, Rules
 from holecard.game.actions import DOUBLE, SPLIT
-from holecard.game.cards import DECK
 from holecard.game.count import System
-from holecard.game.hands import NATURAL
+from holecard.game.hands import DECK, NATURAL
 from holecard.learners.loop import TrainingLoop
 from holecard.learners.policies import new_dice, sampled
 from holecard.learners.states import hand_states
@@ -31,10 +30,10 @@ class Recorder(BatchLearner):
             weights = self.rng.random((len(legal) // per_look, 5)) * [1, 1, 0.8, 0.7, 3]
             weights = weights.repeat(per_look, axis=0) ** 2 * legal
             self.policy = weights / weights.sum(axis=1, keepdims=True)
-        self.dice, self.kept = new_dice(self.rng), []
+        self.player_rng, self.kept = new_dice(self.rng), []
 
     def act(self, seen):
-        return sampled(self.dice, self.policy, seen.state)
+        return sampled(self.player_rng, self.policy, seen.state)
 
     def learn(self, steps):
         if self.keeps:

@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 
 import holecard
-from holecard.game.cards import read_cards
 from holecard.game.count import System
-from holecard.game.hands import SOFT, TOTAL, hand_of
+from holecard.game.hands import SOFT, TOTAL, hand_of, read_cards
 from holecard.game.rules import read_rules
 from tests.helpers import ROOT, unusual_rules
 

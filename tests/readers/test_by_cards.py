@@ -8,9 +8,8 @@ from holecard import InputError
 from holecard.game.situations import reachable
 from holecard.readers.read_chart import read_chart
 from holecard.report.charts import beside_basic
-from holecard.strategy.chart import Chart
-from holecard.strategy.nearest import chart_of
-from holecard.strategy.rows import Row
+from holecard.strategy.cells import Row
+from holecard.strategy.chart import Chart, chart_of
 from tests.helpers import random_strategy, unusual_rules
 
 HEADER = "Hand,2,3,4,5,6,7,8,9,10,A\n"

@@ -10,8 +10,8 @@ import holecard
 from holecard import InputError, Rules
 from holecard.readers.labels import letters_in, rows_in
 from holecard.readers.read_chart import read_chart
-from holecard.strategy.nearest import chart_of
-from holecard.strategy.rows import Row
+from holecard.strategy.cells import Row
+from holecard.strategy.chart import chart_of
 from tests.helpers import BASIC_CHART, BASIC_EV, DATA, random_rules
 
 CHARTS = DATA / "charts"

@@ -33,9 +33,9 @@ from holecard.readers.audit import audit
 from holecard.readers.qtables import QTable
 from holecard.readers.table_games import fit
 from holecard.simulation.result import Simulation
-from holecard.simulation.simulate import simulate_strategy
+from holecard.simulation.simulator import simulate_strategy
 from holecard.storage.sources import Source, is_source, open_source, own_rules, strategy_under
-from holecard.strategy.table import Strategy
+from holecard.strategy.strategy import Strategy
 
 COMPILED_ROUNDS, PYTHON_ROUNDS = 10_000_000, 100_000
 

@@ -17,8 +17,7 @@ from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.classic import ClassicEnv, gymnasium_rules
 from holecard.game.actions import HIT_OR_STAND
 from holecard.game.hands import cards_of, hand_of
-from holecard.game.rule_values import CAPACITY
-from holecard.game.rules import Rules
+from holecard.game.rules import MAX_SHOE_CARDS, Rules
 from holecard.game.situations import HAND, situations
 
 Env = gym.Env[Any, Any]
@@ -68,9 +67,9 @@ def _toy_text_deck() -> list[int]:
         raise Inexact(f"Gymnasium's deck was set to {brief(toy_text.deck)}, not cards from 1 to 10")
     counts = np.bincount(np.array(toy_text.deck, int), minlength=11)[1:]
     suit = counts // np.gcd.reduce(counts)
-    if suit.sum() > CAPACITY:
-        raise Inexact(f"Gymnasium's deck was set to more than {CAPACITY:,} cards")
-    return (suit * min(4, CAPACITY // suit.sum())).tolist()
+    if suit.sum() > MAX_SHOE_CARDS:
+        raise Inexact(f"Gymnasium's deck was set to more than {MAX_SHOE_CARDS:,} cards")
+    return (suit * min(4, MAX_SHOE_CARDS // suit.sum())).tolist()
 
 
 def check_unpatched(base: Env) -> None:

@@ -10,13 +10,13 @@ from holecard.exact.evaluation import Evaluation, evaluate
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS
 from holecard.game.rules import Rules
-from holecard.strategy.table import Strategy
+from holecard.strategy.strategy import Strategy
 
 
 @lru_cache(maxsize=4)
 def best_play(rules: Rules) -> Evaluation:
     solution = solution_of(rules)
-    return evaluate(solution, Strategy.choosing(solution.best_actions))
+    return evaluate(solution, Strategy.from_actions(solution.best_actions))
 
 
 class Errors(NamedTuple):

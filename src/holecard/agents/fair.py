@@ -11,11 +11,9 @@ from holecard.envs.base import SeatEnv
 from holecard.envs.felt import Felt
 from holecard.game.count import ZERO
 from holecard.game.shoe import cut_card_is_out
-from holecard.simulation.books import DRIFT, FAIR, ROUNDS
-from holecard.simulation.ledger import weights
-from holecard.simulation.result import DOUBLED_BET, Simulation, largest_payout
-from holecard.simulation.tally import Z95, Tally
-from holecard.strategy.table import Strategy
+from holecard.simulation.accumulators import ADJUSTED, DRIFT, ROUNDS, total_weights
+from holecard.simulation.result import DOUBLED_BET, Z95, Simulation, Tally, largest_payout
+from holecard.strategy.strategy import Strategy
 
 _FEW_SHOES = 200  # Fewer may look steadier than they are.
 
@@ -45,7 +43,9 @@ class FairRounds:
         if not self.referee.trusted or entries.too_lucky:
             return plain
         ledger, _ = entries.ledgers(fair=True)
-        ev, se = ledger.mean(weights(FAIR, 1) - weights(DRIFT, 1), weights(ROUNDS, 1), ledger)
+        ev, se = ledger.mean(
+            total_weights(ADJUSTED, 1) - total_weights(DRIFT, 1), total_weights(ROUNDS, 1), ledger
+        )
         if ledger.shoes < _FEW_SHOES:
             se = max(se, Tally(*self._sums).se)
         # The agent may have a rare blunder that has not come up. Plain runs allow for as much.

@@ -16,10 +16,17 @@ from holecard.exact.evaluation import evaluate, mean_by
 from holecard.exact.score import Score
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS, HIT
-from holecard.game.cards import card_name
-from holecard.game.hands import SOFT, TOTAL
+from holecard.game.hands import SOFT, TOTAL, card_name
 from holecard.game.rules import Rules
-from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, MASK, UP, extent, reachable
+from holecard.game.situations import (
+    DOUBLED,
+    EACH_UPCARD,
+    FROM_SPLIT,
+    HAND,
+    MASK,
+    reachable,
+    situation_count,
+)
 from holecard.report.drawing import (
     COLOURS,
     GREY,
@@ -42,8 +49,8 @@ def only_hits_or_stands(rules: Rules) -> bool:
 
 def _cells(rules: Rules) -> Array:
     """[situation, upcard - 1]: its place in the grid, or -1 after a split or a double."""
-    at = np.arange(extent(rules))[:, None]
-    cell = np.ravel_multi_index((SOFT[HAND[at]].astype(int), TOTAL[HAND[at]], UP), _GRID)
+    at = np.arange(situation_count(rules))[:, None]
+    cell = np.ravel_multi_index((SOFT[HAND[at]].astype(int), TOTAL[HAND[at]], EACH_UPCARD), _GRID)
     return np.where(reachable(rules) & (FROM_SPLIT[at] + DOUBLED[at] == 0), cell, -1)
 
 
@@ -73,7 +80,9 @@ def regret_figure(curve: Sequence[tuple[int, float]], score: Score) -> Figure:
 
 def _draw_policy(panel: Any, hits: Array, costs: Array) -> None:
     totals = _totals(hits, 0)
-    panel.pcolormesh(UP, totals, hits[totals], cmap=_STICK_TO_HIT, vmin=0, vmax=1, edgecolor="w")
+    panel.pcolormesh(
+        EACH_UPCARD, totals, hits[totals], cmap=_STICK_TO_HIT, vmin=0, vmax=1, edgecolor="w"
+    )
     for total, up in np.argwhere(~np.isnan(hits)).tolist():
         chance = round(hits[total, up], 2)
         label = {0: "S", 1: "H"}.get(chance, f"{chance:.2f}"[1:])
@@ -82,14 +91,14 @@ def _draw_policy(panel: Any, hits: Array, costs: Array) -> None:
             width = 0.7 * (1 + np.searchsorted([1e-5, 1e-4], costs[total, up]) * 1.3)
             box = Rectangle((up - 0.43, total - 0.42), 0.86, 0.84, fill=False)
             panel.add_patch(box).set(edgecolor="#b3261e", linewidth=width)
-    panel.set_xticks(UP, _UPCARDS)
+    panel.set_xticks(EACH_UPCARD, _UPCARDS)
     panel.set(yticks=totals, xlabel="Dealer's upcard", ylabel="Total", frame_on=False)
     panel.tick_params(length=0, labelsize=8)
 
 
 def _policy_figure(score: Score) -> Figure:
     rules, visits = score.rules, best_play(score.rules).visits
-    own = score.strategy.covering(rules).probabilities[: extent(rules), :, HIT]
+    own = score.strategy.extended_to(rules).probabilities[: situation_count(rules), :, HIT]
     best = 1.0 * (solution_of(rules).best_actions == HIT)
     costs, cells = np.zeros(_GRID), _cells(rules)
     for mistake in score.mistakes:
@@ -130,13 +139,13 @@ def _values_figure(score: AgentScore) -> Figure:
         for panel, (name, grid) in zip(row, grids.items(), strict=True):
             totals = _totals(grid[soft], 12)
             if len(totals) > 1:
-                across = np.meshgrid(totals, UP, indexing="ij")
+                across = np.meshgrid(totals, EACH_UPCARD, indexing="ij")
                 panel.plot_surface(*across, grid[soft, totals], cmap="viridis", vmin=low, vmax=high)
             panel.view_init(20, 220)
             panel.set_box_aspect(None, zoom=0.9)
             panel.set(zlim=(low, high), xticks=range(12, 22, 3))
             panel.locator_params("z", nbins=4)
-            panel.set_yticks(UP[::3], _UPCARDS[::3])
+            panel.set_yticks(EACH_UPCARD[::3], _UPCARDS[::3])
             panel.set_xlabel("Total", labelpad=-4, size=9)
             panel.set_ylabel("Upcard", labelpad=-4, size=9)
             panel.tick_params(pad=-1, labelsize=8)

@@ -30,9 +30,8 @@ from holecard.game.rules import Rules
 from holecard.game.situations import HAND
 from holecard.readers.audit import State, audit, kinds_of
 from holecard.readers.qtables import QTable, key_of
-from holecard.simulation.result import Simulation, largest_payout
-from holecard.simulation.tally import Tally
-from holecard.strategy.table import Strategy
+from holecard.simulation.result import Simulation, Tally, largest_payout
+from holecard.strategy.strategy import Strategy
 
 _ENOUGH_ROUNDS = 100  # To tell how often a state begins one.
 _MEETS_EVERY_TOTAL = 3000  # Rounds. The rarest, 4, comes once in 169.

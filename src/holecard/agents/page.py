@@ -13,7 +13,7 @@ from holecard.report.render import page
 from holecard.report.words import Table, mistakes_table
 from holecard.storage.folder import Folder
 from holecard.storage.manifest import checksum
-from holecard.strategy.nearest import chart_of
+from holecard.strategy.chart import chart_of
 
 MISTAKES = 15
 _NUMBERED = {"stand": "stick (0)", "hit": "hit (1)"}

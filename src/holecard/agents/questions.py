@@ -23,15 +23,23 @@ from holecard.agents.environments import (
 from holecard.agents.estimates import Estimates, estimates_of
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.felt import played_as
-from holecard.exact.graph import FIRST, graph_of
+from holecard.exact.lattice import FIRST, graph_of
 from holecard.game.actions import ACTIONS, MASKS
 from holecard.game.hands import CARDS
-from holecard.game.observations import distinct, layout_of, observations
 from holecard.game.rules import Rules
-from holecard.game.situations import HAND, LEGAL, MASK, UP, reachable
+from holecard.game.situations import (
+    EACH_UPCARD,
+    HAND,
+    LEGAL,
+    MASK,
+    observation_layout,
+    observations,
+    reachable,
+    unique_rows,
+)
 from holecard.readers.audit import State, kinds_of
 from holecard.readers.qtables import key_of
-from holecard.strategy.table import Strategy
+from holecard.strategy.strategy import Strategy
 
 _TOLERANCE = 1e-6  # Between two answers that count as the same.
 _TRIAL_STEPS = 500
@@ -58,7 +66,7 @@ def _borrowed(base: Env) -> Iterator[Any]:
 
 
 def _classic_columns(rules: Rules) -> list[int]:
-    names = layout_of(rules, "total").names
+    names = observation_layout(rules, "total").names
     return [names.index(name) for name in _CLASSIC_COLUMNS if name in names]
 
 
@@ -68,7 +76,9 @@ def _opening_chances(rules: Rules) -> Array:
     shares, cards = rules.shoe / rules.shoe.sum(), CARDS[graph.hand[FIRST]]
     orders = np.count_nonzero(cards, axis=1)
     chances = np.zeros(reachable(rules).shape)
-    chances[graph.situation[FIRST], UP] = np.outer(orders * (shares**cards).prod(axis=1), shares)
+    chances[graph.situation[FIRST], EACH_UPCARD] = np.outer(
+        orders * (shares**cards).prod(axis=1), shares
+    )
     return chances
 
 
@@ -92,7 +102,7 @@ class Questions:
         if has_own_mask(env):
             masks = self._own_masks(rows, situation, up + 1)
 
-        first, which = distinct(np.column_stack([rows, masks]))
+        first, which = unique_rows(np.column_stack([rows, masks]))
         self.number = np.full(self.met.shape, -1)
         self.number[self.met] = which
         self.masks = masks[first].astype(np.int8)

@@ -11,22 +11,22 @@ import numpy as np
 from holecard._util.compiled import Array, Record, called_kernel, kernel
 from holecard.game.count import COUNTS
 from holecard.game.house import insurance_payoff
-from holecard.game.observations import distinct, observations
 from holecard.game.rules import Rules
 from holecard.game.shoe import open_round
+from holecard.game.situations import observations, unique_rows
 from holecard.game.table import TABLE, act, begin, deal
-from holecard.simulation.books import (
-    ACCOUNT,
-    BOOKS,
+from holecard.simulation.accumulators import (
+    ACCUMULATOR,
+    SHOE_ACCUMULATOR,
+    RunningSums,
     close_shoe,
-    enter,
-    luck_and_drift,
-    new_books,
-    open_account,
+    new_accumulator,
+    prepare_round,
+    record_round,
+    round_control_variates,
 )
-from holecard.simulation.estimate import Estimate, estimate_of
-from holecard.simulation.ledger import Ledger
-from holecard.strategy.table import Strategy
+from holecard.simulation.control_variates import ValueBaseline, value_baseline
+from holecard.strategy.strategy import Strategy
 
 # Each round goes into four sets of books: for a bet of one and as staked, without luck and with it.
 _FLAT, _STAKED, _FLAT_REAL, _STAKED_REAL = range(4)
@@ -58,14 +58,14 @@ def _replay(twin: Record, table: Record, choices: Array) -> bool:
 def _settle(
     octets: tuple[Array, Array, Array, Array],
     rounds: Array,
-    estimate: Estimate,
+    estimate: ValueBaseline,
     choices: Array,
     bets: Array,
     trusted: bool,
 ) -> tuple[bool, float]:
     """Gives whether the game is still to be trusted, and the luck of the last round."""
     tables, twins = octets[0].view(TABLE), octets[1].view(TABLE)
-    accounts, books = octets[2].view(ACCOUNT), octets[3].view(BOOKS)
+    accounts, books = octets[2].view(SHOE_ACCUMULATOR), octets[3].view(ACCUMULATOR)
     luck = 0.0
     for nth in range(len(rounds)):
         env, place, bet, insured, left = rounds[nth]
@@ -74,10 +74,10 @@ def _settle(
         if trusted:
             shoe_account = accounts[first + _KINDS]  # It follows the cards, and holds no totals.
             open_round(twin.shoe)
-            open_account(shoe_account, books[_FLAT], twin, estimate, left)
+            prepare_round(shoe_account, books[_FLAT], twin, estimate, left)
             trusted = _replay(twin, table, choices)
             if trusted:
-                luck, drift = luck_and_drift(shoe_account, twin, estimate, insured > 0)
+                luck, drift = round_control_variates(shoe_account, twin, estimate, insured > 0)
         won = table.reward + insured * insurance_payoff(table.dealer.hand)
         bets[place] += bet
         for kind in range(_KINDS):
@@ -85,7 +85,9 @@ def _settle(
             stake = bet if kind in (_STAKED, _STAKED_REAL) else 1
             if table.shoe.start == 0 and not table.shoe.ran_dry:
                 close_shoe(account, books[kind])
-            enter(account, books[kind], place, stake * won, fair * stake * luck, fair * drift)
+            record_round(
+                account, books[kind], place, stake * won, fair * stake * luck, fair * drift
+            )
     return trusted, luck
 
 
@@ -103,32 +105,35 @@ class Entries(NamedTuple):
     def plus(self, other: "Entries") -> "Entries":
         return Entries(self.books + other.books, self.bets + other.bets)
 
-    def ledgers(self, fair: bool) -> tuple[Ledger, Ledger]:
+    def ledgers(self, fair: bool) -> tuple[RunningSums, RunningSums]:
         """For a bet of one, and for the agent's own."""
         flat, staked = (_FLAT, _STAKED) if fair else (_FLAT_REAL, _STAKED_REAL)
-        return Ledger(self.books[flat]), Ledger(self.books[staked])
+        return RunningSums(self.books[flat]), RunningSums(self.books[staked])
 
     @property
     def too_lucky(self) -> bool:
-        fair, real = Ledger(self.books[_FLAT]), Ledger(self.books[_FLAT]).real
-        luck = real.total - fair.fair_sums[:, 1].sum()
+        fair, real = RunningSums(self.books[_FLAT]), RunningSums(self.books[_FLAT]).real
+        luck = real.total - fair.adjusted_sums[:, 1].sum()
         return bool(luck**2 > _TOO_LUCKY**2 * (real.squares + real.rounds))
 
 
 def no_entries() -> Entries:
-    return Entries(np.tile(new_books(), (_KINDS, 1)), np.zeros(len(COUNTS)))
+    return Entries(np.tile(new_accumulator(), (_KINDS, 1)), np.zeros(len(COUNTS)))
 
 
 class Referee:
     """The estimate starts from `guess` and follows the agent's past play. It asks nothing."""
 
     def __init__(self, rules: Rules, guess: Strategy, tables: int = 1) -> None:
-        self.rules, self.strategy = rules, guess.covering(rules)
+        self.rules, self.strategy = rules, guess.extended_to(rules)
         self.trusted, self.rounds = True, 0
         self.twins = np.zeros(tables, TABLE)
-        self._guess, self._estimate = self.strategy.probabilities, estimate_of(guess, rules)
+        self._guess, self._estimate = self.strategy.probabilities, value_baseline(guess, rules)
         self._choices, self._next_lesson = np.zeros(self._guess.shape), _FIRST_LESSON
-        self._accounts, self._entries = np.zeros(tables * (_KINDS + 1), ACCOUNT), no_entries()
+        self._accounts, self._entries = (
+            np.zeros(tables * (_KINDS + 1), SHOE_ACCUMULATOR),
+            no_entries(),
+        )
         self._octets = self.twins.view(np.uint8), self._accounts.view(np.uint8)
 
     def sit_down(self, tables: Array) -> None:
@@ -155,15 +160,15 @@ class Referee:
     def learn(self) -> None:
         """Only between shoes, since the drift within one is measured by one estimate."""
         rows = observations(self.rules, "total")[:, 0]
-        first, which = distinct(rows)  # Hands that look alike are taken to be played alike.
+        first, which = unique_rows(rows)  # Hands that look alike are taken to be played alike.
         pooled = np.zeros((len(first), *self._choices.shape[1:]))
         np.add.at(pooled, which, self._choices[: len(rows)])
         self.strategy = Strategy.weighted(pooled[which] + 1e-6 * self._guess[: len(rows)])
-        self._estimate = estimate_of(self.strategy, self.rules)
+        self._estimate = value_baseline(self.strategy, self.rules)
         self._next_lesson = 2 * self.rounds
 
     def close(self) -> Entries:
         """What has been entered since the last time."""
         entries, self._entries = self._entries, no_entries()
-        _close(self._accounts, entries.books.ravel().view(BOOKS))
+        _close(self._accounts, entries.books.ravel().view(ACCUMULATOR))
         return entries

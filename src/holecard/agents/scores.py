@@ -14,8 +14,7 @@ from holecard.game.rules import Rules
 from holecard.readers.table_games import fit
 from holecard.report.charts import Sections, beside_basic
 from holecard.storage.folder import Folder
-from holecard.strategy.chart import Chart
-from holecard.strategy.nearest import chart_of
+from holecard.strategy.chart import Chart, chart_of
 
 _MISTAKE = ("hand", "upcard", "played", "best", "cost", "frequency", "example")
 

@@ -15,7 +15,7 @@ from holecard.exact.export import Values, states_of, values_of
 from holecard.exact.solution import solution_of
 from holecard.game.rules import Rules, read_rules
 from holecard.readers.qtables import key_of
-from holecard.strategy.table import Strategy
+from holecard.strategy.strategy import Strategy
 
 
 def _key(observation: object) -> Hashable:

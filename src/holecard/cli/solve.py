@@ -103,10 +103,10 @@ def advise(
         decks_left: At that count. Default: half of the shoe.
     """
     from holecard.cli import printing
-    from holecard.game.cards import ACE, read_card, read_cards
+    from holecard.game.hands import ACE, read_card, read_cards
     from holecard.solving.advising import insurance_words
     from holecard.solving.read_hand import is_insurance, read_hand
-    from holecard.strategy.rows import Row
+    from holecard.strategy.cells import Row
 
     rules = flags.over()
     given: dict[str, Any] = {

@@ -59,7 +59,7 @@ def train(
     from holecard.experiments.words import run_setup, run_verdict
     from holecard.report.charts import beside_basic
     from holecard.storage.folder import new_path
-    from holecard.strategy.nearest import chart_of
+    from holecard.strategy.chart import chart_of
 
     run, out, status = printing.finished(
         "Training",

@@ -25,7 +25,7 @@ from holecard.agents.referee import Entries, Referee
 from holecard.envs.counting import CountingEnv
 from holecard.envs.counting_vector import CountingVectorEnv
 from holecard.envs.felt import Felt
-from holecard.game.chance import seeds
+from holecard.game.rng import seed_counters
 
 Waves = Generator[Entries, None, None]  # The entries of some whole shoes at a time.
 
@@ -37,7 +37,7 @@ _MANY = 10**9  # Rounds left, as far as one whole shoe can tell.
 
 
 def _seed_of(seed: int, *stream: int) -> int:
-    return int(seeds(seed, *stream)[0])
+    return int(seed_counters(seed, *stream)[0])
 
 
 def _rounds_at(seats: Array, tables: Array, left: int) -> Array:

@@ -25,8 +25,7 @@ from holecard.counting.indices.choose import Top
 from holecard.counting.job import CountRounds, counter_in, job_of
 from holecard.counting.run import CountRun, check_own_bets
 from holecard.game.count import DeckEstimate, Rounding, SystemLike
-from holecard.game.rule_values import Others
-from holecard.game.rules import RulesLike
+from holecard.game.rules import OtherPlayers, RulesLike
 from holecard.storage.sources import Source, is_source
 
 
@@ -42,7 +41,7 @@ def count(
     top: Top | None = None,
     rounding: Rounding | None = None,
     deck_estimate: DeckEstimate | None = None,
-    others: Others | None = None,
+    others: OtherPlayers | None = None,
     spots: SkipValidation[int | None] = None,
     enter_at: Threshold = None,
     leave_below: Threshold = None,

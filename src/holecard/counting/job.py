@@ -26,8 +26,7 @@ from holecard.game.count import (
     check_countable,
     read_system,
 )
-from holecard.game.rule_values import Others
-from holecard.game.rules import Rules, RulesLike, read_rules, table_terms
+from holecard.game.rules import OtherPlayers, Rules, RulesLike, read_rules, table_terms
 from holecard.simulation.habits import Habits
 from holecard.storage.folder import Folder
 from holecard.storage.keeping import kept
@@ -54,7 +53,7 @@ class Playing(Checked):
     top: Top | None = None
     rounding: Rounding | None = None
     deck_estimate: DeckEstimate | None = None
-    others: Others | None = None
+    others: OtherPlayers | None = None
     rounds: CountRounds | None = None
     seed: Seed | None = None
     habits: dict[str, Any]  # The fields of `Habits` that change.

@@ -12,12 +12,19 @@ from holecard.counting.learned.linear import LinearPlayer, linear_dealer
 from holecard.exact.solution import solution_of
 from holecard.game.count import System, check_countable
 from holecard.game.rules import Rules
+from holecard.simulation.accumulators import RunningSums
 from holecard.simulation.habits import NO_HABITS, Habits
-from holecard.simulation.ledger import Ledger
-from holecard.simulation.simulate import JOB, PILOT, Dealer, Dealt, deal_out, dealer_for
+from holecard.simulation.simulator import (
+    JOB_ROUNDS,
+    PILOT_JOB,
+    JobRunner,
+    JobTotals,
+    job_runner,
+    run_jobs,
+)
 from holecard.strategy.chart import Chart
-from holecard.strategy.counter import NO_INDICES, Indices
-from holecard.strategy.table import Strategy
+from holecard.strategy.index_plays import NO_INDICES, Indices
+from holecard.strategy.strategy import Strategy
 
 TEST_ROUNDS = 100_000_000
 FEWEST_ROUNDS = 100
@@ -44,21 +51,21 @@ class CountingPlayer(NamedTuple):
 class Measured(NamedTuple):
     """Two sets of rounds from different shoes."""
 
-    ledger: Ledger
-    pilot: Ledger
+    ledger: RunningSums
+    pilot: RunningSums
     seconds: float
     interrupted: bool
 
 
 def dealer_of(
     player: CountingPlayer, rules: Rules, others: int, seed: int, fair: bool = True
-) -> Dealer:
+) -> JobRunner:
     player.habits.check(rules, player.system, others, player.tracks_cards)
     if linear := player.linear:
         if others:
             raise InputError("A player learned from the shoe plays alone. Leave out other players.")
         return linear_dealer(linear, rules, seed, fair)
-    return dealer_for(
+    return job_runner(
         player.strategy,
         rules,
         seed,
@@ -70,7 +77,7 @@ def dealer_of(
     )
 
 
-def _check_played(ledger: Ledger, habits: Habits, remedy: str = "") -> None:
+def _check_played(ledger: RunningSums, habits: Habits, remedy: str = "") -> None:
     if not ledger.rounds:
         raise InputError(
             f"The count did not reach {habits.enter_at} before any of {ledger.dealt:,} rounds, so "
@@ -99,17 +106,21 @@ def measure(
     def with_pilot(job: int, size: int) -> Array:
         books = dealer(job, size)
         root = math.isqrt(job)
-        pilot = dealer(PILOT + root, JOB) if size and root**2 == job else np.zeros_like(books)
+        pilot = (
+            dealer(PILOT_JOB + root, JOB_ROUNDS)
+            if size and root**2 == job
+            else np.zeros_like(books)
+        )
         if size and not job:
-            _check_played(Ledger(pilot), player.habits)
+            _check_played(RunningSums(pilot), player.habits)
         return np.array([books, pilot])
 
     before = None
     if earlier:
         both = np.array([earlier.ledger.books, earlier.pilot.books])
-        before = Dealt(both, earlier.ledger.dealt, earlier.seconds)
-    dealt = deal_out(with_pilot, rounds, workers, progress, before)
-    ledger, pilot = map(Ledger, dealt.books)
+        before = JobTotals(both, earlier.ledger.dealt, earlier.seconds)
+    dealt = run_jobs(with_pilot, rounds, workers, progress, before)
+    ledger, pilot = map(RunningSums, dealt.books)
     interrupted = dealt.rounds < rounds
     if interrupted and not ledger.rounds:
         raise KeyboardInterrupt
@@ -117,11 +128,11 @@ def measure(
     return Measured(ledger, pilot, dealt.seconds, interrupted)
 
 
-def play_pilot(player: CountingPlayer, rules: Rules, others: int, rounds: int) -> Ledger:
+def play_pilot(player: CountingPlayer, rules: Rules, others: int, rounds: int) -> RunningSums:
     """The pilot alone, for a run of `rounds` that was saved without one."""
-    size = JOB * math.ceil(math.sqrt(rounds / JOB))
+    size = JOB_ROUNDS * math.ceil(math.sqrt(rounds / JOB_ROUNDS))
     dealer = dealer_of(player, rules, others, seed=0)
-    dealt = deal_out(lambda job, rounds: dealer(PILOT + job, rounds), size)
+    dealt = run_jobs(lambda job, rounds: dealer(PILOT_JOB + job, rounds), size)
     if dealt.rounds < size:
         raise KeyboardInterrupt
-    return Ledger(dealt.books)
+    return RunningSums(dealt.books)

@@ -15,7 +15,7 @@ from holecard.game.rules import Rules
 from holecard.report.charts import laid_out
 from holecard.report.render import page
 from holecard.report.words import Table, give_or_take, percent
-from holecard.strategy.nearest import chart_of
+from holecard.strategy.chart import chart_of
 
 
 def effects_of_removal(rules: Rules) -> Array:

@@ -13,8 +13,8 @@ from holecard.counting.bets.own import OwnBets, own_price
 from holecard.counting.bets.price import CountRow, Price, price_of
 from holecard.counting.measure import CountingPlayer, Measured, play_pilot
 from holecard.game.rules import Rules
-from holecard.simulation.ledger import Ledger
-from holecard.strategy.table import Strategy
+from holecard.simulation.accumulators import RunningSums
+from holecard.strategy.strategy import Strategy
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -81,8 +81,8 @@ class CountRun(_Priced):
     rules: Rules
     player: CountingPlayer = field(repr=False)
     betting: Betting
-    ledger: Ledger = field(repr=False)
-    pilot: Ledger | None = field(repr=False)  # Other rounds. Format 1 saved none.
+    ledger: RunningSums = field(repr=False)
+    pilot: RunningSums | None = field(repr=False)  # Other rounds. Format 1 saved none.
     seconds: float
     interrupted: bool = False
     effects: Array | None = field(default=None, repr=False)  # Of removal: [learned, se][card - 1]
@@ -104,7 +104,7 @@ class CountRun(_Priced):
 
     @property
     def strategy(self) -> Strategy:
-        return self.player.strategy.meant_for(self.rules)
+        return self.player.strategy.with_rules(self.rules)
 
     @property
     def others(self) -> int:

@@ -19,21 +19,18 @@ from holecard.counting.perfect.measure import Batches
 from holecard.counting.run import CountRun
 from holecard.game.actions import ACTIONS, SURRENDER
 from holecard.game.count import COUNTS, System
-from holecard.game.rule_values import Others
-from holecard.game.rules import Rules
-from holecard.game.situations import EXTENTS, HAND, MASK, USUAL
-from holecard.game.tabulated import house_of
-from holecard.simulation.books import in_full, new_books
+from holecard.game.house import house_of
+from holecard.game.rules import OtherPlayers, Rules
+from holecard.game.situations import BASE_SITUATIONS, HAND, MASK, SITUATION_COUNTS
+from holecard.simulation.accumulators import RunningSums, new_accumulator, upgrade_accumulator
 from holecard.simulation.habits import Habits
-from holecard.simulation.ledger import Ledger
 from holecard.storage.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unpacking
 from holecard.storage.folder import Folder
 from holecard.storage.manifest import read_manifest
 from holecard.storage.sources import NAMES
-from holecard.strategy.chart import Chart
-from holecard.strategy.nearest import chart_of
-from holecard.strategy.rows import TOTAL_ROW, Row
-from holecard.strategy.table import Strategy
+from holecard.strategy.cells import TOTAL_ROW, Row
+from holecard.strategy.chart import Chart, chart_of
+from holecard.strategy.strategy import Strategy
 
 _Codes = Annotated[
     tuple[Annotated[str, Field(pattern="(?i)^[SHDRPN]*$")], ...],
@@ -116,13 +113,13 @@ def _origin(saved: dict[str, Any]) -> str | Chart | None:
     return name if name in NAMES else None
 
 
-def _ledger(arrays: dict[str, Array], name: str, perfect: bool) -> Ledger:
+def _ledger(arrays: dict[str, Array], name: str, perfect: bool) -> RunningSums:
     """Format 1 has only the sums of real winnings."""
     if name == "sums":
-        ledger = Ledger.of_real(shaped(arrays, name, (len(COUNTS), 3)))
+        ledger = RunningSums.from_reward_sums(shaped(arrays, name, (len(COUNTS), 3)))
     else:
-        books = shaped({name: in_full(arrays[name])}, name, new_books().shape)
-        ledger = (Batches if perfect else Ledger)(books)
+        books = shaped({name: upgrade_accumulator(arrays[name])}, name, new_accumulator().shape)
+        ledger = (Batches if perfect else RunningSums)(books)
     rounds, _, squares = ledger.sums.T
     if min(rounds.min(), squares.min()) < 0 or not ledger.rounds:
         raise ValueError("it holds no rounds")
@@ -131,14 +128,16 @@ def _ledger(arrays: dict[str, Array], name: str, perfect: bool) -> Ledger:
 
 def _format_1_states(rules: Rules) -> Array:
     """They were not saved: a state was a total and an upcard, and whether the peek was to come."""
-    before_peek = MASK[:USUAL, SURRENDER, None] & house_of(rules).peek_waits
-    return (TOTAL_ROW[HAND[:USUAL], None] + 28 * before_peek) * 10 + np.arange(10)
+    before_peek = MASK[:BASE_SITUATIONS, SURRENDER, None] & house_of(rules).peek_waits
+    return (TOTAL_ROW[HAND[:BASE_SITUATIONS], None] + 28 * before_peek) * 10 + np.arange(10)
 
 
 def _linear(arrays: dict[str, Array], rules: Rules) -> LinearPlayer:
     states = len(arrays["weights"])
     state_of = arrays["state_of"] if "state_of" in arrays else _format_1_states(rules)
-    shapes = [(situations, 10) for situations in EXTENTS]  # It may have learned in another game.
+    shapes = [
+        (situations, 10) for situations in SITUATION_COUNTS
+    ]  # It may have learned in another game.
     if state_of.shape not in shapes or not np.isin(state_of, range(states)).all():
         raise ValueError(f"`state_of` in {ARRAYS} is not valid")
     return LinearPlayer(
@@ -170,7 +169,7 @@ def _unpack_count(saved: dict[str, Any], arrays: dict[str, Array]) -> CountRun:
         effects = shaped(arrays, "effects", (2, 10)) if "effects" in arrays else None
     indices = saved_indices(saved["indices"], saved.get("index_origin"))
     strategy = Strategy(arrays["probabilities"])
-    check("others", request.get("others", 0), Others)
+    check("others", request.get("others", 0), OtherPlayers)
     perfect = request.get("strategy") == PERFECT
     system = System() if perfect else System(**saved["system"])
     habits = Habits(**request.get("habits", {}))

@@ -12,11 +12,11 @@ from holecard.counting.perfect.measure import Plan
 from holecard.counting.read_counts import LOWEST
 from holecard.counting.run import CountRun
 from holecard.counting.words import amount, share, signed
-from holecard.game.cards import ACE, DECK
 from holecard.game.count import new_watches
+from holecard.game.hands import ACE, DECK
 from holecard.report.words import Table, what_it_was_given
 from holecard.strategy.chart import Chart
-from holecard.strategy.counter import Indices
+from holecard.strategy.index_plays import Indices
 
 _ROUNDINGS = {"floor": "down", "truncate": "towards zero", "round": "to the nearest"}
 _DECKS = {"exact": "exactly", "half": "to the nearest half", "whole": "to the nearest whole"}

@@ -9,7 +9,7 @@ from holecard.counting.bets.prospects import Prospects
 from holecard.counting.run import CountRun
 from holecard.counting.words import amount, chance, ruin, share, signed, unit
 from holecard.report.words import Table, give_or_take
-from holecard.simulation.tally import Z95
+from holecard.simulation.result import Z95
 
 Row = list[str]
 

@@ -4,7 +4,7 @@ from holecard.counting.bets.money import figure, rounded
 from holecard.counting.bets.price import Price
 from holecard.counting.bets.prospects import KELLY_RISK, Prospects
 from holecard.counting.run import CountRun
-from holecard.simulation.tally import Z95
+from holecard.simulation.result import Z95
 
 
 def signed(value: float, form: str = "g") -> str:

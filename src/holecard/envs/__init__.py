@@ -7,8 +7,8 @@ from holecard._util.errors import missing_extra
 if TYPE_CHECKING:
     from holecard.envs.render import RenderMode
     from holecard.envs.table import TableEnv
-    from holecard.game.observations import Observe
     from holecard.game.rules import RulesLike
+    from holecard.game.situations import Observe
 
 
 def table_env(

@@ -13,8 +13,8 @@ from holecard.envs.felt import read_action, step_table
 from holecard.envs.render import RenderMode
 from holecard.game.actions import ACTIONS, MASKS, ONLY_STAND
 from holecard.game.hands import SIZE
-from holecard.game.observations import Observe, layout_of
 from holecard.game.rules import RulesLike, read_rules
+from holecard.game.situations import Observe, observation_layout
 from holecard.game.table import TABLE, begin, deal
 
 _ACTIONS, _MASKS = len(ACTIONS), list(MASKS)
@@ -87,7 +87,7 @@ class BlackjackEnv(SeatEnv[Array]):
     ) -> None:
         super().__init__(read_rules(rules), render_mode)
         self.observe, self.strict, self._legal = observe, strict, ONLY_STAND
-        layout = layout_of(self.rules, observe)
+        layout = observation_layout(self.rules, observe)
         self._own, self._leading = layout.own, layout.leading
         self._row = np.zeros_like(layout.sizes)
         self.action_space = gym.spaces.Discrete(len(ACTIONS))

@@ -11,8 +11,8 @@ from holecard.envs.base import SeatEnv, reset_needed
 from holecard.envs.felt import Glance, read_action
 from holecard.envs.render import RenderMode
 from holecard.game.hands import SOFT, TOTAL
+from holecard.game.house import house_of
 from holecard.game.rules import Rules, RulesLike, read_rules
-from holecard.game.tabulated import house_of
 
 Observation = tuple[int, ...]
 _TOTAL, _SOFT = TOTAL.tolist(), SOFT.astype(int).tolist()
@@ -73,7 +73,7 @@ class ClassicEnv(SeatEnv[Any]):
             _check_hit_or_stand(rules)
             self.natural, self.sab = _flags_of(rules, natural, sab)
         super().__init__(rules, render_mode)
-        self._telling_cards = house_of(rules).telling_cards
+        self._telling_cards = house_of(rules).relevant_cards
         sizes = [32, 11, 2]
         if self._telling_cards:
             sizes.append(self._telling_cards + 1)

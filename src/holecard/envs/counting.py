@@ -26,9 +26,9 @@ from holecard.envs.shoe_game import (
     step_seat,
 )
 from holecard.game.count import SystemLike, check_countable, read_system
-from holecard.game.observations import layout_of
 from holecard.game.rules import RulesLike, read_rules
 from holecard.game.shoe import stack
+from holecard.game.situations import observation_layout
 from holecard.game.table import TABLE
 
 _ONLY_LOOK = -1
@@ -79,7 +79,7 @@ class CountingEnv(SeatEnv[Array]):
         self.observe, self.system, self.spread, self.strict = observe, system, spread, strict
         self.action_space = gym.spaces.Discrete(FIRST_BET + spread)
         self.observation_space = space = observation_space(rules, observe)
-        self._own = layout_of(rules, "total").own
+        self._own = observation_layout(rules, "total").own
         self._before_shoe = space.shape[0] - _SHOE_COLUMNS[observe]
         self._mask, self._done = np.zeros(FIRST_BET + spread, np.int8), True
 

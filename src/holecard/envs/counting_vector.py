@@ -24,9 +24,9 @@ from holecard.envs.shoe_game import (
 )
 from holecard.envs.tables import Result, TableCount, TablesEnv, View, note_rewards
 from holecard.game.count import SystemLike, check_countable, read_system
-from holecard.game.observations import layout_of
 from holecard.game.rules import RulesLike, read_rules
 from holecard.game.shoe import stack
+from holecard.game.situations import observation_layout
 
 
 @kernel
@@ -72,7 +72,7 @@ class CountingVectorEnv(TablesEnv):
         spaces = observation_space(rules, observe), FIRST_BET + spread
         super().__init__(num_envs, rules, *spaces, strict, autoreset_mode, render_mode)
         self.observe, self.spread = observe, spread
-        self._own = layout_of(rules, "total").own
+        self._own = observation_layout(rules, "total").own
         self._new_seat = new_seats(self.system, rules)
         self.seats = self._new_seat.repeat(num_envs)
 

@@ -11,8 +11,7 @@ from holecard._util.errors import InputError, brief
 from holecard.envs.starts import chosen_cards
 from holecard.game.actions import HIT, STAND
 from holecard.game.hands import cards_of
-from holecard.game.rule_values import MAX_HANDS
-from holecard.game.rules import Rules
+from holecard.game.rules import MAX_HANDS, Rules
 from holecard.game.shoe import shuffle, stack
 from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, LEGAL
 from holecard.game.table import SPOT, TABLE, act, begin, deal, new_tables

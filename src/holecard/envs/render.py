@@ -9,8 +9,7 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard.envs.felt import Felt
 from holecard.game.actions import SURRENDER
-from holecard.game.cards import card_name
-from holecard.game.hands import BUST, SOFT, TOTAL, hand_of
+from holecard.game.hands import BUST, SOFT, TOTAL, card_name, hand_of
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 4}
 RenderMode = Literal["ansi", "human", "rgb_array"] | None

@@ -11,7 +11,6 @@ from holecard._util.compiled import Array, Record, called_kernel, kernel
 from holecard._util.errors import InputError, brief
 from holecard.envs.blackjack import write_observation
 from holecard.envs.felt import step_table
-from holecard.game.cards import ACE, read_cards
 from holecard.game.count import (
     COUNTS,
     TRACKER,
@@ -23,10 +22,11 @@ from holecard.game.count import (
     track,
     unseen_cards,
 )
+from holecard.game.hands import ACE, read_cards
 from holecard.game.house import insurance_payoff
-from holecard.game.observations import layout_of
 from holecard.game.rules import Rules
 from holecard.game.shoe import cut_card_is_out
+from holecard.game.situations import observation_layout
 from holecard.game.table import begin, deal
 
 BETTING, INSURING, PLAYING = range(3)
@@ -59,7 +59,9 @@ def new_seats(system: System, rules: Rules, count: int = 1) -> Array:
 
 
 def observation_space(rules: Rules, observe: Observe) -> gym.spaces.Box:
-    most_of_hand = np.minimum(layout_of(rules, "total").sizes - 1, 21)  # A bust is never shown.
+    most_of_hand = np.minimum(
+        observation_layout(rules, "total").sizes - 1, 21
+    )  # A bust is never shown.
     least, most = ([COUNTS[0]], [COUNTS[-1]]) if observe == "count" else ([0] * 10, [1] * 10)
     return gym.spaces.Box(
         np.array([0, 0, 0, *0 * most_of_hand, 0, *least], np.float32),

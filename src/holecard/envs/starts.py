@@ -8,11 +8,10 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, brief
 from holecard.game.actions import HIT
-from holecard.game.cards import read_card, read_cards
-from holecard.game.hands import BUST, NATURAL, NEXT, hand_of
-from holecard.game.named_cards import check_in_shoe
+from holecard.game.hands import BUST, NATURAL, NEXT, hand_of, read_card, read_cards
+from holecard.game.house import house_of
 from holecard.game.rules import Rules
-from holecard.game.tabulated import house_of
+from holecard.game.shoe import check_in_shoe
 
 
 def chosen_cards(

@@ -14,11 +14,10 @@ from holecard.envs.felt import Felt, Glance, read_action
 from holecard.envs.render import METADATA, RenderMode, render
 from holecard.game.actions import ACTIONS, MASKS
 from holecard.game.hands import hand_of
-from holecard.game.observations import Observe, layout_of
-from holecard.game.rule_values import MAX_HANDS, Seats
-from holecard.game.rules import RulesLike, read_rules
+from holecard.game.house import house_of
+from holecard.game.rules import MAX_HANDS, RulesLike, Seats, read_rules
+from holecard.game.situations import Observe, observation_layout
 from holecard.game.table import MAX_CARDS
-from holecard.game.tabulated import house_of
 
 
 class TableEnv(AECEnv):  # type: ignore[misc]
@@ -45,7 +44,7 @@ class TableEnv(AECEnv):  # type: ignore[misc]
         self.strict, self.render_mode = strict, render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(seats)]
         self.agents: list[str] = []
-        self._layout = layout_of(self.rules, observe)
+        self._layout = observation_layout(self.rules, observe)
         self._felt: Felt | None = None
         self._turn: int | None = None
         high = np.append(self._layout.sizes - 1, [MAX_HANDS * MAX_CARDS] * 10 * seats)
@@ -110,7 +109,7 @@ class TableEnv(AECEnv):  # type: ignore[misc]
         own, upcard = felt.cards(spot or 0), felt.dealer()[0]
         row = self._layout.rows(hand_of(own), upcard, len(spots) > 1, MASKS[legal])
         if "cards" in self._layout.names:  # A bust hand does not tell them.
-            row[-1] = min(len(own), house_of(self.rules).telling_cards)
+            row[-1] = min(len(own), house_of(self.rules).relevant_cards)
         seen = [row]
         for other in range(seat, seat + seats):
             cards = [card for spot in felt.spots(other % seats) for card in felt.cards(spot)]

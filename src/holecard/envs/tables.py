@@ -15,9 +15,8 @@ from holecard._util.errors import InputError
 from holecard.envs.base import UNKNOWN_SEED, PlainSpec, reset_needed
 from holecard.envs.felt import Felt, table_seed
 from holecard.envs.render import METADATA, RenderMode, render
-from holecard.game.chance import seeds
-from holecard.game.rule_values import MAX_HANDS
-from holecard.game.rules import Rules
+from holecard.game.rng import seed_counters
+from holecard.game.rules import MAX_HANDS, Rules
 from holecard.game.table import new_tables
 
 TableCount = Annotated[Whole, Field(ge=1, le=2**17)]
@@ -160,7 +159,7 @@ class TablesEnv(PlainSpec, VectorEnv[Array, Array, Array]):
 
     def _fresh_shoes(self, tables: list[int]) -> None:
         """As `Felt.fresh` makes them, but from a copy, which is many times quicker."""
-        counters = [seeds(table_seed(self._generators[env]))[0] for env in tables]
+        counters = [seed_counters(table_seed(self._generators[env]))[0] for env in tables]
         self.tables.view(np.uint8).reshape(self.num_envs, -1)[tables] = self._new_table
         self.tables["shoe"]["generator"]["counter"][tables] = counters
 

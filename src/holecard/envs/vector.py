@@ -14,8 +14,8 @@ from holecard.envs.felt import step_table
 from holecard.envs.render import RenderMode
 from holecard.envs.tables import Result, TableCount, TablesEnv, View, note_rewards
 from holecard.game.actions import ACTIONS
-from holecard.game.observations import Observe, layout_of
 from holecard.game.rules import RulesLike, read_rules
+from holecard.game.situations import Observe, observation_layout
 from holecard.game.table import begin, deal
 
 _ACTIONS = len(ACTIONS)
@@ -82,7 +82,7 @@ class BlackjackVectorEnv(TablesEnv):
         render_mode: RenderMode = None,
     ) -> None:
         rules = read_rules(rules)
-        layout = layout_of(rules, observe)
+        layout = observation_layout(rules, observe)
         spaces = gym.spaces.MultiDiscrete(layout.sizes), _ACTIONS
         super().__init__(num_envs, rules, *spaces, strict, autoreset_mode, render_mode)
         self.observe, self._features = observe, (layout.own, layout.leading)

@@ -9,14 +9,13 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard._util.shown import shown
-from holecard.exact.graph import NO_NODE, graph_of
+from holecard.exact.lattice import NO_NODE, graph_of
 from holecard.exact.solution import Solution
 from holecard.game.actions import ACTIONS, DOUBLE, MASKS, SPLIT
-from holecard.game.cards import ACE, TEN, cards_name
-from holecard.game.hands import BUST, hand_of
+from holecard.game.hands import ACE, BUST, TEN, cards_name, hand_of
+from holecard.game.house import house_of
 from holecard.game.rules import Rules
 from holecard.game.situations import situations
-from holecard.game.tabulated import house_of
 
 INSURE, DECLINE = "insure", "decline"
 

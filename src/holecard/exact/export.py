@@ -10,14 +10,13 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard._util.files import as_csv
 from holecard._util.shown import shown
-from holecard.exact.graph import FIRST
+from holecard.exact.lattice import FIRST
 from holecard.exact.solution import Solution
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, MASKS, SPLIT, STAND
-from holecard.game.cards import card_name, cards_name
-from holecard.game.hands import NATURAL, NEXT, SIZE, SOFT, TOTAL, cards_of
+from holecard.game.hands import NATURAL, NEXT, SIZE, SOFT, TOTAL, card_name, cards_name, cards_of
+from holecard.game.house import HANDS, House, house_of
 from holecard.game.rules import Rules
 from holecard.game.situations import FROM_SPLIT, HAND, LEGAL, reachable
-from holecard.game.tabulated import HANDS, House, house_of
 
 
 class State(NamedTuple):
@@ -63,7 +62,7 @@ def state_of(rules: Rules, hand: int, upcard: int, from_split: bool, legal: int)
         from_split=from_split,
         actions=tuple(np.flatnonzero(MASKS[legal]).tolist()),
         cards=tuple(cards_of(hand)) if not rules.infinite or hand in _peculiar(house) else (),
-        size=min(int(SIZE[hand]), house.telling_cards),
+        size=min(int(SIZE[hand]), house.relevant_cards),
     )
 
 

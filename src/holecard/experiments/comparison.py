@@ -23,7 +23,7 @@ from holecard.experiments.trials import Curves, Failure
 from holecard.game.rules import Rules
 from holecard.storage.provenance import MadeBy
 from holecard.storage.sources import strategy_under
-from holecard.strategy.fixed import FIXED
+from holecard.strategy.strategy import FIXED_STRATEGIES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -109,7 +109,7 @@ class Comparison:
         if self.measure is SCORE:
             return {}
         solution = solution_of(self.rules)
-        fixed = {name: strategy_under(name, self.rules) for name in ("basic", *FIXED)}
+        fixed = {name: strategy_under(name, self.rules) for name in ("basic", *FIXED_STRATEGIES)}
         return {name: solution.optimal_ev - solution.ev(play) for name, play in fixed.items()}
 
     def _chance(self, algo: str, rival: str) -> Interval:

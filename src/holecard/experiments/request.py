@@ -12,14 +12,13 @@ from holecard.counting.job import CountRounds, changed_system
 from holecard.counting.learned.learning import Counting, for_the_plays
 from holecard.counting.measure import TEST_ROUNDS
 from holecard.game.count import NO_COUNT, System, check_countable
-from holecard.game.rule_values import Word
-from holecard.game.rules import Rules
+from holecard.game.rules import CaseInsensitive, Rules
 from holecard.learners.interface import Learner
 from holecard.learners.loop import TrainingLoop
 from holecard.learners.registry import checked_settings, learner_class, name_of, track_of
 from holecard.learners.states import COUNTING, Observed
 
-Observing = Annotated[Observed, Word]
+Observing = Annotated[Observed, CaseInsensitive]
 _OF_A_SYSTEM = "system", "rounding", "deck_estimate"
 COUNTING_OPTIONS = *_OF_A_SYSTEM, "spread", "test_rounds"
 

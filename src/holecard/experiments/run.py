@@ -22,8 +22,8 @@ from holecard.experiments.request import Training
 from holecard.game.rules import Rules
 from holecard.learners.states import hand_states
 from holecard.learners.tabular import QLearning
-from holecard.simulation.tally import Tally
-from holecard.strategy.table import Strategy
+from holecard.simulation.result import Tally
+from holecard.strategy.strategy import Strategy
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -14,8 +14,8 @@ from holecard.report.charts import beside_basic
 from holecard.report.figures import reward_history, sittings_histogram
 from holecard.report.render import page
 from holecard.report.words import mistakes_table, spread_of
-from holecard.simulation.simulate import sittings
-from holecard.strategy.nearest import chart_of
+from holecard.simulation.simulator import session_winnings
+from holecard.strategy.chart import chart_of
 
 MISTAKES = 15
 
@@ -23,7 +23,9 @@ MISTAKES = 15
 def _sittings(run: Run) -> list[Array]:
     """Of the learned and of basic strategy, in hundredths of a bet a round."""
     plays = enumerate((run.strategy, solution_of(run.rules).basic), 1)
-    return [sittings(play, run.rules, run.training.seed + n, 1000, 100) for n, play in plays]
+    return [
+        session_winnings(play, run.rules, run.training.seed + n, 1000, 100) for n, play in plays
+    ]
 
 
 def _own_figures(run: Run, sat: list[Array]) -> dict[str, Figure]:

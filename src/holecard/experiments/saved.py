@@ -13,17 +13,17 @@ from holecard.exact.solution import solution_of
 from holecard.experiments.request import Training
 from holecard.experiments.run import Point, Run
 from holecard.game.actions import ACTIONS
-from holecard.game.observations import Observe
 from holecard.game.rules import Rules
+from holecard.game.situations import Observe
 from holecard.learners.registry import track_by_name
 from holecard.learners.states import HandStates, hand_states
-from holecard.simulation.tally import Tally
+from holecard.simulation.result import Tally
 from holecard.storage.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unpacking
 from holecard.storage.folder import Folder
 from holecard.storage.manifest import read_manifest
 from holecard.storage.provenance import MadeBy, made_by
-from holecard.strategy.nearest import chart_of
-from holecard.strategy.table import Strategy
+from holecard.strategy.chart import chart_of
+from holecard.strategy.strategy import Strategy
 
 
 def run_results(run: Run) -> dict[str, Any]:
@@ -55,7 +55,7 @@ def _unpack_run(saved: dict[str, Any], arrays: dict[str, Array]) -> Run:
         check("rounds", saved["rounds"], Rounds),
         check("seconds", saved["seconds"], Real),
         score_strategy(strategy, solution_of(rules)),
-        strategy.meant_for(rules),
+        strategy.with_rules(rules),
         check("curve", saved["curve"], list[Point]),
         check("history", saved["history"], list[Tally]),
         check("without_luck", saved.get("without_luck", []), list[Real]).copy,

@@ -11,9 +11,8 @@ from pydantic import BeforeValidator, Field, SkipValidation, model_validator
 from holecard._util.checks import Checked, Real
 from holecard._util.compiled import Array, Record, kernel
 from holecard._util.errors import InputError, brief
-from holecard.game.cards import ACE, DECK, TEN, card_name
-from holecard.game.rule_values import Word
-from holecard.game.rules import Rules
+from holecard.game.hands import ACE, DECK, TEN, card_name
+from holecard.game.rules import CaseInsensitive, Rules
 
 SYSTEMS: dict[str, tuple[float, ...]] = {  # Tags for A, 2, ..., 10.
     "hi-lo": (-1, 1, 1, 1, 1, 1, 0, 0, 0, -1),
@@ -29,8 +28,8 @@ ZERO, _LAST = 64, len(COUNTS) - 1
 CARD_NAMES = [card_name(card) for card in range(1, 11)]
 
 FLOOR, TRUNCATE, ROUND = range(3)
-Rounding = Annotated[Literal["floor", "truncate", "round"], Word]
-DeckEstimate = Annotated[Literal["exact", "half", "whole"], Word]
+Rounding = Annotated[Literal["floor", "truncate", "round"], CaseInsensitive]
+DeckEstimate = Annotated[Literal["exact", "half", "whole"], CaseInsensitive]
 
 
 def _by_card(pairs: list[tuple[Any, Any]]) -> list[Any]:

@@ -4,8 +4,7 @@ import numpy as np
 
 from holecard._util.compiled import Array, called_kernel, kernel
 from holecard.game.actions import ACTIONS, HIT, SPLIT, STAND, SURRENDER
-from holecard.game.cards import ACE, TEN
-from holecard.game.hands import CARDS, NEXT
+from holecard.game.hands import ACE, CARDS, NEXT, TEN
 from holecard.learners.policies import greedy
 from holecard.learners.positions import DRAWING
 

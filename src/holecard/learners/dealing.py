@@ -9,10 +9,9 @@ import numpy as np
 
 from holecard._util.compiled import Array, Record, Unsigned, called_kernel, kernel
 from holecard.game.actions import DOUBLE, HIT, SPLIT, STAND, SURRENDER
-from holecard.game.cards import ACE
-from holecard.game.hands import NATURAL, NEXT, PAIR
+from holecard.game.hands import ACE, NATURAL, NEXT, PAIR
 from holecard.game.house import insurance_payoff
-from holecard.game.rule_values import MAX_HANDS
+from holecard.game.rules import MAX_HANDS
 from holecard.learners.records import FATE, HAS_DOUBLED, NO_STEP, STOPS
 from holecard.learners.shoes import draw, open_rounds
 from holecard.learners.states import NONE

@@ -68,7 +68,7 @@ class Deep(BatchLearner):
             matrix = self.rng.normal(0, np.sqrt(2 / rows), (rows, columns)).astype("f4")
             self.weights.append((matrix, np.zeros(columns, "f4")))
         matrix *= 0.01  # Every output starts near zero.
-        self.moments, self.dice = ADAM.init(self.weights), new_dice(self.rng)
+        self.moments, self.player_rng = ADAM.init(self.weights), new_dice(self.rng)
         minibatch = int(np.clip(self.budget // 4000, 4, self.minibatch))  # Short runs need many.
         self.size, self.fresh = UPDATES * minibatch, 0
         self.tabulates = self.states.watched <= 1  # A shoe is never the same twice.
@@ -107,10 +107,10 @@ class Deep(BatchLearner):
     def act(self, seen: Seen) -> Array:
         if not self.tabulates:
             policy = self.behaviour(self._forward(seen), seen.legal)
-            return sampled(self.dice, policy, np.arange(len(policy)))
+            return sampled(self.player_rng, policy, np.arange(len(policy)))
         if not (listed := self.listed.take(seen.state)).all():
             self._tabulate(seen.state[~listed])
-        return sampled(self.dice, self.policy, seen.state)
+        return sampled(self.player_rng, self.policy, seen.state)
 
     def learn(self, steps: Steps) -> None:
         self.keep(steps)

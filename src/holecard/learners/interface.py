@@ -10,9 +10,9 @@ from pydantic import Field
 from holecard._util.checks import Real, Whole
 from holecard._util.compiled import Array, kernel
 from holecard.game.count import COUNTS
-from holecard.game.tabulated import House
+from holecard.game.house import House
 from holecard.learners.states import NONE, HandStates, States
-from holecard.simulation.tally import add
+from holecard.simulation.result import add_reward
 
 SHOE_SCALE = np.float32(0.25)  # Brings counts near the size of the other features.
 
@@ -93,7 +93,7 @@ def tally_returns(steps: tuple[Array, Array, Array], sums: Array) -> None:
     """To `sums[state, action]`, add the three fields of a `Tally`."""
     states, actions, returns = steps
     for step in range(len(states)):
-        add(sums[states[step]], actions[step], returns[step])
+        add_reward(sums[states[step]], actions[step], returns[step])
 
 
 @dataclass

@@ -12,11 +12,11 @@ from holecard._util.compiled import Array, kernel
 from holecard._util.errors import InputError, brief
 from holecard._util.threads import Progress, quietly
 from holecard.game.actions import ACTIONS
-from holecard.game.chance import seeds
 from holecard.game.count import NO_COUNT, System, new_watches
 from holecard.game.hands import CARDS, NEXT, TOTAL
+from holecard.game.house import house_of
+from holecard.game.rng import seed_counters
 from holecard.game.rules import Rules
-from holecard.game.tabulated import house_of
 from holecard.learners import dealing, watching
 from holecard.learners.interface import (
     BatchLearner,
@@ -31,8 +31,8 @@ from holecard.learners.interface import (
 from holecard.learners.records import LOG, SEAT, tabulate
 from holecard.learners.shoes import TABLES, new_shoes
 from holecard.learners.states import COUNTING, Observed, States, hand_states
-from holecard.simulation.tally import Tally
-from holecard.strategy.table import Strategy
+from holecard.simulation.result import Tally
+from holecard.strategy.strategy import Strategy
 
 _ACTIONS = len(ACTIONS)
 _SAMPLED = 20_000  # About so many shoes are kept, on which to set a counter's bets.
@@ -90,7 +90,7 @@ class TrainingLoop:
         tables = min(budget, TABLES) if self.batched else 1
         self.games = tabulate(rules, self.hands)
         self.seats, self.watches = np.zeros(tables, SEAT), new_watches(system, rules)
-        self.rack = new_shoes(rules, seeds(seed, _CARDS)[0], to_the_cut=observe in COUNTING)
+        self.rack = new_shoes(rules, seed_counters(seed, _CARDS)[0], to_the_cut=observe in COUNTING)
         self.logs = np.zeros(1, LOG)
         self.log = {name: self.logs[name][0] for name in LOG.names or ()}
 
@@ -98,7 +98,7 @@ class TrainingLoop:
         vars(learner).update(settings)
         learner.states, learner.budget, learner.played = States(rules, observe), budget, 0
         learner.seed = seed
-        learner.rng = np.random.default_rng(seeds(seed, _CHOICES))
+        learner.rng = np.random.default_rng(seed_counters(seed, _CHOICES))
         if kind.knows_rules:
             learner.game = _game(rules, observe)
         learner.start()

@@ -11,8 +11,7 @@ import numpy as np
 from holecard._util.checks import Share
 from holecard._util.compiled import Array
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
-from holecard.game.cards import TEN
-from holecard.game.hands import NEXT, PAIR, SIZE
+from holecard.game.hands import NEXT, PAIR, SIZE, TEN
 from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, situations
 from holecard.learners.experience import (
     AFTER_DOUBLE,
@@ -47,7 +46,7 @@ class Model(BatchLearner):
     def start(self) -> None:
         states, self.house = self.game.states, self.game.house
         self.own, self.pool = no_experience(len(states)), empty_pool(self.house.endings)
-        self.q, self.dice = np.zeros(states.legal.shape), new_dice(self.rng)
+        self.q, self.player_rng = np.zeros(states.legal.shape), new_dice(self.rng)
         self.hand, self.up = HAND[states.situation], states.up
         self.from_split, self.doubled = FROM_SPLIT[states.situation], DOUBLED[states.situation]
         self.first_choice = (
@@ -73,7 +72,7 @@ class Model(BatchLearner):
         return 500 + int((1 + GROWTH) * self.planned_at) - self.played
 
     def act(self, seen: Seen) -> Array:
-        return sampled(self.dice, self.policy, seen.state)
+        return sampled(self.player_rng, self.policy, seen.state)
 
     def learn(self, steps: Steps) -> None:
         assert steps.cards

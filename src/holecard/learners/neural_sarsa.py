@@ -70,12 +70,12 @@ class NeuralSarsa(BatchLearner):
         self.features = np.ascontiguousarray(features, np.uint32)
         self.network = new_network(features.max() + 1, self.hidden, len(ACTIONS), self.rng)
         self.network.inner[:] /= np.sqrt(features.shape[1])
-        self.legal, self.dice = as_bits(self.states.legal), new_dice(self.rng)
+        self.legal, self.player_rng = as_bits(self.states.legal), new_dice(self.rng)
 
     def act(self, seen: Seen) -> Array:
         epsilon = self.falling(*EXPLORATION) if self.exploration is None else self.exploration
         choices = seen.state.copy()
-        _act(self.network, self.features, self.legal, self.dice, epsilon, choices)
+        _act(self.network, self.features, self.legal, self.player_rng, epsilon, choices)
         return choices
 
     def learn(self, steps: Steps) -> None:

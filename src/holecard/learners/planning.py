@@ -11,8 +11,7 @@ from scipy.sparse import csr_array
 
 from holecard._util.compiled import Array
 from holecard.game.actions import ACTIONS, HIT, MASKS, SPLIT
-from holecard.game.cards import ACE, TEN
-from holecard.game.hands import NATURAL, NEXT, SIZE
+from holecard.game.hands import ACE, NATURAL, NEXT, SIZE, TEN
 from holecard.game.house import insurance_payoff
 from holecard.learners.backups import TINY, back_up, deal_dealers, fill_stops
 from holecard.learners.interface import Game

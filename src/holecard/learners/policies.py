@@ -4,7 +4,7 @@ import numpy as np
 
 from holecard._util.compiled import Array, Record, kernel
 from holecard.game.actions import ACTIONS, MASKS
-from holecard.game.chance import GENERATOR, STEP, bits, uniform
+from holecard.game.rng import COUNTER_STEP, GENERATOR, random_bits, random_uniform
 
 _ACTIONS, _HALF = len(ACTIONS), np.uint64(32)
 _UNLESS_LEGAL = np.where(MASKS, 0.0, -np.inf)
@@ -32,8 +32,8 @@ def greedy(values: Array, legal: int) -> int:
 
 @kernel
 def epsilon_greedy(dice: Record, best: int, legal: int, epsilon: float) -> int:
-    dice.counter += STEP
-    random = bits(dice.counter)  # Half of it says whether to explore, and half what to try.
+    dice.counter += COUNTER_STEP
+    random = random_bits(dice.counter)  # Half of it says whether to explore, and half what to try.
     at_random = np.int64(NTH_LEGAL[legal, (random >> _HALF) * LEGAL_COUNT[legal] >> _HALF])
     explores = np.uint32(random) < epsilon * 2.0**32
     return int(best + explores * (at_random - best))
@@ -42,7 +42,7 @@ def epsilon_greedy(dice: Record, best: int, legal: int, epsilon: float) -> int:
 @kernel
 def _sample_each(dice: Array, policy: Array, rows: Array, actions: Array) -> None:
     for nth in range(len(rows)):
-        point, reached, action = uniform(dice[0]), 0.0, 0
+        point, reached, action = random_uniform(dice[0]), 0.0, 0
         for later in range(_ACTIONS - 1, 0, -1):  # As in `sample`, but of a known length.
             reached += policy[np.uint64(rows[nth]), later]
             action += point < reached

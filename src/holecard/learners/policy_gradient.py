@@ -61,10 +61,10 @@ class PolicyGradient(BatchLearner):
     stochastic, default_rounds = True, 100_000_000
 
     def start(self) -> None:
-        self.memory, self.dice = uniform_states(self.states.legal), new_dice(self.rng)
+        self.memory, self.player_rng = uniform_states(self.states.legal), new_dice(self.rng)
 
     def act(self, seen: Seen) -> Array:
-        return sampled(self.dice, self.memory["policy"], seen.state)
+        return sampled(self.player_rng, self.memory["policy"], seen.state)
 
     def learn(self, steps: Steps) -> None:
         _learn(self.memory, steps.state, steps.action, steps.returns(self.discount), self.step_size)

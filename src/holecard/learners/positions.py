@@ -11,7 +11,7 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard.game.actions import DOUBLE, HIT, MASKS, ONLY_STAND, SPLIT
 from holecard.game.hands import CARDS, NEXT, PAIR, SIZE, SOFT, TOTAL
-from holecard.game.situations import UP, situations
+from holecard.game.situations import EACH_UPCARD, situations
 from holecard.learners.interface import Game
 from holecard.learners.states import NONE
 
@@ -44,7 +44,7 @@ def _merged(telling_cards: int) -> tuple[Array, Array]:
 
 def positions_of(game: Game) -> Positions:
     house = game.house
-    stands_for, mean_cards = _merged(house.telling_cards)
+    stands_for, mean_cards = _merged(house.relevant_cards)
     numbers: dict[tuple[int, int, int, int], int] = {}
     leads_to: list[Array] = []
 
@@ -69,7 +69,7 @@ def positions_of(game: Game) -> Positions:
     dealt = np.array([[number(hand, 0, room, False) for hand in row] for row in NEXT[1:11, 1:]])
     doubled, split_card, has_room, hand = np.array(list(numbers)).T
     legal, from_split = house.legal[doubled, split_card, has_room, hand], np.sign(split_card)
-    state = game.states.of[situations(hand[:, None], from_split[:, None], legal), UP]
+    state = game.states.of[situations(hand[:, None], from_split[:, None], legal), EACH_UPCARD]
     is_own = (legal != ONLY_STAND) & (game.states.legal[state] == MASKS[legal]).all(axis=-1)
     return Positions(
         cards=mean_cards[hand] + np.eye(11)[split_card, 1:],

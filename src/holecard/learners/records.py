@@ -5,11 +5,10 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard.game.actions import ONLY_STAND, STAND, SURRENDER
 from holecard.game.hands import SIZE
-from holecard.game.rule_values import MAX_HANDS
-from holecard.game.rules import Rules
+from holecard.game.house import HANDS, house_of
+from holecard.game.rules import MAX_HANDS, Rules
 from holecard.game.situations import situations
 from holecard.game.table import MAX_CARDS
-from holecard.game.tabulated import HANDS, house_of
 from holecard.learners.shoes import TABLES
 from holecard.learners.states import NONE, HandStates
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from holecard._util.compiled import Array, Record, Unsigned, called_kernel, kernel
-from holecard.game.chance import GENERATOR, STEP, below, bits
+from holecard.game.rng import COUNTER_STEP, GENERATOR, random_below, random_bits
 from holecard.game.rules import Rules
 
 TABLES = 8192
@@ -90,12 +90,12 @@ def _cast_lots(shoes: Record, lanes: Unsigned) -> None:
     """One random fraction serves four cards, as in `shuffle_ahead`."""
     depletes, counter = shoes.depletes, shoes.generator.counter
     for lane in range(lanes):
-        fraction = bits(counter + STEP * lane)
+        fraction = random_bits(counter + COUNTER_STEP * lane)
         for nth in range(4):
             cards = np.uint16(max(np.int16(shoes.up_to[9, lane] - nth * depletes), np.int16(0)))
             fraction = (fraction & _FRACTION) * cards
             shoes.lots[nth, lane] = fraction >> _POINT
-    shoes.generator.counter = counter + STEP * lanes
+    shoes.generator.counter = counter + COUNTER_STEP * lanes
 
 
 @called_kernel
@@ -139,7 +139,7 @@ def _draw_one(shoes: Record, table: int) -> int:
         for card in range(1, 11):
             shoes.at_deal[card - 1, table] = shoes.full[card - 1]
             cards += left(shoes, table, card)
-    lot, card = below(shoes.generator, cards), 0
+    lot, card = random_below(shoes.generator, cards), 0
     while lot >= 0:
         card += 1
         lot -= left(shoes, table, card)

@@ -7,18 +7,22 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.game.actions import ACTIONS, HIT_OR_STAND, MASKS, STAND
-from holecard.game.cards import ACE
 from holecard.game.count import COUNTS
-from holecard.game.observations import (
-    Observe,
-    distinct,
-    layout_of,
-    observations,
-)
+from holecard.game.hands import ACE
+from holecard.game.house import house_of
 from holecard.game.rules import Rules
-from holecard.game.situations import HAND, MASK, UP, reachable, situations
-from holecard.game.tabulated import house_of
-from holecard.strategy.table import Strategy
+from holecard.game.situations import (
+    EACH_UPCARD,
+    HAND,
+    MASK,
+    Observe,
+    observation_layout,
+    observations,
+    reachable,
+    situations,
+    unique_rows,
+)
+from holecard.strategy.strategy import Strategy
 
 Observed = Literal["total", "composition", "count", "shoe"]
 COUNTING = ("count", "shoe")
@@ -39,9 +43,9 @@ class HandStates:
 
     def __init__(self, rules: Rules, observe: Observe) -> None:
         met = reachable(rules)
-        names = layout_of(rules, observe).names
+        names = observation_layout(rules, observe).names
         seen = np.delete(observations(rules, observe), names.index("from_split"), axis=-1)
-        _, look = distinct(seen.reshape(-1, seen.shape[-1]))
+        _, look = unique_rows(seen.reshape(-1, seen.shape[-1]))
         looks, first = np.unique(look[met.ravel()], return_index=True)
         self.situation, self.up = _frozen(np.argwhere(met)[first].T)  # A decision for each state.
         self.rows = _frozen(seen[self.situation, self.up])
@@ -53,8 +57,10 @@ class HandStates:
         own = state[look].reshape(met.shape)
         # Other rules bring other decisions. Those borrow the state of the same hand, unsplit.
         hand = HAND[: len(met), None]
-        unsplit = situations(hand, 0, house_of(rules).offered()[hand, UP])
-        self.of = _frozen(np.where(own == NONE, own[unsplit, UP], own))  # [situation, upcard - 1]
+        unsplit = situations(hand, 0, house_of(rules).offered()[hand, EACH_UPCARD])
+        self.of = _frozen(
+            np.where(own == NONE, own[unsplit, EACH_UPCARD], own)
+        )  # [situation, upcard - 1]
 
     def __len__(self) -> int:
         return len(self.situation)

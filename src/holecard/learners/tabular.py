@@ -122,14 +122,14 @@ class Tabular(BatchLearner):
         plan["patience"], plan["least"] = self.patience, self.least_exploration
         plan["opening"] = 0.0 if constant else OPENING_EXPLORATION
         self.twin = 0  # Double Q-learning's tables take turns.
-        self.dice = new_dice(self.rng)
+        self.player_rng = new_dice(self.rng)
         self.memory = np.zeros(len(self.states), STATE)
         self.memory["legal"] = as_bits(self.states.legal)
         self.memory["epsilon"] = self.exploration if constant else 1.0
 
     def act(self, seen: Seen) -> Array:
         actions = np.empty_like(seen.state)
-        _act(self.plan, self.memory, self.dice, seen.state, seen.first, actions)
+        _act(self.plan, self.memory, self.player_rng, seen.state, seen.first, actions)
         return actions
 
     def learn(self, steps: Steps) -> None:

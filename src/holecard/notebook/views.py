@@ -32,9 +32,8 @@ from holecard.report.render import in_cell, page
 from holecard.report.words import Table, percent, shoe_words
 from holecard.simulation.result import Simulation
 from holecard.solving.advising import insurance_words
-from holecard.strategy.chart import Chart
-from holecard.strategy.nearest import chart_of
-from holecard.strategy.table import Strategy
+from holecard.strategy.chart import Chart, chart_of
+from holecard.strategy.strategy import Strategy
 
 FIRST_ROWS = 10
 
@@ -76,7 +75,7 @@ def _chart(chart: Chart) -> str:
 
 @_view.register
 def _strategy(strategy: Strategy) -> str:
-    rules = strategy.shown_under or Rules()
+    rules = strategy.display_rules or Rules()
     note = f"Each cell is what it mostly does with that hand. Rules: {rules}."
     return _brief(chart=laid_out(chart_of(strategy, rules)), note=note)
 

@@ -17,11 +17,11 @@ from holecard._util.version import __version__
 from holecard.agents.api import Place, Player, one_place, score
 from holecard.agents.environments import Env
 from holecard.cli.cell import with_bar
-from holecard.game.observations import Observe
-from holecard.game.rule_values import Word
+from holecard.game.rules import CaseInsensitive
+from holecard.game.situations import Observe
 from holecard.offline.episodes import env_to_log, episodes, exploring
 from holecard.offline.result import Log
-from holecard.strategy.table import Strategy
+from holecard.strategy.strategy import Strategy
 
 ROUNDS, MOST_ROUNDS = 10_000, 1_000_000
 DATASETS = Path("runs", "datasets")
@@ -49,7 +49,7 @@ def _check(rounds: int, name: str | None) -> None:
 
 def _metadata(name: str, behaviour: Strategy, epsilon: float, seed: int) -> dict[str, Any]:
     """The first four keys are Minari's own."""
-    exact = score(behaviour, behaviour.shown_under)
+    exact = score(behaviour, behaviour.display_rules)
     return {
         "algorithm_name": name,
         "description": f"Rounds of blackjack, each from a full shoe. Rules: {exact.rules}.",
@@ -73,7 +73,7 @@ def log(
     *,
     env: SkipValidation[Env | None] = None,
     epsilon: Share = 0.0,
-    observe: Annotated[Observe, Word] | None = None,
+    observe: Annotated[Observe, CaseInsensitive] | None = None,
     out: PathLike = DATASETS,
     name: str | None = None,
     progress: Progress = quietly,

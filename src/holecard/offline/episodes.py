@@ -10,11 +10,16 @@ from holecard._util.compiled import Array
 from holecard.agents.environments import Env, decision_in, env_for
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.game.actions import MASKS, ONLY_STAND
-from holecard.game.observations import Observe, distinct, observations
 from holecard.game.rules import Rules
-from holecard.game.situations import MASK, extent, reachable
-from holecard.strategy.fixed import FIXED
-from holecard.strategy.table import Strategy
+from holecard.game.situations import (
+    MASK,
+    Observe,
+    observations,
+    reachable,
+    situation_count,
+    unique_rows,
+)
+from holecard.strategy.strategy import FIXED_STRATEGIES, Strategy
 
 
 class Episode(NamedTuple):
@@ -29,15 +34,15 @@ class Episode(NamedTuple):
 
 def exploring(strategy: Strategy, epsilon: float, rules: Rules) -> Strategy:
     """At each decision, with the chance `epsilon`, any legal action is played instead."""
-    own = strategy.covering(rules).probabilities[: extent(rules)]
-    at_random = FIXED["random"](rules).probabilities
-    return Strategy((1 - epsilon) * own + epsilon * at_random).meant_for(rules)
+    own = strategy.extended_to(rules).probabilities[: situation_count(rules)]
+    at_random = FIXED_STRATEGIES["random"](rules).probabilities
+    return Strategy((1 - epsilon) * own + epsilon * at_random).with_rules(rules)
 
 
 def _goes_by_totals(strategy: Strategy, rules: Rules) -> bool:
     met = reachable(rules)
     chances = strategy.probabilities[met]
-    first, look = distinct(observations(rules, "total")[met])
+    first, look = unique_rows(observations(rules, "total")[met])
     return np.allclose(chances, chances[first][look])
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from holecard._util.shown import shown
 from holecard.game.rules import Rules
 from holecard.report.words import percent
-from holecard.strategy.table import Strategy
+from holecard.strategy.strategy import Strategy
 
 if TYPE_CHECKING:
     from minari import MinariDataset

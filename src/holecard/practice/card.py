@@ -8,8 +8,14 @@ import numpy as np
 from holecard.game.actions import ACTIONS
 from holecard.game.count import System, place_of
 from holecard.game.rules import Rules
-from holecard.strategy.counter import AT_RANDOM, NO_INDICES, Counter, Indices, counter_of
-from holecard.strategy.table import Strategy
+from holecard.strategy.index_plays import (
+    AT_RANDOM,
+    NO_INDICES,
+    CountingPolicy,
+    Indices,
+    counting_policy,
+)
+from holecard.strategy.strategy import Strategy
 
 
 @dataclass(frozen=True)
@@ -40,9 +46,9 @@ class OwnCard:
     lines: list[str] = field(default_factory=list)  # All this in words.
 
     @cached_property
-    def _counter(self) -> Counter:
+    def _counter(self) -> CountingPolicy:
         assert self.strategy
-        return counter_of(self.strategy.covering(self.rules), self.indices, self.rules)
+        return counting_policy(self.strategy.extended_to(self.rules), self.indices, self.rules)
 
     def plays(self, situation: int, upcard: int, count: int) -> list[str]:
         """One action or, if the strategy chooses at random, all that it may take."""
@@ -58,7 +64,7 @@ class OwnCard:
     def strategy_at(self, count: int) -> Strategy:
         if not self.indices.plays:
             return Strategy(self._counter.policy)
-        return Strategy.choosing(self._counter.plays[self._counter.indexed, place_of(count)])
+        return Strategy.from_actions(self._counter.plays[self._counter.indexed, place_of(count)])
 
     @property
     def unit(self) -> str:

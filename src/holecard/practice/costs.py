@@ -5,7 +5,7 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard.exact.advice import Held, action_values, by_card, insurance_on, share_of_tens
 from holecard.exact.solution import Solution, solution_of
-from holecard.game.cards import ACE
+from holecard.game.hands import ACE
 from holecard.practice.card import OwnCard
 from holecard.practice.table import TableView
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from holecard.cli.printing import say
 from holecard.counting.bets.money import figure
 from holecard.exact.advice import DECLINE, INSURE, Held
-from holecard.game.cards import card_name, cards_name
+from holecard.game.hands import card_name, cards_name
 from holecard.practice import costs
 from holecard.practice.card import OwnCard, Ramp
 from holecard.practice.missed import Question

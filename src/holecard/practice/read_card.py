@@ -18,13 +18,12 @@ from holecard.counting.ranking.ranking import load_ranking
 from holecard.counting.run import CountRun
 from holecard.counting.setup import setup_lines
 from holecard.game.actions import ACTIONS
-from holecard.game.cards import card_name
-from holecard.game.rule_values import Others
-from holecard.game.rules import Rules, table_terms
+from holecard.game.hands import card_name
+from holecard.game.rules import OtherPlayers, Rules, table_terms
 from holecard.practice.card import OwnCard, Ramp
 from holecard.storage.manifest import kind_of
 from holecard.storage.sources import Source, known_name, own_rules, strategy_under
-from holecard.strategy.counter import Indices
+from holecard.strategy.index_plays import Indices
 
 _TO_FIND_A_RAMP, _FEW = 10_000_000, 1000  # Rounds. Only the card is wanted of them.
 _OF_THE_TABLE = {"others", "rounds_per_hour"}
@@ -37,7 +36,7 @@ def _seating(rules: Rules, others: int) -> str:
 
 
 def _flat_card(source: Source | None, name: str, rules: Rules, options: dict[str, Any]) -> OwnCard:
-    others = check("others", options.get("others", 0), Others)
+    others = check("others", options.get("others", 0), OtherPlayers)
     asked = Betting(rounds_per_hour=options.get("rounds_per_hour"))
     pace = asked.rounds_per_hour or usual_pace(others)
     if source is None:

@@ -9,11 +9,9 @@ from holecard.envs.felt import Glance
 from holecard.exact.advice import DECLINE, INSURE
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS, MASKS
-from holecard.game.cards import ACE
-from holecard.game.hands import NATURAL, hand_of
+from holecard.game.hands import ACE, NATURAL, hand_of
 from holecard.game.house import insurance_payoff
-from holecard.game.rule_values import MAX_HANDS
-from holecard.game.rules import Rules
+from holecard.game.rules import MAX_HANDS, Rules
 from holecard.practice.asking import ask_bet, ask_count, choose
 from holecard.practice.card import OwnCard
 from holecard.practice.grading import Grader

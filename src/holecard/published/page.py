@@ -14,8 +14,8 @@ from holecard.report.charts import beside_basic
 from holecard.report.figures import reward_history, sittings_histogram
 from holecard.report.render import page
 from holecard.report.words import Table, spread_of
-from holecard.simulation.tally import Tally
-from holecard.strategy.nearest import chart_of
+from holecard.simulation.result import Tally
+from holecard.strategy.chart import chart_of
 
 
 def _tutorial(pictures: dict[str, Any], rows: dict[str, Finding]) -> dict[str, Any]:

@@ -8,12 +8,11 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard._util.intervals import share_interval
 from holecard._util.threads import Progress
-from holecard.exact.dealer import dealer_endings
+from holecard.exact.dealer import dealer_outcomes
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ONLY_STAND
-from holecard.game.cards import DECK
-from holecard.game.hands import BUST, NEXT, SIZE
-from holecard.game.tabulated import house_of
+from holecard.game.hands import BUST, DECK, NEXT, SIZE
+from holecard.game.house import house_of
 from holecard.published.perez_uribe_games import (
     FIXED,
     POLICY_GRADIENT,
@@ -84,7 +83,7 @@ def wins(hits: Array | None = None, sees_upcard: bool = False) -> tuple[float, A
     Also the chance of hitting, by state. The solver maximises money, in which a tie is no loss.
     """
     house, card = house_of(RULES), DECK / 52
-    value = (house.paid() > 0) @ dealer_endings(DECK[None], False, house)[0].T
+    value = (house.paid() > 0) @ dealer_outcomes(DECK[None], False, house)[0].T
     value, chosen = value if sees_upcard else value.sum(axis=1, keepdims=True), np.zeros(STATES)
     for size in range(20, 1, -1):
         hands = np.flatnonzero(

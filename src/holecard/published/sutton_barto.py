@@ -21,7 +21,7 @@ from holecard.published.sutton_barto_methods import (
     importance_sampling,
     prediction,
 )
-from holecard.strategy.table import Strategy
+from holecard.strategy.strategy import Strategy
 
 SEEDS = 100
 PREDICTION_ROUNDS, CONTROL_ROUNDS, OFF_POLICY_ROUNDS = (10_000, 500_000), 10_000_000, 10_000

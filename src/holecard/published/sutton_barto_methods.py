@@ -4,8 +4,8 @@ import numpy as np
 
 from holecard._util.compiled import Array, Record, kernel
 from holecard.game.actions import HIT, STAND
-from holecard.game.chance import below
 from holecard.game.hands import BUST, NATURAL, NEXT, SIZE, SOFT, TOTAL, hand_of
+from holecard.game.rng import random_below
 from holecard.game.rules import read_rules
 from holecard.game.situations import HAND
 from holecard.game.table import act, begin, deal, new_tables
@@ -67,8 +67,12 @@ def prediction(rounds: int, seed: int) -> Array:
 def _control(tables: Array, rounds: int, q: Array, visits: Array) -> None:
     table = tables[0]
     for _ in range(rounds):
-        _start_from(table, STARTS[below(table.dice, len(STARTS))], 1 + below(table.dice, 10))
-        act(table, below(table.dice, 2))
+        _start_from(
+            table,
+            STARTS[random_below(table.player_rng, len(STARTS))],
+            1 + random_below(table.player_rng, 10),
+        )
+        act(table, random_below(table.player_rng, 2))
         while not table.over:
             hand = HAND[table.situation]
             values = q[TOTAL[hand], table.upcard, np.int64(SOFT[hand])]
@@ -89,7 +93,7 @@ def _follow_a_coin(tables: Array, ratios: Array, returns: Array) -> None:
     for episode in range(len(ratios)):
         _start_from(table, OFF_POLICY_HAND, OFF_POLICY_UPCARD)
         while not table.over:
-            action = below(table.dice, 2)
+            action = random_below(table.player_rng, 2)
             ratios[episode] *= 2 * (action == _target_policy(table))
             act(table, action)
         returns[episode] = table.reward

@@ -16,11 +16,10 @@ from holecard.learners.model import Model
 from holecard.published.results import Finding, Reproduction, exact, measured, over_seeds
 from holecard.published.tutorial_agent import BET, q_learning
 from holecard.published.tutorial_variants import ONE_OVER_N, RULES, Variant, learn
-from holecard.simulation.simulate import simulate_strategy, sittings
-from holecard.strategy.chart import Chart
-from holecard.strategy.nearest import chart_of
-from holecard.strategy.rows import ROWS
-from holecard.strategy.table import Strategy
+from holecard.simulation.simulator import session_winnings, simulate_strategy
+from holecard.strategy.cells import ROWS
+from holecard.strategy.chart import Chart, chart_of
+from holecard.strategy.strategy import Strategy
 
 SEEDS = 100
 PUBLISHED = {"basic": -3.2, "q-learning": -8.2}
@@ -73,7 +72,7 @@ def greedy_strategy(q: Array, masked: bool = False) -> Strategy:
         return Strategy.greedy(np.pad(values, ((0, 0), (0, 0), (0, 1)), constant_values=-np.inf))
     choice = values.argmax(axis=-1)
     legal = np.take_along_axis(MASK, choice, axis=1)
-    return Strategy.choosing(np.where(legal, choice, HIT * MASK[:, HIT, None]))
+    return Strategy.from_actions(np.where(legal, choice, HIT * MASK[:, HIT, None]))
 
 
 def dollars(variant: Variant, seed: int) -> float:
@@ -121,7 +120,9 @@ def reproduce(seeds: int, workers: int | None, progress: Progress) -> Reproducti
         "runs": results,
         "learned": learned,
         "chart": chart,
-        "sittings": [BET / 100 * sittings(play, RULES, 0, 1000, 100) for play in (learned, basic)],
+        "sittings": [
+            BET / 100 * session_winnings(play, RULES, 0, 1000, 100) for play in (learned, basic)
+        ],
     }
     table = [[*state, *q[*state].tolist()] for state in np.argwhere(q.any(axis=-1)).tolist()]
     files = {

@@ -14,8 +14,7 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, brief
 from holecard.game.actions import STAND
-from holecard.game.cards import card_name
-from holecard.game.hands import SOFT, TOTAL
+from holecard.game.hands import SOFT, TOTAL, card_name
 from holecard.readers.qtables import QTable, Reading, parts_of
 
 _BY_LUCK = 1e-6  # A gap that training leaves less often than this is taken for a wrong layout.

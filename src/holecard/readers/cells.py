@@ -3,10 +3,10 @@
 import re
 
 from holecard._util.errors import InputError, brief
-from holecard.game.cards import card_name
+from holecard.game.hands import card_name
 from holecard.readers.by_cards import ANY_SIZE, code_in, has_bonus_mark
 from holecard.readers.entries import Entry
-from holecard.strategy.rows import Row, total_of
+from holecard.strategy.cells import Row, total_of
 
 _YES, _NOTHING = ("y", "yes"), ("", "-")
 

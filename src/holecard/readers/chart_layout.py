@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from holecard._util.errors import InputError
-from holecard.game.cards import UPCARDS, card_name
+from holecard.game.hands import UPCARDS, card_name
 from holecard.readers.by_cards import code_in
 from holecard.readers.entries import LONG, Entry, Note, read_long
 from holecard.readers.grid_row import MOST, Block, read_row

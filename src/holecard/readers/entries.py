@@ -15,7 +15,7 @@ from holecard.readers.labels import (
 )
 from holecard.readers.records import Schema, records
 from holecard.readers.sheets import Sheet, quoted
-from holecard.strategy.rows import Row
+from holecard.strategy.cells import Row
 
 LONG = Schema(
     columns={

@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 
 from holecard._util.errors import InputError, brief
-from holecard.game.cards import ACE
+from holecard.game.hands import ACE
 from holecard.readers.records import Record
-from holecard.strategy.rows import ROWS, Row
+from holecard.strategy.cells import ROWS, Row
 
 UPCARD_HEADING = (
     r"dealers?(up|faceup|showing|shows)?(card|hand)?(value|score|total)?|up(card)?|vs?|against"

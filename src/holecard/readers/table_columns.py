@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from holecard._util.errors import InputError, brief
 from holecard.game.actions import ACTIONS
-from holecard.game.cards import ACE, card_name
+from holecard.game.hands import ACE, card_name
 from holecard.readers.table_cells import (
     FEWEST_PARTS,
     Key,

@@ -10,8 +10,8 @@ from holecard.agents.environments import Env
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.classic import ClassicEnv
 from holecard.game.actions import ACTIONS, DOUBLE
-from holecard.game.observations import Observe, layout_of
 from holecard.game.rules import Rules
+from holecard.game.situations import Observe, observation_layout
 from holecard.readers.qtables import QTable
 from holecard.readers.table_cells import NO_STATES, SavedTable, is_action
 
@@ -38,9 +38,9 @@ def _possible_parts(table: SavedTable) -> list[int]:
 def _columns(table: SavedTable, rules: Rules) -> tuple[str, ...]:
     if table.columns:
         return table.columns
-    full = layout_of(rules, "total").names
+    full = observation_layout(rules, "total").names
     classic = (*_CLASSIC, "cards") if "cards" in full else _CLASSIC
-    forms = _CLASSIC, classic, full, layout_of(rules, "composition").names
+    forms = _CLASSIC, classic, full, observation_layout(rules, "composition").names
     by_length = {len(form): form for form in forms}
     possible = _possible_parts(table)
     for parts in possible:
@@ -109,7 +109,10 @@ def fit(table: SavedTable, rules: Rules) -> Fit:
     else:
         observe: Observe = "total" if "total" in columns else "composition"
         env, name = BlackjackEnv(rules, observe=observe), "Blackjack-v0"
-        names, sizes = layout_of(rules, observe).names, layout_of(rules, observe).sizes.tolist()
+        names, sizes = (
+            observation_layout(rules, observe).names,
+            observation_layout(rules, observe).sizes.tolist(),
+        )
     entries = table.entries
     size = (
         f"shape {entries.shape}" if isinstance(entries, np.ndarray) else f"{len(entries):,} states"

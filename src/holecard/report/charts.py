@@ -10,14 +10,13 @@ import numpy as np
 
 from holecard.exact.solution import Solution
 from holecard.game.actions import STAND
-from holecard.game.cards import UPCARDS, card_name
-from holecard.game.hands import SIZE
+from holecard.game.hands import SIZE, UPCARDS, card_name
+from holecard.game.house import house_of
 from holecard.game.situations import HAND
-from holecard.game.tabulated import house_of
 from holecard.report.words import points
+from holecard.strategy.cells import ROW, ROWS, Row, in_print_order
 from holecard.strategy.chart import LETTERS, Chart, code_of, rows_in_play
-from holecard.strategy.rows import ROW, ROWS, Row, in_order
-from holecard.strategy.table import Strategy
+from holecard.strategy.strategy import Strategy
 
 HEADER = [*map(card_name, UPCARDS)]
 TITLES = {"hard": "Hard totals", "soft": "Soft totals", "pair": "Pairs", "doubled": "Doubled hands"}
@@ -63,7 +62,7 @@ def _label(row: Row) -> str:
 
 def _sections(rows: Iterable[Row], cell: Callable[[Row, int], Cell]) -> Sections:
     sections: Sections = {}
-    for row in in_order(rows):
+    for row in in_print_order(rows):
         cells = [cell(row, upcard) for upcard in UPCARDS]
         sections.setdefault(TITLES[row.kind], []).append((_label(row), cells))
     return sections

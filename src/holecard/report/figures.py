@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from holecard._util.compiled import Array
 from holecard.report.drawing import COLOURS, in_thousands, panels
-from holecard.simulation.tally import Z95, Tally
+from holecard.simulation.result import Z95, Tally
 
 
 def reward_history(

@@ -6,7 +6,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.exact.score import Score
-from holecard.simulation.tally import Z95
+from holecard.simulation.result import Z95
 
 
 class Table(NamedTuple):

@@ -13,10 +13,10 @@ from holecard.exact.advice import (
     insurance_on,
     share_of_tens,
 )
-from holecard.game.cards import ACE, card_name, cards_name
+from holecard.game.hands import ACE, card_name, cards_name
 from holecard.solving.read_hand import hands_making
 from holecard.solving.unseen import AfterSeeing, AtCount
-from holecard.strategy.rows import Row
+from holecard.strategy.cells import Row
 
 
 def advise_insurance(left: AfterSeeing | AtCount) -> Advice:

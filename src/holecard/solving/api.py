@@ -13,8 +13,8 @@ from holecard._util.errors import InputError
 from holecard.exact.advice import Advice
 from holecard.exact.solution import Solution, solution_of
 from holecard.exact.transitions import Transitions, transitions_of
-from holecard.game.cards import ACE, CardLike, CardsLike, read_card, read_cards
 from holecard.game.count import SystemLike, read_system
+from holecard.game.hands import ACE, CardLike, CardsLike, read_card, read_cards
 from holecard.game.rules import Rules, RulesLike, read_rules
 from holecard.solving.advising import advise_hand, advise_insurance
 from holecard.solving.read_hand import is_insurance, read_hand

@@ -11,12 +11,11 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, brief
 from holecard.exact.advice import Held, by_card, check_hand
-from holecard.game.cards import ACE, read_cards
-from holecard.game.hands import PAIR, SOFT, TOTAL, hand_of
+from holecard.game.hands import ACE, PAIR, SOFT, TOTAL, hand_of, read_cards
 from holecard.game.rules import Rules
 from holecard.readers.by_cards import sizes_in
 from holecard.readers.labels import rows_in
-from holecard.strategy.rows import Row
+from holecard.strategy.cells import Row
 
 _CARD = r"10|[2-9ATJQK]"
 _LONGEST = 100  # Characters.

@@ -9,11 +9,11 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard.exact.advice import by_card
 from holecard.exact.solution import Solution, solution_of
-from holecard.game.cards import cards_name
 from holecard.game.count import CARD_NAMES, System, new_watches
+from holecard.game.hands import cards_name
 from holecard.game.mean_shoe import mean_shoe
-from holecard.game.named_cards import check_in_shoe
-from holecard.game.rules import Rules, check_lasts
+from holecard.game.rules import Rules, check_shoe_size
+from holecard.game.shoe import check_in_shoe
 
 
 class AfterSeeing(NamedTuple):
@@ -52,7 +52,7 @@ class AtCount(NamedTuple):
 
     def solution(self, on_table: Sequence[int]) -> Solution:
         shoe = self.unseen(on_table) + by_card(on_table)
-        check_lasts(self.rules, np.rint(shoe).astype(int))
+        check_shoe_size(self.rules, np.rint(shoe).astype(int))
         return Solution(self.rules, tuple(shoe.tolist()))
 
     def words(self, unseen: Array) -> list[str]:

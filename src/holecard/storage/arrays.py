@@ -18,7 +18,7 @@ from holecard.game.hands import CARDS
 from holecard.game.rules import Rules
 from holecard.game.situations import FROM_SPLIT, HAND, MASK
 from holecard.storage.manifest import Manifest, damaged, parse_manifest
-from holecard.strategy.table import Strategy
+from holecard.strategy.strategy import Strategy
 
 Files = dict[str, str | bytes]
 

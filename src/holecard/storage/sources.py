@@ -10,10 +10,9 @@ from holecard.readers.read_chart import read_chart
 from holecard.storage.arrays import ARRAYS, read_arrays, unpacking
 from holecard.storage.manifest import MANIFEST, damaged, read_manifest
 from holecard.strategy.chart import Chart
-from holecard.strategy.fixed import FIXED
-from holecard.strategy.table import Strategy
+from holecard.strategy.strategy import FIXED_STRATEGIES, Strategy
 
-NAMES = ("basic", "optimal", *FIXED)
+NAMES = ("basic", "optimal", *FIXED_STRATEGIES)
 
 
 @runtime_checkable
@@ -91,7 +90,11 @@ def strategy_under(source: Source, rules: Rules) -> Strategy:
             "Give the agent itself to holecard.count(agent, env)."
         )
     if isinstance(source, str):
-        return FIXED[source](rules) if source in FIXED else getattr(solution_of(rules), source)
+        return (
+            FIXED_STRATEGIES[source](rules)
+            if source in FIXED_STRATEGIES
+            else getattr(solution_of(rules), source)
+        )
     if isinstance(source, Chart):
         return source.strategy(rules)
     return source if isinstance(source, Strategy) else source.strategy

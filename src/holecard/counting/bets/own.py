@@ -10,20 +10,22 @@ from holecard.counting.bets.betting import Betting
 from holecard.counting.bets.price import Price, price_of
 from holecard.counting.bets.ramp import folded
 from holecard.counting.read_counts import LOWEST
-from holecard.simulation.ledger import Ledger
+from holecard.simulation.accumulators import RunningSums
 
 
 class OwnBets(NamedTuple):
     """The same rounds as a run's `ledger` and `pilot`, with what the agent staked on each."""
 
-    ledger: Ledger
-    pilot: Ledger
+    ledger: RunningSums
+    pilot: RunningSums
     sums: Array  # Of the bets, by count.
     without_luck: bool  # False if the wrappers changed the deal, or hidden cards were read.
     missing_states: int  # In which a table had nothing to go by.
 
 
-def own_price(ledger: Ledger, pilot: Ledger | None, own: OwnBets, betting: Betting) -> Price:
+def own_price(
+    ledger: RunningSums, pilot: RunningSums | None, own: OwnBets, betting: Betting
+) -> Price:
     """Edges are for a bet of one. The bet of each row, and of the ramp, is the mean one."""
     as_entered = betting.model_copy(update={"ramp": {LOWEST: 1}})
     flat, staked = price_of(ledger, as_entered, pilot), price_of(own.ledger, as_entered, own.pilot)

@@ -13,9 +13,15 @@ from holecard.counting.bets.money import usual_pace
 from holecard.counting.bets.prospects import USUAL_RISK, Prospects
 from holecard.counting.bets.ramp import choice_of_bets, ends_of, moments, ramp_of
 from holecard.game.count import COUNTS
-from holecard.simulation.books import FAIR, ROUNDS
-from holecard.simulation.ledger import DEALT, Ledger, Mean, weights
-from holecard.simulation.tally import Z95
+from holecard.simulation.accumulators import (
+    ADJUSTED,
+    ROUNDS,
+    ROUNDS_DEALT,
+    Mean,
+    RunningSums,
+    total_weights,
+)
+from holecard.simulation.result import Z95
 
 # The variance of a squared result over its mean squared. It is not kept; this is rather high.
 _SCATTER_OF_SQUARES = 3
@@ -80,37 +86,41 @@ class Price:
 
 
 def _rows(
-    ledger: Ledger, spread: Ledger, bets: Array, ends: tuple[int, int]
+    ledger: RunningSums, spread: RunningSums, bets: Array, ends: tuple[int, int]
 ) -> tuple[list[CountRow], list[float]]:
     table, frequency_se = [], []
     for count in range(ends[0], ends[1] + 1):
         in_row = np.clip(COUNTS, *ends) == count
-        rounds = weights(ROUNDS, in_row)
+        rounds = total_weights(ROUNDS, in_row)
         if rounds @ ledger.totals:
-            frequency = ledger.mean(rounds, DEALT, spread)
-            edge = ledger.mean(weights(FAIR, in_row), rounds, spread)
+            frequency = ledger.mean(rounds, ROUNDS_DEALT, spread)
+            edge = ledger.mean(total_weights(ADJUSTED, in_row), rounds, spread)
             table.append(CountRow(count, frequency.value, *edge, float(bets[count - COUNTS[0]])))
             frequency_se.append(frequency.se)
     return table, frequency_se
 
 
-def _variance_se(ledger: Ledger, bets: Array) -> float:
+def _variance_se(ledger: RunningSums, bets: Array) -> float:
     """It is off by how often the big bets came up, and by how large their results were."""
     rounds, _, squares = ledger.sums.T
     mean_squares = bets**2 * squares / np.where(rounds, rounds, 1)
-    by_counts = ledger.mean(weights(ROUNDS, mean_squares), DEALT, ledger).se
+    by_counts = ledger.mean(total_weights(ROUNDS, mean_squares), ROUNDS_DEALT, ledger).se
     by_results = math.sqrt(_SCATTER_OF_SQUARES * rounds @ mean_squares**2) / ledger.dealt
     return math.hypot(by_counts, by_results)
 
 
-def _outcomes(ledger: Ledger, bets: Array) -> dict[str, float] | None:
+def _outcomes(ledger: RunningSums, bets: Array) -> dict[str, float] | None:
     if ledger.outcomes is None or not (rounds := ledger.outcomes[bets > 0].sum(axis=0)).any():
         return None
     return dict(zip(("won", "pushed", "lost"), (rounds / rounds.sum()).tolist(), strict=True))
 
 
 def price_of(
-    ledger: Ledger, betting: Betting, pilot: Ledger | None = None, others: int = 0, spots: int = 1
+    ledger: RunningSums,
+    betting: Betting,
+    pilot: RunningSums | None = None,
+    others: int = 0,
+    spots: int = 1,
 ) -> Price:
     """Means come from `ledger` alone. The bets, and the drift's weight, are chosen on the `pilot`.
 
@@ -121,18 +131,21 @@ def price_of(
     spread = ledger if ledger.plain else played
 
     def per_round(stakes: Array | float) -> Mean:
-        won = weights(FAIR, stakes)
-        return ledger.mean(pilot.less_drift(won) if pilot else won, DEALT, spread)
+        won = total_weights(ADJUSTED, stakes)
+        return ledger.mean(pilot.drift_adjusted(won) if pilot else won, ROUNDS_DEALT, spread)
 
     def priced(bets: Array) -> tuple[Mean, Prospects]:
-        won, (_, variance) = per_round(bets), moments(played.fair_sums, bets, played.watched)
+        won, (_, variance) = per_round(bets), moments(played.adjusted_sums, bets, played.watched)
         return won, Prospects(won.value, math.sqrt(variance), betting.bankroll)
 
     def risk_of(bets: Array) -> float:
         _, outlook = priced(bets)
         return outlook.risk_of_ruin
 
-    choice, risk = choice_of_bets(betting, (pilot or ledger).fair_sums), betting.risk or USUAL_RISK
+    choice, risk = (
+        choice_of_bets(betting, (pilot or ledger).adjusted_sums),
+        betting.risk or USUAL_RISK,
+    )
     # The pilot ranks the ramps. How far to go among them is measured, so that the risk is kept to.
     borne = bisect_right(list(choice), risk, key=risk_of) if len(choice) > 1 else 0
     bets = choice[max(borne - 1, 0)]
@@ -141,9 +154,13 @@ def price_of(
     flat, ramp = per_round(1), ramp_of(bets)
     ends = ends_of(played.sums, list(ramp))
     table, frequency_se = _rows(ledger, spread, bets, ends)
-    staked = weights(ROUNDS, bets > 0)
-    share = ledger.mean(staked, DEALT, spread)
-    bet = ledger.mean(weights(ROUNDS, spots * bets), staked, spread) if share.value else Mean(0, 0)
+    staked = total_weights(ROUNDS, bets > 0)
+    share = ledger.mean(staked, ROUNDS_DEALT, spread)
+    bet = (
+        ledger.mean(total_weights(ROUNDS, spots * bets), staked, spread)
+        if share.value
+        else Mean(0, 0)
+    )
     pace = betting.rounds_per_hour or usual_pace(others, spots)
     return Price(
         flat_ev=flat.value,

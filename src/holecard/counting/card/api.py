@@ -17,13 +17,12 @@ from holecard.counting.run import CountRun
 from holecard.counting.saved import load_count
 from holecard.exact.solution import solution_of
 from holecard.game.count import DeckEstimate, Rounding, System, SystemLike, check_side_count
-from holecard.game.rule_values import read_word
-from holecard.game.rules import PRESETS, RulesLike, read_rules
+from holecard.game.rules import PRESETS, RulesLike, normalise_word, read_rules
 from holecard.simulation.habits import SideCount
 from holecard.storage.folder import Folder
 from holecard.storage.keeping import kept
 from holecard.storage.manifest import kind_of
-from holecard.strategy.nearest import chart_of
+from holecard.strategy.chart import chart_of
 
 
 def _run_in(source: object) -> CountRun | None:
@@ -32,7 +31,7 @@ def _run_in(source: object) -> CountRun | None:
         return source
     if isinstance(source, Ranking):
         return source.best
-    if isinstance(source, str) and read_word(source) in PRESETS:
+    if isinstance(source, str) and normalise_word(source) in PRESETS:
         return None
     if not (source and isinstance(source, str | Path) and Path(source).is_dir()):
         return None

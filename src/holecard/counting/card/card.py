@@ -11,7 +11,7 @@ from holecard.game.count import System, betting_tags
 from holecard.game.rules import Rules
 from holecard.simulation.habits import SideCount
 from holecard.strategy.chart import Chart
-from holecard.strategy.counter import Indices
+from holecard.strategy.index_plays import Indices
 
 
 class IndexRow(NamedTuple):

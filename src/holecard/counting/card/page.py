@@ -8,7 +8,7 @@ from holecard.counting.card import words as card_words
 from holecard.counting.card.card import Card, IndexRow
 from holecard.counting.words import signed
 from holecard.game.actions import ACTIONS
-from holecard.game.cards import UPCARDS
+from holecard.game.hands import UPCARDS
 from holecard.report.charts import TITLES, Sections, laid_out, row_notes
 from holecard.report.render import page
 from holecard.strategy.chart import LETTERS

@@ -15,8 +15,8 @@ from holecard.storage.arrays import unpacking
 from holecard.storage.folder import Folder
 from holecard.storage.manifest import read_manifest
 from holecard.storage.sources import strategy_under
-from holecard.strategy.counter import INDEX_COLUMNS
-from holecard.strategy.table import Strategy
+from holecard.strategy.index_plays import INDEX_COLUMNS
+from holecard.strategy.strategy import Strategy
 
 
 class SavedCard(NamedTuple):

@@ -5,8 +5,8 @@ from holecard.counting.card.card import Card
 from holecard.counting.read_counts import LOWEST
 from holecard.counting.setup import habit_lines
 from holecard.counting.words import amount, hourly, ruin, signed, unit
-from holecard.game.cards import ACE
 from holecard.game.count import new_watches, surplus_ace
+from holecard.game.hands import ACE
 from holecard.report.words import Table
 
 _ROUNDED = {"floor": "down", "truncate": "towards zero", "round": "to the nearest"}

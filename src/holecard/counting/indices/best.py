@@ -10,8 +10,8 @@ from holecard.counting.indices.search import gains_of, indices_of, ranked
 from holecard.counting.indices.solved_counts import SolvedCounts, solved_counts
 from holecard.game.count import System
 from holecard.game.rules import Rules
-from holecard.strategy.counter import Indices
-from holecard.strategy.table import Strategy
+from holecard.strategy.index_plays import Indices
+from holecard.strategy.strategy import Strategy
 
 LEAST = 4e-7  # Standard deviations a round. At a SCORE of 35 this gain adds 0.005 to it.
 

@@ -15,8 +15,8 @@ from holecard.counting.read_counts import LOWEST
 from holecard.game.count import System
 from holecard.game.rules import Rules
 from holecard.storage.sources import known_name
-from holecard.strategy.counter import NO_INDICES, Indices
-from holecard.strategy.table import Strategy
+from holecard.strategy.index_plays import NO_INDICES, Indices
+from holecard.strategy.strategy import Strategy
 
 Top = Annotated[Whole, Field(ge=1, le=1000)]
 DERIVED = {"best": best_indices, "well-known": well_known_indices}

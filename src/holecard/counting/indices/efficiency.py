@@ -14,13 +14,12 @@ from holecard._util.compiled import Array
 from holecard.exact.evaluation import evaluate
 from holecard.exact.solution import solution_of
 from holecard.game.actions import DOUBLE, HIT, STAND
-from holecard.game.cards import ACE, TEN
-from holecard.game.hands import SOFT, TOTAL
+from holecard.game.hands import ACE, SOFT, TEN, TOTAL
+from holecard.game.house import house_of
 from holecard.game.rules import Rules
 from holecard.game.situations import HAND, MASK
-from holecard.game.tabulated import house_of
-from holecard.simulation.estimate import estimate_of, round_values
-from holecard.strategy.rows import ROW, TOTAL_ROW
+from holecard.simulation.control_variates import round_values, value_baseline
+from holecard.strategy.cells import ROW, TOTAL_ROW
 
 _NUDGE = 1e-4
 _LEFT = 20 / 52  # Playing efficiency is taken with this share of one deck unseen.
@@ -52,7 +51,7 @@ def _correlation(rules: Rules, tags: Sequence[float], effects: Array) -> Array:
 
 
 def betting_correlation(rules: Rules, tags: Sequence[float]) -> float:
-    slope = estimate_of(solution_of(rules).basic, rules).slope
+    slope = value_baseline(solution_of(rules).basic, rules).slope
     return float(_correlation(rules, tags, slope[1:]))
 
 

@@ -6,7 +6,7 @@ from holecard._util.checks import Checked, Real
 from holecard.counting.bets.betting import Spread
 from holecard.counting.indices.choose import Top
 from holecard.counting.indices.read import WELL_KNOWN, indices_from, read_indices
-from holecard.strategy.counter import INDEX_COLUMNS, Indices
+from holecard.strategy.index_plays import INDEX_COLUMNS, Indices
 
 
 class _Origin(Checked):

@@ -14,9 +14,9 @@ from holecard._util.compiled import Array
 from holecard.game.actions import SPLIT
 from holecard.game.count import COUNTS
 from holecard.game.situations import HAND, MASK
-from holecard.strategy.counter import Index, Indices, play_by_count
-from holecard.strategy.rows import ROW, ROWS, TOTAL_ROW, Row, total_of
-from holecard.strategy.table import Strategy
+from holecard.strategy.cells import ROW, ROWS, TOTAL_ROW, Row, total_of
+from holecard.strategy.index_plays import Index, Indices, actions_by_count
+from holecard.strategy.strategy import Strategy
 
 _DECIMALS = 12  # Gains that agree so far differ only by rounding.
 
@@ -41,7 +41,7 @@ class Looks(NamedTuple):
     def actions(self, plays: Sequence[Index]) -> Array:
         """[look, place in COUNTS]"""
         decisions = zip(self.situation.tolist(), self.upcard.tolist(), strict=True)
-        actions = [play_by_count(self.strategy, *decision, plays) for decision in decisions]
+        actions = [actions_by_count(self.strategy, *decision, plays) for decision in decisions]
         return np.array(actions, int).reshape(-1, len(COUNTS))
 
     def won(self, actions: Array) -> Array:

@@ -14,15 +14,13 @@ from holecard.counting.indices.tilts import Tilts
 from holecard.exact.evaluation import evaluate
 from holecard.exact.solution import Solution, solution_of
 from holecard.game.actions import ACTIONS, HIT
-from holecard.game.cards import ACE, TEN
 from holecard.game.count import COUNTS, System, check_countable
-from holecard.game.hands import CARDS, NEXT, SIZE
-from holecard.game.observations import distinct
+from holecard.game.hands import ACE, CARDS, NEXT, SIZE, TEN
 from holecard.game.rules import Rules
-from holecard.game.situations import HAND, LEGAL
-from holecard.strategy.counter import check_deterministic, open_to_indices
-from holecard.strategy.rows import ROW, TOTAL_ROW
-from holecard.strategy.table import Strategy
+from holecard.game.situations import HAND, LEGAL, unique_rows
+from holecard.strategy.cells import ROW, TOTAL_ROW
+from holecard.strategy.index_plays import check_deterministic, indexable_situations
+from holecard.strategy.strategy import Strategy
 
 _RAREST = 1e-8  # A decision that a round meets less often is left out.
 
@@ -122,9 +120,9 @@ def solved_counts(strategy: Strategy, rules: Rules, system: System, spread: floa
     """Decisions come up as they do for the strategy, and are valued with best play after them."""
     check_countable(rules)
     check_deterministic(strategy)
-    strategy, tilts, full = strategy.covering(rules), Tilts(rules, system), solution_of(rules)
+    strategy, tilts, full = strategy.extended_to(rules), Tilts(rules, system), solution_of(rules)
     visits = evaluate(full, strategy).visits
-    is_open = open_to_indices(strategy, rules)[: len(visits), None]
+    is_open = indexable_situations(strategy, rules)[: len(visits), None]
     situation, up = np.nonzero(is_open & (visits > _RAREST))
 
     usual, by_shoe, edges = np.nan_to_num(full.q[situation, up]), [], []
@@ -140,7 +138,7 @@ def solved_counts(strategy: Strategy, rules: Rules, system: System, spread: floa
     offers = _offers_of_insurance(tilts)
     bets = _bets(tilts, np.array(edges), square, offers, spread)
     alike = ROW[situation], TOTAL_ROW[hand], LEGAL[situation], up, strategy.actions[situation, up]
-    first, look = distinct(np.column_stack(alike))
+    first, look = unique_rows(np.column_stack(alike))
     won, risked = _by_count(tilts, bets, decisions, look)
     insured, _ = _by_count(tilts, bets, offers, np.zeros(len(offers.hand), int))
     heedless = Looks(strategy, situation[first], up[first] + 1, won, insured[0, :, HIT])

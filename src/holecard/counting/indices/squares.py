@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard.exact.dealer import dealer_endings
+from holecard.exact.dealer import dealer_outcomes
 from holecard.game.actions import SPLIT
 from holecard.game.hands import NEXT
+from holecard.game.house import house_of
 from holecard.game.rules import Rules
-from holecard.game.tabulated import house_of
-from holecard.simulation.estimate import round_values
-from holecard.strategy.table import Strategy
+from holecard.simulation.control_variates import round_values
+from holecard.strategy.strategy import Strategy
 
 
 def mean_squares(strategy: Strategy, rules: Rules) -> tuple[float, Array]:
@@ -24,7 +24,7 @@ def mean_squares(strategy: Strategy, rules: Rules) -> tuple[float, Array]:
         return dealt, by_action
 
     dealt, squares = paying(house.winnings**2)
-    chances = dealer_endings(rules.shoe[None], False, house)[0]
+    chances = dealer_outcomes(rules.shoe[None], False, house)[0]
     chances[:, -1] *= not house.peek
     chances /= np.maximum(chances.sum(axis=1, keepdims=True), 1e-300)
     # The two hands of a split meet the same ending, so they win or lose together.

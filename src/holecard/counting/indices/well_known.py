@@ -15,11 +15,11 @@ from holecard.counting.indices.search import (
 )
 from holecard.counting.indices.solved_counts import solved_counts
 from holecard.exact.solution import solution_of
-from holecard.game.cards import DECK
 from holecard.game.count import COUNTS, System
+from holecard.game.hands import DECK
 from holecard.game.rules import Rules
-from holecard.strategy.counter import Index, Indices
-from holecard.strategy.table import Strategy
+from holecard.strategy.index_plays import Index, Indices
+from holecard.strategy.strategy import Strategy
 
 _THEIR_GAME = Rules()
 _MOVED = 0.5  # Rules that shift a play's turning point by less than this leave its number alone.

@@ -11,7 +11,7 @@ from holecard.game.actions import ACTIONS, HIT, STAND
 from holecard.game.count import COUNTS
 from holecard.learners.loop import TrainingLoop
 from holecard.learners.states import HandStates
-from holecard.strategy.counter import Index
+from holecard.strategy.index_plays import Index
 
 SURE = 3.5  # Standard errors. Hundreds of indices are tried, and none should pass by luck.
 RESAMPLES = 24

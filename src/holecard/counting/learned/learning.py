@@ -16,7 +16,7 @@ from holecard.game.count import System
 from holecard.game.rules import Rules
 from holecard.learners.interface import Learner
 from holecard.learners.loop import TrainingLoop
-from holecard.simulation.simulate import Dealer, deal_out
+from holecard.simulation.simulator import JobRunner, run_jobs
 
 _HURRIED = 10_000_000  # After Ctrl-C, the most rounds for the bets and for the test.
 
@@ -64,10 +64,10 @@ def train_counter(
     def onward(done: int, _: int) -> None:
         progress(played + done, total)
 
-    def play(dealer: Dealer, first_job: int, share: float) -> Array:
+    def play(dealer: JobRunner, first_job: int, share: float) -> Array:
         nonlocal played
         rounds = int(share * for_bets)
-        dealt = deal_out(lambda job, size: dealer(first_job + job, size), rounds, workers, onward)
+        dealt = run_jobs(lambda job, size: dealer(first_job + job, size), rounds, workers, onward)
         if dealt.rounds < rounds:
             raise KeyboardInterrupt
         played += rounds

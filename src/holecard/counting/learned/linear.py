@@ -12,28 +12,28 @@ import numpy as np
 from holecard._util.compiled import Array, Record, kernel
 from holecard.counting.learned.least_squares import note
 from holecard.game.actions import ACTIONS, HIT, STAND
-from holecard.game.cards import ACE
 from holecard.game.count import COUNTS, TRACKER, place_of, track
+from holecard.game.hands import ACE
 from holecard.game.house import insurance_payoff
 from holecard.game.rules import Rules
 from holecard.game.shoe import open_round
-from holecard.game.situations import NEAREST_USUAL, extent
+from holecard.game.situations import BASE_SITUATION_OF, situation_count
 from holecard.game.table import act, begin, deal, new_tables
 from holecard.learners.interface import every_state
 from holecard.learners.loop import TrainingLoop
 from holecard.learners.policies import greedy
-from holecard.simulation.books import (
-    ACCOUNT,
-    BOOKS,
+from holecard.simulation.accumulators import (
+    ACCUMULATOR,
+    SHOE_ACCUMULATOR,
     close_shoe,
-    enter,
-    luck_and_drift,
-    new_books,
-    open_account,
+    new_accumulator,
+    prepare_round,
+    record_round,
+    round_control_variates,
 )
-from holecard.simulation.estimate import Estimate, estimate_of
-from holecard.simulation.simulate import Dealer
-from holecard.strategy.table import Strategy
+from holecard.simulation.control_variates import ValueBaseline, value_baseline
+from holecard.simulation.simulator import JobRunner
+from holecard.strategy.strategy import Strategy
 
 EDGE_STEP = 0.0025  # Its "count" is the expected edge in quarters of a point.
 WEIGHTS, _ACTIONS = 11, len(ACTIONS)
@@ -123,17 +123,19 @@ def _play_round(table: Record, mind: Record, player: LinearPlayer) -> tuple[int,
 def _play(
     game: tuple[Array, Array, Array, Array],
     player: LinearPlayer,
-    estimate: Estimate,
+    estimate: ValueBaseline,
     rounds: int,
     fair: bool,
 ) -> None:
     table, mind, account, books = game[0][0], game[1][0], game[2][0], game[3][0]
     for played in range(rounds):
         open_round(table.shoe)
-        open_account(account, books, table, estimate, rounds - played)
+        prepare_round(account, books, table, estimate, rounds - played)
         place, won, insured = _play_round(table, mind, player)
-        luck, drift = luck_and_drift(account, table, estimate, insured) if fair else (0.0, 0.0)
-        enter(account, books, place, won, luck, drift)
+        luck, drift = (
+            round_control_variates(account, table, estimate, insured) if fair else (0.0, 0.0)
+        )
+        record_round(account, books, place, won, luck, drift)
     close_shoe(account, books)
 
 
@@ -158,15 +160,15 @@ def weigh_edge(player: LinearPlayer, rules: Rules, seed: int, job: int, rounds: 
     return evidence
 
 
-def linear_dealer(player: LinearPlayer, rules: Rules, seed: int, fair: bool) -> Dealer:
+def linear_dealer(player: LinearPlayer, rules: Rules, seed: int, fair: bool) -> JobRunner:
     # One that was learned in a game with fewer choices meets the rest as a hit or stand.
-    unmet = NEAREST_USUAL[len(player.state_of) : extent(rules)]
+    unmet = BASE_SITUATION_OF[len(player.state_of) : situation_count(rules)]
     player = player._replace(state_of=np.concatenate([player.state_of, player.state_of[unmet]]))
-    estimate = estimate_of(player.from_a_full_shoe(), rules)
+    estimate = value_baseline(player.from_a_full_shoe(), rules)
 
     def play(job: int, rounds: int) -> Array:
-        books = new_books()
-        game = *_seated(rules, seed, job), np.zeros(1, ACCOUNT), books.view(BOOKS)
+        books = new_accumulator()
+        game = *_seated(rules, seed, job), np.zeros(1, SHOE_ACCUMULATOR), books.view(ACCUMULATOR)
         _play(game, player, estimate, rounds, fair)
         return books
 

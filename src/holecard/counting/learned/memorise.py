@@ -8,12 +8,12 @@ from holecard._util.compiled import Array
 from holecard.counting.indices.search import Looks, indices_of, ranked
 from holecard.counting.learned.evidence import Evidence
 from holecard.game.actions import HIT, STAND
-from holecard.game.cards import ACE
+from holecard.game.hands import ACE
 from holecard.game.rules import Rules
 from holecard.learners.states import hand_states
-from holecard.strategy.counter import Indices, open_to_indices
-from holecard.strategy.nearest import chart_of
-from holecard.strategy.table import Strategy
+from holecard.strategy.chart import chart_of
+from holecard.strategy.index_plays import Indices, indexable_situations
+from holecard.strategy.strategy import Strategy
 
 MOST_INDICES = 75
 _LEAST = 1e-7  # Of the money staked on all decisions. An index that gains less is left out.
@@ -36,7 +36,7 @@ def memorise(
     weights = np.outer(faced / faced.sum(), stakes / stakes.sum())
     values = weights[..., None] * q
     insuring = (values[-1, :, HIT] - values[-1, :, STAND]) * bool(rules.deck[ACE - 1])
-    is_open = np.flatnonzero(open_to_indices(strategy, rules)[hands.situation])
+    is_open = np.flatnonzero(indexable_situations(strategy, rules)[hands.situation])
     upcard = hands.up[is_open] + 1
     looks = Looks(strategy, hands.situation[is_open], upcard, values[is_open], insuring)
     found = ranked(looks, _LEAST, partial(evidence.supports, stakes))

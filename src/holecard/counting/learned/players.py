@@ -19,12 +19,12 @@ from holecard.counting.measure import CountingPlayer, dealer_of
 from holecard.game.count import COUNTS, System
 from holecard.game.rules import Rules
 from holecard.learners.loop import TrainingLoop
-from holecard.simulation.ledger import Ledger
-from holecard.simulation.simulate import Dealer
+from holecard.simulation.accumulators import RunningSums
+from holecard.simulation.simulator import JobRunner
 
 _EDGE, _BETS = 2**32, 2**33  # Where their jobs are numbered from, so that no test has their shoes.
 
-Play = Callable[[Dealer, int, float], Array]  # (dealer, first job, share of the rounds)
+Play = Callable[[JobRunner, int, float], Array]  # (dealer, first job, share of the rounds)
 
 
 class Learned(NamedTuple):
@@ -47,9 +47,9 @@ def _bets(sums: Array, spread: float, decimals: int) -> tuple[Array, Array]:
     return at_count, at_count / (2 * scale) * wins
 
 
-def _real_sums(dealer: Dealer, play: Play, share: float) -> Array:
+def _real_sums(dealer: JobRunner, play: Play, share: float) -> Array:
     """By count: rounds, winnings and their squares. A learner never sees luck."""
-    sums: Array = Ledger(play(dealer, _BETS, share)).sums
+    sums: Array = RunningSums(play(dealer, _BETS, share)).sums
     return sums
 
 

@@ -21,9 +21,16 @@ from holecard.counting.perfect.shoes import Worth, shoes_met, worth_of
 from holecard.counting.perfect.strata import Guess, stratified
 from holecard.game.count import COUNTS, ZERO
 from holecard.game.rules import Rules
-from holecard.simulation.books import BOOKS, FAIR, ROUNDS, new_books
-from holecard.simulation.ledger import Ledger, Mean, weights
-from holecard.simulation.tally import Z95
+from holecard.simulation.accumulators import (
+    ACCUMULATOR,
+    ADJUSTED,
+    ROUNDS,
+    Mean,
+    RunningSums,
+    new_accumulator,
+    total_weights,
+)
+from holecard.simulation.result import Z95
 
 _ROUNDS_PER_SOLVE = 69_000
 _FEWEST_BATCHES, _PILOT_BATCHES = 10, 4
@@ -49,14 +56,14 @@ class Plan(NamedTuple):
         return (self.rounds + batch) // self.batches
 
 
-class Batches(Ledger):
+class Batches(RunningSums):
     """Books of few samples, whose errors are widened so that the usual intervals still cover."""
 
     def __init__(self, books: Array) -> None:
         super().__init__(books)
         self.rounds = round(self.real.rounds)
 
-    def mean(self, above: Array, below: Array, spread: Ledger) -> Mean:
+    def mean(self, above: Array, below: Array, spread: RunningSums) -> Mean:
         from scipy.special import stdtrit
 
         value, se = super().mean(above, below, spread)
@@ -95,12 +102,12 @@ def _books(sample: Sample, rounds: int) -> Array:
         sums = [np.bincount(places, stands_for * each, len(COUNTS)) for each in fields]
         return np.column_stack(sums)
 
-    books = new_books()
-    entries = books.view(BOOKS)[0]
+    books = new_accumulator()
+    entries = books.view(ACCUMULATOR)[0]
     entries["sums"] = by_count(1, ev, mean_square)
     entries["outcomes"] = by_count(won, 1 - won - lost, lost)
     met, winnings, _ = entries["sums"].T
-    totals = weights(ROUNDS, met) + weights(FAIR, winnings)
+    totals = total_weights(ROUNDS, met) + total_weights(ADJUSTED, winnings)
     entries["totals"], entries["products"] = totals, np.tril(np.outer(totals, totals))
     entries["shoes"] = 1
     return books
@@ -151,8 +158,8 @@ def measure_perfect(
     else:
         pilots = stage(_PILOT, range(_PILOT_BATCHES), to_fit)
         pilot = np.sum([_books(solved, plan.rounds_in(0)) for solved in pilots], axis=0)
-        books = new_books()
-    first = Ledger(books).shoes
+        books = new_accumulator()
+    first = RunningSums(books).shoes
     try:
         priced = stage(_PRICED, range(first, plan.batches), before_pricing)
         for batch, solved in enumerate(priced, first):

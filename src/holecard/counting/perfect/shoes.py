@@ -7,9 +7,9 @@ import numpy as np
 from holecard._util.compiled import Array, Record, called_kernel, kernel
 from holecard._util.errors import InputError
 from holecard.exact.solution import Solution, solution_of
-from holecard.game.cards import ACE, TEN
+from holecard.game.hands import ACE, TEN
 from holecard.game.house import insurance_payoff
-from holecard.game.rules import Rules, check_lasts
+from holecard.game.rules import Rules, check_shoe_size
 from holecard.game.shoe import open_round
 from holecard.game.table import act, begin, deal, new_tables
 
@@ -127,7 +127,7 @@ def insurance_worth(shoe: tuple[int, ...]) -> float:
 def worth_of(rules: Rules, shoe: tuple[int, ...], rng: np.random.Generator) -> Worth:
     solution = Solution(rules, shoe)
     try:
-        check_lasts(rules, shoe)
+        check_shoe_size(rules, shoe)
     except InputError:
         # The solver's values leave out rounds that run dry, so its play is measured instead:
         # twice, or the bet would know the luck of the rounds that price it.

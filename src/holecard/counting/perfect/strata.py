@@ -7,7 +7,7 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard.exact.solution import solution_of
 from holecard.game.rules import Rules
-from holecard.simulation.estimate import estimate_of
+from holecard.simulation.control_variates import value_baseline
 
 _TOP_BET, _TOP_EDGE = 12, 0.02  # A usual ramp, which says where precision matters.
 _USUAL_EXCESS = 0.05
@@ -29,7 +29,7 @@ class Guess(NamedTuple):
     def linear(cls, rules: Rules) -> Self:
         solution, form = solution_of(rules), np.zeros((11, 11))
         form[0, 0] = solution.best_ev / _USUAL_EXCESS**2
-        form[0, 1:] = estimate_of(solution.optimal, rules).slope[1:] / _USUAL_EXCESS
+        form[0, 1:] = value_baseline(solution.optimal, rules).slope[1:] / _USUAL_EXCESS
         return cls(rules, form)
 
     def fitted(self, shoes: Array, edges: Array) -> Self:

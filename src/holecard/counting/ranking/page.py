@@ -10,7 +10,7 @@ from holecard.counting.words import chance, count_verdict, hourly, overbets, rui
 from holecard.report.drawing import COLOURS, GREY, literal_label, panels
 from holecard.report.render import page
 from holecard.report.words import Table
-from holecard.simulation.tally import Z95
+from holecard.simulation.result import Z95
 
 
 def _score(run: CountRun) -> str:
