@@ -170,8 +170,8 @@ class Rules(Checked):
                 raise InputError(f"{name} needs {need}. Change one of the two.")
         if self.shoe.sum() > MAX_SHOE_CARDS:
             raise InputError(
-                f"A shoe holds up to {MAX_SHOE_CARDS:,} cards, and this one has {self.shoe.sum():,}. "
-                "Use fewer decks or a smaller deck."
+                f"A shoe holds up to {MAX_SHOE_CARDS:,} cards, and this one has "
+                f"{self.shoe.sum():,}. Use fewer decks or a smaller deck."
             )
         check_shoe_size(self, self.shoe)
         return self
