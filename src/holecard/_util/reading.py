@@ -19,11 +19,11 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     return path.read_bytes()
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     from charset_normalizer import from_bytes
 
     encodings = ["utf_16", "utf_8", "cp1252"]  # The first that fits; UTF-16 only with its mark.
-    fits = from_bytes(read_bytes(path), threshold=1, cp_isolation=encodings)
+    fits = from_bytes(read_bytes(path, limit), threshold=1, cp_isolation=encodings)
     text = min(fits, key=lambda match: encodings.index(match.encoding), default=None)
     if text is None or "\0" in str(text):
         raise InputError(f"{path} is not a text file. Save it again as UTF-8 text.")

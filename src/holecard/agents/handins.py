@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from holecard._util.errors import InputError
 from holecard.game.rules import Rules, read_rules
+from holecard.readers.grid import TEXTS, WORKBOOKS, read_grids
 from holecard.readers.read_chart import read_chart
-from holecard.readers.sheets import TEXTS, WORKBOOKS, read_sheets
 from holecard.readers.table_cells import NO_STATES, SavedTable
 from holecard.readers.table_files import DATA, is_data, read_data
 from holecard.readers.table_games import is_classic
@@ -70,7 +70,7 @@ def _in_file(path: Path) -> Handin:
         raise InputError(f"{path} is a program, which is not run. Save its Q table as JSON.")
     if path.is_file() and is_data(path):
         return TableFile(path, read_data(path))
-    sheets = read_sheets(path)
+    sheets = read_grids(path)
     if len(sheets) > 1:  # A workbook's chart may have its values beside it.
         with suppress(InputError):
             return read_chart(path)

@@ -13,11 +13,11 @@ from holecard._util.errors import InputError
 from holecard.game.hands import UPCARDS, card_name
 from holecard.readers.by_cards import code_in
 from holecard.readers.entries import LONG, Entry, Note, read_long
+from holecard.readers.grid import Grid
 from holecard.readers.grid_row import MOST, Block, read_row
 from holecard.readers.labels import kind_in, kind_in_name, rows_in, upcard_in
 from holecard.readers.legend import definitions
 from holecard.readers.records import has_header
-from holecard.readers.sheets import Sheet
 
 _SPARSE = ("surrender", "doubled")  # Such a table may show only the upcards that matter.
 _CARDS_HEADING = r"(?i)((number|num|no\.?|n|#)[ _]?(of[ _])?)?cards"
@@ -58,7 +58,7 @@ def _headings(row: list[str]) -> dict[int, str]:
     }
 
 
-def _relabelled(sheet: Sheet, lines: list[tuple[int, Block, str | None]]) -> Sheet:
+def _relabelled(sheet: Grid, lines: list[tuple[int, Block, str | None]]) -> Grid:
     """Some charts label pairs by their total, and soft hands by the card beside the ace."""
     rows = [list(row) for row in sheet.rows]
     for wanted, instead in _OTHER_LABELS.items():
@@ -71,7 +71,7 @@ def _relabelled(sheet: Sheet, lines: list[tuple[int, Block, str | None]]) -> She
     return sheet._replace(rows=rows)
 
 
-def _read_grid(sheet: Sheet, named: str | None) -> Iterator[Entry | Note]:
+def _read_grid(sheet: Grid, named: str | None) -> Iterator[Entry | Note]:
     blocks: list[Block] = []
     headings: dict[int, tuple[int, str]] = {}  # The latest in each column, with its row.
 
@@ -115,7 +115,7 @@ def _read_grid(sheet: Sheet, named: str | None) -> Iterator[Entry | Note]:
         yield from read_row(sheet, index, block, kind)
 
 
-def _is_sideways(sheet: Sheet) -> bool:
+def _is_sideways(sheet: Grid) -> bool:
     if any(map(_headers, sheet.rows)):
         return False
     blocks = (block for column in sheet.sideways().rows for block in _headers(column))
@@ -125,7 +125,7 @@ def _is_sideways(sheet: Sheet) -> bool:
     return hands_across and any(len(set(block.upcards)) == 10 for block in blocks)
 
 
-def entries_in(sheets: list[Sheet]) -> Iterator[Entry | Note]:
+def entries_in(sheets: list[Grid]) -> Iterator[Entry | Note]:
     long = [has_header(sheet, LONG) for sheet in sheets]
     # A table of pairs reads both ways, so one sheet that is sideways turns them all.
     sideways = any(_is_sideways(sheet) for sheet, it in zip(sheets, long, strict=True) if not it)

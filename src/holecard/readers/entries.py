@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from holecard._util.errors import InputError
 from holecard.readers.by_cards import ANY_SIZE, as_sizes, sizes_in
+from holecard.readers.grid import Grid, quoted
 from holecard.readers.labels import (
     HAND_HEADING,
     UPCARD_HEADING,
@@ -14,8 +15,7 @@ from holecard.readers.labels import (
     upcard_in,
 )
 from holecard.readers.records import Schema, records
-from holecard.readers.sheets import Sheet, quoted
-from holecard.strategy.cells import Row
+from holecard.strategy.rows import Row
 
 LONG = Schema(
     columns={
@@ -52,7 +52,7 @@ class Note(NamedTuple):
     comment: bool = False
 
 
-def read_long(sheet: Sheet, named: str | None) -> Iterator[Entry | Note]:
+def read_long(sheet: Grid, named: str | None) -> Iterator[Entry | Note]:
     unread = {sheet.where(index): row for index, row in enumerate(sheet.rows)}
     for record in records(sheet, LONG):
         where, cells = record.where, record.cells

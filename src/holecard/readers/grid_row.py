@@ -7,10 +7,10 @@ from typing import NamedTuple
 from holecard._util.errors import InputError, brief
 from holecard.readers.by_cards import as_sizes, code_in, sizes_in
 from holecard.readers.entries import Entry, Note
+from holecard.readers.grid import Grid, quoted
 from holecard.readers.labels import kind_in, rows_in
 from holecard.readers.legend import definitions
-from holecard.readers.sheets import Sheet, quoted
-from holecard.strategy.cells import Row
+from holecard.strategy.rows import Row
 
 MOST = 8  # A line with this many actions is a row of the chart.
 _SHIFTS = (0, 1, 2, 3, -1, -2)  # An unquoted A,7, or a header with no corner, moves a row along.
@@ -67,7 +67,7 @@ def _check_note(note: Note, name: str, texts: list[str], sparse: bool) -> None:
         )
 
 
-def read_row(sheet: Sheet, index: int, block: Block, kind: str | None) -> Iterator[Entry | Note]:
+def read_row(sheet: Grid, index: int, block: Block, kind: str | None) -> Iterator[Entry | Note]:
     where, row = sheet.where(index), [*sheet.rows[index], *[""] * 6]
     first, last = block.columns[0], block.columns[-1]
     if block.cards is not None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from holecard._util.errors import InputError, brief
-from holecard.readers.sheets import Sheet
+from holecard.readers.grid import Grid
 
 # Signs in a heading change its meaning, so they are spelled out before the rest is dropped.
 _SIGNS = {
@@ -39,7 +39,7 @@ def _heading(cell: str) -> str:
     return re.sub(r"\((?![^()]*(above|below|over|money))[^()]*\)|[\W_]", "", text)
 
 
-def _columns(sheet: Sheet, index: int, table: Schema) -> dict[str, int] | None:
+def _columns(sheet: Grid, index: int, table: Schema) -> dict[str, int] | None:
     """The place of each column, if this row is a header."""
     row, where = sheet.rows[index], sheet.where(index)
     if not any(row) or re.search(table.data, sheet.text(row).lower()):
@@ -59,7 +59,7 @@ def _columns(sheet: Sheet, index: int, table: Schema) -> dict[str, int] | None:
     return columns
 
 
-def has_header(sheet: Sheet, table: Schema) -> bool:
+def has_header(sheet: Grid, table: Schema) -> bool:
     return any(_columns(sheet, index, table) for index in range(len(sheet.rows)))
 
 
@@ -90,7 +90,7 @@ def _holds_a_number(line: str) -> bool:
     return bool(signed) or any(map(_is_number, re.split("[,;|:=]", line)))
 
 
-def records(sheet: Sheet, table: Schema) -> Iterator[Record]:
+def records(sheet: Grid, table: Schema) -> Iterator[Record]:
     """Only headers, comments, and titles or notes without data are passed over."""
     header: list[str] = []
     columns: dict[str, int] = {}

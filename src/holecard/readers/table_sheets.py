@@ -3,10 +3,11 @@
 import re
 
 from holecard._util.errors import InputError
-from holecard.readers.sheets import MAX_TEXT, Sheet
+from holecard.readers.grid import Grid
 from holecard.readers.table_cells import NO_STATES, SavedTable, numbers_of
 from holecard.readers.table_columns import table_in_rows
 from holecard.readers.table_files import reading
+from holecard.readers.workbooks import MAX_TEXT
 
 
 def _holds_numbers(row: list[str]) -> bool:
@@ -27,7 +28,7 @@ def _rejoined(row: list[str]) -> list[str]:
     return cells + [""] * (len(row) - len(cells))
 
 
-def _in_sheet(sheet: Sheet) -> SavedTable | None:
+def _in_sheet(sheet: Grid) -> SavedTable | None:
     filled = {at: row for at, row in enumerate(sheet.rows) if any(row) and row[0][:1] != "#"}
     rows = {at: _rejoined(row) for at, row in filled.items()}
     start = next((at for at, row in rows.items() if _holds_numbers(row)), None)
@@ -43,12 +44,12 @@ def _in_sheet(sheet: Sheet) -> SavedTable | None:
     return table_in_rows(header, body)
 
 
-def table_in_sheet(sheet: Sheet) -> SavedTable | None:
+def table_in_sheet(sheet: Grid) -> SavedTable | None:
     with reading(sheet.source):
         return _in_sheet(sheet) or _in_sheet(sheet.sideways())
 
 
-def check_not_bare_numbers(sheet: Sheet) -> None:
+def check_not_bare_numbers(sheet: Grid) -> None:
     """An array that was saved flat has lost its states."""
     rows = [[*filter(None, row)] for row in sheet.rows if any(row)][1:]
     if len(rows) > 100 and all(re.match(r"[-+.\d]", cell) for row in rows for cell in row):

@@ -1,117 +1,182 @@
-"""The visible sheets of an Excel or OpenDocument workbook, with merged cells filled in."""
+"""The visible sheets of an Excel or OpenDocument workbook, with merged cells filled in.
 
+A workbook of a few kilobytes can expand to gigabytes: through one far-off cell, a long string that
+many cells share, or a repeat count. The parser, calamine, lays a sheet out before its size can be
+seen, and aborts the process if memory runs out. So this file also runs as a script, in a child
+process with limits on memory and time, and for that reason it imports holecard only in the parent.
+"""
+
+import contextlib
 import io
+import json
+import os
 import re
-import struct
+import sys
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from xml.etree import ElementTree
 
-from holecard._util.errors import InputError
-from holecard._util.reading import MAX_BYTES, MAX_LINES, read_bytes
+MAX_TEXT = 500  # Characters kept of a cell. Longer text is prose, and its start is enough.
+_MAX_SHEETS, _MAX_CELLS, _MAX_BYTES = 100, 500_000, 5_000_000  # For the whole workbook.
+_MAX_MEMORY, _MAX_CPU_SECONDS, _MAX_SECONDS = 128 * 2**20, 5, 60  # For the child process.
 
-MAX_COLUMNS, MAX_CELLS = 702, 200_000  # Column 702 is ZZ.
-_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-_FILLED_CELL = rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,3})(\d+)["'][^<>]*(?<!/)>(?!</)"""
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_XLSX_CELL = rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,3})(\d+)["'][^<>]*(?<!/)>(?!</)"""
 
-Merge = tuple[tuple[int, int], tuple[int, int]]  # Top left and bottom right.
-
-
-def _too_large(path: Path) -> InputError:
-    return InputError(
-        f"{path} is past the limit of {MAX_LINES:,} rows, {MAX_COLUMNS} columns, {MAX_CELLS:,} "
-        f"cells or {MAX_BYTES // 10**6} MB unpacked. Copy the table into a file of its own."
-    )
+_Merge = tuple[tuple[int, int], tuple[int, int]]  # The top left and the bottom right cell.
 
 
-def check_size(path: Path, height: int, width: int) -> None:
-    if height > MAX_LINES or width > MAX_COLUMNS or height * width > MAX_CELLS:
-        raise _too_large(path)
+def _check_limit(amount: int, limit: int) -> None:
+    if amount > limit:
+        raise MemoryError
 
 
-def _check_xlsx_sheet(path: Path, xml: bytes) -> None:
+def _check_xlsx_extent(xml: bytes) -> None:
+    """Refuse a far-off cell, which users make by accident, even where memory cannot be limited."""
     height = width = 0
-    for letters, row in re.findall(_FILLED_CELL, xml):
+    for letters, row in re.findall(_XLSX_CELL, xml):
         column = 0
         for letter in letters:
             column = 26 * column + letter - ord("A") + 1
         height, width = max(height, int(row)), max(width, column)
-    check_size(path, height, width)
+    _check_limit(height * width, _MAX_CELLS)
 
 
-def _check_xls(path: Path, content: bytes) -> None:
-    """A sheet's DIMENSIONS record. It counts empty cells that have a format, hence the margin."""
-    for extent in re.findall(rb"(?s)\0\x02\x0e\0(.{12})\0\0", content):
-        _, height, _, width = struct.unpack("<IIHH", extent)
-        if height <= 65_536 and width <= 256 and height * width > 10 * MAX_CELLS:
-            raise _too_large(path)
-
-
-def _ods_merges(path: Path, table: ElementTree.Element) -> Iterator[Merge]:
-    """Calamine does not report these. The sheet's size is checked on the way."""
+def _ods_merges(xml: bytes) -> dict[str, list[_Merge]]:
+    """Return each sheet's merged ranges, which calamine does not report for this format."""
+    from xml.etree import ElementTree
 
     def number(element: ElementTree.Element, name: str) -> int:
-        return int(element.get(f"{_TABLE}number-{name}", 1))
+        return int(element.get(f"{_ODS}number-{name}", 1))
 
-    top = width = 0
-    for row in table.iter(f"{_TABLE}table-row"):
-        left, next_top = 0, top + number(row, "rows-repeated")
-        for cell in row:
-            next_left = left + number(cell, "columns-repeated")
-            if any(name.endswith("value-type") for name in cell.attrib):
-                width = max(width, next_left)
-                check_size(path, next_top, width)
-                down, across = number(cell, "rows-spanned"), number(cell, "columns-spanned")
-                if down * across > 1:
-                    yield (top, left), (next_top + down - 2, left + across - 1)
-            left = next_left
-        top = next_top
+    def merges_in(table: ElementTree.Element) -> Iterator[_Merge]:
+        top = width = 0
+        for row in table.iter(f"{_ODS}table-row"):
+            left, next_top = 0, top + number(row, "rows-repeated")
+            for cell in row:
+                next_left = left + number(cell, "columns-repeated")
+                if any(name.endswith("value-type") for name in cell.attrib):
+                    width = max(width, next_left)
+                    _check_limit(next_top * width, _MAX_CELLS)
+                    down, across = number(cell, "rows-spanned"), number(cell, "columns-spanned")
+                    if down * across > 1:
+                        yield (top, left), (next_top + down - 2, left + across - 1)
+                left = next_left
+            top = next_top
+
+    tables = ElementTree.fromstring(xml).iter(f"{_ODS}table")
+    return {table.get(f"{_ODS}name", ""): list(merges_in(table)) for table in tables}
 
 
-def _survey(path: Path, archive: zipfile.ZipFile) -> dict[str, list[Merge]] | None:
-    """Refuse a far-off cell, which would cost gigabytes to lay out. Gives an .ods's merges."""
-    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-        raise _too_large(path)
-    if "content.xml" not in archive.namelist():
+def _inspect_archive(content: bytes) -> dict[str, list[_Merge]] | None:
+    """Check the size of a zipped workbook. Returns its merged ranges if it is an .ods file."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        _check_limit(sum(member.file_size for member in archive.infolist()), _MAX_BYTES)
+        if "content.xml" in archive.namelist():
+            return _ods_merges(archive.read("content.xml"))
         for member in archive.infolist():
             if not member.filename.endswith("calcChain.xml"):
-                _check_xlsx_sheet(path, archive.read(member))
-        return None
-    tables = ElementTree.fromstring(archive.read("content.xml")).iter(f"{_TABLE}table")
-    return {table.get(f"{_TABLE}name", ""): list(_ods_merges(path, table)) for table in tables}
+                _check_xlsx_extent(archive.read(member))
+    return None
 
 
-def _visible_sheets(path: Path) -> Iterator[tuple[str, list[list[object]]]]:
+def _fill_merges(rows: list[list[str]], merges: list[_Merge]) -> None:
+    filled = 0
+    for (top, left), (bottom, right) in merges:
+        for row in rows[top : bottom + 1]:
+            for column in range(left, min(right + 1, len(row))):
+                row[column] = rows[top][left]
+                filled += 1
+        _check_limit(filled, _MAX_CELLS)  # Only ranges that overlap can exceed this.
+
+
+def _visible_sheets(content: bytes) -> dict[str, list[list[str]]]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    content, ods_merges = read_bytes(path), None
-    if content.startswith(b"PK"):
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            ods_merges = _survey(path, archive)
-    else:
-        _check_xls(path, content)
+    ods_merges = _inspect_archive(content) if content.startswith(b"PK") else None
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    _check_limit(len(workbook.sheet_names), _MAX_SHEETS)
+    sheets, cells, characters = {}, 0, 0
     for about in workbook.sheets_metadata:
         if about.visible != SheetVisibleEnum.Visible or about.typ != SheetTypeEnum.WorkSheet:
             continue
         sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=ods_merges is None)
         last_row, last_column = sheet.end or (0, 0)
-        check_size(path, last_row + 1, last_column + 1)
-        rows: list[list[object]] = [list(row) for row in sheet.to_python(skip_empty_area=False)]
+        cells += (last_row + 1) * (last_column + 1)
+        _check_limit(cells, _MAX_CELLS)
+        values = sheet.to_python(skip_empty_area=False)
+        rows = [[str(value).strip()[:MAX_TEXT] for value in row] for row in values]
         merges = sheet.merged_cell_ranges if ods_merges is None else ods_merges[about.name]
-        for (top, left), (bottom, right) in merges:
-            for row in rows[top : bottom + 1]:
-                for column in range(left, min(right + 1, len(row))):
-                    row[column] = rows[top][left]
-        yield about.name, rows
+        _fill_merges(rows, merges)
+        characters += sum(len(cell) for row in rows for cell in row)
+        _check_limit(characters, _MAX_BYTES)
+        sheets[about.name] = rows
+    return sheets
 
 
-def read_workbook(path: Path) -> dict[str, list[list[object]]]:
-    """Rows of cells, by the name of their sheet."""
+def _limit_this_process() -> None:
+    """Windows has no such limits, and macOS ignores the one on memory."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    limits = {
+        resource.RLIMIT_CORE: 0,
+        resource.RLIMIT_CPU: _MAX_CPU_SECONDS,
+        resource.RLIMIT_DATA: _MAX_MEMORY,
+    }
+    for kind, limit in limits.items():
+        with contextlib.suppress(ValueError, OSError):  # A lower limit is already in force.
+            resource.setrlimit(kind, (limit, limit))
+
+
+def _run_as_child() -> None:
+    """Print the sheets of the workbook on standard input as JSON, or why it is unreadable."""
+    _limit_this_process()
     try:
-        return dict(_visible_sheets(path))
-    except (InputError, KeyboardInterrupt):
-        raise
-    except BaseException as error:  # A panic in the reader is no `Exception`.
-        raise InputError(f"{path} is not a readable workbook ({error}). Save it again.") from None
+        result: object = _visible_sheets(sys.stdin.buffer.read())
+    except MemoryError:
+        sys.exit(1)
+    except BaseException as error:  # A panic in calamine is not an `Exception`.
+        result = str(error)[:MAX_TEXT]
+    sys.stdout.write(json.dumps(result))
+
+
+def read_workbook(path: Path) -> dict[str, list[list[str]]]:
+    """Return the rows of each visible sheet, by the sheet's name.
+
+    Raises:
+        InputError: If the file is not a workbook, or is past a limit.
+    """
+    import subprocess
+
+    from holecard._util.errors import InputError
+    from holecard._util.reading import read_bytes
+
+    too_large = InputError(
+        f"{path} is past the limit of {_MAX_SHEETS} sheets, {_MAX_CELLS:,} cells or "
+        f"{_MAX_BYTES // 10**6} MB unpacked, or is damaged. Copy the table into a file of its own."
+    )
+    # Isolated mode keeps start-up hooks, which may print, out of the child.
+    command = [sys.executable, "-I", "-S", __file__, _calamine_folder()]
+    try:
+        child = subprocess.run(
+            command, input=read_bytes(path), capture_output=True, timeout=_MAX_SECONDS, check=True
+        )
+    except subprocess.SubprocessError:
+        raise too_large from None
+    result = json.loads(child.stdout)
+    if isinstance(result, str):
+        raise InputError(f"{path} is not a readable workbook ({result}). Save it again.")
+    return dict(result)
+
+
+def _calamine_folder() -> str:
+    import python_calamine
+
+    return os.path.dirname(python_calamine.__path__[0])
+
+
+if __name__ == "__main__":
+    sys.path.append(sys.argv[1])
+    _run_as_child()

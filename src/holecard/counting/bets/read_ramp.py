@@ -10,8 +10,9 @@ from holecard._util.checks import Real, check
 from holecard._util.errors import InputError, brief
 from holecard.counting.bets.money import CURRENCY, Money
 from holecard.counting.read_counts import COUNT_HEADING, LOWEST, range_in
+from holecard.readers.grid import quoted, read_grids
 from holecard.readers.records import Record, Schema, has_header, records
-from holecard.readers.sheets import MAX_TEXT, quoted, read_sheets
+from holecard.readers.workbooks import MAX_TEXT
 
 _BET_SIZE = Field(ge=0, le=1e6)
 Bet = Annotated[Real, _BET_SIZE]
@@ -135,7 +136,7 @@ def _from_text(text: str) -> list[Record]:
 
 def _from_file(path: Path) -> list[Record]:
     found: list[Record] = []
-    for sheet in read_sheets(path):
+    for sheet in read_grids(path):
         across = not has_header(sheet, _TABLE) and has_header(sheet.sideways(), _TABLE)
         found += records(sheet.sideways() if across else sheet, _TABLE)
     if not found:

@@ -7,14 +7,14 @@ from holecard._util.errors import InputError, brief
 from holecard.counting.indices.read_tables import index_records
 from holecard.counting.indices.read_words import DECLINE, INSURE, Said, said_in
 from holecard.counting.read_counts import Bound
-from holecard.game.hands import ACE, card_name
+from holecard.game.cards import ACE, card_name
 from holecard.readers.by_cards import ANY_SIZE, sizes_in
+from holecard.readers.grid import quoted, read_grids
 from holecard.readers.labels import kind_in_name, rows_in, upcard_in
 from holecard.readers.records import Record
-from holecard.readers.sheets import quoted, read_sheets
-from holecard.strategy.cells import Row, total_of
 from holecard.strategy.chart import LETTERS
-from holecard.strategy.index_plays import INDEX_COLUMNS, Index, Indices
+from holecard.strategy.counter import INDEX_COLUMNS, Index, Indices
+from holecard.strategy.rows import Row, total_of
 
 # Don Schlesinger's Illustrious 18 and Fab 4, for Hi-Lo.
 WELL_KNOWN = Path(__file__).with_name("well_known_indices.csv")
@@ -151,7 +151,7 @@ def indices_from(rows: Iterable[tuple[str, dict[str, str]]]) -> Indices:
 
 
 def read_indices(path: Path) -> Indices:
-    sheets, found = read_sheets(path), []
+    sheets, found = read_grids(path), []
     for sheet in sheets:
         named = (kind_in_name(sheet.name) or sheet.name) if len(sheets) > 1 else ""
         found += [row._replace(titles=[named, *row.titles]) for row in index_records(sheet)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from holecard._util.errors import InputError, brief
 from holecard.counting.read_counts import COUNT_HEADING
+from holecard.readers.grid import Grid
 from holecard.readers.labels import (
     HAND_HEADING,
     UPCARD_HEADING,
@@ -14,7 +15,6 @@ from holecard.readers.labels import (
     upcard_in,
 )
 from holecard.readers.records import Record, Schema, has_header, records
-from holecard.readers.sheets import Sheet
 
 VERSUS = r"(?:(?<![a-z])|(?<=\b[at])|(?<=tt|aa|\ds))(?:versus|against|vs?\.?)(?![b-su-z])"
 
@@ -59,7 +59,7 @@ def _upcards(row: list[str]) -> dict[int, str]:
     return upcards if alone and not any(rows_in(cell) for cell in corner) else {}
 
 
-def _from_grid(sheet: Sheet) -> Iterator[Record]:
+def _from_grid(sheet: Grid) -> Iterator[Record]:
     """Hands down and upcards across. A cell without an index is left to the chart."""
     upcards: dict[int, str] = {}
     titles: list[str] = []
@@ -94,7 +94,7 @@ def _from_grid(sheet: Sheet) -> Iterator[Record]:
                 yield Record(where, {"hand": hand, "upcard": upcard, "index": cell}, (), titles)
 
 
-def index_records(sheet: Sheet) -> Iterator[Record]:
+def index_records(sheet: Grid) -> Iterator[Record]:
     if not has_header(sheet, _TABLE) and any(map(_upcards, sheet.rows)):
         return _from_grid(sheet)
     return records(sheet, _TABLE)
