@@ -15,7 +15,7 @@ from holecard.readers.labels import (
     upcard_in,
 )
 from holecard.readers.records import Schema, records
-from holecard.strategy.rows import Row
+from holecard.strategy.cells import Row
 
 LONG = Schema(
     columns={

@@ -10,7 +10,7 @@ from holecard.readers.entries import Entry, Note
 from holecard.readers.grid import Grid, quoted
 from holecard.readers.labels import kind_in, rows_in
 from holecard.readers.legend import definitions
-from holecard.strategy.rows import Row
+from holecard.strategy.cells import Row
 
 MOST = 8  # A line with this many actions is a row of the chart.
 _SHIFTS = (0, 1, 2, 3, -1, -2)  # An unquoted A,7, or a header with no corner, moves a row along.

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from holecard._util.errors import InputError, brief
-from holecard.game.cards import card_name
+from holecard.game.hands import card_name
 from holecard.readers.by_cards import ANY_SIZE, code_for, code_in, has_bonus_mark
 from holecard.readers.cells import code_of_entry
 from holecard.readers.chart_layout import entries_in
 from holecard.readers.entries import Entry, Note
 from holecard.readers.grid import read_grids
 from holecard.readers.legend import definitions
+from holecard.strategy.cells import OPTIONAL_ROWS, ROWS, Row
 from holecard.strategy.chart import Chart, tidy_chart
-from holecard.strategy.rows import OPTIONAL_ROWS, ROWS, Row
 
 Answers = dict[tuple[Row, int], dict[range, str]]  # By row and upcard, then by sizes of hand.
 

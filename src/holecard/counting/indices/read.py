@@ -7,14 +7,14 @@ from holecard._util.errors import InputError, brief
 from holecard.counting.indices.read_tables import index_records
 from holecard.counting.indices.read_words import DECLINE, INSURE, Said, said_in
 from holecard.counting.read_counts import Bound
-from holecard.game.cards import ACE, card_name
+from holecard.game.hands import ACE, card_name
 from holecard.readers.by_cards import ANY_SIZE, sizes_in
 from holecard.readers.grid import quoted, read_grids
 from holecard.readers.labels import kind_in_name, rows_in, upcard_in
 from holecard.readers.records import Record
+from holecard.strategy.cells import Row, total_of
 from holecard.strategy.chart import LETTERS
-from holecard.strategy.counter import INDEX_COLUMNS, Index, Indices
-from holecard.strategy.rows import Row, total_of
+from holecard.strategy.index_plays import INDEX_COLUMNS, Index, Indices
 
 # Don Schlesinger's Illustrious 18 and Fab 4, for Hi-Lo.
 WELL_KNOWN = Path(__file__).with_name("well_known_indices.csv")
