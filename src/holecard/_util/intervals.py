@@ -1,4 +1,4 @@
-"""95% intervals over seeds, which are often few, skewed and tied."""
+"""95% confidence intervals over seeds, whose results are often few, skewed and tied."""
 
 import math
 from typing import NamedTuple
@@ -8,73 +8,90 @@ from scipy import special, stats
 
 from holecard._util.compiled import Array
 
-TAIL = 0.025
-TIED = 1e-12
-ENOUGH_ALIKE = 10  # Fewer seeds than this can all agree by chance, where one in four would not.
+TAIL = 0.025  # The probability outside each end of an interval.
+TIE_TOLERANCE = 1e-12
+# An outcome of probability 1/4 moves the interquartile mean. Ten seeds include it 94% of the time.
+REPRESENTATIVE_SEEDS = 10
 
 
 class Interval(NamedTuple):
+    """An estimate with the ends of its 95% confidence interval."""
+
     value: float
     low: float
     high: float
 
     def is_below(self, other: "Interval") -> bool:
+        """Return whether this interval lies wholly below the other."""
         return self.high < other.low
 
 
 def t_margin(error: float, samples: int) -> float:
-    """Half the width of Student's interval, for a standard error."""
+    """Return half the width of Student's t interval for a standard error."""
     return float(special.stdtrit(samples - 1, 1 - TAIL) * error)
+
+
+def mean_interval(values: Array, near: float, far: float, trim: float = 0) -> Interval:
+    """Estimate the mean, or a trimmed mean, of values that lie between two limits.
+
+    A few values that are all equal say nothing about the spread, so their interval is the whole
+    range from `near` to `far`.
+
+    Args:
+        values: One value for each seed.
+        near: The limit against which the values may crowd, such as a regret of 0.
+        far: The limit towards which they may have a long tail. It may be below `near`.
+        trim: The fraction to leave out at each end. 0.25 gives the interquartile mean.
+    """
+    sign, span = math.copysign(1, far - near), abs(far - near)
+    distances = np.sort(np.maximum(sign * (values - near), 0))
+    cut = int(trim * len(values))
+    mean = float(distances[cut : len(values) - cut].mean())
+    if np.ptp(distances) < TIE_TOLERANCE and len(values) < REPRESENTATIVE_SEEDS:
+        ends = 0.0, span
+    else:
+        least, most = _yuen_interval(distances, mean, trim)
+        ends = max(least, 0), min(most, span)
+    low, high = sorted(near + sign * end for end in ends)
+    return Interval(near + sign * mean, low, high)
 
 
 def _winsorised(ordered: Array, cut: int) -> Array:
     return ordered.clip(ordered[cut], ordered[-1 - cut])
 
 
-def mean_interval(values: Array, near: float, far: float, trim: float = 0) -> Interval:
-    """The mean, without the share `trim` at each end, of values that lie between two limits.
+def _yuen_interval(ordered: Array, mean: float, trim: float) -> tuple[float, float]:
+    """Return Yuen's (1974) trimmed t interval, extended upwards to allow for skew.
 
-    They may crowd against the limit `near` and tail off towards `far`, as regret does from 0.
-    A few values that are all alike say nothing of the spread, and give those limits.
+    A trimmed value may belong to the middle of the population, as when a third of all runs fail.
+    So the margin is at least that of a plain t interval in which only sure outliers are clipped.
     """
-    sign, room = math.copysign(1, far - near), abs(far - near)
-    distances = np.sort(np.maximum(sign * (values - near), 0))
-    cut = int(trim * len(values))
-    mean = float(distances[cut : len(values) - cut].mean())
-    if np.ptp(distances) < TIED and len(values) < ENOUGH_ALIKE:
-        ends = 0.0, room
-    else:
-        least, most = _ends(distances, mean, trim)
-        ends = max(least, 0), min(most, room)
-    low, high = sorted(near + sign * end for end in ends)
-    return Interval(near + sign * mean, low, high)
-
-
-def _ends(ordered: Array, mean: float, trim: float) -> tuple[float, float]:
-    """Yuen's (1974) trimmed t interval, with its upper end taken on the scale of logarithms.
-
-    What was trimmed by chance may belong to the middle, as when a third of the runs fail. So it
-    is never narrower than the plain t interval of all the values that are not surely outliers.
-    """
-    size, cut = len(ordered), int(trim * len(ordered))
+    size, cut, largest = len(ordered), int(trim * len(ordered)), float(ordered[-1])
     middle = _winsorised(ordered, cut)
-    wider = _winsorised(ordered, int(stats.binom.ppf(0.001, size, trim)))
-    if np.ptp(middle) < TIED:
-        return min(float(wider[0]), mean), max(float(wider[-1]), mean)
-    count = size - 2 * cut
-    yuen = t_margin(math.sqrt(size * middle.var() / (count * (count - 1))), count)
-    margin = max(yuen, t_margin(wider.std(ddof=1) / math.sqrt(size), size))
-    return mean - margin, max(mean + margin, mean * math.exp(yuen / mean))
+    inliers = _winsorised(ordered, int(stats.binom.ppf(0.001, size, trim)))
+    if np.ptp(middle) < TIE_TOLERANCE:
+        return min(float(inliers[0]), mean), max(float(inliers[-1]), mean)
+    kept = size - 2 * cut
+    yuen = t_margin(math.sqrt(size * middle.var() / (kept * (kept - 1))), kept)
+    margin = max(yuen, t_margin(inliers.std(ddof=1) / math.sqrt(size), size))
+
+    # On a log scale the top is mean * exp(yuen / mean), which explodes when the mean is near 0.
+    # So the factor by which it widens the margin stops growing at yuen = mean, where it is 1.72.
+    skewed_top = mean + yuen * float(special.exprel(min(yuen / mean, 1)))
+    # A trimmed mean ignores the tail, so the largest value is a distribution-free bound for it.
+    top = max(mean + margin, min(skewed_top, largest) if cut else skewed_top)
+    return mean - margin, min(top, largest) if cut and size >= REPRESENTATIVE_SEEDS else top
 
 
 def shortfall_interval(values: Array, near: float, far: float) -> Interval:
-    """`mean_interval` for what is mostly slight and now and then large, such as a squared error.
+    """Estimate the mean of values that are mostly small and rarely large, like squared errors.
 
-    The far end allows for one more value as large as the largest (Fay and Feuer, 1997).
+    This is `mean_interval`, with a far end that allows for one more value as large as the largest
+    (the gamma interval of Fay and Feuer, 1997).
     """
     value, *ends = mean_interval(values, near, far)
     distances = np.abs(values - near)
-    if distances.max() > TIED:
+    if distances.max() > TIE_TOLERANCE:
         padded = np.append(distances, distances.max())
         scale = padded @ padded / padded.sum()
         total = stats.gamma.ppf(1 - TAIL, padded.sum() / scale, scale=scale)
@@ -82,20 +99,21 @@ def shortfall_interval(values: Array, near: float, far: float) -> Interval:
     return Interval(value, min(ends), max(ends))
 
 
-def share_interval(share: float, trials: int) -> Interval:
-    """Clopper and Pearson's (1934) interval, for a mean of values from 0 to 1."""
-    wins, losses = share * trials, (1 - share) * trials
+def proportion_interval(proportion: float, trials: int) -> Interval:
+    """Return the Clopper-Pearson (1934) interval for a mean of values from 0 to 1."""
+    wins, losses = proportion * trials, (1 - proportion) * trials
     low = special.betaincinv(wins, losses + 1, TAIL) if wins > 0 else 0
     high = special.betaincinv(wins + 1, losses, 1 - TAIL) if losses > 0 else 1
-    return Interval(share, float(low), float(high))
+    return Interval(proportion, float(low), float(high))
 
 
-def chance_lower(ours: Array, theirs: Array) -> Interval:
-    """How often a value of ours is below one of theirs, ties counting half.
+def probability_lower(ours: Array, theirs: Array) -> Interval:
+    """Estimate the probability that a value of ours is below one of theirs. Ties count half.
 
-    Comparing every pair varies no more than comparing as many separate pairs as can be made
-    (Birnbaum and Klose, 1957), so that many trials are counted.
+    This Mann-Whitney statistic varies no more than a proportion over as many independent pairs as
+    the two samples can form (Birnbaum and Klose, 1957), so the interval assumes that many trials.
     """
     theirs = np.sort(theirs)
     beaten_by = (theirs.searchsorted(ours) + theirs.searchsorted(ours, "right")) / 2
-    return share_interval(float(1 - beaten_by.mean() / len(theirs)), min(len(ours), len(theirs)))
+    probability = float(1 - beaten_by.mean() / len(theirs))
+    return proportion_interval(probability, min(len(ours), len(theirs)))
