@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from holecard._util.compiled import Array
-from holecard._util.intervals import Interval, chance_lower, mean_interval
+from holecard._util.intervals import Interval, mean_interval, probability_lower
 from holecard.game.rules import Rules
 from holecard.learners.states import COUNTING
 from holecard.report.words import points
@@ -53,7 +53,7 @@ class Measure(NamedTuple):
 
     def chance(self, ours: Array, theirs: Array) -> Interval:
         """That a run of ours ends better than one of theirs."""
-        return chance_lower(self.sign * ours, self.sign * theirs)
+        return probability_lower(self.sign * ours, self.sign * theirs)
 
     def beats(self, ours: Array, theirs: Array, rules: Rules) -> bool:
         """Whether the seeds show it: the intervals lie apart, or it wins more often than not."""

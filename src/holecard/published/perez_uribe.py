@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard._util.intervals import share_interval
+from holecard._util.intervals import proportion_interval
 from holecard._util.threads import Progress
 from holecard.exact.dealer import dealer_outcomes
 from holecard.exact.solution import solution_of
@@ -150,7 +150,7 @@ def reproduce(seeds: int, workers: int | None, progress: Progress) -> Reproducti
                 state,
                 SUMMARY[state],
                 best,
-                *(share_interval(hits[id][:, state].mean(), seeds) for id in shown),
+                *(proportion_interval(hits[id][:, state].mean(), seeds) for id in shown),
             )
             for state, best in enumerate(wins()[1])
             if 4 <= state <= 20 or 22 <= state <= 30
