@@ -87,7 +87,8 @@ def shortfall_interval(values: Array, near: float, far: float) -> Interval:
     """Estimate the mean of values that are mostly small and rarely large, like squared errors.
 
     This is `mean_interval`, with a far end that allows for one more value as large as the largest
-    (the gamma interval of Fay and Feuer, 1997).
+    (the gamma interval of Fay and Feuer, 1997). A few values tell little about the shape of the
+    tail, so the far end is then at least the chi-squared bound for squares of normal errors.
     """
     value, *ends = mean_interval(values, near, far)
     distances = np.abs(values - near)
@@ -95,6 +96,8 @@ def shortfall_interval(values: Array, near: float, far: float) -> Interval:
         padded = np.append(distances, distances.max())
         scale = padded @ padded / padded.sum()
         total = stats.gamma.ppf(1 - TAIL, padded.sum() / scale, scale=scale)
+        if len(values) < REPRESENTATIVE_SEEDS:
+            total = max(total, distances.sum() * len(values) / stats.chi2.ppf(TAIL, len(values)))
         ends.append(near + math.copysign(min(total / len(values), abs(far - near)), far - near))
     return Interval(value, min(ends), max(ends))
 
