@@ -11,13 +11,13 @@ from typing import Annotated
 import cyclopts
 
 import holecard
-from holecard.cli.printing import working
 from holecard.experiments.benchmark_records import SHIPPED, Record, as_fields, as_text, shipped
 from holecard.experiments.benchmark_result import standings_of
 from holecard.experiments.benchmark_tables import lines_of
 from holecard.experiments.benchmark_tasks import TASKS, read_tasks
 from holecard.experiments.benchmark_words import failure_lines, number
 from holecard.learners.registry import LEARNERS
+from holecard.report.progress import progress_bar
 
 MANUAL = Path(__file__).parents[1] / "docs" / "benchmark.md"
 
@@ -45,7 +45,7 @@ def shortened(record: Record) -> Record:
 
 
 def remake(task: str, learners: list[str], scheduler: str | None) -> None:
-    with working(task) as progress:
+    with progress_bar(task) as progress:
         result = holecard.benchmark(learners, task, scheduler=scheduler, progress=progress)
     if result.failures:
         sys.exit("\n".join(failure_lines(result)))

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 import shutil
 import time
@@ -118,4 +119,4 @@ def as_csv(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
 
 
 def as_json(value: object) -> str:
-    return json.dumps(value, indent=2, allow_nan=False) + "\n"
+    return json.dumps(value, indent=2, allow_nan=False, default=os.fspath) + "\n"

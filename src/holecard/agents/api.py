@@ -24,7 +24,6 @@ from holecard.agents.handins import TableFile, open_handin, rules_it_brings
 from holecard.agents.loop import Seated, check_allowed, play_out
 from holecard.agents.questions import Questions
 from holecard.agents.watch import Watch
-from holecard.cli.cell import with_bar
 from holecard.envs.counting import CountingEnv
 from holecard.exact.score import Score, score_strategy
 from holecard.exact.solution import solution_of
@@ -32,6 +31,7 @@ from holecard.game.rules import Rules, RulesLike, read_rules
 from holecard.readers.audit import audit
 from holecard.readers.qtables import QTable
 from holecard.readers.table_games import fit
+from holecard.report.progress import with_progress_bar
 from holecard.simulation.result import Simulation
 from holecard.simulation.simulator import simulate_strategy
 from holecard.storage.sources import Source, is_source, open_source, own_rules, strategy_under
@@ -145,7 +145,7 @@ def _is_bare(strategy: Strategy, env: Env) -> bool:
     return True
 
 
-@with_bar("Playing")
+@with_progress_bar("Playing")
 @checked
 def simulate(
     strategy: SkipValidation[Player],

@@ -16,8 +16,8 @@ from holecard.agents.handins import open_handin
 from holecard.agents.page import agent_page
 from holecard.agents.roster import as_text, digest, roster
 from holecard.agents.scores import scored
-from holecard.cli.cell import with_bar
 from holecard.game.rules import Rules, RulesLike, read_rules
+from holecard.report.progress import with_progress_bar
 from holecard.storage.folder import Folder
 
 
@@ -42,7 +42,7 @@ def _paths(given: Any) -> list[Path]:
     return [*map(Path, paths)]
 
 
-@with_bar("Grading")
+@with_progress_bar("Grading")
 @checked
 def grade(
     paths: SkipValidation[PathLike | Iterable[PathLike]],

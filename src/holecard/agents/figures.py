@@ -27,11 +27,11 @@ from holecard.game.situations import (
     reachable,
     situation_count,
 )
-from holecard.report.drawing import (
+from holecard.report.plots import (
     COLOURS,
     GREY,
-    LEAST_DRAWN,
-    Picture,
+    LOG_FLOOR,
+    NotebookFigure,
     log_axes,
     panels,
     reference_line,
@@ -67,10 +67,10 @@ def _totals(grid: Array, lowest: int) -> Array:
 def regret_figure(curve: Sequence[tuple[int, float]], score: Score) -> Figure:
     figure, (panel,) = panels()
     rounds, regret = np.array(curve).T
-    panel.plot(rounds, np.maximum(100 * regret, LEAST_DRAWN), "o-", color=COLOURS[0], markersize=3)
+    panel.plot(rounds, np.maximum(100 * regret, LOG_FLOOR), "o-", color=COLOURS[0], markersize=3)
     basic_regret = score.optimal_ev - score.basic_ev
     if basic_regret > 1e-12:
-        reference_line(panel, max(100 * basic_regret, LEAST_DRAWN), "printed basic strategy")
+        reference_line(panel, max(100 * basic_regret, LOG_FLOOR), "printed basic strategy")
     log_axes(panel, "Rounds")
     low, high = panel.get_ylim()
     if high < 100 * low:  # Powers of ten alone would label too few ticks.
@@ -107,7 +107,7 @@ def _policy_figure(score: Score) -> Figure:
         "its policy": (_grid(rules, own, visits), costs),
         "best play": (_grid(rules, best, visits), 0 * costs),
     }
-    figure = Picture(6.2, 6.8)
+    figure = NotebookFigure(6.2, 6.8)
     for row, (soft, hands) in zip(
         figure.subplots(2, 2, height_ratios=[10, 18]), _HANDS, strict=True
     ):
@@ -133,7 +133,7 @@ def _values_figure(score: AgentScore) -> Figure:
     grids = _value_grids(score)
     drawn = np.nan_to_num([grid[:, 12:] for grid in grids.values()])
     low, high = min(-1, drawn.min()), max(1, drawn.max())
-    figure = Picture(6.2, 5.6)
+    figure = NotebookFigure(6.2, 5.6)
     rows = figure.subplots(2, 2, subplot_kw={"projection": "3d"})
     for row, (soft, hands) in zip(rows, _HANDS, strict=True):
         for panel, (name, grid) in zip(row, grids.items(), strict=True):

@@ -1,25 +1,46 @@
-"""The command line: it parses, calls and prints. Commands import what they need as they run."""
+"""The command line. Each command's module calls a public function and prints the result.
+
+- `options`: shared flags, and flags generated from models.
+- `output`: progress, stopping and printing.
+- The other modules hold the commands that `COMMANDS` lists.
+"""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NoReturn
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter
 
 from holecard._util.errors import InputError
 from holecard._util.signals import stoppable
+from holecard._util.streams import discard, print_error, use_ascii_fallbacks
 from holecard._util.version import __version__
-from holecard.cli.benchmark import benchmark
-from holecard.cli.count import count
-from holecard.cli.grade import grade
-from holecard.cli.indices import indices
-from holecard.cli.log import log
-from holecard.cli.play import play
-from holecard.cli.reproduce import reproduce
-from holecard.cli.score import score, simulate
-from holecard.cli.solve import advise, solve
-from holecard.cli.streams import complain, discard, spell_out_missing_characters
-from holecard.cli.train import compare, train
+
+# Each command's `module:function` and summary, under its heading in --help. A module is imported
+# only when its command runs, which keeps start-up quick.
+COMMANDS = {
+    "Learn": {
+        "train:train": "Train a learner from scratch, and score it exactly.",
+        "reproduce:reproduce": "Reproduce a published experiment.",
+    },
+    "Solve and score": {
+        "solve:solve": "Compute basic strategy and the house edge for any rules.",
+        "solve:advise": "Show the best play for one hand, and the value of each action.",
+        "score:score": "Score a chart, a Q table or a run exactly, and list its mistakes.",
+        "score:simulate": "Estimate a strategy's value by playing many rounds.",
+        "grade:grade": "Grade a whole class.",
+    },
+    "Research": {
+        "train:compare": "Compare learners over many seeds.",
+        "benchmark:benchmark": "Run learners on fixed tasks, beside the built-in baselines.",
+        "log:log": "Record rounds as a Minari dataset, for offline learning.",
+    },
+    "Count cards": {
+        "count:count": "Find a counter's bets, hourly win and risk of ruin, or rank games.",
+        "indices:indices": "Find the index plays for a game, and make a card to print.",
+        "play:play": "Practise in the terminal, and see what each error costs.",
+    },
+}
 
 app = App(
     name="holecard",
@@ -27,19 +48,21 @@ app = App(
     version=__version__,
     help_format="plaintext",
     default_parameter=Parameter(negative=(), show_default=False),
+    group_commands=Group("Help", sort_key=len(COMMANDS)),
     suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
-_COMMANDS: list[Callable[..., int | None]] = [
-    *(train, score, grade, solve, advise, simulate, log),
-    *(count, indices, compare, benchmark, reproduce, play),
-]
-for _order, _command in enumerate(_COMMANDS):
-    app.command(_command, sort_key=_order)
+for _position, (_heading, _commands) in enumerate(COMMANDS.items()):
+    _group = Group(_heading, sort_key=_position)
+    for _order, (_target, _summary) in enumerate(_commands.items()):
+        app.command(f"holecard.cli.{_target}", help=_summary, group=_group, sort_key=_order)
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
-    """The exit status: 2 for bad input, 130 after a stop, 1 if part of the work failed."""
+    """Run one command line, and return its exit status.
+
+    The status is 2 for bad input, 130 after a stop by a signal, and 1 if part of the work failed.
+    """
     try:
         status = int(app(arguments, exit_on_error=False, print_error=False) or 0)
         sys.stdout.flush()
@@ -48,23 +71,24 @@ def run(arguments: Sequence[str] | None = None) -> int:
         message = f"{' '.join(str(error).split())} See --help."
     except InputError as error:
         message = str(error)
-    except BrokenPipeError:  # Whoever read the output has seen enough.
+    except BrokenPipeError:  # The reader of the output has finished, as `head` does.
         discard(sys.stdout)
         return 0
-    except SystemExit as ending:  # Which is what Rich makes of that, when it prints the help.
+    except SystemExit as ending:  # Rich turns a broken pipe into this when it prints the help.
         if not isinstance(ending.__context__, BrokenPipeError):
             raise
         return 0
     except OSError as error:
         message = f"{error.filename or 'Output'}: {error.strerror}. Check the path and the disk."
     except KeyboardInterrupt:
-        complain("Stopped.")
+        print_error("Stopped.")
         return 130
-    complain(f"Error: {message}")
+    print_error(f"Error: {message}")
     return 2
 
 
 def main() -> NoReturn:
-    spell_out_missing_characters()
+    """The entry point of the `holecard` program."""
+    use_ascii_fallbacks()
     with stoppable():
         sys.exit(run())

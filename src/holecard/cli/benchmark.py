@@ -4,8 +4,8 @@ from functools import partial
 from typing import Annotated
 
 import holecard
+from holecard._util.streams import print_error
 from holecard.cli.options import Force, Json, Out, Workers, about
-from holecard.cli.streams import complain
 
 ABOUT_TASKS = (
     "Any of classic-v1, casino-v1, one-deck-v1, spanish-v1, odd-v1, count-v1 and shoe-v1, or all. "
@@ -60,7 +60,7 @@ def benchmark(
     )
     folder = saved_in if status else result.folder
     for line in words.failure_lines(result):
-        complain(line)
+        print_error(line)
     if json:
         more = {"notes": list(words.notes(result)), "out": folder and str(folder)}
         printing.print_json(benchmark_results(result) | more)

@@ -1,18 +1,109 @@
-"""Options that several commands share. Values are checked by the functions that they go to."""
+"""Flags that several commands share, and flags that are generated from pydantic models.
 
+A group of options is declared once, as a model whose fields have descriptions. `flags_of` makes a
+flag for each field, and `with_flags` passes those that the user gave to a command as a dict:
+
+    @with_flags(rules=RULE_FLAGS, betting=flags_of(Betting, "Bets and money"))
+    def count(*, rules: Options, betting: Options, json: Json = False) -> int:
+        ...  # `holecard count --decks 2 --risk 5%` gives betting == {"risk": "5%"}.
+
+Values stay text. The public function that receives them validates them with the same model, so
+Python and the command line accept the same input and give the same messages.
+"""
+
+from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, TypeAlias, TypedDict, TypeVar
 
 from cyclopts import Parameter
+from pydantic import BaseModel
 
-if TYPE_CHECKING:
-    from holecard.game.rules import Rules
+from holecard.game.rules import PRESETS, Rules, read_rules
 
-ABOUT_RULES = (
-    "A TOML file or a preset: default, vegas-strip, single-deck, european, spanish-21, "
-    "tutorial, perez-uribe, gymnasium. The flags below override it."
-)
+Command = TypeVar("Command", bound=Callable[..., Any])
+Options: TypeAlias = dict[str, Any]  # The flags of one group that were given, by field name.
+
+# Players' usual abbreviations: another name for the flag, and one for its opposite.
+_ALIASES = {
+    "hit_soft_17": ("--h17", "--s17"),
+    "double_after_split": ("--das", "--ndas"),
+    "resplit_aces": ("--rsa", "--nrsa"),
+    "system": ("--tags",),
+}
+
+Json = Annotated[bool, Parameter(help="Print one JSON object and nothing else.")]
+Rounds = Annotated[Any, Parameter(help="How many rounds to play, such as 50000, 1e6 or 10M.")]
+Seed = Annotated[int, Parameter(help="The random seed. The same seed gives the same result.")]
+Seeds = Annotated[int | None, Parameter(help="How many seeds to run.")]
+Workers = Annotated[int | None, Parameter(help="How many cores to use. Default: all.")]
+Out = Annotated[Path | None, Parameter(help="The folder to write. Default: a new one in runs/.")]
+Force = Annotated[bool, Parameter(help="Replace other results in the --out folder.")]
+
+
+def flags_of(
+    model: type[BaseModel],
+    group: str,
+    *,
+    only: Collection[str] | None = None,
+    repeatable: Collection[str] = (),
+    **extra: str,
+) -> Any:
+    """Make a flag for each field of a model, for use with `with_flags`.
+
+    Args:
+        model: The options. A field's description is its help text.
+        group: The heading of these flags in --help.
+        only: The fields to include. Default: all.
+        repeatable: Flags that may be given several times, and so arrive as a list.
+        extra: Flags that are not fields of the model, each with its help text.
+    """
+    fields = model.model_fields
+    described = extra | {name: fields[name].description or "" for name in only or fields}
+    flags: dict[str, Any] = {}
+    for name, text in described.items():
+        aliases = _ALIASES.get(name, ())
+        if name in fields and fields[name].annotation in (bool, bool | None):
+            opposites = f"--no-{name.replace('_', '-')}", *aliases[1:]
+            flags[name] = Annotated[
+                bool, Parameter(help=text, alias=aliases[:1], negative=opposites)
+            ]
+        else:
+            kind = list[str] if name in repeatable else str
+            flags[name] = Annotated[
+                kind, Parameter(help=text, alias=aliases, allow_leading_hyphen=True)
+            ]
+    given = TypedDict("given", flags, total=False)  # type: ignore[misc]
+    return Annotated[given, Parameter(name="*", group=group)]
+
+
+def with_flags(**groups: Any) -> Callable[[Command], Command]:
+    """Decorate a command so that each named keyword-only parameter takes a group of flags."""
+
+    def decorate(command: Command) -> Command:
+        command.__annotations__ |= groups
+        command.__kwdefaults__ = (command.__kwdefaults__ or {}) | {name: {} for name in groups}
+        return command
+
+    return decorate
+
+
+RULES_HELP = f"A TOML file or a preset: {', '.join(PRESETS)}. The flags below override it."
+RULE_FLAGS = flags_of(Rules, "Rules", rules=RULES_HELP)
+
+
+def rules_from(flags: Options, default: Any = None) -> Rules:
+    """Return the rules that `RULE_FLAGS` ask for.
+
+    Args:
+        flags: The rule flags that were given.
+        default: The rules to start from without --rules, such as those of a saved run.
+    """
+    overrides = dict(flags)
+    return read_rules(overrides.pop("rules", default)).replace(**overrides)
+
+
+ABOUT_RULES = RULES_HELP
 ABOUT_SYSTEM = (
     "hi-lo (default), ko, hi-opt-1, hi-opt-2, omega-2, zen, halves, "
     "or your own ten tags for A,2,...,10."
@@ -25,15 +116,6 @@ def about(text: str, **more: Any) -> Parameter:
 
 def _switch(name: str, text: str) -> Parameter:
     return Parameter(help=text, negative=f"--no-{name}")
-
-
-Json = Annotated[bool, about("Print one JSON object and nothing else.")]
-Rounds = Annotated[Any, about("How many rounds, such as 50000, 1e6 or 10M.")]
-Seed = Annotated[int, about("The same seed gives the same result.")]
-Seeds = Annotated[int | None, about("How many seeds to run.")]
-Workers = Annotated[int | None, about("Threads to use. By default, all cores.")]
-Out = Annotated[Path | None, about("Folder to write. By default, a new one under runs/.")]
-Force = Annotated[bool, about("Replace a different run in the --out folder.")]
 
 
 @Parameter(name="*", group="Rules")
@@ -75,8 +157,6 @@ class RuleFlags:
 
     def over(self, own: Any = None) -> "Rules":
         """`own` are the rules that a run or a sweep file brings."""
-        from holecard.game.rules import read_rules
-
         flags = self.given()
         return read_rules(flags.pop("rules", own)).replace(**flags)
 

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from functools import partial
 
 import holecard
+from holecard._util.streams import print_error
 from holecard.cli.count import print_count
 from holecard.cli.options import (
     NO_COUNT_FLAGS,
@@ -18,7 +19,6 @@ from holecard.cli.options import (
     Seeds,
     Workers,
 )
-from holecard.cli.streams import complain
 
 
 def train(
@@ -134,7 +134,7 @@ def compare(
     )
     folder = saved_in if status else comparison.folder
     for algo, seed, error in comparison.failures:
-        complain(f"Failed: {algo!r}, seed {seed}: {error}")
+        print_error(f"Failed: {algo!r}, seed {seed}: {error}")
     if json:
         printing.print_json(comparison_results(comparison) | {"out": folder and str(folder)})
     else:

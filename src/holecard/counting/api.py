@@ -11,7 +11,6 @@ from holecard._util.errors import InputError
 from holecard._util.threads import Progress, quietly
 from holecard.agents.environments import Env
 from holecard.agents.forms import AgentLike
-from holecard.cli.cell import with_bar
 from holecard.counting.agent import count_agent
 from holecard.counting.bets.betting import (
     Betting,
@@ -26,10 +25,11 @@ from holecard.counting.job import CountRounds, counter_in, job_of
 from holecard.counting.run import CountRun, check_own_bets
 from holecard.game.count import DeckEstimate, Rounding, SystemLike
 from holecard.game.rules import OtherPlayers, RulesLike
+from holecard.report.progress import with_progress_bar
 from holecard.storage.sources import Source, is_source
 
 
-@with_bar("Counting")
+@with_progress_bar("Counting")
 @checked
 def count(
     strategy: SkipValidation[Source | Path | AgentLike] = "basic",

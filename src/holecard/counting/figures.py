@@ -6,7 +6,7 @@ from matplotlib.ticker import MaxNLocator
 
 from holecard._util.compiled import Array
 from holecard.counting.bets.price import Price
-from holecard.report.drawing import COLOURS, GREY, in_thousands, panels
+from holecard.report.plots import COLOURS, GREY, in_thousands, panels
 from holecard.simulation.result import Z95
 
 HORIZON, PATHS, STEPS = 100_000, 4000, 400

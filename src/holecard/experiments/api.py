@@ -10,7 +10,6 @@ from pydantic import SkipValidation
 from holecard._util.checks import PathLike, RoundsLike, Seed, Seeds, Workers, checked, given
 from holecard._util.errors import InputError
 from holecard._util.threads import Progress, quietly
-from holecard.cli.cell import with_bar
 from holecard.counting.run import CountRun
 from holecard.counting.saved import write_count
 from holecard.experiments.comparison import Comparison
@@ -24,6 +23,7 @@ from holecard.experiments.trials import short_digest
 from holecard.game.rules import RulesLike, read_rules
 from holecard.learners.interface import Learner
 from holecard.learners.registry import split_settings
+from holecard.report.progress import with_progress_bar
 from holecard.storage.keeping import kept
 from holecard.storage.provenance import made_by
 
@@ -63,7 +63,7 @@ def train(
 ) -> CountRun: ...
 
 
-@with_bar("Training")
+@with_progress_bar("Training")
 @checked
 def train(
     rules: RulesLike = None,
@@ -107,7 +107,7 @@ def sweep_fields(learners: Learners) -> dict[str, Any]:
     return {"learners": listed}
 
 
-@with_bar("Comparing")
+@with_progress_bar("Comparing")
 @checked
 def compare(
     learners: SkipValidation[Learners],

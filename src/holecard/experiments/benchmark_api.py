@@ -8,18 +8,18 @@ from pydantic import SkipValidation
 
 from holecard._util.checks import PathLike, Seeds, Workers, checked
 from holecard._util.threads import Progress, quietly
-from holecard.cli.cell import with_bar
 from holecard.experiments.api import Entrant
 from holecard.experiments.benchmark_plan import plan_of
 from holecard.experiments.benchmark_result import Benchmark
 from holecard.experiments.benchmark_runs import benchmark_of, trials_of
 from holecard.experiments.benchmark_saved import BenchmarkFolder, write_benchmark
 from holecard.experiments.trials import run_trials, short_digest
+from holecard.report.progress import with_progress_bar
 from holecard.storage.keeping import kept
 from holecard.storage.provenance import made_by
 
 
-@with_bar("Benchmarking")
+@with_progress_bar("Benchmarking")
 @checked
 def benchmark(
     learners: SkipValidation[Entrant | Sequence[Entrant]],

@@ -13,7 +13,7 @@ from holecard.experiments.benchmark_result import Benchmark, Standing
 from holecard.experiments.benchmark_tasks import Task
 from holecard.experiments.benchmark_words import heading
 from holecard.learners.registry import LEARNERS
-from holecard.report.drawing import COLOURS, GREY, Picture, literal_label, log_axes
+from holecard.report.plots import COLOURS, GREY, NotebookFigure, literal_label, log_axes
 
 FLOOR = 0.001  # Points. A log axis has no room for a regret of 0.
 _BLACK, _LONGEST = "#000000", 28
@@ -86,7 +86,7 @@ def task_figure(result: Benchmark, task: Task) -> Figure:
     """A counter is measured only at the end, so it has no curve."""
     standings = result.standings(task)
     looks = _looks(result, standings)
-    figure = Picture(5 if task.counting else 7.2, max(1.4 + 0.17 * len(standings), 2.2))
+    figure = NotebookFigure(5 if task.counting else 7.2, max(1.4 + 0.17 * len(standings), 2.2))
     panels = figure.subplots(1, 1 if task.counting else 2, squeeze=False)[0]
     if not task.counting:
         _curves(panels[0], task, standings, looks)

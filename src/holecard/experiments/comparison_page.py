@@ -7,9 +7,9 @@ from scipy.stats import trim_mean
 from holecard.experiments.comparison import Comparison
 from holecard.experiments.measures import REGRET
 from holecard.experiments.words import comparison_method, comparison_table, comparison_verdict
-from holecard.report.drawing import (
+from holecard.report.plots import (
     COLOURS,
-    LEAST_DRAWN,
+    LOG_FLOOR,
     literal_label,
     log_axes,
     panels,
@@ -31,7 +31,7 @@ def compared(comparison: Comparison, against: str) -> Figure:
         rounds, seconds, regrets = np.array(list(by_seed.values())).T  # Each is [point, seed].
         across = trim_mean(seconds if against == "Seconds" else rounds, 0.25, axis=1)
         bands = np.array([REGRET.typical(regret, comparison.rules) for regret in regrets])
-        middle, low, high = np.maximum(100 * bands, LEAST_DRAWN).T
+        middle, low, high = np.maximum(100 * bands, LOG_FLOOR).T
         heights += [*middle]
         colour, style = COLOURS[place % len(COLOURS)], "-" if place < len(COLOURS) else ":"
         panel.fill_between(across, low, high, color=colour, alpha=0.15, linewidth=0)
@@ -39,7 +39,7 @@ def compared(comparison: Comparison, against: str) -> Figure:
             across, middle, style, color=colour, marker=".", markersize=3, label=literal_label(name)
         )
     references = comparison.references()
-    levels = {name: max(100 * regret, LEAST_DRAWN) for name, regret in references.items()}
+    levels = {name: max(100 * regret, LOG_FLOOR) for name, regret in references.items()}
     close = abs(np.log(levels["never-bust"] / levels["mimic-the-dealer"])) < 0.5
     names = {"never-bust": "never-bust, mimic-the-dealer", "mimic-the-dealer": ""} if close else {}
     for name, level in levels.items():

@@ -78,7 +78,7 @@ def _trial_files(folder: Path) -> set[Path]:
 
 def write_comparison(comparison: Comparison, folder: Folder) -> None:
     from holecard.experiments.comparison_page import compared, comparison_page
-    from holecard.report.drawing import as_png
+    from holecard.report.plots import as_png
 
     files: Files = {
         "results.csv": as_csv(comparison.measure.row._fields, comparison.results),

@@ -16,11 +16,11 @@ from holecard._util.threads import Progress, portions, quietly
 from holecard._util.version import __version__
 from holecard.agents.api import Place, Player, one_place, score
 from holecard.agents.environments import Env
-from holecard.cli.cell import with_bar
 from holecard.game.rules import CaseInsensitive
 from holecard.game.situations import Observe
 from holecard.offline.episodes import env_to_log, episodes, exploring
 from holecard.offline.result import Log
+from holecard.report.progress import with_progress_bar
 from holecard.strategy.strategy import Strategy
 
 ROUNDS, MOST_ROUNDS = 10_000, 1_000_000
@@ -63,7 +63,7 @@ def _metadata(name: str, behaviour: Strategy, epsilon: float, seed: int) -> dict
     }
 
 
-@with_bar("Logging")
+@with_progress_bar("Logging")
 @checked
 def log(
     strategy: SkipValidation[Player],

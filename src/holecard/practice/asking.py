@@ -9,9 +9,9 @@ from typing import TypeVar
 
 from holecard._util.checks import check
 from holecard._util.errors import InputError
-from holecard.cli.printing import say
 from holecard.counting.bets.money import Amount, figure
 from holecard.exact.advice import DECLINE, INSURE
+from holecard.report.terminal import print_text
 
 Answer = TypeVar("Answer")
 
@@ -42,13 +42,13 @@ def _ask(prompt: str, read: Callable[[str], Answer]) -> Answer:
             raise EOFError
         answer = line.strip().lower().replace("−", "-")
         if not (sys.stdin.isatty() and sys.stdout.isatty()):  # No terminal has echoed it there.
-            say(answer[:80])
+            print_text(answer[:80])
         if answer in ("q", "quit", "exit"):
             raise Quit
         try:
             return read(answer)
         except InputError as error:
-            say(str(error))
+            print_text(str(error))
 
 
 def choose(choices: Sequence[str], also: Sequence[str] = ()) -> str:

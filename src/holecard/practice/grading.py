@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 
-from holecard.cli.printing import say
 from holecard.counting.bets.money import figure
 from holecard.exact.advice import DECLINE, INSURE, Held
 from holecard.game.hands import card_name, cards_name
@@ -12,6 +11,7 @@ from holecard.practice.card import OwnCard, Ramp
 from holecard.practice.missed import Question
 from holecard.practice.table import TableView
 from holecard.practice.tally import BET, INSURANCE, PLAY, RUNNING, TRUE, Error, Tally, amount
+from holecard.report.terminal import print_text
 
 _TIE = 1e-12
 _ROUNDINGS: dict[str, Callable[[float], int]] = {
@@ -32,7 +32,7 @@ class Grader:
 
     def _right(self, kind: str, words: str = "Right.") -> None:
         self.tally.note(kind, True)
-        say(words, "green")
+        print_text(words, "green")
 
     def _wrong(self, kind: str, question: Question, answer: str, loss: float, bet: float) -> None:
         """The `loss` is for each unit of the `bet`."""
@@ -47,7 +47,7 @@ class Grader:
             judge = f"Your card{self._at()}" if self.card.strategy else "Best"
             choice = "insurance" if answer == INSURE else "refusal" if answer == DECLINE else answer
             words = f"{judge}: {right}. Your {choice} {effect} {abs(loss):.2%} of the bet."
-        say(words, "red")
+        print_text(words, "red")
 
     def bet(self, ramp: Ramp, bet: float) -> None:
         count = self.table.count(for_bets=True)
@@ -87,7 +87,7 @@ class Grader:
 
     def _quizzed(self, kind: str, is_right: bool, truth: str) -> None:
         self.tally.note(kind, is_right)
-        say("Right." if is_right else f"No: it is {truth}.", "green" if is_right else "red")
+        print_text("Right." if is_right else f"No: it is {truth}.", "green" if is_right else "red")
 
     def running_count(self, answer: float) -> None:
         running = self.table.running_count()

@@ -12,11 +12,11 @@ from holecard._util.checks import Checked
 from holecard._util.errors import InputError
 from holecard._util.files import as_json, check_writable, write_all
 from holecard._util.reading import read_text
-from holecard.cli.printing import say
 from holecard.counting.bets.money import figure
 from holecard.exact.advice import DECLINE, INSURE
 from holecard.game.actions import ACTIONS
 from holecard.practice.asking import ask_bet, choose
+from holecard.report.terminal import print_text
 
 _CHOICES = {*ACTIONS, INSURE, DECLINE}
 
@@ -80,17 +80,17 @@ class Drill:
         """A question that is missed again goes to the back."""
         while self.waiting:
             question = self.waiting[0]
-            say(f"\nDrill, {len(self.waiting)} to go", "bold")
-            say(f"{question.text}.")
+            print_text(f"\nDrill, {len(self.waiting)} to go", "bold")
+            print_text(f"{question.text}.")
             answer = choose(question.choices) if question.choices else figure(ask_bet())
             self.asked += 1
             if answer in question.right:
                 self.waiting.popleft()
-                say("Right.", "green")
+                print_text("Right.", "green")
             else:
                 self.wrong += 1
                 self.waiting.rotate(-1)
-                say(f"No: {question.right[0]}. It will come again.", "red")
+                print_text(f"No: {question.right[0]}. It will come again.", "red")
 
     def as_json(self) -> dict[str, int]:
         return {"asked": self.asked, "wrong": self.wrong, "left": len(self.waiting)}

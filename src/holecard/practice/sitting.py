@@ -4,7 +4,6 @@ from typing import NoReturn
 
 import numpy as np
 
-from holecard.cli.printing import say
 from holecard.envs.felt import Glance
 from holecard.exact.advice import DECLINE, INSURE
 from holecard.exact.solution import solution_of
@@ -17,6 +16,7 @@ from holecard.practice.card import OwnCard
 from holecard.practice.grading import Grader
 from holecard.practice.table import TableView
 from holecard.practice.tally import Tally
+from holecard.report.terminal import print_text
 
 _RESCUE = "You may rescue the double: surrender, and lose only the first bet."
 
@@ -51,11 +51,11 @@ class Sitting:
         table.open_round()
         if table.shuffles != self.shuffles and not self.card.rules.infinite:
             start = f" The running count is {table.running_count():+g}." if self.card.system else ""
-            say(f"\nThe shoe is shuffled.{start}", "bold yellow")
+            print_text(f"\nThe shoe is shuffled.{start}", "bold yellow")
         self.shuffles = table.shuffles
-        say(f"\nRound {self.tally.rounds + 1}", "bold")
+        print_text(f"\nRound {self.tally.rounds + 1}", "bold")
         if ramp := self.card.ramp:
-            say(table.tray(), "dim")
+            print_text(table.tray(), "dim")
             self.bet = ask_bet(self.bet, ramp.limits)
             self.grader.bet(ramp, self.bet)
         table.felt.deal()
@@ -65,10 +65,10 @@ class Sitting:
         if table.shuffles != self.shuffles and not self.card.rules.infinite:
             self.shuffles = table.shuffles
             again = " Count again, from the cards on the table." * bool(self.card.system)
-            say(f"The shoe ran out, and the discards are shuffled.{again}", "bold yellow")
-        say(table.shown(turn))
+            print_text(f"The shoe ran out, and the discards are shuffled.{again}", "bold yellow")
+        print_text(table.shown(turn))
         if self.card.system and turn is not None:
-            say(table.tray(), "dim")
+            print_text(table.tray(), "dim")
 
     def _insure(self) -> str:
         """Insure, decline, or a play, which waves insurance off as it does at a table."""
@@ -76,7 +76,7 @@ class Sitting:
             return DECLINE
         self._show(0)
         natural = hand_of(self.table.held().cards) == NATURAL
-        say("Even money?" if natural and _pays_even_money(self.card.rules) else "Insurance?")
+        print_text("Even money?" if natural and _pays_even_money(self.card.rules) else "Insurance?")
         answer = choose([INSURE, DECLINE], also=ACTIONS)
         self.grader.insurance(INSURE if answer == INSURE else DECLINE, self.bet)
         return answer
@@ -91,7 +91,7 @@ class Sitting:
         if signalled not in choices:
             self._show(now.turn)
             if held.doubled:
-                say(_RESCUE, "dim")
+                print_text(_RESCUE, "dim")
             answer = choose(choices)
         self.grader.play(held, choices, answer, self.bet)
         return ACTIONS.index(answer)
@@ -105,10 +105,10 @@ class Sitting:
         won = self.bet * float(self.table.record["reward"]) + side_bet + 0.0
         tally.rounds, tally.winnings = tally.rounds + 1, tally.winnings + won
         if not self.bet:
-            say("You sit out, and another player has your seat.")
+            print_text("You sit out, and another player has your seat.")
         self._show(None)
         insured = f" (insurance {side_bet:+,.10g})" * (insurance == INSURE)
-        say(f"This round {won:+,.10g}{insured}, in all {tally.winnings:+,.10g}.")
+        print_text(f"This round {won:+,.10g}{insured}, in all {tally.winnings:+,.10g}.")
 
     def _quiz(self) -> None:
         """Also at the end of each shoe, while the count still stands."""
@@ -118,8 +118,8 @@ class Sitting:
         if self.tally.rounds < self.next_quiz and not table.cut_card_is_out:
             return
         self.next_quiz = self.tally.rounds + self._quiz_gap()
-        say()
+        print_text()
         self.grader.running_count(ask_count("Running count?"))
         if table.balanced and not table.cut_card_is_out:
-            say(table.tray(), "dim")
+            print_text(table.tray(), "dim")
             self.grader.true_count(ask_count("True count?"))

@@ -10,13 +10,15 @@ from pathlib import Path
 import numpy as np
 
 from holecard._util.errors import InputError
-from holecard.cli.printing import print_json, print_table, say, working
-from holecard.cli.streams import complain
+from holecard._util.streams import print_error
+from holecard.cli.printing import print_json, print_table
 from holecard.practice.asking import NO, YES, Quit, choose
 from holecard.practice.card import OwnCard
 from holecard.practice.missed import Drill, Missed, kept_in, read_missed, write_missed
 from holecard.practice.sitting import Sitting
 from holecard.practice.tally import Tally
+from holecard.report.progress import progress_bar
+from holecard.report.terminal import print_text
 from holecard.storage.folder import new_path
 
 
@@ -36,7 +38,7 @@ def _stays_after(work: Callable[[], object]) -> bool:
     except Quit:
         return True
     except (EOFError, KeyboardInterrupt):
-        say()
+        print_text()
         return False
     return True
 
@@ -46,30 +48,30 @@ def _saved(missed: Missed, out: Path | None) -> Path | None:
     try:
         write_missed(path, missed)
     except (InputError, OSError) as error:  # The reckoning is still to come.
-        complain(f"The missed hands were not saved. {error}")
+        print_error(f"The missed hands were not saved. {error}")
         return None
     return path
 
 
 def _offer(drill: Drill) -> None:
-    say(f"\nDrill the {len(drill.waiting)} that you missed?")
+    print_text(f"\nDrill the {len(drill.waiting)} that you missed?")
     if choose([YES, NO]) == YES:
         drill.run()
 
 
 def _reckon(tally: Tally, drill: Drill, path: Path | None) -> None:
-    say(f"\n{tally.totals()}", "bold")
+    print_text(f"\n{tally.totals()}", "bold")
     if (table := tally.table()).rows:
         print_table(table)
     for line in tally.costliest():
-        say(line)
+        print_text(line)
     if drill.asked:
-        say(drill.words())
+        print_text(drill.words())
     if path:
-        say(f"To drill them another day: holecard play --drill {shlex.quote(str(path))}")
+        print_text(f"To drill them another day: holecard play --drill {shlex.quote(str(path))}")
     if tally.errors:
-        say(tally.method(), "dim")
-    say(tally.verdict(), "bold")
+        print_text(tally.method(), "dim")
+    print_text(tally.verdict(), "bold")
 
 
 def sit_down(
@@ -78,11 +80,11 @@ def sit_down(
     missed = Missed(rules=card.rules.as_json(), card=tuple(card.lines))
     if out:
         kept_in(out, missed)
-    with working("Shuffling"):
+    with progress_bar("Shuffling"):
         sitting = Sitting(card, rng, quiz_every)
     with _talking(json):
         for line in missed.card:
-            say(line, "dim")
+            print_text(line, "dim")
         stays = _stays_after(sitting.run)
         missed = missed.adding([error.question for error in sitting.tally.errors])
         path = _saved(missed, out) if missed.questions else None
@@ -101,9 +103,9 @@ def drill_again(path: Path, rng: np.random.Generator, json: bool) -> None:
     drill = Drill(missed, rng)
     with _talking(json):
         for line in missed.card:
-            say(line, "dim")
+            print_text(line, "dim")
         _stays_after(drill.run)
     if json:
         print_json({"drill": drill.as_json(), "rules": missed.rules, "card": missed.card})
     else:
-        say(f"\n{drill.words()}", "bold")
+        print_text(f"\n{drill.words()}", "bold")

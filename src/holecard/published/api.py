@@ -8,8 +8,8 @@ from holecard._util.checks import PathLike, Seeds, Workers, checked
 from holecard._util.errors import InputError, brief
 from holecard._util.files import as_csv
 from holecard._util.threads import Progress, quietly
-from holecard.cli.cell import with_bar
 from holecard.published.results import Finding, Reproduction
+from holecard.report.progress import with_progress_bar
 from holecard.storage.folder import Folder
 from holecard.storage.keeping import kept
 
@@ -37,7 +37,7 @@ def write_reproduction(reproduction: Reproduction, folder: Folder) -> None:
     folder.write(reproduction_results(reproduction), files)
 
 
-@with_bar("Reproducing")
+@with_progress_bar("Reproducing")
 @checked
 def reproduce(
     name: str,

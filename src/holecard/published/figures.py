@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from holecard._util.compiled import Array
 from holecard._util.intervals import mean_interval
 from holecard.published.results import PERCENT
-from holecard.report.drawing import COLOURS, Picture, log_axes, panels, reference_line
+from holecard.report.plots import COLOURS, NotebookFigure, log_axes, panels, reference_line
 
 _HANDS = (1, "Usable ace"), (0, "No usable ace")
 
@@ -30,7 +30,7 @@ def wins_by_trial(trials: dict[str, Array], ceiling: float) -> Figure:
 
 def value_surfaces(tables: dict[str, Array]) -> Figure:
     """Each table is [total - 12, upcard - 1, soft]."""
-    figure = Picture(6.2, 2.5 * len(tables))
+    figure = NotebookFigure(6.2, 2.5 * len(tables))
     axes = figure.subplots(len(tables), 2, subplot_kw={"projection": "3d"})
     for row, (name, values) in zip(axes, tables.items(), strict=True):
         for panel, (soft, hands) in zip(row, _HANDS, strict=True):
@@ -49,7 +49,7 @@ def value_surfaces(tables: dict[str, Array]) -> Figure:
 
 def policy_maps(tables: dict[str, Array]) -> Figure:
     """Each table is [total, upcard, soft, action]."""
-    figure = Picture(6.2, 2.6 * len(tables))
+    figure = NotebookFigure(6.2, 2.6 * len(tables))
     colours = ListedColormap(["#f6dd8f", "#bfe3f5"])
     for row, (name, q) in zip(figure.subplots(len(tables), 2), tables.items(), strict=True):
         for panel, (soft, hands) in zip(row, _HANDS, strict=True):

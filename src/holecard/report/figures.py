@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from holecard._util.compiled import Array
-from holecard.report.drawing import COLOURS, in_thousands, panels
+from holecard.report.plots import COLOURS, in_thousands, panels
 from holecard.simulation.result import Z95, Tally
 
 

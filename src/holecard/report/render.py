@@ -1,5 +1,6 @@
 """Filling in a template. Every page is one file that needs no network."""
 
+import base64
 from functools import cache
 from typing import Any
 
@@ -7,7 +8,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from holecard.report import words
 from holecard.report.charts import HEADER, row_notes
-from holecard.report.drawing import embedded
+from holecard.report.plots import as_png
+
+
+def embedded(figure: Any) -> str:
+    return "data:image/png;base64," + base64.b64encode(as_png(figure)).decode()
 
 
 @cache
@@ -19,7 +24,9 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(words=words, embedded=embedded, upcards=HEADER, row_notes=row_notes)
+    templates.globals.update(
+        Table=words.Table, words=words, embedded=embedded, upcards=HEADER, row_notes=row_notes
+    )
     return templates
 
 

@@ -10,13 +10,13 @@ from pydantic import SkipValidation
 from holecard._util.checks import PathLike, Workers, checked
 from holecard._util.errors import InputError, Interrupted
 from holecard._util.threads import Progress, quietly
-from holecard.cli.cell import with_bar
 from holecard.counting.job import Job, counter_in, job_of
 from holecard.counting.ranking.ranking import Ranking, folders_for, load_ranking, write_ranking
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request
 from holecard.game.count import SystemLike, read_system, surplus_ace
 from holecard.game.rules import TABLE_TERMS, Rules, RulesLike
+from holecard.report.progress import with_progress_bar
 from holecard.storage.folder import Folder
 from holecard.storage.keeping import kept
 from holecard.storage.manifest import kind_of
@@ -95,7 +95,7 @@ def _jobs(strategies: Any, rules: Any, systems: Any, options: dict[str, Any]) ->
     return jobs
 
 
-@with_bar("Counting")
+@with_progress_bar("Counting")
 @checked
 def rank(
     strategies: SkipValidation[Source | Path | Ranking | Sequence[Source | Path]] = "basic",

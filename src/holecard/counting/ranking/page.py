@@ -7,7 +7,7 @@ from holecard.counting.ranking.ranking import Ranking
 from holecard.counting.run import CountRun
 from holecard.counting.setup import setup_lines
 from holecard.counting.words import chance, count_verdict, hourly, overbets, ruin, share, unit
-from holecard.report.drawing import COLOURS, GREY, literal_label, panels
+from holecard.report.plots import COLOURS, GREY, literal_label, panels
 from holecard.report.render import page
 from holecard.report.words import Table
 from holecard.simulation.result import Z95

@@ -1,23 +1,22 @@
-"""One look for every figure, and figures as parts of a page."""
+"""The style that all figures share. Importing this module imports Matplotlib, which is slow."""
 
-import base64
 import io
 from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter
 
-# Okabe and Ito's colours, which stay apart for the colour-blind, then some of Tol's.
+# Okabe and Ito's palette, which colour-blind readers can tell apart, then three of Paul Tol's.
 COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00"),
     *("#56b4e9", "#000000", "#882255", "#999933", "#332288"),
 )
 GREY = "#666666"
-LEAST_DRAWN = 1e-5  # Points. A log axis has no room for a regret of 0.
+LOG_FLOOR = 1e-5  # A logarithmic axis cannot show a regret of 0, so it is drawn here, in points.
 
 
-class Picture(Figure):
-    """A figure that a notebook shows even if pyplot has never been used there."""
+class NotebookFigure(Figure):
+    """A figure that a notebook can show even if pyplot has never been used there."""
 
     def __init__(self, width: float, height: float) -> None:
         super().__init__((width, height), layout="constrained")
@@ -27,7 +26,8 @@ class Picture(Figure):
 
 
 def panels(count: int = 1, height: float = 3.4, width: float = 5.8) -> tuple[Figure, list[Any]]:
-    figure = Picture(width, height)
+    """Return a figure, sized in inches, and its `count` stacked axes, which share the x axis."""
+    figure = NotebookFigure(width, height)
     axes = list(figure.subplots(count, sharex=True, squeeze=False)[:, 0])
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
@@ -37,19 +37,22 @@ def panels(count: int = 1, height: float = 3.4, width: float = 5.8) -> tuple[Fig
 
 
 def in_thousands(axis: Any) -> None:
+    """Label an axis's ticks as 10k, 1M and 1B."""
     axis.set_major_formatter(FuncFormatter(lambda x, _: EngFormatter(sep="")(x).replace("G", "B")))
 
 
-def log_axes(panel: Any, across: str, up: str = "Exact regret, points") -> None:
-    panel.set(xscale="log", yscale="log", xlabel=across, ylabel=up)
+def log_axes(panel: Any, xlabel: str, ylabel: str = "Exact regret, points") -> None:
+    """Make both axes logarithmic, with ticks in plain decimals."""
+    panel.set(xscale="log", yscale="log", xlabel=xlabel, ylabel=ylabel)
     for axis in (panel.xaxis, panel.yaxis):
         axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:.6f}".rstrip("0").rstrip(".")))
         axis.set_minor_formatter(NullFormatter())
-    if across == "Rounds":
+    if xlabel == "Rounds":
         in_thousands(panel.xaxis)
 
 
 def reference_line(panel: Any, level: float, name: str) -> None:
+    """Draw a labelled, dashed horizontal line."""
     panel.axhline(level, color=GREY, linestyle="--", linewidth=1)
     panel.text(
         0.01, level, name, transform=panel.get_yaxis_transform(), va="bottom", color=GREY, size=9
@@ -57,15 +60,12 @@ def reference_line(panel: Any, level: float, name: str) -> None:
 
 
 def literal_label(label: str) -> str:
-    """Matplotlib would take $...$ for mathematics and hide a label that starts with _."""
+    """Escape a user's text: Matplotlib reads $...$ as mathematics and hides a leading `_`."""
     return " " + label[:60].replace("$", r"\$")
 
 
 def as_png(figure: Figure, dpi: int = 170) -> bytes:
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=dpi)
-    return picture.getvalue()
-
-
-def embedded(figure: Figure) -> str:
-    return "data:image/png;base64," + base64.b64encode(as_png(figure)).decode()
+    """Render a figure as a PNG image."""
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=dpi)
+    return image.getvalue()

@@ -1,0 +1,64 @@
+"""What every command does around its work: show progress, survive a stop, print the result."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from holecard._util.errors import Interrupted, Unsaved
+from holecard._util.files import as_json
+from holecard._util.streams import print_error
+from holecard.report.progress import progress_bar
+from holecard.report.terminal import print_report, print_text
+
+
+class Outcome(NamedTuple):
+    """How a command's work ended.
+
+    Attributes:
+        result: What the work returned, or the part that was done before a stop.
+        folder: Where the result was saved, if anywhere.
+        status: The exit status: 0, 130 after a stop, or 1 if the folder could not be written.
+    """
+
+    result: Any
+    folder: Path | None
+    status: int
+
+
+def run_with_progress(label: str, work: Callable[..., Any], *args: Any, **options: Any) -> Outcome:
+    """Call `work(*args, progress=..., **options)` under a progress bar."""
+    out = options.get("out")
+    try:
+        with progress_bar(label) as progress:
+            result = work(*args, progress=progress, **options)
+        return Outcome(result, out or getattr(result, "folder", None), 0)
+    except Interrupted as stop:
+        if out and stop.folder and stop.folder != out:
+            print_error(f"{out} holds more work, so it was kept. This run is in {stop.folder}.")
+        return Outcome(stop.run, stop.folder, 130)
+    except Unsaved as error:
+        print_error(f"Error: {error}")
+        return Outcome(error.run, error.folder, 1)
+
+
+def show(result: Any, json: bool, page: str = "report.html", **keys: Any) -> None:
+    """Print `result.report()`, or `result.as_json()` if `json` is set.
+
+    Args:
+        result: What the command's function returned.
+        json: The command's --json flag.
+        page: The name of the page in the saved folder.
+        keys: More keys for the JSON. `out` is the saved folder, and its page's path is printed.
+    """
+    if json:
+        print_json(result.as_json() | keys)
+        return
+    print_report(result.report())
+    if out := keys.get("out"):
+        print_text(f"Report: {out / page}" if (out / page).is_file() else f"Saved in {out}")
+
+
+def print_json(value: object) -> None:
+    """Print one JSON object."""
+    sys.stdout.write(as_json(value))
