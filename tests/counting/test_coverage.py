@@ -12,8 +12,7 @@ from holecard.counting.bets.betting import Betting
 from holecard.counting.bets.price import price_of
 from holecard.counting.bets.prospects import Prospects
 from holecard.counting.bets.ramp import choice_of_bets, folded, moments
-from holecard.counting.read_counts import LOWEST
-from holecard.game.count import System
+from holecard.game.count import LOWEST, System
 from holecard.simulation.accumulators import RunningSums
 from holecard.simulation.result import Z95
 from holecard.simulation.simulator import job_runner

@@ -7,9 +7,11 @@ from holecard.game.count import (
     COUNTS,
     SYSTEMS,
     System,
+    SystemOptions,
     betting_tags,
-    count_place,
-    new_watches,
+    count_bin,
+    fresh_count,
+    new_count_trackers,
     read_system,
 )
 
@@ -32,8 +34,8 @@ from holecard.game.count import (
     ],
 )
 def test_counts_worked_by_hand(options, running, unseen, count):
-    watch = new_watches(System(**options), Rules())[0]
-    assert COUNTS[count_place(watch, int(100 * running), unseen)] == count
+    watch = new_count_trackers(System(**options), Rules())[0]
+    assert COUNTS[count_bin(watch, int(100 * running), unseen)] == count
 
 
 @pytest.mark.parametrize(("name", "worth"), [("hi-opt-1", 1), ("hi-opt-2", 2), ("hi-lo", 0)])
@@ -80,3 +82,26 @@ def test_tags_by_card_come_in_any_order():
     assert read_system(System(tags="zen").by_card).name == "zen"
     with pytest.raises(InputError, match="once each"):
         read_system("A=-1,5=1")
+
+
+RED_7 = "-1,1,1,1,1,1,0.5,0,0,-1"
+
+
+def test_an_unbalanced_count_starts_where_it_is_told_to():
+    usual, book = (SystemOptions(system=RED_7, initial_count=start) for start in (None, -12))
+    assert [fresh_count(each.apply(Rules()), Rules()) for each in (usual, book)] == [-10, -12]
+    assert "initial_count" not in usual.apply(Rules()).model_dump()
+
+
+def test_an_initial_count_goes_with_its_tags():
+    saved = System(tags=RED_7, initial_count=-12)
+    assert SystemOptions(rounding="round").apply(Rules(), saved).start(Rules()) == -12
+    assert SystemOptions(system="ko").apply(Rules(), saved).start(Rules()) == -20
+
+
+@pytest.mark.parametrize(
+    ("system", "start", "cause"), [("hi-lo", -2, "is balanced"), ("ko", 50, "ends the shoe at 74")]
+)
+def test_an_initial_count_that_cannot_be_used_is_refused(system, start, cause):
+    with pytest.raises(InputError, match=cause):
+        SystemOptions(system=system, initial_count=start).apply(Rules())

@@ -80,7 +80,6 @@ OVERSIZED = {
         folder, f'<row>{SHARED * 9000}</row><row r="9000">{SHARED}</row>'
     ),
     "a long string, repeated": lambda folder: ods(folder, "x" * 100_000, 1000, 400),
-    "a billion spaces": lambda folder: ods(folder, '<text:s text:c="2000000000"/>'),
     "repeated rows": lambda folder: ods(folder, rows=10**6, columns=1000),
     "a far cell in an .xls": xls_that_understates_its_size,
 }

@@ -4,10 +4,9 @@ import re
 from typing import NamedTuple
 
 from holecard._util.errors import InputError
-from holecard.game.count import COUNTS
+from holecard.game.count import COUNTS, LOWEST
 from holecard.readers.grid import quoted
 
-LOWEST = int(COUNTS[0])  # A step from here up also says what to bet at any lower count.
 COUNT_HEADING = r"(hilo|min|from)?((true|running)?count|tc|rc)(range|atorabove|min|from)?|from"
 
 _MORE = "(?:more|higher|greater|above|over|up|better)"

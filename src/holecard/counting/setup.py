@@ -9,10 +9,9 @@ from holecard.counting.bets.money import figure
 from holecard.counting.bets.own import OwnBets
 from holecard.counting.indices.read import WELL_KNOWN, read_indices
 from holecard.counting.perfect.measure import Plan
-from holecard.counting.read_counts import LOWEST
 from holecard.counting.run import CountRun
 from holecard.counting.words import amount, share, signed
-from holecard.game.count import new_watches
+from holecard.game.count import LOWEST, new_count_trackers
 from holecard.game.hands import ACE, DECK
 from holecard.report.words import Table, what_it_was_given
 from holecard.strategy.chart import Chart
@@ -60,7 +59,7 @@ def _count(run: CountRun) -> list[str]:
     if not system.imbalance(run.rules):
         count = f"True count, with the decks left known {_DECKS[system.deck_estimate]}"
     else:
-        start = new_watches(system, run.rules)["initial"].item() / 100
+        start = new_count_trackers(system, run.rules)["initial"].item() / 100
         count = f"Running count, from {signed(start)}, as the tags are unbalanced on this deck"
     rounding = f"{system.rounding} ({_ROUNDINGS[system.rounding]})"
     return [f"Tags: {tags}.", f"{count}. Rounding: {rounding}."]

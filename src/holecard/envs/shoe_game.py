@@ -12,14 +12,14 @@ from holecard._util.errors import InputError, brief
 from holecard.envs.blackjack import write_observation
 from holecard.envs.felt import step_table
 from holecard.game.count import (
+    CARD_TRACKER,
+    COUNT_TRACKER,
     COUNTS,
-    TRACKER,
-    WATCH,
     ZERO,
     System,
     current_count,
-    new_watches,
-    track,
+    fill_unseen_shares,
+    new_count_trackers,
     unseen_cards,
 )
 from holecard.game.hands import ACE, read_cards
@@ -40,8 +40,8 @@ Spread = Annotated[Whole, Field(ge=1, le=1000)]
 
 SEAT = np.dtype(
     [
-        ("watch", WATCH),
-        ("tracker", TRACKER),
+        ("watch", COUNT_TRACKER),
+        ("tracker", CARD_TRACKER),
         ("shares", "f8", 10),
         ("phase", "i8"),
         ("bet", "i8"),  # This and the next two are the latest round's.
@@ -54,7 +54,7 @@ SEAT = np.dtype(
 
 def new_seats(system: System, rules: Rules, count: int = 1) -> Array:
     seats = np.zeros(count, SEAT)
-    seats["watch"] = new_watches(system, rules, count)
+    seats["watch"] = new_count_trackers(system, rules, count)
     return seats
 
 
@@ -123,7 +123,7 @@ def show_seat(table: Record, seat: Record, own: Array, row: Array, mask: Array) 
     if len(row) == decks + 2:
         row[-1] = current_count(seat.watch, table) - ZERO
     else:
-        track(seat.tracker, table, seat.shares)
+        fill_unseen_shares(seat.tracker, table, seat.shares)
         for card in range(10):
             row[decks + 1 + card] = min(max(seat.shares[card], 0.0), 1.0)
     return int(table.turn * (seat.phase == PLAYING))

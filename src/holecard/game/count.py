@@ -1,4 +1,9 @@
-"""Watching the shoe: which cards a seated player has seen, and the count they add up to."""
+"""Card counting: the systems, and the trackers that keep a count as the cards are dealt.
+
+A balanced system plays by the true count, which is the running count divided by the decks left. An
+unbalanced one plays by the running count itself. Either is rounded to a whole number, and arrays by
+count are indexed by its *bin*: its position in `COUNTS`.
+"""
 
 import math
 import re
@@ -6,9 +11,16 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, SkipValidation, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    SkipValidation,
+    model_serializer,
+    model_validator,
+)
 
-from holecard._util.checks import Checked, Real
+from holecard._util.checks import Checked, Real, given
 from holecard._util.compiled import Array, Record, kernel
 from holecard._util.errors import InputError, brief
 from holecard.game.hands import ACE, DECK, TEN, card_name
@@ -23,25 +35,28 @@ SYSTEMS: dict[str, tuple[float, ...]] = {  # Tags for A, 2, ..., 10.
     "zen": (-1, 1, 1, 2, 2, 2, 1, 0, 0, -2),
     "halves": (-1, 0.5, 1, 1, 1.5, 1, 0.5, 0, -0.5, -1),
 }
-COUNTS = np.arange(-64, 64)  # A count is stored as its place here. Those beyond join the ends.
-ZERO, _LAST = 64, len(COUNTS) - 1
+LOWEST, HIGHEST = -64, 63  # Counts beyond these fall in the first or the last bin.
+COUNTS = np.arange(LOWEST, HIGHEST + 1)
+ZERO = -LOWEST  # The bin of a count of 0.
 CARD_NAMES = [card_name(card) for card in range(1, 11)]
 
 FLOOR, TRUNCATE, ROUND = range(3)
 Rounding = Annotated[Literal["floor", "truncate", "round"], CaseInsensitive]
 DeckEstimate = Annotated[Literal["exact", "half", "whole"], CaseInsensitive]
+InitialCount = Annotated[Real, Field(ge=LOWEST, le=HIGHEST, multiple_of=0.5)]
 
 
-def _by_card(pairs: list[tuple[Any, Any]]) -> list[Any]:
+def _tags_by_card(pairs: list[tuple[Any, Any]]) -> list[Any]:
     cards = [re.sub("^T$", "10", str(card).upper()) for card, _ in pairs]
     if sorted(cards) != sorted(CARD_NAMES):
         raise InputError("Tags by card need A and 2 to 10 once each, such as A=-1,2=1,...,10=-1.")
     return [pairs[cards.index(card)][1] for card in CARD_NAMES]
 
 
-def _tags(system: Any) -> Any:
+def _parse_tags(system: Any) -> Any:
+    """Turn a system's name, typed tags or a dict by card into a sequence of ten tags."""
     if isinstance(system, dict):
-        return _by_card(list(system.items()))
+        return _tags_by_card(list(system.items()))
     if not isinstance(system, str):
         return system
     name = re.sub(r"[-_ ]", "", system.lower())
@@ -51,7 +66,7 @@ def _tags(system: Any) -> Any:
             return tags
     entries = re.split(r"[,;\s]+", system.strip().replace("−", "-"))
     if "=" in system:
-        return _by_card([entry.partition("=")[::2] for entry in entries])
+        return _tags_by_card([entry.partition("=")[::2] for entry in entries])
     if len(entries) == 10:
         return entries
     raise InputError(
@@ -61,53 +76,102 @@ def _tags(system: Any) -> Any:
 
 
 class System(Checked):
-    """A counting system, and how its true count is worked out."""
+    """A counting system, and how its count is worked out.
+
+    Attributes:
+        tags: What each of A, 2, ..., 10 adds to the running count. A system's name, such as
+            "hi-lo", or a dict by card may be given instead.
+        rounding: How the count is made a whole number: "floor", "truncate" or "round".
+        deck_estimate: How finely the decks left are estimated: "exact", "half" or "whole".
+        initial_count: The running count after a shuffle, for an unbalanced system. The default
+            makes the count end the shoe at one deck's imbalance, as KO's ends at +4.
+
+    Example:
+        >>> import holecard
+        >>> from holecard.game.count import System
+        >>> red_7 = System(tags="-1,1,1,1,1,1,0.5,0,0,-1", initial_count=-12)
+        >>> red_7.start(holecard.Rules(decks=6))
+        -12.0
+    """
 
     tags: Annotated[
         tuple[Annotated[Real, Field(ge=-12, le=12)], ...],
         Field(min_length=10, max_length=10),
-        BeforeValidator(_tags),
+        BeforeValidator(_parse_tags),
     ] = SYSTEMS["hi-lo"]
     rounding: Rounding = "floor"
     deck_estimate: DeckEstimate = "exact"
+    initial_count: InitialCount | None = None
 
     @model_validator(mode="after")
-    def _in_hundredths(self) -> Self:
+    def _check_decimals(self) -> Self:
         if not np.allclose(self.hundredths, np.multiply(self.tags, 100), rtol=0, atol=1e-6):
             raise InputError("Tags can have two decimals at most. Round them.")
         return self
 
+    @model_serializer(mode="wrap")
+    def _without_default_start(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Stored runs are recognised by their request, which older ones wrote without this key."""
+        return given(serialize(self))
+
     @property
     def hundredths(self) -> Array:
+        """The tags times 100, as integers whose sums are exact."""
         return np.rint(np.multiply(self.tags, 100)).astype(int)
-
-    def imbalance(self, rules: Rules) -> int:
-        """What one deck of this game counts to, in hundredths. A balanced system's is 0."""
-        return int(self.hundredths @ rules.deck)
 
     @property
     def by_card(self) -> dict[str, float]:
+        """The tags, by the name of their card."""
         return dict(zip(CARD_NAMES, self.tags, strict=True))
 
     @property
     def name(self) -> str:
+        """The system's usual name, or else its tags."""
         known = {tags: name for name, tags in SYSTEMS.items()}
         return known.get(self.tags, ",".join(f"{tag:g}" for tag in self.tags))
 
+    def imbalance(self, rules: Rules) -> int:
+        """Add up the tags of one deck.
 
-def _sense(tags: Sequence[float]) -> float:
-    """The correlation, over a deck, with tags that follow the effects of removal closely."""
-    covariance = np.cov(tags, SYSTEMS["halves"], fweights=DECK)
-    scale = math.sqrt(covariance.diagonal().prod())
-    return float(covariance[0, 1] / scale) if len(set(tags)) > 1 else 0.0
+        Args:
+            rules: The game whose deck is counted.
+
+        Returns:
+            The sum in hundredths, which is 0 for a balanced system.
+        """
+        return int(self.hundredths @ rules.deck)
+
+    def start(self, rules: Rules) -> float:
+        """Work out the running count after a shuffle.
+
+        Args:
+            rules: The game, whose number of decks sets the default.
+
+        Returns:
+            0 for a balanced system. Otherwise `initial_count`, or its default.
+        """
+        if self.initial_count is not None and self.imbalance(rules):
+            return self.initial_count
+        return -self.imbalance(rules) * (rules.packs - 1) / 100
 
 
 NO_COUNT = System(tags=(0,) * 10)
 SystemLike = SkipValidation[System | str | Sequence[float] | dict[Any, Any]]  # For `read_system`.
 
 
+def _plausibility(tags: Sequence[float]) -> float:
+    """The correlation, over a deck, with tags that follow the effects of removal closely."""
+    covariance = np.cov(tags, SYSTEMS["halves"], fweights=DECK)
+    scale = math.sqrt(covariance.diagonal().prod())
+    return float(covariance[0, 1] / scale) if len(set(tags)) > 1 else 0.0
+
+
 def read_system(system: Any) -> System:
-    """A `System` from a name, from ten tags, from tags by card, or from itself."""
+    """Make a `System` from a name, ten tags, tags by card, a `System` or its dumped fields.
+
+    Raises:
+        InputError: Also for ten tags that make far more sense with the ace last than first.
+    """
     if isinstance(system, System):
         return system
     if isinstance(system, dict) and "tags" in system:  # As an environment's spec holds it.
@@ -115,7 +179,7 @@ def read_system(system: Any) -> System:
     read = System(tags=system)
     names_cards = isinstance(system, dict) or "=" in str(system)
     ace_first = (read.tags[-1], *read.tags[:-1])
-    if not names_cards and _sense(ace_first) > max(0.7, _sense(read.tags) + 0.1):
+    if not names_cards and _plausibility(ace_first) > max(0.7, _plausibility(read.tags) + 0.1):
         meant = ",".join(f"{tag:g}" for tag in ace_first)
         as_read = ",".join(f"{card}={tag:g}" for card, tag in read.by_card.items())
         raise InputError(
@@ -125,7 +189,61 @@ def read_system(system: Any) -> System:
     return read
 
 
+class SystemOptions(Checked):
+    """The options that choose a counting system. None keeps a saved run's value, or the default."""
+
+    system: SystemLike | None = Field(
+        None,
+        description=f"The counting system: {', '.join(SYSTEMS)}, or your own ten tags for "
+        "A,2,...,10. Default: hi-lo.",
+    )
+    rounding: Rounding | None = Field(
+        None, description="How the count is made whole: floor (default), truncate or round."
+    )
+    deck_estimate: DeckEstimate | None = Field(
+        None, description="How finely the decks left are estimated: exact (default), half or whole."
+    )
+    initial_count: InitialCount | None = Field(
+        None,
+        description="An unbalanced system's running count after a shuffle, such as -12 for Red 7 "
+        "on six decks. Default: the count that ends the shoe at one deck's imbalance.",
+    )
+
+    def apply(self, rules: Rules, base: System | None = None) -> System:
+        """Return `base`, or Hi-Lo, as these options change it, checked against the game's deck."""
+        fields = dict(self.system if isinstance(self.system, System) else base or System())
+        if self.system is not None and (tags := read_system(self.system).tags) != fields["tags"]:
+            fields |= {"tags": tags, "initial_count": None}
+        changes = {name: getattr(self, name) for name in fields if name != "tags"}
+        system = System(**fields | given(changes))
+        if self.system is not None and not any(system.tags):
+            raise InputError("Tags that are all 0 count nothing. Give a system such as hi-lo.")
+        if system.imbalance(rules) and self.deck_estimate not in (None, "exact"):
+            raise InputError(
+                f"{system.name} is unbalanced on this deck, so it goes by the running count and "
+                "estimates no decks. Leave out the deck estimate."
+            )
+        _check_initial_count(system, rules)
+        return system
+
+
+def _check_initial_count(system: System, rules: Rules) -> None:
+    if system.initial_count and not system.imbalance(rules):
+        raise InputError(
+            f"{system.name} is balanced on this deck, so it goes by the true count and starts at "
+            "0. Leave out the initial count."
+        )
+    last = system.start(rules) + system.imbalance(rules) * rules.packs / 100
+    if system.initial_count is not None and not LOWEST + 10 <= last <= HIGHEST - 10:
+        raise InputError(
+            f"From {system.initial_count:g}, this count ends the shoe at {last:g}, and holecard "
+            f"tells counts apart only from {LOWEST} to {HIGHEST}. Move the initial count, the "
+            "indices and the ramp towards 0 by the same amount."
+        )
+
+
 def check_countable(rules: Rules) -> None:
+    """Refuse a game in which no round is dealt from a depleted shoe."""
     if rules.infinite or rules.cut <= 4:  # A round takes four cards or more.
         raise InputError(
             "There is nothing to count with an infinite deck or a shuffle before every round. "
@@ -134,11 +252,12 @@ def check_countable(rules: Rules) -> None:
 
 
 def surplus_ace(system: System) -> int:
-    """What it adds to the running count, in hundredths: an ace is then worth what a ten is."""
+    """Return what a side count adds for each surplus ace, in hundredths, to count it as a ten."""
     return int(system.hundredths[ACE - 1] - system.hundredths[TEN - 1])
 
 
 def check_side_count(system: System, rules: Rules) -> None:
+    """Refuse a side count of aces that could not change a bet."""
     if not rules.deck[ACE - 1]:
         raise InputError("This deck has no aces to count on the side. Leave out --side-count.")
     if not surplus_ace(system):
@@ -148,116 +267,132 @@ def check_side_count(system: System, rules: Rules) -> None:
         )
 
 
-def _whole_betting_tags(system: System, rules: Rules) -> Array:
-    """In hundredths, times the deck's size, so that their sums are exact."""
-    surplus = np.full(10, rules.deck[ACE - 1])  # Any card seen leaves its share of an ace over.
+def _integer_betting_tags(system: System, rules: Rules) -> Array:
+    """The betting tags in hundredths, times the deck's size, so that their sums are exact."""
+    surplus = np.full(10, rules.deck[ACE - 1])  # Each card seen leaves its share of an ace over.
     surplus[ACE - 1] -= rules.deck_size
     return system.hundredths * rules.deck_size + surplus_ace(system) * surplus
 
 
 def betting_tags(system: System, rules: Rules) -> tuple[float, ...]:
-    """The tags that add up to the running count once it is adjusted by a side count of aces."""
-    return tuple((_whole_betting_tags(system, rules) / (100 * rules.deck_size)).tolist())
+    """Return the tags whose sum is the running count as adjusted by a side count of aces."""
+    return tuple((_integer_betting_tags(system, rules) / (100 * rules.deck_size)).tolist())
 
 
-WATCH = np.dtype(
+# One player's running count, as kernels keep it. Tags are scaled to integers, so sums are exact.
+COUNT_TRACKER = np.dtype(
     [
-        ("tags", "i8", 11),  # By card, and whole, so that sums are exact.
+        ("tags", "i8", 11),  # By card.
         ("point", "i8"),  # What a tag of 1 is stored as: 100, unless there is a side count.
-        ("initial", "i8"),
-        ("counting", "?"),
+        ("initial", "i8"),  # The running count after a shuffle.
+        ("counting", "?"),  # False if every tag is 0.
         ("balanced", "?"),
         ("rounding", "u1"),
         ("cards_step", "f8"),  # Unseen cards are estimated to a multiple of this.
         ("deck_size", "u4"),
-        ("shuffles", "u4"),
-        ("noted", "u4"),  # How far into the shoe `running` goes.
+        ("shuffles", "u4"),  # The shoe's number of shuffles when it was last counted.
+        ("noted", "u4"),  # How many cards of the shoe `running` covers.
         ("running", "i8"),
     ],
     align=True,
 )
 
 
-def new_watches(system: System, rules: Rules, count: int = 1, side_count: bool = False) -> Array:
-    """With a `side_count` of aces, they keep the count for the bets."""
-    watches, scale = np.zeros(count, WATCH), rules.deck_size if side_count else 1
-    watches["tags"][:, 1:] = _whole_betting_tags(system, rules) if side_count else system.hundredths
-    watches["point"] = 100 * scale
-    # An unbalanced count starts low, so that it ends the shoe at one deck's imbalance: KO's +4.
-    watches["initial"] = -system.imbalance(rules) * (rules.packs - 1) * scale
-    watches["counting"] = any(system.tags)
-    watches["balanced"] = not system.imbalance(rules)
-    watches["rounding"] = ("floor", "truncate", "round").index(system.rounding)
+def new_count_trackers(
+    system: System, rules: Rules, count: int = 1, side_count: bool = False
+) -> Array:
+    """Make `count` trackers. With a `side_count` of aces, they keep the count for the bets."""
+    trackers = np.zeros(count, COUNT_TRACKER)
+    tags = _integer_betting_tags(system, rules) if side_count else system.hundredths
+    point = 100 * rules.deck_size if side_count else 100
+    trackers["tags"][:, 1:] = tags
+    trackers["point"] = point
+    trackers["initial"] = round(system.start(rules) * point)
+    trackers["counting"] = any(system.tags)
+    trackers["balanced"] = not system.imbalance(rules)
+    trackers["rounding"] = ("floor", "truncate", "round").index(system.rounding)
     steps = {"exact": 1, "half": rules.deck_size / 2, "whole": rules.deck_size}
-    watches["cards_step"] = steps[system.deck_estimate]
-    watches["deck_size"] = rules.deck_size
-    return watches
+    trackers["cards_step"] = steps[system.deck_estimate]
+    trackers["deck_size"] = rules.deck_size
+    return trackers
 
 
 @kernel
-def place_of(count: int) -> int:
-    return min(max(count + ZERO, 0), _LAST)
+def bin_of(count: int) -> int:
+    """Return the position of a whole count in `COUNTS`."""
+    return min(max(count, LOWEST), HIGHEST) + ZERO
 
 
 @kernel
-def count_place(watch: Record, running: int, unseen: int) -> int:
-    """The place in COUNTS of the true count or, for an unbalanced system, the running count."""
-    if watch.balanced:
-        steps = max(1, int(unseen / watch.cards_step + 0.5))
-        count = running * watch.deck_size / (watch.point * steps * watch.cards_step)
+def count_bin(tracker: Record, running: int, unseen: int) -> int:
+    """Return the bin of the true count or, for an unbalanced system, of the running count.
+
+    Args:
+        tracker: The `COUNT_TRACKER` that holds the system.
+        running: The sum of the tags seen since the shuffle, in the tracker's units.
+        unseen: The number of cards not yet seen.
+    """
+    if tracker.balanced:
+        steps = max(1, int(unseen / tracker.cards_step + 0.5))
+        count = running * tracker.deck_size / (tracker.point * steps * tracker.cards_step)
     else:
-        count = (running + watch.initial) / watch.point
-    if watch.rounding == TRUNCATE:
+        count = (running + tracker.initial) / tracker.point
+    if tracker.rounding == TRUNCATE:
         whole = int(count)
     else:
-        whole = math.floor(count + 0.5 * (watch.rounding == ROUND))
-    return place_of(whole)
+        whole = math.floor(count + 0.5 * (tracker.rounding == ROUND))
+    return bin_of(whole)
 
 
 def fresh_count(system: System, rules: Rules) -> int:
-    """The count before a shoe's first deal."""
-    return int(COUNTS[count_place(new_watches(system, rules)[0], 0, int(rules.shoe.sum()))])
+    """Return the whole count before a shoe's first deal."""
+    return int(COUNTS[count_bin(new_count_trackers(system, rules)[0], 0, int(rules.shoe.sum()))])
 
 
 @kernel
-def running_count(watch: Record, table: Record) -> int:
-    """In the units of `tags`, from 0 at a shuffle. The hole card counts once the round is over."""
+def running_count(tracker: Record, table: Record) -> int:
+    """Return the sum of the tags seen since the shuffle, in the tracker's units.
+
+    The dealer's hole card is counted only once the round is over.
+    """
     shoe = table.shoe
-    if watch.shuffles != shoe.shuffles:
-        watch.shuffles, watch.noted, watch.running = shoe.shuffles, 0, 0
-    running = watch.running
-    for place in range(watch.noted, shoe.top):
-        running += watch.tags[shoe.cards[place]]
-    watch.noted, watch.running = shoe.top, running
-    return int(running - (not table.over) * watch.tags[table.dealer.cards[1]])
+    if tracker.shuffles != shoe.shuffles:
+        tracker.shuffles, tracker.noted, tracker.running = shoe.shuffles, 0, 0
+    running = tracker.running
+    for position in range(tracker.noted, shoe.top):
+        running += tracker.tags[shoe.cards[position]]
+    tracker.noted, tracker.running = shoe.top, running
+    return int(running - (not table.over) * tracker.tags[table.dealer.cards[1]])
 
 
 @kernel
 def unseen_cards(table: Record) -> int:
+    """Return the number of cards left in the shoe, plus the hole card during a round."""
     return int(table.shoe.size - table.shoe.top + (not table.over))
 
 
 @kernel
-def current_count(watch: Record, table: Record) -> int:
-    """A place in COUNTS."""
-    if not watch.counting:
+def current_count(tracker: Record, table: Record) -> int:
+    """Return the bin of the count at this moment."""
+    if not tracker.counting:
         return ZERO
-    return count_place(watch, running_count(watch, table), unseen_cards(table))
+    return count_bin(tracker, running_count(tracker, table), unseen_cards(table))
 
 
-TRACKER = np.dtype([("shuffles", "u4"), ("noted", "u4"), ("dealt", "i8", 11)], align=True)
+# How many of each card have been dealt, for a player who remembers them all.
+CARD_TRACKER = np.dtype([("shuffles", "u4"), ("noted", "u4"), ("dealt", "i8", 11)], align=True)
 
 
 @kernel
-def track(tracker: Record, table: Record, shares: Array) -> None:
-    """Fill `shares[card - 1]` with that card's share of those unseen."""
+def fill_unseen_shares(tracker: Record, table: Record, shares: Array) -> None:
+    """Update a `CARD_TRACKER`, and set `shares[card - 1]` to that card's share of those unseen."""
     shoe = table.shoe
     if tracker.shuffles != shoe.shuffles:
         tracker.shuffles, tracker.noted = shoe.shuffles, 0
         for card in range(11):
             tracker.dealt[card] = 0
-    for place in range(tracker.noted, shoe.top):
-        tracker.dealt[shoe.cards[place]] += 1
+    for position in range(tracker.noted, shoe.top):
+        tracker.dealt[shoe.cards[position]] += 1
     tracker.noted = shoe.top
     hidden = 0 if table.over else table.dealer.cards[1]
     scale = 1 / max(unseen_cards(table), 1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
-from holecard.game.count import System, new_watches
+from holecard.game.count import System, new_count_trackers
 from holecard.game.rules import Rules
 
 _SURE = 40  # Log odds that a float cannot tell from certainty.
@@ -24,7 +24,7 @@ def count_of(system: System, rules: Rules, left: Array) -> float:
     """With these cards unseen: the true count or, if unbalanced, the running count. Not rounded."""
     running = float(np.dot(system.tags, rules.shoe - left))
     if system.imbalance(rules):
-        return running + new_watches(system, rules)["initial"].item() / 100
+        return running + new_count_trackers(system, rules)["initial"].item() / 100
     return running * rules.deck_size / float(left.sum())
 
 

@@ -12,7 +12,7 @@ from holecard._util.compiled import Array, kernel
 from holecard._util.errors import InputError, brief
 from holecard._util.threads import Progress, quietly
 from holecard.game.actions import ACTIONS
-from holecard.game.count import NO_COUNT, System, new_watches
+from holecard.game.count import NO_COUNT, System, new_count_trackers
 from holecard.game.hands import CARDS, NEXT, TOTAL
 from holecard.game.house import house_of
 from holecard.game.rng import seed_counters
@@ -89,7 +89,7 @@ class TrainingLoop:
 
         tables = min(budget, TABLES) if self.batched else 1
         self.games = tabulate(rules, self.hands)
-        self.seats, self.watches = np.zeros(tables, SEAT), new_watches(system, rules)
+        self.seats, self.watches = np.zeros(tables, SEAT), new_count_trackers(system, rules)
         self.rack = new_shoes(rules, seed_counters(seed, _CARDS)[0], to_the_cut=observe in COUNTING)
         self.logs = np.zeros(1, LOG)
         self.log = {name: self.logs[name][0] for name in LOG.names or ()}

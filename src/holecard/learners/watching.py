@@ -3,7 +3,7 @@
 import numpy as np
 
 from holecard._util.compiled import Array, called_kernel
-from holecard.game.count import COUNTS, ZERO, count_place
+from holecard.game.count import COUNTS, ZERO, count_bin
 from holecard.learners.shoes import left
 
 _COUNTS, _RANKS = len(COUNTS), np.uint64(10)
@@ -24,7 +24,7 @@ def watch_count(
         for card in range(1, 11):
             unseen += left(shoes, table, card)
             running -= system.tags[card] * left(shoes, table, card)
-        place = count_place(system, running, unseen)
+        place = count_bin(system, running, unseen)
         log.state[step] = log.state[step] * _COUNTS + place
         log.shoe[step] = place - ZERO
 
@@ -58,7 +58,7 @@ def count_at_deal(rack: Array, watches: Array, counts: Array) -> None:
         for rank in range(10):
             unseen += shoes.at_deal[rank, table]
             running += system.tags[rank + 1] * (shoes.full[rank] - shoes.at_deal[rank, table])
-        counts[table, 0] = count_place(system, running, unseen) - ZERO
+        counts[table, 0] = count_bin(system, running, unseen) - ZERO
 
 
 def shoe_at_deal(rack: Array, tables: int) -> Array:

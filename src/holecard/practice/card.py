@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from holecard.game.actions import ACTIONS
-from holecard.game.count import System, place_of
+from holecard.game.count import System, bin_of
 from holecard.game.rules import Rules
 from holecard.strategy.index_plays import (
     AT_RANDOM,
@@ -54,7 +54,7 @@ class OwnCard:
         """One action or, if the strategy chooses at random, all that it may take."""
         row = self._counter.indexed[situation, upcard - 1]
         if row != AT_RANDOM:
-            return [ACTIONS[self._counter.plays[row, place_of(count)]]]
+            return [ACTIONS[self._counter.plays[row, bin_of(count)]]]
         chances = self._counter.policy[situation, upcard - 1]
         return [ACTIONS[action] for action in np.argsort(-chances) if chances[action]]
 
@@ -64,7 +64,7 @@ class OwnCard:
     def strategy_at(self, count: int) -> Strategy:
         if not self.indices.plays:
             return Strategy(self._counter.policy)
-        return Strategy.from_actions(self._counter.plays[self._counter.indexed, place_of(count)])
+        return Strategy.from_actions(self._counter.plays[self._counter.indexed, bin_of(count)])
 
     @property
     def unit(self) -> str:

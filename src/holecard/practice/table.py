@@ -7,7 +7,7 @@ from holecard.envs.felt import Felt
 from holecard.envs.render import as_text
 from holecard.exact.advice import Held, by_card
 from holecard.game.actions import SPLIT
-from holecard.game.count import COUNTS, NO_COUNT, count_place, new_watches
+from holecard.game.count import COUNTS, NO_COUNT, count_bin, new_count_trackers
 from holecard.game.shoe import cut_card_is_out, open_round
 from holecard.practice.card import OwnCard
 
@@ -22,8 +22,8 @@ class TableView:
         self.felt = Felt.fresh(card.rules, rng, seats=1 + card.others)
         self.record, self._shoe = self.felt.tables[0], self.felt.tables["shoe"][0]
         self._side_count = bool(card.ramp and card.ramp.side_count)
-        self._for_play = new_watches(self.system, self.rules)[0]
-        self._for_bets = new_watches(self.system, self.rules, side_count=self._side_count)[0]
+        self._for_play = new_count_trackers(self.system, self.rules)[0]
+        self._for_bets = new_count_trackers(self.system, self.rules, side_count=self._side_count)[0]
         self.balanced = not self.system.imbalance(self.rules)
 
     def open_round(self) -> None:
@@ -67,7 +67,7 @@ class TableView:
         """As the card goes by it: rounded, and with the decks left as they are estimated."""
         watch = self._for_bets if for_bets else self._for_play
         running = int(watch["tags"][1:] @ self.seen())
-        return int(COUNTS[count_place(watch, running, int(self.unseen().sum()))])
+        return int(COUNTS[count_bin(watch, running, int(self.unseen().sum()))])
 
     def count_words(self, for_bets: bool = False) -> str:
         kind = "true count" if self.balanced else "running count"

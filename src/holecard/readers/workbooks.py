@@ -9,7 +9,6 @@ process with limits on memory and time, and for that reason it imports holecard 
 import contextlib
 import io
 import json
-import os
 import re
 import sys
 import zipfile
@@ -150,6 +149,8 @@ def read_workbook(path: Path) -> dict[str, list[list[str]]]:
     """
     import subprocess
 
+    import python_calamine
+
     from holecard._util.errors import InputError
     from holecard._util.reading import read_bytes
 
@@ -158,7 +159,8 @@ def read_workbook(path: Path) -> dict[str, list[list[str]]]:
         f"{_MAX_BYTES // 10**6} MB unpacked, or is damaged. Copy the table into a file of its own."
     )
     # Isolated mode keeps start-up hooks, which may print, out of the child.
-    command = [sys.executable, "-I", "-S", __file__, _calamine_folder()]
+    packages = Path(python_calamine.__file__).parents[1]
+    command = [sys.executable, "-I", "-S", __file__, str(packages)]
     try:
         child = subprocess.run(
             command, input=read_bytes(path), capture_output=True, timeout=_MAX_SECONDS, check=True
@@ -169,12 +171,6 @@ def read_workbook(path: Path) -> dict[str, list[list[str]]]:
     if isinstance(result, str):
         raise InputError(f"{path} is not a readable workbook ({result}). Save it again.")
     return dict(result)
-
-
-def _calamine_folder() -> str:
-    import python_calamine
-
-    return os.path.dirname(python_calamine.__path__[0])
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from holecard._util.compiled import Array, Record, kernel
 from holecard._util.errors import Interrupted
 from holecard._util.threads import Progress, in_order, portions, quietly
 from holecard.game.actions import SPLIT
-from holecard.game.count import NO_COUNT, System, current_count, new_watches
+from holecard.game.count import NO_COUNT, System, current_count, new_count_trackers
 from holecard.game.hands import ACE
 from holecard.game.house import insurance_payoff
 from holecard.game.rng import sample_index
@@ -179,8 +179,8 @@ def job_runner(
 
     def play(job: int, rounds: int) -> Array:
         books, tables = new_accumulator(), new_tables(rules, seed, job, seats=habits.spots + seats)
-        watches = new_watches(system, rules, 2 if habits.side_count else 1)
-        watches[-1:] = new_watches(system, rules, side_count=bool(habits.side_count))
+        watches = new_count_trackers(system, rules, 2 if habits.side_count else 1)
+        watches[-1:] = new_count_trackers(system, rules, side_count=bool(habits.side_count))
         game = tables, watches, np.zeros(1, SHOE_ACCUMULATOR), books.view(ACCUMULATOR)
         play_rounds(game, player, habits.routine, theirs, worth, rounds, fair and reduce_variance)
         return books

@@ -9,7 +9,7 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard.exact.advice import by_card
 from holecard.exact.solution import Solution, solution_of
-from holecard.game.count import CARD_NAMES, System, new_watches
+from holecard.game.count import CARD_NAMES, System, new_count_trackers
 from holecard.game.hands import cards_name
 from holecard.game.mean_shoe import mean_shoe
 from holecard.game.rules import Rules, check_shoe_size
@@ -58,7 +58,7 @@ class AtCount(NamedTuple):
     def words(self, unseen: Array) -> list[str]:
         count = f"true count of {self.value:+.4g}"
         if self.system.imbalance(self.rules):
-            start = new_watches(self.system, self.rules)["initial"].item() / 100
+            start = new_count_trackers(self.system, self.rules)["initial"].item() / 100
             count = f"running count of {self.value:+g} (unbalanced here, it starts at {start:+g})"
         decks = f"{self.decks_left:g} deck{'s' * (self.decks_left != 1)}"
         cards = (f"{name}: {left:.1f}" for name, left in zip(CARD_NAMES, unseen, strict=True))

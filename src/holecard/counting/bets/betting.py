@@ -13,7 +13,7 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard.counting.bets.money import Amount, Risk, Stake, figure
 from holecard.counting.bets.read_ramp import Bet, read_ramp
-from holecard.counting.read_counts import LOWEST
+from holecard.game.count import LOWEST
 
 SPREAD, BANKROLL = 12, 1000  # By default, in minimum bets.
 HOURS = 20

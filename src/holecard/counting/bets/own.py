@@ -9,7 +9,7 @@ from holecard._util.compiled import Array
 from holecard.counting.bets.betting import Betting
 from holecard.counting.bets.price import Price, price_of
 from holecard.counting.bets.ramp import folded
-from holecard.counting.read_counts import LOWEST
+from holecard.game.count import LOWEST
 from holecard.simulation.accumulators import RunningSums
 
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.counting.bets.betting import Betting
-from holecard.counting.read_counts import LOWEST
-from holecard.game.count import COUNTS
+from holecard.game.count import COUNTS, LOWEST
 
 # Counts beyond these shares of rounds are pooled. Few high counts are worth telling apart.
 _LOW_TAIL, _HIGH_TAIL = 0.01, 0.0006

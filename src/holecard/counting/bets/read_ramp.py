@@ -9,7 +9,8 @@ from pydantic import Field
 from holecard._util.checks import Real, check
 from holecard._util.errors import InputError, brief
 from holecard.counting.bets.money import CURRENCY, Money
-from holecard.counting.read_counts import COUNT_HEADING, LOWEST, range_in
+from holecard.counting.read_counts import COUNT_HEADING, range_in
+from holecard.game.count import LOWEST
 from holecard.readers.grid import quoted, read_grids
 from holecard.readers.records import Record, Schema, has_header, records
 from holecard.readers.workbooks import MAX_TEXT

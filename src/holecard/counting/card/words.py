@@ -2,10 +2,9 @@
 
 from holecard.counting.bets.money import figure
 from holecard.counting.card.card import Card
-from holecard.counting.read_counts import LOWEST
 from holecard.counting.setup import habit_lines
 from holecard.counting.words import amount, hourly, ruin, signed, unit
-from holecard.game.count import new_watches, surplus_ace
+from holecard.game.count import LOWEST, new_count_trackers, surplus_ace
 from holecard.game.hands import ACE
 from holecard.report.words import Table
 
@@ -18,7 +17,7 @@ def counting_lines(card: Card) -> list[str]:
     rounded = f"rounded {_ROUNDED[system.rounding]}"
     if system.imbalance(rules):
         fractions = f", {rounded}" * any(tag % 1 for tag in system.tags)
-        start = signed(new_watches(system, rules)["initial"].item() / 100)
+        start = signed(new_count_trackers(system, rules)["initial"].item() / 100)
         lines = [f"Go by the running count{fractions}. Start it at {start} after each shuffle."]
     else:
         decks = f"decks of {rules.deck_size} cards left{_DECKS[system.deck_estimate]}"

@@ -11,8 +11,7 @@ from holecard.counting.bets.betting import SPREAD, Betting
 from holecard.counting.indices.best import best_indices, with_worths
 from holecard.counting.indices.read import read_indices
 from holecard.counting.indices.well_known import well_known_indices
-from holecard.counting.read_counts import LOWEST
-from holecard.game.count import System
+from holecard.game.count import LOWEST, System
 from holecard.game.rules import Rules
 from holecard.storage.sources import known_name
 from holecard.strategy.index_plays import NO_INDICES, Indices

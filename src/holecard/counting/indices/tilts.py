@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from holecard._util.compiled import Array, kernel
-from holecard.game.count import System, count_place, new_watches
+from holecard.game.count import System, count_bin, new_count_trackers
 from holecard.game.rules import Rules
 
 _CARDS_A_ROUND = 5.4
@@ -32,7 +32,7 @@ class Deals(NamedTuple):
 @kernel
 def _place_each(watches: Array, running: Array, unseen: Array, places: Array) -> None:
     for shoe in range(len(places)):
-        places[shoe] = count_place(watches[0], running[shoe], unseen[shoe])
+        places[shoe] = count_bin(watches[0], running[shoe], unseen[shoe])
 
 
 def _depths(rules: Rules) -> tuple[Array, Array]:
@@ -53,7 +53,7 @@ class Tilts:
         # Tags that are all alike tell nothing, and then no shoe is tilted.
         self.variance = max(float(self.shares @ self.centred**2), 1e-9)
         self.step = max(math.gcd(*self.tags.tolist()), 1)
-        self._watches = new_watches(system, rules)
+        self._watches = new_count_trackers(system, rules)
         self.deals = self._deals(rules)
         self.solved = self._to_solve()
 

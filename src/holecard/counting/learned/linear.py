@@ -12,7 +12,7 @@ import numpy as np
 from holecard._util.compiled import Array, Record, kernel
 from holecard.counting.learned.least_squares import note
 from holecard.game.actions import ACTIONS, HIT, STAND
-from holecard.game.count import COUNTS, TRACKER, place_of, track
+from holecard.game.count import CARD_TRACKER, COUNTS, bin_of, fill_unseen_shares
 from holecard.game.hands import ACE
 from holecard.game.house import insurance_payoff
 from holecard.game.rules import Rules
@@ -43,7 +43,7 @@ _MIND = np.dtype(
         ("before", "f8", 10),
         ("now", "f8", 10),
         ("q", "f8", _ACTIONS),
-        ("tracker", TRACKER),
+        ("tracker", CARD_TRACKER),
         ("deck", "f8", 10),
         ("deck_size", "f8"),
     ],
@@ -83,7 +83,7 @@ def linear_player(loop: TrainingLoop) -> LinearPlayer:
 
 @kernel
 def _look(table: Record, mind: Record, features: Array) -> None:
-    track(mind.tracker, table, features)
+    fill_unseen_shares(mind.tracker, table, features)
     for rank in range(10):
         features[rank] = features[rank] * mind.deck_size - mind.deck[rank]
 
@@ -100,7 +100,7 @@ def _value(weights: Array, features: Array) -> float:
 def _play_round(table: Record, mind: Record, player: LinearPlayer) -> tuple[int, float, bool]:
     """The place of its count, what it won, and whether it insured."""
     _look(table, mind, mind.before)
-    place = place_of(math.floor(_value(player.edge, mind.before) / EDGE_STEP))
+    place = bin_of(math.floor(_value(player.edge, mind.before) / EDGE_STEP))
     deal(table)
     insured = False
     if table.upcard == ACE:
