@@ -21,7 +21,7 @@ from holecard.agents.environments import (
     unwatched,
     wrappers_of,
 )
-from holecard.agents.fair import FairRounds
+from holecard.agents.replay import VarianceReducer
 from holecard.agents.questions import Questions
 from holecard.envs.base import SeatEnv
 from holecard.exact.solution import solution_of
@@ -105,12 +105,12 @@ def _episode(agent: Agent, env: Env, seed: int | None, rng: np.random.Generator)
     return winnings
 
 
-def _fair_rounds(agent: Agent, env: Env, seed: int) -> FairRounds | None:
+def _fair_rounds(agent: Agent, env: Env, seed: int) -> VarianceReducer | None:
     base = env.unwrapped
     if not isinstance(base, SeatEnv):
         return None
     guess = agent.strategy if isinstance(agent, Seated) else solution_of(base.rules).basic
-    return FairRounds(base, guess, seed)
+    return VarianceReducer(base, guess, seed)
 
 
 def _play(agent: Agent, env: Env, episodes: int, seed: int, progress: Progress) -> Simulation:
@@ -123,7 +123,7 @@ def _play(agent: Agent, env: Env, episodes: int, seed: int, progress: Progress) 
         for episode in range(episodes):
             winnings = _episode(agent, env, None if episode else seed, rng)
             if fair:
-                fair.enter(winnings, episodes - episode)
+                fair.record(winnings, episodes - episode)
             sums += 1, winnings, winnings**2
             largest_win = max(largest_win, abs(winnings))
             progress(episode + 1, episodes)
@@ -131,7 +131,7 @@ def _play(agent: Agent, env: Env, episodes: int, seed: int, progress: Progress) 
         if not sums.any():
             raise
     plain = Simulation.of(Tally(*sums), time.perf_counter() - start, largest_win)
-    return fair.without_luck(plain) if fair else plain
+    return fair.reduce(plain) if fair else plain
 
 
 def play_out(agent: Agent, env: Env, episodes: int, seed: int, progress: Progress) -> Simulation:

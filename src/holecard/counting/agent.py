@@ -13,7 +13,7 @@ from holecard._util.errors import InputError, Interrupted, brief
 from holecard._util.threads import Progress
 from holecard.agents.agents import Agent
 from holecard.agents.forms import agent_of
-from holecard.agents.referee import Entries, Referee, no_entries
+from holecard.agents.replay import ReplayVerifier, VerifiedSums, empty_sums
 from holecard.counting.agent_play import TABLES, Alone, Together, seating
 from holecard.counting.bets.betting import Betting
 from holecard.counting.bets.own import OwnBets
@@ -44,18 +44,18 @@ def _base_of(env: object) -> CountingEnv:
 
 def _play(
     seats: Alone | Together,
-    referee: Referee,
+    referee: ReplayVerifier,
     rounds: int,
     seed: int,
     stream: int,
-    keep: Callable[[Entries], None],
+    keep: Callable[[VerifiedSums], None],
 ) -> None:
-    total = no_entries()
+    total = empty_sums()
     with closing(seats.waves(referee, rounds, seed, stream)) as waves:
         for entries in waves:
             total = total.plus(entries)
             keep(total)
-            if referee.lesson_is_due:
+            if referee.refit_is_due:
                 referee.learn()
 
 
@@ -86,8 +86,8 @@ def count_agent(
     seats = seating(agent, env, base)
     batched = isinstance(seats, Together)
     wanted = rounds or (ROUNDS_TOGETHER if batched else ROUNDS_ALONE)
-    referee = Referee(base.rules, solution_of(base.rules).basic, TABLES if batched else 1)
-    done: dict[int, Entries] = {}
+    referee = ReplayVerifier(base.rules, solution_of(base.rules).basic, TABLES if batched else 1)
+    done: dict[int, VerifiedSums] = {}
     _play(seats, referee, PILOT_ROUNDS, seed, _PILOT, lambda total: done.update({_PILOT: total}))
     _missing_states(agent)
     pilot, betting = done[_PILOT], betting.model_copy(update={"spread": base.spread})
@@ -102,7 +102,7 @@ def count_agent(
     }
     folder = Folder(out, "count", count_request(request, betting), force) if out else None
 
-    def keep(total: Entries) -> None:
+    def keep(total: VerifiedSums) -> None:
         done[_MEASURED] = total
         progress(total.ledgers(fair=False)[0].rounds, wanted)
 
@@ -113,7 +113,7 @@ def count_agent(
             if _MEASURED not in done:
                 raise
         entries = done[_MEASURED]
-        fair = referee.trusted and not entries.plus(pilot).too_lucky
+        fair = referee.trusted and not entries.plus(pilot).implausible
         (flat, staked), (flat_pilot, staked_pilot) = entries.ledgers(fair), pilot.ledgers(fair)
         run = CountRun(
             request=request,

@@ -21,13 +21,13 @@ from holecard.agents.environments import (
     wrappers_of,
 )
 from holecard.agents.questions import wrapped
-from holecard.agents.referee import Entries, Referee
+from holecard.agents.replay import ReplayVerifier, VerifiedSums
 from holecard.envs.counting import CountingEnv
 from holecard.envs.counting_vector import CountingVectorEnv
 from holecard.envs.felt import Felt
 from holecard.game.rng import seed_counters
 
-Waves = Generator[Entries, None, None]  # The entries of some whole shoes at a time.
+Waves = Generator[VerifiedSums, None, None]  # The entries of some whole shoes at a time.
 
 TABLES = 1024
 _SHOES_ALONE = 50  # At one table, between reports of progress.
@@ -56,7 +56,7 @@ class Alone(NamedTuple):
     env: Env
     base: CountingEnv
 
-    def waves(self, referee: Referee, rounds: int, seed: int, stream: int) -> Waves:
+    def waves(self, referee: ReplayVerifier, rounds: int, seed: int, stream: int) -> Waves:
         base, end, first = self.base, referee.rounds + rounds, _seed_of(seed, stream)
         cards, dice = np.random.default_rng(first), np.random.default_rng([first, 1])
         only = np.zeros(1, int)
@@ -70,7 +70,7 @@ class Alone(NamedTuple):
         base._after_round = settle
         try:
             while referee.rounds < end:
-                referee.sit_down(Felt.fresh(base.rules, cards).tables)
+                referee.replicate(Felt.fresh(base.rules, cards).tables)
                 observation, _ = self.env.reset(seed=None if shoes else first)
                 self.agent.memory, over = None, False
                 while not over and referee.rounds < end:
@@ -102,7 +102,7 @@ class Together(NamedTuple):
             observations = np.array([wrapped(self.wrappers, row) for row in observations])
         return self.agent.for_many(observations, masks)
 
-    def waves(self, referee: Referee, rounds: int, seed: int, stream: int) -> Waves:
+    def waves(self, referee: ReplayVerifier, rounds: int, seed: int, stream: int) -> Waves:
         base, end, wave = self.base, referee.rounds + rounds, 0
         longest_shoe = base.rules.cut // _FEWEST_CARDS + 1
         options = base.rules, base.observe, base.system, base.spread, base.strict
@@ -116,9 +116,11 @@ class Together(NamedTuple):
             wave += 1
             yield referee.close()
 
-    def _play_shoes(self, tables: CountingVectorEnv, referee: Referee, end: int, seed: int) -> None:
+    def _play_shoes(
+        self, tables: CountingVectorEnv, referee: ReplayVerifier, end: int, seed: int
+    ) -> None:
         observations, info = tables.reset(seed=seed)
-        referee.sit_down(tables.tables)
+        referee.replicate(tables.tables)
         dice, playing = np.random.default_rng([seed, 1]), np.ones(tables.num_envs, bool)
         while playing.any() and referee.rounds < end:
             actions = info["action_mask"].argmax(axis=1)  # Any legal one, where the shoe is over.

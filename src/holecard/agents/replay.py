@@ -1,0 +1,258 @@
+"""Variance reduction for rounds that a user's agent plays through the user's own wrappers.
+
+A control variate needs the true probability of every card, and a wrapper may have changed the deal.
+So each round is replayed on a private copy of the table, and the control variate is computed there.
+If a replay ever differs from the real round, the whole run falls back to a plain average.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from holecard._util.compiled import Array, Record, called_kernel, kernel
+from holecard.envs.base import SeatEnv
+from holecard.envs.felt import Felt
+from holecard.game.count import COUNTS, ZERO
+from holecard.game.house import insurance_payoff
+from holecard.game.rules import Rules
+from holecard.game.shoe import cut_card_is_out, open_round
+from holecard.game.situations import observations, unique_rows
+from holecard.game.table import TABLE, act, begin, deal
+from holecard.simulation.accumulators import (
+    ACCUMULATOR,
+    ADJUSTED,
+    DRIFT,
+    ROUNDS,
+    SHOE_ACCUMULATOR,
+    RunningSums,
+    close_shoe,
+    new_accumulator,
+    prepare_round,
+    record_round,
+    round_control_variates,
+    total_weights,
+)
+from holecard.simulation.control_variates import ValueBaseline, value_baseline
+from holecard.simulation.result import DOUBLED_BET, Z95, Simulation, Tally, largest_payout
+from holecard.strategy.strategy import Strategy
+
+# Each round is added to four accumulators: at a flat bet of one and at the agent's own bet, each
+# with the control variate subtracted (adjusted) and without (plain).
+_FLAT_ADJUSTED, _OWN_BET_ADJUSTED, _FLAT_PLAIN, _OWN_BET_PLAIN = range(4)
+_KINDS = 4
+_FIRST_REFIT = 128  # Rounds before the baseline is first fitted to the agent's observed play.
+_IMPLAUSIBLE_Z = 6  # A control variate this many standard errors from zero suggests a leak.
+_FEW_SHOES = 200  # With fewer shoes, the variance between shoes may be underestimated.
+
+
+@kernel
+def _replay(replica: Record, table: Record, action_counts: Array) -> bool:
+    """Repeat the table's last round on its replica, and return whether the two were identical."""
+    deal(replica)
+    begin(replica)
+    for nth in range(table.moved):
+        move = table.moves[nth]
+        if replica.over or replica.situation != move.situation:
+            return False
+        action_counts[replica.situation, replica.upcard - 1, move.action] += 1
+        act(replica, move.action)
+    ours, theirs = replica.shoe, table.shoe
+    same = replica.over and table.over and replica.reward == table.reward
+    same &= ours.top == theirs.top and ours.generator.counter == theirs.generator.counter
+    for position in range(ours.start, ours.top):
+        same &= ours.cards[position] == theirs.cards[position]
+    return bool(same)
+
+
+@called_kernel
+def _settle(
+    buffers: tuple[Array, Array, Array, Array],
+    rounds: Array,
+    baseline: ValueBaseline,
+    action_counts: Array,
+    bets: Array,
+    trusted: bool,
+) -> tuple[bool, float]:
+    """Return whether every replay has matched so far, and the last round's control variate."""
+    tables, replicas = buffers[0].view(TABLE), buffers[1].view(TABLE)
+    shoe_sums, accumulators = buffers[2].view(SHOE_ACCUMULATOR), buffers[3].view(ACCUMULATOR)
+    variate = 0.0
+    for nth in range(len(rounds)):
+        env, count, bet, insured, rounds_left = rounds[nth]
+        table, replica, first = tables[env], replicas[env], env * (_KINDS + 1)
+        variate = drift = 0.0
+        if trusted:
+            tracker = shoe_sums[first + _KINDS]  # It follows the unseen cards, and holds no totals.
+            open_round(replica.shoe)
+            prepare_round(tracker, accumulators[_FLAT_ADJUSTED], replica, baseline, rounds_left)
+            trusted = _replay(replica, table, action_counts)
+            if trusted:
+                variate, drift = round_control_variates(tracker, replica, baseline, insured > 0)
+        won = table.reward + insured * insurance_payoff(table.dealer.hand)
+        bets[count] += bet
+        for kind in range(_KINDS):
+            shoe, accumulator = shoe_sums[first + kind], accumulators[kind]
+            adjusted = kind < _FLAT_PLAIN
+            stake = bet if kind in (_OWN_BET_ADJUSTED, _OWN_BET_PLAIN) else 1
+            if table.shoe.start == 0 and not table.shoe.ran_dry:
+                close_shoe(shoe, accumulator)
+            record_round(
+                shoe, accumulator, count, stake * won, adjusted * stake * variate, adjusted * drift
+            )
+    return trusted, variate
+
+
+@called_kernel
+def _close_shoes(shoe_sums: Array, accumulators: Array) -> None:
+    for first in range(0, len(shoe_sums), _KINDS + 1):
+        for kind in range(_KINDS):
+            close_shoe(shoe_sums[first + kind], accumulators[kind])
+
+
+class VerifiedSums(NamedTuple):
+    """The running sums of some rounds, with and without variance reduction.
+
+    Attributes:
+        accumulators: One row for each of the four kinds of sum.
+        bets: The sum of the agent's bets at each count.
+    """
+
+    accumulators: Array
+    bets: Array
+
+    def plus(self, other: "VerifiedSums") -> "VerifiedSums":
+        """Return the sums of both sets of rounds together."""
+        return VerifiedSums(self.accumulators + other.accumulators, self.bets + other.bets)
+
+    def running_sums(self, adjusted: bool) -> tuple[RunningSums, RunningSums]:
+        """Return the sums at a flat bet of one, and at the agent's own bets."""
+        flat, own_bet = (
+            self.accumulators[:_FLAT_PLAIN] if adjusted else self.accumulators[_FLAT_PLAIN:]
+        )
+        return RunningSums(flat), RunningSums(own_bet)
+
+    def ledgers(self, fair: bool) -> tuple[RunningSums, RunningSums]:
+        """Former name of `running_sums`."""
+        return self.running_sums(fair)
+
+    @property
+    def implausible(self) -> bool:
+        """Whether the control variate is so far from zero that the agent must see hidden cards."""
+        sums = RunningSums(self.accumulators[_FLAT_ADJUSTED])
+        variate = sums.rewards.total - sums.adjusted_sums[:, 1].sum()
+        return bool(variate**2 > _IMPLAUSIBLE_Z**2 * (sums.rewards.squares + sums.rounds))
+
+
+def empty_sums() -> VerifiedSums:
+    """Return the sums of no rounds."""
+    return VerifiedSums(np.tile(new_accumulator(), (_KINDS, 1)), np.zeros(len(COUNTS)))
+
+
+class ReplayVerifier:
+    """Replays finished rounds on private replicas of the tables, and sums their results.
+
+    The control variate's baseline is the value function of a policy. That policy starts as `guess`
+    and is refitted to the agent's past actions, so the agent is never asked anything extra.
+
+    Attributes:
+        strategy: The current estimate of the agent's policy.
+        trusted: Whether every round so far was dealt and paid as the rules say.
+        rounds: The number of rounds settled.
+    """
+
+    def __init__(self, rules: Rules, guess: Strategy, tables: int = 1) -> None:
+        self.rules, self.strategy = rules, guess.extended_to(rules)
+        self.trusted, self.rounds = True, 0
+        self.replicas = np.zeros(tables, TABLE)
+        self._guess, self._baseline = self.strategy.probabilities, value_baseline(guess, rules)
+        self._action_counts, self._next_refit = np.zeros(self._guess.shape), _FIRST_REFIT
+        self._shoe_sums = np.zeros(tables * (_KINDS + 1), SHOE_ACCUMULATOR)
+        self._sums = empty_sums()
+        # Numba recognises plain bytes much faster than structured arrays.
+        self._buffers = self.replicas.view(np.uint8), self._shoe_sums.view(np.uint8)
+
+    def replicate(self, tables: Array) -> None:
+        """Start the replicas as copies of these tables, whose shoes must be fresh."""
+        self.replicas.view(np.uint8)[: tables.nbytes] = tables.view(np.uint8)
+
+    def settle(self, table_bytes: Array, rounds: Array) -> float:
+        """Verify and record rounds that have just ended.
+
+        Args:
+            table_bytes: The real tables, viewed as bytes.
+            rounds: A row for each round: the table's index, the index of the count before the deal,
+                the bet, whether it was insured, and the number of rounds left to play.
+
+        Returns:
+            The control variate of the last round.
+        """
+        accumulators, bets = self._sums
+        buffers = table_bytes, *self._buffers, accumulators.ravel().view(np.uint8)
+        self.trusted, variate = _settle(
+            buffers, rounds, self._baseline, self._action_counts, bets, self.trusted
+        )
+        self.rounds += len(rounds)
+        return variate
+
+    @property
+    def refit_is_due(self) -> bool:
+        """Whether the rounds have doubled since the baseline was last fitted."""
+        return self.trusted and self.rounds >= self._next_refit
+
+    def refit(self) -> None:
+        """Fit the baseline to the agent's play. Call it between shoes: a shoe has one baseline."""
+        rows = observations(self.rules, "total")[:, 0]
+        first, group = unique_rows(rows)  # Hands with the same observation share their counts.
+        pooled = np.zeros((len(first), *self._action_counts.shape[1:]))
+        np.add.at(pooled, group, self._action_counts[: len(rows)])
+        self.strategy = Strategy.weighted(pooled[group] + 1e-6 * self._guess[: len(rows)])
+        self._baseline = value_baseline(self.strategy, self.rules)
+        self._next_refit = 2 * self.rounds
+
+    learn = refit  # Former name.
+
+    def close(self) -> VerifiedSums:
+        """End the shoes in play, and return the sums of the rounds since the last call."""
+        sums, self._sums = self._sums, empty_sums()
+        _close_shoes(self._shoe_sums, sums.accumulators.ravel().view(ACCUMULATOR))
+        return sums
+
+
+class VarianceReducer:
+    """Follows a Gymnasium loop on one of holecard's one-round environments."""
+
+    def __init__(self, base: SeatEnv[Any], guess: Strategy, seed: int) -> None:
+        self.base, self.verifier = base, ReplayVerifier(base.rules, guess)
+        self.verifier.replicate(Felt.fresh(base.rules, np.random.default_rng(seed)).tables)
+        self._true_reward = self.verifier.replicas["reward"]
+        self._adjusted_moments = np.zeros(3)
+
+    def record(self, winnings: float, rounds_left: int) -> None:
+        """Record the round that has just ended, which paid `winnings` through the wrappers."""
+        verifier, felt = self.verifier, getattr(self.base, "felt", None)
+        if felt is None or not verifier.trusted:
+            verifier.trusted = False
+            return
+        variate = verifier.settle(felt.octets, np.array([[0, ZERO, 1, 0, rounds_left]]))
+        verifier.trusted &= not felt.exposed and abs(winnings - self._true_reward.item()) < 1e-6
+        adjusted = winnings - variate
+        self._adjusted_moments += 1, adjusted, adjusted**2
+        if verifier.refit_is_due and cut_card_is_out(verifier.replicas["shoe"][0]):
+            verifier.refit()
+
+    def reduce(self, plain: Simulation) -> Simulation:
+        """Return the variance-reduced result, or `plain` if any round failed its check."""
+        verified = self.verifier.close()
+        if not self.verifier.trusted or verified.implausible:
+            return plain
+        sums, _ = verified.running_sums(adjusted=True)
+        winnings = total_weights(ADJUSTED, 1) - total_weights(DRIFT, 1)
+        ev, se = sums.mean(winnings, total_weights(ROUNDS, 1), sums)
+        if sums.shoes < _FEW_SHOES:
+            se = max(se, Tally(*self._adjusted_moments).se)
+        # The agent may make a rare, costly mistake that has not come up yet.
+        unseen_mistake = Z95 * max(largest_payout(self.base.rules), DOUBLED_BET) / plain.rounds
+        se = plain.se if math.isnan(plain.se) else math.hypot(se, unseen_mistake)
+        return replace(plain, ev=ev, se=se, variance_reduced=True)
