@@ -235,7 +235,7 @@ class VarianceReducer:
         if felt is None or not verifier.trusted:
             verifier.trusted = False
             return
-        variate = verifier.settle(felt.octets, np.array([[0, ZERO, 1, 0, rounds_left]]))
+        variate = verifier.settle(felt.buffer, np.array([[0, ZERO, 1, 0, rounds_left]]))
         verifier.trusted &= not felt.exposed and abs(winnings - self._true_reward.item()) < 1e-6
         adjusted = winnings - variate
         self._adjusted_moments += 1, adjusted, adjusted**2

@@ -64,7 +64,7 @@ class Alone(NamedTuple):
         def settle(played: CountingEnv) -> None:
             if played is base and referee.rounds < end:
                 referee.trusted &= not base.felt.exposed
-                referee.settle(base.felt.octets, _rounds_at(base.seats, only, end - referee.rounds))
+                referee.settle(base.felt.buffer, _rounds_at(base.seats, only, end - referee.rounds))
 
         shoes, before = 0, referee.rounds
         base._after_round = settle

@@ -100,7 +100,7 @@ class BlackjackEnv(SeatEnv[Array]):
         if options:
             self.felt.start(options, self.np_random)
         what = _ONLY_LOOK if options else _DEAL
-        turn, legal, _ = _play(self.felt.octets, what, self._own, self._leading, self._row)
+        turn, legal, _ = _play(self.felt.buffer, what, self._own, self._leading, self._row)
         self._turn, self._legal = turn, legal
         if self.render_mode == "human":
             self.render()
@@ -113,7 +113,7 @@ class BlackjackEnv(SeatEnv[Array]):
         flagged = not self._legal >> action & 1
         if flagged and self.strict:
             raise illegal(action, self._legal)
-        turn, legal, over = _play(self.felt.octets, action, self._own, self._leading, self._row)
+        turn, legal, over = _play(self.felt.buffer, action, self._own, self._leading, self._row)
         self._turn, self._legal = None if over else turn, legal
         info = self.felt.outcome() if over else {}
         info["action_mask"], info["hand"], info["illegal"] = _MASKS[legal].copy(), turn, flagged
@@ -123,7 +123,7 @@ class BlackjackEnv(SeatEnv[Array]):
 
     def pose(self, situation: int, upcard: int) -> None:
         super().pose(situation, upcard)
-        _, self._legal, _ = _play(self.felt.octets, _ONLY_LOOK, self._own, self._leading, self._row)
+        _, self._legal, _ = _play(self.felt.buffer, _ONLY_LOOK, self._own, self._leading, self._row)
 
     def action_masks(self) -> Array:
         return MASKS[self._legal].copy()

@@ -120,7 +120,7 @@ class CountingEnv(SeatEnv[Array]):
     def _do(self, action: int) -> tuple[Array, float, dict[str, Any]]:
         row = np.empty(self._before_shoe + _SHOE_COLUMNS[self.observe], np.float32)
         reward, self._done, betting, hand = _play(
-            self.felt.octets, self._seat, action, self._own, row, self._mask
+            self.felt.buffer, self._seat, action, self._own, row, self._mask
         )
         self._turn = None if betting else hand
         if self.render_mode == "human":

@@ -95,7 +95,7 @@ class Felt:
 
     def __init__(self, rules: Rules, tables: Array) -> None:
         self.rules, self.tables = rules, tables
-        self.octets, self._now = tables.view(np.uint8), Glance()
+        self.buffer, self._now = tables.view(np.uint8), Glance()
         # Reading a record's fields through NumPy takes longer than playing the round.
         self._bytes = tables.view(np.uint8).data
         self._floats: Any = tables.view(np.float64).data
@@ -109,16 +109,16 @@ class Felt:
         return cls(rules, new_tables(rules, table_seed(generator), seats=seats))
 
     def deal(self) -> None:
-        _deal(self.octets)
+        _deal(self.buffer)
 
     def begin(self, dealt: bool = True) -> Glance:
         now = self._now
-        now.turn, now.hand, now.upcard, now.legal, now.over = _begin(self.octets, dealt)
+        now.turn, now.hand, now.upcard, now.legal, now.over = _begin(self.buffer, dealt)
         return now
 
     def step(self, action: int) -> Glance:
         now = self._now
-        now.turn, now.hand, now.upcard, now.legal, now.over = _step(self.octets, action)
+        now.turn, now.hand, now.upcard, now.legal, now.over = _step(self.buffer, action)
         return now
 
     def start(self, options: dict[str, Any], generator: np.random.Generator) -> Glance:
