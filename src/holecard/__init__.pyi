@@ -39,6 +39,7 @@ from .offline.api import log as log
 from .offline.result import Log as Log
 from .published.api import reproduce as reproduce
 from .published.results import Reproduction as Reproduction
+from .readers.layout import Layout as Layout
 from .saving import load as load
 from .saving import save as save
 from .simulation.result import Simulation as Simulation
