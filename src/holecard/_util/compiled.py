@@ -1,4 +1,8 @@
-"""Compiling kernels, and caching them safely."""
+"""Decorators that compile a function with Numba and cache the machine code safely.
+
+A compiled function is called a kernel. Numba does not check array bounds, so Python code validates
+all input before it calls one.
+"""
 
 import hashlib
 import os
@@ -21,7 +25,7 @@ PACKAGE = Path(__file__).parents[1]
 
 @cache
 def _fingerprint(source: Path) -> str:
-    """A digest of this file and of every holecard module that it imports, however indirectly."""
+    """Return a digest of a source file and of all the holecard modules that it depends on."""
     text = source.read_bytes()
     digest = hashlib.sha256(text)
     for module in re.findall(rb"^from holecard\.([\w.]+) import", text, re.MULTILINE):
@@ -32,11 +36,11 @@ def _fingerprint(source: Path) -> str:
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    """Compile with Numba, free of the GIL, and keep the machine code on disk if that is safe.
+    """Compile a function that releases the GIL, and cache it on disk if that is safe.
 
-    Numba's cache watches only the function's own file, so a changed rule would leave stale
-    copies of itself inside every caller. The cache is stamped with the imports too. Numba has
-    no public way to do that, so if its insides are not as expected nothing is cached.
+    Numba's cache checks only the function's own file, so a change to a function in another file
+    would leave stale code inlined in its callers. We therefore add a digest of the file's imports
+    to the cache key. That needs private attributes; if they are missing, nothing is cached.
     """
     jit = numba.njit(nogil=True, error_model="numpy", **options)
     compiled = jit(function)
@@ -44,14 +48,14 @@ def _compile(function: Function, **options: bool) -> Function:
     try:
         compiled.enable_caching()
         index = compiled._cache._cache_file
-        index._source_stamp = index._source_stamp, stamp  # Read first, so a new name is noticed.
-    except (AttributeError, RuntimeError):  # The latter: nowhere to write, not even at home.
+        index._source_stamp = index._source_stamp, stamp  # Fails if the attribute is renamed.
+    except (AttributeError, RuntimeError):  # RuntimeError: no writable cache folder.
         compiled = jit(function)
     return cast(Function, compiled)
 
 
-def _uncounted() -> dict[str, bool]:
-    """The private option that turns off reference counting, if this Numba has it."""
+def _no_reference_counting() -> dict[str, bool]:
+    """Return Numba's private option that turns off reference counting, if it exists."""
     try:
         return {"_nrt": False} if numba.core.cpu.CPUTargetOptions._nrt else {}
     except AttributeError:
@@ -59,14 +63,18 @@ def _uncounted() -> dict[str, bool]:
 
 
 def kernel(function: Function) -> Function:
-    """For code that makes no arrays: it is inlined into its callers and counts no references."""
-    return _compile(function, forceinline=True, **_uncounted())
+    """Compile a function that allocates no arrays, and inline it into its callers."""
+    return _compile(function, forceinline=True, **_no_reference_counting())
 
 
 def called_kernel(function: Function) -> Function:
-    """The same, but not inlined: for what seldom runs, or needs the registers to itself."""
-    return _compile(function, **_uncounted())
+    """Compile a function that allocates no arrays, without inlining it.
+
+    This suits code that seldom runs, and inner loops that need all the registers.
+    """
+    return _compile(function, **_no_reference_counting())
 
 
 def allocating_kernel(function: Function) -> Function:
+    """Compile a function that allocates arrays, and so needs reference counting."""
     return _compile(function)

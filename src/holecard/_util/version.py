@@ -1,4 +1,4 @@
-"""Which holecard is running: its version, and a digest of its source."""
+"""The version of holecard, and a digest of its source code."""
 
 import hashlib
 from pathlib import Path
@@ -17,7 +17,7 @@ _AT_IMPORT = _edit_times()
 
 
 def source_digest() -> str | None:
-    """None if the files are not known to be what runs, as after an edit since the import."""
+    """Return a SHA-256 digest of the source, or None if a file has changed since the import."""
     if not _AT_IMPORT or _edit_times() != _AT_IMPORT:
         return None
     digest = hashlib.sha256()

@@ -1,24 +1,43 @@
-"""A folder's `run.json`: what the folder holds, and what made it. docs/runs.md describes it."""
+"""Reading a saved folder: its manifest `run.json`, its checksums and its `strategy.npz`.
+
+Every manifest has the keys of `Header`. The rest depends on the folder's kind, and each result
+declares a `Stored` schema for it. Manifests of format 1 are migrated as they are read.
+"""
 
 import hashlib
+import io
 import json
+import math
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from holecard._util.compiled import Array
 from holecard._util.errors import InputError
-from holecard._util.files import as_json
-from holecard._util.reading import read_bytes
+from holecard._util.files import as_json, read_bytes
+from holecard.exact.solution import solution_of
+from holecard.game.hands import CARDS
 from holecard.game.rules import Rules
+from holecard.game.situations import FROM_SPLIT, HAND, MASK
+from holecard.strategy.strategy import Strategy
 
 Manifest: TypeAlias = dict[str, Any]
+Files: TypeAlias = dict[str, str | bytes]  # Content, by file name.
 
 FORMAT = 2
-MANIFEST = "run.json"
+MANIFEST, ARRAYS, PAGE = "run.json", "strategy.npz", "report.html"
+MAX_MANIFEST_BYTES, MAX_ARRAY_BYTES = 50_000_000, 100_000_000
 
-# What each kind of folder holds beside its report. Format 2 lists its files, and format 1 did not.
+# The files of each kind of folder, besides its page. Format 1 did not list them in the manifest.
 FILES = {
-    "train": ("strategy.npz", "chart.csv", "q.csv"),
-    "count": ("strategy.npz", "chart.csv", "table.csv", "ramp.csv", "indices.csv"),
+    "train": (ARRAYS, "chart.csv", "q.csv"),
+    "count": (ARRAYS, "chart.csv", "table.csv", "ramp.csv", "indices.csv"),
     "rank": ("results.csv",),
     "compare": ("results.csv", "curves.csv", "regret.png"),
     "score": ("results.csv", "mistakes.csv"),
@@ -28,56 +47,91 @@ FILES = {
 }
 
 
-def damaged(folder: Path, what: object) -> InputError:
-    return InputError(f"The run in {folder} is damaged ({what}). Restore it, or run it again.")
+class Stored(BaseModel):
+    """Base class of the schemas for stored data. Keys that a schema does not name are ignored."""
+
+    model_config = ConfigDict(defer_build=True, allow_inf_nan=False)
 
 
-def checksum(content: str | bytes) -> str:
-    """Blind to line endings, which Git changes on Windows."""
-    data = content.encode() if isinstance(content, str) else content
-    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
+class Header(Stored):
+    """The keys that every manifest has.
+
+    Attributes:
+        format: The version of the folder's layout.
+        kind: The command that wrote the folder.
+        request: All the arguments that decide the result.
+        made_by: The code that made the result; see `provenance`.
+        files: A checksum for each of the other files, by name.
+    """
+
+    format: Literal[1, 2]
+    kind: str
+    request: dict[str, Any] | list[Any]
+    made_by: dict[str, Any]
+    files: dict[Annotated[str, Field(pattern=r"^[^/\\.][^/\\]*$")], str]
+
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+
+def load_stored(folder: Path, schema: type[Schema]) -> Schema:
+    """Read a folder's manifest into a schema, after verifying the checksums of its files."""
+    manifest = read_manifest(folder)
+    with reporting_damage(folder):
+        return schema.model_validate(manifest)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """Return a folder's manifest, after verifying the checksums of its files."""
+    manifest = parse_manifest(folder)
+    if changed := changed_files(folder, manifest):
+        raise InputError(
+            f"The run in {folder} is damaged: {changed[0]} was edited, or comes from another run. "
+            "Restore that file, or move it out of the folder."
+        )
+    return manifest
+
+
+def parse_manifest(folder: Path) -> Manifest:
+    """Return a folder's manifest in today's format, without looking at the other files."""
+    content = read_bytes(folder / MANIFEST, MAX_MANIFEST_BYTES)
+    try:
+        manifest = json.loads(content, object_hook=_with_every_rule)
+        as_json(manifest)  # Refuses NaN and infinity, which holecard never writes.
+        version = manifest["format"]
+        if version == 1:
+            manifest |= {"made_by": {"holecard": "0.1.0", "source": None}, "files": {}}
+        if version <= FORMAT:
+            Header.model_validate(manifest)
+            return manifest
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise damaged(folder, f"{MANIFEST} is not as holecard wrote it") from None
+    raise InputError(
+        f"{folder} has format version {version}, and this holecard reads up to {FORMAT}. "
+        "Install a newer holecard."
+    )
 
 
 def _with_every_rule(found: dict[str, Any]) -> dict[str, Any]:
-    """A rule that came after the folder was written has its default, which is the game it knew."""
+    """Give its default to any rule that was added after the folder was written."""
     if isinstance(found.get("rules"), dict):
         found["rules"] = Rules().as_json() | found["rules"]
     return found
 
 
-def parse_manifest(folder: Path) -> Manifest:
-    """The manifest alone, whatever has become of the other files."""
-    content = read_bytes(folder / MANIFEST, 50_000_000)
-    unlike_ours = damaged(folder, f"{MANIFEST} is not as holecard wrote it")
-    try:
-        manifest = json.loads(content, object_hook=_with_every_rule)
-        as_json(manifest)  # Refuses NaN and infinity, which we never write.
-        version = manifest["format"]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise unlike_ours from None
-    if isinstance(version, int) and version > FORMAT:
-        raise InputError(
-            f"{folder} has format version {version}, and this holecard reads up to {FORMAT}. "
-            "Install a newer holecard."
-        )
-    if version == 1:
-        manifest |= {"made_by": {"holecard": "0.1.0", "source": None}, "files": {}}
-    types = {"kind": str, "request": dict | list, "made_by": dict, "files": dict}
-    typed = all(isinstance(manifest.get(key), kind) for key, kind in types.items())
-    if version not in (1, FORMAT) or not typed:
-        raise unlike_ours
-    if any(Path(name).name != name for name in manifest["files"]):
-        raise unlike_ours
-    return dict(manifest)
-
-
 def kind_of(folder: Path) -> str | None:
-    """What made the folder, if it is one of ours."""
+    """Return the name of the command that wrote a folder, or None if it has no manifest."""
     return parse_manifest(folder)["kind"] if (folder / MANIFEST).is_file() else None
 
 
+def checksum(content: str | bytes) -> str:
+    """Return a SHA-256 digest that ignores line endings, which Git changes on Windows."""
+    data = content.encode() if isinstance(content, str) else content
+    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
+
+
 def changed_files(folder: Path, manifest: Manifest) -> list[str]:
-    """The run's files that now hold something else."""
+    """Return the names of the listed files that no longer match their checksums."""
     return [
         name
         for name, written in manifest["files"].items()
@@ -86,21 +140,84 @@ def changed_files(folder: Path, manifest: Manifest) -> list[str]:
 
 
 def own_files(folder: Path, manifest: Manifest) -> set[str]:
-    """The files that the run wrote and nobody has changed."""
+    """Return the names of the files that holecard wrote and nobody has changed since."""
     names = set(manifest["files"]) - set(changed_files(folder, manifest))
     if manifest["format"] == 1:
-        names = {"report.html", *FILES.get(manifest["kind"], ())}
+        names = {PAGE, *FILES.get(manifest["kind"], ())}
         if not manifest.get("indices"):
             names.discard("indices.csv")
     return {name for name in (*names, MANIFEST) if (folder / name).is_file()}
 
 
-def read_manifest(folder: Path) -> Manifest:
-    """The manifest of a folder whose files all belong to it."""
+def damaged(folder: Path, cause: object) -> InputError:
+    """Return the error for a folder whose files cannot be used."""
+    return InputError(f"The run in {folder} is damaged ({cause}). Restore it, or run it again.")
+
+
+@contextmanager
+def reporting_damage(folder: Path) -> Iterator[None]:
+    """Turn any error in decoding a folder's files into an `InputError` that calls it damaged."""
+    try:
+        yield
+    except KeyError as error:
+        raise damaged(folder, f"{error} is missing") from None
+    except ValidationError as error:
+        key = ".".join(map(str, error.errors()[0]["loc"])) or "a value"
+        raise damaged(folder, f"{key} in {MANIFEST} is missing or not valid") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, MemoryError):
+        raise damaged(folder, f"{ARRAYS} cannot be unpacked") from None
+    except (ValueError, TypeError, IndexError) as error:
+        raise damaged(folder, str(error).split(". ")[0].rstrip(".")) from None
+
+
+def as_npz(strategy: Strategy, **more: Array) -> bytes:
+    """Return the content of `strategy.npz`: a strategy, its situations, and `more` arrays."""
+    packed = io.BytesIO()
+    situations = _situations(len(strategy.probabilities))
+    arrays: dict[str, Any] = {"probabilities": strategy.probabilities, **situations, **more}
+    np.savez_compressed(packed, **arrays)
+    return packed.getvalue()
+
+
+def read_arrays(folder: Path) -> dict[str, Array]:
+    """Return the arrays in a folder's `strategy.npz`. Call this within `reporting_damage`."""
+    packed = io.BytesIO(read_bytes(folder / ARRAYS, MAX_ARRAY_BYTES))
+    with zipfile.ZipFile(packed) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_ARRAY_BYTES:
+            raise ValueError(f"{ARRAYS} unpacks to more than 100 MB")
+    packed.seek(0)
+    with np.load(packed, allow_pickle=False) as stored:
+        arrays = dict(stored)
+    situations = _situations(len(arrays["cards"]))
+    if not all(np.array_equal(arrays[name], rows) for name, rows in situations.items()):
+        raise ValueError(f"{ARRAYS} lists other hands")
     manifest = parse_manifest(folder)
-    if changed := changed_files(folder, manifest):
-        raise InputError(
-            f"The run in {folder} is damaged: {changed[0]} was edited, or comes from another run. "
-            "Restore that file, or move it out of the folder."
-        )
-    return manifest
+    if manifest["format"] == 1 and not _match_format_1(arrays, manifest):
+        raise ValueError(f"{ARRAYS} comes from another run")
+    return arrays
+
+
+def checked_array(
+    arrays: dict[str, Array], name: str, shape: tuple[int, ...], finite: bool = True
+) -> Array:
+    """Return a stored array as floats, after checking its shape, since kernels do not."""
+    array = np.ascontiguousarray(arrays[name], float)
+    if array.shape != shape or (finite and not np.isfinite(array).all()):
+        raise ValueError(f"`{name}` in {ARRAYS} is not valid")
+    return array
+
+
+def _situations(count: int) -> dict[str, Array]:
+    """Return the arrays that say which hand each row of a stored strategy is for."""
+    listed = {"cards": CARDS[HAND], "from_split": FROM_SPLIT.astype(bool), "legal": MASK}
+    return {name: rows[:count] for name, rows in listed.items()}
+
+
+def _match_format_1(arrays: dict[str, Array], manifest: Manifest) -> bool:
+    """Check that the arrays give the EV in the manifest, since format 1 has no checksums."""
+    if manifest["kind"] == "count":
+        rounds, winnings, _ = arrays["sums"].sum(axis=0)
+        return math.isclose(winnings, rounds * manifest["flat_ev"], abs_tol=1e-6)
+    solution = solution_of(Rules(**manifest["request"]["rules"]))
+    ev = solution.ev(Strategy(arrays["probabilities"]))
+    return math.isclose(ev, manifest["ev"], abs_tol=1e-9)

@@ -1,4 +1,7 @@
-"""Checked input. Every refusal is an `InputError` with one readable message."""
+"""Argument checking with pydantic. Every failure becomes an `InputError` with one message.
+
+`Checked` validates a model, `checked` a function's arguments, and `check` a single value.
+"""
 
 import functools
 import inspect
@@ -21,7 +24,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -30,19 +33,20 @@ MAX_ROUNDS = 10**12
 _CALLS = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
 
 
-def number(value: Any) -> Any:
-    """Pydantic would read True as 1."""
+def reject_bool(value: Any) -> Any:
+    """Refuse True and False, which pydantic would accept as the numbers 1 and 0."""
     if isinstance(value, bool | np.bool_):
         raise ValueError("should be a number")
     return value
 
 
-def given(options: dict[str, Any]) -> dict[str, Any]:
-    """The options that were not left at None."""
+def without_none(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the options whose value is not None."""
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _rounds(value: Any) -> int:
+def _parse_rounds(value: Any) -> int:
+    """Read a number of rounds written as 50000, 50,000, 5e4 or 50k."""
     text = re.sub(r"(?<=\d)[,_](?=\d{3})", "", str(value).strip().lower())
     if match := re.fullmatch(r"(\d+\.?\d*(?:e\+?\d{1,2})?) ?([kmb]?)", text):
         rounds = Decimal(match[1]) * 1000 ** ["", "k", "m", "b"].index(match[2])
@@ -51,17 +55,20 @@ def _rounds(value: Any) -> int:
     raise ValueError("should be a whole number from 1 to 1e12, such as 50000, 1e6 or 10M")
 
 
-Whole = Annotated[int, BeforeValidator(number)]
-Real = Annotated[float, BeforeValidator(number), Field(allow_inf_nan=False)]
-Share = Annotated[Real, Field(ge=0, le=1)]
-Rounds = Annotated[int, BeforeValidator(_rounds)]
-Seed = Annotated[Whole, Field(ge=0, lt=2**64)]
-Seeds = Annotated[Whole, Field(ge=2, le=10_000)]
-Workers = Annotated[Whole, Field(ge=1, le=1024)]
+Integer = Annotated[int, BeforeValidator(reject_bool)]
+Real = Annotated[float, BeforeValidator(reject_bool), Field(allow_inf_nan=False)]
+Proportion = Annotated[Real, Field(ge=0, le=1)]
+Rounds = Annotated[int, BeforeValidator(_parse_rounds)]
+Seed = Annotated[Integer, Field(ge=0, lt=2**64)]
+Seeds = Annotated[Integer, Field(ge=2, le=10_000)]
+Workers = Annotated[Integer, Field(ge=1, le=1024)]
 
 
 def checked_as(kind: Any) -> GetPydanticSchema:
-    """For an annotation that lists what a caller may give: that is converted to a `kind`."""
+    """Return `Annotated` metadata that makes pydantic validate the value as a `kind`.
+
+    The annotation itself can then list the wider types that a caller may pass, for type checkers.
+    """
     return GetPydanticSchema(lambda _, handler: handler.generate_schema(kind))
 
 
@@ -69,17 +76,17 @@ RoundsLike = Annotated[float | str, checked_as(Rounds)]
 PathLike = Annotated[str | Path, checked_as(Path)]
 
 
-def _refusal(problem: ErrorDetails, name: str) -> InputError:
+def _input_error(problem: ErrorDetails, name: str) -> InputError:
     if problem["type"] == "missing":
         return InputError(f"{name} is missing.")
     reason = re.sub(r"^(Value error, |Input )", "", problem["msg"]).rstrip(".")
     if isinstance(problem.get("ctx", {}).get("error"), InputError) or not name:
         return InputError(f"{reason}.")
-    return InputError(f"{name} cannot be {brief(problem['input'])}: it {reason}.")
+    return InputError(f"{name} cannot be {short_repr(problem['input'])}: it {reason}.")
 
 
 class Checked(BaseModel):
-    """A frozen model whose constructor raises `InputError`."""
+    """A frozen pydantic model whose constructor raises `InputError` for an invalid field."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
@@ -90,9 +97,11 @@ class Checked(BaseModel):
             problem = error.errors()[0]
             name = ".".join(map(str, problem["loc"]))
             if problem["type"] != "extra_forbidden":
-                raise _refusal(problem, name) from None
+                raise _input_error(problem, name) from None
             known = ", ".join(type(self).model_fields)
-            raise InputError(f"There is no setting {brief(name)}. Choose from: {known}.") from None
+            raise InputError(
+                f"There is no setting {short_repr(name)}. Choose from: {known}."
+            ) from None
 
 
 @functools.cache
@@ -101,28 +110,28 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 
 def check(name: str, value: Any, kind: Any) -> Any:
-    """`value` as a `kind`, or an `InputError` that calls it `name`."""
+    """Return `value` as the type `kind`, or raise an `InputError` that calls it `name`."""
     try:
         return _adapter(kind).validate_python(value)
     except ValidationError as error:
-        raise _refusal(error.errors()[0], name) from None
+        raise _input_error(error.errors()[0], name) from None
 
 
 def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Pydantic's `validate_call`, refusing with an `InputError`."""
+    """Decorate a function so that its arguments are validated against its annotations."""
     signature, validated = inspect.signature(function), validate_call(config=_CALLS)(function)
 
     @functools.wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        signature.bind(*args, **kwargs)  # A call of the wrong shape is a TypeError, as ever.
+        signature.bind(*args, **kwargs)  # A missing or unknown argument stays a TypeError.
         try:
             return validated(*args, **kwargs)
         except ValidationError as error:
-            if error.title != function.__qualname__:  # From a user's own code.
+            if error.title != function.__qualname__:  # Raised inside the call.
                 raise
             problem = error.errors()[0]
             place, *_ = problem["loc"]
             name = place if isinstance(place, str) else list(signature.parameters)[place]
-            raise _refusal(problem, name) from None
+            raise _input_error(problem, name) from None
 
     return call

@@ -1,4 +1,8 @@
-"""Work cut into seeded jobs, so that the number of threads cannot change the result."""
+"""Running jobs on threads.
+
+Callers give each job its own seed and add up the results in order, so the number of threads
+cannot change a result.
+"""
 
 import os
 from collections import deque
@@ -12,22 +16,27 @@ Result = TypeVar("Result")
 Progress: TypeAlias = Callable[[int, int], None]  # Called with (done, total).
 
 
-def quietly(done: int, total: int) -> None:
-    """The `Progress` that shows nothing."""
+def no_progress(done: int, total: int) -> None:
+    """The default `Progress` callback, which shows nothing."""
 
 
 def cores() -> int:
+    """Return the number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def portions(total: int, size: int) -> Iterator[int]:
+def chunk_sizes(total: int, size: int) -> Iterator[int]:
+    """Split `total` into chunks of at most `size`, and yield the size of each."""
     return (min(size, total - start) for start in range(0, total, size))
 
 
-def in_order(
+def map_in_order(
     work: Callable[[Job], Result], jobs: Iterable[Job], workers: int | None = None
 ) -> Iterator[Result]:
-    """Like `map`, on threads. Few jobs wait at a time: memory is flat and Ctrl-C is quick."""
+    """Yield `work(job)` for each job, in order, computed on `workers` threads.
+
+    Only a few jobs are queued at a time, so memory stays flat and Ctrl-C takes effect quickly.
+    """
     workers = workers or cores()
     waiting: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers)
