@@ -9,7 +9,7 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 import holecard
-from holecard._util.checks import checked
+from holecard._util.validation import checked
 from holecard.counting.bets.price import Price
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.classic import ClassicEnv

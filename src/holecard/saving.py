@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import SkipValidation
 
-from holecard._util.checks import PathLike, checked
 from holecard._util.errors import InputError
 from holecard._util.files import as_json
-from holecard._util.signals import stoppable
+from holecard._util.process import stoppable
+from holecard._util.validation import PathLike, checked
 from holecard.agents.page import write_page
 from holecard.counting.card.card import Card
 from holecard.counting.card.saved import card_request, write_card
@@ -52,7 +52,7 @@ def save(
 
     Gives the path, which is a new one beside `folder` if that holds more of the same work.
     """
-    with stoppable() as listener, listener.holding():
+    with stoppable() as listener, listener.deferring():
         if isinstance(run, Run):
             place = run_folder(folder, run.training, force, run.made_by)
             write_run(run, place)
@@ -80,7 +80,7 @@ def save(
                 "Only what holecard.train, count, rank, indices, compare, benchmark or score gave "
                 "can be saved."
             )
-    if listener.heard:
+    if listener.signalled:
         raise KeyboardInterrupt
     return place.path
 

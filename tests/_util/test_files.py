@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from holecard import InputError
-from holecard._util.checks import Rounds, check
 from holecard._util.files import as_csv, write_all
+from holecard._util.validation import Rounds, check
 
 
 def test_a_full_disk_leaves_every_file_as_it_was(tmp_path, monkeypatch):

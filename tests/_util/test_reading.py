@@ -1,7 +1,7 @@
 import pytest
 
 from holecard import InputError
-from holecard._util.reading import read_toml
+from holecard._util.files import read_toml
 
 
 @pytest.mark.parametrize("number", ["9" * 5000, "0x" + "f" * 5000, "[1, 1" + "0" * 30 + "]"])

@@ -5,7 +5,7 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
-from holecard._util.threads import quietly
+from holecard._util.parallel import no_progress
 from holecard.counting.indices.read import WELL_KNOWN, read_indices
 from holecard.counting.learned.learning import train_counter
 from holecard.exact.solution import solution_of
@@ -108,7 +108,9 @@ def test_there_must_be_something_to_count(rules):
 
 def ungraded(algo, observe, rounds, seed=0, rules=None):
     training = training_for(rules or Rules(), algo, observe, rounds, seed, {"test_rounds": 100})
-    return train_counter(training.loop(), training.counting, training.describe(), 1, quietly, False)
+    return train_counter(
+        training.loop(), training.counting, training.describe(), 1, no_progress, False
+    )
 
 
 @pytest.mark.parametrize(

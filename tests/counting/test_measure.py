@@ -3,18 +3,18 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
-from holecard._util.threads import quietly
+from holecard._util.parallel import no_progress
 from holecard.counting.bets.betting import Betting
 from holecard.counting.bets.price import price_of
 from holecard.counting.measure import CountingPlayer, measure
 from holecard.game.count import System
 from holecard.simulation.habits import Habits
 from holecard.simulation.simulator import JOB_ROUNDS
-from holecard.storage.arrays import as_npz
+from holecard.storage.manifest import as_npz
 from tests.helpers import DATA
 
 
-def measured(rounds, progress=quietly, earlier=None, system="hi-lo", **habits):
+def measured(rounds, progress=no_progress, earlier=None, system="hi-lo", **habits):
     player = CountingPlayer(holecard.solve().basic, System(tags=system), habits=Habits(**habits))
     return measure(player, Rules(), 0, rounds, 0, None, progress, earlier)
 

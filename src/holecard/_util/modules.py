@@ -10,7 +10,7 @@ from types import ModuleType
 import cloudpickle
 
 from holecard._util.errors import InputError
-from holecard._util.reading import read_bytes
+from holecard._util.files import read_bytes
 from holecard._util.version import PACKAGE
 
 

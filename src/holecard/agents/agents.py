@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 
 
 class Inexact(InputError):
@@ -67,7 +67,7 @@ class Function(Agent):
         if answers.shape == masks.shape and _usable(answers, masks):
             return self._chances(answers, masks)
         raise InputError(
-            f"For {len(masks)} observations the agent gave {brief(given)}. It must give each an "
+            f"For {len(masks)} observations the agent gave {short_repr(given)}. It must give each an "
             f"action from 0 to {masks.shape[1] - 1}, or a probability or a value for every action."
         )
 
@@ -114,7 +114,7 @@ class Function(Agent):
         except InputError:
             raise
         except Exception as error:
-            raise InputError(f"The agent failed on {brief(observation)}: {error!r}") from error
+            raise InputError(f"The agent failed on {short_repr(observation)}: {error!r}") from error
 
 
 def _usable(answers: Array, masks: Array) -> bool:
@@ -138,7 +138,7 @@ def numbers_in(answer: object, observation: object) -> Array:
         return np.array(_plain(answer), float).ravel()
     except (TypeError, ValueError, OverflowError):
         raise InputError(
-            f"For {brief(observation)} the agent gave {brief(answer)}, which is not numeric."
+            f"For {short_repr(observation)} the agent gave {short_repr(answer)}, which is not numeric."
         ) from None
 
 
@@ -147,6 +147,6 @@ def action_in(answer: object, actions: int, observation: object) -> int:
     if len(numbers) == 1 and numbers[0] in range(actions):
         return int(numbers[0])
     raise InputError(
-        f"For {brief(observation)} the agent gave {brief(answer)}. It must give an action from 0 "
+        f"For {short_repr(observation)} the agent gave {short_repr(answer)}. It must give an action from 0 "
         f"to {actions - 1}, {actions} probabilities that add up to 1, or {actions} action values."
     )

@@ -6,9 +6,9 @@ from pathlib import Path
 import gymnasium as gym
 from pydantic import SkipValidation
 
-from holecard._util.checks import RoundsLike, Seed, Workers, checked
 from holecard._util.errors import InputError
-from holecard._util.threads import Progress, quietly
+from holecard._util.parallel import Progress, no_progress
+from holecard._util.validation import RoundsLike, Seed, Workers, checked
 from holecard.agents.agent_score import AgentScore
 from holecard.agents.agents import Inexact
 from holecard.agents.environments import (
@@ -155,7 +155,7 @@ def simulate(
     *,
     env: SkipValidation[Env | None] = None,
     workers: Workers | None = None,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
 ) -> Simulation:
     """`ev` with its standard error `se`, by playing to the cut card. Takes what `score` takes.
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import SkipValidation
 
-from holecard._util.checks import PathLike, checked
 from holecard._util.errors import InputError, Interrupted, Unsaved
-from holecard._util.signals import stoppable
-from holecard._util.threads import Progress, quietly
+from holecard._util.parallel import Progress, no_progress
+from holecard._util.process import stoppable
+from holecard._util.validation import PathLike, checked
 from holecard.agents.gradebook import Failure, Grade, Grades, page_name, write_grades
 from holecard.agents.handins import open_handin
 from holecard.agents.page import agent_page
@@ -50,7 +50,7 @@ def grade(
     out: PathLike | None = None,
     *,
     force: bool = False,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
 ) -> Grades:
     """Score every student's Q table, policy, chart or run exactly, under the same rules.
 
@@ -74,7 +74,7 @@ def grade(
                 progress(done, len(students))
         except KeyboardInterrupt:
             grades.interrupted = True
-        with listener.holding():
+        with listener.deferring():
             grades.results.sort(key=lambda one: (-one.ev, one.name))
             try:
                 if folder:
@@ -82,6 +82,6 @@ def grade(
             except InputError as error:
                 grades.results = [one._replace(report=None) for one in grades.results]
                 raise Unsaved(str(error), grades) from None
-    if grades.interrupted or listener.heard:
+    if grades.interrupted or listener.signalled:
         raise Interrupted(grades, folder.path if folder else None)
     return grades

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.envs.toy_text import blackjack as toy_text
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.agents.agents import Inexact
 from holecard.envs.base import SeatEnv
 from holecard.envs.blackjack import BlackjackEnv
@@ -64,7 +64,9 @@ def rules_of(env: Env) -> Rules:
 def _toy_text_deck() -> list[int]:
     """Gymnasium's list of cards, which homework may have changed, as the rule `deck`."""
     if not (len(toy_text.deck) and set(toy_text.deck) <= _CARDS):
-        raise Inexact(f"Gymnasium's deck was set to {brief(toy_text.deck)}, not cards from 1 to 10")
+        raise Inexact(
+            f"Gymnasium's deck was set to {short_repr(toy_text.deck)}, not cards from 1 to 10"
+        )
     counts = np.bincount(np.array(toy_text.deck, int), minlength=11)[1:]
     suit = counts // np.gcd.reduce(counts)
     if suit.sum() > MAX_SHOE_CARDS:
@@ -142,7 +144,7 @@ def mask_of(env: Env) -> Array:
     if not has_own_mask(env):  # A wrapper has numbered the actions anew.
         return everything
     raise InputError(
-        f"action_masks() gave {brief(given)}. It needs {len(everything)} flags, at least one true."
+        f"action_masks() gave {short_repr(given)}. It needs {len(everything)} flags, at least one true."
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.agents.agents import Agent, Function, Greedy
 from holecard.agents.held import is_module
 from holecard.agents.models import Model, Predicts
@@ -55,7 +55,7 @@ def _array_of(nested: Any) -> Array:
         return np.array(nested.tolist() if hasattr(nested, "tolist") else nested, float)
     except (TypeError, ValueError, OverflowError):
         raise InputError(
-            f"{brief(nested)} is not a Q table. Nested lists need numbers, in lists of equal "
+            f"{short_repr(nested)} is not a Q table. Nested lists need numbers, in lists of equal "
             "length: q[total][upcard][usable ace][action]. For pairs of a state and its values, "
             "give: dict(q)"
         ) from None
@@ -78,7 +78,7 @@ def _table_of(holder: object) -> object:
             f"plays by. Give that itself, such as: agent.{candidates[0]}"
         )
     raise InputError(
-        f"{brief(holder)} is not a strategy or an agent. Give a strategy's name or file, a "
+        f"{short_repr(holder)} is not a strategy or an agent. Give a strategy's name or file, a "
         "function of the observation, a Q table, an object with q_values, a PyTorch module or a "
         "Stable-Baselines3 model."
     )

@@ -14,8 +14,7 @@ from holecard.readers.table_cells import NO_STATES, SavedTable
 from holecard.readers.table_files import DATA, is_data, read_data
 from holecard.readers.table_games import is_classic
 from holecard.readers.table_sheets import check_not_bare_numbers, table_in_sheet
-from holecard.storage.arrays import ARRAYS
-from holecard.storage.manifest import MANIFEST, parse_manifest
+from holecard.storage.manifest import ARRAYS, MANIFEST, parse_manifest
 from holecard.storage.sources import Source, known_name, open_source, own_rules
 from holecard.strategy.chart import Chart
 

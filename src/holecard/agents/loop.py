@@ -11,7 +11,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, Interrupted
-from holecard._util.threads import Progress
+from holecard._util.parallel import Progress
 from holecard.agents.agents import Agent, Inexact
 from holecard.agents.environments import (
     Env,
@@ -21,8 +21,8 @@ from holecard.agents.environments import (
     unwatched,
     wrappers_of,
 )
-from holecard.agents.replay import VarianceReducer
 from holecard.agents.questions import Questions
+from holecard.agents.replay import VarianceReducer
 from holecard.envs.base import SeatEnv
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS, STAND

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.agents.agents import Function, numbers_in
 
 _LIBRARIES = ("stable_baselines3.", "sb3_contrib.")
@@ -57,7 +57,7 @@ class Model(Function):
             return observation
         if _outside(self.normaliser.observation_space, observation):
             raise InputError(
-                f"The model's VecNormalize never saw the like of {brief(observation)}. Give the "
+                f"The model's VecNormalize never saw the like of {short_repr(observation)}. Give the "
                 "environment that is inside it: holecard does the normalising."
             )
         return self.normaliser.normalize_obs(observation)

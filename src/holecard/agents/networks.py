@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.agents.agents import Function
 from holecard.agents.held import modes_kept
 
@@ -26,7 +26,7 @@ class Network(Function):
                 return module.eval()(torch.as_tensor(batch).to(like))
             except (RuntimeError, TypeError, IndexError) as error:
                 raise InputError(
-                    f"The network does not take the observation {brief(observation)} as it is "
-                    f"({brief(str(error))}). With your own `encode` from an observation to its "
+                    f"The network does not take the observation {short_repr(observation)} as it is "
+                    f"({short_repr(str(error))}). With your own `encode` from an observation to its "
                     "input, give: lambda obs: net(encode(obs))"
                 ) from error

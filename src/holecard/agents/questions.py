@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.agents.agents import Agent, Inexact
 from holecard.agents.environments import (
     Env,
@@ -158,7 +158,7 @@ class Questions:
         for number in np.resize(order, agent.repeats).tolist():
             if np.abs(self._ask(agent, number) - answers[number]).max() > _TOLERANCE:
                 raise Inexact(
-                    f"the agent's answer to {brief(self.seen[number])} varies when it is asked "
+                    f"the agent's answer to {short_repr(self.seen[number])} varies when it is asked "
                     "again (turn exploration off, or return probabilities)"
                 )
         if in_play:
@@ -204,7 +204,7 @@ class Questions:
             wrong, action = np.argwhere(illegal)[0]
             seen = self.seen[self.number[situation[wrong], up[wrong]]]
             raise InputError(
-                f"The agent would {ACTIONS[action]} on {brief(seen)}, where a strict "
+                f"The agent would {ACTIONS[action]} on {short_repr(seen)}, where a strict "
                 "environment raises. Score it on one with strict=False."
             )
         weights = np.zeros((*self.met.shape, len(ACTIONS)))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, SupportsFloat
 import gymnasium as gym
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.agents.agents import Agent
 from holecard.agents.environments import Env, Watching
 from holecard.agents.forms import AgentLike, agent_of
@@ -47,7 +47,7 @@ class Watch(Watching):
     def __init__(self, env: Env, agent: AgentLike | None = None) -> None:
         if not isinstance(env, gym.Env):
             raise InputError(
-                f"Watch takes a single environment, from gym.make, and not {brief(env)}. "
+                f"Watch takes a single environment, from gym.make, and not {short_repr(env)}. "
                 "Write env = holecard.Watch(env, agent), and make any vector out of that."
             )
         super().__init__(env)

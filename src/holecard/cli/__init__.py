@@ -12,8 +12,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from holecard._util.errors import InputError
-from holecard._util.signals import stoppable
-from holecard._util.streams import discard, print_error, use_ascii_fallbacks
+from holecard._util.process import discard, print_error, stoppable, use_ascii_fallbacks
 from holecard._util.version import __version__
 
 # Each command's `module:function` and summary, under its heading in --help. A module is imported

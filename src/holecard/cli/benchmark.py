@@ -4,7 +4,7 @@ from functools import partial
 from typing import Annotated
 
 import holecard
-from holecard._util.streams import print_error
+from holecard._util.process import print_error
 from holecard.cli.options import Force, Json, Out, Workers, about
 
 ABOUT_TASKS = (

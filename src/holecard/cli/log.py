@@ -31,7 +31,7 @@ def log(
         out: The folder of datasets, to which this one is added. Default: runs/datasets.
         name: The dataset is NAME-v0, or the next version. By default, the strategy's name.
     """
-    from holecard._util.checks import given
+    from holecard._util.validation import without_none
     from holecard.agents.handins import open_handin, rules_it_brings
     from holecard.cli import printing
     from holecard.offline.result import log_words
@@ -42,7 +42,7 @@ def log(
             "A dataset's rounds are all dealt from a full shoe, where its exact value holds. "
             "Leave out --penetration."
         )
-    options = given({"epsilon": epsilon, "observe": observe, "out": out, "name": name})
+    options = without_none({"epsilon": epsilon, "observe": observe, "out": out, "name": name})
     work = partial(holecard.log, strategy, rules, rounds, seed, **options)
     result, _, status = printing.finished("Logging", work)
     if json:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from holecard._util.errors import Interrupted, Unsaved
 from holecard._util.files import as_json
-from holecard._util.streams import print_error
+from holecard._util.process import print_error
 from holecard.report.progress import progress_bar
 from holecard.report.terminal import print_report, print_text
 

@@ -53,8 +53,8 @@ def play(
     """
     import numpy as np
 
-    from holecard._util.checks import Seed, check, given
     from holecard._util.errors import InputError
+    from holecard._util.validation import Seed, check, without_none
     from holecard.cli import printing
     from holecard.practice.read_card import card_of
     from holecard.practice.visit import drill_again, sit_down
@@ -62,7 +62,7 @@ def play(
     rng = np.random.default_rng(check("seed", seed, Seed | None))
     bets = {"ramp": ramp, "min_bet": min_bet, "max_bet": max_bet, "chip": chip}
     seating = {"others": others, "rounds_per_hour": rounds_per_hour}
-    options = given(asdict(counting) | {"indices": indices, "top": top} | bets | seating)
+    options = without_none(asdict(counting) | {"indices": indices, "top": top} | bets | seating)
     if drill:
         if card or options or flags.given() or out or quiz_every is not None:
             raise InputError("A drill's file holds its game and card. Leave out the other options.")

@@ -9,7 +9,7 @@ from rich.columns import Columns
 from rich.text import Text
 
 from holecard._util.errors import Interrupted, Unsaved
-from holecard._util.streams import print_error
+from holecard._util.process import print_error
 from holecard.cli.output import print_json as _print_json
 from holecard.report.progress import progress_bar as working
 from holecard.report.terminal import PipeSafeConsole as _Console

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from functools import partial
 
 import holecard
-from holecard._util.streams import print_error
+from holecard._util.process import print_error
 from holecard.cli.count import print_count
 from holecard.cli.options import (
     NO_COUNT_FLAGS,

@@ -8,9 +8,9 @@ from typing import Any
 
 import gymnasium as gym
 
-from holecard._util.checks import PathLike
-from holecard._util.errors import InputError, Interrupted, brief
-from holecard._util.threads import Progress
+from holecard._util.errors import InputError, Interrupted, short_repr
+from holecard._util.parallel import Progress
+from holecard._util.validation import PathLike
 from holecard.agents.agents import Agent
 from holecard.agents.forms import agent_of
 from holecard.agents.replay import ReplayVerifier, VerifiedSums, empty_sums
@@ -23,8 +23,7 @@ from holecard.counting.saved import count_request, write_count
 from holecard.envs.counting import CountingEnv
 from holecard.exact.solution import solution_of
 from holecard.readers.qtables import QTable
-from holecard.storage.folder import Folder
-from holecard.storage.keeping import kept
+from holecard.storage.folder import Folder, run_and_save
 
 ROUNDS_TOGETHER, ROUNDS_ALONE = 2_000_000, 200_000
 PILOT_ROUNDS = 20_000  # They show how the agent plays, and how its results scatter.
@@ -66,7 +65,7 @@ def _missing_states(agent: Agent) -> int:
     met = {state for state, _ in agent.readings}
     if agent.entries and met.isdisjoint(agent.entries):
         raise InputError(
-            f"The table has none of the states that came up, such as {brief(next(iter(met)))}. "
+            f"The table has none of the states that came up, such as {short_repr(next(iter(met)))}. "
             "Key it by tuple(observation), and give the environment that it was trained on."
         )
     return len({state for (state, _), reading in agent.readings.items() if reading.missing})
@@ -130,4 +129,4 @@ def count_agent(
             raise Interrupted(run)
         return run
 
-    return kept(work, write_count, folder)
+    return run_and_save(work, write_count, folder)

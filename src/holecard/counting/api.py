@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 import gymnasium as gym
 from pydantic import SkipValidation
 
-from holecard._util.checks import PathLike, Seed, Workers, checked, checked_as, given
 from holecard._util.errors import InputError
-from holecard._util.threads import Progress, quietly
+from holecard._util.parallel import Progress, no_progress
+from holecard._util.validation import PathLike, Seed, Workers, checked, checked_as, without_none
 from holecard.agents.environments import Env
 from holecard.agents.forms import AgentLike
 from holecard.counting.agent import count_agent
@@ -63,7 +63,7 @@ def count(
     workers: Workers | None = None,
     out: PathLike | None = None,
     force: bool = False,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
 ) -> CountRun:
     """Play a counting system and price it: `win_rate`, `score`, `n0`, `risk_of_ruin`, `table`.
 
@@ -83,11 +83,11 @@ def count(
     counted |= {"indices": indices, "top": top}
     played = {"side_count": side_count, "others": others, "spots": spots}
     leaving = {"leave_below": leave_below, "fresh_shoe_below": fresh_shoe_below, "walk": walk}
-    playing = given(counted | played | leaving | {"enter_at": enter_at})
+    playing = without_none(counted | played | leaving | {"enter_at": enter_at})
     ramped = {"spread": spread, "ramp": ramp, "sit_out_below": sit_out_below, "risk": risk}
     limits = {"min_bet": min_bet, "max_bet": max_bet, "chip": chip}
     trip = {"bankroll": bankroll, "rounds_per_hour": rounds_per_hour, "hours": hours}
-    bets = given(ramped | limits | trip)
+    bets = without_none(ramped | limits | trip)
     if isinstance(rules, gym.Env | gym.vector.VectorEnv):
         if env is not None:
             raise InputError("Give the environment once: as the second argument, or as env.")

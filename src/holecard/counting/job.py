@@ -8,9 +8,9 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from holecard._util.checks import Checked, PathLike, Rounds, Seed, given
 from holecard._util.errors import InputError, Interrupted
-from holecard._util.threads import Progress
+from holecard._util.parallel import Progress
+from holecard._util.validation import Checked, PathLike, Rounds, Seed, without_none
 from holecard.counting.bets.betting import Betting, changed_betting
 from holecard.counting.card.saved import SavedCard, load_card
 from holecard.counting.indices.choose import Top, indices_for, spread_of
@@ -28,8 +28,7 @@ from holecard.game.count import (
 )
 from holecard.game.rules import OtherPlayers, Rules, RulesLike, read_rules, table_terms
 from holecard.simulation.habits import Habits
-from holecard.storage.folder import Folder
-from holecard.storage.keeping import kept
+from holecard.storage.folder import Folder, run_and_save
 from holecard.storage.manifest import kind_of
 from holecard.storage.sources import (
     NAMES,
@@ -78,7 +77,7 @@ class Job(NamedTuple):
         def work() -> CountRun:
             return self.repriced or self._played(_held_run(folder), workers, progress)
 
-        return kept(work, write_count, folder)
+        return run_and_save(work, write_count, folder)
 
     def _played(self, held: CountRun | None, workers: int | None, progress: Progress) -> CountRun:
         earlier = held.measured if held else None
@@ -117,7 +116,9 @@ def changed_system(
     fields = dict(system if isinstance(system, System) else own)
     if system is not None:
         fields["tags"] = read_system(system).tags
-    changed = System(**fields | given({"rounding": rounding, "deck_estimate": deck_estimate}))
+    changed = System(
+        **fields | without_none({"rounding": rounding, "deck_estimate": deck_estimate})
+    )
     if system is not None and not any(changed.tags):
         raise InputError("Tags that are all 0 count nothing. Give a system such as hi-lo.")
     if deck_estimate and changed.deck_estimate != "exact" and changed.imbalance(rules):
@@ -187,7 +188,7 @@ def job_of(
     source: Source, rules: RulesLike, options: Mapping[str, Any], rounds: int = TEST_ROUNDS
 ) -> Job:
     """`options` are those of `count`, or rules. They override what a file of rules says."""
-    options = table_terms(rules) | given(dict(options))
+    options = table_terms(rules) | without_none(dict(options))
     bets, habits, changes = (
         {name: options.pop(name) for name in kind.model_fields if name in options}
         for kind in (Betting, Habits, Rules)

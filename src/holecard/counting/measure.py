@@ -7,7 +7,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
-from holecard._util.threads import Progress
+from holecard._util.parallel import Progress
 from holecard.counting.learned.linear import LinearPlayer, linear_dealer
 from holecard.exact.solution import solution_of
 from holecard.game.count import System, check_countable

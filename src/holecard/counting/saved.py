@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from holecard._util.checks import Real, check, given
 from holecard._util.compiled import Array
 from holecard._util.files import as_csv
+from holecard._util.validation import Real, check, without_none
 from holecard.counting.bets.betting import Betting
 from holecard.counting.bets.own import OwnBets
 from holecard.counting.indices.saved import index_origin, saved_indices
@@ -24,9 +24,16 @@ from holecard.game.rules import OtherPlayers, Rules
 from holecard.game.situations import BASE_SITUATIONS, HAND, MASK, SITUATION_COUNTS
 from holecard.simulation.accumulators import RunningSums, new_accumulator, upgrade_accumulator
 from holecard.simulation.habits import Habits
-from holecard.storage.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unpacking
 from holecard.storage.folder import Folder
-from holecard.storage.manifest import read_manifest
+from holecard.storage.manifest import (
+    ARRAYS,
+    Files,
+    as_npz,
+    checked_array,
+    read_arrays,
+    read_manifest,
+    reporting_damage,
+)
 from holecard.storage.sources import NAMES
 from holecard.strategy.cells import TOTAL_ROW, Row
 from holecard.strategy.chart import Chart, chart_of
@@ -74,7 +81,7 @@ def write_count(run: CountRun, folder: Folder) -> None:
     from holecard.counting.page import count_page
 
     player, table = run.player, run.price.table
-    arrays = given(
+    arrays = without_none(
         {
             "sums": run.ledger.sums,
             "books": None if run.ledger.plain else run.ledger.books,
@@ -116,9 +123,11 @@ def _origin(saved: dict[str, Any]) -> str | Chart | None:
 def _ledger(arrays: dict[str, Array], name: str, perfect: bool) -> RunningSums:
     """Format 1 has only the sums of real winnings."""
     if name == "sums":
-        ledger = RunningSums.from_reward_sums(shaped(arrays, name, (len(COUNTS), 3)))
+        ledger = RunningSums.from_reward_sums(checked_array(arrays, name, (len(COUNTS), 3)))
     else:
-        books = shaped({name: upgrade_accumulator(arrays[name])}, name, new_accumulator().shape)
+        books = checked_array(
+            {name: upgrade_accumulator(arrays[name])}, name, new_accumulator().shape
+        )
         ledger = (Batches if perfect else RunningSums)(books)
     rounds, _, squares = ledger.sums.T
     if min(rounds.min(), squares.min()) < 0 or not ledger.rounds:
@@ -142,11 +151,11 @@ def _linear(arrays: dict[str, Array], rules: Rules) -> LinearPlayer:
         raise ValueError(f"`state_of` in {ARRAYS} is not valid")
     return LinearPlayer(
         np.ascontiguousarray(state_of, np.int32),
-        shaped(arrays, "weights", (states, len(ACTIONS), WEIGHTS)),
-        shaped(arrays, "mean_square", (states, len(ACTIONS))),
-        shaped(arrays, "insurance", (WEIGHTS,)),
-        shaped(arrays, "edge", (WEIGHTS,)),
-        shaped(arrays, "caution", COUNTS.shape),
+        checked_array(arrays, "weights", (states, len(ACTIONS), WEIGHTS)),
+        checked_array(arrays, "mean_square", (states, len(ACTIONS))),
+        checked_array(arrays, "insurance", (WEIGHTS,)),
+        checked_array(arrays, "edge", (WEIGHTS,)),
+        checked_array(arrays, "caution", COUNTS.shape),
     )
 
 
@@ -154,7 +163,7 @@ def _own_bets(saved: dict[str, Any], arrays: dict[str, Array]) -> OwnBets:
     return OwnBets(
         _ledger(arrays, "staked", perfect=False),
         _ledger(arrays, "staked_pilot", perfect=False),
-        shaped(arrays, "bets", COUNTS.shape),
+        checked_array(arrays, "bets", COUNTS.shape),
         bool(saved["without_luck"]),
         int(saved["missing_states"]),
     )
@@ -166,7 +175,7 @@ def _unpack_count(saved: dict[str, Any], arrays: dict[str, Array]) -> CountRun:
     linear = effects = None
     if "weights" in arrays:
         linear = _linear(arrays, rules)
-        effects = shaped(arrays, "effects", (2, 10)) if "effects" in arrays else None
+        effects = checked_array(arrays, "effects", (2, 10)) if "effects" in arrays else None
     indices = saved_indices(saved["indices"], saved.get("index_origin"))
     strategy = Strategy(arrays["probabilities"])
     check("others", request.get("others", 0), OtherPlayers)
@@ -194,5 +203,5 @@ def count_request(request: dict[str, Any], betting: Betting) -> dict[str, Any]:
 
 def load_count(folder: Path) -> CountRun:
     saved = read_manifest(folder)
-    with unpacking(folder):
+    with reporting_damage(folder):
         return _unpack_count(saved, read_arrays(folder))

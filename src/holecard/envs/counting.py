@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from holecard._util.checks import checked
 from holecard._util.compiled import Array, kernel
+from holecard._util.validation import checked
 from holecard.envs.base import SeatEnv, reset_needed
 from holecard.envs.felt import Felt, read_action
 from holecard.envs.render import RenderMode

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from holecard._util.compiled import Array, Record, kernel
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.envs.starts import chosen_cards
 from holecard.game.actions import HIT, STAND
 from holecard.game.hands import cards_of
@@ -75,7 +75,7 @@ def read_action(action: Any, actions: int) -> int:
     except TypeError:
         pass
     raise InputError(
-        f"{brief(action)} is not an action. Use a whole number from 0 to {actions - 1}."
+        f"{short_repr(action)} is not an action. Use a whole number from 0 to {actions - 1}."
     )
 
 

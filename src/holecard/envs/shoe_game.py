@@ -6,9 +6,9 @@ import gymnasium as gym
 import numpy as np
 from pydantic import Field
 
-from holecard._util.checks import Whole
 from holecard._util.compiled import Array, Record, called_kernel, kernel
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
+from holecard._util.validation import Integer
 from holecard.envs.blackjack import write_observation
 from holecard.envs.felt import step_table
 from holecard.game.count import (
@@ -36,7 +36,7 @@ _LEADING = 2  # The total and whether it is soft stand before the upcard.
 _FIRST_PLAY = _LEADING + 2
 
 Observe = Literal["count", "shoe"]
-Spread = Annotated[Whole, Field(ge=1, le=1000)]
+Spread = Annotated[Integer, Field(ge=1, le=1000)]
 
 SEAT = np.dtype(
     [
@@ -71,7 +71,7 @@ def observation_space(rules: Rules, observe: Observe) -> gym.spaces.Box:
 
 def stacked_cards(options: object) -> list[int]:
     if not isinstance(options, dict) or set(options) != {"cards"}:
-        raise InputError(f"The options {brief(options)} are not understood. Give `cards`.")
+        raise InputError(f"The options {short_repr(options)} are not understood. Give `cards`.")
     return list(read_cards(options["cards"]))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.game.actions import HIT
 from holecard.game.hands import BUST, NATURAL, NEXT, hand_of, read_card, read_cards
 from holecard.game.house import house_of
@@ -22,7 +22,7 @@ def chosen_cards(
         set(options) == {"cards"} or set(options) in ({"hand"}, {"hand", "upcard"})
     ):
         raise InputError(
-            f"The options {brief(options)} are not understood. "
+            f"The options {short_repr(options)} are not understood. "
             "Give `cards`, or `hand` with or without `upcard`."
         )
     if "cards" in options:
@@ -34,7 +34,7 @@ def chosen_cards(
     before = (hand_of(hand[:size]) for size in range(2, len(hand)))
     if len(hand) < 2 or hand_of(hand) >= BUST or not (house.offered()[[*before]] >> HIT & 1).all():
         raise InputError(
-            f"A round cannot start from the hand {brief(options['hand'])}. "
+            f"A round cannot start from the hand {short_repr(options['hand'])}. "
             "Give two cards or more, in an order that these rules let a player hit to."
         )
     check_in_shoe(rules, [*hand, *named])

@@ -6,8 +6,8 @@ import gymnasium as gym
 import numpy as np
 from pettingzoo import AECEnv
 
-from holecard._util.checks import Seed, check, checked
 from holecard._util.compiled import Array
+from holecard._util.validation import Seed, check, checked
 from holecard.envs.base import reset_needed
 from holecard.envs.blackjack import illegal
 from holecard.envs.felt import Felt, Glance, read_action

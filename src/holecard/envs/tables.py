@@ -9,9 +9,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from pydantic import Field
 
-from holecard._util.checks import Whole, check
 from holecard._util.compiled import Array, Record, kernel
 from holecard._util.errors import InputError
+from holecard._util.validation import Integer, check
 from holecard.envs.base import UNKNOWN_SEED, PlainSpec, reset_needed
 from holecard.envs.felt import Felt, table_seed
 from holecard.envs.render import METADATA, RenderMode, render
@@ -19,9 +19,9 @@ from holecard.game.rng import seed_counters
 from holecard.game.rules import MAX_HANDS, Rules
 from holecard.game.table import new_tables
 
-TableCount = Annotated[Whole, Field(ge=1, le=2**17)]
+TableCount = Annotated[Integer, Field(ge=1, le=2**17)]
 _Seeds = int | list[int | None] | None
-_Seed = Annotated[Whole, Field(ge=0)] | None  # Of any size, as Gymnasium's own are.
+_Seed = Annotated[Integer, Field(ge=0)] | None  # Of any size, as Gymnasium's own are.
 
 
 class View(NamedTuple):

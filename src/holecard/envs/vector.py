@@ -6,9 +6,9 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from holecard._util.checks import checked
 from holecard._util.compiled import Array, Record, kernel
 from holecard._util.errors import InputError
+from holecard._util.validation import checked
 from holecard.envs.blackjack import illegal, write_observation
 from holecard.envs.felt import step_table
 from holecard.envs.render import RenderMode

@@ -7,9 +7,17 @@ from typing import Any, Literal, overload
 
 from pydantic import SkipValidation
 
-from holecard._util.checks import PathLike, RoundsLike, Seed, Seeds, Workers, checked, given
 from holecard._util.errors import InputError
-from holecard._util.threads import Progress, quietly
+from holecard._util.parallel import Progress, no_progress
+from holecard._util.validation import (
+    PathLike,
+    RoundsLike,
+    Seed,
+    Seeds,
+    Workers,
+    checked,
+    without_none,
+)
 from holecard.counting.run import CountRun
 from holecard.counting.saved import write_count
 from holecard.experiments.comparison import Comparison
@@ -24,7 +32,7 @@ from holecard.game.rules import RulesLike, read_rules
 from holecard.learners.interface import Learner
 from holecard.learners.registry import split_settings
 from holecard.report.progress import with_progress_bar
-from holecard.storage.keeping import kept
+from holecard.storage.folder import run_and_save
 from holecard.storage.provenance import made_by
 
 Entrant = str | type[Learner] | dict[str, Any]  # A dict has `algo`, and settings.
@@ -42,7 +50,7 @@ def train(
     workers: Workers | None = None,
     out: PathLike | None = None,
     force: bool = False,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
     **options: Any,
 ) -> Run: ...
 
@@ -58,7 +66,7 @@ def train(
     workers: Workers | None = None,
     out: PathLike | None = None,
     force: bool = False,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
     **options: Any,
 ) -> CountRun: ...
 
@@ -75,7 +83,7 @@ def train(
     workers: Workers | None = None,
     out: PathLike | None = None,
     force: bool = False,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
     **options: Any,
 ) -> Run | CountRun:
     """Learn from scratch. Gives a `Run` with its `strategy`, exact `ev` and `regret`, and `curve`.
@@ -87,16 +95,16 @@ def train(
     """
     if isinstance(algo, str):
         algo, settings = split_settings(algo)
-        for name in settings.keys() & given(options):
+        for name in settings.keys() & without_none(options):
             raise InputError(f"{name} is given twice. Keep one.")
         options |= settings
     training = training_for(read_rules(rules), algo, observe, rounds, seed, options)
     folder = run_folder(out, training, force) if out else None
     if training.counting:
-        return kept(
+        return run_and_save(
             lambda: run_counter(training, workers, progress, graded=True), write_count, folder
         )
-    return kept(lambda: run_training(training, progress), write_run, folder)
+    return run_and_save(lambda: run_training(training, progress), write_run, folder)
 
 
 def sweep_fields(learners: Learners) -> dict[str, Any]:
@@ -121,7 +129,7 @@ def compare(
     scheduler: str | None = None,
     out: PathLike | None = None,
     force: bool = False,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
     **options: Any,
 ) -> Comparison:
     """Run algorithms over many seeds. `learners` is a list of them, or a sweep file.
@@ -139,12 +147,12 @@ def compare(
         "observe": observe,
         "first_seed": first_seed,
     }
-    sweep = Sweep(**sweep_fields(learners) | given(overrides | options))
+    sweep = Sweep(**sweep_fields(learners) | without_none(overrides | options))
     request = describe(sweep)
     kinds = {name: training.kind for name, training in sweep.entrants.items() if training.kind}
     out = out or Path("runs", f"compare-{short_digest(request['entrants'])}")
     folder = comparison_folder(out, request, force, made_by(kinds))
-    comparison = kept(
+    comparison = run_and_save(
         lambda: run_comparison(sweep, folder, workers, scheduler, progress),
         write_comparison,
         folder,

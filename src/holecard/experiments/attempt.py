@@ -3,7 +3,7 @@
 from typing import TypeAlias
 
 from holecard._util.modules import failure
-from holecard._util.threads import Progress, quietly
+from holecard._util.parallel import Progress, no_progress
 from holecard.experiments.measures import Milestone
 from holecard.experiments.request import Training
 from holecard.experiments.run import run_counter, run_training
@@ -21,7 +21,7 @@ def curve_of(training: Training, progress: Progress) -> list[Milestone]:
     return [Milestone(training.rounds, run.seconds, 1e6 * edge * abs(edge))]
 
 
-def attempt(training: Training, progress: Progress = quietly) -> Outcome:
+def attempt(training: Training, progress: Progress = no_progress) -> Outcome:
     try:
         return curve_of(training, progress)
     except (Exception, SystemExit) as error:

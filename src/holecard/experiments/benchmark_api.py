@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import SkipValidation
 
-from holecard._util.checks import PathLike, Seeds, Workers, checked
-from holecard._util.threads import Progress, quietly
+from holecard._util.parallel import Progress, no_progress
+from holecard._util.validation import PathLike, Seeds, Workers, checked
 from holecard.experiments.api import Entrant
 from holecard.experiments.benchmark_plan import plan_of
 from holecard.experiments.benchmark_result import Benchmark
@@ -15,7 +15,7 @@ from holecard.experiments.benchmark_runs import benchmark_of, trials_of
 from holecard.experiments.benchmark_saved import BenchmarkFolder, write_benchmark
 from holecard.experiments.trials import run_trials, short_digest
 from holecard.report.progress import with_progress_bar
-from holecard.storage.keeping import kept
+from holecard.storage.folder import run_and_save
 from holecard.storage.provenance import made_by
 
 
@@ -30,7 +30,7 @@ def benchmark(
     scheduler: str | None = None,
     out: PathLike | None = None,
     force: bool = False,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
 ) -> Benchmark:
     """Run learners on frozen tasks, and set them among the built-in ones.
 
@@ -52,4 +52,4 @@ def benchmark(
         curves, failures = run_trials(entrants, trials, folder, workers, scheduler, progress)
         return benchmark_of(folder.path, folder.request, folder.made_by, curves, failures)
 
-    return replace(kept(run, write_benchmark, folder), folder=folder.path)
+    return replace(run_and_save(run, write_benchmark, folder), folder=folder.path)

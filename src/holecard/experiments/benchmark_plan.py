@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.experiments.benchmark_tasks import TASKS, Task, read_tasks
 from holecard.experiments.request import COUNTING_OPTIONS, Training
 from holecard.experiments.sweep import MAX_RUNS, Sweep, fields_of, labelled
@@ -53,7 +53,7 @@ def _learners(given: Sequence[Any]) -> dict[str, dict[str, Any]]:
         algo = fields["algo"]
         built_in = isinstance(algo, str) and name_of(algo) == label and len(fields) == 1
         if label in LEARNERS and not built_in:
-            raise InputError(f"{brief(label)} is a built-in learner. Give yours another name.")
+            raise InputError(f"{short_repr(label)} is a built-in learner. Give yours another name.")
     if not learners:
         raise InputError("Name a learner, such as q-learning or FILE.py:Class.")
     return learners

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from holecard._util.checks import Real, check
 from holecard._util.compiled import Array
 from holecard._util.files import as_json
+from holecard._util.validation import Real, check
 
 SHIPPED = Path(__file__).with_name("built_in")  # A file for each task.
 

@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from holecard._util.checks import check
 from holecard._util.intervals import Interval
 from holecard._util.shown import shown
+from holecard._util.validation import check
 from holecard.experiments.benchmark_plan import Skipped
 from holecard.experiments.benchmark_records import Record, Records
 from holecard.experiments.benchmark_tasks import Task

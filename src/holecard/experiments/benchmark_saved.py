@@ -4,16 +4,15 @@ import json
 from pathlib import Path
 from typing import Any
 
-from holecard._util.checks import Seeds, check
-from holecard._util.reading import read_bytes
+from holecard._util.files import read_bytes
+from holecard._util.validation import Seeds, check
 from holecard.experiments.benchmark_records import as_fields, as_text, read_records
 from holecard.experiments.benchmark_result import Benchmark, Failure
 from holecard.experiments.benchmark_runs import benchmark_of, trials_of
 from holecard.experiments.benchmark_tables import latex_table, results_csv, summary_csv
 from holecard.experiments.trials import in_seed_order, read_trials
-from holecard.storage.arrays import Files, unpacking
 from holecard.storage.folder import Folder
-from holecard.storage.manifest import Manifest, read_manifest
+from holecard.storage.manifest import Files, Manifest, read_manifest, reporting_damage
 from holecard.storage.provenance import MadeBy
 
 SEEDS, MAX_SEEDS_BYTES = "seeds.json", 100_000_000
@@ -31,7 +30,7 @@ class BenchmarkFolder(Folder):
     ) -> None:
         super().__init__(path, "benchmark", request, force, made_by, growing="seeds")
 
-    def asks_the_same(self, there: Manifest) -> bool:
+    def is_same_request(self, there: Manifest) -> bool:
         if there["kind"] != self.kind or not isinstance(there["request"], dict):
             return False
         theirs = there["request"].get("entrants")
@@ -74,7 +73,7 @@ def write_benchmark(result: Benchmark, folder: Folder) -> None:
 def load_benchmark(folder: Path) -> Benchmark:
     """Among the built-in results that it had. One that was stopped gives the tasks that ended."""
     saved = read_manifest(folder)
-    with unpacking(folder):
+    with reporting_damage(folder):
         request, made_by = saved["request"], saved["made_by"]
         check("seeds", request["seeds"], Seeds | None)
         if "results" in saved:

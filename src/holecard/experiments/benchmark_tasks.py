@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.experiments.measures import REGRET, SCORE, Measure
 from holecard.game.rules import Rules
 from holecard.learners.registry import LEARNERS
@@ -136,12 +136,14 @@ def _named(given: str) -> list[str]:
         return versions
     if versions:
         raise InputError(
-            f"This holecard has no task {brief(given)}. Use {' or '.join(versions)}, or install "
+            f"This holecard has no task {short_repr(given)}. Use {' or '.join(versions)}, or install "
             "a holecard that has that version."
         )
     if name.partition(":")[0] in LEARNERS or ".py" in name:
-        raise InputError(f"{brief(given)} is a learner, not a task. Name learners before --tasks.")
-    raise InputError(f"There is no task {brief(given)}. Use {', '.join(TASKS)} or all.")
+        raise InputError(
+            f"{short_repr(given)} is a learner, not a task. Name learners before --tasks."
+        )
+    raise InputError(f"There is no task {short_repr(given)}. Use {', '.join(TASKS)} or all.")
 
 
 def read_tasks(names: str | Sequence[str]) -> list[Task]:

@@ -11,19 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from holecard._util.checks import Seeds, check
 from holecard._util.errors import InputError
-from holecard._util.files import as_csv
-from holecard._util.reading import read_bytes
+from holecard._util.files import as_csv, read_bytes
+from holecard._util.validation import Seeds, check
 from holecard.experiments.comparison import Comparison, Contest, results_of
 from holecard.experiments.comparison_trials import trials_in
 from holecard.experiments.measures import REGRET, CounterResult, Measure, Result, measure_of
 from holecard.experiments.trials import Curves, Failure, in_seed_order, read_trials
 from holecard.game.rules import Rules
 from holecard.learners.registry import track_by_name
-from holecard.storage.arrays import Files, unpacking
 from holecard.storage.folder import Folder
-from holecard.storage.manifest import read_manifest
+from holecard.storage.manifest import Files, read_manifest, reporting_damage
 from holecard.storage.provenance import MadeBy
 
 CURVES, MAX_CURVES_BYTES = "curves.csv", 1_000_000_000
@@ -71,7 +69,7 @@ def _agree(measure: Measure, found: Result | CounterResult, saved: Result | Coun
 
 
 def _trial_files(folder: Path) -> set[Path]:
-    with suppress(InputError), unpacking(folder):
+    with suppress(InputError), reporting_damage(folder):
         return set(trials_in(folder, read_manifest(folder)).values())
     return set()
 
@@ -99,7 +97,7 @@ def write_comparison(comparison: Comparison, folder: Folder) -> None:
 def load_comparison(folder: Path) -> Comparison:
     """With the figures that it had. One that was stopped gives the runs that had ended."""
     saved = read_manifest(folder)
-    with unpacking(folder):
+    with reporting_damage(folder):
         request, made_by = saved["request"], saved["made_by"]
         check("seeds", request["seeds"], Seeds)
         rules = Rules(**request["entrants"][0]["rules"])

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from holecard._util.threads import Progress
+from holecard._util.parallel import Progress
 from holecard.experiments.comparison import Comparison, results_of
 from holecard.experiments.measures import measure_of
 from holecard.experiments.sweep import Sweep

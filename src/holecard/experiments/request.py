@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic_core import to_jsonable_python
 
-from holecard._util.checks import Rounds, RoundsLike, check, given
 from holecard._util.errors import InputError
+from holecard._util.validation import Rounds, RoundsLike, check, without_none
 from holecard.counting.bets.betting import Spread
 from holecard.counting.job import CountRounds, changed_system
 from holecard.counting.learned.learning import Counting, for_the_plays
@@ -85,7 +85,7 @@ def training_for(
     options: dict[str, Any],
 ) -> Training:
     """`options` holds the learner's settings and any of COUNTING_OPTIONS. None is the default."""
-    kind, options = learner_class(algo, observe), given(options)
+    kind, options = learner_class(algo, observe), without_none(options)
     budget = check("rounds", rounds or kind.default_rounds, Rounds)
     counting = None
     if observe in COUNTING:

@@ -11,8 +11,8 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import Interrupted
+from holecard._util.parallel import Progress, no_progress
 from holecard._util.shown import shown
-from holecard._util.threads import Progress, quietly
 from holecard.agents.estimates import Estimates, estimates_of
 from holecard.counting.learned.learning import train_counter
 from holecard.counting.run import CountRun
@@ -137,7 +137,7 @@ def _worth_of_mixes(training: Training, mixes: list[Array]) -> list[float]:
     return [solution.ev(hands.weighted(mix.astype(float))) for mix in mixes]
 
 
-def run_training(training: Training, progress: Progress = quietly) -> Run:
+def run_training(training: Training, progress: Progress = no_progress) -> Run:
     _compile(training)
     loop, budget = training.loop(), training.rounds
     solution = solution_of(training.rules)

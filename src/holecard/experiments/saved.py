@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from holecard._util.checks import Real, Rounds, Seed, check
 from holecard._util.compiled import Array
 from holecard._util.files import as_csv
+from holecard._util.validation import Real, Rounds, Seed, check
 from holecard.exact.score import score_results, score_strategy
 from holecard.exact.solution import solution_of
 from holecard.experiments.request import Training
@@ -18,9 +18,16 @@ from holecard.game.situations import Observe
 from holecard.learners.registry import track_by_name
 from holecard.learners.states import HandStates, hand_states
 from holecard.simulation.result import Tally
-from holecard.storage.arrays import ARRAYS, Files, as_npz, read_arrays, shaped, unpacking
 from holecard.storage.folder import Folder
-from holecard.storage.manifest import read_manifest
+from holecard.storage.manifest import (
+    ARRAYS,
+    Files,
+    as_npz,
+    checked_array,
+    read_arrays,
+    read_manifest,
+    reporting_damage,
+)
 from holecard.storage.provenance import MadeBy, made_by
 from holecard.strategy.chart import chart_of
 from holecard.strategy.strategy import Strategy
@@ -59,8 +66,8 @@ def _unpack_run(saved: dict[str, Any], arrays: dict[str, Array]) -> Run:
         check("curve", saved["curve"], list[Point]),
         check("history", saved["history"], list[Tally]),
         check("without_luck", saved.get("without_luck", []), list[Real]).copy,
-        shaped(arrays, "values", shape, finite=False),
-        shaped(arrays, "visits", shape),
+        checked_array(arrays, "values", shape, finite=False),
+        checked_array(arrays, "visits", shape),
         made_by=saved["made_by"],
     )
 
@@ -90,5 +97,5 @@ def write_run(run: Run, folder: Folder) -> None:
 
 def load_run(folder: Path) -> Run:
     saved = read_manifest(folder)
-    with unpacking(folder):
+    with reporting_damage(folder):
         return _unpack_run(saved, read_arrays(folder))

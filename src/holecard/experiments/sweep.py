@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from holecard._util.checks import Checked, Rounds, Seed, Seeds, check
-from holecard._util.errors import InputError, brief
-from holecard._util.reading import read_toml
+from holecard._util.errors import InputError, short_repr
+from holecard._util.files import read_toml
+from holecard._util.validation import Checked, Rounds, Seed, Seeds, check
 from holecard.experiments.request import COUNTING_OPTIONS, Observing, Training, training_for
 from holecard.game.rules import Rules, read_rules
 from holecard.learners.registry import name_of, split_settings
@@ -74,7 +74,7 @@ def labelled(given: Sequence[Any], seeds: int) -> dict[str, dict[str, Any]]:
         for values in product(*lists):
             fields = dict(zip(learner, values, strict=True))
             if (label := _label(fields, varied)) in learners:
-                raise InputError(f"{brief(label)} is in the comparison twice. Remove one.")
+                raise InputError(f"{short_repr(label)} is in the comparison twice. Remove one.")
             learners[label] = fields
     return learners
 
@@ -83,7 +83,9 @@ def _label(fields: dict[str, Any], varied: set[str]) -> str:
     """The algorithm and its settings or, under a name, only what is varied."""
     algo, name = fields.get("algo"), fields.get("name")
     if not isinstance(algo, str | type):
-        raise InputError(f'Each learner needs an algo, such as "q-learning", not {brief(algo)}.')
+        raise InputError(
+            f'Each learner needs an algo, such as "q-learning", not {short_repr(algo)}.'
+        )
     shown = (fields.keys() if name is None else varied) - {"name"}
     words = [] if name is None else [str(name)]
     if "algo" in shown:

@@ -11,12 +11,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from holecard._util.checks import check
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
-from holecard._util.files import as_json, write_all
-from holecard._util.reading import read_bytes
-from holecard._util.threads import Progress, cores
+from holecard._util.files import as_json, read_bytes, write_all
+from holecard._util.parallel import Progress, cores
+from holecard._util.validation import check
 from holecard.experiments.attempt import Key
 from holecard.experiments.measures import Milestone
 from holecard.experiments.request import Training
@@ -81,8 +80,8 @@ def run_trials(
     progress: Progress,
 ) -> tuple[Curves, list[Failure]]:
     """Make those of the trials that the folder lacks, in the order given."""
-    there = folder.occupant()
-    afresh = folder.force and there and folder.asks_the_same(there)
+    there = folder.existing_manifest()
+    afresh = folder.force and there and folder.is_same_request(there)
     curves = read_trials({} if afresh else trials, folder.request)
     missing = [(name, seed) for name, seed in trials if seed not in curves[name]]
     jobs = (((name, seed), replace(entrants[name], seed=seed)) for name, seed in missing)

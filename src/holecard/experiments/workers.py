@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import cloudpickle
 
-from holecard._util.errors import InputError, brief, missing_extra
+from holecard._util.errors import InputError, missing_extra, short_repr
 from holecard._util.modules import failure
 from holecard._util.version import source_digest
 from holecard.experiments.attempt import Key, Outcome, attempt
@@ -64,7 +64,7 @@ def connect(scheduler: str) -> Iterator[Any]:
         client = Client(scheduler, timeout=SCHEDULER_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, RuntimeError, AssertionError):
         raise InputError(
-            f"No Dask scheduler answers at {brief(scheduler)}. Start one with `dask scheduler`, "
+            f"No Dask scheduler answers at {short_repr(scheduler)}. Start one with `dask scheduler`, "
             "and give the address that it prints."
         ) from None
     log = logging.getLogger("distributed.client")  # It logs a lost scheduler with a traceback.

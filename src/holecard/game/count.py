@@ -20,9 +20,9 @@ from pydantic import (
     model_validator,
 )
 
-from holecard._util.checks import Checked, Real, given
 from holecard._util.compiled import Array, Record, kernel
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
+from holecard._util.validation import Checked, Real, without_none
 from holecard.game.hands import ACE, DECK, TEN, card_name
 from holecard.game.rules import CaseInsensitive, Rules
 
@@ -70,7 +70,7 @@ def _parse_tags(system: Any) -> Any:
     if len(entries) == 10:
         return entries
     raise InputError(
-        f"There is no counting system {brief(system)}. Use {', '.join(SYSTEMS)}, "
+        f"There is no counting system {short_repr(system)}. Use {', '.join(SYSTEMS)}, "
         "or ten tags of your own for A,2,...,10."
     )
 
@@ -112,7 +112,7 @@ class System(Checked):
     @model_serializer(mode="wrap")
     def _without_default_start(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
         """Stored runs are recognised by their request, which older ones wrote without this key."""
-        return given(serialize(self))
+        return without_none(serialize(self))
 
     @property
     def hundredths(self) -> Array:
@@ -215,7 +215,7 @@ class SystemOptions(Checked):
         if self.system is not None and (tags := read_system(self.system).tags) != fields["tags"]:
             fields |= {"tags": tags, "initial_count": None}
         changes = {name: getattr(self, name) for name in fields if name != "tags"}
-        system = System(**fields | given(changes))
+        system = System(**fields | without_none(changes))
         if self.system is not None and not any(system.tags):
             raise InputError("Tags that are all 0 count nothing. Give a system such as hi-lo.")
         if system.imbalance(rules) and self.deck_estimate not in (None, "exact"):

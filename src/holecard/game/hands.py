@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 
 ACE, TEN = 1, 10
 DECK = np.array([4] * 9 + [16])  # How many of each card, aces first.
@@ -36,7 +36,9 @@ def read_card(card: Any) -> int:
     try:
         return _SPELLINGS[str(card).strip().upper()]
     except KeyError:
-        raise InputError(f"{brief(card)} is not a card. Use A, 2 to 10, T, J, Q or K.") from None
+        raise InputError(
+            f"{short_repr(card)} is not a card. Use A, 2 to 10, T, J, Q or K."
+        ) from None
 
 
 def read_cards(cards: Any) -> tuple[int, ...]:
@@ -44,7 +46,7 @@ def read_cards(cards: Any) -> tuple[int, ...]:
     if isinstance(cards, str):
         cards = re.findall(r"[^,;\s]+", cards)
     if not isinstance(cards, list | tuple | np.ndarray):
-        raise InputError(f"{brief(cards)} is not a list of cards, such as 'A,7' or [1, 7].")
+        raise InputError(f"{short_repr(cards)} is not a list of cards, such as 'A,7' or [1, 7].")
     return tuple(map(read_card, cards))
 
 

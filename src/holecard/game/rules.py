@@ -17,10 +17,10 @@ from pydantic import (
     model_validator,
 )
 
-from holecard._util.checks import Checked, Real, Whole, check
-from holecard._util.errors import InputError, brief
-from holecard._util.reading import read_toml
+from holecard._util.errors import InputError, short_repr
+from holecard._util.files import read_toml
 from holecard._util.shown import shown
+from holecard._util.validation import Checked, Integer, Real, check
 
 MAX_DECKS, MAX_HANDS, MAX_SEATS = 16, 4, 7
 MAX_SHOE_CARDS = 1000  # The most cards in a shoe.
@@ -75,12 +75,12 @@ Decks = Annotated[
     PlainSerializer(lambda decks: "inf" if math.isinf(decks) else decks, when_used="json"),
 ]
 Deck = Annotated[
-    tuple[Annotated[Whole, Field(ge=0, le=MAX_SHOE_CARDS)], ...],
+    tuple[Annotated[Integer, Field(ge=0, le=MAX_SHOE_CARDS)], ...],
     BeforeValidator(_deck),
     PlainSerializer(_deck_name, when_used="json"),
 ]
-OtherPlayers = Annotated[Whole, Field(ge=0, lt=MAX_SEATS)]
-Seats = Annotated[Whole, Field(ge=1, le=MAX_SEATS)]
+OtherPlayers = Annotated[Integer, Field(ge=0, lt=MAX_SEATS)]
+Seats = Annotated[Integer, Field(ge=1, le=MAX_SEATS)]
 
 
 @shown
@@ -91,7 +91,7 @@ class Rules(Checked):
     hit_soft_17: bool = False
     double_on: Annotated[Literal["any", "9-11", "10-11", "none"], CaseInsensitive] = "any"
     double_after_split: bool = True
-    max_hands: Annotated[Whole, Field(ge=1, le=MAX_HANDS)] = 4
+    max_hands: Annotated[Integer, Field(ge=1, le=MAX_HANDS)] = 4
     resplit_aces: bool = False
     hit_split_aces: bool = False
     surrender: Annotated[Literal["none", "late", "early", "early-ten"], CaseInsensitive] = "late"
@@ -100,10 +100,10 @@ class Rules(Checked):
     penetration: Annotated[Real, Field(ge=0, le=1), BeforeValidator(read_percent)] = 0.75
     stand_on_21: Annotated[Literal["always", "after-hit", "never"], CaseInsensitive] = "always"
     natural: Annotated[Literal["casino", "ordinary", "sab", "bonus"], CaseInsensitive] = "casino"
-    charlie: Annotated[Whole, AfterValidator(read_charlie)] = 0
+    charlie: Annotated[Integer, AfterValidator(read_charlie)] = 0
     double_after_hit: bool = False
     double_rescue: bool = False
-    dealer_stands_on: Annotated[Whole, Field(ge=14, le=19)] = 17
+    dealer_stands_on: Annotated[Integer, Field(ge=14, le=19)] = 17
     dealer_22_pushes: bool = False
     player_21_wins: bool = False
     bonuses: Annotated[Literal["none", "spanish"], CaseInsensitive] = "none"
@@ -326,13 +326,13 @@ def read_rules(rules: RulesLike) -> Rules:
         fields = {str(name): value for name, value in rules.items() if name not in TABLE_TERMS}
         preset = fields.pop("preset", "default")
         if not isinstance(preset, str) or normalise_word(preset) not in PRESETS:
-            raise InputError(f"There is no preset {brief(preset)}. Use {', '.join(PRESETS)}.")
+            raise InputError(f"There is no preset {short_repr(preset)}. Use {', '.join(PRESETS)}.")
         return Rules(**(PRESETS[normalise_word(preset)] | fields))
     if isinstance(rules, str) and normalise_word(rules) in PRESETS:
         return Rules(**PRESETS[normalise_word(rules)])
     if not (isinstance(rules, str | Path) and Path(rules).is_file()):
         raise InputError(
-            f"The rules {brief(rules)} are neither a TOML file nor a preset ({', '.join(PRESETS)})."
+            f"The rules {short_repr(rules)} are neither a TOML file nor a preset ({', '.join(PRESETS)})."
         )
     fields = _fields_in(Path(rules))
     try:

@@ -8,8 +8,8 @@ import jax
 import numpy as np
 import optax
 
-from holecard._util.checks import Share
 from holecard._util.compiled import Array
+from holecard._util.validation import Proportion
 from holecard.game.actions import ACTIONS
 from holecard.learners.interface import BatchLearner, Hidden, Seen, Steps, StepSize, every_state
 from holecard.learners.policies import new_dice, sampled
@@ -42,7 +42,7 @@ def descend(loss: Any, weights: Weights, moments: Any, batch: Any, step_size: fl
 
 class Deep(BatchLearner):
     step_size: StepSize | None = None
-    discount: Share = 1.0
+    discount: Proportion = 1.0
     hidden: Hidden = 64  # Units in each of two layers; 0 is no layer.
 
     observes: ClassVar[tuple[str, ...]] = ("total", "composition", "count", "shoe")

@@ -11,8 +11,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from holecard._util.checks import Share
 from holecard._util.compiled import Array
+from holecard._util.validation import Proportion
 from holecard.game.actions import ACTIONS
 from holecard.learners.deep import Deep, Weights, descend, forward
 from holecard.learners.interface import Seen, Steps
@@ -32,7 +32,7 @@ def _update(weights: Weights, moments: Any, batch: Any, step_size: float) -> Any
 
 
 class DQN(Deep):
-    exploration: Share = 0.5
+    exploration: Proportion = 0.5
 
     def start(self) -> None:
         super().start()

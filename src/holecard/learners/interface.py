@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from holecard._util.checks import Real, Whole
 from holecard._util.compiled import Array, kernel
+from holecard._util.validation import Integer, Real
 from holecard.game.count import COUNTS
 from holecard.game.house import House
 from holecard.learners.states import NONE, HandStates, States
@@ -148,7 +148,7 @@ class Steps(Seen):
 
 
 StepSize = Annotated[Real, Field(gt=0, le=1)]
-Hidden = Annotated[Whole, Field(ge=0, le=1024)]
+Hidden = Annotated[Integer, Field(ge=0, le=1024)]
 
 
 class Game(NamedTuple):

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import softmax
 
 from holecard._util.compiled import Array, kernel
-from holecard._util.errors import InputError, brief
-from holecard._util.threads import Progress, quietly
+from holecard._util.errors import InputError, short_repr
+from holecard._util.parallel import Progress, no_progress
 from holecard.game.actions import ACTIONS
 from holecard.game.count import NO_COUNT, System, new_count_trackers
 from holecard.game.hands import CARDS, NEXT, TOTAL
@@ -107,7 +107,7 @@ class TrainingLoop:
     def played(self) -> int:
         return int(self.won.rounds)
 
-    def play(self, until: int, progress: Progress = quietly) -> None:
+    def play(self, until: int, progress: Progress = no_progress) -> None:
         """Play on until so many rounds are played in all, or the budget is spent."""
         until, shown = min(until, self.budget), time.monotonic()
         while left := max(until - self.played, 0):
@@ -173,7 +173,7 @@ class TrainingLoop:
         action, state = np.asarray(answer), self.log["state"][start:end]
         if action.dtype.kind not in "iub" or action.size != end - start:
             wanted = "a whole number for each choice" if self.batched else "a whole number"
-            raise InputError(f"The learner's act gave {brief(answer)}. It must give {wanted}.")
+            raise InputError(f"The learner's act gave {short_repr(answer)}. It must give {wanted}.")
         taken = self.log["action"][start:end]
         taken[:] = action.ravel()
         if (row := _enter(state, taken, self.states.legal, self.visits)) >= 0:

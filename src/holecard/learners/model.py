@@ -8,8 +8,8 @@ it, since pooling erases the effects of card removal by which a player can beat 
 
 import numpy as np
 
-from holecard._util.checks import Share
 from holecard._util.compiled import Array
+from holecard._util.validation import Proportion
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
 from holecard.game.hands import NEXT, PAIR, SIZE, TEN
 from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, situations
@@ -37,8 +37,8 @@ _DOUBLES = (ACTION_OF == DOUBLE).astype(int)  # [successor], like the one above
 
 
 class Model(BatchLearner):
-    discount: Share = 1.0
-    exploration: Share | None = None
+    discount: Proportion = 1.0
+    exploration: Proportion | None = None
 
     knows_rules, observes = True, ("total", "composition")
     default_rounds = 600_000_000

@@ -7,8 +7,8 @@ Given: the state, what is legal, and each hand's reward.
 
 import numpy as np
 
-from holecard._util.checks import Share
 from holecard._util.compiled import Array, kernel
+from holecard._util.validation import Proportion
 from holecard.game.actions import ACTIONS
 from holecard.learners.interface import BatchLearner, Hidden, Seen, Steps, StepSize
 from holecard.learners.network import Network, descend, forward, new_network
@@ -56,8 +56,8 @@ def _evaluate(network: Network, features: Array, values: Array) -> None:
 
 class NeuralSarsa(BatchLearner):
     step_size: StepSize | None = None
-    discount: Share = 1.0
-    exploration: Share | None = None
+    discount: Proportion = 1.0
+    exploration: Proportion | None = None
     hidden: Hidden = 64
 
     default_rounds = 20_000_000

@@ -12,8 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.special import softmax
 
-from holecard._util.checks import Share
 from holecard._util.compiled import Array
+from holecard._util.validation import Proportion
 from holecard.game.actions import ACTIONS
 from holecard.learners.deep import UPDATES, Deep, Weights, descend, forward
 from holecard.learners.interface import Seen, Steps
@@ -46,7 +46,7 @@ class _Rows(NamedTuple):
 
 
 class PPO(Deep):
-    exploration: Share | None = None  # A constant entropy bonus.
+    exploration: Proportion | None = None  # A constant entropy bonus.
 
     outputs = len(ACTIONS) + 1  # The last is the state's value.
 

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 import gymnasium as gym
 from pydantic import SkipValidation
 
-from holecard._util.checks import PathLike, RoundsLike, Seed, Share, checked
-from holecard._util.errors import InputError, Interrupted, brief, missing_extra
-from holecard._util.signals import stoppable
-from holecard._util.threads import Progress, portions, quietly
+from holecard._util.errors import InputError, Interrupted, missing_extra, short_repr
+from holecard._util.parallel import Progress, chunk_sizes, no_progress
+from holecard._util.process import stoppable
+from holecard._util.validation import PathLike, Proportion, RoundsLike, Seed, checked
 from holecard._util.version import __version__
 from holecard.agents.api import Place, Player, one_place, score
 from holecard.agents.environments import Env
@@ -43,7 +43,7 @@ def _check(rounds: int, name: str | None) -> None:
         )
     if name is not None and not re.fullmatch(rf"[-\w]{{1,{_LONGEST_NAME}}}", name):
         raise InputError(
-            f"name cannot be {brief(name)}. Use up to {_LONGEST_NAME} letters, digits, - and _."
+            f"name cannot be {short_repr(name)}. Use up to {_LONGEST_NAME} letters, digits, - and _."
         )
 
 
@@ -72,11 +72,11 @@ def log(
     seed: Seed = 0,
     *,
     env: SkipValidation[Env | None] = None,
-    epsilon: Share = 0.0,
+    epsilon: Proportion = 0.0,
     observe: Annotated[Observe, CaseInsensitive] | None = None,
     out: PathLike = DATASETS,
     name: str | None = None,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
 ) -> Log:
     """Record rounds as a new Minari dataset, `name-vN` in `out`. Takes what `score` takes.
 
@@ -100,13 +100,13 @@ def log(
     first = [*islice(played, min(rounds, _BATCH))]  # A stop while this compiles leaves no folder.
     check_room(out, rounds)
 
-    with stoppable() as listener, listener.holding():
+    with stoppable() as listener, listener.deferring():
         writer = Writer(out, name, table, metadata)
         writer.add(first)
         with suppress(KeyboardInterrupt):  # A signal is only noted, but `progress` may raise this.
-            for size in portions(rounds - len(first), _BATCH):
+            for size in chunk_sizes(rounds - len(first), _BATCH):
                 progress(writer.rounds, rounds)
-                if listener.heard:
+                if listener.signalled:
                     break
                 writer.add([*islice(played, size)])
     assert table.spec
@@ -122,7 +122,7 @@ def log(
         rules=game,
         behaviour=behaviour,
     )
-    if listener.heard or result.rounds < rounds:
+    if listener.signalled or result.rounds < rounds:
         raise Interrupted(result, out)
     progress(rounds, rounds)
     return result

@@ -7,8 +7,8 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from holecard._util.checks import check
 from holecard._util.errors import InputError
+from holecard._util.validation import check
 from holecard.counting.bets.money import Amount, figure
 from holecard.exact.advice import DECLINE, INSURE
 from holecard.report.terminal import print_text

@@ -8,10 +8,9 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from holecard._util.checks import Checked
 from holecard._util.errors import InputError
-from holecard._util.files import as_json, check_writable, write_all
-from holecard._util.reading import read_text
+from holecard._util.files import as_json, check_writable, read_text, write_all
+from holecard._util.validation import Checked
 from holecard.counting.bets.money import figure
 from holecard.exact.advice import DECLINE, INSURE
 from holecard.game.actions import ACTIONS

@@ -4,9 +4,9 @@ import math
 from pathlib import Path
 from typing import Any
 
-from holecard._util.checks import check
 from holecard._util.errors import InputError
-from holecard._util.threads import Progress
+from holecard._util.parallel import Progress
+from holecard._util.validation import check
 from holecard.cli.options import RuleFlags
 from holecard.counting.api import count
 from holecard.counting.bets.betting import Betting, changed_betting

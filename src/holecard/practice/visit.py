@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from holecard._util.errors import InputError
-from holecard._util.streams import print_error
+from holecard._util.process import print_error
 from holecard.cli.printing import print_json, print_table
 from holecard.practice.asking import NO, YES, Quit, choose
 from holecard.practice.card import OwnCard

@@ -7,7 +7,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.intervals import proportion_interval
-from holecard._util.threads import Progress
+from holecard._util.parallel import Progress
 from holecard.exact.dealer import dealer_outcomes
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ONLY_STAND

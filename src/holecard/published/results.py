@@ -9,8 +9,8 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.intervals import Interval, mean_interval
+from holecard._util.parallel import Progress, map_in_order
 from holecard._util.shown import shown
-from holecard._util.threads import Progress, in_order
 from holecard.report.words import Table
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def over_seeds(
         function, _ = runs[name]
         return name, function(seed)
 
-    for done, (name, outcome) in enumerate(in_order(work, jobs, workers), 1):
+    for done, (name, outcome) in enumerate(map_in_order(work, jobs, workers), 1):
         results[name].append(outcome)
         progress(done, len(jobs))
     return results

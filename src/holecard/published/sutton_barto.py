@@ -6,7 +6,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.intervals import mean_interval, shortfall_interval
-from holecard._util.threads import Progress
+from holecard._util.parallel import Progress
 from holecard.exact.export import values_of
 from holecard.exact.solution import solution_of
 from holecard.exact.transitions import transitions_of

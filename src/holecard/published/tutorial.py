@@ -6,7 +6,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.files import as_csv
-from holecard._util.threads import Progress
+from holecard._util.parallel import Progress
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS, HIT
 from holecard.game.hands import SIZE, SOFT, TOTAL

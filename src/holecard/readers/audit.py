@@ -12,7 +12,7 @@ import gymnasium as gym
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.game.actions import STAND
 from holecard.game.hands import SOFT, TOTAL, card_name
 from holecard.readers.qtables import QTable, Reading, parts_of
@@ -118,7 +118,7 @@ def _refuse(table: QTable, strays: list[Hashable]) -> None:
     if strays:
         raise InputError(
             f"{len(strays):,} of the Q table's {len(table.entries):,} entries are for states that "
-            f"this environment does not have, such as {brief(strays[-1])}. {_LAYOUT}"
+            f"this environment does not have, such as {short_repr(strays[-1])}. {_LAYOUT}"
         )
 
 
@@ -133,7 +133,7 @@ def _check_gaps(states: Sequence[State], blank: set[Hashable]) -> None:
         chance = sum(state.chance for state in members)
         if all(state.key in blank for state in members) and (1 - chance) ** rounds < _BY_LUCK:
             raise InputError(
-                f"The Q table says nothing of what to do {kind}, such as {brief(members[0].key)}, "
+                f"The Q table says nothing of what to do {kind}, such as {short_repr(members[0].key)}, "
                 f"though it covers {rounds} other states. Fill the gap if it is meant. {_LAYOUT}"
             )
 
@@ -145,6 +145,6 @@ def _check_mostly_held(table: QTable, states: Sequence[State]) -> None:
     if chance > 0.5:
         raise InputError(
             f"The Q table lacks the states that begin {chance:.0%} of rounds, such as "
-            f"{brief(absent[0].key)}. If it is so new, give a defaultdict that says what to do "
+            f"{short_repr(absent[0].key)}. If it is so new, give a defaultdict that says what to do "
             f"there. {_LAYOUT}"
         )

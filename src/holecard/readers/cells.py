@@ -2,7 +2,7 @@
 
 import re
 
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.game.hands import card_name
 from holecard.readers.by_cards import ANY_SIZE, code_in, has_bonus_mark
 from holecard.readers.entries import Entry
@@ -33,7 +33,7 @@ def _surrender(text: str, letters: str, holds: str) -> str:
 def code_of_entry(entry: Entry, row: Row, legend: dict[str, str]) -> str:
     """A code such as `Dh`. A digit after it is the number of cards from which to hit instead."""
     cell, text = f"{entry.where}: {row} against {card_name(entry.upcard)}", entry.text.lower()
-    holds = f"{cell} holds {brief(entry.text)}"
+    holds = f"{cell} holds {short_repr(entry.text)}"
     letters = legend.get(text) or code_in(text)
     if entry.sizes != ANY_SIZE and (row.kind == "doubled" or entry.surrender_table):
         raise InputError(f"{cell} cannot go by the number of cards here. Leave that out.")

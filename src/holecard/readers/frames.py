@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.game.actions import ACTIONS
 from holecard.readers.qtables import QTable, action_named, parts_of
 from holecard.readers.shapes import line_for
@@ -112,7 +112,9 @@ def _table_in(given: Any, parts: int, actions: int) -> dict[Any, Any]:
     if not (held and whole and _has_states(frame, parts)) or len(names) == 1:
         raise _unknown(given, parts, actions)
     if len(set(names)) < len(names):
-        raise InputError(f"The DataFrame has the columns {brief(held)}. Keep one for each action.")
+        raise InputError(
+            f"The DataFrame has the columns {short_repr(held)}. Keep one for each action."
+        )
     states = [*map(_state_in, _in_order(frame).index)]
     if len(set(states)) < len(states):
         raise InputError(
@@ -161,6 +163,6 @@ def _unknown(frame: Any, parts: int, actions: int) -> InputError:
             f"If this is right, give it instead: {line}"
         )
     return InputError(
-        f"The DataFrame has the columns {brief(frame.columns.tolist())}. It needs a row for each "
+        f"The DataFrame has the columns {short_repr(frame.columns.tolist())}. It needs a row for each "
         f"state, with its {parts} parts, and a column for each of {', '.join(ACTIONS[:actions])}."
     )

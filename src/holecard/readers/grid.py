@@ -14,8 +14,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from holecard._util.errors import InputError, brief
-from holecard._util.reading import read_text
+from holecard._util.errors import InputError, short_repr
+from holecard._util.files import read_text
 from holecard.readers.workbooks import MAX_TEXT, read_workbook
 
 WORKBOOKS = (".xlsx", ".xlsm", ".ods", ".xls")
@@ -70,8 +70,10 @@ class Grid(NamedTuple):
 def quoted(cell: str) -> str:
     """Quote a cell for a message, with a hint if a spreadsheet has turned it into a date."""
     if re.search(_DATE, cell):
-        return f"{brief(cell)} (a spreadsheet made a date of it: format it as text and retype it)"
-    return brief(cell)
+        return (
+            f"{short_repr(cell)} (a spreadsheet made a date of it: format it as text and retype it)"
+        )
+    return short_repr(cell)
 
 
 @lru_cache(maxsize=4096)

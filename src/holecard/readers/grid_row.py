@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.readers.by_cards import as_sizes, code_in, sizes_in
 from holecard.readers.entries import Entry, Note
 from holecard.readers.grid import Grid, quoted
@@ -62,7 +62,7 @@ def _check_note(note: Note, name: str, texts: list[str], sparse: bool) -> None:
         raise InputError(f"{note.where}: {problem}. Use labels such as 16, 13-16, A7 or 88.")
     if crowded and not all(kind_in(word) for word in words):
         raise InputError(
-            f"{note.where}: {brief(' '.join(words))} does not line up with the header. "
+            f"{note.where}: {short_repr(' '.join(words))} does not line up with the header. "
             "Separate its cells as in the other rows."
         )
 

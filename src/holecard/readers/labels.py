@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.game.hands import ACE
 from holecard.readers.records import Record
 from holecard.strategy.cells import ROWS, Row
@@ -86,7 +86,9 @@ def kind_from(record: Record, kind: str | None) -> str | None:
             continue
         flag = _FLAGS.get(text.lower())
         if flag is None and not kind_in(text):
-            raise InputError(f"{record.where}: {brief(text)} under {column} is not true or false.")
+            raise InputError(
+                f"{record.where}: {short_repr(text)} under {column} is not true or false."
+            )
         if flag is None:
             kind = kind_in(text)
         elif flag or (column == "hard" and text):

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainSerializer
 
-from holecard._util.checks import Checked, Real, Whole
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
+from holecard._util.validation import Checked, Integer, Real
 from holecard.game.actions import ACTIONS
 from holecard.game.hands import ACE, card_name
 from holecard.readers.labels import letters_in
@@ -38,7 +38,7 @@ def _check_state(value: Any) -> Any:
     for part in parts:
         if part not in PARTS:
             raise ValueError(
-                f"has the unknown part {brief(part)}. "
+                f"has the unknown part {short_repr(part)}. "
                 f"Choose from: {', '.join(_USUAL_PARTS + LEGAL_FLAGS)}, n_A to n_10"
             )
         if part != "other" and parts.count(part) > 1:
@@ -54,7 +54,9 @@ def _action_name(name: Any) -> str:
         return "other"
     letters = letters_in(str(name))
     if not letters or "N" in letters:
-        raise ValueError(f"has the unknown action {brief(name)}. Choose from: {', '.join(ACTIONS)}")
+        raise ValueError(
+            f"has the unknown action {short_repr(name)}. Choose from: {', '.join(ACTIONS)}"
+        )
     return "/".join(ACTIONS[LETTERS.index(letter)] for letter in letters)
 
 
@@ -115,13 +117,13 @@ class Layout(Checked):
         None,
         description="The actions by index, such as hit,stand, or by name, such as K=hit,M=stand.",
     )
-    ace: Annotated[Whole | None, BeforeValidator(_check_ace)] = Field(
+    ace: Annotated[Integer | None, BeforeValidator(_check_ace)] = Field(
         None, description="The number for the dealer's ace: 1 or 11."
     )
-    first_total: Whole | None = Field(
+    first_total: Integer | None = Field(
         None, ge=0, le=21, description="The total at an array's index 0. Lower totals are hit."
     )
-    first_upcard: Whole | None = Field(
+    first_upcard: Integer | None = Field(
         None, ge=0, le=2, description="The upcard at an array's index 0."
     )
     unit: Real | None = Field(None, gt=0, description="The reward of winning one bet.")
@@ -152,7 +154,7 @@ class Layout(Checked):
             parts = {name: int(value) for name, value in named.items() if name != "other"}
         except Exception as error:
             raise InputError(
-                f"The layout's state does not fit {brief(observation)}: {error!r}."
+                f"The layout's state does not fit {short_repr(observation)}: {error!r}."
             ) from error
         if "hard" in parts:
             parts["soft"] = int(not parts.pop("hard"))
@@ -206,7 +208,9 @@ class Layout(Checked):
         names = self.action_names
         name = names.get(action) or names.get(str(action)) or str(action).lower()
         if name not in ACTIONS:
-            raise InputError(f"{brief(action)} is none of the layout's actions, {brief([*names])}.")
+            raise InputError(
+                f"{short_repr(action)} is none of the layout's actions, {short_repr([*names])}."
+            )
         return ACTIONS.index(name)
 
     @property

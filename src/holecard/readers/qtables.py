@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.agents.agents import Agent, action_in, add_up, numbers_in
 from holecard.game.actions import ACTIONS, STAND
 from holecard.readers.shapes import line_for, unnested
@@ -30,7 +30,7 @@ def key_of(observation: Any) -> Hashable:
         return tuple(map(key_of, observation))
     if not isinstance(observation, Hashable):
         raise InputError(
-            f"The observation {brief(observation)} cannot be the key of a table. "
+            f"The observation {short_repr(observation)} cannot be the key of a table. "
             "Give a function of the observation that looks it up."
         )
     return observation
@@ -69,7 +69,7 @@ def _misshapen(table: Array, state: Hashable) -> InputError:
     line = line_for(table.shape, "np.array(q)") if parts_of(state) == 3 else None
     remedy = f" If this is right, give it instead: {line}" if line else ""
     return InputError(
-        f"A Q array of shape {table.shape} has no entry for {brief(state)}. It needs an axis for "
+        f"A Q array of shape {table.shape} has no entry for {short_repr(state)}. It needs an axis for "
         f"each part of the observation, in order, and a last one for the action.{remedy}"
     )
 
@@ -137,7 +137,7 @@ class QTable(Agent):
         if len({self._read(state, mask) for _ in range(30)}) > 1:
             if not self.unfinished:
                 raise InputError(
-                    f"The Q table lacks {brief(state)}, and its default is random. "
+                    f"The Q table lacks {short_repr(state)}, and its default is random. "
                     "Fill that state in, or give dict(table)."
                 )
             self.table = dict(self.table)
@@ -179,7 +179,7 @@ class QTable(Agent):
             return Reading(action_in(values[0], len(mask), state), not held)
         if len(values) != len(mask) or np.isnan(values[legal]).any():
             raise InputError(
-                f"For {brief(state)} the Q table holds {brief(entry)}. "
+                f"For {short_repr(state)} the Q table holds {short_repr(entry)}. "
                 f"It needs {len(mask)} values, and no NaN for a legal action."
             )
         action = int(legal[values[legal].argmax()])
@@ -203,7 +203,7 @@ class QTable(Agent):
         own = {action_named(name): value for name, value in entry.items()}
         if len(own) < len(entry) or not own.keys() <= set(range(actions)):
             raise InputError(
-                f"For {brief(state)} the Q table has the actions {brief(list(entry))}. Call them "
+                f"For {short_repr(state)} the Q table has the actions {short_repr(list(entry))}. Call them "
                 f"0 to {actions - 1}, or {', '.join(ACTIONS[:actions])}, each once."
             )
         values = []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.game.hands import card_name
 from holecard.readers.by_cards import ANY_SIZE, code_for, code_in, has_bonus_mark
 from holecard.readers.cells import code_of_entry
@@ -78,7 +78,7 @@ def _check_notes(notes: list[Note], play: str, remedy: str) -> None:
         in_words = re.search(rf"(?i)({play})\D{{1,12}}\d.{{0,20}}\b(vs?|against)\b", line)
         if in_words and not note.comment:
             raise InputError(
-                f"{note.where}: {brief(line)} is a play that the chart lacks. "
+                f"{note.where}: {short_repr(line)} is a play that the chart lacks. "
                 f"{remedy}, or put # before the note."
             )
 

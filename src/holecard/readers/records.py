@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.readers.grid import Grid
 
 # Signs in a heading change its meaning, so they are spelled out before the rest is dropped.
@@ -54,7 +54,7 @@ def _columns(sheet: Grid, index: int, table: Schema) -> dict[str, int] | None:
         return None
     for name, place in named:
         if place != columns[name]:
-            both = f"{brief(row[place])} and {brief(row[columns[name]])}"
+            both = f"{short_repr(row[place])} and {short_repr(row[columns[name]])}"
             raise InputError(f"{where}: {both} could both be the {name}. Remove one column.")
     return columns
 
@@ -78,7 +78,7 @@ def _rejoined(row: list[str], header: list[str], hand: int | None, where: str) -
             beyond = [cell for cell in row[width:] if cell]
     for cell in filter(_is_number, beyond):
         raise InputError(
-            f"{where}: {brief(cell)} is under no heading. "
+            f"{where}: {short_repr(cell)} is under no heading. "
             "Head its column, or remove a comma from inside a cell."
         )
     return row

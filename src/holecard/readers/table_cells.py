@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.game.actions import ACTIONS, HIT, STAND
 from holecard.readers.qtables import ACTION_BY_NAME
 
@@ -69,7 +69,7 @@ def _action_values(cell: dict[str, Any]) -> dict[Any, Any]:
     given = {name: value for name, value in cell.items() if value is not None}
     values = {action_headed(name): value for name, value in given.items()}
     if None in values or len(values) < len(given):
-        raise InputError(f"{brief([*given])} are not actions. Call them stand, hit and so on.")
+        raise InputError(f"{short_repr([*given])} are not actions. Call them stand, hit and so on.")
     return values
 
 
@@ -85,7 +85,7 @@ def entry_in(cell: object) -> Any:
         return cell
     signed = re.sub(r"^\(([\d.]+)\)$", r"-\1", str(cell))  # As spreadsheets may show a loss.
     if not (numbers := numbers_of(signed)):
-        raise InputError(f"{brief(cell)} is not an action or a value. Correct it.")
+        raise InputError(f"{short_repr(cell)} is not an action or a value. Correct it.")
     return numbers if len(numbers) > 1 else numbers[0]
 
 
@@ -93,7 +93,7 @@ def gathered(pairs: Iterable[tuple[Key, Any]]) -> dict[Key, Any]:
     entries: dict[Key, Any] = {}
     for key, entry in pairs:
         if entries.setdefault(key, entry) != entry:
-            raise InputError(f"the state {brief(key)} has two different entries. Keep one.")
+            raise InputError(f"the state {short_repr(key)} has two different entries. Keep one.")
     return entries
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.game.actions import ACTIONS
 from holecard.game.hands import ACE, card_name
 from holecard.readers.table_cells import (
@@ -64,7 +64,7 @@ def _named_parts(columns: list[Column]) -> dict[str, Column]:
         return {}
     for found in headed.values():
         if len(found) > 1:
-            headings = " and ".join(brief(column.heading) for column in found[:2])
+            headings = " and ".join(short_repr(column.heading) for column in found[:2])
             raise InputError(f"the columns {headings} mean the same. Keep one.")
     return {name: found[0] for name, found in headed.items() if found}
 
@@ -88,7 +88,9 @@ def _keys(parts: list[Column]) -> list[Key]:
     for cells in zip(*(column.cells for column in parts), strict=True):
         pieces = [*map(key_in, cells)]
         if not all(pieces):
-            raise InputError(f"{brief(cells)} is not a state. Write whole numbers, true or false.")
+            raise InputError(
+                f"{short_repr(cells)} is not a state. Write whole numbers, true or false."
+            )
         keys.append(sum(pieces, ()))
     return keys
 
@@ -157,7 +159,7 @@ def table_in_columns(columns: list[Column]) -> SavedTable | None:
     entries, used = _entries(_keys(parts), others)
     if named and any(len(key) != len(named) for key in entries):
         raise InputError("one value for each state does not say what to do. Give one per action.")
-    unused = [brief(column.heading) for column in others if column not in used]
+    unused = [short_repr(column.heading) for column in others if column not in used]
     notes = (f"Columns left out: {', '.join(unused[:10])}.",) if unused else ()
     return SavedTable(entries, tuple(named), notes)
 

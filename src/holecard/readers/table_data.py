@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.readers.table_cells import (
     FEWEST_PARTS,
     Key,
@@ -61,7 +61,7 @@ def _leaves(data: dict[str, Any], above: Key = ()) -> Iterator[tuple[Key, Any]]:
     """A state is one key, or a path of them."""
     for name, inner in data.items():
         if not (part := key_in(name)):
-            raise InputError(f"the key {brief(name)} is not a state such as (12, 5, False).")
+            raise InputError(f"the key {short_repr(name)} is not a state such as (12, 5, False).")
         if isinstance(inner, dict) and len(part) < FEWEST_PARTS:
             yield from _leaves(inner, above + part)
         else:
@@ -89,9 +89,11 @@ def _among(data: dict[str, Any]) -> SavedTable | None:
         names = [name for name in data if re.fullmatch(pattern, name)]
         tables = {name: table for name in names if (table := table_in(data[name]))}
         if len(tables) > 1:
-            raise InputError(f"it holds several tables, {brief([*tables])}. Call one of them q.")
+            raise InputError(
+                f"it holds several tables, {short_repr([*tables])}. Call one of them q."
+            )
         for name, table in tables.items():
-            note = (f"It is the part called {brief(name)}.",) if len(data) > 1 else ()
+            note = (f"It is the part called {short_repr(name)}.",) if len(data) > 1 else ()
             return table._replace(notes=table.notes + note)
     return None
 

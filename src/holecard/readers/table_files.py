@@ -16,7 +16,7 @@ from numpy.lib import format as npy
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
-from holecard._util.reading import read_bytes
+from holecard._util.files import read_bytes
 from holecard.readers.table_cells import SavedTable
 from holecard.readers.table_data import table_in
 

@@ -152,7 +152,7 @@ def read_workbook(path: Path) -> dict[str, list[list[str]]]:
     import python_calamine
 
     from holecard._util.errors import InputError
-    from holecard._util.reading import read_bytes
+    from holecard._util.files import read_bytes
 
     too_large = InputError(
         f"{path} is past the limit of {_MAX_SHEETS} sheets, {_MAX_CELLS:,} cells or "

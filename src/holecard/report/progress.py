@@ -9,8 +9,8 @@ from typing import Any, ParamSpec, TypeVar
 
 from numba.core import event
 
-from holecard._util.streams import print_error
-from holecard._util.threads import Progress
+from holecard._util.parallel import Progress
+from holecard._util.process import print_error
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -8,7 +8,7 @@ from rich import box
 from rich.columns import Columns
 from rich.console import Console
 
-from holecard._util.streams import discard
+from holecard._util.process import discard
 from holecard.report.blocks import Block, ChartGrid, Facts, Note, Section, Table, Text, Verdict
 
 # The same colours as in style.css.

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from holecard._util.checks import Checked, Whole
 from holecard._util.errors import InputError
+from holecard._util.validation import Checked, Integer
 from holecard.game.count import COUNTS, ZERO, System, check_side_count, fresh_count
 from holecard.game.rules import MAX_SEATS, CaseInsensitive, Rules
 
@@ -17,7 +17,7 @@ def _none(value: Any) -> Any:
     return None if isinstance(value, str) and value.strip().lower() == "none" else value
 
 
-_Threshold = Annotated[Annotated[Whole, Field(ge=-64, le=63)] | None, BeforeValidator(_none)]
+_Threshold = Annotated[Annotated[Integer, Field(ge=-64, le=63)] | None, BeforeValidator(_none)]
 SideCount = Annotated[Annotated[Literal["aces"], CaseInsensitive] | None, BeforeValidator(_none)]
 
 
@@ -38,11 +38,11 @@ class Habits(Checked):
     Without it, the counter plays from the top and once out stays out until the shuffle.
     """
 
-    spots: Annotated[Whole, Field(ge=1, le=3)] = 1  # Each has the same bet.
+    spots: Annotated[Integer, Field(ge=1, le=3)] = 1  # Each has the same bet.
     enter_at: _Threshold = None
     leave_below: _Threshold = None
     fresh_shoe_below: _Threshold = None
-    walk: Annotated[Whole, Field(ge=0, le=1000)] = DEFAULT_WALK  # Rounds lost for a fresh shoe.
+    walk: Annotated[Integer, Field(ge=0, le=1000)] = DEFAULT_WALK  # Rounds lost for a fresh shoe.
     side_count: SideCount = None  # For the bets. Indices and insurance go by the plain count.
 
     @model_validator(mode="after")

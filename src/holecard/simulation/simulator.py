@@ -10,7 +10,7 @@ import numpy as np
 
 from holecard._util.compiled import Array, Record, kernel
 from holecard._util.errors import Interrupted
-from holecard._util.threads import Progress, in_order, portions, quietly
+from holecard._util.parallel import Progress, chunk_sizes, map_in_order, no_progress
 from holecard.game.actions import SPLIT
 from holecard.game.count import NO_COUNT, System, current_count, new_count_trackers
 from holecard.game.hands import ACE
@@ -204,7 +204,7 @@ def run_jobs(
     dealer: JobRunner,
     rounds: int,
     workers: int | None = None,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
     earlier: JobTotals | None = None,
 ) -> JobTotals:
     """Add up the jobs in order. Ctrl-C keeps those that had finished.
@@ -213,10 +213,10 @@ def run_jobs(
     """
     nothing = dealer(0, 0)  # Compiles.
     dealt = earlier or JobTotals(nothing)
-    jobs = islice(enumerate(portions(rounds, JOB_ROUNDS)), dealt.rounds // JOB_ROUNDS, None)
+    jobs = islice(enumerate(chunk_sizes(rounds, JOB_ROUNDS)), dealt.rounds // JOB_ROUNDS, None)
     start = time.perf_counter() - dealt.seconds
     try:
-        for more in in_order(lambda job: dealer(*job), jobs, workers):
+        for more in map_in_order(lambda job: dealer(*job), jobs, workers):
             done = min(dealt.rounds + JOB_ROUNDS, rounds)
             # One assignment, so that Ctrl-C cannot part the books from their rounds.
             dealt = JobTotals(dealt.accumulator + more, done, time.perf_counter() - start)
@@ -241,7 +241,7 @@ def simulate_strategy(
     rounds: int,
     seed: int,
     workers: int | None = None,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
 ) -> Simulation:
     dealer = job_runner(strategy, rules, seed)
     dealt = run_jobs(dealer, rounds, workers, progress)

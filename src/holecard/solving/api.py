@@ -7,9 +7,9 @@ from gymnasium import Env
 from gymnasium.vector import VectorEnv
 from pydantic import BeforeValidator, Field
 
-from holecard._util.checks import Real, Whole, check
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
+from holecard._util.validation import Integer, Real, check
 from holecard.exact.advice import Advice
 from holecard.exact.solution import Solution, solution_of
 from holecard.exact.transitions import Transitions, transitions_of
@@ -30,7 +30,7 @@ def _counts(shoe: Any) -> Any:
     return counts
 
 
-Shoe = Annotated[tuple[Annotated[Whole, Field(ge=0, le=100_000)], ...], BeforeValidator(_counts)]
+Shoe = Annotated[tuple[Annotated[Integer, Field(ge=0, le=100_000)], ...], BeforeValidator(_counts)]
 
 
 def _rules_in(place: Place) -> Rules:

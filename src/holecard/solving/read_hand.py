@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.exact.advice import Held, by_card, check_hand
 from holecard.game.hands import ACE, PAIR, SOFT, TOTAL, hand_of, read_cards
 from holecard.game.rules import Rules
@@ -50,7 +50,7 @@ def read_hand(hand: Any) -> tuple[int, ...] | Row:
     if not rows and re.search("[,;]", label):
         return read_cards(hand)  # Which names the one that is no card.
     raise InputError(
-        f"{brief(hand)} is not one hand. Give two cards or more, like 10,6, A7 or 88, "
+        f"{short_repr(hand)} is not one hand. Give two cards or more, like 10,6, A7 or 88, "
         "a total like 16 or 'soft 18', or the word insurance."
     )
 

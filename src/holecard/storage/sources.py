@@ -3,12 +3,18 @@
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.exact.solution import solution_of
 from holecard.game.rules import Rules
 from holecard.readers.read_chart import read_chart
-from holecard.storage.arrays import ARRAYS, read_arrays, unpacking
-from holecard.storage.manifest import MANIFEST, damaged, read_manifest
+from holecard.storage.manifest import (
+    ARRAYS,
+    MANIFEST,
+    damaged,
+    read_arrays,
+    read_manifest,
+    reporting_damage,
+)
 from holecard.strategy.chart import Chart
 from holecard.strategy.strategy import FIXED_STRATEGIES, Strategy
 
@@ -38,7 +44,7 @@ def _stored(folder: Path) -> Stored:
     saved = read_manifest(folder)
     if saved["kind"] not in ("train", "count"):
         raise InputError(f"{folder} holds no strategy. Name a folder made by train or count.")
-    with unpacking(folder):
+    with reporting_damage(folder):
         strategy = Strategy(read_arrays(folder)["probabilities"])
         request = saved["request"]
         return Stored(
@@ -62,7 +68,9 @@ def open_source(given: Any, also: tuple[str, ...] = ()) -> Source:
     """`also` has more names, which only the caller knows how to play."""
     names = (*NAMES, *also)
     if not is_source(given):
-        raise InputError(f"{brief(given)} is not a strategy, a strategy's name, a file or a run.")
+        raise InputError(
+            f"{short_repr(given)} is not a strategy, a strategy's name, a file or a run."
+        )
     if not isinstance(given, str | Path):
         return given
     if name := known_name(given, names):
@@ -74,7 +82,7 @@ def open_source(given: Any, also: tuple[str, ...] = ()) -> Source:
         raise damaged(path, f"{MANIFEST} is missing")
     if not (given and path.exists()):
         raise InputError(
-            f"{brief(str(given))} is not a file, a folder or a strategy ({', '.join(names)})."
+            f"{short_repr(str(given))} is not a file, a folder or a strategy ({', '.join(names)})."
         )
     return read_chart(path)
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard._util.shown import shown
 from holecard.game.actions import ACTIONS, MASKS, SPLIT, STAND
 from holecard.game.hands import CARDS, PAIR, SIZE, SOFT, TOTAL
@@ -137,7 +137,7 @@ class View(NamedTuple):
 
 def _unknown(observation: object) -> InputError:
     return InputError(
-        f"{brief(observation)} is not an observation that a strategy knows. Give one of "
+        f"{short_repr(observation)} is not an observation that a strategy knows. Give one of "
         "Blackjack-v1, (total, upcard, usable ace) with the dealer's ace as 1, or of Blackjack-v0."
     )
 
@@ -188,7 +188,7 @@ def action_at(probabilities: Array, row: tuple[int, ...]) -> int:
     chances = probabilities[alike[: len(probabilities)], view.upcard - 1]
     if not len(chances):
         raise InputError(
-            f"The strategy was made for rules that never offer the choice in {brief(row)}. "
+            f"The strategy was made for rules that never offer the choice in {short_repr(row)}. "
             "Solve or train under the rules of this environment."
         )
     actions = np.flatnonzero(chances.any(axis=0))
@@ -197,11 +197,11 @@ def action_at(probabilities: Array, row: tuple[int, ...]) -> int:
     choices = " or ".join(ACTIONS[action] for action in actions)
     if (chances.max(axis=1) < 1).any():
         raise InputError(
-            f"On {brief(row)} the strategy may {choices} by chance, so it has no one action. "
+            f"On {short_repr(row)} the strategy may {choices} by chance, so it has no one action. "
             "Play it with holecard.simulate(strategy, env)."
         )
     raise InputError(
-        f"On {brief(row)} the strategy would {choices} according to the cards, which this "
+        f"On {short_repr(row)} the strategy would {choices} according to the cards, which this "
         "observation does not show. Use basic strategy, or Blackjack-v0 with observe='composition'."
     )
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, Self, TypedDict
 import numpy as np
 from pydantic import BeforeValidator, Field, SkipValidation, ValidationInfo, model_validator
 
-from holecard._util.checks import Checked, Real, Whole, check, checked_as, given
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
+from holecard._util.validation import Checked, Integer, Real, check, checked_as, without_none
 from holecard.counting.bets.money import Amount, Risk, Stake, figure
 from holecard.counting.bets.read_ramp import Bet, read_ramp
 from holecard.game.count import LOWEST
@@ -20,7 +20,7 @@ HOURS = 20
 _CHIPS = 25, 5, 1
 REMOVABLE = "ramp", "sit_out_below", "min_bet", "max_bet", "chip", "risk", "rounds_per_hour"
 
-Count = Annotated[Whole, Field(ge=-64, le=63)]
+Count = Annotated[Integer, Field(ge=-64, le=63)]
 
 
 def _spread(value: Any) -> Any:
@@ -173,7 +173,7 @@ def _converted(betting: Betting, changes: dict[str, Any]) -> dict[str, Any]:
 
 def changed_betting(betting: Betting, changes: Mapping[str, Any]) -> Betting:
     """A change of None is no change, and the word none takes a setting away."""
-    changes = given(dict(changes))
+    changes = without_none(dict(changes))
     for name in REMOVABLE:
         if str(changes.get(name, "")).lower() == "none":
             changes[name] = None

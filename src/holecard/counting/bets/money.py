@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from holecard._util.checks import Real
+from holecard._util.validation import Real
 
 CURRENCY = r"[$€£¥]"
 _HANDS_AN_HOUR = 420  # A rule of thumb. The dealer's hands count too.

@@ -6,8 +6,8 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
-from holecard._util.checks import Real, check
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
+from holecard._util.validation import Real, check
 from holecard.counting.bets.money import CURRENCY, Money
 from holecard.counting.read_counts import COUNT_HEADING, range_in
 from holecard.game.count import LOWEST
@@ -59,7 +59,7 @@ def _bet(text: str, where: str, min_bet: float | None) -> float:
             return check(f"{where}: the bet", stake, Annotated[Money, _BET_SIZE])
         if not in_units:
             raise InputError(
-                f"{where}: {brief(text)} is money, and bets are in minimum bets. Divide each bet "
+                f"{where}: {short_repr(text)} is money, and bets are in minimum bets. Divide each bet "
                 "by the table's minimum, or give that as the minimum bet."
             )
     if parts and all(re.fullmatch(_MINIMUM, part) for part in in_units):
@@ -87,7 +87,7 @@ def _count_and_bet(line: str, where: str) -> tuple[str, str]:
     if worded := re.fullmatch(rf"(?i)([^,]*[^-+<>= ]|[^,]*\d\+) (\W?[\d.]+ ?(?:{_UNITS})?)", line):
         return worded[1], worded[2]
     raise InputError(
-        f"{where}: {brief(line)} is not a count and a bet. Write them like 3:8, "
+        f"{where}: {short_repr(line)} is not a count and a bet. Write them like 3:8, "
         "or under the headings true_count and bet, or put # before a note."
     )
 

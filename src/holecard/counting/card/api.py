@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydantic import SkipValidation
 
-from holecard._util.checks import PathLike, checked, given
 from holecard._util.errors import InputError
+from holecard._util.validation import PathLike, checked, without_none
 from holecard.counting.bets.betting import SPREAD, SpreadLike
 from holecard.counting.card.card import Card
 from holecard.counting.card.saved import card_request, write_card
@@ -19,8 +19,7 @@ from holecard.exact.solution import solution_of
 from holecard.game.count import DeckEstimate, Rounding, System, SystemLike, check_side_count
 from holecard.game.rules import PRESETS, RulesLike, normalise_word, read_rules
 from holecard.simulation.habits import SideCount
-from holecard.storage.folder import Folder
-from holecard.storage.keeping import kept
+from holecard.storage.folder import Folder, run_and_save
 from holecard.storage.manifest import kind_of
 from holecard.strategy.chart import chart_of
 
@@ -84,7 +83,7 @@ def indices(
     """
     counted = {"system": system, "rounding": rounding, "deck_estimate": deck_estimate}
     if run := _run_in(rules):
-        if changes := given(counted | {"spread": spread, "side_count": side_count}):
+        if changes := without_none(counted | {"spread": spread, "side_count": side_count}):
             raise InputError(
                 f"A run's card shows it as it was measured, with its own {', '.join(changes)}. "
                 "Count it again with the change, or leave out the run."
@@ -100,4 +99,4 @@ def indices(
         listed = indices_for("best", solution.basic, rules, system, spread, top)
         card = Card(rules, system, solution.chart, listed, side_count)
     folder = Folder(out, "indices", card_request(card), force) if out else None
-    return kept(lambda: card, write_card, folder)
+    return run_and_save(lambda: card, write_card, folder)

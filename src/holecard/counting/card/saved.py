@@ -11,9 +11,8 @@ from holecard.game.count import System
 from holecard.game.rules import Rules
 from holecard.readers.read_chart import read_chart
 from holecard.simulation.habits import Habits
-from holecard.storage.arrays import unpacking
 from holecard.storage.folder import Folder
-from holecard.storage.manifest import read_manifest
+from holecard.storage.manifest import read_manifest, reporting_damage
 from holecard.storage.sources import strategy_under
 from holecard.strategy.index_plays import INDEX_COLUMNS
 from holecard.strategy.strategy import Strategy
@@ -74,7 +73,7 @@ def write_card(card: Card, folder: Folder) -> None:
 
 def load_card(folder: Path) -> SavedCard:
     saved = read_manifest(folder)
-    with unpacking(folder):
+    with reporting_damage(folder):
         request, run = saved["request"], saved["request"]["run"] or {}
         rules, system = Rules(**request["rules"]), System(**request["system"])
         origin = "basic" if saved["basic"] else read_chart(folder / "chart.csv")

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from holecard._util.checks import Whole
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
+from holecard._util.validation import Integer
 from holecard.counting.bets.betting import SPREAD, Betting
 from holecard.counting.indices.best import best_indices, with_worths
 from holecard.counting.indices.read import read_indices
@@ -17,7 +17,7 @@ from holecard.storage.sources import known_name
 from holecard.strategy.index_plays import NO_INDICES, Indices
 from holecard.strategy.strategy import Strategy
 
-Top = Annotated[Whole, Field(ge=1, le=1000)]
+Top = Annotated[Integer, Field(ge=1, le=1000)]
 DERIVED = {"best": best_indices, "well-known": well_known_indices}
 _WIDEST = 1000
 _NAMES = (*DERIVED, "none")
@@ -58,7 +58,7 @@ def indices_for(
         indices = read_indices(Path(wanted))
     else:
         raise InputError(
-            f"The indices {brief(str(wanted))} are neither a file nor a name ({', '.join(_NAMES)})."
+            f"The indices {short_repr(str(wanted))} are neither a file nor a name ({', '.join(_NAMES)})."
         )
     if top is not None and not indices.rows():
         raise InputError("There are no indices to take the top of. Give --indices best as well.")

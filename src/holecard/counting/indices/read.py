@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.counting.indices.read_tables import index_records
 from holecard.counting.indices.read_words import DECLINE, INSURE, Said, said_in
 from holecard.counting.read_counts import Bound
@@ -102,7 +102,7 @@ def _plays(said: Said, threshold: int) -> list[Index]:
     upcard = upcard_in(dealer)
     if not rows or not upcard:
         raise InputError(
-            f"{said.where}: {quoted(hand)} against {brief(dealer)} is not a hand "
+            f"{said.where}: {quoted(hand)} against {short_repr(dealer)} is not a hand "
             "such as 16, A8 or TT against an upcard."
         )
     plays = []

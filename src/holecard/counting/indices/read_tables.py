@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.counting.read_counts import COUNT_HEADING
 from holecard.readers.grid import Grid
 from holecard.readers.labels import (
@@ -84,7 +84,7 @@ def _from_grid(sheet: Grid) -> Iterator[Record]:
         lost = sheet.separator == " " and sheet.lengths[index] != length
         if sheet.lengths[index] > length or lost or 0 in upcards:
             raise InputError(
-                f"{where}: {brief(line)} does not line up with the header. "
+                f"{where}: {short_repr(line)} does not line up with the header. "
                 "Give it one cell for each column, with - in an empty one and A,7 in quotes."
             )
         titles, after_data = [*titles, *filter(kind_in, label)][-20:], True

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.counting.indices.read_tables import VERSUS
 from holecard.counting.read_counts import bound_in, not_a_count
 from holecard.readers.labels import kind_from, kind_in, letters_in
@@ -38,7 +38,7 @@ class Said:
             known = getattr(self, name)
             if fact is not None and known not in (None, fact):
                 raise InputError(
-                    f"{self.where}: the {name} is given as both {brief(known)} and {brief(fact)}. "
+                    f"{self.where}: the {name} is given as both {short_repr(known)} and {short_repr(fact)}. "
                     "Keep one."
                 )
             setattr(self, name, known if fact is None else fact)
@@ -60,7 +60,9 @@ def _take_action(text: str) -> tuple[str | None, str]:
 def _action(text: str, where: str) -> str | None:
     action, rest = _take_action(text.lower())
     if rest.strip(" -.,;()"):
-        raise InputError(f"{where}: {brief(text)} is not stand, hit, double, surrender or split.")
+        raise InputError(
+            f"{where}: {short_repr(text)} is not stand, hit, double, surrender or split."
+        )
     return action
 
 
@@ -73,7 +75,9 @@ def _hear_hand(said: Said, text: str) -> str:
     verb = re.match(r"(stand|hit|double(?: down)?|split|surrender):? (?:on |with )?", hand)
     said.note(hand=hand[verb.end() :] if verb else hand, upcard=upcard)
     if re.match(r" - \d", rest):
-        raise InputError(f"{said.where}: the dash in {brief(text)} may be a minus. Use a colon.")
+        raise InputError(
+            f"{said.where}: the dash in {short_repr(text)} may be a minus. Use a colon."
+        )
     return f"{verb[1]} {rest}" if verb else rest
 
 
@@ -119,7 +123,7 @@ def said_in(record: Record) -> Said:
     line = cells.get("line", "").lower()
     if line and not re.search(f"{VERSUS}|{_INSURANCE}", line):
         raise InputError(
-            f"{where}: {brief(cells['line'])} is in no table's columns. A table needs rows under "
+            f"{where}: {short_repr(cells['line'])} is in no table's columns. A table needs rows under "
             "a header such as hand,upcard,index,action, with one separator. Put # before a note."
         )
     for column in ("line", "play", "decision", "action", "index"):

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from holecard._util.checks import Checked, Real
+from holecard._util.validation import Checked, Real
 from holecard.counting.bets.betting import Spread
 from holecard.counting.indices.choose import Top
 from holecard.counting.indices.read import WELL_KNOWN, indices_from, read_indices

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from holecard._util.compiled import Array
 from holecard._util.errors import Interrupted
-from holecard._util.threads import Progress
+from holecard._util.parallel import Progress
 from holecard.counting.bets.betting import Betting
 from holecard.counting.bets.ramp import ramp_of
 from holecard.counting.indices.best import with_worths

@@ -14,7 +14,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
-from holecard._util.threads import Progress, in_order
+from holecard._util.parallel import Progress, map_in_order
 from holecard.counting.learned.linear import EDGE_STEP
 from holecard.counting.measure import Measured
 from holecard.counting.perfect.shoes import Worth, shoes_met, worth_of
@@ -145,7 +145,7 @@ def measure_perfect(
 
     def stage(purpose: int, batches: range, done: int) -> Iterator[Sample]:
         jobs = ((purpose, batch) for batch in batches)
-        for batch, solved in zip(batches, in_order(sample, jobs, workers), strict=True):
+        for batch, solved in zip(batches, map_in_order(sample, jobs, workers), strict=True):
             yield solved
             progress(rounds * (done + batch + 1) // (before_pricing + plan.batches), rounds)
 

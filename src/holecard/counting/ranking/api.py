@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from pydantic import SkipValidation
 
-from holecard._util.checks import PathLike, Workers, checked
 from holecard._util.errors import InputError, Interrupted
-from holecard._util.threads import Progress, quietly
+from holecard._util.parallel import Progress, no_progress
+from holecard._util.validation import PathLike, Workers, checked
 from holecard.counting.job import Job, counter_in, job_of
 from holecard.counting.ranking.ranking import Ranking, folders_for, load_ranking, write_ranking
 from holecard.counting.run import CountRun
@@ -17,8 +17,7 @@ from holecard.counting.saved import count_request
 from holecard.game.count import SystemLike, read_system, surplus_ace
 from holecard.game.rules import TABLE_TERMS, Rules, RulesLike
 from holecard.report.progress import with_progress_bar
-from holecard.storage.folder import Folder
-from holecard.storage.keeping import kept
+from holecard.storage.folder import Folder, run_and_save
 from holecard.storage.manifest import kind_of
 from holecard.storage.sources import Source
 
@@ -105,7 +104,7 @@ def rank(
     workers: Workers | None = None,
     out: PathLike | None = None,
     force: bool = False,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
     **options: Any,
 ) -> Ranking:
     """`count` for each strategy or saved run, under each of the rules and with each system.
@@ -134,4 +133,4 @@ def rank(
             raise Interrupted(Ranking(request, runs, interrupted=True)) from None
         return Ranking(request, runs)
 
-    return kept(work, write_ranking, folder)
+    return run_and_save(work, write_ranking, folder)

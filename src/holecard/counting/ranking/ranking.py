@@ -11,9 +11,8 @@ from holecard._util.shown import shown
 from holecard.counting.run import CountRun
 from holecard.counting.saved import load_count
 from holecard.counting.words import overbets
-from holecard.storage.arrays import unpacking
 from holecard.storage.folder import Folder
-from holecard.storage.manifest import read_manifest
+from holecard.storage.manifest import read_manifest, reporting_damage
 
 
 class Ranked(NamedTuple):
@@ -102,7 +101,7 @@ def write_ranking(ranking: Ranking, folder: Folder) -> None:
 
 def load_ranking(folder: Path) -> Ranking:
     saved = read_manifest(folder)
-    with unpacking(folder):
+    with reporting_damage(folder):
         request, done = saved["request"], {row["name"] for row in saved["results"]}
         inside = folders_for(list(request))
         runs = {name: load_count(folder / inside[name]) for name in request if name in done}
