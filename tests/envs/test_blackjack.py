@@ -33,7 +33,7 @@ def rollout(env, steps=200):
         (IDS[2], {"observe": "shoe"}),
     ],
 )
-def test_gymnasiums_checker_has_nothing_to_say(name, options):
+def test_gymnasiums_checker_passes(name, options):
     env = gym.make(name, **options).unwrapped
     with warnings.catch_warnings():
         warnings.simplefilter("error")
@@ -83,6 +83,16 @@ def test_a_split_round_step_by_step():
     assert "9 10" in env.render()
 
 
+def test_a_natural_is_called_blackjack_but_21_after_a_split_is_not():
+    env = gym.make(IDS[0], render_mode="ansi")
+    env.reset(options={"cards": "A,A,K,K"})
+    env.step(0)
+    assert "Dealer (blackjack)" in env.render() and "You (blackjack)" in env.render()
+    env.reset(options={"cards": "A,9,A,9,K,K"})
+    env.step(4)
+    assert env.render().count("You (soft 21) +1") == 2
+
+
 def test_an_illegal_action_is_a_flagged_hit_or_raises():
     lenient, strict = gym.make(IDS[0]), gym.make(IDS[0], strict=True)
     for env in (lenient, strict):
@@ -104,7 +114,7 @@ def test_the_shoe_lasts_until_the_cut_card():
     assert (np.bincount(seen, minlength=11) <= [0, *[4] * 9, 16]).all()
 
 
-def test_starting_from_a_chosen_hand_is_worth_what_the_solver_says():
+def test_starting_from_a_chosen_hand_has_the_solvers_value():
     env, rewards = gym.make(IDS[0], rules=Rules(decks=1)), []
     env.reset(seed=0)
     for _ in range(6000):

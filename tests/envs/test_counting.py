@@ -6,7 +6,7 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
 from holecard import InputError, Rules
-from holecard.envs.shoe_game import DECLINE, FIRST_BET, INSURE
+from holecard.envs.counting import DECLINE, FIRST_BET, INSURE
 from holecard.game.count import SYSTEMS
 
 ID = "holecard/Counting-v0"
@@ -65,3 +65,11 @@ def test_what_is_observed_is_what_has_been_shown():
 def test_there_must_be_something_to_count(rules):
     with pytest.raises(InputError, match="nothing to count"):
         gym.make(ID, rules=rules)
+
+
+def test_an_unbalanced_count_starts_where_it_is_told_to():
+    assert gym.make(ID, system="ko").reset()[0][-1] == -20
+    assert gym.make(ID, system="ko", initial_count=-12).reset()[0][-1] == -12
+    assert gym.make_vec(ID, 2, system="ko", initial_count=0).reset()[0][:, -1].tolist() == [0, 0]
+    with pytest.raises(InputError, match="balanced"):
+        gym.make(ID, initial_count=-12)

@@ -1,6 +1,8 @@
 import copy
+import warnings
 
 import gymnasium as gym
+import minari
 import numpy as np
 import pytest
 from gymnasium.envs.registration import EnvSpec
@@ -66,7 +68,7 @@ def test_a_copy_with_its_own_np_random_draws_other_cards_in_mid_round():
     assert len(totals) > 4
 
 
-def test_a_vector_tells_the_seed_that_repeats_it():
+def test_a_vector_reports_the_seed_that_repeats_it():
     env, twin = gym.make_vec(OURS, 20), gym.make_vec(OURS, 20)
     first, _ = env.reset()
     assert (twin.reset(seed=env.np_random_seed)[0] == first).all()
@@ -74,3 +76,20 @@ def test_a_vector_tells_the_seed_that_repeats_it():
     assert env.np_random_seed == 5
     env.reset(seed=list(range(20)))
     assert env.np_random_seed == -1
+
+
+@pytest.mark.parametrize("name", [OURS, "holecard/Counting-v0", "holecard/Classic-v0"])
+def test_minari_records_the_infos(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    env, episodes = minari.DataCollector(gym.make(name), record_infos=True), []
+    for options in (None, {"minari_autoseed": False}, {"cards": [8, 9, 8, 10, 3, 10, 10]}):
+        infos, over = [env.reset(options=options)[1]], False
+        while not over:
+            *_, over, _, info = env.step(min(4, env.action_space.n - 1))
+            infos.append(info)
+        episodes.append(infos)
+    with warnings.catch_warnings(action="ignore"):  # Minari asks for an author and a description.
+        dataset = env.create_dataset("rounds-v0")
+    for episode, infos in zip(dataset, episodes, strict=True):
+        for key in infos[0]:
+            assert np.array_equal(episode.infos[key], [info[key] for info in infos])

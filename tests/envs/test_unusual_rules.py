@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 
 import holecard
 from holecard import InputError, Rules
-from holecard.envs.shoe_game import DECLINE, FIRST_BET
+from holecard.envs.counting import DECLINE, FIRST_BET
 from tests.helpers import hit_or_stand_rules, unusual_rules
 
 BLACKJACK, CLASSIC, COUNTING = (f"holecard/{n}-v0" for n in ("Blackjack", "Classic", "Counting"))
@@ -118,7 +118,7 @@ def test_natural_and_sab_may_repeat_the_rules():
 
 
 @pytest.mark.parametrize("decks", [2, "inf"])
-def test_reset_options_heed_the_rules(decks):
+def test_reset_options_follow_the_rules(decks):
     env = gym.make(BLACKJACK, rules=Rules(decks=decks, charlie=4, deck=[4] * 8 + [0, 16]))
     assert env.reset(options={"hand": "2,3,4"})[0][-1] == 3
     assert env.reset(options={"hand": "2,3,4,5"})[1]["action_mask"].sum() == 1

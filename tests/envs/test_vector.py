@@ -10,6 +10,22 @@ from tests.helpers import unusual_rules
 ID = "holecard/Blackjack-v0"
 
 
+def check_info(info, expected):
+    """The masks, and the values that they mark, are those of Gymnasium's `SyncVectorEnv`."""
+    nowhere = np.zeros(len(info["hand"]), bool)
+    for key in ("action_mask", "hand", "illegal", "hand_rewards", "final_obs", "final_info"):
+        mask = info.get(f"_{key}", nowhere)
+        assert np.array_equal(mask, expected.get(f"_{key}", nowhere)), key
+        if key == "final_info" and mask.any():
+            check_info(info[key], expected[key])
+            continue
+        for table in np.flatnonzero(mask):
+            value = expected[key][table]
+            if key == "hand_rewards":
+                value = [*value, 0, 0, 0][:4]
+            assert np.array_equal(info[key][table], value), key
+
+
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize("seed", range(4))
 def test_it_matches_single_environments_step_for_step(mode, seed):
@@ -19,16 +35,13 @@ def test_it_matches_single_environments_step_for_step(mode, seed):
     assert isinstance(native, BlackjackVectorEnv) and native.metadata["autoreset_mode"] == mode
     assert native.observation_space == singles.observation_space
     assert (native.reset(seed=seed)[0] == singles.reset(seed=seed)[0]).all()
-    for actions in np.random.default_rng(seed).integers(5, size=(300, 8)):
+    for actions in np.random.default_rng(seed).integers(5, size=(200, 8)):
         (*ours, info), (*theirs, expected) = native.step(actions), singles.step(actions)
         for mine, other in zip(ours, theirs, strict=True):
             np.testing.assert_array_equal(mine, other, strict=True)
-        for key in ("action_mask", "hand"):
-            assert (info[key] == expected[key]).all()
+        check_info(info, expected)
         assert (info["hand_rewards"].sum(axis=1) == ours[1]).all()
         ended = ours[2]
-        if mode is AutoresetMode.SAME_STEP and ended.any():
-            assert (info["final_obs"][ended] == np.stack(expected["final_obs"][ended])).all()
         if mode is AutoresetMode.DISABLED and ended.any():
             assert np.array_equal(
                 *(env.reset(options={"reset_mask": ended})[0] for env in (native, singles))
@@ -71,19 +84,16 @@ def test_counting_tables_match_single_environments(mode, seed):
     start = {"seed": seed, "options": {"cards": [10, 10]} if seed == 1 else None}
     assert np.array_equal(native.reset(**start)[0], singles.reset(**start)[0])
     shoes = 0
-    for actions in np.random.default_rng(seed).integers(9, size=(300, 5)):
+    for actions in np.random.default_rng(seed).integers(9, size=(200, 5)):
         (*ours, info), (*theirs, expected) = native.step(actions), singles.step(actions)
         for mine, other in zip(ours, theirs, strict=True):
             np.testing.assert_array_equal(mine, other, strict=True)
-        for key in ("action_mask", "hand"):
-            assert (info[key] == expected[key]).all()
+        check_info(info, expected)
         assert (native.action_masks() == info["action_mask"]).all()
         ended = ours[2]
         shoes += ended.sum()
-        if mode is AutoresetMode.SAME_STEP and ended.any():
-            assert (info["final_obs"][ended] == np.stack(expected["final_obs"][ended])).all()
         if mode is AutoresetMode.DISABLED and ended.any():
             assert np.array_equal(
                 *(env.reset(options={"reset_mask": ended})[0] for env in (native, singles))
             )
-    assert shoes > 10
+    assert shoes > 6

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from holecard import Rules
-from holecard.envs.felt import Felt
+from holecard.envs.handle import TableHandle
 from holecard.game.actions import ACTIONS, MASKS
 from holecard.game.hands import BUST, NEXT, SOFT, TOTAL, cards_of
 from holecard.game.situations import reachable
@@ -64,7 +64,7 @@ def play_at_random(felt, rng):
 @pytest.mark.parametrize("seed", range(20))
 def test_the_engine_only_asks_what_is_listed_as_reachable(seed):
     rules, rng = unusual_rules(seed), np.random.default_rng(seed)
-    felt = Felt.fresh(rules, rng)
+    felt = TableHandle.fresh(rules, rng)
     met = [decision for _ in range(1500) for decision in play_at_random(felt, rng)]
     assert reachable(rules)[*np.transpose(met)].all()
 
@@ -72,7 +72,7 @@ def test_the_engine_only_asks_what_is_listed_as_reachable(seed):
 @pytest.mark.parametrize("seats", [1, 3])
 def test_a_dry_shoe_takes_back_its_discards_and_not_the_cards_in_play(seats):
     rng = np.random.default_rng(seats)
-    felt, dry = Felt.fresh(Rules(decks=1, penetration=0.99), rng, seats), 0
+    felt, dry = TableHandle.fresh(Rules(decks=1, penetration=0.99), rng, seats), 0
     for _ in range(3000):
         play_at_random(felt, rng)
         shoe = felt.tables[0]["shoe"]

@@ -69,9 +69,9 @@ def test_any_hand_that_is_dealt_is_advised_on_its_legal_actions(seed):
     for _ in range(300):
         (seen, info), over = env.reset(), False
         while not over and len(legal := np.flatnonzero(info["action_mask"])) > 1:
-            spot, held = env.felt.tables[0]["spots"][info["hand"]], len(env.felt.spots())
+            spot, held = env.handle.tables[0]["spots"][info["hand"]], len(env.handle.spots())
             how = {"doubled": bool(spot["doubled"]), "after_split": held > 1}
-            advice = holecard.advise(env.felt.cards(info["hand"]), seen[2], rules, **how)
+            advice = holecard.advise(env.handle.cards(info["hand"]), seen[2], rules, **how)
             if held <= 2:  # Advice takes a split to have made two hands.
                 assert list(advice.values) == [ACTIONS[action] for action in legal]
             seen, _, over, _, info = env.step(rng.choice(legal))

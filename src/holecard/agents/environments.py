@@ -12,7 +12,7 @@ from gymnasium.envs.toy_text import blackjack as toy_text
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
 from holecard.agents.agents import Inexact
-from holecard.envs.base import SeatEnv
+from holecard.envs.base import SingleSeatEnv
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.classic import ClassicEnv, gymnasium_rules
 from holecard.game.actions import HIT_OR_STAND
@@ -56,7 +56,7 @@ def rules_of(env: Env) -> Rules:
     if type(base) not in (toy_text.BlackjackEnv, BlackjackEnv, ClassicEnv):
         raise Inexact(f"{type(base).__name__} is not Blackjack-v0, Classic-v0 or Blackjack-v1")
     check_unpatched(base)
-    if isinstance(base, SeatEnv):
+    if isinstance(base, SingleSeatEnv):
         return base.rules
     return gymnasium_rules(base.natural, base.sab).replace(deck=_toy_text_deck())
 
@@ -150,8 +150,8 @@ def mask_of(env: Env) -> Array:
 
 def decision_in(base: Env) -> tuple[int, int] | None:
     """The (situation, upcard) in front of the player, in an environment that we can read."""
-    if isinstance(base, SeatEnv):
-        table = base.felt.tables[0]
+    if isinstance(base, SingleSeatEnv):
+        table = base.handle.tables[0]
         return None if table["over"] else (int(table["situation"]), int(table["upcard"]))
     if isinstance(base, toy_text.BlackjackEnv) and {*base.player, base.dealer[0]} <= _CARDS:
         hand = hand_of(base.player)
@@ -162,7 +162,7 @@ def decision_in(base: Env) -> tuple[int, int] | None:
 
 def pose(base: Any, situation: int, upcard: int) -> None:
     """Lay out a decision for a mask to read. It cannot be played on."""
-    if isinstance(base, SeatEnv):
-        base.pose(situation, upcard)
+    if isinstance(base, SingleSeatEnv):
+        base.show_decision(situation, upcard)
     else:
         base.player, base.dealer = cards_of(HAND[situation]), [upcard, 2]

@@ -11,7 +11,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, Interrupted
-from holecard._util.parallel import Progress
+from holecard._util.threads import Progress
 from holecard.agents.agents import Agent, Inexact
 from holecard.agents.environments import (
     Env,
@@ -23,7 +23,7 @@ from holecard.agents.environments import (
 )
 from holecard.agents.questions import Questions
 from holecard.agents.replay import VarianceReducer
-from holecard.envs.base import SeatEnv
+from holecard.envs.base import SingleSeatEnv
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS, STAND
 from holecard.game.rules import Rules
@@ -107,7 +107,7 @@ def _episode(agent: Agent, env: Env, seed: int | None, rng: np.random.Generator)
 
 def _fair_rounds(agent: Agent, env: Env, seed: int) -> VarianceReducer | None:
     base = env.unwrapped
-    if not isinstance(base, SeatEnv):
+    if not isinstance(base, SingleSeatEnv):
         return None
     guess = agent.strategy if isinstance(agent, Seated) else solution_of(base.rules).basic
     return VarianceReducer(base, guess, seed)

@@ -22,7 +22,7 @@ from holecard.agents.environments import (
 )
 from holecard.agents.estimates import Estimates, estimates_of
 from holecard.envs.blackjack import BlackjackEnv
-from holecard.envs.felt import played_as
+from holecard.envs.handle import played_as
 from holecard.exact.lattice import FIRST, graph_of
 from holecard.game.actions import ACTIONS, MASKS
 from holecard.game.hands import CARDS

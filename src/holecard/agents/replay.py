@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from holecard._util.compiled import Array, Record, called_kernel, kernel
-from holecard.envs.base import SeatEnv
-from holecard.envs.felt import Felt
+from holecard.envs.base import SingleSeatEnv
+from holecard.envs.handle import TableHandle
 from holecard.game.count import COUNTS, ZERO
 from holecard.game.house import insurance_payoff
 from holecard.game.rules import Rules
@@ -223,9 +223,9 @@ class ReplayVerifier:
 class VarianceReducer:
     """Follows a Gymnasium loop on one of holecard's one-round environments."""
 
-    def __init__(self, base: SeatEnv[Any], guess: Strategy, seed: int) -> None:
+    def __init__(self, base: SingleSeatEnv[Any], guess: Strategy, seed: int) -> None:
         self.base, self.verifier = base, ReplayVerifier(base.rules, guess)
-        self.verifier.replicate(Felt.fresh(base.rules, np.random.default_rng(seed)).tables)
+        self.verifier.replicate(TableHandle.fresh(base.rules, np.random.default_rng(seed)).tables)
         self._true_reward = self.verifier.replicas["reward"]
         self._adjusted_moments = np.zeros(3)
 

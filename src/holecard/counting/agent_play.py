@@ -24,7 +24,7 @@ from holecard.agents.questions import wrapped
 from holecard.agents.replay import ReplayVerifier, VerifiedSums
 from holecard.envs.counting import CountingEnv
 from holecard.envs.counting_vector import CountingVectorEnv
-from holecard.envs.felt import Felt
+from holecard.envs.handle import TableHandle
 from holecard.game.rng import seed_counters
 
 Waves = Generator[VerifiedSums, None, None]  # The entries of some whole shoes at a time.
@@ -63,14 +63,16 @@ class Alone(NamedTuple):
 
         def settle(played: CountingEnv) -> None:
             if played is base and referee.rounds < end:
-                referee.trusted &= not base.felt.exposed
-                referee.settle(base.felt.buffer, _rounds_at(base.seats, only, end - referee.rounds))
+                referee.trusted &= not base.handle.exposed
+                referee.settle(
+                    base.handle.buffer, _rounds_at(base.seats, only, end - referee.rounds)
+                )
 
         shoes, before = 0, referee.rounds
         base._after_round = settle
         try:
             while referee.rounds < end:
-                referee.replicate(Felt.fresh(base.rules, cards).tables)
+                referee.replicate(TableHandle.fresh(base.rules, cards).tables)
                 observation, _ = self.env.reset(seed=None if shoes else first)
                 self.agent.memory, over = None, False
                 while not over and referee.rounds < end:

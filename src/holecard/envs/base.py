@@ -1,5 +1,7 @@
-"""What the single-seat environments share: a table, its seed, and its picture."""
+"""What the single-seat Gymnasium environments share: the table, its seeding and its rendering."""
 
+import sys
+from collections import OrderedDict
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -8,27 +10,42 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from pydantic_core import to_jsonable_python
 
-from holecard.envs.felt import Felt
+from holecard.envs.handle import TableHandle
 from holecard.envs.render import METADATA, RenderMode, render
 from holecard.game.rules import Rules
 
 Observation = TypeVar("Observation")
-UNKNOWN_SEED = -1  # As Gymnasium has it.
+UNKNOWN_SEED = -1  # Gymnasium's `np_random_seed` once the user has set the generator.
 
 
 def reset_needed() -> Exception:
+    """Return the error for a step outside an episode."""
     return gym.error.ResetNeeded(
         "The episode is over, or has not begun. Call reset() before step()."
     )
 
 
-class PlainSpec:
-    """Keeps the options in `spec` as JSON values, so that `spec.to_json()` takes a `Rules`."""
+class RecordableInfo(OrderedDict[str, Any]):
+    """An info dict that Minari's `DataCollector` can record.
+
+    The last info of a round has extra keys, whose lists vary in length. The collector fails on
+    plain dicts of that kind. From a subclass of `OrderedDict` it records the keys that the reset's
+    info has, and skips the others. An `OrderedDict` makes a step a tenth slower, so it is used only
+    in programs that have imported Minari.
+    """
+
+    __slots__ = ()
+    __repr__ = dict.__repr__
+
+
+class JsonSpec:
+    """A mixin that keeps the options in `spec` as JSON values, so that `spec.to_json()` works."""
 
     _spec: EnvSpec | None = None
 
     @property
     def spec(self) -> EnvSpec | None:
+        """The specification that `gym.make` made this environment from."""
         return self._spec
 
     @spec.setter
@@ -40,37 +57,44 @@ def _plain(option: object) -> object:
     return option.tolist() if isinstance(option, np.ndarray | np.generic) else str(option)
 
 
-class SeatEnv(PlainSpec, gym.Env[Observation, Any]):
+class SingleSeatEnv(JsonSpec, gym.Env[Observation, Any]):
+    """The base of the environments in which one player sits at one table.
+
+    Attributes:
+        rules: The rules of the game.
+        handle: The table. It exists from the first reset on.
+    """
+
     metadata = METADATA
-    felt: Felt  # From the first reset on.
+    handle: TableHandle
 
     def __init__(self, rules: Rules, render_mode: RenderMode) -> None:
         self.rules, self.render_mode = rules, render_mode
-        self._turn: int | None = None  # The hand to act, or None between episodes.
-        self._shoe_goes_on = False
+        self._turn: int | None = None  # The hand that is to act, or None between rounds.
+        self._needs_shoe, self._recordable = True, False
 
     @property
     def np_random(self) -> np.random.Generator:
+        """The generator. A new one deals the rest of the episode, and then a fresh shoe."""
         return super().np_random
 
     @np_random.setter
     def np_random(self, generator: np.random.Generator) -> None:
-        """It deals the rest of this episode, and a fresh shoe at the next reset."""
         self._np_random, self._np_random_seed = generator, UNKNOWN_SEED
-        self._shoe_goes_on = False
-        if hasattr(self, "felt"):
-            self.felt.reseed(generator)
+        self._needs_shoe = True
+        if hasattr(self, "handle"):
+            self.handle.reseed(generator)
 
-    def _sit_down(self, seed: int | None) -> None:
-        """A seed brings a fresh shoe. Without one the shoe goes on."""
-        if seed is not None or not self._shoe_goes_on:
-            gym.Env.reset(self, seed=seed)
-            self.felt, self._shoe_goes_on = Felt.fresh(self.rules, self.np_random), True
+    def _new_shoe(self, seed: int | None) -> None:
+        gym.Env.reset(self, seed=seed)
+        self.handle, self._needs_shoe = TableHandle.fresh(self.rules, self.np_random), False
+        self._recordable = "minari" in sys.modules
 
-    def pose(self, situation: int, upcard: int) -> None:
-        """Lay out a decision to be looked at, but not played. Reset before the next step."""
-        self.felt.pose(situation, upcard)
-        self._turn, self._shoe_goes_on = None, False
+    def show_decision(self, situation: int, upcard: int) -> None:
+        """Set up a decision for wrappers and masks to observe. Reset before the next step."""
+        self.handle.show_decision(situation, upcard)
+        self._turn, self._needs_shoe = None, True
 
     def render(self) -> Any:
-        return render(self.render_mode, getattr(self, "felt", None), self._turn)
+        """Return the table as text or as an RGB array, or print it, as `render_mode` says."""
+        return render(self.render_mode, getattr(self, "handle", None), self._turn)

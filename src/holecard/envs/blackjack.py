@@ -1,15 +1,15 @@
-"""`holecard/Blackjack-v0`."""
+"""`holecard/Blackjack-v0`: one round of casino blackjack an episode."""
 
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from holecard._util.checks import checked
 from holecard._util.compiled import Array, Record, kernel
 from holecard._util.errors import InputError
-from holecard._util.validation import checked
-from holecard.envs.base import SeatEnv, reset_needed
-from holecard.envs.felt import read_action, step_table
+from holecard.envs.base import RecordableInfo, SingleSeatEnv, reset_needed
+from holecard.envs.handle import read_action, round_options, step_table
 from holecard.envs.render import RenderMode
 from holecard.game.actions import ACTIONS, MASKS, ONLY_STAND
 from holecard.game.hands import SIZE
@@ -17,64 +17,80 @@ from holecard.game.rules import RulesLike, read_rules
 from holecard.game.situations import Observe, observation_layout
 from holecard.game.table import TABLE, begin, deal
 
+OBSERVE_ONLY, _DEAL = -1, -2  # Passed to kernels in place of an action.
 _ACTIONS, _MASKS = len(ACTIONS), list(MASKS)
-_DEAL, _ONLY_LOOK = -1, -2
 _LONGEST_HAND = int(SIZE.argmax())
 
 
 @kernel
-def write_observation(table: Record, own: Array, leading: int, row: Array) -> None:
-    """As `Layout.rows`."""
+def write_observation(table: Record, features: Array, leading: int, row: Array) -> None:
+    """Write the observation of the hand that is to act, as `game/observations.py` defines it.
+
+    Args:
+        table: The table.
+        features: For each hand, the columns that depend only on its cards.
+        leading: How many of those columns come before the upcard. The rest come last.
+        row: The observation to fill.
+    """
     spot, legal, shared = table.spots[table.turn], table.legal, row[leading:]
-    for column in range(own.shape[1]):
-        row[column + (2 + _ACTIONS) * (column >= leading)] = own[spot.hand, column]
+    for column in range(features.shape[1]):
+        row[column + (2 + _ACTIONS) * (column >= leading)] = features[spot.hand, column]
     shared[0], shared[1] = table.upcard, spot.split_card > 0
     for action in range(_ACTIONS):
         shared[2 + action] = legal >> action & 1
-    if own.shape[1] > leading:  # The number of cards, which a bust hand does not tell.
-        row[-1] = min(spot.size, own[_LONGEST_HAND, -1])
+    if features.shape[1] > leading:  # A bust hand's number does not record how many cards it has.
+        row[-1] = min(spot.size, features[_LONGEST_HAND, -1])
 
 
 @kernel
 def _play(
-    octets: Array, action: int, own: Array, leading: int, row: Array
+    buffer: Array, action: int, features: Array, leading: int, row: Array
 ) -> tuple[int, int, bool]:
-    """Do and observe in one call, as each call costs more than the round itself."""
-    table = octets.view(TABLE)[0]
+    """Act and observe in one call, because a call from Python costs more than the round."""
+    table = buffer.view(TABLE)[0]
     if action == _DEAL:
         deal(table)
         begin(table)
-    elif action != _ONLY_LOOK:
+    elif action != OBSERVE_ONLY:
         step_table(table, action)
-    write_observation(table, own, leading, row)
+    write_observation(table, features, leading, row)
     return table.turn, table.legal, table.over
 
 
-def illegal(action: int, legal: int) -> InputError:
+def illegal_action(action: int, legal: int) -> InputError:
+    """Return the error that a strict environment raises. `legal` has a bit for each action."""
     allowed = ", ".join(name for name, bit in zip(ACTIONS, MASKS[legal], strict=True) if bit)
     return InputError(f"To {ACTIONS[action]} is not legal here. The legal actions are: {allowed}.")
 
 
-class BlackjackEnv(SeatEnv[Array]):
-    """One round of blackjack an episode.
+class BlackjackEnv(SingleSeatEnv[Array]):
+    """One round of blackjack an episode, from a shoe that lasts until its cut card.
 
-    Actions: 0 stand, 1 hit, 2 double, 3 surrender, 4 split. An illegal one is played as a hit
-    where hitting is legal and otherwise as a stand, and `info["illegal"]` is True. With
-    `strict=True` it raises instead.
+    Actions: 0 stand, 1 hit, 2 double, 3 surrender, 4 split. An illegal action is played as a hit
+    where hitting is legal and otherwise as a stand, and sets `info["illegal"]`.
 
-    Observations: the total (with `observe="composition"`: how many aces, twos... tens), soft,
-    upcard, came from a split, and five bits for the legal actions. Where the rules heed the
-    number of cards, that ends the observation of a total.
+    Observations: the total, whether it is soft, the upcard, whether the hand came from a split,
+    and one bit for each legal action. If the rules depend on the number of cards, that number
+    comes last. With `observe="composition"`, ten card counts replace the total.
 
-    A doubled hand that may be rescued takes one more step, on which it stands or surrenders.
+    Reward: the round's winnings in initial bets, on its last step. A round with no decision, such
+    as a natural, takes one step on which only stand is legal. A doubled hand that may be rescued
+    takes one more step, on which it stands or surrenders.
 
-    Reward: the round's winnings in initial bets, on its last step. A round with no choice in it,
-    such as a natural, takes one step on which only stand is legal.
+    Info: `action_mask`, and `hand`, the index of the player's hand that is to act. The last info
+    of a round adds `dealer`, `hands` and `hand_rewards`.
 
-    Info: `action_mask`, and `hand`: which of the player's hands is to act, from 0.
-    The last adds `dealer`, `hands` and `hand_rewards`.
+    Args:
+        rules: A `Rules`, a preset's name, a dict or a rules file.
+        observe: "total" or "composition".
+        strict: Whether an illegal action raises InputError instead of being replaced.
+        render_mode: "ansi", "human", "rgb_array" or None.
 
-    Reset options: `cards` stacks the deal; `hand` and `upcard` start from a chosen hand.
+    Example:
+        >>> import gymnasium as gym, holecard
+        >>> env = gym.make("holecard/Blackjack-v0")
+        >>> env.reset(options={"hand": "10,6", "upcard": 9})[0].tolist()
+        [16, 0, 9, 0, 1, 1, 1, 1, 0]
     """
 
     @checked
@@ -88,42 +104,55 @@ class BlackjackEnv(SeatEnv[Array]):
         super().__init__(read_rules(rules), render_mode)
         self.observe, self.strict, self._legal = observe, strict, ONLY_STAND
         layout = observation_layout(self.rules, observe)
-        self._own, self._leading = layout.own, layout.leading
+        self._features, self._leading = layout.own, layout.leading
         self._row = np.zeros_like(layout.sizes)
-        self.action_space = gym.spaces.Discrete(len(ACTIONS))
+        self.action_space = gym.spaces.Discrete(_ACTIONS)
         self.observation_space = gym.spaces.MultiDiscrete(layout.sizes)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        self._sit_down(seed)
-        if options:
-            self.felt.start(options, self.np_random)
-        what = _ONLY_LOOK if options else _DEAL
-        turn, legal, _ = _play(self.felt.buffer, what, self._own, self._leading, self._row)
+        """Deal a round.
+
+        Args:
+            seed: Starts a fresh shoe. Without a seed, the current shoe continues.
+            options: `cards` stacks the deal. `hand`, with or without `upcard`, starts at that
+                hand's decision, from a full shoe.
+        """
+        if seed is not None or self._needs_shoe:
+            self._new_shoe(seed)
+        action, row = _DEAL, self._row
+        if options and (options := round_options(options)):
+            self.handle.start(options, self.np_random)
+            action = OBSERVE_ONLY
+        turn, legal, _ = _play(self.handle.buffer, action, self._features, self._leading, row)
         self._turn, self._legal = turn, legal
         if self.render_mode == "human":
             self.render()
-        return self._row.copy(), {"action_mask": _MASKS[legal].copy(), "hand": turn}
+        info = {"action_mask": _MASKS[legal].copy(), "hand": turn}
+        return row.copy(), RecordableInfo(info) if self._recordable else info
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Play one action, and return Gymnasium's five values."""
         if self._turn is None:
             raise reset_needed()
-        action = read_action(action, _ACTIONS)
-        flagged = not self._legal >> action & 1
-        if flagged and self.strict:
-            raise illegal(action, self._legal)
-        turn, legal, over = _play(self.felt.buffer, action, self._own, self._leading, self._row)
+        action, row = read_action(action, _ACTIONS), self._row
+        illegal = not self._legal >> action & 1
+        if illegal and self.strict:
+            raise illegal_action(action, self._legal)
+        turn, legal, over = _play(self.handle.buffer, action, self._features, self._leading, row)
         self._turn, self._legal = None if over else turn, legal
-        info = self.felt.outcome() if over else {}
-        info["action_mask"], info["hand"], info["illegal"] = _MASKS[legal].copy(), turn, flagged
+        info = {"action_mask": _MASKS[legal].copy(), "hand": turn, "illegal": illegal}
+        reward = self.handle.add_outcome(info) if over else 0.0
         if self.render_mode == "human":
             self.render()
-        return self._row.copy(), sum(info["hand_rewards"]) if over else 0.0, over, False, info
+        return row.copy(), reward, over, False, RecordableInfo(info) if self._recordable else info
 
-    def pose(self, situation: int, upcard: int) -> None:
-        super().pose(situation, upcard)
-        _, self._legal, _ = _play(self.felt.buffer, _ONLY_LOOK, self._own, self._leading, self._row)
+    def show_decision(self, situation: int, upcard: int) -> None:
+        """Set up a decision for wrappers and masks to observe. Reset before the next step."""
+        super().show_decision(situation, upcard)
+        self._legal = int(self.handle.tables["legal"][0])
 
     def action_masks(self) -> Array:
+        """Return a flag for each action, which is 1 if the action is legal now."""
         return MASKS[self._legal].copy()

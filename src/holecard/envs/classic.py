@@ -1,14 +1,14 @@
-"""`holecard/Classic-v0`."""
+"""`holecard/Classic-v0`: a faster stand-in for Gymnasium's `Blackjack-v1`."""
 
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from holecard._util.checks import checked
 from holecard._util.errors import InputError
-from holecard._util.validation import checked
-from holecard.envs.base import SeatEnv, reset_needed
-from holecard.envs.felt import Glance, read_action
+from holecard.envs.base import SingleSeatEnv, reset_needed
+from holecard.envs.handle import RoundState, read_action, round_options
 from holecard.envs.render import RenderMode
 from holecard.game.hands import SOFT, TOTAL
 from holecard.game.house import house_of
@@ -19,9 +19,9 @@ _TOTAL, _SOFT = TOTAL.tolist(), SOFT.astype(int).tolist()
 
 
 def gymnasium_rules(natural: bool, sab: bool) -> Rules:
-    """As in `Blackjack-v1`, `sab` overrides `natural`."""
-    worth = "sab" if sab else "bonus" if natural else "ordinary"
-    return read_rules("gymnasium").replace(natural=worth)
+    """Return the rules of `Blackjack-v1` with these options. As there, `sab` overrides."""
+    payout = "sab" if sab else "bonus" if natural else "ordinary"
+    return read_rules("gymnasium").replace(natural=payout)
 
 
 def _check_hit_or_stand(rules: Rules) -> None:
@@ -34,27 +34,39 @@ def _check_hit_or_stand(rules: Rules) -> None:
         )
 
 
-def _flags_of(rules: Rules, natural: bool | None, sab: bool | None) -> tuple[bool, bool]:
-    """What the rules say of `natural` and `sab`. One that is given must say the same."""
-    own_natural = rules.natural in ("casino", "bonus") and rules.blackjack_pays > 1
-    own_sab = rules.natural == "sab"
-    if sab not in (None, own_sab) or (not sab and natural not in (None, own_natural)):
+def _implied_flags(rules: Rules, natural: bool | None, sab: bool | None) -> tuple[bool, bool]:
+    """Return the `natural` and `sab` that the rules imply, and refuse contradictory ones."""
+    implied_natural = rules.natural in ("casino", "bonus") and rules.blackjack_pays > 1
+    implied_sab = rules.natural == "sab"
+    if sab not in (None, implied_sab) or (not sab and natural not in (None, implied_natural)):
         raise InputError(
             f"The options natural and sab contradict the rules, which have natural = "
-            f"{rules.natural!r}. Leave both out, and say in the rules what a natural is worth."
+            f"{rules.natural!r}. Leave both out, and set the payout of a natural in the rules."
         )
-    return own_natural, own_sab
+    return implied_natural, implied_sab
 
 
-class ClassicEnv(SeatEnv[Any]):
-    """Stands in for Gymnasium's `Blackjack-v1`, and plays any `rules` that only hit or stand.
+class ClassicEnv(SingleSeatEnv[Any]):
+    """A stand-in for Gymnasium's `Blackjack-v1`, which also plays any other hit-or-stand rules.
 
-    Actions: 0 stand, 1 hit. Observations: (total, upcard, usable ace), and then the number of
-    cards if the rules heed it. Reward: the round's winnings, on its last step. A round that the
-    deal decides, as a peek may, takes one step on which the action changes nothing.
+    Actions: 0 stand, 1 hit.
 
-    Without `rules`, `natural` is False and `sab` True unless they are given. Reset options are
-    those of `Blackjack-v0`.
+    Observations: (total, upcard, usable ace), followed by the number of cards if the rules depend
+    on it.
+
+    Reward: the round's winnings, on its last step. A round that the deal decides, as a peek may,
+    takes one step on which the action changes nothing.
+
+    Args:
+        render_mode: "ansi", "human", "rgb_array" or None.
+        natural: Whether a natural pays 3:2. Without `rules`, the default is False.
+        sab: Whether to follow Sutton and Barto's rules. Without `rules`, the default is True.
+        rules: Any rules that allow only hitting and standing.
+
+    Example:
+        >>> import gymnasium as gym, holecard
+        >>> gym.make("holecard/Classic-v0").reset(options={"hand": "A,7", "upcard": 9})
+        ((18, 9, 1), {})
     """
 
     @checked
@@ -71,44 +83,50 @@ class ClassicEnv(SeatEnv[Any]):
         else:
             rules = read_rules(rules)
             _check_hit_or_stand(rules)
-            self.natural, self.sab = _flags_of(rules, natural, sab)
+            self.natural, self.sab = _implied_flags(rules, natural, sab)
         super().__init__(rules, render_mode)
-        self._telling_cards = house_of(rules).relevant_cards
+        self._max_cards = house_of(rules).relevant_cards
         sizes = [32, 11, 2]
-        if self._telling_cards:
-            sizes.append(self._telling_cards + 1)
+        if self._max_cards:
+            sizes.append(self._max_cards + 1)
         self.action_space = gym.spaces.Discrete(2)
         self.observation_space = gym.spaces.Tuple([*map(gym.spaces.Discrete, sizes)])
 
     @property
     def player(self) -> list[int]:
-        return self.felt.cards(0)
+        """The player's cards, as in `Blackjack-v1`."""
+        return self.handle.cards(0)
 
     @property
     def dealer(self) -> list[int]:
-        return self.felt.dealer()
+        """The dealer's cards, including the hole card, as in `Blackjack-v1`."""
+        return self.handle.dealer()
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        self._sit_down(seed)
-        glance = self.felt.start(options, self.np_random) if options else self.felt.begin(False)
-        return self._show(glance, 0), {}
+        """Deal a round. The seed and the options mean what they do for `Blackjack-v0`."""
+        if seed is not None or self._needs_shoe:
+            self._new_shoe(seed)
+        if options and (options := round_options(options)):
+            return self._observe(self.handle.start(options, self.np_random), 0), {}
+        return self._observe(self.handle.begin(False), 0), {}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Hit or stand, and return Gymnasium's five values."""
         if self._turn is None:
             raise reset_needed()
         if type(action) is np.bool_:
             action = int(action)
-        glance = self.felt.step(read_action(action, 2))
-        reward = self.felt.reward(0) if glance.over else 0.0
-        return self._show(glance, None if glance.over else 0), reward, glance.over, False, {}
+        state = self.handle.step(read_action(action, 2))
+        reward = self.handle.reward(0) if state.over else 0.0
+        return self._observe(state, None if state.over else 0), reward, state.over, False, {}
 
-    def _show(self, glance: Glance, turn: int | None) -> Observation:
+    def _observe(self, state: RoundState, turn: int | None) -> Observation:
         self._turn = turn
         if self.render_mode == "human":
             self.render()
-        seen = _TOTAL[glance.hand], glance.upcard, _SOFT[glance.hand]
-        if self._telling_cards:
-            return *seen, min(len(self.player), self._telling_cards)
-        return seen
+        observation = _TOTAL[state.hand], state.upcard, _SOFT[state.hand]
+        if self._max_cards:
+            return *observation, min(len(self.player), self._max_cards)
+        return observation

@@ -1,128 +1,261 @@
-"""`holecard/Counting-v0`."""
+"""`holecard/Counting-v0`: one shoe an episode, with bets and insurance.
+
+The kernels here play one table. `counting_vector.py` applies them to many.
+"""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import gymnasium as gym
 import numpy as np
+from pydantic import Field
 
-from holecard._util.compiled import Array, kernel
-from holecard._util.validation import checked
-from holecard.envs.base import SeatEnv, reset_needed
-from holecard.envs.felt import Felt, read_action
+from holecard._util.checks import Whole, checked
+from holecard._util.compiled import Array, Record, called_kernel, kernel
+from holecard._util.errors import InputError
+from holecard.envs.base import RecordableInfo, SingleSeatEnv, reset_needed
+from holecard.envs.blackjack import OBSERVE_ONLY, write_observation
+from holecard.envs.handle import read_action, read_options, step_table
 from holecard.envs.render import RenderMode
-from holecard.envs.shoe_game import DECLINE as DECLINE
-from holecard.envs.shoe_game import FIRST_BET as FIRST_BET
-from holecard.envs.shoe_game import INSURE as INSURE
-from holecard.envs.shoe_game import (
-    SEAT,
-    Observe,
-    Spread,
-    new_seats,
-    not_legal,
-    observation_space,
-    show_seat,
-    stacked_cards,
-    step_seat,
+from holecard.game.count import (
+    CARD_TRACKER,
+    COUNT_TRACKER,
+    COUNTS,
+    ZERO,
+    System,
+    SystemLike,
+    SystemOptions,
+    check_countable,
+    current_count,
+    fill_unseen_shares,
+    new_count_trackers,
+    read_system,
+    unseen_cards,
 )
-from holecard.game.count import SystemLike, check_countable, read_system
-from holecard.game.rules import RulesLike, read_rules
-from holecard.game.shoe import stack
+from holecard.game.hands import ACE, read_cards
+from holecard.game.house import insurance_payoff
+from holecard.game.rules import Rules, RulesLike, read_rules
+from holecard.game.shoe import cut_card_is_out, stack
 from holecard.game.situations import observation_layout
-from holecard.game.table import TABLE
+from holecard.game.table import TABLE, begin, deal
 
-_ONLY_LOOK = -1
+BETTING, INSURING, PLAYING = range(3)  # The phases of a round.
+DECLINE, INSURE, FIRST_BET = 5, 6, 7  # The actions that follow the five plays.
+_PHASES = 3
+_LEADING = 2  # The total and the soft flag come before the upcard.
+_FIRST_PLAY = _LEADING + 2  # Where the legal plays start, in the hand's part of an observation.
 _SHOE_COLUMNS = {"count": 1, "shoe": 10}
+
+ObserveShoe = Literal["count", "shoe"]
+BetSpread = Annotated[Whole, Field(ge=1, le=1000)]
+
+SEAT = np.dtype(  # The player's state, beside the table's.
+    [
+        ("watch", COUNT_TRACKER),
+        ("tracker", CARD_TRACKER),
+        ("shares", "f8", 10),  # Each card's share of the unseen cards.
+        ("phase", "i8"),
+        ("bet", "i8"),  # This field and the next two describe the latest round.
+        ("place", "i8"),  # The position in COUNTS of the count before the deal.
+        ("insured", "?"),
+    ],
+    align=True,
+)
+
+
+def new_seat(system: System, rules: Rules) -> Array:
+    """Return a `SEAT` array of length one, for a player at the start of a shoe."""
+    check_countable(rules)
+    seats = np.zeros(1, SEAT)
+    seats["watch"] = new_count_trackers(system, rules)
+    return seats
+
+
+def observation_space(rules: Rules, observe: ObserveShoe) -> gym.spaces.Box:
+    """Return the observation space of one table."""
+    hand = np.minimum(
+        observation_layout(rules, "total").sizes - 1, 21
+    )  # A bust hand is never observed.
+    low, high = ([COUNTS[0]], [COUNTS[-1]]) if observe == "count" else ([0] * 10, [1] * 10)
+    return gym.spaces.Box(
+        np.array([0, 0, 0, *0 * hand, 0, *low], np.float32),
+        np.array([1, 1, 1, *hand, rules.packs, *high], np.float32),
+    )
+
+
+def stacked_cards(options: object) -> tuple[int, ...]:
+    """Return the cards that the reset options put on top of the shoe."""
+    return read_cards(read_options(options, {"cards"}).get("cards", ()))
+
+
+def illegal_counting_action(action: int) -> InputError:
+    """Return the error that a strict `Counting-v0` raises."""
+    return InputError(f"Action {action} is not legal here. See info['action_mask'].")
+
+
+@kernel
+def is_legal(table: Record, seat: Record, action: int) -> bool:
+    """Return whether an action is legal in the seat's current phase."""
+    if seat.phase == PLAYING:
+        return bool(action < DECLINE and table.legal >> action & 1)
+    return action >= FIRST_BET if seat.phase == BETTING else DECLINE <= action <= INSURE
+
+
+@called_kernel
+def step_seat(table: Record, seat: Record, action: int) -> tuple[float, bool]:
+    """Bet, insure or play. Return the reward in units, and whether the shoe is finished."""
+    if seat.phase == PLAYING:
+        step_table(table, min(action, DECLINE))
+    else:
+        seat.insured = seat.phase == INSURING and action == INSURE
+        if seat.phase == BETTING:
+            seat.bet, seat.place = max(action - FIRST_BET + 1, 1), current_count(seat.watch, table)
+            deal(table)
+            if table.upcard == ACE:
+                seat.phase = INSURING
+                return 0.0, False
+        begin(table)
+    seat.phase = BETTING if table.over else PLAYING
+    if not table.over:
+        return 0.0, False
+    side_bet = seat.insured * insurance_payoff(table.dealer.hand)
+    return seat.bet * (table.reward + side_bet), cut_card_is_out(table.shoe)
+
+
+@called_kernel
+def observe_seat(table: Record, seat: Record, features: Array, row: Array, mask: Array) -> int:
+    """Write the observation and the action mask, and return the index of the hand to act.
+
+    The length of `row` decides whether it ends with the count or with the ten cards' shares.
+    """
+    for action in range(len(mask)):
+        mask[action] = is_legal(table, seat, action)
+    decks_column = _PHASES + features.shape[1] + 2 + DECLINE
+    for column in range(decks_column):
+        row[column] = column == seat.phase
+    if seat.phase != BETTING:
+        write_observation(table, features, _LEADING, row[_PHASES:decks_column])
+        for action in range(DECLINE):
+            row[_PHASES + _FIRST_PLAY + action] = mask[action]
+    row[decks_column] = unseen_cards(table) / seat.watch.deck_size
+    if len(row) == decks_column + 2:
+        row[-1] = current_count(seat.watch, table) - ZERO
+    else:
+        fill_unseen_shares(seat.tracker, table, seat.shares)
+        for card in range(10):
+            row[decks_column + 1 + card] = min(max(seat.shares[card], 0.0), 1.0)
+    return int(table.turn * (seat.phase == PLAYING))
 
 
 @kernel
 def _play(
-    table_octets: Array, seat_octets: Array, action: int, own: Array, row: Array, mask: Array
+    table_buffer: Array, seat_buffer: Array, action: int, features: Array, row: Array, mask: Array
 ) -> tuple[float, bool, bool, int]:
-    """The reward, whether the shoe and the round are over, and the hand to act."""
-    table, seat = table_octets.view(TABLE)[0], seat_octets.view(SEAT)[0]
-    reward, done = (0.0, False) if action == _ONLY_LOOK else step_seat(table, seat, action)
-    return reward, done, table.over, show_seat(table, seat, own, row, mask)
+    """Return the reward, whether the shoe and the round are over, and the hand to act."""
+    table, seat = table_buffer.view(TABLE)[0], seat_buffer.view(SEAT)[0]
+    reward, done = (0.0, False) if action == OBSERVE_ONLY else step_seat(table, seat, action)
+    return reward, done, table.over, observe_seat(table, seat, features, row, mask)
 
 
-class CountingEnv(SeatEnv[Array]):
-    """One shoe an episode: bet, perhaps insure, play, and again until the cut card is out.
+class CountingEnv(SingleSeatEnv[Array]):
+    """One shoe an episode: bet, perhaps insure, play, and repeat until the cut card comes out.
 
     Actions: 0 to 4 as in `Blackjack-v0`, 5 decline insurance, 6 insure, 7 bet one unit, 8 bet two,
-    and so on up to `spread`. An illegal one is played as the least bet, as declining, or as in
-    `Blackjack-v0`; `info["illegal"]` is True. With `strict=True` it raises instead.
+    and so on up to `spread`. An illegal action is played as the minimum bet, as declining, or as
+    in `Blackjack-v0`, and sets `info["illegal"]`.
 
-    Observations: three bits for what is asked (bet, insurance, play); total, soft, upcard and came
-    from a split (zeros while betting); five bits for the legal plays; the number of cards, if the
-    rules heed it; the decks unseen; then the system's count (`observe="count"`) or each card's
-    share of those unseen (`observe="shoe"`). The hole card is unseen until its round is over.
+    Observations: three bits for the phase (bet, insurance, play); the observation of
+    `Blackjack-v0`, which is all zeros while betting; the number of decks unseen; and then the
+    count, or each card's share of the unseen cards. The hole card is unseen until its round ends.
 
     Reward: each round's winnings in units, on the step that ends it. That step's info has `dealer`,
-    `hands` and `hand_rewards`, the last for a bet of one. The reset option `cards` stacks the shoe.
+    `hands` and `hand_rewards`, which are for a bet of one unit.
+
+    Args:
+        rules: A `Rules`, a preset's name, a dict or a rules file. The shoe must have a cut card.
+        observe: "count" for the system's count, or "shoe" for the ten cards' shares.
+        system: The counting system: a name such as "hi-lo", or ten tags.
+        spread: The largest bet, in units.
+        strict: Whether an illegal action raises InputError instead of being replaced.
+        render_mode: "ansi", "human", "rgb_array" or None.
+        initial_count: An unbalanced system's running count after a shuffle.
+
+    Example:
+        >>> import gymnasium as gym, holecard
+        >>> env = gym.make("holecard/Counting-v0", spread=2)
+        >>> env.reset(seed=0)[1]["action_mask"].tolist()
+        [0, 0, 0, 0, 0, 0, 0, 1, 1]
     """
 
-    _after_round: Callable[["CountingEnv"], None] | None = None  # For `holecard.count`.
+    # `holecard.count` sets this, to be called after each round whatever the wrappers do.
+    _after_round: Callable[["CountingEnv"], None] | None = None
 
     @checked
     def __init__(
         self,
         rules: RulesLike = None,
-        observe: Observe = "count",
+        observe: ObserveShoe = "count",
         system: SystemLike = "hi-lo",
-        spread: Spread = 12,
+        spread: BetSpread = 12,
         strict: bool = False,
         render_mode: RenderMode = None,
+        initial_count: float | None = None,
     ) -> None:
-        rules, system = read_rules(rules), read_system(system)
-        check_countable(rules)
-        super().__init__(rules, render_mode)
-        self.observe, self.system, self.spread, self.strict = observe, system, spread, strict
+        super().__init__(read_rules(rules), render_mode)
+        self.observe, self.spread, self.strict = observe, spread, strict
+        options = SystemOptions(initial_count=initial_count)
+        self.system = options.apply(self.rules, read_system(system))
+        self._new_seat = new_seat(self.system, self.rules).view(np.uint8)
         self.action_space = gym.spaces.Discrete(FIRST_BET + spread)
-        self.observation_space = space = observation_space(rules, observe)
-        self._own = observation_layout(rules, "total").own
-        self._before_shoe = space.shape[0] - _SHOE_COLUMNS[observe]
+        self.observation_space = space = observation_space(self.rules, observe)
+        self._features = observation_layout(self.rules, "total").own
+        self._round_columns = space.shape[0] - _SHOE_COLUMNS[observe]
         self._mask, self._done = np.zeros(FIRST_BET + spread, np.int8), True
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        cards = stacked_cards(options) if options else None
-        gym.Env.reset(self, seed=seed)
-        felt = Felt.fresh(self.rules, self.np_random)
-        if cards is not None:
-            stack(felt.tables["shoe"], cards, once=False)
-        self.felt, self._seat = felt, new_seats(self.system, self.rules).view(np.uint8)
-        observation, _, info = self._do(_ONLY_LOOK)
+        """Shuffle a fresh shoe. The option `cards` puts those cards on top of it."""
+        cards = stacked_cards(options) if options else ()
+        self._new_shoe(seed)
+        if cards:
+            stack(self.handle.tables["shoe"], cards, once=False)
+        self._seat = self._new_seat.copy()
+        observation, _, info = self._advance(OBSERVE_ONLY)
         return observation, info
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Bet, insure or play, and return Gymnasium's five values."""
         if self._done:
             raise reset_needed()
         action = read_action(action, len(self._mask))
-        flagged = not self._mask[action]
-        if flagged and self.strict:
-            raise not_legal(action)
-        observation, reward, info = self._do(action)
-        info["illegal"] = flagged
+        illegal = not self._mask[action]
+        if illegal and self.strict:
+            raise illegal_counting_action(action)
+        observation, reward, info = self._advance(action)
+        info["illegal"] = illegal
         if self._turn is None:
-            info.update(self.felt.outcome())
+            self.handle.add_outcome(info)
             if self._after_round:
                 self._after_round(self)
         return observation, reward, self._done, False, info
 
     def action_masks(self) -> Array:
+        """Return a flag for each action, which is 1 if the action is legal now."""
         return self._mask.copy()
 
     @property
     def seats(self) -> Array:
+        """The player's state, as a `SEAT` array of length one."""
         return self._seat.view(SEAT)
 
-    def _do(self, action: int) -> tuple[Array, float, dict[str, Any]]:
-        row = np.empty(self._before_shoe + _SHOE_COLUMNS[self.observe], np.float32)
-        reward, self._done, betting, hand = _play(
-            self.felt.buffer, self._seat, action, self._own, row, self._mask
+    def _advance(self, action: int) -> tuple[Array, float, dict[str, Any]]:
+        row = np.empty(self._round_columns + _SHOE_COLUMNS[self.observe], np.float32)
+        reward, self._done, round_over, hand = _play(
+            self.handle.buffer, self._seat, action, self._features, row, self._mask
         )
-        self._turn = None if betting else hand
+        self._turn = None if round_over else hand
         if self.render_mode == "human":
             self.render()
-        return row, reward, {"action_mask": self._mask.copy(), "hand": hand}
+        info = {"action_mask": self._mask.copy(), "hand": hand}
+        return row, reward, RecordableInfo(info) if self._recordable else info

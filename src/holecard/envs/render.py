@@ -1,96 +1,115 @@
-"""The table as a player sees it, in text or as a picture."""
+"""A table as a player sees it, as text or as an image."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
-from holecard.envs.felt import Felt
+from holecard.envs.handle import TableHandle
 from holecard.game.actions import SURRENDER
-from holecard.game.hands import BUST, SOFT, TOTAL, card_name, hand_of
+from holecard.game.hands import BUST, NATURAL, SOFT, TOTAL, card_name, hand_of
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 4}
 RenderMode = Literal["ansi", "human", "rgb_array"] | None
-_WIDTH, _ROW = 640, 96
+FACE_DOWN = "?"
+_WIDTH, _ROW_HEIGHT = 640, 96  # Pixels, like the next two.
 _CARD_WIDTH, _CARD_HEIGHT = 44, 60
 
 
-def total_name(cards: list[int]) -> str:
+class VisibleHand(NamedTuple):
+    """One hand on the table: a caption such as "You (soft 18) to act", and its cards' names."""
+
+    caption: str
+    faces: list[str]
+
+
+def _total_name(cards: list[int], from_split: bool = False) -> str:
     hand = hand_of(cards)
+    if hand == NATURAL and not from_split:
+        return "blackjack"
     return f"{'soft ' * bool(SOFT[hand])}{TOTAL[hand]}{', bust' * (hand >= BUST)}"
 
 
-def _standing(felt: Felt, spot: int) -> str:
-    """A player's total, and all else that bears on what the hand is paid."""
-    cards, record = felt.cards(spot), felt.tables[0]["spots"][spot]
+def _player_total(handle: TableHandle, spot: int) -> str:
+    """Describe a player's total, and everything else that affects the hand's payout."""
+    cards, record = handle.cards(spot), handle.tables[0]["spots"][spot]
     marks = {
         "doubled": record["doubled"],
         "rescued" if record["doubled"] else "surrendered": record["intent"] == SURRENDER,
-        "Charlie": 0 < felt.rules.charlie <= len(cards) and hand_of(cards) < BUST,
+        "Charlie": 0 < handle.rules.charlie <= len(cards) and hand_of(cards) < BUST,
     }
-    return ", ".join([total_name(cards), *(mark for mark, holds in marks.items() if holds)])
+    total = _total_name(cards, bool(record["split_card"]))
+    return ", ".join([total, *(mark for mark, holds in marks.items() if holds)])
 
 
-def _rows(
-    felt: Felt, turn: int | None, yours: bool = False
-) -> Iterator[list[tuple[str, list[str]]]]:
-    """The dealer, then each seat: a caption and the faces of each hand. No turn: it is over."""
-    dealer = felt.dealer()
-    if not dealer:  # Before the first bet.
-        yield [("Dealer", [])]
-        yield [("You", [])]
+def visible_hands(
+    handle: TableHandle, turn: int | None, first_is_you: bool = False
+) -> Iterator[list[VisibleHand]]:
+    """Yield a row of hands for the dealer, and then one for each seat.
+
+    Args:
+        handle: The table.
+        turn: The spot that is to act, or None if the round is over and the hole card is shown.
+        first_is_you: Whether to call the first of several seats "You". A lone seat always is.
+    """
+    dealer = handle.dealer()
+    if not dealer:  # No bet has been placed yet.
+        yield [VisibleHand("Dealer", [])]
+        yield [VisibleHand("You", [])]
         return
     if turn is None:
-        yield [(f"Dealer ({total_name(dealer)})", [*map(card_name, dealer)])]
+        yield [VisibleHand(f"Dealer ({_total_name(dealer)})", [*map(card_name, dealer)])]
     else:
-        yield [("Dealer", [card_name(dealer[0]), "?"])]
-    seats = int(felt.tables[0]["seats"])
+        yield [VisibleHand("Dealer", [card_name(dealer[0]), FACE_DOWN])]
+    seats = int(handle.tables[0]["seats"])
     for seat in range(seats):
-        row, name = [], "You" if seat == 0 and (yours or seats == 1) else f"Seat {seat + 1}"
-        for spot, reward in zip(felt.spots(seat), felt.outcome(seat)["hand_rewards"], strict=True):
-            note = f" {reward:+g}" if turn is None else " to act" * (spot == turn)
-            faces = [*map(card_name, felt.cards(spot))]
-            row.append((f"{name} ({_standing(felt, spot)}){note}", faces))
+        name = "You" if seat == 0 and (first_is_you or seats == 1) else f"Seat {seat + 1}"
+        row = []
+        for spot in handle.spots(seat):
+            status = f" {handle.reward(spot):+g}" if turn is None else " to act" * (spot == turn)
+            caption = f"{name} ({_player_total(handle, spot)}){status}"
+            row.append(VisibleHand(caption, [*map(card_name, handle.cards(spot))]))
         yield row
 
 
-def as_text(felt: Felt, turn: int | None, yours: bool = False) -> str:
-    """The first seat is called You if it is `yours`, or the only one."""
-    hands = [hand for row in _rows(felt, turn, yours) for hand in row]
+def as_text(rows: list[list[VisibleHand]]) -> str:
+    """Format the rows of `visible_hands`, one hand to a line."""
+    hands = [hand for row in rows for hand in row]
     width = max(25, *(len(caption) + 1 for caption, _ in hands))
     return "\n".join(f"{caption + ':':<{width}} {' '.join(faces)}" for caption, faces in hands)
 
 
-def as_picture(felt: Felt, turn: int | None) -> Array:
+def _as_image(rows: list[list[VisibleHand]]) -> Array:
     from PIL import Image, ImageDraw, ImageFont
 
-    rows = list(_rows(felt, turn))
-    picture = Image.new("RGB", (_WIDTH, _ROW * len(rows) + 16), "#14603c")
-    pen = ImageDraw.Draw(picture)
+    image = Image.new("RGB", (_WIDTH, _ROW_HEIGHT * len(rows) + 16), "#14603c")
+    pen = ImageDraw.Draw(image)
     small, large = ImageFont.load_default(13), ImageFont.load_default(20)
     for line, row in enumerate(rows):
-        room = (_WIDTH - 16) // len(row)
+        width = (_WIDTH - 16) // len(row)
         for column, (caption, faces) in enumerate(row):
-            left, top = 16 + column * room, 32 + line * _ROW
-            fit = min((room - 6) / pen.textlength(caption, small), 1)
-            pen.text((left, top - 20), caption, "white", font_size=int(13 * fit))
-            step = min(_CARD_WIDTH + 6, (room - _CARD_WIDTH - 12) / max(len(faces) - 1, 1))
-            for place, face in enumerate(faces):
-                x, fill = left + place * step, "#8c2f39" if face == "?" else "white"
+            left, top = 16 + column * width, 32 + line * _ROW_HEIGHT
+            scale = min((width - 6) / pen.textlength(caption, small), 1)
+            pen.text((left, top - 20), caption, "white", font_size=int(13 * scale))
+            step = min(_CARD_WIDTH + 6, (width - _CARD_WIDTH - 12) / max(len(faces) - 1, 1))
+            for position, face in enumerate(faces):
+                x, fill = left + position * step, "#8c2f39" if face == FACE_DOWN else "white"
                 outline = x, top, x + _CARD_WIDTH, top + _CARD_HEIGHT
                 pen.rounded_rectangle(outline, 5, fill, "black")
-                pen.text((x + 4, top + 3), face.strip("?"), "black", large)
-    return np.array(picture)
+                pen.text((x + 4, top + 3), face.strip(FACE_DOWN), "black", large)
+    return np.array(image)
 
 
-def render(mode: str | None, felt: Felt | None, turn: int | None) -> str | Array | None:
+def render(mode: str | None, handle: TableHandle | None, turn: int | None) -> str | Array | None:
+    """Render a table in one of Gymnasium's modes. `handle` is None before the first reset."""
     if mode is None:
         return None
-    if felt is None:
+    if handle is None:
         raise InputError("There is nothing to render before reset().")
+    rows = list(visible_hands(handle, turn))
     if mode == "human":
-        print(as_text(felt, turn), end="\n\n")
+        print(as_text(rows), end="\n\n")
         return None
-    return as_text(felt, turn) if mode == "ansi" else as_picture(felt, turn)
+    return as_text(rows) if mode == "ansi" else _as_image(rows)

@@ -1,42 +1,277 @@
-"""`gym.make_vec("holecard/Blackjack-v0", n)`."""
+"""Vector environments that step all their tables in one compiled call.
 
-from typing import Any
+`VectorTablesEnv` has the seeding, the autoreset and the infos. `BlackjackVectorEnv` is what
+`gym.make_vec("holecard/Blackjack-v0", n)` returns.
+"""
+
+import copy
+from abc import ABC, abstractmethod
+from typing import Annotated, Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector import AutoresetMode
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from pydantic import Field
 
+from holecard._util.checks import Whole, check, checked
 from holecard._util.compiled import Array, Record, kernel
 from holecard._util.errors import InputError
-from holecard._util.validation import checked
-from holecard.envs.blackjack import illegal, write_observation
-from holecard.envs.felt import step_table
-from holecard.envs.render import RenderMode
-from holecard.envs.tables import Result, TableCount, TablesEnv, View, note_rewards
+from holecard.envs.base import UNKNOWN_SEED, JsonSpec, reset_needed
+from holecard.envs.blackjack import illegal_action, write_observation
+from holecard.envs.handle import TableHandle, round_options, step_table, table_seed
+from holecard.envs.render import METADATA, RenderMode, render
 from holecard.game.actions import ACTIONS
-from holecard.game.rules import RulesLike, read_rules
+from holecard.game.rng import seed_counters
+from holecard.game.rules import MAX_HANDS, Rules, RulesLike, read_rules
 from holecard.game.situations import Observe, observation_layout
-from holecard.game.table import begin, deal
+from holecard.game.table import begin, deal, new_tables
 
+TableCount = Annotated[Whole, Field(ge=1, le=2**17)]
+_Seeds = int | list[int | None] | None
+_Seed = Annotated[Whole, Field(ge=0)] | None  # Gymnasium accepts seeds of any size.
 _ACTIONS = len(ACTIONS)
 
 
+class ObservationBatch(NamedTuple):
+    """What the agent sees next, with a row for each table. Kernels fill it."""
+
+    observation: Array
+    action_mask: Array
+    hand: Array
+
+
+class OutcomeBatch(NamedTuple):
+    """What a step led to, with a row for each table. Kernels fill it."""
+
+    reward: Array
+    terminated: Array
+    illegal: Array
+    round_over: Array
+    hand_rewards: Array
+
+
 @kernel
-def _show(table: Record, features: tuple[Array, int], view: View, env: int) -> None:
-    own, leading = features
-    write_observation(table, own, leading, view.observation[env])
+def record_hand_rewards(table: Record, outcome: OutcomeBatch, env: int) -> None:
+    """If the table's round is over, copy each hand's reward to row `env` of the outcome."""
+    if table.over:
+        outcome.round_over[env] = True
+        for spot in range(table.held[0]):
+            outcome.hand_rewards[env, spot] = table.spots[spot].reward
+
+
+def _masked_info(batch: ObservationBatch, present: Array) -> dict[str, Any]:
+    """Return an info in Gymnasium's form, where `_key` marks the tables that have `key`."""
+    return {
+        "action_mask": batch.action_mask,
+        "_action_mask": present.copy(),
+        "hand": batch.hand,
+        "_hand": present.copy(),
+    }
+
+
+def _outcome_info(outcome: OutcomeBatch, present: Array) -> dict[str, Any]:
+    return {
+        "illegal": outcome.illegal,
+        "_illegal": present.copy(),
+        "hand_rewards": outcome.hand_rewards,
+        "_hand_rewards": outcome.round_over & present,
+    }
+
+
+class VectorTablesEnv(JsonSpec, VectorEnv[Array, Array, Array], ABC):
+    """The base of the vector environments.
+
+    Attributes:
+        rules: The rules of the game.
+        tables: A `TABLE` array, with one table for each sub-environment.
+    """
+
+    def __init__(
+        self,
+        num_envs: int,
+        rules: Rules,
+        observation_space: gym.Space[Any],
+        actions: int,
+        strict: bool,
+        autoreset_mode: AutoresetMode,
+        render_mode: RenderMode,
+    ) -> None:
+        self.num_envs, self.rules, self.strict = num_envs, rules, strict
+        self.metadata = METADATA | {"autoreset_mode": autoreset_mode}
+        self.autoreset_mode, self.render_mode = autoreset_mode, render_mode
+        self.single_action_space = gym.spaces.Discrete(actions)
+        self.single_observation_space = observation_space
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.observation_space = batch_space(observation_space, num_envs)
+        self.tables = new_tables(rules, 0, count=num_envs)
+        self._new_table = self.tables[:1].view(np.uint8).copy()
+        self._masks = np.zeros((num_envs, actions), np.int8)
+        self._generators: dict[int, np.random.Generator] = {}
+        self._ended, self._begun = np.ones(num_envs, bool), False
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """The generator. A new one deals the rest of each round, and then fresh shoes."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed = generator, UNKNOWN_SEED
+        self._generators = {}
+        private = copy.deepcopy(generator)
+        for env in range(self.num_envs):
+            self._handle(env).reseed(np.random.default_rng(table_seed(private)))
+
+    def reset(
+        self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Start new episodes.
+
+        Args:
+            seed: One seed s, which seeds table i with s + i, or a list of seeds.
+            options: Those of the single environment, and `reset_mask` to choose the tables.
+        """
+        count, options = self.num_envs, dict(check("options", options or {}, dict[str, Any]))
+        seed = check("seed", seed, _Seed | list[_Seed])
+        which = np.array(options.pop("reset_mask", np.ones(count)), bool)
+        if (isinstance(seed, list) and len(seed) != count) or which.shape != (count,):
+            raise InputError(f"A list of seeds and a reset_mask need {count} entries, one a table.")
+        if not (self._begun or which.all()):
+            raise InputError("The first reset must reset every table.")
+        self._seed(seed, which)
+        batch = self._start_episodes(which, options)
+        self._ended, self._begun, self._masks = self._ended & ~which, True, batch.action_mask.copy()
+        return batch.observation, _masked_info(batch, which)
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Play one action at each table, and return Gymnasium's five batched values."""
+        actions, everyone = self._checked_actions(actions), np.ones(self.num_envs, bool)
+        batch, outcome = self._new_observations(), self._new_outcome()
+        self._play(actions, batch, outcome)
+        ended, stepped, final = outcome.terminated, ~self._ended, {}
+        if self.autoreset_mode is not AutoresetMode.SAME_STEP:
+            self._ended = ended.copy()
+        elif ended.any():
+            # A table that ended reports its step in `final_info`, and its reset at the top level.
+            final = {
+                "final_obs": batch.observation,
+                "_final_obs": ended.copy(),
+                "final_info": _masked_info(batch, ended) | _outcome_info(outcome, ended),
+                "_final_info": ended.copy(),
+            }
+            batch, stepped = self._start_episodes(ended, {}), ~ended
+        self._masks = batch.action_mask.copy()
+        info = _masked_info(batch, everyone) | _outcome_info(outcome, stepped) | final
+        return batch.observation, outcome.reward, ended, ~everyone, info
+
+    def action_masks(self) -> Array:
+        """Return a flag for each table and action, which is 1 if the action is legal now."""
+        return self._masks.copy()
+
+    def render(self) -> Any:
+        """Return a tuple of each table's rendering."""
+        turns = np.ma.array(self.tables["turn"], mask=self._between_rounds()).tolist()
+        return tuple(
+            render(self.render_mode, self._handle(env) if self._begun else None, turn)
+            for env, turn in enumerate(turns)
+        )
+
+    @abstractmethod
+    def _start_episodes(self, which: Array, options: dict[str, Any]) -> ObservationBatch:
+        """Start an episode at each table that `which` marks, and observe every table."""
+
+    @abstractmethod
+    def _play(self, actions: Array, batch: ObservationBatch, outcome: OutcomeBatch) -> None:
+        """Step every table. One whose episode has ended ignores its action and starts again."""
+
+    @abstractmethod
+    def _illegal_action(self, action: int, env: int) -> InputError:
+        """Return the error that strict mode raises."""
+
+    def _after_seeding(self, tables: list[int]) -> None:
+        """React to these tables' new generators."""
+
+    def _between_rounds(self) -> Array:
+        return self._ended
+
+    def _handle(self, env: int) -> TableHandle:
+        return TableHandle(self.rules, self.tables[env : env + 1])
+
+    def _new_shoes(self, tables: list[int]) -> None:
+        """Do what `TableHandle.fresh` does, but by copying a table, which is many times faster."""
+        counters = [seed_counters(table_seed(self._generators[env]))[0] for env in tables]
+        self.tables.view(np.uint8).reshape(self.num_envs, -1)[tables] = self._new_table
+        self.tables["shoe"]["generator"]["counter"][tables] = counters
+
+    def _seed(self, seed: _Seeds, which: Array) -> None:
+        """Make a generator for each marked table that is given a seed, or has no generator yet."""
+        if seed is None and len(self._generators) == self.num_envs:
+            return
+        if isinstance(seed, list):
+            self._np_random, self._np_random_seed = self.np_random, UNKNOWN_SEED
+        else:
+            super().reset(seed=seed)
+        first = self.np_random_seed
+        if first is None or first == UNKNOWN_SEED:
+            first = table_seed(self.np_random)
+        seeded = []
+        for env in np.flatnonzero(which).tolist():
+            given = seed[env] if isinstance(seed, list) else seed
+            if given is None and env in self._generators:
+                continue
+            own = given if isinstance(seed, list) and given is not None else first + env
+            self._generators[env] = np.random.default_rng(own)
+            seeded.append(env)
+        self._after_seeding(seeded)
+
+    def _checked_actions(self, given: Array) -> Array:
+        waiting = self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any()
+        if waiting or not self._begun:
+            raise reset_needed()
+        try:
+            actions = np.asarray(given)
+        except ValueError:
+            actions = np.empty(0)
+        last = self._masks.shape[1] - 1
+        fits = actions.shape == (self.num_envs,) and actions.dtype.kind in "iub"
+        if not fits or actions.min() < 0 or actions.max() > last:
+            raise InputError(f"Give {self.num_envs} actions, each a whole number from 0 to {last}.")
+        actions = np.require(actions, np.int64, ["C", "W"])
+        if self.strict:
+            legal = self._masks[np.arange(self.num_envs), actions]
+            for env in np.flatnonzero(~self._ended & (legal == 0)).tolist():
+                raise self._illegal_action(actions[env], env)
+        return actions
+
+    def _new_observations(self) -> ObservationBatch:
+        space: Any = self.observation_space
+        observation, hand = np.empty(space.shape, space.dtype), np.empty(self.num_envs, np.int64)
+        return ObservationBatch(observation, np.empty_like(self._masks), hand)
+
+    def _new_outcome(self) -> OutcomeBatch:
+        count = self.num_envs
+        terminated, illegal, round_over = np.zeros((3, count), bool)
+        hand_rewards = np.zeros((count, MAX_HANDS))
+        return OutcomeBatch(np.zeros(count), terminated, illegal, round_over, hand_rewards)
+
+
+@kernel
+def _observe(table: Record, layout: tuple[Array, int], batch: ObservationBatch, env: int) -> None:
+    features, leading = layout
+    write_observation(table, features, leading, batch.observation[env])
     for action in range(_ACTIONS):
-        view.action_mask[env, action] = table.legal >> action & 1
-    view.hand[env] = table.turn
+        batch.action_mask[env, action] = table.legal >> action & 1
+    batch.hand[env] = table.turn
 
 
 @kernel
-def _start(tables: Array, which: Array, features: tuple[Array, int], view: View) -> None:
+def _deal(tables: Array, which: Array, layout: tuple[Array, int], batch: ObservationBatch) -> None:
     for env in range(len(tables)):
         if which[env]:
             deal(tables[env])
             begin(tables[env])
-        _show(tables[env], features, view, env)
+        _observe(tables[env], layout, batch, env)
 
 
 @kernel
@@ -44,31 +279,29 @@ def _step(
     tables: Array,
     actions: Array,
     ended: Array,
-    features: tuple[Array, int],
-    view: View,
-    result: Result,
+    layout: tuple[Array, int],
+    batch: ObservationBatch,
+    outcome: OutcomeBatch,
 ) -> None:
-    """Tables that have `ended` ignore their action and deal again."""
     for env in range(len(tables)):
         table = tables[env]
         if ended[env]:
             deal(table)
             begin(table)
         else:
-            result.illegal[env] = not table.legal >> actions[env] & 1
+            outcome.illegal[env] = not table.legal >> actions[env] & 1
             step_table(table, actions[env])
-            result.terminated[env], result.reward[env] = (
-                table.over,
-                table.reward if table.over else 0.0,
-            )
-            note_rewards(table, result, env)
-        _show(table, features, view, env)
+            outcome.terminated[env] = table.over
+            outcome.reward[env] = table.reward if table.over else 0.0
+            record_hand_rewards(table, outcome, env)
+        _observe(table, layout, batch, env)
 
 
-class BlackjackVectorEnv(TablesEnv):
-    """Many `BlackjackEnv`s. With `reset(seed=s)`, table i plays as one seeded with s + i.
+class BlackjackVectorEnv(VectorTablesEnv):
+    """Many `BlackjackEnv`s. After `reset(seed=s)`, table i plays like one seeded with s + i.
 
-    Info holds `action_mask`, `hand`, `illegal`, and `hand_rewards` padded with zeros to four.
+    The info holds `action_mask`, `hand`, `illegal`, and `hand_rewards` padded with zeros to four.
+    The arguments are those of `BlackjackEnv`, with Gymnasium's `num_envs` and `autoreset_mode`.
     """
 
     @checked
@@ -83,21 +316,23 @@ class BlackjackVectorEnv(TablesEnv):
     ) -> None:
         rules = read_rules(rules)
         layout = observation_layout(rules, observe)
-        spaces = gym.spaces.MultiDiscrete(layout.sizes), _ACTIONS
-        super().__init__(num_envs, rules, *spaces, strict, autoreset_mode, render_mode)
-        self.observe, self._features = observe, (layout.own, layout.leading)
+        space = gym.spaces.MultiDiscrete(layout.sizes)
+        super().__init__(num_envs, rules, space, _ACTIONS, strict, autoreset_mode, render_mode)
+        self.observe, self._layout = observe, (layout.own, layout.leading)
 
-    def _shuffle(self, which: Array, seeded: list[int]) -> None:
-        self._fresh_shoes(seeded)
+    def _after_seeding(self, tables: list[int]) -> None:
+        self._new_shoes(tables)
 
-    def _begin(self, which: Array, options: dict[str, Any], view: View) -> None:
-        if options:
+    def _start_episodes(self, which: Array, options: dict[str, Any]) -> ObservationBatch:
+        if options := round_options(options):
             for env in np.flatnonzero(which).tolist():
-                self._felt(env).start(options, self._generators[env])
-        _start(self.tables, which & (not options), self._features, view)
+                self._handle(env).start(options, self._generators[env])
+        batch = self._new_observations()
+        _deal(self.tables, which & (not options), self._layout, batch)
+        return batch
 
-    def _play(self, actions: Array, view: View, result: Result) -> None:
-        _step(self.tables, actions, self._ended, self._features, view, result)
+    def _play(self, actions: Array, batch: ObservationBatch, outcome: OutcomeBatch) -> None:
+        _step(self.tables, actions, self._ended, self._layout, batch, outcome)
 
-    def _refusal(self, action: int, env: int) -> InputError:
-        return illegal(action, self.tables["legal"][env])
+    def _illegal_action(self, action: int, env: int) -> InputError:
+        return illegal_action(action, self.tables["legal"][env])

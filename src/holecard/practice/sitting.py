@@ -4,7 +4,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from holecard.envs.felt import Glance
+from holecard.envs.handle import RoundState
 from holecard.exact.advice import DECLINE, INSURE
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS, MASKS
@@ -58,7 +58,7 @@ class Sitting:
             print_text(table.tray(), "dim")
             self.bet = ask_bet(self.bet, ramp.limits)
             self.grader.bet(ramp, self.bet)
-        table.felt.deal()
+        table.handle.deal()
 
     def _show(self, turn: int | None) -> None:
         table = self.table
@@ -81,7 +81,7 @@ class Sitting:
         self.grader.insurance(INSURE if answer == INSURE else DECLINE, self.bet)
         return answer
 
-    def _choose(self, now: Glance, signalled: str) -> int:
+    def _choose(self, now: RoundState, signalled: str) -> int:
         table = self.table
         if now.turn >= MAX_HANDS or not self.bet:
             return int(self.basic.actions[table.situation, now.upcard - 1])
@@ -97,7 +97,7 @@ class Sitting:
         return ACTIONS.index(answer)
 
     def _play_out(self, insurance: str) -> None:
-        felt, tally, signalled = self.table.felt, self.tally, insurance
+        felt, tally, signalled = self.table.handle, self.tally, insurance
         now = felt.begin()
         while not now.over:
             now, signalled = felt.step(self._choose(now, signalled)), ""

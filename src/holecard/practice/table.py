@@ -3,8 +3,8 @@
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard.envs.felt import Felt
-from holecard.envs.render import as_text
+from holecard.envs.handle import TableHandle
+from holecard.envs.render import as_text, visible_hands
 from holecard.exact.advice import Held, by_card
 from holecard.game.actions import SPLIT
 from holecard.game.count import COUNTS, NO_COUNT, count_bin, new_count_trackers
@@ -19,8 +19,8 @@ class TableView:
 
     def __init__(self, card: OwnCard, rng: np.random.Generator) -> None:
         self.rules, self.system = card.rules, card.system or NO_COUNT
-        self.felt = Felt.fresh(card.rules, rng, seats=1 + card.others)
-        self.record, self._shoe = self.felt.tables[0], self.felt.tables["shoe"][0]
+        self.handle = TableHandle.fresh(card.rules, rng, seats=1 + card.others)
+        self.record, self._shoe = self.handle.tables[0], self.handle.tables["shoe"][0]
         self._side_count = bool(card.ramp and card.ramp.side_count)
         self._for_play = new_count_trackers(self.system, self.rules)[0]
         self._for_bets = new_count_trackers(self.system, self.rules, side_count=self._side_count)[0]
@@ -47,7 +47,7 @@ class TableView:
 
     def held(self, spot: int = 0, legal: int = 0) -> Held:
         record = self.record["spots"][spot]
-        cards, room = tuple(self.felt.cards(spot)), bool(legal >> SPLIT)
+        cards, room = tuple(self.handle.cards(spot)), bool(legal >> SPLIT)
         return Held(cards, int(record["split_card"]), room, bool(record["doubled"]))
 
     def seen(self) -> Array:
@@ -92,4 +92,4 @@ class TableView:
 
     def shown(self, turn: int | None) -> str:
         """With no `turn` the round is over."""
-        return as_text(self.felt, turn, yours=True)
+        return as_text([*visible_hands(self.handle, turn, True)])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from holecard._util.compiled import Array, Record, allocating_kernel, kernel
-from holecard.envs.felt import table_seed
+from holecard.envs.handle import table_seed
 from holecard.game.actions import HIT
 from holecard.game.hands import SOFT, TOTAL
 from holecard.game.rules import read_rules

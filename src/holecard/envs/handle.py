@@ -1,0 +1,277 @@
+"""One table of the compiled engine, driven and read from Python.
+
+Kernels that Python calls take the table as a byte array, because Numba is slow to recognise a
+structured array. For the same reason of speed, fields are read back at their byte offsets.
+"""
+
+import copy
+from collections.abc import Sequence
+from operator import index
+from typing import Any
+
+import numpy as np
+
+from holecard._util.compiled import Array, Record, kernel
+from holecard._util.errors import InputError, brief
+from holecard.game.actions import HIT, STAND
+from holecard.game.hands import BUST, NATURAL, NEXT, cards_of, hand_of, read_card, read_cards
+from holecard.game.house import house_of
+from holecard.game.rules import MAX_HANDS, Rules
+from holecard.game.shoe import check_in_shoe, shuffle, stack
+from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, LEGAL
+from holecard.game.table import SPOT, TABLE, act, begin, deal, new_tables
+
+_StateFields = tuple[int, int, int, int, bool]  # As `_state` returns them.
+
+
+def _offsets(record: Any, *names: str) -> list[int]:
+    return [record.fields[name][1] for name in names]
+
+
+_DEALER, _SPOTS, _HELD, _OVER = _offsets(TABLE, "dealer", "spots", "held", "over")
+_SIZE, _CARDS = _offsets(SPOT, "size", "cards")
+_STRIDE = SPOT.itemsize
+
+
+@kernel
+def played_as(action: int, legal: int) -> int:
+    """Return the action if it is legal, else a hit if that is legal, else a stand."""
+    return action if legal >> action & 1 else HIT if legal >> HIT & 1 else STAND
+
+
+@kernel
+def step_table(table: Record, action: int) -> None:
+    """Play an action. A round that the deal decided takes one step, on which nothing happens."""
+    if not table.over:
+        act(table, played_as(action, table.legal))
+
+
+@kernel
+def _state(table: Record) -> _StateFields:
+    return table.turn, table.spots[table.turn].hand, table.upcard, table.legal, table.over
+
+
+@kernel
+def _deal(buffer: Array) -> None:
+    deal(buffer.view(TABLE)[0])
+
+
+@kernel
+def _begin(buffer: Array, dealt: bool) -> _StateFields:
+    table = buffer.view(TABLE)[0]
+    if not dealt:
+        deal(table)
+    begin(table)
+    return _state(table)
+
+
+@kernel
+def _step(buffer: Array, action: int) -> _StateFields:
+    table = buffer.view(TABLE)[0]
+    step_table(table, action)
+    return _state(table)
+
+
+def table_seed(generator: np.random.Generator) -> int:
+    """Draw the seed of one table's shuffles from an environment's generator."""
+    return int(generator.integers(2**63))
+
+
+def read_action(action: Any, actions: int) -> int:
+    """Return a user's action as an int, or raise InputError unless it is in `range(actions)`."""
+    try:
+        if 0 <= (number := index(action)) < actions:
+            return number
+    except TypeError:
+        pass
+    raise InputError(
+        f"{brief(action)} is not an action. Use a whole number from 0 to {actions - 1}."
+    )
+
+
+def read_options(options: object, *forms: set[str]) -> dict[str, Any]:
+    """Check the options of `reset`, and drop the one that is meant for Minari's `DataCollector`.
+
+    Args:
+        options: What the user passed.
+        forms: Each set of keys that the environment accepts together.
+    """
+    if isinstance(options, dict):
+        own = {key: value for key, value in options.items() if key != "minari_autoseed"}
+        if not own or set(own) in forms:
+            return own
+    accepted = ", or ".join(" and ".join(f"`{key}`" for key in sorted(form)) for form in forms)
+    raise InputError(f"The options {brief(options)} are not understood. Give {accepted}.")
+
+
+def round_options(options: object) -> dict[str, Any]:
+    """Check the reset options of an environment whose episode is one round."""
+    return read_options(options, {"cards"}, {"hand"}, {"hand", "upcard"})
+
+
+def _cards_leading_to_hand(
+    rules: Rules, options: dict[str, Any], generator: np.random.Generator
+) -> Sequence[int]:
+    """Return the cards that deal the chosen `hand` and `upcard`, with a random hole card."""
+    hand, house = read_cards(options["hand"]), house_of(rules)
+    named_upcard = [read_card(options["upcard"])] if "upcard" in options else []
+    earlier_hands = [hand_of(hand[:size]) for size in range(2, len(hand))]
+    if (
+        len(hand) < 2
+        or hand_of(hand) >= BUST
+        or not (house.offered()[earlier_hands] >> HIT & 1).all()
+    ):
+        raise InputError(
+            f"A round cannot start from the hand {brief(options['hand'])}. "
+            "Give two cards or more, in an order that these rules let a player hit to."
+        )
+    check_in_shoe(rules, [*hand, *named_upcard])
+
+    def draw(dealt: Sequence[int], allowed: Array | bool) -> int:
+        left = rules.shoe - np.bincount(dealt, minlength=11)[1:] * (not rules.infinite)
+        left = np.maximum(left, 0) * allowed
+        if not left.any():
+            raise InputError("That hand is never played from this shoe: the dealer has a natural.")
+        return int(generator.choice(10, p=left / left.sum())) + 1
+
+    upcard = named_upcard[0] if named_upcard else draw(hand, True)
+    # The round must reach this hand's decision, so an earlier peek has found no natural.
+    peeked = rules.peek and (len(hand) > 2 or not house.peek_waits[upcard - 1])
+    hole = draw([*hand, upcard], (NEXT[upcard, 1:] != NATURAL) | (not peeked))
+    return [hand[0], upcard, hand[1], hole, *hand[2:]]
+
+
+class RoundState:
+    """The state of a round. A table reuses one instance, as a new one costs a fifth of a step.
+
+    Attributes:
+        turn: The spot that is to act. Each seat has `MAX_HANDS` spots, for its split hands.
+        hand: The number of that spot's hand, as in `game/hands.py`.
+        upcard: The dealer's visible card.
+        legal: The legal actions, one bit each.
+        over: Whether the round has been paid.
+    """
+
+    __slots__ = ("hand", "legal", "over", "turn", "upcard")
+    turn: int
+    hand: int
+    upcard: int
+    legal: int
+    over: bool
+
+
+class TableHandle:
+    """Python's access to one table.
+
+    Attributes:
+        rules: The table's rules.
+        tables: A `TABLE` array of length one.
+        buffer: The same memory as bytes, for kernels.
+        exposed: Whether the hole card was ever read in mid-round, or the table copied. Variance
+            reduction is then unsound, because an agent may have seen hidden cards.
+    """
+
+    exposed = False
+
+    def __init__(self, rules: Rules, tables: Array) -> None:
+        self.rules, self.tables = rules, tables
+        self.buffer, self._state = tables.view(np.uint8), RoundState()
+        # Reading a record's fields through NumPy takes longer than playing the round.
+        self._bytes = self.buffer.data
+        self._floats: Any = tables.view(np.float64).data
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self.exposed = True
+        return TableHandle, (self.rules, self.tables)
+
+    @classmethod
+    def fresh(cls, rules: Rules, generator: np.random.Generator, seats: int = 1) -> "TableHandle":
+        """Make a table with a full shoe, seeded from the generator."""
+        return cls(rules, new_tables(rules, table_seed(generator), seats=seats))
+
+    def deal(self) -> None:
+        """Deal the first cards, and stop where insurance is offered."""
+        _deal(self.buffer)
+
+    def begin(self, dealt: bool = True) -> RoundState:
+        """Play up to the first decision, after dealing unless the cards are already `dealt`."""
+        now = self._state
+        now.turn, now.hand, now.upcard, now.legal, now.over = _begin(self.buffer, dealt)
+        return now
+
+    def step(self, action: int) -> RoundState:
+        """Play an action, and continue to the next decision or to the end of the round."""
+        now = self._state
+        now.turn, now.hand, now.upcard, now.legal, now.over = _step(self.buffer, action)
+        return now
+
+    def start(self, options: dict[str, Any], generator: np.random.Generator) -> RoundState:
+        """Deal and begin a round, from options that `round_options` has checked."""
+        hits = 0
+        if "hand" in options:
+            cards = _cards_leading_to_hand(self.rules, options, generator)
+            hits = len(cards) - 4
+            shuffle(self.tables["shoe"][0])  # The solver's values hold for a full shoe.
+        else:
+            cards = read_cards(options["cards"])
+            check_in_shoe(self.rules, cards)
+        stack(self.tables["shoe"], cards)
+        state = self.begin(dealt=False)
+        for _ in range(hits):
+            state = self.step(HIT)
+        return state
+
+    def show_decision(self, situation: int, upcard: int) -> None:
+        """Overwrite the table with a decision that can be observed, but not played."""
+        table, cards = self.tables[0], cards_of(HAND[situation])
+        table["situation"], table["legal"] = situation, LEGAL[situation]
+        table["turn"], table["over"] = 0, False
+        table["upcard"] = table["dealer"]["cards"][0] = upcard
+        table["held"][0] = 1 + FROM_SPLIT[situation]
+        spot = table["spots"][0]
+        spot["hand"], spot["size"] = HAND[situation], len(cards)
+        spot["cards"][: len(cards)] = cards
+        spot["doubled"] = DOUBLED[situation]
+        spot["split_card"] = cards[0] * FROM_SPLIT[situation]
+
+    def reseed(self, generator: np.random.Generator) -> None:
+        """Reshuffle the undealt cards, without advancing the generator."""
+        shoe = self.tables["shoe"]
+        shoe["generator"]["counter"] = table_seed(copy.deepcopy(generator))
+        shoe["fixed"] = shoe["top"]
+
+    def cards(self, spot: int) -> list[int]:
+        """Return a spot's cards, in the order that they were dealt."""
+        return self._cards_at(_SPOTS + spot * _STRIDE)
+
+    def reward(self, spot: int) -> float:
+        """Return what a spot won, in initial bets, once the round is over."""
+        return self._floats[(_SPOTS + spot * _STRIDE) // 8]  # The reward is a spot's first field.
+
+    def dealer(self) -> list[int]:
+        """Return all of the dealer's cards, including the hole card."""
+        self.exposed |= not self._bytes[_OVER]
+        return self._cards_at(_DEALER)
+
+    def _cards_at(self, offset: int) -> list[int]:
+        first = offset + _CARDS
+        return self._bytes[first : first + self._bytes[offset + _SIZE]].tolist()
+
+    def spots(self, seat: int = 0) -> range:
+        """Return the spots on which a seat holds a hand."""
+        return range(seat * MAX_HANDS, seat * MAX_HANDS + self._bytes[_HELD + seat])
+
+    def add_outcome(self, info: dict[str, Any], seat: int = 0) -> float:
+        """Add `dealer`, `hands` and `hand_rewards` to an info, and return the seat's winnings."""
+        # The usual case of one hand avoids method calls, since this is a third of a step's time.
+        data, first = self._bytes, _DEALER + _CARDS
+        info["dealer"] = data[first : first + data[_DEALER + _SIZE]].tolist()
+        if data[_HELD + seat] > 1:
+            info["hands"] = [*map(self.cards, self.spots(seat))]
+            info["hand_rewards"] = rewards = [*map(self.reward, self.spots(seat))]
+            return sum(rewards)
+        spot = _SPOTS + seat * MAX_HANDS * _STRIDE
+        reward = self._floats[spot >> 3]
+        info["hands"] = [data[spot + _CARDS : spot + _CARDS + data[spot + _SIZE]].tolist()]
+        info["hand_rewards"] = [reward]
+        return reward + 0.0  # A push is 0.0, never -0.0.
