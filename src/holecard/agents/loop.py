@@ -11,7 +11,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, Interrupted
-from holecard._util.threads import Progress
+from holecard._util.parallel import Progress
 from holecard.agents.agents import Agent, Inexact
 from holecard.agents.environments import (
     Env,

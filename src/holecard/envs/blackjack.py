@@ -5,9 +5,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from holecard._util.checks import checked
 from holecard._util.compiled import Array, Record, kernel
 from holecard._util.errors import InputError
+from holecard._util.validation import checked
 from holecard.envs.base import RecordableInfo, SingleSeatEnv, reset_needed
 from holecard.envs.handle import read_action, round_options, step_table
 from holecard.envs.render import RenderMode

@@ -5,8 +5,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from holecard._util.checks import checked
 from holecard._util.errors import InputError
+from holecard._util.validation import checked
 from holecard.envs.base import SingleSeatEnv, reset_needed
 from holecard.envs.handle import RoundState, read_action, round_options
 from holecard.envs.render import RenderMode

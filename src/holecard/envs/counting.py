@@ -10,9 +10,9 @@ import gymnasium as gym
 import numpy as np
 from pydantic import Field
 
-from holecard._util.checks import Whole, checked
 from holecard._util.compiled import Array, Record, called_kernel, kernel
 from holecard._util.errors import InputError
+from holecard._util.validation import Integer, checked
 from holecard.envs.base import RecordableInfo, SingleSeatEnv, reset_needed
 from holecard.envs.blackjack import OBSERVE_ONLY, write_observation
 from holecard.envs.handle import read_action, read_options, step_table
@@ -47,7 +47,7 @@ _FIRST_PLAY = _LEADING + 2  # Where the legal plays start, in the hand's part of
 _SHOE_COLUMNS = {"count": 1, "shoe": 10}
 
 ObserveShoe = Literal["count", "shoe"]
-BetSpread = Annotated[Whole, Field(ge=1, le=1000)]
+BetSpread = Annotated[Integer, Field(ge=1, le=1000)]
 
 SEAT = np.dtype(  # The player's state, beside the table's.
     [

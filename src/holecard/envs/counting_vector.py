@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from holecard._util.checks import checked
 from holecard._util.compiled import Array, kernel
 from holecard._util.errors import InputError
+from holecard._util.validation import checked
 from holecard.envs.counting import (
     BETTING,
     FIRST_BET,

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from holecard._util.compiled import Array, Record, kernel
-from holecard._util.errors import InputError, brief
+from holecard._util.errors import InputError, short_repr
 from holecard.game.actions import HIT, STAND
 from holecard.game.hands import BUST, NATURAL, NEXT, cards_of, hand_of, read_card, read_cards
 from holecard.game.house import house_of
@@ -85,7 +85,7 @@ def read_action(action: Any, actions: int) -> int:
     except TypeError:
         pass
     raise InputError(
-        f"{brief(action)} is not an action. Use a whole number from 0 to {actions - 1}."
+        f"{short_repr(action)} is not an action. Use a whole number from 0 to {actions - 1}."
     )
 
 
@@ -101,7 +101,7 @@ def read_options(options: object, *forms: set[str]) -> dict[str, Any]:
         if not own or set(own) in forms:
             return own
     accepted = ", or ".join(" and ".join(f"`{key}`" for key in sorted(form)) for form in forms)
-    raise InputError(f"The options {brief(options)} are not understood. Give {accepted}.")
+    raise InputError(f"The options {short_repr(options)} are not understood. Give {accepted}.")
 
 
 def round_options(options: object) -> dict[str, Any]:
@@ -122,7 +122,7 @@ def _cards_leading_to_hand(
         or not (house.offered()[earlier_hands] >> HIT & 1).all()
     ):
         raise InputError(
-            f"A round cannot start from the hand {brief(options['hand'])}. "
+            f"A round cannot start from the hand {short_repr(options['hand'])}. "
             "Give two cards or more, in an order that these rules let a player hit to."
         )
     check_in_shoe(rules, [*hand, *named_upcard])

@@ -14,9 +14,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from pydantic import Field
 
-from holecard._util.checks import Whole, check, checked
 from holecard._util.compiled import Array, Record, kernel
 from holecard._util.errors import InputError
+from holecard._util.validation import Integer, check, checked
 from holecard.envs.base import UNKNOWN_SEED, JsonSpec, reset_needed
 from holecard.envs.blackjack import illegal_action, write_observation
 from holecard.envs.handle import TableHandle, round_options, step_table, table_seed
@@ -27,9 +27,9 @@ from holecard.game.rules import MAX_HANDS, Rules, RulesLike, read_rules
 from holecard.game.situations import Observe, observation_layout
 from holecard.game.table import begin, deal, new_tables
 
-TableCount = Annotated[Whole, Field(ge=1, le=2**17)]
+TableCount = Annotated[Integer, Field(ge=1, le=2**17)]
 _Seeds = int | list[int | None] | None
-_Seed = Annotated[Whole, Field(ge=0)] | None  # Gymnasium accepts seeds of any size.
+_Seed = Annotated[Integer, Field(ge=0)] | None  # Gymnasium accepts seeds of any size.
 _ACTIONS = len(ACTIONS)
 
 
