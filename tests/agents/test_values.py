@@ -89,3 +89,12 @@ def test_another_game_is_refused(function):
 def test_the_order_of_score_gets_its_remedy():
     with pytest.raises(holecard.InputError, match=r"values\(env, agent\)"):
         holecard.values(sticks_on_20, gym.make("Blackjack-v1"))
+
+
+def test_numpy_reads_a_row_of_values_as_an_array():
+    env = gym.make("Blackjack-v1")
+    v, q = holecard.values(env)
+    assert (np.argmax(q[12, 10, 0]), np.max(q[12, 10, 0])) == (1, v[12, 10, 0])
+    assert holecard.score(lambda state: np.argmax(q[state]), env).regret < 1e-12
+    v, q = holecard.values(gym.make("holecard/Blackjack-v0"))
+    assert all(q[state][np.argmax(q[state])] == v[state] for state in v)

@@ -231,12 +231,12 @@ class VarianceReducer:
 
     def record(self, winnings: float, rounds_left: int) -> None:
         """Record the round that has just ended, which paid `winnings` through the wrappers."""
-        verifier, felt = self.verifier, getattr(self.base, "felt", None)
-        if felt is None or not verifier.trusted:
+        verifier, handle = self.verifier, getattr(self.base, "handle", None)
+        if handle is None or not verifier.trusted:
             verifier.trusted = False
             return
-        variate = verifier.settle(felt.buffer, np.array([[0, ZERO, 1, 0, rounds_left]]))
-        verifier.trusted &= not felt.exposed and abs(winnings - self._true_reward.item()) < 1e-6
+        variate = verifier.settle(handle.buffer, np.array([[0, ZERO, 1, 0, rounds_left]]))
+        verifier.trusted &= not handle.exposed and abs(winnings - self._true_reward.item()) < 1e-6
         adjusted = winnings - variate
         self._adjusted_moments += 1, adjusted, adjusted**2
         if verifier.refit_is_due and cut_card_is_out(verifier.replicas["shoe"][0]):

@@ -11,7 +11,7 @@ from holecard.agents.environments import Env, observation_wrappers, rules_of
 from holecard.agents.estimates import best_play
 from holecard.agents.questions import Questions
 from holecard.exact.evaluation import Evaluation, evaluate
-from holecard.exact.export import Values, states_of, values_of
+from holecard.exact.export import Values, states_of, values_by_key, values_of
 from holecard.exact.solution import solution_of
 from holecard.game.rules import Rules, read_rules
 from holecard.readers.qtables import key_of
@@ -29,12 +29,7 @@ def _keyed(evaluation: Evaluation, keys: Iterable[Hashable]) -> Values:
     numbers: dict[Hashable, int] = {}
     group = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     pooled = evaluation.pooled(group, len(numbers))
-    found = Values({}, {})
-    for key, v, q in zip(numbers, pooled.v.tolist(), pooled.q.tolist(), strict=True):
-        if not np.isnan(v):
-            found.v[key] = v
-            found.q[key] = {action: worth for action, worth in enumerate(q) if not np.isnan(worth)}
-    return found
+    return values_by_key(numbers, pooled.v, pooled.q)
 
 
 def _by_observation(env: Env, strategy: Strategy | None) -> Values:

@@ -1,7 +1,9 @@
-"""The solution in a teacher's terms: V* and Q*."""
+"""Exact state and action values as Python dicts and CSV tables, for answer keys and homework."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -9,7 +11,6 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.files import as_csv
-from holecard._util.shown import shown
 from holecard.exact.lattice import FIRST
 from holecard.exact.solution import Solution
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, MASKS, SPLIT, STAND
@@ -17,21 +18,37 @@ from holecard.game.hands import NATURAL, NEXT, SIZE, SOFT, TOTAL, card_name, car
 from holecard.game.house import HANDS, House, house_of
 from holecard.game.rules import Rules
 from holecard.game.situations import FROM_SPLIT, HAND, LEGAL, reachable
+from holecard.report.blocks import Note, Report, Table, Verdict
+from holecard.report.html import Reportable
+
+_PREVIEW_ROWS = 10
 
 
 class State(NamedTuple):
-    """A hand that was doubled, and may be given up, has the actions stand and surrender."""
+    """A decision, described by everything that its value depends on.
+
+    Attributes:
+        total: The hand's total.
+        soft: Whether an ace in the hand counts as 11.
+        upcard: The dealer's card, with the ace as 1.
+        natural: Whether the hand is a blackjack.
+        from_split: Whether the hand came from a split.
+        actions: The legal actions. A doubled hand that may be rescued has stand and surrender.
+        cards: The hand's cards. With an infinite deck it is empty, unless a bonus depends on them.
+        size: The number of cards, up to the most that the rules distinguish. It is 0 in most games.
+    """
 
     total: int
     soft: bool
     upcard: int
     natural: bool
     from_split: bool
-    actions: tuple[int, ...]  # The legal ones.
-    cards: tuple[int, ...]  # With an infinite deck, empty unless these very cards matter.
-    size: int = 0  # How many cards, up to the most that the rules tell apart. In most games 0.
+    actions: tuple[int, ...]
+    cards: tuple[int, ...]
+    size: int = 0
 
     def cells(self) -> dict[str, object]:
+        """Return the state as the cells of a CSV row, by column."""
         actions = " ".join(ACTIONS[action] for action in self.actions)
         flags = {name: int(getattr(self, name)) for name in ("soft", "natural", "from_split")}
         cells = self._asdict() | flags | {"actions": actions, "cards": cards_name(self.cards)}
@@ -39,21 +56,26 @@ class State(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def _peculiar(house: House) -> set[int]:
-    """The hands whose future is unlike that of most with their total and size, as 6-7's may be."""
-    futures: dict[object, int] = {}
-    future = np.zeros(HANDS, int)
-    alike: dict[object, list[int]] = defaultdict(list)
+def _hands_with_own_payoffs(house: House) -> set[int]:
+    """Return the hands whose possible payoffs differ from most others of their total and size.
+
+    In Spanish 21, for example, 6-7 can lead to a bonus that 4-9 cannot.
+    """
+    class_ids: dict[object, int] = {}
+    payoff_class = np.zeros(HANDS, int)
+    similar: dict[object, list[int]] = defaultdict(list)
     for hand in np.flatnonzero(SIZE >= 2)[::-1].tolist():
-        paid = house.paid(from_split=True)[hand].tobytes()
-        future[hand] = futures.setdefault((paid, *future[NEXT[hand, 1:]]), len(futures) + 1)
-        alike[TOTAL[hand], SOFT[hand], SIZE[hand]].append(hand)
-    usual = ((hands, np.bincount(future[hands]).argmax()) for hands in alike.values())
-    return {hand for hands, commonest in usual for hand in hands if future[hand] != commonest}
+        payoffs = house.paid(from_split=True)[hand].tobytes(), *payoff_class[NEXT[hand, 1:]]
+        payoff_class[hand] = class_ids.setdefault(payoffs, len(class_ids) + 1)
+        similar[TOTAL[hand], SOFT[hand], SIZE[hand]].append(hand)
+    groups = ((hands, np.bincount(payoff_class[hands]).argmax()) for hands in similar.values())
+    return {hand for hands, usual in groups for hand in hands if payoff_class[hand] != usual}
 
 
 def state_of(rules: Rules, hand: int, upcard: int, from_split: bool, legal: int) -> State:
+    """Describe a decision, given the hand's number and a bit for each legal action."""
     house = house_of(rules)
+    cards_matter = not rules.infinite or hand in _hands_with_own_payoffs(house)
     return State(
         total=int(TOTAL[hand]),
         soft=bool(SOFT[hand]),
@@ -61,62 +83,148 @@ def state_of(rules: Rules, hand: int, upcard: int, from_split: bool, legal: int)
         natural=hand == NATURAL and not from_split,
         from_split=from_split,
         actions=tuple(np.flatnonzero(MASKS[legal]).tolist()),
-        cards=tuple(cards_of(hand)) if not rules.infinite or hand in _peculiar(house) else (),
+        cards=tuple(cards_of(hand)) if cards_matter else (),
         size=min(int(SIZE[hand]), house.relevant_cards),
     )
 
 
 def states_of(rules: Rules, decisions: Array) -> Iterator[State]:
-    """For each true one of `decisions[situation, upcard - 1]`."""
+    """Yield a state for each true element of `decisions[situation, upcard - 1]`."""
     for at, up in np.argwhere(decisions).tolist():
         yield state_of(rules, int(HAND[at]), up + 1, bool(FROM_SPLIT[at]), LEGAL[at])
 
 
-def _cells(key: object) -> dict[str, object]:
-    if isinstance(key, State):
-        return key.cells()
-    parts = key if isinstance(key, tuple) else (key,)
-    return {f"observation_{place}": part for place, part in enumerate(parts)}
+class ActionValues(dict[Any, float]):
+    """The values of a state's legal actions, by action.
+
+    NumPy sees it as an array with a value for every action, in which an illegal action has minus
+    infinity. So `np.argmax(row)` is the best action and `np.max(row)` its value.
+    """
+
+    def __init__(self, values: Iterable[tuple[Hashable, float]], actions: Iterable[Any]) -> None:
+        super().__init__(values)
+        self.actions = actions
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array([self.get(action, -math.inf) for action in self.actions], dtype)
 
 
-@shown
-class Values(NamedTuple):
-    """Keyed by `State`, or by an environment's observations."""
+@dataclass(frozen=True, repr=False)
+class Values(Reportable):
+    """Exact state values and action values. It unpacks as `v, q`.
+
+    The keys are an environment's observations, or `State` tuples if only rules were given.
+
+    Attributes:
+        v: The value of each state, in initial bets.
+        q: For each state, a dict of the legal actions' values. `np.argmax` and `np.max` take it.
+        actions: The name of each action, by its key in `q[state]`.
+        layout: The conventions of the keys and actions, where they can be named.
+
+    Example:
+        >>> import gymnasium as gym, holecard, numpy as np
+        >>> v, q = holecard.values(gym.make("Blackjack-v1"))
+        >>> round(v[12, 10, 0], 4), int(np.argmax(q[12, 10, 0]))
+        (-0.4287, 1)
+    """
 
     v: dict[Any, float]
-    q: dict[Any, dict[int, float]]
+    q: dict[Any, ActionValues]
+    actions: Mapping[Any, str] = field(compare=False)
+    layout: Any = field(default=None, compare=False)
 
-    @property
-    def greedy(self) -> dict[Any, int]:
-        """The action of highest value."""
-        return {key: max(q, key=q.__getitem__) for key, q in self.q.items()}
+    def __iter__(self) -> Iterator[dict[Any, Any]]:
+        return iter((self.v, self.q))
 
     def __repr__(self) -> str:
         return f"Values(v and q of {len(self.v):,} states)"
 
     @property
+    def greedy(self) -> dict[Any, Any]:
+        """The action of highest value in each state."""
+        return {state: max(q, key=q.__getitem__) for state, q in self.q.items()}
+
+    @property
     def rows(self) -> list[dict[str, object]]:
-        """A row for each state. An action that is not legal there has None."""
+        """A dict for each state, for `pandas.DataFrame`. An illegal action's value is None."""
+        key_of = {name: action for action, name in self.actions.items()}
         return [
             _cells(state)
             | {"v": self.v[state]}
-            | {f"q_{name}": q.get(action) for action, name in enumerate(ACTIONS)}
+            | {f"q_{name}": q.get(key_of.get(name)) for name in ACTIONS}
             for state, q in self.q.items()
         ]
 
     def to_csv(self) -> str:
+        """Format `rows` as a table.
+
+        Returns:
+            CSV text with a header line.
+
+        Example:
+            >>> import holecard
+            >>> holecard.values("gymnasium").to_csv()[:17]
+            'total,soft,upcard'
+        """
         rows = self.rows
         return as_csv([*rows[0]], ([*row.values()] for row in rows))
 
+    def report(self) -> Report:
+        """Describe the values by their first rows."""
+        verdict = Verdict(f"Exact values of {len(self.v):,} states, in bets.")
+        return Report("Exact values", [verdict, *preview(self.rows)])
 
-def values_of(solution: Solution) -> Values:
+
+def _cells(state: object) -> dict[str, object]:
+    if isinstance(state, State):
+        return state.cells()
+    parts = state if isinstance(state, tuple) else (state,)
+    return {f"observation_{position}": part for position, part in enumerate(parts)}
+
+
+def preview(rows: list[dict[str, Any]]) -> tuple[Table, Note]:
+    """Return report blocks that show the first of a result's `rows`, without empty columns."""
+
+    def cell(value: object) -> str:
+        if isinstance(value, float):
+            return f"{value:.4f}".replace("-", "−")
+        return "" if value is None else str(value)
+
+    columns = [name for name in rows[0] if any(row[name] not in (None, "") for row in rows)]
+    first = [[cell(row[name]) for name in columns] for row in rows[:_PREVIEW_ROWS]]
+    note = f"These are the first {len(first)} of its .rows, which pandas.DataFrame takes."
+    return Table(columns, first, text_columns=0), Note(note)
+
+
+def values_by_key(
+    keys: Iterable[Hashable], v: Array, q: Array, actions: Mapping[Any, str] | None = None
+) -> Values:
+    """Convert arrays of values to dicts.
+
+    Args:
+        keys: The key of each row.
+        v: State values. A row whose value is NaN is left out.
+        q: Action values, `[row, action]` in holecard's order, and NaN where an action is illegal.
+        actions: Each action's name by the key to give it. Default: holecard's numbers.
+    """
+    values = Values({}, {}, actions or dict(enumerate(ACTIONS)))
+    columns = {action: ACTIONS.index(name) for action, name in values.actions.items()}
+    for key, value, row in zip(keys, v.tolist(), q.tolist(), strict=True):
+        if not math.isnan(value):
+            legal = ((action, row[at]) for action, at in columns.items() if not math.isnan(row[at]))
+            values.v[key], values.q[key] = value, ActionValues(legal, values.actions)
+    return values
+
+
+def values_of(solution: Solution, actions: Mapping[Any, str] | None = None) -> Values:
+    """Return V* and Q* by `State`. `actions` is as for `values_by_key`."""
     met = reachable(solution.rules) & ~np.isnan(solution.q[..., STAND])
-    rows = zip(states_of(solution.rules, met), solution.q[met].tolist(), strict=True)
-    q = {state: {action: row[action] for action in state.actions} for state, row in rows}
-    return Values({state: max(values.values()) for state, values in q.items()}, q)
+    q = solution.q[met]
+    return values_by_key(states_of(solution.rules, met), np.nanmax(q, axis=1), q, actions)
 
 
 def hands_csv(solution: Solution) -> str:
+    """Return the value of each action on every two-card hand against every upcard, as CSV."""
     rows = []
     for hand, by_upcard in zip(
         solution.lattice.graph.hand[FIRST], solution.first_hand_values(), strict=True
