@@ -1,4 +1,8 @@
-"""The five actions. A set of legal actions is a number with one bit for each."""
+"""The five actions, and sets of legal actions.
+
+An action is a number from 0 to 4. A set of legal actions, always called `legal`, is a bit mask in
+which bit `action` is set if that action is allowed.
+"""
 
 import numpy as np
 
@@ -7,6 +11,6 @@ ACTIONS = ("stand", "hit", "double", "surrender", "split")
 
 ONLY_STAND = 1 << STAND
 HIT_OR_STAND = ONLY_STAND | 1 << HIT
-RESCUE = ONLY_STAND | 1 << SURRENDER  # The choice after a double, where it may be given up.
+RESCUE = ONLY_STAND | 1 << SURRENDER  # The choice after a double, if the rules have double rescue.
 
-MASKS = (np.arange(32)[:, None] >> np.arange(5) & 1).astype(np.int8)  # [legal, action]
+MASKS = (np.arange(32)[:, None] >> np.arange(5) & 1).astype(np.int8)  # [legal, action]: 0 or 1

@@ -1,7 +1,17 @@
-"""Every hand there is, numbered, and how hands add up.
+"""Cards, and a numbering of every possible hand.
 
-A hand is a multiset of cards. Hands are numbered by size: 0 is empty, 1 to 10 hold that card, and
-the 55 two-card hands follow. After the 3,083 hands come ten that stand for a bust of 22 to 31.
+Only a card's value matters, so a card is a number from 1 (the ace) to 10.
+
+The order of a hand's cards does not matter either, so a hand is a multiset of cards. There are
+3,083 multisets with a hard total of at most 21, and the code refers to each by its number:
+
+- 0 is the empty hand;
+- 1 to 10 hold just that card;
+- 11 to 65 are the two-card hands, and larger hands follow in order of size;
+- the last ten numbers, from `BUST` on, stand for any busted hand of 22 to 31.
+
+Everything about a hand is then a table lookup. `NEXT[hand, card]` is the hand after drawing a card,
+`TOTAL[hand]` is its total, and so on.
 """
 
 import re
@@ -15,7 +25,7 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
 
 ACE, TEN = 1, 10
-DECK = np.array([4] * 9 + [16])  # How many of each card, aces first.
+DECK = np.array([4] * 9 + [16])  # The number of each card in a standard deck, aces first.
 UPCARDS = (*range(2, 11), ACE)  # In the order of a chart's columns.
 
 CardLike = int | str | np.integer[Any]
@@ -25,14 +35,17 @@ _SPELLINGS = {str(card): card for card in range(1, 11)} | {"A": ACE} | dict.from
 
 
 def card_name(card: int) -> str:
+    """Return a card as it is printed: `A`, or `2` to `10`."""
     return "A" if card == ACE else str(card)
 
 
 def cards_name(cards: Iterable[int]) -> str:
+    """Return cards as they are printed, such as `A,7`."""
     return ",".join(map(card_name, cards))
 
 
 def read_card(card: Any) -> int:
+    """Parse a user's card, such as `7`, `"a"` or `"K"`, or raise `InputError`."""
     try:
         return _SPELLINGS[str(card).strip().upper()]
     except KeyError:
@@ -42,7 +55,7 @@ def read_card(card: Any) -> int:
 
 
 def read_cards(cards: Any) -> tuple[int, ...]:
-    """Cards from text such as `A,7` or from a sequence."""
+    """Parse a user's cards, given as a sequence or as text such as `A,7`."""
     if isinstance(cards, str):
         cards = re.findall(r"[^,;\s]+", cards)
     if not isinstance(cards, list | tuple | np.ndarray):
@@ -51,15 +64,18 @@ def read_cards(cards: Any) -> tuple[int, ...]:
 
 
 _VALUES = np.arange(1, 11)
-_DIGITS = 32 ** np.arange(9, -1, -1)  # A hand's key has one base-32 digit for each card value.
+# A multiset's key is a base-32 number whose ten digits count its cards, aces first.
+_DIGITS = 32 ** np.arange(9, -1, -1)
 
 
 def cards_in(keys: Array) -> Array:
+    """Decode keys (see `KEY`) into card counts, indexed [key, card - 1]."""
     cards: Array = keys[:, None] >> np.arange(45, -1, -5) & 31
     return cards
 
 
-def _enumerate() -> tuple[Array, Array]:
+def _enumerate_hands() -> tuple[Array, Array]:
+    """List all hands by size. Return their card counts, and the hand that follows each draw."""
     levels = [np.zeros(1, int)]
     while len(keys := levels[-1]):
         fits = (cards_in(keys) @ _VALUES)[:, None] + _VALUES <= 21
@@ -75,23 +91,24 @@ def _enumerate() -> tuple[Array, Array]:
     return np.pad(cards, ((0, 10), (0, 0))), following
 
 
-_cards, _following = _enumerate()
+_cards, _following = _enumerate_hands()
 
 BUST = len(_cards) - 10  # The first busted hand.
 TWO_CARDS = slice(11, 66)
 
-CARDS = _cards.astype(np.uint8)  # [hand, card - 1]: how many of that card it holds
-KEY = _cards @ _DIGITS  # Keys add up as the cards do, also past a bust.
-NEXT = _following.astype(np.uint16)  # [hand, card]: the hand after that card; 0 is no card
-SIZE = _cards.sum(axis=1).astype(np.uint8)
-HARD = np.concatenate([_cards[:BUST] @ _VALUES, np.arange(22, 32)]).astype(np.uint8)
-SOFT = (_cards[:, 0] > 0) & (HARD <= 11)
+CARDS = _cards.astype(np.uint8)  # [hand, card - 1]: how many of that card the hand holds
+KEY = _cards @ _DIGITS  # [hand]: the sum of two keys is the key of all their cards together
+NEXT = _following.astype(np.uint16)  # [hand, card]: the hand after drawing; card 0 is no draw
+SIZE = _cards.sum(axis=1).astype(np.uint8)  # [hand]: its number of cards, or 0 if it is bust
+HARD = np.concatenate([_cards[:BUST] @ _VALUES, np.arange(22, 32)]).astype(np.uint8)  # Aces as 1.
+SOFT = (_cards[:, 0] > 0) & (HARD <= 11)  # [hand]: whether an ace counts as 11
 TOTAL = (HARD + 10 * SOFT).astype(np.uint8)
 PAIR = np.where(SIZE == 2, (_cards == 2) @ _VALUES, 0).astype(np.uint8)  # The paired card, or 0.
-NATURAL = int(NEXT[1, 10])
+NATURAL = int(NEXT[1, 10])  # An ace and a ten.
 
 
 def hand_of(cards: Iterable[int]) -> int:
+    """Return the number of the hand that these cards make. Cards after a bust are ignored."""
     hand = 0
     for card in cards:
         hand = int(NEXT[hand, card]) if hand < BUST else hand
@@ -99,4 +116,5 @@ def hand_of(cards: Iterable[int]) -> int:
 
 
 def cards_of(hand: int) -> list[int]:
+    """Return a hand's cards, aces first."""
     return [int(card) for card in np.repeat(_VALUES, CARDS[hand])]

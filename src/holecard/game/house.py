@@ -1,6 +1,13 @@
-"""The rules of play, written once. Engine, solver and learners all come here.
+"""The rules of play: what a hand may do, when the dealer draws, and what a hand is paid.
 
-A function is given all that it may depend on. `tabulated.py` makes tables of them for array code.
+This is the only statement of those rules. The first half of the module has them as small compiled
+functions, which the engine calls. The second half evaluates those functions on every input to build
+the lookup tables of a `House`, which the solver and the learners use. So a new rule is added to one
+function, and everything else follows. `check_expressible` rejects a rule that the tables cannot
+represent.
+
+In the compiled functions, `rules` is a record made by `pack`, and `hand` and `dealer` are hand
+numbers (see `holecard.game.hands`).
 """
 
 from dataclasses import dataclass
@@ -26,20 +33,22 @@ from holecard.game.hands import (
 )
 from holecard.game.rules import Rules
 
-# `Rules` as kernels read them. A word becomes its position among the field's choices.
+# Compiled code reads `Rules` as a record of type RULES. A field with named choices is stored as
+# the position of its choice, and these constants name the positions.
 ANY_TOTAL, NINE_TO_ELEVEN, TEN_OR_ELEVEN, NO_DOUBLE = range(4)
 NO_SURRENDER, LATE, EARLY, EARLY_TEN = range(4)
 ALWAYS, AFTER_HIT, NEVER = range(3)
 CASINO, ORDINARY, SAB, BONUS = range(4)
-_OF_THE_SHOE = "decks", "deck", "penetration"
-_FIELDS = {n: f.annotation for n, f in Rules.model_fields.items() if n not in _OF_THE_SHOE}
+_SHOE_FIELDS = "decks", "deck", "penetration"
+_FIELDS = {n: f.annotation for n, f in Rules.model_fields.items() if n not in _SHOE_FIELDS}
 RULES = np.dtype([(n, "f8" if kind is float else "u1") for n, kind in _FIELDS.items()], align=True)
 
 _SIX_SEVEN_EIGHT, _SEVENS = hand_of([6, 7, 8]), hand_of([7, 7, 7])
-_OVER_SUITS = 1.546875  # Mixed suits pay 3:2, one suit 2:1 and spades 3:1.
+_MEAN_SUITED_BONUS = 1.546875  # Mixed suits pay 3:2, one suit 2:1 and spades 3:1.
 
 
 def pack(rules: Rules) -> Array:
+    """Convert rules to an array of one `RULES` record, for compiled code."""
     packed = np.zeros(1, RULES)
     for name, kind in _FIELDS.items():
         value = getattr(rules, name)
@@ -49,16 +58,19 @@ def pack(rules: Rules) -> Array:
 
 @kernel
 def _is_charlie(rules: Record, hand: int) -> bool:
+    """Return whether the hand has enough cards to win by the Charlie rule."""
     return bool(rules.charlie and SIZE[hand] >= rules.charlie)
 
 
 @kernel
 def wins_at_once(rules: Record, hand: int) -> bool:
+    """Return whether the hand wins without the dealer playing: a Charlie, or a 21 that always wins."""
     return _is_charlie(rules, hand) or bool(rules.player_21_wins and TOTAL[hand] == 21)
 
 
 @kernel
 def _is_over(rules: Record, hand: int) -> bool:
+    """Return whether the hand has no choice left: it has won, has bust, or stands automatically."""
     if wins_at_once(rules, hand):
         return True
     return bool(TOTAL[hand] >= 21) and bool(
@@ -87,8 +99,15 @@ def _may_surrender(rules: Record, upcard: int) -> bool:
 def legal_actions(
     rules: Record, hand: int, upcard: int, split_card: int, room: bool, doubled: bool
 ) -> int:
-    """What a hand may do. `split_card` is the card that it was split from, or 0, and `room` is
-    whether the player may hold another hand.
+    """Return the actions that a hand may take, as a bit mask.
+
+    Args:
+        rules: The packed rules.
+        hand: The player's hand.
+        upcard: The dealer's upcard.
+        split_card: The card that the hand was split from, or 0 if it was not split.
+        room: Whether the player holds fewer than `max_hands` hands, and so has room to split.
+        doubled: Whether the hand has been doubled and has taken its card.
     """
     if doubled:
         rescue = rules.double_rescue != 0 and not _is_over(rules, hand)
@@ -107,9 +126,10 @@ def legal_actions(
 
 @kernel
 def peek_waits(rules: Record, upcard: int) -> bool:
-    """Early surrender comes before the peek, so the first action does too.
+    """Return whether the dealer's peek is delayed until the player has chosen a first action.
 
-    If the peek then finds a natural, any action but surrender counts as a stand.
+    That is how early surrender works. If the peek then finds a natural, any first action other than
+    surrender is treated as a stand.
     """
     early = rules.surrender in (EARLY, EARLY_TEN) and _may_surrender(rules, upcard)
     return bool(rules.peek and early and upcard in (ACE, TEN))
@@ -117,28 +137,32 @@ def peek_waits(rules: Record, upcard: int) -> bool:
 
 @kernel
 def awaits_dealer(rules: Record, hand: int, from_split: bool, surrendered: bool) -> bool:
-    """Whether the dealer must play on to settle this hand."""
+    """Return whether the dealer has to finish drawing before this hand can be settled."""
     paid_at_once = hand == NATURAL and not from_split and rules.natural == CASINO
     return hand < BUST and not (surrendered or paid_at_once or wins_at_once(rules, hand))
 
 
 @kernel
 def dealer_draws(rules: Record, dealer: int) -> bool:
+    """Return whether the dealer draws to this hand."""
     return bool(TOTAL[dealer] < rules.dealer_stands_on + (SOFT[dealer] & rules.hit_soft_17))
 
 
 @kernel
 def _showdown(rules: Record, hand: int, dealer: int) -> float:
-    mine, theirs = TOTAL[hand], TOTAL[dealer]
-    if rules.dealer_22_pushes and theirs == 22 and mine <= 21:
+    """Compare totals: 1 if the player wins, 0 for a push, and -1 if the player loses."""
+    player_total, dealer_total = TOTAL[hand], TOTAL[dealer]
+    if rules.dealer_22_pushes and dealer_total == 22 and player_total <= 21:
         return 0.0
-    wins = (mine <= 21) & ((mine > theirs) | (theirs > 21))
-    loses = (mine > 21) | (mine < theirs) & (theirs <= 21)
-    return float(np.int64(wins) - np.int64(loses))  # A branch here would be a coin toss.
+    wins = (player_total <= 21) & ((player_total > dealer_total) | (dealer_total > 21))
+    loses = (player_total > 21) | (player_total < dealer_total) & (dealer_total <= 21)
+    # No branch here: the processor could not predict it.
+    return float(np.int64(wins) - np.int64(loses))
 
 
 @kernel
 def _natural_pays(rules: Record, dealer: int) -> float:
+    """Return what the player's natural wins against this final hand of the dealer's."""
     odds = float(rules.blackjack_pays) if rules.natural in (CASINO, BONUS) else 1.0
     if rules.player_21_wins:
         return odds
@@ -149,15 +173,16 @@ def _natural_pays(rules: Record, dealer: int) -> float:
 
 @kernel
 def _spanish_bonus(hand: int) -> float:
+    """Return what a 21 pays under the bonuses of Spanish 21."""
     if hand in (_SIX_SEVEN_EIGHT, _SEVENS):
-        return _OVER_SUITS
+        return _MEAN_SUITED_BONUS
     cards = SIZE[hand]
     return 3.0 if cards > 6 else 2.0 if cards == 6 else 1.5 if cards == 5 else 1.0
 
 
 @kernel
 def payoff(rules: Record, hand: int, from_split: bool, doubled: bool, dealer: int) -> float:
-    """What a hand that was not surrendered wins for each unit staked on it."""
+    """Return what a hand that was not surrendered wins, per unit staked on it."""
     if hand == NATURAL and not from_split:
         return _natural_pays(rules, dealer)
     if rules.player_21_wins and TOTAL[hand] == 21:
@@ -171,7 +196,7 @@ def payoff(rules: Record, hand: int, from_split: bool, doubled: bool, dealer: in
 def winnings(
     rules: Record, hand: int, from_split: bool, doubled: bool, surrendered: bool, dealer: int
 ) -> float:
-    """What a finished hand wins, in initial bets. Every stake is settled here."""
+    """Return what a finished hand wins, in initial bets. Every hand is settled by this function."""
     stake = 1.0 + doubled
     if not surrendered:
         return stake * payoff(rules, hand, from_split, doubled, dealer)
@@ -181,42 +206,52 @@ def winnings(
 
 @kernel
 def insurance_payoff(dealer: int) -> float:
-    """Insurance stakes half the bet and pays 2:1 on a dealer's natural."""
+    """Return what insurance wins, in initial bets: it stakes half a bet, at 2:1 on a natural."""
     return 1.0 if dealer == NATURAL else -0.5
 
 
 HANDS = len(TOTAL)
-_DEALT = SIZE >= 2  # The hands that a player can hold, but for those that are bust.
-_LOOKS = (TOTAL.astype(int) * 2 + SOFT) * 32 + SIZE
-# Hands against which a dealer's final hands are told apart: all small ones, and one of each look.
-_PROBES = np.union1d(np.flatnonzero(_DEALT & (SIZE <= 3)), np.unique(_LOOKS, return_index=True)[1])
+_PLAYABLE = SIZE >= 2  # [hand]: at least two cards, and not bust
+# A hand's shape is its total, its softness and its number of cards, packed into one number.
+_SHAPES = (TOTAL.astype(int) * 2 + SOFT) * 32 + SIZE
+# The player's hands on which the dealer's final hands are compared: all of two or three cards, and
+# one of each shape.
+_SAMPLE_HANDS = np.union1d(
+    np.flatnonzero(_PLAYABLE & (SIZE <= 3)), np.unique(_SHAPES, return_index=True)[1]
+)
 
 
 @dataclass(frozen=True, eq=False)
 class House:
-    """An ending is a class of the dealer's final hands that pay alike. The last is a natural."""
+    """The rules of play of one game as lookup tables. Get one from `house_of`.
+
+    The dealer's final hands are grouped into outcomes: classes of hands against which every hand of
+    the player's is paid the same. The usual game has seven: 17 to 21, a bust and a natural. The
+    natural is always the last outcome.
+    """
 
     legal: Array  # [doubled, split card, room for another hand, hand, upcard - 1]
-    winnings: Array  # [surrendered, doubled, from a split, hand, ending]
+    winnings: Array  # [surrendered, doubled, from a split, hand, dealer outcome]
     awaits_dealer: Array  # [surrendered, from a split, hand]
     dealer_draws: Array  # [hand]
-    outcome: Array  # [the dealer's final hand]
+    outcome: Array  # [the dealer's final hand]: its outcome class
     peek_waits: Array  # [upcard - 1]
     peek: bool
     max_hands: int
 
     def offered(self, split_card: int = 0, room: bool = True, doubled: bool = False) -> Array:
-        """[hand, upcard - 1]: the legal actions, by default of a hand that was not split."""
+        """Return the legal actions by [hand, upcard - 1]. The arguments are `legal_actions`'s."""
         return self.legal[int(doubled), split_card, int(room and self.max_hands > 1)]
 
     def paid(
         self, from_split: bool = False, doubled: bool = False, surrendered: bool = False
     ) -> Array:
-        """[hand, ending]: winnings in initial bets."""
+        """Return the winnings in initial bets, by [hand, dealer outcome]."""
         return self.winnings[int(surrendered), int(doubled), int(from_split)]
 
     @property
     def outcome_count(self) -> int:
+        """The number of dealer outcomes."""
         return self.winnings.shape[-1]
 
     # Former names, until the learners have moved off them.
@@ -225,22 +260,29 @@ class House:
 
     @cached_property
     def relevant_cards(self) -> int:
-        """Up to how many cards a hand's size bears on what it is paid or may do, or else 0."""
+        """The largest number of cards that changes what a hand is paid or may do.
+
+        It is 5 under a five-card Charlie rule. It is 0 in most games, where all hands of three or more
+        cards with the same total are alike.
+        """
         for cards in range(int(SIZE.max()), 3, -1):
             hands = np.flatnonzero(cards == SIZE)
-            smaller = _SAME_LOOK[_LOOKS[hands] - 1]
+            smaller = _HAND_WITH_SHAPE[_SHAPES[hands] - 1]
             hands, smaller = hands[smaller > 0], smaller[smaller > 0]
             if any((t[hands] != t[smaller]).any() for t in (self.paid(), self.offered())):
                 return cards
         return 0
 
 
-_SAME_LOOK = np.zeros(_LOOKS.max() + 1, int)  # [look]: a hand that has it
-_SAME_LOOK[_LOOKS] = np.arange(HANDS)
+_HAND_WITH_SHAPE = np.zeros(_SHAPES.max() + 1, int)  # [shape]: one hand of that shape, or 0
+_HAND_WITH_SHAPE[_SHAPES] = np.arange(HANDS)
 
 
 @called_kernel
-def _play(packed: Array, legal: Array, awaits: Array, draws: Array, waits: Array) -> None:
+def _fill_play_tables(
+    packed: Array, legal: Array, awaits: Array, draws: Array, waits: Array
+) -> None:
+    """Evaluate the rules of play on every input, into the four output arrays."""
     rules = packed[0]
     for doubled, split_card, room, hand, up in np.ndindex(legal.shape):
         actions = legal_actions(rules, hand, up + 1, split_card, room > 0, doubled > 0)
@@ -254,37 +296,45 @@ def _play(packed: Array, legal: Array, awaits: Array, draws: Array, waits: Array
 
 
 @kernel
-def _pay(packed: Array, hands: Array, dealers: Array, paid: Array) -> None:
+def _fill_winnings(packed: Array, hands: Array, dealers: Array, paid: Array) -> None:
     for surrendered, doubled, split, row, column in np.ndindex(paid.shape):
         hand, dealer = int(hands[row]), int(dealers[column])
         won = winnings(packed[0], hand, split > 0, doubled > 0, surrendered > 0, dealer)
         paid[surrendered, doubled, split, row, column] = won
 
 
-def _paid(packed: Array, hands: Array, dealers: Array) -> Array:
+def _winnings_table(packed: Array, hands: Array, dealers: Array) -> Array:
+    """Return the winnings by [surrendered, doubled, from a split, player's hand, dealer's hand]."""
     paid = np.empty((2, 2, 2, len(hands), len(dealers)))
-    _pay(packed, hands, dealers, paid)
+    _fill_winnings(packed, hands, dealers, paid)
     return paid
 
 
-def _endings(packed: Array, draws: Array) -> tuple[Array, Array]:
-    """Each final hand's ending, and one hand for each ending.
+def _dealer_outcome_classes(packed: Array, draws: Array) -> tuple[Array, Array]:
+    """Group the dealer's final hands into classes that pay alike.
 
-    Only a dealer's total, softness and number of cards are tried, and a bust has only a total.
+    One final hand of each shape is settled against the sample hands, and shapes with equal results
+    form a class. A second, smaller sample then checks that hands of one shape do pay alike.
+
+    Returns:
+        The outcome of each final hand, and one example hand for each outcome.
     """
     final = np.intersect1d(NEXT[draws & (SIZE > 0), 1:], np.flatnonzero(~draws))
     final = final[final != NATURAL]
-    _, first, look = np.unique(_LOOKS[final], return_index=True, return_inverse=True)
-    columns = _paid(packed, _PROBES, final[first]).reshape(-1, len(first)).T
+    _, first, shape = np.unique(_SHAPES[final], return_index=True, return_inverse=True)
+    columns = _winnings_table(packed, _SAMPLE_HANDS, final[first]).reshape(-1, len(first)).T
     numbers: dict[bytes, int] = {}
-    by_look = np.array([numbers.setdefault(column.tobytes(), len(numbers)) for column in columns])
-    ending = np.zeros(HANDS, np.uint8)
-    ending[final], ending[NATURAL] = by_look[look], len(numbers)
-    examples = np.append(final[first][np.unique(by_look, return_index=True)[1]], NATURAL)
-    some = _PROBES[:: len(_PROBES) // 16]
-    alike = (_paid(packed, some, final) == _paid(packed, some, examples[ending[final]])).all()
+    by_shape = np.array([numbers.setdefault(column.tobytes(), len(numbers)) for column in columns])
+    outcome = np.zeros(HANDS, np.uint8)
+    outcome[final], outcome[NATURAL] = by_shape[shape], len(numbers)
+    examples = np.append(final[first][np.unique(by_shape, return_index=True)[1]], NATURAL)
+    some = _SAMPLE_HANDS[:: len(_SAMPLE_HANDS) // 16]
+    alike = (
+        _winnings_table(packed, some, final)
+        == _winnings_table(packed, some, examples[outcome[final]])
+    ).all()
     _require(alike, "the dealer's hand must count only by its total and its number of cards")
-    return ending, examples
+    return outcome, examples
 
 
 def _require(holds: object, what: str) -> None:
@@ -293,24 +343,30 @@ def _require(holds: object, what: str) -> None:
 
 
 def check_expressible(house: House) -> None:
-    live, doubled = house.legal[0][:, :, _DEALT], house.legal[1][:, :, SIZE > 2]
-    cramped, roomy = live[:, 0], live[:, 1]
-    unpaired = roomy[:, PAIR[_DEALT] == 0]
+    """Raise `NotImplementedError` if the rules break an assumption of the solver or the learners.
+
+    No value of `Rules` does. The check is there for whoever adds a rule to this module.
+    """
+    live, doubled = house.legal[0][:, :, _PLAYABLE], house.legal[1][:, :, SIZE > 2]
+    without_room, with_room = live[:, 0], live[:, 1]
+    unpaired = with_room[:, PAIR[_PLAYABLE] == 0]
     _require((house.legal >> STAND & 1).all(), "a hand must always be allowed to stand")
     _require((house.legal[..., BUST:, :] == ONLY_STAND).all(), "a bust must end a hand")
     _require(not (unpaired >> SPLIT).any(), "only a pair can be split")
-    _require((roomy & ~np.uint8(1 << SPLIT) == cramped).all(), "room must matter only to a split")
-    _require(np.isin(doubled, (ONLY_STAND, RESCUE)).all(), "a doubled hand may only be given up")
     _require(
-        (live[:, :, SIZE[_DEALT] > 2] != RESCUE).all(),
-        "to stand or surrender, and no more, must be the choice of a doubled hand alone",
+        (with_room & ~np.uint8(1 << SPLIT) == without_room).all(), "max_hands may limit only splits"
+    )
+    _require(np.isin(doubled, (ONLY_STAND, RESCUE)).all(), "a doubled hand may not draw again")
+    _require(
+        (live[:, :, SIZE[_PLAYABLE] > 2] != RESCUE).all(),
+        "only a doubled hand may be offered just stand and surrender",
     )
     for stake in (1, 2):
         busts = house.winnings[0, stake - 1, :, BUST:]
         _require((busts == -stake).all(), "a bust must lose its stake")
-    heeds_dealer = np.ptp(house.winnings[..., :-1], axis=-1).any(axis=1)
+    depends_on_dealer = np.ptp(house.winnings[..., :-1], axis=-1).any(axis=1)
     _require(
-        not (heeds_dealer & ~house.awaits_dealer)[..., _DEALT].any(),
+        not (depends_on_dealer & ~house.awaits_dealer)[..., _PLAYABLE].any(),
         "a hand that does not wait for the dealer must be paid whatever the dealer would draw",
     )
     _require(not house.dealer_draws[[NATURAL, *range(BUST, HANDS)]].any(), "the dealer must stop")
@@ -318,13 +374,14 @@ def check_expressible(house: House) -> None:
 
 @lru_cache(maxsize=8)
 def house_of(rules: Rules) -> House:
+    """Build the lookup tables for these rules. They are cached and read-only."""
     packed = pack(rules)
     legal, awaits = np.empty((2, 11, 2, HANDS, 10), np.uint8), np.empty((2, 2, HANDS), bool)
     draws, waits = np.empty(HANDS, bool), np.empty(10, bool)
-    _play(packed, legal, awaits, draws, waits)
-    ending, examples = _endings(packed, draws)
-    paid = _paid(packed, np.arange(HANDS), examples)
-    tables = legal, paid, awaits, draws, ending, waits
+    _fill_play_tables(packed, legal, awaits, draws, waits)
+    outcome, examples = _dealer_outcome_classes(packed, draws)
+    paid = _winnings_table(packed, np.arange(HANDS), examples)
+    tables = legal, paid, awaits, draws, outcome, waits
     for table in tables:
         table.flags.writeable = False
     house = House(*tables, rules.peek, rules.max_hands)

@@ -1,4 +1,8 @@
-"""The rules of a table, and the named games."""
+"""The rules of a game: the `Rules` model, the named presets, and rule files.
+
+This module says which rules there are, and checks their values. What each rule does in play is in
+`holecard.game.house`.
+"""
 
 import math
 import re
@@ -17,17 +21,17 @@ from pydantic import (
     model_validator,
 )
 
-from holecard._util.errors import InputError, short_repr
-from holecard._util.files import read_toml
+from holecard._util.checks import Checked, Real, Whole, check
+from holecard._util.errors import InputError, brief
+from holecard._util.reading import read_toml
 from holecard._util.shown import shown
-from holecard._util.validation import Checked, Integer, Real, check
 
 MAX_DECKS, MAX_HANDS, MAX_SEATS = 16, 4, 7
-MAX_SHOE_CARDS = 1000  # The most cards in a shoe.
-DECKS = {"standard": (4,) * 9 + (16,), "spanish": (4,) * 9 + (12,)}  # Aces first.
+MAX_SHOE_CARDS = 1000
+DECKS = {"standard": (4,) * 9 + (16,), "spanish": (4,) * 9 + (12,)}  # Card counts, aces first.
 
 
-def _decks(value: Any) -> float:
+def _parse_decks(value: Any) -> float:
     text = str(value).strip().lower().removesuffix(".0")
     if text in ("inf", "infinite", "infinity"):
         return math.inf
@@ -36,17 +40,19 @@ def _decks(value: Any) -> float:
     return int(text)
 
 
-def read_odds(value: Any) -> Any:
+def _parse_odds(value: Any) -> Any:
+    """Convert odds such as `3:2` or `6 to 5` to a number. Any other value is returned unchanged."""
     if isinstance(value, str) and (odds := re.fullmatch(r"(\d+) ?(?::|/|to) ?([1-9]\d*)", value)):
         return float(odds[1]) / float(odds[2])
     return value
 
 
 def read_percent(value: Any) -> Any:
+    """Convert text such as `75%` to a share. Any other value is returned unchanged."""
     return float(value[:-1]) / 100 if isinstance(value, str) and value.endswith("%") else value
 
 
-def _deck(value: Any) -> Any:
+def _parse_deck(value: Any) -> Any:
     if isinstance(value, str):
         value = DECKS.get(normalise_word(value)) or re.findall(r"[^\s,;\[\]]+", value)
     if not isinstance(value, list | tuple | np.ndarray) or len(value) != 10:
@@ -58,58 +64,143 @@ def _deck_name(deck: tuple[int, ...]) -> str | tuple[int, ...]:
     return next((name for name, counts in DECKS.items() if counts == deck), deck)
 
 
-def read_charlie(cards: int) -> int:
+def _check_charlie(cards: int) -> int:
     if cards and not 4 <= cards <= 9:
         raise ValueError("should be a number of cards from 4 to 9, or 0 for no such rule")
     return cards
 
 
+def _penetration_hint(number: float, decks: float) -> str:
+    """Say what to type for a penetration that was given in decks or in percent."""
+    hint = "it should be a share from 0 to 1, such as 0.75."
+    if number <= decks < math.inf:
+        return (
+            f"{hint} For {number:g} of the {decks} decks dealt, type {number:g}/{decks}. "
+            f"For {number:g} cut off, type {decks - number:g}/{decks}."
+        )
+    if MAX_DECKS < number <= 100:
+        return f"{hint} For {number:g} percent, type {number:g}% or {number / 100:g}."
+    return f"{hint} For decks dealt, give the decks too, as in --decks 8 --penetration 6.5/8."
+
+
 def normalise_word(value: Any) -> Any:
+    """Put a user's choice of a word into lower case, with plain hyphens and no outer spaces."""
     return value.strip().lower().replace("–", "-") if isinstance(value, str) else value
 
 
 CaseInsensitive = BeforeValidator(normalise_word)
 Decks = Annotated[
     int | float,
-    BeforeValidator(_decks),
+    BeforeValidator(_parse_decks),
     PlainSerializer(lambda decks: "inf" if math.isinf(decks) else decks, when_used="json"),
 ]
 Deck = Annotated[
-    tuple[Annotated[Integer, Field(ge=0, le=MAX_SHOE_CARDS)], ...],
-    BeforeValidator(_deck),
+    tuple[Annotated[Whole, Field(ge=0, le=MAX_SHOE_CARDS)], ...],
+    BeforeValidator(_parse_deck),
     PlainSerializer(_deck_name, when_used="json"),
 ]
-OtherPlayers = Annotated[Integer, Field(ge=0, lt=MAX_SEATS)]
-Seats = Annotated[Integer, Field(ge=1, le=MAX_SEATS)]
+OtherPlayers = Annotated[Whole, Field(ge=0, lt=MAX_SEATS)]
+Seats = Annotated[Whole, Field(ge=1, le=MAX_SEATS)]
 
 
 @shown
 class Rules(Checked):
-    """One game of blackjack. docs/rules.md explains each field."""
+    """The rules of one game of blackjack. The default is a common six-deck casino game.
 
-    decks: Decks = 6
-    hit_soft_17: bool = False
-    double_on: Annotated[Literal["any", "9-11", "10-11", "none"], CaseInsensitive] = "any"
-    double_after_split: bool = True
-    max_hands: Annotated[Integer, Field(ge=1, le=MAX_HANDS)] = 4
-    resplit_aces: bool = False
-    hit_split_aces: bool = False
-    surrender: Annotated[Literal["none", "late", "early", "early-ten"], CaseInsensitive] = "late"
-    blackjack_pays: Annotated[Real, Field(ge=1, le=10), BeforeValidator(read_odds)] = 1.5
-    peek: bool = True
-    penetration: Annotated[Real, Field(ge=0, le=1), BeforeValidator(read_percent)] = 0.75
-    stand_on_21: Annotated[Literal["always", "after-hit", "never"], CaseInsensitive] = "always"
-    natural: Annotated[Literal["casino", "ordinary", "sab", "bonus"], CaseInsensitive] = "casino"
-    charlie: Annotated[Integer, AfterValidator(read_charlie)] = 0
-    double_after_hit: bool = False
-    double_rescue: bool = False
-    dealer_stands_on: Annotated[Integer, Field(ge=14, le=19)] = 17
-    dealer_22_pushes: bool = False
-    player_21_wins: bool = False
-    bonuses: Annotated[Literal["none", "spanish"], CaseInsensitive] = "none"
-    deck: Deck = DECKS["standard"]
+    A `Rules` is immutable and hashable. docs/rules.md has the details of each rule.
 
-    if TYPE_CHECKING:  # What may be given is wider than what is kept.
+    Attributes:
+        decks: The number of decks in the shoe, from 1 to 16, or `"inf"`.
+        hit_soft_17: Whether the dealer hits soft 17.
+        double_on: The hard totals that may be doubled: `9-11`, `10-11`, `none`, or `any` hand.
+        double_after_split: Whether a split hand may be doubled.
+        max_hands: The most hands that splitting can make, from 1 (no splits) to 4.
+        resplit_aces: Whether split aces may be split again.
+        hit_split_aces: Whether a split ace may take more than one card.
+        surrender: `none`, `late`, `early`, or `early-ten` (early, but never against an ace).
+        blackjack_pays: What a natural pays. It may be given as odds, such as `"6:5"`.
+        peek: Whether the dealer checks for a natural before the players act.
+        penetration: The share of the shoe dealt before a shuffle. It may be given as `"4.5/6"`.
+        stand_on_21: When a 21 stands automatically: `always`, `after-hit` or `never`.
+        natural: How a two-card 21 is settled: `casino`, `ordinary`, `sab` or `bonus`.
+        charlie: The number of cards with which a hand wins at once, or 0 for no such rule.
+        double_after_hit: Whether a hand of more than two cards may be doubled.
+        double_rescue: Whether a doubled hand may be surrendered, for the first bet.
+        dealer_stands_on: The total on which the dealer stands, from 14 to 19.
+        dealer_22_pushes: Whether a dealer's 22 is a push.
+        player_21_wins: Whether a player's 21 wins at once.
+        bonuses: `none`, or `spanish` for the bonuses of Spanish 21.
+        deck: The number of each card in one deck, aces first. It may be given as `"spanish"`.
+
+    Raises:
+        InputError: A value is out of range, or two rules contradict each other.
+
+    Example:
+        >>> import holecard
+        >>> holecard.Rules(decks=2, blackjack_pays="6:5")
+        Rules(decks=2, blackjack_pays=1.2)
+    """
+
+    decks: Decks = Field(6, description="Decks in the shoe: 1 to 16, or inf. Default: 6.")
+    hit_soft_17: bool = Field(False, description="The dealer hits soft 17 (H17). Default: no.")
+    double_on: Annotated[Literal["any", "9-11", "10-11", "none"], CaseInsensitive] = Field(
+        "any", description="Totals that may be doubled: any (default), 9-11, 10-11 or none."
+    )
+    double_after_split: bool = Field(
+        True, description="A split hand may be doubled (DAS). Default: yes."
+    )
+    max_hands: Annotated[Whole, Field(ge=1, le=MAX_HANDS)] = Field(
+        4, description="The most hands after splitting: 1 (no splits) to 4 (default)."
+    )
+    resplit_aces: bool = Field(False, description="Split aces may be split again. Default: no.")
+    hit_split_aces: bool = Field(
+        False, description="A split ace may take more than one card. Default: no."
+    )
+    surrender: Annotated[Literal["none", "late", "early", "early-ten"], CaseInsensitive] = Field(
+        "late", description="The kind of surrender: none, late (default), early or early-ten."
+    )
+    blackjack_pays: Annotated[Real, Field(ge=1, le=10), BeforeValidator(_parse_odds)] = Field(
+        1.5, description="What a natural pays, such as 3:2 (default), 6:5 or 1.5."
+    )
+    peek: bool = Field(
+        True, description="The dealer checks for a natural before the players act. Default: yes."
+    )
+    penetration: Annotated[Real, Field(ge=0, le=1), BeforeValidator(read_percent)] = Field(
+        0.75,
+        description="The share of the shoe dealt before a shuffle, or decks dealt as in 4.5/6. "
+        "Default: 0.75.",
+    )
+    stand_on_21: Annotated[Literal["always", "after-hit", "never"], CaseInsensitive] = Field(
+        "always", description="When 21 stands automatically: always (default), after-hit or never."
+    )
+    natural: Annotated[Literal["casino", "ordinary", "sab", "bonus"], CaseInsensitive] = Field(
+        "casino",
+        description="How a two-card 21 is settled: casino (default), ordinary, or Gymnasium's sab "
+        "or bonus.",
+    )
+    charlie: Annotated[Whole, AfterValidator(_check_charlie)] = Field(
+        0, description="A hand of this many cards wins at once: 4 to 9, or 0 for never (default)."
+    )
+    double_after_hit: bool = Field(
+        False, description="A hand of any number of cards may be doubled. Default: no."
+    )
+    double_rescue: bool = Field(
+        False, description="A doubled hand may be surrendered for the first bet. Default: no."
+    )
+    dealer_stands_on: Annotated[Whole, Field(ge=14, le=19)] = Field(
+        17, description="The total on which the dealer stands: 14 to 19. Default: 17."
+    )
+    dealer_22_pushes: bool = Field(False, description="A dealer's 22 is a push. Default: no.")
+    player_21_wins: bool = Field(False, description="A player's 21 always wins. Default: no.")
+    bonuses: Annotated[Literal["none", "spanish"], CaseInsensitive] = Field(
+        "none", description="Bonuses for a 21: none (default), or spanish for those of Spanish 21."
+    )
+    deck: Deck = Field(
+        DECKS["standard"],
+        description="The cards of one deck: standard (default), spanish, or ten counts, aces first.",
+    )
+
+    if TYPE_CHECKING:  # The constructor accepts more types than the fields hold.
 
         def __init__(
             self,
@@ -139,22 +230,27 @@ class Rules(Checked):
 
     @model_validator(mode="before")
     @classmethod
-    def _decks_dealt(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        dealt = re.fullmatch(
-            r"(\d+[.,]?\d*|\.\d+) ?/ ?(\d+)", str(fields.get("penetration")).strip()
-        )
-        if not dealt:
+    def _read_penetration(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """Convert decks dealt, as in 4.5/6, to a share, and explain a bare number above 1."""
+        text = str(fields.get("penetration")).strip()
+        found = re.fullmatch(r"(\d+[.,]?\d*|\.\d+)(?: ?/ ?(\d+)| ?(decks?))?", text)
+        if not found:
             return fields
+        dealt = float(found[1].replace(",", "."))
         decks = check("decks", fields.get("decks", cls.model_fields["decks"].default), Decks)
-        if float(dealt[2]) != decks:
+        if not found[2]:
+            if dealt > 1 or found[3]:
+                raise InputError(f"penetration cannot be {text}: {_penetration_hint(dealt, decks)}")
+            return fields
+        if float(found[2]) != decks:
             raise InputError(
-                f"The penetration {dealt[0]} is of {dealt[2]} decks, and decks is {decks}. "
+                f"The penetration {text} is of {found[2]} decks, and decks is {decks}. "
                 "Change one of the two, or give a share such as 0.75."
             )
-        return fields | {"penetration": float(dealt[1].replace(",", ".")) / decks}
+        return fields | {"penetration": dealt / decks}
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_consistent(self) -> Self:
         splits = "splits, and max_hands is 1", self.max_hands > 1
         doubles = "doubling, and double_on is none", self.double_on != "none"
         needs = {
@@ -178,35 +274,63 @@ class Rules(Checked):
 
     @property
     def infinite(self) -> bool:
+        """Whether cards are drawn with replacement, as from an infinite deck."""
         return math.isinf(self.decks)
 
     @property
     def packs(self) -> int:
-        """Decks in the shoe. An infinite deck is one that gets every card back at once."""
+        """The number of decks as an integer. An infinite deck is one deck, drawn with replacement."""
         return 1 if self.infinite else int(self.decks)
 
     @property
     def shoe(self) -> NDArray[np.int64]:
-        """How many of each card a full shoe holds, aces first."""
+        """The number of each card in a full shoe, aces first."""
         return self.packs * np.array(self.deck)
 
     @property
     def deck_size(self) -> int:
+        """The number of cards in one deck."""
         return sum(self.deck)
 
     @property
     def cut(self) -> int:
-        """The shoe is shuffled before a round once this many cards are gone."""
+        """The position of the cut card: once this many cards are dealt, the next round is shuffled."""
         return 0 if self.infinite else round(self.penetration * self.deck_size * self.packs)
 
     def replace(self, **changes: Any) -> "Rules":
+        """Return a copy with some rules changed.
+
+        Args:
+            **changes: New values, in any form that the constructor takes.
+
+        Returns:
+            The new rules.
+
+        Raises:
+            InputError: The new rules are not valid.
+
+        Example:
+            >>> import holecard
+            >>> holecard.Rules(decks=2).replace(surrender="none")
+            Rules(decks=2, surrender='none')
+        """
         return Rules(**(dict(self) | changes))
 
     def as_json(self) -> dict[str, Any]:
+        """Convert the rules to plain values, as commands print them with `--json`.
+
+        Returns:
+            A dict of every field, from which `Rules(**fields)` makes equal rules.
+
+        Example:
+            >>> import holecard
+            >>> holecard.Rules(decks="inf").as_json()["decks"]
+            'inf'
+        """
         return self.model_dump(mode="json")
 
     def __repr__(self) -> str:
-        """Only what differs from the default game."""
+        """Show only the rules that differ from the default game."""
         fields = type(self).model_fields
         changed = {name: value for name, value in self if value != fields[name].default}
         if self.infinite:
@@ -214,23 +338,32 @@ class Rules(Checked):
         return f"Rules({', '.join(f'{name}={value!r}' for name, value in changed.items())})"
 
     def __str__(self) -> str:
-        """Every rule that bears on the game, in words."""
+        """Describe every rule that affects this game, in words."""
         decks = "1 deck" if self.decks == 1 else f"{self.decks} decks"
         shoe = "infinite deck" if self.infinite else decks
         if self.deck == DECKS["spanish"]:
             shoe = shoe.replace("deck", "Spanish deck")
         elif self.deck != DECKS["standard"]:
             shoe += f" of {'/'.join(map(str, self.deck))} cards from ace to ten"
-        return ", ".join([shoe, *self.phrases(), *self._cut()])
+        return ", ".join([shoe, *self.phrases(), *self._shuffling_phrases()])
 
     def phrases(self) -> Iterator[str]:
-        """The rules of one round, whatever the shoe."""
+        """Describe the rules of play in words, leaving out the shoe and its penetration.
+
+        Yields:
+            A phrase for each rule that affects this game.
+
+        Example:
+            >>> import holecard
+            >>> next(holecard.Rules(hit_soft_17=True).phrases())
+            'dealer hits soft 17'
+        """
         yield f"dealer {'hits' if self.hit_soft_17 else 'stands on'} soft {self.dealer_stands_on}"
         if self.dealer_22_pushes:
             yield "a dealer's 22 pushes"
         yield "dealer peeks" if self.peek else "no peek"
-        yield from self._doubles()
-        yield from self._splits()
+        yield from self._doubling_phrases()
+        yield from self._splitting_phrases()
         ten = "early surrender against 2 to 10 and none against an ace"
         surrenders = {"none": "no surrender", "early-ten": ten}
         yield surrenders.get(self.surrender, f"{self.surrender} surrender")
@@ -247,7 +380,7 @@ class Rules(Checked):
         elif self.stand_on_21 != "always":
             yield "21 may be hit" if self.stand_on_21 == "never" else "a two-card 21 may be hit"
 
-    def _doubles(self) -> Iterator[str]:
+    def _doubling_phrases(self) -> Iterator[str]:
         cards = "any number of cards" if self.double_after_hit else "any two cards"
         if self.double_on in ("any", "none"):
             yield f"double on {cards}" if self.double_on == "any" else "no doubling"
@@ -256,7 +389,7 @@ class Rules(Checked):
         if self.double_rescue:
             yield "double rescue"
 
-    def _splits(self) -> Iterator[str]:
+    def _splitting_phrases(self) -> Iterator[str]:
         if self.max_hands == 1:
             yield "no splits"
             return
@@ -267,7 +400,7 @@ class Rules(Checked):
             yield "resplit aces" if self.resplit_aces else "aces split once"
         yield "hit split aces" if self.hit_split_aces else "one card to a split ace"
 
-    def _cut(self) -> Iterator[str]:
+    def _shuffling_phrases(self) -> Iterator[str]:
         if self.cut:
             yield f"{100 * self.penetration:g}% dealt"
         elif not self.infinite:
@@ -275,7 +408,12 @@ class Rules(Checked):
 
 
 def check_shoe_size(rules: Rules, shoe: Sequence[int] | NDArray[np.int64]) -> None:
-    """A shoe can only run dry if its cards fit in hands of 20 plus one card, and the dealer's."""
+    """Raise `InputError` if one player's round could use up this shoe.
+
+    Each of the player's hands draws at a hard total of 20 or less, and the dealer draws below
+    `dealer_stands_on`. So the shoe can run out only if its cards, apart from one last card for each
+    hand, add up to no more than those totals. The worst case has the highest cards come last.
+    """
     hands = max(1, min(rules.max_hands, max(shoe)))
     cards = np.repeat(np.arange(1, 11), shoe)
     most = 20 * hands + rules.dealer_stands_on - 1
@@ -305,7 +443,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "max_hands": 1,
         "surrender": "early",
         "peek": False,
-        "penetration": 298 / 312,  # Shuffled when fewer than 15 cards remain.
+        "penetration": 298 / 312,  # It shuffles when fewer than 15 cards remain.
         "stand_on_21": "after-hit",
         "natural": "ordinary",
     },
@@ -314,25 +452,34 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-TABLE_TERMS = "min_bet", "max_bet", "chip", "others", "rounds_per_hour"  # Only for a counter.
-RulesLike = SkipValidation[Rules | str | Path | dict[str, Any] | None]  # For `read_rules`.
+# A rule file may also describe the table. Only the counting features read these keys.
+TABLE_TERMS = "min_bet", "max_bet", "chip", "others", "rounds_per_hour"
+RulesLike = SkipValidation[Rules | str | Path | dict[str, Any] | None]  # What `read_rules` takes.
 
 
 def read_rules(rules: RulesLike) -> Rules:
-    """Rules from a preset's name, a TOML file or a dict of fields."""
+    """Convert any way of naming a game to `Rules`.
+
+    Args:
+        rules: A `Rules`, a preset's name, the path of a TOML file, a dict of fields, or None for the
+            default game. A file or dict may name a `preset` to start from.
+
+    Raises:
+        InputError: There is no such preset or file, or the rules are not valid.
+    """
     if rules is None or isinstance(rules, Rules):
         return rules or Rules()
     if isinstance(rules, dict):
         fields = {str(name): value for name, value in rules.items() if name not in TABLE_TERMS}
         preset = fields.pop("preset", "default")
         if not isinstance(preset, str) or normalise_word(preset) not in PRESETS:
-            raise InputError(f"There is no preset {short_repr(preset)}. Use {', '.join(PRESETS)}.")
+            raise InputError(f"There is no preset {brief(preset)}. Use {', '.join(PRESETS)}.")
         return Rules(**(PRESETS[normalise_word(preset)] | fields))
     if isinstance(rules, str) and normalise_word(rules) in PRESETS:
         return Rules(**PRESETS[normalise_word(rules)])
     if not (isinstance(rules, str | Path) and Path(rules).is_file()):
         raise InputError(
-            f"The rules {short_repr(rules)} are neither a TOML file nor a preset ({', '.join(PRESETS)})."
+            f"The rules {brief(rules)} are neither a TOML file nor a preset ({', '.join(PRESETS)})."
         )
     fields = _fields_in(Path(rules))
     try:
@@ -342,12 +489,13 @@ def read_rules(rules: RulesLike) -> Rules:
 
 
 def _fields_in(path: Path) -> Any:
+    """Read a rule file, whose fields may be at the top level or in a `[rules]` table."""
     fields = read_toml(path)
     return fields["rules"] if list(fields) == ["rules"] else fields
 
 
 def table_terms(rules: RulesLike) -> dict[str, Any]:
-    """What a file or a dict of rules also says about the table at which they are played."""
+    """Return the table limits and other `TABLE_TERMS` that a rule file or dict gives, if any."""
     read_rules(rules)
     is_file = isinstance(rules, Path) or (
         isinstance(rules, str) and normalise_word(rules) not in PRESETS

@@ -1,4 +1,9 @@
-"""The shoe. Only as much of it is shuffled as will be dealt."""
+"""The shoe: shuffling, drawing, and stacking chosen cards.
+
+Shuffling is lazy. `shuffle` only returns the cards to the shoe. When a draw reaches the unshuffled
+part, `shuffle_ahead` randomises the cards up to just past the cut card. Cards that are never dealt
+are never shuffled, which matters most in a game that shuffles before every round.
+"""
 
 from collections.abc import Sequence
 
@@ -10,37 +15,38 @@ from holecard.game.hands import card_name
 from holecard.game.rng import COUNTER_STEP, GENERATOR, random_bits
 from holecard.game.rules import MAX_SHOE_CARDS, Rules
 
-_SPARE = 4  # Cards are shuffled four at a time, so the last group may reach past the end.
-_PAST_CUT = 8  # Enough for most rounds.
-_INFINITE_CUT = 512  # An infinite deck is drawn this many independent cards at a time.
-_POINT = np.uint64(54)  # Bits in a fraction, which leaves ten for the number of cards.
+_PADDING = 4  # Cards are shuffled four at a time, so the last group may reach past the end.
+_PAST_CUT = 8  # Cards shuffled beyond the cut card: enough to finish most rounds.
+_INFINITE_CUT = 512  # An infinite deck is sampled this many independent cards at a time.
+_POINT = np.uint64(54)  # Bits in a fixed-point fraction. Ten are left for its product.
 _FRACTION = np.uint64(2**54 - 1)
 
 SHOE = np.dtype(
     [
         ("generator", GENERATOR),
-        ("size", "u4"),
-        ("cut", "u4"),
-        ("top", "u4"),  # The next card to deal.
+        ("size", "u4"),  # The number of cards in a full shoe.
+        ("cut", "u4"),  # The position of the cut card.
+        ("top", "u4"),  # The position of the next card to deal.
         ("start", "u4"),  # This round's first card. Those before it are the discards.
-        ("fixed", "u4"),  # Cards before this one are in place: shuffled or stacked.
-        ("shuffles", "u4"),  # Goes up whenever dealt cards come back, so a count can start again.
+        ("fixed", "u4"),  # Cards before this position are already shuffled or stacked.
+        ("shuffles", "u4"),  # Increases whenever dealt cards return, so that counts can restart.
         ("suit_size", "u2"),
         ("infinite", "?"),
-        ("ran_dry", "?"),
-        ("stacked_once", "?"),  # Stacked cards that the round leaves are shuffled back in.
-        ("cards", "u1", MAX_SHOE_CARDS + _SPARE),
+        ("ran_dry", "?"),  # The shoe ran out in mid-round, and its discards were reshuffled.
+        ("stacked_once", "?"),  # Stacked cards that the round does not use are shuffled back in.
+        ("cards", "u1", MAX_SHOE_CARDS + _PADDING),
         ("picks", "u8", MAX_SHOE_CARDS // 4),  # Working space for a shuffle.
-        ("full", "u2", 10),  # How many of each card it holds, aces first.
-        ("suit", "u1", MAX_SHOE_CARDS),  # The fewest cards that have the deck's shares.
+        ("full", "u2", 10),  # The number of each card in a full shoe, aces first.
+        ("suit", "u1", MAX_SHOE_CARDS),  # The smallest set with the deck's proportions.
     ],
     align=True,
 )
 
 
 def fill(shoes: Array, rules: Rules) -> None:
+    """Load an array of `SHOE` records with the cards and the cut card of these rules."""
     suit = np.repeat(np.arange(1, 11), np.array(rules.deck) // np.gcd.reduce(rules.deck))
-    shoes["cards"] = np.resize(suit, MAX_SHOE_CARDS + _SPARE)
+    shoes["cards"] = np.resize(suit, MAX_SHOE_CARDS + _PADDING)
     shoes["suit"][:, : len(suit)], shoes["suit_size"], shoes["full"] = suit, len(suit), rules.shoe
     shoes["size"] = MAX_SHOE_CARDS if rules.infinite else rules.shoe.sum()
     shoes["cut"] = _INFINITE_CUT if rules.infinite else rules.cut
@@ -49,6 +55,7 @@ def fill(shoes: Array, rules: Rules) -> None:
 
 @kernel
 def shuffle(shoe: Record) -> None:
+    """Return all cards to the shoe. They are randomised when they are drawn."""
     shoe.top = shoe.start = shoe.fixed = 0
     shoe.ran_dry = False
     shoe.shuffles += 1
@@ -56,12 +63,13 @@ def shuffle(shoe: Record) -> None:
 
 @kernel
 def cut_card_is_out(shoe: Record) -> bool:
+    """Return whether the shoe will be shuffled before the next round."""
     return bool(shoe.top and (shoe.top >= shoe.cut or shoe.ran_dry))
 
 
 @kernel
 def open_round(shoe: Record) -> None:
-    """Shuffle if the cut card is out. Calling it again before a card is dealt changes nothing."""
+    """Start a round, shuffling if the cut card is out. A second call before the deal does nothing."""
     if shoe.stacked_once and shoe.top != shoe.start:
         shoe.fixed, shoe.stacked_once = shoe.top, False
     if cut_card_is_out(shoe):
@@ -71,7 +79,8 @@ def open_round(shoe: Record) -> None:
 
 @kernel
 def _take_back_discards(shoe: Record) -> None:
-    # Seven seats on one deck could hold every card. Then a fresh deck is opened.
+    """Refill an empty shoe in mid-round with its discards. The cards in play stay out."""
+    # If there are no discards, because seven seats hold a whole deck, a fresh deck is opened.
     in_play = np.int64(shoe.size - shoe.start) if shoe.start else 0
     for index in range(in_play):
         place = shoe.start + index
@@ -82,10 +91,13 @@ def _take_back_discards(shoe: Record) -> None:
 
 @called_kernel
 def shuffle_ahead(shoe: Record) -> None:
-    """Carry a Fisher-Yates shuffle from the top card to a little past the cut card.
+    """Continue a Fisher-Yates shuffle from the top card to a little past the cut card.
 
-    One random fraction serves four cards: times the cards left, its whole part picks a card and
-    the rest is the next fraction. All picks are made first, which compiles to vector code.
+    One random fraction picks four cards. Multiplied by the number of cards left, its integer part
+    picks a card, and its fractional part is used for the next pick. All picks are computed before any
+    card is moved, so that the first loop compiles to vector instructions.
+
+    An infinite deck samples each card independently, with the same picks.
     """
     if shoe.top == shoe.size:
         _take_back_discards(shoe)
@@ -114,6 +126,7 @@ def shuffle_ahead(shoe: Record) -> None:
 
 @kernel
 def draw(shoe: Record) -> int:
+    """Deal the next card."""
     if shoe.top == shoe.fixed:
         shuffle_ahead(shoe)
     shoe.top += 1
@@ -121,7 +134,16 @@ def draw(shoe: Record) -> int:
 
 
 def stack(shoes: Array, cards: Sequence[int], once: bool = True) -> None:
-    """Put `cards` on top of `shoes[0]` for the next round, shuffling first if some are gone."""
+    """Put chosen cards on top of a shoe, shuffling first if some of them have been dealt.
+
+    Args:
+        shoes: An array of `SHOE` records. The first is stacked.
+        cards: The cards, in the order in which they will be dealt.
+        once: Whether those that the next round does not use are shuffled back in.
+
+    Raises:
+        InputError: A full shoe does not hold these cards.
+    """
     shoe, wanted = shoes[0], np.bincount(np.array(cards, int), minlength=11)
     size = int(shoe["size"]) - _INFINITE_CUT * bool(shoe["infinite"])
     if len(cards) > size:
@@ -143,6 +165,7 @@ def stack(shoes: Array, cards: Sequence[int], once: bool = True) -> None:
 
 
 def check_in_shoe(rules: Rules, cards: Sequence[int]) -> None:
+    """Raise `InputError` unless a full shoe of these rules holds all of these cards."""
     named = np.bincount(np.array(cards, int), minlength=11)[1:]
     for card, (wanted, held) in enumerate(zip(named, rules.shoe, strict=True), start=1):
         if wanted and not held:

@@ -1,8 +1,20 @@
-"""Every choice a player can face, whatever the rules.
+"""A numbering of every choice that a player can face, and what the player observes of it.
 
-A situation is a hand, whether it came from a split, and its legal actions. A decision is a
-situation against an upcard. In most games a hand of three cards or more only hits or stands, so
-those situations come first, and a table for such a game ends there: its `extent` is USUAL.
+A situation is a hand, whether it came from a split, and its set of legal actions. A decision is a
+situation against an upcard. The numbering does not depend on the rules, so a strategy learned under
+one set of rules can be scored under another.
+
+In most games a hand of three or more cards can only hit or stand. The situations of those games,
+the base situations, are numbered first. Rules such as double rescue add further blocks after them,
+and `situation_count` is the number of rows that a table needs for given rules.
+
+An observation is a row of small integers, with these columns:
+
+1. the total or, when observing `composition`, the number of each card in the hand;
+2. whether the hand is soft;
+3. the upcard, and whether the hand came from a split;
+4. a 0 or 1 for each action, saying whether it is legal;
+5. the number of cards, only when observing `total` in a game where that number matters.
 """
 
 from functools import lru_cache
@@ -24,51 +36,56 @@ from holecard.game.hands import CARDS, NEXT, SIZE, SOFT, TOTAL, card_name
 from holecard.game.house import house_of
 from holecard.game.rules import Rules
 
-EACH_UPCARD = np.arange(10)  # Each upcard's column.
+EACH_UPCARD = np.arange(10)  # An index array that selects each upcard's own column.
 _DOUBLE, _SURRENDER = 1 << DOUBLE, 1 << SURRENDER
-_LATER_SETS = (  # What a hand of three cards or more may be offered, commonest first.
+_LATER_LEGAL_SETS = (  # The legal actions that three or more cards can have, commonest first.
     *(HIT_OR_STAND, HIT_OR_STAND | _DOUBLE, RESCUE),
     *(HIT_OR_STAND | _SURRENDER, HIT_OR_STAND | _DOUBLE | _SURRENDER),
     *(ONLY_STAND | _DOUBLE, RESCUE | _DOUBLE),
 )
 
 
-def _enumerate() -> tuple[Array, Array]:
-    """Two cards may come with any actions beside standing."""
+def _enumerate_situations() -> tuple[Array, Array]:
+    """Return each situation's hand and legal set. Two cards can have any set that includes stand."""
     first, later = np.flatnonzero(SIZE == 2), np.flatnonzero(SIZE > 2)
     any_set = np.arange(ONLY_STAND, 32, 2)
-    hand = np.append(first.repeat(len(any_set)), np.tile(later, len(_LATER_SETS)))
-    legal = np.append(np.tile(any_set, len(first)), np.repeat(_LATER_SETS, len(later)))
-    return hand.repeat(2), legal.repeat(2)  # Unsplit, and then from a split.
+    hand = np.append(first.repeat(len(any_set)), np.tile(later, len(_LATER_LEGAL_SETS)))
+    legal = np.append(np.tile(any_set, len(first)), np.repeat(_LATER_LEGAL_SETS, len(later)))
+    return hand.repeat(2), legal.repeat(2)  # Each is listed unsplit, then from a split.
 
 
-HAND, LEGAL = _enumerate()  # [situation], like the three below
+HAND, LEGAL = _enumerate_situations()  # Indexed by situation, as are the next three.
 FROM_SPLIT = np.arange(len(HAND)) & 1
 DOUBLED = ((SIZE[HAND] > 2) & (LEGAL == RESCUE)).astype(int)
-MASK = MASKS[LEGAL].astype(bool)
+MASK = MASKS[LEGAL].astype(bool)  # [situation, action]: whether the action is legal
 
-_BLOCK = 2 * np.count_nonzero(SIZE > 2)
-SITUATION_COUNTS = range(len(HAND) - _BLOCK * (len(_LATER_SETS) - 1), len(HAND) + 1, _BLOCK)
+_BLOCK = 2 * np.count_nonzero(SIZE > 2)  # The situations that each later legal set adds.
+SITUATION_COUNTS = range(len(HAND) - _BLOCK * (len(_LATER_LEGAL_SETS) - 1), len(HAND) + 1, _BLOCK)
 BASE_SITUATIONS = SITUATION_COUNTS[0]
 
-_UNSPLIT = np.zeros((len(SIZE), 32), np.uint16)  # [hand, legal]
+_UNSPLIT = np.zeros((len(SIZE), 32), np.uint16)  # [hand, legal]: the situation, if not split
 _UNSPLIT[HAND[::2], LEGAL[::2]] = np.arange(0, len(HAND), 2)
 _UNSPLIT[SIZE > 2, ONLY_STAND] = _UNSPLIT[SIZE > 2, HIT_OR_STAND]
 
 
 def situations(hand: Array | int, from_split: Array | int, legal: Array | int) -> Array:
+    """Return the numbers of the situations with these hands, split flags and legal sets."""
     found: Array = _UNSPLIT[hand, legal] + from_split
     return found
 
 
-situation = kernel(situations)
+situation = kernel(situations)  # The same lookup for one hand, in compiled code.
 
-# [situation]: itself or, past USUAL, the same hand with only hit or stand.
+# [situation]: itself if it is a base situation, or else the same hand with only hit and stand.
 BASE_SITUATION_OF = situations(HAND, FROM_SPLIT, np.where(SIZE[HAND] > 2, HIT_OR_STAND, LEGAL))
 
 
-def _held(rules: Rules, split_card: int) -> tuple[Array, Array]:
-    """The hands that can come of this split card, and [hand, upcard - 1]: if the shoe has both."""
+def _dealable_hands(rules: Rules, split_card: int) -> tuple[Array, Array]:
+    """List the hands that contain this split card (0 for no split).
+
+    Returns:
+        The hands, and by [hand, upcard - 1] whether the shoe has the cards for both.
+    """
     other = np.arange(1, 11) == split_card  # The card that went to the other hand.
     hands = np.flatnonzero((SIZE >= 2) & (other <= CARDS).all(axis=1))
     taken = CARDS[hands].astype(int) + other
@@ -79,65 +96,73 @@ def _held(rules: Rules, split_card: int) -> tuple[Array, Array]:
 
 @lru_cache(maxsize=16)
 def reachable(rules: Rules) -> Array:
-    """[situation, upcard - 1]: the real choices that some way of playing these rules can meet."""
-    house, met = house_of(rules), np.zeros((len(HAND), 10), bool)
+    """Return, by [situation, upcard - 1], whether some strategy can meet that decision.
+
+    A hand that can only stand is not a decision.
+    """
+    house, occurs = house_of(rules), np.zeros((len(HAND), 10), bool)
     for split_card in range(11 if rules.max_hands > 1 else 1):
-        hands, dealable = _held(rules, split_card)
+        hands, dealable = _dealable_hands(rules, split_card)
         doubles = house.offered(split_card)[hands] >> DOUBLE & 1
         after_double = np.isin(hands, NEXT[hands[doubles.any(axis=1)], 1:])[:, None]
         for room, doubled in ((False, False), (rules.max_hands > 2, False), (False, True)):
             legal = house.offered(split_card, room or not split_card, doubled)[hands]
             row, up = np.nonzero(dealable & (legal != ONLY_STAND) & (after_double | (not doubled)))
-            met[situations(hands[row], split_card > 0, legal[row, up]), up] = True
-    return met[: situation_count(rules)].copy()
+            occurs[situations(hands[row], split_card > 0, legal[row, up]), up] = True
+    return occurs[: situation_count(rules)].copy()
 
 
 @lru_cache(maxsize=16)
 def situation_count(rules: Rules) -> int:
-    """How many situations a table for these rules has."""
+    """Return how many situations a strategy or value table needs for these rules."""
     offered = np.bincount(house_of(rules).legal[..., SIZE > 2, :].ravel(), minlength=32)
     return max(
-        size for size, legal in zip(SITUATION_COUNTS, _LATER_SETS, strict=True) if offered[legal]
+        size
+        for size, legal in zip(SITUATION_COUNTS, _LATER_LEGAL_SETS, strict=True)
+        if offered[legal]
     )
 
 
 Observe = Literal["total", "composition"]
-_OF_THE_TABLE = ("upcard", "from_split", *(f"may_{action}" for action in ACTIONS))
+_CONTEXT_COLUMNS = ("upcard", "from_split", *(f"may_{action}" for action in ACTIONS))
 
 
 class ObservationLayout(NamedTuple):
-    """The first `leading` of a hand's own numbers stand before those of the table."""
+    """The columns of an observation, for one game and one choice of what to observe."""
 
-    own: Array  # [hand, column]
-    leading: int
-    names: tuple[str, ...]
+    own: Array  # [hand, column]: the columns that describe the hand
+    leading: int  # How many of those come before the context columns. The rest come last.
+    names: tuple[str, ...]  # Of all the columns, in order.
 
     def rows(self, hand: Any, upcard: Any, from_split: Any, mask: Array) -> Array:
+        """Build the observations of one hand or of an array of hands. `mask` is as in `MASK`."""
         own, table = self.own[hand], np.stack([upcard, from_split], axis=-1)
         before, after = own[..., : self.leading], own[..., self.leading :]
         return np.concatenate([before, table, mask, after], axis=-1)
 
     @property
     def sizes(self) -> Array:
+        """One more than each column's largest value, as a `MultiDiscrete` space takes it."""
         highest = self.own.max(axis=0)
-        return 1 + np.insert(highest, self.leading, [10] + [1] * (len(_OF_THE_TABLE) - 1))
+        return 1 + np.insert(highest, self.leading, [10] + [1] * (len(_CONTEXT_COLUMNS) - 1))
 
 
 @lru_cache(maxsize=16)
 def observation_layout(rules: Rules, observe: Observe) -> ObservationLayout:
+    """Return the columns of an observation under these rules."""
     before: dict[str, Array] = {"total": TOTAL}
     if observe == "composition":
         before = {f"n_{card_name(card)}": CARDS[:, card - 1] for card in range(1, 11)}
     before["soft"] = SOFT
-    telling = house_of(rules).relevant_cards
-    after = {"cards": np.minimum(SIZE, telling)} if telling and observe == "total" else {}
+    relevant = house_of(rules).relevant_cards
+    after = {"cards": np.minimum(SIZE, relevant)} if relevant and observe == "total" else {}
     own = np.column_stack([*before.values(), *after.values()]).astype(np.int64)
-    return ObservationLayout(own, len(before), (*before, *_OF_THE_TABLE, *after))
+    return ObservationLayout(own, len(before), (*before, *_CONTEXT_COLUMNS, *after))
 
 
 @lru_cache(maxsize=4)
 def observations(rules: Rules, observe: Observe) -> Array:
-    """[situation, upcard - 1, column]"""
+    """Return the observation of every decision, indexed [situation, upcard - 1, column]."""
     layout, at = observation_layout(rules, observe), np.arange(situation_count(rules))
     rows = layout.rows(HAND[at], 0 * at, FROM_SPLIT[at], MASK[at])
     table = rows.astype(np.int8)[:, None].repeat(10, axis=1)
@@ -146,7 +171,11 @@ def observations(rules: Rules, observe: Observe) -> Array:
 
 
 def unique_rows(rows: Array) -> tuple[Array, Array]:
-    """Where each different row first stands, and which of them every row is."""
+    """Find the distinct rows of a matrix, faster than `np.unique(axis=0)` does.
+
+    Returns:
+        The index of each distinct row's first occurrence, and which distinct row each row is.
+    """
     whole = np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}").ravel()
     _, first, which = np.unique(whole, return_index=True, return_inverse=True)
     return first, which

@@ -1,11 +1,17 @@
 """The engine: one round at a table of one to seven seats.
 
-    deal(table)     # insurance is decided here
+A round is played like this:
+
+    deal(table)     # The caller decides on insurance after this.
     begin(table)
     while not table.over:
         act(table, a legal action for table.situation)
 
-A table is a NumPy record, so an array of them is a vector of games and a copy is a snapshot.
+The engine stops only where a player has a real choice. It stands a hand that can only stand, plays
+the dealer's hand, and settles the bets by itself.
+
+A table is a NumPy record that holds all its state, including the shoe and the random number
+generators. So an array of tables is a vector environment, and a copy of one is a snapshot.
 """
 
 import numpy as np
@@ -27,24 +33,24 @@ from holecard.game.rules import MAX_HANDS, MAX_SEATS, Rules
 from holecard.game.shoe import SHOE, draw, fill, open_round
 from holecard.game.situations import situation
 
-UNDECIDED = 255
+UNDECIDED = 255  # In place of an action, for a hand that has yet to choose.
 MAX_CARDS = 22  # Twenty-one aces and the card that busts them.
 MAX_MOVES = MAX_SEATS * MAX_HANDS * MAX_CARDS
 
-SPOT = np.dtype(  # Where one hand lies.
+SPOT = np.dtype(  # One hand on the table.
     [
         ("reward", "f8"),
         ("hand", "u2"),
-        ("move", "u2"),  # Its latest entry in `moves`.
+        ("move", "u2"),  # The index of its latest entry in the table's `moves`.
         ("intent", "u1"),  # Its latest action, or UNDECIDED while it has a choice to make.
         ("doubled", "?"),
-        ("split_card", "u1"),
+        ("split_card", "u1"),  # The card that it was split from, or 0.
         ("size", "u1"),
         ("cards", "u1", MAX_CARDS),
     ],
     align=True,
 )
-MOVE = np.dtype(
+MOVE = np.dtype(  # One decision, in the round's history.
     [
         ("situation", "u2"),
         ("action", "u1"),
@@ -56,27 +62,36 @@ MOVE = np.dtype(
 TABLE = np.dtype(
     [
         ("rules", RULES),
-        ("player_rng", GENERATOR),  # For the players' own choices, which never disturb the cards.
-        ("reward", "f8"),  # The first seat's, once the round is over.
-        ("situation", "u2"),  # The choice in front of the spot `turn`, and its legal actions.
-        ("legal", "u1"),
-        ("turn", "u1"),
+        ("player_rng", GENERATOR),  # For random actions, so that they do not change the cards.
+        ("reward", "f8"),  # The first seat's winnings, once the round is over.
+        ("situation", "u2"),  # The situation of the spot whose turn it is.
+        ("legal", "u1"),  # Its legal actions.
+        ("turn", "u1"),  # An index into `spots`.
         ("upcard", "u1"),
         ("over", "?"),
-        ("before_peek", "?"),
+        ("before_peek", "?"),  # The peek is waiting for the first actions (early surrender).
         ("seats", "u1"),
         ("held", "u1", MAX_SEATS),  # How many hands each seat holds.
-        ("moved", "u2"),
+        ("moved", "u2"),  # The number of entries in `moves`.
         ("dealer", SPOT),
-        ("spots", SPOT, MAX_SEATS * MAX_HANDS),  # MAX_HANDS for each seat in turn.
+        ("spots", SPOT, MAX_SEATS * MAX_HANDS),  # Each seat has MAX_HANDS in a row.
         ("shoe", SHOE),
-        ("moves", MOVE, MAX_MOVES),  # The round's choices in order.
+        ("moves", MOVE, MAX_MOVES),  # The round's decisions, in order.
     ],
     align=True,
 )
 
 
 def new_tables(rules: Rules, seed: int, *stream: int, count: int = 1, seats: int = 1) -> Array:
+    """Return an array of independent tables, each with a full shoe and no round in progress.
+
+    Args:
+        rules: The game.
+        seed: The seed of the cards and of the players' random actions.
+        *stream: Numbers that select an independent sequence for the same seed, such as a job's.
+        count: The number of tables.
+        seats: The number of seats in play at each table.
+    """
     tables = np.zeros(count, TABLE)
     tables["rules"] = pack(rules)
     tables["seats"] = seats
@@ -90,6 +105,7 @@ def new_tables(rules: Rules, seed: int, *stream: int, count: int = 1, seats: int
 
 @kernel
 def _open(spot: Record, card: int, split_card: int) -> None:
+    """Start a hand of one card on this spot."""
     spot.hand = spot.cards[0] = card
     spot.size, spot.doubled = 1, False
     spot.split_card = split_card
@@ -98,6 +114,7 @@ def _open(spot: Record, card: int, split_card: int) -> None:
 
 @kernel
 def _take(spot: Record, card: int) -> None:
+    """Add a card to this spot's hand."""
     spot.hand = NEXT[spot.hand, card]
     spot.cards[spot.size] = card
     spot.size += 1
@@ -105,7 +122,7 @@ def _take(spot: Record, card: int) -> None:
 
 @kernel
 def deal(table: Record) -> None:
-    """A card to each seat, the upcard, a second card to each seat, the hole card."""
+    """Deal a card to each seat, the upcard, a second card to each seat, and the hole card."""
     shoe = table.shoe
     open_round(shoe)
     for seat in range(table.seats):
@@ -122,7 +139,7 @@ def deal(table: Record) -> None:
 
 @kernel
 def _finish(table: Record) -> None:
-    """The dealer draws if any hand is waiting for that, then pays."""
+    """Play the dealer's hand, if any hand is waiting for it, and settle every bet."""
     rules, dealer, awaited = table.rules, table.dealer, False
     for seat in range(table.seats):
         for index in range(table.held[seat]):
@@ -145,7 +162,7 @@ def _finish(table: Record) -> None:
 
 @kernel
 def _carry_out(table: Record, spot: Record) -> bool:
-    """Do what the spot chose. True if that ends its turn."""
+    """Carry out the spot's chosen action, and return whether that ends its turn."""
     if spot.intent == HIT or spot.intent == DOUBLE:
         _take(spot, draw(table.shoe))
         spot.doubled, spot.intent = spot.intent == DOUBLE, UNDECIDED
@@ -160,7 +177,7 @@ def _carry_out(table: Record, spot: Record) -> bool:
 
 @kernel
 def _advance(table: Record) -> None:
-    """Play on until someone has a choice or the round is over."""
+    """Continue the round until a player has a choice or the round is over."""
     while True:
         spot, seat = table.spots[table.turn], table.turn // MAX_HANDS
         if spot.intent == UNDECIDED:
@@ -174,7 +191,7 @@ def _advance(table: Record) -> None:
                 table.situation = situation(spot.hand, spot.split_card > 0, table.legal)
                 return
             spot.intent = STAND
-        # Before a delayed peek, every seat names its first action and none is carried out.
+        # Before a delayed peek, every seat chooses its first action, and none is carried out yet.
         if not table.before_peek and not _carry_out(table, spot):
             continue
         if table.turn + 1 < seat * MAX_HANDS + table.held[seat]:
@@ -190,7 +207,7 @@ def _advance(table: Record) -> None:
 
 @kernel
 def begin(table: Record) -> None:
-    """The dealer peeks, if the rules say so, and the first choice comes up."""
+    """Let the dealer peek, if the rules say so, and continue to the first decision."""
     table.before_peek = peek_waits(table.rules, table.upcard)
     if table.dealer.hand == NATURAL and table.rules.peek and not table.before_peek:
         _finish(table)
@@ -200,6 +217,7 @@ def begin(table: Record) -> None:
 
 @kernel
 def act(table: Record, action: int) -> None:
+    """Take a legal action for the spot whose turn it is, and continue to the next decision."""
     spot, move = table.spots[table.turn], table.moves[table.moved]
     move.situation, move.action, move.spot, move.branch = table.situation, action, table.turn, 0
     spot.intent, spot.move = action, table.moved

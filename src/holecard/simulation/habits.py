@@ -1,64 +1,85 @@
-"""How a counter sits at the table: on how many spots, when, and by which count for the bets."""
+"""A counter's habits at the table: several spots, back-counting, leaving, and a side count."""
 
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from holecard._util.checks import Checked, Whole
 from holecard._util.errors import InputError
-from holecard._util.validation import Checked, Integer
 from holecard.game.count import COUNTS, ZERO, System, check_side_count, fresh_count
 from holecard.game.rules import MAX_SEATS, CaseInsensitive, Rules
 
 DEFAULT_WALK = 6
-NEVER = len(COUNTS)  # A place that no count reaches.
+NEVER = len(COUNTS)  # A position in COUNTS that no count reaches.
 
 
-def _none(value: Any) -> Any:
+def _parse_none(value: Any) -> Any:
+    """Read the word `none` as None, so that a flag can remove a saved run's habit."""
     return None if isinstance(value, str) and value.strip().lower() == "none" else value
 
 
-_Threshold = Annotated[Annotated[Integer, Field(ge=-64, le=63)] | None, BeforeValidator(_none)]
-SideCount = Annotated[Annotated[Literal["aces"], CaseInsensitive] | None, BeforeValidator(_none)]
+_Threshold = Annotated[Annotated[Whole, Field(ge=-64, le=63)] | None, BeforeValidator(_parse_none)]
+SideCount = Annotated[
+    Annotated[Literal["aces"], CaseInsensitive] | None, BeforeValidator(_parse_none)
+]
 
 
 class PackedHabits(NamedTuple):
-    """The form in which kernels take habits. Thresholds are places in COUNTS."""
+    """`Habits` as compiled code takes them. Each threshold is a position in `COUNTS`."""
 
     spots: int
-    enter_at: int  # NEVER for one who plays from the top, and once out stays out.
+    enter_at: int  # NEVER for a player who does not back-count.
     leave_below: int
     fresh_shoe_below: int
     walk: int
 
 
 class Habits(Checked):
-    """Thresholds go by the count for the bets, before the deal. The word none takes one away.
+    """When a counter plays, on how many spots, and which count sets the bets.
 
-    With `enter_at` the counter watches each shoe until then, and may enter again after leaving.
-    Without it, the counter plays from the top and once out stays out until the shuffle.
+    Each threshold is compared with the betting count before the deal. With `enter_at`, the counter
+    back-counts each shoe until it reaches that count, and may enter again after leaving. Without it,
+    the counter plays from the first round of a shoe, and after leaving stays out until the shuffle.
+
+    A side count changes only the bets. Index plays and insurance use the main count.
     """
 
-    spots: Annotated[Integer, Field(ge=1, le=3)] = 1  # Each has the same bet.
-    enter_at: _Threshold = None
-    leave_below: _Threshold = None
-    fresh_shoe_below: _Threshold = None
-    walk: Annotated[Integer, Field(ge=0, le=1000)] = DEFAULT_WALK  # Rounds lost for a fresh shoe.
-    side_count: SideCount = None  # For the bets. Indices and insurance go by the plain count.
+    spots: Annotated[Whole, Field(ge=1, le=3)] = Field(
+        1, description="Hands to play at once, each with the ramp's bet: 1 (default) to 3."
+    )
+    enter_at: _Threshold = Field(
+        None, description="Back-count each shoe, and start playing at this count."
+    )
+    leave_below: _Threshold = Field(None, description="Stop playing below this count.")
+    fresh_shoe_below: _Threshold = Field(None, description="Move to a fresh shoe below this count.")
+    walk: Annotated[Whole, Field(ge=0, le=1000)] = Field(
+        DEFAULT_WALK, description="Rounds lost in finding a fresh shoe. Default: 6."
+    )
+    side_count: SideCount = Field(
+        None, description="aces, to adjust the bets by a side count of aces, or none (default)."
+    )
 
     @model_validator(mode="after")
-    def _in_order(self) -> Self:
+    def _check_thresholds(self) -> Self:
         enter_at, leave_below = self.enter_at, self.leave_below
         if enter_at is not None and leave_below is not None and leave_below > enter_at:
             raise InputError(
-                f"Entering at {enter_at} and leaving below {leave_below} is leaving on sitting "
-                "down. Give a --leave-below that is no higher than --enter-at."
+                f"A player who enters at {enter_at} and leaves below {leave_below} would leave at "
+                "once. Give a --leave-below that is no higher than --enter-at."
             )
         return self
 
     def check(
         self, rules: Rules, system: System, others: int = 0, tracks_cards: bool = False
     ) -> None:
-        """Refuse habits that this player cannot have at this table."""
+        """Raise `InputError` if these habits are impossible or pointless for this player and table.
+
+        Args:
+            rules: The game.
+            system: The counting system.
+            others: The number of other players at the table.
+            tracks_cards: Whether the player tracks every card instead of keeping a count.
+        """
         if tracks_cards and self != NO_HABITS:
             changed = self.model_dump(exclude_defaults=True)
             options = ", ".join(f"--{name.replace('_', '-')}" for name in changed)
@@ -78,9 +99,10 @@ class Habits(Checked):
             )
         if self.side_count:
             check_side_count(system, rules)
-        self._check_a_fresh_shoe(rules, system)
+        self._check_fresh_shoe(rules, system)
 
-    def _check_a_fresh_shoe(self, rules: Rules, system: System) -> None:
+    def _check_fresh_shoe(self, rules: Rules, system: System) -> None:
+        """Reject thresholds with which the player would leave every shoe before its first round."""
         leaving = {"--fresh-shoe-below": self.fresh_shoe_below}
         if self.enter_at is None:
             leaving["--leave-below"] = self.leave_below
@@ -93,15 +115,17 @@ class Habits(Checked):
                 )
 
     @property
-    def routine(self) -> PackedHabits:
-        def place(count: int | None, otherwise: int) -> int:
+    def packed(self) -> PackedHabits:
+        """These habits in the form that compiled code takes."""
+
+        def position(count: int | None, otherwise: int) -> int:
             return otherwise if count is None else count + ZERO
 
         return PackedHabits(
             self.spots,
-            place(self.enter_at, NEVER),
-            place(self.leave_below, 0),
-            place(self.fresh_shoe_below, 0),
+            position(self.enter_at, NEVER),
+            position(self.leave_below, 0),
+            position(self.fresh_shoe_below, 0),
             self.walk,
         )
 

@@ -182,7 +182,7 @@ def job_runner(
         watches = new_count_trackers(system, rules, 2 if habits.side_count else 1)
         watches[-1:] = new_count_trackers(system, rules, side_count=bool(habits.side_count))
         game = tables, watches, np.zeros(1, SHOE_ACCUMULATOR), books.view(ACCUMULATOR)
-        play_rounds(game, player, habits.routine, theirs, worth, rounds, fair and reduce_variance)
+        play_rounds(game, player, habits.packed, theirs, worth, rounds, fair and reduce_variance)
         return books
 
     return play
