@@ -19,8 +19,8 @@ from holecard.game.hands import TOTAL
 from holecard.game.house import house_of
 from holecard.game.rules import Rules
 from holecard.game.situations import EACH_UPCARD
-from holecard.strategy.cells import Row, finest_rows
-from holecard.strategy.chart import Chart, code_of, merged_chart
+from holecard.strategy.cells import Row, code_of, finest_rows, merge_rows
+from holecard.strategy.chart import Chart
 
 _TRICKLE = 1e-9  # Of hands through actions that the chart does not take, so every row has weight.
 
@@ -121,4 +121,4 @@ def basic_chart(rules: Rules, lattice: Lattice, best: ActionReturns) -> Chart:
         fallback = np.where(first[pair, :, HIT] > first[pair, :, STAND], HIT, STAND)
         gain = (first[pair] - first[pair, EACH_UPCARD, fallback, None]) * openings.legal[pair]
         cells[Row("pair", card)] = tuple(map(_code, gain, fallback))
-    return merged_chart(cells, rules)
+    return Chart(merge_rows(cells, rules))

@@ -1,55 +1,122 @@
-"""A strategy's exact value, and its mistakes as a person would list them."""
+"""`Score`: a strategy's exact value and its mistakes, and the report blocks that show them.
 
-from dataclasses import dataclass, field
+`holecard.exact.costs` prices every wrong choice on every combination of cards. That is too fine for
+a reader, so this module adds those costs up by chart cell.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard._util.shown import shown
 from holecard.exact.costs import Costs
-from holecard.exact.solution import Solution
-from holecard.game.actions import ACTIONS
+from holecard.exact.solution import Solution, solution_of
+from holecard.game.actions import ACTIONS, STAND
 from holecard.game.hands import SIZE, card_name, cards_name, cards_of
 from holecard.game.house import house_of
 from holecard.game.rules import Rules
 from holecard.game.situations import FROM_SPLIT, HAND, reachable
-from holecard.strategy.cells import ROW, ROWS, Row
-from holecard.strategy.chart import Chart
+from holecard.report.blocks import (
+    Block,
+    ChartCell,
+    ChartGrid,
+    Mark,
+    Note,
+    Report,
+    Section,
+    Table,
+    Tone,
+    Verdict,
+)
+from holecard.report.formats import REGRET_DEFINITION, percent, points
+from holecard.report.html import Reportable
+from holecard.strategy.cells import (
+    LETTERS,
+    ROW,
+    ROWS,
+    Cells,
+    Row,
+    applicable_row,
+    code_of,
+    grid_of_rows,
+)
+from holecard.strategy.chart import Chart, chart_of
 from holecard.strategy.strategy import Strategy
 
-# When a hand is met, as one bit each. A mistake says so unless it is made on a row's first hands.
+# The stage of the round at which a situation occurs, as bits. A mistake's name gives its stages
+# unless it is also made on hands as they are dealt.
 _DEALT, _AFTER_SPLIT, _AFTER_HIT = 1, 2, 4
 _STAGE = np.select([SIZE[HAND] > 2, FROM_SPLIT > 0], [_AFTER_HIT, _AFTER_SPLIT], _DEALT)
-_ONLY = {
+_STAGE_SUFFIXES = {
     _AFTER_SPLIT: ", after a split",
     _AFTER_HIT: ", 3+ cards",
     _AFTER_SPLIT | _AFTER_HIT: ", after a split or with 3+ cards",
 }
-_NEVER_DEALT = Row("hard", 21)
+_NEVER_DEALT = Row("hard", 21)  # It always has three or more cards, so its name need not say so.
+
+_TOLERANCE = 1e-12  # Exact values that differ by less than this, in bets, are equal.
+# A verdict's tone, by how far the strategy trails basic strategy: under 0.1 points, 1 point, more.
+_TONE_LIMITS: dict[Tone, float] = {"good": 1e-3, "warning": 1e-2, "bad": math.inf}
+# A cell's mark, by what it costs against basic strategy. The renderers state these limits.
+_MARK_LIMITS: dict[Mark, float] = {
+    "better": -_TOLERANCE,
+    "slight": 1e-5,
+    "costly": 1e-4,
+    "grave": math.inf,
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Mistake:
-    """One wrong choice, over all the hands that a chart would put in one cell."""
+    """One wrong action in one cell of the chart, summed over the hands that share a best action.
+
+    Attributes:
+        hand: The chart's row, such as `hard 16`. It adds `after a split` or a number of cards if
+            the mistake is made only then.
+        upcard: The dealer's upcard.
+        played: The action that the strategy takes.
+        best: The best action.
+        cost: The loss that it causes, in bets per round dealt.
+        frequency: How often it is made, per round dealt.
+        example: The cards on which it costs most.
+        decision: That example's (situation, upcard - 1).
+    """
 
     hand: str
     upcard: str
     played: str
     best: str
-    cost: float  # Per round dealt.
-    frequency: float  # Times per round dealt.
-    example: str  # The cards on which it costs most.
-    decision: tuple[int, int] = field(repr=False)  # The example's (situation, upcard - 1).
+    cost: float
+    frequency: float
+    example: str
+    decision: tuple[int, int] = field(repr=False)
 
 
-@shown
 @dataclass(frozen=True)
-class Score:
-    """Exact values in bets per round. The mistakes come costliest first.
+class Score(Reportable):
+    """The exact score of a strategy, for the first round from a full shoe, in bets per round.
 
-    `missing_states` counts the states in which a Q table had nothing to go by.
+    Attributes:
+        ev: The strategy's expected result.
+        regret: `optimal_ev` minus `ev`.
+        basic_ev: The expected result of basic strategy.
+        optimal_ev: The expected result of optimal play.
+        mistakes: Its mistakes, costliest first.
+        rules: The game.
+        strategy: The strategy that was scored.
+        missing_states: The number of states for which a Q table had no values.
+
+    Example:
+        >>> import holecard
+        >>> score = holecard.score("never-bust", "gymnasium")
+        >>> worst = score.mistakes[0]
+        >>> worst.played, worst.best
+        ('stand', 'hit')
     """
 
     ev: float
@@ -58,26 +125,43 @@ class Score:
     optimal_ev: float
     mistakes: list[Mistake] = field(repr=False)
     rules: Rules = field(repr=False)
-    strategy: Strategy = field(repr=False, compare=False)  # What was scored.
+    strategy: Strategy = field(repr=False, compare=False)
     missing_states: int = 0
+
+    def report(self) -> Report:
+        """Return a report of the verdict, the costliest mistakes, and the chart."""
+
+        def chart() -> list[ChartGrid]:
+            return [chart_against_basic(solution_of(self.rules), self.strategy, name="its play")]
+
+        blocks: list[Block] = [
+            score_verdict(self),
+            Note(f"Rules: {self.rules.describe(cut_card=False)}. {REGRET_DEFINITION}"),
+            mistakes_table(self),
+            mistakes_note(self),
+            Section("Its chart beside basic strategy", chart),
+        ]
+        return Report("Exact score", blocks)
 
 
 @cache
-def _example(situation: int) -> str:
+def _example_cards(situation: int) -> str:
+    """Name a situation's cards, aces first and then from high to low."""
     return cards_name(sorted(cards_of(HAND[situation]), key=lambda card: -((card - 2) % 10)))
 
 
 @lru_cache(maxsize=16)
 def _sizes_by_row(rules: Rules) -> list[int]:
-    """[row]: a bit for each number of cards that it is met with, or 0 if that never matters."""
+    """Return the numbers of cards that each row occurs with, as bits, or 0s if none matters."""
     sizes = np.zeros(len(ROWS), int)
     if house_of(rules).relevant_cards:
-        met = np.flatnonzero(reachable(rules).any(axis=1))
-        np.bitwise_or.at(sizes, ROW[met], _size_bits(met, rules))
+        occurring = np.flatnonzero(reachable(rules).any(axis=1))
+        np.bitwise_or.at(sizes, ROW[occurring], _size_bits(occurring, rules))
     return list(sizes.tolist())
 
 
 def _size_bits(situation: Array, rules: Rules) -> Array:
+    """Return the bit for each situation's number of cards, as far as the rules distinguish it."""
     cards = np.minimum(SIZE[HAND[situation]], house_of(rules).relevant_cards)
     bits: Array = 1 << cards.astype(int)
     return bits
@@ -85,39 +169,48 @@ def _size_bits(situation: Array, rules: Rules) -> Array:
 
 @cache
 def _hand_name(row: Row, stages: int, sizes: int, possible: int) -> str:
-    """`sizes` has a bit for each number of cards with which the mistake is made."""
+    """Name the hands on which a mistake is made, as briefly as is accurate.
+
+    Args:
+        row: The chart's row.
+        stages: The stages of the round at which the mistake is made, as bits.
+        sizes: The numbers of cards with which it is made, as bits.
+        possible: The numbers of cards with which the row occurs, as bits, or 0 if size never
+            matters.
+    """
     if row.kind == "doubled":
         return str(row)
     if not possible or stages == _AFTER_SPLIT:
-        return str(row) if row == _NEVER_DEALT else f"{row}{_ONLY.get(stages, '')}"
+        return str(row) if row == _NEVER_DEALT else f"{row}{_STAGE_SUFFIXES.get(stages, '')}"
     if sizes == possible:
         return str(row)
     cards = [number for number in range(sizes.bit_length()) if sizes >> number & 1]
     fewest, most = cards[0], cards[-1]
-    unbroken = len(cards) == most - fewest + 1
-    if unbroken and most == possible.bit_length() - 1:
+    consecutive = len(cards) == most - fewest + 1
+    if consecutive and most == possible.bit_length() - 1:
         return str(row._replace(cards=fewest))
-    if unbroken and most > fewest:
+    if consecutive and most > fewest:
         return f"{row}, {fewest}-{most} cards"
     return f"{row}, {' or '.join(map(str, cards))} cards"
 
 
-def _further_rows(chart: Chart, situation: Array) -> Array:
-    """The number of cards at which each situation's row of the chart starts, or 0."""
+def _row_card_counts(chart: Chart, situation: Array) -> Array:
+    """Return the `cards` of the chart's row that applies to each situation, which is usually 0."""
     starts = np.zeros((len(ROWS), SIZE.max() + 1), int)
     for row in sorted(row for row in chart.cells if row.cards):
-        starts[ROWS.index(row._replace(cards=0)), row.cards :] = row.cards
+        starts[ROWS.index(row.base), row.cards :] = row.cards
     found: Array = starts[ROW[situation], SIZE[HAND[situation]]]
     return found
 
 
-def _mistakes(solution: Solution, costs: Costs) -> list[Mistake]:
+def _group_mistakes(solution: Solution, costs: Costs) -> list[Mistake]:
+    """Add up the costs by cell of basic strategy's chart, action played and best action."""
     situation, up, played, cost, frequency = costs
     best = solution.best_actions[situation, up]
-    further = _further_rows(solution.chart, situation)
-    shape = len(ROWS), further.max(initial=0) + 1, 10, len(ACTIONS), len(ACTIONS)
-    group = np.ravel_multi_index((ROW[situation], further, up, played, best), shape)
-    total, made = np.bincount(group, cost), np.bincount(group, frequency)
+    row_cards = _row_card_counts(solution.chart, situation)
+    shape = len(ROWS), row_cards.max(initial=0) + 1, 10, len(ACTIONS), len(ACTIONS)
+    group = np.ravel_multi_index((ROW[situation], row_cards, up, played, best), shape)
+    total, frequencies = np.bincount(group, cost), np.bincount(group, frequency)
 
     stages, worst = np.zeros(len(total), int), np.full(len(total), -np.inf)
     np.bitwise_or.at(stages, group, _STAGE[situation])
@@ -131,31 +224,166 @@ def _mistakes(solution: Solution, costs: Costs) -> list[Mistake]:
     listed = np.flatnonzero(total > 1e-15)
     listed = listed[np.argsort(-total[listed], kind="stable")]
     examples = np.column_stack([situation, up, played, best])[example[listed]].tolist()
-    sums = (column[listed].tolist() for column in (stages, sizes, total, made))
+    sums = (column[listed].tolist() for column in (stages, sizes, total, frequencies))
     return [
         Mistake(
-            hand=_hand_name(ROWS[ROW[at]], when, cards, possible[ROW[at]]),
-            upcard=card_name(against + 1),
-            played=ACTIONS[did],
-            best=ACTIONS[should],
-            cost=lost,
-            frequency=often,
-            example=_example(at),
-            decision=(at, against),
+            hand=_hand_name(ROWS[ROW[where]], stage_bits, cards, possible[ROW[where]]),
+            upcard=card_name(column + 1),
+            played=ACTIONS[action],
+            best=ACTIONS[better],
+            cost=group_cost,
+            frequency=group_frequency,
+            example=_example_cards(where),
+            decision=(where, column),
         )
-        for (at, against, did, should), when, cards, lost, often in zip(
+        for (where, column, action, better), stage_bits, cards, group_cost, group_frequency in zip(
             examples, *sums, strict=True
         )
     ]
 
 
 def score_strategy(strategy: Strategy, solution: Solution) -> Score:
+    """Score a strategy exactly in the game that `solution` solves."""
     costs = solution.costs(strategy)
     ev, optimal = solution.best_ev - float(costs.cost.sum()), solution.optimal_ev
-    mistakes = _mistakes(solution, costs)
+    mistakes = _group_mistakes(solution, costs)
     scored = strategy.with_rules(solution.rules)
     return Score(ev, optimal - ev, solution.basic_ev, optimal, mistakes, solution.rules, scored)
 
 
 def score_results(score: Score) -> dict[str, Any]:
+    """Return a score's four figures by name, as JSON and run folders hold them."""
     return {name: getattr(score, name) for name in ("ev", "regret", "basic_ev", "optimal_ev")}
+
+
+def score_verdict(score: Score, subject: str = "It") -> Verdict:
+    """State a score in one sentence, in a tone that follows the result.
+
+    Args:
+        score: The score.
+        subject: How the sentence starts, such as `After 50,000 rounds, q-learning`.
+    """
+    lead = score.ev - score.basic_ev
+    comparisons = []
+    if abs(score.optimal_ev - score.basic_ev) > _TOLERANCE:  # Else it would repeat the regret.
+        verb = "beats" if lead > 0 else "trails"
+        comparisons.append(
+            f"{verb} printed basic strategy by {points(abs(lead))} points"
+            if abs(lead) > _TOLERANCE
+            else "equals printed basic strategy"
+        )
+    comparisons.append(
+        f"is {points(score.regret)} points short of optimal play"
+        if score.regret > _TOLERANCE
+        else "plays optimally"
+    )
+    gaps = f", with {score.missing_states:,} of its states missing" if score.missing_states else ""
+    earns = f"{subject} earns exactly {percent(score.ev)} of its bet per round{gaps}"
+    tone = next(tone for tone, limit in _TONE_LIMITS.items() if -lead < limit)
+    return Verdict(f"{earns}: it {' and '.join(comparisons)}.", tone)
+
+
+def scores_table(scores: Sequence[tuple[str, Score]]) -> Table:
+    """Tabulate several named scores."""
+    rows = [
+        [name, percent(score.ev), points(score.regret), points(score.ev - score.basic_ev)]
+        for name, score in scores
+    ]
+    return Table(["Strategy", "EV, exact", "Regret, points", "Over basic, points"], rows)
+
+
+def mistakes_table(score: Score, most: int = 10, visits: Sequence[str] | None = None) -> Table:
+    """Tabulate the costliest mistakes.
+
+    Args:
+        score: The score.
+        most: How many mistakes to list.
+        visits: For each listed mistake, how often a learner tried the two actions, as text.
+    """
+    header = ["Hand", "Upcard", "Plays", "Best", "Worst on", "Cost, points", "Per 1,000 rounds"]
+    rows = [
+        [m.hand, m.upcard, m.played, m.best, m.example, points(m.cost), f"{1000 * m.frequency:.3g}"]
+        for m in score.mistakes[:most]
+    ]
+    if visits is not None:
+        header.append("Visits: played / best")
+        rows = [[*row, tried] for row, tried in zip(rows, visits, strict=True)]
+    return Table(header, rows, text_columns=5)
+
+
+def mistakes_note(score: Score, most: int = 10) -> Note:
+    """Explain the table that `mistakes_table` makes, or say that there are no mistakes."""
+    count = len(score.mistakes)
+    if not count:
+        return Note("It makes no mistakes.")
+    shown = f"These are the {most} costliest of {count:,} mistakes. " if count > most else ""
+    return Note(
+        f"{shown}A mistake's cost is how often it is made times how much worse it is than the best "
+        "action. The costs of all mistakes add up to the regret."
+    )
+
+
+def chart_against_basic(
+    solution: Solution,
+    strategy: Strategy,
+    chart: Chart | None = None,
+    basic: Chart | None = None,
+    name: str = "learned",
+) -> ChartGrid:
+    """Lay out a strategy's chart beside basic strategy, and mark each difference by its cost.
+
+    A cell that can never be played, such as one against an upcard that the deck lacks, is not
+    marked. For the marked chart alone, replace the result's `reference` with None.
+
+    Args:
+        solution: The solution of the game's full shoe.
+        strategy: The strategy, whose mistakes give the costs.
+        chart: The chart to show for it. By default, the nearest one.
+        basic: The chart to compare with. By default, the solution's basic strategy.
+        name: What to call the strategy in the panels' titles.
+    """
+    rules = solution.rules
+    chart, basic = chart or chart_of(strategy, rules), basic or solution.chart
+    rows = basic.cells | chart.cells
+    decisions = np.nonzero(reachable(rules))
+    playable = _sum_by_cell(rows, *decisions, np.ones(len(decisions[0])))
+    own_cost, basic_cost = (
+        _sum_by_cell(rows, costs.situation, costs.up, costs.cost)
+        for costs in map(solution.costs, (strategy, basic.strategy(rules)))
+    )
+    legal_after_hit = int(np.bitwise_or.reduce(house_of(rules).offered()[SIZE > 2], axis=None))
+
+    def code_in(source: Chart, row: Row, upcard: int) -> str:
+        """Return a cell's code. A row for many cards drops the actions that need two."""
+        code = source.codes(row)[upcard - 1]
+        if not row.cards:
+            return code
+        actions = map(LETTERS.index, code.upper())
+        return code_of([*(action for action in actions if legal_after_hit >> action & 1), STAND])
+
+    def marked_cell(row: Row, upcard: int) -> ChartCell:
+        code, basic_code = code_in(chart, row, upcard), code_in(basic, row, upcard)
+        if code == basic_code or not playable[row, upcard]:
+            return ChartCell(code)
+        cost = own_cost[row, upcard] - basic_cost[row, upcard]
+        mark = next(mark for mark, limit in _MARK_LIMITS.items() if cost < limit)
+        effect = f"{'gains' if mark == 'better' else 'costs'} {points(abs(cost))} points"
+        return ChartCell(code, mark, f"Basic strategy has {basic_code}. This {effect}.")
+
+    reference = grid_of_rows(rows, lambda row, upcard: ChartCell(code_in(basic, row, upcard)))
+    grid = grid_of_rows(rows, marked_cell, solution.shoe)
+    return replace(grid, reference=reference.panels, name=name)
+
+
+def _sum_by_cell(
+    cells: Cells, situation: Array, up: Array, amounts: Array
+) -> dict[tuple[Row, int], float]:
+    """Add up an amount for each decision by the (row, upcard) of these cells that applies to it."""
+    by_size = np.zeros((len(ROWS), SIZE.max() + 1, 10))
+    np.add.at(by_size, (ROW[situation], SIZE[HAND[situation]], up), amounts)
+    sums: dict[tuple[Row, int], float] = defaultdict(float)
+    for index, cards in np.argwhere(by_size.any(axis=-1)).tolist():
+        row = applicable_row(cells, ROWS[index], cards)
+        for upcard, amount in enumerate(by_size[index, cards].tolist(), 1):
+            sums[row, upcard] += amount
+    return sums

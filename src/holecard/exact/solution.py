@@ -1,4 +1,8 @@
-"""Optimal play of one shoe under one set of rules."""
+"""`Solution`: optimal play of one shoe under one set of rules.
+
+Solving builds the lattice of hands and makes one backward pass over it. Everything else, such as
+basic strategy and Q*, is derived from that pass when it is first asked for.
+"""
 
 import math
 from functools import cached_property, lru_cache
@@ -6,7 +10,6 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard._util.shown import shown
 from holecard.exact.basic import basic_chart
 from holecard.exact.costs import Costs, costs_of
 from holecard.exact.lattice import FIRST, GUIDE, NO_NODE, RESPLIT, backward_pass, lattice_of
@@ -16,23 +19,52 @@ from holecard.game.hands import PAIR
 from holecard.game.house import house_of
 from holecard.game.rules import Rules, check_shoe_size
 from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, MASK, situation_count
+from holecard.report.blocks import Note, Report, Verdict
+from holecard.report.formats import percent
+from holecard.report.html import Reportable
+from holecard.strategy.cells import grid_of_cells
 from holecard.strategy.chart import Chart
 from holecard.strategy.strategy import Strategy, best_legal
 
 
-@shown
-class Solution:
-    """Exact values for the first round from a shoe. Get one from `holecard.solve`."""
+class Solution(Reportable):
+    """The exact solution of the first round from a shoe, which `holecard.solve` returns.
 
-    def __init__(self, rules: Rules, shoe: tuple[int, ...]) -> None:
+    Values are in initial bets per round.
+
+    Attributes:
+        rules: The game.
+        shoe: The number of each card in the shoe, aces first.
+        optimal_ev: The value of optimal play. As in published calculators, a pair that was split is
+            resplit whenever that is allowed.
+        best_ev: The value if it is resplit only where that gains. It is never below `optimal_ev`,
+            and the costs of mistakes are measured from it.
+
+    Example:
+        >>> import holecard
+        >>> solution = holecard.solve()
+        >>> round(solution.optimal_ev, 6), round(solution.basic_ev, 6)
+        (-0.003303, -0.003332)
+    """
+
+    def __init__(self, rules: Rules, shoe: tuple[int, ...], split_aware: bool = False) -> None:
+        """Solve a shoe.
+
+        With `split_aware`, a split hand is played knowing that the other pair card is gone. Such
+        play is not a `Strategy`, so only the action values of that solution should be used.
+        """
         self.rules, self.shoe = rules, shoe
         self.lattice = lattice_of(rules, np.array(shoe))
+        if split_aware:  # Every node is its own guide.
+            graph = self.lattice.graph
+            guide = np.arange(len(graph.guide), dtype=graph.guide.dtype)
+            self.lattice = self.lattice._replace(graph=graph._replace(guide=guide))
         self.play = backward_pass(self.lattice)
         self.openings = openings = Openings(house_of(rules), self.lattice, self.play)
 
         always = openings.may_resplit
-        self._by_resplitting = openings.split_values(always) - openings.split_values(0 * always)
-        self.resplit = always * (self._by_resplitting > 0)  # Only where that is better.
+        self._resplit_gain = openings.split_values(always) - openings.split_values(0 * always)
+        self.resplit = always * (self._resplit_gain > 0)  # [card - 1, upcard - 1]: 1 if it gains
         self.optimal_ev = openings.ev(openings.with_splits(always))
         self.best_ev = openings.ev(openings.with_splits(self.resplit))
 
@@ -40,15 +72,15 @@ class Solution:
         return f"Solution(optimal_ev={self.optimal_ev:.10f}, basic_ev={self.basic_ev:.10f})"
 
     def _returns(self) -> Array:
-        """[node, upcard - 1, action], with no further pair cards gone and 0 for a split."""
+        """Return joint returns by [node, upcard - 1, action], with 0 in place of a split's."""
         unsplit = [returns[..., 0] for returns in self.play.returns]
         return np.stack([*unsplit, 0 * unsplit[0]], axis=-1)
 
     @cached_property
-    def _without_splits(self) -> Array:
-        """[situation, upcard - 1]: the best action but for a split."""
-        at = np.arange(situation_count(self.rules))
-        guide = self.lattice.graph.node[DOUBLED[at], GUIDE * FROM_SPLIT[at], HAND[at]]
+    def _best_without_splits(self) -> Array:
+        """The best action other than a split, by [situation, upcard - 1]."""
+        each = np.arange(situation_count(self.rules))
+        guide = self.lattice.graph.node[DOUBLED[each], GUIDE * FROM_SPLIT[each], HAND[each]]
         ranking = self._returns()[guide]
         first = (guide != NO_NODE) & (guide < FIRST.stop)
         ranking[first] = self.openings.first[guide[first]]
@@ -56,8 +88,9 @@ class Solution:
         ranking[..., SPLIT] = -np.inf
         return best_legal(ranking)
 
-    def _actions(self, resplit: Array) -> Array:
-        actions, first = self._without_splits.copy(), self.openings.with_splits(resplit)
+    def _best_with_splits(self, resplit: Array) -> Array:
+        """Return the best actions, given where a pair is resplit, by [card - 1, upcard - 1]."""
+        actions, first = self._best_without_splits.copy(), self.openings.with_splits(resplit)
         rows = np.flatnonzero(MASK[:, SPLIT] & (PAIR[HAND] > 0))
         card = PAIR[HAND[rows]] - 1
         pair = first[PAIRS[card]]
@@ -68,41 +101,73 @@ class Solution:
 
     @cached_property
     def best_actions(self) -> Array:
-        return self._actions(self.resplit)
+        """The actions that earn `best_ev`, indexed [situation, upcard - 1]."""
+        return self._best_with_splits(self.resplit)
 
     @cached_property
     def optimal(self) -> Strategy:
-        """Best play knowing the hand's cards and the upcard. It resplits whenever it may."""
-        return Strategy.from_actions(self._actions(self.openings.may_resplit)).with_rules(
+        """The strategy that earns `optimal_ev`. It uses the hand's exact cards and the upcard."""
+        return Strategy.from_actions(self._best_with_splits(self.openings.may_resplit)).with_rules(
             self.rules
         )
 
     @cached_property
     def chart(self) -> Chart:
-        """Basic strategy."""
+        """Basic strategy as a chart: the best play that depends only on the total or the pair."""
         return basic_chart(self.rules, self.lattice, self.play)
 
     @cached_property
     def basic(self) -> Strategy:
+        """Basic strategy as a `Strategy`."""
         return self.chart.strategy(self.rules).with_rules(self.rules)
 
     @cached_property
     def basic_ev(self) -> float:
+        """The exact value of basic strategy."""
         return self.ev(self.basic)
 
     def costs(self, strategy: Strategy) -> Costs:
+        """Find what each of a strategy's mistakes costs. `holecard.score` lists them by chart cell.
+
+        Args:
+            strategy: The strategy to evaluate.
+
+        Returns:
+            An entry for each choice that differs from the best. The costs add up to `best_ev` minus
+            the strategy's value.
+
+        Example:
+            >>> import holecard
+            >>> solution = holecard.solve()
+            >>> round(float(solution.costs(solution.basic).cost.sum()), 5)
+            3e-05
+        """
         policy = strategy.extended_to(self.rules).probabilities
         return costs_of(self.lattice, self.play, self.openings, self.resplit, policy)
 
     def ev(self, strategy: Strategy) -> float:
+        """Evaluate a strategy exactly.
+
+        Args:
+            strategy: The strategy to evaluate.
+
+        Returns:
+            Its expected result for the first round from this shoe.
+
+        Example:
+            >>> import holecard
+            >>> round(holecard.solve("single-deck").ev(holecard.solve().basic), 4)
+            -0.0009
+        """
         return self.best_ev - float(self.costs(strategy).cost.sum())
 
     @cached_property
     def q(self) -> Array:
-        """Q*[situation, upcard - 1, action]; NaN where that cannot arise or is not legal.
+        """The optimal action values Q*, indexed [situation, upcard - 1, action].
 
-        A hand from a split is valued with the other pair card out of the shoe. A resplit is worth
-        the best alternative plus the mean gain of a resplit.
+        A value is NaN if the decision cannot occur or the action is not legal. A split hand is
+        valued with the other pair card out of the shoe. A resplit's value is that of the best
+        alternative plus the mean gain of a resplit.
         """
         graph, mass = self.lattice.graph, self.lattice.mass[..., 0].copy()
         stakes = (1 + graph.doubled[:, None]) * mass
@@ -111,18 +176,16 @@ class Solution:
             self.openings.with_splits(self.resplit),
             self.openings.first_mass,
         )
-        _, roomy = hand_weights(self.rules.max_hands, self.openings.may_resplit)
-        resplits = np.maximum((roomy * self.lattice.mass[RESPLIT]).sum(axis=-1), 1e-300)
+        _, with_room = hand_weights(self.rules.max_hands, self.openings.may_resplit)
+        resplits = np.maximum((with_room * self.lattice.mass[RESPLIT]).sum(axis=-1), 1e-300)
         declined = np.take_along_axis(joint[RESPLIT], self.play.choice[RESPLIT, :, None], -1)
-        joint[RESPLIT, :, SPLIT] = (
-            declined[..., 0] + mass[RESPLIT] * self._by_resplitting / resplits
-        )
+        joint[RESPLIT, :, SPLIT] = declined[..., 0] + mass[RESPLIT] * self._resplit_gain / resplits
 
-        # A doubled hand with no choice is no situation, and a guide is no hand that is dealt.
-        real = (graph.origin[:, None] != GUIDE) & (
+        # Leave out guides, which are never dealt, and doubled hands that have no choice.
+        is_decision = (graph.origin[:, None] != GUIDE) & (
             DOUBLED[graph.situation] == graph.doubled[:, None]
         )
-        node, up = np.nonzero(real)
+        node, up = np.nonzero(is_decision)
         shape = situation_count(self.rules), 10
         cell = np.ravel_multi_index((graph.situation[node, up], up), shape)
 
@@ -135,23 +198,55 @@ class Solution:
         return np.divide(totals, weight, out=np.full(totals.shape, np.nan), where=known)
 
     def first_hand_values(self) -> Array:
-        """[first hand, upcard - 1, action], resplitting whenever allowed, as calculators do."""
+        """Value each action on each two-card deal, resplitting whenever allowed, as calculators do.
+
+        Returns:
+            An array indexed [two-card hand, upcard - 1, action], with hands in order from A,A to
+            10,10. A value is NaN if the deal cannot occur or the action is not legal.
+
+        Example:
+            >>> import holecard
+            >>> holecard.solve().first_hand_values().shape
+            (55, 10, 5)
+        """
         openings = self.openings
         joint, mass = openings.with_splits(openings.may_resplit), openings.first_mass[..., None]
         known = openings.legal & (mass > 0)
         return np.divide(joint, mass, out=np.full(joint.shape, np.nan), where=known)
 
+    def report(self) -> Report:
+        """Return a report of basic strategy, and of the values of it and of optimal play."""
+        rules, optimal, basic = self.rules, percent(self.optimal_ev, 6), percent(self.basic_ev, 6)
+        verdict = f"Optimal play earns exactly {optimal} of the bet per round. Basic strategy, "
+        verdict += "the chart, " + ("earns the same." if basic == optimal else f"earns {basic}.")
+        game = f"Rules: {rules.describe(cut_card=False)}."
+        if self.shoe != full_shoe(rules):
+            game = (
+                f"Rules: {', '.join(rules.phrases())}. {describe_shoe(self.shoe, rules.infinite)}"
+            )
+        chart = grid_of_cells(self.chart.cells, self.shoe)
+        return Report("Basic strategy", [Verdict(verdict), chart, Note(game)])
+
+
+def describe_shoe(shoe: tuple[int, ...], infinite: bool) -> str:
+    """Return a sentence that lists the number of each card in a shoe."""
+    names = "aces twos threes fours fives sixes sevens eights nines tens"
+    counts = ", ".join(f"{name} {count}" for name, count in zip(names.split(), shoe, strict=True))
+    size = "an infinite deck in these shares" if infinite else f"{sum(shoe):,} cards"
+    return f"Shoe: {size}: {counts}."
+
 
 def full_shoe(rules: Rules) -> tuple[int, ...]:
+    """Return the card counts of a full shoe, in the hashable form that `solution_of` takes."""
     return tuple(rules.shoe.tolist())
 
 
 @lru_cache(maxsize=4)
-def _solved(rules: Rules, shoe: tuple[int, ...]) -> Solution:
+def _solve(rules: Rules, shoe: tuple[int, ...]) -> Solution:
     check_shoe_size(rules, shoe)
     return Solution(rules, shoe)
 
 
 def solution_of(rules: Rules, shoe: tuple[int, ...] | None = None) -> Solution:
-    """The last few solutions are kept, so scoring another strategy does not solve again."""
-    return _solved(rules, shoe or full_shoe(rules))
+    """Solve a shoe, by default a full one. The last few solutions are cached."""
+    return _solve(rules, shoe or full_shoe(rules))

@@ -1,4 +1,8 @@
-"""A game as a Markov decision process."""
+"""A game as a Markov decision process, for value iteration and other textbook methods.
+
+This is possible only with an infinite deck and no splits. Otherwise the next state would depend on
+more than the current one. The states are found by a breadth-first search from the deal.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,17 +13,22 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard._util.files import as_csv
-from holecard._util.shown import shown
 from holecard.exact.dealer import dealer_outcomes
 from holecard.exact.export import State, state_of
 from holecard.game.actions import ACTIONS, DOUBLE, ONLY_STAND, STAND, SURRENDER
 from holecard.game.hands import NEXT
 from holecard.game.house import house_of
 from holecard.game.rules import Rules
+from holecard.report.blocks import Report, Verdict
+from holecard.report.html import render_cell
+from holecard.report.preview import preview_blocks
 
 
 class Transition(NamedTuple):
-    """As in the `P` of Gymnasium's toy-text environments. There is no state after the end."""
+    """One outcome of an action, as in the `P` of Gymnasium's toy-text environments.
+
+    The next `state` is None if the round has ended.
+    """
 
     probability: float
     state: State | None
@@ -27,8 +36,20 @@ class Transition(NamedTuple):
     terminated: bool
 
 
-@shown
 class Transitions(NamedTuple):
+    """A game's transition table, which `holecard.transitions` returns.
+
+    Attributes:
+        start: The probability of each state after the deal.
+        P: For each state and legal action, a list of (probability, next state, reward, terminated).
+
+    Example:
+        >>> import holecard
+        >>> table = holecard.transitions("gymnasium")
+        >>> round(sum(table.start.values()), 9)
+        1.0
+    """
+
     start: dict[State, float]
     P: dict[State, dict[int, list[Transition]]]
 
@@ -37,7 +58,10 @@ class Transitions(NamedTuple):
 
     @property
     def rows(self) -> list[dict[str, object]]:
-        """States are numbered. The rows of the action `deal` give the start's chances."""
+        """The table as a list of dicts, one for each outcome, which `pandas.DataFrame` takes.
+
+        States are numbered. The rows whose action is `deal` give the start probabilities.
+        """
         number: dict[State | None, int] = {state: index for index, state in enumerate(self.P)}
         columns = list(next(iter(self.P)).cells())
         if not any(state.cards for state in self.P):
@@ -55,73 +79,99 @@ class Transitions(NamedTuple):
         return [dict(zip(header, row, strict=True)) for row in rows]
 
     def to_csv(self) -> str:
+        """Write out the table.
+
+        Returns:
+            `rows` as CSV text.
+
+        Example:
+            >>> import holecard
+            >>> holecard.transitions("gymnasium").to_csv().startswith("state,")
+            True
+        """
         rows = self.rows
         return as_csv([*rows[0]], ([*row.values()] for row in rows))
 
+    def report(self) -> Report:
+        """Return a report that shows the first few transitions."""
+        verdict = f"A Markov decision process of {len(self.P):,} states, with rewards in bets."
+        moves = [row for row in self.rows if row["action"] != "deal"]
+        return Report("Transition table", [Verdict(verdict), *preview_blocks(moves)])
 
-class _Position(NamedTuple):
-    """A state, with a hand that is in it and what is known there of the dealer's ending."""
+    _repr_html_ = render_cell
+
+
+class _Node(NamedTuple):
+    """A state, one hand that is in it, and the distribution of the dealer's outcome there."""
 
     state: State
     hand: int
     doubled: bool
-    endings: Array
+    outcomes: Array  # The probability of each dealer outcome.
 
 
-def _dealt(rules: Rules, shares: Array) -> list[_Position]:
-    """`endings` is joint with the deal. A natural that the peek has shown leaves only a stand."""
+def _start_nodes(rules: Rules, shares: Array) -> list[_Node]:
+    """List the states after the deal. Each one's `outcomes` add up to its start probability.
+
+    If the peek has found a natural, the player can only stand.
+    """
     house = house_of(rules)
     joint = dealer_outcomes(np.array([rules.deck_size * shares]), False, house)[0]
     is_natural = np.arange(house.outcome_count) == house.outcome_count - 1
-    dealt: dict[State, _Position] = {}
+    dealt: dict[State, _Node] = {}
     for first, second, up in np.ndindex(10, 10, 10):
         hand = int(NEXT[first + 1, second + 1])
         legal, shown = house.offered()[hand, up], house.peek and not house.peek_waits[up]
-        for endings, actions in (
+        for outcomes, actions in (
             (~is_natural, legal),
             (is_natural, ONLY_STAND if shown else legal),
         ):
-            if (chance := shares[first] * shares[second] * joint[up] * endings).any():
+            if (probability := shares[first] * shares[second] * joint[up] * outcomes).any():
                 state = state_of(rules, hand, up + 1, False, actions)
-                before = dealt[state].endings if state in dealt else 0
-                dealt[state] = _Position(state, hand, False, before + chance)
+                before = dealt[state].outcomes if state in dealt else 0
+                dealt[state] = _Node(state, hand, False, before + probability)
     return list(dealt.values())
 
 
-def _outcomes(
-    rules: Rules, shares: Array, at: _Position, action: int, met: list[_Position]
+def _transitions_from(
+    rules: Rules, shares: Array, node: _Node, action: int, queue: list[_Node]
 ) -> list[Transition]:
-    """The positions that it can lead to are added to `met`."""
-    house, upcard = house_of(rules), at.state.upcard
-    chances: dict[tuple[State | None, float], float] = defaultdict(float)
+    """Return the outcomes of one action, and add the states that it can lead to to `queue`."""
+    house, upcard = house_of(rules), node.state.upcard
+    probabilities: dict[tuple[State | None, float], float] = defaultdict(float)
 
-    def end(endings: Array, hand: int, doubled: bool, surrendered: bool = False) -> None:
+    def end(outcomes: Array, hand: int, doubled: bool, surrendered: bool = False) -> None:
         paid = house.paid(doubled=doubled, surrendered=surrendered)[hand]
-        for chance, reward in zip(endings, paid.tolist(), strict=True):
-            chances[None, reward] += chance
+        for probability, reward in zip(outcomes, paid.tolist(), strict=True):
+            probabilities[None, reward] += probability
 
     if action in (STAND, SURRENDER):
-        end(at.endings, at.hand, at.doubled, action == SURRENDER)
+        end(node.outcomes, node.hand, node.doubled, action == SURRENDER)
     else:
-        live, doubled = at.endings.copy(), action == DOUBLE
-        live[-1] *= not house.peek  # A peek that waited comes before the card.
-        end(at.endings - live, at.hand, False)
-        for share, after in zip(shares, NEXT[at.hand, 1:].tolist(), strict=True):
+        live, doubled = node.outcomes.copy(), action == DOUBLE
+        live[-1] *= not house.peek  # A delayed peek comes before the card is drawn.
+        end(node.outcomes - live, node.hand, False)
+        for share, after in zip(shares, NEXT[node.hand, 1:].tolist(), strict=True):
             legal = house.offered(doubled=doubled)[after, upcard - 1]
             if legal == ONLY_STAND:
                 end(share * live, after, doubled)
-            elif chance := share * live.sum():
+            elif probability := share * live.sum():
                 following = state_of(rules, after, upcard, False, legal)
-                chances[following, 0.0] += chance
-                met.append(_Position(following, after, doubled, live / live.sum()))
+                probabilities[following, 0.0] += probability
+                queue.append(_Node(following, after, doubled, live / live.sum()))
     return [
-        Transition(float(chance), following, reward, following is None)
-        for (following, reward), chance in chances.items()
-        if chance
+        Transition(float(probability), following, reward, following is None)
+        for (following, reward), probability in probabilities.items()
+        if probability
     ]
 
 
 def transitions_of(rules: Rules, shoe: Sequence[int] | None = None) -> Transitions:
+    """Build the transition table, drawing cards in the proportions of `shoe` or of the rules' deck.
+
+    Raises:
+        InputError: The deck is finite, or the rules allow splits.
+    """
     if not rules.infinite or rules.max_hands > 1:
         raise InputError(
             "A transition table needs an infinite deck and no splits, or what comes next would "
@@ -129,11 +179,13 @@ def transitions_of(rules: Rules, shoe: Sequence[int] | None = None) -> Transitio
         )
     counts = np.array(shoe or rules.deck)
     shares = counts / counts.sum()
-    dealt = _dealt(rules, shares)
-    start = {at.state: float(at.endings.sum()) for at in dealt}
-    met = [at._replace(endings=at.endings / start[at.state]) for at in dealt]
+    dealt = _start_nodes(rules, shares)
+    start = {node.state: float(node.outcomes.sum()) for node in dealt}
+    queue = [node._replace(outcomes=node.outcomes / start[node.state]) for node in dealt]
     table: dict[State, dict[int, list[Transition]]] = {}
-    for at in met:  # The list grows as cards lead to new states.
-        if at.state not in table:
-            table[at.state] = {a: _outcomes(rules, shares, at, a, met) for a in at.state.actions}
+    for node in queue:  # The queue grows as draws lead to new states.
+        if node.state not in table:
+            table[node.state] = {
+                a: _transitions_from(rules, shares, node, a, queue) for a in node.state.actions
+            }
     return Transitions(start, table)

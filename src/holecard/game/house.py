@@ -64,7 +64,7 @@ def _is_charlie(rules: Record, hand: int) -> bool:
 
 @kernel
 def wins_at_once(rules: Record, hand: int) -> bool:
-    """Return whether the hand wins without the dealer playing: a Charlie, or a 21 that always wins."""
+    """Return whether the hand wins before the dealer plays: a Charlie, or a 21 that always wins."""
     return _is_charlie(rules, hand) or bool(rules.player_21_wins and TOTAL[hand] == 21)
 
 
@@ -262,8 +262,8 @@ class House:
     def relevant_cards(self) -> int:
         """The largest number of cards that changes what a hand is paid or may do.
 
-        It is 5 under a five-card Charlie rule. It is 0 in most games, where all hands of three or more
-        cards with the same total are alike.
+        It is 5 under a five-card Charlie rule. It is 0 in most games, where all hands of three or
+        more cards with the same total are alike.
         """
         for cards in range(int(SIZE.max()), 3, -1):
             hands = np.flatnonzero(cards == SIZE)

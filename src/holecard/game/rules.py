@@ -21,10 +21,11 @@ from pydantic import (
     model_validator,
 )
 
-from holecard._util.checks import Checked, Real, Whole, check
-from holecard._util.errors import InputError, brief
-from holecard._util.reading import read_toml
-from holecard._util.shown import shown
+from holecard._util.errors import InputError, short_repr
+from holecard._util.files import read_toml
+from holecard._util.validation import Checked, Integer, Real, check
+from holecard.report.blocks import Report, Section, Table, Text
+from holecard.report.html import Reportable
 
 MAX_DECKS, MAX_HANDS, MAX_SEATS = 16, 4, 7
 MAX_SHOE_CARDS = 1000
@@ -95,16 +96,15 @@ Decks = Annotated[
     PlainSerializer(lambda decks: "inf" if math.isinf(decks) else decks, when_used="json"),
 ]
 Deck = Annotated[
-    tuple[Annotated[Whole, Field(ge=0, le=MAX_SHOE_CARDS)], ...],
+    tuple[Annotated[Integer, Field(ge=0, le=MAX_SHOE_CARDS)], ...],
     BeforeValidator(_parse_deck),
     PlainSerializer(_deck_name, when_used="json"),
 ]
-OtherPlayers = Annotated[Whole, Field(ge=0, lt=MAX_SEATS)]
-Seats = Annotated[Whole, Field(ge=1, le=MAX_SEATS)]
+OtherPlayers = Annotated[Integer, Field(ge=0, lt=MAX_SEATS)]
+Seats = Annotated[Integer, Field(ge=1, le=MAX_SEATS)]
 
 
-@shown
-class Rules(Checked):
+class Rules(Checked, Reportable):
     """The rules of one game of blackjack. The default is a common six-deck casino game.
 
     A `Rules` is immutable and hashable. docs/rules.md has the details of each rule.
@@ -149,7 +149,7 @@ class Rules(Checked):
     double_after_split: bool = Field(
         True, description="A split hand may be doubled (DAS). Default: yes."
     )
-    max_hands: Annotated[Whole, Field(ge=1, le=MAX_HANDS)] = Field(
+    max_hands: Annotated[Integer, Field(ge=1, le=MAX_HANDS)] = Field(
         4, description="The most hands after splitting: 1 (no splits) to 4 (default)."
     )
     resplit_aces: bool = Field(False, description="Split aces may be split again. Default: no.")
@@ -178,7 +178,7 @@ class Rules(Checked):
         description="How a two-card 21 is settled: casino (default), ordinary, or Gymnasium's sab "
         "or bonus.",
     )
-    charlie: Annotated[Whole, AfterValidator(_check_charlie)] = Field(
+    charlie: Annotated[Integer, AfterValidator(_check_charlie)] = Field(
         0, description="A hand of this many cards wins at once: 4 to 9, or 0 for never (default)."
     )
     double_after_hit: bool = Field(
@@ -187,7 +187,7 @@ class Rules(Checked):
     double_rescue: bool = Field(
         False, description="A doubled hand may be surrendered for the first bet. Default: no."
     )
-    dealer_stands_on: Annotated[Whole, Field(ge=14, le=19)] = Field(
+    dealer_stands_on: Annotated[Integer, Field(ge=14, le=19)] = Field(
         17, description="The total on which the dealer stands: 14 to 19. Default: 17."
     )
     dealer_22_pushes: bool = Field(False, description="A dealer's 22 is a push. Default: no.")
@@ -197,7 +197,7 @@ class Rules(Checked):
     )
     deck: Deck = Field(
         DECKS["standard"],
-        description="The cards of one deck: standard (default), spanish, or ten counts, aces first.",
+        description="One deck's cards: standard (default), spanish, or ten counts, aces first.",
     )
 
     if TYPE_CHECKING:  # The constructor accepts more types than the fields hold.
@@ -238,10 +238,10 @@ class Rules(Checked):
             return fields
         dealt = float(found[1].replace(",", "."))
         decks = check("decks", fields.get("decks", cls.model_fields["decks"].default), Decks)
-        if not found[2]:
-            if dealt > 1 or found[3]:
-                raise InputError(f"penetration cannot be {text}: {_penetration_hint(dealt, decks)}")
+        if not found[2] and not found[3] and dealt <= 1:
             return fields
+        if not found[2] or dealt > float(found[2]):
+            raise InputError(f"penetration cannot be {text}: {_penetration_hint(dealt, decks)}")
         if float(found[2]) != decks:
             raise InputError(
                 f"The penetration {text} is of {found[2]} decks, and decks is {decks}. "
@@ -279,7 +279,7 @@ class Rules(Checked):
 
     @property
     def packs(self) -> int:
-        """The number of decks as an integer. An infinite deck is one deck, drawn with replacement."""
+        """The number of decks as an integer. An infinite deck is one, drawn with replacement."""
         return 1 if self.infinite else int(self.decks)
 
     @property
@@ -294,7 +294,7 @@ class Rules(Checked):
 
     @property
     def cut(self) -> int:
-        """The position of the cut card: once this many cards are dealt, the next round is shuffled."""
+        """The cut card's position: a shuffle comes between rounds once this many are dealt."""
         return 0 if self.infinite else round(self.penetration * self.deck_size * self.packs)
 
     def replace(self, **changes: Any) -> "Rules":
@@ -329,6 +329,16 @@ class Rules(Checked):
         """
         return self.model_dump(mode="json")
 
+    def report(self) -> Report:
+        """Return a report of the rules in words, with a table of every field."""
+        fields = type(self).model_fields
+        rows = [
+            [name, str(value), fields[name].description or ""]
+            for name, value in self.as_json().items()
+        ]
+        table = Table(["Rule", "Value", "Meaning"], rows, text_columns=3)
+        return Report("Rules", [Text(f"Rules: {self}."), Section("Every rule", [table])])
+
     def __repr__(self) -> str:
         """Show only the rules that differ from the default game."""
         fields = type(self).model_fields
@@ -338,14 +348,31 @@ class Rules(Checked):
         return f"Rules({', '.join(f'{name}={value!r}' for name, value in changed.items())})"
 
     def __str__(self) -> str:
-        """Describe every rule that affects this game, in words."""
+        return self.describe()
+
+    def describe(self, cut_card: bool = True) -> str:
+        """Describe every rule that affects this game, in words. `str(rules)` does the same.
+
+        Args:
+            cut_card: Whether to give the penetration. Leave it out beside a figure for which every
+                round is dealt from a full shoe, as exact values are.
+
+        Returns:
+            Phrases separated by commas.
+
+        Example:
+            >>> import holecard
+            >>> holecard.Rules().describe().endswith("75% dealt")
+            True
+        """
         decks = "1 deck" if self.decks == 1 else f"{self.decks} decks"
         shoe = "infinite deck" if self.infinite else decks
         if self.deck == DECKS["spanish"]:
             shoe = shoe.replace("deck", "Spanish deck")
         elif self.deck != DECKS["standard"]:
             shoe += f" of {'/'.join(map(str, self.deck))} cards from ace to ten"
-        return ", ".join([shoe, *self.phrases(), *self._shuffling_phrases()])
+        shuffling = self._shuffling_phrases() if cut_card else ()
+        return ", ".join([shoe, *self.phrases(), *shuffling])
 
     def phrases(self) -> Iterator[str]:
         """Describe the rules of play in words, leaving out the shoe and its penetration.
@@ -461,8 +488,8 @@ def read_rules(rules: RulesLike) -> Rules:
     """Convert any way of naming a game to `Rules`.
 
     Args:
-        rules: A `Rules`, a preset's name, the path of a TOML file, a dict of fields, or None for the
-            default game. A file or dict may name a `preset` to start from.
+        rules: A `Rules`, a preset's name, the path of a TOML file, a dict of fields, or None for
+            the default game. A file or dict may name a `preset` to start from.
 
     Raises:
         InputError: There is no such preset or file, or the rules are not valid.
@@ -473,13 +500,14 @@ def read_rules(rules: RulesLike) -> Rules:
         fields = {str(name): value for name, value in rules.items() if name not in TABLE_TERMS}
         preset = fields.pop("preset", "default")
         if not isinstance(preset, str) or normalise_word(preset) not in PRESETS:
-            raise InputError(f"There is no preset {brief(preset)}. Use {', '.join(PRESETS)}.")
+            raise InputError(f"There is no preset {short_repr(preset)}. Use {', '.join(PRESETS)}.")
         return Rules(**(PRESETS[normalise_word(preset)] | fields))
     if isinstance(rules, str) and normalise_word(rules) in PRESETS:
         return Rules(**PRESETS[normalise_word(rules)])
     if not (isinstance(rules, str | Path) and Path(rules).is_file()):
         raise InputError(
-            f"The rules {brief(rules)} are neither a TOML file nor a preset ({', '.join(PRESETS)})."
+            f"The rules {short_repr(rules)} are neither a TOML file nor a preset "
+            f"({', '.join(PRESETS)})."
         )
     fields = _fields_in(Path(rules))
     try:

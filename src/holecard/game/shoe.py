@@ -69,7 +69,7 @@ def cut_card_is_out(shoe: Record) -> bool:
 
 @kernel
 def open_round(shoe: Record) -> None:
-    """Start a round, shuffling if the cut card is out. A second call before the deal does nothing."""
+    """Start a round, shuffling if the cut card is out. It is safe to call this twice."""
     if shoe.stacked_once and shoe.top != shoe.start:
         shoe.fixed, shoe.stacked_once = shoe.top, False
     if cut_card_is_out(shoe):
@@ -94,8 +94,8 @@ def shuffle_ahead(shoe: Record) -> None:
     """Continue a Fisher-Yates shuffle from the top card to a little past the cut card.
 
     One random fraction picks four cards. Multiplied by the number of cards left, its integer part
-    picks a card, and its fractional part is used for the next pick. All picks are computed before any
-    card is moved, so that the first loop compiles to vector instructions.
+    picks a card, and its fractional part is used for the next pick. All picks are computed before
+    any card is moved, so that the first loop compiles to vector instructions.
 
     An infinite deck samples each card independently, with the same picks.
     """

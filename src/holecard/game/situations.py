@@ -46,7 +46,7 @@ _LATER_LEGAL_SETS = (  # The legal actions that three or more cards can have, co
 
 
 def _enumerate_situations() -> tuple[Array, Array]:
-    """Return each situation's hand and legal set. Two cards can have any set that includes stand."""
+    """Return each situation's hand and legal set. Two cards can have any set with stand in it."""
     first, later = np.flatnonzero(SIZE == 2), np.flatnonzero(SIZE > 2)
     any_set = np.arange(ONLY_STAND, 32, 2)
     hand = np.append(first.repeat(len(any_set)), np.tile(later, len(_LATER_LEGAL_SETS)))

@@ -14,8 +14,17 @@ from holecard.game.hands import SIZE, UPCARDS, card_name
 from holecard.game.house import house_of
 from holecard.game.situations import HAND
 from holecard.report.words import points
-from holecard.strategy.cells import ROW, ROWS, Row, in_print_order
-from holecard.strategy.chart import LETTERS, Chart, code_of, rows_in_play
+from holecard.strategy.cells import (
+    LETTERS,
+    ROW,
+    ROWS,
+    Row,
+    applicable_row,
+    code_of,
+    in_print_order,
+    rows_in_play,
+)
+from holecard.strategy.chart import Chart
 from holecard.strategy.strategy import Strategy
 
 HEADER = [*map(card_name, UPCARDS)]
@@ -37,7 +46,7 @@ def _extra_costs(
 ) -> dict[tuple[Row, int], float]:
     """By cell of the chart shown: how much more our mistakes there cost than theirs."""
     extra: dict[tuple[Row, int], float] = defaultdict(float)
-    row_for = cache(shown.row_for)
+    row_for = cache(lambda row, cards: applicable_row(shown.cells, row, cards))
     for sign, strategy in ((1, ours), (-1, theirs)):
         costs = solution.costs(strategy)
         columns = ROW[costs.situation], SIZE[HAND[costs.situation]], costs.up, costs.cost

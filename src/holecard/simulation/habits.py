@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from holecard._util.checks import Checked, Whole
 from holecard._util.errors import InputError
+from holecard._util.validation import Checked, Integer
 from holecard.game.count import COUNTS, ZERO, System, check_side_count, fresh_count
 from holecard.game.rules import MAX_SEATS, CaseInsensitive, Rules
 
@@ -18,7 +18,9 @@ def _parse_none(value: Any) -> Any:
     return None if isinstance(value, str) and value.strip().lower() == "none" else value
 
 
-_Threshold = Annotated[Annotated[Whole, Field(ge=-64, le=63)] | None, BeforeValidator(_parse_none)]
+_Threshold = Annotated[
+    Annotated[Integer, Field(ge=-64, le=63)] | None, BeforeValidator(_parse_none)
+]
 SideCount = Annotated[
     Annotated[Literal["aces"], CaseInsensitive] | None, BeforeValidator(_parse_none)
 ]
@@ -38,13 +40,13 @@ class Habits(Checked):
     """When a counter plays, on how many spots, and which count sets the bets.
 
     Each threshold is compared with the betting count before the deal. With `enter_at`, the counter
-    back-counts each shoe until it reaches that count, and may enter again after leaving. Without it,
-    the counter plays from the first round of a shoe, and after leaving stays out until the shuffle.
+    back-counts each shoe until it reaches that count, and may enter again after leaving. Without
+    it, the counter plays from a shoe's first round, and after leaving stays out until the shuffle.
 
     A side count changes only the bets. Index plays and insurance use the main count.
     """
 
-    spots: Annotated[Whole, Field(ge=1, le=3)] = Field(
+    spots: Annotated[Integer, Field(ge=1, le=3)] = Field(
         1, description="Hands to play at once, each with the ramp's bet: 1 (default) to 3."
     )
     enter_at: _Threshold = Field(
@@ -52,7 +54,7 @@ class Habits(Checked):
     )
     leave_below: _Threshold = Field(None, description="Stop playing below this count.")
     fresh_shoe_below: _Threshold = Field(None, description="Move to a fresh shoe below this count.")
-    walk: Annotated[Whole, Field(ge=0, le=1000)] = Field(
+    walk: Annotated[Integer, Field(ge=0, le=1000)] = Field(
         DEFAULT_WALK, description="Rounds lost in finding a fresh shoe. Default: 6."
     )
     side_count: SideCount = Field(

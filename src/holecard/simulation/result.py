@@ -1,55 +1,76 @@
-"""What a simulation found, with an interval that holds for short runs too."""
+"""The result of a simulation: a mean reward, with an interval that holds for short runs too."""
 
 import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from holecard._util.compiled import Array, kernel
-from holecard._util.shown import shown
 from holecard.game.house import house_of
 from holecard.game.rules import Rules
+from holecard.report.blocks import Note, Report, Verdict
+from holecard.report.formats import percent, plural
+from holecard.report.html import Reportable
 
-Z95 = 1.959963984540054  # Standard errors either side of a mean in a 95% interval.
+Z95 = 1.959963984540054  # The half-width of a 95% interval, in standard errors.
 
 
 @kernel
 def add_reward(sums: Array, row: int, reward: float) -> None:
-    """`sums[row]` holds the three fields of a `Tally`."""
+    """Add one reward to `sums[row]`, which holds the three fields of a `Tally`."""
     sums[row, 0] += 1
     sums[row, 1] += reward
     sums[row, 2] += reward * reward
 
 
 class Tally(NamedTuple):
+    """The number of rewards, their sum and the sum of their squares."""
+
     rounds: float
     total: float
     squares: float
 
     @property
     def mean(self) -> float:
+        """The mean reward."""
         return float(self.total / self.rounds)
 
     @property
     def sd(self) -> float:
-        spread = max(self.squares - self.total * self.mean, 0.0)
-        return math.sqrt(spread / max(self.rounds - 1, 1))
+        """The sample standard deviation of one reward."""
+        squared_deviations = max(self.squares - self.total * self.mean, 0.0)
+        return math.sqrt(squared_deviations / max(self.rounds - 1, 1))
 
     @property
     def se(self) -> float:
+        """The standard error of the mean, if the rewards are independent."""
         return self.sd / math.sqrt(self.rounds)
 
 
-FEWEST_ROUNDS = 10  # For an interval. With fewer it would span all that a round can pay.
-DOUBLED_BET = 2.0
+FEWEST_ROUNDS = 10  # An interval from fewer rounds would span every possible result.
+DOUBLED_BET = 2.0  # The smallest extreme result that an interval allows for.
+_VARIANCE_REDUCED = "Control variates remove most of the luck of the cards from that mean."
+_PLAIN_AVERAGE = "That is the plain average of the winnings."
 
 
-@shown
 @dataclass(frozen=True)
-class Simulation:
-    """The mean result per round, its standard error, and the standard deviation of one round.
+class Simulation(Reportable):
+    """The result of `holecard.simulate`. Values are in initial bets per round.
 
-    `ev` ± 1.96 `se` is a 95% interval, from `low` to `high`. What too few rounds cannot tell is
-    NaN. `missing_states` counts the states in which a Q table had nothing to go by.
+    Attributes:
+        ev: The estimated mean result of a round.
+        se: Its standard error, or NaN if there were too few rounds to tell.
+        sd: The standard deviation of one round's actual winnings, or NaN after one round.
+        rounds: The number of rounds played.
+        seconds: The time that they took.
+        missing_states: The number of states for which a Q table had no values.
+        variance_reduced: Whether `ev` was adjusted by control variates. If not, it is the plain
+            average of the winnings.
+
+    Example:
+        >>> import holecard
+        >>> result = holecard.simulate("basic", rounds=10_000, seed=0)
+        >>> result.low < result.ev < result.high
+        True
     """
 
     ev: float
@@ -62,32 +83,82 @@ class Simulation:
 
     @classmethod
     def of(cls, tally: Tally, seconds: float, largest_win: float = DOUBLED_BET) -> Self:
+        """Summarise a plain average of independent rewards.
+
+        Args:
+            tally: The sums of the rewards.
+            seconds: The time that the rounds took.
+            largest_win: The most that one bet can win, which a short run may not have seen.
+
+        Returns:
+            The result, with `variance_reduced` false.
+        """
         sd = tally.sd if tally.rounds > 1 else math.nan
-        se = _standard_error(tally, max(largest_win, DOUBLED_BET))
+        se = _padded_standard_error(tally, max(largest_win, DOUBLED_BET))
         return cls(tally.mean, se, sd, int(tally.rounds), seconds)
 
     @property
     def low(self) -> float:
+        """The lower end of the 95% confidence interval for `ev`."""
         return self.ev - Z95 * self.se
 
     @property
     def high(self) -> float:
+        """The upper end of the 95% confidence interval for `ev`."""
         return self.ev + Z95 * self.se
+
+    def as_json(self) -> dict[str, float | None]:
+        """Convert the figures to plain values.
+
+        Returns:
+            `ev`, `se`, `sd`, `low`, `high`, `rounds` and `seconds`, with None for NaN.
+
+        Example:
+            >>> import holecard
+            >>> holecard.simulate("basic", rounds=1000).as_json()["rounds"]
+            1000
+        """
+        names = "ev", "se", "sd", "low", "high", "rounds", "seconds"
+        figures = {name: getattr(self, name) for name in names}
+        return {name: None if math.isnan(value) else value for name, value in figures.items()}
+
+    def report(self) -> Report:
+        """Return a report of the estimate, its interval, and how it was made."""
+        rounds = plural(self.rounds, "round")
+        if math.isnan(self.se):
+            verdict = f"{percent(self.ev)} of the bet per round, over {rounds}."
+            notes = [f"That is too few for an interval. Play at least {FEWEST_ROUNDS}."]
+        else:
+            mean = give_or_take(self.ev, self.se, 4)
+            verdict = f"{mean} of the bet per round (95% interval), over {rounds}."
+            notes = [_VARIANCE_REDUCED if self.variance_reduced else _PLAIN_AVERAGE]
+            if not math.isnan(self.sd):
+                notes.append(
+                    f"One round's winnings have a standard deviation of {self.sd:.2f} bets."
+                )
+            notes.append(f"Time: {self.seconds:.1f} s.")
+        return Report("Simulation", [Verdict(verdict), Note(" ".join(notes))])
+
+
+def give_or_take(value: float, se: float, places: int = 3) -> str:
+    """Format a share of the bet with the half-width of its 95% interval: `−0.335% ± 0.012`."""
+    return f"{percent(value, places)} ± {100 * Z95 * se:.{places}f}"
 
 
 def largest_payout(rules: Rules) -> float:
-    """The most that one bet can win: a natural's odds, or a bonus."""
+    """Return the most that one bet can win under these rules: a natural's odds, or a bonus."""
     return float(house_of(rules).paid().max())
 
 
-def _standard_error(tally: Tally, swing: float) -> float:
-    """A short run may have missed the rare large results, and then looks steadier than it is.
+def _padded_standard_error(tally: Tally, extreme: float) -> float:
+    """Return a standard error that does not understate the noise of a short run.
 
-    So its variance takes in z² imagined rounds, of which half win `swing` and half lose it, much as
-    Agresti and Coull do for a proportion. They soon stop mattering.
+    A short run may have missed the rare large results, so its sample variance is too low. As
+    Agresti and Coull do for a proportion, z² (about four) pseudo-observations are added to the
+    variance. Half of them win `extreme`, and half lose it. Their effect fades as 1 / rounds.
     """
     if tally.rounds < FEWEST_ROUNDS:
         return math.nan
-    imagined = Z95**2 * (swing**2 + tally.mean**2)
-    variance = tally.sd**2 + imagined / (tally.rounds - 1)
+    pseudo_squares = Z95**2 * (extreme**2 + tally.mean**2)
+    variance = tally.sd**2 + pseudo_squares / (tally.rounds - 1)
     return math.sqrt(variance / tally.rounds)

@@ -1,4 +1,12 @@
-"""A player whose choices depend on a count: a strategy, plus index plays and insurance."""
+"""Index plays: the deviations from a base strategy that a card counter makes at certain counts.
+
+An index such as "16 against 10: stand at 0 or above" names a row of the chart, an upcard and a
+threshold count. Several indices can apply to one hand. 8,8 against 10 may have one for surrender,
+one for splitting and one for standing on 16. A player considers the actions in a fixed order:
+surrender, split, double, hit. Each is decided by its index if it has one, and otherwise by the base
+strategy. `counting_policy` works this out in advance for every count, so that the simulator needs
+only two table lookups.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,13 +27,13 @@ from holecard.strategy.chart import chart_of
 from holecard.strategy.strategy import Strategy
 
 INDEX_COLUMNS = ("hand", "upcard", "index", "at_or_above", "below")
-AT_RANDOM = 2**16 - 1
-_USUAL = Rules()
-_ORDER = (SURRENDER, SPLIT, DOUBLE, HIT)  # The order in which a player settles the questions.
+AT_RANDOM = 2**16 - 1  # In `CountingPolicy.indexed`: sample the action from the policy.
+_DEFAULT_RULES = Rules()
+_DECISION_ORDER = (SURRENDER, SPLIT, DOUBLE, HIT)  # The order in which a player considers actions.
 
 
 class Index(NamedTuple):
-    """One action from the threshold count up, another below it."""
+    """An index play: one action at or above the threshold count, and another below it."""
 
     row: Row
     upcard: int
@@ -35,20 +43,35 @@ class Index(NamedTuple):
 
     @property
     def question(self) -> int:
-        """The action that this index takes or declines."""
-        return next(action for action in _ORDER if action in (self.at_or_above, self.below))
+        """The action that this index decides on: the first of its two that a player considers."""
+        return next(
+            action for action in _DECISION_ORDER if action in (self.at_or_above, self.below)
+        )
 
 
 class Indices(NamedTuple):
+    """A list of index plays, and the insurance index.
+
+    Attributes:
+        plays: The index plays, in the order in which they are listed.
+        insurance: The count from which to take insurance, or None for never.
+        insurance_place: How many plays are listed before insurance.
+        worths: If known, the SCORE that each listed row adds to the rows before it.
+        spread: The bet spread, from 1 to this, for which `worths` were computed.
+        name: The name of a built-in set, such as `best`, whose indices depend on the game.
+        top: If the list was shortened, the number of rows that were asked for.
+    """
+
     plays: Sequence[Index] = ()
-    insurance: int | None = None  # Insure from this count up.
-    insurance_place: int = 0  # So many plays are listed before it.
-    worths: Sequence[float] = ()  # If known: the SCORE that each row adds to those before it.
-    spread: float = 12  # The worths are for bets from 1 to this.
-    name: str | None = None  # Such as "best", which gives other indices in another game.
-    top: int | None = None  # They are the first so many of a longer list.
+    insurance: int | None = None
+    insurance_place: int = 0
+    worths: Sequence[float] = ()
+    spread: float = 12
+    name: str | None = None
+    top: int | None = None
 
     def rows(self) -> list[tuple[str, str, int, str, str]]:
+        """Return the table of indices, including insurance, with the columns `INDEX_COLUMNS`."""
         plays = [
             (str(row), card_name(upcard), count, ACTIONS[above], ACTIONS[below])
             for row, upcard, count, above, below in self.plays
@@ -59,15 +82,16 @@ class Indices(NamedTuple):
         return plays
 
     def first(self, rows: int | None) -> "Indices":
-        """With only so many of its rows."""
+        """Keep only the first `rows` rows, counting insurance as one. None keeps them all."""
         if rows is None:
             return self
-        cut = self._replace(worths=self.worths[:rows], top=rows)
+        shortened = self._replace(worths=self.worths[:rows], top=rows)
         if self.insurance is None or self.insurance_place >= rows:
-            return cut._replace(plays=self.plays[:rows], insurance=None, insurance_place=0)
-        return cut._replace(plays=self.plays[: rows - 1])
+            return shortened._replace(plays=self.plays[:rows], insurance=None, insurance_place=0)
+        return shortened._replace(plays=self.plays[: rows - 1])
 
     def to_csv(self) -> str:
+        """Return the table as CSV text, with a `worth` column if `worths` are known."""
         if not self.worths:
             return as_csv(INDEX_COLUMNS, self.rows())
         rows = zip(self.rows(), self.worths, strict=True)
@@ -78,92 +102,110 @@ NO_INDICES = Indices()
 
 
 class CountingPolicy(NamedTuple):
-    """The form in which kernels take a player. Without indices it is just the strategy."""
+    """A strategy and its index plays, as compiled code takes them.
 
-    policy: Array  # [situation, upcard - 1, action]
-    indexed: (
-        Array  # [situation, upcard - 1]: a row of `plays`, or AT_RANDOM to draw from the policy
-    )
-    plays: Array  # [row, place in COUNTS]: an action. The first five rows always take that action.
-    insures: Array  # [place in COUNTS]
+    Attributes:
+        policy: The base strategy's probabilities, indexed [situation, upcard - 1, action].
+        indexed: By [situation, upcard - 1], a row of `plays`, or AT_RANDOM.
+        plays: Actions, indexed [row, position in COUNTS]. Row `a` of the first five is action `a`
+            at every count, so a decision without an index needs no count.
+        insures: Whether to take insurance, by position in COUNTS.
+    """
+
+    policy: Array
+    indexed: Array
+    plays: Array
+    insures: Array
 
 
 def actions_by_count(
     strategy: Strategy, situation: int, upcard: int, plays: Sequence[Index]
 ) -> Array:
-    """The action at every count. Each question goes to its index, or else to the strategy."""
+    """Return the action in one decision at each count in `COUNTS`."""
     rows = ROWS[ROW[situation]], ROWS[TOTAL_ROW[HAND[situation]]]
-    on_row = [index for index in plays if index.upcard == upcard and index.row in rows]
+    applicable = [index for index in plays if index.upcard == upcard and index.row in rows]
 
-    def own(legal: int) -> int:
+    def base_action(legal: int) -> int:
         asked = situations(HAND[situation], FROM_SPLIT[situation], legal)
         return int(strategy.actions[asked, upcard - 1])
 
-    pair = {index.question: index for index in on_row if index.row.kind == "pair"}
-    total = {index.question: index for index in on_row if index.row.kind != "pair"}
+    on_pair = {index.question: index for index in applicable if index.row.kind == "pair"}
+    on_total = {index.question: index for index in applicable if index.row.kind != "pair"}
 
     def choose(count: int) -> int:
-        def says(index: Index) -> int:
+        def indexed_action(index: Index) -> int:
             return index.at_or_above if count >= index.threshold else index.below
 
         legal, wanted = int(LEGAL[situation]), None
-        splits = own(legal & ~(1 << SURRENDER)) == SPLIT
-        if SPLIT in pair:
-            splits = says(pair[SPLIT]) == SPLIT
-        indices = pair if splits else total | pair  # An index on a total does not undo a split.
-        for question in (action for action in _ORDER if LEGAL[situation] >> action & 1):
+        splits = base_action(legal & ~(1 << SURRENDER)) == SPLIT
+        if SPLIT in on_pair:
+            splits = indexed_action(on_pair[SPLIT]) == SPLIT
+        # An index on a total does not apply to a pair that is split.
+        indices = on_pair if splits else on_total | on_pair
+        for question in (action for action in _DECISION_ORDER if LEGAL[situation] >> action & 1):
             if question in indices:
-                wanted = says(indices[question])
+                wanted = indexed_action(indices[question])
             elif wanted is None or not legal >> wanted & 1:
-                wanted = question if own(legal) == question else None
+                wanted = question if base_action(legal) == question else None
             if wanted == question:
                 return question
             legal &= ~(1 << question)
         return STAND
 
-    steps = sorted({int(COUNTS[0]), *(index.threshold for index in on_row)})
+    steps = sorted({int(COUNTS[0]), *(index.threshold for index in applicable)})
     return np.array([choose(count) for count in steps])[np.searchsorted(steps, COUNTS, "right") - 1]
 
 
 def indexable_situations(strategy: Strategy, rules: Rules) -> Array:
-    """[situation]: an index belongs to its total's first row, not to a later or a doubled one."""
-    is_open: Array = DOUBLED == 0
+    """Return, by situation, whether an index on its total applies to it.
+
+    An index changes only the first row of its total. It leaves alone doubled hands, and any row
+    that the strategy has for hands of many cards.
+    """
+    indexable: Array = DOUBLED == 0
     if house_of(rules).relevant_cards:
         for row in chart_of(strategy, rules).cells:
             if row.cards:
-                of_total = ROWS.index(row._replace(cards=0)) == ROW
-                is_open &= ~of_total | (SIZE[HAND] < row.cards)
-    return is_open
+                of_total = ROWS.index(row.base) == ROW
+                indexable &= ~of_total | (SIZE[HAND] < row.cards)
+    return indexable
 
 
 def check_deterministic(strategy: Strategy) -> None:
+    """Raise `InputError` for a strategy that chooses at random, since an index cannot modify it."""
     if not strategy.deterministic:
         raise InputError("Index plays need a strategy that does not choose at random.")
 
 
 def counting_policy(
-    strategy: Strategy, indices: Indices = NO_INDICES, rules: Rules = _USUAL
+    strategy: Strategy, indices: Indices = NO_INDICES, rules: Rules = _DEFAULT_RULES
 ) -> CountingPolicy:
+    """Combine a strategy and its index plays into lookup tables."""
     if indices.plays:
         check_deterministic(strategy)
     certain = strategy.probabilities.max(axis=-1) == 1
     indexed = np.where(certain, strategy.actions, np.uint16(AT_RANDOM))
     plays = {bytes([action] * len(COUNTS)): action for action in range(len(ACTIONS))}
-    is_open = indexable_situations(strategy, rules) if indices.plays else False
+    indexable = indexable_situations(strategy, rules) if indices.plays else False
     for upcard in {index.upcard for index in indices.plays}:
         against = [index for index in indices.plays if index.upcard == upcard]
         rows = [ROWS.index(index.row) for index in against]
-        known: dict[tuple[object, ...], int] = {}
-        ruled = (np.isin(ROW, rows) | np.isin(TOTAL_ROW[HAND], rows)) & is_open
-        for situation in np.flatnonzero(ruled[: len(indexed)]):
-            mine = (ROW[situation], TOTAL_ROW[HAND[situation]])
-            # Hands of three cards or more only differ in their row and in what the strategy does.
-            does = strategy.actions[[situation, BASE_SITUATION_OF[situation]], upcard - 1]
-            alike = (*mine, LEGAL[situation], *does, situation * (SIZE[HAND[situation]] == 2))
-            if alike not in known:
+        row_by_key: dict[tuple[object, ...], int] = {}
+        affected = (np.isin(ROW, rows) | np.isin(TOTAL_ROW[HAND], rows)) & indexable
+        for situation in np.flatnonzero(affected[: len(indexed)]):
+            own_rows = (ROW[situation], TOTAL_ROW[HAND[situation]])
+            # Hands of three or more cards with the same rows and base actions share one result.
+            base_actions = strategy.actions[[situation, BASE_SITUATION_OF[situation]], upcard - 1]
+            key = (
+                *own_rows,
+                LEGAL[situation],
+                *base_actions,
+                situation * (SIZE[HAND[situation]] == 2),
+            )
+            if key not in row_by_key:
                 play = actions_by_count(strategy, int(situation), upcard, against).astype(np.uint8)
-                known[alike] = plays.setdefault(play.tobytes(), len(plays))
-            indexed[situation, upcard - 1] = known[alike]
+                row_by_key[key] = plays.setdefault(play.tobytes(), len(plays))
+            indexed[situation, upcard - 1] = row_by_key[key]
     return CountingPolicy(
         strategy.probabilities,
         indexed,

@@ -1,4 +1,8 @@
-"""The one form that every way of playing takes."""
+"""`Strategy`: the one form to which every chart, Q table, network and function is converted.
+
+The solver and the simulator take only this form, so each is written once. The second half of the
+module maps an environment's observation back to decisions, so that a strategy can act as an agent.
+"""
 
 from collections.abc import Callable
 from copy import copy
@@ -11,7 +15,6 @@ from numpy.typing import ArrayLike
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
-from holecard._util.shown import shown
 from holecard.game.actions import ACTIONS, MASKS, SPLIT, STAND
 from holecard.game.hands import CARDS, PAIR, SIZE, SOFT, TOTAL
 from holecard.game.rules import Rules
@@ -24,20 +27,37 @@ from holecard.game.situations import (
     SITUATION_COUNTS,
     situation_count,
 )
+from holecard.report.blocks import Note, Report
+from holecard.report.html import Reportable
+from holecard.strategy.cells import grid_of_cells, nearest_cells
 
-STRATEGY_SHAPE = BASE_SITUATIONS, 10, len(ACTIONS)  # More situations follow in some games.
+STRATEGY_SHAPE = BASE_SITUATIONS, 10, len(ACTIONS)  # Some games have more situations.
 
 
-@shown
 @dataclass(frozen=True, eq=False, repr=False)
-class Strategy:
-    """A probability for each legal action of every decision, under any rules.
+class Strategy(Reportable):
+    """A way of playing: a probability for each legal action of every decision.
 
-    `probabilities[situation, upcard - 1, action]`; `holecard.game.situations` numbers the rows.
+    A strategy is not tied to one set of rules, so it can be scored under any. Call it with an
+    observation to use it as an agent in an environment.
+
+    Attributes:
+        probabilities: A read-only array indexed [situation, upcard - 1, action].
+            `holecard.game.situations` numbers the situations.
+        display_rules: The rules under which a notebook shows its chart. They do not affect play.
+
+    Raises:
+        InputError: The array has the wrong shape, or is not a distribution over the legal actions.
+
+    Example:
+        >>> import holecard
+        >>> basic = holecard.solve("gymnasium").basic
+        >>> basic((16, 10, 0))  # Hard 16 against a 10: hit.
+        1
     """
 
     probabilities: Array
-    display_rules: Rules | None = field(default=None, init=False)  # For a notebook's chart.
+    display_rules: Rules | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         try:
@@ -60,40 +80,117 @@ class Strategy:
 
     @classmethod
     def from_actions(cls, actions: Array) -> Self:
-        """Always `actions[situation, upcard - 1]`."""
+        """Make a deterministic strategy.
+
+        Args:
+            actions: A legal action for each decision, indexed [situation, upcard - 1].
+
+        Returns:
+            The strategy that always takes those actions.
+
+        Example:
+            >>> import holecard
+            >>> never_hit = holecard.Strategy.from_actions(0 * holecard.solve().basic.actions)
+            >>> never_hit((5, 10, 0))
+            0
+        """
         return cls(np.eye(len(ACTIONS)).take(actions, axis=0))
 
     @classmethod
     def greedy(cls, values: Array) -> Self:
-        """The legal action of highest value. Ties go to the first, so to standing."""
+        """Make the greedy strategy of a table of action values.
+
+        Args:
+            values: Indexed [situation, upcard - 1, action], or one value for each action.
+
+        Returns:
+            The strategy that takes the legal action of highest value. A tie goes to the action with
+            the lowest number, so to standing.
+
+        Example:
+            >>> import holecard
+            >>> holecard.Strategy.greedy([0, 1, 0, 0, 0])((20, 6, 0))
+            1
+        """
         return cls.from_actions(best_legal(values))
 
     @classmethod
     def weighted(cls, weights: Array) -> Self:
-        """Legal actions in proportion to their weights; standing where none has any."""
+        """Make a strategy that chooses at random.
+
+        Args:
+            weights: Indexed [situation, upcard - 1, action], or one weight for each action.
+
+        Returns:
+            The strategy that takes each legal action in proportion to its weight. It stands where
+            no legal action has any weight.
+
+        Example:
+            >>> import holecard
+            >>> holecard.Strategy.weighted([1, 1, 0, 0, 0]).deterministic
+            False
+        """
         legal = _where_legal(weights, 0.0)
         legal[..., STAND] += ~legal.any(axis=-1)
         return cls(legal / legal.sum(axis=-1, keepdims=True))
 
     def __call__(self, observation: ArrayLike) -> int:
-        """The action for an observation of Blackjack-v1, Classic-v0 or Blackjack-v0."""
-        row = whole_numbers(observation)
-        if row not in self._answers:
-            self._answers[row] = action_at(self.probabilities, row)
-        return self._answers[row]
+        """Choose the action for an observation.
+
+        Args:
+            observation: An observation of `Blackjack-v1`, `Classic-v0` or `Blackjack-v0`.
+
+        Returns:
+            The action's number: 0 stand, 1 hit, 2 double, 3 surrender or 4 split.
+
+        Raises:
+            InputError: The observation is not valid, or does not determine one action, because the
+                strategy is random there or depends on cards that the observation does not show.
+        """
+        row = _as_integers(observation)
+        if row not in self._action_cache:
+            self._action_cache[row] = _action_for(self.probabilities, row)
+        return self._action_cache[row]
 
     @cached_property
-    def _answers(self) -> dict[tuple[int, ...], int]:
+    def _action_cache(self) -> dict[tuple[int, ...], int]:
         return {}
 
     def with_rules(self, rules: Rules) -> Self:
-        """The same play, shown under these rules."""
-        twin = copy(self)  # The table is shared, and not checked again.
-        object.__setattr__(twin, "display_rules", rules)
-        return twin
+        """Label the strategy with the rules under which to display it.
+
+        Args:
+            rules: The game that the strategy is meant for.
+
+        Returns:
+            A strategy that plays the same, with `display_rules` set.
+
+        Example:
+            >>> import holecard
+            >>> holecard.solve().basic.with_rules(holecard.Rules(decks=2)).display_rules
+            Rules(decks=2)
+        """
+        same = copy(self)  # A shallow copy shares the table, and skips checking it again.
+        object.__setattr__(same, "display_rules", rules)
+        return same
 
     def extended_to(self, rules: Rules) -> Self:
-        """With every situation of these rules. In those that it lacks, it only hits or stands."""
+        """Add any situations that these rules have and the strategy lacks.
+
+        Args:
+            rules: The game to be played, which may allow more actions after a hit.
+
+        Returns:
+            A strategy with a row for every situation of those rules. In an added one it plays as it
+            would if it could only hit or stand.
+
+        Example:
+            >>> import holecard
+            >>> basic = holecard.solve().basic
+            >>> extended = basic.extended_to(holecard.Rules(double_rescue=True))
+            >>> len(extended.actions) > len(basic.actions)
+            True
+        """
         own = self.probabilities
         if len(own) >= situation_count(rules):
             return self
@@ -103,17 +200,26 @@ class Strategy:
 
     @cached_property
     def actions(self) -> Array:
-        """[situation, upcard - 1]: the likeliest action."""
+        """The most probable action of each decision, indexed [situation, upcard - 1]."""
         likeliest: Array = self.probabilities.argmax(axis=-1).astype(np.uint8)
         return likeliest
 
     @cached_property
     def deterministic(self) -> bool:
+        """Whether the strategy always takes the same action in the same decision."""
         return bool(np.count_nonzero(self.probabilities) == self.actions.size)
+
+    def report(self) -> Report:
+        """Return a report that shows the nearest chart, under the rules it was made for."""
+        rules = self.display_rules or Rules()
+        cells = nearest_cells(self.extended_to(rules).probabilities, rules)
+        game = rules.describe(cut_card=False)
+        note = Note(f"Each cell is what the strategy does with most such hands. Rules: {game}.")
+        return Report("Strategy", [grid_of_cells(cells, rules.shoe), note])
 
 
 def _where_legal(values: Array, otherwise: float) -> Array:
-    """Values that are not by situation are for the usual ones."""
+    """Replace the values of illegal actions. Fewer dimensions are broadcast to `STRATEGY_SHAPE`."""
     count = len(values) if np.ndim(values) == len(STRATEGY_SHAPE) else BASE_SITUATIONS
     return np.where(
         MASK[:count, None], np.broadcast_to(values, (count, *STRATEGY_SHAPE[1:])), otherwise
@@ -121,83 +227,92 @@ def _where_legal(values: Array, otherwise: float) -> Array:
 
 
 def best_legal(values: Array) -> Array:
+    """Return the legal action of highest value, by [situation, upcard - 1]."""
     return _where_legal(values, -np.inf).argmax(axis=-1)
 
 
-_HIT_OR_STAND = 1, 1, 0, 0, 0
+_HIT_OR_STAND_MASK = 1, 1, 0, 0, 0
 
 
-class View(NamedTuple):
-    hands: Array  # [hand]: whether it looks like this one.
+class _Observed(NamedTuple):
+    """What an observation says about a decision."""
+
+    hands: Array  # [hand]: whether that hand would give this observation
     upcard: int
     from_split: int
     mask: tuple[int, ...]
     bust: bool = False
 
 
-def _unknown(observation: object) -> InputError:
+def _unknown_observation(observation: object) -> InputError:
     return InputError(
         f"{short_repr(observation)} is not an observation that a strategy knows. Give one of "
         "Blackjack-v1, (total, upcard, usable ace) with the dealer's ace as 1, or of Blackjack-v0."
     )
 
 
-def whole_numbers(observation: object) -> tuple[int, ...]:
+def _as_integers(observation: object) -> tuple[int, ...]:
     try:
         numbers = np.array(observation, float)
         if numbers.ndim == 1 and all(map(float.is_integer, numbers.tolist())):
             return tuple(map(int, numbers))
     except (TypeError, ValueError, OverflowError):
         pass
-    raise _unknown(observation)
+    raise _unknown_observation(observation)
 
 
-def _totalling(total: int, soft: int, cards: int | None = None) -> Array:
+def _hands_with_total(total: int, soft: int, cards: int | None = None) -> Array:
+    """Return, by hand, whether it has this total, softness and (if observed) number of cards."""
     hands: Array = (total == TOTAL) & (soft == SOFT) & (max(cards or 2, 2) <= SIZE)
-    if cards and hands.any():  # The highest count stands for that many cards or more.
+    if cards and hands.any():  # The largest number observed also covers larger hands.
         hands &= SIZE[hands].min() == SIZE
     return hands
 
 
-def _view(row: tuple[int, ...]) -> View:
-    if len(row) in (3, 4):
+def _parse_observation(row: tuple[int, ...]) -> _Observed:
+    """Read an observation, whose length tells which environment it is from."""
+    if len(row) in (3, 4):  # Blackjack-v1 and Classic-v0.
         total, upcard, soft, *cards = row
-        return View(_totalling(total, soft, *cards), upcard, 0, _HIT_OR_STAND, total > 21)
-    if len(row) in (9, 10):
+        return _Observed(
+            _hands_with_total(total, soft, *cards), upcard, 0, _HIT_OR_STAND_MASK, total > 21
+        )
+    if len(row) in (9, 10):  # Blackjack-v0, observing the total.
         total, soft, upcard, from_split = row[:4]
-        return View(_totalling(total, soft, *row[9:]), upcard, from_split, row[4:9], total > 21)
-    if len(row) == 18:
+        return _Observed(
+            _hands_with_total(total, soft, *row[9:]), upcard, from_split, row[4:9], total > 21
+        )
+    if len(row) == 18:  # Blackjack-v0, observing the composition.
         held, (_, upcard, from_split) = row[:10], row[10:13]
         hands: Array = np.count_nonzero(CARDS - np.array(held), axis=1) == 0
-        return View(hands, upcard, from_split, row[13:])
-    raise _unknown(row)
+        return _Observed(hands, upcard, from_split, row[13:])
+    raise _unknown_observation(row)
 
 
-def action_at(probabilities: Array, row: tuple[int, ...]) -> int:
-    """The one action that a strategy takes on every hand that shows as this observation."""
-    view = _view(row)
-    if not (1 <= view.upcard <= 10 and np.equal(MASKS, view.mask).all(axis=1).any()):
-        raise _unknown(row)
-    if view.bust or sum(view.mask) == 1:
+def _action_for(probabilities: Array, row: tuple[int, ...]) -> int:
+    """Return the one action that a strategy takes on all the hands that give this observation."""
+    observed = _parse_observation(row)
+    if not (1 <= observed.upcard <= 10 and np.equal(MASKS, observed.mask).all(axis=1).any()):
+        raise _unknown_observation(row)
+    if observed.bust or sum(observed.mask) == 1:
         return STAND
-    hands = view.hands & (PAIR > 0) if view.mask[SPLIT] else view.hands
-    offered = np.equal(MASK, view.mask).all(axis=1)
-    alike = hands[HAND] & (view.from_split == FROM_SPLIT) & offered
-    if not alike.any():
-        raise _unknown(row)
-    chances = probabilities[alike[: len(probabilities)], view.upcard - 1]
-    if not len(chances):
+    hands = observed.hands & (PAIR > 0) if observed.mask[SPLIT] else observed.hands
+    offered = np.equal(MASK, observed.mask).all(axis=1)
+    matching = hands[HAND] & (observed.from_split == FROM_SPLIT) & offered
+    if not matching.any():
+        raise _unknown_observation(row)
+    rows = probabilities[matching[: len(probabilities)], observed.upcard - 1]
+    if not len(rows):
         raise InputError(
             f"The strategy was made for rules that never offer the choice in {short_repr(row)}. "
             "Solve or train under the rules of this environment."
         )
-    actions = np.flatnonzero(chances.any(axis=0))
+    actions = np.flatnonzero(rows.any(axis=0))
     if len(actions) == 1:
         return int(actions[0])
     choices = " or ".join(ACTIONS[action] for action in actions)
-    if (chances.max(axis=1) < 1).any():
+    if (rows.max(axis=1) < 1).any():
         raise InputError(
-            f"On {short_repr(row)} the strategy may {choices} by chance, so it has no one action. "
+            f"On {short_repr(row)} the strategy may {choices} at random, so it has no one action. "
             "Play it with holecard.simulate(strategy, env)."
         )
     raise InputError(
@@ -206,15 +321,16 @@ def action_at(probabilities: Array, row: tuple[int, ...]) -> int:
     )
 
 
-def hitting_below(hard: int | Array, soft: int | Array) -> Strategy:
-    """Hit below these totals (one for each upcard, or one for all) and stand otherwise."""
+def _hit_below(hard: int, soft: int) -> Strategy:
+    """Make the strategy that hits below these totals and otherwise stands."""
     hand = HAND[:BASE_SITUATIONS, None]
     hits = TOTAL[hand] < np.where(SOFT[hand], soft, hard)
     return Strategy.greedy(hits[..., None] * np.array([0, 1, 0, 0, 0]))
 
 
+# The named strategies that need neither the solver nor learning.
 FIXED_STRATEGIES: dict[str, Callable[[Rules], Strategy]] = {
-    "mimic-the-dealer": lambda rules: hitting_below(17, 17),
-    "never-bust": lambda rules: hitting_below(12, 17),
+    "mimic-the-dealer": lambda rules: _hit_below(17, 17),
+    "never-bust": lambda rules: _hit_below(12, 17),
     "random": lambda rules: Strategy.weighted(np.ones((situation_count(rules), 1, 1))),
 }
