@@ -11,7 +11,7 @@ from holecard._util.validation import Checked, Integer, Real
 from holecard.game.actions import ACTIONS
 from holecard.game.hands import ACE, card_name
 from holecard.readers.labels import letters_in
-from holecard.strategy.chart import LETTERS
+from holecard.strategy.cells import LETTERS
 
 HIGH_ACE = 11
 CARD_COUNTS = tuple(f"n_{card_name(card)}" for card in range(1, 11))

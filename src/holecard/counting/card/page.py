@@ -11,7 +11,7 @@ from holecard.game.actions import ACTIONS
 from holecard.game.hands import UPCARDS
 from holecard.report.charts import TITLES, Sections, laid_out, row_notes
 from holecard.report.render import page
-from holecard.strategy.chart import LETTERS
+from holecard.strategy.cells import LETTERS
 
 WIDTH, HEIGHT = 186, 250  # In millimetres: what both papers hold inside their margins.
 _LINE = 1.3  # Sizes from here on are in ems, as card.html sets them.

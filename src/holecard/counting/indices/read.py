@@ -12,8 +12,7 @@ from holecard.readers.by_cards import ANY_SIZE, sizes_in
 from holecard.readers.grid import quoted, read_grids
 from holecard.readers.labels import kind_in_name, rows_in, upcard_in
 from holecard.readers.records import Record
-from holecard.strategy.cells import Row, total_of
-from holecard.strategy.chart import LETTERS
+from holecard.strategy.cells import LETTERS, Row, total_of
 from holecard.strategy.index_plays import INDEX_COLUMNS, Index, Indices
 
 # Don Schlesinger's Illustrious 18 and Fab 4, for Hi-Lo.
