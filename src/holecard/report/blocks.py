@@ -116,8 +116,13 @@ class ChartGrid:
 
     @property
     def cells(self) -> list[ChartCell]:
-        """Every cell of the chart."""
-        return [cell for rows in self.panels.values() for _, cells in rows for cell in cells]
+        """Every cell of the chart and of its reference."""
+        panels = [*self.panels.values(), *(self.reference or {}).values()]
+        return [cell for rows in panels for _, cells in rows for cell in cells]
+
+    @property
+    def _letters(self) -> str:
+        return "".join(cell.code for cell in self.cells)
 
     @property
     def marked(self) -> bool:
@@ -128,13 +133,13 @@ class ChartGrid:
     def actions(self) -> dict[str, str]:
         """The names of the actions that appear in the chart, by letter."""
         names = {"S": "stand", "H": "hit", "D": "double", "P": "split", "R": "surrender"}
-        letters = "".join(cell.code for cell in self.cells).upper()
+        letters = self._letters.upper()
         return {letter: name for letter, name in names.items() if letter in letters}
 
     @property
     def key_notes(self) -> list[str]:
         """The sentences that follow the key."""
-        if all(cell.code == cell.code.upper() for cell in self.cells):
+        if self._letters.isupper():
             return list(self.notes)
         return ["A small letter is the action to take when the first is not allowed.", *self.notes]
 
