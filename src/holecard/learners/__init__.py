@@ -1,1 +1,32 @@
-"""Learners. They see rounds played and nothing else."""
+"""Reinforcement learning algorithms, and the loop that trains them.
+
+A learner sees only the rounds that it plays. Nothing here may import the solver, a strategy chart
+or the simulator's control variates. Section numbers in these modules refer to Sutton and Barto,
+*Reinforcement Learning: An Introduction*, second edition.
+
+The interface:
+
+- `interface`: `Learner`, and the observations and transitions that it receives.
+- `states`: the state space.
+- `registry`: finding a learner by name, and checking its settings.
+- `policies`: greedy, ε-greedy and sampled action selection.
+
+The methods:
+
+- `tabular`: Q-learning, double Q-learning, SARSA, expected SARSA and Monte Carlo control.
+- `policy_gradient`: REINFORCE with a baseline.
+- `neural_sarsa`: semi-gradient SARSA with a small network.
+- `deep`, `dqn`, `ppo`: deep Q-learning and proximal policy optimisation, in JAX.
+- `model`: the default learner, which estimates a model and plans by value iteration.
+- `model_counting`, `planning`: the default learner as a card counter, and its planner.
+
+The training loop:
+
+- `loop`: `TrainingLoop`, which deals rounds and calls the learner.
+- `dealing`, `shoes`: its compiled game, which plays thousands of rounds side by side.
+"""
+
+# The manual documents these two under this package's name.
+from holecard.learners.interface import Cards, Game
+
+__all__ = ["Cards", "Game"]

@@ -1,67 +1,152 @@
-"""Many tables of one seat, side by side: an automaton that takes cards and actions as input.
+"""The training loop's compiled game: thousands of one-seat tables that play a round side by side.
 
-Each kernel passes over the tables, with look-ups where the engine has branches that a processor
-cannot predict. The look-ups are made from the engine's own rule functions. Passes are short, so
-that the processor works on many tables at once. Those that ask for steps give the log's length.
+This is the same game as `game/table.py`, arranged for speed. Each kernel makes a short pass over
+all the tables, so that the processor overlaps their work. Where the engine branches on a rule, the
+kernels read a look-up table, which is built from the engine's own rule functions.
+
+Three records hold the state: `GAME` (the look-up tables), `SEAT` (one table's round) and `LOG` (the
+steps of the batch). A kernel that finds new decisions appends them to the log and returns its new
+length. The loop writes the learner's actions into those rows, and calls `advance_rounds`.
+
+Indices are cast to unsigned, which spares Numba a test for negative ones.
 """
 
 import numpy as np
 
 from holecard._util.compiled import Array, Record, Unsigned, called_kernel, kernel
-from holecard.game.actions import DOUBLE, HIT, SPLIT, STAND, SURRENDER
-from holecard.game.hands import ACE, NATURAL, NEXT, PAIR
-from holecard.game.house import insurance_payoff
-from holecard.game.rules import MAX_HANDS
-from holecard.learners.records import FATE, HAS_DOUBLED, NO_STEP, STOPS
-from holecard.learners.shoes import draw, open_rounds
-from holecard.learners.states import NONE
+from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
+from holecard.game.count import COUNTS, ZERO, count_place
+from holecard.game.hands import ACE, NATURAL, NEXT, PAIR, SIZE
+from holecard.game.house import HANDS, house_of, insurance_payoff
+from holecard.game.rules import MAX_HANDS, Rules
+from holecard.game.situations import situations
+from holecard.game.table import MAX_CARDS
+from holecard.learners.shoes import MAX_TABLES, prepare_shoes, remaining, take_card
+from holecard.learners.states import NONE, HandStates
+
+_MAX_STEPS = MAX_TABLES * MAX_HANDS * MAX_CARDS  # The log has one spare row, with this number.
+_MAX_OUTCOMES = 16
+_DOUBLED, _SURRENDERED = 1, 2  # The bits of a hand's status.
+_STATUS_OF = np.array([0, 0, _DOUBLED, _SURRENDERED, 0], np.uint8)  # [action]
+_ENDS_HAND = 1 << STAND | 1 << SURRENDER
+_COUNTS, _RANKS = len(COUNTS), np.uint64(10)
+
+GAME = np.dtype(
+    [
+        # [doubled, split card, room to split, hand, upcard]: the state, or NONE for no decision
+        ("state", "i4", (2, 11, 2, HANDS, 11)),
+        ("pays", "f8", (_MAX_OUTCOMES, 4, 2, HANDS)),  # [dealer's outcome, status, was split, hand]
+        ("awaits_dealer", "u1", (4, 2, HANDS)),  # [status, was split, hand]
+        ("outcome", "u1", HANDS),  # [the dealer's final hand]
+        ("dealer_draws", "u1", HANDS),
+        ("peek_waits", "u1", 11),  # [upcard]: whether the player may surrender before the peek
+        ("peek", "?"),
+        ("max_hands", "u1"),
+    ],
+    align=True,
+)
+SEAT = np.dtype(  # Place 0 of `link`, `hand` and `status` always holds the hand in play.
+    [
+        # The entry of the log's `following` that will point to the hand's next step. Half of it is
+        # the hand's last step, or the spare row if it has made none.
+        ("link", "u4", MAX_HANDS),
+        ("state", "i4"),
+        ("hand", "u2", MAX_HANDS),
+        ("status", "u1", MAX_HANDS),
+        ("dealt", "u2"),  # The player's first two cards.
+        ("dealer", "u2"),
+        ("upcard", "u1"),
+        ("hole", "u1"),
+        ("split_card", "u1"),
+        ("finished", "u1"),  # The number of hands that are finished.
+        ("opened", "u1"),  # The number of hands in all.
+        ("played_out", "?"),
+    ],
+    align=True,
+)
+LOG = np.dtype(  # The steps of the batch, in the order in which the learner is asked for them.
+    [
+        ("state", "i4", _MAX_STEPS + 1),
+        ("action", "i8", _MAX_STEPS + 1),
+        ("reward", "f8", _MAX_STEPS + 1),
+        ("following", "i4", 2 * (_MAX_STEPS + 1)),  # Two successors for each step.
+        ("round", "u4", _MAX_STEPS + 1),  # The step's table.
+        ("hand", "u2", _MAX_STEPS + 1),
+        ("shoe", "f4", 10 * _MAX_STEPS),  # `States.shoe_width` numbers for each step.
+        # The rest is working space.
+        ("marked", "i4", MAX_TABLES),  # Tables for the next pass, with NONE for those left out.
+        ("drawing", "u4", MAX_TABLES + 1),  # The tables whose dealer needs a card.
+    ],
+    align=True,
+)
+
+
+def game_lookups(rules: Rules, states: HandStates) -> Array:
+    """Tabulate the rules and the learner's states, as an array of one `GAME` record."""
+    house, games = house_of(rules), np.zeros(1, GAME)
+    game = games[0]
+    game["state"] = NONE
+    for doubled, split_card, room in np.ndindex(2, 11, 2):
+        legal = house.offered(split_card, room > 0, doubled > 0)
+        hand, up = np.nonzero((legal != ONLY_STAND) & (2 + doubled <= SIZE)[:, None])
+        state = states.of[situations(hand, split_card > 0, legal[hand, up]), up]
+        game["state"][doubled, split_card, room, hand, up + 1] = state
+    pays = np.moveaxis(house.winnings.reshape(4, 2, HANDS, -1), -1, 0)
+    game["pays"][: len(pays)], game["outcome"] = pays, house.outcome
+    game["awaits_dealer"] = house.awaits_dealer.repeat(2, axis=0)
+    game["dealer_draws"], game["peek_waits"][1:] = house.dealer_draws, house.peek_waits
+    game["peek"], game["max_hands"] = rules.peek, rules.max_hands
+    return games
 
 
 @called_kernel
-def deal(seats: Array, rack: Array) -> None:
-    shoes = rack[0]
-    open_rounds(shoes, len(seats))
+def deal_rounds(seats: Array, packed_shoes: Array) -> None:
+    """Deal a new round at each of `seats`."""
+    shoes = packed_shoes[0]
+    prepare_shoes(shoes, len(seats))
     for table in range(np.uint64(len(seats))):
         seat = seats[table]
-        first = draw(shoes, table, True)
-        seat.upcard = draw(shoes, table, True)
+        first = take_card(shoes, table, True)
+        seat.upcard = take_card(shoes, table, True)
         for spot in range(MAX_HANDS):
             seat.hand[spot] = 0
-        seat.hand[0] = seat.dealt = NEXT[first, draw(shoes, table, True)]
-        seat.hole = draw(shoes, table, True)
+        seat.hand[0] = seat.dealt = NEXT[first, take_card(shoes, table, True)]
+        seat.hole = take_card(shoes, table, True)
         seat.dealer = NEXT[seat.upcard, seat.hole]
-        seat.link[0], seat.fate[0] = 2 * NO_STEP, 0
-        seat.split_card, seat.done, seat.held = 0, 0, 1
-
-
-@kernel
-def _gather(marked: Array, count: Unsigned, tables: Array, start: int) -> Unsigned:
-    """Add to `tables` those among the first of `marked` that are not NONE."""
-    kept = np.uint64(start)
-    for nth in range(count):
-        tables[kept] = marked[nth]
-        kept += np.uint64(marked[nth] != NONE)
-    return kept
+        seat.link[0], seat.status[0] = 2 * _MAX_STEPS, 0
+        seat.split_card, seat.finished, seat.opened = 0, 0, 1
 
 
 @kernel
 def _mark(table: Unsigned, wanted: bool) -> int:
+    """Return `table` if it is `wanted` and otherwise NONE, without a branch."""
     return int(np.int32(table) | np.int32(wanted) - np.int32(1))
 
 
 @kernel
-def _ask(seats: Array, log: Record, marked: Unsigned, logged: int) -> int:
-    """Log a step for each table that is marked. Gives the new length of the log."""
-    end = _gather(log.marked, marked, log.round, logged)
+def _gather(marked: Array, count: Unsigned, tables: Array, start: int) -> Unsigned:
+    """Copy the tables in `marked[:count]` to `tables[start:]`, and return where they end."""
+    end = np.uint64(start)
+    for nth in range(count):
+        tables[end] = marked[nth]
+        end += np.uint64(marked[nth] != NONE)
+    return end
+
+
+@kernel
+def _log_decisions(seats: Array, log: Record, count: Unsigned, logged: int) -> int:
+    """Append a step for each table in `log.marked[:count]`, and return the log's new length."""
+    end = _gather(log.marked, count, log.round, logged)
     for step in range(np.uint64(logged), end):
-        seat, first_side = seats[log.round[step]], step + step
+        seat, link = seats[log.round[step]], step + step
         log.state[step], log.hand[step], log.reward[step] = seat.state, seat.hand[0], 0.0
-        log.following[first_side] = log.following[first_side + np.uint64(1)] = NONE
+        log.following[link] = log.following[link + np.uint64(1)] = NONE
     return int(np.int64(end))
 
 
 @kernel
-def _link(seats: Array, log: Record, start: int, end: int) -> None:
+def _link_steps(seats: Array, log: Record, start: int, end: int) -> None:
+    """Record each step from `start` to `end` as the successor of its hand's previous step."""
     for step in range(np.uint64(start), np.uint64(end)):
         seat = seats[log.round[step]]
         log.following[seat.link[0]] = step
@@ -70,84 +155,93 @@ def _link(seats: Array, log: Record, start: int, end: int) -> None:
 
 @called_kernel
 def offer_insurance(seats: Array, logs: Array, state: int) -> int:
+    """Log a step in `state` at each table that shows an ace, and return the number of them."""
     for table in range(np.uint64(len(seats))):
         seats[table].state = state
         logs[0].marked[table] = _mark(table, seats[table].upcard == ACE)
-    return _ask(seats, logs[0], np.uint64(len(seats)), 0)
+    return _log_decisions(seats, logs[0], np.uint64(len(seats)), 0)
 
 
 @kernel
-def _chooses(game: Record, seat: Record) -> bool:
-    room = np.uint8(seat.held < game.max_hands)
-    doubled = np.uint8(seat.fate[0] & HAS_DOUBLED)
+def _has_decision(game: Record, seat: Record) -> bool:
+    """Look up `seat.state` for the hand in play, and tell whether there is one."""
+    room = np.uint8(seat.opened < game.max_hands)
+    doubled = np.uint8(seat.status[0] & _DOUBLED)
     seat.state = game.state[doubled, seat.split_card, room, seat.hand[0], seat.upcard]
     return bool(seat.state != NONE)
 
 
 @called_kernel
-def begin(games: Array, seats: Array, logs: Array, logged: int) -> int:
+def begin_rounds(games: Array, seats: Array, logs: Array, logged: int) -> int:
+    """Log each table's first decision after the `logged` steps, and return the log's length."""
     game, log = games[0], logs[0]
     for table in range(np.uint64(len(seats))):
         seat = seats[table]
-        peeked = game.peek & (not game.peek_waits[seat.upcard]) & (seat.dealer == NATURAL)
-        log.marked[table] = _mark(table, _chooses(game, seat) & ~peeked)
-    end = _ask(seats, log, np.uint64(len(seats)), logged)
-    _link(seats, log, logged, end)
+        ended_by_peek = game.peek & (not game.peek_waits[seat.upcard]) & (seat.dealer == NATURAL)
+        log.marked[table] = _mark(table, _has_decision(game, seat) & ~ended_by_peek)
+    end = _log_decisions(seats, log, np.uint64(len(seats)), logged)
+    _link_steps(seats, log, logged, end)
     return end
 
 
 @kernel
 def _split(seat: Record, shoes: Record, table: int) -> None:
+    """Open another hand, whose first step will be the second successor of the split."""
     card = seat.split_card = PAIR[seat.hand[0]]
-    seat.link[seat.held] = seat.link[0] + 1
-    seat.held += 1
-    seat.hand[0] = NEXT[card, draw(shoes, table, True)]
+    seat.link[seat.opened] = seat.link[0] + 1
+    seat.opened += 1
+    seat.hand[0] = NEXT[card, take_card(shoes, table, True)]
 
 
 @kernel
 def _next_hand(seat: Record, shoes: Record, table: int) -> None:
-    """The finished hand changes places with the next one, which gets its second card."""
-    seat.done += 1
-    spot = seat.done
+    """Swap the finished hand with the next one, which gets its second card."""
+    seat.finished += 1
+    spot = seat.finished
     seat.link[0], seat.link[spot] = seat.link[spot], seat.link[0]
-    seat.fate[0], seat.fate[spot] = 0, seat.fate[0]
-    seat.hand[0], seat.hand[spot] = NEXT[seat.split_card, draw(shoes, table, True)], seat.hand[0]
+    seat.status[0], seat.status[spot] = 0, seat.status[0]
+    seat.hand[spot] = seat.hand[0]
+    seat.hand[0] = NEXT[seat.split_card, take_card(shoes, table, True)]
 
 
 @called_kernel
-def advance(games: Array, seats: Array, rack: Array, logs: Array, start: int, end: int) -> int:
-    """Carry out the steps from `start` to `end`, and ask for those that come next."""
-    game, shoes, log = games[0], rack[0], logs[0]
+def advance_rounds(
+    games: Array, seats: Array, packed_shoes: Array, logs: Array, start: int, end: int
+) -> int:
+    """Carry out the steps from `start` to `end`, log the next ones, and return the log's length."""
+    game, shoes, log = games[0], packed_shoes[0], logs[0]
     first, count = np.uint64(start), np.uint64(end - start)
     for nth in range(count):
         table, action = log.round[first + nth], log.action[first + nth]
         seat = seats[table]
-        if game.peek & (seat.dealer == NATURAL):  # The peek waited: only surrender comes first.
+        if game.peek & (seat.dealer == NATURAL):  # Only an early surrender comes before the peek.
             action = SURRENDER if action == SURRENDER else STAND
-        seat.fate[0] |= FATE[np.uint64(action)]
-        seat.hand[0] = NEXT[seat.hand[0], draw(shoes, table, (action == HIT) | (action == DOUBLE))]
+        seat.status[0] |= _STATUS_OF[np.uint64(action)]
+        draws = (action == HIT) | (action == DOUBLE)
+        seat.hand[0] = NEXT[seat.hand[0], take_card(shoes, table, draws)]
         if action == SPLIT:
             _split(seat, shoes, table)
-        chooses = _chooses(game, seat) & (STOPS >> action & 1 == 0)
-        while seat.done + 1 + MAX_HANDS * np.int64(chooses) < seat.held:  # One rare branch.
+        decides = _has_decision(game, seat) & (_ENDS_HAND >> action & 1 == 0)
+        # While this hand is over and another is waiting. As one test, it is a rare branch.
+        while seat.finished + 1 + MAX_HANDS * np.int64(decides) < seat.opened:
             _next_hand(seat, shoes, table)
-            chooses = _chooses(game, seat)
-        log.marked[nth] = _mark(table, chooses)
-    logged = _ask(seats, log, count, end)
-    _link(seats, log, end, logged)
+            decides = _has_decision(game, seat)
+        log.marked[nth] = _mark(table, decides)
+    logged = _log_decisions(seats, log, count, end)
+    _link_steps(seats, log, end, logged)
     return logged
 
 
 @kernel
-def _dealers_play(game: Record, seats: Array, shoes: Record, log: Record) -> None:
-    """Each pass gives one card to every dealer who needs one."""
+def _play_dealers(game: Record, seats: Array, shoes: Record, log: Record) -> None:
+    """Play out the dealers that a hand is waiting for. Each pass deals each of them one card."""
     count = np.uint64(len(seats))
     for table in range(count):
         seat, awaited = seats[table], np.uint8(0)
-        split = np.uint8(seat.held > 1)
+        was_split = np.uint8(seat.opened > 1)
         for spot in range(MAX_HANDS):
-            awaited |= game.awaits_dealer[seat.fate[spot], split, seat.hand[spot]]
-            if spot + 1 == seat.held:
+            awaited |= game.awaits_dealer[seat.status[spot], was_split, seat.hand[spot]]
+            if spot + 1 == seat.opened:
                 break
         seat.played_out = awaited
         log.marked[table] = _mark(table, awaited & game.dealer_draws[seat.dealer])
@@ -156,27 +250,70 @@ def _dealers_play(game: Record, seats: Array, shoes: Record, log: Record) -> Non
         for nth in range(count):
             table = log.drawing[nth]
             seat = seats[table]
-            seat.dealer = NEXT[seat.dealer, draw(shoes, table, True)]
+            seat.dealer = NEXT[seat.dealer, take_card(shoes, table, True)]
             log.marked[nth] = _mark(table, game.dealer_draws[seat.dealer])
 
 
 @called_kernel
-def settle(
-    games: Array, seats: Array, rack: Array, logs: Array, offers: int
+def settle_rounds(
+    games: Array, seats: Array, packed_shoes: Array, logs: Array, offers: int
 ) -> tuple[float, float]:
-    """The dealers play and pay. Gives the sum of the rounds' winnings, and of their squares."""
+    """Play the dealers' hands, and credit each hand's winnings to its last step.
+
+    The log's first `offers` steps are offers of insurance, which action 1 takes.
+
+    Returns:
+        The sum of the rounds' winnings without insurance, and the sum of their squares.
+    """
     game, log, total, squares = games[0], logs[0], 0.0, 0.0
-    _dealers_play(game, seats, rack[0], log)
+    _play_dealers(game, seats, packed_shoes[0], log)
     for table in range(len(seats)):
         seat, winnings = seats[table], 0.0
-        split, ending = np.uint8(seat.held > 1), game.ending[seat.dealer]
+        was_split, outcome = np.uint8(seat.opened > 1), game.outcome[seat.dealer]
         for spot in range(MAX_HANDS):
-            reward = game.pays[ending, seat.fate[spot], split, seat.hand[spot]]
+            reward = game.pays[outcome, seat.status[spot], was_split, seat.hand[spot]]
             log.reward[seat.link[spot] >> np.uint32(1)] += reward
             winnings += reward
-            if spot + 1 == seat.held:
+            if spot + 1 == seat.opened:
                 break
         total, squares = total + winnings, squares + winnings * winnings
-    for step in range(offers):  # Taking insurance is action 1.
+    for step in range(offers):
         log.reward[step] = log.action[step] * insurance_payoff(seats[log.round[step]].dealer)
     return total, squares
+
+
+@called_kernel
+def observe_count(
+    seats: Array, packed_shoes: Array, trackers: Array, logs: Array, start: int, end: int
+) -> None:
+    """Add the count to the steps from `start` to `end`. The hole card counts as unseen."""
+    shoes, system, log = packed_shoes[0], trackers[0], logs[0]
+    whole_shoe = 0
+    for card in range(1, 11):
+        whole_shoe += system.tags[card] * shoes.full[card - 1]
+    for step in range(np.uint64(start), np.uint64(end)):
+        table = log.round[step]
+        unseen, running = 1, whole_shoe - system.tags[seats[table].hole]
+        for card in range(1, 11):
+            unseen += remaining(shoes, table, card)
+            running -= system.tags[card] * remaining(shoes, table, card)
+        place = count_place(system, running, unseen)
+        log.state[step] = log.state[step] * _COUNTS + place
+        log.shoe[step] = place - ZERO
+
+
+@called_kernel
+def observe_shoe(seats: Array, packed_shoes: Array, logs: Array, start: int, end: int) -> None:
+    """Add each card's excess per deck of unseen cards, the hole card included, to these steps."""
+    shoes, log = packed_shoes[0], logs[0]
+    per_full_deck = np.float32(shoes.deck_size / shoes.full.sum())
+    for step in range(np.uint64(start), np.uint64(end)):
+        table, unseen = log.round[step], 1
+        for card in range(1, 11):
+            unseen += remaining(shoes, table, card)
+        per_deck = np.float32(shoes.deck_size) / np.float32(unseen)
+        hole, row = seats[table].hole, step * _RANKS
+        for rank in range(_RANKS):
+            cards = np.float32(remaining(shoes, table, int(np.int64(rank)) + 1))
+            log.shoe[row + rank] = cards * per_deck - np.float32(shoes.full[rank]) * per_full_deck
+        log.shoe[row + hole - np.uint64(1)] += per_deck

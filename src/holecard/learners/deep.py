@@ -1,4 +1,11 @@
-"""What DQN and PPO share: a network on the features, improved after each batch of choices."""
+"""What DQN and PPO share: a JAX network, and the cycle of playing and then updating it.
+
+The network is a multilayer perceptron on `Seen.features`. The learner plays with fixed weights
+until it has a batch of new steps, takes `UPDATES` steps of Adam, and plays again.
+
+Calling the network for each decision would take most of the time. So, unless the learner observes
+the whole shoe, the outputs are cached for each state that occurs, and refreshed after each update.
+"""
 
 from abc import abstractmethod
 from itertools import pairwise
@@ -8,114 +15,149 @@ import jax
 import numpy as np
 import optax
 
+from holecard._util.checks import Share
 from holecard._util.compiled import Array
-from holecard._util.validation import Proportion
 from holecard.game.actions import ACTIONS
-from holecard.learners.interface import BatchLearner, Hidden, Seen, Steps, StepSize, every_state
-from holecard.learners.policies import new_dice, sampled
+from holecard.learners.interface import (
+    BatchLearner,
+    HiddenUnits,
+    Seen,
+    Steps,
+    StepSize,
+    every_state,
+)
+from holecard.learners.policies import kernel_generator, sample_actions
 
-Weights: TypeAlias = list[tuple[Any, Any]]
+Weights: TypeAlias = list[tuple[Any, Any]]  # Each layer's matrix and bias.
 
-UPDATES = 32  # Gradient steps after each batch.
-ADAM = optax.scale_by_adam()
+UPDATES = 32  # The number of gradient steps after each batch.
+_ADAM = optax.scale_by_adam()
 
 
 @jax.jit
-def forward(weights: Weights, inputs: Any) -> Any:
+def perceptron(weights: Weights, inputs: Any) -> Any:
+    """Compute the network's outputs. The hidden layers are ReLU, and the last layer is linear."""
     for matrix, bias in weights[:-1]:
         inputs = jax.nn.relu(inputs @ matrix + bias)
     matrix, bias = weights[-1]
     return inputs @ matrix + bias
 
 
-def descend(loss: Any, weights: Weights, moments: Any, batch: Any, step_size: float) -> Any:
-    """One Adam step on `loss(weights, minibatch)` for each of the batch's UPDATES parts."""
+def adam_epoch(loss: Any, weights: Weights, moments: Any, batch: Any, step_size: float) -> Any:
+    """Cut a batch into `UPDATES` minibatches, and take one step of Adam on each.
+
+    Args:
+        loss: A function of the weights and a minibatch.
+        weights: The weights to start from.
+        moments: Adam's running moments.
+        batch: Arrays with a row for each example.
+        step_size: Adam's learning rate.
+
+    Returns:
+        The new weights and moments.
+    """
 
     def step(carried: Any, minibatch: Any) -> Any:
         weights, moments = carried
-        direction, moments = ADAM.update(jax.grad(loss)(weights, minibatch), moments)
+        direction, moments = _ADAM.update(jax.grad(loss)(weights, minibatch), moments)
         return (jax.tree.map(lambda w, d: w - step_size * d, weights, direction), moments), None
 
     minibatches = [array.reshape(UPDATES, -1, *array.shape[1:]) for array in batch]
     return jax.lax.scan(step, (weights, moments), minibatches)[0]
 
 
-class Deep(BatchLearner):
+class DeepLearner(BatchLearner):
+    """A learner whose network is updated after each batch of steps.
+
+    Attributes:
+        step_size: A constant learning rate for Adam, in place of the falling schedule.
+        discount: The discount rate γ.
+        hidden: The number of units in each of two hidden layers, or 0 for a linear network.
+    """
+
     step_size: StepSize | None = None
-    discount: Proportion = 1.0
-    hidden: Hidden = 64  # Units in each of two layers; 0 is no layer.
+    discount: Share = 1.0
+    hidden: HiddenUnits = 64
 
     observes: ClassVar[tuple[str, ...]] = ("total", "composition", "count", "shoe")
     default_rounds = 60_000_000
     outputs: ClassVar[int] = len(ACTIONS)
-    minibatch: ClassVar[int] = 1024  # The most choices to a gradient step.
+    max_minibatch: ClassVar[int] = 1024
 
     @abstractmethod
-    def behaviour(self, outputs: Array, legal: Array) -> Array:
-        """The chances with which to play."""
+    def behaviour_policy(self, outputs: Array, legal: Array) -> Array:
+        """Turn the network's `outputs[row, action]` into the probabilities to play with."""
 
     @abstractmethod
-    def keep(self, steps: Steps) -> None: ...
+    def store(self, steps: Steps) -> None:
+        """Keep new steps for the next update."""
 
     @abstractmethod
-    def improved(self) -> Any:
-        """New weights and moments, from a batch of `self.size` choices."""
+    def update(self) -> Any:
+        """Train on `self.update_size` stored steps, and return the new weights and moments."""
 
     def start(self) -> None:
+        """Create the network, with He initialisation, and an empty cache of its outputs."""
         sizes = [self.states.features, *[self.hidden] * (2 if self.hidden else 0), self.outputs]
         self.weights: Weights = []
         for rows, columns in pairwise(sizes):
             matrix = self.rng.normal(0, np.sqrt(2 / rows), (rows, columns)).astype("f4")
             self.weights.append((matrix, np.zeros(columns, "f4")))
-        matrix *= 0.01  # Every output starts near zero.
-        self.moments, self.player_rng = ADAM.init(self.weights), new_dice(self.rng)
-        minibatch = int(np.clip(self.budget // 4000, 4, self.minibatch))  # Short runs need many.
-        self.size, self.fresh = UPDATES * minibatch, 0
-        self.tabulates = self.states.watched <= 1  # A shoe is never the same twice.
-        self.every = every_state(self.states)
-        self.table = np.zeros(self.states.legal.shape, "f4")
-        self.policy = np.zeros(self.states.legal.shape)
-        self.listed = np.zeros(len(self.states), bool)
-        if not self.states.watched:
-            self._tabulate(self.every.state)
+        matrix *= 0.01  # Shrink the last layer, so that every output starts near zero.
+        self.moments, self.generator = _ADAM.init(self.weights), kernel_generator(self.rng)
+
+        # A short run needs small minibatches, to get enough gradient steps.
+        minibatch = int(np.clip(self.budget // 4000, 4, self.max_minibatch))
+        self.update_size, self.new_steps = UPDATES * minibatch, 0
+
+        self.uses_cache = self.states.shoe_width <= 1  # A whole shoe is never the same twice.
+        self.all_states = every_state(self.states)
+        self.cached_outputs = np.zeros(self.states.legal.shape, "f4")
+        self.cached_policy = np.zeros(self.states.legal.shape)
+        self.is_cached = np.zeros(len(self.states), bool)
+        if not self.states.shoe_width:  # With a count, most states never occur.
+            self._cache(self.all_states.state)
 
     def _forward(self, seen: Seen) -> Array:
-        """Rows are padded to a power of two, since JAX compiles for each shape."""
+        """Run the network. Rows are padded to a power of two, since JAX compiles for each shape."""
         features, rows = seen.features, len(seen.state)
         padded = np.pad(features, ((0, (1 << rows.bit_length()) - rows), (0, 0)))
-        return np.asarray(forward(self.weights, padded))[:rows, : len(ACTIONS)]
+        return np.asarray(perceptron(self.weights, padded))[:rows, : len(ACTIONS)]
 
-    def seen_in(self, state: Array) -> Seen:
-        """For states that say all there is to see."""
-        return Seen(self.states, state, self.every.shoe[state])
+    def observations_of(self, state: Array) -> Seen:
+        """Return the observations of these states. The learner must not observe the whole shoe."""
+        return Seen(self.states, state, self.all_states.shoe[state])
 
-    def _tabulate(self, state: Array) -> None:
-        """Asking once for each state is quicker than for each choice. Most counts never come up."""
-        seen = self.seen_in(state)
-        self.table[state] = outputs = self._forward(seen)
-        self.policy[state] = self.behaviour(outputs, seen.legal)
-        self.listed[state] = True
+    def _cache(self, state: Array) -> None:
+        seen = self.observations_of(state)
+        self.cached_outputs[state] = outputs = self._forward(seen)
+        self.cached_policy[state] = self.behaviour_policy(outputs, seen.legal)
+        self.is_cached[state] = True
 
     def values(self, seen: Seen) -> Array:
-        if self.listed.take(seen.state).all():
-            return self.table.take(seen.state, axis=0)
+        """Return the network's output for each action."""
+        if self.is_cached.take(seen.state).all():
+            return self.cached_outputs.take(seen.state, axis=0)
         return self._forward(seen)
 
     def batch_size(self) -> int:
-        return 8 + (self.size - self.fresh) * 2 // 3  # A round has about one and a half choices.
+        """Play the rounds that the next update needs, at about 1.5 steps a round."""
+        return 8 + (self.update_size - self.new_steps) * 2 // 3
 
     def act(self, seen: Seen) -> Array:
-        if not self.tabulates:
-            policy = self.behaviour(self._forward(seen), seen.legal)
-            return sampled(self.player_rng, policy, np.arange(len(policy)))
-        if not (listed := self.listed.take(seen.state)).all():
-            self._tabulate(seen.state[~listed])
-        return sampled(self.player_rng, self.policy, seen.state)
+        """Sample from the behaviour policy."""
+        if not self.uses_cache:
+            policy = self.behaviour_policy(self._forward(seen), seen.legal)
+            return sample_actions(self.generator, policy, np.arange(len(policy)))
+        if not (is_cached := self.is_cached.take(seen.state)).all():
+            self._cache(seen.state[~is_cached])
+        return sample_actions(self.generator, self.cached_policy, seen.state)
 
     def learn(self, steps: Steps) -> None:
-        self.keep(steps)
-        self.fresh += len(steps)
-        if self.fresh >= self.size:
-            (self.weights, self.moments), self.fresh = self.improved(), 0
-            if self.tabulates:
-                self._tabulate(np.flatnonzero(self.listed))
+        """Store the steps, and update the network once there are enough new ones."""
+        self.store(steps)
+        self.new_steps += len(steps)
+        if self.new_steps >= self.update_size:
+            (self.weights, self.moments), self.new_steps = self.update(), 0
+            if self.uses_cache:
+                self._cache(np.flatnonzero(self.is_cached))

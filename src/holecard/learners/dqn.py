@@ -1,8 +1,17 @@
-"""Deep Q-learning (Mnih et al., 2015) with action masks.
+"""Deep Q-learning (Mnih et al., 2015; Sutton and Barto, section 16.5), with action masks.
 
-The loss is the squared error: a Huber loss would not estimate a mean, and rewards here are almost
-all noise. A split's target is the sum of both hands' values. The target network is the network as
-it was before the batch. Given: the features, and each hand's reward.
+DQN is Q-learning with a network q(s, a, w) in place of the table. It minimises
+
+    [R + γ max over legal a of q(S′, a, w⁻) − q(S, A, w)]²
+
+and two devices keep that stable. Steps are drawn at random from a replay buffer, so that one
+minibatch mixes old and new experience. Targets come from a frozen target network w⁻, which here is
+the network as it was before the update. After a split, the target sums over both hands.
+
+The loss is the squared error, and not the usual Huber loss. A reward in blackjack is almost all
+noise, and only the squared error estimates its mean.
+
+The learner is model-free: it gets the features, the legal actions and each hand's reward.
 """
 
 from typing import Any
@@ -11,58 +20,69 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from holecard._util.checks import Share
 from holecard._util.compiled import Array
-from holecard._util.validation import Proportion
 from holecard.game.actions import ACTIONS
-from holecard.learners.deep import Deep, Weights, descend, forward
+from holecard.learners.deep import DeepLearner, Weights, adam_epoch, perceptron
 from holecard.learners.interface import Seen, Steps
 from holecard.learners.states import NONE
 
-STEP_SIZE, REPLAY = 0.002, 1_000_000
+INITIAL_STEP_SIZE = 0.002
+REPLAY_SIZE = 1_000_000  # In steps.
 
 
 @jax.jit
 def _update(weights: Weights, moments: Any, batch: Any, step_size: float) -> Any:
     def loss(weights: Weights, minibatch: Any) -> Any:
         features, action, target = minibatch
-        q = (forward(weights, features) * jax.nn.one_hot(action, len(ACTIONS))).sum(axis=1)
+        q = (perceptron(weights, features) * jax.nn.one_hot(action, len(ACTIONS))).sum(axis=1)
         return jnp.mean((q - target) ** 2)
 
-    return descend(loss, weights, moments, batch, step_size)
+    return adam_epoch(loss, weights, moments, batch, step_size)
 
 
-class DQN(Deep):
-    exploration: Proportion = 0.5
+class DQN(DeepLearner):
+    """Deep Q-learning with experience replay and a target network.
+
+    Attributes:
+        exploration: The constant ε of the ε-greedy behaviour policy.
+    """
+
+    exploration: Share = 0.5
 
     def start(self) -> None:
+        """Create the network and the replay buffer, a ring that overwrites its oldest steps."""
         super().start()
-        seen = [("state", "i4"), ("shoe", "f4", (self.states.watched,))]
+        seen = [("state", "i4"), ("shoe", "f4", (self.states.shoe_width,))]
         step = [*seen, ("action", "i4"), ("reward", "f4"), ("following", "i4", (2,))]
-        self.replay, self.stored = np.zeros(REPLAY, step), 0
+        self.replay, self.stored = np.zeros(REPLAY_SIZE, step), 0
 
-    def behaviour(self, outputs: Array, legal: Array) -> Array:
+    def behaviour_policy(self, outputs: Array, legal: Array) -> Array:
+        """Return the ε-greedy probabilities."""
         greedy = np.eye(len(ACTIONS))[np.where(legal, outputs, -np.inf).argmax(axis=1)]
-        at_random = legal / legal.sum(axis=1, keepdims=True)
-        return (1 - self.exploration) * greedy + self.exploration * at_random
+        uniform = legal / legal.sum(axis=1, keepdims=True)
+        return (1 - self.exploration) * greedy + self.exploration * uniform
 
-    def keep(self, steps: Steps) -> None:
-        """What followed a step is stored after it, and so is overwritten after it."""
-        kept = np.empty(len(steps), self.replay.dtype)
+    def store(self, steps: Steps) -> None:
+        """Append to the replay buffer. A step's successors come after it, and so outlast it."""
+        records = np.empty(len(steps), self.replay.dtype)
         for name in ("state", "shoe", "action", "reward"):
-            kept[name] = getattr(steps, name)
-        places = (self.stored + steps.following) % REPLAY
-        kept["following"] = np.where(steps.following == NONE, NONE, places)
-        self.replay.put(np.arange(len(steps)) + self.stored, kept, mode="wrap")
+            records[name] = getattr(steps, name)
+        places = (self.stored + steps.following) % REPLAY_SIZE
+        records["following"] = np.where(steps.following == NONE, NONE, places)
+        self.replay.put(np.arange(len(steps)) + self.stored, records, mode="wrap")
         self.stored += len(steps)
 
-    def improved(self) -> Any:
-        sample = self.replay.take(self.rng.integers(min(self.stored, REPLAY), size=self.size))
+    def update(self) -> Any:
+        """Sample from the replay buffer, fix the targets, and regress the network on them."""
+        drawn = self.rng.integers(min(self.stored, REPLAY_SIZE), size=self.update_size)
+        sample = self.replay.take(drawn)
         row, side = np.nonzero(sample["following"] != NONE)
-        following = self.replay.take(sample["following"][row, side])
-        later = Seen(self.states, following["state"], following["shoe"])
-        worth = np.where(later.legal, self.values(later), -np.inf).max(axis=1)
-        target = sample["reward"] + self.discount * np.bincount(row, worth, self.size)
+        successors = self.replay.take(sample["following"][row, side])
+        later = Seen(self.states, successors["state"], successors["shoe"])
+        later_value = np.where(later.legal, self.values(later), -np.inf).max(axis=1)
+        target = sample["reward"] + self.discount * np.bincount(row, later_value, self.update_size)
         features = Seen(self.states, sample["state"], sample["shoe"]).features
-        # A long stretch of small steps averages the noise of many replays' worth of rounds.
-        step_size = self.step_size or STEP_SIZE * self.falling(1, 0.1) ** 3
+        # A long final stretch of small steps averages out the noise of many buffers of rounds.
+        step_size = self.step_size or INITIAL_STEP_SIZE * self.falling(1, 0.1) ** 3
         return _update(self.weights, self.moments, (features, sample["action"], target), step_size)

@@ -1,4 +1,17 @@
-"""The one loop. It deals, asks the learner, credits each hand, and counts the rounds."""
+"""The training loop, which deals rounds, asks a learner for actions and hands it the results.
+
+Every learner is trained by this one loop. It plays a batch of rounds side by side, one at each of
+many tables:
+
+1. Deal every table, and offer insurance to a counter.
+2. Ask the learner for an action at every table that has a decision, and carry the actions out.
+   Repeat until no table has one.
+3. Play the dealers' hands, and credit each hand's result to the last step that led to it.
+4. Pass the steps to the learner.
+
+A plain `Learner` gets batches of one round. The learner only ever receives copies of what it may
+observe, so it cannot see the hole card or the order of the shoe, or play beyond its budget.
+"""
 
 import copy
 import time
@@ -9,15 +22,26 @@ import numpy as np
 from scipy.special import softmax
 
 from holecard._util.compiled import Array, kernel
-from holecard._util.errors import InputError, short_repr
-from holecard._util.parallel import Progress, no_progress
+from holecard._util.errors import InputError, brief
+from holecard._util.threads import Progress, quietly
 from holecard.game.actions import ACTIONS
-from holecard.game.count import NO_COUNT, System, new_count_trackers
+from holecard.game.count import NO_COUNT, System, new_watches
 from holecard.game.hands import CARDS, NEXT, TOTAL
 from holecard.game.house import house_of
 from holecard.game.rng import seed_counters
 from holecard.game.rules import Rules
-from holecard.learners import dealing, watching
+from holecard.learners.dealing import (
+    LOG,
+    SEAT,
+    advance_rounds,
+    begin_rounds,
+    deal_rounds,
+    game_lookups,
+    observe_count,
+    observe_shoe,
+    offer_insurance,
+    settle_rounds,
+)
 from holecard.learners.interface import (
     BatchLearner,
     Cards,
@@ -25,23 +49,24 @@ from holecard.learners.interface import (
     Learner,
     Seen,
     Steps,
+    check_methods,
     every_state,
-    tally_returns,
+    last_step_first,
 )
-from holecard.learners.records import LOG, SEAT, tabulate
-from holecard.learners.shoes import TABLES, new_shoes
+from holecard.learners.shoes import MAX_TABLES, counts_at_deal, excess_at_deal, new_shoes
 from holecard.learners.states import COUNTING, Observed, States, hand_states
-from holecard.simulation.result import Tally
+from holecard.simulation.result import Tally, add_reward
 from holecard.strategy.strategy import Strategy
 
 _ACTIONS = len(ACTIONS)
-_SAMPLED = 20_000  # About so many shoes are kept, on which to set a counter's bets.
-_CARDS, _CHOICES = 1 << 40, 1 << 41  # Streams of a seed that no simulation uses.
+_SHOES_SAMPLED = 20_000  # About this many shoes are kept, on which to set a counter's bets.
+_CARD_STREAM, _LEARNER_STREAM = 1 << 40, 1 << 41  # Random streams that no simulation uses.
+_PROGRESS_SECONDS = 0.05
 
 
 @kernel
-def _enter(state: Array, action: Array, legal: Array, visits: Array) -> int:
-    """Count the visits. Gives the row of the first illegal action, or -1."""
+def _count_visits(state: Array, action: Array, legal: Array, visits: Array) -> int:
+    """Add to `visits[state, action]`. Return the row of the first illegal action, or -1."""
     for row in range(len(state)):
         at, taken = np.uint64(state[row]), np.uint64(action[row])
         if taken >= _ACTIONS or not legal[at, taken]:
@@ -50,21 +75,44 @@ def _enter(state: Array, action: Array, legal: Array, visits: Array) -> int:
     return -1
 
 
-def _numbers(answer: Any) -> Array:
-    """What a learner gave or, if that is not numbers, none."""
+@kernel
+def _tally_returns(states: Array, actions: Array, returns: Array, sums: Array) -> None:
+    """Add each return to `sums[state, action]`, which holds the three fields of a `Tally`."""
+    for step in range(len(states)):
+        add_reward(sums[states[step]], actions[step], returns[step])
+
+
+def _as_floats(answer: Any) -> Array:
+    """Convert a learner's answer to an array, which is empty if the answer is not numbers."""
     try:
         return np.asarray(answer).astype(float)
-    except (TypeError, ValueError, RuntimeError):
+    except (TypeError, ValueError, RuntimeError):  # PyTorch raises the last for a live tensor.
         return np.empty(0)
 
 
-def _game(rules: Rules, observe: Observed) -> Game:
-    hands = NEXT.copy(), CARDS.copy(), TOTAL.copy()
-    return Game(*hands, house_of(rules), hand_states(rules, observe))
-
-
 class TrainingLoop:
-    """A new learner at its tables. It is handed copies, and never a table or a shoe."""
+    """One training run: a new learner, and the tables at which it plays.
+
+    Args:
+        kind: The learner's class.
+        settings: Its settings, already checked.
+        rules: The game.
+        observe: What the learner observes.
+        budget: The number of rounds to play in all.
+        seed: Seeds the cards and the learner's generator.
+        system: The counting system, if the learner observes the count.
+
+    Attributes:
+        learner: The learner.
+        states: Its state space.
+        hands: The map from the game's decisions to its hand states.
+        won: The `Tally` of its winnings in training, insurance apart.
+        visits: [state, action]: how often it took each action.
+        returns: [state, action, field of a `Tally`]: the returns that followed each action. They
+            are kept only for a learner that observes the count and does not define `resampled`.
+        samples: Whether `shoes_met` is kept, which it is for a counter that defines `before_deal`.
+        shoes_met: Arrays of shoes as they were before a deal, sampled evenly through the run.
+    """
 
     def __init__(
         self,
@@ -80,128 +128,148 @@ class TrainingLoop:
         self.budget, self.won = budget, Tally(0, 0.0, 0.0)
         self.hands, self.states = hand_states(rules, observe), States(rules, observe)
         self.visits = np.zeros(self.states.legal.shape)
-        self.batched = issubclass(kind, BatchLearner)
-        # A counter's indices need evidence, and its bets the shoes that it meets.
-        self.tallies = observe == "count" and not kind.offers("resampled")
-        self.returns = np.zeros((*self.visits.shape, len(Tally._fields)) if self.tallies else 0)
+        keeps_returns = observe == "count" and not kind.offers("resampled")
+        self.returns = np.zeros((*self.visits.shape, len(Tally._fields)) if keeps_returns else 0)
         self.samples = observe in COUNTING and kind.offers("before_deal")
         self.shoes_met: list[Array] = []
 
-        tables = min(budget, TABLES) if self.batched else 1
-        self.games = tabulate(rules, self.hands)
-        self.seats, self.watches = np.zeros(tables, SEAT), new_count_trackers(system, rules)
-        self.rack = new_shoes(rules, seed_counters(seed, _CARDS)[0], to_the_cut=observe in COUNTING)
-        self.logs = np.zeros(1, LOG)
-        self.log = {name: self.logs[name][0] for name in LOG.names or ()}
+        self._batched = issubclass(kind, BatchLearner)
+        self._games = game_lookups(rules, self.hands)
+        self._seats = np.zeros(min(budget, MAX_TABLES) if self._batched else 1, SEAT)
+        self._shoes = new_shoes(rules, seed_counters(seed, _CARD_STREAM)[0], observe in COUNTING)
+        self._trackers = new_watches(system, rules)
+        self._logs = np.zeros(1, LOG)
+        self._log = {name: self._logs[name][0] for name in LOG.names or ()}
 
         self.learner = learner = kind()
         vars(learner).update(settings)
-        learner.states, learner.budget, learner.played = States(rules, observe), budget, 0
-        learner.seed = seed
-        learner.rng = np.random.default_rng(seed_counters(seed, _CHOICES))
+        # The learner has its own copy of the states, so that it cannot change what is legal.
+        learner.states = self._learner_states = States(rules, observe)
+        learner.budget, learner.played, learner.seed = budget, 0, seed
+        learner.rng = np.random.default_rng(seed_counters(seed, _LEARNER_STREAM))
         if kind.knows_rules:
-            learner.game = _game(rules, observe)
+            learner.game = Game(
+                NEXT.copy(), CARDS.copy(), TOTAL.copy(), house_of(rules), self.hands
+            )
         learner.start()
+        check_methods(learner, kind.__name__)
 
     @property
     def played(self) -> int:
+        """The number of rounds played so far."""
         return int(self.won.rounds)
 
-    def play(self, until: int, progress: Progress = no_progress) -> None:
-        """Play on until so many rounds are played in all, or the budget is spent."""
-        until, shown = min(until, self.budget), time.monotonic()
+    def play(self, until: int, progress: Progress = quietly) -> None:
+        """Train until `until` rounds have been played in all, or the budget is spent."""
+        until, last_report = min(until, self.budget), time.monotonic()
         while left := max(until - self.played, 0):
-            wanted = self.learner.batch_size() if isinstance(self.learner, BatchLearner) else 1
-            self._play_batch(min(max(int(wanted), 1), TABLES, left))
-            if self.played == until or time.monotonic() > shown + 0.05:
-                shown = time.monotonic()
+            self._play_batch(min(self._batch_size(), left))
+            if self.played == until or time.monotonic() > last_report + _PROGRESS_SECONDS:
+                last_report = time.monotonic()
                 progress(self.played, self.budget)
 
+    def _batch_size(self) -> int:
+        if not isinstance(self.learner, BatchLearner):
+            return 1
+        wanted: Any = self.learner.batch_size
+        wanted = wanted() if callable(wanted) else wanted
+        try:
+            return max(int(min(wanted, MAX_TABLES)), 1)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"The learner's batch_size is {brief(wanted)}. It must be the number of rounds to "
+                "play between calls of learn. Rename a setting that means something else."
+            ) from None
+
     def _play_batch(self, rounds: int) -> None:
-        games, seats, logs = self.games, self.seats[:rounds], self.logs
-        dealing.deal(seats, self.rack)
-        before_deal, offers = self._before_deal(rounds), 0
+        games, seats, shoes, logs = self._games, self._seats[:rounds], self._shoes, self._logs
+        deal_rounds(seats, shoes)
+        before_deal, offers = self._shoes_before_deal(rounds), 0
         if self.observe in COUNTING:
-            offers = dealing.offer_insurance(seats, logs, len(self.hands))
-            self._choose(0, offers, first=False)
-        start, end = offers, dealing.begin(games, seats, logs, offers)
+            offers = offer_insurance(seats, logs, len(self.hands))
+            self._ask_for_actions(0, offers, first=False)
+        start, end = offers, begin_rounds(games, seats, logs, offers)
         while start < end:
-            self._choose(start, end, first=start == offers)
-            start, end = end, dealing.advance(games, seats, self.rack, logs, start, end)
-        total, squares = dealing.settle(games, seats, self.rack, logs, offers)
+            self._ask_for_actions(start, end, first=start == offers)
+            start, end = end, advance_rounds(games, seats, shoes, logs, start, end)
+        total, squares = settle_rounds(games, seats, shoes, logs, offers)
 
         self.won = Tally(self.played + rounds, self.won.total + total, self.won.squares + squares)
         self.learner.played = self.played
-        if end:
-            steps = self._steps(seats, end, before_deal)
-            if self.tallies:
-                tally_returns((steps.state, steps.action, steps.returns()), self.returns)
-            for step in [steps] if self.batched else steps.last_first():
+        if end:  # A round that a natural ends has no step.
+            steps = self._logged_steps(seats, end, before_deal)
+            if self.returns.size:
+                _tally_returns(steps.state, steps.action, steps.returns(), self.returns)
+            for step in [steps] if self._batched else last_step_first(steps):
                 self.learner.learn(step)
 
-    def _before_deal(self, rounds: int) -> Array:
-        """[table, number watched], if anyone is to see it."""
+    def _shoes_before_deal(self, rounds: int) -> Array:
+        """Return each table's count or shoe before the deal, if it is needed, and keep a sample."""
         if self.observe not in COUNTING or not (self.samples or self.learner.knows_rules):
             return np.zeros((rounds, 0), np.float32)
         if self.observe == "shoe":
-            shoes = watching.shoe_at_deal(self.rack, rounds)
+            shoes = excess_at_deal(self._shoes, rounds)
         else:
             shoes = np.empty((rounds, 1), np.float32)
-            watching.count_at_deal(self.rack, self.watches, shoes)
-        stride = self.budget // _SAMPLED | 1  # Odd, so that it goes round the tables.
+            counts_at_deal(self._shoes, self._trackers, shoes)
+        stride = self.budget // _SHOES_SAMPLED | 1  # An odd stride visits every table in turn.
         if self.samples and len(sample := shoes[-self.played % stride :: stride]):
             self.shoes_met.append(sample.copy())
         return shoes
 
-    def _seen(self, start: int, end: int) -> tuple[States, Array, Array]:
-        width = self.states.watched
-        shoe = self.log["shoe"][start * width : end * width].reshape(end - start, width)
-        return self.learner.states, self.log["state"][start:end].copy(), shoe.copy()
+    def _observations(self, start: int, end: int) -> tuple[Array, Array]:
+        """Copy the states and shoes of the logged steps from `start` to `end`."""
+        width = self.states.shoe_width
+        shoe = self._log["shoe"][start * width : end * width].reshape(end - start, width)
+        return self._log["state"][start:end].copy(), shoe.copy()
 
-    def _choose(self, start: int, end: int, first: bool) -> None:
+    def _ask_for_actions(self, start: int, end: int, first: bool) -> None:
+        """Have the learner act in the logged steps from `start` to `end`, and check its answer."""
         if start == end:
             return
         if self.observe == "count":
-            watching.watch_count(self.seats, self.rack, self.watches, self.logs, start, end)
+            observe_count(self._seats, self._shoes, self._trackers, self._logs, start, end)
         elif self.observe == "shoe":
-            watching.watch_shoe(self.seats, self.rack, self.logs, start, end)
-        states, state, shoe = self._seen(start, end)
-        if not self.batched:
+            observe_shoe(self._seats, self._shoes, self._logs, start, end)
+        state, shoe = self._observations(start, end)
+        if not self._batched:
             state, shoe = state.item(), shoe[0]
-        answer = self.learner.act(Seen(states, state, shoe, first=first))
+        answer = self.learner.act(Seen(self._learner_states, state, shoe, first=first))
 
-        action, state = np.asarray(answer), self.log["state"][start:end]
+        action = np.asarray(answer)
         if action.dtype.kind not in "iub" or action.size != end - start:
-            wanted = "a whole number for each choice" if self.batched else "a whole number"
-            raise InputError(f"The learner's act gave {short_repr(answer)}. It must give {wanted}.")
-        taken = self.log["action"][start:end]
+            wanted = "a whole number for each decision" if self._batched else "a whole number"
+            raise InputError(f"The learner's act returned {brief(answer)}, and not {wanted}.")
+        state, taken = self._log["state"][start:end], self._log["action"][start:end]
         taken[:] = action.ravel()
-        if (row := _enter(state, taken, self.states.legal, self.visits)) >= 0:
+        if (row := _count_visits(state, taken, self.states.legal, self.visits)) >= 0:
             raise InputError(
                 f"The learner chose action {taken[row]} where the legal ones are "
                 f"{np.flatnonzero(self.states.legal[state[row]]).tolist()}. See seen.legal."
             )
 
-    def _steps(self, seats: Array, end: int, before_deal: Array) -> Steps:
-        log, cards = self.log, None
+    def _logged_steps(self, seats: Array, end: int, before_deal: Array) -> Steps:
+        """Copy the batch's `end` steps out of the log."""
+        log, cards = self._log, None
         if self.learner.knows_rules:
             by_step = (log[name][:end].copy() for name in ("hand", "round"))
-            shown = seats.view(np.uint8).copy().view(SEAT)  # Records are slow to copy as such.
-            by_round = (shown[name] for name in ("dealt", "hand", "upcard", "dealer", "played_out"))
+            final = seats.view(np.uint8).copy().view(SEAT)  # Bytes copy faster than records.
+            by_round = (final[name] for name in ("dealt", "hand", "upcard", "dealer", "played_out"))
             cards = Cards._make([*by_step, *by_round, before_deal])
-        following = log["following"][: 2 * end].reshape(end, 2)
-        action, reward = log["action"][:end], log["reward"][:end]
-        return Steps(*self._seen(0, end), action.copy(), reward.copy(), following.copy(), cards)
+        state, shoe = self._observations(0, end)
+        action, reward = log["action"][:end].copy(), log["reward"][:end].copy()
+        following = log["following"][: 2 * end].reshape(end, 2).copy()
+        return Steps(self._learner_states, state, shoe, action, reward, following, cards)
 
-    def _asked(self, question: Callable[[Seen], Any], seen: Seen | None) -> Array:
-        """[row of `seen`, action]: what the learner thinks now, by default of every state."""
-        seen = seen or every_state(self.learner.states)
-        if self.batched:
-            answer = question(seen)
+    def _query(self, method: Callable[[Seen], Any], seen: Seen | None) -> Array:
+        """Call `values` or `mean_squares` on a batch, or on every state, and check the answer."""
+        seen = seen or every_state(self._learner_states)
+        if self._batched:
+            answer = method(seen)
         else:
             rows = zip(seen.state.tolist(), seen.shoe, strict=True)
-            answer = [question(Seen(seen.states, *row)) for row in rows]
-        values = _numbers(answer)
+            answer = [method(Seen(seen.states, *row)) for row in rows]
+        values = _as_floats(answer)
         if values.shape != seen.legal.shape:
             raise InputError("The learner's values must be five plain numbers for each state.")
         if not np.isfinite(values[seen.legal]).all():
@@ -209,31 +277,34 @@ class TrainingLoop:
         return values
 
     def values(self, seen: Seen | None = None) -> Array:
-        return self._asked(self.learner.values, seen)
+        """Return the learner's values, [row of `seen`, action]. The default is every state."""
+        return self._query(self.learner.values, seen)
 
     def mean_squares(self) -> Array:
-        return np.where(self.states.legal, self._asked(self.learner.mean_squares, None), 0)
+        """Return the learner's mean squared returns, [state, action], with 0 where illegal."""
+        return np.where(self.states.legal, self._query(self.learner.mean_squares, None), 0)
 
     def before_deal(self, shoes: Array) -> Array:
-        """[edge or mean square, row of `shoes`], as the learner has them."""
-        answer = _numbers(self.learner.before_deal(shoes.copy()))
+        """Return two rows: the learner's edge for each of `shoes`, and its mean squared result."""
+        answer = _as_floats(self.learner.before_deal(shoes.copy()))
         if answer.shape != (2, len(shoes)) or not np.isfinite(answer).all() or answer[1].min() < 0:
             raise InputError(
-                "The learner's before_deal must give edges and mean squares: two arrays with a "
+                "The learner's before_deal must return edges and mean squares: two arrays with a "
                 "finite number for each shoe, and no mean square below 0."
             )
         return answer
 
     def resamples(self, count: int) -> Iterator["TrainingLoop"]:
-        """This loop, with the learner as other rounds might have left it."""
+        """Yield `count` copies of this loop, each with a new result of `Learner.resampled`."""
         for _ in range(count):
             other = copy.copy(self)
             other.learner = self.learner.resampled()
             if not isinstance(other.learner, Learner):
-                raise InputError("The learner's resampled must give a learner, such as a copy.")
+                raise InputError("The learner's resampled must return a learner, such as a copy.")
             yield other
 
     def strategy(self, values: Array) -> Strategy:
+        """Turn `values[state, action]` into the policy that is scored: greedy, or their softmax."""
         if not self.learner.stochastic:
             return self.hands.greedy(values)
         return self.hands.weighted(softmax(np.where(self.hands.legal, values, -np.inf), axis=1))

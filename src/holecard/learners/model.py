@@ -1,142 +1,227 @@
-"""The default learner: count what happens, plan on the counts, explore where they leave doubt.
+"""`model`, the default learner: estimate a model of the game from experience, and plan with it.
 
-Given: the cards on the table, and how hands add up and are paid. Not given: the chance of any
-card. Every card drawn and every dealer's hand feed one pooled model, which prices all actions in
-all states after a few thousand rounds. That model is only a prior. Each state's own counts outgrow
-it, since pooling erases the effects of card removal by which a player can beat the printed chart.
+This is model-based reinforcement learning (Sutton and Barto, chapter 8). The learner knows how
+hands add up and are paid, and sees the cards on the table. It is not given the probability of any
+card. It keeps two estimates of the transition probabilities:
+
+- The pooled model has one probability for each card, and one distribution of the dealer's outcomes
+  for each upcard. Every round improves it, whatever was played, so it values all actions in all
+  states after a few thousand rounds. But it treats the deck as infinite.
+- Each state's own counts record what followed each of its actions. They grow slowly, but they
+  include the effects of card removal, by which a player can beat the printed chart.
+
+The pooled model serves as a prior worth m visits, which a state's own n visits outgrow. Value
+iteration (section 4.4) then solves
+
+    Q(s, a) = (n × own mean of [R + γ V(S′)] + m × pooled mean of [R + γ V(S′)]) / (n + m)
+
+with V(s) = max over a of Q(s, a). The learner explores by trying an action the more often, the
+more plausible it is that the action is best.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from holecard._util.compiled import Array
-from holecard._util.validation import Proportion
+from holecard._util.checks import Share
+from holecard._util.compiled import Array, kernel
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
-from holecard.game.hands import NEXT, PAIR, SIZE, TEN
+from holecard.game.hands import CARDS, HARD, NATURAL, NEXT, PAIR, SIZE, TEN
 from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, situations
-from holecard.learners.experience import (
-    AFTER_DOUBLE,
-    AFTER_SPLIT,
-    NO_ROOM,
-    SUCCESSORS,
-    empty_pool,
-    no_experience,
-    note_steps,
-    pool_rounds,
-)
-from holecard.learners.interface import BatchLearner, Seen, Steps
-from holecard.learners.policies import new_dice, sampled
+from holecard.learners.interface import BatchLearner, Cards, Seen, Steps
+from holecard.learners.policies import kernel_generator, sample_actions
 from holecard.learners.states import NONE
 
-PRIOR_WEIGHT = 10_000.0  # The pooled model counts for this many of a state's own visits.
-DOUBT = 2.0  # An action this many standard errors behind is tried 1/e as often as the best.
-SPREAD = np.array([1.0, 1.0, 2.0, 0.1, 2.0])  # Roughly, by action: the bets that are at stake.
-GROWTH = 0.25  # A plan lasts until experience has grown by this share.
-POOLED = 2**24  # After so many rounds the pool knows enough.
-ACTION_OF = np.repeat([HIT, SPLIT, DOUBLE], np.diff([0, AFTER_SPLIT, AFTER_DOUBLE, SUCCESSORS]))
-_DOUBLES = (ACTION_OF == DOUBLE).astype(int)  # [successor], like the one above
+PRIOR_VISITS = 10_000.0  # m, the weight of the pooled model.
+POOLED_ROUNDS = 2**24  # The pooled model is precise enough after this many rounds.
+REPLAN_GROWTH = 0.25  # The learner plans again when its experience has grown by this share.
+EXPLORATION_WIDTH = 2.0  # An action this many standard errors behind the best has 1/e of its odds.
+RETURN_SD = np.array([1.0, 1.0, 2.0, 0.1, 2.0])  # [action]: a rough standard deviation, in bets
+
+# A state has 31 successor slots: ten for the card that a hit draws, ten for a split hand's second
+# card, one for pairing again with no room to resplit, and ten for the card that a double draws.
+_AFTER_SPLIT, _NO_ROOM, _AFTER_DOUBLE, _SLOTS = 10, 20, 21, 31
+_ACTION_OF = np.repeat([HIT, SPLIT, DOUBLE], np.diff([0, _AFTER_SPLIT, _AFTER_DOUBLE, _SLOTS]))
+_IS_DOUBLE = (_ACTION_OF == DOUBLE).astype(int)  # [slot], like `_ACTION_OF`
+
+
+class _OwnCounts(NamedTuple):
+    """What followed each state's own actions."""
+
+    visits: Array  # [state, action]
+    rewards: Array  # [state, action]: summed over the hands that made no further decision
+    transitions: Array  # [state, slot]: how often each successor followed
+
+
+class _PooledCounts(NamedTuple):
+    """What every round shows of the deck and the dealer, whatever was played."""
+
+    cards: Array  # [card - 1]: the three cards that each round deals face up
+    naturals: Array  # [upcard - 1, whether the dealer had a natural]
+    outcomes: Array  # [upcard - 1, outcome]: the dealer's hands that were played out
+
+
+@kernel
+def _count_steps(
+    steps: tuple[Array, ...], hand: Array, legal: Array, always_stands: Array, own: _OwnCounts
+) -> None:
+    """Add a batch of steps to their states' own counts.
+
+    A state forgets which cards its hand holds, but the hand's result depends on them. So if a
+    successor is a state in which the policy always stands, its actual result is credited as this
+    step's reward, in place of a transition.
+    """
+    states, actions, rewards, following = steps
+    for step in range(len(states)):
+        state, action, reward = np.uint64(states[step]), np.uint64(actions[step]), rewards[step]
+        for side in range(2):
+            later = following[step, side]
+            continues = later != NONE
+            stands = continues & (actions[later] == STAND) & always_stands[states[later]]
+            reward += rewards[later] * stands
+            slot = np.int64(HARD[hand[later]]) - HARD[hand[step]] - 1  # The card drawn, minus 1.
+            slot += _AFTER_DOUBLE * (action == DOUBLE)
+            if action == SPLIT:
+                no_room = PAIR[hand[later]] and not legal[states[later], SPLIT]
+                slot = _NO_ROOM if no_room else _AFTER_SPLIT + slot + PAIR[hand[step]]
+            own.transitions[state, np.uint64(slot * continues)] += continues & ~stands
+            if action != SPLIT:
+                break
+        own.visits[state, action] += 1
+        own.rewards[state, action] += reward
+
+
+@kernel
+def _count_rounds(cards: Cards, outcome_of: Array, pooled: _PooledCounts) -> None:
+    """Add a batch of rounds to the pooled counts."""
+    for round in range(len(cards.upcard)):
+        up, dealer = cards.upcard[round] - 1, cards.dealer[round]
+        for rank in range(10):
+            pooled.cards[rank] += CARDS[cards.dealt[round], rank] + (rank == up)
+        pooled.naturals[up, int(dealer == NATURAL)] += 1
+        pooled.outcomes[up, outcome_of[dealer]] += cards.played_out[round]
 
 
 class Model(BatchLearner):
-    discount: Proportion = 1.0
-    exploration: Proportion | None = None
+    """Value iteration on transition counts, with a pooled model of the deck as their prior.
+
+    Attributes:
+        discount: The discount rate γ.
+        exploration: Set it to explore ε-greedily, with this constant ε.
+    """
+
+    discount: Share = 1.0
+    exploration: Share | None = None
 
     knows_rules, observes = True, ("total", "composition")
     default_rounds = 600_000_000
 
     def start(self) -> None:
+        """Create empty counts, work out each state's successors, and make a first plan."""
         states, self.house = self.game.states, self.game.house
-        self.own, self.pool = no_experience(len(states)), empty_pool(self.house.endings)
-        self.q, self.player_rng = np.zeros(states.legal.shape), new_dice(self.rng)
+        self.q, visits, rewards = np.zeros((3, *states.legal.shape))
+        self.own = _OwnCounts(visits, rewards, np.zeros((len(states), _SLOTS)))
+        outcomes = np.zeros((10, self.house.outcome_count))
+        self.pooled = _PooledCounts(np.zeros(10), np.zeros((10, 2)), outcomes)
+        self.generator = kernel_generator(self.rng)
         self.hand, self.up = HAND[states.situation], states.up
         self.from_split, self.doubled = FROM_SPLIT[states.situation], DOUBLED[states.situation]
-        self.first_choice = (
+        self.is_first_play = (
             (SIZE[self.hand] == 2) & (self.from_split == 0) & states.legal[:, SURRENDER]
         )
         self._find_successors()
         self._plan()
 
     def _find_successors(self) -> None:
-        """Where each one leads follows from how hands add up."""
+        """Set `next_hand[state, slot]`, and `next_state`, which is NONE if that hand is over."""
         pair, drawn = PAIR[self.hand], NEXT[self.hand, 1:]
-        self.leads_to = np.column_stack([drawn, NEXT[pair, 1:], NEXT[pair, pair], drawn])
-        # Which card another hand was split from does not show in its state, so take a ten.
-        split_card = np.where(ACTION_OF == SPLIT, pair[:, None], TEN * self.from_split[:, None])
-        room = (np.arange(SUCCESSORS) != NO_ROOM) & (self.house.max_hands > 2)
-        way = _DOUBLES, split_card, room.astype(int)
-        legal = self.house.legal[*way, self.leads_to, self.up[:, None]]
-        chooses = (legal != ONLY_STAND) & self.states.legal[:, ACTION_OF]
-        situation = np.where(chooses, situations(self.leads_to, split_card > 0, legal), 0)
-        self.successor = np.where(chooses, self.game.states.of[situation, self.up[:, None]], NONE)
+        self.next_hand = np.column_stack([drawn, NEXT[pair, 1:], NEXT[pair, pair], drawn])
+        # A state does not show which card its hand was split from, so assume a ten.
+        split_card = np.where(_ACTION_OF == SPLIT, pair[:, None], TEN * self.from_split[:, None])
+        room = (np.arange(_SLOTS) != _NO_ROOM) & (self.house.max_hands > 2)
+        up = self.up[:, None]
+        legal = self.house.legal[_IS_DOUBLE, split_card, room.astype(int), self.next_hand, up]
+        decides = (legal != ONLY_STAND) & self.states.legal[:, _ACTION_OF]
+        situation = np.where(decides, situations(self.next_hand, split_card > 0, legal), 0)
+        self.next_state = np.where(decides, self.game.states.of[situation, up], NONE)
 
     def batch_size(self) -> int:
-        return 500 + int((1 + GROWTH) * self.planned_at) - self.played
+        """Play until the next plan is due."""
+        return 500 + int((1 + REPLAN_GROWTH) * self.planned_at) - self.played
 
     def act(self, seen: Seen) -> Array:
-        return sampled(self.player_rng, self.policy, seen.state)
+        """Sample from the exploring policy of the last plan."""
+        return sample_actions(self.generator, self.policy, seen.state)
 
     def learn(self, steps: Steps) -> None:
+        """Add the steps to the counts, and plan again if it is time."""
         assert steps.cards
         arrays = steps.state, steps.action, steps.reward, steps.following
-        note_steps(arrays, steps.cards.hand, self.states.legal, self.settled, self.own)
-        if self.played < POOLED:
-            pool_rounds(steps.cards, self.house.ending, self.pool)
+        _count_steps(arrays, steps.cards.hand, self.states.legal, self.always_stands, self.own)
+        if self.played < POOLED_ROUNDS:
+            _count_rounds(steps.cards, self.house.outcome, self.pooled)
         if self.batch_size() <= 0:
             self._plan()
 
     def values(self, seen: Seen) -> Array:
+        """Return Q(s, ·), planned on all the experience so far."""
         if self.planned_at < self.played:
             self._plan()
         return self.q[seen.state]
 
     def _pooled_dealer(self) -> tuple[Array, Array]:
-        """By upcard: the chance of each ending once play goes on, and of a natural."""
-        others, naturals = self.pool.naturals.T
+        """Estimate, by upcard, the probability of each outcome after any peek, and of a natural."""
+        others, naturals = self.pooled.naturals.T
         natural = naturals / np.maximum(others + naturals, 1)
-        drawn = self.pool.endings[:, :-1] + 1
-        unseen = natural[:, None] * (not self.house.peek)
-        return np.hstack([(1 - unseen) * drawn / drawn.sum(axis=1, keepdims=True), unseen]), natural
+        counts = self.pooled.outcomes[:, :-1] + 1  # The last outcome is a natural.
+        hidden = natural[:, None] * (not self.house.peek)
+        outcomes = (1 - hidden) * counts / counts.sum(axis=1, keepdims=True)
+        return np.hstack([outcomes, hidden]), natural
 
     def _plan(self) -> None:
-        """Value iteration on the pooled model and each state's own experience."""
+        """Run value iteration on the pooled model and each state's own counts."""
         house, legal, up = self.house, self.states.legal, self.up
-        card = (self.pool.cards + 1) / (self.pool.cards + 1).sum()
-        chance = np.concatenate([card, 2 * card, [0], card])  # By successor. A split has two.
-        by_action = np.eye(len(ACTIONS))[ACTION_OF]
-        endings, natural = self._pooled_dealer()
-        ended = house.winnings @ endings.T  # [surrendered, doubled, from a split, hand, upcard - 1]
-        if_final = ended[0, _DOUBLES, 1, self.leads_to, up[:, None]]
-        stopping = np.zeros(legal.shape)
-        stopping[:, [STAND, SURRENDER]] = ended[:, self.doubled, self.from_split, self.hand, up].T
+        card = (self.pooled.cards + 1) / (self.pooled.cards + 1).sum()
+        slot_weight = np.concatenate([card, 2 * card, [0], card])  # A split makes two hands.
+        sum_by_action = np.eye(len(ACTIONS))[_ACTION_OF]
 
-        # Where the peek waits for the first action, a natural may still end the round after it.
-        at_risk = (natural * house.peek_waits)[up, None] * self.first_choice[:, None]
+        # The value of a finished hand, by [surrendered, doubled, from a split, hand, upcard - 1].
+        outcomes, natural = self._pooled_dealer()
+        final = house.winnings @ outcomes.T
+        terminal_value = final[0, _IS_DOUBLE, 1, self.next_hand, up[:, None]]
+        stopping = np.zeros(legal.shape)
+        stopping[:, [STAND, SURRENDER]] = final[:, self.doubled, self.from_split, self.hand, up].T
+
+        # With early surrender the peek comes after the first action, and may still end the round.
+        natural_risk = (natural * house.peek_waits)[up, None] * self.is_first_play[:, None]
         surrenders = (np.arange(len(ACTIONS)) == SURRENDER).astype(int)
-        to_natural = house.winnings[surrenders, 0, 0, self.hand[:, None], -1]
+        against_natural = house.winnings[surrenders, 0, 0, self.hand[:, None], -1]
 
         for _ in range(30):
-            worth = self.discount * np.where(legal, self.q, -np.inf).max(axis=1)
-            onward = np.where(self.successor == NONE, if_final, worth[self.successor])
-            prior = stopping + (chance * onward) @ by_action
-            pooled = prior + at_risk * (to_natural - prior)
-            own = self.own.rewards + (self.own.moved * onward) @ by_action
-            q = legal * (own + PRIOR_WEIGHT * pooled) / (self.own.tried + PRIOR_WEIGHT)
+            v = self.discount * np.where(legal, self.q, -np.inf).max(axis=1)
+            next_value = np.where(self.next_state == NONE, terminal_value, v[self.next_state])
+            after_peek = stopping + (slot_weight * next_value) @ sum_by_action
+            pooled_mean = after_peek + natural_risk * (against_natural - after_peek)
+            own_sum = self.own.rewards + (self.own.transitions * next_value) @ sum_by_action
+            q = legal * (own_sum + PRIOR_VISITS * pooled_mean) / (self.own.visits + PRIOR_VISITS)
             change, self.q = np.abs(q - self.q).max(), q
             if change < 1e-5:
                 break
 
-        self.planned_at, self.policy = self.played, self._exploring()
-        self.settled = (self.policy[:, STAND] >= 0.999) & (self.discount == 1)
+        self.planned_at, self.policy = self.played, self._exploring_policy()
+        self.always_stands = (self.policy[:, STAND] >= 0.999) & (self.discount == 1)
 
-    def _exploring(self) -> Array:
-        """A policy that tries whatever might be best."""
+    def _exploring_policy(self) -> Array:
+        """Give each action odds that fall with its gap to the best one, in standard errors."""
         legal = self.states.legal
         q = np.where(legal, self.q, -np.inf)
-        known = self.own.tried + min(PRIOR_WEIGHT, 1 + self.played / 20)
-        variance = SPREAD**2 / known
         best = q.argmax(axis=1, keepdims=True)
-        gap = np.take_along_axis(q, best, 1) - q
-        odds = np.exp(-(gap**2) / (variance + np.take_along_axis(variance, best, 1)) / DOUBT**2)
         if (epsilon := self.exploration) is not None:
             odds = epsilon * legal / legal.sum(axis=1, keepdims=True)
             odds += (1 - epsilon) * (np.arange(5) == best)
+        else:
+            variance = RETURN_SD**2 / (self.own.visits + min(PRIOR_VISITS, 1 + self.played / 20))
+            gap = np.take_along_axis(q, best, 1) - q
+            gap_variance = variance + np.take_along_axis(variance, best, 1)
+            odds = np.exp(-(gap**2) / gap_variance / EXPLORATION_WIDTH**2)
         return odds / odds.sum(axis=1, keepdims=True)

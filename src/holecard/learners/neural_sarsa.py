@@ -1,32 +1,117 @@
-"""Semi-gradient SARSA on a small network, after Pérez-Uribe and Sanchez, for any rules.
+"""Semi-gradient SARSA (Sutton and Barto, section 10.1) with a small neural network.
 
-With `hidden=0` it is their network: one input for each state. With a hidden layer the input is
-one-hot in each column of the observation, so states share what is learned.
-Given: the state, what is legal, and each hand's reward.
+A network with weights w approximates the action values, q(s, a, w). The learner plays ε-greedily,
+and after each step takes one step of gradient descent towards SARSA's target:
+
+    w ← w + α [R + γ q(S′, A′, w) − q(S, A, w)] ∇q(S, A, w)
+
+It is called semi-gradient because the target also depends on w, but is treated as a constant.
+
+With `hidden=0` this is the network of Pérez-Uribe and Sanchez (1998): it has one input for each
+state, and so is a table. With a hidden layer the input is one-hot in each column of the
+observation, so that states with the same total or the same upcard share what is learned.
+
+The learner is model-free: it gets the state, the legal actions and each hand's reward.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
+from holecard._util.checks import Share
 from holecard._util.compiled import Array, kernel
-from holecard._util.validation import Proportion
 from holecard.game.actions import ACTIONS
-from holecard.learners.interface import BatchLearner, Hidden, Seen, Steps, StepSize
-from holecard.learners.network import Network, descend, forward, new_network
-from holecard.learners.policies import as_bits, epsilon_greedy, greedy, new_dice, onward
+from holecard.learners.interface import BatchLearner, HiddenUnits, Seen, Steps, StepSize
+from holecard.learners.policies import (
+    epsilon_greedy,
+    greedy,
+    kernel_generator,
+    legal_masks,
+    next_state_value,
+)
 
-# Step size and exploration fall linearly over the budget, from the first figure to the second.
-STEP_SIZE, ONE_HOT_STEP_SIZE, EXPLORATION = (0.003, 0.00001), (0.02, 0.0001), (0.3, 0.02)
+# The default schedules fall linearly over the budget, from the first figure to the second.
+STEP_SIZE = 0.003, 0.00001
+LINEAR_STEP_SIZE = 0.02, 0.0001  # For a network without a hidden layer.
+EXPLORATION = 0.3, 0.02
+
+
+class Network(NamedTuple):
+    """A network with binary inputs, at most one hidden ReLU layer, and an output for each action.
+
+    An input is given as the list of its features that are 1.
+
+    Attributes:
+        direct: [feature, action]: the weights of a network without a hidden layer, or no rows.
+        inner: [feature, hidden unit]: the weights into the hidden layer.
+        outer: [action, hidden unit]: the weights out of the hidden layer.
+        hidden: The hidden units' inputs in the last forward pass.
+        output: The outputs of the last forward pass.
+    """
+
+    direct: Array
+    inner: Array
+    outer: Array
+    hidden: Array
+    output: Array
+
+
+def new_network(features: int, hidden: int, actions: int, rng: np.random.Generator) -> Network:
+    """Return a network with these numbers of inputs, hidden units and outputs. Outputs are 0."""
+    return Network(
+        np.zeros((0 if hidden else features, actions)),
+        rng.normal(0, 0.5, (features, hidden)),
+        np.zeros((actions, hidden)),
+        np.zeros(hidden),
+        np.zeros(actions),
+    )
+
+
+@kernel
+def forward_pass(network: Network, features: Array) -> None:
+    """Compute `network.output` for the input in which `features` are 1."""
+    hidden, output = network.hidden, network.output
+    for unit in range(len(hidden)):
+        hidden[unit] = 0.0
+    for feature in features:
+        for unit in range(len(hidden)):
+            hidden[unit] += network.inner[feature, unit]
+    for action in range(len(output)):
+        total = 0.0
+        for unit in range(len(hidden)):
+            total += network.outer[action, unit] * max(hidden[unit], 0.0)
+        if len(network.direct):
+            for feature in features:
+                total += network.direct[feature, action]
+        output[action] = total
+
+
+@kernel
+def backpropagate(
+    network: Network, features: Array, action: int, target: float, step_size: float
+) -> None:
+    """Take one gradient step on the squared error of one output, right after its `forward_pass`."""
+    hidden, change = network.hidden, step_size * (target - network.output[action])
+    for feature in features:
+        if len(network.direct):
+            network.direct[feature, action] += change
+        for unit in range(len(hidden)):
+            network.inner[feature, unit] += (
+                change * network.outer[action, unit] * (hidden[unit] > 0)
+            )
+    for unit in range(len(hidden)):
+        network.outer[action, unit] += change * max(hidden[unit], 0.0)
 
 
 @kernel
 def _act(
-    network: Network, features: Array, legal: Array, dice: Array, epsilon: float, choices: Array
+    network: Network, features: Array, legal: Array, generator: Array, epsilon: float, rows: Array
 ) -> None:
-    """Each state in `choices` is replaced by its action."""
-    for row, state in enumerate(choices):
-        forward(network, features[state])
+    """Replace each state in `rows` with an ε-greedy action."""
+    for row, state in enumerate(rows):
+        forward_pass(network, features[state])
         best = greedy(network.output, legal[state])
-        choices[row] = epsilon_greedy(dice[0], best, legal[state], epsilon)
+        rows[row] = epsilon_greedy(generator[0], best, legal[state], epsilon)
 
 
 @kernel
@@ -36,33 +121,44 @@ def _learn(
     steps: tuple[Array, ...],
     discount: float,
     step_size: float,
-    worth: Array,
+    q_taken: Array,
 ) -> None:
-    seen, actions, rewards, following = steps
-    for step in range(len(seen) - 1, -1, -1):
-        target = rewards[step] + discount * onward(worth, following, step)
-        forward(network, features[seen[step]])
-        worth[step] = network.output[actions[step]]
-        descend(network, features[seen[step]], actions[step], target, step_size)
+    """Update from each step, last first. `q_taken[step]` receives q(S, A, w) for that step."""
+    states, actions, rewards, following = steps
+    for step in range(len(states) - 1, -1, -1):
+        target = rewards[step] + discount * next_state_value(q_taken, following, step)
+        forward_pass(network, features[states[step]])
+        q_taken[step] = network.output[actions[step]]
+        backpropagate(network, features[states[step]], actions[step], target, step_size)
 
 
 @kernel
 def _evaluate(network: Network, features: Array, values: Array) -> None:
     for state in range(len(features)):
-        forward(network, features[state])
+        forward_pass(network, features[state])
         for action in range(len(network.output)):
             values[state, action] = network.output[action]
 
 
 class NeuralSarsa(BatchLearner):
+    """Semi-gradient SARSA.
+
+    Attributes:
+        step_size: A constant α, in place of the falling schedule.
+        discount: The discount rate γ.
+        exploration: A constant ε, in place of the falling schedule.
+        hidden: The number of hidden units, or 0 for one weight for each state and action.
+    """
+
     step_size: StepSize | None = None
-    discount: Proportion = 1.0
-    exploration: Proportion | None = None
-    hidden: Hidden = 64
+    discount: Share = 1.0
+    exploration: Share | None = None
+    hidden: HiddenUnits = 64
 
     default_rounds = 20_000_000
 
     def start(self) -> None:
+        """List the features that are 1 in each state, and create the network."""
         rows = self.states.rows.astype(np.int64)
         rows -= rows.min(axis=0)
         sizes = rows.max(axis=0) + 1
@@ -70,21 +166,24 @@ class NeuralSarsa(BatchLearner):
         self.features = np.ascontiguousarray(features, np.uint32)
         self.network = new_network(features.max() + 1, self.hidden, len(ACTIONS), self.rng)
         self.network.inner[:] /= np.sqrt(features.shape[1])
-        self.legal, self.player_rng = as_bits(self.states.legal), new_dice(self.rng)
+        self.legal, self.generator = legal_masks(self.states.legal), kernel_generator(self.rng)
 
     def act(self, seen: Seen) -> Array:
+        """Choose ε-greedily."""
         epsilon = self.falling(*EXPLORATION) if self.exploration is None else self.exploration
-        choices = seen.state.copy()
-        _act(self.network, self.features, self.legal, self.player_rng, epsilon, choices)
-        return choices
+        actions = seen.state.copy()
+        _act(self.network, self.features, self.legal, self.generator, epsilon, actions)
+        return actions
 
     def learn(self, steps: Steps) -> None:
-        step_size = self.step_size or self.falling(*STEP_SIZE if self.hidden else ONE_HOT_STEP_SIZE)
+        """Take one gradient step for each step of the batch."""
+        step_size = self.step_size or self.falling(*STEP_SIZE if self.hidden else LINEAR_STEP_SIZE)
         arrays = steps.state, steps.action, steps.reward, steps.following
-        worth = np.zeros(len(steps) + 1)
-        _learn(self.network, self.features, arrays, self.discount, step_size, worth)
+        q_taken = np.zeros(len(steps) + 1)
+        _learn(self.network, self.features, arrays, self.discount, step_size, q_taken)
 
     def values(self, seen: Seen) -> Array:
+        """Return the network's outputs, q(s, ·, w)."""
         values = np.empty(seen.legal.shape)
         _evaluate(self.network, self.features[seen.state], values)
         return values

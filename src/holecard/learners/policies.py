@@ -1,62 +1,76 @@
-"""Choosing among legal actions, for learners that are compiled."""
+"""Action selection for the compiled learners: greedy, ε-greedy, and sampling from a policy table.
+
+These functions run once for every decision, so they avoid branches, which a processor cannot
+predict here. A set of legal actions is a bit mask, in which bit `a` stands for action `a`.
+"""
 
 import numpy as np
 
 from holecard._util.compiled import Array, Record, kernel
 from holecard.game.actions import ACTIONS, MASKS
-from holecard.game.rng import COUNTER_STEP, GENERATOR, random_bits, random_uniform
+from holecard.game.chance import GENERATOR, STEP, bits, uniform
 
-_ACTIONS, _HALF = len(ACTIONS), np.uint64(32)
-_UNLESS_LEGAL = np.where(MASKS, 0.0, -np.inf)
-LEGAL_COUNT = MASKS.sum(axis=1).astype(np.uint8)
-NTH_LEGAL = np.argsort(-MASKS, axis=1, kind="stable").astype(np.uint8)
+_ACTIONS, _HALF_WORD = len(ACTIONS), np.uint64(32)
+_PENALTY = np.where(MASKS, 0.0, -np.inf)  # [mask, action]: rules out the illegal actions
+LEGAL_COUNT = MASKS.sum(axis=1).astype(np.uint8)  # [mask]: the number of legal actions
+_NTH_LEGAL = np.argsort(-MASKS, axis=1, kind="stable").astype(np.uint8)  # [mask, n]: an action
 
 
-def new_dice(rng: np.random.Generator) -> Array:
+def kernel_generator(rng: np.random.Generator) -> Array:
+    """Seed a random number generator that kernels can use. It is an array of one record."""
     return rng.integers(2**64, size=1, dtype=np.uint64).view(GENERATOR)
 
 
-def as_bits(legal: Array) -> Array:
+def legal_masks(legal: Array) -> Array:
+    """Pack the booleans `legal[state, action]` into one bit mask for each state."""
     return np.packbits(legal, axis=1, bitorder="little").ravel()
 
 
 @kernel
 def greedy(values: Array, legal: int) -> int:
-    """Written without a branch, since which actions are legal is a toss-up."""
+    """Return the action of highest value in the bit mask `legal`. A tie goes to the lowest."""
     best, highest = 0, values[0]  # Standing is always legal.
     for action in range(1, _ACTIONS):
-        value = values[action] + _UNLESS_LEGAL[legal, action]
+        value = values[action] + _PENALTY[legal, action]
         best, highest = max(best, action * (value > highest)), max(highest, value)
     return best
 
 
 @kernel
-def epsilon_greedy(dice: Record, best: int, legal: int, epsilon: float) -> int:
-    dice.counter += COUNTER_STEP
-    random = random_bits(dice.counter)  # Half of it says whether to explore, and half what to try.
-    at_random = np.int64(NTH_LEGAL[legal, (random >> _HALF) * LEGAL_COUNT[legal] >> _HALF])
+def epsilon_greedy(generator: Record, best: int, legal: int, epsilon: float) -> int:
+    """Return a uniformly random legal action with probability `epsilon`, and otherwise `best`."""
+    generator.counter += STEP
+    random = bits(generator.counter)  # The low half decides whether to explore, the high half how.
+    nth = (random >> _HALF_WORD) * LEGAL_COUNT[legal] >> _HALF_WORD
+    random_action = np.int64(_NTH_LEGAL[legal, nth])
     explores = np.uint32(random) < epsilon * 2.0**32
-    return int(best + explores * (at_random - best))
+    return int(best + explores * (random_action - best))
 
 
 @kernel
-def _sample_each(dice: Array, policy: Array, rows: Array, actions: Array) -> None:
-    for nth in range(len(rows)):
-        point, reached, action = random_uniform(dice[0]), 0.0, 0
-        for later in range(_ACTIONS - 1, 0, -1):  # As in `sample`, but of a known length.
-            reached += policy[np.uint64(rows[nth]), later]
-            action += point < reached
+def _sample_actions(generator: Array, policy: Array, states: Array, actions: Array) -> None:
+    for nth in range(len(states)):
+        point, cumulative, action = uniform(generator[0]), 0.0, 0
+        for candidate in range(_ACTIONS - 1, 0, -1):  # A constant length lets the loop unroll.
+            cumulative += policy[np.uint64(states[nth]), candidate]
+            action += point < cumulative
         actions[nth] = action
 
 
-def sampled(dice: Array, policy: Array, rows: Array) -> Array:
-    """For each of `rows`, an action drawn by that row of `policy`."""
-    actions = np.empty(len(rows), np.int64)
-    _sample_each(dice, policy, rows, actions)
+def sample_actions(generator: Array, policy: Array, states: Array) -> Array:
+    """Draw an action for each of `states`, with the probabilities `policy[state, action]`."""
+    actions = np.empty(len(states), np.int64)
+    _sample_actions(generator, policy, states, actions)
     return actions
 
 
 @kernel
-def onward(worth: Array, following: Array, step: int) -> float:
-    """As `Steps.onward`. `worth` ends in a 0, which is what no step is worth."""
-    return float(worth[following[step, 0]] + worth[following[step, 1]])
+def next_state_value(values: Array, following: Array, step: int) -> float:
+    """Sum `values` over the successors of one step, as `Steps.onward` does for all steps.
+
+    Args:
+        values: [step], with an extra 0 at the end, which the index -1 of a missing successor finds.
+        following: `Steps.following`.
+        step: The row of the step.
+    """
+    return float(values[following[step, 0]] + values[following[step, 1]])

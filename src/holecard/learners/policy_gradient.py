@@ -1,19 +1,31 @@
-"""REINFORCE with a baseline (Sutton and Barto, section 13.4), on a table of softmax preferences.
+"""REINFORCE with a baseline (Sutton and Barto, section 13.4), on a table of action preferences.
 
-Its strategy really is a probability for each action, and is scored as one.
-Given: the state, what is legal, and each hand's reward.
+The method learns a policy directly, with no action values. Each state has a preference h(s, a) for
+each action, and the policy π(· | s) is their softmax. After a step with return G, every preference
+of its state takes a step along the gradient of log π(A | S):
+
+    h(S, a) ← h(S, a) + α [G − b(S)] [1(a = A) − π(a | S)]
+
+An action that did better than the baseline b(S) becomes more probable, and one that did worse less.
+The baseline is a running mean of the state's returns. It lowers the variance of the update without
+changing its expectation.
+
+The learned policy is stochastic, and is scored with its probabilities. The learner is model-free:
+it gets the state, the legal actions and each hand's reward.
 """
 
 import math
 
 import numpy as np
 
+from holecard._util.checks import Share
 from holecard._util.compiled import Array, Record, kernel
-from holecard._util.validation import Proportion
 from holecard.learners.interface import BatchLearner, Seen, Steps, StepSize
-from holecard.learners.policies import new_dice, sampled
+from holecard.learners.policies import kernel_generator, sample_actions
 
-STATE = np.dtype(
+_MIN_BASELINE_STEP = 1e-3  # The baseline must keep up with a policy that changes.
+
+_ENTRY = np.dtype(  # The table's entry for one state.
     [
         ("policy", "f8", 5),
         ("preferences", "f8", 5),  # Minus infinity for an illegal action.
@@ -23,51 +35,63 @@ STATE = np.dtype(
 )
 
 
-@kernel
-def reinforce(state: Record, action: int, outcome: float, step_size: float) -> None:
-    advantage, highest, total = outcome - state.baseline, -math.inf, 0.0
-    state.updates[action] += 1
-    state.baseline += advantage * max(1 / state.updates.sum(), 1e-3)
-    for other in range(5):
-        state.preferences[other] += (
-            step_size * advantage * ((other == action) - state.policy[other])
-        )
-        highest = max(highest, state.preferences[other])
-    for other in range(5):
-        if state.preferences[other] > -math.inf:
-            state.policy[other] = math.exp(state.preferences[other] - highest)
-            total += state.policy[other]
-    for other in range(5):
-        state.policy[other] /= total
+def uniform_policy_table(legal: Array) -> Array:
+    """Return a table in which the actions of `legal[state, action]` are equally probable."""
+    table = np.zeros(len(legal), _ENTRY)
+    table["policy"] = legal / legal.sum(axis=1, keepdims=True)
+    table["preferences"] = np.where(legal, 0.0, -np.inf)
+    return table
 
 
 @kernel
-def _learn(memory: Array, seen: Array, actions: Array, returns: Array, step_size: float) -> None:
-    for step in range(len(seen)):
-        reinforce(memory[seen[step]], actions[step], returns[step], step_size)
+def reinforce(entry: Record, action: int, sampled_return: float, step_size: float) -> None:
+    """Update one state's baseline, preferences and policy, after `action` earned this return."""
+    advantage, highest, total = sampled_return - entry.baseline, -math.inf, 0.0
+    entry.updates[action] += 1
+    entry.baseline += advantage * max(1 / entry.updates.sum(), _MIN_BASELINE_STEP)
+    for each in range(5):
+        entry.preferences[each] += step_size * advantage * ((each == action) - entry.policy[each])
+        highest = max(highest, entry.preferences[each])
+    for each in range(5):  # The softmax. Subtracting the highest preference prevents overflow.
+        if entry.preferences[each] > -math.inf:
+            entry.policy[each] = math.exp(entry.preferences[each] - highest)
+            total += entry.policy[each]
+    for each in range(5):
+        entry.policy[each] /= total
 
 
-def uniform_states(legal: Array) -> Array:
-    states = np.zeros(len(legal), STATE)
-    states["policy"] = legal / legal.sum(axis=1, keepdims=True)
-    states["preferences"] = np.where(legal, 0.0, -np.inf)
-    return states
+@kernel
+def _learn(table: Array, states: Array, actions: Array, returns: Array, step_size: float) -> None:
+    for step in range(len(states)):
+        reinforce(table[states[step]], actions[step], returns[step], step_size)
 
 
 class PolicyGradient(BatchLearner):
+    """Tabular REINFORCE with a baseline.
+
+    Attributes:
+        step_size: The step size α of the preferences.
+        discount: The discount rate γ of the return.
+    """
+
     step_size: StepSize = 0.04
-    discount: Proportion = 1.0
+    discount: Share = 1.0
 
     stochastic, default_rounds = True, 100_000_000
 
     def start(self) -> None:
-        self.memory, self.player_rng = uniform_states(self.states.legal), new_dice(self.rng)
+        """Begin with the uniformly random policy."""
+        self.table = uniform_policy_table(self.states.legal)
+        self.generator = kernel_generator(self.rng)
 
     def act(self, seen: Seen) -> Array:
-        return sampled(self.player_rng, self.memory["policy"], seen.state)
+        """Sample from the policy."""
+        return sample_actions(self.generator, self.table["policy"], seen.state)
 
     def learn(self, steps: Steps) -> None:
-        _learn(self.memory, steps.state, steps.action, steps.returns(self.discount), self.step_size)
+        """Apply the REINFORCE update to each step."""
+        _learn(self.table, steps.state, steps.action, steps.returns(self.discount), self.step_size)
 
     def values(self, seen: Seen) -> Array:
-        return self.memory["preferences"][seen.state]
+        """Return the preferences h(s, ·), whose softmax is the policy."""
+        return self.table["preferences"][seen.state]

@@ -1,8 +1,19 @@
-"""Proximal policy optimisation (Schulman et al., 2017) with action masks.
+"""Proximal policy optimisation (Schulman et al., 2017), with action masks.
 
-One pass over each batch, on full returns. The entropy bonus matters: without it the policy settles
-before it has seen enough of the actions with a large variance. Like DQN it is scored greedily.
-Given: the features, and each hand's reward.
+PPO is an actor-critic method. One network outputs a preference for each action, whose softmax is
+the policy π, and an estimate v of the state's value. After playing a batch, it maximises
+
+    min(r Â, clip(r, 1 − ε, 1 + ε) Â) − c (G − v(S))² + β entropy(π(· | S))
+
+Here G is the return, Â = G − v(S) is the advantage, and r = π(A | S) / π_old(A | S) is how much
+more probable the action has become since the batch was played. Clipping r removes the incentive to
+move far from the policy that gathered the data.
+
+Rounds are short, so this version uses whole returns, and makes one pass over each batch. The
+entropy bonus β matters: without it the policy settles before it has sampled enough of the actions
+with a large variance, such as doubling. Like DQN, it is scored on its greedy policy.
+
+The learner is model-free: it gets the features, the legal actions and each hand's reward.
 """
 
 from typing import Any, NamedTuple
@@ -12,96 +23,119 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.special import softmax
 
+from holecard._util.checks import Share
 from holecard._util.compiled import Array
-from holecard._util.validation import Proportion
 from holecard.game.actions import ACTIONS
-from holecard.learners.deep import UPDATES, Deep, Weights, descend, forward
+from holecard.learners.deep import UPDATES, DeepLearner, Weights, adam_epoch, perceptron
 from holecard.learners.interface import Seen, Steps
 
-STEP_SIZE, ENTROPY, CLIP, VALUE_WEIGHT = 0.003, 0.1, 0.2, 0.5
+INITIAL_STEP_SIZE = 0.003
+INITIAL_BONUS = 0.1  # β
+CLIP = 0.2  # ε
+VALUE_WEIGHT = 0.5  # c
 
 
 @jax.jit
 def _update(weights: Weights, moments: Any, batch: Any, step_size: float, bonus: float) -> Any:
     def loss(weights: Weights, minibatch: Any) -> Any:
-        features, legal, action, old_preferences, outcome, weight = minibatch
-        outputs = forward(weights, features)
+        features, legal, action, old_preferences, returns, weight = minibatch
+        outputs = perceptron(weights, features)
         preferences, value = outputs[:, :-1], outputs[:, -1]
-        logs = jax.nn.log_softmax(jnp.where(legal, preferences, -1e9))
-        old_logs = jax.nn.log_softmax(jnp.where(legal, old_preferences, -1e9))
-        ratio = jnp.exp(((logs - old_logs) * jax.nn.one_hot(action, len(ACTIONS))).sum(axis=1))
-        advantage = outcome - jax.lax.stop_gradient(value)
-        gain = jnp.minimum(ratio * advantage, jnp.clip(ratio, 1 - CLIP, 1 + CLIP) * advantage)
-        entropy = -(jnp.exp(logs) * logs).sum(axis=1)
-        return jnp.mean(weight * (VALUE_WEIGHT * (outcome - value) ** 2 - gain - bonus * entropy))
+        log_pi = jax.nn.log_softmax(jnp.where(legal, preferences, -1e9))
+        old_log_pi = jax.nn.log_softmax(jnp.where(legal, old_preferences, -1e9))
+        ratio = jnp.exp(((log_pi - old_log_pi) * jax.nn.one_hot(action, len(ACTIONS))).sum(axis=1))
+        advantage = returns - jax.lax.stop_gradient(value)
+        surrogate = jnp.minimum(ratio * advantage, jnp.clip(ratio, 1 - CLIP, 1 + CLIP) * advantage)
+        entropy = -(jnp.exp(log_pi) * log_pi).sum(axis=1)
+        value_loss = VALUE_WEIGHT * (returns - value) ** 2
+        return jnp.mean(weight * (value_loss - surrogate - bonus * entropy))
 
-    return descend(loss, weights, moments, batch, step_size)
+    return adam_epoch(loss, weights, moments, batch, step_size)
 
 
-class _Rows(NamedTuple):
+class _Examples(NamedTuple):
+    """The training examples of one update. The mean of their weights is 1."""
+
     seen: Seen
     action: Array
-    outcome: Array
-    weight: Array  # Their mean is 1.
+    returns: Array
+    weight: Array
 
 
-class PPO(Deep):
-    exploration: Proportion | None = None  # A constant entropy bonus.
+class PPO(DeepLearner):
+    """Proximal policy optimisation with a clipped objective.
 
-    outputs = len(ACTIONS) + 1  # The last is the state's value.
+    Attributes:
+        exploration: A constant entropy bonus β, in place of the falling schedule.
+    """
+
+    exploration: Share | None = None
+
+    outputs = len(ACTIONS) + 1  # The last output is the state's value.
 
     def start(self) -> None:
+        """Create the network and an empty rollout buffer."""
         super().start()
-        self.kept: list[tuple[Array, ...]] = []
+        self.rollouts: list[tuple[Array, ...]] = []
 
-    def behaviour(self, outputs: Array, legal: Array) -> Array:
+    def behaviour_policy(self, outputs: Array, legal: Array) -> Array:
+        """Return the softmax of the legal actions' preferences."""
         return softmax(np.where(legal, outputs.astype(float), -np.inf), axis=1)
 
-    def keep(self, steps: Steps) -> None:
-        self.kept.append((steps.state, steps.shoe, steps.action, steps.returns(self.discount)))
+    def store(self, steps: Steps) -> None:
+        """Add the steps, with their returns, to the rollout buffer."""
+        self.rollouts.append((steps.state, steps.shoe, steps.action, steps.returns(self.discount)))
 
     def schedule(self) -> tuple[float, float]:
-        """The step size and the entropy bonus, for now."""
-        return self.falling(STEP_SIZE, STEP_SIZE / 100), self.falling(ENTROPY, ENTROPY / 10)
+        """Return the current step size and entropy bonus."""
+        return (
+            self.falling(INITIAL_STEP_SIZE, INITIAL_STEP_SIZE / 100),
+            self.falling(INITIAL_BONUS, INITIAL_BONUS / 10),
+        )
 
-    def rows_of(self, state: Array, shoe: Array, action: Array, outcome: Array) -> _Rows:
-        rows = self.rng.permutation(self.fresh)[: self.size]
+    def examples(self, state: Array, shoe: Array, action: Array, returns: Array) -> _Examples:
+        """Shuffle the stored steps into the examples of one update."""
+        rows = self.rng.permutation(self.new_steps)[: self.update_size]
         seen = Seen(self.states, state[rows], shoe[rows])
-        return _Rows(seen, action[rows], outcome[rows], np.ones(self.size))
+        return _Examples(seen, action[rows], returns[rows], np.ones(self.update_size))
 
-    def improved(self) -> Any:
-        columns, self.kept = zip(*self.kept, strict=True), []
-        seen, action, outcome, weight = self.rows_of(*map(np.concatenate, columns))
-        batch = seen.features, seen.legal, action, self.values(seen), outcome, weight
+    def update(self) -> Any:
+        """Make one pass over the rollout buffer, and empty it."""
+        columns, self.rollouts = zip(*self.rollouts, strict=True), []
+        seen, action, returns, weight = self.examples(*map(np.concatenate, columns))
+        batch = seen.features, seen.legal, action, self.values(seen), returns, weight
         step_size, bonus = self.schedule()
-        step_size = self.step_size or step_size
         bonus = bonus if self.exploration is None else self.exploration
-        return _update(self.weights, self.moments, batch, step_size, bonus)
+        return _update(self.weights, self.moments, batch, self.step_size or step_size, bonus)
 
 
 class CountPPO(PPO):
-    """For a count, whose small effects take many rounds to see.
+    """PPO for a learner that observes the count, whose small effects need very large batches.
 
-    The choices of a batch that share a state and an action make one weighted row, with their mean
-    return. But for the clipping the gradient is the same, from a tenth of the rows.
+    The steps of a batch that share a state and an action are merged into one weighted example,
+    with their mean return. Clipping aside, that gives the same gradient from a tenth of the rows.
     """
 
     observes = ("count",)
     default_rounds = 600_000_000
-    minibatch = 6000
+    max_minibatch = 6000
 
     def schedule(self) -> tuple[float, float]:
-        """A long stretch of small steps lets each index rest on many rounds."""
+        """End with a long stretch of small steps, so that each index rests on many rounds."""
         left = self.falling(1, 0)
-        return STEP_SIZE * (0.1 + 0.9 * left) ** 3, ENTROPY * (0.2 + 0.8 * left**3)
+        return INITIAL_STEP_SIZE * (0.1 + 0.9 * left) ** 3, INITIAL_BONUS * (0.2 + 0.8 * left**3)
 
-    def rows_of(self, state: Array, shoe: Array, action: Array, outcome: Array) -> _Rows:
-        """Rows of no weight pad it to a power of two, since JAX compiles for each shape."""
+    def examples(self, state: Array, shoe: Array, action: Array, returns: Array) -> _Examples:
+        """Merge the steps by state and action.
+
+        Examples of no weight pad the result to a power of two, since JAX compiles for each shape.
+        """
         pair = state * len(ACTIONS) + action
-        times, total = np.bincount(pair), np.bincount(pair, outcome)
-        met = np.flatnonzero(times)
-        order = self.rng.permutation(max(1 << len(met).bit_length(), UPDATES))
-        pairs, is_real = met[order % len(met)], order < len(met)
+        visits, total = np.bincount(pair), np.bincount(pair, returns)
+        visited = np.flatnonzero(visits)
+        order = self.rng.permutation(max(1 << len(visited).bit_length(), UPDATES))
+        pairs, is_real = visited[order % len(visited)], order < len(visited)
         states, actions = np.divmod(pairs, len(ACTIONS))
-        weight = is_real * times[pairs] * len(pairs) / len(pair)
-        return _Rows(self.seen_in(states), actions, total[pairs] / times[pairs], weight)
+        weight = is_real * visits[pairs] * len(pairs) / len(pair)
+        mean_return = total[pairs] / visits[pairs]
+        return _Examples(self.observations_of(states), actions, mean_return, weight)

@@ -1,4 +1,4 @@
-"""Learners by name or from a user's file, and their settings."""
+"""Finding a learner by its name or in a user's file, and checking its settings."""
 
 import inspect
 import re
@@ -7,15 +7,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, get_origin, get_type_hints
 
-from pydantic import ConfigDict, create_model
+from pydantic import ConfigDict, Field, create_model
 
-from holecard._util.errors import InputError, missing_extra, short_repr
+from holecard._util.checks import Checked
+from holecard._util.errors import InputError, brief, missing_extra
 from holecard._util.modules import load_module
-from holecard._util.validation import Checked
-from holecard.learners.interface import Learner
+from holecard.learners.interface import Learner, check_methods
 from holecard.learners.states import Observed
 
-LEARNERS = {  # Each is imported when asked for, as two of them need JAX.
+LEARNERS = {  # Each class is imported on first use, since two of them need JAX.
     "model": "model.Model",
     "q-learning": "tabular.QLearning",
     "double-q": "tabular.DoubleQ",
@@ -27,41 +27,47 @@ LEARNERS = {  # Each is imported when asked for, as two of them need JAX.
     "dqn": "dqn.DQN",
     "ppo": "ppo.PPO",
 }
-_COUNTERS = {
+_COUNTING_VARIANTS = {
     ("ppo", "count"): "ppo.CountPPO",
-    ("model", "count"): "count_model.CountModel",
-    ("model", "shoe"): "shoe_model.ShoeModel",
+    ("model", "count"): "model_counting.CountModel",
+    ("model", "shoe"): "model_counting.ShoeModel",
 }
-_DECLARATIONS = set(inspect.get_annotations(Learner))
-# A setting of such a name could not be told from an option, or would be overwritten.
-_TAKEN = {
+
+# A setting cannot have the name of an option of `train` or of a sweep, which would take its value,
+# or of an attribute that the training loop would overwrite.
+_RESERVED = {
     *("algo", "name", "observe", "rounds", "rules", "seed", "workers", "out", "force", "progress"),
     *("system", "rounding", "deck_estimate", "spread", "test_rounds"),
     *("states", "rng", "budget", "played", "game"),
 }
-_NAMED = re.compile(r"(?P<algo>.+\.py:\w+|[^:]*)(?::(?P<settings>.*))?", re.DOTALL)
+_ALGO_AND_SETTINGS = re.compile(r"(?P<algo>.+\.py:\w+|[^:]*)(?::(?P<settings>.*))?", re.DOTALL)
 
 
 def split_settings(text: str) -> tuple[str, dict[str, str]]:
-    """`q-learning:step_size=0.1,discount=0.9` or `ucb.py:UCB:c=2`, in its two parts."""
-    named = _NAMED.fullmatch(text.strip())
-    assert named
+    """Split `q-learning:step_size=0.1,discount=0.9` or `ucb.py:UCB:c=2` into name and settings."""
+    parts = _ALGO_AND_SETTINGS.fullmatch(text.strip())
+    assert parts  # The pattern matches any text.
     settings: dict[str, str] = {}
-    for setting in filter(None, (named["settings"] or "").split(",")):
+    for setting in filter(None, (parts["settings"] or "").split(",")):
         name, equals, value = (part.strip() for part in setting.partition("="))
         name = name.replace("-", "_")
         if not equals or name in settings:
             raise InputError(
-                f"{short_repr(text)} is not understood. Give each setting once, as a=1,b=2."
+                f"{brief(text)} is not understood. Give each setting once, as a=1,b=2."
             )
         settings[name] = value
-    return named["algo"], settings
+    return parts["algo"], settings
 
 
 def name_of(algo: str | type[Learner]) -> str:
+    """Return the name under which a learner is shown and saved."""
     if not isinstance(algo, str):
         return algo.__name__
     return algo if ".py" in algo else algo.strip().lower().replace("_", "-")
+
+
+def _is_learner(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Learner)
 
 
 def _from_file(algo: str) -> Any:
@@ -78,30 +84,37 @@ def _from_file(algo: str) -> Any:
 def _built_in(name: str, observe: Observed) -> Any:
     if name not in LEARNERS:
         raise InputError(
-            f"There is no algorithm {short_repr(name)}. Use {', '.join(LEARNERS)} or FILE.py:Class."
+            f"There is no algorithm {brief(name)}. Use {', '.join(LEARNERS)} or FILE.py:Class."
         )
-    module, kind = _COUNTERS.get((name, observe), LEARNERS[name]).split(".")
+    module, kind = _COUNTING_VARIANTS.get((name, observe), LEARNERS[name]).split(".")
     try:
         return getattr(import_module(f"holecard.learners.{module}"), kind)
     except ImportError as error:
         raise missing_extra(name, "neural") from error
 
 
-def _is_learner(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, Learner)
-
-
 def learner_class(algo: str | type[Learner], observe: Observed = "total") -> type[Learner]:
-    name, kind = name_of(algo), algo
+    """Find a learner's class, and check that it can be trained.
+
+    Args:
+        algo: A built-in learner's name, "FILE.py:Class", or the class itself.
+        observe: What the learner will observe. Some names stand for another class in a counter.
+
+    Raises:
+        InputError: There is no such learner, it breaks the interface, or it cannot observe that.
+    """
+    name = name_of(algo)
+    kind: Any = algo
     if isinstance(algo, str):
         kind = _from_file(name) if ".py" in name else _built_in(name, observe)
-    if not (isinstance(kind, type) and issubclass(kind, Learner)):
+    if not _is_learner(kind):
         raise InputError(f"{name} is not a subclass of holecard.Learner.")
     if missing := sorted(kind.__abstractmethods__):
         raise InputError(
             f"{name} lacks {' and '.join(missing)}. A learner has act(seen), learn(step) and "
-            "values(seen), and holecard deals the rounds: see docs/learners.md."
+            "values(seen), and holecard deals the rounds: see docs/your-learner.md."
         )
+    check_methods(kind, name)
     if observe not in kind.observes:
         raise InputError(
             f"{name} cannot observe {observe}, only {', '.join(kind.observes)}. A learner that "
@@ -111,36 +124,45 @@ def learner_class(algo: str | type[Learner], observe: Observed = "total") -> typ
 
 
 def track_of(kind: type[Learner]) -> str:
+    """Return a learner's track: whether it is given the rules and the cards, or is model-free."""
     return "knows-rules" if kind.knows_rules else "model-free"
 
 
 def track_by_name(name: str) -> str:
-    """For format 1, which did not record it. A user's learner then dealt its own rounds."""
+    """Infer the track of a run saved in format 1, when a user's learner dealt its own rounds."""
     return "knows-rules" if name == "model" else "model-free" if name in LEARNERS else "unknown"
 
 
+class _Settings(Checked):
+    model_config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
+
+
 def checked_settings(kind: type[Learner], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that were given, as the types that the class declares."""
+    """Convert the `given` settings to the types that the learner's class declares.
+
+    A setting is a public, annotated class attribute that has a default and is not a `ClassVar`.
+
+    Raises:
+        InputError: A setting is unknown or has a bad value, or the class uses a reserved name.
+    """
     try:
         hints = get_type_hints(kind, include_extras=True)
     except NameError as error:
         raise InputError(f"The annotations of {kind.__name__} cannot be read: {error}.") from None
-    fields: dict[str, Any] = {
-        name: (hint, getattr(kind, name))
+    declared = {
+        name: hint
         for name, hint in hints.items()
         if hasattr(kind, name) and ClassVar not in (hint, get_origin(hint))
-        if name not in _DECLARATIONS and not name.startswith("_")
+        if name not in inspect.get_annotations(Learner) and not name.startswith("_")
     }
-    for name in sorted(fields.keys() & _TAKEN):
-        raise InputError(f"{kind.__name__} has a setting {name}, which holecard uses. Rename it.")
-    for name in sorted(given.keys() - fields.keys()):
-        takes = ", ".join(fields) or "no settings"
-        raise InputError(f"This algorithm has no {short_repr(name)[1:-1]}. It takes {takes}.")
-    model = create_model("Settings", __base__=_Settings, **{name: fields[name] for name in given})
-    return dict(model(**given))
-
-
-class _Settings(Checked):
-    model_config = ConfigDict(
-        arbitrary_types_allowed=True, allow_inf_nan=False, protected_namespaces=()
-    )
+    if reserved := sorted(declared.keys() & _RESERVED):
+        raise InputError(
+            f"{kind.__name__} has a setting named {reserved[0]}, which holecard uses. Rename it."
+        )
+    if unknown := sorted(given.keys() - declared.keys()):
+        takes = ", ".join(declared) or "no settings"
+        raise InputError(f"This algorithm has no {brief(unknown[0])[1:-1]}. It takes {takes}.")
+    # The prefix keeps a setting such as `json` or `model_config` apart from pydantic's own names.
+    fields: dict[str, Any] = {f"the_{name}": (declared[name], Field(alias=name)) for name in given}
+    converted = create_model("Settings", __base__=_Settings, **fields)(**given)
+    return {name: getattr(converted, f"the_{name}") for name in given}

@@ -1,7 +1,14 @@
-"""Thousands of shoes that are never shuffled. Each knows what it holds, and draws by lot.
+"""Thousands of shoes for the training loop, each stored as a count of its cards.
 
-A round's first cards are drawn ahead for all shoes at once, which compiles to vector code. Those
-that the round does not take have been seen by nobody, so they simply stay in the shoe.
+Shuffling would cost more than playing the round. Instead each card is drawn at random from the
+counts, without replacement, which gives the same distribution.
+
+The first twelve cards of a round are drawn ahead for a block of shoes at once, in loops that
+compile to SIMD instructions. A shoe's place in its block is called its lane. Cards that the round
+does not use have been seen by nobody, so they simply stay in the shoe. The rare round that needs
+more draws them one at a time.
+
+Python holds all the shoes as an array of one record, `packed`. Kernels pass on the record itself.
 """
 
 from typing import Any
@@ -9,32 +16,34 @@ from typing import Any
 import numpy as np
 
 from holecard._util.compiled import Array, Record, Unsigned, called_kernel, kernel
+from holecard.game.count import ZERO, count_place
 from holecard.game.rng import COUNTER_STEP, GENERATOR, random_below, random_bits
 from holecard.game.rules import Rules
 
-TABLES = 8192
-_ROW = TABLES + 96  # Rows a power of two apart would fight for one place in the cache.
-_BLOCK = 256  # Shoes worked on together.
-_FOURS = 3  # Twelve cards are drawn ahead, and few rounds take more.
-_POINT, _FRACTION = np.uint64(54), np.uint64(2**54 - 1)
-_CARD_BITS, _CARD = np.uint64(4), np.uint64(15)
-_TAKEN_BITS, _TAKEN = 6, np.uint64(63)
-_UNIT = np.array([0, *(1 << _TAKEN_BITS * rank for rank in range(10))], np.uint64)  # [card]
+MAX_TABLES = 8192
+_PADDED = MAX_TABLES + 96  # Rows a power of two apart would evict each other from the CPU's cache.
+_BLOCK = 256  # The number of shoes that are drawn from together.
+_FOURS_AHEAD = 3  # Cards are drawn ahead four at a time.
+_POINT, _FRACTION = np.uint64(54), np.uint64(2**54 - 1)  # A fixed-point number with 54 bits.
+_CARD_BITS, _CARD_MASK = np.uint64(4), np.uint64(15)
+_TAKEN_BITS, _TAKEN_MASK = 6, np.uint64(63)
+_ONE_TAKEN = np.array([0, *(1 << _TAKEN_BITS * rank for rank in range(10))], np.uint64)  # [card]
 
-SHOES = np.dtype(
+_SHOES = np.dtype(
     [
-        ("ahead", "u8", TABLES),  # The next cards, four bits each.
-        ("taken", "u8", TABLES),  # How many of each card this round has taken, six bits each.
-        ("at_deal", "i2", (10, _ROW)),  # [card - 1, table]: how many the shoe held at the deal
-        ("ran_dry", "u1", TABLES),
+        ("ahead", "u8", MAX_TABLES),  # The next cards, four bits each.
+        ("taken", "u8", MAX_TABLES),  # How many of each card this round has taken, six bits each.
+        ("at_deal", "i2", (10, _PADDED)),  # [card - 1, table]: how many it held at the deal
+        ("ran_out", "u1", MAX_TABLES),  # Whether the shoe ran out of cards during this round.
         ("generator", GENERATOR),
-        ("full", "i2", 10),
+        ("full", "i2", 10),  # [card - 1]: how many a full shoe holds
         ("deck_size", "i2"),
-        ("reserve", "i2"),  # A shoe with no more cards than this is filled again.
-        ("depletes", "i2"),
+        ("reserve", "i2"),  # A shoe with no more cards than this is refilled.
+        ("depletes", "i2"),  # 1, or 0 for an infinite deck.
         ("to_the_cut", "?"),
-        ("up_to", "i2", (10, _BLOCK)),  # Working space: how many cards are of this value or less.
-        ("lots", "i2", (4, _BLOCK)),
+        # The rest is working space for one block.
+        ("cumulative", "i2", (10, _BLOCK)),  # How many cards are of this value or less.
+        ("picks", "i2", (4, _BLOCK)),  # The places of the next four cards in the sorted shoe.
         ("drawn", "u2", _BLOCK),
     ],
     align=True,
@@ -42,117 +51,151 @@ SHOES = np.dtype(
 
 
 def new_shoes(rules: Rules, counter: int, to_the_cut: bool) -> Array:
-    """Unless they are dealt `to_the_cut`, every round comes from a full shoe."""
-    shoes = np.zeros(1, SHOES)
-    shoes["full"], shoes["depletes"] = rules.shoe, not rules.infinite
-    shoes["at_deal"] = shoes["full"][..., None]
-    shoes["to_the_cut"], shoes["reserve"] = to_the_cut, shoes["full"].sum() - rules.cut
-    shoes["deck_size"] = rules.deck_size
-    shoes["generator"]["counter"] = counter
-    return shoes
+    """Create `MAX_TABLES` full shoes.
+
+    Args:
+        rules: The game.
+        counter: The initial state of the random number generator.
+        to_the_cut: Whether to deal each shoe to its cut card. Otherwise it is full at every deal.
+    """
+    packed = np.zeros(1, _SHOES)
+    packed["full"], packed["depletes"] = rules.shoe, not rules.infinite
+    packed["at_deal"] = packed["full"][..., None]
+    packed["to_the_cut"], packed["reserve"] = to_the_cut, packed["full"].sum() - rules.cut
+    packed["deck_size"] = rules.deck_size
+    packed["generator"]["counter"] = counter
+    return packed
 
 
 @kernel
-def left(shoes: Record, table: int, card: int) -> Any:
-    taken = shoes.taken[table] >> np.uint64(_TAKEN_BITS * (card - 1)) & _TAKEN
+def remaining(shoes: Record, table: int, card: int) -> Any:
+    """Return how many of this card are still in a table's shoe."""
+    taken = shoes.taken[table] >> np.uint64(_TAKEN_BITS * (card - 1)) & _TAKEN_MASK
     return np.int16(shoes.at_deal[card - 1, table] - np.int16(taken) * shoes.depletes)
 
 
 @called_kernel
-def _restock(shoes: Record, first: Unsigned, lanes: Unsigned) -> None:
-    """Take out what the last round took, and fill the shoes whose cut card is out."""
+def _discard_and_refill(shoes: Record, first: Unsigned, lanes: Unsigned) -> None:
+    """Remove the last round's cards from a block, and refill the shoes whose cut card is out."""
     for lane in range(lanes):
         table, cards = first + lane, np.int16(0)
         for card in range(1, 11):
-            shoes.at_deal[card - 1, table] = left(shoes, table, card)
+            shoes.at_deal[card - 1, table] = remaining(shoes, table, card)
             cards += shoes.at_deal[card - 1, table]
-        shoes.drawn[lane] = (np.int16(cards) <= shoes.reserve) | shoes.ran_dry[table]
+        shoes.drawn[lane] = (np.int16(cards) <= shoes.reserve) | shoes.ran_out[table]
     for lane in range(lanes):
-        table, cards, refills = first + lane, np.int16(0), -np.int16(shoes.drawn[lane])
-        shoes.ran_dry[table] = False
+        table, cards = first + lane, np.int16(0)
+        refill_mask = -np.int16(shoes.drawn[lane])  # All ones for a shoe that is refilled.
+        shoes.ran_out[table] = False
         for rank in range(10):
             held = shoes.at_deal[rank, table]
-            held = shoes.at_deal[rank, table] = held + (refills & shoes.full[rank] - held)
-            shoes.up_to[rank, lane] = cards = cards + held
+            held = shoes.at_deal[rank, table] = held + (refill_mask & shoes.full[rank] - held)
+            shoes.cumulative[rank, lane] = cards = cards + held
 
 
 @kernel
-def _keep_full(shoes: Record, lanes: Unsigned) -> None:
+def _start_full(shoes: Record, lanes: Unsigned) -> None:
     cards = 0
     for rank in range(10):
         cards += shoes.full[rank]
         for lane in range(lanes):
-            shoes.up_to[rank, lane] = cards
+            shoes.cumulative[rank, lane] = cards
 
 
 @kernel
-def _cast_lots(shoes: Record, lanes: Unsigned) -> None:
-    """One random fraction serves four cards, as in `shuffle_ahead`."""
+def _pick_four(shoes: Record, lanes: Unsigned) -> None:
+    """Pick four cards' places from one random fraction.
+
+    The fraction is multiplied by the number of cards. The whole part of the product is a place,
+    and its fractional part is random enough to use again.
+    """
     depletes, counter = shoes.depletes, shoes.generator.counter
     for lane in range(lanes):
         fraction = random_bits(counter + COUNTER_STEP * lane)
         for nth in range(4):
-            cards = np.uint16(max(np.int16(shoes.up_to[9, lane] - nth * depletes), np.int16(0)))
-            fraction = (fraction & _FRACTION) * cards
-            shoes.lots[nth, lane] = fraction >> _POINT
+            left = np.int16(shoes.cumulative[9, lane] - nth * depletes)
+            fraction = (fraction & _FRACTION) * np.uint16(max(left, np.int16(0)))
+            shoes.picks[nth, lane] = fraction >> _POINT
     shoes.generator.counter = counter + COUNTER_STEP * lanes
 
 
 @called_kernel
 def _draw_ahead(shoes: Record, first: Unsigned, lanes: Unsigned) -> None:
+    """Fill `ahead` for a block, by looking each pick up in the cumulative counts."""
     depletes = shoes.depletes
     for lane in range(lanes):
         shoes.taken[first + lane] = shoes.ahead[first + lane] = 0
-    for four in range(_FOURS):
-        _cast_lots(shoes, lanes)
+    for four in range(_FOURS_AHEAD):
+        _pick_four(shoes, lanes)
         for nth in range(4):
             for lane in range(lanes):
-                lot, card = shoes.lots[nth, lane], np.int16(0)  # An empty shoe gives none.
+                pick, card = shoes.picks[nth, lane], np.int16(0)  # An empty shoe yields card 0.
                 for rank in range(9, -1, -1):
-                    reaches = shoes.up_to[rank, lane] > lot
-                    shoes.up_to[rank, lane] -= depletes if reaches else 0
-                    card = np.int16(rank + 1) if reaches else card
+                    covers = shoes.cumulative[rank, lane] > pick
+                    shoes.cumulative[rank, lane] -= depletes if covers else 0
+                    card = np.int16(rank + 1) if covers else card
                 shoes.drawn[lane] = shoes.drawn[lane] >> 4 | card << 12
         for lane in range(lanes):
             shoes.ahead[first + lane] |= np.uint64(shoes.drawn[lane]) << np.uint64(16 * four)
 
 
 @kernel
-def open_rounds(shoes: Record, tables: int) -> None:
+def prepare_shoes(shoes: Record, tables: int) -> None:
+    """Make the shoes of the first `tables` tables ready for a new round."""
     for start in range(0, tables, _BLOCK):
         first, lanes = np.uint64(start), np.uint64(min(_BLOCK, tables - start))
         if shoes.to_the_cut:
-            _restock(shoes, first, lanes)
+            _discard_and_refill(shoes, first, lanes)
         else:
-            _keep_full(shoes, lanes)
+            _start_full(shoes, lanes)
         _draw_ahead(shoes, first, lanes)
 
 
 @called_kernel
 def _draw_one(shoes: Record, table: int) -> int:
+    """Draw a card when those drawn ahead are used up."""
     cards = 0
     for card in range(1, 11):
-        cards += left(shoes, table, card)
+        cards += remaining(shoes, table, card)
     while cards == 0:  # The discards come back or, if there are none, a fresh shoe is opened.
-        shoes.taken[table] *= np.uint64(not shoes.ran_dry[table])
-        shoes.ran_dry[table] = True
+        shoes.taken[table] *= np.uint64(not shoes.ran_out[table])
+        shoes.ran_out[table] = True
         for card in range(1, 11):
             shoes.at_deal[card - 1, table] = shoes.full[card - 1]
-            cards += left(shoes, table, card)
-    lot, card = random_below(shoes.generator, cards), 0
-    while lot >= 0:
+            cards += remaining(shoes, table, card)
+    pick, card = random_below(shoes.generator, cards), 0
+    while pick >= 0:
         card += 1
-        lot -= left(shoes, table, card)
+        pick -= remaining(shoes, table, card)
     return card
 
 
 @kernel
-def draw(shoes: Record, table: int, wanted: bool) -> int:
-    """A card or, if none is wanted, 0. There is no branch on which."""
+def take_card(shoes: Record, table: int, wanted: bool) -> int:
+    """Take a table's next card if one is `wanted`, and otherwise return 0, without a branch."""
     ahead = shoes.ahead[table]
     if ahead + np.uint64(not wanted) == 0:
         ahead = np.uint64(_draw_one(shoes, table))
-    card = ahead & _CARD * np.uint64(wanted)
+    card = ahead & _CARD_MASK * np.uint64(wanted)
     shoes.ahead[table] = ahead >> _CARD_BITS * np.uint64(wanted)
-    shoes.taken[table] += _UNIT[card]
+    shoes.taken[table] += _ONE_TAKEN[card]
     return card
+
+
+@called_kernel
+def counts_at_deal(packed: Array, trackers: Array, counts: Array) -> None:
+    """Fill `counts[table, 0]` with the count as it was before this round's first card."""
+    shoes, system = packed[0], trackers[0]
+    for table in range(len(counts)):
+        unseen, running = 0, 0
+        for rank in range(10):
+            unseen += shoes.at_deal[rank, table]
+            running += system.tags[rank + 1] * (shoes.full[rank] - shoes.at_deal[rank, table])
+        counts[table, 0] = count_place(system, running, unseen) - ZERO
+
+
+def excess_at_deal(packed: Array, tables: int) -> Array:
+    """Return [table, card - 1]: each card's excess per deck before this round's first card."""
+    held, full = packed["at_deal"][0, :, :tables].astype(np.float32), packed["full"][0, :, None]
+    excess = held / held.sum(axis=0) - (full / full.sum()).astype(np.float32)
+    return np.ascontiguousarray(excess.T * packed["deck_size"][0], np.float32)

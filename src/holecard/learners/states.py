@@ -1,4 +1,9 @@
-"""A learner's states: the decisions it can meet, merged where they look the same to it."""
+"""The state space: the decisions that a learner can meet, merged where it observes the same.
+
+`States` is what a learner is given: a numbered list of observations with their legal actions.
+`HandStates` also maps the game's decisions to those states, which turns a table of action values
+into a `Strategy` that can be scored.
+"""
 
 from functools import lru_cache
 from typing import Literal
@@ -7,106 +12,118 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.game.actions import ACTIONS, HIT_OR_STAND, MASKS, STAND
+from holecard.game.cards import ACE
 from holecard.game.count import COUNTS
-from holecard.game.hands import ACE
-from holecard.game.house import house_of
+from holecard.game.observations import Observe, distinct, layout_of, observations
 from holecard.game.rules import Rules
-from holecard.game.situations import (
-    EACH_UPCARD,
-    HAND,
-    MASK,
-    Observe,
-    observation_layout,
-    observations,
-    reachable,
-    situations,
-    unique_rows,
-)
-from holecard.strategy.strategy import Strategy
+from holecard.game.situations import HAND, MASK, UP, reachable, situations
+from holecard.game.tabulated import house_of
+from holecard.strategy.table import Strategy
 
 Observed = Literal["total", "composition", "count", "shoe"]
-COUNTING = ("count", "shoe")
-NONE = -1  # No state, or no step.
+COUNTING = ("count", "shoe")  # The observations that describe the remaining shoe.
+NONE = -1  # The index that stands for no state or no step.
 
 
-def _frozen(array: Array) -> Array:
-    """Later runs get the same arrays, so no learner may write into them."""
+def _read_only(array: Array) -> Array:
+    """Protect an array that is cached, so that one learner cannot change it for later runs."""
     array.flags.writeable = False
     return array
 
 
 class HandStates:
-    """Which state each decision is. A model-free learner is not told.
+    """The states of a hand against an upcard, and the map from the game's decisions to them.
 
-    Whether a hand came from a split is left out: what matters of it shows in what is legal.
+    A state does not record whether its hand came from a split: the part of that which matters
+    shows in the legal actions. A model-free learner is never given this object.
+
+    Attributes:
+        rows: [state, column]: each state's observation.
+        columns: The names of the observation's columns.
+        legal: [state, action]: whether the action is legal.
+        situation: [state]: the situation of one decision that belongs to the state.
+        up: [state]: the upcard of that decision, minus 1.
+        of: [situation, upcard - 1]: the state of each decision, or NONE.
     """
 
     def __init__(self, rules: Rules, observe: Observe) -> None:
-        met = reachable(rules)
-        names = observation_layout(rules, observe).names
-        seen = np.delete(observations(rules, observe), names.index("from_split"), axis=-1)
-        _, look = unique_rows(seen.reshape(-1, seen.shape[-1]))
-        looks, first = np.unique(look[met.ravel()], return_index=True)
-        self.situation, self.up = _frozen(np.argwhere(met)[first].T)  # A decision for each state.
-        self.rows = _frozen(seen[self.situation, self.up])
+        can_occur = reachable(rules)
+        names = layout_of(rules, observe).names
+        observed = np.delete(observations(rules, observe), names.index("from_split"), axis=-1)
+        _, group = distinct(observed.reshape(-1, observed.shape[-1]))
+        groups, first = np.unique(group[can_occur.ravel()], return_index=True)
+        self.situation, self.up = _read_only(np.argwhere(can_occur)[first].T)
+        self.rows = _read_only(observed[self.situation, self.up])
         self.columns = tuple(name for name in names if name != "from_split")
-        self.legal = _frozen(MASK[self.situation])
+        self.legal = _read_only(MASK[self.situation])
 
-        state = np.full(look.max() + 1, NONE, np.int32)
-        state[looks] = np.arange(len(looks))
-        own = state[look].reshape(met.shape)
-        # Other rules bring other decisions. Those borrow the state of the same hand, unsplit.
-        hand = HAND[: len(met), None]
-        unsplit = situations(hand, 0, house_of(rules).offered()[hand, EACH_UPCARD])
-        self.of = _frozen(
-            np.where(own == NONE, own[unsplit, EACH_UPCARD], own)
-        )  # [situation, upcard - 1]
+        state_of_group = np.full(group.max() + 1, NONE, np.int32)
+        state_of_group[groups] = np.arange(len(groups))
+        state = state_of_group[group].reshape(can_occur.shape)
+        # A run may be scored under other rules, which bring decisions that it never met.
+        # Each of those takes the state of the same hand, unsplit.
+        hand = HAND[: len(can_occur), None]
+        unsplit = situations(hand, 0, house_of(rules).offered()[hand, UP])
+        self.of = _read_only(np.where(state == NONE, state[unsplit, UP], state))
 
     def __len__(self) -> int:
         return len(self.situation)
 
     def _by_decision(self, table: Array, illegal: float) -> Array:
-        standing = np.where(np.arange(len(ACTIONS)) == STAND, 0.0, illegal)  # The row of NONE.
+        """Expand `table[state, action]` to every decision. A decision with no state stands."""
+        standing = np.where(np.arange(len(ACTIONS)) == STAND, 0.0, illegal)
         return np.vstack([np.where(self.legal, table, illegal), standing])[self.of]
 
     def greedy(self, values: Array) -> Strategy:
+        """Return the strategy that takes the best legal action of `values[state, action]`."""
         return Strategy.greedy(self._by_decision(values, -np.inf))
 
     def weighted(self, probabilities: Array) -> Strategy:
+        """Return the strategy that draws its actions by `probabilities[state, action]`."""
         return Strategy.weighted(self._by_decision(probabilities, 0.0))
 
 
 @lru_cache(maxsize=4)
 def hand_states(rules: Rules, observe: Observed) -> HandStates:
+    """Return the hand states of a game. A counter observes its hand by the total."""
     return HandStates(rules, "composition" if observe == "composition" else "total")
 
 
 class States:
-    """All that a learner can tell apart. A state is a row number in `rows` and `legal`.
+    """All the states that a learner can tell apart. A state is a row number in `rows` and `legal`.
 
-    A counter has one more look after those of its hands, the offer of insurance. With a count,
-    each look is `per_look` states in a row, one for each count.
+    A counter has one more hand state after the usual ones: the offer of insurance. If it observes
+    the count, each hand state is repeated, once for each count.
+
+    Attributes:
+        rows: [state, column]: each state's observation, as small whole numbers.
+        columns: The names of the observation's columns.
+        legal: [state, action]: whether the action is legal.
+        features: The length of `Seen.features`, which is the width of a network's input.
+        one_hot: [hand state, feature]: the one-hot part of those features.
+        per_hand: The number of consecutive states that share a hand state.
+        shoe_width: The length of `Seen.shoe`.
     """
 
     def __init__(self, rules: Rules, observe: Observed) -> None:
         hands = hand_states(rules, observe)
         rows, legal, self.columns = hands.rows, hands.legal, hands.columns
         if observe in COUNTING:
-            shown = {"upcard": ACE, "may_stand": 1, "may_hit": 1}
-            offer = np.array([shown.get(name, 0) for name in self.columns], rows.dtype)
-            rows, legal = np.vstack([rows, offer]), np.vstack([legal, MASKS[HIT_OR_STAND] > 0])
-        self.one_hot = _frozen(  # [look, feature]
+            nonzero = {"upcard": ACE, "may_stand": 1, "may_hit": 1}
+            insurance = np.array([nonzero.get(name, 0) for name in self.columns], rows.dtype)
+            rows, legal = np.vstack([rows, insurance]), np.vstack([legal, MASKS[HIT_OR_STAND] > 0])
+        self.one_hot = _read_only(
             np.hstack([np.eye(column.max() + 1, dtype="f4")[column] for column in rows.T])
         )
-        self.per_look = len(COUNTS) if observe == "count" else 1
-        self.watched = {"count": 1, "shoe": 10}.get(observe, 0)  # Numbers that tell of the shoe.
-        self.features = self.one_hot.shape[1] + self.watched
+        self.per_hand = len(COUNTS) if observe == "count" else 1
+        self.shoe_width = {"count": 1, "shoe": 10}.get(observe, 0)
+        self.features = self.one_hot.shape[1] + self.shoe_width
         if observe == "count":
             counts = np.tile(COUNTS, len(rows)).astype(rows.dtype)
             rows = np.column_stack([rows.repeat(len(COUNTS), axis=0), counts])
             self.columns += ("count",)
-        self.rows = _frozen(rows)
-        self.legal = _frozen(legal.repeat(self.per_look, axis=0))
+        self.rows = _read_only(rows)
+        self.legal = _read_only(legal.repeat(self.per_hand, axis=0))
 
     def __len__(self) -> int:
         return len(self.rows)

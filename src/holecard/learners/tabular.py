@@ -1,167 +1,234 @@
-"""Tabular control, after Sutton and Barto. The five methods differ only in their target.
+"""Tabular control: Q-learning, double Q-learning, SARSA, expected SARSA and Monte Carlo.
 
-Given: the state, what is legal, and each hand's reward. Steps are learned one after another, the
-last of each round first.
+All five keep a table of action values Q(s, a), play ε-greedily, and after each step move the value
+of the action taken towards a target:
+
+    Q(S, A) ← Q(S, A) + α [R + γ V(S′) − Q(S, A)]
+
+They differ only in V(S′), their estimate of the next state's value:
+
+    Q-learning         max over a of Q(S′, a)                      Sutton and Barto, section 6.5
+    double Q-learning  Q₂(S′, argmax over a of Q₁(S′, a))          section 6.7
+    SARSA              Q(S′, A′), for the action A′ taken next     section 6.4
+    expected SARSA     the mean of Q(S′, ·) under the policy       section 6.6
+    Monte Carlo        the return that actually followed S′        section 5.4
+
+V(S′) is 0 when the hand is over, and after a split it is the sum over both hands. The steps of a
+batch are learned one at a time, from the last to the first. V(S′) is computed just before the
+successor's own update, so each target is the one that an online learner would have used.
+
+These learners are model-free: they get the state, the legal actions and each hand's reward.
 """
 
 from typing import ClassVar
 
 import numpy as np
 
+from holecard._util.checks import Share
 from holecard._util.compiled import Array, Record, kernel
-from holecard._util.validation import Proportion
 from holecard.learners.interface import BatchLearner, Seen, Steps, StepSize
 from holecard.learners.policies import (
     LEGAL_COUNT,
-    as_bits,
     epsilon_greedy,
     greedy,
-    new_dice,
-    onward,
+    kernel_generator,
+    legal_masks,
+    next_state_value,
 )
 
 Q_LEARNING, DOUBLE_Q, SARSA, EXPECTED_SARSA, MONTE_CARLO = range(5)
-SCHEDULED = -1.0
-OPENING_EXPLORATION = 0.3
+SCHEDULED = -1.0  # In place of a constant step size or exploration rate: follow the schedule.
 
-STATE = np.dtype(
+# No step leads to a round's first decision, so exploring there biases no target, and need not
+# fade. This plays the part of exploring starts (section 5.3).
+FIRST_PLAY_EPSILON = 0.3
+
+ENTRY = np.dtype(  # The table's entry for one state.
     [
-        ("q", "f8", 5),
+        ("q", "f8", 5),  # An illegal action keeps its initial value of 0.
         ("best", "u1"),  # The greedy action.
-        ("legal", "u1"),
+        ("legal", "u1"),  # The legal actions, as a bit mask.
         ("epsilon", "f8"),
-        ("updates", "f8", 5),
-        ("twin_q", "f8", (2, 5)),  # Double Q-learning's two tables. `q` is their mean.
+        ("updates", "f8", 5),  # How often each action's value has been updated.
+        ("double_q", "f8", (2, 5)),  # The two tables of double Q-learning. `q` is their mean.
     ],
     align=True,
 )
-PLAN = np.dtype(
+_SETTINGS = np.dtype(  # The attributes of `Tabular`, in a form that kernels can read.
     [
         ("method", "i8"),
         ("discount", "f8"),
-        ("step_size", "f8"),  # Or SCHEDULED: the nth update weighs recency / (n + recency - 1).
-        ("recency", "f8"),
-        ("exploration", "f8"),  # Or SCHEDULED: patience / (patience + visits), down to `least`.
-        ("patience", "f8"),
-        ("least", "f8"),
-        ("opening", "f8"),  # Exploring a round's first choice biases no target, so it never fades.
+        ("step_size", "f8"),
+        ("step_scale", "f8"),
+        ("exploration", "f8"),
+        ("epsilon_visits", "f8"),
+        ("min_epsilon", "f8"),
+        ("first_play_epsilon", "f8"),
     ]
 )
 
 
 @kernel
-def bootstrap(method: int, state: Record, action: int, twin: int, sampled: float) -> float:
-    """What reaching `state` is taken to be worth, given the action and return that came next."""
-    if method == Q_LEARNING:  # Section 6.5
-        return float(state.q[state.best])
-    if method == DOUBLE_Q:  # Section 6.7
-        return float(state.twin_q[1 - twin, greedy(state.twin_q[twin], state.legal)])
-    if method == SARSA:  # Section 6.4
-        return float(state.q[action])
-    if method == EXPECTED_SARSA:  # Section 6.6. Illegal actions keep their value of 0.
-        mean = state.q.sum() / LEGAL_COUNT[state.legal]
-        return float(state.epsilon * mean + (1 - state.epsilon) * state.q[state.best])
-    return sampled  # Monte Carlo, section 5.4
+def state_value(method: int, entry: Record, action: int, half: int, sampled_return: float) -> float:
+    """Estimate V(S′), the one term in which the five methods differ.
+
+    Args:
+        method: Which of the five methods.
+        entry: The table's entry for the state S′.
+        action: The action that was taken in S′.
+        half: Which of double Q-learning's two tables is being updated.
+        sampled_return: The return from S′, for Monte Carlo.
+    """
+    if method == Q_LEARNING:
+        return float(entry.q[entry.best])
+    if method == DOUBLE_Q:
+        return float(entry.double_q[1 - half, greedy(entry.double_q[half], entry.legal)])
+    if method == SARSA:
+        return float(entry.q[action])
+    if method == EXPECTED_SARSA:
+        mean = entry.q.sum() / LEGAL_COUNT[entry.legal]
+        return float(entry.epsilon * mean + (1 - entry.epsilon) * entry.q[entry.best])
+    return sampled_return
 
 
 @kernel
-def update(plan: Record, state: Record, action: int, twin: int, target: float) -> None:
-    state.updates[action] += 1
-    step_size, updates = plan.step_size, state.updates[action]
-    if plan.method == DOUBLE_Q:
-        updates = (updates + 1) / 2
+def _update(settings: Record, entry: Record, action: int, half: int, target: float) -> None:
+    """Move one action value towards its target, then refresh the state's ε-greedy policy."""
+    entry.updates[action] += 1
+    step_size, updates = settings.step_size, entry.updates[action]
+    if settings.method == DOUBLE_Q:
+        updates = (updates + 1) / 2  # Each table gets half of them.
     if step_size == SCHEDULED:
-        step_size = plan.recency / (updates + plan.recency - 1)
-    if plan.method == DOUBLE_Q:
-        state.twin_q[twin, action] += step_size * (target - state.twin_q[twin, action])
-        state.q[action] = (state.twin_q[0, action] + state.twin_q[1, action]) / 2
+        step_size = settings.step_scale / (updates + settings.step_scale - 1)
+    if settings.method == DOUBLE_Q:
+        entry.double_q[half, action] += step_size * (target - entry.double_q[half, action])
+        entry.q[action] = (entry.double_q[0, action] + entry.double_q[1, action]) / 2
     else:
-        state.q[action] += step_size * (target - state.q[action])
-    state.best = greedy(state.q, state.legal)
-    if plan.exploration == SCHEDULED and state.epsilon > plan.least:
-        state.epsilon = max(plan.least, plan.patience / (plan.patience + state.updates.sum()))
+        entry.q[action] += step_size * (target - entry.q[action])
+    entry.best = greedy(entry.q, entry.legal)
+    if settings.exploration == SCHEDULED and entry.epsilon > settings.min_epsilon:
+        decayed = settings.epsilon_visits / (settings.epsilon_visits + entry.updates.sum())
+        entry.epsilon = max(settings.min_epsilon, decayed)
 
 
 @kernel
 def _act(
-    plans: Array, memory: Array, dice: Array, seen: Array, first: bool, actions: Array
+    packed: Array, table: Array, generator: Array, states: Array, first: bool, actions: Array
 ) -> None:
-    least = plans[0].opening * first
-    for row in range(len(seen)):
-        state = memory[seen[row]]
-        actions[row] = epsilon_greedy(dice[0], state.best, state.legal, max(state.epsilon, least))
+    floor = packed[0].first_play_epsilon * first
+    for row in range(len(states)):
+        entry = table[states[row]]
+        epsilon = max(entry.epsilon, floor)
+        actions[row] = epsilon_greedy(generator[0], entry.best, entry.legal, epsilon)
 
 
 @kernel
-def _learn(plans: Array, memory: Array, twin: int, steps: tuple[Array, ...], worth: Array) -> None:
-    plan, (seen, actions, rewards, following) = plans[0], steps
-    for step in range(len(seen) - 1, -1, -1):
-        state, action = memory[seen[step]], actions[step]
-        target = rewards[step] + plan.discount * onward(worth, following, step)
-        worth[step] = bootstrap(plan.method, state, action, twin, target)
-        update(plan, state, action, twin, target)
+def _learn(packed: Array, table: Array, half: int, steps: tuple[Array, ...], v: Array) -> None:
+    """Update from each step, last first. `v[step]` receives the value of the step's state."""
+    settings, (states, actions, rewards, following) = packed[0], steps
+    for step in range(len(states) - 1, -1, -1):
+        entry, action = table[states[step]], actions[step]
+        target = rewards[step] + settings.discount * next_state_value(v, following, step)
+        v[step] = state_value(settings.method, entry, action, half, target)
+        _update(settings, entry, action, half, target)
 
 
 class Tabular(BatchLearner):
+    """ε-greedy control with a table of action values. A subclass chooses the `method`.
+
+    Attributes:
+        step_size: A constant α. By default the nth update of an action has α = c / (n + c − 1),
+            where c is `step_scale`. With c = 1 that is the sample average. A larger c gives less
+            weight to early targets, which came from poor estimates and a poor policy.
+        discount: The discount rate γ.
+        exploration: A constant ε. By default a state that has had n visits has ε = k / (k + n),
+            where k is `epsilon_visits`, down to `min_epsilon`.
+    """
+
     step_size: StepSize | None = None
-    discount: Proportion = 1.0
-    exploration: Proportion | None = None
+    discount: Share = 1.0
+    exploration: Share | None = None
 
     default_rounds = 100_000_000
     method: ClassVar[int]
-    recency: ClassVar[float] = 1.3
-    patience: ClassVar[float] = 1000.0
-    least_exploration: ClassVar[float] = 0.3
+    step_scale: ClassVar[float] = 1.3
+    epsilon_visits: ClassVar[float] = 1000.0
+    min_epsilon: ClassVar[float] = 0.3
 
     def start(self) -> None:
-        constant = self.exploration is not None
-        self.plan = plan = np.zeros(1, PLAN)
-        plan["method"], plan["discount"] = self.method, self.discount
-        plan["step_size"], plan["recency"] = self.step_size or SCHEDULED, self.recency
-        plan["exploration"] = self.exploration if constant else SCHEDULED
-        plan["patience"], plan["least"] = self.patience, self.least_exploration
-        plan["opening"] = 0.0 if constant else OPENING_EXPLORATION
-        self.twin = 0  # Double Q-learning's tables take turns.
-        self.player_rng = new_dice(self.rng)
-        self.memory = np.zeros(len(self.states), STATE)
-        self.memory["legal"] = as_bits(self.states.legal)
-        self.memory["epsilon"] = self.exploration if constant else 1.0
+        """Pack the settings for the kernels, and set every action value to 0."""
+        scheduled = self.exploration is None
+        settings = (
+            self.method,
+            self.discount,
+            self.step_size or SCHEDULED,
+            self.step_scale,
+            SCHEDULED if scheduled else self.exploration,
+            self.epsilon_visits,
+            self.min_epsilon,
+            FIRST_PLAY_EPSILON * scheduled,
+        )
+        self.packed = np.array([settings], _SETTINGS)
+        self.half = 0
+        self.generator = kernel_generator(self.rng)
+        self.table = np.zeros(len(self.states), ENTRY)
+        self.table["legal"] = legal_masks(self.states.legal)
+        self.table["epsilon"] = 1.0 if scheduled else self.exploration
 
     def act(self, seen: Seen) -> Array:
+        """Choose ε-greedily."""
         actions = np.empty_like(seen.state)
-        _act(self.plan, self.memory, self.player_rng, seen.state, seen.first, actions)
+        _act(self.packed, self.table, self.generator, seen.state, seen.first, actions)
         return actions
 
     def learn(self, steps: Steps) -> None:
-        self.twin = 1 - self.twin
+        """Apply the update rule to each step. Double Q-learning's tables take turns by batch."""
+        self.half = 1 - self.half
         arrays = steps.state, steps.action, steps.reward, steps.following
-        _learn(self.plan, self.memory, self.twin, arrays, np.zeros(len(steps) + 1))
+        _learn(self.packed, self.table, self.half, arrays, np.zeros(len(steps) + 1))
 
     def values(self, seen: Seen) -> Array:
-        return self.memory["q"][seen.state]
+        """Return Q(s, ·)."""
+        return self.table["q"][seen.state]
 
 
 class QLearning(Tabular):
+    """Q-learning. It is off-policy: it learns the greedy policy's values while it explores."""
+
     method = Q_LEARNING
 
 
 class DoubleQ(Tabular):
+    """Double Q-learning. One table picks the best next action and the other one values it.
+
+    The maximum of noisy estimates is biased upwards, and this removes that maximisation bias.
+    """
+
     method = DOUBLE_Q
 
 
 class OnPolicy(Tabular):
-    """These learn the value of their own exploring, so it must fade and old targets with it."""
+    """A method that learns the values of its own ε-greedy policy, exploration included.
 
-    recency, patience, least_exploration = 2.0, 50.0, 0.02
+    To approach the optimal policy, ε must fall further and early targets must be forgotten sooner.
+    """
+
+    step_scale, epsilon_visits, min_epsilon = 2.0, 50.0, 0.02
 
 
 class Sarsa(OnPolicy):
+    """SARSA, which bootstraps from the value of the action that was taken next."""
+
     method = SARSA
 
 
 class ExpectedSarsa(OnPolicy):
+    """Expected SARSA, which averages over the next action and so has less variance than SARSA."""
+
     method = EXPECTED_SARSA
 
 
 class MonteCarlo(OnPolicy):
+    """On-policy Monte Carlo control, whose target is the whole return. It does not bootstrap."""
+
     method = MONTE_CARLO

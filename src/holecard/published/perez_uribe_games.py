@@ -10,12 +10,13 @@ import numpy as np
 
 from holecard._util.compiled import Array, Record, kernel
 from holecard.game.actions import HIT, STAND
+from holecard.game.chance import sample, uniform
 from holecard.game.hands import SOFT, TOTAL
-from holecard.game.rng import random_uniform, sample_index
-from holecard.game.rules import MAX_HANDS, read_rules
+from holecard.game.rule_values import MAX_HANDS
+from holecard.game.rules import read_rules
 from holecard.game.situations import HAND
 from holecard.game.table import act, begin, deal, new_tables
-from holecard.learners.network import Network, descend, forward, new_network
+from holecard.learners.neural_sarsa import Network, backpropagate, forward_pass, new_network
 from holecard.learners.policy_gradient import reinforce, uniform_states
 
 RULES = read_rules("perez-uribe")
@@ -49,9 +50,9 @@ def _state(table: Record, setup: Setup, hand: int, spot: int) -> int:
 
 @kernel
 def _choose(dice: Record, setup: Setup, q: Array, epsilon: float) -> int:
-    coin = int(random_uniform(dice) < 0.5)
+    coin = int(uniform(dice) < 0.5)
     greedy = coin if q[HIT] == q[STAND] else int(q[HIT] > q[STAND])
-    if random_uniform(dice) >= epsilon:
+    if uniform(dice) >= epsilon:
         return greedy
     return 1 - greedy if setup.other_action else coin
 
@@ -83,11 +84,11 @@ def _play(
         while not table.over:
             state = _state(table, setup, HAND[table.situation], table.turn)
             if setup.method >= POLICY_GRADIENT:
-                act(table, sample_index(table.player_rng, softmax[state].policy))
+                act(table, sample(table.dice, softmax[state].policy))
             else:
                 network = networks[table.turn // MAX_HANDS]
-                forward(network, inputs[state])
-                act(table, _choose(table.player_rng, setup, network.output, epsilon))
+                forward_pass(network, inputs[state])
+                act(table, _choose(table.dice, setup, network.output, epsilon))
 
         for seat in range(setup.seats):
             network, result = networks[seat], _result(table, setup, seat)
@@ -102,10 +103,10 @@ def _play(
                 if setup.method == POLICY_GRADIENT:
                     reinforce(softmax[state], move.action, target, POLICY_STEP)
                     continue
-                forward(network, inputs[state])
+                forward_pass(network, inputs[state])
                 q = network.output
                 worth = q[move.action] if setup.method == SARSA else max(q[STAND], q[HIT])
-                descend(network, inputs[state], move.action, target, ALPHA)
+                backpropagate(network, inputs[state], move.action, target, ALPHA)
                 target = GAMMA * worth
         if game % GAMES == GAMES - 1:
             epsilon *= setup.decay
@@ -129,7 +130,7 @@ def play(setup: Setup, seed: int, hits: Array | None = None) -> Trials:
     )
     final = softmax["policy"][:, HIT].copy()
     for state in range(STATES if setup.method < POLICY_GRADIENT else 0):
-        forward(first, _INPUTS[state])
+        forward_pass(first, _INPUTS[state])
         final[state] = first.output[HIT] > first.output[STAND]
     won, not_lost = tally.swapaxes(0, 1) * 100 / GAMES
     return Trials(won, not_lost, final)

@@ -1,0 +1,316 @@
+"""`model` as a card counter: learn how the card probabilities follow the shoe, and plan with them.
+
+The learner observes the count, or the unseen cards, before each deal and at each decision. It also
+sees the cards on the table, and knows how hands add up and are paid. It is not given the
+probability of any card, the deck, or the counting system's tags.
+
+It regresses the three cards that each round deals face up on what it observed before the deal.
+Only those three are used, since no decision and no stopping rule can bias them. They are equally
+informative whatever is played, so the learner never explores. `planning.Planner` then turns the
+estimated probabilities into action values, and into the edge on which the bets are based.
+"""
+
+import copy
+from abc import abstractmethod
+from typing import Self
+
+import numpy as np
+from scipy.linalg import cho_solve_banded, cholesky_banded
+
+from holecard._util.compiled import Array, kernel
+from holecard.game.count import COUNTS, ZERO
+from holecard.game.hands import CARDS, TWO_CARDS
+from holecard.learners.interface import BatchLearner, Seen, Steps, every_state
+from holecard.learners.planning import Planner
+
+MIN_BATCHES = 500  # With this many batches even a short run deals its shoes to the cut card.
+POLICY_GROWTH = 16  # The behaviour policy is renewed when experience has grown by this factor.
+MAX_DEPLETION = 0.05
+
+# A deal is the player's two cards and the upcard.
+_FACE_UP = 3
+_DEALS = (CARDS[: TWO_CARDS.stop, None] + np.eye(10)).reshape(-1, 10)  # [deal, card - 1]
+# [deal]: the share of its pairs of cards that have the same value
+_MATCHING = (_DEALS * (_DEALS - 1)).sum(axis=1) / (_FACE_UP * (_FACE_UP - 1))
+
+
+class CountingModel(BatchLearner):
+    """What the learner that observes the count shares with the one that observes the shoe."""
+
+    knows_rules, observes = True, ("count", "shoe")
+    default_rounds = 50_000_000
+
+    def start(self) -> None:
+        """Create the planner, and an empty count of each kind of deal."""
+        self.planner, self.deals = Planner(self.game), np.zeros(len(_DEALS))
+        self.planned_at = self.policy_at = -1
+
+    def batch_size(self) -> int:
+        """Spread the budget over at least `MIN_BATCHES` rounds at each table."""
+        return 16 + self.budget // MIN_BATCHES
+
+    def act(self, seen: Seen) -> Array:
+        """Play the best actions for the average shoe. They only decide which hands are met."""
+        if self.played > POLICY_GROWTH * self.policy_at:
+            mean = self._mean_probabilities()
+            (values,) = self.planner.plan(mean[None], 0.0, self.planner.occupancy(mean, 0.0)).values
+            self.policy = every_state(self.states).best(values.repeat(self.states.per_hand, axis=0))
+            self.policy_at = self.played
+        return self.policy[seen.state]
+
+    def learn(self, steps: Steps) -> None:
+        """Record each round's deal, with what was observed before it."""
+        assert steps.cards
+        deal = steps.cards.dealt.astype(np.intp) * 10 + steps.cards.upcard - 1
+        self.deals += np.bincount(deal, minlength=len(self.deals))
+        self._record(steps.cards.before_deal, deal)
+
+    def _mean_probabilities(self) -> Array:
+        cards = self.deals @ _DEALS + 1e-3
+        return cards / cards.sum()
+
+    def _depletion(self, match_if_independent: float) -> float:
+        """Estimate one card's share of the shoe.
+
+        Two cards dealt without replacement match less often than two independent draws would, and
+        the shortfall is proportional to that share.
+        """
+        match = self.deals @ _MATCHING / max(self.deals.sum(), 1)
+        depletion = (match_if_independent - match) / max(1 - match, 1e-9)
+        return float(np.clip(depletion, 0, MAX_DEPLETION))
+
+    def _up_to_date(self) -> Self:
+        """Plan, unless the last plan already used all the experience."""
+        if self.planned_at < self.played:
+            self._plan()
+            self.planned_at = self.played
+        return self
+
+    @abstractmethod
+    def _record(self, before_deal: Array, deal: Array) -> None:
+        """Add a batch of rounds to the regression's sufficient statistics."""
+
+    @abstractmethod
+    def _plan(self) -> None:
+        """Fit the card probabilities, and plan with them."""
+
+
+GRID_POINTS, RESAMPLE_GRID_POINTS = 25, 5  # How many levels of richness are planned.
+_RARE = 1e-4  # Counts in tails of this probability are played like the last count before them.
+_SECOND_DIFFERENCES = np.diff(np.eye(len(COUNTS)), 2, axis=0)
+_ROUGHNESS = _SECOND_DIFFERENCES.T @ _SECOND_DIFFERENCES + 1e-9 * np.eye(len(COUNTS))
+_ROUGHNESS_BANDS = np.array([np.pad(_ROUGHNESS.diagonal(band), (band, 0)) for band in (2, 1, 0)])
+
+
+def _whittaker_smooth(means: Array, precisions: Array) -> Array:
+    """Smooth a noisy function of the count, by penalising its second differences.
+
+    The penalty is chosen by marginal likelihood, because the right one varies: richness is nearly
+    linear in a true count, but not in a running count.
+    """
+    fits = []
+    for penalty in (precisions.sum() + 1) * np.geomspace(1e-4, 1e3, 8):
+        factor = cholesky_banded(penalty * _ROUGHNESS_BANDS + np.outer([0, 0, 1], precisions))
+        curve = cho_solve_banded((factor, False), precisions * means)
+        deviance = precisions @ (means * (means - curve)) + 2 * np.log(factor[-1]).sum()
+        fits.append((deviance - len(COUNTS) * np.log(penalty), curve))
+    _, most_likely = min(fits, key=lambda fit: fit[0])
+    return most_likely
+
+
+def _count_index(counts: Array) -> Array:
+    """Return the index in `COUNTS` of each of `counts[row, 0]`."""
+    return counts[:, 0].astype(np.intp) + ZERO
+
+
+class CountModel(CountingModel):
+    """`model` for a learner that observes the count.
+
+    It assumes that the count moves the card probabilities along one direction:
+
+        probabilities(count) = mean + richness(count) × direction
+
+    It plans on a grid of richness, and interpolates between the plans.
+    """
+
+    def start(self) -> None:
+        """Also keep the deals by the count that came before them."""
+        super().start()
+        self.deals_by_count, self.grid_points = np.zeros((len(COUNTS), len(_DEALS))), GRID_POINTS
+
+    def _record(self, before_deal: Array, deal: Array) -> None:
+        np.add.at(self.deals_by_count.ravel(), _count_index(before_deal) * len(_DEALS) + deal, 1.0)
+
+    def _fit(self) -> tuple[Array, Array, Array]:
+        """Estimate the mean probabilities, the direction, and each count's richness."""
+        mean, cards = self._mean_probabilities(), self.deals_by_count @ _DEALS
+        totals = cards.sum(axis=1)
+        excess = cards - np.outer(totals, mean)
+        direction = (COUNTS - np.average(COUNTS, weights=totals + 1e-9)) @ excess
+        # On this scale, one card estimates the richness with a variance of 1.
+        direction /= np.sqrt(direction**2 @ (1 / mean)) + 1e-12
+        richness = excess @ (direction / mean) / np.maximum(totals, 1)
+        return mean, direction, _whittaker_smooth(richness, totals)
+
+    def _plan(self) -> None:
+        mean, direction, self.richness = self._fit()
+        rounds = self.deals_by_count.sum(axis=1) + 1e-9
+        probabilities = mean + np.outer(self.richness, direction)
+        depletion = self._depletion(np.average((probabilities**2).sum(axis=1), weights=rounds))
+        if self.grid_points == GRID_POINTS:  # A resample reuses the occupancy, which is slow.
+            self.occupancy = self.planner.occupancy(mean, depletion)
+        # The count at a decision includes the cards on the table, but a plan starts before them.
+        self.shift = self.occupancy.shift @ (direction / mean)
+        tails = [_RARE, 1 - _RARE]
+        low, high = np.quantile(self.richness, tails, weights=rounds, method="inverted_cdf")
+        margin = np.abs(self.shift).max() + 1e-9
+        self.grid = np.linspace(low - margin, high + margin, self.grid_points)
+        shoes = mean + np.outer(self.grid, direction)
+        self.plan = self.planner.plan(shoes, depletion, self.occupancy)
+
+    def _interpolate(self, table: Array, seen: Seen) -> Array:
+        """Read `table[grid point, hand state, action]` at each decision's richness."""
+        hand = seen.state // self.states.per_hand
+        richness = self.richness[_count_index(seen.shoe)] - self.shift[hand]
+        point = np.interp(richness, self.grid, np.arange(self.grid_points))
+        lower = np.minimum(point.astype(int), self.grid_points - 2)
+        fraction = (point - lower)[:, None]
+        return (1 - fraction) * table[lower, hand] + fraction * table[lower + 1, hand]
+
+    def values(self, seen: Seen) -> Array:
+        """Return the planned action values at each decision's count."""
+        return self._interpolate(self._up_to_date().plan.values, seen)
+
+    def mean_squares(self, seen: Seen) -> Array:
+        """Return the planned mean squared returns at each decision's count."""
+        return self._interpolate(self._up_to_date().plan.squares, seen)
+
+    def before_deal(self, shoes: Array) -> tuple[Array, Array]:
+        """Return a round's planned edge and mean square at each count."""
+        richness = self._up_to_date().richness[_count_index(shoes)]
+        edges = np.interp(richness, self.grid, self.plan.edge)
+        return edges, np.interp(richness, self.grid, self.plan.square)
+
+    def resampled(self) -> Self:
+        """Plan on a Poisson bootstrap of the deals, which are nearly independent at one count."""
+        other = copy.copy(self._up_to_date())
+        other.deals_by_count = self.rng.poisson(self.deals_by_count).astype(float)
+        other.deals, other.grid_points = other.deals_by_count.sum(axis=0), RESAMPLE_GRID_POINTS
+        other._plan()
+        return other
+
+
+MIN_SHOES, MAX_SHOES, ROUNDS_PER_SHOE = 150, 3000, 15_000  # How many shoes are planned.
+RIDGE = 10.0  # Shrinks each slope towards 0, as this many rounds with an excess of 1 would.
+CLOSE_CALL = 0.03  # A shoe has half the weight in a state whose best action leads by this much.
+BIG_EDGE, BIG_BET = 0.02, 10  # A shoe's weight grows with its edge, as the bet on it does.
+OUTLIER = 35.0  # The distance of a shoe's probabilities from their means, in percentage points.
+_QUADRATIC = np.triu_indices(10)  # The pairs among a constant and nine probabilities.
+
+
+@kernel
+def _add_moments(shoes: Array, deals: Array, products: Array, by_deal: Array) -> None:
+    """Sum the products of the excesses and, for each kind of deal, a constant and the excesses."""
+    for row in range(len(deals)):
+        by_deal[deals[row], 0] += 1
+        for card in range(10):
+            by_deal[deals[row], 1 + card] += shoes[row, card]
+            for other in range(10):
+                products[card, other] += shoes[row, card] * shoes[row, other]
+
+
+def _with_constant(columns: Array) -> Array:
+    return np.insert(columns, 0, 1, axis=-1)
+
+
+def _least_squares(terms: Array, targets: Array, weights: Array) -> Array:
+    """Regress `targets[shoe, target]` on `terms[shoe, term]`, with `weights[shoe]`."""
+    weighted = terms.T * weights
+    return np.linalg.pinv(weighted @ terms, 1e-10, hermitian=True) @ (weighted @ targets)
+
+
+class ShoeModel(CountingModel):
+    """`model` for a learner that observes the excess of each card in the shoe.
+
+    A ridge regression makes the card probabilities linear in those excesses. The learner plans a
+    sample of the shoes that it met. To generalise from them, it fits each action value as a linear
+    function of the probabilities, and a round's edge as a quadratic one.
+    """
+
+    def start(self) -> None:
+        """Also keep the regression's moments, and a sample of shoes that starts with a full one."""
+        super().start()
+        self.products, self.by_deal = np.zeros((10, 10)), np.zeros((len(_DEALS), 11))
+        self.sample_size = int(np.clip(self.budget // ROUNDS_PER_SHOE, MIN_SHOES, MAX_SHOES))
+        self.shoes = [np.zeros(10, np.float32)]
+
+    def _record(self, before_deal: Array, deal: Array) -> None:
+        _add_moments(before_deal, deal, self.products, self.by_deal)
+        due = self.sample_size * self.played // self.budget - len(self.shoes)
+        self.shoes.extend(self.rng.choice(before_deal, max(due, 0)))
+
+    def _linear_terms(self, shoes: Array) -> Array:
+        """Return a constant, and nine cards' probabilities less their means, in percentage points.
+
+        The tenth card's probability follows from the others.
+        """
+        deviations = _with_constant(shoes) @ self.to_probabilities - self.mean
+        return _with_constant(100 * deviations[:, :-1])
+
+    def _quadratic_terms(self, shoes: Array) -> Array:
+        terms = self._linear_terms(shoes)
+        return terms[:, _QUADRATIC[0]] * terms[:, _QUADRATIC[1]]
+
+    def _plan(self) -> None:
+        products = np.pad(self.products, (1, 0))
+        products[0] = products[:, 0] = self.by_deal.sum(axis=0)
+        self.inverse = np.linalg.inv(products + np.diag([1e-9] + [RIDGE] * 10))
+        self.to_probabilities = self.inverse @ self.by_deal.T @ _DEALS / _FACE_UP
+        self.mean = self._mean_probabilities()
+        matches = np.sum(self.to_probabilities * (products @ self.to_probabilities))
+        depletion = self._depletion(matches / max(self.deals.sum(), 1))
+        shoes, occupancy = np.array(self.shoes), self.planner.occupancy(self.mean, depletion)
+        probabilities = _with_constant(shoes) @ self.to_probabilities
+        plan = self.planner.plan(probabilities, depletion, occupancy)
+
+        # The linear fit should be best where the decision is close and the bet is big.
+        values, terms = plan.values.swapaxes(0, 1), self._linear_terms(shoes)
+        ranked = np.sort(np.where(self.states.legal[:, None], values, -np.inf), axis=-1)
+        lead = ranked[..., -1] - ranked[..., -2]
+        bet = np.interp(plan.edge, [0, BIG_EDGE], [1, BIG_BET])
+        # The extreme shoes of a deck's last cards are rare, and would dominate the fit.
+        typical = np.linalg.norm(terms[:, 1:], axis=1) < OUTLIER
+        by_state = zip(values, typical * bet / (1 + (lead / CLOSE_CALL) ** 2), strict=True)
+        self.to_values = np.array([_least_squares(terms, *state) for state in by_state])
+        # The shoe at a decision lacks the cards on the table, but a plan starts before the deal.
+        shift = 100 * occupancy.shift[:, :-1]
+        self.to_values[:, 0] -= np.einsum("sc,sca->sa", shift, self.to_values[:, 1:])
+        self.squares = np.average(plan.squares, axis=0, weights=bet)
+
+        # The edge is convex in the probabilities, since best play adapts to the shoe.
+        self.rounds = self._quadratic_terms(shoes), np.column_stack([plan.edge, plan.square])
+        self.to_rounds = _least_squares(*self.rounds, np.ones(len(shoes)))
+
+    def values(self, seen: Seen) -> Array:
+        """Return the fitted action values for each decision's shoe."""
+        terms = self._up_to_date()._linear_terms(seen.shoe)
+        return np.einsum("st,sta->sa", terms, self.to_values[seen.state])
+
+    def mean_squares(self, seen: Seen) -> Array:
+        """Return the mean squared returns, averaged over the planned shoes."""
+        return self._up_to_date().squares[seen.state]
+
+    def before_deal(self, shoes: Array) -> tuple[Array, Array]:
+        """Return a round's fitted edge and mean square for each shoe."""
+        edges, squares = (self._up_to_date()._quadratic_terms(shoes) @ self.to_rounds).T
+        return edges, np.maximum(squares, 0)
+
+    def resampled(self) -> Self:
+        """Redraw the regression's coefficients, and take a Bayesian bootstrap of the shoes."""
+        other = copy.copy(self._up_to_date())
+        noise = self.rng.standard_normal(self.to_probabilities.shape)
+        noise *= np.sqrt(self.mean / _FACE_UP)
+        noise -= np.outer(noise.sum(axis=1), self.mean)  # Probabilities must still add up to 1.
+        other.to_probabilities = self.to_probabilities + np.linalg.cholesky(self.inverse) @ noise
+        other.to_rounds = _least_squares(*self.rounds, self.rng.exponential(size=len(self.shoes)))
+        return other
