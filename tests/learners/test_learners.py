@@ -2,13 +2,14 @@ import sys
 
 import numpy as np
 import pytest
+from holecard.learners.network import descend, forward
 
 import holecard
 from holecard import InputError, Rules
 from holecard.game.actions import HIT, STAND
 from holecard.learners import tabular
-from holecard.learners.network import descend, forward, new_network
-from holecard.learners.policy_gradient import reinforce, uniform_states
+from holecard.learners.neural_sarsa import new_network
+from holecard.learners.policy_gradient import reinforce, uniform_policy_table
 from holecard.learners.registry import LEARNERS
 from tests.helpers import unusual_rules
 
@@ -107,7 +108,7 @@ def test_targets_worked_by_hand(method, worth):
 
 
 def test_a_policy_gradient_step_worked_by_hand():
-    states = uniform_states(np.array([[True, True, False, False, False]]))
+    states = uniform_policy_table(np.array([[True, True, False, False, False]]))
     reinforce(states[0], HIT, 1.0, np.log(3))
     assert states["policy"][0] == pytest.approx([0.25, 0.75, 0, 0, 0])
 

@@ -13,7 +13,7 @@ from holecard.game.actions import DOUBLE, SPLIT
 from holecard.game.count import System
 from holecard.game.hands import DECK, NATURAL
 from holecard.learners.loop import TrainingLoop
-from holecard.learners.policies import new_dice, sampled
+from holecard.learners.policies import kernel_generator, sample_actions
 from holecard.learners.states import hand_states
 from tests.helpers import unusual_rules
 
@@ -30,10 +30,10 @@ class Recorder(BatchLearner):
             weights = self.rng.random((len(legal) // per_look, 5)) * [1, 1, 0.8, 0.7, 3]
             weights = weights.repeat(per_look, axis=0) ** 2 * legal
             self.policy = weights / weights.sum(axis=1, keepdims=True)
-        self.player_rng, self.kept = new_dice(self.rng), []
+        self.player_rng, self.kept = kernel_generator(self.rng), []
 
     def act(self, seen):
-        return sampled(self.player_rng, self.policy, seen.state)
+        return sample_actions(self.player_rng, self.policy, seen.state)
 
     def learn(self, steps):
         if self.keeps:

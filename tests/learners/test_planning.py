@@ -5,9 +5,8 @@ import holecard
 from holecard import Rules
 from holecard.exact.solution import solution_of
 from holecard.game.count import NO_COUNT, System
-from holecard.learners.count_model import CountModel
 from holecard.learners.loop import TrainingLoop
-from holecard.learners.shoe_model import ShoeModel
+from holecard.learners.model_counting import CountModel, ShoeModel
 from tests.helpers import unusual_rules
 
 

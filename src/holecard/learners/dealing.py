@@ -15,7 +15,7 @@ import numpy as np
 
 from holecard._util.compiled import Array, Record, Unsigned, called_kernel, kernel
 from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
-from holecard.game.count import COUNTS, ZERO, count_place
+from holecard.game.count import COUNTS, ZERO, count_bin
 from holecard.game.hands import ACE, NATURAL, NEXT, PAIR, SIZE
 from holecard.game.house import HANDS, house_of, insurance_payoff
 from holecard.game.rules import MAX_HANDS, Rules
@@ -297,7 +297,7 @@ def observe_count(
         for card in range(1, 11):
             unseen += remaining(shoes, table, card)
             running -= system.tags[card] * remaining(shoes, table, card)
-        place = count_place(system, running, unseen)
+        place = count_bin(system, running, unseen)
         log.state[step] = log.state[step] * _COUNTS + place
         log.shoe[step] = place - ZERO
 

@@ -15,8 +15,8 @@ import jax
 import numpy as np
 import optax
 
-from holecard._util.checks import Share
 from holecard._util.compiled import Array
+from holecard._util.validation import Proportion
 from holecard.game.actions import ACTIONS
 from holecard.learners.interface import (
     BatchLearner,
@@ -76,7 +76,7 @@ class DeepLearner(BatchLearner):
     """
 
     step_size: StepSize | None = None
-    discount: Share = 1.0
+    discount: Proportion = 1.0
     hidden: HiddenUnits = 64
 
     observes: ClassVar[tuple[str, ...]] = ("total", "composition", "count", "shoe")

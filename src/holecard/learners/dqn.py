@@ -20,8 +20,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from holecard._util.checks import Share
 from holecard._util.compiled import Array
+from holecard._util.validation import Proportion
 from holecard.game.actions import ACTIONS
 from holecard.learners.deep import DeepLearner, Weights, adam_epoch, perceptron
 from holecard.learners.interface import Seen, Steps
@@ -48,7 +48,7 @@ class DQN(DeepLearner):
         exploration: The constant ε of the ε-greedy behaviour policy.
     """
 
-    exploration: Share = 0.5
+    exploration: Proportion = 0.5
 
     def start(self) -> None:
         """Create the network and the replay buffer, a ring that overwrites its oldest steps."""

@@ -15,15 +15,15 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from holecard._util.checks import Real, Whole
 from holecard._util.compiled import Array, kernel
 from holecard._util.errors import InputError
+from holecard._util.validation import Integer, Real
 from holecard.game.count import COUNTS
-from holecard.game.tabulated import House
+from holecard.game.house import House
 from holecard.learners.states import NONE, HandStates, States
 
 StepSize = Annotated[Real, Field(gt=0, le=1)]
-HiddenUnits = Annotated[Whole, Field(ge=0, le=1024)]
+HiddenUnits = Annotated[Integer, Field(ge=0, le=1024)]
 
 SHOE_SCALE = np.float32(0.25)  # Scales a count to about the size of the one-hot features.
 

@@ -22,10 +22,10 @@ import numpy as np
 from scipy.special import softmax
 
 from holecard._util.compiled import Array, kernel
-from holecard._util.errors import InputError, brief
-from holecard._util.threads import Progress, quietly
+from holecard._util.errors import InputError, short_repr
+from holecard._util.parallel import Progress, no_progress
 from holecard.game.actions import ACTIONS
-from holecard.game.count import NO_COUNT, System, new_watches
+from holecard.game.count import NO_COUNT, System, new_count_trackers
 from holecard.game.hands import CARDS, NEXT, TOTAL
 from holecard.game.house import house_of
 from holecard.game.rng import seed_counters
@@ -137,7 +137,7 @@ class TrainingLoop:
         self._games = game_lookups(rules, self.hands)
         self._seats = np.zeros(min(budget, MAX_TABLES) if self._batched else 1, SEAT)
         self._shoes = new_shoes(rules, seed_counters(seed, _CARD_STREAM)[0], observe in COUNTING)
-        self._trackers = new_watches(system, rules)
+        self._trackers = new_count_trackers(system, rules)
         self._logs = np.zeros(1, LOG)
         self._log = {name: self._logs[name][0] for name in LOG.names or ()}
 
@@ -159,7 +159,7 @@ class TrainingLoop:
         """The number of rounds played so far."""
         return int(self.won.rounds)
 
-    def play(self, until: int, progress: Progress = quietly) -> None:
+    def play(self, until: int, progress: Progress = no_progress) -> None:
         """Train until `until` rounds have been played in all, or the budget is spent."""
         until, last_report = min(until, self.budget), time.monotonic()
         while left := max(until - self.played, 0):
@@ -177,7 +177,7 @@ class TrainingLoop:
             return max(int(min(wanted, MAX_TABLES)), 1)
         except (TypeError, ValueError):
             raise InputError(
-                f"The learner's batch_size is {brief(wanted)}. It must be the number of rounds to "
+                f"The learner's batch_size is {short_repr(wanted)}. It must be the number of rounds to "
                 "play between calls of learn. Rename a setting that means something else."
             ) from None
 
@@ -239,7 +239,7 @@ class TrainingLoop:
         action = np.asarray(answer)
         if action.dtype.kind not in "iub" or action.size != end - start:
             wanted = "a whole number for each decision" if self._batched else "a whole number"
-            raise InputError(f"The learner's act returned {brief(answer)}, and not {wanted}.")
+            raise InputError(f"The learner's act returned {short_repr(answer)}, and not {wanted}.")
         state, taken = self._log["state"][start:end], self._log["action"][start:end]
         taken[:] = action.ravel()
         if (row := _count_visits(state, taken, self.states.legal, self.visits)) >= 0:

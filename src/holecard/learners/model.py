@@ -23,8 +23,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from holecard._util.checks import Share
 from holecard._util.compiled import Array, kernel
+from holecard._util.validation import Proportion
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
 from holecard.game.hands import CARDS, HARD, NATURAL, NEXT, PAIR, SIZE, TEN
 from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, situations
@@ -110,8 +110,8 @@ class Model(BatchLearner):
         exploration: Set it to explore ε-greedily, with this constant ε.
     """
 
-    discount: Share = 1.0
-    exploration: Share | None = None
+    discount: Proportion = 1.0
+    exploration: Proportion | None = None
 
     knows_rules, observes = True, ("total", "composition")
     default_rounds = 600_000_000

@@ -18,8 +18,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from holecard._util.checks import Share
 from holecard._util.compiled import Array, kernel
+from holecard._util.validation import Proportion
 from holecard.game.actions import ACTIONS
 from holecard.learners.interface import BatchLearner, HiddenUnits, Seen, Steps, StepSize
 from holecard.learners.policies import (
@@ -151,8 +151,8 @@ class NeuralSarsa(BatchLearner):
     """
 
     step_size: StepSize | None = None
-    discount: Share = 1.0
-    exploration: Share | None = None
+    discount: Proportion = 1.0
+    exploration: Proportion | None = None
     hidden: HiddenUnits = 64
 
     default_rounds = 20_000_000

@@ -8,7 +8,7 @@ import numpy as np
 
 from holecard._util.compiled import Array, Record, kernel
 from holecard.game.actions import ACTIONS, MASKS
-from holecard.game.chance import GENERATOR, STEP, bits, uniform
+from holecard.game.rng import COUNTER_STEP, GENERATOR, random_bits, random_uniform
 
 _ACTIONS, _HALF_WORD = len(ACTIONS), np.uint64(32)
 _PENALTY = np.where(MASKS, 0.0, -np.inf)  # [mask, action]: rules out the illegal actions
@@ -39,8 +39,10 @@ def greedy(values: Array, legal: int) -> int:
 @kernel
 def epsilon_greedy(generator: Record, best: int, legal: int, epsilon: float) -> int:
     """Return a uniformly random legal action with probability `epsilon`, and otherwise `best`."""
-    generator.counter += STEP
-    random = bits(generator.counter)  # The low half decides whether to explore, the high half how.
+    generator.counter += COUNTER_STEP
+    random = random_bits(
+        generator.counter
+    )  # The low half decides whether to explore, the high half how.
     nth = (random >> _HALF_WORD) * LEGAL_COUNT[legal] >> _HALF_WORD
     random_action = np.int64(_NTH_LEGAL[legal, nth])
     explores = np.uint32(random) < epsilon * 2.0**32
@@ -50,7 +52,7 @@ def epsilon_greedy(generator: Record, best: int, legal: int, epsilon: float) -> 
 @kernel
 def _sample_actions(generator: Array, policy: Array, states: Array, actions: Array) -> None:
     for nth in range(len(states)):
-        point, cumulative, action = uniform(generator[0]), 0.0, 0
+        point, cumulative, action = random_uniform(generator[0]), 0.0, 0
         for candidate in range(_ACTIONS - 1, 0, -1):  # A constant length lets the loop unroll.
             cumulative += policy[np.uint64(states[nth]), candidate]
             action += point < cumulative

@@ -18,8 +18,8 @@ import math
 
 import numpy as np
 
-from holecard._util.checks import Share
 from holecard._util.compiled import Array, Record, kernel
+from holecard._util.validation import Proportion
 from holecard.learners.interface import BatchLearner, Seen, Steps, StepSize
 from holecard.learners.policies import kernel_generator, sample_actions
 
@@ -75,7 +75,7 @@ class PolicyGradient(BatchLearner):
     """
 
     step_size: StepSize = 0.04
-    discount: Share = 1.0
+    discount: Proportion = 1.0
 
     stochastic, default_rounds = True, 100_000_000
 

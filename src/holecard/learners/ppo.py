@@ -23,8 +23,8 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.special import softmax
 
-from holecard._util.checks import Share
 from holecard._util.compiled import Array
+from holecard._util.validation import Proportion
 from holecard.game.actions import ACTIONS
 from holecard.learners.deep import UPDATES, DeepLearner, Weights, adam_epoch, perceptron
 from holecard.learners.interface import Seen, Steps
@@ -69,7 +69,7 @@ class PPO(DeepLearner):
         exploration: A constant entropy bonus β, in place of the falling schedule.
     """
 
-    exploration: Share | None = None
+    exploration: Proportion | None = None
 
     outputs = len(ACTIONS) + 1  # The last output is the state's value.
 

@@ -9,9 +9,9 @@ from typing import Any, ClassVar, get_origin, get_type_hints
 
 from pydantic import ConfigDict, Field, create_model
 
-from holecard._util.checks import Checked
-from holecard._util.errors import InputError, brief, missing_extra
+from holecard._util.errors import InputError, missing_extra, short_repr
 from holecard._util.modules import load_module
+from holecard._util.validation import Checked
 from holecard.learners.interface import Learner, check_methods
 from holecard.learners.states import Observed
 
@@ -53,7 +53,7 @@ def split_settings(text: str) -> tuple[str, dict[str, str]]:
         name = name.replace("-", "_")
         if not equals or name in settings:
             raise InputError(
-                f"{brief(text)} is not understood. Give each setting once, as a=1,b=2."
+                f"{short_repr(text)} is not understood. Give each setting once, as a=1,b=2."
             )
         settings[name] = value
     return parts["algo"], settings
@@ -84,7 +84,7 @@ def _from_file(algo: str) -> Any:
 def _built_in(name: str, observe: Observed) -> Any:
     if name not in LEARNERS:
         raise InputError(
-            f"There is no algorithm {brief(name)}. Use {', '.join(LEARNERS)} or FILE.py:Class."
+            f"There is no algorithm {short_repr(name)}. Use {', '.join(LEARNERS)} or FILE.py:Class."
         )
     module, kind = _COUNTING_VARIANTS.get((name, observe), LEARNERS[name]).split(".")
     try:
@@ -161,7 +161,7 @@ def checked_settings(kind: type[Learner], given: Mapping[str, Any]) -> dict[str,
         )
     if unknown := sorted(given.keys() - declared.keys()):
         takes = ", ".join(declared) or "no settings"
-        raise InputError(f"This algorithm has no {brief(unknown[0])[1:-1]}. It takes {takes}.")
+        raise InputError(f"This algorithm has no {short_repr(unknown[0])[1:-1]}. It takes {takes}.")
     # The prefix keeps a setting such as `json` or `model_config` apart from pydantic's own names.
     fields: dict[str, Any] = {f"the_{name}": (declared[name], Field(alias=name)) for name in given}
     converted = create_model("Settings", __base__=_Settings, **fields)(**given)

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from holecard._util.compiled import Array, Record, Unsigned, called_kernel, kernel
-from holecard.game.count import ZERO, count_place
+from holecard.game.count import ZERO, count_bin
 from holecard.game.rng import COUNTER_STEP, GENERATOR, random_below, random_bits
 from holecard.game.rules import Rules
 
@@ -191,7 +191,7 @@ def counts_at_deal(packed: Array, trackers: Array, counts: Array) -> None:
         for rank in range(10):
             unseen += shoes.at_deal[rank, table]
             running += system.tags[rank + 1] * (shoes.full[rank] - shoes.at_deal[rank, table])
-        counts[table, 0] = count_place(system, running, unseen) - ZERO
+        counts[table, 0] = count_bin(system, running, unseen) - ZERO
 
 
 def excess_at_deal(packed: Array, tables: int) -> Array:

@@ -12,13 +12,22 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.game.actions import ACTIONS, HIT_OR_STAND, MASKS, STAND
-from holecard.game.cards import ACE
 from holecard.game.count import COUNTS
-from holecard.game.observations import Observe, distinct, layout_of, observations
+from holecard.game.hands import ACE
+from holecard.game.house import house_of
 from holecard.game.rules import Rules
-from holecard.game.situations import HAND, MASK, UP, reachable, situations
-from holecard.game.tabulated import house_of
-from holecard.strategy.table import Strategy
+from holecard.game.situations import (
+    EACH_UPCARD,
+    HAND,
+    MASK,
+    Observe,
+    observation_layout,
+    observations,
+    reachable,
+    situations,
+    unique_rows,
+)
+from holecard.strategy.strategy import Strategy
 
 Observed = Literal["total", "composition", "count", "shoe"]
 COUNTING = ("count", "shoe")  # The observations that describe the remaining shoe.
@@ -48,9 +57,9 @@ class HandStates:
 
     def __init__(self, rules: Rules, observe: Observe) -> None:
         can_occur = reachable(rules)
-        names = layout_of(rules, observe).names
+        names = observation_layout(rules, observe).names
         observed = np.delete(observations(rules, observe), names.index("from_split"), axis=-1)
-        _, group = distinct(observed.reshape(-1, observed.shape[-1]))
+        _, group = unique_rows(observed.reshape(-1, observed.shape[-1]))
         groups, first = np.unique(group[can_occur.ravel()], return_index=True)
         self.situation, self.up = _read_only(np.argwhere(can_occur)[first].T)
         self.rows = _read_only(observed[self.situation, self.up])
@@ -63,8 +72,8 @@ class HandStates:
         # A run may be scored under other rules, which bring decisions that it never met.
         # Each of those takes the state of the same hand, unsplit.
         hand = HAND[: len(can_occur), None]
-        unsplit = situations(hand, 0, house_of(rules).offered()[hand, UP])
-        self.of = _read_only(np.where(state == NONE, state[unsplit, UP], state))
+        unsplit = situations(hand, 0, house_of(rules).offered()[hand, EACH_UPCARD])
+        self.of = _read_only(np.where(state == NONE, state[unsplit, EACH_UPCARD], state))
 
     def __len__(self) -> int:
         return len(self.situation)

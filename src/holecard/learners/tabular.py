@@ -24,8 +24,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from holecard._util.checks import Share
 from holecard._util.compiled import Array, Record, kernel
+from holecard._util.validation import Proportion
 from holecard.learners.interface import BatchLearner, Seen, Steps, StepSize
 from holecard.learners.policies import (
     LEGAL_COUNT,
@@ -146,8 +146,8 @@ class Tabular(BatchLearner):
     """
 
     step_size: StepSize | None = None
-    discount: Share = 1.0
-    exploration: Share | None = None
+    discount: Proportion = 1.0
+    exploration: Proportion | None = None
 
     default_rounds = 100_000_000
     method: ClassVar[int]

@@ -10,14 +10,13 @@ import numpy as np
 
 from holecard._util.compiled import Array, Record, kernel
 from holecard.game.actions import HIT, STAND
-from holecard.game.chance import sample, uniform
 from holecard.game.hands import SOFT, TOTAL
-from holecard.game.rule_values import MAX_HANDS
-from holecard.game.rules import read_rules
+from holecard.game.rng import random_uniform, sample_index
+from holecard.game.rules import MAX_HANDS, read_rules
 from holecard.game.situations import HAND
 from holecard.game.table import act, begin, deal, new_tables
 from holecard.learners.neural_sarsa import Network, backpropagate, forward_pass, new_network
-from holecard.learners.policy_gradient import reinforce, uniform_states
+from holecard.learners.policy_gradient import reinforce, uniform_policy_table
 
 RULES = read_rules("perez-uribe")
 TRIALS, GAMES = 1000, 100
@@ -50,9 +49,9 @@ def _state(table: Record, setup: Setup, hand: int, spot: int) -> int:
 
 @kernel
 def _choose(dice: Record, setup: Setup, q: Array, epsilon: float) -> int:
-    coin = int(uniform(dice) < 0.5)
+    coin = int(random_uniform(dice) < 0.5)
     greedy = coin if q[HIT] == q[STAND] else int(q[HIT] > q[STAND])
-    if uniform(dice) >= epsilon:
+    if random_uniform(dice) >= epsilon:
         return greedy
     return 1 - greedy if setup.other_action else coin
 
@@ -84,11 +83,11 @@ def _play(
         while not table.over:
             state = _state(table, setup, HAND[table.situation], table.turn)
             if setup.method >= POLICY_GRADIENT:
-                act(table, sample(table.dice, softmax[state].policy))
+                act(table, sample_index(table.player_rng, softmax[state].policy))
             else:
                 network = networks[table.turn // MAX_HANDS]
                 forward_pass(network, inputs[state])
-                act(table, _choose(table.dice, setup, network.output, epsilon))
+                act(table, _choose(table.player_rng, setup, network.output, epsilon))
 
         for seat in range(setup.seats):
             network, result = networks[seat], _result(table, setup, seat)
@@ -122,7 +121,7 @@ def play(setup: Setup, seed: int, hits: Array | None = None) -> Trials:
     """`hits[state]` is the strategy of the method FIXED."""
     rng, tally = np.random.default_rng(seed), np.zeros((2, 2, TRIALS))
     first, second = (new_network(len(_INPUTS), setup.hidden, 2, rng) for _ in range(2))
-    softmax = uniform_states(np.tile(np.arange(5) <= HIT, (STATES, 1)))
+    softmax = uniform_policy_table(np.tile(np.arange(5) <= HIT, (STATES, 1)))
     if hits is not None:
         softmax["policy"][:, :2] = np.column_stack([1 - hits, hits])
     _play(
