@@ -1,16 +1,19 @@
+"""The built-in learners: that each one learns, and single updates worked by hand."""
+
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from holecard.learners.network import descend, forward
 
 import holecard
 from holecard import InputError, Rules
 from holecard.game.actions import HIT, STAND
 from holecard.learners import tabular
-from holecard.learners.neural_sarsa import new_network
+from holecard.learners.loop import TrainingLoop
+from holecard.learners.neural_sarsa import backpropagate, forward_pass, new_network
 from holecard.learners.policy_gradient import reinforce, uniform_policy_table
-from holecard.learners.registry import LEARNERS
+from holecard.learners.registry import LEARNERS, learner_class
 from tests.helpers import unusual_rules
 
 # Rounds, and the most regret in points that is allowed after them.
@@ -28,6 +31,17 @@ BOUNDS = {
 }
 
 
+def trained(algo, rounds, rules=None, observe="total", seed=0, **settings):
+    """Train without the learning curve, whose exact scores are most of the cost of a short run."""
+    loop = TrainingLoop(learner_class(algo), settings, rules or Rules(), observe, rounds, seed)
+    loop.play(rounds)
+    return loop
+
+
+def score_of(loop, rules=None):
+    return holecard.score(loop.strategy(loop.values()), rules or loop.rules)
+
+
 @pytest.mark.parametrize("algo", LEARNERS)
 def test_each_learner_learns(algo):
     rounds, bound = BOUNDS[algo]
@@ -41,37 +55,52 @@ def test_each_learner_learns(algo):
 
 @pytest.mark.parametrize("algo", LEARNERS)
 def test_a_seed_decides_the_run(algo):
-    first, again, other = (
-        holecard.train(algo=algo, rounds=3000, seed=seed).values for seed in (1, 1, 2)
-    )
+    first, again, other = (trained(algo, 3000, seed=seed).values() for seed in (1, 1, 2))
     assert np.array_equal(first, again) and not np.array_equal(first, other)
 
 
-def test_the_number_of_workers_changes_nothing():
-    assert np.array_equal(
-        *(holecard.train(rounds="8M", workers=workers).values for workers in (1, 3))
-    )
+def test_the_number_of_workers_does_not_change_a_counter(monkeypatch):
+    """Training uses one thread, and the workers share out the test of a learned counter."""
+    pools = []
+
+    class CountingPool(ThreadPoolExecutor):
+        def __init__(self, workers):
+            super().__init__(workers)
+            self.workers, self.jobs = workers, 0
+            pools.append(self)
+
+        def submit(self, *job):
+            self.jobs += 1
+            return super().submit(*job)
+
+    monkeypatch.setattr("holecard._util.parallel.ThreadPoolExecutor", CountingPool)
+    results = []
+    for workers in (1, 3):
+        pools.clear()
+        run = holecard.train(
+            {"decks": 1}, rounds=20_000, observe="count", test_rounds="1.6M", workers=workers
+        )
+        assert any(pool.workers == workers and pool.jobs >= 3 for pool in pools)
+        results.append((run.win_rate, run.win_rate_se, run.flat_ev))
+    assert results[0] == results[1]
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_the_default_learner_on_any_rules(seed):
-    run = holecard.train(
-        unusual_rules(seed), rounds="1M", observe=("total", "composition")[seed % 4 == 0]
-    )
-    assert run.ev > run.exact.basic_ev - 0.0006
+    observe = "composition" if seed % 4 == 0 else "total"
+    score = score_of(trained("model", 10**6, unusual_rules(seed), observe))
+    assert score.ev > score.basic_ev - 0.0006
 
 
-def test_its_own_counts_outgrow_the_pooled_model():
-    """On one deck the cards matter, and pooling cannot see that."""
-    run = holecard.train(Rules(decks=1, penetration=0), rounds="60M", observe="composition")
-    assert run.ev > run.exact.basic_ev + 0.0002
+def test_a_states_own_counts_outgrow_the_pooled_model():
+    """On one deck the removal of cards matters, and the pooled model ignores it."""
+    score = score_of(trained("model", 60 * 10**6, Rules(decks=1, penetration=0), "composition"))
+    assert score.ev > score.basic_ev + 0.0002
 
 
 def test_the_tutorials_settings_fail_here_too():
-    run = holecard.train(
-        algo="q-learning", rounds="1M", step_size=0.1, discount=0.9, exploration=0.1
-    )
-    assert 0.05 < run.regret < 0.13
+    loop = trained("q-learning", 10**6, step_size=0.1, discount=0.9, exploration=0.1)
+    assert 0.05 < score_of(loop).regret < 0.13
 
 
 def test_a_run_can_be_played_under_other_rules():
@@ -85,7 +114,7 @@ def test_a_run_can_be_played_under_other_rules():
 
 
 @pytest.mark.parametrize(
-    ("method", "worth"),
+    ("method", "value"),
     [
         (tabular.Q_LEARNING, 0.2),
         (tabular.SARSA, -0.4),
@@ -94,27 +123,21 @@ def test_a_run_can_be_played_under_other_rules():
         (tabular.MONTE_CARLO, -1),
     ],
 )
-def test_targets_worked_by_hand(method, worth):
-    states = np.zeros(1, tabular.STATE)
-    states[0] = (
-        [0.2, -0.4, 0, 0, 0],
-        STAND,
-        0b11,
-        0.1,
-        0,
-        [[0, 0.1, 9, 9, 9], [0.4, -0.9, 0, 0, 0]],
-    )
-    assert tabular.bootstrap(method, states[0], HIT, 0, -1.0) == pytest.approx(worth)
+def test_next_state_values_worked_by_hand(method, value):
+    table = np.zeros(1, tabular.ENTRY)
+    table["q"], table["best"], table["legal"] = [0.2, -0.4, 0, 0, 0], STAND, 0b11
+    table["epsilon"], table["double_q"] = 0.1, [[0, 0.1, 9, 9, 9], [0.4, -0.9, 0, 0, 0]]
+    assert tabular.state_value(method, table[0], HIT, 0, -1.0) == pytest.approx(value)
 
 
 def test_a_policy_gradient_step_worked_by_hand():
-    states = uniform_policy_table(np.array([[True, True, False, False, False]]))
-    reinforce(states[0], HIT, 1.0, np.log(3))
-    assert states["policy"][0] == pytest.approx([0.25, 0.75, 0, 0, 0])
+    table = uniform_policy_table(np.array([[True, True, False, False, False]]))
+    reinforce(table[0], HIT, 1.0, np.log(3))
+    assert table["policy"][0] == pytest.approx([0.25, 0.75, 0, 0, 0])
 
 
-def test_back_propagation_follows_the_gradient():
-    rng, features = np.random.default_rng(0), np.array([1, 3])
+def test_backpropagation_follows_the_gradient():
+    rng, features = np.random.default_rng(0), np.array([1, 3], np.uint32)
     network = new_network(4, 6, 2, rng)
     network.outer[:] = rng.normal(size=(2, 6))
 
@@ -129,11 +152,10 @@ def test_back_propagation_follows_the_gradient():
             before, weights[index] = loss(), weights[index] + 1e-7
             slope[index], weights[index] = (loss() - before) / 1e-7, weights[index] - 1e-7
         expected.append(weights - 0.1 * slope)
-    forward(network, features)
-    descend(network, features, 1, 0.7, 0.1)
-    assert np.allclose(network.inner, expected[0], atol=1e-6) and np.allclose(
-        network.outer, expected[1], atol=1e-6
-    )
+    forward_pass(network, features)
+    backpropagate(network, features, 1, 0.7, 0.1)
+    assert np.allclose(network.inner, expected[0], atol=1e-6)
+    assert np.allclose(network.outer, expected[1], atol=1e-6)
 
 
 def test_without_the_extra_the_error_names_the_install_command(monkeypatch):
@@ -145,27 +167,32 @@ def test_without_the_extra_the_error_names_the_install_command(monkeypatch):
 
 @pytest.mark.parametrize("algo", LEARNERS)
 def test_odd_budgets(algo):
-    for rounds in np.exp(np.random.default_rng(list(algo.encode())).uniform(0, 11, 3)).astype(int):
-        run = holecard.train(algo=algo, rounds=rounds)
-        assert run.rounds == sum(stretch.rounds for stretch in run.history) == rounds
+    budgets = np.exp(np.random.default_rng(list(algo.encode())).uniform(0, 11, 3)).astype(int)
+    first, *others = budgets.tolist()
+    run = holecard.train(algo=algo, rounds=first)
+    assert run.rounds == sum(stretch.rounds for stretch in run.history) == first
+    for rounds in others:
+        loop = trained(algo, rounds)
+        assert loop.played == loop.learner.played == rounds and score_of(loop).regret > 0
 
 
 def test_the_default_learner_on_spanish_21():
-    assert holecard.train("spanish-21", rounds="10M").regret < 0.0005
+    assert score_of(trained("model", 10**7, holecard.solve("spanish-21").rules)).regret < 0.0005
 
 
 @pytest.mark.parametrize(("seed", "algo"), [*enumerate(LEARNERS)])
 def test_every_learner_takes_unusual_rules(seed, algo):
     rules = unusual_rules(seed, charlie=5, double_on="any", double_rescue=True)
-    run = holecard.train(rules, algo, rounds="200k")
-    assert run.regret < holecard.score("random", rules).regret / 3
-    assert "cards" in run.states[0]
+    loop = trained(algo, 200_000, rules)
+    assert score_of(loop).regret < holecard.score("random", rules).regret / 3
+    assert "cards" in loop.states.columns
 
 
-def test_the_line_without_luck_is_what_the_rewards_scatter_around():
+def test_rewards_scatter_around_the_exact_value_of_the_behaviour_policy():
     run = holecard.train(algo="sarsa", rounds="2M")
     errors = [
-        (won.mean - fair) / won.se for won, fair in zip(run.history, run.without_luck, strict=True)
+        (won.mean - exact) / won.se
+        for won, exact in zip(run.history, run.without_luck, strict=True)
     ]
     assert abs(np.mean(errors)) < 0.5 and 0.7 < np.std(errors) < 1.3
     assert np.std(run.without_luck[25:]) < np.std([won.mean for won in run.history[25:]]) / 2

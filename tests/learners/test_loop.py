@@ -1,4 +1,4 @@
-"""The loop against the solver, and what it lets a learner see."""
+"""The training loop against the exact solver, and what it lets a learner observe."""
 
 import gc
 import types
@@ -19,21 +19,21 @@ from tests.helpers import unusual_rules
 
 
 class Recorder(BatchLearner):
-    """Plays a fixed policy that is fond of splitting, and keeps what it is told."""
+    """Plays a fixed policy that splits often, and keeps the steps that it is given."""
 
     stochastic, observes = True, ("total", "composition", "count", "shoe")
     policy, keeps = None, True
 
     def start(self):
-        legal, per_look = self.states.legal, self.states.per_look
+        legal, per_hand = self.states.legal, self.states.per_hand
         if self.policy is None:
-            weights = self.rng.random((len(legal) // per_look, 5)) * [1, 1, 0.8, 0.7, 3]
-            weights = weights.repeat(per_look, axis=0) ** 2 * legal
+            weights = self.rng.random((len(legal) // per_hand, 5)) * [1, 1, 0.8, 0.7, 3]
+            weights = weights.repeat(per_hand, axis=0) ** 2 * legal
             self.policy = weights / weights.sum(axis=1, keepdims=True)
-        self.player_rng, self.kept = kernel_generator(self.rng), []
+        self.generator, self.kept = kernel_generator(self.rng), []
 
     def act(self, seen):
-        return sample_actions(self.player_rng, self.policy, seen.state)
+        return sample_actions(self.generator, self.policy, seen.state)
 
     def learn(self, steps):
         if self.keeps:
@@ -43,7 +43,7 @@ class Recorder(BatchLearner):
         return np.log(self.policy[seen.state] + 1e-300)
 
 
-class Insider(Recorder):
+class RulesRecorder(Recorder):
     knows_rules = True
 
 
@@ -68,7 +68,7 @@ def test_the_loop_agrees_with_the_solver(seed):
 
 
 def test_each_split_hand_is_credited_with_its_own_result():
-    """Under best play, the mean return of every choice is the solver's value for it."""
+    """Under best play, the mean return of every decision is the solver's value for it."""
     rules = Rules(decks="inf", max_hands=2)
     solution, hands = holecard.solve(rules), hand_states(rules, "total")
     policy = solution.optimal.probabilities[hands.situation, hands.up].copy()
@@ -86,7 +86,7 @@ def test_one_step_at_a_time_sees_what_a_batch_of_one_does():
     def choose(seen):
         return seen.best([0, -1 if seen.observation[0] > 15 else 1, 0.5, 0, 2])
 
-    class Batch(Insider):
+    class Batch(RulesRecorder):
         def batch_size(self):
             return 1
 
@@ -94,7 +94,7 @@ def test_one_step_at_a_time_sees_what_a_batch_of_one_does():
             return choose(holecard.Seen(seen.states, seen.state[0], seen.shoe[0]))
 
     class Single(Learner):
-        knows_rules, act, values = True, staticmethod(choose), None
+        knows_rules, act, values = True, staticmethod(choose), Recorder.values
         start, learn, keeps = Recorder.start, Recorder.learn, True
         policy = 0
 
@@ -107,15 +107,15 @@ def test_one_step_at_a_time_sees_what_a_batch_of_one_does():
 
 
 @pytest.mark.parametrize("rules", [Rules(decks=1, penetration=1), Rules(decks=2)])
-def test_a_counter_sees_the_true_chances_and_not_the_hole_card(rules):
-    batches = recorded(rules, "shoe", 1_000_000, Insider)
+def test_a_counter_sees_the_true_probabilities_and_not_the_hole_card(rules):
+    batches = recorded(rules, "shoe", 1_000_000, RulesRecorder)
 
     def offers(field):
         return joined(batches, lambda steps: field(steps)[steps.observation[:, 0] == 0])
 
     tens = (offers(lambda steps: steps.shoe[:, -1]) + DECK[-1]) / 52
     natural = offers(lambda steps: steps.cards.dealer[steps.cards.round] == NATURAL)
-    fit = stats.linregress(tens, natural)  # A hole card that showed would tilt it far down.
+    fit = stats.linregress(tens, natural)  # A leaked hole card would make the slope negative.
     assert abs(fit.slope - 1) < 3.7 * fit.stderr < 0.15
     assert natural.mean() == pytest.approx(tens.mean(), abs=0.006)
     assert tens.std() > 0.03
@@ -136,7 +136,7 @@ def test_a_model_free_learner_can_reach_no_card_and_no_table():
     loop = TrainingLoop(Recorder, {}, Rules(), "count", 100, 0, System())
     loop.play(100)
     assert not hasattr(loop.learner, "game") and loop.learner.kept[0].cards is None
-    private = [loop.seats, loop.rack, loop.logs, loop.games, loop.visits]
+    private = [loop._seats, loop._shoes, loop._logs, loop._games, loop.visits]
     waiting, met = [vars(loop.learner)], set()
     while waiting:
         thing = waiting.pop()

@@ -1,6 +1,8 @@
 """A user's own learner, from a class or from a file."""
 
+import inspect
 import shutil
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -84,7 +86,7 @@ def test_a_page_says_what_the_learner_was_given(cli, tmp_path):
     [
         ({"act": lambda self, seen: 4}, "chose action 4 where the legal ones are"),
         ({"act": lambda self, seen: -1}, "chose action -1"),
-        ({"act": lambda self, seen: None}, "gave None"),
+        ({"act": lambda self, seen: None}, "returned None"),
         ({"act": lambda self, seen: 0.5}, "a whole number"),
         ({"values": lambda self, seen: [np.nan] * 5}, "NaN"),
         ({"values": lambda self, seen: [0, 1]}, "five plain numbers"),
@@ -95,6 +97,98 @@ def test_a_page_says_what_the_learner_was_given(cli, tmp_path):
 def test_a_learner_that_breaks_the_interface(members, message):
     with pytest.raises(InputError, match=message):
         holecard.train(algo=type("Broken", (Stander,), members), rounds=200)
+
+
+class BatchStander(holecard.BatchLearner):
+    def start(self):
+        self.batch_ends.clear()
+
+    def act(self, seen):
+        return np.zeros(len(seen.state), int)
+
+    def learn(self, steps):
+        self.batch_ends.append(self.played)
+
+    def values(self, seen):
+        return np.zeros(seen.legal.shape)
+
+
+def with_setting(name, default, base=Stander):
+    members = {"__annotations__": {name: type(default)}, name: default, "batch_ends": []}
+    return type("Mine", (base,), members)
+
+
+@pytest.mark.parametrize(("settings", "size"), [({}, 5), ({"batch_size": 7}, 7)])
+def test_a_batch_size_setting_is_the_number_of_rounds_in_a_batch(settings, size):
+    kind = with_setting("batch_size", 5, BatchStander)
+    holecard.train("gymnasium", kind, 1000, **settings)
+    assert np.diff(kind.batch_ends).max() == size
+
+
+def test_a_batch_size_that_is_not_a_number():
+    with pytest.raises(InputError, match="batch_size is 'large'"):
+        holecard.train("gymnasium", with_setting("batch_size", "large", BatchStander), 10)
+
+
+def names_that_holecard_uses():
+    parameters = inspect.signature(holecard.train).parameters.values()
+    keywords = [each.name for each in parameters if each.kind != each.VAR_KEYWORD]
+    methods = [name for name, _ in inspect.getmembers(holecard.Learner, inspect.isroutine)]
+    return [
+        *keywords,
+        *("system", "rounding", "deck_estimate", "spread", "test_rounds"),
+        *(name for name in methods if not name.startswith("_")),
+        *("states", "rng", "budget", "played", "game"),
+    ]
+
+
+@pytest.mark.parametrize("name", names_that_holecard_uses())
+def test_a_setting_that_collides_with_holecards_names_is_refused(name):
+    with pytest.raises(InputError, match=f"named {name},.*Rename it"):
+        holecard.train("gymnasium", with_setting(name, 0.5), 10)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_setting_may_have_any_other_name():
+    """These are the names that pydantic, the command line or a wrapper of `train` might claim."""
+    names = "batch_size json copy schema model_config model_fields self args kwargs options kind"
+    settings, received = dict.fromkeys(names.split(), 2), {}
+
+    class Mine(Stander):
+        def start(self):
+            received.update({name: getattr(self, name) for name in settings})
+
+    members = {"__annotations__": dict.fromkeys(settings, int), **dict.fromkeys(settings, 1)}
+    holecard.train("gymnasium", type("Mine", (Mine,), members), 10, **settings)
+    assert received == settings
+
+
+def test_a_table_stored_over_a_method_is_refused():
+    class Mine(Stander):
+        def start(self):
+            self.values = np.zeros((len(self.states), 5))
+
+    with pytest.raises(InputError, match="attribute named values"):
+        holecard.train("gymnasium", Mine, 10)
+
+
+def test_a_learner_may_reuse_the_name_states():
+    class Mine(Stander):
+        def start(self):
+            self.states = []
+
+        def act(self, seen):
+            return seen.best([0, 0, 0, 0, 1])
+
+    assert holecard.train("gymnasium", Mine, 10).rounds == 10
+
+
+@pytest.mark.parametrize(
+    "path", ["holecard.learners.Game", "holecard.learners.Cards", "holecard.envs.table_env"]
+)
+def test_the_import_paths_of_the_manual(path):
+    module, name = path.rsplit(".", 1)
+    assert getattr(import_module(module), name).__doc__
 
 
 def test_a_learner_cannot_spoil_later_runs():

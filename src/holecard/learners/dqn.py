@@ -2,7 +2,7 @@
 
 DQN is Q-learning with a network q(s, a, w) in place of the table. It minimises
 
-    [R + γ max over legal a of q(S′, a, w⁻) − q(S, A, w)]²
+    [R + γ max over legal a of q(S', a, w⁻) − q(S, A, w)]²
 
 and two devices keep that stable. Steps are drawn at random from a replay buffer, so that one
 minibatch mixes old and new experience. Targets come from a frozen target network w⁻, which here is

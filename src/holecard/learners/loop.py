@@ -177,8 +177,8 @@ class TrainingLoop:
             return max(int(min(wanted, MAX_TABLES)), 1)
         except (TypeError, ValueError):
             raise InputError(
-                f"The learner's batch_size is {short_repr(wanted)}. It must be the number of rounds to "
-                "play between calls of learn. Rename a setting that means something else."
+                f"The learner's batch_size is {short_repr(wanted)}. It must be the number of "
+                "rounds to play between calls of learn. Rename a setting that means something else."
             ) from None
 
     def _play_batch(self, rounds: int) -> None:

@@ -13,10 +13,10 @@ card. It keeps two estimates of the transition probabilities:
 The pooled model serves as a prior worth m visits, which a state's own n visits outgrow. Value
 iteration (section 4.4) then solves
 
-    Q(s, a) = (n × own mean of [R + γ V(S′)] + m × pooled mean of [R + γ V(S′)]) / (n + m)
+    Q(s, a) = (n × own mean of [R + γ V(S')] + m × pooled mean of [R + γ V(S')]) / (n + m)
 
-with V(s) = max over a of Q(s, a). The learner explores by trying an action the more often, the
-more plausible it is that the action is best.
+with V(s) = max over a of Q(s, a). To explore, the learner tries each action roughly in
+proportion to how plausible it is that the action is best.
 """
 
 from typing import NamedTuple

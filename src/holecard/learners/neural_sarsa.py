@@ -3,7 +3,7 @@
 A network with weights w approximates the action values, q(s, a, w). The learner plays ε-greedily,
 and after each step takes one step of gradient descent towards SARSA's target:
 
-    w ← w + α [R + γ q(S′, A′, w) − q(S, A, w)] ∇q(S, A, w)
+    w ← w + α [R + γ q(S', A', w) − q(S, A, w)] ∇q(S, A, w)
 
 It is called semi-gradient because the target also depends on w, but is treated as a constant.
 

@@ -3,19 +3,19 @@
 All five keep a table of action values Q(s, a), play ε-greedily, and after each step move the value
 of the action taken towards a target:
 
-    Q(S, A) ← Q(S, A) + α [R + γ V(S′) − Q(S, A)]
+    Q(S, A) ← Q(S, A) + α [R + γ V(S') − Q(S, A)]
 
-They differ only in V(S′), their estimate of the next state's value:
+They differ only in V(S'), their estimate of the next state's value:
 
-    Q-learning         max over a of Q(S′, a)                      Sutton and Barto, section 6.5
-    double Q-learning  Q₂(S′, argmax over a of Q₁(S′, a))          section 6.7
-    SARSA              Q(S′, A′), for the action A′ taken next     section 6.4
-    expected SARSA     the mean of Q(S′, ·) under the policy       section 6.6
-    Monte Carlo        the return that actually followed S′        section 5.4
+    Q-learning         max over a of Q(S', a)                      Sutton and Barto, section 6.5
+    double Q-learning  Q₂(S', argmax over a of Q₁(S', a))          section 6.7
+    SARSA              Q(S', A'), for the action A' taken next     section 6.4
+    expected SARSA     the mean of Q(S', ·) under the policy       section 6.6
+    Monte Carlo        the return that actually followed S'        section 5.4
 
-V(S′) is 0 when the hand is over, and after a split it is the sum over both hands. The steps of a
-batch are learned one at a time, from the last to the first. V(S′) is computed just before the
-successor's own update, so each target is the one that an online learner would have used.
+V(S') is 0 when the hand is over, and after a split it is the sum over both hands. The steps of a
+batch are learned one at a time, from the last to the first. V(S') is read just before the
+successor's own update, as an online learner would read it.
 
 These learners are model-free: they get the state, the legal actions and each hand's reward.
 """
@@ -70,14 +70,14 @@ _SETTINGS = np.dtype(  # The attributes of `Tabular`, in a form that kernels can
 
 @kernel
 def state_value(method: int, entry: Record, action: int, half: int, sampled_return: float) -> float:
-    """Estimate V(S′), the one term in which the five methods differ.
+    """Estimate V(S'), the one term in which the five methods differ.
 
     Args:
         method: Which of the five methods.
-        entry: The table's entry for the state S′.
-        action: The action that was taken in S′.
+        entry: The table's entry for the state S'.
+        action: The action that was taken in S'.
         half: Which of double Q-learning's two tables is being updated.
-        sampled_return: The return from S′, for Monte Carlo.
+        sampled_return: The return from S', for Monte Carlo.
     """
     if method == Q_LEARNING:
         return float(entry.q[entry.best])
