@@ -36,9 +36,11 @@ def test_the_example_is_short_and_learns():
 
 
 @pytest.mark.torch
-@pytest.mark.parametrize(("observe", "most"), [("total", 0.01), ("shoe", 0.02)])
-def test_the_pytorch_example_learns(observe, most):
-    run = holecard.train(algo=f"{ROOT}/examples/torch_q.py:TorchQ", observe=observe)
+@pytest.mark.parametrize(
+    ("options", "most"), [({}, 0.01), ({"observe": "shoe", "test_rounds": "100k"}, 0.02)]
+)
+def test_the_pytorch_example_learns(options, most):
+    run = holecard.train(algo=f"{ROOT}/examples/torch_q.py:TorchQ", **options)
     assert holecard.score(run).regret < most
 
 
