@@ -24,7 +24,7 @@ def test_the_values_of_any_strategy_give_its_score_and_its_regret(rules):
     forced = MASK[first].sum(axis=-1) == 1
     dealt = openings.first_mass * np.nan_to_num(own.v[first, EACH_UPCARD])
     joint = np.where(forced, openings.first[..., 0], dealt)
-    assert openings.settled + DEAL_ORDERS @ joint.sum(axis=1) == pytest.approx(
+    assert openings.peeked_ev + DEAL_ORDERS @ joint.sum(axis=1) == pytest.approx(
         solution.ev(strategy), abs=1e-10
     )
 

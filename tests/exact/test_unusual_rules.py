@@ -55,14 +55,14 @@ def test_mistakes_add_up_and_basic_strategy_is_its_own_nearest_chart(seed):
     assert solution.best_ev - solution.basic_ev < 0.004
 
 
-def test_a_split_hand_heeds_that_it_may_not_double_later():
+def test_a_split_hand_knows_that_it_may_not_double_later():
     """With an infinite deck no strategy can do better than best play in any one decision."""
     rules = Rules(decks="inf", double_after_hit=True, double_after_split=False, double_rescue=True)
     solution = holecard.solve(rules)
     assert solution.costs(random_strategy(0, rules=rules)).cost.min() > -1e-15
 
 
-def test_a_strategy_only_hits_or_stands_where_it_has_nothing_to_say():
+def test_a_strategy_only_hits_or_stands_in_situations_that_it_lacks():
     usual, rules = holecard.solve().optimal, Rules(double_after_hit=True, double_rescue=True)
     assert holecard.score(usual, rules).ev == pytest.approx(holecard.score(usual).ev, abs=1e-14)
     assert np.array_equal(usual.extended_to(rules).actions[: len(usual.actions)], usual.actions)

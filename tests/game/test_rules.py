@@ -69,3 +69,17 @@ def test_bad_rule_files(tmp_path, content, message):
     (tmp_path / "casino.toml").write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_rules("casino.toml")
+
+
+@pytest.mark.parametrize(
+    ("typed", "advice"),
+    [("4.5", "type 4.5/6"), ("4.5 decks", "type 4.5/6"), ("75", "type 75%"), ("9", "6.5/8")],
+)
+def test_a_penetration_above_one_is_refused_with_what_to_type(cli, typed, advice):
+    shown = cli("solve --penetration", typed)
+    assert shown.status and advice in shown.err
+
+
+def test_each_rule_has_help_that_names_its_default():
+    for field in Rules.model_fields.values():
+        assert "default" in field.description.lower()

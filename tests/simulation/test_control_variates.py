@@ -20,7 +20,7 @@ from tests.helpers import random_strategy, unusual_rules
 
 
 def assert_mean_zero(seed, others, habits, rounds, **fixed):
-    """The estimate is pure noise, far larger than any winnings, so a wrong chance would show."""
+    """The baseline is noise, far larger than any winnings, so a wrong probability would show."""
     rules, rng = unusual_rules(seed, **fixed), np.random.default_rng(seed)
     strategy = random_strategy(seed, seed % 3 == 0, rules)
     good = value_baseline(strategy, rules)
@@ -42,7 +42,7 @@ def assert_mean_zero(seed, others, habits, rounds, **fixed):
 
 
 @pytest.mark.parametrize("seed", range(32))
-def test_luck_and_drift_have_mean_zero_whatever_the_estimate(seed):
+def test_control_variates_have_mean_zero_whatever_the_baseline(seed):
     assert_mean_zero(seed, (0, 0, 1, 6)[seed % 4], Habits(), 500_000)
 
 
@@ -52,14 +52,14 @@ def test_they_have_mean_zero_on_several_spots(seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_they_have_mean_zero_for_one_who_comes_and_goes(seed):
+def test_they_have_mean_zero_for_a_back_counter(seed):
     moves = ({"leave_below": -1}, {"enter_at": 2, "leave_below": 0}, {"fresh_shoe_below": -1})
     habits = Habits(spots=1 + seed % 2, **moves[seed % 3])
     assert_mean_zero(seed, 0, habits, 200_000, decks=2, deck="standard")
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_an_exact_estimate_takes_all_the_luck_out_of_every_spot(seed):
+def test_an_exact_baseline_removes_all_variance_on_several_spots(seed):
     rules = unusual_rules(seed, decks="inf", max_hands=1)
     strategy = random_strategy(seed, True, rules)
     ledger = RunningSums(job_runner(strategy, rules, seed, habits=Habits(spots=3))(0, 2000))
@@ -67,7 +67,7 @@ def test_an_exact_estimate_takes_all_the_luck_out_of_every_spot(seed):
     assert ev == pytest.approx(3 * holecard.score(strategy, rules).ev, abs=1e-9)
 
 
-def test_an_exact_estimate_leaves_no_noise():
+def test_an_exact_baseline_leaves_no_noise():
     played = holecard.simulate("random", "gymnasium", rounds=100)
     assert played.ev == pytest.approx(holecard.score("random", "gymnasium").ev, abs=1e-12)
     assert played.se < 1e-6 and played.sd > 0.5

@@ -81,7 +81,7 @@ def step_by_step(habits, rounds):
         {"fresh_shoe_below": -4, "enter_at": 2, "leave_below": 0, "side_count": "aces"},
     ],
 )
-def test_the_books_hold_the_rounds_that_such_a_counter_plays(habits):
+def test_the_accumulator_holds_the_rounds_that_such_a_counter_plays(habits):
     sums, outcomes = np.zeros((2, len(COUNTS), 3))
     for count, won in step_by_step(Habits(**habits), 600):
         sums[count + ZERO] += 1, won, won**2

@@ -1,5 +1,6 @@
 import math
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -26,7 +27,7 @@ def test_the_interval_covers_in_short_runs(strategy, pays):
     truth = holecard.score(strategy, rules).ev
     played = holecard.solve(rules).basic if strategy == "basic" else strategy
 
-    def covered(rounds):  # Real winnings, as from an agent on another's environment.
+    def covered(rounds):  # A plain average, as for an agent on a foreign environment.
         results = session_winnings(played, rules, rounds, 4000, 1)
         results = np.random.default_rng(0).choice(results - results.mean() + truth, (RUNS, rounds))
         runs = (Simulation.of(Tally(rounds, won.sum(), won @ won), 0, pays) for won in results)
@@ -54,3 +55,11 @@ def test_very_few_rounds(cli, rounds):
     assert (figures["sd"] is None) == (rounds == 1)
     shown = cli(f"simulate basic --rounds {rounds}").out
     assert "nan" not in shown
+
+
+def test_only_a_variance_reduced_simulation_says_that_it_is():
+    plain = holecard.simulate(lambda o: int(o[0] < 17), gym.make("Blackjack-v1"), rounds=200)
+    assert not plain.variance_reduced
+    assert "plain average" in plain._repr_html_() and "luck" not in plain._repr_html_()
+    reduced = holecard.simulate("basic", rounds=200)
+    assert reduced.variance_reduced and "Control variates" in reduced._repr_html_()

@@ -8,8 +8,8 @@ from tests.helpers import random_strategy, unusual_rules
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_real_winnings_agree_with_the_solver(seed):
-    """Taking the luck out trusts the shuffle. This does not."""
+def test_actual_winnings_agree_with_the_solver(seed):
+    """Control variates assume a fair shuffle, so this test does without them."""
     rules = unusual_rules(seed, penetration=0)
     strategy = random_strategy(seed, seed % 3 == 0, rules)
     means = session_winnings(strategy, rules, seed, 200, 5000) / 5000

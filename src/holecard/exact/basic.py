@@ -1,4 +1,10 @@
-"""Basic strategy, derived: the best single answer for all the hands of a row."""
+"""Deriving basic strategy: the best chart, which has one answer for all the hands of a row.
+
+Optimal play may stand on one 16 and hit another. A chart cannot, so a row's action is chosen by its
+gain summed over the row's hands, each weighted by how often it occurs. Those weights and gains
+depend on the other rows, so the chart is found by policy iteration, starting from optimal play.
+The rows of pairs are filled in last.
+"""
 
 import numpy as np
 
@@ -22,19 +28,22 @@ from holecard.game.situations import EACH_UPCARD
 from holecard.strategy.cells import Row, code_of, finest_rows, merge_rows
 from holecard.strategy.chart import Chart
 
-_TRICKLE = 1e-9  # Of hands through actions that the chart does not take, so every row has weight.
+# The probability given to actions that the chart does not take, so that every row is reached.
+_EPSILON = 1e-9
+_MAX_ITERATIONS = 20
 
 
-def _code(gain: Array, fallback: int) -> str:
-    """The actions that beat the fallback, best first."""
+def _cell_code(gain: Array, fallback: int) -> str:
+    """Return a cell's code: the actions that beat `fallback`, best first, then `fallback`."""
     better = [action for action in (DOUBLE, SURRENDER, SPLIT) if gain[action] > 0]
     return code_of([*sorted(better, key=lambda action: -gain[action]), fallback])
 
 
-class _Iteration:
-    """Policy iteration on whole rows, without splits.
+class _RowPolicyIteration:
+    """Policy iteration in which all the hands of a row take the same action. It leaves out splits.
 
-    A row's hit or stand is for when nothing else is offered, so first hands are followed there.
+    A cell's hit or stand is its last resort, for when nothing else is offered. So when the weights
+    are found, two-card hands take that action, even where the cell would first double or surrender.
     """
 
     def __init__(self, rules: Rules, lattice: Lattice) -> None:
@@ -44,81 +53,90 @@ class _Iteration:
         }
         self.lattice = lattice._replace(**joint)
         self.nodes = np.flatnonzero(graph.origin == UNSPLIT)  # The first hands come first.
-        self.place = np.cumsum(graph.origin == UNSPLIT) - 1  # [node]: among those
+        self.position = np.cumsum(graph.origin == UNSPLIT) - 1  # [node]: its index in `nodes`
         hand, doubled = graph.hand[self.nodes], graph.doubled[self.nodes]
-        self.rows, self.line = finest_rows(hand, doubled, self.house.relevant_cards)
+        self.rows, self.row_of = finest_rows(hand, doubled, self.house.relevant_cards)
         self.legal = MASKS[graph.legal[self.nodes], :SPLIT] > 0
-        self.in_doubt = np.zeros((len(self.rows), 1), bool)  # Where nothing tells, hit below 17.
-        self.in_doubt[self.line] = (TOTAL[hand, None] < 17) & (doubled[:, None] == 0)
+        self.hits_by_default = np.zeros((len(self.rows), 1), bool)  # For a tie: hit below 17.
+        self.hits_by_default[self.row_of] = (TOTAL[hand, None] < 17) & (doubled[:, None] == 0)
         self.dealt = np.zeros((OPENING.stop, 10, 1))
         self.dealt[FIRST] = DEAL_ORDERS[:, None, None]
         if rules.max_hands > 1:
-            self.dealt[PAIRS] = _TRICKLE  # Pairs have rows of their own.
+            self.dealt[PAIRS] = _EPSILON  # Pairs have rows of their own.
 
-    def _by_row(self, values: Array) -> Array:
-        cells = (self.line[:, None] * 10 + EACH_UPCARD).ravel()
+    def _sum_by_row(self, values: Array) -> Array:
+        """Sum values indexed [node, upcard - 1] over the nodes of each row."""
+        cells = (self.row_of[:, None] * 10 + EACH_UPCARD).ravel()
         return np.bincount(cells, values.ravel(), 10 * len(self.rows)).reshape(-1, 10)
 
     def _evaluate(self, choice: Array) -> tuple[Array, Array]:
-        """By node and upcard: each action's gain over standing, and the weight."""
+        """Evaluate a policy, given as the action at each [node, upcard - 1].
+
+        Returns:
+            Each action's gain over standing, weighted by visits, and the visits.
+        """
         everywhere = np.zeros(self.lattice.graph.legal.shape, np.uint8)
         everywhere[self.nodes] = choice
         play = backward_pass(self.lattice, everywhere, self.nodes)
-        policy = np.where(np.arange(SPLIT) == choice[..., None], 1, _TRICKLE)
-        policy[FIRST, :, DOUBLE] = 1  # That leads only to rows of their own.
-        rows = np.broadcast_to(self.place[:, None], everywhere.shape)
+        policy = np.where(np.arange(SPLIT) == choice[..., None], 1, _EPSILON)
+        policy[FIRST, :, DOUBLE] = 1  # A double reaches only the rows of doubled hands.
+        rows = np.broadcast_to(self.position[:, None], everywhere.shape)
         standing = ActionReturns(play.returns, 0 * everywhere)
         found = forward_pass(self.lattice, standing, self.dealt, policy, rows)
-        gain, met = np.zeros(self.legal.shape), np.zeros(choice.shape)
-        at = self.place[found["node"]], found["up"]
-        gain[*at, found["action"]], met[at] = -found["shortfall"], found["met"]
+        gain, visits = np.zeros(self.legal.shape), np.zeros(choice.shape)
+        at = self.position[found["node"]], found["up"]
+        gain[*at, found["action"]], visits[at] = -found["shortfall"], found["visits"]
         first = Openings(self.house, self.lattice, play).first[..., :SPLIT]
         gain[FIRST] = self.dealt[FIRST] * (first - first[..., [STAND]]) * self.legal[FIRST]
-        return gain, met
+        return gain, visits
 
     def improve(self, choice: Array) -> tuple[Array, Array, Array]:
-        """By row and upcard: whether to hit, and what each action gains over that. And the play."""
-        gain, met = self._evaluate(choice)
-        by_hitting = self._by_row(gain[..., HIT])
-        may_hit = self._by_row(self.legal[..., HIT]) > 0
-        hits = np.where(by_hitting == 0, self.in_doubt & may_hit, by_hitting > 0)
-        fallback = (hits[self.line] & self.legal[..., HIT]).astype(np.uint8)
+        """Make one step of policy iteration.
+
+        Returns:
+            By [row, upcard - 1], whether hitting beats standing, and what each action gains over
+            the better of those two. Then the improved action at each [node, upcard - 1].
+        """
+        gain, visits = self._evaluate(choice)
+        by_hitting = self._sum_by_row(gain[..., HIT])
+        may_hit = self._sum_by_row(self.legal[..., HIT]) > 0
+        hits = np.where(by_hitting == 0, self.hits_by_default & may_hit, by_hitting > 0)
+        fallback = (hits[self.row_of] & self.legal[..., HIT]).astype(np.uint8)
         gains = np.zeros((*hits.shape, len(ACTIONS)))
-        choice, most = fallback.copy(), np.zeros(fallback.shape)
+        choice, best_gain = fallback.copy(), np.zeros(fallback.shape)
         for action in (DOUBLE, SURRENDER):
             legal = self.legal[..., action]
-            over = self._by_row(legal * (gain[..., action] - fallback * gain[..., HIT]))
-            gains[..., action] = over / np.maximum(self._by_row(legal * met), 1e-300)
-            own = legal * gains[self.line, :, action]
-            choice[own > most], most = action, np.maximum(own, most)
+            over = self._sum_by_row(legal * (gain[..., action] - fallback * gain[..., HIT]))
+            gains[..., action] = over / np.maximum(self._sum_by_row(legal * visits), 1e-300)
+            own = legal * gains[self.row_of, :, action]
+            choice[own > best_gain], best_gain = action, np.maximum(own, best_gain)
         choice[FIRST] = fallback[FIRST]
         return hits, gains, choice
 
 
 def basic_chart(rules: Rules, lattice: Lattice, best: ActionReturns) -> Chart:
-    iteration = _Iteration(rules, lattice)
+    """Derive basic strategy from the lattice of a shoe and best play in it."""
+    iteration = _RowPolicyIteration(rules, lattice)
     choice = best.choice[iteration.nodes]
     choice[FIRST] = (best.returns[HIT] > best.returns[STAND])[FIRST, :, 0]
-    for _ in range(20):
+    for _ in range(_MAX_ITERATIONS):
         before, (hits, gains, choice) = choice, iteration.improve(choice)
         if (choice == before).all():
             break
     cells = {
-        row: tuple(map(_code, gains[line], hits[line].astype(int)))
-        for line, row in enumerate(iteration.rows)
+        row: tuple(map(_cell_code, gains[index], hits[index].astype(int)))
+        for index, row in enumerate(iteration.rows)
     }
 
+    # With the totals' rows fixed, value each pair's actions when later hands follow those rows.
     actions = Chart(cells).strategy(rules).actions
     graph = lattice.graph
     choice = np.where(graph.legal > 1, actions[graph.situation, EACH_UPCARD], STAND)
-    openings = Openings(
-        iteration.house,
-        lattice,
-        backward_pass(lattice, choice, np.flatnonzero(graph.origin != GUIDE)),
-    )
+    play = backward_pass(lattice, choice, np.flatnonzero(graph.origin != GUIDE))
+    openings = Openings(iteration.house, lattice, play)
     first = openings.with_splits(openings.may_resplit)
     for card, pair in enumerate(PAIRS, 1):
         fallback = np.where(first[pair, :, HIT] > first[pair, :, STAND], HIT, STAND)
         gain = (first[pair] - first[pair, EACH_UPCARD, fallback, None]) * openings.legal[pair]
-        cells[Row("pair", card)] = tuple(map(_code, gain, fallback))
+        cells[Row("pair", card)] = tuple(map(_cell_code, gain, fallback))
     return Chart(merge_rows(cells, rules))

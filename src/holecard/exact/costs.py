@@ -1,8 +1,13 @@
-"""What each of a strategy's choices costs.
+"""The forward pass: what each of a strategy's choices costs.
 
-By the performance difference lemma, what a strategy gives up is the sum, over decisions, of how
-often it gets there times how much worse its choice is than the best one followed by best play.
-So one pass gives both its exact value and the bill for every mistake.
+By the performance difference lemma, a strategy's loss against best play is a sum over decisions.
+Each term is how often the strategy reaches the decision, times how much worse its action there is
+than the best one, when both are followed by best play. The backward pass has already found those
+action values. So one forward pass, which finds how often each decision is reached, gives both the
+strategy's exact value and the cost of every mistake.
+
+The pass carries `paths`: the number of card orders that lead to a node, weighted by the probability
+that the strategy takes the actions on the way. Times the node's mass, that is how often it occurs.
 """
 
 from typing import NamedTuple
@@ -24,32 +29,36 @@ from holecard.game.actions import DOUBLE, HIT, SPLIT
 from holecard.game.situations import EACH_UPCARD
 
 _FIRST_HANDS, _OPENINGS = FIRST.stop, OPENING.stop
-_DEPARTURE = np.dtype(
-    [("node", "i4"), ("up", "i2"), ("action", "i2"), ("shortfall", "f8"), ("met", "f8")]
+_DEVIATION = np.dtype(
+    [("node", "i4"), ("up", "i2"), ("action", "i2"), ("shortfall", "f8"), ("visits", "f8")]
 )
 
 
 class Costs(NamedTuple):
-    """One entry for each choice that the strategy makes and best play does not."""
+    """Parallel arrays with an entry for each action that a strategy takes against best play."""
 
     situation: Array
     up: Array  # upcard - 1
     action: Array
-    cost: Array  # Per round.
+    cost: Array  # In bets per round.
     frequency: Array  # How often the choice is made, per round.
 
 
 @kernel
-def _pass_on(children: Array, node: int, chance: float, paths: Array, reached: Array) -> None:
+def _add_to_children(
+    children: Array, node: int, probability: float, paths: Array, reached: Array
+) -> None:
+    """Pass a node's paths on to its children, for an action taken with this probability."""
     for child in children:
         if child >= 0:
             reached[child] = True
             for extra in range(paths.shape[1]):
-                paths[child, extra] += chance * paths[node, extra]
+                paths[child, extra] += probability * paths[node, extra]
 
 
 @kernel
-def _sum_over(paths: Array, joint: Array, node: int, up: int) -> float:
+def _weighted_sum(paths: Array, joint: Array, node: int, up: int) -> float:
+    """Weight a node's joint figure by its paths, and sum over the numbers of extra pair cards."""
     total = 0.0
     for extra in range(paths.shape[1]):
         total += paths[node, extra] * joint[node, up, extra]
@@ -57,7 +66,7 @@ def _sum_over(paths: Array, joint: Array, node: int, up: int) -> float:
 
 
 @allocating_kernel
-def _follow(
+def _find_deviations(
     graph: Graph,
     mass: Array,
     play: ActionReturns,
@@ -66,6 +75,7 @@ def _follow(
     rows: Array,
     found: Array,
 ) -> int:
+    """Run `forward_pass` into the array `found`, and return the number of entries."""
     paths, reached = np.zeros((len(mass), mass.shape[2])), np.zeros(len(mass), np.bool_)
     count = 0
     for up in range(10):
@@ -77,17 +87,19 @@ def _follow(
                 continue
             choice, legal = play.choice[node, up], graph.legal[node, up]
             for action in range(SPLIT if legal > 1 else 0):
-                chance = policy[rows[node, up], up, action]
-                if not chance or not legal >> action & 1:
+                probability = policy[rows[node, up], up, action]
+                if not probability or not legal >> action & 1:
                     continue
                 if action in (HIT, DOUBLE):
-                    _pass_on(graph.child[node, action - HIT], node, chance, paths, reached)
+                    _add_to_children(
+                        graph.child[node, action - HIT], node, probability, paths, reached
+                    )
                 if action != choice:
                     entry, count = found[count], count + 1
                     entry.node, entry.up, entry.action = node, up, action
-                    entry.met = _sum_over(paths, mass, node, up)
-                    entry.shortfall = _sum_over(paths, play.returns[choice], node, up)
-                    entry.shortfall -= _sum_over(paths, play.returns[action], node, up)
+                    entry.visits = _weighted_sum(paths, mass, node, up)
+                    entry.shortfall = _weighted_sum(paths, play.returns[choice], node, up)
+                    entry.shortfall -= _weighted_sum(paths, play.returns[action], node, up)
             reached[node] = False
             for extra in range(paths.shape[1]):
                 paths[node, extra] = 0.0
@@ -97,50 +109,71 @@ def _follow(
 def forward_pass(
     lattice: Lattice, play: ActionReturns, dealt: Array, policy: Array, rows: Array
 ) -> Array:
-    """The forward pass: every action but a split that the policy takes against `play.choice`.
+    """Find every action, other than a split, by which a policy deviates from `play.choice`.
 
-    `dealt` weighs the nodes of two cards, and `policy[rows[node, up], up, action]` is an action's
-    chance. Each entry has how often the node is `met`, and the `shortfall` if it always did that.
+    Args:
+        lattice: The lattice of one shoe.
+        play: The reference play and its returns.
+        dealt: The paths that lead to each two-card node.
+        policy: The probability of each action, indexed [row, upcard - 1, action].
+        rows: The policy's row for each [node, upcard - 1].
+
+    Returns:
+        A record for each deviation. `visits` is how often its node is reached, and `shortfall` is
+        the loss per round if the policy always took that action there.
     """
-    found = np.empty(3 * play.choice.size, _DEPARTURE)
-    return found[: _follow(lattice.graph, lattice.mass, play, dealt, policy, rows, found)]
+    found = np.empty(3 * play.choice.size, _DEVIATION)
+    return found[: _find_deviations(lattice.graph, lattice.mass, play, dealt, policy, rows, found)]
 
 
-def _first_costs(openings: Openings, first: Array, rows: Array, policy: Array) -> Costs:
-    chance = DEAL_ORDERS[:, None, None] * policy[rows, EACH_UPCARD]
-    cost = chance * (openings.best(first)[..., None] - first)
+def _first_action_costs(openings: Openings, first: Array, rows: Array, policy: Array) -> Costs:
+    """Price the mistakes on hands as they are dealt, which include wrong splits."""
+    probability = DEAL_ORDERS[:, None, None] * policy[rows, EACH_UPCARD]
+    cost = probability * (openings.best(first)[..., None] - first)
     hand, up, action = where = np.nonzero(cost)
-    made = chance[where] * openings.first_mass[hand, up]
-    return Costs(rows[hand, up], up, action, cost[where], made)
+    frequency = probability[where] * openings.first_mass[hand, up]
+    return Costs(rows[hand, up], up, action, cost[where], frequency)
 
 
 def costs_of(
     lattice: Lattice, play: ActionReturns, openings: Openings, resplit: Array, policy: Array
 ) -> Costs:
-    """`play` is best play, and `resplit[card - 1, upcard - 1]` where it splits a pair again."""
+    """Price every mistake of a policy: on first hands, on later hands, and in resplitting.
+
+    Args:
+        lattice: The lattice of one shoe.
+        play: Best play in that lattice.
+        openings: The two-card values of best play.
+        resplit: 1 where best play splits a pair again, by [card - 1, upcard - 1].
+        policy: `Strategy.probabilities`, with a row for every situation of the game.
+    """
     rows, mass = lattice.graph.situation, lattice.mass
     splits = policy[rows[PAIRS], EACH_UPCARD, SPLIT]
     at_resplit = policy[rows[RESPLIT], EACH_UPCARD]
-    cramped, roomy = splits[..., None] * hand_weights(openings.max_hands, at_resplit[..., SPLIT])
+    without_room, with_room = splits[..., None] * hand_weights(
+        openings.max_hands, at_resplit[..., SPLIT]
+    )
     dealt = np.zeros(mass[OPENING].shape)
     dealt[FIRST, :, 0] = DEAL_ORDERS[:, None]
     unpaired = ~np.eye(10, dtype=bool)[..., None, None]
-    dealt[AFTER_SPLIT] = (cramped[:, None] + unpaired * roomy[:, None]).reshape(100, 10, -1)
-    dealt[RESPLIT] = roomy
+    dealt[AFTER_SPLIT] = (without_room[:, None] + unpaired * with_room[:, None]).reshape(
+        100, 10, -1
+    )
+    dealt[RESPLIT] = with_room
 
     found = forward_pass(lattice, play, dealt, policy, rows)
-    found = found[(found["node"] >= _FIRST_HANDS) & (found["met"] != 0)]
+    found = found[(found["node"] >= _FIRST_HANDS) & (found["visits"] != 0)]
     where = rows[found["node"], found["up"]], found["up"], found["action"]
-    later = Costs(*where, policy[where] * found["shortfall"], policy[where] * found["met"])
+    later = Costs(*where, policy[where] * found["shortfall"], policy[where] * found["visits"])
 
-    # Resplitting too often or too seldom is billed to the choices that differ from the best.
+    # The cost of resplitting too often or too seldom is shared among the wrong choices.
     wrong = at_resplit * ((np.arange(SPLIT + 1) == SPLIT) != resplit[..., None])
     values = openings.split_values(resplit) - openings.split_values(at_resplit[..., SPLIT])
     cost = wrong * (splits * values / np.maximum(wrong.sum(axis=-1), 1e-300))[..., None]
-    card, up, action = billed = np.nonzero(cost)
-    counted = (action != SPLIT) & (action != play.choice[RESPLIT][card, up])  # Among `later`.
-    made = wrong[billed] * (roomy * mass[RESPLIT]).sum(axis=-1)[card, up] * ~counted
-    resplits = Costs(rows[RESPLIT][card, up], up, action, cost[billed], made)
+    card, up, action = charged = np.nonzero(cost)
+    counted = (action != SPLIT) & (action != play.choice[RESPLIT][card, up])  # Already in `later`.
+    frequency = wrong[charged] * (with_room * mass[RESPLIT]).sum(axis=-1)[card, up] * ~counted
+    resplits = Costs(rows[RESPLIT][card, up], up, action, cost[charged], frequency)
 
-    first = _first_costs(openings, openings.with_splits(resplit), rows[FIRST], policy)
+    first = _first_action_costs(openings, openings.with_splits(resplit), rows[FIRST], policy)
     return Costs(*map(np.concatenate, zip(first, later, resplits, strict=True)))

@@ -1,7 +1,13 @@
-"""How the dealer's hand ends, for thousands of slightly different shoes at once.
+"""The probability of each dealer outcome, for thousands of slightly different shoes at once.
 
-All orders of the same cards are equally likely. So the chance of an ending is a sum over a fixed
-list of some 1,700 final hands: the chance of one order, times the orders the dealer can draw.
+Every hand of the player's removes different cards from the shoe, so the solver needs the dealer's
+outcomes for about 26,000 shoes. A recursion over the dealer's draws for each would be slow.
+
+Instead, note that every order of the same cards is equally likely. So the probability of a final
+hand is that of one order of its cards, times the number of orders in which the dealer would really
+draw them all. That number depends only on the rules. The probability of an outcome is then a sum
+over a fixed list of about 1,700 final hands. The list is the same for every shoe, so it is run for
+a block of shoes at a time.
 """
 
 from functools import lru_cache
@@ -13,23 +19,24 @@ from holecard._util.compiled import Array, allocating_kernel
 from holecard.game.hands import CARDS, KEY, NEXT, SIZE
 from holecard.game.house import House
 
-BLOCK = 128  # Shoes worked on side by side, so that the innermost loops become vector code.
+BLOCK = 128  # Shoes processed side by side, so that the inner loops compile to vector instructions.
 
 
-class _Hands(NamedTuple):
-    """Every hand the dealer can hold, each as a smaller one plus a card."""
+class _DealerHands(NamedTuple):
+    """Every hand that the dealer can hold, as a parent hand plus a card. Parents come first."""
 
-    parent: Array  # A row of the work table. Row 0 is the empty hand.
-    row: Array  # Its own. Final hands share the last one.
-    card: Array  # card - 1
+    parent: Array  # The parent's row in the working table. Row 0 is the empty hand.
+    row: Array  # The hand's own row. Final hands have no children, so they share the last.
+    card: Array  # The card added, minus 1.
     repeats: Array  # How many of that card the parent holds.
-    size: Array  # The parent's.
-    ending: Array
-    orders: Array  # [hand, upcard - 1]; zeros unless the hand is final.
+    size: Array  # The parent's number of cards.
+    outcome: Array  # The dealer outcome, if the hand is final.
+    orders: Array  # [hand, upcard - 1]: the number of ways to draw a final hand, or else 0
 
 
 @lru_cache(maxsize=4)
-def _hands(house: House) -> _Hands:
+def _dealer_hands(house: House) -> _DealerHands:
+    """List the dealer's hands under these rules, and count the orders that reach each final one."""
     draws = house.dealer_draws
     orders = np.zeros((len(SIZE), 10))
     orders[1:11] = np.eye(10)
@@ -46,16 +53,17 @@ def _hands(house: House) -> _Hands:
     row = np.where(draws[after], np.searchsorted(drawing, after), len(drawing))
     columns = parent, row, card, CARDS[before, card], SIZE[before], house.outcome[after]
     order = np.argsort(first)
-    return _Hands._make(
+    return _DealerHands._make(
         [*(c[first[order]].astype(np.uint32) for c in columns), final_orders[order]]
     )
 
 
 @allocating_kernel
-def _add_up(shoes: Array, depletes: bool, hands: _Hands, endings: Array) -> None:
-    chance = np.ones((hands.row.max() + 1, BLOCK))
+def _sum_outcomes(shoes: Array, depletes: bool, hands: _DealerHands, outcomes: Array) -> None:
+    """Fill in `outcomes`. Each shoe of a block has one lane, the working arrays' last axis."""
+    probability = np.ones((hands.row.max() + 1, BLOCK))
     left, per_card = np.empty((10, BLOCK)), np.empty((hands.size.max() + 1, BLOCK))
-    sums, product = np.empty((10, endings.shape[2], BLOCK)), np.empty(BLOCK)
+    sums, product = np.empty((10, outcomes.shape[2], BLOCK)), np.empty(BLOCK)
     for first in range(0, len(shoes), BLOCK):
         lanes = min(BLOCK, len(shoes) - first)
         for lane in range(lanes):
@@ -68,27 +76,36 @@ def _add_up(shoes: Array, depletes: bool, hands: _Hands, endings: Array) -> None
         sums[:] = 0.0
         for hand in range(len(hands.row)):
             parent, row, card = hands.parent[hand], hands.row[hand], hands.card[hand]
-            size, ending = hands.size[hand], hands.ending[hand]
+            size, outcome = hands.size[hand], hands.outcome[hand]
             gone = hands.repeats[hand] * depletes
             for lane in range(lanes):
                 share = max(left[card, lane] - gone, 0.0) * per_card[size, lane]
-                product[lane] = chance[parent, lane] * share
-            if row < len(chance) - 1:
+                product[lane] = probability[parent, lane] * share
+            if row < len(probability) - 1:
                 for lane in range(lanes):
-                    chance[row, lane] = product[lane]
+                    probability[row, lane] = product[lane]
             for up in range(10):
                 orders = hands.orders[hand, up]
                 if orders:
                     for lane in range(lanes):
-                        sums[up, ending, lane] += orders * product[lane]
+                        sums[up, outcome, lane] += orders * product[lane]
         for lane in range(lanes):
             for up in range(10):
-                for ending in range(endings.shape[2]):
-                    endings[first + lane, up, ending] = sums[up, ending, lane]
+                for outcome in range(outcomes.shape[2]):
+                    outcomes[first + lane, up, outcome] = sums[up, outcome, lane]
 
 
 def dealer_outcomes(shoes: Array, depletes: bool, house: House) -> Array:
-    """[shoe, upcard - 1, ending]: the chance of that upcard and then that ending."""
-    endings = np.empty((len(shoes), 10, house.outcome_count))
-    _add_up(np.ascontiguousarray(shoes, float), depletes, _hands(house), endings)
-    return endings
+    """Compute the joint probability of each upcard and dealer outcome.
+
+    Args:
+        shoes: Card counts, indexed [shoe, card - 1]. The upcard is drawn from these too.
+        depletes: Whether drawn cards leave the shoe. It is false for an infinite deck.
+        house: The rules of play.
+
+    Returns:
+        Probabilities indexed [shoe, upcard - 1, dealer outcome].
+    """
+    outcomes = np.empty((len(shoes), 10, house.outcome_count))
+    _sum_outcomes(np.ascontiguousarray(shoes, float), depletes, _dealer_hands(house), outcomes)
+    return outcomes

@@ -1,4 +1,15 @@
-"""What each action is worth on two cards, where splits and the peek come in."""
+"""The values of two-card hands, where splits and the dealer's peek come in.
+
+The backward pass values every action except a split. A split is the sum of its hands, but with
+resplits their number is random, and each draw changes the shoe for the next hand.
+
+It can still be valued exactly, by inclusion and exclusion. No hand's play depends on another's
+cards. So the only thing about the other hands that affects a hand's expected value is which of
+their second cards were pair cards. Write y for "that card was a pair card and was split again", and
+1 - y for "it was not". The probability of any history of the other hands is then a polynomial in y.
+Its term in y**j is multiplied by the hand's joint value with j more pair cards out of the shoe,
+which is the last axis of the lattice.
+"""
 
 from functools import cache
 
@@ -12,11 +23,15 @@ from holecard.game.house import House
 
 
 @cache
-def _histories(max_hands: int) -> Array:
-    """[whether the hand has room to split again, j]: the polynomials, summed over hands."""
+def _history_polynomials(max_hands: int) -> Array:
+    """Return the coefficients of y**j, summed over all the hands that a split can make.
+
+    They are indexed [whether the hand has room to split again, j].
+    """
     terms = np.zeros((2, max(1, 2 * max_hands - 3)))
 
     def deal_to_next(held: int, finished: int, history: Array) -> None:
+        """Deal a second card to the next of `held` hands, of which `finished` already have one."""
         if held == max_hands:
             terms[0] += (held - finished) * history
         elif finished < held:
@@ -31,16 +46,23 @@ def _histories(max_hands: int) -> Array:
 
 
 def hand_weights(max_hands: int, resplit: Array) -> Array:
-    """[room, split card - 1, upcard - 1, j], given the chance that a pair is split again."""
-    terms = _histories(max_hands)
+    """Return the weights of split hands, indexed [room to resplit, card - 1, upcard - 1, j].
+
+    `resplit[card - 1, upcard - 1]` is the probability that a pair is split again when it may be.
+    """
+    terms = _history_polynomials(max_hands)
     weights: Array = terms[:, None, None] * resplit[..., None] ** np.arange(terms.shape[1])
     return weights
 
 
 def split_values(max_hands: int, hands: Array, resplit: Array) -> Array:
-    """[split card - 1, upcard - 1]: the joint value of a split.
+    """Return the joint value of splitting, indexed [card - 1, upcard - 1].
 
-    `hands[split card - 1, second card - 1, upcard - 1, j]` is each hand's value if it is played.
+    Args:
+        max_hands: The most hands that splitting can make.
+        hands: The joint value of each split hand if it is played without a resplit, indexed
+            [card - 1, second card - 1, upcard - 1, j].
+        resplit: As for `hand_weights`.
     """
     weights = hand_weights(max_hands, resplit)
     pairs = hands[np.arange(10), np.arange(10)]
@@ -49,46 +71,61 @@ def split_values(max_hands: int, hands: Array, resplit: Array) -> Array:
     return values
 
 
-DEAL_ORDERS = np.where(PAIR[SIZE == 2] > 0, 1, 2)  # Ways to be dealt each first hand.
-PAIRS = np.flatnonzero(DEAL_ORDERS == 1)  # Among the first hands, aces first.
+DEAL_ORDERS = np.where(
+    PAIR[SIZE == 2] > 0, 1, 2
+)  # The number of orders in which each first hand is dealt.
+PAIRS = np.flatnonzero(DEAL_ORDERS == 1)  # The pairs among the first hands, aces first.
 
 
 class Openings:
-    """Joint values, without the stake: of the first hands, and of split hands as they play."""
+    """The joint values of two-card hands, net of the stake.
+
+    Attributes:
+        first: The value of each action, by [first hand, upcard - 1, action], but for a split's
+            hands.
+        first_mass: The mass that those values are joint with, by [first hand, upcard - 1].
+        legal: Whether each of those actions is legal.
+        split_hands: The values of split hands, as `split_values` takes them.
+        may_resplit: 1 where a pair may be split again and 0 elsewhere, by [card - 1, upcard - 1].
+        peeked_ev: The part of a round's value that comes from rounds that the peek ends.
+    """
 
     def __init__(self, house: House, lattice: Lattice, play: ActionReturns) -> None:
         graph, mass = lattice.graph, lattice.mass[OPENING]
         unsplit = [returns[OPENING] - mass for returns in play.returns]
-        values = np.stack([*unsplit, 0 * mass], axis=-1)  # `with_splits` adds the split's.
+        values = np.stack([*unsplit, 0 * mass], axis=-1)  # `with_splits` fills in the last.
         chosen = play.choice[AFTER_SPLIT, :, None, None]
         hands = np.take_along_axis(values[AFTER_SPLIT], chosen, axis=-1)[..., 0]
-        self.split_hands = hands.reshape(10, 10, *hands.shape[1:])  # As `split_values` takes them.
+        self.split_hands = hands.reshape(10, 10, *hands.shape[1:])
         self.max_hands = house.max_hands
-        self.legal = MASKS[graph.legal[FIRST]] > 0  # [first hand, upcard - 1, action]
-        self.may_resplit = 1.0 * (graph.legal[RESPLIT] >> SPLIT)  # [card - 1, upcard - 1]
+        self.legal = MASKS[graph.legal[FIRST]] > 0
+        self.may_resplit = 1.0 * (graph.legal[RESPLIT] >> SPLIT)
 
-        # A peeked natural is settled apart from the play, unless the first action comes before it.
+        # A natural that the peek finds ends the round before any action, and goes into `peeked_ev`.
+        # With early surrender the first action comes before the peek, so it goes into `first`.
         surrenders = (np.arange(len(ACTIONS)) == SURRENDER).astype(int)
         to_natural = house.winnings[surrenders, 0, 0, graph.hand[FIRST, None], -1]
         pending = lattice.natural * house.peek_waits
         self.first = values[FIRST, :, 0] + pending[..., None] * to_natural[:, None]
         self.first_mass = mass[FIRST, :, 0] + pending
-        self.settled = float(
+        self.peeked_ev = float(
             DEAL_ORDERS * to_natural[:, 0] @ (lattice.natural - pending).sum(axis=1)
         )
 
     def split_values(self, resplit: Array) -> Array:
+        """Return the joint value of each split, given the probabilities of resplitting."""
         return split_values(self.max_hands, self.split_hands, resplit)
 
     def with_splits(self, resplit: Array) -> Array:
-        """`first`, with the value of splitting filled in."""
+        """Return `first` with the values of splitting filled in."""
         first: Array = self.first.copy()
         first[PAIRS, :, SPLIT] += self.split_values(resplit)
         return first
 
     def best(self, first: Array) -> Array:
-        """[first hand, upcard - 1]: the value of its best legal action."""
+        """Return the value of the best legal action in `first`, by [first hand, upcard - 1]."""
         return np.where(self.legal, first, -np.inf).max(axis=-1)
 
     def ev(self, first: Array) -> float:
-        return self.settled + float(DEAL_ORDERS @ self.best(first).sum(axis=1))
+        """Return the value of a round in which each first hand takes its best action in `first`."""
+        return self.peeked_ev + float(DEAL_ORDERS @ self.best(first).sum(axis=1))

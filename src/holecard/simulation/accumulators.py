@@ -1,12 +1,19 @@
-"""Results without their luck, by count and by whole shoes.
+"""Running sums of simulated rounds, by count and by shoe, and the standard errors that they give.
 
-What luck leaves is slow, for a good shoe stays good. So a shoe is one sample, and the products of
-its totals are kept, from which any way of betting gets its standard error.
+After the control variates of its cards are subtracted, the noise that remains in a round is
+correlated with that of its neighbours, because a favourable shoe stays favourable for many rounds.
+So a whole shoe is one sample. Each shoe yields a vector of totals, with three for each count:
 
-Its totals are, for each count, the ROUNDS, their FAIR result (winnings less luck), and the DRIFT:
-how much each round's cards changed the worth of the rounds still to come. That has mean zero too,
-and taking it off cancels most of the slow noise. One last total is the rounds WATCHED: dealt, or
-lost in changing tables, but not played.
+- `ROUNDS`: the number of rounds played at that count.
+- `ADJUSTED`: their winnings minus their control variates.
+- `DRIFT`: how much their cards changed the value of the rounds still to come in the shoe. It also
+  has mean zero, so it is a second control variate, which cancels most of the correlated noise.
+
+One last total, `UNPLAYED`, counts the rounds spent back-counting or finding a fresh shoe.
+
+An accumulator holds the sums of these vectors and of their outer products. The win rate of any bet
+ramp is a ratio of two weighted sums of the totals, and its standard error follows from the products
+by the delta method. So a ramp can be priced after the simulation, without playing again.
 """
 
 import math
@@ -19,33 +26,38 @@ from holecard.game.count import COUNTS
 from holecard.simulation.control_variates import UNSEEN, ValueBaseline, card_control_variate, refill
 from holecard.simulation.result import Tally, add_reward
 
+# A vector of totals has these three for each count in turn, and then the rounds not played.
 ROUNDS, ADJUSTED, DRIFT = range(3)
 UNPLAYED = 3 * len(COUNTS)
-TOTALS = UNPLAYED + 1
-_CARDS_PER_SEAT = 2.7  # In a usual round, for the dealer too.
-_AMPLE = 14  # With this many cards for each seat and the dealer, a round does not run dry.
+TOTAL_COUNT = UNPLAYED + 1
+_CARDS_PER_SEAT = 2.7  # The mean number in a round, for the dealer too.
+_AMPLE_CARDS = 14  # With this many left per seat and dealer, a round cannot empty the shoe.
 
-SHOE_ACCUMULATOR = np.dtype(  # One table's, for the shoe in play.
+SHOE_ACCUMULATOR = np.dtype(  # The totals of the shoe in play at one table.
     [
         ("unseen", UNSEEN),
-        ("totals", "f8", TOTALS),
-        ("low", "i8"),  # All totals outside low to high are 0.
+        ("totals", "f8", TOTAL_COUNT),
+        ("low", "i8"),  # Only totals[low:high] can be other than 0.
         ("high", "i8"),
-        ("cards", "i8"),  # In the shoe before this round, or 0 if that is not known.
-        ("edge", "f8"),
-        ("to_come", "f8"),  # Rounds after this one.
+        ("cards", "i8"),  # The number in the shoe before this round, or 0 if unknown.
+        ("edge", "f8"),  # A linear estimate of a round's value with the unseen cards.
+        ("rounds_to_come", "f8"),  # An estimate of the shoe's rounds after this one.
     ]
 )
-ACCUMULATOR = np.dtype(
+ACCUMULATOR = np.dtype(  # The sums over finished shoes. Saved runs hold it, so its layout is fixed.
     [
-        ("sums", "f8", (len(COUNTS), 3)),  # Of real winnings: the fields of a `Tally`.
-        ("totals", "f8", TOTALS),
-        ("products", "f8", (TOTALS, TOTALS)),  # A lower triangle, summed over shoes.
+        ("sums", "f8", (len(COUNTS), 3)),  # By count: a `Tally` of the actual winnings.
+        ("totals", "f8", TOTAL_COUNT),
+        (
+            "products",
+            "f8",
+            (TOTAL_COUNT, TOTAL_COUNT),
+        ),  # Of each shoe's totals: the lower triangle.
         ("shoes", "f8"),
-        ("outcomes", "f8", (len(COUNTS), 3)),  # Rounds won, pushed and lost, by real winnings.
+        ("outcomes", "f8", (len(COUNTS), 3)),  # By count: the rounds won, pushed and lost.
     ]
 )
-_SHORT_BOOKS = np.dtype(  # As some saved runs hold them: with no rounds watched, and no outcomes.
+_OLD_ACCUMULATOR = np.dtype(  # Older saved runs have no unplayed rounds and no outcomes.
     [
         ("sums", "f8", (len(COUNTS), 3)),
         ("totals", "f8", UNPLAYED),
@@ -56,132 +68,168 @@ _SHORT_BOOKS = np.dtype(  # As some saved runs hold them: with no rounds watched
 
 
 @called_kernel
-def close_shoe(account: Record, books: Record) -> None:
-    totals, low, high = account.totals, np.uint64(account.low), np.uint64(account.high)
+def close_shoe(shoe_sums: Record, accumulator: Record) -> None:
+    """Add a finished shoe's totals and their products to the accumulator, and reset them."""
+    totals, low, high = shoe_sums.totals, np.uint64(shoe_sums.low), np.uint64(shoe_sums.high)
     for row in range(low, high):
         if totals[row]:
             for column in range(low, row + np.uint64(1)):
-                books.products[row, column] += totals[row] * totals[column]
+                accumulator.products[row, column] += totals[row] * totals[column]
     for row in range(low, high):
-        books.totals[row] += totals[row]
+        accumulator.totals[row] += totals[row]
         totals[row] = 0.0
-    books.shoes += high > low
-    account.low, account.high = TOTALS, 0
+    accumulator.shoes += high > low
+    shoe_sums.low, shoe_sums.high = TOTAL_COUNT, 0
 
 
 @kernel
-def _edge(unseen: Record, estimate: ValueBaseline) -> float:
+def _edge(unseen: Record, baseline: ValueBaseline) -> float:
+    """Estimate a round's value with the unseen cards, up to a constant, by linear approximation."""
     total = 0.0
     for card in range(1, 11):
-        total += unseen.left[card] * estimate.slope[card]
+        total += unseen.left[card] * baseline.slope[card]
     return float(total / unseen.cards)
 
 
 @kernel
 def prepare_round(
-    account: Record, books: Record, table: Record, estimate: ValueBaseline, rounds_left: int
+    shoe_sums: Record, accumulator: Record, table: Record, baseline: ValueBaseline, rounds_left: int
 ) -> None:
-    """Before each round: once any shuffle is done, and at the latest right after the deal."""
+    """Get ready to record a round, closing the previous shoe if there has been a shuffle.
+
+    Call it after any shuffle, and no later than right after the deal. `rounds_left` is the number
+    of rounds that the simulation has still to deal, including this one.
+    """
     shoe = table.shoe
     if shoe.start == 0 and not shoe.ran_dry:
-        close_shoe(account, books)
-        refill(account.unseen, shoe)
-        account.edge = _edge(account.unseen, estimate)
-    account.cards = (np.int64(shoe.size) - shoe.start) * (not shoe.ran_dry)
+        close_shoe(shoe_sums, accumulator)
+        refill(shoe_sums.unseen, shoe)
+        shoe_sums.edge = _edge(shoe_sums.unseen, baseline)
+    shoe_sums.cards = (np.int64(shoe.size) - shoe.start) * (not shoe.ran_dry)
     to_the_cut = (np.int64(shoe.cut) - shoe.start) / (_CARDS_PER_SEAT * (table.seats + 1)) - 0.5
-    lasts = account.cards > _AMPLE * (table.seats + 1) and not shoe.infinite
-    account.to_come = max(min(to_the_cut, rounds_left - 1), 0.0) * lasts
+    lasts = shoe_sums.cards > _AMPLE_CARDS * (table.seats + 1) and not shoe.infinite
+    shoe_sums.rounds_to_come = max(min(to_the_cut, rounds_left - 1), 0.0) * lasts
 
 
 @kernel
 def round_control_variates(
-    account: Record, table: Record, estimate: ValueBaseline, insured: bool, spots: int = 1
+    shoe_sums: Record, table: Record, baseline: ValueBaseline, insured: bool, spots: int = 1
 ) -> tuple[float, float]:
-    """After the round. One whose very deal could run the shoe dry keeps its luck."""
-    if account.cards <= 2 * (table.seats + 1):
+    """Return a finished round's two control variates: that of its cards, and its drift.
+
+    Both are 0 if the shoe might have run out during the deal itself.
+    """
+    if shoe_sums.cards <= 2 * (table.seats + 1):
         return 0.0, 0.0
-    if spots == 1:  # As a constant it takes the loops over seats out of the compiled code.
-        luck = card_control_variate(account.unseen, table, estimate, insured, 1)
+    if spots == 1:  # With a constant 1, the compiler removes the loops over seats.
+        variate = card_control_variate(shoe_sums.unseen, table, baseline, insured, 1)
     else:
-        luck = card_control_variate(account.unseen, table, estimate, insured, spots)
-    if not account.to_come or account.unseen.cards < 1:
-        return luck, 0.0
-    before, account.edge = account.edge, _edge(account.unseen, estimate)
-    return luck, spots * account.to_come * (account.edge - before)
+        variate = card_control_variate(shoe_sums.unseen, table, baseline, insured, spots)
+    if not shoe_sums.rounds_to_come or shoe_sums.unseen.cards < 1:
+        return variate, 0.0
+    before, shoe_sums.edge = shoe_sums.edge, _edge(shoe_sums.unseen, baseline)
+    return variate, spots * shoe_sums.rounds_to_come * (shoe_sums.edge - before)
 
 
 @kernel
-def _note(account: Record, total: int, amount: float) -> None:
-    account.totals[total] += amount
-    account.low, account.high = min(account.low, total), max(account.high, total + 1)
+def _add_to_total(shoe_sums: Record, total: int, amount: float) -> None:
+    shoe_sums.totals[total] += amount
+    shoe_sums.low, shoe_sums.high = min(shoe_sums.low, total), max(shoe_sums.high, total + 1)
 
 
 @kernel
 def record_round(
-    account: Record, books: Record, place: int, won: float, luck: float, drift: float
+    shoe_sums: Record,
+    accumulator: Record,
+    count_index: int,
+    won: float,
+    variate: float,
+    drift: float,
 ) -> None:
-    """`place` is that of the count before the deal."""
-    add_reward(books.sums, place, won)
-    books.outcomes[place, np.uint64(won <= 0) + np.uint64(won < 0)] += 1
-    first = 3 * place
-    account.totals[first + ROUNDS] += 1
-    account.totals[first + ADJUSTED] += won - luck
-    account.totals[first + DRIFT] += drift
-    account.low, account.high = min(account.low, first), max(account.high, first + 3)
+    """Record a played round. `count_index` is the position in `COUNTS` of its pre-deal count."""
+    add_reward(accumulator.sums, count_index, won)
+    accumulator.outcomes[count_index, np.uint64(won <= 0) + np.uint64(won < 0)] += 1
+    first = 3 * count_index
+    shoe_sums.totals[first + ROUNDS] += 1
+    shoe_sums.totals[first + ADJUSTED] += won - variate
+    shoe_sums.totals[first + DRIFT] += drift
+    shoe_sums.low, shoe_sums.high = min(shoe_sums.low, first), max(shoe_sums.high, first + 3)
 
 
 @kernel
-def record_unplayed(account: Record, place: int, rounds: int, drift: float) -> None:
-    """Their drift is kept, since cards that were only watched change the rounds to come too."""
-    _note(account, UNPLAYED, rounds)
-    _note(account, 3 * place + DRIFT, drift)
+def record_unplayed(shoe_sums: Record, count_index: int, rounds: int, drift: float) -> None:
+    """Record rounds that were not played. Their cards change the shoe, so their drift counts."""
+    _add_to_total(shoe_sums, UNPLAYED, rounds)
+    _add_to_total(shoe_sums, 3 * count_index + DRIFT, drift)
 
 
 def new_accumulator() -> Array:
-    """As plain floats, so that the books of two jobs can be added."""
+    """Return an empty accumulator as a flat array of floats, so that two can be merged with `+`.
+
+    View it as `ACCUMULATOR` to reach its fields.
+    """
     return np.zeros(ACCUMULATOR.itemsize // 8)
 
 
 def upgrade_accumulator(saved: Array) -> Array:
-    """Short books in the layout of BOOKS. Any other array is given back as it is."""
-    if saved.shape != (_SHORT_BOOKS.itemsize // 8,):
+    """Convert an accumulator from the older layout. Any other array is returned unchanged."""
+    if saved.shape != (_OLD_ACCUMULATOR.itemsize // 8,):
         return saved
-    books = new_accumulator()
-    entries, short = books.view(ACCUMULATOR)[0], saved.astype(float).view(_SHORT_BOOKS)[0]
-    entries["sums"], entries["shoes"] = short["sums"], short["shoes"]
-    entries["totals"][:UNPLAYED] = short["totals"]
-    entries["products"][:UNPLAYED, :UNPLAYED] = short["products"]
-    return books
+    accumulator = new_accumulator()
+    entries, old = accumulator.view(ACCUMULATOR)[0], saved.astype(float).view(_OLD_ACCUMULATOR)[0]
+    entries["sums"], entries["shoes"] = old["sums"], old["shoes"]
+    entries["totals"][:UNPLAYED] = old["totals"]
+    entries["products"][:UNPLAYED, :UNPLAYED] = old["products"]
+    return accumulator
 
 
-_ROUNDING = 1e-12  # Where the estimate is exact, only this much error is left.
+_ROUNDING_ERROR = 1e-12  # The standard error to report where the baseline is exact.
 
 
 class Mean(NamedTuple):
+    """An estimated mean and its standard error."""
+
     value: float
     se: float
 
 
 def total_weights(total: int, by_count: Array | float) -> Array:
-    """Of one kind of total, for `Ledger.mean`."""
-    table = np.zeros(TOTALS)
+    """Return weights for `RunningSums.mean` that select one kind of total.
+
+    Args:
+        total: `ROUNDS`, `ADJUSTED` or `DRIFT`.
+        by_count: The weight at each count, such as the bet, or one weight for all.
+    """
+    table = np.zeros(TOTAL_COUNT)
     table[total:UNPLAYED:3] = by_count
     return table
 
 
-# The weights of rounds played or not: the denominator of a mean per round dealt.
-ROUNDS_DEALT = total_weights(ROUNDS, 1) + (np.arange(TOTALS) == UNPLAYED)
+# The weights that count every round, played or not: the denominator of a mean per round dealt.
+ROUNDS_DEALT = total_weights(ROUNDS, 1) + (np.arange(TOTAL_COUNT) == UNPLAYED)
 
 
 class RunningSums:
-    """The books of many rounds, read. A `plain` one has the luck in, and each round as a sample."""
+    """A view of an accumulator that computes means and standard errors from it.
 
-    def __init__(self, books: Array, plain: bool = False) -> None:
-        self.accumulator, self.plain, entries = books, plain, books.view(ACCUMULATOR)[0]
+    Attributes:
+        accumulator: The flat array.
+        plain: Whether it has no control variates, and takes each round as a sample.
+        sums: A `Tally`'s three fields for the actual winnings at each count.
+        rewards: The `Tally` of all actual winnings.
+        totals: The sum of the shoes' vectors of totals.
+        shoes: The number of samples.
+        rounds: The number of rounds played.
+        unplayed: The number of rounds spent back-counting or finding a fresh shoe.
+    """
+
+    def __init__(self, accumulator: Array, plain: bool = False) -> None:
+        self.accumulator, self.plain = accumulator, plain
+        entries = accumulator.view(ACCUMULATOR)[0]
         self.sums, self.totals = entries["sums"], entries["totals"]
         self.shoes, self.rewards = int(entries["shoes"]), Tally(*self.sums.sum(axis=0).tolist())
-        self.rounds = int(self.rewards.rounds)  # Played. The rows by count hold only these.
-        self.unplayed = int(self.totals[UNPLAYED])  # Dealt, or lost on a walk, but not played.
+        self.rounds = int(self.rewards.rounds)
+        self.unplayed = int(self.totals[UNPLAYED])
         self._lower, self._outcomes = entries["products"], entries["outcomes"]
 
     # Former names, until counting and agents have moved off them.
@@ -191,53 +239,63 @@ class RunningSums:
 
     @classmethod
     def from_reward_sums(cls, sums: Array) -> Self:
-        books = new_accumulator()
-        entries, (rounds, won, squares) = books.view(ACCUMULATOR)[0], sums.T
+        """Make plain running sums from a `Tally`'s three fields at each count."""
+        accumulator = new_accumulator()
+        entries, (rounds, won, squares) = accumulator.view(ACCUMULATOR)[0], sums.T
         entries["sums"], entries["shoes"] = sums, rounds.sum()
         entries["totals"] = total_weights(ROUNDS, rounds) + total_weights(ADJUSTED, won)
         first, products = 3 * np.arange(len(COUNTS)), entries["products"]
         products[first + ROUNDS, first + ROUNDS] = rounds
         products[first + ADJUSTED, first + ROUNDS] = won
         products[first + ADJUSTED, first + ADJUSTED] = squares
-        return cls(books, plain=True)
+        return cls(accumulator, plain=True)
 
     def __add__(self, other: "RunningSums") -> "RunningSums":
         return RunningSums(self.accumulator + other.accumulator)
 
     @property
     def dealt(self) -> int:
+        """The number of rounds, played or not."""
         return self.rounds + self.unplayed
 
     @property
     def outcomes(self) -> Array | None:
-        """[count, (won, pushed, lost)] of the rounds played, unless some were kept without them."""
+        """The rounds won, pushed and lost at each count, or None if an older run lacks them."""
         return self._outcomes if math.isclose(self._outcomes.sum(), self.rewards.rounds) else None
 
     @property
     def adjusted_sums(self) -> Array:
-        """`sums`, with the luck taken out of the winnings but not of their squares."""
+        """`sums` with adjusted winnings. The squares are still of actual winnings, for risk."""
         rounds, _, squares = self.sums.T
         return np.column_stack([rounds, self.totals[ADJUSTED::3], squares])
 
-    def _scatter(self, above: Array, below: Array) -> float:
-        """For a ratio of two weighted sums of the totals: its variance, times the lower sum."""
-        size = below @ self.totals
-        residual = above - below * (above @ self.totals) / size
+    def _ratio_variance(self, numerator: Array, denominator: Array) -> float:
+        """Return the variance of a ratio of weighted totals, times the ratio's denominator."""
+        size = denominator @ self.totals
+        residual = numerator - denominator * (numerator @ self.totals) / size
         squares = residual @ (2 * self._lower @ residual - self._lower.diagonal() * residual)
         samples = min(self.shoes, size)
         return max(float(squares), 0.0) / size * samples / max(samples - 1, 1)
 
-    def mean(self, above: Array, below: Array, spread: "RunningSums") -> Mean:
-        """The ratio here, with an error from `spread`, which may hold other rounds as well."""
-        size = below @ self.totals
-        se = float(np.sqrt(spread._scatter(above, below) / size))
-        return Mean(float(above @ self.totals / size), se if self.plain else max(se, _ROUNDING))
+    def mean(self, numerator: Array, denominator: Array, error_sample: "RunningSums") -> Mean:
+        """Estimate a ratio of two weighted sums of the totals.
 
-    def drift_adjusted(self, above: Array) -> Array:
-        """`above`, less the multiples of the drift by count that leave these shoes least noise."""
-        residual = above - ROUNDS_DEALT * (above @ self.totals / self.dealt)
+        Args:
+            numerator: The weights of the upper sum, from `total_weights`.
+            denominator: The weights of the lower sum.
+            error_sample: The sums from which to estimate the variance. They may add pilot shoes.
+        """
+        size = denominator @ self.totals
+        se = float(np.sqrt(error_sample._ratio_variance(numerator, denominator) / size))
+        value = float(numerator @ self.totals / size)
+        return Mean(value, se if self.plain else max(se, _ROUNDING_ERROR))
+
+    def drift_adjusted(self, numerator: Array) -> Array:
+        """Add to these weights the multiple of each count's drift that minimises variance."""
+        residual = numerator - ROUNDS_DEALT * (numerator @ self.totals / self.dealt)
         with_drift = (self._lower + np.tril(self._lower, -1).T)[DRIFT::3]
         squares = with_drift[:, DRIFT::3]
-        # A rare count is drawn towards no multiple, as a few shoes could give it any.
+        # Ridge regression shrinks a rare count's coefficient, which a few shoes could set anywhere.
         ridge = np.eye(len(COUNTS)) * (1e-4 * squares.trace() + 1e-300)
-        return above - total_weights(DRIFT, np.linalg.solve(squares + ridge, with_drift @ residual))
+        coefficients = np.linalg.solve(squares + ridge, with_drift @ residual)
+        return numerator - total_weights(DRIFT, coefficients)

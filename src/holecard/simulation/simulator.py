@@ -1,4 +1,10 @@
-"""Many rounds on all cores."""
+"""The simulator: a compiled loop over rounds, run as seeded jobs on all cores.
+
+A run is divided into jobs of a fixed number of rounds. Each job deals from fresh shoes, with a seed
+made from the run's seed and the job's number, and returns an accumulator. The accumulators are
+added up in the order of the jobs. So the result does not depend on the number of threads, and an
+interrupted run can be resumed to exactly the result of an uninterrupted one.
+"""
 
 import math
 import time
@@ -50,34 +56,50 @@ from holecard.strategy.index_plays import (
 )
 from holecard.strategy.strategy import Strategy
 
+JOB_ROUNDS = 2**19  # Rounds in one job.
+# Pilot jobs only estimate the variance or choose the bets. They are numbered from here, so that
+# their seeds differ from those of the jobs that are measured.
+PILOT_JOB = 2**31
+_MIN_SHOES = 2000  # With fewer shoes, a pilot job helps to estimate the standard error.
+
+JobRunner = Callable[[int, int], Array]  # (job number, rounds) -> accumulator
+
 
 @kernel
-def _play(
-    table: Record, watch: Record, player: CountingPolicy, spots: int, others: Array, worth: Array
+def _play_round(
+    table: Record,
+    tracker: Record,
+    player: CountingPolicy,
+    spots: int,
+    others: Array,
+    action_values: Array,
 ) -> float:
-    """Gives the luck of the player's dice. Seats after its `spots` follow the policy `others`."""
-    luck = 0.0
+    """Play a dealt round to its end, and return the control variate of the player's random actions.
+
+    The player has the first `spots` seats. The other seats follow the probabilities `others`.
+    """
+    variate = 0.0
     begin(table)
     while not table.over:
         situation, up = table.situation, table.upcard - 1
         row = player.indexed[situation, up]
         if table.turn >= spots * MAX_HANDS:
             action = sample_index(table.player_rng, others[situation, up])
-        elif row <= SPLIT:
+        elif row <= SPLIT:  # The same action at every count.
             action = row
         elif row == AT_RANDOM:
-            action = sample_index(table.player_rng, player.policy[situation, up])
-            luck += action_control_variate(
-                player.policy[situation, up], worth[situation, up], action
-            )
+            probabilities = player.policy[situation, up]
+            action = sample_index(table.player_rng, probabilities)
+            variate += action_control_variate(probabilities, action_values[situation, up], action)
         else:
-            action = player.plays[row, current_count(watch, table)]
+            action = player.plays[row, current_count(tracker, table)]
         act(table, action)
-    return luck
+    return variate
 
 
 @kernel
 def _winnings(table: Record, spots: int, insured: bool) -> float:
+    """Return the player's winnings on all spots, including insurance."""
     won = table.reward
     for seat in range(1, spots):
         for index in range(table.held[seat]):
@@ -89,72 +111,74 @@ def _winnings(table: Record, spots: int, insured: bool) -> float:
 def play_rounds(
     game: tuple[Array, Array, Array, Array],
     player: CountingPolicy,
-    routine: PackedHabits,
+    habits: PackedHabits,
     others: Array,
-    estimate: ValueBaseline,
+    baseline: ValueBaseline,
     rounds: int,
-    fair: bool,
+    reduce_variance: bool,
 ) -> None:
-    """`game` holds one table, its watches, an account and books. Unless `fair`, luck stays in.
+    """Play rounds at a flat bet, and record each under the count before its deal.
 
-    The first watch is for play, and the last for the bets. `rounds` takes in those watched or lost.
+    Args:
+        game: Arrays of one table, its count trackers, one shoe accumulator and one accumulator. The
+            first tracker is for playing decisions, and the last for the bets.
+        player: The player's strategy and index plays.
+        habits: When the player plays, and on how many spots.
+        others: The probabilities of the other seats' strategy.
+        baseline: The baseline for the control variates.
+        rounds: The number of rounds, including those that are not played.
+        reduce_variance: Whether to subtract the control variates.
     """
-    table, account, books = game[0][0], game[2][0], game[3][0]
-    watch, for_bets = game[1][0], game[1][-1]
-    spots, left = routine.spots, rounds
-    seated = from_the_top = routine.enter_at == NEVER
+    table, shoe_sums, accumulator = game[0][0], game[2][0], game[3][0]
+    tracker, betting_tracker = game[1][0], game[1][-1]
+    spots, left = habits.spots, rounds
+    playing = plays_from_start = habits.enter_at == NEVER
     while left:
         open_round(table.shoe)
-        place = current_count(for_bets, table)
-        if place < routine.fresh_shoe_below:
-            lost = min(routine.walk, left)
-            record_unplayed(account, place, lost, 0.0)
+        count_index = current_count(betting_tracker, table)
+        if count_index < habits.fresh_shoe_below:
+            lost = min(habits.walk, left)
+            record_unplayed(shoe_sums, count_index, lost, 0.0)
             shuffle(table.shoe)
             left -= lost
             continue
         if table.shoe.start == 0:
-            seated = from_the_top
-        seated = (seated or place >= routine.enter_at) and place >= routine.leave_below
-        prepare_round(account, books, table, estimate, left)
+            playing = plays_from_start
+        playing = (playing or count_index >= habits.enter_at) and count_index >= habits.leave_below
+        prepare_round(shoe_sums, accumulator, table, baseline, left)
         deal(table)
         insured = (
-            watch.counting and table.upcard == ACE and player.insures[current_count(watch, table)]
+            tracker.counting
+            and table.upcard == ACE
+            and player.insures[current_count(tracker, table)]
         )
-        by_dice = _play(table, watch, player, spots, others, estimate.action)
-        by_cards = drift = 0.0
-        if fair and (seated or not from_the_top):  # Drift is only noise to one who is out for good.
-            by_cards, drift = round_control_variates(account, table, estimate, insured, spots)
-        if seated:
+        action_variate = _play_round(table, tracker, player, spots, others, baseline.action)
+        card_variate = drift = 0.0
+        # For a player who is out until the shuffle, the drift would only add noise.
+        if reduce_variance and (playing or not plays_from_start):
+            card_variate, drift = round_control_variates(shoe_sums, table, baseline, insured, spots)
+        if playing:
             won = _winnings(table, spots, insured)
-            record_round(account, books, place, won, fair * by_dice + by_cards, drift)
+            variate = reduce_variance * action_variate + card_variate
+            record_round(shoe_sums, accumulator, count_index, won, variate, drift)
         else:
-            record_unplayed(account, place, 1, drift)
+            record_unplayed(shoe_sums, count_index, 1, drift)
         left -= 1
-    close_shoe(account, books)
+    close_shoe(shoe_sums, accumulator)
 
 
 @kernel
 def play_sessions(tables: Array, policy: Array, rounds: int, winnings: Array) -> None:
-    """Each table's real winnings, luck and all."""
-    for sitting in range(len(tables)):
-        table = tables[sitting]
+    """Play `rounds` rounds at each table, and add its actual winnings to `winnings`."""
+    for session in range(len(tables)):
+        table = tables[session]
         for _ in range(rounds):
             deal(table)
             begin(table)
             while not table.over:
-                act(
-                    table, sample_index(table.player_rng, policy[table.situation, table.upcard - 1])
-                )
-            winnings[sitting] += table.reward
-
-
-JOB_ROUNDS = 2**19  # Rounds in one job. Each job deals from fresh shoes with its own seed.
-PILOT_JOB = (
-    2**31
-)  # Jobs that only tell how results scatter, or what to bet, are numbered from here.
-_FEW_SHOES = 2000  # Fewer cannot tell their own standard error well.
-
-JobRunner = Callable[[int, int], Array]  # (job number, rounds) -> books
+                probabilities = policy[table.situation, table.upcard - 1]
+                act(table, sample_index(table.player_rng, probabilities))
+            winnings[session] += table.reward
 
 
 def job_runner(
@@ -166,30 +190,51 @@ def job_runner(
     indices: Indices = NO_INDICES,
     habits: Habits = NO_HABITS,
     others: tuple[int, Strategy] | None = None,
-    estimate: ValueBaseline | None = None,
+    baseline: ValueBaseline | None = None,
     reduce_variance: bool = True,
     fair: bool = True,  # Former name, until counting has moved off it.
 ) -> JobRunner:
-    """`others` is how many more seats play, and how. Unless `fair`, the luck stays in."""
-    seats, their_strategy = others or (0, strategy)
+    """Prepare a simulation, and return a function that runs one job of it.
+
+    Args:
+        strategy: The player's base strategy.
+        rules: The game.
+        seed: The run's seed.
+        system: The player's counting system.
+        indices: The player's index plays.
+        habits: When the player plays, and on how many spots.
+        others: The number of other players and their strategy.
+        baseline: The baseline for the control variates. By default, that of `strategy`.
+        reduce_variance: Whether to subtract the control variates.
+    """
+    seats, others_strategy = others or (0, strategy)
     habits.check(rules, system, seats)
     player = counting_policy(strategy.extended_to(rules), indices, rules)
-    theirs = their_strategy.extended_to(rules).probabilities
-    worth = estimate or value_baseline(strategy, rules)
+    others_policy = others_strategy.extended_to(rules).probabilities
+    used_baseline = baseline or value_baseline(strategy, rules)
 
     def play(job: int, rounds: int) -> Array:
-        books, tables = new_accumulator(), new_tables(rules, seed, job, seats=habits.spots + seats)
-        watches = new_count_trackers(system, rules, 2 if habits.side_count else 1)
-        watches[-1:] = new_count_trackers(system, rules, side_count=bool(habits.side_count))
-        game = tables, watches, np.zeros(1, SHOE_ACCUMULATOR), books.view(ACCUMULATOR)
-        play_rounds(game, player, habits.packed, theirs, worth, rounds, fair and reduce_variance)
-        return books
+        accumulator = new_accumulator()
+        tables = new_tables(rules, seed, job, seats=habits.spots + seats)
+        trackers = new_count_trackers(system, rules, 2 if habits.side_count else 1)
+        trackers[-1:] = new_count_trackers(system, rules, side_count=bool(habits.side_count))
+        game = tables, trackers, np.zeros(1, SHOE_ACCUMULATOR), accumulator.view(ACCUMULATOR)
+        play_rounds(
+            game,
+            player,
+            habits.packed,
+            others_policy,
+            used_baseline,
+            rounds,
+            fair and reduce_variance,
+        )
+        return accumulator
 
     return play
 
 
 class JobTotals(NamedTuple):
-    """What a run's first jobs add up to."""
+    """The sum of a run's finished jobs."""
 
     accumulator: Array
     rounds: int = 0
@@ -201,38 +246,46 @@ class JobTotals(NamedTuple):
 
 
 def run_jobs(
-    dealer: JobRunner,
+    run_job: JobRunner,
     rounds: int,
     workers: int | None = None,
     progress: Progress = no_progress,
     earlier: JobTotals | None = None,
 ) -> JobTotals:
-    """Add up the jobs in order. Ctrl-C keeps those that had finished.
+    """Run jobs on threads and add up their accumulators in order.
 
-    Given that as `earlier`, it carries on to the books of an unbroken run.
+    Ctrl-C returns the totals of the jobs that had finished, unless there are none.
+
+    Args:
+        run_job: Runs one job, as the function from `job_runner` does.
+        rounds: The number of rounds in the whole run.
+        workers: The number of threads. By default, all cores.
+        progress: Called with the rounds done and the total.
+        earlier: The totals of an interrupted run, to resume from.
     """
-    nothing = dealer(0, 0)  # Compiles.
-    dealt = earlier or JobTotals(nothing)
-    jobs = islice(enumerate(chunk_sizes(rounds, JOB_ROUNDS)), dealt.rounds // JOB_ROUNDS, None)
-    start = time.perf_counter() - dealt.seconds
+    empty = run_job(0, 0)  # This compiles the kernels, before the clock starts.
+    totals = earlier or JobTotals(empty)
+    jobs = islice(enumerate(chunk_sizes(rounds, JOB_ROUNDS)), totals.rounds // JOB_ROUNDS, None)
+    start = time.perf_counter() - totals.seconds
     try:
-        for more in map_in_order(lambda job: dealer(*job), jobs, workers):
-            done = min(dealt.rounds + JOB_ROUNDS, rounds)
-            # One assignment, so that Ctrl-C cannot part the books from their rounds.
-            dealt = JobTotals(dealt.accumulator + more, done, time.perf_counter() - start)
+        for more in map_in_order(lambda job: run_job(*job), jobs, workers):
+            done = min(totals.rounds + JOB_ROUNDS, rounds)
+            # One assignment, so that Ctrl-C cannot leave the sums and their rounds out of step.
+            totals = JobTotals(totals.accumulator + more, done, time.perf_counter() - start)
             progress(done, rounds)
     except KeyboardInterrupt:
-        if not dealt.rounds:
+        if not totals.rounds:
             raise
-    return dealt
+    return totals
 
 
-def simulation_of(books: Array, pilot: Array, seconds: float) -> Simulation:
-    """The `pilot`'s books only help to tell the error."""
-    ledger, without_drift = RunningSums(books), total_weights(ADJUSTED, 1) - total_weights(DRIFT, 1)
-    ev, se = ledger.mean(without_drift, total_weights(ROUNDS, 1), RunningSums(books + pilot))
-    sd = ledger.rewards.sd if ledger.rounds > 1 else math.nan
-    return Simulation(ev, se, sd, ledger.rounds, seconds, variance_reduced=True)
+def simulation_of(accumulator: Array, pilot: Array, seconds: float) -> Simulation:
+    """Summarise an accumulator. The `pilot` accumulator contributes only to the standard error."""
+    sums = RunningSums(accumulator)
+    adjusted = total_weights(ADJUSTED, 1) - total_weights(DRIFT, 1)
+    ev, se = sums.mean(adjusted, total_weights(ROUNDS, 1), RunningSums(accumulator + pilot))
+    sd = sums.rewards.sd if sums.rounds > 1 else math.nan
+    return Simulation(ev, se, sd, sums.rounds, seconds, variance_reduced=True)
 
 
 def simulate_strategy(
@@ -243,19 +296,23 @@ def simulate_strategy(
     workers: int | None = None,
     progress: Progress = no_progress,
 ) -> Simulation:
-    dealer = job_runner(strategy, rules, seed)
-    dealt = run_jobs(dealer, rounds, workers, progress)
-    few = RunningSums(dealt.accumulator).shoes < _FEW_SHOES
-    simulation = simulation_of(
-        dealt.accumulator, dealer(PILOT_JOB, few * JOB_ROUNDS // 8), dealt.seconds
-    )
+    """Estimate a strategy's value at a flat bet, with control variates.
+
+    Raises:
+        Interrupted: Ctrl-C stopped the run. The exception holds the result so far.
+    """
+    run_job = job_runner(strategy, rules, seed)
+    totals = run_jobs(run_job, rounds, workers, progress)
+    needs_pilot = RunningSums(totals.accumulator).shoes < _MIN_SHOES
+    pilot = run_job(PILOT_JOB, JOB_ROUNDS // 8 if needs_pilot else 0)
+    simulation = simulation_of(totals.accumulator, pilot, totals.seconds)
     if simulation.rounds < rounds:
         raise Interrupted(simulation)
     return simulation
 
 
 def session_winnings(strategy: Strategy, rules: Rules, seed: int, count: int, rounds: int) -> Array:
-    """The real winnings of `count` sittings, each from a fresh shoe."""
+    """Return the actual winnings of `count` sessions of `rounds` rounds, each from a fresh shoe."""
     winnings, policy = np.zeros(count), strategy.extended_to(rules).probabilities
     play_sessions(new_tables(rules, seed, count=count), policy, rounds, winnings)
     return winnings
