@@ -7,7 +7,7 @@ import holecard
 from holecard import Rules, Strategy
 from holecard.exact.score import chart_against_basic, score_verdict
 from holecard.game.actions import STAND, SURRENDER
-from holecard.game.hands import TOTAL
+from holecard.game.hands import SOFT, TOTAL
 from holecard.game.situations import HAND, MASK
 from holecard.report.formats import points
 
@@ -16,7 +16,8 @@ NO_FIVES = Rules(decks=2, deck=[4, 4, 4, 4, 0, 4, 4, 4, 4, 16])
 
 def basic_but_standing_on(total, upcard):
     actions = holecard.solve().basic.actions.copy()
-    actions[TOTAL[HAND[: len(actions)]] == total, upcard - 1] = STAND
+    hands = HAND[: len(actions)]
+    actions[(TOTAL[hands] == total) & ~SOFT[hands], upcard - 1] = STAND
     return Strategy.from_actions(actions)
 
 

@@ -29,16 +29,16 @@ def test_value_iteration_on_the_transitions_finds_the_solvers_values(seed):
     (start, table), (v, _) = holecard.transitions(rules), holecard.values(rules)
     known = {None: 0.0}
 
-    def worth(state):
+    def value(state):
         if state not in known:
             actions = table[state].values()
-            known[state] = max(sum(p * (r + worth(s)) for p, s, r, _ in a) for a in actions)
+            known[state] = max(sum(p * (r + value(s)) for p, s, r, _ in a) for a in actions)
         return known[state]
 
-    ev = sum(chance * worth(state) for state, chance in start.items())
+    ev = sum(probability * value(state) for state, probability in start.items())
     assert ev == pytest.approx(holecard.solve(rules).optimal_ev, abs=1e-12)
     choices = [state for state in table if len(state.actions) > 1]
-    assert [worth(state) for state in choices] == pytest.approx([v[state] for state in choices])
+    assert [value(state) for state in choices] == pytest.approx([v[state] for state in choices])
 
 
 @pytest.mark.parametrize("seed", range(16))

@@ -85,7 +85,7 @@ def test_a_deck_and_a_penetration_as_people_write_them():
         ("winnings", (0, 0, 0, BUST), 0, "a bust must lose"),
         ("winnings", (1, 0, 0, hand_of([10, 6]), 2), 0, "does not wait for the dealer"),
         ("legal", (1, 0, 0, hand_of([2, 3, 4])), 0b11, "a doubled hand"),
-        ("legal", (0, 0, slice(2), hand_of([2, 3, 4])), RESCUE, "a doubled hand alone"),
+        ("legal", (0, 0, slice(2), hand_of([2, 3, 4])), RESCUE, "only a doubled hand"),
         ("legal", (0, 0, 1, hand_of([2, 3])), 0b10011, "only a pair"),
         ("legal", (0, 0, 1, hand_of([2, 3])), 0b10, "allowed to stand"),
     ],

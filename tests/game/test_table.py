@@ -51,33 +51,35 @@ def test_hands_add_up():
                 assert cards_of(after) == sorted([*cards, card])
 
 
-def play_at_random(felt, rng):
+def play_at_random(handle, rng):
     """The decisions of one round."""
-    glance, met = felt.begin(dealt=False), []
-    while not glance.over:
-        met.append((felt.tables[0]["situation"], glance.upcard - 1))
-        actions = np.flatnonzero(MASKS[glance.legal])
-        glance = felt.step(4 if 4 in actions else int(rng.choice([*actions, *actions[1:2]])))
+    state, met = handle.begin(dealt=False), []
+    while not state.over:
+        met.append((handle.tables[0]["situation"], state.upcard - 1))
+        actions = np.flatnonzero(MASKS[state.legal])
+        state = handle.step(4 if 4 in actions else int(rng.choice([*actions, *actions[1:2]])))
     return met
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_engine_only_asks_what_is_listed_as_reachable(seed):
     rules, rng = unusual_rules(seed), np.random.default_rng(seed)
-    felt = TableHandle.fresh(rules, rng)
-    met = [decision for _ in range(1500) for decision in play_at_random(felt, rng)]
+    handle = TableHandle.fresh(rules, rng)
+    met = [decision for _ in range(1500) for decision in play_at_random(handle, rng)]
     assert reachable(rules)[*np.transpose(met)].all()
 
 
 @pytest.mark.parametrize("seats", [1, 3])
 def test_a_dry_shoe_takes_back_its_discards_and_not_the_cards_in_play(seats):
     rng = np.random.default_rng(seats)
-    felt, dry = TableHandle.fresh(Rules(decks=1, penetration=0.99), rng, seats), 0
+    handle, dry = TableHandle.fresh(Rules(decks=1, penetration=0.99), rng, seats), 0
     for _ in range(3000):
-        play_at_random(felt, rng)
-        shoe = felt.tables[0]["shoe"]
+        play_at_random(handle, rng)
+        shoe = handle.tables[0]["shoe"]
         dry += shoe["ran_dry"]
-        held = [card for seat in range(seats) for s in felt.spots(seat) for card in felt.cards(s)]
-        assert sorted(held + felt.dealer()) == sorted(shoe["cards"][shoe["start"] : shoe["top"]])
+        held = [
+            card for seat in range(seats) for s in handle.spots(seat) for card in handle.cards(s)
+        ]
+        assert sorted(held + handle.dealer()) == sorted(shoe["cards"][shoe["start"] : shoe["top"]])
         assert np.bincount(shoe["cards"][:52]).tolist() == [0, *[4] * 9, 16]
     assert dry > 100

@@ -25,7 +25,7 @@ def assert_mean_zero(seed, others, habits, rounds, **fixed):
     strategy = random_strategy(seed, seed % 3 == 0, rules)
     good = value_baseline(strategy, rules)
     noise = {name: 1e4 * rng.normal(size=table.shape) for name, table in good._asdict().items()}
-    dealer = job_runner(
+    run_job = job_runner(
         strategy,
         rules,
         seed,
@@ -33,12 +33,12 @@ def assert_mean_zero(seed, others, habits, rounds, **fixed):
         others=(others, random_strategy(seed + 1, rules=rules)),
         system=System(),
         indices=Indices(insurance=0),
-        estimate=good._replace(**noise | {"pay": good.pay}),
+        baseline=good._replace(**noise | {"pay": good.pay}),
     )
-    ledger = RunningSums(dealer(0, rounds))
+    sums = RunningSums(run_job(0, rounds))
     for total in (ADJUSTED, DRIFT):
-        mean, se = ledger.mean(total_weights(total, 1), total_weights(ROUNDS, 1), ledger)
-        assert abs(mean - ledger.rewards.mean * (total == ADJUSTED)) < 3.7 * se
+        mean, se = sums.mean(total_weights(total, 1), total_weights(ROUNDS, 1), sums)
+        assert abs(mean - sums.rewards.mean * (total == ADJUSTED)) < 3.7 * se
 
 
 @pytest.mark.parametrize("seed", range(32))
@@ -62,8 +62,8 @@ def test_they_have_mean_zero_for_a_back_counter(seed):
 def test_an_exact_baseline_removes_all_variance_on_several_spots(seed):
     rules = unusual_rules(seed, decks="inf", max_hands=1)
     strategy = random_strategy(seed, True, rules)
-    ledger = RunningSums(job_runner(strategy, rules, seed, habits=Habits(spots=3))(0, 2000))
-    ev, _ = ledger.mean(total_weights(ADJUSTED, 1), ROUNDS_DEALT, ledger)
+    sums = RunningSums(job_runner(strategy, rules, seed, habits=Habits(spots=3))(0, 2000))
+    ev, _ = sums.mean(total_weights(ADJUSTED, 1), ROUNDS_DEALT, sums)
     assert ev == pytest.approx(3 * holecard.score(strategy, rules).ev, abs=1e-9)
 
 
@@ -78,10 +78,10 @@ def test_an_exact_baseline_leaves_no_noise():
     [(Rules(), 10_000), (Rules(), 100), (Rules(penetration=0), 10), (Rules(decks=1), 1000)],
 )
 def test_stated_errors_match_the_spread_over_seeds(rules, rounds):
-    dealer = job_runner(holecard.solve(rules).basic, rules, 0)
-    pilot = dealer(PILOT_JOB, 2**16)
-    runs = [simulation_of(dealer(job, rounds), pilot, 0) for job in range(400)]
-    truth = simulation_of(dealer(PILOT_JOB + 1, 4_000_000), pilot, 0).ev
+    run_job = job_runner(holecard.solve(rules).basic, rules, 0)
+    pilot = run_job(PILOT_JOB, 2**16)
+    runs = [simulation_of(run_job(job, rounds), pilot, 0) for job in range(400)]
+    truth = simulation_of(run_job(PILOT_JOB + 1, 4_000_000), pilot, 0).ev
     assert 0.92 < np.mean([run.low < truth < run.high for run in runs]) < 0.995
     stated = np.mean([run.se for run in runs])
     assert 0.75 < np.std([run.ev for run in runs]) / stated < 1.12

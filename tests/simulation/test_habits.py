@@ -25,7 +25,7 @@ RULES, HI_LO, HI_OPT_2 = Rules(decks=2), System(), System(tags="hi-opt-2")
 RAMP = np.clip(2 * COUNTS, 1, 12)
 
 
-def dealer(rules=RULES, system=HI_LO, **habits):
+def runner(rules=RULES, system=HI_LO, **habits):
     basic, insuring = holecard.solve(rules).basic, Indices(insurance=3)
     return job_runner(basic, rules, 0, system=system, indices=insuring, habits=Habits(**habits))
 
@@ -86,16 +86,16 @@ def test_the_accumulator_holds_the_rounds_that_such_a_counter_plays(habits):
     for count, won in step_by_step(Habits(**habits), 600):
         sums[count + ZERO] += 1, won, won**2
         outcomes[count + ZERO] += won > 0, won == 0, won < 0
-    ledger = RunningSums(dealer(system=HI_OPT_2, **habits)(0, 600))
-    assert np.array_equal(ledger.sums, sums) and np.array_equal(ledger.outcomes, outcomes)
-    assert ledger.dealt == ROUNDS_DEALT @ ledger.totals == 600 and ledger.rounds > 50
+    running = RunningSums(runner(system=HI_OPT_2, **habits)(0, 600))
+    assert np.array_equal(running.sums, sums) and np.array_equal(running.outcomes, outcomes)
+    assert running.dealt == ROUNDS_DEALT @ running.totals == 600 and running.rounds > 50
 
 
 def test_spots_have_the_published_variance_and_covariance():
     rules = Rules(resplit_aces=True)
     for spots in (1, 2, 3):
         variance = (
-            RunningSums(dealer(rules, System(tags=(0,) * 10), spots=spots)(0, 10**6)).rewards.sd
+            RunningSums(runner(rules, System(tags=(0,) * 10), spots=spots)(0, 10**6)).rewards.sd
             ** 2
         )
         assert variance == pytest.approx(1.303 * spots + 0.479 * spots * (spots - 1), rel=0.006)
@@ -103,7 +103,7 @@ def test_spots_have_the_published_variance_and_covariance():
 
 def test_entering_and_leaving_at_one_count_is_sitting_out_below_it():
     always, some = (
-        RunningSums(dealer(**h)(0, 10**5)) for h in ({}, {"enter_at": 1, "leave_below": 1})
+        RunningSums(runner(**h)(0, 10**5)) for h in ({}, {"enter_at": 1, "leave_below": 1})
     )
     sitting_out = always.drift_adjusted(total_weights(ADJUSTED, RAMP * (COUNTS >= 1)))
     assert some.mean(
@@ -120,7 +120,7 @@ def test_entering_and_leaving_at_one_count_is_sitting_out_below_it():
     ],
 )
 def test_intervals_per_round_dealt_cover(habits):
-    play = dealer(**habits)
+    play = runner(**habits)
     pilot, long = RunningSums(play(PILOT_JOB, 2**17)), RunningSums(play(PILOT_JOB + 1, 10**6))
     truth = long.mean(total_weights(ADJUSTED, RAMP), ROUNDS_DEALT, long).value
     won = pilot.drift_adjusted(total_weights(ADJUSTED, RAMP))

@@ -38,5 +38,5 @@ def test_what_is_no_observation_is_refused(observation):
 def test_a_strategy_says_why_it_has_no_one_action():
     with pytest.raises(InputError, match="according to the cards"):
         holecard.solve().optimal((16, 10, False))
-    with pytest.raises(InputError, match="by chance"):
+    with pytest.raises(InputError, match="at random"):
         Strategy.weighted(np.ones(5))((16, 10, False))

@@ -80,7 +80,7 @@ def _returns(lattice: Lattice, action_probs: Array) -> tuple[Array, ...]:
     value = np.zeros((len(mass) + 1, *mass.shape[1:]))  # The extra row is for NO_NODE.
     for level in _levels(graph)[::-1]:
         for action in (HIT, DOUBLE):
-            nodes = level[graph.weighed[level] >> action & 1 > 0]
+            nodes = level[graph.valued[level] >> action & 1 > 0]
             for children in graph.child[nodes, action - HIT].T:
                 returns[action][nodes] += value[children]
         for action, joint in enumerate(returns):
