@@ -1,4 +1,4 @@
-"""Finding a learner by its name or in a user's file, and checking its settings."""
+"""Finding a learner by name or in a user's file, checking its settings, and naming its track."""
 
 import inspect
 import re
@@ -31,6 +31,17 @@ _COUNTING_VARIANTS = {
     ("ppo", "count"): "ppo.CountPPO",
     ("model", "count"): "model_counting.CountModel",
     ("model", "shoe"): "model_counting.ShoeModel",
+}
+
+TRACKS = {  # What a learner on each track is given.
+    "model-free": "only its observations and each hand's reward",
+    "knows-rules": "the cards on the table too, and how hands add up and are paid",
+}
+_OBSERVATIONS = {
+    "total": "the total of its hand",
+    "composition": "the cards of its hand",
+    "count": "the count, the total of its hand",
+    "shoe": "the cards left in the shoe, the total of its hand",
 }
 
 # A setting cannot have the name of an option of `train` or of a sweep, which would take its value,
@@ -131,6 +142,16 @@ def track_of(kind: type[Learner]) -> str:
 def track_by_name(name: str) -> str:
     """Infer the track of a run saved in format 1, when a user's learner dealt its own rounds."""
     return "knows-rules" if name == "model" else "model-free" if name in LEARNERS else "unknown"
+
+
+def describe_inputs(algo: str, track: str, observe: str) -> str:
+    """Say, for a report, what information a learner had."""
+    observed = f"{_OBSERVATIONS[observe]}, the upcard, the legal actions and each hand's reward"
+    if track == "model-free":
+        return f"{algo} is model-free: it observed only {observed}."
+    if track == "knows-rules":
+        return f"{algo} knows the rules: it observed {observed}, and was given {TRACKS[track]}."
+    return f"{algo} dealt its own rounds, so holecard cannot say what it observed."
 
 
 class _Settings(Checked):

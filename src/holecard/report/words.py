@@ -6,6 +6,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.exact.score import Score
+from holecard.learners.registry import TRACKS as GIVEN  # noqa: F401
 from holecard.simulation.result import Z95
 
 
@@ -75,24 +76,3 @@ def spread_of(results: Array) -> str:
     """A sample's standard deviation with its 95% interval."""
     sd = results.std(ddof=1)
     return f"{sd:.1f} ± {Z95 * sd / np.sqrt(2 * len(results)):.1f}"
-
-
-GIVEN = {
-    "model-free": "only its observations and each hand's reward",
-    "knows-rules": "the cards on the table too, and how hands add up and are paid",
-}
-_OBSERVED = {
-    "total": "the total of its hand",
-    "composition": "the cards of its hand",
-    "count": "the count, its total",
-    "shoe": "what is left in the shoe, its total",
-}
-
-
-def what_it_was_given(algo: str, track: str, observe: str) -> str:
-    saw = f"{_OBSERVED[observe]}, the upcard and what was legal, and each hand's reward"
-    if track == "model-free":
-        return f"{algo} is model-free: holecard showed it only {saw}."
-    if track == "knows-rules":
-        return f"{algo} knows the rules. It was shown {saw}. It was given {GIVEN[track]}."
-    return f"{algo} dealt its own rounds, so holecard cannot say what it saw."
