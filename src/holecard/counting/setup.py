@@ -13,7 +13,8 @@ from holecard.counting.run import CountRun
 from holecard.counting.words import amount, share, signed
 from holecard.game.count import LOWEST, new_count_trackers
 from holecard.game.hands import ACE, DECK
-from holecard.report.words import Table, what_it_was_given
+from holecard.learners.registry import describe_inputs
+from holecard.report.words import Table
 from holecard.strategy.chart import Chart
 from holecard.strategy.index_plays import Indices
 
@@ -137,7 +138,7 @@ def setup_lines(run: CountRun) -> list[str]:
     lines = [game, *_count(run), *player]
     if run.learned:  # Format 1 had one counter, and did not name it.
         algo, track = run.request.get("algo", "model"), run.request.get("track", "knows-rules")
-        lines.append(what_it_was_given(algo, track, run.request["observe"]))
+        lines.append(describe_inputs(algo, track, run.request["observe"]))
     if run.interrupted:
         carry_on = (
             "" if run.learned or run.own else " Repeat it with its folder as --out to carry on."

@@ -12,7 +12,7 @@ from holecard.experiments.benchmark_plan import Skipped
 from holecard.experiments.benchmark_records import Record, Records
 from holecard.experiments.benchmark_tasks import Task
 from holecard.game.rules import Rules
-from holecard.report.words import GIVEN
+from holecard.learners.registry import TRACKS
 from holecard.storage.provenance import MadeBy
 
 if TYPE_CHECKING:
@@ -81,7 +81,10 @@ def standings_of(task: Task, ours: Records, theirs: Records) -> list[Standing]:
     ]
     return sorted(
         standings,
-        key=lambda one: (list(GIVEN).index(one.record.track), task.measure.sign * one.figure.value),
+        key=lambda one: (
+            list(TRACKS).index(one.record.track),
+            task.measure.sign * one.figure.value,
+        ),
     )
 
 

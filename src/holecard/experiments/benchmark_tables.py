@@ -8,7 +8,7 @@ from holecard._util.files import as_csv
 from holecard.experiments.benchmark_result import Benchmark, Standing
 from holecard.experiments.benchmark_tasks import Task
 from holecard.experiments.benchmark_words import ends, number
-from holecard.report.words import GIVEN
+from holecard.learners.registry import TRACKS
 
 _GREEK = "alpha", "beta", "gamma", "delta", "epsilon", "eta", "mu", "pi", "rho", "sigma", "tau"
 _LATEX = {
@@ -41,7 +41,7 @@ def lines_of(standings: dict[str, list[Standing]]) -> list[Line]:
         for one in listed:
             line = lines.setdefault(one.algo, Line(one.algo, one.record.track, one.built_in, {}))
             line.cells[task] = one
-    return sorted(lines.values(), key=lambda line: list(GIVEN).index(line.track))
+    return sorted(lines.values(), key=lambda line: list(TRACKS).index(line.track))
 
 
 def _summary(result: Benchmark) -> tuple[list[Task], list[Line]]:

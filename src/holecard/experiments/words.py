@@ -3,7 +3,8 @@
 from holecard.experiments.comparison import Comparison
 from holecard.experiments.measures import SCORE
 from holecard.experiments.run import Run
-from holecard.report.words import GIVEN, Table, standing, what_it_was_given
+from holecard.learners.registry import TRACKS, describe_inputs
+from holecard.report.words import Table, standing
 
 
 def run_verdict(run: Run) -> str:
@@ -16,7 +17,7 @@ def run_setup(run: Run) -> str:
     settings = "".join(f", {name} {value}" for name, value in training.settings.items())
     return (
         f"Rules: {run.rules}. Seed {training.seed}{settings}. "
-        f"{what_it_was_given(training.algo, training.track, training.observe)}"
+        f"{describe_inputs(training.algo, training.track, training.observe)}"
     )
 
 
@@ -41,8 +42,8 @@ def comparison_method(comparison: Comparison) -> str:
     scoring = "Every run is scored exactly."
     if comparison.measure is SCORE:
         scoring = "Every run is tested on other rounds, and a SCORE below 0 is that of a loser."
-    tracks = [track for track in GIVEN if any(row.track == track for row in comparison.results)]
-    given = (f"A {track} learner is given {GIVEN[track]}." for track in tracks)
+    tracks = [track for track in TRACKS if any(row.track == track for row in comparison.results)]
+    given = (f"A {track} learner is given {TRACKS[track]}." for track in tracks)
     return " ".join([scoring, "Figures are interquartile means over seeds.", *given])
 
 
