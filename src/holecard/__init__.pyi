@@ -18,7 +18,6 @@ from .counting.card.card import Card as Card
 from .counting.ranking.api import rank as rank
 from .counting.ranking.ranking import Ranking as Ranking
 from .counting.run import CountRun as CountRun
-from .exact.advice import Advice as Advice
 from .exact.export import Values as Values
 from .exact.score import Score as Score
 from .exact.solution import Solution as Solution
@@ -43,7 +42,8 @@ from .readers.layout import Layout as Layout
 from .saving import load as load
 from .saving import save as save
 from .simulation.result import Simulation as Simulation
-from .solving.api import advise as advise
-from .solving.api import solve as solve
-from .solving.api import transitions as transitions
+from .solving.advise import Advice as Advice
+from .solving.advise import advise as advise
+from .solving.solve import solve as solve
+from .solving.solve import transitions as transitions
 from .strategy.strategy import Strategy as Strategy

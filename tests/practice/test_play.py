@@ -1,15 +1,19 @@
 import io
+import json
 import math
 import re
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import holecard
 from holecard.game.count import System
 from holecard.game.hands import SOFT, TOTAL, hand_of, read_cards
 from holecard.game.rules import read_rules
+from holecard.practice.card import practice_card
+from holecard.practice.session import Session
 from tests.helpers import ROOT, unusual_rules
 
 RAMP = "--ramp 1:2,3:4"
@@ -231,6 +235,31 @@ def test_even_money_wins_one_bet(cli, monkeypatch):
     shown = cli("play --seed 3 --deck 20,1,1,1,1,1,1,1,1,20").out
     results = re.findall(r"Even money\?\n[^\n]*\? y\n.*?This round (\S+)", shown, re.S)
     assert results and set(results) == {"+1"}
+
+
+def test_a_dealers_natural_is_called_blackjack(cli, monkeypatch):
+    typed(monkeypatch, "s\n" * 20)
+    shown = cli("play --seed 3 --deck 20,1,1,1,1,1,1,1,1,20").out
+    assert "Dealer (blackjack)" in shown and not re.search(r"soft 21\): +\w+ \w+\n", shown)
+
+
+def test_help_explains_the_prompt_and_answers_nothing(cli, monkeypatch):
+    typed(monkeypatch, "?\n1\nhelp\n")
+    status, out, shown = cli(f"play {RAMP} --seed 1 --json")
+    assert "0 to sit this round out" in shown and "h  hit: take a card" in shown
+    assert (status, json.loads(out)["choices"], json.loads(out)["out"]) == (0, 1, None)
+
+
+def test_a_session_needs_no_terminal(capsys):
+    session = Session(practice_card(None, {}, {}), np.random.default_rng(1))
+    table, prompt = session.take_messages()[-1], session.prompt
+    assert table.hands[0][0].faces[1] == "?" and "double" in prompt.choices
+    with pytest.raises(holecard.InputError):
+        session.answer("insure")
+    assert session.prompt is prompt and not session.take_messages()
+    session.answer("double")
+    assert session.take_messages()[0].kind == "wrong" and session.results.cost() > 0
+    assert capsys.readouterr() == ("", "")
 
 
 def test_the_rescue_is_offered(cli, monkeypatch):

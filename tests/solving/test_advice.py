@@ -20,7 +20,7 @@ def test_three_cards_may_double_and_then_be_rescued(cli):
 
 
 @pytest.mark.parametrize(
-    ("hand", "rules", "doubled", "worth"),
+    ("hand", "rules", "doubled", "value"),
     [
         ("2,3,4,2,2", {"charlie": 5}, False, 1),
         ("2,3,4,2,2", {"charlie": 5, "decks": "inf", "peek": False}, False, 11 / 13),
@@ -29,9 +29,9 @@ def test_three_cards_may_double_and_then_be_rescued(cli):
         ("7,7,7", "spanish-21", False, 1.546875),
     ],
 )
-def test_a_hand_that_is_over(hand, rules, doubled, worth):
+def test_a_hand_that_is_over(hand, rules, doubled, value):
     advice = holecard.advise(hand, 10, rules, doubled=doubled)
-    assert advice.values == {"stand": pytest.approx(worth)}
+    assert advice.values == {"stand": pytest.approx(value)}
 
 
 @pytest.mark.parametrize(
@@ -50,8 +50,9 @@ def test_a_hand_that_is_over(hand, rules, doubled, worth):
         ("25", None, {}, "bust"),
         ("insurance", None, {}, "against an ace"),
         (16, None, {"true_count": 1, "seen": "5"}, "not both"),
-        (16, None, {"true_count": 45}, "cannot be"),
+        (16, None, {"true_count": 45}, r"cannot be \+45\. "),
         (16, None, {"true_count": 1, "decks_left": 7}, "cannot be left"),
+        ("16 vs 9", None, {}, "given twice"),
         (16, None, {"system": "ko"}, "only go with a count"),
         (16, Rules(decks="inf"), {"true_count": 1}, "no count"),
     ],
@@ -131,23 +132,95 @@ def test_insurance_is_exact_for_the_cards_seen(cli):
     assert "Insurance: decline it" in cli("advise AK A").out
 
 
-@pytest.mark.parametrize(
-    ("hand", "upcard", "index", "above"),
-    [(16, 10, 0, "stand"), ("insurance", "A", 3, "insure"), (12, 3, 2, "stand")],
-)
-def test_advice_turns_near_the_published_indices(hand, upcard, index, above):
-    def action(count):
-        return holecard.advise(hand, upcard, {"surrender": "none"}, true_count=count).action
+def test_a_natural_against_an_ace_is_valued_before_the_peek(cli):
+    advice = holecard.advise("A,K", "A")
+    assert advice.values == pytest.approx({"stand": 1.5 * (1 - 95 / 309), "insure": 1})
+    assert advice.action == "stand" and not advice.after_peek
+    shown = cli("advise A,K A").out
+    assert "+103.88" in shown and "even money" in shown and "150" not in shown
+    assert "Take even money." in cli("advise A,K A --true-count 5").out
+    for rules in ("european", {"surrender": "early"}):  # Here no peek has come yet.
+        assert holecard.advise("A,K", "A", rules).values == pytest.approx(advice.values)
+    assert "even money" not in cli("advise A,K A --blackjack-pays 6:5").out
+    assert "has peeked" in cli("advise A,K 10").out
 
-    assert action(index - 1) != action(index + 0.5) == above
+
+@pytest.mark.parametrize(("card", "upcard"), [(2, 6), (3, 2), (7, 4)])
+def test_a_split_has_the_mean_value_of_its_two_hands(card, upcard):
+    rules = Rules(decks=1, max_hands=2, surrender="none")
+    left = rules.shoe - np.bincount([card, card, upcard], minlength=11)[1:]
+    hands = (holecard.advise([card, n], upcard, rules, after_split=True) for n in range(1, 11))
+    mean = np.average([max(hand.values.values()) for hand in hands], weights=left)
+    split = holecard.advise([card, card], upcard, rules).values["split"]
+    assert split == pytest.approx(2 * mean)
+    if card == 2:  # From an independent enumeration.
+        assert split == pytest.approx(0.281275, abs=5e-7)
+
+
+@pytest.mark.parametrize(
+    ("hand", "upcard", "index", "above", "below"),
+    [
+        *((16, 10, 0, "stand", "hit"), (15, 10, 4, "stand", "hit"), (16, 9, 5, "stand", "hit")),
+        *((12, 2, 3, "stand", "hit"), (12, 3, 2, "stand", "hit"), (12, 4, 0, "stand", "hit")),
+        *((12, 5, -2, "stand", "hit"), (12, 6, -1, "stand", "hit"), (13, 2, -1, "stand", "hit")),
+        *((13, 3, -2, "stand", "hit"), (9, 2, 1, "double", "hit"), (9, 7, 3, "double", "hit")),
+        *((10, 10, 4, "double", "hit"), (11, "A", 1, "double", "hit")),
+        *(("TT", 5, 5, "split", "stand"), ("TT", 6, 4, "split", "stand")),
+        *((14, 10, 3, "surrender", "hit"), (15, 10, 0, "surrender", "hit")),
+        *((15, 9, 2, "surrender", "hit"), (15, "A", 1, "surrender", "hit")),
+        ("insurance", "A", 3, "insure", "decline"),
+    ],
+)
+def test_advice_turns_at_the_well_known_indices(hand, upcard, index, above, below):
+    under, at = (holecard.advise(hand, upcard, true_count=n).values for n in (index - 1, index))
+    assert under[above] < under[below] and at[above] > at[below]
+
+
+def test_ten_against_an_ace_is_a_near_tie_just_below_its_index():
+    assert holecard.advise(10, "A", true_count=4).action == "double"
+    values = holecard.advise(10, "A", true_count=3).values
+    assert 0 < values["double"] - values["hit"] < 0.003
+
+
+@pytest.mark.parametrize(
+    ("options", "low", "high"),
+    [
+        ("--true-count 3", 3.4, 3.5),
+        ("--true-count -3", -2.5, -2.4),
+        ("--true-count -3 --rounding truncate", -3.5, -3.4),
+        ("--true-count 0 --rounding truncate", 0, 0),
+        ("--true-count 3 --rounding round", 2.9, 3),
+        ("--true-count 3.01", 3.01, 3.01),
+        ("--running-count 9", 3, 3),
+    ],
+)
+def test_a_whole_true_count_is_the_range_that_rounds_to_it(cli, options, low, high):
+    shoe = np.array(cli(f"advise insurance {options} --json").json["shoe"])
+    true_count = (shoe[0] + shoe[9] - shoe[1:6].sum()) * 52 / shoe.sum()
+    assert low - 1e-6 <= true_count <= high + 1e-6
+
+
+@pytest.mark.parametrize(
+    ("words", "same"),
+    [
+        *(("16 vs 10", "16 10"), ("16v10", "16 10"), ("16 VS. dealer K", "16 10")),
+        *(("soft 18 against 9", "A7 9"), ("A 7 9", "A7 9"), ("AKvA", "AK A")),
+        ("fives versus 6", "5,5 6"),
+    ],
+)
+def test_questions_as_players_say_them(cli, words, same):
+    assert (
+        cli(f"advise {words} --json").json["values"] == cli(f"advise {same} --json").json["values"]
+    )
 
 
 def test_a_count_says_what_shoe_it_assumed(cli):
     line = "advise T6 10 --decks-left 2"
-    by_true = cli(f"{line} --true-count -3 --json").json
-    assert by_true["values"] == cli(f"{line} --running-count -6 --json").json["values"]
+    by_true = cli(f"{line} --true-count -3.5 --json").json
+    assert by_true["values"] == cli(f"{line} --running-count -7 --json").json["values"]
     assert sum(by_true["shoe"]) == pytest.approx(104)
     shown = cli("advise T6 10 --true-count 4 --system ko").out
     assert "running count of +4" in shown and "starts at -20" in shown and "3 decks left" in shown
+    assert "starts at -12" in cli("advise T6 10 --true-count 4 --system ko --initial-count -12").out
     fresh = holecard.advise("9,7", 8, true_count=0, decks_left=6)
     assert fresh.values == pytest.approx(holecard.advise("9,7", 8).values)

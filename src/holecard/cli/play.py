@@ -1,76 +1,223 @@
-"""play."""
+"""The command `play`: the terminal's input and output for a practice session."""
 
-from dataclasses import asdict
+import io
+import shlex
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
+import numpy as np
+from pydantic import Field
 
-from holecard.cli.options import NO_COUNT_FLAGS, NO_RULE_FLAGS, CountFlags, Json, RuleFlags
+from holecard._util.errors import InputError
+from holecard._util.process import print_error
+from holecard._util.validation import Seed, check, without_none
+from holecard.cli.options import RULE_FLAGS, Json, Options, flags_of, with_flags
+from holecard.cli.output import print_json
+from holecard.counting.bets.betting import Betting
+from holecard.counting.bets.money import figure
+from holecard.game.count import SystemOptions
+from holecard.practice.card import practice_card
+from holecard.practice.results import MissedHands
+from holecard.practice.session import QUIZ_EVERY, Dialogue, Drill, Prompt, Session
+from holecard.report.blocks import Text
+from holecard.report.progress import progress_bar
+from holecard.report.terminal import print_report, print_text
+from holecard.storage.folder import new_path
 
-QUIZ_EVERY = 5
+_BET_OPTIONS = "ramp", "spread", "min_bet", "max_bet", "chip", "rounds_per_hour"
+_STYLES = {
+    "heading": "bold",
+    "shuffle": "bold yellow",
+    "detail": "dim",
+    "right": "green",
+    "wrong": "red",
+}
+_KEYS = {  # Each choice's key, and its meaning for the help.
+    "stand": ("s", "take no more cards"),
+    "hit": ("h", "take a card"),
+    "double": ("d", "double the bet, and take exactly one more card"),
+    "surrender": ("r", "give up the hand, and lose half of the stake"),
+    "split": ("p", "play the pair as two hands, with a bet on each"),
+    "insure": ("y", "bet half as much again, at 2 to 1, that the dealer has blackjack"),
+    "decline": ("n", "take no insurance; a play, such as s or h, declines it too"),
+}
+_SPELLINGS = {key: choice for choice, (key, _) in _KEYS.items()}
+_SPELLINGS |= {"yes": "insure", "i": "insure", "no": "decline"}
+_NUMBER_HELP = {
+    "bet": "Type an amount, Enter for the one in brackets, or 0 to sit this round out.",
+    "running_count": "Type the count after the shuffle, plus the tags of all the cards since.",
+    "true_count": "Type the running count divided by the decks left.",
+}
+_QUIT = "q", "quit", "exit"
 
 
+@with_flags(
+    system=flags_of(SystemOptions, "Counting"),
+    betting=flags_of(Betting, "Bets and money", only=_BET_OPTIONS),
+    rules=RULE_FLAGS,
+)
 def play(
     card: str | None = None,
     /,
     *,
     indices: str | None = None,
     top: int | None = None,
-    ramp: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
-    min_bet: str | None = None,
-    max_bet: str | None = None,
-    chip: str | None = None,
     others: int | None = None,
-    rounds_per_hour: str | None = None,
     quiz_every: int | None = None,
     out: Path | None = None,
     drill: Path | None = None,
     seed: int | None = None,
     json: Json = False,
-    counting: CountFlags = NO_COUNT_FLAGS,
-    flags: RuleFlags = NO_RULE_FLAGS,
+    system: Options,
+    betting: Options,
+    rules: Options,
 ) -> None:
-    """Practise in the terminal: each bet, play and count is graded, and the errors are priced.
+    """Practise in the terminal: each bet, play and count is graded, and each error is priced.
 
-    With no card and no system, each choice is judged by the solver.
+    With no card and no counting system, the solver judges each choice. Type ? for help.
 
     Args:
-        card: What you are graded by: a chart, basic, or a folder made by count, indices or train,
-            which brings its rules, system, indices and bets.
-        indices: A file of index plays, best, well-known or none.
-        top: Keep only so many of the indices, the first ones.
-        ramp: Your bets as count:bet, such as 1:2,2:4,3:8, or a file. By default the best is found.
-        min_bet: The table's minimum. With it, bets are money.
-        max_bet: The table's maximum.
-        chip: The step of a ramp in money that is found for you.
-        others: Other players at the table, up to 6.
-        rounds_per_hour: For the cost an hour. By default, the usual pace of such a table.
-        quiz_every: Rounds between two quizzes of the count, on average. Default: 5. 0 for none.
-        out: The file that missed hands are added to. By default, a new one under runs/.
+        card: What you are graded against: a chart, basic, or a folder made by count, indices or
+            train, which brings its rules, system, indices and bets.
+        indices: A file of index plays, or best, well-known or none.
+        top: Keep only this many of the indices, the first ones.
+        others: The number of other players at the table, up to 6.
+        quiz_every: The mean number of rounds between quizzes of the count. Default: 5. 0 for none.
+        out: The file that missed hands are added to. Default: a new one in runs/.
         drill: Drill the hands in such a file, and play no rounds.
-        seed: The same seed deals the same shoes.
+        seed: The random seed. The same seed deals the same shoes.
     """
-    import numpy as np
-
-    from holecard._util.errors import InputError
-    from holecard._util.validation import Seed, check, without_none
-    from holecard.cli import printing
-    from holecard.practice.read_card import card_of
-    from holecard.practice.visit import drill_again, sit_down
-
     rng = np.random.default_rng(check("seed", seed, Seed | None))
-    bets = {"ramp": ramp, "min_bet": min_bet, "max_bet": max_bet, "chip": chip}
-    seating = {"others": others, "rounds_per_hour": rounds_per_hour}
-    options = without_none(asdict(counting) | {"indices": indices, "top": top} | bets | seating)
+    options = system | betting | without_none({"indices": indices, "top": top, "others": others})
     if drill:
-        if card or options or flags.given() or out or quiz_every is not None:
+        if card or options or rules or out or quiz_every is not None:
             raise InputError("A drill's file holds its game and card. Leave out the other options.")
-        return drill_again(drill, rng, json)
-    if quiz_every is not None and not 0 <= quiz_every <= 1000:
-        raise InputError(f"quiz_every cannot be {quiz_every}: it should be from 0 to 1000.")
-    with printing.working("Preparing the card") as progress:
-        own = card_of(card, flags, options, progress)
-    if quiz_every and not own.system:
-        raise InputError("There is no count to quiz without a system. Give --system too.")
-    sit_down(own, rng, QUIZ_EVERY if quiz_every is None else quiz_every, out, json)
+        return _drill_from_file(MissedHands.read(drill), rng, json)
+    check("quiz_every", quiz_every, Annotated[int, Field(ge=0, le=1000)] | None)
+    with progress_bar("Preparing the card") as progress:
+        own_card = practice_card(card, rules, options, progress)
+        if quiz_every and not own_card.system:
+            raise InputError("There is no count to quiz without a system. Give --system too.")
+        session = Session(own_card, rng, QUIZ_EVERY if quiz_every is None else quiz_every)
+    if out:
+        session.results.missed().already_in(out)  # Refuse the file now, not after the session.
+    _practise(session, rng, out, json)
+
+
+def _practise(session: Session, rng: np.random.Generator, out: Path | None, json: bool) -> None:
+    description, results = session.card.description, session.results
+    with _terminal(json, description):
+        still_here = _converse(session, description)
+        missed = results.missed()
+        path = _save(missed, out) if missed.questions else None
+        drill = Drill(missed, rng)
+        if still_here and missed.questions and _wants_drill(len(missed.questions)):
+            _converse(drill, description)
+    if json:
+        game = {"rules": missed.rules, "card": missed.card}
+        return print_json(results.as_json() | {"drill": drill.as_json(), "out": path} | game)
+    blocks = [*results.report(), Text(drill.summary() if drill.asked else "")]
+    if path:
+        command = f"holecard play --drill {shlex.quote(str(path))}"
+        blocks.append(Text(f"To drill them another day: {command}"))
+    print_text()
+    print_report(blocks)
+
+
+def _drill_from_file(missed: MissedHands, rng: np.random.Generator, json: bool) -> None:
+    drill = Drill(missed, rng)
+    with _terminal(json, missed.card):
+        _converse(drill, missed.card)
+    if json:
+        print_json({"drill": drill.as_json(), "rules": missed.rules, "card": missed.card})
+    else:
+        print_text(f"\n{drill.summary()}", "bold")
+
+
+def _save(missed: MissedHands, out: Path | None) -> Path | None:
+    path = out or new_path("play").with_suffix(".json")
+    try:
+        missed.add_to(path)
+    except (InputError, OSError) as error:  # The session's results must still be printed.
+        print_error(f"The missed hands were not saved. {error}")
+        return None
+    return path
+
+
+@contextmanager
+def _terminal(json: bool, description: Sequence[str]) -> Iterator[None]:
+    """Introduce the game. With JSON on standard output, it is played on standard error."""
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
+    with redirect_stdout(sys.stderr) if json else nullcontext():
+        print_text("\n".join([*description, "Type ? for help, and q to quit."]), "dim")
+        yield
+
+
+def _converse(dialogue: Dialogue, description: Sequence[str]) -> bool:
+    """Run a dialogue until it ends or is quit. Return False after Ctrl-C or the end of input."""
+    try:
+        while True:
+            for kind, text, _ in dialogue.take_messages():
+                print_text("\n" * (kind in ("heading", "shuffle")) + text, _STYLES.get(kind, ""))
+            prompt = dialogue.prompt
+            if prompt is None or (answer := _read_line(_prompt_text(prompt))) in _QUIT:
+                return True
+            if answer in ("?", "help"):
+                _print_help(prompt, description)
+                continue
+            try:
+                dialogue.answer(_SPELLINGS.get(answer, answer))
+            except InputError as error:
+                if dialogue.prompt is None:  # The game failed, and not the answer.
+                    raise
+                print_text(f"{error} Type ? for help.")
+    except (EOFError, KeyboardInterrupt):
+        print_text()
+        return False
+
+
+def _wants_drill(questions: int) -> bool:
+    print_text(f"\nDrill the {questions} that you missed?")
+    try:
+        while (answer := _read_line("y yes, n no?")) not in ("y", "yes", "n", "no", *_QUIT):
+            print_text("Type y to be asked them again now, or n to finish.")
+    except (EOFError, KeyboardInterrupt):
+        print_text()
+        return False
+    return answer in ("y", "yes")
+
+
+def _prompt_text(prompt: Prompt) -> str:
+    if prompt.choices:
+        return ", ".join(f"{_KEYS[choice][0]} {choice}" for choice in prompt.choices) + ", q quit?"
+    if prompt.usual_bet is not None:
+        return f"Bet [{figure(prompt.usual_bet)}]?"
+    return f"{prompt.kind.replace('_', ' ').capitalize()}?"
+
+
+def _print_help(prompt: Prompt, description: Sequence[str]) -> None:
+    print_text("\n".join(description), "dim")
+    for choice in prompt.choices:
+        key, meaning = _KEYS[choice]
+        print_text(f"  {key}  {choice}: {meaning}")
+    if not prompt.choices:
+        print_text(f"  {_NUMBER_HELP[prompt.kind]}")
+    print_text("  q  quit, and see your results")
+
+
+def _read_line(prompt: str) -> str:
+    if sys.stdout.isatty():
+        prompt = textwrap.fill(prompt, max(shutil.get_terminal_size().columns - 4, 10))
+    print(prompt, end=" ", flush=True)
+    if not (line := sys.stdin and sys.stdin.readline()):  # A closed standard input is None.
+        raise EOFError
+    answer = line.strip().lower()
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):  # No terminal has echoed the answer.
+        print_text(answer[:80])
+    return answer

@@ -1,14 +1,14 @@
-"""What each choice on one hand is worth."""
+"""The exact value of each action on one hand, and of insurance. `advise` and `play` use these."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
-from holecard._util.shown import shown
 from holecard.exact.lattice import NO_NODE, graph_of
 from holecard.exact.solution import Solution
 from holecard.game.actions import ACTIONS, DOUBLE, MASKS, SPLIT
@@ -20,34 +20,51 @@ from holecard.game.situations import situations
 INSURE, DECLINE = "insure", "decline"
 
 
+def card_counts(cards: Sequence[int]) -> Array:
+    """Return how many of the cards are aces, twos and so on to tens."""
+    return np.bincount(np.array(cards, int), minlength=11)[1:]
+
+
 @dataclass(frozen=True)
 class Insurance:
-    """The side bet of half a bet, which is offered before any peek."""
+    """The side bet of half a bet that the dealer has a natural. It is offered before any peek.
 
-    action: str  # insure or decline
-    value: float  # Of insuring, in initial bets.
-    tens: float  # Their share of the unseen cards. Insurance gains above a third.
-
-
-@shown
-@dataclass(frozen=True)
-class Advice:
-    """Values of the legal actions, given that any peek so far has found no natural."""
+    Attributes:
+        action: The better choice, "insure" or "decline".
+        value: The expected gain of insuring, in initial bets.
+        tens: The share of tens in the unseen cards. Insurance gains above a third.
+    """
 
     action: str
-    values: dict[str, float]
-    insurance: Insurance | None = None  # Against an ace.
-    hands: dict[str, float] = field(default_factory=dict, repr=False)  # Each one's share.
-    shoe: tuple[float, ...] = field(default=(), repr=False)  # The unseen cards, aces first.
-    understood: tuple[str, ...] = field(default=(), repr=False)  # The question, in words.
+    value: float
+    tens: float
 
 
-class Held(NamedTuple):
-    """A hand, with all that bears on what it may do."""
+def insurance_for(unseen: Array) -> Insurance:
+    """Value insurance, given how many of each card are unseen."""
+    tens = float(unseen[TEN - 1] / unseen.sum())
+    value = 1.5 * tens - 0.5
+    return Insurance(INSURE if value > 1e-12 else DECLINE, value, tens)
+
+
+def pays_even_money(rules: Rules) -> bool:
+    """Return whether an insured natural wins exactly one bet, whatever the dealer has."""
+    return rules.natural == "casino" and rules.blackjack_pays == 1.5 and not rules.player_21_wins
+
+
+class PlayerHand(NamedTuple):
+    """A player's hand, with everything that decides its legal actions.
+
+    Attributes:
+        cards: Its cards.
+        split_card: The card that it was split from, or 0.
+        may_split: Whether the player may hold another hand.
+        doubled: Whether its bet was doubled.
+    """
 
     cards: tuple[int, ...]
-    split_card: int = 0  # The card that it was split from, or 0.
-    room: bool = True  # For another hand.
+    split_card: int = 0
+    may_split: bool = True
     doubled: bool = False
 
     @property
@@ -55,9 +72,19 @@ class Held(NamedTuple):
         """Its cards, and the one that went to the other hand of a split."""
         return (*self.cards, self.split_card) if self.split_card else self.cards
 
+    @property
+    def is_first(self) -> bool:
+        """Whether these are the two cards that the round began with."""
+        return len(self.cards) == 2 and not self.split_card
+
     def legal(self, rules: Rules, upcard: int) -> int:
-        offered = house_of(rules).offered(self.split_card, self.room, self.doubled)
+        """Return the legal actions, one bit each."""
+        offered = house_of(rules).offered(self.split_card, self.may_split, self.doubled)
         return int(offered[hand_of(self.cards), upcard - 1])
+
+    def against(self, upcard: str, name: str = "") -> str:
+        """Describe the decision, such as `8,3, after splitting 8s, against 6`."""
+        return f"{name or self}{',' * bool(self.split_card or self.doubled)} against {upcard}"
 
     def __str__(self) -> str:
         pair = "aces" if self.split_card == ACE else f"{self.split_card}s"
@@ -65,22 +92,9 @@ class Held(NamedTuple):
         return cards_name(self.cards) + split + ", doubled" * self.doubled
 
 
-def by_card(cards: Sequence[int]) -> Array:
-    return np.bincount(np.array(cards, int), minlength=11)[1:]
-
-
-def insurance_on(tens: float) -> Insurance:
-    value = 1.5 * tens - 0.5
-    return Insurance(INSURE if value > 1e-12 else DECLINE, value, tens)
-
-
-def share_of_tens(unseen: Array) -> float:
-    return float(unseen[TEN - 1] / unseen.sum())
-
-
-def check_hand(held: Held, upcard: int, rules: Rules) -> None:
-    """The cards may be named in any order."""
-    cards, name = held.cards, cards_name(held.cards)
+def check_hand(hand: PlayerHand, upcard: int, rules: Rules) -> None:
+    """Raise InputError unless a player can hold these cards, in some order, under the rules."""
+    cards, name = hand.cards, cards_name(hand.cards)
     if len(cards) < 2:
         raise InputError("A hand has two cards or more. Write it like 10,6 or A7, or as a total.")
     if hand_of(cards) >= BUST:
@@ -90,36 +104,53 @@ def check_hand(held: Held, upcard: int, rules: Rules) -> None:
             f"The hand {name} has {len(cards)} cards, but it would have won with {rules.charlie}. "
             "Check the cards or the rule charlie."
         )
-    if held.doubled:
+    if hand.doubled:
         if len(cards) == 2:
             raise InputError(
                 f"A doubled hand has three cards or more. Add the one that {name} drew."
             )
         before = [hand_of(cards[:last] + cards[last + 1 :]) for last in range(len(cards))]
-        offered = house_of(rules).offered(held.split_card)
+        offered = house_of(rules).offered(hand.split_card)
         if not (offered[before, upcard - 1] >> DOUBLE & 1).any():
-            raise InputError(f"No double that these rules allow gives {held}. Check the rules.")
-    if graph_of(rules).node[int(held.doubled), held.split_card, hand_of(cards)] == NO_NODE:
+            raise InputError(f"No double that these rules allow gives {hand}. Check the rules.")
+    if graph_of(rules).node[int(hand.doubled), hand.split_card, hand_of(cards)] == NO_NODE:
         raise InputError(
-            f"These rules do not let a player draw to {held}. "
+            f"These rules do not let a player draw to {hand}. "
             "Name the card that was split first, and check the rule hit_split_aces."
         )
 
 
-def action_values(solution: Solution, held: Held, upcard: int) -> dict[str, float]:
-    """In initial bets. The solution's shoe still holds the upcard and `held.out_of_shoe`."""
-    rules, hand, up = solution.rules, hand_of(held.cards), upcard - 1
-    legal = held.legal(rules, upcard)
+@lru_cache(maxsize=4)
+def _solution(rules: Rules, shoe: tuple[float, ...]) -> Solution:
+    return Solution(rules, shoe, split_aware=True)
+
+
+def action_values(rules: Rules, shoe: Array, hand: PlayerHand, upcard: int) -> dict[str, float]:
+    """Return the value of each legal action, in initial bets, with best play afterwards.
+
+    Each hand of a split is played knowing that the other pair card is out of the shoe. After a
+    peek, the values are conditional on the dealer having no natural.
+
+    Args:
+        rules: The game.
+        shoe: The number of each card before the round, so it still holds the upcard and
+            `hand.out_of_shoe`. The numbers may be fractions.
+        hand: The player's hand.
+        upcard: The dealer's visible card.
+
+    Raises:
+        InputError: If the shoe leaves the dealer nothing but a natural.
+    """
+    solution, number, up = _solution(rules, tuple(shoe.tolist())), hand_of(hand.cards), upcard - 1
+    legal = hand.legal(rules, upcard)
     actions = np.flatnonzero(MASKS[legal])
-    first_hand = len(held.cards) == 2 and not held.split_card
-    if first_hand or legal >> SPLIT:  # Only Q* knows of splits, and of a peek that is to come.
-        offered = house_of(rules).offered()[hand, up] if first_hand else legal
-        situation = situations(hand, held.split_card > 0, offered)
-        values = solution.q[situation, up, actions]
+    if hand.is_first or legal >> SPLIT:  # Only Q* covers splits, and a peek that is still to come.
+        offered = house_of(rules).offered()[number, up] if hand.is_first else legal
+        values = solution.q[situations(number, hand.split_card > 0, offered), up, actions]
     else:
-        at = solution.lattice.graph.node[int(held.doubled), held.split_card, hand], up, 0
-        returns = np.array([solution.play.returns[action][at] for action in actions])
-        values = returns / (solution.lattice.mass[at] or np.nan) - (1 + held.doubled)
+        node = solution.lattice.graph.node[int(hand.doubled), hand.split_card, number], up, 0
+        returns = np.array([solution.play.returns[action][node] for action in actions])
+        values = returns / (solution.lattice.mass[node] or np.nan) - (1 + hand.doubled)
     if np.isnan(values).any():
         raise InputError(
             "That hand cannot be played from this shoe: the dealer must have a natural."

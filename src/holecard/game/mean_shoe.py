@@ -1,7 +1,7 @@
-"""The cards that are left, on average, at a given count.
+"""The mean shoe: the cards that are left, on average, at a given count.
 
-Each card is taken to be unseen with a chance whose log odds are linear in its tag. That is the
-even-handed way to meet the count (maximum entropy), and it never takes more than the shoe holds.
+Each card is taken to be unseen with a probability whose log odds are linear in its tag. That is the
+maximum-entropy distribution with the given count, and it never needs more cards than the shoe has.
 """
 
 from collections.abc import Sequence
@@ -10,53 +10,92 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
-from holecard.game.count import System, new_count_trackers
+from holecard.game.count import System
 from holecard.game.rules import Rules
 
-_SURE = 40  # Log odds that a float cannot tell from certainty.
+_CERTAIN = 40  # Log odds that a float cannot tell from certainty.
 
 
-def _stock(rules: Rules, seen: Sequence[int]) -> Array:
+def _without(rules: Rules, seen: Sequence[int]) -> Array:
     return rules.shoe - np.bincount(np.array(seen, int), minlength=11)[1:]
 
 
 def count_of(system: System, rules: Rules, left: Array) -> float:
-    """With these cards unseen: the true count or, if unbalanced, the running count. Not rounded."""
+    """Return the unrounded true count, or an unbalanced system's running count, for a shoe."""
     running = float(np.dot(system.tags, rules.shoe - left))
     if system.imbalance(rules):
-        return running + new_count_trackers(system, rules)["initial"].item() / 100
+        return running + system.start(rules)
     return running * rules.deck_size / float(left.sum())
 
 
 def count_range(
     system: System, rules: Rules, unseen: float, seen: Sequence[int] = ()
 ) -> tuple[float, float]:
-    """The lowest and the highest count that there can be with so many cards unseen."""
-    stock, rising = _stock(rules, seen), np.argsort(system.tags)
+    """Return the lowest and the highest count that are possible with so many cards unseen."""
+    available, by_tag = _without(rules, seen), np.argsort(system.tags)
 
-    def keeping(order: Array) -> float:
+    def count_keeping(order: Array) -> float:
         left = np.zeros(10)
-        left[order] = np.diff(np.minimum(stock[order].cumsum(), unseen), prepend=0)
+        left[order] = np.diff(np.minimum(available[order].cumsum(), unseen), prepend=0)
         return count_of(system, rules, left)
 
-    return keeping(rising[::-1]), keeping(rising)
+    return count_keeping(by_tag[::-1]), count_keeping(by_tag)
+
+
+def rounding_interval(system: System, whole: float) -> tuple[float, float]:
+    """Return the ends of the range of true counts that the system rounds to a whole count."""
+    if system.rounding == "round":
+        return whole - 0.5, whole + 0.5
+    if system.rounding == "floor":
+        return whole, whole + 1
+    return whole - (whole <= 0), whole + (whole >= 0)
+
+
+def mean_true_count(system: System, rules: Rules, low: float, high: float, unseen: Array) -> float:
+    """Return the mean of the true counts from `low` to `high`, weighted by how often they occur.
+
+    The true count at each depth is taken to be normal, with the variance of sampling without
+    replacement. Counts nearer to zero are more frequent, so the mean is not quite the midpoint.
+
+    Args:
+        system: A system that is balanced on this deck.
+        rules: The game.
+        low: The lower end of the range.
+        high: The upper end.
+        unseen: The numbers of unseen cards to average over, all equally likely.
+    """
+    size = rules.shoe.sum()
+    tag_variance = np.square(system.tags) @ rules.shoe / size
+    variance = rules.deck_size**2 * tag_variance * np.maximum(size - unseen, 1) / unseen / size
+    counts = np.linspace(low, high, 101)
+    log_density = -(counts[:, None] ** 2 / variance + np.log(variance)) / 2
+    weights = np.exp(log_density - log_density.max()).sum(axis=1)
+    return round(float(np.average(counts, weights=weights)), 2) + 0.0
 
 
 def mean_shoe(
     system: System, rules: Rules, count: float, unseen: float, seen: Sequence[int] = ()
 ) -> Array:
-    """[card - 1]: how many of the `unseen` cards are of each kind, in fractions of a card.
+    """Return how many of the unseen cards are aces, twos and so on to tens, in fractions.
 
-    The cards `seen` are known to be out of the shoe, and are in the count.
+    Args:
+        system: The counting system.
+        rules: The game.
+        count: The unrounded true count, or the running count if the system is unbalanced.
+        unseen: The number of unseen cards.
+        seen: Cards that are known to be out of the shoe. The count includes them.
+
+    Raises:
+        InputError: If no shoe of that size has that count.
     """
     from scipy.optimize import brentq
     from scipy.special import expit
 
-    stock, tags = _stock(rules, seen), np.array(system.tags, float)
-    if not 0 < unseen <= stock.sum():
+    available, tags = _without(rules, seen), np.array(system.tags, float)
+    if not 0 < unseen <= available.sum():
         raise InputError(
-            f"{unseen:g} cards cannot be unseen: the shoe holds {stock.sum()} that are not on the "
-            "table. Check the decks left."
+            f"{unseen:g} cards cannot be unseen: the shoe holds {available.sum()} that are not on "
+            "the table. Check the decks left."
         )
     lowest, highest = count_range(system, rules, unseen, seen)
     if not lowest - 1e-9 <= count <= highest + 1e-9:
@@ -67,14 +106,15 @@ def mean_shoe(
             "Check the count and the decks left."
         )
     if highest - lowest < 1e-9:
-        return stock * unseen / stock.sum()
+        return available * unseen / available.sum()
 
-    def tilted(slope: float) -> Array:
-        reach = _SURE + np.abs(slope * tags).max()
-        level = brentq(lambda level: stock @ expit(level + slope * tags) - unseen, -reach, reach)
-        return stock * expit(level + slope * tags)
+    def shoe_with(slope: float) -> Array:
+        """Solve for the intercept of the log odds that leaves `unseen` cards."""
+        bound = _CERTAIN + np.abs(slope * tags).max()
+        intercept = brentq(lambda x: available @ expit(x + slope * tags) - unseen, -bound, bound)
+        return available * expit(intercept + slope * tags)
 
-    steepest = _SURE / np.diff(np.unique(tags)).min()
+    steepest = _CERTAIN / np.diff(np.unique(tags)).min()
     count = np.clip(count, lowest + 1e-10, highest - 1e-10)
-    slope = brentq(lambda s: count_of(system, rules, tilted(s)) - count, -steepest, steepest)
-    return tilted(slope)
+    slope = brentq(lambda x: count_of(system, rules, shoe_with(x)) - count, -steepest, steepest)
+    return shoe_with(slope)

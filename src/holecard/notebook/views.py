@@ -12,7 +12,6 @@ from holecard.counting.page import count_page
 from holecard.counting.ranking.page import ranking_page
 from holecard.counting.ranking.ranking import Ranking
 from holecard.counting.run import CountRun
-from holecard.exact.advice import Advice
 from holecard.exact.export import Values
 from holecard.exact.score import Score
 from holecard.exact.solution import Solution, full_shoe
@@ -31,7 +30,6 @@ from holecard.report.charts import Sections, laid_out
 from holecard.report.render import in_cell, page
 from holecard.report.words import Table, percent, shoe_words
 from holecard.simulation.result import Simulation
-from holecard.solving.advising import insurance_words
 from holecard.strategy.chart import Chart, chart_of
 from holecard.strategy.strategy import Strategy
 
@@ -99,15 +97,6 @@ def _card(card: Card) -> str:
     note = " ".join([*lines, *card_words.index_notes(card)])
     verdict = card_words.efficiency_line(card)
     return _brief(verdict, note, card_words.indices_table(card), laid_out(card.chart))
-
-
-@_view.register
-def _advice(advice: Advice) -> str:
-    best_first = sorted(advice.values.items(), key=lambda item: -item[1])
-    rows = [[action, percent(value)] for action, value in best_first]
-    table = Table(["Action", "Value, of the bet"], rows)
-    note = " ".join([*advice.understood, insurance_words(advice)])
-    return _brief(f"{advice.action.capitalize()}.", note, table)
 
 
 @_view.register

@@ -1,13 +1,34 @@
-"""The player's own card: what to bet and play at each count."""
+"""The player's card: what to bet and how to play at each count. A session is graded against it.
 
-from dataclasses import dataclass, field
+A counter's card is built by `holecard.count`, so its options mean the same in both commands.
+"""
+
+import math
+from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from holecard._util.errors import InputError
+from holecard._util.parallel import Progress, no_progress
+from holecard._util.validation import check
+from holecard.counting.api import count
+from holecard.counting.bets.betting import Betting, changed_betting
+from holecard.counting.bets.money import usual_pace
+from holecard.counting.card.saved import SavedCard
+from holecard.counting.job import counter_in
+from holecard.counting.measure import PERFECT
+from holecard.counting.ranking.ranking import load_ranking
+from holecard.counting.run import CountRun
+from holecard.counting.setup import setup_lines
 from holecard.game.actions import ACTIONS
 from holecard.game.count import System, bin_of
-from holecard.game.rules import Rules
+from holecard.game.hands import card_name
+from holecard.game.rules import OtherPlayers, Rules, read_rules, table_terms
+from holecard.storage.manifest import kind_of
+from holecard.storage.sources import Source, known_name, own_rules, strategy_under
 from holecard.strategy.index_plays import (
     AT_RANDOM,
     NO_INDICES,
@@ -17,58 +38,187 @@ from holecard.strategy.index_plays import (
 )
 from holecard.strategy.strategy import Strategy
 
+# Rounds that `count` simulates. Its figures are not used, so a given ramp needs very few.
+_ROUNDS_TO_FIND_A_RAMP, _FEW_ROUNDS = 10_000_000, 1000
+_OPTIONS_WITHOUT_A_COUNT = {"others", "rounds_per_hour"}
+_INDICES_LISTED = 24
+
 
 @dataclass(frozen=True)
-class Ramp:
-    steps: dict[int, float]  # The bet from each count up. 0 is sitting out.
-    limits: tuple[float, float] | None = None  # The table's, if bets are money.
-    side_count: bool = False  # Whether bets go by the count adjusted for aces.
-    rounded: bool = False  # To whole units. The run's own report shows the fractions.
+class PracticeRamp:
+    """The bets that the player should make.
+
+    Attributes:
+        steps: The bet from each count upwards. A bet of 0 sits the round out.
+        limits: The table's minimum and maximum, if bets are money.
+        side_count: Whether bets follow the count adjusted for aces.
+        rounded: Whether fractional bets were rounded to whole units.
+    """
+
+    steps: dict[int, float]
+    limits: tuple[float, float] | None = None
+    side_count: bool = False
+    rounded: bool = False
 
     def bet(self, count: int) -> float:
+        """Return the right bet at a count."""
         return self.steps[max(step for step in self.steps if step <= count)]
 
-    def allows(self, bet: float, count: int) -> bool:
+    def accepts(self, bet: float, count: int) -> bool:
+        """Return whether a bet is right. Where the ramp was rounded, so is the unrounded bet."""
         return abs(bet - self.bet(count)) <= (0.5 if self.rounded else 0.005)
 
 
 @dataclass(frozen=True)
-class OwnCard:
-    """Without a `strategy` the solver judges. Without a `system` nothing is counted or bet."""
+class PracticeCard:
+    """The game, and the choices that count as right in it.
+
+    Attributes:
+        rules: The game.
+        rounds_per_hour: The pace, for the cost an hour.
+        others: The number of other players.
+        description: The whole card, in sentences.
+        strategy: The right plays. Without one, the solver's best play is right.
+        system: The counting system. Without one, nothing is counted and no bet is asked for.
+        indices: The plays that depart from `strategy` at some counts.
+        ramp: The right bets, if there is a system.
+    """
 
     rules: Rules
     rounds_per_hour: float
-    others: int = 0
+    others: int
+    description: tuple[str, ...]
     strategy: Strategy | None = None
     system: System | None = None
     indices: Indices = NO_INDICES
-    ramp: Ramp | None = None
-    lines: list[str] = field(default_factory=list)  # All this in words.
+    ramp: PracticeRamp | None = None
 
     @cached_property
-    def _counter(self) -> CountingPolicy:
+    def _policy(self) -> CountingPolicy:
         assert self.strategy
         return counting_policy(self.strategy.extended_to(self.rules), self.indices, self.rules)
 
     def plays(self, situation: int, upcard: int, count: int) -> list[str]:
-        """One action or, if the strategy chooses at random, all that it may take."""
-        row = self._counter.indexed[situation, upcard - 1]
+        """Return the right action, or all that a stochastic strategy may take, likeliest first."""
+        row = self._policy.indexed[situation, upcard - 1]
         if row != AT_RANDOM:
-            return [ACTIONS[self._counter.plays[row, bin_of(count)]]]
-        chances = self._counter.policy[situation, upcard - 1]
-        return [ACTIONS[action] for action in np.argsort(-chances) if chances[action]]
+            return [ACTIONS[self._policy.plays[row, bin_of(count)]]]
+        probabilities = self._policy.policy[situation, upcard - 1]
+        return [ACTIONS[action] for action in np.argsort(-probabilities) if probabilities[action]]
 
     def insures(self, count: int) -> bool:
+        """Return whether the card takes insurance at a count."""
         return self.indices.insurance is not None and count >= self.indices.insurance
 
     def strategy_at(self, count: int) -> Strategy:
+        """Return the strategy with the indices applied at a fixed count."""
         if not self.indices.plays:
-            return Strategy(self._counter.policy)
-        return Strategy.from_actions(self._counter.plays[self._counter.indexed, bin_of(count)])
+            return Strategy(self._policy.policy)
+        return Strategy.from_actions(self._policy.plays[self._policy.indexed, bin_of(count)])
 
     @property
     def unit(self) -> str:
-        """What amounts are in."""
+        """What amounts are measured in: "bets", "units" of the ramp, or "money"."""
         if not self.ramp:
             return "bets"
         return "money" if self.ramp.limits else "units"
+
+
+def practice_card(
+    name: str | None,
+    rule_options: dict[str, Any],
+    options: dict[str, Any],
+    progress: Progress = no_progress,
+) -> PracticeCard:
+    """Build the card that a session is graded against.
+
+    Args:
+        name: A strategy's name, a chart, or a folder saved by `count`, `indices` or `train`.
+            With None and no counting options, the solver is the judge.
+        rule_options: Changes to the folder's rules. The key `rules` replaces them first.
+        options: Keywords of `holecard.count`. Any but `others` and `rounds_per_hour` turns
+            counting on.
+        progress: Called while a ramp is being found.
+    """
+    source, changes = None if name is None else _open(name), dict(rule_options)
+    named_rules = changes.pop("rules", None)
+    rules = read_rules(named_rules or own_rules(source or "basic")).replace(**changes)
+    counts = isinstance(source, CountRun | SavedCard) or options.keys() - _OPTIONS_WITHOUT_A_COUNT
+    options = table_terms(named_rules) | options
+    if counts:
+        run = _count_run(source or "basic", rules if rule_options else None, options, progress)
+        return _counting_card(run)
+    others = check("others", options.get("others", 0), OtherPlayers)
+    pace = Betting(rounds_per_hour=options.get("rounds_per_hour")).rounds_per_hour
+    game = f"Rules: {rules}." + f" Other players: {others}." * bool(others)
+    judge, strategy = "Advice is exact for your cards and a full shoe.", None
+    if source is not None:
+        judge = f"Play: {name}, with no count. Insurance: never."
+        strategy = strategy_under(source, rules)
+    return PracticeCard(rules, pace or usual_pace(others), others, (game, judge), strategy)
+
+
+def _open(name: str) -> Source:
+    if known_name(name, (PERFECT,)):
+        raise InputError("Nobody can play perfectly by heart. Give --system and --indices best.")
+    is_ranking = not known_name(name) and kind_of(Path(name)) == "rank"
+    source = load_ranking(Path(name)).best if is_ranking else counter_in(name)
+    if isinstance(source, CountRun) and (source.of_agent or source.player.tracks_cards):
+        raise InputError(
+            "This player keeps no count that a person could keep. "
+            "Give a run with a system, or --system and --indices."
+        )
+    return source
+
+
+def _count_run(
+    source: Source, rules: Rules | None, options: dict[str, Any], progress: Progress
+) -> CountRun:
+    """Apply the options. A saved run keeps its ramp unless the game, system or bets change."""
+    bets = {name: options.pop(name) for name in Betting.model_fields if name in options}
+    if not isinstance(source, CountRun) or rules or options.keys() & {"system", "initial_count"}:
+        saved = source.betting if isinstance(source, CountRun | SavedCard) else Betting()
+        rounds = _FEW_ROUNDS if changed_betting(saved, bets).ramp else _ROUNDS_TO_FIND_A_RAMP
+        return count(source, rules, rounds=rounds, progress=progress, **options, **bets)
+    run = source.reprice(**bets)
+    if not options:
+        return run
+    ramp = run.price.ramp
+    return count(run, ramp=ramp, risk="none", rounds=_FEW_ROUNDS, progress=progress, **options)
+
+
+def _counting_card(run: CountRun) -> PracticeCard:
+    player, betting, steps, notes = run.player, run.betting, run.price.ramp, []
+    rounded = not betting.min_bet and any(bet != round(bet, 2) for bet in steps.values())
+    if rounded:  # The ramp was found by optimisation, and nobody bets 3.4721 units.
+        run = run.reprice(ramp={step: round(bet) for step, bet in steps.items()}, risk="none")
+        notes.append("That is the ramp that was found, in whole units.")
+    if player.indices.plays:
+        notes.append(_describe_indices(player.indices))
+    if left_out := player.habits.model_dump(exclude_defaults=True, exclude={"side_count"}):
+        flags = ", ".join(f"--{name.replace('_', '-')}" for name in left_out)
+        notes.append(
+            f"Not practised: this run's {flags}. You play one spot through every shoe, "
+            "and the cost is for that."
+        )
+    limits = (betting.min_bet, betting.max_bet or math.inf) if betting.min_bet else None
+    return PracticeCard(
+        rules=run.rules,
+        rounds_per_hour=run.price.rounds_per_hour,
+        others=run.others,
+        description=(*setup_lines(run), *notes),
+        strategy=player.strategy,
+        system=player.system,
+        indices=player.indices,
+        ramp=PracticeRamp(run.price.ramp, limits, bool(player.habits.side_count), rounded),
+    )
+
+
+def _describe_indices(indices: Indices) -> str:
+    plays = [
+        f"{row} v {card_name(upcard)} {ACTIONS[above]} from {count:+d}, else {ACTIONS[below]}"
+        for row, upcard, count, above, below in indices.plays[:_INDICES_LISTED]
+    ]
+    if rest := len(indices.plays) - len(plays):
+        plays.append(f"and {rest} more, which `holecard indices` prints")
+    return f"Indices: {'; '.join(plays)}."

@@ -1,95 +1,125 @@
-"""The table from the player's seat: the cards that show, the discards, and the count."""
+"""The table from the player's seat: the visible cards, the count, and the value of each choice.
+
+Values are expectations over the unseen cards, so the cards that come next play no part in them.
+"""
 
 import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.envs.handle import TableHandle
-from holecard.envs.render import as_text, visible_hands
-from holecard.exact.advice import Held, by_card
+from holecard.exact.advice import PlayerHand, action_values, card_counts, insurance_for
+from holecard.exact.solution import Solution, solution_of
 from holecard.game.actions import SPLIT
 from holecard.game.count import COUNTS, NO_COUNT, count_bin, new_count_trackers
-from holecard.game.shoe import cut_card_is_out, open_round
-from holecard.practice.card import OwnCard
+from holecard.game.hands import ACE
+from holecard.practice.card import PracticeCard
 
-_TRAY = 12  # Characters.
+FEWEST_CARDS = 15  # With fewer left, a round might run out and continue from the discards.
+_TRAY_WIDTH = 12  # In characters.
 
 
-class TableView:
-    """The player has the first seat."""
+class PracticeTable:
+    """A table at which the player has the first seat.
 
-    def __init__(self, card: OwnCard, rng: np.random.Generator) -> None:
-        self.rules, self.system = card.rules, card.system or NO_COUNT
+    Attributes:
+        card: What the player is graded against.
+        handle: The engine's table.
+        record: Its `TABLE` record.
+        shoe: Its `SHOE` record.
+        system: The counting system, whose tags are all 0 if the player keeps no count.
+        balanced: Whether the player goes by the true count, and not by the running count.
+    """
+
+    def __init__(self, card: PracticeCard, rng: np.random.Generator) -> None:
+        self.card, self.rules, self.system = card, card.rules, card.system or NO_COUNT
         self.handle = TableHandle.fresh(card.rules, rng, seats=1 + card.others)
-        self.record, self._shoe = self.handle.tables[0], self.handle.tables["shoe"][0]
-        self._side_count = bool(card.ramp and card.ramp.side_count)
-        self._for_play = new_count_trackers(self.system, self.rules)[0]
-        self._for_bets = new_count_trackers(self.system, self.rules, side_count=self._side_count)[0]
+        self.record, self.shoe = self.handle.tables[0], self.handle.tables["shoe"][0]
         self.balanced = not self.system.imbalance(self.rules)
-
-    def open_round(self) -> None:
-        open_round(self._shoe)
-
-    @property
-    def shuffles(self) -> int:
-        return int(self._shoe["shuffles"])
-
-    @property
-    def cut_card_is_out(self) -> bool:
-        return cut_card_is_out(self._shoe)
+        self._side_count = side_count = bool(card.ramp and card.ramp.side_count)
+        self._play_tracker = new_count_trackers(self.system, self.rules)[0]
+        self._bet_tracker = new_count_trackers(self.system, self.rules, side_count=side_count)[0]
 
     @property
     def upcard(self) -> int:
+        """The dealer's visible card."""
         return int(self.record["upcard"])
 
-    @property
-    def situation(self) -> int:
-        return int(self.record["situation"])
-
-    def held(self, spot: int = 0, legal: int = 0) -> Held:
-        record = self.record["spots"][spot]
-        cards, room = tuple(self.handle.cards(spot)), bool(legal >> SPLIT)
-        return Held(cards, int(record["split_card"]), room, bool(record["doubled"]))
+    def hand(self, spot: int = 0, legal: int = 0) -> PlayerHand:
+        """Return the hand on a spot, whose legal actions are the bits of `legal`."""
+        record, cards = self.record["spots"][spot], tuple(self.handle.cards(spot))
+        may_split = bool(legal >> SPLIT)
+        return PlayerHand(cards, int(record["split_card"]), may_split, bool(record["doubled"]))
 
     def seen(self) -> Array:
-        """[card - 1], since the shuffle. The hole card is shown when the round is over."""
-        seen = by_card(self._shoe["cards"][: self._shoe["top"]])
-        hole = [] if self.record["over"] else [self.record["dealer"]["cards"][1]]
-        return np.maximum(seen - by_card(hole), 0) * (not self.rules.infinite)
+        """Return how many of each card were shown since the shuffle, aces first."""
+        dealt = card_counts(self.shoe["cards"][: self.shoe["top"]])
+        hidden = [] if self.record["over"] else [self.record["dealer"]["cards"][1]]
+        return np.maximum(dealt - card_counts(hidden), 0) * (not self.rules.infinite)
 
     def unseen(self) -> Array:
+        """Return how many of each card are in the shoe or face down, aces first."""
         return self.rules.shoe - self.seen()
 
     def running_count(self) -> float:
-        watch = self._for_play
-        return float((watch["tags"][1:] @ self.seen() + watch["initial"]) / watch["point"])
+        """Return the sum of the seen cards' tags, from the system's initial count."""
+        return float(self.system.hundredths @ self.seen() / 100 + self.system.start(self.rules))
 
     def count(self, for_bets: bool = False) -> int:
-        """As the card goes by it: rounded, and with the decks left as they are estimated."""
-        watch = self._for_bets if for_bets else self._for_play
-        running = int(watch["tags"][1:] @ self.seen())
-        return int(COUNTS[count_bin(watch, running, int(self.unseen().sum()))])
+        """Return the whole count that the card goes by, for a play or for a bet."""
+        tracker = self._bet_tracker if for_bets else self._play_tracker
+        running = int(tracker["tags"][1:] @ self.seen())
+        return int(COUNTS[count_bin(tracker, running, int(self.unseen().sum()))])
 
-    def count_words(self, for_bets: bool = False) -> str:
-        kind = "true count" if self.balanced else "running count"
-        adjusted = ", adjusted for aces" * (for_bets and self._side_count)
-        count = self.count(for_bets)
+    def at_count(self, for_bets: bool = False) -> str:
+        """Return a phrase such as " at true count +2", or nothing if no count is kept."""
+        if not self.card.system:
+            return ""
+        count, kind = self.count(for_bets), "true" if self.balanced else "running"
         beyond = {COUNTS[0]: " or less", COUNTS[-1]: " or more"}.get(count, "")
-        return f"{kind} {count:+d}{beyond}{adjusted}"
+        adjusted = ", adjusted for aces" * (for_bets and self._side_count)
+        return f" at {kind} count {count:+d}{beyond}{adjusted}"
 
     def decks_left(self) -> float:
-        """As closely as the card estimates them."""
-        step = float(self._for_play["cards_step"])
+        """Return the unseen decks, as closely as the system estimates them."""
+        step = float(self._play_tracker["cards_step"])
         return max(1, int(self.unseen().sum() / step + 0.5)) * step / self.rules.deck_size
 
     def tray(self) -> str:
-        """The discards, and all that the player needs to know of the cards left."""
-        discards = int(self._shoe["top" if self.record["over"] else "start"])
-        full = round(_TRAY * discards / int(self._shoe["size"]))
+        """Return a line that shows the discard tray and the decks left."""
+        discards = int(self.shoe["top" if self.record["over"] else "start"])
+        filled = round(_TRAY_WIDTH * discards / int(self.shoe["size"]))
         exact, decks = self.system.deck_estimate == "exact", self.decks_left()
         left = f"{decks:.2f}" if exact else f"~{decks:g}"
         cards = f" ({self.unseen().sum()} cards)" * (exact or self._side_count)
-        return f"Tray [{'#' * full:.<{_TRAY}}] decks left: {left}{cards}"
+        return f"Tray [{'#' * filled:.<{_TRAY_WIDTH}}] decks left: {left}{cards}"
 
-    def shown(self, turn: int | None) -> str:
-        """With no `turn` the round is over."""
-        return as_text([*visible_hands(self.handle, turn, True)])
+    @property
+    def values_use_unseen_cards(self) -> bool:
+        """Whether plays and bets are valued for the cards really left, and not for a full shoe."""
+        return self.card.system is not None and self.unseen().sum() >= FEWEST_CARDS
+
+    def play_values(self, hand: PlayerHand) -> dict[str, float]:
+        """Return the value of each legal action in bets, with best play afterwards."""
+        shoe = self.rules.shoe
+        if self.values_use_unseen_cards:
+            shoe = self.unseen() + card_counts((*hand.out_of_shoe, self.upcard))
+        return action_values(self.rules, shoe, hand, self.upcard)
+
+    def insurance_value(self) -> float:
+        """Return the expected gain of insuring, in bets."""
+        if self.card.system:
+            return insurance_for(self.unseen()).value
+        on_table = card_counts((*self.hand().cards, ACE))
+        return insurance_for(self.rules.shoe - on_table * (not self.rules.infinite)).value
+
+    def edge(self) -> float:
+        """Return the next round's value in bets, if it is played as the card says at this count."""
+        if self.values_use_unseen_cards:
+            solution = Solution(self.rules, tuple(self.unseen().tolist()))
+        else:
+            solution = solution_of(self.rules)
+        shoe, count = np.array(solution.shoe), self.count()
+        ev = solution.ev(self.card.strategy_at(count))
+        if self.card.insures(count) and shoe[ACE - 1]:
+            ev += shoe[ACE - 1] / shoe.sum() * insurance_for(shoe - card_counts([ACE])).value
+        return float(ev)

@@ -1,0 +1,260 @@
+"""The results of a session: what was asked, what the errors cost, and the file of missed hands."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from holecard._util.errors import InputError
+from holecard._util.files import as_json, check_writable, read_text, write_all
+from holecard._util.validation import Checked
+from holecard.counting.bets.money import figure
+from holecard.exact.advice import DECLINE, INSURE
+from holecard.game.actions import ACTIONS
+from holecard.practice.card import PracticeCard
+from holecard.practice.table import FEWEST_CARDS
+from holecard.report.blocks import Note, Report, Table, Text, Verdict
+from holecard.report.formats import plural
+
+QuestionKind = Literal["bet", "play", "insurance", "running_count", "true_count"]
+
+_CHOICES: tuple[QuestionKind, ...] = "bet", "play", "insurance"  # Count quizzes have no cost.
+_HEADINGS: dict[QuestionKind, str] = {
+    "bet": "Bets",
+    "play": "Plays",
+    "insurance": "Insurance",
+    "running_count": "Running count",
+    "true_count": "True count",
+}
+_ERRORS_LISTED = 5
+
+
+def format_cost(cost: float) -> str:
+    """Format a cost with two decimals, or with three if it is below 1."""
+    return f"{cost:z,.{2 if abs(cost) >= 1 else 3}f}"
+
+
+class Question(Checked):
+    """A bet, play or insurance decision, in a form that can be asked again.
+
+    Attributes:
+        text: The situation, such as "10,6 against 10 at true count +1".
+        choices: The possible answers. With none, the question asks for a bet.
+        right: The right answers.
+    """
+
+    text: str
+    choices: tuple[str, ...] = ()
+    right: Annotated[tuple[str, ...], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _check_answerable(self) -> Self:
+        if self.choices and not set(self.right) <= set(self.choices) <= {*ACTIONS, INSURE, DECLINE}:
+            raise ValueError("should have its right answer among its choices")
+        return self
+
+
+class MissedHands(Checked):
+    """The schema of a file of missed hands.
+
+    Attributes:
+        rules: The game.
+        card: The description of the card that decided the right answers.
+        questions: What was answered wrongly.
+    """
+
+    rules: dict[str, Any]
+    card: tuple[str, ...]
+    questions: tuple[Question, ...] = ()
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Read a file that `add_to` wrote."""
+        text = read_text(path)
+        try:
+            return cls(**json.loads(text))
+        except (ValueError, TypeError, RecursionError):
+            raise InputError(
+                f"{path} is not a file of missed hands. Name one that holecard play wrote."
+            ) from None
+
+    def already_in(self, path: Path) -> tuple[Question, ...]:
+        """Return the questions in a file, or raise InputError if these cannot be added to it."""
+        check_writable(path.parent)
+        saved = self.read(path) if path.exists() else self
+        if (saved.rules, saved.card) != (self.rules, self.card):
+            raise InputError(
+                f"{path} holds hands missed with another game or card. Name another file."
+            )
+        return saved.questions
+
+    def add_to(self, path: Path) -> None:
+        """Write these questions to a file, after those that it already holds."""
+        questions = tuple(dict.fromkeys([*self.already_in(path), *self.questions]))
+        merged = self.model_copy(update={"questions": questions})
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_all({path: as_json(merged.model_dump(mode="json"))})
+
+
+class Error(NamedTuple):
+    """A wrong bet, play or insurance decision.
+
+    Attributes:
+        kind: Which of those it was.
+        question: What was asked.
+        answer: What the player answered.
+        cost: The expected loss, at the bet that was made.
+        for_unseen_cards: Whether the cost is for the cards really left, and not for a full shoe.
+    """
+
+    kind: QuestionKind
+    question: Question
+    answer: str
+    cost: float
+    for_unseen_cards: bool
+
+
+@dataclass
+class SessionResults:
+    """The running totals of a session.
+
+    Attributes:
+        card: What the player is graded against.
+        rounds: The rounds that were finished.
+        rounds_graded: The same, plus an unfinished round in which a choice was made.
+        winnings: What the finished rounds won, in the card's unit.
+        asked: The number of questions of each kind.
+        wrong: The number of wrong answers of each kind.
+        errors: The wrong bets, plays and insurance decisions, in order.
+    """
+
+    card: PracticeCard
+    rounds: int = 0
+    rounds_graded: int = 0
+    winnings: float = 0.0
+    asked: Counter[QuestionKind] = field(default_factory=Counter)
+    wrong: Counter[QuestionKind] = field(default_factory=Counter)
+    errors: list[Error] = field(default_factory=list)
+
+    def add_answer(self, kind: QuestionKind, is_right: bool) -> None:
+        """Count one answer."""
+        self.asked[kind] += 1
+        self.wrong[kind] += not is_right
+        if kind in _CHOICES:
+            self.rounds_graded = self.rounds + 1
+
+    def add_round(self, winnings: float) -> None:
+        """Count one finished round."""
+        self.rounds_graded = self.rounds = self.rounds + 1
+        self.winnings += winnings
+
+    def cost(self, kind: QuestionKind | None = None) -> float:
+        """Return the expected loss from the errors of one kind, or from all of them."""
+        return sum((error.cost for error in self.errors if kind in (None, error.kind)), 0.0)
+
+    @property
+    def choices(self) -> int:
+        """The number of bets, plays and insurance decisions."""
+        return sum(self.asked[kind] for kind in _CHOICES)
+
+    @property
+    def cost_per_hour(self) -> float | None:
+        """The errors' cost at the card's pace, or None before the first choice."""
+        if not self.rounds_graded:
+            return None
+        return self.cost() / self.rounds_graded * self.card.rounds_per_hour
+
+    def missed(self) -> MissedHands:
+        """Return the distinct questions that were answered wrongly."""
+        questions = tuple(dict.fromkeys(error.question for error in self.errors))
+        card = self.card
+        return MissedHands(rules=card.rules.as_json(), card=card.description, questions=questions)
+
+    def as_json(self) -> dict[str, Any]:
+        """Return what `holecard play --json` prints of the session."""
+        graded = {
+            kind: {"asked": self.asked[kind], "wrong": self.wrong[kind]}
+            | ({"cost": self.cost(kind)} if kind in _CHOICES else {})
+            for kind in _HEADINGS
+        }
+        errors = [
+            {"kind": kind, **question.model_dump(), "answer": answer, "cost": cost}
+            for kind, question, answer, cost, _ in self.errors
+        ]
+        return {
+            "rounds": self.rounds,
+            "winnings": self.winnings,
+            "choices": self.choices,
+            "mistakes": len(self.errors),
+            "cost": self.cost(),
+            "cost_per_hour": self.cost_per_hour,
+            "rounds_graded": self.rounds_graded,
+            "rounds_per_hour": self.card.rounds_per_hour,
+            "unit": self.card.unit,
+            "graded": graded,
+            "errors": errors,
+        }
+
+    def report(self) -> Report:
+        """Summarise the session, with its costliest errors and their cost an hour."""
+        totals = (
+            f"Rounds: {self.rounds}. Winnings: {self._with_unit(f'{self.winnings:+,.10g}')}. "
+            f"{'Right' if self.card.strategy else 'Best'} choices: "
+            f"{self.choices - len(self.errors)} of {self.choices}."
+        )
+        cost_heading = f"Cost, {self.card.unit}"
+        by_kind = [
+            [
+                heading,
+                f"{self.asked[kind] - self.wrong[kind]} of {self.asked[kind]}",
+                format_cost(self.cost(kind)) if kind in _CHOICES else "",
+            ]
+            for kind, heading in _HEADINGS.items()
+            if self.asked[kind]
+        ]
+        costliest = [
+            [error.question.text, error.question.right[0], error.answer, format_cost(error.cost)]
+            for error in sorted(self.errors, key=lambda error: -error.cost)[:_ERRORS_LISTED]
+        ]
+        blocks = [
+            Text(totals),
+            Table(["", "Right", cost_heading], by_kind),
+            Table(["Costliest errors", "Right", "You", cost_heading], costliest, text_columns=3),
+            Note(self._method()) if self.errors else None,
+            self._verdict(),
+        ]
+        return Report("Practice", blocks)
+
+    def _with_unit(self, number: str) -> str:
+        return f"{number} in money" if self.card.unit == "money" else f"{number} {self.card.unit}"
+
+    def _method(self) -> str:
+        shoe = "the cards then unseen" if self.card.system else "your cards and a full shoe"
+        text = f"An error's cost is its expected loss, computed exactly for {shoe}."
+        if self.card.system and (late := sum(not each.for_unseen_cards for each in self.errors)):
+            text += (
+                f" A full shoe was assumed for {plural(late, 'error')} "
+                f"made with under {FEWEST_CARDS} cards left."
+            )
+        if any(error.cost < 0 for error in self.errors):
+            text += " A cost is below 0 where those cards happened to favour the error."
+        if self.wrong["bet"]:
+            text += " The risk that a larger bet adds is not priced."
+        return text + " The cost an hour is not a forecast: other rounds will bring other errors."
+
+    def _verdict(self) -> Verdict:
+        rounds, per_hour = plural(self.rounds_graded, "round"), self.cost_per_hour
+        if per_hour is None:
+            return Verdict("No round was played, so there is no cost an hour.")
+        if not self.errors:
+            return Verdict(f"No bet or play was wrong in {rounds}.", "good")
+        effect = "cost" if per_hour >= 0 else "happened to gain"
+        return Verdict(
+            f"{plural(len(self.errors), 'error')} {effect} {format_cost(abs(self.cost()))} in "
+            f"{rounds}: {self._with_unit(format_cost(abs(per_hour)))} an hour, at "
+            f"{figure(self.card.rounds_per_hour)} rounds an hour.",
+            "warning",
+        )

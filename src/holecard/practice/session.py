@@ -1,0 +1,369 @@
+"""A practice session and a drill, with no input or output of their own.
+
+Each is a `Dialogue`, which any front end can drive one answer at a time:
+
+    while session.prompt:
+        show(session.take_messages(), session.prompt)
+        session.answer(read())      # InputError means that the same prompt still stands.
+"""
+
+import math
+import re
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from holecard._util.errors import InputError
+from holecard._util.validation import check
+from holecard.counting.bets.money import Amount, figure
+from holecard.envs.handle import RoundState
+from holecard.envs.render import VisibleHand, as_text, visible_hands
+from holecard.exact.advice import DECLINE, INSURE, PlayerHand, pays_even_money
+from holecard.exact.solution import solution_of
+from holecard.game.actions import ACTIONS, MASKS
+from holecard.game.hands import ACE, NATURAL, card_name, cards_name, hand_of
+from holecard.game.house import insurance_payoff
+from holecard.game.rules import MAX_HANDS
+from holecard.game.shoe import cut_card_is_out, open_round
+from holecard.practice.card import PracticeCard, PracticeRamp
+from holecard.practice.results import (
+    Error,
+    MissedHands,
+    Question,
+    QuestionKind,
+    SessionResults,
+    format_cost,
+)
+from holecard.practice.table import PracticeTable
+
+MessageKind = Literal["heading", "shuffle", "table", "text", "detail", "right", "wrong"]
+Returned = TypeVar("Returned")
+
+QUIZ_EVERY = 5  # The default mean number of rounds between two quizzes of the count.
+_TIE = 1e-12
+_ROUNDINGS: dict[str, Callable[[float], int]] = {
+    "floor": math.floor,
+    "truncate": math.trunc,
+    "round": lambda count: math.floor(count + 0.5),
+}
+
+
+class Message(NamedTuple):
+    """Something to show the player. A "table" also has its `hands`, for drawing the cards."""
+
+    kind: MessageKind
+    text: str
+    hands: Sequence[Sequence[VisibleHand]] = ()
+
+
+class Prompt(NamedTuple):
+    """A question that is waiting for the player's answer.
+
+    Attributes:
+        kind: What is asked.
+        choices: The answers to offer, for a play or insurance. Other kinds take a number.
+        also_accepted: Answers that are not offered. A play declines insurance, as at a table.
+        usual_bet: The bet that an empty answer makes.
+        limits: The table's minimum and maximum bet.
+    """
+
+    kind: QuestionKind
+    choices: tuple[str, ...] = ()
+    also_accepted: Sequence[str] = ()
+    usual_bet: float | None = None
+    limits: tuple[float, float] | None = None
+
+    def parse(self, text: str) -> str | float:
+        """Return the choice or the number that an answer means, or raise InputError."""
+        text = text.strip().lower().replace("−", "-")
+        if self.choices:
+            if text not in (*self.choices, *self.also_accepted):
+                raise InputError("That is not one of the choices here.")
+            return text
+        if self.kind == "bet":
+            return self._parse_bet(text)
+        if not re.fullmatch(r"[-+]? ?(\d{1,6}\.?\d*|\.\d+)", text):
+            raise InputError("Give a number such as 3, -2 or 1.5.")
+        return float(text.replace(" ", ""))
+
+    def _parse_bet(self, text: str) -> float:
+        if not text and self.usual_bet is not None:
+            return self.usual_bet
+        if re.fullmatch(r"\W?0+(\.0*)?", text):
+            return 0.0
+        try:
+            bet: float = check("bet", text, Amount)
+        except InputError:
+            raise InputError("Give an amount, or 0 to sit out.") from None
+        least, most = self.limits or (bet, bet)
+        if not least <= bet <= most:
+            limit = f"least {figure(least)}" if bet < least else f"most {figure(most)}"
+            raise InputError(f"The table takes at {limit}.")
+        return bet
+
+
+# Part of a dialogue: it yields each prompt, and is sent the parsed answer.
+Script = Generator[Prompt, Any, Returned]
+
+
+class Dialogue:
+    """A sequence of prompts, with messages between them.
+
+    Attributes:
+        prompt: The question that is waiting, or None once the dialogue has ended.
+    """
+
+    def __init__(self, script: Script[None]) -> None:
+        self._messages: list[Message] = []
+        self._script = script
+        self.prompt: Prompt | None = next(script, None)
+
+    def answer(self, text: str) -> None:
+        """Answer the prompt, and continue to the next one.
+
+        Raises:
+            InputError: If the answer does not fit the prompt. Nothing has changed.
+        """
+        if self.prompt is None:
+            raise InputError("There is nothing left to answer.")
+        answer, self.prompt = self.prompt.parse(text), None
+        with suppress(StopIteration):
+            self.prompt = self._script.send(answer)
+
+    def take_messages(self) -> list[Message]:
+        """Return the messages since the last call."""
+        messages, self._messages = self._messages, []
+        return messages
+
+    def _say(self, kind: MessageKind, text: str) -> None:
+        self._messages.append(Message(kind, text))
+
+
+class Session(Dialogue):
+    """Rounds without end: bet, insure, play, and now and then a quiz of the count.
+
+    A right answer never reveals the count.
+
+    Args:
+        card: What the player is graded against.
+        rng: Seeds the shoe and spaces the quizzes.
+        quiz_every: The mean number of rounds between two quizzes, or 0 for none.
+
+    Attributes:
+        table: The cards and the count.
+        results: The totals so far.
+    """
+
+    def __init__(
+        self, card: PracticeCard, rng: np.random.Generator, quiz_every: int = QUIZ_EVERY
+    ) -> None:
+        self.card, self._rng, self._quiz_every = card, rng, quiz_every
+        self.table, self.results = PracticeTable(card, rng), SessionResults(card)
+        self._basic = solution_of(card.rules).basic  # How the other players play.
+        self._bet = min(filter(None, card.ramp.steps.values())) if card.ramp else 1.0
+        self._announced_shuffles = -1
+        self._schedule_quiz()
+        super().__init__(self._rounds())
+
+    def _rounds(self) -> Script[None]:
+        table = self.table
+        while True:
+            open_round(table.shoe)
+            if self._was_shuffled():
+                start = f" The running count is {table.running_count():+g}."
+                self._say("shuffle", "The shoe is shuffled." + start * bool(self.card.system))
+            self._say("heading", f"Round {self.results.rounds + 1}")
+            if self.card.ramp:
+                yield from self._ask_bet(self.card.ramp)
+            table.handle.deal()
+            insurance = DECLINE
+            if table.upcard == ACE and self._bet:
+                insurance = yield from self._ask_insurance()
+            state, early_play = table.handle.begin(), insurance
+            while not state.over:
+                action = yield from self._next_action(state, early_play)
+                state, early_play = table.handle.step(action), ""
+            self._settle(insurance == INSURE)
+            if self.card.system and self._quiz_every:
+                yield from self._quiz()
+
+    def _was_shuffled(self) -> bool:
+        """Return whether the shoe has been shuffled since the last call."""
+        before = self._announced_shuffles
+        self._announced_shuffles = int(self.table.shoe["shuffles"])
+        return self._announced_shuffles != before and not self.card.rules.infinite
+
+    def _show_table(self, turn: int | None) -> None:
+        counting = bool(self.card.system)
+        if self._was_shuffled():
+            recount = " Count again, from the cards on the table." * counting
+            self._say("shuffle", f"The shoe ran out, and the discards are shuffled.{recount}")
+        hands = list(visible_hands(self.table.handle, turn, first_is_you=True))
+        self._messages.append(Message("table", as_text(hands), hands))
+        if counting and turn is not None:
+            self._say("detail", self.table.tray())
+
+    def _ask_bet(self, ramp: PracticeRamp) -> Script[None]:
+        table = self.table
+        self._say("detail", table.tray())
+        self._bet = bet = yield Prompt("bet", usual_bet=self._bet, limits=ramp.limits)
+        count, at_count = table.count(for_bets=True), table.at_count(for_bets=True)
+        if ramp.accepts(bet, count):
+            return self._grade("bet", True)
+        right = ramp.bet(count)
+        question = Question(text=f"The bet{at_count}", right=(figure(right),))
+        cost = table.edge() * (right - bet)
+        effect = f"{_costs_or_gains(cost)} {format_cost(abs(cost))}"
+        feedback = f"Your ramp{at_count}: {figure(right)}. Your {figure(bet)} {effect}."
+        self._record_error("bet", question, figure(bet), cost, feedback)
+
+    def _ask_insurance(self) -> Script[str]:
+        """Return "insure", "decline", or a play, which also declines."""
+        card, table, cards = self.card, self.table, self.table.hand().cards
+        self._show_table(0)
+        even_money = hand_of(cards) == NATURAL and pays_even_money(card.rules)
+        self._say("text", "Even money?" if even_money else "Insurance?")
+        answer: str = yield Prompt("insurance", (INSURE, DECLINE), also_accepted=ACTIONS)
+        value = table.insurance_value()
+        should_insure = card.insures(table.count()) if card.strategy else value > _TIE
+        right, wrong = (INSURE, DECLINE) if should_insure else (DECLINE, INSURE)
+        if (answer == INSURE) == should_insure:
+            self._grade("insurance", True)
+        else:
+            text = f"Insurance with {cards_name(cards)}{table.at_count()}"
+            question = Question(text=text, choices=(INSURE, DECLINE), right=(right,))
+            self._wrong_choice("insurance", question, wrong, value if should_insure else -value)
+        return answer
+
+    def _next_action(self, state: RoundState, early_play: str) -> Script[int]:
+        """Return the action of the spot to act. `early_play` was the answer about insurance."""
+        if state.turn >= MAX_HANDS or not self._bet:
+            return int(self._basic.actions[self.table.record["situation"], state.upcard - 1])
+        hand, answer = self.table.hand(state.turn, state.legal), early_play
+        choices = tuple(ACTIONS[action] for action in np.flatnonzero(MASKS[state.legal]))
+        if answer not in choices:
+            self._show_table(state.turn)
+            if hand.doubled:
+                rescue = "You may rescue the double: surrender, and lose only the first bet."
+                self._say("detail", rescue)
+            answer = yield Prompt("play", choices)
+        self._grade_play(hand, choices, answer)
+        return ACTIONS.index(answer)
+
+    def _grade_play(self, hand: PlayerHand, choices: tuple[str, ...], answer: str) -> None:
+        card, table = self.card, self.table
+        if card.strategy:
+            right = card.plays(int(table.record["situation"]), table.upcard, table.count())
+            if answer in right:
+                return self._grade("play", True)
+        values = table.play_values(hand)
+        if not card.strategy:
+            right = [action for action in choices if values[action] >= max(values.values()) - _TIE]
+            if answer in right:
+                value = f"{values[answer]:+.2%} of the bet"
+                return self._grade("play", True, f"Right: to {answer} is best, at {value}.")
+        text = hand.against(card_name(table.upcard)) + table.at_count()
+        question = Question(text=text, choices=choices, right=tuple(right))
+        self._wrong_choice("play", question, answer, values[right[0]] - values[answer])
+
+    def _settle(self, insured: bool) -> None:
+        side_bet = self._bet * insurance_payoff(hand_of(self.table.handle.dealer())) * insured
+        won = self._bet * float(self.table.record["reward"]) + side_bet
+        self.results.add_round(won)
+        if not self._bet:
+            self._say("text", "You sit out, and another player has your seat.")
+        self._show_table(None)
+        insurance = f" (insurance {side_bet:+,.10g})" * insured
+        total = self.results.winnings
+        self._say("text", f"This round {won:+z,.10g}{insurance}, in all {total:+,.10g}.")
+
+    def _schedule_quiz(self) -> None:
+        gap = self._quiz_every and int(self._rng.integers(1, 2 * self._quiz_every))
+        self._next_quiz = self.results.rounds + gap
+
+    def _quiz(self) -> Script[None]:
+        """Ask for the count if a quiz is due, or if the shoe is about to be shuffled."""
+        table, shoe_is_over = self.table, cut_card_is_out(self.table.shoe)
+        if self.results.rounds < self._next_quiz and not shoe_is_over:
+            return
+        self._schedule_quiz()
+        running = table.running_count()
+        is_right = abs((yield Prompt("running_count")) - running) < 1e-9
+        self._grade("running_count", is_right, "Right." if is_right else f"No: it is {running:+g}.")
+        if table.balanced and not shoe_is_over:
+            self._say("detail", table.tray())
+            count, rounding = table.count(), table.system.rounding
+            is_right = _ROUNDINGS[rounding]((yield Prompt("true_count"))) == count
+            truth = f"{count:+d} ({running:+g} / {table.decks_left():.3g}, rounding: {rounding})"
+            self._grade("true_count", is_right, "Right." if is_right else f"No: it is {truth}.")
+
+    def _grade(self, kind: QuestionKind, is_right: bool, feedback: str = "Right.") -> None:
+        self.results.add_answer(kind, is_right)
+        self._say("right" if is_right else "wrong", feedback)
+
+    def _wrong_choice(
+        self, kind: QuestionKind, question: Question, answer: str, loss: float
+    ) -> None:
+        """Record a wrong play or insurance decision, whose `loss` is a share of the bet."""
+        judge = f"Your card{self.table.at_count()}" if self.card.strategy else "Best"
+        choice = {INSURE: "insurance", DECLINE: "refusal"}.get(answer, answer)
+        effect = f"{_costs_or_gains(loss)} {abs(loss):.2%} of the bet"
+        feedback = f"{judge}: {question.right[0]}. Your {choice} {effect}."
+        self._record_error(kind, question, answer, loss * self._bet, feedback)
+
+    def _record_error(
+        self, kind: QuestionKind, question: Question, answer: str, cost: float, feedback: str
+    ) -> None:
+        for_unseen_cards = kind == "insurance" or self.table.values_use_unseen_cards
+        self.results.errors.append(Error(kind, question, answer, cost, for_unseen_cards))
+        self._grade(kind, False, feedback)
+
+
+def _costs_or_gains(cost: float) -> str:
+    return "costs" if cost >= 0 else "happens to gain"
+
+
+class Drill(Dialogue):
+    """Missed questions in a random order. One that is missed again goes to the back of the queue.
+
+    Attributes:
+        waiting: The questions that have not yet been answered right.
+        asked: The number of answers so far.
+        wrong: How many of them were wrong.
+    """
+
+    def __init__(self, missed: MissedHands, rng: np.random.Generator) -> None:
+        order = rng.permutation(len(missed.questions))
+        self.waiting = deque(missed.questions[position] for position in order)
+        self.asked = self.wrong = 0
+        super().__init__(self._questions())
+
+    def _questions(self) -> Script[None]:
+        while self.waiting:
+            question = self.waiting[0]
+            self._say("heading", f"Drill, {len(self.waiting)} to go")
+            self._say("text", f"{question.text}.")
+            if choices := question.choices:
+                answer = yield Prompt("insurance" if INSURE in choices else "play", choices)
+            else:
+                answer = figure((yield Prompt("bet")))
+            self.asked += 1
+            if answer in question.right:
+                self.waiting.popleft()
+                self._say("right", "Right.")
+            else:
+                self.wrong += 1
+                self.waiting.rotate(-1)
+                self._say("wrong", f"No: {question.right[0]}. It will come again.")
+
+    def as_json(self) -> dict[str, int]:
+        """Return the drill's totals."""
+        return {"asked": self.asked, "wrong": self.wrong, "left": len(self.waiting)}
+
+    def summary(self) -> str:
+        """Return the drill's totals as a sentence."""
+        right = self.asked - self.wrong
+        return f"Drill: {right} of {self.asked} answers right, {len(self.waiting)} left to learn."

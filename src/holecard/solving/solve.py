@@ -1,0 +1,74 @@
+"""`solve` and `transitions`: optimal play of a whole game, and the game as an MDP."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from gymnasium import Env
+from gymnasium.vector import VectorEnv
+from pydantic import BeforeValidator, Field
+
+from holecard._util.compiled import Array
+from holecard._util.validation import Integer, check
+from holecard.exact.solution import Solution, solution_of
+from holecard.exact.transitions import Transitions, transitions_of
+from holecard.game.rules import RulesLike, read_rules
+
+
+def _ten_counts(shoe: Any) -> Any:
+    counts = shoe.replace(",", " ").split() if isinstance(shoe, str) else shoe
+    if not hasattr(counts, "__len__") or len(counts) != 10:
+        raise ValueError("should be ten counts of cards: aces, twos and so on to tens")
+    return counts
+
+
+_CardCount = Annotated[Integer, Field(ge=0, le=100_000)]
+_Shoe = Annotated[tuple[_CardCount, ...], BeforeValidator(_ten_counts)]
+
+
+def solve(
+    rules: RulesLike | Env[Any, Any] = None, shoe: Sequence[int] | Array | str | None = None
+) -> Solution:
+    """Compute optimal play and basic strategy, with their exact values.
+
+    Args:
+        rules: A `Rules`, a preset's name, a dict, a rules file or an environment.
+        shoe: How many aces, twos and so on to tens are left. With an infinite deck, the counts
+            set the cards' probabilities. Default: a full shoe.
+
+    Returns:
+        A `Solution`, with `optimal_ev`, `basic_ev`, `optimal`, `basic` and `chart`.
+
+    Raises:
+        InputError: If the rules are invalid, or the shoe is too small to finish every round.
+
+    Example:
+        >>> import holecard
+        >>> round(holecard.solve("gymnasium").optimal_ev, 6)
+        -0.043113
+    """
+    if isinstance(rules, Env | VectorEnv):
+        from holecard.agents.values import game_of  # Imported here to keep start-up quick.
+
+        rules = game_of(rules)
+    return solution_of(read_rules(rules), check("shoe", shoe, _Shoe | None))
+
+
+def transitions(rules: RulesLike = "gymnasium") -> Transitions:
+    """Tabulate a game as a Markov decision process, for dynamic programming.
+
+    Args:
+        rules: The game. It must have an infinite deck and no splits.
+
+    Returns:
+        A `Transitions`, with the start distribution `start` and the transition table `P`.
+
+    Raises:
+        InputError: If the game has a finite shoe or splits.
+
+    Example:
+        >>> import holecard
+        >>> mdp = holecard.transitions("gymnasium")
+        >>> round(sum(outcome[0] for outcome in mdp.P[16, 10, 0][1]), 9)
+        1.0
+    """
+    return transitions_of(read_rules(rules))
