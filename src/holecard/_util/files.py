@@ -13,10 +13,12 @@ import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from holecard._util.errors import InputError, short_repr
 from holecard._util.process import print_error
+
+Content: TypeAlias = str | bytes | Path  # What to write to a file, or another file to copy.
 
 MAX_BYTES = 5_000_000
 MAX_LINES, MAX_LINE = 10_000, 20_000
@@ -139,7 +141,14 @@ def existing_paths(arguments: Iterable[object]) -> list[Path]:
     return [Path(name) for name in names if os.path.exists(name)]  # noqa: PTH110
 
 
-def write_all(files: Mapping[Path, str | bytes | None]) -> None:
+def as_bytes(content: Content) -> bytes:
+    """Return a file's content as bytes."""
+    if isinstance(content, Path):
+        return content.read_bytes()
+    return content.encode() if isinstance(content, str) else content
+
+
+def write_all(files: Mapping[Path, Content | None]) -> None:
     """Write every file, and delete those whose content is None. If one fails, none is changed."""
     drafts: dict[Path, Path] = {}
     backups: dict[Path, Path] = {}
@@ -151,7 +160,7 @@ def write_all(files: Mapping[Path, str | bytes | None]) -> None:
                 shutil.copy2(path, backups[path])
             if content is not None:
                 drafts[path] = _temporary_path(path.parent)
-                drafts[path].write_bytes(content.encode() if isinstance(content, str) else content)
+                drafts[path].write_bytes(as_bytes(content))
         for path in files:
             _move_or_delete(drafts.get(path), path)
             changed.append(path)

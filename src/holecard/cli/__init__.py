@@ -54,7 +54,13 @@ app = App(
 for _position, (_heading, _commands) in enumerate(COMMANDS.items()):
     _group = Group(_heading, sort_key=_position)
     for _order, (_target, _summary) in enumerate(_commands.items()):
-        app.command(f"holecard.cli.{_target}", help=_summary, group=_group, sort_key=_order)
+        app.command(
+            f"holecard.cli.{_target}",
+            help=_summary,
+            help_format="markdown",  # It joins the lines of a docstring, but is slow to import.
+            group=_group,
+            sort_key=_order,
+        )
 
 
 def run(arguments: Sequence[str] | None = None) -> int:

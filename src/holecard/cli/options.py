@@ -20,6 +20,7 @@ from cyclopts import Parameter
 from pydantic import BaseModel
 
 from holecard.game.rules import PRESETS, Rules, read_rules
+from holecard.readers.layout import Layout
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Options: TypeAlias = dict[str, Any]  # The flags of one group that were given, by field name.
@@ -71,7 +72,8 @@ def flags_of(
         else:
             kind = list[str] if name in repeatable else str
             flags[name] = Annotated[
-                kind, Parameter(help=text, alias=aliases, allow_leading_hyphen=True)
+                kind,
+                Parameter(help=text, alias=aliases, allow_leading_hyphen=True, metavar="VALUE"),
             ]
     given = TypedDict("given", flags, total=False)  # type: ignore[misc]
     return Annotated[given, Parameter(name="*", group=group)]
@@ -90,6 +92,7 @@ def with_flags(**groups: Any) -> Callable[[Command], Command]:
 
 RULES_HELP = f"A TOML file or a preset: {', '.join(PRESETS)}. The flags below override it."
 RULE_FLAGS = flags_of(Rules, "Rules", rules=RULES_HELP)
+LAYOUT_FLAGS = flags_of(Layout, "Layout of a table (inferred unless given)")
 
 
 def rules_from(flags: Options, default: Any = None) -> Rules:

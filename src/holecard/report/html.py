@@ -47,7 +47,7 @@ def render_page(report: Report) -> str:
 def render_cell(result: Any) -> str:
     """Return `result.report()` as an HTML fragment for a notebook, with its sections folded.
 
-    A named tuple cannot inherit from `Reportable`, so it sets `_repr_html_ = render_cell`.
+    A named tuple cannot inherit from `Reportable`, so its `_repr_html_` calls this.
     """
     return render_template("report/cell.html", report=result.report())
 

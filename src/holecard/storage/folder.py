@@ -15,7 +15,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from holecard._util.errors import InputError, Interrupted, Unsaved
-from holecard._util.files import as_json, cannot_write, check_writable, existing_paths, write_all
+from holecard._util.files import (
+    Content,
+    as_json,
+    cannot_write,
+    check_writable,
+    existing_paths,
+    write_all,
+)
 from holecard._util.process import stoppable
 from holecard.storage.manifest import (
     FILES,
@@ -111,7 +118,7 @@ class Folder:
             request = request | {self.growing: self.request[self.growing]}
         return (manifest["kind"], request) == (self.kind, self.request)
 
-    def write(self, results: Mapping[str, Any], files: Mapping[str, str | bytes]) -> Path:
+    def write(self, results: Mapping[str, Any], files: Mapping[str, Content]) -> Path:
         """Write the manifest and the files, all or none.
 
         Args:
@@ -168,7 +175,7 @@ class Folder:
             return longer or not old.get("interrupted")
         return bool(self.growing) and longer and not self.force
 
-    def _replace(self, old: Manifest | None, files: Mapping[str, str | bytes]) -> None:
+    def _replace(self, old: Manifest | None, files: Mapping[str, Content]) -> None:
         """Replace the old result, after copying whatever could not be made again."""
         ours = own_files(self.path, old) if old else set()
         to_copy = {name for name in files.keys() - ours if (self.path / name).is_file()}

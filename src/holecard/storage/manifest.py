@@ -20,7 +20,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
-from holecard._util.files import as_json, read_bytes
+from holecard._util.files import Content, as_bytes, as_json, read_bytes
 from holecard.exact.solution import solution_of
 from holecard.game.hands import CARDS
 from holecard.game.rules import Rules
@@ -124,10 +124,9 @@ def kind_of(folder: Path) -> str | None:
     return parse_manifest(folder)["kind"] if (folder / MANIFEST).is_file() else None
 
 
-def checksum(content: str | bytes) -> str:
+def checksum(content: Content) -> str:
     """Return a SHA-256 digest that ignores line endings, which Git changes on Windows."""
-    data = content.encode() if isinstance(content, str) else content
-    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
+    return hashlib.sha256(as_bytes(content).replace(b"\r\n", b"\n")).hexdigest()
 
 
 def changed_files(folder: Path, manifest: Manifest) -> list[str]:
@@ -135,7 +134,7 @@ def changed_files(folder: Path, manifest: Manifest) -> list[str]:
     return [
         name
         for name, written in manifest["files"].items()
-        if (folder / name).is_file() and checksum((folder / name).read_bytes()) != written
+        if (folder / name).is_file() and checksum(folder / name) != written
     ]
 
 
