@@ -83,3 +83,11 @@ def test_a_penetration_above_one_is_refused_with_what_to_type(cli, typed, advice
 def test_each_rule_has_help_that_names_its_default():
     for field in Rules.model_fields.values():
         assert "default" in field.description.lower()
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "advice"), [("blackjack_pays", "3-2", "3:2"), ("penetration", "deep", "25%")]
+)
+def test_text_that_is_no_number_is_refused_with_an_example(name, typed, advice):
+    with pytest.raises(InputError, match=advice):
+        Rules(**{name: typed})

@@ -129,7 +129,16 @@ class Score(Reportable):
     missing_states: int = 0
 
     def report(self) -> Report:
-        """Return a report of the verdict, the costliest mistakes, and the chart."""
+        """Describe the score for the terminal, a page or a notebook.
+
+        Returns:
+            A report of the verdict, the costliest mistakes, and the chart beside basic strategy.
+
+        Example:
+            >>> import holecard
+            >>> holecard.score("random").report().blocks[0].tone
+            'bad'
+        """
 
         def chart() -> list[ChartGrid]:
             return [chart_against_basic(solution_of(self.rules), self.strategy, name="its play")]
@@ -345,8 +354,8 @@ def chart_against_basic(
     rules = solution.rules
     chart, basic = chart or chart_of(strategy, rules), basic or solution.chart
     rows = basic.cells | chart.cells
-    decisions = np.nonzero(reachable(rules))
-    playable = _sum_by_cell(rows, *decisions, np.ones(len(decisions[0])))
+    situation, up = np.nonzero(reachable(rules))
+    playable = _sum_by_cell(rows, situation, up, np.ones(len(up)))
     own_cost, basic_cost = (
         _sum_by_cell(rows, costs.situation, costs.up, costs.cost)
         for costs in map(solution.costs, (strategy, basic.strategy(rules)))

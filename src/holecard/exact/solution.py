@@ -215,7 +215,16 @@ class Solution(Reportable):
         return np.divide(joint, mass, out=np.full(joint.shape, np.nan), where=known)
 
     def report(self) -> Report:
-        """Return a report of basic strategy, and of the values of it and of optimal play."""
+        """Describe the solution for the terminal, a page or a notebook.
+
+        Returns:
+            A report of basic strategy, its value and that of optimal play.
+
+        Example:
+            >>> import holecard
+            >>> holecard.solve().report().title
+            'Basic strategy'
+        """
         rules, optimal, basic = self.rules, percent(self.optimal_ev, 6), percent(self.basic_ev, 6)
         verdict = f"Optimal play earns exactly {optimal} of the bet per round. Basic strategy, "
         verdict += "the chart, " + ("earns the same." if basic == optimal else f"earns {basic}.")

@@ -93,12 +93,22 @@ class Transitions(NamedTuple):
         return as_csv([*rows[0]], ([*row.values()] for row in rows))
 
     def report(self) -> Report:
-        """Return a report that shows the first few transitions."""
+        """Describe the transition table for the terminal, a page or a notebook.
+
+        Returns:
+            A report of the first few transitions.
+
+        Example:
+            >>> import holecard
+            >>> holecard.transitions("gymnasium").report().title
+            'Transition table'
+        """
         verdict = f"A Markov decision process of {len(self.P):,} states, with rewards in bets."
         moves = [row for row in self.rows if row["action"] != "deal"]
         return Report("Transition table", [Verdict(verdict), *preview_blocks(moves)])
 
-    _repr_html_ = render_cell
+    def _repr_html_(self) -> str:
+        return render_cell(self)
 
 
 class _Node(NamedTuple):

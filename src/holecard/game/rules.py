@@ -41,16 +41,27 @@ def _parse_decks(value: Any) -> float:
     return int(text)
 
 
+def _parse_number(value: Any, forms: str) -> Any:
+    """Convert text to a number, or name the `forms` that it may take. Pydantic checks the rest."""
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError(f"should be {forms}") from None
+
+
 def _parse_odds(value: Any) -> Any:
-    """Convert odds such as `3:2` or `6 to 5` to a number. Any other value is returned unchanged."""
+    """Convert odds such as `3:2` or `6 to 5` to a number."""
     if isinstance(value, str) and (odds := re.fullmatch(r"(\d+) ?(?::|/|to) ?([1-9]\d*)", value)):
         return float(odds[1]) / float(odds[2])
-    return value
+    return _parse_number(value, "odds such as 3:2 or 6:5, or a number such as 1.5")
 
 
 def read_percent(value: Any) -> Any:
-    """Convert text such as `75%` to a share. Any other value is returned unchanged."""
-    return float(value[:-1]) / 100 if isinstance(value, str) and value.endswith("%") else value
+    """Convert text such as `75%` or `0.75` to a share."""
+    forms = "a share such as 0.25, or a percentage such as 25%"
+    if isinstance(value, str) and value.endswith("%"):
+        return _parse_number(value[:-1], forms) / 100
+    return _parse_number(value, forms)
 
 
 def _parse_deck(value: Any) -> Any:
@@ -141,62 +152,76 @@ class Rules(Checked, Reportable):
         Rules(decks=2, blackjack_pays=1.2)
     """
 
-    decks: Decks = Field(6, description="Decks in the shoe: 1 to 16, or inf. Default: 6.")
-    hit_soft_17: bool = Field(False, description="The dealer hits soft 17 (H17). Default: no.")
+    decks: Decks = Field(default=6, description="Decks in the shoe: 1 to 16, or inf. Default: 6.")
+    hit_soft_17: bool = Field(
+        default=False, description="The dealer hits soft 17 (H17). Default: no."
+    )
     double_on: Annotated[Literal["any", "9-11", "10-11", "none"], CaseInsensitive] = Field(
-        "any", description="Totals that may be doubled: any (default), 9-11, 10-11 or none."
+        default="any", description="Totals that may be doubled: any (default), 9-11, 10-11 or none."
     )
     double_after_split: bool = Field(
-        True, description="A split hand may be doubled (DAS). Default: yes."
+        default=True, description="A split hand may be doubled (DAS). Default: yes."
     )
     max_hands: Annotated[Integer, Field(ge=1, le=MAX_HANDS)] = Field(
-        4, description="The most hands after splitting: 1 (no splits) to 4 (default)."
+        default=4, description="The most hands after splitting: 1 (no splits) to 4 (default)."
     )
-    resplit_aces: bool = Field(False, description="Split aces may be split again. Default: no.")
+    resplit_aces: bool = Field(
+        default=False, description="Split aces may be split again. Default: no."
+    )
     hit_split_aces: bool = Field(
-        False, description="A split ace may take more than one card. Default: no."
+        default=False, description="A split ace may take more than one card. Default: no."
     )
     surrender: Annotated[Literal["none", "late", "early", "early-ten"], CaseInsensitive] = Field(
-        "late", description="The kind of surrender: none, late (default), early or early-ten."
+        default="late",
+        description="The kind of surrender: none, late (default), early or early-ten.",
     )
     blackjack_pays: Annotated[Real, Field(ge=1, le=10), BeforeValidator(_parse_odds)] = Field(
-        1.5, description="What a natural pays, such as 3:2 (default), 6:5 or 1.5."
+        default=1.5, description="What a natural pays, such as 3:2 (default), 6:5 or 1.5."
     )
     peek: bool = Field(
-        True, description="The dealer checks for a natural before the players act. Default: yes."
+        default=True,
+        description="The dealer checks for a natural before the players act. Default: yes.",
     )
     penetration: Annotated[Real, Field(ge=0, le=1), BeforeValidator(read_percent)] = Field(
-        0.75,
+        default=0.75,
         description="The share of the shoe dealt before a shuffle, or decks dealt as in 4.5/6. "
         "Default: 0.75.",
     )
     stand_on_21: Annotated[Literal["always", "after-hit", "never"], CaseInsensitive] = Field(
-        "always", description="When 21 stands automatically: always (default), after-hit or never."
+        default="always",
+        description="When 21 stands automatically: always (default), after-hit or never.",
     )
     natural: Annotated[Literal["casino", "ordinary", "sab", "bonus"], CaseInsensitive] = Field(
-        "casino",
+        default="casino",
         description="How a two-card 21 is settled: casino (default), ordinary, or Gymnasium's sab "
         "or bonus.",
     )
     charlie: Annotated[Integer, AfterValidator(_check_charlie)] = Field(
-        0, description="A hand of this many cards wins at once: 4 to 9, or 0 for never (default)."
+        default=0,
+        description="A hand of this many cards wins at once: 4 to 9, or 0 for never (default).",
     )
     double_after_hit: bool = Field(
-        False, description="A hand of any number of cards may be doubled. Default: no."
+        default=False, description="A hand of any number of cards may be doubled. Default: no."
     )
     double_rescue: bool = Field(
-        False, description="A doubled hand may be surrendered for the first bet. Default: no."
+        default=False,
+        description="A doubled hand may be surrendered for the first bet. Default: no.",
     )
     dealer_stands_on: Annotated[Integer, Field(ge=14, le=19)] = Field(
-        17, description="The total on which the dealer stands: 14 to 19. Default: 17."
+        default=17, description="The total on which the dealer stands: 14 to 19. Default: 17."
     )
-    dealer_22_pushes: bool = Field(False, description="A dealer's 22 is a push. Default: no.")
-    player_21_wins: bool = Field(False, description="A player's 21 always wins. Default: no.")
+    dealer_22_pushes: bool = Field(
+        default=False, description="A dealer's 22 is a push. Default: no."
+    )
+    player_21_wins: bool = Field(
+        default=False, description="A player's 21 always wins. Default: no."
+    )
     bonuses: Annotated[Literal["none", "spanish"], CaseInsensitive] = Field(
-        "none", description="Bonuses for a 21: none (default), or spanish for those of Spanish 21."
+        default="none",
+        description="Bonuses for a 21: none (default), or spanish for those of Spanish 21.",
     )
     deck: Deck = Field(
-        DECKS["standard"],
+        default=DECKS["standard"],
         description="One deck's cards: standard (default), spanish, or ten counts, aces first.",
     )
 
@@ -330,7 +355,16 @@ class Rules(Checked, Reportable):
         return self.model_dump(mode="json")
 
     def report(self) -> Report:
-        """Return a report of the rules in words, with a table of every field."""
+        """Describe the rules for the terminal, a page or a notebook.
+
+        Returns:
+            A report of the rules in words, and a table of every field.
+
+        Example:
+            >>> import holecard
+            >>> holecard.Rules().report().title
+            'Rules'
+        """
         fields = type(self).model_fields
         rows = [
             [name, str(value), fields[name].description or ""]

@@ -88,8 +88,7 @@ def _player_values(
 
     Args:
         legal: `House.legal`.
-        final_values: The value of ending a hand, by [surrendered, doubled, split, hand, upcard -
-            1].
+        final_values: A finished hand's value, by [surrendered, doubled, split, hand, upcard - 1].
         policy: The strategy's probabilities.
         shares: The probability of each card.
         q: The output array, shaped like `policy`.
@@ -143,7 +142,7 @@ def round_values(house: House, policy: Array, shares: Array) -> tuple[Array, Arr
         The tables `dealt`, `player` and `action` of a `ValueBaseline`.
     """
     outcomes = _dealer_outcomes_from(house, shares)[1:11]
-    natural = outcomes[:, -1] * house.peek
+    natural = outcomes[:, -1] * house.peek  # Play is conditional on the peek finding none.
     outcomes[:, -1] -= natural
     outcomes /= np.maximum(1 - natural, 1e-300)[:, None]
     q = np.zeros(policy.shape)
@@ -151,9 +150,9 @@ def round_values(house: House, policy: Array, shares: Array) -> tuple[Array, Arr
     player = _player_values(legal, house.winnings @ outcomes.T, policy, shares, q)
 
     first = np.flatnonzero(SIZE == 2)[:, None]
-    surrender_probability = policy[
-        situations(first, 0, house.offered()[first, EACH_UPCARD]), EACH_UPCARD, SURRENDER
-    ]
+    # Add back the rounds that the peek ends. An early surrender is settled before it.
+    first_situation = situations(first, 0, house.offered()[first, EACH_UPCARD])
+    surrender_probability = policy[first_situation, EACH_UPCARD, SURRENDER]
     stands, surrenders = (house.paid(surrendered=way)[first, -1] for way in (False, True))
     to_natural = stands + surrender_probability * house.peek_waits * (surrenders - stands)
     dealt = player[:, UNSPLIT, 1, 0].copy()
@@ -308,9 +307,8 @@ def _second_card_variate(
     unseen: Record, table: Record, baseline: ValueBaseline, card: int, held: int
 ) -> float:
     """Replay the second card of a hand split from `card`, when the seat holds `held` hands."""
-    value = baseline.player[
-        table.upcard, origin_of(card), np.uint8(held < table.rules.max_hands), 0
-    ]
+    room = np.uint8(held < table.rules.max_hands)
+    value = baseline.player[table.upcard, origin_of(card), room, 0]
     return _draw_variate(unseen, table.shoe, value, card)
 
 
@@ -353,9 +351,8 @@ def _dealer_variate(unseen: Record, table: Record, baseline: ValueBaseline, spot
         card = dealer.cards[nth]
         for seat in range(spots):
             for index in range(MAX_HANDS * (unseen.cards > 0)):
-                value = baseline.dealer[
-                    _payoff_row(table.spots[seat * MAX_HANDS + index], baseline)
-                ]
+                spot = table.spots[seat * MAX_HANDS + index]
+                value = baseline.dealer[_payoff_row(spot, baseline)]
                 variate += value[NEXT[hand, card]] - _sum_over_unseen(unseen, value, hand)[1]
                 if index + 1 == table.held[seat]:
                     break

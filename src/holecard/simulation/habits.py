@@ -47,18 +47,21 @@ class Habits(Checked):
     """
 
     spots: Annotated[Integer, Field(ge=1, le=3)] = Field(
-        1, description="Hands to play at once, each with the ramp's bet: 1 (default) to 3."
+        default=1, description="Hands to play at once, each with the ramp's bet: 1 (default) to 3."
     )
     enter_at: _Threshold = Field(
-        None, description="Back-count each shoe, and start playing at this count."
+        default=None, description="Back-count each shoe, and start playing at this count."
     )
-    leave_below: _Threshold = Field(None, description="Stop playing below this count.")
-    fresh_shoe_below: _Threshold = Field(None, description="Move to a fresh shoe below this count.")
+    leave_below: _Threshold = Field(default=None, description="Stop playing below this count.")
+    fresh_shoe_below: _Threshold = Field(
+        default=None, description="Move to a fresh shoe below this count."
+    )
     walk: Annotated[Integer, Field(ge=0, le=1000)] = Field(
-        DEFAULT_WALK, description="Rounds lost in finding a fresh shoe. Default: 6."
+        default=DEFAULT_WALK, description="Rounds lost in finding a fresh shoe. Default: 6."
     )
     side_count: SideCount = Field(
-        None, description="aces, to adjust the bets by a side count of aces, or none (default)."
+        default=None,
+        description="aces, to adjust the bets by a side count of aces, or none (default).",
     )
 
     @model_validator(mode="after")

@@ -92,6 +92,11 @@ class Simulation(Reportable):
 
         Returns:
             The result, with `variance_reduced` false.
+
+        Example:
+            >>> import holecard
+            >>> holecard.Simulation.of(Tally(rounds=100, total=-4, squares=92), seconds=0).ev
+            -0.04
         """
         sd = tally.sd if tally.rounds > 1 else math.nan
         se = _padded_standard_error(tally, max(largest_win, DOUBLED_BET))
@@ -123,7 +128,16 @@ class Simulation(Reportable):
         return {name: None if math.isnan(value) else value for name, value in figures.items()}
 
     def report(self) -> Report:
-        """Return a report of the estimate, its interval, and how it was made."""
+        """Describe the simulation for the terminal, a page or a notebook.
+
+        Returns:
+            A report of the estimate, its interval, and how it was made.
+
+        Example:
+            >>> import holecard
+            >>> holecard.simulate("basic", rounds=1000).report().title
+            'Simulation'
+        """
         rounds = plural(self.rounds, "round")
         if math.isnan(self.se):
             verdict = f"{percent(self.ev)} of the bet per round, over {rounds}."

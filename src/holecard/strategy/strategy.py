@@ -210,7 +210,16 @@ class Strategy(Reportable):
         return bool(np.count_nonzero(self.probabilities) == self.actions.size)
 
     def report(self) -> Report:
-        """Return a report that shows the nearest chart, under the rules it was made for."""
+        """Describe the strategy for the terminal, a page or a notebook.
+
+        Returns:
+            A report of the nearest chart, under `display_rules`.
+
+        Example:
+            >>> import holecard
+            >>> holecard.solve().optimal.report().title
+            'Strategy'
+        """
         rules = self.display_rules or Rules()
         cells = nearest_cells(self.extended_to(rules).probabilities, rules)
         game = rules.describe(cut_card=False)
