@@ -6,12 +6,13 @@ from holecard import Rules
 from holecard.counting.indices import efficiency
 from holecard.counting.indices.best import best_indices, with_worths
 from holecard.counting.indices.choose import indices_for
-from holecard.counting.indices.read import WELL_KNOWN, read_indices
 from holecard.counting.indices.squares import mean_squares
+from holecard.counting.indices.well_known import WELL_KNOWN
 from holecard.exact.solution import solution_of
 from holecard.game.actions import DOUBLE, HIT, SPLIT
 from holecard.game.count import SYSTEMS, System, betting_tags
 from holecard.game.rules import read_rules
+from holecard.readers.index_tables import read_indices
 from holecard.strategy.cells import Row
 from holecard.strategy.chart import Chart
 from holecard.strategy.index_plays import Index, Indices

@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 import holecard
-from holecard.counting.indices.read import WELL_KNOWN, read_indices
 from holecard.counting.indices.saved import saved_indices
+from holecard.counting.indices.well_known import WELL_KNOWN
+from holecard.readers.index_tables import read_indices
 
 COLUMNS = ["hand", "upcard", "index", "at_or_above", "below", "worth"]
 

@@ -6,13 +6,14 @@ import pytest
 import holecard
 from holecard import InputError, Rules
 from holecard._util.parallel import no_progress
-from holecard.counting.indices.read import WELL_KNOWN, read_indices
+from holecard.counting.indices.well_known import WELL_KNOWN
 from holecard.counting.learned.learning import train_counter
 from holecard.exact.solution import solution_of
 from holecard.experiments.request import training_for
 from holecard.game.count import SYSTEMS
 from holecard.game.hands import DECK
 from holecard.learners.tabular import QLearning
+from holecard.readers.index_tables import read_indices
 from holecard.strategy.cells import ROW, ROWS, Row
 from holecard.strategy.chart import chart_of
 from tests.helpers import unusual_rules

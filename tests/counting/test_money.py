@@ -8,8 +8,8 @@ from holecard import InputError
 from holecard.counting.bets.betting import Betting
 from holecard.counting.bets.money import usual_pace
 from holecard.counting.bets.prospects import Prospects
-from holecard.counting.bets.read_ramp import read_ramp
 from holecard.counting.words import count_verdict
+from holecard.readers.ramps import read_ramp
 
 TABLE = {"min_bet": 25, "max_bet": 300}
 

@@ -2,12 +2,13 @@ import pytest
 
 import holecard
 from holecard import InputError
-from holecard.counting.indices.read import WELL_KNOWN, read_indices
+from holecard.counting.indices.well_known import WELL_KNOWN
 from holecard.game.actions import ACTIONS
 from holecard.game.count import ZERO
 from holecard.game.hands import hand_of, read_cards
 from holecard.game.house import house_of
 from holecard.game.situations import situations
+from holecard.readers.index_tables import read_indices
 from holecard.strategy.index_plays import counting_policy
 from tests.helpers import DATA
 

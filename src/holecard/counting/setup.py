@@ -7,13 +7,14 @@ import numpy as np
 from holecard.counting.bets.betting import Betting
 from holecard.counting.bets.money import figure
 from holecard.counting.bets.own import OwnBets
-from holecard.counting.indices.read import WELL_KNOWN, read_indices
+from holecard.counting.indices.well_known import WELL_KNOWN
 from holecard.counting.perfect.measure import Plan
 from holecard.counting.run import CountRun
 from holecard.counting.words import amount, share, signed
 from holecard.game.count import LOWEST, new_count_trackers
 from holecard.game.hands import ACE, DECK
 from holecard.learners.registry import describe_inputs
+from holecard.readers.index_tables import read_indices
 from holecard.report.words import Table
 from holecard.strategy.chart import Chart
 from holecard.strategy.index_plays import Indices

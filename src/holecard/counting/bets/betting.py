@@ -12,8 +12,8 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard._util.validation import Checked, Integer, Real, check, checked_as, without_none
 from holecard.counting.bets.money import Amount, Risk, Stake, figure
-from holecard.counting.bets.read_ramp import Bet, read_ramp
 from holecard.game.count import LOWEST
+from holecard.readers.ramps import Bet, read_ramp
 
 SPREAD, BANKROLL = 12, 1000  # By default, in minimum bets.
 HOURS = 20

@@ -1,27 +1,12 @@
 """Amounts and risks as people type them, and the pace of a table."""
 
-import re
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from holecard._util.validation import Real
+from holecard.readers.ramps import Money
 
-CURRENCY = r"[$€£¥]"
 _HANDS_AN_HOUR = 420  # A rule of thumb. The dealer's hands count too.
-
-
-def _amount(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    text = re.sub(rf"^{CURRENCY} ?| ?{CURRENCY}$", "", value.strip().lower())
-    if re.fullmatch(r"[1-9]\d{0,2}\.\d00", text):
-        raise ValueError("could have a decimal point or mark thousands. Write it like 20000")
-    if re.fullmatch(r"[1-9]\d{0,2}([, ']\d{3})+(\.\d+)?", text):
-        return re.sub("[, ']", "", text)
-    if short := re.fullmatch(r"(\d+\.?\d*) ?([km])", text):
-        return f"{short[1]}e{3 if short[2] == 'k' else 6}"
-    return text
 
 
 def _risk(value: Any) -> Any:
@@ -35,7 +20,6 @@ def _risk(value: Any) -> Any:
     return share
 
 
-Money = Annotated[Real, BeforeValidator(_amount)]
 Amount = Annotated[Money, Field(gt=0, le=1e12)]
 Stake = Annotated[Money, Field(ge=0.01, le=1e6)]
 Risk = Annotated[float, BeforeValidator(_risk)]

@@ -9,10 +9,10 @@ from holecard._util.errors import InputError, short_repr
 from holecard._util.validation import Integer
 from holecard.counting.bets.betting import SPREAD, Betting
 from holecard.counting.indices.best import best_indices, with_worths
-from holecard.counting.indices.read import read_indices
 from holecard.counting.indices.well_known import well_known_indices
 from holecard.game.count import LOWEST, System
 from holecard.game.rules import Rules
+from holecard.readers.index_tables import read_indices
 from holecard.storage.sources import known_name
 from holecard.strategy.index_plays import NO_INDICES, Indices
 from holecard.strategy.strategy import Strategy
@@ -55,7 +55,7 @@ def indices_for(
     elif name:
         indices = NO_INDICES
     elif wanted and Path(wanted).exists():
-        indices = read_indices(Path(wanted))
+        indices = read_indices(Path(wanted), rules, system)
     else:
         raise InputError(
             f"The indices {short_repr(str(wanted))} are neither a file nor a name ({', '.join(_NAMES)})."

@@ -5,7 +5,9 @@ from typing import Any, Literal
 from holecard._util.validation import Checked, Real
 from holecard.counting.bets.betting import Spread
 from holecard.counting.indices.choose import Top
-from holecard.counting.indices.read import WELL_KNOWN, indices_from, read_indices
+from holecard.counting.indices.well_known import WELL_KNOWN
+from holecard.readers.grid import grid_of
+from holecard.readers.index_tables import indices_in, read_indices
 from holecard.strategy.index_plays import INDEX_COLUMNS, Indices
 
 
@@ -22,8 +24,7 @@ def index_origin(indices: Indices) -> dict[str, Any]:
 
 def saved_indices(rows: list[list[Any]], origin: dict[str, Any] | None) -> Indices:
     """Format 1 has no `origin`, and only the published rows went by a name."""
-    cells = (dict(zip(INDEX_COLUMNS, map(str, row), strict=True)) for row in rows)
-    indices = indices_from([("indices", row) for row in cells])
+    indices = indices_in([grid_of([INDEX_COLUMNS, *rows], "", "indices")])
     if origin is None:
         is_published = bool(rows) and indices == read_indices(WELL_KNOWN)
         return indices._replace(name="well-known" if is_published else None)

@@ -1,11 +1,11 @@
 """Don Schlesinger's Illustrious 18 and Fab 4, with numbers that fit the game and the system."""
 
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
 from holecard.counting.indices.best import LEAST
-from holecard.counting.indices.read import WELL_KNOWN, read_indices
 from holecard.counting.indices.search import (
     Found,
     Looks,
@@ -18,9 +18,11 @@ from holecard.exact.solution import solution_of
 from holecard.game.count import COUNTS, System
 from holecard.game.hands import DECK
 from holecard.game.rules import Rules
+from holecard.readers.index_tables import read_indices
 from holecard.strategy.index_plays import Index, Indices
 from holecard.strategy.strategy import Strategy
 
+WELL_KNOWN = Path(__file__).with_name("well_known_indices.csv")
 _THEIR_GAME = Rules()
 _MOVED = 0.5  # Rules that shift a play's turning point by less than this leave its number alone.
 _FAINTEST = LEAST / 100  # A play that gains less is one that these rules or tags make wrong.

@@ -1,0 +1,305 @@
+"""What the readers of index tables and of ramps share: a grammar of counts, and rows of tables.
+
+People write a count in many ways: `3`, `+3`, `3+`, `TC ≥ 3`, `three or more`, `2 to 3`. The grammar
+rewrites the words as signs, and understands a text only if nothing but signs and numbers is left.
+
+`TableFormat.records` walks down a grid, and yields each row that holds data with the role of each of its cells.
+Titles and notes are passed over, but data never is: a line of data outside any table is yielded
+whole, to be read as a sentence or refused.
+"""
+
+import logging
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import NamedTuple
+
+from holecard._util.errors import InputError, short_repr
+from holecard.game.count import HIGHEST, LOWEST
+from holecard.readers.grid import Grid, quoted
+from holecard.readers.workbooks import MAX_TEXT
+
+_log = logging.getLogger(__name__)
+
+COUNT_HEADING = r"count|\b[tr]c\b|^true$|threshold|trigger|^when$|^from$|^at$"
+UNUSED_HEADING = (
+    r"^(no|nr|num(ber)?|#|id|rank|order|priority|step|level)$|^#$|%"
+    r"|\b(gain|worth|ev|edge|adv(antage)?|freq\w*|prob\w*|cost|percent\w*|win|sd|risk|source)\b"
+)
+
+_BLANKS = ("-", "--", "*", ".", "n/a")
+_JOINERS = {",": ",", " ": " "}  # For a line's cells, by the file's separator.
+_PROSE = r"(?:[a-z]+ ){7}"
+_REMARK = r"(?i)#(?!\d+\W)|//|\W*(?:source|credit|example|e\.g|for example|tip)s?\b|\W*note\D*$"
+_SIGNED_NUMBER = r"(?<!\S)(?:[-+]\d+|\d+\+)(?![\w%]|\.\d+%)"
+_LOOSE_NUMBER = rf"{_SIGNED_NUMBER}|(?:^|[,;|:=])\W*\d[^a-zA-Z,;|:=]*(?:$|[,;|:=])"
+_TWO_CARDS = r"(?i)(?:^| )(a|(10|[2-9t])(?=,\2)),(10|[2-9at])\b"
+_MAX_CELLS, _MAX_FAULTS = 100_000, 100
+_SENTINEL = 99  # Programs write 99 or -99, or more, for no limit.
+
+_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
+NUMBER_WORDS = {rf"\b{word}\b": str(number) for number, word in enumerate(_WORDS.split())}
+NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)"
+_MORE = "(?:more|higher|greater|above|over|up(?:wards?)?|better|beyond|exceeds)"
+_LESS = "(?:less|lower|fewer|below|under|down|worse)"
+_COUNT_NAME = r"(?:(?:true|running) )?counts?|\b[tr]c(?![a-z])"
+COUNT_GRAMMAR = {  # Patterns and their replacements, in the order in which they apply.
+    r"\d ?[<>]=?(?= ;|$)|^\(\d+\)$": "?",  # 3> may be either side, and (3) may be negative.
+    r"≥|⩾|=>|\bgt?e\b": ">=",
+    r"≤|⩽|=<|\blt?e\b": "<=",
+    r"\bgt\b": ">",
+    r"\blt\b": "<",
+    r"_": " ",
+    **NUMBER_WORDS,
+    r"(?<!\w)(?:minus ?|negative |(?<!\d )- )(?=\d)": "-",
+    r"(?<![\d\w])(?:plus ?|positive |\+ )(?=\d)": "+",
+    r"∞|\binf(?:inity)?\b": str(_SENTINEL),
+    r" ?1[⁄/]2\b|(?<=\d)(?<!4),50?\b": ".5",  # noqa: RUF001 - Unicode splits ½ at this slash.
+    r"(?<=\d),0+\b": "",
+    r"\b0 ?(?:or|and|/|,) ?(?:any )?negatives?|negatives? ?(?:or|and|/|,|to) ?0": "<=0",
+    r"\b0 ?(?:or|and|/|,) ?(?:any )?positives?|non-?negative": ">=0",
+    r"negatives? (?:to|through)": "<=",
+    r"\bnegatives?\b": "<0",
+    r"\bpositives?\b": ">0",
+    r"\bnever\b": f">{HIGHEST}",
+    r"\balways\b|^(?:at )?(?:any|all|every)(?: true)?(?: counts?| tc)?$": f">={LOWEST}",
+    rf"({NUMBER}) ?<(=?) ?(?:{_COUNT_NAME})": r">\2\1 ",
+    rf"({NUMBER}) ?>(=?) ?(?:{_COUNT_NAME})": r"<\2\1 ",
+    rf"{_COUNT_NAME}|\b(?:the )?index\b|\b(?:true|running|a|any|all|the|of|is|only|hi-?lo)\b": " ",
+    r"(?<![<>])=+|[():@*~]| +": " ",
+    rf"{_MORE} than or equal(?: to)?|equals? (?:to )?or {_MORE}(?: than)?|at least|\bfrom\b": ">=",
+    rf"{_LESS} than or equal(?: to)?|equals? (?:to )?or {_LESS}(?: than)?|at most|up to": "<=",
+    rf"({NUMBER}) *(?:(?:or|and|&) {_MORE}\b|\+(?! ?\d)|plus)": r">=\1",
+    rf"({NUMBER})(?: *(?:or|and|&) {_LESS}\b|-(?! ?[-+<\d]))": r"<=\1",
+    rf"(?:or|and|&) {_MORE}\b": ">=",
+    rf"(?:or|and|&) {_LESS}\b": "<=",
+    rf"\b{_MORE}(?: than)?\b": ">",
+    rf"\b{_LESS}(?: than)?\b": "<",
+    r"between(.+)\band\b": r"\1 to ",
+    r"(?<=\d)(?: *(?:\.\.+|\bthr(?:u|ough)\b|to)|-| - ) *(?=[-+<\d])": " to ",
+    r"(?<=\d) *(?:\bor\b|\band\b|&|/|, ) *(?=[-+\d])": " or ",
+    r"\b(?:at|if|when|whenever|once|on|with|for|reaches|exactly|equals?|and|but)\b|[&,;]|\.(?!\d)": " ",
+    r"(?<=[<>=]) +(?=[-+.\d])": "",
+}
+
+
+def rewrite(text: str, grammar: Mapping[str, str]) -> str:
+    """Apply each of a grammar's replacements in turn, and tidy the spaces."""
+    for pattern, replacement in grammar.items():
+        text = re.sub(pattern, replacement, text)
+    return " ".join(text.split())
+
+
+def count_condition(text: str) -> str | None:
+    """Rewrite a phrase about the count in signs, or return None if a word is not understood.
+
+    The result may be a number, a comparison, both, a range, or empty: `3 or more` becomes `>=3`.
+    """
+    condition = rewrite(text.lower(), COUNT_GRAMMAR)
+    return condition if re.fullmatch(rf"(?:(?>{NUMBER})|[<>]=?|to|or| )*", condition) else None
+
+
+def side_in(text: str) -> str:
+    """Return the first comparison that a heading or a note states, such as `>=` for `at least`."""
+    text = rewrite(
+        text, {r"\bmin\b": ">=", r"\bmax\b|(?<!equal )\bto$": "<=", r"double down|up ?card": ""}
+    )
+    return "".join(re.findall("[<>]=?", rewrite(text, COUNT_GRAMMAR))[:1])
+
+
+def parse_counts(text: str, usual_side: str = "") -> tuple[int, int]:
+    """Return the lowest and the highest whole count that a phrase covers.
+
+    A player's count is a whole number, so `>= 2.5` holds from 3 up. For `never`, the lowest count
+    is above the highest.
+
+    Args:
+        text: A count, one side of a count, or a range.
+        usual_side: The comparison that a lone number implies. The default is `>=`.
+    """
+    condition = count_condition(text) or ""
+    numbers = sorted({*map(float, re.findall(NUMBER, condition))})
+    sides = {*re.findall("[<>]=?", condition)}
+    ends = re.fullmatch(rf"([<>]=?)?({NUMBER}) (to |or |(?=[<>]))([<>]=?)?({NUMBER})", condition)
+    bounds = []
+    if len(numbers) == 1 and len(sides) < 2:
+        bounds = [(numbers[0], max(sides, default=usual_side or ">="))]
+    elif ends and (ends[3] != "or " or numbers[-1] == numbers[0] + 1):
+        low, high = sorted([(float(ends[2]), ends[1] or ""), (float(ends[5]), ends[4] or "")])
+        if "<" not in low[1] and ">" not in high[1]:
+            bounds = [(low[0], low[1] or ">="), (high[0], high[1] or "<=")]
+    if not bounds or any(-LOWEST < abs(number) < _SENTINEL for number in numbers):
+        raise InputError(
+            f"{quoted(text)} is not a count from {LOWEST} to {HIGHEST}. "
+            "Write it like 3, -1, 4+, <= 0 or 2 to 3."
+        )
+    lowest, highest = LOWEST, HIGHEST
+    for number, side in bounds:
+        if ">" in side:
+            lowest = max(math.ceil(number) if "=" in side else math.floor(number) + 1, LOWEST)
+        else:
+            highest = min(math.floor(number) if "=" in side else math.ceil(number) - 1, HIGHEST)
+    return lowest, highest
+
+
+class Faults(list[str]):
+    """Everything that is wrong with a file, so that one refusal can list it all."""
+
+    @contextmanager
+    def at(self, where: str) -> Iterator[None]:
+        """Record an `InputError` from the block as a fault at this place, and carry on."""
+        try:
+            yield
+        except InputError as error:
+            self.append(f"{where}: {error}")
+
+    def raise_any(self) -> None:
+        """Raise an `InputError` that lists the faults, if there are any."""
+        faults = list(dict.fromkeys(self))
+        if len(faults) > _MAX_FAULTS:
+            faults[_MAX_FAULTS:] = [f"There are {len(faults) - _MAX_FAULTS:,} more faults."]
+        if faults:
+            raise InputError("\n".join(faults))
+
+
+class Cell(NamedTuple):
+    """A cell, with its column's role and heading. A line outside any table has the role `line`."""
+
+    text: str
+    role: str = "line"
+    heading: str = ""  # In lower case, with spaces between its words.
+
+    def deferring(self, text: str) -> "Cell":
+        """Return a cell of the same column with another text. A dash or `n/a` is no text."""
+        return self._replace(text="" if text.lower() in _BLANKS else text)
+
+
+class Record(NamedTuple):
+    """A row that holds data, and the titles and notes that stand above it, the nearest last."""
+
+    where: str
+    cells: list[Cell]
+    titles: list[str]
+
+    def with_role(self, *roles: str) -> list[Cell]:
+        """Return the cells that have one of these roles."""
+        return [cell for cell in self.cells if cell.role in roles]
+
+
+def role_of(text: str, patterns: Mapping[str, str]) -> str:
+    """Return the first role whose pattern is in a heading or a cell, apart from its brackets."""
+    words = re.sub(r"\(.*\)", "", text.lower()).strip(" .:?") or text
+    return next((role for role, pattern in patterns.items() if re.search(pattern, words)), "")
+
+
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"\W*\d[\W\d]*", cell))
+
+
+def _rejoined(row: list[str], header: list[Cell], extra_cells: int) -> list[str]:
+    """Rejoin a hand such as A,7 that an unquoted comma has cut in two, and refuse other shifts."""
+    for column, (_, role, _) in enumerate(header):
+        cards = ",".join(row[column : column + 2])
+        if extra_cells > 0 and role in ("hand", "action") and re.search(_TWO_CARDS, cards):
+            row, extra_cells = [*row[:column], cards, *row[column + 2 :], ""], extra_cells - 1
+    last_heading = max(column for column, cell in enumerate(header) if cell.heading)
+    for cell in filter(_is_number, row[last_heading + 1 :]):
+        raise InputError(
+            f"{short_repr(cell)} is under no heading. Head its column, or remove a comma from a cell."
+        )
+    if extra_cells and header[last_heading].role == "chart":
+        raise InputError(
+            "the row does not line up with the header. "
+            "Give it one cell for each column, with - in an empty one."
+        )
+    return row
+
+
+class TableFormat(NamedTuple):
+    """How to find one kind of table in a grid.
+
+    Attributes:
+        header_roles: Given a row's headings, returns each one's role, or none if it is no header.
+        data: A pattern for a line that holds data, wherever it stands.
+    """
+
+    header_roles: Callable[[list[str]], list[str]]
+    data: str
+
+    def _header(self, row: list[str]) -> list[Cell]:
+        """Return the columns, if this row is a header."""
+        headings = [re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", cell).lower() for cell in row]
+        roles = [] if re.search(_PROSE, "|".join(row)) else self.header_roles(headings)
+        return [*map(Cell, row, roles, headings)]
+
+    def _records_under_one_another(self, grid: Grid, faults: Faults) -> Iterator[Record]:
+        header: list[Cell] = []
+        titles: list[str] = []
+        header_length, in_table, after_record = 0, False, False
+        for number, row in enumerate(grid.rows):
+            texts = [*dict.fromkeys(filter(None, row))]  # A merged title fills its row.
+            line = _JOINERS.get(grid.separator, "; ").join(
+                filter(None, row if texts[1:] else texts)
+            )
+            if not line:
+                in_table = in_table and not after_record  # A blank line may end the table.
+                continue
+            # Directly after a record, a header must repeat a heading of the one before.
+            may_head = not (in_table and after_record) or {*texts} & {cell.text for cell in header}
+            if (may_head or not header) and (found := self._header(row)):
+                header, header_length = found, grid.lengths[number]
+                in_table, after_record = True, False
+                continue
+
+            filled = [
+                text for text, column in zip(row, header, strict=False) if text and column.role
+            ]
+            has_number = any(map(_is_number, filled))
+            is_data = re.search(self.data, line.lower()[:MAX_TEXT])
+            in_columns = has_number or (texts[1:] and filled[1:] and (is_data or in_table))
+            is_loose = is_data or (in_table and re.search(_LOOSE_NUMBER, line))
+            if re.match(_REMARK, line) or not (in_columns or is_loose):
+                if re.search(_SIGNED_NUMBER, line) and not line.startswith("#"):
+                    _log.warning("%s was taken as a note: %s", grid.where(number), quoted(line))
+                titles = [line] if after_record and not in_table else [*titles[-9:], line]
+                after_record = after_record and in_table
+                continue
+            in_table = after_record = True
+            extra_cells = grid.lengths[number] - header_length
+            with faults.at(grid.where(number)):
+                cells = [Cell(line[:MAX_TEXT])]
+                if in_columns:  # Between spaces, an empty cell leaves no trace.
+                    shift = extra_cells if grid.separator == " " else max(extra_cells, 0)
+                    cells = [*map(Cell.deferring, header, _rejoined(row, header, shift))]
+                yield Record(grid.where(number), cells, titles)
+
+    def records(self, grid: Grid, faults: Faults) -> Iterator[Record]:
+        """Yield the rows that hold data, from tables that may be transposed or side by side."""
+        if sum(grid.lengths) + len(grid.rows) > _MAX_CELLS:
+            raise InputError(
+                f"{grid.source} is past the limit of {_MAX_CELLS:,} cells for indices or a ramp. "
+                "Copy the table into a file of its own."
+            )
+        transposed = grid.sideways()
+        margin = next((number for number, column in enumerate(transposed.rows) if any(column)), 0)
+        headers = [*filter(None, map(self._header, grid.rows))]
+        if not headers and transposed.rows and self._header(transposed.rows[margin]):
+            grid = transposed
+        cuts = {0, max(grid.lengths, default=0)}
+        for header in headers:  # Another table starts where the first headings are repeated.
+            for first in [cell.text for cell in header if cell.role and cell.text][:2]:
+                starts = [column for column, cell in enumerate(header) if cell.text == first]
+                cuts |= {start - starts[0] + margin for start in starts if start > starts[0] + 1}
+        for left, right in pairwise(sorted(cuts)):
+            rows = [row[left:right] for row in grid.rows]
+            lengths = [min(length, right) - left for length in grid.lengths]
+            yield from self._records_under_one_another(
+                grid._replace(rows=rows, lengths=lengths), faults
+            )
+
+
+def text_of(grids: list[Grid]) -> str:
+    """Return all the lines of these grids in lower case, to search for a legend or a note."""
+    return "\n".join(grid.text(row) for grid in grids for row in grid.rows).lower()

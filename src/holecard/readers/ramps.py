@@ -1,0 +1,304 @@
+"""Reading a bet ramp, typed as `1:2,2:4,3:8` or from a file.
+
+Each row of a table, or line of text, becomes a step: a range of counts and a bet. The steps must
+then meet without a gap or an overlap. A bet is in money if the table has a minimum bet, and in
+units (minimum bets) otherwise, unless its cell or its heading says which it is.
+"""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BeforeValidator, Field
+
+from holecard._util.errors import InputError, short_repr
+from holecard._util.files import read_text
+from holecard._util.validation import Real, check
+from holecard.game.count import HIGHEST, LOWEST
+from holecard.readers.count_tables import (
+    COUNT_HEADING,
+    NUMBER_WORDS,
+    UNUSED_HEADING,
+    Cell,
+    Faults,
+    Record,
+    TableFormat,
+    parse_counts,
+    rewrite,
+    role_of,
+    side_in,
+    text_of,
+)
+from holecard.readers.grid import quoted, read_grids
+from holecard.readers.workbooks import MAX_TEXT
+
+CURRENCY = r"[$€£¥]"
+
+
+def _parse_money(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    text = re.sub(rf"^{CURRENCY} ?| ?{CURRENCY}$", "", value.strip().lower())
+    if re.fullmatch(r"[1-9]\d{0,2}\.\d00", text):
+        raise ValueError("could have a decimal point or mark thousands. Write it like 20000")
+    if re.fullmatch(r"[1-9]\d{0,2}([, ']\d{3})+(\.\d+)?", text):
+        return re.sub("[, ']", "", text)
+    if short := re.fullmatch(r"(\d+\.?\d*) ?([km])", text):
+        return f"{short[1]}e{3 if short[2] == 'k' else 6}"
+    return text
+
+
+Money = Annotated[Real, BeforeValidator(_parse_money)]  # Such as 20k, $25 or 1,000.
+Bet = Annotated[Real, Field(ge=0, le=1e6)]
+
+_AMOUNT = r"(?:\d+(?:[,']\d{3}\b)*(?:\.\d+)?|\.\d+)(?:k|e[-+]?\d+)?"
+_MONEY = rf"{CURRENCY}|\b(?:dollars?|euros?|usd|eur|gbp|money)\b"
+_SIT_OUT = (
+    r"sit(?:ting)?[- ]?out|\bsit\b|wong(?:[- ]?out)?|(?:leave|exit|quit)(?: (?:the )?(?:table|shoe))?"
+    r"|walk(?: away)?|(?:no|don'?t|do not) (?:play|bet)|skip|back-?count(?:ing)?|watch|none|nothing"
+)
+_BET_GRAMMAR = {  # It leaves an amount marked with $ or u, a plain amount, `min` or `max`.
+    rf"(?:0 )?(?:{_SIT_OUT})(?: ?(?:/|,|or) ?(?:{_SIT_OUT}))*": "0",
+    **NUMBER_WORDS,
+    _MONEY: "$",
+    r"(?<=\d),(?=(?:\d\d?|\d{4,})\b)": ".",
+    r"(min|max)imum": r"\1",
+    r"\b(?:bets?|betting|wager|the|your|table|base|flat|raise|to(?! \$?\d+\b.))\b|\.$|^\+": " ",
+    r"(?<![a-z])(?:units?|u|x|×|times)(?![a-z])(?: *min\b)?": "u",
+    r" ": "",
+    r"^(?:min|max)[,:-]?(?=\$?\d)|(?:(?<=[$u])|(?<=\$\d)|(?<=\$\d\d))min$|(?<=[\d$u])[,-]?max$": "",
+    r"(?<=\d)min$": "u",
+}
+_SEVERAL_HANDS = r"\d ?[x×] ?\W?\d|(?:[2-7]|two|three) ?(?:hands|spots|boxes)"
+_RANGE_OF_BETS = r"[$u]?[\d.]+[$u]?(-|to|or)[$u]?[\d.]+[$u]?"
+_UNIT_NOTE = rf"\bunit(?: size)? ?(?:[=:,]|is|of) ?{CURRENCY}({_AMOUNT})"  # 1 unit = $25
+_COUNT_REMARKS = {
+    r"(?<=.)\([^()]*\)": "",
+    # The bet at all other counts is the one from the lowest count up.
+    r"(?i)otherwise|(all|any|every)\w* (other|else)( counts?)?|else|default": str(LOWEST),
+}
+_LINE_GRAMMAR = {  # It removes a list's marks, and puts the count before the bet.
+    r"^[-*•] |^\d+[.)] (?=\D)": "",
+    rf"(?i)^((?:bet|{_SIT_OUT}|\d+ units?)\b.*?) ((?:at|if|when|below|under|for) .+)": r"\2: \1",
+}
+_TYPED_GRAMMAR = {  # It leaves steps with semicolons between them.
+    "−": "-",
+    r"\s*([:=])\s*": r"\1",
+    r",|(?<=\d)\s+(?=[-+<>]*=?\d+\+?[:=])": ";",
+}
+
+_HEADINGS = {
+    "min_bet": r"^min bet$",
+    "unit": r"^unit$",
+    "unused": UNUSED_HEADING,
+    "hands": r"^(number of |# of |no\.? of )?(hands|spots|boxes)$",
+    "count": rf"{COUNT_HEADING}|^to$",
+    "bet": rf"bet|wager|stake|unit|multipl|bankroll|spread|ramp|amount|size|chips|{_MONEY}",
+}
+_UNITS = {  # What a heading says that its bets are in. `$10,000 bankroll` does not say.
+    "u": rf"(?<!\d )unit|multipl|minimum bets",
+    "$": rf"(?:{_MONEY})(?! ?\d)",
+}
+
+
+def _header_roles(headings: list[str]) -> list[str]:
+    roles = [role_of(heading, _HEADINGS) for heading in headings]
+    is_data = re.search(_FORMAT.data, ",".join(headings))
+    return roles if {"count", "bet"} <= {*roles} and not is_data else []
+
+
+_FORMAT = TableFormat(
+    _header_roles,
+    # A count and then a bet, or the reverse. `6 decks`, `1-12 spread` and dates are not counts.
+    data=r"^[^\w$€£]*(?:(?:at|if|when|for|a|any|of|is|true|running|counts?|tc|rc|below|under|above"
+    r"|over|from|between|up to|\w+ than)[^\w$€£]*)*(?:\d\d?(?![\dk]|[,\d]* bank)|negative|positive|zero|plus|minus"
+    r"|otherwise|else|default)(?![- ]?(?:decks?|d\b|spread|units?|%)|(?:-|:| to )\d+ (?:bet )?spread"
+    rf"|[-/.]\d+[-/.]\d).*(?:\d|{_SIT_OUT}|\bmin|\bmax)"
+    rf"|^\W*(?:bet|{_SIT_OUT}|\d+ units?)\b.*\b(?:at|if|when|below|under|for)\b.*(?:\d|negative)"
+    r"|^bet \W?\d",
+)
+
+
+def _amounts_in(text: str, plain_unit: str) -> list[tuple[str, float]]:
+    """Return each unit and amount in which a cell states its bet, as both do in `2 units ($50)`.
+
+    The units are `u`, `$`, `min` and `max`. An unmarked amount is in `plain_unit`. A remark in
+    brackets is passed over.
+    """
+    if re.search(_SEVERAL_HANDS, text):
+        raise InputError(
+            f"{short_repr(text)} is no bet for one hand. For more hands, give --spots."
+        )
+    amounts = []
+    for part in re.split(r"[()=;]| [-/] (?!\W?\d)", text.lower()):
+        part = rewrite(part, _BET_GRAMMAR)
+        amount = re.fullmatch(rf"([$u]?)({_AMOUNT})([$u]?)", part)
+        unit = amount and (amount[1] or amount[3] or ("" if amounts else plain_unit))
+        if part in ("min", "max"):
+            amounts.append((part, 1.0))
+        elif amount and unit and (unit == "$" or "," not in part):
+            amounts.append((unit, check("the bet", check("the bet", amount[2], Money), Bet)))
+        elif not amounts and re.fullmatch(_RANGE_OF_BETS, part):
+            raise InputError(
+                f"the bet {short_repr(text)} is a range. Give one amount for each count."
+            )
+        elif not amounts:
+            raise InputError(f"{quoted(text)} is no bet. Give count and bet, like 1:2,2:4,3:8.")
+    return amounts
+
+
+def _bet(cells: list[Cell], plain_unit: str, values: dict[str, float | None]) -> float:
+    """Return the bet that a row's cells agree on, from the first unit that has a known value."""
+    bet: dict[str, float] = {}
+    for text, _, heading in [cell for cell in cells if cell.text] or cells[:1]:
+        for unit, amount in _amounts_in(
+            text, role_of(heading.replace("(", ""), _UNITS) or plain_unit
+        ):
+            if bet.setdefault(unit, amount) != amount:
+                columns = " and ".join(short_repr(cell.heading or cell.text) for cell in cells)
+                raise InputError(
+                    f"{columns} give different bets. Keep one, or give the bankroll or the "
+                    "minimum bet that heads its column."
+                )
+    for unit, value in values.items():
+        if unit in bet and (value or not bet[unit]):
+            return bet[unit] * (value or 0)
+    if "$" in bet:
+        raise InputError(
+            f"the bet of {bet['$']:g} is money, and bets are in minimum bets. Divide each bet by "
+            "the table's minimum, or give that as the minimum bet."
+        )
+    raise InputError("the maximum bet is not stated. Write its amount, or give --max-bet.")
+
+
+def _split_line(line: str) -> list[Cell]:
+    """Split a line such as `TC 2 to 3: 4 units` at the first gap that leaves a count and a bet."""
+    line = rewrite(line, _LINE_GRAMMAR)
+    for gap in re.finditer(r" ?(?::|->|→|(?<![<>])=>?|[,;]| - | ) ?", line):
+        count, bet = line[: gap.start()], line[gap.end() :]
+        with suppress(InputError):
+            if ":" not in gap[0]:  # After a colon, a fault is named more exactly later.
+                parse_counts(rewrite(count, _COUNT_REMARKS)), _amounts_in(bet, "u")
+            return [Cell(count, "count"), Cell(bet, "bet")]
+    raise InputError(
+        f"{short_repr(line)} is not a count and a bet. Write them like 3:8, "
+        "or under the headings true_count and bet, or put # before a note."
+    )
+
+
+class _Step(NamedTuple):
+    low: int
+    high: int  # HIGHEST reaches only up to the next step.
+    bet: float
+    where: str
+
+
+def _joined(steps: list[_Step], faults: Faults) -> dict[int, float]:
+    """Ranges must meet: 1-2 may be followed by 3, or by 2 if that is where it ends."""
+    bets: dict[int, float] = {}
+    last = None
+    for step in sorted(steps):
+        low, overlaps = step.low, False
+        with faults.at(step.where):
+            if last and last.high < HIGHEST and step[:2] != last[:2]:
+                if low == LOWEST:  # "-2 or less", and then "1 or less".
+                    low = last.high + 1
+                if low > last.high + 1:
+                    raise InputError(f"the count {last.high + 1} has no bet. Add one.")
+                overlaps = low < last.high + (last.low == LOWEST) and step.bet != last.bet
+            if overlaps or bets.setdefault(low, step.bet) != step.bet:
+                raise InputError(
+                    f"the count {low} has two bets. Keep one: holecard bets by whole counts."
+                )
+        last = step
+    return bets
+
+
+def _is_file(ramp: Any) -> bool:
+    typed = r"(?i)[-+−\d\s.,;:=]+|\s*(tc)?[-+−<>≤≥=\s]*\d[^/\\:=]*[:=][^/\\]*"
+    return isinstance(ramp, Path) or (isinstance(ramp, str) and not re.fullmatch(typed, ramp))
+
+
+def stated_min_bet(ramp: Any) -> float | None:
+    """Return the table's minimum bet, if `ramp` is a run's ramp.csv in money, and else None.
+
+    Older runs state it only in the run.json beside that file.
+    """
+    if not _is_file(ramp):
+        return None
+    path = Path(ramp)
+    if stated := re.search(
+        r"(?m)^-?\d+[, ][\d.]+[, ]money[, ](\d+\.?\d*)$", text_of(read_grids(path))
+    ):
+        return float(stated[1])
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        if path.name == "ramp.csv":
+            return float(json.loads(read_text(path.with_name("run.json")))["betting"]["min_bet"])
+    return None
+
+
+def read_ramp(
+    ramp: Any,
+    min_bet: float | None = None,
+    max_bet: float | None = None,
+    bankroll: float | None = None,
+) -> Any:
+    """Read a ramp from text such as `1:2,2:4,3:8`, or from a file.
+
+    Args:
+        ramp: The text or the path. Anything else is returned as it is.
+        min_bet: The table's minimum. With one, the ramp is returned in money, and else in units.
+        max_bet: What the words `max bet` stand for.
+        bankroll: Chooses the column of a table that has one for each bankroll.
+
+    Returns:
+        {count: the bet from that count up}. A bet for a count "or less" starts at `LOWEST`.
+
+    Raises:
+        InputError: Listing every cell that cannot be read.
+    """
+    faults, unit_value = Faults(), min_bet
+    if _is_file(ramp):
+        grids = read_grids(Path(ramp))
+        rows = [record for grid in grids for record in _FORMAT.records(grid, faults)]
+        if note := re.search(_UNIT_NOTE, text_of(grids)):
+            unit_value = check("the unit", note[1], Money)
+    elif isinstance(ramp, str):
+        lines = rewrite(ramp, _TYPED_GRAMMAR).split(";")
+        rows = [
+            Record("The ramp", [Cell(line.strip()[:MAX_TEXT])], [])
+            for line in lines
+            if line.strip()
+        ]
+    else:
+        return ramp
+    if not rows and not faults:
+        raise InputError(f"{ramp} needs rows under a header with the columns true_count, bet.")
+    values = {"$": 1, "u": unit_value} if min_bet else {"u": 1, "$": None}
+    values |= {"min": min_bet or 1, "max": max_bet}
+    usual_unit = "$" if min_bet or stated_min_bet(ramp) else "u"
+
+    def suits(cell: Cell) -> bool:
+        amounts = (check("a heading", text, Money) for text in re.findall(_AMOUNT, cell.heading))
+        return not {bankroll, min_bet}.isdisjoint(amounts)
+
+    steps = []
+    for row in rows:
+        counts = None
+        with faults.at(row.where):
+            if row.with_role("line"):
+                row = row._replace(cells=_split_line(row.cells[0].text))
+            if any(cell.text not in "01" for cell in row.with_role("hands")):
+                raise InputError("a ramp is for each spot. Remove the hands, and give --spots.")
+            with faults.at(row.where):  # Of `from` and `to`, the first that is filled in will do.
+                count = max(row.with_role("count"), key=lambda cell: bool(cell.text))
+                counts = parse_counts(rewrite(count.text, _COUNT_REMARKS), side_in(count.heading))
+            unit = "".join(role_of(cell.text, _UNITS) for cell in row.with_role("unit"))
+            bets = row.with_role("bet")
+            bet = _bet([*filter(suits, bets)] or bets, unit or usual_unit, values)
+            steps += [_Step(*counts, bet, row.where)] if counts else []
+    bets = {} if faults else _joined(steps, faults)
+    faults.raise_any()
+    return bets
