@@ -6,7 +6,7 @@ import pytest
 import holecard
 from holecard import InputError
 from holecard.game.situations import reachable
-from holecard.readers.read_chart import read_chart
+from holecard.readers.reader import read_chart
 from holecard.report.charts import beside_basic
 from holecard.strategy.cells import Row
 from holecard.strategy.chart import Chart, chart_of
@@ -120,7 +120,7 @@ def test_ways_to_give_rescues(block, read, spanish):
             for code in ("S4*", "S5'", "P$")
         ),
         ("14" + ",D4" * 10 + "\nD4 = double with up to 4 cards", "legend says of D4"),
-        (f"14 (4+ cards){HIT}", "hard 14 with 2 cards against A is missing"),
+        (f"14 (4+ cards){HIT}", "hard 14 with 2 cards against A, 2, .* is missing"),
         (f"14{STAND}Rescue\n12{HIT}", "only stand or be given up"),
         (f"14{STAND}Rescue 12-16 against 8 to ace", "Rescue 12-16"),
     ],

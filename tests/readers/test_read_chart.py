@@ -9,7 +9,7 @@ import pytest
 import holecard
 from holecard import InputError, Rules
 from holecard.readers.labels import letters_in, rows_in
-from holecard.readers.read_chart import read_chart
+from holecard.readers.reader import read_chart
 from holecard.strategy.cells import Row
 from holecard.strategy.chart import chart_of
 from tests.helpers import BASIC_CHART, BASIC_EV, DATA, random_rules
@@ -98,7 +98,7 @@ def test_split_if_doubling_after_a_split_is_allowed():
         ("missing_column", "no column for upcard 7"),
         ("missing_row", "hard 14 is missing"),
         ("no_labels", "line 1: .* no column labels"),
-        ("two_answers", "line 37: hard 12 against 2 has two answers"),
+        ("two_answers", "line 37: hard 12 against 2, 3, 7, .* has two answers"),
         ("unknown_code", "line 13: hard 16 against 10 holds 'X'"),
     ],
 )

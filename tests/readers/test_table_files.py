@@ -16,7 +16,7 @@ import pytest
 import holecard
 from holecard import InputError
 from holecard.agents.handins import open_handin
-from holecard.readers.read_chart import read_chart
+from holecard.readers.reader import read_chart
 from tests.helpers import ROOT
 
 STATES = [

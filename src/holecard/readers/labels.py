@@ -1,115 +1,147 @@
-"""What people write for an upcard, a hand and an action. Anything else reads as None."""
+"""Parsers for the text of one cell: an upcard, a hand, an action, a number or a legend.
+
+Each parser returns None for text that it does not recognise, so that readers can use the parsers to
+tell what a row or a column holds.
+"""
 
 import re
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from holecard._util.errors import InputError, short_repr
-from holecard.game.hands import ACE
-from holecard.readers.records import Record
+from holecard.game.hands import ACE, SIZE
 from holecard.strategy.cells import ROWS, Row
 
+# Patterns for a column's heading, in lower case and without spaces or punctuation.
 UPCARD_HEADING = (
     r"dealers?(up|faceup|showing|shows)?(card|hand)?(value|score|total)?|up(card)?|vs?|against"
 )
 HAND_HEADING = r"(players?|your|my)?(hand|total|sum|score|cards|handtotal|handvalue)|player|you"
 
-_NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+ANY_SIZE = range(2, int(SIZE.max()) + 1)  # The numbers of cards that a hand can have.
+
+_NUMBER_WORDS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _CARDS = {
     **{str(card): card for card in range(1, 11)},
-    **{word: card for card, word in enumerate(_NUMBERS, 2)},
+    **{word: card for card, word in enumerate(_NUMBER_WORDS, 2)},
     **dict.fromkeys(("a", "ace", "11"), ACE),
     **dict.fromkeys(("t", "j", "q", "k", "jack", "queen", "king", "face"), 10),
 }
 _CARD = "|".join(sorted(_CARDS, key=len, reverse=True))
 _KINDS = {
-    "hard": r"hard",
-    "soft": r"soft",
+    "hard": r"hard|(?:.* )?(?:no|non|not|without|un) ?(?:an? )?(?:use?able ?)?ace",
+    "soft": r"soft|(?:.* )?use?able ?ace|with (?:an )?ace",
     "pair": r"pairs?(?: ?splitting| ?splits?)?|split(?:s|ting)?(?: ?pairs)?",
     "surrender": r"(?:late |early )?surrenders?",
     "doubled": r"doubled|(?:double (?:down )?)?(?:rescues?|forfeits?)|double (?:down )?surrender"
     r"|(?:(?:surrender|rescue|forfeit) )?after (?:a )?doubl(?:e|ing)(?: down)?",
 }
-_ACTIONS = {
-    "H": "h hit draw",
-    "S": "s st stand stay stick",
-    "D": "d db dd dbl double",
+_ACTION_WORDS = {
+    "H": "h hit draw twist",
+    "S": "s st stand stay stick hold",
+    "D": "d db dd dbl double doubledown",
     "P": "p sp spl split y yes",
     "R": "r u su sr sur surr surrender",
     "N": "n no",
 }
-_OPEN_RANGES = (  # A pattern, the step from its total to the first one meant, and the last.
+_LETTERS = {word: letter for letter, words in _ACTION_WORDS.items() for word in words.split()}
+_OPEN_RANGES = (  # A pattern, the step from its total to the first total meant, and the last total.
     (r"(.+?) ?(?:\+|(?:or|and|&) (?:more|up|above|over|higher))|(?:>=|≥) ?(.+)", 0, 21),
     (r"(.+?) ?(?:-|(?:or|and|&) (?:less|under|below|lower|fewer))|(?:<=|≤|up to) ?(.+)", 0, 0),
     (r"(?:>|over|above|more than) ?(.+)", 1, 21),
     (r"(?:<|under|below|less than) ?(.+)", -1, 0),
 )
 _FLAGS = {
-    **dict.fromkeys(("1", "true", "t", "yes", "y"), True),
-    **dict.fromkeys(("0", "false", "f", "no", "n", ""), False),
+    **dict.fromkeys(("1", "true", "t", "yes", "y"), 1),
+    **dict.fromkeys(("0", "false", "f", "no", "n"), 0),
 }
-_LETTERS = {word: letter for letter, words in _ACTIONS.items() for word in words.split()}
+
+_SIZES = (
+    r"(?i)[ ,;:(]*\b(?:with )?(1?\d)(?: ?(?:-|to) ?(1?\d))?"
+    r"( ?\+| or more)?[ -]?cards?\b( or more)?\)?"
+)
+_SHORT_SIZES = r"(?<=\d) ?\(([3-9])()(\+)()\)$"  # 14 (4+), as holecard shows it.
+_NUMBERED_CODE = r"(?i)(s|d[hs]?) ?([3-9])"
+
+_VERB = r"(?:don'?t split|do not split|no split|hit|draw|stand|stay|stick|double|split|surrender)"
+_CODE = r"(?<![^\s,;(|])([sd][3-9][^\w\s=:]{0,2}|p\$|[a-z]{1,3}(?:/[a-z]{1,2})?|-?\d)"
+_DEFINITION = rf"{_CODE}(?: ?(?:[=:]|->) ?| - | means (?:to )?| is | for |\t)(?={_VERB})"
+_CODE_AFTER_VERB = rf"\b({_VERB}) ?(?:[(=]|:(?= ?\d)) ?([a-z]{{1,3}}|\d)\b\)?"  # Stand (S)
+_ACTIONS_IN_ORDER = rf"(?:action|order|column|value)\D*?\b({_VERB}(?:[\s,;'\"]+{_VERB})+)\W*$"
+_AFTER_SPLIT = r"doubl\w+(?: down)? after (?:a )?split\w*|\bdas\b"
 
 
 def _plain(text: str) -> str:
     return text.lower().strip(" *:.†") if len(text) < 100 else "?"
 
 
+def _words(text: str) -> str:
+    """Return the text in lower case, with spaces between the words of snake_case and CamelCase."""
+    return _plain(re.sub(r"_|(?<=[a-z]{2})(?=[A-Z][a-z])", " ", text))
+
+
+def flag_in(text: str) -> int | None:
+    """Parse true or false, yes or no, or 1 or 0."""
+    return _FLAGS.get(text.lower())
+
+
+def number_in(text: str) -> float | None:
+    """Parse a number as programs and spreadsheets write it: `-0.25`, `-0,25`, `(0.25)`, `25%`."""
+    try:
+        return float(text)
+    except ValueError:
+        found = re.fullmatch(r"(\()?([-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?) ?(%)?(?(1)\))", text)
+    if not found:
+        return None
+    return float(found[2].replace(",", ".")) * (-1 if found[1] else 1) / (100 if found[3] else 1)
+
+
 @lru_cache(maxsize=4096)
 def upcard_in(text: str) -> int | None:
-    text = re.sub(r"^((dealer('?s)?|upcard|up|vs?\.?)[ _]*)+", "", _plain(text))
+    """Parse the dealer's card, such as `7`, `Ace`, `vs 10` or `10/J/Q/K`. The ace is 1."""
+    text = re.sub(r"^((dealer('?s)?|upcard|up|vs?\.?|d(?=_?[\da]))[ _]*)+", "", _plain(text))
     if text in _CARDS:
         return _CARDS[text]
-    cards = {_CARDS.get(part) for part in re.findall(r"(?!or\b)\b\w+", text)}  # 10/J/Q/K
     if re.search(r"^\W|[^\w)]$", text):  # A signed number is a count.
         return None
+    cards = {_CARDS.get(part) for part in re.findall(r"(?!or\b)\b\w+", text)}
     return cards.pop() if cards in ({10}, {ACE}) else None
 
 
 @lru_cache(maxsize=4096)
 def kind_in(title: str) -> str | None:
-    """The kind that a heading announces. `Dealer hits soft 17` announces none."""
-    filler = r"\([^()]*\)|\b(player'?s?|your|totals?|hands?|strategy|table|chart)\b|[\W_]"
-    words = " ".join(re.sub(filler, " ", _plain(title).replace("_", " ")).split())
+    """Return the kind of hand that a heading announces: hard, soft, pair, surrender or doubled.
+
+    A remark such as `Dealer hits soft 17` announces none.
+    """
+    filler = (
+        r"\((?![^()]*able ace)[^()]*\)|\W"
+        r"|\b(player'?s?|your|is|has|totals?|hands?|strategy|policy|table|chart)\b"
+    )
+    words = " ".join(re.sub(filler, " ", _words(title)).split())
     return next((kind for kind, name in _KINDS.items() if re.fullmatch(name, words)), None)
 
 
 def kind_in_name(name: str) -> str | None:
-    """The one kind among the words of a file's or a sheet's name."""
+    """Return the kind of hand in the name of a file or a sheet, if it names exactly one."""
     kinds = {kind_in(word) for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)} - {None}
-    return kinds.pop() if len(kinds) == 1 else None
+    return kind_in(name) or (kinds.pop() if len(kinds) == 1 else None)
 
 
-def kind_from(record: Record, kind: str | None) -> str | None:
-    """The kind of hand that a record's true-or-false columns give, or else `kind`."""
-    for column in ("hard", "soft", "pair"):
-        if (text := record.cells.get(column)) is None:
-            continue
-        flag = _FLAGS.get(text.lower())
-        if flag is None and not kind_in(text):
-            raise InputError(
-                f"{record.where}: {short_repr(text)} under {column} is not true or false."
-            )
-        if flag is None:
-            kind = kind_in(text)
-        elif flag or (column == "hard" and text):
-            kind = column if flag else "soft"
-    return kind
-
-
-def _hand(text: str, kind: str) -> Row | None:
+def _one_hand(text: str, kind: str) -> Row | None:
     if text in ("bj", "blackjack"):
         return Row("soft", 21)
-    if (one := re.fullmatch(rf"({_CARD})'?e?s", text)) or (
-        kind == "pair" and (one := re.fullmatch(f"({_CARD})", text))
-    ):
-        return Row("pair", _CARDS[one[1]])
-    if text.isdecimal() and int(text) <= 31 and text != "22":
+    if suffixed := re.fullmatch(r"(1[2-9]|2[01])s", text):
+        return Row("soft", int(suffixed[1]))
+    plural = "'?e?s" if kind != "pair" else "(?:'?e?s)?"
+    if paired := re.fullmatch(f"({_CARD}){plural}", text):
+        return Row("pair", _CARDS[paired[1]])
+    if re.fullmatch(r"[0-2]?\d|3[01]", text) and text != "22":  # 22 is a pair of twos.
         return Row(kind, int(text))
-    if two := re.fullmatch(rf"[(\[]?({_CARD}) ?(?:[^\w\s]|_|x|and)? ?({_CARD})[)\]]?", text):
+    if two := re.fullmatch(rf"[(\[']*({_CARD})'? ?(?:[^\w\s]|_|x|and)? ?'?({_CARD})[)\]']*", text):
         low, high = sorted(_CARDS[card] for card in two.groups())
         if low == high:
             return Row("pair", low)
-        if low == ACE and "a" in text:
+        if low == ACE and ("a" in text or kind == "soft"):
             return Row("soft", 11 + high)
     return None
 
@@ -127,21 +159,22 @@ def _span(first: Row, last: Row) -> tuple[Row, ...] | None:
 def _open_range(text: str, kind: str) -> tuple[Row, ...] | None:
     for pattern, step, end in _OPEN_RANGES:
         match = re.fullmatch(pattern, text)
-        if match and (edge := _hand(match[match.lastindex or 1], kind)) and edge.kind != "pair":
+        edge = match and _one_hand(match[match.lastindex or 1], kind)
+        if edge and edge.kind != "pair":
             return _span(Row(edge.kind, edge.value + step), Row(edge.kind, end))
     return None
 
 
-def _two_hands(text: str, kind: str) -> tuple[Row, ...] | None:
+def _range_or_list(text: str, kind: str) -> tuple[Row, ...] | None:
     for dash in re.finditer(r" ?(?:-|to|thru|through) ?", text):
         start, end = text[: dash.start()], text[dash.end() :]
-        first, last = _hand(start, kind), _hand(end, kind)
+        first, last = _one_hand(start, kind), _one_hand(end, kind)
         if first and first.kind == "soft" and start.startswith("a"):  # A,2-5
-            last = _hand(f"a,{end}", kind) or last
+            last = _one_hand(f"a,{end}", kind) or last
         if first and last:
             return _span(first, last)
     for gap in re.finditer(r" ?[/;&,] ?|,? (?:and |or )?", text):  # 2,2 / 3,3
-        first, last = _hand(text[: gap.start()], kind), _hand(text[gap.end() :], kind)
+        first, last = _one_hand(text[: gap.start()], kind), _one_hand(text[gap.end() :], kind)
         if first in ROWS and last in ROWS and first.kind == last.kind:
             could_be_cards = first.kind == "hard" and min(first.value, last.value) < 12
             return None if could_be_cards else (first, last)
@@ -150,39 +183,103 @@ def _two_hands(text: str, kind: str) -> tuple[Row, ...] | None:
 
 @lru_cache(maxsize=4096)
 def rows_in(label: str, kind: str | None = None) -> tuple[Row, ...] | None:
-    """The rows that a label covers: none for a total that no hand has, such as hard 3.
+    """Parse a row label such as `16`, `13-16`, `17+`, `A,7`, `Soft 18` or `8-8`.
 
-    `kind` is what a bare number is, if a heading has said.
+    Args:
+        label: The label, without any number of cards: `sizes_in` removes that.
+        kind: What a bare number means, if a heading has said. The default is a hard total.
+
+    Returns:
+        The rows that the label covers. There are none for a total that no hand has, such as hard 3.
     """
     text, kind = _plain(label), kind or "hard"
-    if re.search(r"\d.*\bcards?\b|\d ?\([3-9]\+\)", text):  # That is for `sizes_in` to take off.
+    if re.search(r"\d.*\bcards?\b|\d ?\([3-9]\+\)", text):
         return None
     if doubled := re.match(r"(doubled|rescue)[ _:-]+", text):
         return rows_in(text[doubled.end() :], "doubled")
     if kind == "doubled":
         text = text.removeprefix("hard ")
-    before = r"^(hard|soft|pair|split|[hsp](?= ?[\dat]))s?(?: totals?| hands?| of)?[ _:-]*"
-    if own := re.search(before, text) or re.search(r" \(?(hard|soft|pair)\)?$", text):
+    prefix = r"^(hard|soft|pair|split|[hsp](?=[ _]?[\dat]))s?(?: totals?| hands?|[ _]of)?[ _:-]*"
+    if own := re.search(prefix, text) or re.search(r"[ _]\(?(hard|soft|pair)\)?$", text):
         kind = {"h": "hard", "s": "soft", "p": "pair"}[own[1].replace("split", "p")[0]]
         text = text.replace(own[0], "", 1)
     if both := re.fullmatch(r"(.+?) ?\((.+)\)", text):  # A,7 (18) or 18 (A,7)
         readings = {rows for part in both.groups() if (rows := rows_in(part, kind))}
         specific = {rows for rows in readings if rows[0].kind != "hard"} or readings
         return specific.pop() if len(specific) == 1 else None
-    if single := _hand(text, kind):
+    if single := _one_hand(text, kind):
         return _span(single, single)
-    return _open_range(text, kind) or _two_hands(text, kind) or None
+    return _open_range(text, kind) or _range_or_list(text, kind) or None
+
+
+def sizes_in(label: str) -> tuple[str, range]:
+    """Split a label such as `14 (4+ cards)` into the hand and the numbers of cards it is for."""
+    found = re.search(_SIZES, label) or re.search(_SHORT_SIZES, label)
+    if not found:
+        return label, ANY_SIZE
+    fewest, most, plus, or_more = found.groups()
+    sizes = range(int(fewest), ANY_SIZE.stop if plus or or_more else int(most or fewest) + 1)
+    if not sizes or sizes.start not in ANY_SIZE:
+        return label, ANY_SIZE
+    return label.replace(found[0], " ", 1).strip(" ,;:"), sizes
+
+
+def as_sizes(cell: str) -> str:
+    """Write a cell of a `cards` column as a label would. Spreadsheets may have dropped its plus."""
+    return re.sub(r"^(1?\d) ?(?:\+|or more)?$", r"\1+ cards", cell)
 
 
 @lru_cache(maxsize=4096)
 def letters_in(cell: str) -> str | None:
-    """A cell's actions in order, such as `DS` for `Double if allowed, otherwise stand`."""
-    text = re.sub(r"(don'?t|do not|no) split", "n", _plain(cell))
+    """Parse a cell's actions in order of preference: `Double, otherwise stand` is `DS`."""
+    text = re.sub(r"(don'?t|do not|no) split", "n", _words(cell))
+    text = re.sub(r"split if das.*?(?=hit|stand|double|$)", "p ", re.sub("if das$", "n", text))
     filler = r"down|if (not )?(allowed|possible|permitted)|if not|otherwise|else|then|or"
-    text = re.sub(rf"\b({filler})\b", " ", text)
-    words = re.findall(r"[^\s/,;()-]+", text)
+    words = re.findall(r"[^\s/,;()-]+", re.sub(rf"\b({filler})\b|^\w*actions?\.", " ", text))
     if len(words) == 1 and words[0] not in _LETTERS:
         compact = re.fullmatch(r"([ru]?)(d?)(r?)(sp|p?)([hsd]?)", words[0])
         words = [part for part in compact.groups() if part] if compact else words
     letters = "".join(_LETTERS.get(word, "?") for word in words)
     return letters if re.fullmatch(r"(R?D?|DR)[HSP]?|R?P[HSDN]?|N", letters) and letters else None
+
+
+@lru_cache(maxsize=4096)
+def code_in(cell: str) -> str | None:
+    """Parse a chart's cell: `letters_in`, or `S4` for "stand, but hit with 4 or more cards"."""
+    numbered = re.fullmatch(_NUMBERED_CODE, cell)
+    return "".join(numbered.groups()).upper() if numbered else letters_in(cell)
+
+
+def has_bonus_mark(cell: str) -> bool:
+    """Whether a Spanish 21 cell, such as `S4*` or `P$`, has an exception for suits or 6-7-8."""
+    return bool(re.fullmatch(rf"{_NUMBERED_CODE} ?[^\w\s]+|p ?\$", cell))
+
+
+def _defined_letters(code: str, words: str) -> str | None:
+    words, conditions = re.subn(_AFTER_SPLIT, " ", words.split(". ")[0])
+    verbs = list(dict.fromkeys(re.findall(rf"\b{_VERB}\b", words)))
+    if conditions and verbs == ["split"]:
+        return "PN"
+    hit_from = re.search(r"\bhit\b\D*([3-9])(?: ?\+| or more| cards or more)", words)
+    if hit_from and verbs in (["stand", "hit"], ["double", "hit"]):
+        return f"{letters_in(verbs[0])}{hit_from[1]}"
+    return None if re.match(r"[sd]\d", code) else letters_in(" ".join(verbs))
+
+
+def definitions(cells: Sequence[str]) -> Iterator[tuple[str, str | None]]:
+    """Parse a line of a legend, such as `D = double, otherwise hit` or `actions: hit, stand`.
+
+    Yields:
+        Each code in lower case, with its letters. They are None if its meaning is not understood.
+    """
+    line = "\t".join(filter(None, cells)).lower()[:2000].replace("_", " ")
+    spaced = line.replace("\t", " ")  # Spaces may have been taken for separators.
+    for text in (line, spaced, re.sub(_CODE_AFTER_VERB, r"\2 = \1", spaced)):
+        _, *parts = re.split(_DEFINITION, text)
+        found = [pair for pair in zip(parts[::2], parts[1::2], strict=True) if pair[0] != "hit"]
+        if found:
+            yield from ((code, _defined_letters(code, words)) for code, words in found)
+            return
+    if listed := re.search(_ACTIONS_IN_ORDER, spaced):
+        for number, verb in enumerate(re.findall(_VERB, listed[1])):
+            yield str(number), letters_in(verb)

@@ -17,7 +17,7 @@ HIGH_ACE = 11
 CARD_COUNTS = tuple(f"n_{card_name(card)}" for card in range(1, 11))
 LEGAL_FLAGS = tuple(f"may_{action}" for action in ACTIONS)
 _USUAL_PARTS = ("total", "upcard", "soft", "hard", "pair", "cards", "from_split", "action", "other")
-PARTS = (*_USUAL_PARTS, *LEGAL_FLAGS, *CARD_COUNTS)
+PARTS = (*_USUAL_PARTS, "has_hit", "natural", *LEGAL_FLAGS, *CARD_COUNTS)
 _SYNONYMS = {"dealer": "upcard", "player": "total", "usable_ace": "soft", "can_split": "pair"}
 _SYNONYMS |= {"can_double": "may_double", "can_surrender": "may_surrender"}
 
@@ -39,7 +39,7 @@ def _check_state(value: Any) -> Any:
         if part not in PARTS:
             raise ValueError(
                 f"has the unknown part {short_repr(part)}. "
-                f"Choose from: {', '.join(_USUAL_PARTS + LEGAL_FLAGS)}, n_A to n_10"
+                f"Choose from: {', '.join(PARTS[:-10])}, n_A to n_10"
             )
         if part != "other" and parts.count(part) > 1:
             raise ValueError(f"names {part} twice")

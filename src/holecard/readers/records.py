@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from holecard._util.errors import InputError, short_repr
 from holecard.readers.grid import Grid
+from holecard.readers.labels import kind_in
 
 # Signs in a heading change its meaning, so they are spelled out before the rest is dropped.
 _SIGNS = {
@@ -127,3 +128,26 @@ def records(sheet: Grid, table: Schema) -> Iterator[Record]:
         row = _rejoined(row, header, columns.get("hand", columns.get("play")), where)
         others = [cell for place, cell in enumerate(row) if cell and place not in columns.values()]
         yield Record(where, {name: row[place] for name, place in columns.items()}, others, titles)
+
+
+_FLAGS = {
+    **dict.fromkeys(("1", "true", "t", "yes", "y"), True),
+    **dict.fromkeys(("0", "false", "f", "no", "n", ""), False),
+}
+
+
+def kind_from(record: Record, kind: str | None) -> str | None:
+    """The kind of hand that a record's true-or-false columns give, or else `kind`."""
+    for column in ("hard", "soft", "pair"):
+        if (text := record.cells.get(column)) is None:
+            continue
+        flag = _FLAGS.get(text.lower())
+        if flag is None and not kind_in(text):
+            raise InputError(
+                f"{record.where}: {short_repr(text)} under {column} is not true or false."
+            )
+        if flag is None:
+            kind = kind_in(text)
+        elif flag or (column == "hard" and text):
+            kind = column if flag else "soft"
+    return kind

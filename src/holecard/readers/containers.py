@@ -1,0 +1,379 @@
+"""Turn dicts, lists, arrays, DataFrames, JSON and NumPy files into grids. Nothing is unpickled.
+
+A nested container becomes the grid that its owner would have written as CSV: a row for each entry,
+with a cell for each level of its key. An array with an axis for each part of the state stays as it
+is. A container of several things, such as settings beside a table, yields each under its name.
+"""
+
+import ast
+import csv
+import io
+import json
+import math
+import re
+import shlex
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from enum import Enum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib import format as npy
+
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError, short_repr
+from holecard._util.files import read_bytes, read_text
+from holecard.readers.grid import MAX_CELLS, Grid, grid_of
+from holecard.readers.labels import kind_in, letters_in, rows_in
+
+MAX_BYTES, MAX_NUMBERS, MAX_ARRAYS = 20_000_000, 2_500_000, 5_000
+_MAX_LITERAL = 1_000_000  # Characters of a printed Python dict, whose parser needs much memory.
+_LONGEST_AXIS = 40  # More entries than this are rows, and not the values of one part of a state.
+
+_PICKLE = "__import__('pickle').load(open(p, 'rb'))"
+_TORCH = "__import__('torch').load(p, 'cpu', weights_only=False)"
+_NUMPY = "__import__('numpy').load(p, allow_pickle=True)"
+_LOADERS = {
+    **dict.fromkeys([".pkl", ".pickle", ".pck", ".p"], _PICKLE),
+    **dict.fromkeys([".pt", ".pth"], _TORCH),
+    ".joblib": "__import__('joblib').load(p)",
+    ".dill": "__import__('dill').load(open(p, 'rb'))",
+}
+_TO_JSON = (
+    "import json, sys; p, out = sys.argv[1:]; "
+    "f = lambda x: {{str(k): f(v) for k, v in x.items()}} if hasattr(x, 'items') "
+    "else f(x.tolist()) if hasattr(x, 'tolist') "
+    "else [*map(f, x)] if isinstance(x, (list, tuple)) else x; "
+    "text = json.dumps(f({})); open(out, 'x').write(text)"
+)
+_BINARY_STARTS = (npy.MAGIC_PREFIX, *(bytes([0x80, protocol]) for protocol in range(2, 6)))
+_PRINTED_DICT = rb"\W{0,3}\s*(\w+ ?= ?)?(defaultdict\([^{]*)?(\{|\[\s*[\[{])"
+_DAMAGE = (
+    *(ValueError, TypeError, OverflowError, RuntimeError, EOFError, SyntaxError, MemoryError),
+    *(zipfile.BadZipFile, zlib.error, tokenize.TokenError),
+)
+
+DATA = (".json", ".jsonl", ".npy", ".npz", ".zip", *_LOADERS)
+
+
+class NamedArray(NamedTuple):
+    """An array with an axis for each part of the state. It is named like a `Grid`."""
+
+    name: str
+    source: str
+    array: Array
+
+
+Part = Grid | NamedArray
+
+
+def is_pandas(given: object) -> bool:
+    """Whether it is a DataFrame or a Series. This does not import pandas."""
+    return hasattr(given, "to_csv") and hasattr(given, "iloc")
+
+
+def plain(value: Any) -> Any:
+    """Convert an array, a tensor, a NumPy scalar or an Enum member to built-in types."""
+    if isinstance(value, Enum):
+        return value.name if letters_in(value.name) or kind_in(value.name) else value.value
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def flattened(key: Any) -> list[Any]:
+    """Return the parts of a key or an observation, however they are nested."""
+    key = plain(key)
+    if isinstance(key, tuple | list):
+        return [part for inner in key for part in flattened(inner)]
+    return [key]
+
+
+def _is_flat(value: Any) -> bool:
+    """Whether it fits in one cell: a scalar, or a list of scalars."""
+    if isinstance(value, list | tuple):
+        return not any(isinstance(item, list | tuple | Mapping | np.ndarray) for item in value)
+    return not isinstance(value, Mapping)
+
+
+def _is_state(key: Any) -> bool:
+    """Whether a dict's key is a state or a part of one, and not the name of a field."""
+    if not isinstance(key := plain(key), str):
+        return True
+    is_label = rows_in(key, "pair") or kind_in(key) or key.lower() in ("true", "false")
+    return bool(is_label or re.search(r"^\W*\d|\d\D+\d", key))
+
+
+def _is_keyed(data: Mapping[Any, Any]) -> bool:
+    """Whether a dict goes by state. `split` and `surrender` alone are actions, and not kinds."""
+    states = [key for key in data if _is_state(key) and key not in ("q", "Q")]
+    names_kinds = sum(isinstance(key, str) and bool(kind_in(key)) for key in states) > 1
+    names_actions = any(letters_in(str(plain(key))) in ("H", "S") for key in data)
+    return (len(states) > len(data) / 2 or names_kinds) and not names_actions
+
+
+def _is_whole(key: tuple[Any, ...]) -> bool:
+    """Whether a key has all three parts of a state, so that only actions can follow."""
+    return len(re.findall(r"(?i)\b\d+|true|false", str(key))) > 2
+
+
+def _records(
+    data: Any, notes: list[list[str]], path: tuple[Any, ...] = ()
+) -> Iterator[tuple[tuple[Any, ...], dict[Any, Any]]]:
+    """Yield the key and the fields of each entry of a nested container."""
+    data = plain(data)
+    if isinstance(data, str) and re.fullmatch(r"(?i)[hsdpryn]{10}|(\w{1,2} ){9}\w{1,2}", data):
+        data = data.split() if " " in data else list(data)  # A row of a chart.
+    if not isinstance(data, Mapping | list | tuple):
+        yield path, {"entry": data}
+    elif not isinstance(data, Mapping) and _is_flat(data):
+        yield path, dict(enumerate(data))
+    elif isinstance(data, Mapping) and (not _is_keyed(data) or (_is_whole(path) and len(data) < 6)):
+        yield path, {plain(name): value for name, value in data.items()}
+    else:
+        for key, inner in data.items() if isinstance(data, Mapping) else enumerate(data):
+            if _is_state(key):
+                yield from _records(inner, notes, (*path, *flattened(key)))
+            else:
+                notes += _as_notes(key, inner)
+
+
+def _as_notes(name: Any, value: Any) -> list[list[str]]:
+    """Write a setting as lines of text, where a legend or an order of actions may be found."""
+    if isinstance(value, Mapping):
+        return [
+            line
+            for key, inner in [*value.items()][:_LONGEST_AXIS]
+            for line in _as_notes(key, inner if _is_flat(inner) or len(inner) < 9 else "")
+        ]
+    value = plain(value)
+    return [[f"{name}: {short_repr(value) if isinstance(value, list | tuple) else value}"]]
+
+
+def _cell(value: Any) -> Any:
+    value = plain(value)
+    if isinstance(value, Mapping):
+        raise InputError(f"{short_repr(value)} is nested too deeply to be an action or a value.")
+    return "" if value is None else flattened(value) if isinstance(value, list | tuple) else value
+
+
+def _grid(rows: list[Any], name: str, source: str) -> Grid:
+    return grid_of([[*map(_cell, row)] for row in rows], name, source)._replace(line="row")
+
+
+def _grid_of_records(
+    records: list[tuple[tuple[Any, ...], dict[Any, Any]]], parts: list[str], name: str, source: str
+) -> Grid:
+    """`parts` are headings for the cells of a key, if they are known."""
+    records = [(key, fields) for key, fields in records if fields]
+    names = [*dict.fromkeys(name for _, fields in records for name in fields)]
+    if len(records) * len(names) > MAX_CELLS:
+        raise _too_large()
+    lengths = {len(key): key for key, _ in records}
+    if len(lengths) > 1:
+        examples = " and ".join(map(short_repr, [*lengths.values()][:2]))
+        raise InputError(f"its keys must all have as many parts, unlike {examples}.")
+    width = max(lengths, default=0)
+    is_chart_row = len(names) >= 10 and names == [*range(len(names))]
+    header = [] if is_chart_row else [*(parts if len(parts) == width else [""] * width), *names]
+    return _grid([header, *([*key, *map(row.get, names)] for key, row in records)], name, source)
+
+
+def _parts_of_list(data: Any, name: str, source: str) -> list[Part]:
+    try:
+        array = np.asarray(data if isinstance(data, np.ndarray) else plain(data))
+    except ValueError:  # Its rows differ in length.
+        array = np.empty(0, object)
+    if array.dtype.names:
+        return [_grid([array.dtype.names, *array.tolist()], name, source)]
+    is_rows = array.ndim == 2 and len(array) > _LONGEST_AXIS and array.shape[1] > 3
+    if array.dtype.kind in "biuf" and not is_rows:
+        return [NamedArray(name, source, array)]
+    items = plain(data)
+    if array.ndim > 2 and array.dtype.kind == "U" and _LONGEST_AXIS > len(array) > 3:
+        records = [(at, {"entry": array[at]}) for at in np.ndindex(array.shape)]
+    elif all(isinstance(item, Mapping) for item in items):
+        records = [((), dict(item)) for item in items]
+    elif isinstance(items, list | tuple) and not _is_flat(items):
+        rows = [item if isinstance(item, list | tuple) else [plain(item)] for item in items]
+        return [_grid(rows, name, source)]
+    else:
+        return []
+    return [_grid_of_records(records, [], name, source)]
+
+
+def _as_columns(data: Mapping[Any, Any]) -> list[list[Any]] | None:
+    """Return the rows of a dict whose values are equally long columns, as pandas writes one."""
+    if "columns" in data and "data" in data:
+        index = data.get("index", [""] * len(data["data"]))
+        return [
+            ["", *data["columns"]],
+            *([at, *row] for at, row in zip(index, data["data"], strict=True)),
+        ]
+    if not 1 < len(data) < _LONGEST_AXIS or any(kind_in(str(name)) == "hard" for name in data):
+        return None
+    columns = [plain(column) for column in data.values()]
+    columns = [
+        dict(enumerate(column)) if isinstance(column, list) else column for column in columns
+    ]
+    index = columns[0]
+    if not all(isinstance(column, Mapping) and column.keys() == index.keys() for column in columns):
+        return None
+    is_table = len(index) > _LONGEST_AXIS and all(_is_flat(next(iter(c.values()))) for c in columns)
+    has_q = any(re.fullmatch(r"(?i)q[\W_]?(table|values)?", str(name)) for name in data)
+    if not is_table or (has_q and not str(next(iter(index))).isdecimal()):
+        return None
+    return [["", *data], *([at, *(column[at] for column in columns)] for at in index)]
+
+
+def parts_of(data: Any, name: str, source: str, notes: list[list[str]]) -> list[Part]:
+    """Convert a container to grids and arrays.
+
+    Args:
+        data: A dict, a list, an array, a tensor, a DataFrame or a Series.
+        name: What the container is called within another.
+        source: How a message refers to it.
+        notes: Receives the settings beside the table, as lines of text.
+    """
+    if is_pandas(data):
+        frame = data.rename("entry") if data.ndim == 1 else data
+        frame = frame.T if frame.shape[-1] > max(len(frame), 100) else frame
+        return [_grid([*csv.reader(io.StringIO(frame.to_csv()))], name, source)]
+    if not isinstance(data, Mapping):
+        return _parts_of_list(data, name, source)
+    if rows := _as_columns(data):
+        return [_grid(rows if len(rows[0]) < 100 else [*zip(*rows, strict=True)], name, source)]
+    if not _is_keyed(data):
+        parts = []
+        for key, inner in data.items():
+            notes += _as_notes(key, inner)
+            if not _is_flat(inner) or getattr(inner, "ndim", 0) > 1:
+                parts += parts_of(inner, str(key), source, notes)
+        return parts
+    first, entry = next(iter(data.items()))
+    if len(data) > _LONGEST_AXIS and isinstance(entry, Mapping) and str(first) in ("0", "1"):
+        return _parts_of_list([*data.values()], name, source)  # Records by row number.
+    headings = [*getattr(first, "_fields", ())]
+    if isinstance(first, tuple) and len(first) == 2 and isinstance(plain(entry), int | float):
+        state = flattened(first[0])
+        if len(state) > 2 - isinstance(plain(entry), float):  # Keys are (state, action).
+            headings = [*[""] * len(state), "action"]
+    return [_grid_of_records([*_records(data, notes)], headings, name, source)]
+
+
+def _pickle_refusal(path: Path, loader: str) -> InputError:
+    names = shlex.join([path.as_posix(), path.with_suffix(".json").as_posix()])
+    network = " Give a network to holecard.score in Python." if loader == _TORCH else ""
+    return InputError(
+        f"it is a pickle, which could run any code, so holecard does not open it.{network} "
+        f'Whoever made it can turn a table into JSON with: python -c "{_TO_JSON.format(loader)}" '
+        f"{names}"
+    )
+
+
+def _too_large() -> InputError:
+    return InputError(
+        f"it is past the limit of {MAX_NUMBERS:,} numbers, {MAX_ARRAYS:,} arrays and "
+        f"{MAX_BYTES // 10**6} MB unpacked. Save the table alone, as a dict by state in JSON."
+    )
+
+
+def _load_array(content: bytes, path: Path) -> Array:
+    """The header is checked first, because NumPy allocates whatever it claims."""
+    stream = io.BytesIO(content)
+    first_version = npy.read_magic(stream) == (1, 0)
+    read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+    shape, _, dtype = read_header(stream)
+    if dtype.hasobject:
+        raise _pickle_refusal(path, _NUMPY)
+    numbers = math.prod(max(size, 1) for size in shape)
+    if numbers > MAX_NUMBERS or numbers * dtype.itemsize > MAX_BYTES:
+        raise _too_large()
+    return npy.read_array(io.BytesIO(content), allow_pickle=False)
+
+
+def _load_archive(content: bytes, path: Path) -> dict[str, Array]:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        members = archive.infolist()
+        if any(member.filename.endswith("/data.pkl") for member in members):
+            raise _pickle_refusal(path, _TORCH)
+        if not all(member.filename.endswith(".npy") for member in members):
+            raise InputError(
+                "it is an archive. Unpack it or, if it is a saved model, load that in Python "
+                "and give it to holecard.score."
+            )
+        if len(members) > MAX_ARRAYS or sum(member.file_size for member in members) > MAX_BYTES:
+            raise _too_large()
+        if any(member.compress_type > zipfile.ZIP_DEFLATED for member in members):
+            raise ValueError("NumPy does not pack arrays in this way")
+        arrays = {}
+        for member in members:
+            with archive.open(member) as packed:  # A stated size may be false, so read no more.
+                array = _load_array(packed.read(member.file_size), path)
+            arrays[member.filename.removesuffix(".npy")] = array
+    if sum(array.size for array in arrays.values()) > MAX_NUMBERS:
+        raise _too_large()
+    return arrays
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in data and data[key] != value:
+            raise InputError(f"the key {short_repr(key)} has two different entries. Keep one.")
+        data[key] = value
+    return data
+
+
+def _load_text(text: str) -> Any:
+    """Parse JSON, JSON Lines, or a dict as Python prints it."""
+    if sum(map(text.count, ",[{")) > MAX_NUMBERS:
+        raise _too_large()
+    if re.match(r"\{.*\}\s*\n\{", text[:2000]):
+        return [json.loads(line) for line in text.splitlines() if line.strip()]
+    try:
+        return json.loads(text, object_pairs_hook=_unique_keys)
+    except json.JSONDecodeError as error:
+        calls = r"^\w+ ?= ?|(?<=defaultdict\()[^{]*|\b(np\.\w+|array)(?=\()|, dtype=\w+"
+        literal = re.sub(calls, "", text[:_MAX_LITERAL].strip()).replace("defaultdict(", "(")
+        try:
+            return ast.literal_eval(re.sub(r"\b(?:np\.)?(True|False)_", r"\1", literal))
+        except _DAMAGE:
+            raise error from None
+
+
+def is_data_file(path: Path) -> bool:
+    """Whether a file was saved by a program as nested data, and not as rows and columns."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(200)
+    is_data = start.startswith(_BINARY_STARTS) or re.match(_PRINTED_DICT, start)
+    return path.suffix.lower() in DATA or bool(is_data)
+
+
+def read_parts(path: Path, notes: list[list[str]]) -> list[Part]:
+    """Read a JSON or NumPy file within the size limits, as `parts_of` converts it.
+
+    Raises:
+        InputError: If the file is a pickle, damaged or too large.
+    """
+    content, suffix = read_bytes(path, MAX_BYTES), path.suffix.lower()
+    try:
+        if content.startswith(npy.MAGIC_PREFIX):
+            data: Any = _load_array(content, path)
+        elif content.startswith(b"PK"):
+            data = _load_archive(content, path)
+        elif suffix in _LOADERS or content.startswith(_BINARY_STARTS):
+            raise _pickle_refusal(path, _LOADERS.get(suffix, _PICKLE))
+        elif suffix in (".npy", ".npz", ".zip"):
+            raise ValueError("NumPy did not write it")
+        else:
+            data = _load_text(read_text(path, MAX_BYTES))
+        return parts_of(data, "", str(path), notes)
+    except InputError as error:
+        raise InputError(f"{path}: {str(error).removeprefix(f'{path} ')}") from None
+    except _DAMAGE as error:
+        cause = str(error).partition("\n")[0][:100]
+        raise InputError(f"{path} cannot be read ({cause}). Save it again.") from None

@@ -1,0 +1,293 @@
+"""`QTable`: a Q table or a policy in holecard's conventions, and how it plays."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError, short_repr
+from holecard.game.actions import ACTIONS, DOUBLE, HIT, SPLIT, STAND
+from holecard.game.hands import CARDS, NATURAL, SIZE, SOFT, TOTAL, card_name
+from holecard.game.house import house_of
+from holecard.game.rules import Rules, read_rules
+from holecard.game.situations import FROM_SPLIT, HAND, MASK, reachable, unique_rows
+from holecard.readers.columns import own_key
+from holecard.readers.containers import flattened
+from holecard.readers.layout import CARD_COUNTS, LEGAL_FLAGS
+from holecard.strategy.strategy import Strategy
+
+_CLASSIC = ("total", "upcard", "soft")
+_CONTEXT = ("soft", "upcard", "from_split", *LEGAL_FLAGS)
+OBSERVATIONS = {  # The parts of each environment's observation, by their number.
+    len(parts): parts
+    for parts in (
+        _CLASSIC,
+        (*_CLASSIC, "cards"),
+        ("total", *_CONTEXT),
+        ("total", *_CONTEXT, "cards"),
+        (*CARD_COUNTS, *_CONTEXT),
+    )
+}
+_BY_LUCK = 1e-6  # A gap that training leaves less often than this is taken for a wrong layout.
+_DECLARE = (
+    "If it has other conventions, declare them with --state, --ace, --first-total or "
+    "--first-upcard, or in Python with holecard.Layout."
+)
+
+
+def textbook_hits(total: Array, upcard: Array, soft: Array) -> Array:
+    """Return where basic strategy hits in a game that only hits or stands. The ace is 1."""
+    is_weak = (upcard >= 2 + 2 * (total == 12)) & (upcard <= 6)
+    hits_soft = total < 18 + ((upcard == 1) | (upcard >= 9))
+    return np.where(soft, hits_soft, total < np.where(is_weak, 12, 17))
+
+
+class Answer(NamedTuple):
+    """What a table does in one state."""
+
+    probabilities: Array
+    values: Array | None  # None if it has no action values here.
+    missing: bool  # Whether a default or a tie chose the action, and no entry of the table's own.
+
+
+class TablePlay(NamedTuple):
+    """How a table plays a whole game."""
+
+    strategy: Strategy
+    state_of: Array  # [situation, upcard - 1]: the state as the table sees it, or -1
+    q: Array | None  # [state, action], NaN where illegal. None if it holds no action values.
+    missing: int  # The number of states in which a default or a tie chose the action.
+
+
+@dataclass(eq=False)
+class QTable:
+    """Action values, probabilities or actions by state. Values are played greedily.
+
+    Attributes:
+        source: How a message refers to the table.
+        parts: The names of a key's parts. There are none if keys are a foreign observation.
+        rows: The row of `entries` for each key. The dealer's ace is 1.
+        entries: [row, action]. The last row is the default. A policy has a positive rank for each action that it would take.
+        holds: What the numbers in `entries` are.
+        default: Whether the table has a default of its own, and whether that is fixed.
+        first_total: Lower totals are hit.
+        training: Whether the table is still being learned, so that no gap is an error.
+    """
+
+    source: str
+    parts: tuple[str, ...]
+    rows: dict[tuple[Any, ...], int]
+    entries: Array
+    holds: Literal["values", "probabilities", "actions"]
+    default: Literal["none", "fixed", "random"] = "none"
+    first_total: int = 0
+    training: bool = False
+    _asked: dict[tuple[Any, ...], Answer] = field(default_factory=dict)
+
+    @property
+    def default_rules(self) -> Rules:
+        """The rules to use if none are given: Gymnasium's if the table only hits and stands."""
+        return read_rules("gymnasium") if self.is_classic else Rules()
+
+    @property
+    def is_classic(self) -> bool:
+        """Whether it only hits and stands, as on `Blackjack-v1`."""
+        has_more = (self.entries[:, DOUBLE:] > (0 if self.holds == "actions" else -np.inf)).any()
+        return not (has_more or (self.holds == "actions" and "may_hit" in self.parts))
+
+    def _refuse(self, problem: str) -> None:
+        if not self.training:
+            raise InputError(f"{self.source}: {problem}")
+
+    def _keys(self, seen: dict[str, Array], cards: int = 0) -> Array:
+        """Select the table's own parts from the observed ones. `cards` is the most that count."""
+        if "cards" in self.parts and "cards" in seen:
+            most = max([cards, *(key[self.parts.index("cards")] for key in self.rows)])
+            seen = seen | {"cards": np.minimum(seen["cards"], most)}
+        for part in {*self.parts} - seen.keys():
+            raise InputError(f"{self.source} goes by {part}, which this observation lacks.")
+        return np.column_stack([seen[part] for part in self.parts]).astype(np.int8)
+
+    def _row(self, key: tuple[Any, ...]) -> int:
+        """Return a key's row, or -1. A pair or a composition with no row is played by its total."""
+        if key not in self.rows and "total" in self.parts:
+            finer = ("pair", *CARD_COUNTS)
+            key = tuple(0 if part in finer else n for part, n in zip(self.parts, key, strict=True))
+        return self.rows.get(key, -1)
+
+    def _choose(self, keys: list[Any], legal: Array, greedy: bool) -> tuple[Array, Array, Array]:
+        """Return the probabilities and values [state, action], and which states are missing."""
+        rows, width = np.array([*map(self._row, keys)]), legal.shape[1]
+        padding = (0, 0), (0, max(width - self.entries.shape[1], 0))
+        values = np.pad(self.entries[rows], padding, constant_values=-np.inf)[:, :width]
+        for state in np.flatnonzero((legal & np.isposinf(values)).any(axis=1))[:1]:
+            raise InputError(f"{self.source} holds NaN or infinity for {short_repr(keys[state])}.")
+        ranked = np.where(legal, np.nan_to_num(values), -np.inf)
+        best, top = ranked.argmax(axis=1), ranked.max(axis=1, keepdims=True)
+        is_tied = ((ranked == top) | ~legal | np.isneginf(values)).all(axis=1)
+        if self.holds == "actions":  # An illegal action is left to the environment.
+            best = np.where(
+                (top[:, 0] <= 0) & (values.max(axis=1) > 0), values.argmax(axis=1), best
+            )
+            is_tied = values.max(axis=1) <= 0
+        probabilities = np.eye(width)[best]
+        if self.holds == "probabilities" and not greedy:
+            is_tied, weights = top[:, 0] <= 0, ranked.clip(0)
+            probabilities[~is_tied] = weights[~is_tied] / weights[~is_tied].sum(1, keepdims=True)
+        missing = is_tied | (rows < 0)
+        if self.first_total:
+            totals = np.array([key[self.parts.index("total")] for key in keys])
+            is_low = (totals < self.first_total) & legal[:, HIT]
+            probabilities[is_low], values[is_low], missing[is_low] = np.eye(width)[HIT], np.nan, 0
+        missing &= legal.sum(axis=1) > 1
+        for state in np.flatnonzero(missing & (rows < 0) & (self.default == "random"))[:1]:
+            self._refuse(
+                f"it lacks {short_repr(keys[state])}, and its default is random or depends on the "
+                "state. Fill that state in, or give dict(table)."
+            )
+        return probabilities, np.where(np.isneginf(values), np.nan, values), missing
+
+    def _has_values(self, greedy: bool) -> bool:
+        return self.holds == "values" or (greedy and self.holds == "probabilities")
+
+    def answer(self, observation: Any, mask: Array, greedy: bool = False) -> Answer:
+        """Look up one observation.
+
+        Args:
+            observation: Of one of holecard's environments or `Blackjack-v1`, unless the table is
+                keyed by a foreign observation.
+            mask: 1 for each legal action.
+            greedy: Whether numbers that add up to 1 are action values all the same.
+        """
+        if isinstance(observation, dict):
+            raise InputError(
+                f"The observation {short_repr(observation)} cannot be the key of a table. "
+                "Give a function of the observation that looks it up."
+            )
+        numbers = flattened(observation)
+        question = *numbers, mask.tobytes()
+        if question not in self._asked:
+            key = own_key(numbers) if not self.parts else self._key_for(numbers, mask)
+            probabilities, values, missing = self._choose([key], mask[None] > 0, greedy)
+            is_valued = self._has_values(greedy) and np.nan_to_num(values).any()
+            self._asked[question] = Answer(
+                probabilities[0], values[0] if is_valued else None, bool(missing[0])
+            )
+        return self._asked[question]
+
+    def _key_for(self, numbers: list[Any], mask: Array) -> tuple[int, ...]:
+        seen = dict.fromkeys(("natural", "from_split", *LEGAL_FLAGS), 0)
+        seen |= zip(LEGAL_FLAGS, mask, strict=False)
+        seen |= zip(OBSERVATIONS.get(len(numbers), ()), numbers, strict=False)
+        if "n_A" in seen:
+            counts = np.array(numbers[:10])
+            seen |= {"total": counts @ range(1, 11) + 10 * seen["soft"], "cards": counts.sum()}
+        seen["pair"] = seen["may_split"]
+        return tuple(self._keys({part: np.array([n]) for part, n in seen.items()})[0].tolist())
+
+    def check_asked(self) -> int:
+        """Return how many of the states that `answer` was asked about are missing.
+
+        Raises:
+            InputError: If hardly any of them is in the table, which must be keyed in another way.
+        """
+        asked = {question[:-1] for question in self._asked}
+        if not self.parts:
+            held = sum(own_key(numbers) in self.rows for numbers in asked)
+            if held < min(len(asked), len(self.rows)) / 10:
+                self._refuse(
+                    f"it has {held or 'none'} of the states that came up, such as "
+                    f"{short_repr(next(iter(asked)))}. Key it by tuple(observation), and give the "
+                    "environment that it was trained on."
+                )
+        return len({question[:-1] for question, answer in self._asked.items() if answer.missing})
+
+    def play(self, rules: Rules, greedy: bool = False) -> TablePlay:
+        """Look up every decision of a game. An illegal action is played as an environment would.
+
+        Args:
+            rules: The game.
+            greedy: Whether numbers that add up to 1 are action values all the same.
+
+        Raises:
+            InputError: If the table does not fit the game.
+        """
+        occurs = reachable(rules)
+        situation, column = np.nonzero(occurs)
+        hand, legal = HAND[situation], MASK[situation]
+        if self.is_classic and self.rows and legal[:, DOUBLE:].any():
+            self._refuse(
+                "it is for Blackjack-v1 or Classic-v0, which only hit or stand, and these rules "
+                "allow more. Give --rules gymnasium, or the rules that it was trained under."
+            )
+        seen = {
+            "total": TOTAL[hand],
+            "upcard": column + 1,
+            "soft": SOFT[hand],
+            "cards": SIZE[hand],
+            "has_hit": SIZE[hand] > 2,
+            "pair": legal[:, SPLIT],
+            "from_split": FROM_SPLIT[situation],
+            "natural": (hand == NATURAL) & (FROM_SPLIT[situation] == 0),
+            **dict(zip(LEGAL_FLAGS, legal.T, strict=True)),
+            **dict(zip(CARD_COUNTS, CARDS[hand].T, strict=True)),
+        }
+        keys = self._keys(seen, house_of(rules).relevant_cards or 2)
+        first, state = unique_rows(np.column_stack([keys, SOFT[hand], legal]).astype(np.int8))
+        asked = [*map(tuple, keys[first].tolist())]
+        probabilities, values, missing = self._choose(asked, legal[first], greedy)
+        is_blank = missing & (probabilities[:, STAND] == 1)
+        self._check_gaps(rules, seen, state, asked, is_blank)
+
+        allowed = probabilities * legal[first]
+        fallback = np.where(legal[first, HIT], HIT, STAND)
+        allowed[np.arange(len(first)), fallback] += (probabilities - allowed).sum(axis=1)
+        weights, state_of = np.zeros((*occurs.shape, len(ACTIONS))), np.full(occurs.shape, -1)
+        weights[occurs], state_of[occurs] = allowed[state], state
+        has_values = self._has_values(greedy) and np.nan_to_num(values).any()
+        return TablePlay(
+            Strategy.weighted(weights),
+            state_of,
+            np.where(legal[first], values, np.nan) if has_values else None,
+            len({key for key, is_missing in zip(asked, missing, strict=True) if is_missing}),
+        )
+
+    def _check_gaps(
+        self, rules: Rules, seen: dict[str, Array], state: Array, keys: list[Any], is_blank: Array
+    ) -> None:
+        """Refuse gaps that training would not have left: they come from a misread layout.
+
+        Args:
+            rules: The game.
+            seen: The parts of every decision.
+            state: The state of every decision.
+            keys: The key of each state.
+            is_blank: The states in which the table says nothing, and so stands.
+        """
+        shares = rules.shoe / rules.shoe.sum()
+        opening = np.flatnonzero((seen["cards"] == 2) & (seen["from_split"] == 0))
+        cards = np.column_stack([seen[count][opening] for count in CARD_COUNTS])
+        probability = np.zeros(len(state))  # That a round begins with the decision.
+        probability[opening] = np.count_nonzero(cards, axis=1) * (shares**cards).prod(axis=1)
+        probability *= shares[seen["upcard"] - 1]
+        filled = len({*state[opening][~is_blank[state[opening]]].tolist()})  # The fewest rounds.
+        regions = {
+            f"against a dealer's {card_name(up)}": seen["upcard"] == up for up in range(1, 11)
+        }
+        regions["on soft hands"] = seen["soft"]
+        regions["on totals below 12"] = seen["total"] < 12
+        for name, region in regions.items():
+            by_luck = (1 - probability[region].sum()) ** filled
+            if by_luck < _BY_LUCK and is_blank[state[region]].all():
+                self._refuse(
+                    f"it says nothing of what to do {name}, such as {keys[state[region][0]]}, "
+                    f"though it covers {filled} other states. Fill the gap. {_DECLARE}"
+                )
+        is_absent = is_blank & [self._row(key) < 0 for key in keys]
+        if (share := probability[is_absent[state]].sum()) > 0.5 and self.default == "none":
+            self._refuse(
+                f"it lacks the states that begin {share:.0%} of rounds, such as "
+                f"{keys[is_absent.argmax()]}. If it is so new, give a defaultdict that says what "
+                f"to do there. {_DECLARE}"
+            )
