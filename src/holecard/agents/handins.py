@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from holecard._util.errors import InputError
 from holecard.game.rules import Rules, read_rules
 from holecard.readers.grid import TEXTS, WORKBOOKS, read_grids
-from holecard.readers.read_chart import read_chart
+from holecard.readers.reader import read_chart
 from holecard.readers.table_cells import NO_STATES, SavedTable
 from holecard.readers.table_files import DATA, is_data, read_data
 from holecard.readers.table_games import is_classic

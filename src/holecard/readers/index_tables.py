@@ -16,7 +16,6 @@ from holecard._util.errors import InputError, short_repr
 from holecard.game.count import HIGHEST, LOWEST, SYSTEMS, System
 from holecard.game.hands import ACE, card_name
 from holecard.game.rules import Rules
-from holecard.readers.by_cards import ANY_SIZE, sizes_in
 from holecard.readers.count_tables import (
     COUNT_GRAMMAR,
     COUNT_HEADING,
@@ -34,7 +33,15 @@ from holecard.readers.count_tables import (
     text_of,
 )
 from holecard.readers.grid import Grid, quoted, read_grids
-from holecard.readers.labels import kind_in, kind_in_name, letters_in, rows_in, upcard_in
+from holecard.readers.labels import (
+    ANY_SIZE,
+    kind_in,
+    kind_in_name,
+    letters_in,
+    rows_in,
+    sizes_in,
+    upcard_in,
+)
 from holecard.strategy.cells import LETTERS, Row, total_of
 from holecard.strategy.index_plays import INDEX_COLUMNS, Index, Indices
 

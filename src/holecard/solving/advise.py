@@ -56,8 +56,7 @@ from holecard.game.mean_shoe import (
 )
 from holecard.game.rules import Rules, RulesLike, check_shoe_size, read_rules
 from holecard.game.shoe import check_in_shoe
-from holecard.readers.by_cards import sizes_in
-from holecard.readers.labels import rows_in
+from holecard.readers.labels import rows_in, sizes_in
 from holecard.report.blocks import Note, Report, Table, Text, Verdict
 from holecard.report.formats import percent
 from holecard.report.html import Reportable

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 from holecard._util.errors import InputError, short_repr
 from holecard.exact.solution import solution_of
 from holecard.game.rules import Rules
-from holecard.readers.read_chart import read_chart
+from holecard.readers.reader import read_chart
 from holecard.storage.manifest import (
     ARRAYS,
     MANIFEST,

@@ -9,7 +9,7 @@ from holecard.counting.indices.saved import index_origin, saved_indices
 from holecard.counting.measure import CountingPlayer
 from holecard.game.count import System
 from holecard.game.rules import Rules
-from holecard.readers.read_chart import read_chart
+from holecard.readers.reader import read_chart
 from holecard.simulation.habits import Habits
 from holecard.storage.folder import Folder
 from holecard.storage.manifest import read_manifest, reporting_damage
