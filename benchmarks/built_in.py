@@ -11,11 +11,17 @@ from typing import Annotated
 import cyclopts
 
 import holecard
-from holecard.experiments.benchmark_records import SHIPPED, Record, as_fields, as_text, shipped
-from holecard.experiments.benchmark_result import standings_of
-from holecard.experiments.benchmark_tables import lines_of
-from holecard.experiments.benchmark_tasks import TASKS, read_tasks
-from holecard.experiments.benchmark_words import failure_lines, number
+from holecard.experiments.benchmark import failure_lines
+from holecard.experiments.paper import lines_of
+from holecard.experiments.tasks import (
+    BASELINES,
+    TASKS,
+    Record,
+    baselines,
+    read_tasks,
+    records_json,
+    standings_of,
+)
 from holecard.learners.registry import LEARNERS
 from holecard.report.progress import progress_bar
 
@@ -23,15 +29,15 @@ MANUAL = Path(__file__).parents[1] / "docs" / "benchmark.md"
 
 
 def manual_table() -> str:
-    standings = {name: standings_of(task, {}, shipped(name)) for name, task in TASKS.items()}
-    tasks = [TASKS[name] for name, listed in standings.items() if listed]
+    """Return the Markdown table of the built-in results."""
+    columns = [(task, standings_of(task, {}, baselines(task.name))) for task in TASKS.values()]
+    tasks = [task for task, standings in columns if standings]
     rows = [["learner", *(f"`{task.name}`" for task in tasks)], ["---", *["--:"] * len(tasks)]]
-    for algo, track, _, cells in lines_of(standings):
+    for algo, track, _, cells in lines_of(columns):
         row = [f"`{algo}`" + " (knows the rules)" * (track == "knows-rules")]
         for task in tasks:
             if one := cells.get(task.name):
-                value, low, high = (number(task, figure) for figure in one.figure)
-                row.append(f"{value} <sub>{low} to {high}</sub>")
+                row.append("{} <sub>{}</sub>".format(*task.metric.cells(one.figure)))
             else:
                 row.append("")
         rows.append(row)
@@ -39,19 +45,20 @@ def manual_table() -> str:
 
 
 def shortened(record: Record) -> Record:
-    """Four digits are enough to draw a curve. The last figure keeps them all."""
+    """Round each curve to four digits, which is enough to draw it, except for its last figure."""
     by_seed = [[*(float(f"{x:.4g}") for x in curve), last] for *curve, last in record.by_seed]
     return record._replace(by_seed=by_seed)
 
 
 def remake(task: str, learners: list[str], scheduler: str | None) -> None:
+    """Run some learners on a task, and replace their records in the package."""
     with progress_bar(task) as progress:
         result = holecard.benchmark(learners, task, scheduler=scheduler, progress=progress)
     if result.failures:
         sys.exit("\n".join(failure_lines(result)))
-    records = shipped(task) | {algo: shortened(r) for algo, r in result.records[task].items()}
+    records = baselines(task) | {algo: shortened(r) for algo, r in result.records[task].items()}
     in_order = {algo: records[algo] for algo in LEARNERS if algo in records}
-    (SHIPPED / f"{task}.json").write_text(as_text(as_fields(in_order)), encoding="utf-8")
+    (BASELINES / f"{task}.json").write_text(records_json(in_order), encoding="utf-8")
 
 
 def main(
@@ -59,7 +66,7 @@ def main(
     tasks: Annotated[tuple[str, ...], cyclopts.Parameter(consume_multiple=True)] = ("all",),
     scheduler: str | None = None,
 ) -> None:
-    """By default, every built-in learner on every task."""
+    """Remake the results. The default is every built-in learner on every task."""
     for name in set(learners) - set(LEARNERS):
         sys.exit(f"{name} is not a built-in learner. Use {', '.join(LEARNERS)}.")
     for task in read_tasks(tasks):

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from holecard.cli import run
-from holecard.experiments.benchmark_tasks import TASKS
+from holecard.experiments.tasks import TASKS
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

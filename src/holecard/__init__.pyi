@@ -22,12 +22,12 @@ from .exact.export import Values as Values
 from .exact.score import Score as Score
 from .exact.solution import Solution as Solution
 from .exact.transitions import Transitions as Transitions
-from .experiments.api import compare as compare
-from .experiments.api import train as train
-from .experiments.benchmark_api import benchmark as benchmark
-from .experiments.benchmark_result import Benchmark as Benchmark
+from .experiments.benchmark import Benchmark as Benchmark
+from .experiments.benchmark import benchmark as benchmark
 from .experiments.comparison import Comparison as Comparison
+from .experiments.comparison import compare as compare
 from .experiments.run import Run as Run
+from .experiments.run import train as train
 from .game.rules import Rules as Rules
 from .learners.interface import BatchLearner as BatchLearner
 from .learners.interface import Learner as Learner

@@ -18,16 +18,19 @@ from holecard.counting.ranking.ranking import Ranking, load_ranking, write_ranki
 from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, load_count, write_count
 from holecard.exact.score import Score
-from holecard.experiments.benchmark_result import Benchmark
-from holecard.experiments.benchmark_saved import BenchmarkFolder, load_benchmark, write_benchmark
-from holecard.experiments.comparison import Comparison
-from holecard.experiments.comparison_saved import (
+from holecard.experiments.benchmark import (
+    Benchmark,
+    BenchmarkFolder,
+    load_benchmark,
+    write_benchmark,
+)
+from holecard.experiments.comparison import (
+    Comparison,
     comparison_folder,
     load_comparison,
     write_comparison,
 )
-from holecard.experiments.run import Run
-from holecard.experiments.saved import load_run, run_folder, write_run
+from holecard.experiments.run import Run, load_run, run_folder, write_run
 from holecard.storage.folder import Folder
 from holecard.storage.manifest import parse_manifest
 

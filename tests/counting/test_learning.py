@@ -9,7 +9,7 @@ from holecard._util.parallel import no_progress
 from holecard.counting.indices.well_known import WELL_KNOWN
 from holecard.counting.learned.learning import train_counter
 from holecard.exact.solution import solution_of
-from holecard.experiments.request import training_for
+from holecard.experiments.training import plan_training
 from holecard.game.count import SYSTEMS
 from holecard.game.hands import DECK
 from holecard.learners.tabular import QLearning
@@ -108,7 +108,7 @@ def test_there_must_be_something_to_count(rules):
 
 
 def ungraded(algo, observe, rounds, seed=0, rules=None):
-    training = training_for(rules or Rules(), algo, observe, rounds, seed, {"test_rounds": 100})
+    training = plan_training(rules or Rules(), algo, observe, rounds, seed, {"test_rounds": 100})
     return train_counter(
         training.loop(), training.counting, training.describe(), 1, no_progress, False
     )
@@ -142,7 +142,7 @@ class Bettor(QLearning):
 
 
 def test_a_learner_that_knows_its_edge_plays_every_round_and_bets_by_it():
-    training = training_for(Rules(), Bettor, "count", 300_000, 0, {})
+    training = plan_training(Rules(), Bettor, "count", 300_000, 0, {})
     assert training.loop().budget == 300_000
     ramp = ungraded(Bettor, "count", 300_000).ramp
     assert sorted(ramp)[:2] == [-64, 5] and max(ramp.values()) == 12

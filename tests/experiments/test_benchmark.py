@@ -2,14 +2,14 @@ import json
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
 import holecard
 from holecard import InputError
-from holecard.experiments.benchmark_plan import plan_of
-from holecard.experiments.benchmark_records import shipped
-from holecard.experiments.benchmark_tables import escaped
-from holecard.experiments.benchmark_tasks import TASKS
+from holecard.experiments.benchmark import plan_benchmark
+from holecard.experiments.paper import latex_text
+from holecard.experiments.tasks import TASKS, baselines
 from holecard.learners.tabular import QLearning
 from tests.helpers import ROOT, read_csv
 
@@ -18,9 +18,9 @@ UCB = f"{ROOT}/examples/ucb.py:UCB"
 
 @pytest.fixture
 def small(monkeypatch):
-    """Few rounds and games, and nothing drawn."""
-    monkeypatch.setattr("holecard.Benchmark.figures", lambda _: {})
-    monkeypatch.setattr("holecard.experiments.run._compile", lambda _: None)
+    """Shrink the tasks to a few rounds and games, and draw nothing."""
+    monkeypatch.setattr("holecard.Benchmark._figure", lambda *_: Figure())
+    monkeypatch.setattr("holecard.experiments.run._warm_up", lambda _: None)
     for name, task in TASKS.items():
         counting = task.counting and task.counting | {"test_rounds": 20_000}
         rounds = 20_000 if counting else 50
@@ -32,6 +32,7 @@ def trials(folder):
     return {path.name: path.read_bytes() for path in folder.glob("trials/*.json")}
 
 
+@pytest.mark.plots
 def test_the_page_and_the_files_for_a_paper(cli, tmp_path):
     name = "=<b>50%_$x$"
     shown = cli(f"benchmark sarsa:name={name} --tasks CLASSIC-v1 --seeds 3 --out b --json").json
@@ -52,8 +53,36 @@ def test_the_page_and_the_files_for_a_paper(cli, tmp_path):
     assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf
 
 
-def test_latex_takes_any_name():
-    assert escaped("[a]--\\{ε}\n") == r"{[}a]-{}-\textbackslash{}\{$\epsilon$\} "
+@pytest.mark.parametrize(
+    ("name", "latex"),
+    [
+        ("[a]--\\{ε}\n", r"{[}a]-{}-\textbackslash{}\{$\epsilon$\} "),
+        ("θ≥Δ", r"$\theta$$\geq$$\Delta$"),
+        ("Pérez µ²", r"P\'{e}rez $\mu$2"),
+        ("我", "U+6211"),
+    ],
+)
+def test_latex_takes_any_name(name, latex):
+    assert latex_text(name) == latex
+
+
+def test_the_standard_result_needs_every_task_without_counting_and_their_seeds(small, monkeypatch):
+    required = [name for name, task in TASKS.items() if not task.counting]
+    for name in required:
+        monkeypatch.setitem(TASKS, name, TASKS["classic-v1"]._replace(name=name, seeds=2))
+    one, whole, longer = (
+        holecard.benchmark("sarsa:name=θ≥1", tasks, seeds, out="b")
+        for tasks, seeds in (("classic-v1", None), (required, None), (required, 3))
+    )
+    assert (one.standard, whole.standard, longer.standard) == (False, True, False)
+    assert "it lacks casino-v1, one-deck-v1, spanish-v1 and odd-v1" in one._repr_html_()
+    assert "it has 3 seeds in place of 2" in longer._repr_html_()
+    assert (longer.folder / "table.tex").read_bytes().isascii()
+
+
+def test_only_a_counting_task_is_said_to_have_a_cut_card(small):
+    assert "% dealt" not in holecard.benchmark("sarsa", "casino-v1", 2)._repr_html_()
+    assert "75% dealt" in holecard.benchmark("sarsa", "count-v1", 2)._repr_html_()
 
 
 def test_a_set_gives_the_mean_of_its_games_and_a_counter_a_score(small):
@@ -70,10 +99,10 @@ def test_a_set_gives_the_mean_of_its_games_and_a_counter_a_score(small):
 def test_with_more_seeds_learners_are_set_side_by_side_on_those_that_all_have(small):
     result = holecard.benchmark("sarsa:discount=0.5", "classic-v1", 11)
     ours = result.records["classic-v1"]["sarsa:discount=0.5"].finals
-    standings = {one.algo: one.figure.value for one in result.standings(result.tasks[0])}
+    standings = {row["algo"]: float(row["regret"]) for row in read_csv(result.folder / "table.csv")}
     assert result.results[0].regret == pytest.approx(stats.trim_mean(ours, 0.25))
     assert standings["sarsa:discount=0.5"] == pytest.approx(stats.trim_mean(ours[:10], 0.25))
-    assert standings["dqn"] == stats.trim_mean(shipped("classic-v1")["dqn"].finals, 0.25)
+    assert standings["dqn"] == stats.trim_mean(baselines("classic-v1")["dqn"].finals, 0.25)
 
 
 @pytest.mark.parametrize(
@@ -90,17 +119,17 @@ def test_a_learner_cannot_hide_a_built_in_one():
 
 
 def test_counting_is_left_out_only_for_plain_python_and_unless_it_is_named():
-    assert plan_of([UCB, "sarsa", "model"], None, None).request["skipped"] == [
+    assert plan_benchmark([UCB, "sarsa", "model"], None, None)[1]["skipped"] == [
         ("count-v1", UCB, "left out"),
         ("shoe-v1", UCB, "cannot observe"),
         ("shoe-v1", "sarsa", "cannot observe"),
     ]
-    assert len(plan_of([UCB], "count-v1", None).entrants) == 1
+    assert len(plan_benchmark([UCB], "count-v1", None)[0]) == 1
 
 
 def test_what_was_not_run_is_said(cli, small, monkeypatch):
     few = {name: TASKS[name] for name in ("classic-v1", "count-v1", "shoe-v1")}
-    monkeypatch.setattr("holecard.experiments.benchmark_tasks.TASKS", few)
+    monkeypatch.setattr("holecard.experiments.tasks.TASKS", few)
     shown = cli(f"benchmark {UCB} --seeds 2")
     assert shown.status == 0 and "cannot take shoe-v1" in shown.out and "--tasks all" in shown.out
     nothing = cli(f"benchmark {UCB} --tasks shoe-v1 --json").json
@@ -131,8 +160,9 @@ def test_it_carries_on_and_grows_but_takes_no_other_folder(cli, small, tmp_path)
         if done == 3:
             raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(holecard.Interrupted) as caught:
         holecard.benchmark("sarsa", "classic casino", 2, workers=1, out="b", progress=stop)
+    assert "Stopped after 3 of 4 runs" in caught.value.run._repr_html_()
     stopped, before = holecard.load("b"), trials(tmp_path / "b")
     assert stopped.interrupted and [row.task for row in stopped.results] == ["classic-v1"]
     line = "benchmark sarsa model --tasks classic --tasks casino --seeds 2 --out b --json"
@@ -144,7 +174,7 @@ def test_it_carries_on_and_grows_but_takes_no_other_folder(cli, small, tmp_path)
 
 def test_it_is_loaded_among_the_built_in_results_that_it_had(small, monkeypatch, tmp_path):
     result = holecard.benchmark("sarsa", "classic-v1", 2)
-    monkeypatch.setattr("holecard.experiments.benchmark_records.SHIPPED", tmp_path)
+    monkeypatch.setattr("holecard.experiments.tasks.BASELINES", tmp_path)
     again = holecard.load(holecard.save(holecard.load(result.folder), "copy"))
     assert (again.results, again.built_in) == (result.results, result.built_in)
     assert len(again.built_in) == 10

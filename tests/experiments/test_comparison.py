@@ -1,9 +1,10 @@
+import json
 import socket
 import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
@@ -12,7 +13,8 @@ from scipy import stats
 import holecard
 from holecard import InputError
 from holecard.learners.tabular import QLearning
-from tests.helpers import ROOT, read_csv
+from tests.experiments.stateful import write_learners
+from tests.helpers import read_csv
 
 SWEEP = {"learners": ["q-learning", "model"], "rounds": 300_000, "seeds": 8}
 
@@ -85,13 +87,15 @@ def test_an_edited_learner_is_run_again_and_the_old_figures_are_set_aside(tmp_pa
     assert holecard.load(*tmp_path.glob("sweep/earlier/*")).results == good.results
 
 
-@pytest.mark.parametrize("change", ["force", "version", "unknown"])
+@pytest.mark.parametrize("change", ["force", "version", "unknown", "constant"])
 def test_nothing_is_reused_after(change, monkeypatch):
     if change == "unknown":
-        monkeypatch.setattr("holecard.storage.provenance.code_digest", lambda kind: None)
+        monkeypatch.setattr("holecard.storage.provenance.source_digest", lambda: None)
     first = holecard.compare(["sarsa"], rounds=1000, seeds=2)
     if change == "version":
         monkeypatch.setattr("holecard.storage.provenance.__version__", "9.0")
+    if change == "constant":
+        monkeypatch.setattr("holecard.learners.tabular.NEW_CONSTANT", 1, raising=False)
     second = holecard.compare(["sarsa"], rounds=1000, seeds=2, force=change == "force")
     assert not np.array_equal(first.curves["sarsa"][0], second.curves["sarsa"][0])  # Timings.
 
@@ -114,6 +118,42 @@ def test_force_replaces_a_comparison_only_when_the_new_one_has_ended(tmp_path):
     assert trials(folder).keys() & before.keys() == {"my-notes.json"}
 
 
+def test_a_stopped_command_shows_what_has_ended_and_how_to_go_on(cli, monkeypatch):
+    @contextmanager
+    def stopping_bar(label):
+        def stop(done, total):
+            if done == 4:
+                raise KeyboardInterrupt
+
+        yield stop
+
+    line = "compare sarsa q-learning --rules gymnasium --rounds 100 --seeds 5 --workers 1 --out c"
+    with monkeypatch.context() as patch:
+        patch.setattr("holecard.cli.output.progress_bar", stopping_bar)
+        shown = cli(line)
+    assert shown.status == 130 and "q-learning" in shown.out
+    assert "Stopped after 4 of 10 runs. Run it again" in shown.out
+    assert [row.seeds for row in holecard.load("c").results] == [2, 2]
+    assert cli(f"{line} --json").json["out"] == "c" and not holecard.load("c").interrupted
+
+
+def test_a_result_that_could_not_be_saved_has_a_null_folder(cli, monkeypatch):
+    def full_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("holecard.storage.folder.write_all", full_disk)
+    shown = cli("train --algo sarsa --rules gymnasium --rounds 100 --json")
+    assert shown.status == 1 and json.loads(shown.out)["out"] is None
+
+
+def test_made_by_names_the_numerical_libraries(local):
+    assert local.made_by["libraries"].keys() >= {"numpy", "numba", "jax"}
+
+
+def test_only_counters_are_said_to_play_to_a_cut_card(local):
+    assert "% dealt" not in (local.folder / "report.html").read_text("utf-8")
+
+
 def test_a_killed_command_does_only_what_is_missing(cli, tmp_path, local):
     line = "compare q-learning model --rounds 300k --seeds 8 --out sweep --json"
     with subprocess.Popen([sys.executable, "-m", "holecard", *line.split()]) as process:
@@ -129,7 +169,7 @@ def test_a_killed_command_does_only_what_is_missing(cli, tmp_path, local):
 
 
 def test_a_cluster_gives_the_same_table_although_a_worker_dies(tmp_path, local, monkeypatch):
-    monkeypatch.setattr("holecard.experiments.workers.SCHEDULER_SECONDS", 180)
+    monkeypatch.setattr("holecard.experiments.workers.CONNECT_SECONDS", 180)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -160,7 +200,7 @@ def test_a_cluster_gives_the_same_table_although_a_worker_dies(tmp_path, local, 
         killer.start()
         clustered = holecard.compare(**SWEEP, scheduler=address, out="sweep")
         killer.join()
-        own = {"learners": f"{ROOT}/examples/ucb.py:UCB", "rounds": 100, "seeds": 2}
+        own = {"learners": write_learners(tmp_path), "rounds": 100, "seeds": 3}
         sent = holecard.compare(**own, scheduler=address, out="sent")
     assert (sent.results, sent.failures) == (holecard.compare(**own).results, [])
     assert (clustered.results, clustered.failures) == (local.results, [])
@@ -177,8 +217,9 @@ def test_a_cluster_without_workers_says_so_and_a_dead_scheduler_is_one_message(
             time.sleep(0.05)
         cluster.close()
 
-    monkeypatch.setattr("holecard.experiments.workers.SILENT_SECONDS", 0)
-    place = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    monkeypatch.setattr("holecard.experiments.workers.NO_WORKERS_SECONDS", 0)
+    place = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    place["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=0, **place) as cluster:
         stopper = threading.Thread(target=stop_when_told, args=[cluster])
         stopper.start()

@@ -8,12 +8,11 @@ import pytest
 
 import holecard
 from holecard import InputError
-from holecard.cli.benchmark import ABOUT_TASKS
-from holecard.experiments.attempt import attempt
-from holecard.experiments.benchmark_plan import plan_of
-from holecard.experiments.benchmark_records import shipped
-from holecard.experiments.benchmark_tasks import TASKS, read_tasks
-from holecard.experiments.trials import short_digest
+from holecard._util.parallel import no_progress
+from holecard.experiments.benchmark import plan_benchmark
+from holecard.experiments.experiment import short_digest
+from holecard.experiments.run import learning_curve
+from holecard.experiments.tasks import TASKS, baselines, read_tasks
 from holecard.learners.registry import LEARNERS
 from tests.helpers import ROOT
 
@@ -41,7 +40,6 @@ def test_a_task_never_changes(name):
     assert [holecard.solve(game).optimal_ev for game in task.games] == pytest.approx(
         optimal, abs=1e-9
     )
-    assert name in ABOUT_TASKS
 
 
 def test_no_default_is_left_to_decide_a_rule():
@@ -77,7 +75,7 @@ def test_other_names_are_explained(name, message):
 
 @pytest.mark.parametrize("name", TASKS)
 def test_the_built_in_results_are_whole(name):
-    task, records = TASKS[name], shipped(name)
+    task, records = TASKS[name], baselines(name)
     assert task.counting or list(records) == list(LEARNERS)
     for record in records.values():
         assert (len(record.by_seed), record.rounds[-1]) == (task.seeds, task.rounds)
@@ -85,8 +83,9 @@ def test_the_built_in_results_are_whole(name):
 
 
 def made_again(name, algo, seed):
-    games = plan_of([algo], name, None).entrants.values()
-    return np.mean([attempt(replace(game, seed=seed)) for game in games], axis=0)[:, -1]
+    games = plan_benchmark([algo], name, None)[0].values()
+    curves = [learning_curve(replace(game, seed=seed), no_progress) for game in games]
+    return np.mean(curves, axis=0)[:, -1]
 
 
 @pytest.mark.parametrize(
@@ -101,7 +100,7 @@ def made_again(name, algo, seed):
 )
 def test_a_tabular_learner_gives_its_built_in_result_again(name, algo, seed):
     """If not, run benchmarks/built_in.py."""
-    again, record = made_again(name, algo, seed), shipped(name)[algo]
+    again, record = made_again(name, algo, seed), baselines(name)[algo]
     assert again == pytest.approx(record.by_seed[seed], rel=1e-3)
     assert again[-1] == pytest.approx(record.finals[seed], rel=1e-9)
 
@@ -111,9 +110,9 @@ def test_a_tabular_learner_gives_its_built_in_result_again(name, algo, seed):
 )
 def test_another_learner_ends_among_its_built_in_seeds(name, algo):
     """Another processor or JAX may round otherwise, and the run is then like that of a new seed."""
-    if algo not in shipped(name):
+    if algo not in baselines(name):
         pytest.skip("It has no built-in result.")
-    finals = shipped(name)[algo].finals
+    finals = baselines(name)[algo].finals
     assert abs(made_again(name, algo, 0)[-1] - np.median(finals)) <= 1.5 * np.ptp(finals)
 
 

@@ -1,43 +1,192 @@
-"""A user's Python file as a module."""
+"""Users' Python files: loading one, finding the source that it imports, and importing it afresh."""
 
+import ast
 import hashlib
 import linecache
 import sys
+import sysconfig
 import traceback
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from importlib.abc import MetaPathFinder, SourceLoader
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec, resolve_name, spec_from_loader
 from pathlib import Path
 from types import ModuleType
-
-import cloudpickle
+from typing import NamedTuple
 
 from holecard._util.errors import InputError
 from holecard._util.files import read_bytes
 from holecard._util.version import PACKAGE
 
+# Code that uses one of these can run source that no import statement names.
+_DYNAMIC_FUNCTIONS = {"eval", "exec", "globals", "__import__"}
+_DYNAMIC_IMPORTS = {"importlib", "runpy"}
+
+
+class Source(NamedTuple):
+    """The content of a Python file, and the path from which it was read."""
+
+    path: str
+    text: bytes
+
+
+LOADED_FILES: dict[str, Source] = {}  # What `load_module` has run, by module name.
+
 
 def load_module(path: Path) -> ModuleType:
-    """Run once for each text that the file has had. What it defines is pickled by value, so that
-    another machine needs no copy of the file.
+    """Run a user's Python file as a module, unless the same text has already been run.
+
+    Raises:
+        InputError: If the file cannot be read, or raises an exception.
     """
-    source, path = read_bytes(path), path.resolve()
-    name = f"{path.stem}_{hashlib.sha256(source).hexdigest()[:12]}".replace(".", "_")
-    if name in sys.modules:
-        return sys.modules[name]
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path)
-    linecache.checkcache(str(path))
-    sys.path.append(str(path.parent))  # For the files beside it.
-    try:
-        exec(compile(source, path, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        del sys.modules[name]
-        raise InputError(f"{path} cannot be loaded: {failure(error)}") from error
-    cloudpickle.register_pickle_by_value(module)
-    return module
+    text, path = read_bytes(path), path.resolve()
+    name = f"{path.stem}_{hashlib.sha256(text).hexdigest()[:12]}".replace(".", "_")
+    LOADED_FILES[name] = Source(str(path), text)
+    sys.path += {str(path.parent)} - set(sys.path)  # So that it can import the files beside it.
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        linecache.checkcache(str(path))
+        try:
+            exec(compile(text, path, "exec"), vars(module))
+        except (Exception, SystemExit) as error:
+            del sys.modules[name]
+            raise InputError(f"{path} cannot be loaded: {describe_error(error)}") from error
+    return sys.modules[name]
 
 
-def failure(error: BaseException) -> str:
-    """An error in one line, with the first place outside holecard that it passed through."""
+def describe_error(error: BaseException) -> str:
+    """Describe an exception in one line, with the first place in the user's code that it passed."""
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(PACKAGE)]
+    theirs = [frame for frame in frames if not is_installed(frame.filename)]
     where = f" (line {theirs[0].lineno}, in {theirs[0].name})" if theirs else ""
     return f"{type(error).__name__}: {error}{where}"
+
+
+@cache
+def is_installed(file: str) -> bool:
+    """Return whether a file belongs to Python, holecard or a library, and not to the user."""
+    path = Path(file)
+    in_library = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    folders = PACKAGE, sysconfig.get_path("stdlib")
+    return in_library or file.startswith("<frozen") or any(map(path.is_relative_to, folders))
+
+
+def _is_user_source(name: str, file: str, packages: Collection[str]) -> bool:
+    return file.endswith(".py") and (name.partition(".")[0] in packages or not is_installed(file))
+
+
+def user_modules(packages: Collection[str] = ()) -> dict[str, ModuleType]:
+    """Return the user's own modules that have been imported, other than the main script.
+
+    Args:
+        packages: Top-level packages that count as the user's even if they are installed.
+    """
+    return {
+        name: module
+        for name, module in sys.modules.copy().items()
+        if type(module) is ModuleType and module.__name__ == name != "__main__"
+        if _is_user_source(name, vars(module).get("__file__") or "", packages)
+    }
+
+
+class ImportedCode:
+    """The source of some modules and of all the user's modules that they import, found by parsing.
+
+    Attributes:
+        sources: The user's source files, by module name.
+        libraries: The modification time of each installed package that they import.
+        complete: False if they can run other code too, as by `eval`, or one could not be read.
+    """
+
+    def __init__(self, modules: Collection[str], packages: Collection[str]) -> None:
+        self.sources: dict[str, Source] = {}
+        self.libraries: dict[str, int] = {}
+        self.complete, self._packages = True, packages
+        try:
+            for name in modules:
+                self._add(name)
+        except (OSError, ImportError, SyntaxError, ValueError, KeyError):
+            self.complete = False
+
+    def _add(self, name: str) -> None:
+        if name == "__main__":  # A notebook has no file, which is a KeyError.
+            self._follow_imports(Path(vars(sys.modules[name])["__file__"]).read_bytes(), "")
+        elif name in LOADED_FILES:
+            self.sources[name] = LOADED_FILES[name]
+            self._follow_imports(LOADED_FILES[name].text, "")
+        else:
+            self._add_package_path(name)
+
+    def _add_package_path(self, dotted: str) -> None:
+        """Add `a`, `a.b` and `a.b.c`, for as long as each is a module of the user's."""
+        first, *rest = dotted.split(".")
+        spec = None if first in {*sys.stdlib_module_names, "holecard"} else find_spec(first)
+        while spec and self._add_module(spec) and rest and spec.submodule_search_locations:
+            name = f"{spec.name}.{rest.pop(0)}"
+            spec = PathFinder.find_spec(name, spec.submodule_search_locations)
+
+    def _add_module(self, spec: ModuleSpec) -> bool:
+        # A namespace package has no file, and is kept as an empty `__init__.py`.
+        path = spec.origin or f"{next(iter(spec.submodule_search_locations or ()), '')}/__init__.py"
+        if not _is_user_source(spec.name, path, self._packages):
+            self.libraries[spec.name] = Path(spec.origin or Path(path).parent).stat().st_mtime_ns
+            return False
+        if spec.name not in self.sources:
+            text = Path(path).read_bytes() if spec.origin else b""
+            self.sources[spec.name] = Source(path, text)
+            self._follow_imports(text, spec.parent or "")
+        return True
+
+    def _follow_imports(self, text: bytes, package: str) -> None:
+        names: list[str] = []
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                base = resolve_name("." * node.level + (node.module or ""), package)
+                names += [f"{base}.{alias.name}" for alias in node.names]
+            elif isinstance(node, ast.Name) and node.id in _DYNAMIC_FUNCTIONS:
+                self.complete = False
+        for name in names:
+            self.complete &= name.partition(".")[0] not in _DYNAMIC_IMPORTS
+            self._add_package_path(name)
+
+
+class _SourceImporter(MetaPathFinder, SourceLoader):
+    """Imports modules from source that is held in memory."""
+
+    def __init__(self, sources: Mapping[str, Source]) -> None:
+        self.sources = sources
+
+    def find_spec(self, fullname: str, *_: object, **__: object) -> ModuleSpec | None:
+        return spec_from_loader(fullname, self) if fullname in self.sources else None
+
+    def get_filename(self, fullname: str) -> str:
+        return self.sources[fullname].path
+
+    def get_data(self, path: str) -> bytes:
+        return dict(self.sources.values())[path]
+
+
+@contextmanager
+def fresh_imports(sources: Mapping[str, Source]) -> Iterator[None]:
+    """Within the block, importing a user's module runs it anew, from `sources` if it is there.
+
+    Afterwards those new modules are discarded, and the ones from before the block are back.
+    """
+
+    def remove_user_modules() -> dict[str, ModuleType]:
+        names = user_modules().keys() | (sources.keys() & sys.modules.keys())
+        return {name: sys.modules.pop(name) for name in names}
+
+    importer, before = _SourceImporter(sources), remove_user_modules()
+    sys.meta_path.insert(0, importer)
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(importer)
+        remove_user_modules()
+        sys.modules.update(before)

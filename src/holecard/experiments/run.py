@@ -1,60 +1,142 @@
-"""One training run, scored exactly as it goes."""
+"""`train`: one training run that is scored exactly as it goes, with its result and saved form."""
 
 import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard._util.errors import Interrupted
+from holecard._util.errors import InputError, Interrupted
+from holecard._util.files import as_csv
 from holecard._util.parallel import Progress, no_progress
-from holecard._util.shown import shown
+from holecard._util.validation import (
+    PathLike,
+    Rounds,
+    RoundsLike,
+    Seed,
+    Workers,
+    checked,
+    without_none,
+)
+from holecard.agents.agent_score import AgentScore
 from holecard.agents.estimates import Estimates, estimates_of
 from holecard.counting.learned.learning import train_counter
 from holecard.counting.run import CountRun
-from holecard.exact.score import Score, score_strategy
+from holecard.counting.saved import write_count
+from holecard.exact.score import (
+    Score,
+    chart_against_basic,
+    mistakes_note,
+    mistakes_table,
+    score_results,
+    score_strategy,
+    score_verdict,
+)
 from holecard.exact.solution import solution_of
-from holecard.experiments.request import Training
-from holecard.game.rules import Rules
-from holecard.learners.states import hand_states
+from holecard.experiments.snapshot import Snapshot
+from holecard.experiments.sweep import learner_fields
+from holecard.experiments.training import (
+    Observation,
+    Training,
+    is_built_in,
+    plan_training,
+    seeded_globals,
+)
+from holecard.game.actions import ACTIONS
+from holecard.game.rules import Rules, RulesLike, read_rules
+from holecard.game.situations import Observe
+from holecard.learners.interface import Learner
+from holecard.learners.registry import TRACKS, describe_inputs, track_by_name
+from holecard.learners.states import HandStates, hand_states
 from holecard.learners.tabular import QLearning
+from holecard.report.blocks import Block, Note, Plot, Report, Section, Table, Text
+from holecard.report.formats import REGRET_DEFINITION, percent, points
+from holecard.report.html import Reportable, render_page
+from holecard.report.progress import with_progress_bar
+from holecard.simulation.plots import reward_history_plot, sd_with_interval, session_histogram_plot
 from holecard.simulation.result import Tally
+from holecard.simulation.simulator import session_winnings
+from holecard.storage.folder import Folder, run_and_save
+from holecard.storage.manifest import (
+    ARRAYS,
+    PAGE,
+    Files,
+    Stored,
+    as_npz,
+    checked_array,
+    load_stored,
+    read_arrays,
+    reporting_damage,
+)
+from holecard.storage.provenance import MadeBy, made_by
+from holecard.strategy.chart import chart_of
 from holecard.strategy.strategy import Strategy
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+STRETCHES = 50  # The reward history divides a run into this many stretches of rounds.
+ROUNDS_PER_EVALUATION = 20_000  # A shorter stretch shares an exact evaluation with its neighbours.
+MISTAKES_SHOWN = 15
 
-STRETCHES = 50  # Of the reward history.
-_WITH_PREFERENCES = "policy-gradient", "ppo"
-_compiled: set[tuple[object, ...]] = set()
+_POLICY_LEARNERS = "policy-gradient", "ppo"  # Their `values` are preferences, not estimates.
+_warmed_up: set[tuple[object, ...]] = set()
 
 
 class Point(NamedTuple):
+    """A point on a run's learning curve. The regret is exact, in bets."""
+
     rounds: int
     seconds: float
     regret: float
 
 
-@shown
-@dataclass(frozen=True)
-class Run:
-    """`values` and `visits` have a row for each of `states` and a column for each action."""
+class Checkpoint(NamedTuple):
+    """A point on the curve of a run in an experiment. The figure is regret or SCORE."""
+
+    rounds: int
+    seconds: float
+    figure: float
+
+
+@dataclass(frozen=True, repr=False)
+class Run(Reportable):
+    """What `holecard.train` returns for a learner that does not count cards.
+
+    Attributes:
+        training: What was asked for: `algo`, `settings`, `observe`, `seed` and the budget.
+        rounds: The rounds that were played.
+        seconds: The time spent learning, without compiling or scoring.
+        exact: What `holecard.score` returns for the strategy.
+        strategy: What it learned.
+        curve: `rounds`, `seconds` and exact `regret` at each checkpoint.
+        history: The rewards in each stretch of training.
+        values: The learner's values, with a row for each of `states` and a column for each action.
+        visits: How often it took each action, in the same shape.
+        made_by: The versions and digests of the code that ran.
+
+    Example:
+        >>> import holecard
+        >>> run = holecard.train("gymnasium", "q-learning", rounds=1000)
+        >>> run.rounds, run.curve[-1].regret == run.regret
+        (1000, True)
+    """
 
     training: Training
     rounds: int
     seconds: float
-    exact: Score  # What `holecard.score` gives for the strategy.
-    strategy: Strategy = field(repr=False)
-    curve: list[Point] = field(repr=False)
-    history: list[Tally] = field(repr=False)
-    worth_of_stretches: Callable[[], list[float]] = field(repr=False)  # Slow, so put off.
-    values: Array = field(repr=False)
-    visits: Array = field(repr=False)
-    made_by: dict[str, object] | None = field(default=None, repr=False)  # If it was loaded.
+    exact: Score
+    strategy: Strategy
+    curve: list[Point]
+    history: list[Tally]
+    values: Array
+    visits: Array
+    made_by: MadeBy
+    _evaluate_stretches: Callable[[], list[float]]  # It is slow, so it waits until it is needed.
 
     def __repr__(self) -> str:
         return (
@@ -64,132 +146,444 @@ class Run:
 
     @property
     def rules(self) -> Rules:
+        """The game."""
         return self.training.rules
 
     @property
     def track(self) -> str:
+        """What the learner was given: "model-free" or "knows-rules"."""
         return self.training.track
 
     @property
     def ev(self) -> float:
+        """The strategy's exact expected value, in bets per round."""
         return self.exact.ev
 
     @property
     def regret(self) -> float:
+        """How much less the strategy earns than optimal play, in bets per round."""
         return self.exact.regret
 
     @property
+    def interrupted(self) -> bool:
+        """Whether it was stopped before its budget was spent."""
+        return self.rounds < self.training.rounds
+
+    @property
     def states(self) -> list[dict[str, int]]:
-        states = hand_states(self.rules, self.training.observe)
+        """The state that each row of `values` and `visits` is for."""
+        states = self._states
         return [dict(zip(states.columns, row, strict=True)) for row in states.rows.tolist()]
 
     @property
     def estimates(self) -> Estimates | None:
-        """Its `values`, unless they are only preferences."""
-        if self.training.algo in _WITH_PREFERENCES or not self.strategy.deterministic:
+        """The `values` as estimates of Q, or None if they are only a policy's preferences."""
+        if self.training.algo in _POLICY_LEARNERS or not self.strategy.deterministic:
             return None
-        states = hand_states(self.rules, self.training.observe)
-        return estimates_of(states.of, self.values, states.legal)
+        return estimates_of(self._states.of, self.values, self._states.legal)
 
     @cached_property
     def without_luck(self) -> list[float]:
-        """The exact value of each stretch's play. Format 1 has none."""
-        return self.worth_of_stretches()
+        """The exact EV of the actions taken in each stretch of `history`. Empty for format 1."""
+        return self._evaluate_stretches()
 
-    @property
-    def interrupted(self) -> bool:
-        return self.rounds < self.training.rounds
+    def as_json(self) -> dict[str, Any]:
+        """Return what `holecard train --json` prints."""
+        fields = {
+            name: getattr(self, name) for name in ("rounds", "seconds", "interrupted", "track")
+        }
+        return score_results(self.exact) | fields | {"rules": self.rules.as_json()}
 
-    def figures(self) -> dict[str, "Figure"]:
-        """The pictures of its page, by name."""
-        from holecard.experiments.run_page import run_figures
-
-        return run_figures(self)
-
-
-def _compile(training: Training) -> None:
-    """A few rounds that are thrown away, so that `seconds` leaves out compiling."""
-    assert training.kind
-    if not training.kind.__module__.startswith("holecard."):
-        training = replace(training, kind=QLearning, settings={})
-    if (key := (training.kind, training.observe, training.rounds)) not in _compiled:
-        training.loop().play(30_000)
-        _compiled.add(key)
-
-
-def run_counter(
-    training: Training, workers: int | None, progress: Progress, graded: bool = False
-) -> CountRun:
-    assert training.counting
-    _compile(training)
-    request = training.describe()
-    return train_counter(training.loop(), training.counting, request, workers, progress, graded)
-
-
-def _mix_since(earlier: Array, visits: Array) -> Array:
-    """How often each action was taken. A state that has not come up is as before, or at random."""
-    mix = visits - earlier + 1e-6 * earlier / (1 + earlier.sum(axis=1, keepdims=True)) + 1e-12
-    return mix.astype(np.float32)  # A run keeps one for each stretch.
-
-
-def _worth_of_mixes(training: Training, mixes: list[Array]) -> list[float]:
-    hands, solution = hand_states(training.rules, training.observe), solution_of(training.rules)
-    return [solution.ev(hands.weighted(mix.astype(float))) for mix in mixes]
-
-
-def run_training(training: Training, progress: Progress = no_progress) -> Run:
-    _compile(training)
-    loop, budget = training.loop(), training.rounds
-    solution = solution_of(training.rules)
-    scored = {int(mark) for mark in np.rint(np.logspace(2, 12, 41)) if mark < budget}
-    stretch = math.ceil(budget / STRETCHES)
-    curve: list[Point] = []
-    totals = [loop.won]  # At the end of each stretch.
-    mixes: list[Array] = []
-    seconds, earlier = 0.0, loop.visits.copy()
-
-    def end_stretch() -> None:
-        mix = _mix_since(earlier, loop.visits)
-        earlier[:] = loop.visits
-        totals.append(loop.won)
-        mixes.append(mix)
-
-    def result() -> Run:
-        values = loop.values()
-        strategy = loop.strategy(values)
-        score = score_strategy(strategy, solution)
-        points = [point for point in curve if point.rounds < loop.played]
-        points.append(Point(loop.played, seconds, score.regret))
-        if loop.played > totals[-1].rounds:
-            end_stretch()
-        history = list(map(Tally._make, np.diff(totals, axis=0).tolist()))
-        return Run(
-            training,
-            loop.played,
-            seconds,
-            score,
-            score.strategy,
-            points,
-            history,
-            partial(_worth_of_mixes, training, mixes),
-            values,
-            loop.visits,
+    def report(self) -> Report:
+        """Describe the run for the terminal, a page and a notebook."""
+        algo, when = self.training.algo, "Stopped after" if self.interrupted else "After"
+        chart = chart_against_basic(solution_of(self.rules), self.strategy)
+        how_charted = (
+            "Each cell shows what the learner mostly does with that hand. The score uses all that "
+            "it learned, which can be finer than a chart."
+        )
+        return Report(
+            f"Blackjack learned by {algo}",
+            [
+                score_verdict(self.exact, f"{when} {self.rounds:,} rounds, {algo}"),
+                replace(chart, reference=None),
+                Note(self._setup()),
+                Section("Did it learn?", self._curve_blocks),
+                Section("What it won while learning", self._history_blocks),
+                Section("Its chart beside basic strategy", [Text(how_charted), chart]),
+                Section("Its costliest mistakes", self._mistake_blocks),
+                *self._value_sections(),
+                Section("Sessions of 100 rounds", self._session_blocks),
+            ],
         )
 
-    try:
-        for mark in sorted({*scored, *range(stretch, budget, stretch), budget}):
+    @property
+    def _states(self) -> HandStates:
+        return hand_states(self.rules, self.training.observe)
+
+    def _setup(self) -> str:
+        training = self.training
+        settings = "".join(f", {name} {value}" for name, value in training.settings.items())
+        inputs = describe_inputs(training.algo, self.track, training.observe)
+        rules = self.rules.describe(cut_card=False)
+        return f"Rules: {rules}. Seed {training.seed}{settings}. {inputs}"
+
+    def _curve_blocks(self) -> Iterator[Block]:
+        from holecard.agents.figures import regret_figure
+
+        exact = self.exact
+        yield Text(
+            "holecard gave the learner no chart and no card's probability. "
+            * (self.track in TRACKS)
+            + "A solver then went through every hand that a full shoe can deal, so these figures "
+            "have no sampling error. Basic strategy is the chart that casinos sell, and optimal "
+            f"play also heeds which cards make up a total. {REGRET_DEFINITION}"
+        )
+        evs = {"Learned": exact.ev, "Basic": exact.basic_ev, "Optimal": exact.optimal_ev}
+        rows = [[name, percent(ev), points(exact.optimal_ev - ev)] for name, ev in evs.items()]
+        yield Table(["Strategy", "Exact EV per round", "Regret, points"], rows)
+        curve = [(point.rounds, point.regret) for point in self.curve]
+        yield Plot("regret", partial(regret_figure, curve, exact), "Exact regret against rounds")
+        yield Note(
+            "Each dot is the exact regret of what the learner believed best at that moment, and "
+            "lower is better. Both axes are logarithmic, so a regret of 0 is drawn at 0.00001."
+        )
+
+    def _history_blocks(self) -> Iterator[Block]:
+        yield Text(
+            "This is the mean reward in each stretch of training, exploration included. The noise "
+            "of one round is far larger than any difference between good strategies, so a reward "
+            "curve cannot tell how well an agent plays."
+            + " The black line is the exact value of the actions taken."
+            * bool(self.without_luck)
+        )
+        yield reward_history_plot(self.history, self.without_luck)
+
+    def _mistake_blocks(self) -> Iterator[Block]:
+        visits = []
+        for mistake in self.exact.mistakes[:MISTAKES_SHOWN]:
+            tried = dict(zip(ACTIONS, self.visits[self._states.of[mistake.decision]], strict=True))
+            visits.append(f"{tried[mistake.played]:,.0f} / {tried[mistake.best]:,.0f}")
+        yield mistakes_table(self.exact, MISTAKES_SHOWN, visits)
+        yield mistakes_note(self.exact, MISTAKES_SHOWN)
+        if visits:
+            by_total = (
+                " A learner that sees only totals cannot avoid mistakes that depend on cards."
+            )
+            yield Note(
+                "Visits count how often the learner tried each action there. Few visits to the "
+                "best one mean that it stopped exploring too soon, and many that the two are close."
+                + by_total
+                * (self.training.observe == "total")
+            )
+
+    def _value_sections(self) -> list[Section]:
+        def blocks() -> Iterator[Block]:
+            from holecard.agents.figures import value_figures
+
+            if self.estimates:
+                figures = value_figures(AgentScore.of(self.exact, estimates=self.estimates))
+                for name in figures:
+                    yield Plot(name, partial(figures.__getitem__, name), name)
+
+        return [Section("Its values beside the exact ones", blocks)]
+
+    def _session_blocks(self) -> Iterator[Block]:
+        sessions = [
+            session_winnings(strategy, self.rules, self.training.seed + number, 1000, 100)
+            for number, strategy in enumerate((self.strategy, solution_of(self.rules).basic), 1)
+        ]
+        learned, basic = map(sd_with_interval, sessions)
+        yield Text(
+            f"Over 1,000 simulated sessions, the standard deviation of a session is {learned} "
+            f"points for the learned strategy and {basic} for basic strategy (95% intervals). The "
+            f"exact difference between them is {points(abs(self.ev - self.exact.basic_ev))} points."
+        )
+        yield session_histogram_plot(sessions, "% of the bet")
+
+
+@overload
+def train(
+    rules: RulesLike = None,
+    algo: str | type[Learner] = "model",
+    rounds: RoundsLike | None = None,
+    seed: Seed = 0,
+    *,
+    observe: Literal["total", "composition"] = "total",
+    workers: Workers | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> Run: ...
+
+
+@overload
+def train(
+    rules: RulesLike = None,
+    algo: str | type[Learner] = "model",
+    rounds: RoundsLike | None = None,
+    seed: Seed = 0,
+    *,
+    observe: Literal["count", "shoe"],
+    workers: Workers | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> CountRun: ...
+
+
+@with_progress_bar("Training")
+@checked
+def train(
+    rules: RulesLike = None,
+    algo: str | type[Learner] = "model",
+    rounds: RoundsLike | None = None,
+    seed: Seed = 0,
+    *,
+    observe: Observation = "total",
+    workers: Workers | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> Run | CountRun:
+    """Train a learner from scratch, and score what it learns exactly.
+
+    Args:
+        rules: The game: a `Rules`, a preset, a dict or a TOML file.
+        algo: A built-in learner's name, a `Learner` class, or "FILE.py:Class". Settings may follow
+            a name, as in "sarsa:step_size=0.1".
+        rounds: The budget. Default: the learner's own.
+        seed: The same seed gives the same run.
+        observe: What the learner is shown: "total" or "composition"; or "count" or "shoe", with
+            which it learns to count cards and to bet.
+        workers: How many cores a counter's test uses. Default: all.
+        out: A folder to save the run and its page in.
+        force: Whether to replace other results in `out`.
+        progress: Called with the rounds played so far, and their total.
+        **options: The learner's settings, such as `step_size=0.1`. A counter also takes `system`,
+            `rounding`, `deck_estimate`, `initial_count`, `spread` and `test_rounds`.
+
+    Returns:
+        A `Run`, with the `strategy`, its exact `ev` and `regret`, and the learning `curve`. For a
+        counter it is a `CountRun`, as `holecard.count` returns.
+
+    Raises:
+        InputError: The learner or an option is not valid, or `out` holds other results.
+        Interrupted: After Ctrl-C. Its `run` holds what was learned until then.
+
+    Example:
+        >>> import holecard
+        >>> run = holecard.train("gymnasium", "q-learning", rounds=20_000)
+        >>> 0 < run.regret < 0.03
+        True
+    """
+    options = learner_fields(without_none(options) | {"algo": algo})
+    training = plan_training(read_rules(rules), options.pop("algo"), observe, rounds, seed, options)
+    snapshot = None
+    with suppress(InputError):  # One run needs no copy of the class, so it may lack a digest.
+        snapshot = Snapshot(training)
+    origin = made_by({training.algo: snapshot and snapshot.digest})
+    folder = run_folder(out, training, force, origin) if out else None
+
+    def work() -> Any:
+        # A class is trained itself, so that its owner can inspect it. A file is run afresh.
+        afresh = snapshot.restored(seed) if snapshot and isinstance(algo, str) else None
+        with afresh or nullcontext(training) as fresh:
+            if training.counting:
+                return _train_counter(fresh, workers, progress, graded=True)
+            return _train_player(fresh, progress, origin)
+
+    write: Any = write_count if training.counting else write_run
+    return run_and_save(work, write, folder)
+
+
+def learning_curve(training: Training, progress: Progress) -> list[Checkpoint]:
+    """Make one run of an experiment. A counter's test is slow, so its curve has only the end."""
+    if not training.counting:
+        return [Checkpoint(*point) for point in _train_player(training, progress, {}).curve]
+    run = _train_counter(training, 1, progress, graded=False)
+    ratio = run.win_rate / run.sd if run.sd else 0.0
+    return [Checkpoint(training.rounds, run.seconds, 1e6 * ratio * abs(ratio))]
+
+
+def _warm_up(training: Training) -> None:
+    """Play and discard a few rounds, so that a run's `seconds` leave out compiling."""
+    if not is_built_in(training.learner):
+        training = replace(training, kind=QLearning, settings={})
+    if (key := (training.kind, training.observe, training.rounds)) not in _warmed_up:
+        training.loop().play(30_000)
+        _warmed_up.add(key)
+
+
+def _randomness_of(training: Training) -> AbstractContextManager[None]:
+    """Built-in learners use no global generator, and run on threads beside a learner that may."""
+    return nullcontext() if is_built_in(training.learner) else seeded_globals(training.seed)
+
+
+def _train_counter(
+    training: Training, workers: int | None, progress: Progress, graded: bool
+) -> CountRun:
+    assert training.counting
+    _warm_up(training)
+    with _randomness_of(training):
+        request = training.describe()
+        return train_counter(training.loop(), training.counting, request, workers, progress, graded)
+
+
+def _train_player(training: Training, progress: Progress, origin: MadeBy) -> Run:
+    _warm_up(training)
+    with _randomness_of(training):
+        recorder = _Recorder(training)
+        try:
+            recorder.play(progress)
+            return recorder.result(origin)
+        except KeyboardInterrupt:
+            if not recorder.loop.played:
+                raise
+            raise Interrupted(recorder.result(origin)) from None
+
+
+class _Recorder:
+    """Runs a training loop, and records its learning curve and its reward history."""
+
+    def __init__(self, training: Training) -> None:
+        self.training, self.loop = training, training.loop()
+        self.solution, self.seconds = solution_of(training.rules), 0.0
+        self.curve: list[Point] = []
+        self.totals = [self.loop.won]  # The rewards so far, at the end of each stretch.
+        self.visits = [self.loop.visits.copy()]  # The same for the visits.
+
+    def play(self, progress: Progress) -> None:
+        loop, solution, budget = self.loop, self.solution, self.training.rounds
+        # Four checkpoints for each power of ten. A batch ends at each pause, so changing the
+        # checkpoints or the stretches would change every seeded result.
+        checkpoints = {int(n) for n in np.rint(np.logspace(2, 12, 41)) if n < budget}
+        stretch = math.ceil(budget / STRETCHES)
+        for pause in sorted({*checkpoints, *range(stretch, budget, stretch), budget}):
             start = time.perf_counter()
             try:
-                loop.play(mark, progress)
+                loop.play(pause, progress)
             finally:
-                seconds += time.perf_counter() - start
-            if mark % stretch == 0:
-                end_stretch()
-            if mark in scored:
+                self.seconds += time.perf_counter() - start
+            if pause % stretch == 0:
+                self._end_stretch()
+            if pause in checkpoints:
                 regret = solution.optimal_ev - solution.ev(loop.strategy(loop.values()))
-                curve.append(Point(mark, seconds, regret))
-        return result()
-    except KeyboardInterrupt:
-        if not loop.played:
-            raise
-        raise Interrupted(result()) from None
+                self.curve.append(Point(pause, self.seconds, regret))
+
+    def _end_stretch(self) -> None:
+        self.totals.append(self.loop.won)
+        self.visits.append(self.loop.visits.copy())
+
+    def result(self, origin: MadeBy) -> Run:
+        loop, values = self.loop, self.loop.values()
+        score = score_strategy(loop.strategy(values), self.solution)
+        curve = [point for point in self.curve if point.rounds < loop.played]
+        curve.append(Point(loop.played, self.seconds, score.regret))
+        if loop.played > self.totals[-1].rounds:
+            self._end_stretch()
+        return Run(
+            training=self.training,
+            rounds=loop.played,
+            seconds=self.seconds,
+            exact=score,
+            strategy=score.strategy,
+            curve=curve,
+            history=list(map(Tally._make, np.diff(self.totals, axis=0).tolist())),
+            values=values,
+            visits=loop.visits,
+            made_by=origin,
+            _evaluate_stretches=partial(_evaluate_stretches, self.training, self.visits),
+        )
+
+
+def _evaluate_stretches(training: Training, visits: list[Array]) -> list[float]:
+    """Return the exact EV of the mix of actions in each stretch.
+
+    An evaluation takes as long as many thousands of rounds, so in a short run each one covers
+    several stretches.
+
+    Args:
+        training: The run's training.
+        visits: The counts of each state and action: at the start, and after each stretch.
+    """
+    states, solution = hand_states(training.rules, training.observe), solution_of(training.rules)
+    evaluations = max(5, training.rounds // ROUNDS_PER_EVALUATION)
+    ends = np.unique(np.linspace(0, len(visits) - 1, min(evaluations, STRETCHES) + 1).round())
+    values: list[float] = []
+    for start, end in pairwise(ends.astype(int).tolist()):
+        before = visits[start]
+        # A state that did not come up is played as it was before, or else at random.
+        mix = visits[end] - before + 1e-6 * before / (1 + before.sum(axis=1, keepdims=True)) + 1e-12
+        values += [solution.ev(states.weighted(mix))] * (end - start)
+    return values
+
+
+def run_folder(path: str | Path, training: Training, force: bool, origin: MadeBy) -> Folder:
+    """Return the folder for a run that the code `origin` makes."""
+    kind = "count" if training.counting else "train"
+    return Folder(path, kind, training.describe(), force, origin)
+
+
+def write_run(run: Run, folder: Folder) -> None:
+    """Write a run's arrays, chart, table of values and page."""
+    states = run._states
+    header = [*states.columns, *ACTIONS, *(f"visits_{action}" for action in ACTIONS)]
+    legal_values = np.where(states.legal, run.values, np.array(None))
+    rows = np.hstack([states.rows, legal_values, run.visits.astype(int)]).tolist()
+    files: Files = {
+        ARRAYS: as_npz(run.strategy, states=states.rows, values=run.values, visits=run.visits),
+        "chart.csv": chart_of(run.strategy, run.rules).to_csv(),
+        "q.csv": as_csv(header, rows),
+        PAGE: render_page(run.report()),
+    }
+    curves = {"curve": run.curve, "history": run.history, "without_luck": run.without_luck}
+    folder.write(run.as_json() | curves, files)
+
+
+class _StoredRequest(Stored):
+    rules: Rules
+    algo: str
+    observe: Observe
+    rounds: Rounds
+    seed: Seed
+    settings: dict[str, Any]
+
+
+class _StoredRun(Stored):
+    """A run's manifest. Format 1 has no `track` and no `without_luck`."""
+
+    request: _StoredRequest
+    made_by: MadeBy
+    rounds: Rounds
+    seconds: float
+    curve: list[Point]
+    history: list[Tally]
+    track: str | None = None
+    without_luck: list[float] = []  # noqa: RUF012
+
+
+def load_run(folder: Path) -> Run:
+    """Load a run. Its strategy is scored again."""
+    stored = load_stored(folder, _StoredRun)
+    request = stored.request
+    with reporting_damage(folder):
+        arrays = read_arrays(folder)
+        score = score_strategy(Strategy(arrays["probabilities"]), solution_of(request.rules))
+        shape = hand_states(request.rules, request.observe).legal.shape
+        return Run(
+            training=Training(**dict(request), track=stored.track or track_by_name(request.algo)),
+            rounds=stored.rounds,
+            seconds=stored.seconds,
+            exact=score,
+            strategy=score.strategy,
+            curve=stored.curve,
+            history=stored.history,
+            values=checked_array(arrays, "values", shape, finite=False),
+            visits=checked_array(arrays, "visits", shape),
+            made_by=stored.made_by,
+            _evaluate_stretches=stored.without_luck.copy,
+        )

@@ -1,86 +1,109 @@
-"""What a comparison is to run: entrants, from the command line or from a TOML file."""
+"""Lists of learners and their settings, given as arguments or in a TOML sweep file."""
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
 from pydantic import BeforeValidator, Field
 
 from holecard._util.errors import InputError, short_repr
 from holecard._util.files import read_toml
-from holecard._util.validation import Checked, Rounds, Seed, Seeds, check
-from holecard.experiments.request import COUNTING_OPTIONS, Observing, Training, training_for
+from holecard._util.validation import Rounds, Seed, Seeds, check, without_none
+from holecard.experiments.training import CounterOptions, Observation, Training, plan_training
 from holecard.game.rules import Rules, read_rules
+from holecard.learners.interface import Learner
 from holecard.learners.registry import name_of, split_settings
 from holecard.learners.states import COUNTING
 
+# A name with optional settings, a class, or a dict of `algo`, settings and perhaps a `name`.
+LearnerLike: TypeAlias = str | type[Learner] | dict[str, Any]
+Fields: TypeAlias = dict[str, Any]  # The dict form of a learner.
+
 MAX_RUNS = 100_000
-TEST_ROUNDS = 5_000_000  # For each counter and seed.
+DEFAULT_TEST_ROUNDS = 5_000_000
 
 
-class Sweep(Checked):
-    """Each entry of `learners` is a dict of `algo`, `observe`, `rounds`, settings and a `name`.
-
-    Lists in it are tried in every combination. Seeds run from `first_seed` up.
-    """
+class Sweep(CounterOptions):
+    """The options of a comparison. A learner's own fields override those that it shares."""
 
     learners: Annotated[list[Any], Field(min_length=1)]
     rules: Annotated[Rules, BeforeValidator(read_rules)] = Field(default_factory=Rules)
-    rounds: Rounds = 1_000_000
-    observe: Observing = "total"
-    seeds: Seeds = 10
-    first_seed: Seed = 0
-    # For every counter that has none of its own.
-    system: Any = None
-    rounding: Any = None
-    deck_estimate: Any = None
-    spread: Any = None
-    test_rounds: Any = None
+    rounds: Rounds = Field(1_000_000, description="The rounds in each run. Default: 1M.")
+    seeds: Seeds = Field(10, description="How many seeds each learner gets. Default: 10.")
+    first_seed: Seed = Field(0, description="The seeds count up from this one. Default: 0.")
+    observe: Observation = Field(
+        "total",
+        description="total (default) or composition; count or shoe to rank counters by SCORE, "
+        "each measured on 5M new rounds.",
+    )
 
-    @cached_property
-    def entrants(self) -> dict[str, Training]:
-        learners = labelled(self.learners, self.seeds)
-        entrants = {label: self.training(fields) for label, fields in learners.items()}
-        if len({training.counting is None for training in entrants.values()}) > 1:
+    def trainings(self) -> dict[str, Training]:
+        """Return each learner's training with the first seed, by the learner's label."""
+        learners = expand_learners(self.learners, self.seeds)
+        trainings = {label: self._training(fields) for label, fields in learners.items()}
+        if len({training.counting is None for training in trainings.values()}) > 1:
             raise InputError("Counters have a SCORE and others a regret. Compare them apart.")
-        return entrants
+        return trainings
 
-    def training(self, fields: dict[str, Any]) -> Training:
-        options = {name: getattr(self, name) for name in COUNTING_OPTIONS} | fields
+    def _training(self, fields: Fields) -> Training:
+        options = (
+            without_none({name: getattr(self, name) for name in CounterOptions.model_fields})
+            | fields
+        )
         options.pop("name", None)
-        observe = check("observe", options.pop("observe", self.observe), Observing)
+        observe = check("observe", options.pop("observe", self.observe), Observation)
         rounds = options.pop("rounds", self.rounds)
         rounds = None if rounds == "default" else check("rounds", rounds, Rounds)
-        if observe in COUNTING and options["test_rounds"] is None:
-            options["test_rounds"] = TEST_ROUNDS
+        if observe in COUNTING:
+            options.setdefault("test_rounds", DEFAULT_TEST_ROUNDS)
         algo = options.pop("algo")
-        return training_for(self.rules, algo, observe, rounds, self.first_seed, options)
+        return plan_training(self.rules, algo, observe, rounds, self.first_seed, options)
 
 
-def labelled(given: Sequence[Any], seeds: int) -> dict[str, dict[str, Any]]:
-    """The fields of each learner, with lists tried in every combination."""
-    learners: dict[str, dict[str, Any]] = {}
-    for learner in map(fields_of, given):
+def learner_fields(learner: Any) -> Fields:
+    """Convert a `LearnerLike` to its dict form."""
+    fields = {"algo": learner}
+    if isinstance(learner, dict):
+        fields = {str(key): value for key, value in learner.items()}
+    if isinstance(fields.get("algo"), str):
+        algo, settings = split_settings(fields["algo"])
+        if twice := settings.keys() & fields.keys():
+            raise InputError(f"{min(twice)} is given twice for {algo}. Keep one.")
+        fields |= {"algo": algo, **settings}
+    return fields
+
+
+def expand_learners(learners: Sequence[Any], runs_each: int) -> dict[str, Fields]:
+    """Expand every list among the learners' fields into all its combinations.
+
+    Args:
+        learners: Each is a `LearnerLike`.
+        runs_each: How many runs each combination will get, which is checked against `MAX_RUNS`.
+
+    Returns:
+        The fields of each combination, by the label that it has in tables.
+    """
+    expanded: dict[str, Fields] = {}
+    for learner in map(learner_fields, learners):
         varied = {name for name, value in learner.items() if isinstance(value, list)}
         lists = [value if name in varied else [value] for name, value in learner.items()]
         combinations = math.prod(map(len, lists))
-        if not combinations or (len(learners) + combinations) * seeds > MAX_RUNS:
+        if not combinations or (len(expanded) + combinations) * runs_each > MAX_RUNS:
             raise InputError(
-                f"A comparison holds 1 to {MAX_RUNS:,} runs. Change the lists or the seeds."
+                f"An experiment holds 1 to {MAX_RUNS:,} runs. Change the learners or the seeds."
             )
         for values in product(*lists):
             fields = dict(zip(learner, values, strict=True))
-            if (label := _label(fields, varied)) in learners:
-                raise InputError(f"{short_repr(label)} is in the comparison twice. Remove one.")
-            learners[label] = fields
-    return learners
+            if (label := _label(fields, varied)) in expanded:
+                raise InputError(f"{short_repr(label)} is listed twice. Remove one.")
+            expanded[label] = fields
+    return expanded
 
 
-def _label(fields: dict[str, Any], varied: set[str]) -> str:
-    """The algorithm and its settings or, under a name, only what is varied."""
+def _label(fields: Fields, varied: set[str]) -> str:
+    """Label a learner by its algorithm and settings or, if it has a name, by what is varied."""
     algo, name = fields.get("algo"), fields.get("name")
     if not isinstance(algo, str | type):
         raise InputError(
@@ -94,39 +117,38 @@ def _label(fields: dict[str, Any], varied: set[str]) -> str:
     return " ".join(words) + (":" + ",".join(settings) if settings else "")
 
 
-def fields_of(learner: Any) -> dict[str, Any]:
-    fields = (
-        {str(k): v for k, v in learner.items()} if isinstance(learner, dict) else {"algo": learner}
-    )
-    if isinstance(fields.get("algo"), str):
-        algo, settings = split_settings(fields["algo"])
-        for name in settings.keys() & fields.keys():
-            raise InputError(f"{name} is given twice for {algo}. Keep one.")
-        fields |= {"algo": algo, **settings}
-    return fields
+def as_list(learners: Any) -> list[Any]:
+    """Accept one learner in place of a list of them."""
+    return list(learners) if isinstance(learners, list | tuple) else [learners]
 
 
-def _beside(sweep: Path, algo: Any) -> Any:
-    if isinstance(algo, list):
-        return [_beside(sweep, one) for one in algo]
-    if isinstance(algo, str) and (sweep.parent / algo.rpartition(":")[0]).is_file():
-        return str(sweep.parent / algo)
-    return algo
+def sweep_fields(learners: Any) -> dict[str, Any]:
+    """Return the fields of a `Sweep`, from one learner, a list of them, or a sweep file."""
+    match listed := as_list(learners):
+        case [Path() | str() as path] if isinstance(path, Path) or path.lower().endswith(".toml"):
+            return _read_sweep_file(Path(path))
+    return {"learners": listed}
 
 
-def read_sweep(path: Path) -> dict[str, Any]:
-    """The fields of a `Sweep`. Other files are looked for beside the sweep file."""
+def _read_sweep_file(path: Path) -> dict[str, Any]:
+    """Read a TOML file. The files that it names are looked for beside it first."""
+
+    def beside(name: Any) -> Any:
+        if isinstance(name, list):
+            return [*map(beside, name)]
+        found = isinstance(name, str) and (path.parent / name.rsplit(":", 1)[0]).is_file()
+        return str(path.parent / name) if found else name
+
     fields = read_toml(path)
-    if "learner" in fields and "learners" not in fields:
+    if "learners" not in fields and "learner" in fields:
         fields["learners"] = fields.pop("learner")
-    if isinstance(fields.get("learners"), str | dict):
-        fields["learners"] = [fields["learners"]]
-    if isinstance(rules := fields.get("rules"), str) and (path.parent / rules).is_file():
-        fields["rules"] = path.parent / rules
     try:
-        learners = [*map(fields_of, Sweep(**fields).learners)]
-        fields["learners"] = [one | {"algo": _beside(path, one.get("algo"))} for one in learners]
-        _ = Sweep(**fields).entrants
+        if "rules" in fields:
+            fields["rules"] = beside(fields["rules"])
+        if "learners" in fields:
+            listed = map(learner_fields, as_list(fields["learners"]))
+            fields["learners"] = [one | {"algo": beside(one.get("algo"))} for one in listed]
+        Sweep(**fields).trainings()  # So that an error names the file.
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return fields

@@ -1,135 +1,253 @@
-"""Where many runs are made: on this machine, or on a Dask cluster."""
+"""Making many runs: on this machine's threads and processes, or on a Dask cluster.
+
+Built-in learners run on threads, because their kernels release the GIL. A user's learner runs in
+a worker process where it can, and otherwise in this process, one run at a time. Each run starts
+from a `Snapshot`, so where it runs does not change its result.
+"""
 
 import logging
-import pickle
+import multiprocessing
+import os
+import signal
 import threading
 import time
-from collections.abc import Generator, Iterator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager
+from collections.abc import Generator, Iterable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import closing, suppress
+from functools import cache
 from itertools import islice
-from typing import Any, TypeAlias
-
-import cloudpickle
+from multiprocessing.util import Finalize
+from typing import Any, NamedTuple, TypeAlias
 
 from holecard._util.errors import InputError, missing_extra, short_repr
-from holecard._util.modules import failure
+from holecard._util.modules import describe_error
+from holecard._util.parallel import Progress, cores, no_progress
 from holecard._util.version import source_digest
-from holecard.experiments.attempt import Key, Outcome, attempt
-from holecard.experiments.processes import Processes, gains_by_a_process
-from holecard.experiments.request import Training
+from holecard.experiments.run import Checkpoint, learning_curve
+from holecard.experiments.snapshot import Snapshot
 
-Jobs: TypeAlias = Iterator[tuple[Key, Training]]
-Outcomes: TypeAlias = Generator[tuple[Key, Outcome], None, None]
+Outcome: TypeAlias = list[Checkpoint] | str  # A run's learning curve, or why it failed.
 
-GLANCE = 0.05  # Seconds between looks. On Windows, Ctrl-C cannot break a wait with no limit.
-SCHEDULER_SECONDS = 8  # How long a scheduler may take to answer.
-SILENT_SECONDS = 2  # How long we wait for workers before saying so.
+MIN_PROCESS_ROUNDS = 50_000  # A shorter run is over before a process has started.
+POLL_SECONDS = 0.01  # Waits are polled, because on Windows Ctrl-C cannot break an endless one.
+CONNECT_SECONDS = 8  # How long a Dask scheduler may take to answer.
+NO_WORKERS_SECONDS = 2  # How long to wait for Dask workers before saying so.
+
+OTHER_CODE = (
+    "The worker runs another holecard, or this one was changed in memory. "
+    "Install the same one there, and restart both."
+)
 
 
-def on_this_machine(jobs: Jobs, workers: int) -> Outcomes:
-    """Outcomes as they finish. Kernels release the GIL, so only plain Python needs processes."""
-    stopping, processes = threading.Event(), Processes()
-    running: dict[Future[Outcome], Key] = {}
+class Job(NamedTuple):
+    """One run: the name of its entrant, its seed, and the code to run."""
 
-    def unless_stopping(done: int, total: int) -> None:
-        if stopping.is_set():
+    name: str
+    seed: int
+    snapshot: Snapshot
+
+
+def run_job(job: Job, progress: Progress = no_progress) -> Outcome:
+    """Make a run in this process. An exception in the learner becomes the outcome."""
+    try:
+        with job.snapshot.restored(job.seed) as training:
+            return learning_curve(training, progress)
+    except (Exception, SystemExit) as error:
+        return describe_error(error)
+
+
+def _run_job_on_worker(job: Job, source: str | None) -> Outcome:
+    """Make a run, provided that this holecard is the sender's, both on disk and in memory."""
+    same = source in (None, source_digest()) and job.snapshot.constants_hold()
+    return run_job(job) if same else OTHER_CODE
+
+
+class WorkerProcesses:
+    """A worker process for each thread that asks for one.
+
+    Threads do not share a process, so a learner that crashes takes no other run with it.
+    """
+
+    def __init__(self) -> None:
+        self.executors: dict[int, Any] = {}  # A loky executor with one process, by thread.
+        self.lock, self.closed = threading.Lock(), False
+        self.lifeline = multiprocessing.Pipe(duplex=False)
+
+    def run(self, job: Job, source: str | None) -> Outcome:
+        """Make a run in the calling thread's process. `source` is the digest of holecard."""
+        from loky import BrokenProcessPool, ProcessPoolExecutor
+
+        thread = threading.get_ident()
+        with self.lock:
+            self.raise_if_closed()
+            if thread not in self.executors:
+                self.executors[thread] = ProcessPoolExecutor(
+                    1, initializer=_start_worker, initargs=self.lifeline[:1]
+                )
+            future = self.executors[thread].submit(_run_job_on_worker, job, source)
+        try:
+            return future.result()
+        except BrokenProcessPool:
+            with self.lock:
+                del self.executors[thread]
+            return "Its process crashed or was killed, perhaps for lack of memory."
+
+    def raise_if_closed(self, *_: int) -> None:
+        """As a `Progress` callback, this ends a run that is no longer wanted."""
+        if self.closed:
             raise RuntimeError("stopped")
 
-    def run(training: Training) -> Outcome:
-        apart = workers > 1 and gains_by_a_process(training)
-        return (apart and processes.attempt(training)) or attempt(training, unless_stopping)
+    def close(self) -> None:
+        """Kill the processes."""
+        with self.lock:
+            self.closed = True
+            for executor in self.executors.values():
+                executor.shutdown(kill_workers=True)
+        for end in self.lifeline:
+            end.close()
 
-    with closing(processes), ThreadPoolExecutor(workers) as pool:
+
+def _start_worker(lifeline: Any) -> None:
+    """Prepare a worker process, which exits when the other end of the pipe `lifeline` closes."""
+
+    def exit_with_parent() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
+    os.dup2(2, 1)  # What a learner prints must not end up in the command's JSON.
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+
+
+class LocalPool:
+    """The cores of this machine."""
+
+    def __init__(self, workers: int) -> None:
+        self.workers, self.source = workers, source_digest()
+        self.threads, self.processes = ThreadPoolExecutor(workers), WorkerProcesses()
+
+    def capacity(self) -> int:
+        """Return how many runs can be under way at once."""
+        return self.workers
+
+    def submit(self, job: Job) -> Future[Outcome]:
+        """Start a run."""
+        return self.threads.submit(self._run, job)
+
+    def close(self) -> None:
+        """Abandon the runs that are under way."""
+        self.processes.close()
+        self.threads.shutdown(cancel_futures=True)
+
+    def _run(self, job: Job) -> Outcome:
+        snapshot = job.snapshot
+        portable = self.source and not snapshot.shared
+        worthwhile = self.workers > 1 and snapshot.rounds >= MIN_PROCESS_ROUNDS
+        if portable and worthwhile and not snapshot.built_in:
+            outcome = self.processes.run(job, self.source)
+            if outcome != OTHER_CODE:
+                return outcome
+        return run_job(job, self.processes.raise_if_closed)
+
+
+def _run_job_on_dask(job: Job, source: str | None) -> Outcome:
+    """A user's learner gets its own process, since Dask's threads draw from `random` too."""
+    if job.snapshot.built_in:
+        return _run_job_on_worker(job, source)
+    return _processes_of_dask_worker().run(job, source)
+
+
+@cache
+def _processes_of_dask_worker() -> WorkerProcesses:
+    # Python forbids a daemon to start processes, lest they be orphaned. These exit with it.
+    multiprocessing.current_process().daemon = False
+    processes = WorkerProcesses()
+    Finalize(None, processes.close, exitpriority=100)  # Or else exiting would wait for them.
+    return processes
+
+
+class DaskPool:
+    """The workers of a Dask cluster. Dask gives the runs of a dead worker to another."""
+
+    def __init__(self, scheduler: str) -> None:
         try:
-            while True:
-                for key, training in islice(jobs, workers - len(running)):
-                    running[pool.submit(run, training)] = key
-                if not running:
-                    return
-                for future in wait(running, GLANCE, FIRST_COMPLETED).done:
-                    yield running.pop(future), future.result()
-        finally:
-            stopping.set()
-            processes.kill()
+            from distributed import Client
+        except ImportError as error:
+            raise missing_extra("A scheduler", "cluster") from error
+        try:
+            self.client: Any = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        except (OSError, ValueError, RuntimeError, AssertionError):
+            raise InputError(
+                f"No Dask scheduler answers at {short_repr(scheduler)}. Start one with "
+                "`dask scheduler`, and give the address that it prints."
+            ) from None
+        self.source, self.warn_at = source_digest(), time.monotonic() + NO_WORKERS_SECONDS
+        # Dask would log a lost scheduler with a traceback.
+        self.log = logging.getLogger("distributed.client")
+        self.log_level = self.log.level
+        self.log.setLevel(logging.CRITICAL)
 
-
-@contextmanager
-def connect(scheduler: str) -> Iterator[Any]:
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise missing_extra("A scheduler", "cluster") from error
-    try:
-        client = Client(scheduler, timeout=SCHEDULER_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError, RuntimeError, AssertionError):
-        raise InputError(
-            f"No Dask scheduler answers at {short_repr(scheduler)}. Start one with `dask scheduler`, "
-            "and give the address that it prints."
-        ) from None
-    log = logging.getLogger("distributed.client")  # It logs a lost scheduler with a traceback.
-    level = log.level
-    log.setLevel(logging.CRITICAL)
-    try:
-        with client:
-            yield client
-    finally:
-        log.setLevel(level)
-
-
-def _attempt_on_worker(job: bytes, source: str | None) -> Outcome:
-    if source and source != source_digest():
-        return "The worker runs another holecard. Install the same one there, and restart it."
-    return attempt(pickle.loads(job))
-
-
-def _submit(client: Any, training: Training, source: str | None) -> Any:
-    """Left to Dask, a class from a user's file would go by a name that no worker can import."""
-    try:
-        job = cloudpickle.dumps(training)
-    except Exception as error:  # Pickling runs the objects' own code, which can raise anything.
-        raise InputError(
-            f"{training.algo} cannot be sent to a worker: {failure(error)}. Make that in start()."
-        ) from None
-    return client.submit(_attempt_on_worker, job, source, pure=False)
-
-
-def _threads_of(client: Any) -> int:
-    try:
-        if client.status == "running":
-            return sum(client.nthreads().values())
-    except (OSError, RuntimeError, AttributeError, CancelledError):
-        pass  # Which of them Dask raises depends on how far it has got with closing.
-    raise InputError(
-        "The Dask scheduler is gone. The runs that had ended are kept: start it, and run the "
-        "same command again."
-    )
-
-
-def on_cluster(jobs: Jobs, client: Any) -> Outcomes:
-    """Dask gives a dead worker's runs to another. Only a few wait at a time, so memory is flat."""
-    source = source_digest()
-    running: dict[Any, Key] = {}
-    speak_at = time.monotonic() + SILENT_SECONDS
-    while True:
-        if threads := _threads_of(client):
-            speak_at = time.monotonic() + SILENT_SECONDS
-        elif time.monotonic() > speak_at:
-            speak_at = time.monotonic() + 60
+    def capacity(self) -> int:
+        """Return how many runs can be under way at once, and warn if there are no workers."""
+        threads, now = self._thread_count(), time.monotonic()
+        if threads:
+            self.warn_at = now + NO_WORKERS_SECONDS
+        elif now > self.warn_at:
+            self.warn_at = now + 60
             logging.getLogger("holecard").warning(
                 "Waiting: the scheduler has no workers. Start one with `dask worker %s`.",
-                client.scheduler.address,
+                self.client.scheduler.address,
             )
-        room = 2 * max(threads, 2) - len(running)
-        for key, training in islice(jobs, max(room, 0)):
-            running[_submit(client, training, source)] = key
+        return max(threads, 2)
+
+    def submit(self, job: Job) -> Any:
+        """Start a run."""
+        if job.snapshot.shared:
+            raise InputError(
+                f"{job.name} cannot be sent to a worker, because it uses "
+                f"{short_repr(job.snapshot.shared[0])}. Make that object in start()."
+            )
+        return self.client.submit(_run_job_on_dask, job, self.source, pure=False)
+
+    def close(self) -> None:
+        """Abandon the runs that are under way."""
+        self.client.close()
+        self.log.setLevel(self.log_level)
+
+    def _thread_count(self) -> int:
+        # Which exception Dask raises depends on how far it has got with closing.
+        with suppress(OSError, RuntimeError, AttributeError, CancelledError):
+            if self.client.status == "running":
+                return sum(self.client.nthreads().values())
+        raise InputError(
+            "The Dask scheduler is gone. The runs that had ended are kept: start it, and run the "
+            "same command again."
+        )
+
+
+Pool: TypeAlias = LocalPool | DaskPool
+
+
+def open_pool(workers: int | None, scheduler: str | None) -> closing[Pool]:
+    """Connect to a Dask scheduler if there is one, or else use `workers` cores, by default all."""
+    return closing(DaskPool(scheduler) if scheduler else LocalPool(workers or cores()))
+
+
+def run_jobs_in(pool: Pool, jobs: Iterable[Job]) -> Generator[tuple[Job, Outcome], None, None]:
+    """Yield each job with its outcome as it ends. Few wait at a time, so memory stays flat."""
+    waiting = iter(jobs)
+    running: dict[Any, Job] = {}
+    while True:
+        for job in islice(waiting, max(2 * pool.capacity() - len(running), 0)):
+            running[pool.submit(job)] = job
         if not running:
             return
-        time.sleep(GLANCE)
+        time.sleep(POLL_SECONDS)
         for future in [future for future in running if future.done()]:
             try:
                 outcome = future.result()
             except Exception as error:
-                _threads_of(client)  # If the scheduler is gone, it is not the run that failed.
-                outcome = failure(error)
+                pool.capacity()  # This raises if the cause is a lost scheduler.
+                outcome = describe_error(error)
             yield running.pop(future), outcome

@@ -16,12 +16,6 @@ from holecard.exact.export import Values
 from holecard.exact.score import Score
 from holecard.exact.solution import Solution, full_shoe
 from holecard.exact.transitions import Transitions
-from holecard.experiments.benchmark_page import benchmark_page
-from holecard.experiments.benchmark_result import Benchmark
-from holecard.experiments.comparison import Comparison
-from holecard.experiments.comparison_page import comparison_page
-from holecard.experiments.run import Run
-from holecard.experiments.run_page import run_page
 from holecard.game.rules import Rules
 from holecard.offline.result import Log, log_words
 from holecard.published.page import reproduction_page
@@ -46,11 +40,8 @@ def _view(result: object) -> str:
 
 
 _view.register(Score, agent_page)
-_view.register(Run, run_page)
 _view.register(CountRun, count_page)
 _view.register(Ranking, partial(ranking_page, linked=False))
-_view.register(Comparison, comparison_page)
-_view.register(Benchmark, benchmark_page)
 _view.register(Reproduction, reproduction_page)
 
 

@@ -1,26 +1,44 @@
-"""What made a result: which holecard, and which code of the user's."""
+"""Provenance: the record of which code made a result, stored as `made_by`.
+
+A stored result is reused only if its record is complete and equals that of the running code.
+"""
 
 from collections.abc import Mapping
+from functools import cache
+from importlib import metadata
 from typing import Any, TypeAlias
 
-import numba
-import numpy as np
-
 from holecard._util.version import __version__, source_digest
-from holecard.storage.fingerprint import code_digest
 
 MadeBy: TypeAlias = dict[str, Any]
 
+_NUMERICAL_LIBRARIES = "numpy", "numba", "scipy", "jax", "jaxlib", "optax"
 
-def made_by(learners: Mapping[str, type] | None = None) -> MadeBy:
-    """This holecard and these learners. A digest is None where the code cannot be known."""
+
+@cache
+def _library_versions() -> dict[str, str]:
+    """Read the versions of those that are installed, without importing them."""
+    return {
+        name: found.version
+        for name in _NUMERICAL_LIBRARIES
+        for found in [*metadata.distributions(name=name)][:1]
+    }
+
+
+def made_by(learners: Mapping[str, str | None] | None = None) -> MadeBy:
+    """Describe the running holecard, its libraries and some learners.
+
+    Args:
+        learners: A digest of each learner's code, by name. None means that the code is unknown.
+    """
     return {
         "holecard": __version__,
         "source": source_digest(),
-        "libraries": {"numpy": np.__version__, "numba": numba.__version__},
-        "learners": {name: code_digest(kind) for name, kind in (learners or {}).items()},
+        "libraries": dict(_library_versions()),
+        "learners": dict(learners or {}),
     }
 
 
 def is_known(origin: MadeBy) -> bool:
+    """Return whether a record identifies all its code, so that its results may be reused."""
     return bool(origin.get("source")) and all(origin.get("learners", {}).values())

@@ -1,0 +1,256 @@
+"""Snapshots of a learner's code, which keep runs apart and identify what was run.
+
+A learner can keep state outside its instance: on its class, in a module, or in the global random
+generators. So an experiment takes one snapshot, and every run restores a new copy from it, on
+whichever thread, process or machine it lands.
+
+- A `FILE.py:Class` learner is kept as source, with the user's files that it imports. Every run
+  executes that source again.
+- A class object is pickled by value, with the functions and global variables that it uses.
+- A built-in learner keeps no such state, and is not copied.
+
+The digest covers what a run receives, so results with the same digest come from the same code.
+"""
+
+import functools
+import hashlib
+import io
+import pickle
+import random
+import re
+import sys
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from types import FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from numba.extending import is_jitted
+
+from holecard._util.errors import InputError
+from holecard._util.modules import (
+    LOADED_FILES,
+    ImportedCode,
+    describe_error,
+    fresh_imports,
+    user_modules,
+)
+from holecard.experiments.training import Training, is_built_in, seeded_globals
+from holecard.learners.interface import Learner
+from holecard.learners.loop import TrainingLoop
+
+# Imported modules and global random generators belong to the whole process.
+_ONE_USER_RUN_AT_A_TIME = threading.RLock()
+_CODE = type, FunctionType, ModuleType
+_IMPORT_STATE = "__builtins__", "__loader__", "__spec__"
+_CONSTANT = int, float, str, tuple, np.ndarray
+
+
+class Snapshot:
+    """A `Training` with its learner's code, frozen at the moment when the snapshot is taken.
+
+    Attributes:
+        digest: Identifies the learner's code. None if that cannot be known, as in a notebook.
+        shared: Objects that cannot be copied, such as open files. If there are any, the snapshot
+            can be restored only in this process.
+    """
+
+    def __init__(self, training: Training) -> None:
+        self.rounds, self.built_in = training.rounds, is_built_in(training.learner)
+        self.built_in_bases = [*filter(is_built_in, training.learner.__mro__)]
+        bases = [base for base in training.learner.__mro__ if issubclass(base, Learner)]
+        homes = {base.__module__ for base in bases if not is_built_in(base)}
+        packages = {name.partition(".")[0] for name in homes}
+        with _pickling_by_value(packages):
+            pickler = _CopyPickler()
+            try:
+                self.pickled = pickler.dumps(training)
+            except Exception:  # Pickling runs the objects' own code, which can raise anything.
+                pickler = _SharingPickler()
+                self.pickled = _dumps_or_refuse(pickler, training)
+            self.shared = pickler.shared
+            code = ImportedCode(homes | pickler.modules_in(packages), packages)
+            self.sources, self.constants = code.sources, _constants_digest(self.built_in_bases)
+            self.digest = None
+            if code.complete and self.constants and not self.shared:
+                texts = sorted((name, source.text) for name, source in code.sources.items())
+                stamps = sorted(code.libraries.items())
+                parts = texts, stamps, self.constants, training.learner, training.settings
+                self.digest = hashlib.sha256(_DigestPickler().dumps(parts)).hexdigest()
+
+    def constants_hold(self) -> bool:
+        """Return whether the built-in code in this process is as it was in the snapshot's."""
+        return bool(self.constants) and self.constants == _constants_digest(self.built_in_bases)
+
+    @contextmanager
+    def restored(self, seed: int) -> Iterator[Training]:
+        """Yield the training with this seed, and with a learner class that no run has touched."""
+        with ExitStack() as stack:
+            if not self.built_in:
+                stack.enter_context(_ONE_USER_RUN_AT_A_TIME)
+                stack.enter_context(fresh_imports(self.sources))
+                stack.enter_context(seeded_globals(seed))  # A module may draw as it is imported.
+            yield replace(_Unpickler(self.pickled, self.shared).load(), seed=seed)
+
+
+def _constants_digest(bases: list[type]) -> str | None:
+    """Digest the constants of the built-in code that a learner uses, as they are in memory.
+
+    That code is the training loop, the learner's built-in base classes, and the modules of
+    `holecard.learners` that they import.
+
+    Returns:
+        The digest, or None if part of that code has been replaced by the user's own.
+    """
+    digest, foreign = hashlib.sha256(), {"__main__", *user_modules()}
+    owners: list[Any] = [TrainingLoop, *bases]
+    for owner in owners:  # The list grows as it is read.
+        for name, value in sorted(vars(owner).items()):
+            home = _home_of(value)
+            if home in foreign:
+                return None
+            if home.startswith("holecard.learners."):
+                found = (
+                    [sys.modules[home], value] if isinstance(value, type) else [sys.modules[home]]
+                )
+                owners += [one for one in found if one not in owners]
+            if not name.startswith("__") and (name.isupper() or isinstance(value, _CONSTANT)):
+                text = re.sub(r" at 0x\w+", "", repr(value)).encode()
+                digest.update(
+                    name.encode() + (value.tobytes() if type(value) is np.ndarray else text)
+                )
+    return digest.hexdigest()
+
+
+def _home_of(value: Any) -> str:
+    """Return the name of the module that defines a value. A wrapper cannot disguise it."""
+    if isinstance(value, FunctionType):
+        return value.__globals__.get("__name__", "__main__")
+    return (
+        value.__name__ if isinstance(value, ModuleType) else str(getattr(value, "__module__", ""))
+    )
+
+
+@contextmanager
+def _pickling_by_value(packages: Collection[str]) -> Iterator[None]:
+    """Have cloudpickle copy from the user's modules, which may have been changed in memory."""
+    registered = cloudpickle.list_registry_pickle_by_value()
+    with ExitStack() as stack:
+        for name, module in user_modules(packages).items():
+            if name not in registered and name not in LOADED_FILES:
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
+
+
+class _CopyPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """A cloudpickle whose every load makes new classes and caches, even in the same process."""
+
+    def __init__(self) -> None:
+        self.file = io.BytesIO()
+        super().__init__(self.file)
+        self.shared: list[object] = []
+        self.homes: set[str] = set()
+
+    def dumps(self, value: object) -> bytes:
+        self.dump(value)
+        return self.file.getvalue()
+
+    def modules_in(self, packages: Collection[str]) -> set[str]:
+        """Return the names of the user's modules from which code was pickled."""
+        return self.homes & {"__main__", *user_modules(packages)}
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, _CODE):
+            self.homes.add(_home_of(value))
+        if isinstance(value, functools._lru_cache_wrapper) and not _is_library_code(value):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        if isinstance(value, functools.cached_property):  # It holds a lock before Python 3.12.
+            return type(value), (value.func,), {"attrname": value.attrname}
+        for module in (random, np.random):  # As after `from random import choice`.
+            if value is _generator_of(module):
+                return _generator_of, (module,)
+        if isinstance(value, ModuleType) and not _is_library_code(value):
+            namespace = self.globals_ref.setdefault(id(vars(value)), {})
+            members = {name: one for name, one in vars(value).items() if name not in _IMPORT_STATE}
+            return _ModuleCopy, (namespace,), members
+        reduced = super().reducer_override(value)
+        if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:
+            # The last argument but one is an id, by which cloudpickle would find the original.
+            build, (*arguments, _, extra), *state = reduced
+            return build, (*arguments, None, extra), *state
+        return reduced
+
+
+class _ModuleCopy:
+    """A copied module, whose attributes are the global variables of its copied functions."""
+
+    def __init__(self, namespace: dict[str, object]) -> None:
+        self.__dict__ = namespace
+
+
+def _is_library_code(value: object) -> bool:
+    return _home_of(value) not in {"__main__", *cloudpickle.list_registry_pickle_by_value()}
+
+
+def _generator_of(module: ModuleType) -> object:
+    """Return the global generator behind the functions of `random` or `numpy.random`."""
+    return module.random.__self__
+
+
+def _cached(function: FunctionType, parameters: dict[str, Any]) -> object:
+    return functools.lru_cache(**parameters)(function)
+
+
+class _SharingPickler(_CopyPickler):
+    """Leaves out each object that cannot be pickled, and lists it in `shared`."""
+
+    def persistent_id(self, value: object) -> int | None:
+        if isinstance(value, (*_CODE, dict, list, tuple)) or not _is_library_code(type(value)):
+            return None
+        try:
+            _DataPickler().dumps(value)
+        except Exception:
+            self.shared.append(value)
+            return len(self.shared) - 1
+        return None
+
+
+class _DataPickler(_CopyPickler):
+    """Tries an object's own data, without following the functions and classes that it holds."""
+
+    def persistent_id(self, value: object) -> int | None:
+        return 0 if isinstance(value, _CODE) else None
+
+
+class _DigestPickler(_CopyPickler):
+    """Makes the same bytes for the same code in any process. They are never loaded."""
+
+    def persistent_id(self, value: Any) -> object:
+        if isinstance(value, str):  # Pickle would note which equal strings are one object.
+            return value.encode(errors="surrogatepass")
+        if isinstance(value, set | frozenset):
+            return sorted(value, key=repr)
+        return (value.py_func,) if is_jitted(value) else None  # Numba adds a random id.
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, pickled: bytes, shared: list[object]) -> None:
+        super().__init__(io.BytesIO(pickled))
+        self.shared = shared
+
+    def persistent_load(self, index: int) -> object:
+        return self.shared[index]
+
+
+def _dumps_or_refuse(pickler: _CopyPickler, training: Training) -> bytes:
+    try:
+        return pickler.dumps(training)
+    except Exception as error:
+        raise InputError(
+            f"{training.algo} cannot be copied for each run ({describe_error(error)}). Make that "
+            "object in start(), or put the class in a file and name it as FILE.py:Class."
+        ) from None

@@ -1,0 +1,172 @@
+"""The specification of one training run: the learner, the game, the budget and the seed."""
+
+import random
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+from pydantic_core import to_jsonable_python
+
+from holecard._util.errors import InputError
+from holecard._util.validation import Rounds, RoundsLike, check, without_none
+from holecard.counting.bets.betting import Spread
+from holecard.counting.job import CountRounds
+from holecard.counting.learned.learning import Counting, for_the_plays
+from holecard.counting.measure import TEST_ROUNDS
+from holecard.game.count import NO_COUNT, SystemOptions, check_countable
+from holecard.game.rules import CaseInsensitive, Rules
+from holecard.learners.interface import Learner
+from holecard.learners.loop import TrainingLoop
+from holecard.learners.registry import TRACKS, checked_settings, learner_class, name_of, track_of
+from holecard.learners.states import COUNTING, Observed
+
+Observation = Annotated[Observed, CaseInsensitive]
+
+
+def describe_tracks(tracks: Collection[str]) -> str:
+    """Say what the learners of some tracks are given."""
+    return " ".join(
+        f"A {name} learner is given {TRACKS[name]}." for name in TRACKS if name in tracks
+    )
+
+
+class CounterOptions(SystemOptions):
+    """The options of a learner that observes the count or the shoe."""
+
+    spread: Spread | None = Field(
+        None, description="The largest bet, in minimum bets. Default: 12."
+    )
+    test_rounds: CountRounds | None = Field(
+        None, description="How many new rounds to measure a learned counter on."
+    )
+
+
+@dataclass(frozen=True)
+class Training:
+    """Everything that decides the result of one training run.
+
+    Attributes:
+        rules: The game.
+        algo: The learner's name.
+        observe: What the learner is shown: total, composition, count or shoe.
+        rounds: The budget.
+        seed: The seed of the cards and of the learner's random choices.
+        settings: The learner's settings that were given. The others have their defaults.
+        track: A key of `TRACKS`, or "unknown" for a user's learner in a folder of format 1.
+        kind: The learner's class. None in a run that was loaded from a folder.
+        counting: The count, the bets and the test, if the learner observes the count or the shoe.
+    """
+
+    rules: Rules
+    algo: str
+    observe: Observed
+    rounds: int
+    seed: int
+    settings: dict[str, Any]
+    track: str
+    kind: type[Learner] | None = field(default=None, compare=False)
+    counting: Counting | None = None
+
+    @property
+    def learner(self) -> type[Learner]:
+        """The learner's class, which a training that is about to run always has."""
+        assert self.kind
+        return self.kind
+
+    def describe(self) -> dict[str, Any]:
+        """Return the `request` that is stored with the results."""
+        request = {
+            "rules": self.rules.as_json(),
+            "algo": self.algo,
+            "observe": self.observe,
+            "rounds": self.rounds,
+            "seed": self.seed,
+            "settings": to_jsonable_python(self.settings, fallback=repr),
+        }
+        if self.counting:
+            request |= self.counting.describe() | {"track": self.track}
+        return request
+
+    def loop(self) -> TrainingLoop:
+        """Create a new learner, in a loop that is ready to play its first round."""
+        rounds, system = self.rounds, NO_COUNT
+        if self.counting:
+            rounds, system = for_the_plays(self.learner, rounds), self.counting.system
+        return TrainingLoop(
+            self.learner, self.settings, self.rules, self.observe, rounds, self.seed, system
+        )
+
+
+def plan_training(
+    rules: Rules,
+    algo: str | type[Learner],
+    observe: Observed,
+    rounds: RoundsLike | None,
+    seed: int,
+    options: dict[str, Any],
+) -> Training:
+    """Check a request to train, and fill in its defaults.
+
+    Args:
+        rules: The game.
+        algo: A built-in learner's name, a class, or "FILE.py:Class".
+        observe: What the learner is shown.
+        rounds: The budget, or None for the learner's own default.
+        seed: The run's seed.
+        options: The learner's settings, and any fields of `CounterOptions`. None means default.
+    """
+    kind, settings = learner_class(algo, observe), without_none(options)
+    budget = check("rounds", rounds or kind.default_rounds, Rounds)
+    counter = {name: settings.pop(name) for name in CounterOptions.model_fields if name in settings}
+    counting = None
+    if observe in COUNTING:
+        check_countable(rules)
+        check("rounds", budget, CountRounds)
+        counter.setdefault("test_rounds", min(budget, TEST_ROUNDS) if rounds else TEST_ROUNDS)
+        counting = _counting(rules, observe, counter)
+    elif counter:
+        raise InputError(f"{min(counter)} needs observe count or shoe. Leave it out.")
+    settings = checked_settings(kind, settings)
+    return Training(
+        rules, name_of(algo), observe, budget, seed, settings, track_of(kind), kind, counting
+    )
+
+
+def _counting(rules: Rules, observe: Observed, fields: dict[str, Any]) -> Counting:
+    if observe == "shoe" and (needless := fields.keys() & SystemOptions.model_fields):
+        raise InputError(
+            f"{min(needless)} does not apply to observe shoe, which learns its own count. "
+            "Leave it out."
+        )
+    options = CounterOptions(**fields)
+    assert options.test_rounds
+    system = NO_COUNT if observe == "shoe" else options.apply(rules)
+    return Counting(system, options.spread or 12.0, options.test_rounds)
+
+
+def is_built_in(kind: type) -> bool:
+    """Return whether a class is part of holecard."""
+    return kind.__module__.startswith("holecard.")
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """Seed the global generators of Python, NumPy and, if it is imported, PyTorch.
+
+    A user's learner that draws from them then depends only on its run's seed. The caller's own
+    states are put back afterwards.
+    """
+    (short_seed,) = np.random.SeedSequence(seed).generate_state(1).tolist()
+    with ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())
+        random.seed(short_seed)
+        np.random.seed(short_seed)
+        if torch := sys.modules.get("torch"):
+            stack.callback(torch.set_rng_state, torch.get_rng_state())
+            torch.default_generator.manual_seed(short_seed)
+        yield
