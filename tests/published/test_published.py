@@ -1,11 +1,14 @@
+"""The reproductions against separate implementations, and the verdicts of their reports."""
+
+import json
+
 import numpy as np
 import pytest
+from markupsafe import escape
 
-from holecard.published.results import exact, measured
+from holecard.published.findings import Findings
 from holecard.published.sutton_barto import exact_action_values
-from holecard.published.tutorial_agent import q_learning
-from holecard.published.tutorial_variants import Variant, learn
-from holecard.published.verdicts import Verdicts
+from holecard.published.tutorial import Variant, learn_variant, q_learning
 
 # For each experiment: the seeds to run, then (expected, tolerance) from separate implementations.
 EXPECTED = {
@@ -63,8 +66,11 @@ EXPECTED = {
     ),
 }
 UNBIASED = {"weighted", "ordinary"}  # Their intervals must hold the exact value.
+# The tutorial's basic strategy has too few seeds here, and two of the paper's figures fail.
+TONES = {"tutorial": "neutral", "perez-uribe": "warning", "sutton-barto": "good"}
 
 
+@pytest.mark.plots
 @pytest.mark.parametrize("name", EXPECTED)
 def test_short_runs_meet_the_expected_figures(cli, tmp_path, name):
     seeds, expected = EXPECTED[name]
@@ -76,14 +82,16 @@ def test_short_runs_meet_the_expected_figures(cli, tmp_path, name):
         assert rows[id]["ours"] == pytest.approx(value, abs=tolerance), id
     for id in expected.keys() & UNBIASED:
         assert rows[id]["low"] < expected[id][0] < rows[id]["high"] < rows[id]["low"] + 0.06
-    assert "data:image/png" in (tmp_path / "page" / "report.html").read_text()
+    page = (tmp_path / "page" / "report.html").read_text(encoding="utf-8")
+    assert "data:image/png" in page and f'class="verdict {TONES[name]}"' in page
+    assert all(escape(row["what"]) in page for row in rows.values())
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_compiled_learner_learns_the_same_table_as_the_gymnasium_loop(seed):
-    q, _ = q_learning(5000, seed)
+    q, _ = q_learning(Variant(5000), seed)
     assert np.count_nonzero(q) > 1000
-    assert np.array_equal(q, learn(Variant(5000), seed))
+    assert np.array_equal(q, learn_variant(Variant(5000), seed))
 
 
 def test_figure_5_2s_exact_policy():
@@ -94,19 +102,38 @@ def test_figure_5_2s_exact_policy():
 
 
 @pytest.mark.parametrize(
-    ("published", "seeds", "verdict"),
-    [(41.9, 30, "reproduces"), (45, 30, "does not reproduce"), (41.9, 3, "is not ruled out")],
+    ("published", "seeds", "statuses", "tone"),
+    [
+        ([41.9, 41.7], 30, "2 reproduced", "good"),
+        ([41.9, 45], 30, "1 reproduced, 1 not reproduced", "warning"),
+        ([39, 45], 30, "2 not reproduced", "bad"),
+        ([41.9, 41.7], 3, "2 undecided", "neutral"),
+    ],
 )
-def test_a_verdict_on_a_published_figure_follows_from_the_runs(published, seeds, verdict):
-    runs = np.random.default_rng(0).normal(41.8, 0.2, seeds)
-    say = Verdicts({"a": measured("a", "", published, runs)}, {"a": runs})
-    assert say.match("a").startswith(verdict)
+def test_a_verdict_on_published_figures_follows_from_the_runs(published, seeds, statuses, tone):
+    claims = dict(zip("ab", published, strict=True))
+    found = Findings(claims)
+    for id in claims:
+        found.add_measured(id, "", np.random.default_rng(0).normal(41.8, 0.2, seeds))
+    verdict, *_ = found.summary("", "%", claims)
+    assert verdict.text.endswith(f": {statuses}.") and verdict.tone == tone
 
 
 @pytest.mark.parametrize(
     ("rival", "verdict"), [(41, "does better"), (42.5, "does worse"), (41.8, "shows no clear")]
 )
 def test_a_verdict_on_a_change_follows_from_the_intervals(rival, verdict):
-    runs = np.random.default_rng(0).normal(41.8, 0.2, 10)
-    say = Verdicts({"a": measured("a", "", None, runs), "b": exact("b", "", None, rival)}, {})
-    assert say.change("a", "b").startswith(verdict)
+    found = Findings({})
+    found.add_measured("a", "", np.random.default_rng(0).normal(41.8, 0.2, 10))
+    found.add_exact("b", "", rival)
+    assert found.compare("a", "b").startswith(verdict)
+
+
+def test_a_result_that_cannot_be_saved_is_printed_with_no_folder(cli, monkeypatch):
+    def disk_full(*_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("holecard.storage.folder.Folder.write", disk_full)
+    outcome = cli("reproduce perez-uribe --seeds 2 --json")
+    printed = json.loads(outcome.out)
+    assert outcome.status == 1 and printed["out"] is None and printed["rows"]

@@ -1,42 +1,43 @@
-"""reproduce."""
+"""The `reproduce` command."""
 
-from functools import partial
+from typing import Annotated
 
-import holecard
-from holecard.cli.options import NO_RULE_FLAGS, Force, Json, Out, RuleFlags, Seeds, Workers
+from cyclopts import Parameter
+
+from holecard._util.errors import InputError
+from holecard.cli.options import RULE_FLAGS, Force, Json, Options, Out, Workers, with_flags
+from holecard.cli.output import run_with_progress, show
+from holecard.published.reproduce import reproduce as run_reproduction
+from holecard.storage.folder import new_path
 
 
+# The rule flags are accepted, but not listed, so that using one gets an explanation.
+@with_flags(rules=Annotated[RULE_FLAGS, Parameter(show=False)])
 def reproduce(
     name: str,
     /,
     *,
-    seeds: Seeds = None,
+    seeds: int | None = None,
     workers: Workers = None,
     out: Out = None,
     force: Force = False,
     json: Json = False,
-    flags: RuleFlags = NO_RULE_FLAGS,
+    rules: Options,
 ) -> int:
-    """Run a published experiment again, and set its figures beside ours.
+    """Run a published experiment again, and compare its figures with ours.
 
     Args:
         name: tutorial, perez-uribe or sutton-barto.
+        seeds: How many runs to make for each figure. Default: 100.
     """
-    from holecard.cli import printing
-    from holecard.published.api import reproduction_results
-    from holecard.published.results import findings_table
-    from holecard.storage.folder import new_path
-
-    if flags.given():
-        raise holecard.InputError(
+    if rules:
+        raise InputError(
             "A published experiment is played by its own rules. Leave the rule flags out, or use "
             "them with train and a preset: tutorial, perez-uribe or gymnasium."
         )
-    work = partial(holecard.reproduce, name, seeds, workers=workers, force=force)
-    done, out, status = printing.finished("Reproducing", work, out=out or new_path("reproduce"))
-    if json:
-        printing.print_json(reproduction_results(done) | {"out": str(out)})
-    else:
-        printing.print_table(findings_table(done.rows))
-        printing.say_where(out)
-    return status
+    out = out or new_path("reproduce")
+    outcome = run_with_progress(
+        "Reproducing", run_reproduction, name, seeds, workers=workers, out=out, force=force
+    )
+    show(outcome.result, json, out=outcome.folder)
+    return outcome.status

@@ -18,8 +18,6 @@ from holecard.exact.solution import Solution, full_shoe
 from holecard.exact.transitions import Transitions
 from holecard.game.rules import Rules
 from holecard.offline.result import Log, log_words
-from holecard.published.page import reproduction_page
-from holecard.published.results import Reproduction
 from holecard.report.charts import Sections, laid_out
 from holecard.report.render import in_cell, page
 from holecard.report.words import Table, percent, shoe_words
@@ -42,7 +40,6 @@ def _view(result: object) -> str:
 _view.register(Score, agent_page)
 _view.register(CountRun, count_page)
 _view.register(Ranking, partial(ranking_page, linked=False))
-_view.register(Reproduction, reproduction_page)
 
 
 def _brief(

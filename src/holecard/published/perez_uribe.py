@@ -1,54 +1,200 @@
-"""Pérez-Uribe and Sanchez (1998). Figures are percent of games won while learning."""
+"""Pérez-Uribe and Sanchez, "Blackjack as a Test Bed for Learning Strategies in Neural Networks".
 
-from collections.abc import Iterator
+The paper (IJCNN 1998) trains a network by SARSA to hit or stand, and reports the percentage of
+games won while learning. It is known here only through slides, so its game is inferred: it is the
+one that gives the paper's three figures for fixed strategies.
+
+A state is the player's hand alone, without the upcard: hard 4 to 20, and soft 12 to 20, which are
+numbered 22 to 30. The network has one input for each state, so it is a table. The only reward comes
+at the end of a game, and each earlier step has the target γ Q(S', A').
+
+In the three-player experiment, two learners sit with the dealer. The second may observe the first
+one's final total, and then has a set of states for each such total, with all busts as one.
+"""
+
 from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from holecard._util.compiled import Array
-from holecard._util.intervals import proportion_interval
+from holecard._util.compiled import Array, Record, kernel
+from holecard._util.intervals import mean_interval, proportion_interval
 from holecard._util.parallel import Progress
 from holecard.exact.dealer import dealer_outcomes
 from holecard.exact.solution import solution_of
-from holecard.game.actions import ONLY_STAND
-from holecard.game.hands import BUST, DECK, NEXT, SIZE
+from holecard.game.actions import HIT, ONLY_STAND, STAND
+from holecard.game.hands import BUST, DECK, NEXT, SIZE, SOFT, TOTAL
 from holecard.game.house import house_of
-from holecard.published.perez_uribe_games import (
-    FIXED,
-    POLICY_GRADIENT,
-    Q_LEARNING,
-    RULES,
-    STATE,
-    STATES,
-    Setup,
-    Trials,
-    play,
-)
-from holecard.published.results import (
-    Finding,
-    Reproduction,
-    exact,
-    measured,
-    over_seeds,
-)
+from holecard.game.rng import random_uniform, sample_index
+from holecard.game.rules import MAX_HANDS, read_rules
+from holecard.game.situations import HAND
+from holecard.game.table import act, begin, deal, new_tables
+from holecard.learners.neural_sarsa import Network, backpropagate, forward_pass, new_network
+from holecard.learners.policy_gradient import reinforce, uniform_policy_table
+from holecard.published.findings import PERCENT, Findings, Reproduction, run_seeds
+from holecard.report.blocks import Block, Note, Plot, Report, Section, Table, Text
 
-SEEDS = 100
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+RULES = read_rules("perez-uribe")
+TRIALS, GAMES = 1000, 100  # A run is 1,000 trials of 100 games.
+ALPHA, GAMMA = 0.01, 0.9
+POLICY_STEP_SIZE = 0.1  # For the policy-gradient learner, which is not in the paper.
+
+STATE_OF = (TOTAL + 10 * SOFT).astype(np.int64)  # [hand]
+STATES, _BUST_TOTAL = 32, 22
+_INPUTS = np.arange(STATES * (_BUST_TOTAL + 1))[:, None]  # [state]: its one active feature
+
+SARSA, Q_LEARNING, POLICY_GRADIENT, FIXED = range(4)
+
+
+class Setup(NamedTuple):
+    """The settings of one run. The defaults are those of the paper's best learner."""
+
+    method: int = SARSA
+    epsilon: float = 0.01
+    decay: float = 1.0  # Multiplies epsilon after each trial.
+    other_action: bool = False  # Exploring takes the non-greedy action, not a random one.
+    ties_lose: bool = True  # The reward is +1 for a win, else -1. If not: -1 for a loss, else 0.
+    hidden: int = 0  # The number of hidden units.
+    seats: int = 1
+    observes_first: bool = False  # The second player observes the first one's final total.
+    contest: bool = False  # Only the best hand of the three wins.
+
+
+class Run(NamedTuple):
+    """The results of one run."""
+
+    won: Array  # [seat, trial]: the percentage of games won
+    not_lost: Array  # [seat, trial]: the percentage won or tied
+    hits: Array  # [state]: the first player's final probability of hitting
+
+
+@kernel
+def _state(table: Record, setup: Setup, hand: int, spot: int) -> int:
+    observed = min(TOTAL[table.spots[0].hand], _BUST_TOTAL) if setup.observes_first and spot else 0
+    return int(STATE_OF[hand] + STATES * observed)
+
+
+@kernel
+def _epsilon_greedy(generator: Record, setup: Setup, q: Array, epsilon: float) -> int:
+    """Choose between hit and stand. A tie is broken at random."""
+    coin = int(random_uniform(generator) < 0.5)
+    greedy = coin if q[HIT] == q[STAND] else int(q[HIT] > q[STAND])
+    if random_uniform(generator) >= epsilon:
+        return greedy
+    return 1 - greedy if setup.other_action else coin
+
+
+@kernel
+def _result(table: Record, setup: Setup, seat: int) -> float:
+    """Return a positive number for a win, 0 for a tie and a negative number for a loss."""
+    own = table.spots[seat * MAX_HANDS]
+    if setup.contest:
+        rival = TOTAL[table.spots[(1 - seat) * MAX_HANDS].hand]
+        if TOTAL[own.hand] <= rival <= 21:
+            return -1.0
+    return float(own.reward)
+
+
+@kernel
+def _play(
+    tables: Array,
+    setup: Setup,
+    networks: tuple[Network, Network],
+    policy_table: Array,
+    inputs: Array,
+    counts: Array,
+) -> None:
+    """Play and learn for a whole run, adding to `counts[won or not lost, seat, trial]`."""
+    table, epsilon = tables[0], setup.epsilon
+    for game in range(TRIALS * GAMES):
+        deal(table)
+        begin(table)
+        while not table.over:
+            state = _state(table, setup, HAND[table.situation], table.turn)
+            if setup.method >= POLICY_GRADIENT:
+                act(table, sample_index(table.player_rng, policy_table[state].policy))
+            else:
+                network = networks[table.turn // MAX_HANDS]
+                forward_pass(network, inputs[state])
+                act(table, _epsilon_greedy(table.player_rng, setup, network.output, epsilon))
+
+        for seat in range(setup.seats):
+            network, result = networks[seat], _result(table, setup, seat)
+            counts[0, seat, game // GAMES] += result > 0
+            counts[1, seat, game // GAMES] += result >= 0
+            target = 2.0 * (result > 0) - 1 if setup.ties_lose else -1.0 * (result < 0)
+            for index in range(table.moved - 1, -1, -1):  # The last move first.
+                move = table.moves[index]
+                if move.spot != seat * MAX_HANDS or setup.method == FIXED:
+                    continue
+                state = _state(table, setup, HAND[move.situation], move.spot)
+                if setup.method == POLICY_GRADIENT:
+                    reinforce(policy_table[state], move.action, target, POLICY_STEP_SIZE)
+                    continue
+                forward_pass(network, inputs[state])
+                q = network.output
+                value = q[move.action] if setup.method == SARSA else max(q[STAND], q[HIT])
+                backpropagate(network, inputs[state], move.action, target, ALPHA)
+                target = GAMMA * value
+        if game % GAMES == GAMES - 1:
+            epsilon *= setup.decay
+
+
+def _run(setup: Setup, seed: int, hits: Array | None = None) -> Run:
+    """Make one run. For the method FIXED, `hits[state]` is the probability of hitting."""
+    rng, counts = np.random.default_rng(seed), np.zeros((2, 2, TRIALS))
+    first, second = (new_network(len(_INPUTS), setup.hidden, 2, rng) for _ in range(2))
+    policy_table = uniform_policy_table(np.tile(np.arange(5) <= HIT, (STATES, 1)))
+    if hits is not None:
+        policy_table["policy"][:, :2] = np.column_stack([1 - hits, hits])
+    tables = new_tables(RULES, seed, seats=setup.seats)
+    _play(tables, setup, (first, second), policy_table, _INPUTS, counts)
+    final = policy_table["policy"][:, HIT].copy()
+    for state in range(STATES if setup.method < POLICY_GRADIENT else 0):
+        forward_pass(first, _INPUTS[state])
+        final[state] = first.output[HIT] > first.output[STAND]
+    won, not_lost = counts * 100 / GAMES
+    return Run(won, not_lost, final)
+
+
+def _exact_wins(hits: Array | None = None, sees_upcard: bool = False) -> tuple[float, Array]:
+    """Compute the percentage of games won, by dynamic programming from the largest hands down.
+
+    The solver cannot be used, because it maximises money, for which a tie is not a loss.
+
+    Args:
+        hits: [state]: the probability of hitting. By default, the policy that wins most often.
+        sees_upcard: Whether that best policy may depend on the upcard.
+
+    Returns:
+        The percentage, and the policy's probability of hitting in each state.
+    """
+    house, card, policy = house_of(RULES), DECK / 52, np.zeros(STATES)
+    # [hand, upcard - 1]: the probability of winning together with that of the upcard
+    value = (house.paid() > 0) @ dealer_outcomes(DECK[None], False, house)[0].T
+    if not sees_upcard:
+        value = value.sum(axis=1, keepdims=True)
+    may_hit = (house.offered()[:BUST] != ONLY_STAND).any(axis=1)
+    for size in range(20, 1, -1):
+        hands = np.flatnonzero((size == SIZE[:BUST]) & may_hit)
+        gain = np.einsum("hcu,c->hu", value[NEXT[hands, 1:]], card) - value[hands]
+        hitting = gain > 0 if hits is None else hits[STATE_OF[hands], None]
+        value[hands] += hitting * gain
+        policy[STATE_OF[hands]] = hitting.mean(axis=1)
+    return float(100 * card @ value[NEXT[1:11, 1:]].sum(axis=-1) @ card), policy
+
+
 _STATE = np.arange(STATES)
-_SOFT = _STATE > 21
-STRATEGIES = {  # The chance of hitting in each state.
-    "dealer": ("Hit below 17", 1.0 * (_STATE - 10 * _SOFT < 17)),
+_IS_SOFT = _STATE > 21
+STRATEGIES = {  # Each with its probability of hitting in each state.
+    "dealer": ("Hit below 17", 1.0 * (_STATE - 10 * _IS_SOFT < 17)),
     "hold": ("Always stand", np.zeros(STATES)),
-    "random": ("Hit or stand on a coin", np.full(STATES, 0.5)),
+    "random": ("Hit or stand at random", np.full(STATES, 0.5)),
 }
-SUMMARY = 1.0 * ((_STATE < 11) | _SOFT)  # The paper's account of what it learned.
-PUBLISHED = {  # Mean, best trial, worst trial.
-    "dealer": (40.7, 57, 25),
-    "hold": (38.3, 51, 24),
-    "random": (31.5, 46, 18),
-    "sarsa-0.01": (41.9, 56, 26),
-    "sarsa-0.1": (39.9, 54, 26),
-    "sarsa-decay": (40.9, 53, 26),
-}
+PAPERS_SUMMARY = 1.0 * ((_STATE < 11) | _IS_SOFT)  # The paper's account of what was learned.
 LEARNERS = {
     "sarsa-0.01": ("SARSA, ε 0.01", Setup()),
     "sarsa-0.1": ("SARSA, ε 0.1", Setup(epsilon=0.1)),
@@ -70,90 +216,176 @@ PROBABILISTIC = {
         Setup(POLICY_GRADIENT, ties_lose=False),
     ),
 }
-TABLES = {
-    f"{game}-{sight}": Setup(seats=2, watching=sight == "watching", contest=game == "contest")
-    for game in ("table", "contest")
+THREE_PLAYERS = {
+    f"{game}-{sight}": (
+        f"{winner}, {sight}",
+        Setup(seats=2, observes_first=sight == "watching", contest=game == "contest"),
+    )
+    for game, winner in (("table", "Each against the dealer"), ("contest", "Only the best hand wins"))
     for sight in ("blind", "watching")
 }
+PUBLISHED_RUNS = {  # The mean, the best trial and the worst trial.
+    "dealer": (40.7, 57, 25),
+    "hold": (38.3, 51, 24),
+    "random": (31.5, 46, 18),
+    "sarsa-0.01": (41.9, 56, 26),
+    "sarsa-0.1": (39.9, 54, 26),
+    "sarsa-decay": (40.9, 53, 26),
+}
+PUBLISHED = {"not-lost": 49.14, "thorp": 49} | {
+    id + suffix: figure
+    for id, figures in PUBLISHED_RUNS.items()
+    for suffix, figure in zip(("", "-max", "-min"), figures, strict=True)
+}
+
+Results = dict[str, list[Run]]  # By id, a run for each seed.
 
 
-def wins(hits: Array | None = None, sees_upcard: bool = False) -> tuple[float, Array]:
-    """The exact percent of games won by `hits[state]` or, without it, the most that can be won.
-
-    Also the chance of hitting, by state. The solver maximises money, in which a tie is no loss.
-    """
-    house, card = house_of(RULES), DECK / 52
-    value = (house.paid() > 0) @ dealer_outcomes(DECK[None], False, house)[0].T
-    value, chosen = value if sees_upcard else value.sum(axis=1, keepdims=True), np.zeros(STATES)
-    for size in range(20, 1, -1):
-        hands = np.flatnonzero(
-            (size == SIZE[:BUST]) & (house.offered()[:BUST] != ONLY_STAND).any(axis=1)
-        )
-        gain = np.einsum("hcu,c->hu", value[NEXT[hands, 1:]], card) - value[hands]
-        chance = gain > 0 if hits is None else hits[STATE[hands], None]
-        value[hands] += chance * gain
-        chosen[STATE[hands]] = chance.mean(axis=1)
-    return float(100 * card @ value[NEXT[1:11, 1:]].sum(axis=-1) @ card), chosen
+def run_experiment(seeds: int, workers: int | None, progress: Progress) -> Reproduction:
+    """Run every fixed strategy and learner on `seeds` seeds."""
+    setups = LEARNERS | PROBABILISTIC | THREE_PLAYERS
+    runs = {id: (partial(_run, setup), seeds) for id, (_, setup) in setups.items()}
+    for id, (_, hits) in STRATEGIES.items():
+        runs[id] = partial(_run, Setup(FIXED), hits=hits), seeds
+    results = run_seeds(runs, workers, progress)
+    found = _findings(results)
+    return Reproduction("perez-uribe", [*found.rows.values()], partial(_report, found, results))
 
 
-def _extremes(id: str, what: str, runs: list[Trials]) -> Iterator[Finding]:
-    if id in PUBLISHED:
-        _, best, worst = PUBLISHED[id]
-        yield measured(f"{id}-max", f"{what}: best trial", best, (r.won[0].max() for r in runs))
-        yield measured(f"{id}-min", f"{what}: worst trial", worst, (r.won[0].min() for r in runs))
+def _won(runs: list[Run], seat: int = 0) -> Array:
+    """Return [seed, trial]: the percentage of games that one seat won."""
+    return np.array([run.won[seat] for run in runs])
 
 
-def _rows(results: dict[str, list[Trials]]) -> Iterator[Finding]:
-    def won(id: str, seat: int = 0) -> Iterator[float]:
-        return (run.won[seat].mean() for run in results[id])
-
-    for id, (what, hits) in STRATEGIES.items():
-        yield exact(id, what, PUBLISHED[id][0], wins(hits)[0])
-        yield from _extremes(id, what, results[id])
-    for id, (what, _) in LEARNERS.items():
-        yield measured(id, what, PUBLISHED.get(id, [None])[0], won(id))
-        yield from _extremes(id, what, results[id])
-    yield exact("summary", "Hit only below 11 or with an ace", None, wins(SUMMARY)[0])
-    yield exact("ceiling", "Most wins possible without the upcard", None, wins()[0])
-    yield exact("ceiling-upcard", "Most wins possible with it", None, wins(sees_upcard=True)[0])
-    for id, (what, _) in PROBABILISTIC.items():
-        not_lost = (run.not_lost[0].mean() for run in results[id])
-        published = 49.14 if id == "not-lost" else None
-        yield measured(id, f"{what}, only a loss punished: games not lost", published, not_lost)
-        yield measured(f"{id}-wins", f"{what}, only a loss punished: games won", None, won(id))
-    paid = solution_of(RULES.replace(natural="casino")).optimal_ev
-    yield exact("thorp", "(1 + EV) / 2 of best play if a natural paid 3:2", 49, 50 * (1 + paid))
-    for id, setup in TABLES.items():
-        game = "Only the best hand wins" if setup.contest else "Each against the dealer"
+def _findings(results: Results) -> Findings:
+    found = Findings(PUBLISHED)
+    for id, (what, _) in [*STRATEGIES.items(), *LEARNERS.items()]:
+        won = _won(results[id])
+        found.add_measured(id, what, won.mean(axis=1))
+        if id in STRATEGIES:  # Its exact value replaces the mean. The runs remain for the verdict.
+            found.add_exact(id, what, _exact_wins(STRATEGIES[id][1])[0])
+        if id in PUBLISHED_RUNS:
+            found.add_measured(f"{id}-max", f"{what}: best trial", won.max(axis=1))
+            found.add_measured(f"{id}-min", f"{what}: worst trial", won.min(axis=1))
+    found.add_exact("summary", "Hit only below 11 or with an ace", _exact_wins(PAPERS_SUMMARY)[0])
+    found.add_exact("ceiling", "Most wins possible without the upcard", _exact_wins()[0])
+    found.add_exact("ceiling-upcard", "Most wins possible with it", _exact_wins(None, True)[0])
+    for id, (learner, _) in PROBABILISTIC.items():
+        what = f"{learner}, only a loss punished: games"
+        found.add_measured(id, f"{what} not lost", (run.not_lost[0].mean() for run in results[id]))
+        found.add_measured(f"{id}-wins", f"{what} won", _won(results[id]).mean(axis=1))
+    ev = solution_of(RULES.replace(natural="casino")).optimal_ev
+    found.add_exact("thorp", "(1 + EV) / 2 of best play if a natural paid 3:2", 50 * (1 + ev))
+    for id, (what, _) in THREE_PLAYERS.items():
         for seat, place in enumerate(("first", "second")):
-            what = f"{game}, {id.split('-')[1]}: {place} player"
-            yield measured(f"{id}-{seat + 1}", what, None, won(id, seat))
+            won = _won(results[id], seat).mean(axis=1)
+            found.add_measured(f"{id}-{seat + 1}", f"{what}: {place} player", won)
+    return found
 
 
-def reproduce(seeds: int, workers: int | None, progress: Progress) -> Reproduction:
-    setups = {id: setup for id, (_, setup) in (LEARNERS | PROBABILISTIC).items()} | TABLES
-    runs = {id: partial(play, setup) for id, setup in setups.items()}
-    runs |= {id: partial(play, Setup(FIXED), hits=hits) for id, (_, hits) in STRATEGIES.items()}
-    results = over_seeds({id: (run, seeds) for id, run in runs.items()}, workers, progress)
-    shown = "sarsa-0.01", "q-learning-0.01", "policy-gradient-not-lost"
-    hits = {id: np.array([run.hits for run in results[id]]) for id in shown}
-    by_seed = {id: [run.won[0].mean() for run in results[id]] for id in PUBLISHED}
-    by_seed["not-lost"] = [run.not_lost[0].mean() for run in results["not-lost"]]
-    by_seed["sarsa-0.1-other"] = [run.won[0].mean() for run in results["sarsa-0.1-other"]]
-    pictures = {
-        "runs": by_seed,
-        "trials": {
-            LEARNERS[id][0]: np.array([r.won[0] for r in results[id]]) for id in list(LEARNERS)[:3]
-        },
-        "strategy": [
-            (
-                state,
-                SUMMARY[state],
-                best,
-                *(proportion_interval(hits[id][:, state].mean(), seeds) for id in shown),
-            )
-            for state, best in enumerate(wins()[1])
-            if 4 <= state <= 20 or 22 <= state <= 30
+def _report(found: Findings, results: Results) -> Report:
+    unit = "Games won, %"
+    headline = (
+        f"SARSA wins {found.text('sarsa-0.01', unit='% of its games')}, and no policy can win more "
+        f"than {found.text('ceiling', 3, '%')}."
+    )
+    claims = {id: PUBLISHED[id] for id in (*PUBLISHED_RUNS, "not-lost")}
+    source = Note(
+        "Source: A. Pérez-Uribe and E. Sanchez, “Blackjack as a Test Bed for Learning Strategies "
+        "in Neural Networks”, IJCNN 1998, known here only through slides. The game is therefore "
+        "inferred from the three figures for fixed strategies: hit or stand, an infinite deck, no "
+        "bonus for a natural, and no sight of the upcard. A run is 1,000 trials of 100 games, "
+        "counted while learning. A tie is not a win."
+    )
+    sections: dict[str, list[Block]] = {
+        "Fixed strategies": [found.table(unit, *STRATEGIES, "summary", "ceiling")],
+        "SARSA and Q-learning": [
+            Text(
+                "The network has a one-hot input and an output for each action, with α 0.01 and "
+                "γ 0.9. Compare the published 39.9% for ε 0.1 with the row in which exploring "
+                "always takes the other action. The decaying ε is below 0.01 for three quarters "
+                "of the run, so it should do about as well as ε 0.01. With a hidden layer, SARSA "
+                f"{found.compare('sarsa-hidden', 'sarsa-0.01')}: the one-hot network can already "
+                "represent any table, and shared weights only pass one state's noise to the others."
+            ),
+            found.table(unit, "sarsa", "q-learning"),
+            Plot(
+                "wins",
+                partial(_plot_wins, results, found.rows["ceiling"].ours),
+                "The percentage of games won against the trial, for three schedules of ε",
+            ),
+        ],
+        "Probabilistic strategies": [
+            Text(
+                "Here the reward is −1 for a loss and 0 otherwise. The published 49.14% is more "
+                "than any policy can win, so it is read as the share of games not lost. The "
+                "policy-gradient learner, with a step size of 0.1, really does hold a probability "
+                "for each action. “Thorp's strategy, 49%” reads best as (1 + EV) / 2. The slides "
+                "also mention nonstationary tasks, but give no set-up to reproduce."
+            ),
+            found.table("Games, %", *PROBABILISTIC, "thorp"),
+        ],
+        "Three players": [
+            Text(
+                "Two learners play with the dealer, and the second may watch the first one's "
+                "final total. The source says only that play stayed conservative and wins were "
+                "very low, so two readings of the game are run. Against the dealer alone, that "
+                "total is of no use and only multiplies the states: the second player "
+                f"{found.compare('table-watching-2', 'table-blind-2')} when it watches. If only "
+                "the best hand wins, the first player "
+                f"{found.compare('contest-blind-1', 'table-blind-1')}."
+            ),
+            found.table(unit, *THREE_PLAYERS),
         ],
     }
-    return Reproduction("perez-uribe", list(_rows(results)), pictures)
+    return Report(
+        "Reproduction: blackjack as a test bed",
+        [
+            *found.summary(headline, "Games, %", claims | {"sarsa-0.1-other": claims["sarsa-0.1"]}),
+            source,
+            *(Section(title, blocks, in_terminal=True) for title, blocks in sections.items()),
+            Section("The learned strategy", partial(_learned_strategy, found, results)),
+        ],
+    )
+
+
+def _learned_strategy(found: Findings, results: Results) -> list[Block]:
+    """Tabulate how often each state is hit at the end of a run."""
+    _, best = _exact_wins()
+    rows = []
+    for state in (*range(4, 21), *range(22, 31)):
+        row = [f"soft {state - 10}" if _IS_SOFT[state] else f"hard {state}"]
+        row += ("hit" if policy[state] else "stand" for policy in (PAPERS_SUMMARY, best))
+        for id in ("sarsa-0.01", "q-learning-0.01", "policy-gradient-not-lost"):
+            hits = np.array([run.hits[state] for run in results[id]])
+            share, low, high = proportion_interval(hits.mean(), len(hits))
+            row.append(f"{share:.0%} ({100 * low:.0f} to {100 * high:.0f})")
+        rows.append(row)
+    return [
+        Text(
+            "The paper sums up its strategy as hitting only below 11 or with an ace. That wins "
+            f"{found.text('summary', unit='%')} of games, and compared with SARSA at ε 0.01 it "
+            f"{found.compare('summary', 'sarsa-0.01')}. The last three columns are the share of "
+            "runs that end up hitting, with 95% intervals. For policy gradient that is the mean "
+            "probability of a hit. The slides also list a state 31, soft 21, in which this game "
+            "has no decision."
+        ),
+        Table(["Hand", "Paper", "Most wins", "SARSA", "Q-learning", "Policy gradient"], rows, 3),
+    ]
+
+
+def _plot_wins(results: Results, ceiling: float) -> "Figure":
+    """Plot the mean over seeds of each 20 trials, with its 95% interval."""
+    from holecard.report.plots import COLOURS, panels, reference_line
+
+    figure, (panel,) = panels()
+    trials = range(20, TRIALS + 1, 20)
+    for (id, (name, _)), colour in zip(LEARNERS.items(), COLOURS[:3], strict=False):
+        blocks = _won(results[id]).reshape(-1, len(trials), 20).mean(axis=2)
+        mean, low, high = np.array([mean_interval(block, *PERCENT) for block in blocks.T]).T
+        panel.fill_between(trials, low, high, color=colour, alpha=0.2, linewidth=0)
+        panel.plot(trials, mean, color=colour, label=name)
+    reference_line(panel, ceiling, "most wins possible")
+    panel.set(xlabel="Trial", ylabel="Games won, %", ylim=(ceiling - 6, ceiling + 2))
+    panel.legend(frameon=False, loc="lower right")
+    return figure

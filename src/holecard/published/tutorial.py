@@ -1,27 +1,182 @@
-"""'Try to make a blackjack strategy by reinforcement learning', part 3. Figures are in dollars."""
+"""The Q-learner of "Try to make a blackjack strategy by reinforcement learning", part 3.
+
+The tutorial trains tabular Q-learning in a home-made environment, finds that it earns less than
+basic strategy, and asks why. This module has three parts:
+
+1. `TutorialGame` and `q_learning`: the tutorial's program, in the plain Gymnasium loop. Its
+   oddities are kept, because the published figure depends on them. Each is marked "As published".
+2. `learn_variant`: the same learner compiled, with switches to change one thing at a time.
+3. The experiment, which scores each variant exactly over many seeds, and its report.
+
+Figures are in dollars per game, for a bet of $100.
+"""
 
 from functools import partial
+from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numpy as np
 
-from holecard._util.compiled import Array
+from holecard._util.compiled import Array, Record, allocating_kernel, kernel
 from holecard._util.files import as_csv
 from holecard._util.parallel import Progress
+from holecard.envs.handle import table_seed
+from holecard.exact.score import chart_against_basic
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS, HIT
-from holecard.game.hands import SIZE, SOFT, TOTAL
+from holecard.game.hands import SIZE, SOFT, TOTAL, hand_of
+from holecard.game.rules import read_rules
 from holecard.game.situations import HAND, MASK
+from holecard.game.table import act, begin, deal, new_tables
 from holecard.learners.loop import TrainingLoop
 from holecard.learners.model import Model
-from holecard.published.results import Finding, Reproduction, exact, measured, over_seeds
-from holecard.published.tutorial_agent import BET, q_learning
-from holecard.published.tutorial_variants import ONE_OVER_N, RULES, Variant, learn
+from holecard.published.findings import Findings, Reproduction, run_seeds
+from holecard.report.blocks import Block, Note, Report, Section, Text
+from holecard.simulation.plots import reward_history_plot, sd_with_interval, session_histogram_plot
+from holecard.simulation.result import Tally
 from holecard.simulation.simulator import session_winnings, simulate_strategy
 from holecard.strategy.cells import ROWS
 from holecard.strategy.chart import Chart, chart_of
 from holecard.strategy.strategy import Strategy
 
-SEEDS = 100
+RULES = read_rules("tutorial")
+BET, PENALTY = 100.0, -1000.0  # In dollars. The penalty is for an illegal action.
+ACTION_COUNT = 4  # Stand, hit, double and surrender.
+STATE_SHAPE = (32, 27, 2, 2)  # The total, the dealer's number, a usable ace, and having hit.
+
+State = tuple[int, int, int, int]
+
+
+class TutorialGame(gym.Wrapper[Any, Any, Array, int]):
+    """The tutorial's environment: its observations and rewards, on holecard's engine."""
+
+    def __init__(self) -> None:
+        super().__init__(gym.make("holecard/Blackjack-v0", rules="tutorial"))
+        self.action_space = gym.spaces.Discrete(ACTION_COUNT)
+        self.observation_space = gym.spaces.Tuple([*map(gym.spaces.Discrete, STATE_SHAPE)])
+
+    def reset(self, **arguments: Any) -> tuple[State, dict[str, Any]]:
+        """Deal a round."""
+        observation, self.info = self.env.reset(**arguments)
+        total, soft, upcard = observation[:3].tolist()
+        self.state: State = total, upcard, soft, 0
+        return self.state, self.info
+
+    def step(self, action: int) -> tuple[State, float, bool, bool, dict[str, Any]]:
+        """Take an action, which need not be legal."""
+        if not self.info["action_mask"][action]:
+            return self.state, PENALTY, False, False, self.info  # As published: nothing changes.
+        observation, reward, over, _, self.info = self.env.step(action)
+        total, soft, dealer = observation[:3].tolist()
+        if over:  # As published: the dealer's total takes the upcard's place.
+            dealer = int(TOTAL[hand_of(self.info["dealer"])])
+        self.state = total, dealer, soft, int(self.state[3] or action == HIT)
+        return self.state, BET * float(reward), over, False, self.info
+
+
+class Variant(NamedTuple):
+    """The learner's settings. The defaults are the tutorial's."""
+
+    rounds: int = 50_000
+    epsilon: float = 0.1
+    alpha: float = 0.1
+    gamma: float = 0.9
+    masked: bool = False  # Whether illegal actions are ruled out. Only `learn_variant` can.
+
+
+def q_learning(settings: Variant, seed: int) -> tuple[Array, Array]:
+    """Train as the tutorial does, and return the Q table and each round's total reward."""
+    env, rng = TutorialGame(), np.random.default_rng([seed, 1])
+    q, rewards = np.zeros((*STATE_SHAPE, ACTION_COUNT)), np.zeros(settings.rounds)
+
+    for episode in range(settings.rounds):
+        state, _ = env.reset(seed=None if episode else seed)
+        over = False
+        while not over:
+            # As published: values that add up to zero are taken to mean an unvisited state.
+            if rng.random() < settings.epsilon or sum(q[state]) == 0:
+                action = int(rng.random() * ACTION_COUNT)
+            else:
+                action = int(q[state].argmax())
+
+            next_state, reward, over, _, _ = env.step(action)
+
+            # As published: this bootstraps from the terminal observation too. After a surrender
+            # that can equal a real state, whose value then leaks into the value of surrendering.
+            target = reward + settings.gamma * q[next_state].max()
+            q[state][action] += settings.alpha * (target - q[state][action])
+            state = next_state
+            rewards[episode] += reward
+    return q, rewards
+
+
+ONE_OVER_N = 0.0  # As `alpha`: the nth update of a state and action has a step size of 1/n.
+
+
+@kernel
+def _state_index(table: Record, has_hit: bool) -> int:
+    hand = table.spots[0].hand
+    dealer = TOTAL[table.dealer.hand] if table.over else table.upcard
+    return int(((TOTAL[hand] * STATE_SHAPE[1] + dealer) * 2 + SOFT[hand]) * 2 + has_hit)
+
+
+@kernel
+def _argmax(values: Array, allowed: int) -> int:
+    """Return the best of the first `allowed` actions."""
+    best = 0
+    for action in range(1, allowed):
+        if values[action] > values[best]:
+            best = action
+    return best
+
+
+@allocating_kernel
+def _learn(tables: Array, rng: np.random.Generator, variant: Variant, q: Array) -> None:
+    table, updates = tables[0], np.zeros(q.shape)
+    for _ in range(variant.rounds):
+        deal(table)
+        begin(table)
+        has_hit, allowed = False, ACTION_COUNT
+        state = _state_index(table, has_hit)
+        while not table.over:
+            unvisited = q[state, 0] + q[state, 1] + q[state, 2] + q[state, 3] == 0
+            if rng.random() < variant.epsilon or unvisited:
+                action = int(rng.random() * allowed)
+            else:
+                action = _argmax(q[state], allowed)
+            reward = PENALTY
+            if table.legal >> action & 1:
+                act(table, action)
+                reward = BET * table.reward if table.over else 0.0
+                has_hit |= action == HIT
+            next_state = _state_index(table, has_hit)
+            allowed = 2 if variant.masked and has_hit else ACTION_COUNT
+            target = reward + variant.gamma * q[next_state, _argmax(q[next_state], allowed)]
+            updates[state, action] += 1
+            alpha = 1 / updates[state, action] if variant.alpha == ONE_OVER_N else variant.alpha
+            q[state, action] += alpha * (target - q[state, action])
+            state = next_state
+
+
+def learn_variant(variant: Variant, seed: int) -> Array:
+    """Return the Q table of `q_learning` for the same seed, to the last bit, but much sooner."""
+    tables = new_tables(RULES, table_seed(np.random.default_rng(seed)))
+    q = np.zeros((*STATE_SHAPE, ACTION_COUNT))
+    _learn(tables, np.random.default_rng([seed, 1]), variant, q.reshape(-1, ACTION_COUNT))
+    return q
+
+
+def _greedy_strategy(q: Array, masked: bool = False) -> Strategy:
+    """Play a Q table as the tutorial does: unless it is `masked`, an illegal choice is a hit."""
+    hand = HAND[:, None]
+    values = q[TOTAL[hand], np.arange(1, 11), SOFT[hand].astype(int), (SIZE[hand] > 2).astype(int)]
+    if masked:
+        return Strategy.greedy(np.pad(values, ((0, 0), (0, 0), (0, 1)), constant_values=-np.inf))
+    choice = values.argmax(axis=-1)
+    legal = np.take_along_axis(MASK, choice, axis=1)
+    return Strategy.from_actions(np.where(legal, choice, HIT * MASK[:, HIT, None]))
+
+
 PUBLISHED = {"basic": -3.2, "q-learning": -8.2}
 LONG = 5_000_000
 VARIANTS = {
@@ -37,9 +192,10 @@ VARIANTS = {
     ),
 }
 
-# The author's basic strategy, as (code, kind, totals, upcards). Later lines win; the rest is hit.
+# The author's basic strategy, as (action, kind of hand, totals, upcards). A later line overrides
+# an earlier one, and every other hand hits.
 _ANY = range(1, 11)
-_AUTHORS = (
+_AUTHORS_PLAYS = (
     ("S", "hard", [12], [4, 5, 6]),
     ("S", "hard", range(13, 17), range(2, 7)),
     ("S", "hard", range(17, 22), _ANY),
@@ -56,78 +212,146 @@ _AUTHORS = (
 )
 
 
-def authors_chart() -> Chart:
-    codes = {(k, t, up): code for code, k, totals, ups in _AUTHORS for t in totals for up in ups}
+def _authors_chart() -> Chart:
+    codes = {
+        (kind, total, upcard): code
+        for code, kind, totals, upcards in _AUTHORS_PLAYS
+        for total in totals
+        for upcard in upcards
+    }
     rows = (row for row in ROWS if row.kind != "pair")
     return Chart(
         {row: tuple(codes.get((row.kind, row.value, up), "H") for up in _ANY) for row in rows}
     )
 
 
-def greedy_strategy(q: Array, masked: bool = False) -> Strategy:
-    """As the tutorial plays its table: an illegal choice becomes a hit."""
-    hand = HAND[:, None]
-    values = q[TOTAL[hand], np.arange(1, 11), SOFT[hand].astype(int), (SIZE[hand] > 2).astype(int)]
-    if masked:
-        return Strategy.greedy(np.pad(values, ((0, 0), (0, 0), (0, 1)), constant_values=-np.inf))
-    choice = values.argmax(axis=-1)
-    legal = np.take_along_axis(MASK, choice, axis=1)
-    return Strategy.from_actions(np.where(legal, choice, HIT * MASK[:, HIT, None]))
+def _exact_dollars(strategy: Strategy) -> float:
+    return BET * solution_of(RULES).ev(strategy)
 
 
-def dollars(variant: Variant, seed: int) -> float:
-    return BET * solution_of(RULES).ev(greedy_strategy(learn(variant, seed), variant.masked))
+def _run_variant(variant: Variant, seed: int) -> float:
+    return _exact_dollars(_greedy_strategy(learn_variant(variant, seed), variant.masked))
 
 
-def _default_learner(seed: int) -> float:
+def _run_default_learner(seed: int) -> float:
     loop = TrainingLoop(Model, {}, RULES, "total", 10**7, seed)
     loop.play(loop.budget)
-    return BET * solution_of(RULES).ev(loop.strategy(loop.values()))
+    return _exact_dollars(loop.strategy(loop.values()))
 
 
-def _to_the_cut_card(strategy: Strategy, seed: int) -> float:
+def _simulate_to_the_cut_card(strategy: Strategy, seed: int) -> float:
     return BET * simulate_strategy(strategy, RULES, 2 * 10**6, seed, 1).ev
 
 
-def reproduce(seeds: int, workers: int | None, progress: Progress) -> Reproduction:
-    solution, chart = solution_of(RULES), authors_chart()
-    fewer = max(seeds // 10, 2)
+def run_experiment(seeds: int, workers: int | None, progress: Progress) -> Reproduction:
+    """Run every variant on `seeds` seeds, or the longest runs on a tenth as many."""
+    chart, fewer = _authors_chart(), max(seeds // 10, 2)
     basic = chart.strategy(RULES)
     runs = {
-        id: (partial(dollars, variant), fewer if variant.rounds == LONG else seeds)
+        id: (partial(_run_variant, variant), fewer if variant.rounds == LONG else seeds)
         for id, (_, variant) in VARIANTS.items()
     }
-    runs["default-learner"] = partial(_default_learner), fewer
-    runs["basic"] = partial(_to_the_cut_card, basic), fewer
-    results = over_seeds(runs, workers, progress)
-    optimal = BET * solution.optimal_ev
+    runs["default-learner"] = partial(_run_default_learner), fewer
+    runs["basic"] = partial(_simulate_to_the_cut_card, basic), fewer
+    results = run_seeds(runs, workers, progress)
 
-    def in_dollars(id: str, what: str) -> Finding:
-        return measured(id, what, PUBLISHED.get(id), results[id], (optimal, -2 * BET))
+    found, optimal = Findings(PUBLISHED), BET * solution_of(RULES).optimal_ev
 
-    rows = [
-        in_dollars("basic", "The author's basic strategy, dealt to the cut card"),
-        exact("basic-exact", "… from a full shoe", None, BET * solution.ev(basic)),
-        exact("optimal", "Best possible play", None, optimal),
-        *(in_dollars(id, what) for id, (what, _) in VARIANTS.items()),
-        in_dollars("default-learner", "holecard's default learner, 10 million rounds"),
-    ]
+    def add_runs(id: str, what: str) -> None:
+        found.add_measured(id, what, results[id], (optimal, -2 * BET))
 
-    q, rewards = q_learning()
-    learned = greedy_strategy(q)
-    pictures = {
-        "rewards": rewards,
-        "runs": results,
-        "learned": learned,
-        "chart": chart,
-        "sittings": [
-            BET / 100 * session_winnings(play, RULES, 0, 1000, 100) for play in (learned, basic)
-        ],
-    }
-    table = [[*state, *q[*state].tolist()] for state in np.argwhere(q.any(axis=-1)).tolist()]
+    add_runs("basic", "The author's basic strategy, dealt to the cut card")
+    found.add_exact("basic-exact", "… from a full shoe", _exact_dollars(basic))
+    found.add_exact("optimal", "Best possible play", optimal)
+    for id, (what, _) in VARIANTS.items():
+        add_runs(id, what)
+    add_runs("default-learner", "holecard's default learner, 10 million rounds")
+
+    q, rewards = q_learning(Variant(), seed=0)
+    learned = _greedy_strategy(q)
+    visited = [[*state, *q[*state].tolist()] for state in np.argwhere(q.any(axis=-1)).tolist()]
     files = {
-        "q.csv": as_csv(["total", "upcard", "soft", "has_hit", *ACTIONS[:4]], table),
+        "q.csv": as_csv(["total", "upcard", "soft", "has_hit", *ACTIONS[:4]], visited),
         "chart.csv": chart_of(learned, RULES).to_csv(),
         "basic_chart.csv": chart.to_csv(),
     }
-    return Reproduction("tutorial", rows, pictures, files)
+    report = partial(_report, found, partial(_one_run, learned, chart, rewards))
+    return Reproduction("tutorial", [*found.rows.values()], report, files)
+
+
+def _report(found: Findings, one_run: "partial[list[Block]]") -> Report:
+    unit = "Dollars per game"
+    headline = (
+        f"The tutorial's learner earns {found.text('q-learning', unit=' dollars a game')}, against "
+        f"{found.text('basic-exact')} for its basic strategy. With a step size of 1/n it "
+        f"{found.compare('alpha-1/n', 'q-learning')}."
+    )
+    source = Note(
+        "Source: “Try to make a blackjack strategy by reinforcement learning”, part 3. Six decks, "
+        "a bet of $100, no splits, no peek and no bonus for a natural. Each learned strategy is "
+        "scored exactly, from a full shoe. Figures in brackets are 95% intervals over seeds."
+    )
+    baselines: list[Block] = [
+        found.table(unit, "basic", "optimal", "default"),
+        Text("holecard's default learner is given the payoffs, and sees the dealer's cards."),
+    ]
+    ablations: list[Block] = [
+        Text(
+            "The author asks why the learner hits soft 19, doubles too little and surrenders too "
+            "much. Each row changes the learner only in the way that it names."
+        ),
+        found.table(unit, *VARIANTS),
+        Text(
+            f"With γ = 1 the learner {found.compare('gamma-1', 'q-learning')}. "
+            f"With illegal actions masked it {found.compare('masked', 'q-learning')}. "
+            f"With a hundred times the rounds it {found.compare('5m-rounds', 'q-learning')}. "
+            "With α = 1/n and enough exploration, compared with the author's basic strategy, it "
+            f"{found.compare('alpha-1/n-explore-5m', 'basic-exact')}."
+        ),
+        Text(
+            "With α = 0.1, each value is an average of about the last twenty results. So it "
+            "fluctuates by some $20, and by twice that for a double, which is more than most gaps "
+            "between actions. That is why soft 19 is sometimes hit. An action whose value has "
+            "drifted low is then seldom tried, so it stays low. This harms doubling most, and "
+            "favours surrender, whose reward has almost no noise."
+        ),
+        Text(
+            "The learner also bootstraps from a round's terminal observation, which holds the "
+            "dealer's total in place of the upcard. That is a flaw, but the published figure "
+            "depends on it, so every variant keeps it."
+        ),
+    ]
+    return Report(
+        "Reproduction: the tutorial's Q-learner",
+        [
+            *found.summary(headline, unit, PUBLISHED),
+            source,
+            Section("Baselines", baselines, in_terminal=True),
+            Section("What holds the learner back", ablations, in_terminal=True),
+            Section("The tutorial's plots, from one run", one_run),
+        ],
+    )
+
+
+def _one_run(learned: Strategy, authors: Chart, rewards: Array) -> list[Block]:
+    """Draw the tutorial's own plots and charts for the run with seed 0."""
+    history = [Tally(len(part), part.sum(), part @ part) for part in rewards.reshape(-1, 500)]
+    # At $100 a game, a session of 100 games wins as many bets as its mean game wins dollars.
+    sessions = [session_winnings(s, RULES, 0, 1000, 100) for s in (learned, authors.strategy(RULES))]
+    learned_sd, basic_sd = map(sd_with_interval, sessions)
+    return [
+        Text(
+            "This run has seed 0, and a saved folder has its Q table in q.csv. Each point is the "
+            "mean reward of 500 rounds, with the penalties of $1,000 for illegal actions."
+        ),
+        reward_history_plot(history, unit="dollars"),
+        Text("The learned chart is beside the author's basic strategy. A point is $1 a game."),
+        chart_against_basic(solution_of(RULES), learned, basic=authors),
+        Text(
+            "Over 1,000 sessions of 100 games, the standard deviation of a session's mean is "
+            f"{learned_sd} dollars for the learned strategy and {basic_sd} for basic strategy. "
+            "The author found the learned strategy's narrower, since it doubles less and "
+            "surrenders more."
+        ),
+        session_histogram_plot(sessions, "dollars", "histogram"),
+    ]
