@@ -36,8 +36,8 @@ from .learners.interface import Step as Step
 from .learners.interface import Steps as Steps
 from .offline.api import log as log
 from .offline.result import Log as Log
-from .published.api import reproduce as reproduce
-from .published.results import Reproduction as Reproduction
+from .published.findings import Reproduction as Reproduction
+from .published.reproduce import reproduce as reproduce
 from .readers.layout import Layout as Layout
 from .saving import load as load
 from .saving import save as save
