@@ -66,7 +66,7 @@ def test_settings_work_wherever_a_learner_is_named(cli, tmp_path):
 def test_an_edited_file_is_read_again(tmp_path):
     text, regrets = (ROOT / "examples" / "ucb.py").read_text(), set()
     for sign in "+-":
-        (tmp_path / "ucb.py").write_text(text.replace("step.reward + onward", f"{sign}step.reward"))
+        (tmp_path / "ucb.py").write_text(text.replace("step.reward + next_value", f"{sign}step.reward"))
         regrets.add(holecard.compare(["ucb.py:UCB"], rounds=300, seeds=2).results[0].regret)
     assert len(regrets) == 2
 
@@ -138,7 +138,7 @@ def names_that_holecard_uses():
     methods = [name for name, _ in inspect.getmembers(holecard.Learner, inspect.isroutine)]
     return [
         *keywords,
-        *("system", "rounding", "deck_estimate", "spread", "test_rounds"),
+        *("system", "rounding", "deck_estimate", "initial_count", "spread", "test_rounds"),
         *(name for name in methods if not name.startswith("_")),
         *("states", "rng", "budget", "played", "game"),
     ]
@@ -230,7 +230,7 @@ def test_a_file_that_cannot_be_used(cli, tmp_path, algo, message):
 
 def test_the_manuals_learner_is_the_example():
     _, code = (ROOT / "examples" / "ucb.py").read_text().split('"""\n\n', 1)
-    assert code in (ROOT / "docs" / "architecture.md").read_text()
+    assert code in (ROOT / "docs" / "your-learner.md").read_text()
 
 
 @pytest.mark.parametrize(

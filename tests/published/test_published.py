@@ -116,7 +116,7 @@ def test_a_verdict_on_published_figures_follows_from_the_runs(published, seeds, 
     for id in claims:
         found.add_measured(id, "", np.random.default_rng(0).normal(41.8, 0.2, seeds))
     verdict, *_ = found.summary("", "%", claims)
-    assert verdict.text.endswith(f": {statuses}.") and verdict.tone == tone
+    assert f": {statuses}." in verdict.text and verdict.tone == tone
 
 
 @pytest.mark.parametrize(

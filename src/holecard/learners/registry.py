@@ -48,7 +48,7 @@ _OBSERVATIONS = {
 # or of an attribute that the training loop would overwrite.
 _RESERVED = {
     *("algo", "name", "observe", "rounds", "rules", "seed", "workers", "out", "force", "progress"),
-    *("system", "rounding", "deck_estimate", "spread", "test_rounds"),
+    *("system", "rounding", "deck_estimate", "initial_count", "spread", "test_rounds"),
     *("states", "rng", "budget", "played", "game"),
 }
 _ALGO_AND_SETTINGS = re.compile(r"(?P<algo>.+\.py:\w+|[^:]*)(?::(?P<settings>.*))?", re.DOTALL)

@@ -182,7 +182,7 @@ class Findings:
         """Test published single runs against ours, and return a verdict and its evidence.
 
         Args:
-            headline: The verdict's first sentence.
+            headline: The main result, to follow the count of reproduced figures.
             unit: The unit of the figures.
             claims: The published figure to test for each id.
         """
@@ -203,7 +203,7 @@ class Findings:
             tone = "warning" if len(statuses) > 1 else "bad"
         tally = ", ".join(f"{count} {status}" for status, count in statuses.items())
         return [
-            Verdict(f"{headline} Published figures: {tally}.", tone),
+            Verdict(f"Tests of the published figures: {tally}. {headline}", tone),
             Table([unit, "Published", "95% of our runs", "Verdict"], lines),
             Note(
                 "Each published figure is one run, so it is compared with single runs of ours. "

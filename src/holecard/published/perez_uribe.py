@@ -221,7 +221,10 @@ THREE_PLAYERS = {
         f"{winner}, {sight}",
         Setup(seats=2, observes_first=sight == "watching", contest=game == "contest"),
     )
-    for game, winner in (("table", "Each against the dealer"), ("contest", "Only the best hand wins"))
+    for game, winner in (
+        ("table", "Each against the dealer"),
+        ("contest", "Only the best hand wins"),
+    )
     for sight in ("blind", "watching")
 }
 PUBLISHED_RUNS = {  # The mean, the best trial and the worst trial.
@@ -286,8 +289,8 @@ def _findings(results: Results) -> Findings:
 def _report(found: Findings, results: Results) -> Report:
     unit = "Games won, %"
     headline = (
-        f"SARSA wins {found.text('sarsa-0.01', unit='% of its games')}, and no policy can win more "
-        f"than {found.text('ceiling', 3, '%')}."
+        f"SARSA wins {found.text('sarsa-0.01', unit='% of its games')}, and the most possible "
+        f"without seeing the upcard is {found.text('ceiling', 3, '%')}."
     )
     claims = {id: PUBLISHED[id] for id in (*PUBLISHED_RUNS, "not-lost")}
     source = Note(
@@ -386,6 +389,6 @@ def _plot_wins(results: Results, ceiling: float) -> "Figure":
         panel.fill_between(trials, low, high, color=colour, alpha=0.2, linewidth=0)
         panel.plot(trials, mean, color=colour, label=name)
     reference_line(panel, ceiling, "most wins possible")
-    panel.set(xlabel="Trial", ylabel="Games won, %", ylim=(ceiling - 6, ceiling + 2))
+    panel.set(xlabel="Trial", ylabel="Games won, %", ylim=(ceiling - 5, ceiling + 1))
     panel.legend(frameon=False, loc="lower right")
     return figure

@@ -7,8 +7,8 @@ returns that followed it, with no bootstrapping and no model:
 - Figure 5.2, control with exploring starts (section 5.3), begins each round with a random state
   and action, then plays greedily. Every pair keeps being tried, so no ε is needed.
 - Figure 5.3, importance sampling (section 5.5), evaluates the first policy from rounds played at
-  random. Each return G is weighted by ρ, the ratio of its actions' probabilities under the two
-  policies. The ordinary estimate is Σ ρG / n, and the weighted estimate is Σ ρG / Σ ρ.
+  random. Each return G is weighted by W, the ratio of its actions' probabilities under the two
+  policies. The ordinary estimate is Σ WG / n, and the weighted estimate is Σ WG / Σ W.
 
 The book had only estimates to show. Here each one is set beside the exact answer. Tables are
 indexed [total, upcard, usable ace], and values are in bets.
@@ -216,7 +216,11 @@ def run_experiment(seeds: int, workers: int | None, progress: Progress) -> Repro
         what = f"Figure 5.3: {kind} importance sampling"
         found.add_measured(kind, f"{what}, estimate", estimates[:, row, -1], (-1, 1))
         found.add_measured(
-            f"{kind}-error", f"{what}, squared error", errors[:, row, -1], (0, 4), shortfall_interval
+            f"{kind}-error",
+            f"{what}, squared error",
+            errors[:, row, -1],
+            (0, 4),
+            shortfall_interval,
         )
 
     report = partial(_report, found, predicted | {"exact": v}, learned[0], q, errors.mean(axis=0))
@@ -237,13 +241,13 @@ def _report(
     """
     regret = found.rows["optimal"].ours - found.rows["exploring-starts"].ours
     ordinary_error, weighted_error = errors[:, :10].mean(axis=1)
-    weighted_wins = weighted_error < ordinary_error
+    as_in_book = weighted_error < ordinary_error
     verdict = Verdict(
         f"Monte Carlo control reaches an EV of {found.text('exploring-starts', 5, ' bets a round')}"
         f", against exactly {found.text('optimal', 5)} for best play. Over the first ten rounds, "
-        "weighted importance sampling has "
-        f"{'less' if weighted_wins else 'no less'} error than ordinary; in the book it has less.",
-        "good" if weighted_wins and regret < NEAR_OPTIMAL else "warning",
+        f"weighted importance sampling has {'less' if as_in_book else 'no less'} error than "
+        "ordinary importance sampling.",
+        "good" if as_in_book and regret < NEAR_OPTIMAL else "warning",
     )
     source = Note(
         "Source: R. Sutton and A. Barto, Reinforcement Learning: An Introduction, second edition, "
@@ -270,7 +274,8 @@ def _report(
     figure_3: list[Block] = [
         Text(
             "The value of A,2 against a 2, under the policy of figure 5.1, is estimated from "
-            "10,000 rounds played at random. The book's −0.27726 came from a simulation, and "
+            "10,000 rounds played at random. In the book the weighted estimate has far less error "
+            "at first. The book's −0.27726 came from a simulation, and "
             f"these errors are measured from the exact {found.text('off-policy-state', 6)}. The "
             "curves are means over seeds. They have no bands, because the early errors come from "
             "rare rounds, which a few seeds can miss altogether."

@@ -219,7 +219,7 @@ def _authors_chart() -> Chart:
         for total in totals
         for upcard in upcards
     }
-    rows = (row for row in ROWS if row.kind != "pair")
+    rows = (row for row in ROWS if row.kind in ("hard", "soft"))
     return Chart(
         {row: tuple(codes.get((row.kind, row.value, up), "H") for up in _ANY) for row in rows}
     )
@@ -283,8 +283,8 @@ def _report(found: Findings, one_run: "partial[list[Block]]") -> Report:
     unit = "Dollars per game"
     headline = (
         f"The tutorial's learner earns {found.text('q-learning', unit=' dollars a game')}, against "
-        f"{found.text('basic-exact')} for its basic strategy. With a step size of 1/n it "
-        f"{found.compare('alpha-1/n', 'q-learning')}."
+        f"{found.text('basic-exact')} for its basic strategy. A step size of 1/n in place of 0.1 "
+        f"{found.compare('alpha-1/n', 'q-learning')}, at {found.text('alpha-1/n')}."
     )
     source = Note(
         "Source: “Try to make a blackjack strategy by reinforcement learning”, part 3. Six decks, "
@@ -298,14 +298,14 @@ def _report(found: Findings, one_run: "partial[list[Block]]") -> Report:
     ablations: list[Block] = [
         Text(
             "The author asks why the learner hits soft 19, doubles too little and surrenders too "
-            "much. Each row changes the learner only in the way that it names."
+            "much. Each row names all that was changed."
         ),
         found.table(unit, *VARIANTS),
         Text(
             f"With γ = 1 the learner {found.compare('gamma-1', 'q-learning')}. "
             f"With illegal actions masked it {found.compare('masked', 'q-learning')}. "
             f"With a hundred times the rounds it {found.compare('5m-rounds', 'q-learning')}. "
-            "With α = 1/n and enough exploration, compared with the author's basic strategy, it "
+            "Compared with the author's basic strategy, the last row "
             f"{found.compare('alpha-1/n-explore-5m', 'basic-exact')}."
         ),
         Text(
@@ -337,7 +337,9 @@ def _one_run(learned: Strategy, authors: Chart, rewards: Array) -> list[Block]:
     """Draw the tutorial's own plots and charts for the run with seed 0."""
     history = [Tally(len(part), part.sum(), part @ part) for part in rewards.reshape(-1, 500)]
     # At $100 a game, a session of 100 games wins as many bets as its mean game wins dollars.
-    sessions = [session_winnings(s, RULES, 0, 1000, 100) for s in (learned, authors.strategy(RULES))]
+    sessions = [
+        session_winnings(s, RULES, 0, 1000, 100) for s in (learned, authors.strategy(RULES))
+    ]
     learned_sd, basic_sd = map(sd_with_interval, sessions)
     return [
         Text(
