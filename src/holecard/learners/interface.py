@@ -87,8 +87,8 @@ class Seen:
             >>> import holecard
             >>> import numpy as np
             >>> from holecard.learners.states import States
-            >>> seen = holecard.Seen(States(holecard.Rules("gymnasium"), "total"), 0, np.zeros(0))
-            >>> int(seen.best([-0.5, -0.2, 9, 9, 9]))  # This game has only stand and hit.
+            >>> seen = holecard.Seen(States(holecard.Rules(), "total"), 0, np.zeros(0))
+            >>> int(seen.best([-0.5, -0.2, -0.9, -0.5, 9]))  # Hard 4 that may not be split.
             1
         """
         return np.where(self.legal, values, -np.inf).argmax(axis=-1)
