@@ -21,7 +21,7 @@ class TorchQ(holecard.BatchLearner):
     def start(self):
         inner, outer = nn.Linear(self.states.features, self.hidden), nn.Linear(self.hidden, 5)
         self.network = nn.Sequential(inner, nn.ReLU(), outer)
-        for weights in self.network.parameters():  # Runs share PyTorch's generator, not self.rng.
+        for weights in self.network.parameters():  # Draw from self.rng, which is seeded.
             weights.data[:] = torch.tensor(self.rng.normal(0, 0.1, weights.shape))
         self.optimiser = torch.optim.Adam(self.network.parameters())
 

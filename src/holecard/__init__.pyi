@@ -4,12 +4,10 @@ from ._util.errors import InputError as InputError
 from ._util.errors import Interrupted as Interrupted
 from ._util.errors import Unsaved as Unsaved
 from ._util.version import __version__ as __version__
-from .agents.agent_score import AgentScore as AgentScore
-from .agents.agents import Greedy as Greedy
-from .agents.api import score as score
-from .agents.api import simulate as simulate
-from .agents.classes import grade as grade
-from .agents.gradebook import Grades as Grades
+from .agents.adapters import Greedy as Greedy
+from .agents.rollout import simulate as simulate
+from .agents.scoring import AgentScore as AgentScore
+from .agents.scoring import score as score
 from .agents.values import values as values
 from .agents.watch import Watch as Watch
 from .counting.api import count as count

@@ -11,7 +11,7 @@ from holecard._util.errors import InputError
 from holecard._util.files import as_json
 from holecard._util.process import stoppable
 from holecard._util.validation import PathLike, checked
-from holecard.agents.page import write_page
+from holecard.agents.scoreboard import save_score
 from holecard.counting.card.card import Card
 from holecard.counting.card.saved import card_request, write_card
 from holecard.counting.ranking.ranking import Ranking, load_ranking, write_ranking
@@ -77,7 +77,7 @@ def save(
             place = BenchmarkFolder(folder, run.request, force, run.made_by)
             write_benchmark(run, place)
         elif isinstance(run, Score):
-            place = write_page(run, folder, force)
+            place = save_score(run, folder, force)
         else:
             raise InputError(
                 "Only what holecard.train, count, rank, indices, compare, benchmark or score gave "

@@ -8,7 +8,7 @@ import pytest
 
 import holecard
 from holecard import InputError
-from holecard.agents.forms import agent_of
+from holecard.agents.adapters import adapt
 
 
 class Student:
@@ -110,7 +110,7 @@ def test_stable_baselines_trains_as_it_would_unwatched():
     assert env.curve[-1].rounds == len(model.ep_info_buffer)
     assert env.curve[-1].regret == pytest.approx(holecard.score(model, env).regret)
     seen, _ = env.reset()
-    values = agent_of(model).values(seen, np.ones(2))
+    values = adapt(model).action_values(seen, np.ones(2))
     assert values.argmax() == model.predict(seen, deterministic=True)[0]
 
 

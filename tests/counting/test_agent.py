@@ -8,7 +8,7 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
-from holecard.agents.forms import agent_of
+from holecard.agents.adapters import adapt
 from holecard.counting import agent as counting_agent
 from holecard.counting.agent_play import Together, seating
 
@@ -70,7 +70,7 @@ def test_only_what_plays_the_same_is_batched():
         (mimic, gym.wrappers.TimeLimit(make(), 150), False),
     ]
     for agent, place, batched in cases:
-        assert isinstance(seating(agent_of(agent), place, place.unwrapped), Together) == batched
+        assert isinstance(seating(adapt(agent), place, place.unwrapped), Together) == batched
 
 
 class OnlyBets(gym.Wrapper):
@@ -144,6 +144,6 @@ def test_real_models_are_asked_in_batches():
     for algo in (PPO, MaskablePPO):
         env = make()
         model = algo("MlpPolicy", env, n_steps=32, batch_size=32, seed=0).learn(64)
-        assert isinstance(seating(agent_of(model), env, env.unwrapped), Together)
+        assert isinstance(seating(adapt(model), env, env.unwrapped), Together)
         one_by_one = holecard.count(model, gym.wrappers.TimeLimit(env, 10**6), rounds=500)
         assert agrees(holecard.count(model, env, rounds=20_000), one_by_one)

@@ -15,8 +15,8 @@ import pytest
 
 import holecard
 from holecard import InputError
-from holecard.agents.handins import open_handin
 from holecard.readers.reader import read_chart
+from holecard.storage.sources import open_source
 from tests.helpers import ROOT
 
 STATES = [
@@ -225,4 +225,4 @@ def test_refusals_name_the_cause(name, write, cause):
     ids=lambda p: p.name,
 )
 def test_no_chart_is_taken_for_a_table(path):
-    assert open_handin(path).cells == read_chart(path).cells
+    assert open_source(path).cells == read_chart(path).cells

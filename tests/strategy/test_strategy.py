@@ -4,15 +4,18 @@ import pytest
 
 import holecard
 from holecard import InputError, Strategy
-from holecard.agents.questions import Questions
+from holecard.agents.environments import StateSpace
 
 
 def assert_plays_as_itself(strategy, env, most=300):
-    asked = Questions(env)
-    decisions = np.argwhere(asked.met)
-    _, first = np.unique(asked.number[asked.met], return_index=True)
+    asked = StateSpace(env)
+    decisions = np.argwhere(asked.state_of >= 0)
+    _, first = np.unique(asked.state_of[asked.state_of >= 0], return_index=True)
     for situation, up in np.random.default_rng(0).permutation(decisions[first])[:most]:
-        assert strategy(asked.seen[asked.number[situation, up]]) == strategy.actions[situation, up]
+        assert (
+            strategy(asked.observations[asked.state_of[situation, up]])
+            == strategy.actions[situation, up]
+        )
 
 
 @pytest.mark.parametrize(
@@ -26,7 +29,7 @@ def assert_plays_as_itself(strategy, env, most=300):
 )
 def test_a_solved_strategy_answers_observations(name, options, which):
     env = gym.make(name, **options)
-    assert_plays_as_itself(getattr(holecard.solve(Questions(env).rules), which), env)
+    assert_plays_as_itself(getattr(holecard.solve(StateSpace(env).rules), which), env)
 
 
 @pytest.mark.parametrize("observation", [(12, 11, 0), (5, 2, 1), (12.5, 2, 0), "16", [1] * 7, None])

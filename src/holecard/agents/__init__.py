@@ -1,1 +1,15 @@
-"""What a strategy, or someone's own agent, is worth."""
+"""Users' own agents and environments: scoring, simulating and watching them, and grading a class.
+
+In reading order:
+
+- `scoring`: `holecard.score`, and the report of a score.
+- `environments`: an environment's rules and wrappers, and the list of its states.
+- `adapters`: one interface for tables, functions, networks and models.
+- `preserve`: asking an agent without changing it.
+- `plots`: the figures of a score's page.
+- `scoreboard`: several scores side by side, and the folder that stores them.
+- `rollout`: the Gymnasium loop, and `holecard.simulate`.
+- `replay`: variance reduction for that loop.
+- `values`: `holecard.values`.
+- `watch`: `holecard.Watch`.
+"""

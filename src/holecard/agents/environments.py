@@ -1,5 +1,11 @@
-"""What game an environment plays, and what its wrappers do to it."""
+"""Inspecting a user's environment: its rules, its wrappers, and every state that it can show.
 
+An agent can be scored exactly only if holecard can list all the observations that the agent may be
+given, and knows the game behind them. `StateSpace` builds that list, and raises `NotEnumerable` if
+a wrapper or a patch makes it impossible.
+"""
+
+import copy
 import inspect
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,24 +14,39 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.toy_text import blackjack as toy_text
+from gymnasium.utils.env_checker import data_equivalence
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
-from holecard.agents.agents import Inexact
 from holecard.envs.base import SingleSeatEnv
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.classic import ClassicEnv, gymnasium_rules
-from holecard.game.actions import HIT_OR_STAND
+from holecard.envs.counting import CountingEnv
+from holecard.envs.handle import played_as
+from holecard.game.actions import ACTIONS, HIT_OR_STAND, MASKS
 from holecard.game.hands import cards_of, hand_of
-from holecard.game.rules import MAX_SHOE_CARDS, Rules
-from holecard.game.situations import HAND, situations
+from holecard.game.rules import MAX_SHOE_CARDS, Rules, RulesLike, read_rules
+from holecard.game.situations import (
+    HAND,
+    LEGAL,
+    MASK,
+    Observe,
+    observation_layout,
+    observations,
+    reachable,
+    situations,
+    unique_rows,
+)
+from holecard.strategy.strategy import Strategy
 
 Env = gym.Env[Any, Any]
+RulesOrEnv = RulesLike | Env
 
+CLASSIC_PARTS = ("total", "upcard", "soft", "cards")  # Only some rules show the number of cards.
 _CARDS = set(range(1, 11))
-_LONGEST_ROUND = 100  # Steps. No round takes so many.
-# Classes whose `step` and `reset` leave the game as it is, by package and name.
-_BYSTANDERS = {
+_LONGEST_ROUND = 100  # In steps. A time limit of at least this never cuts a round short.
+# The classes whose `step` and `reset` do not change the game, by package and name.
+_HARMLESS_WRAPPERS = {
     "gymnasium": {
         *("Wrapper", "ObservationWrapper", "OrderEnforcing", "PassiveEnvChecker", "TimeLimit"),
         *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
@@ -36,25 +57,75 @@ _BYSTANDERS = {
 _TOY_TEXT_FUNCTIONS = "cmp draw_card draw_hand usable_ace sum_hand is_bust score is_natural"
 
 
-class Watching(gym.Wrapper[Any, Any, Any, Any]):
-    """What the rest of grading knows of a `Watch`."""
+class NotEnumerable(InputError):
+    """The agent or its environment can be simulated, but not scored exactly."""
 
-    paused = False
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"This cannot be scored exactly: {self.reason}. Use holecard.simulate instead."
 
 
-def env_for(rules: Rules) -> Env:
-    """Where an agent plays these rules. Those of `Blackjack-v1` come with its observation."""
-    for natural, sab in ((False, True), (False, False), (True, False)):
-        if rules == gymnasium_rules(natural, sab):
-            return ClassicEnv(natural=natural, sab=sab)
-    return BlackjackEnv(rules)
+def not_gymnasium(env: object, evidence: str) -> InputError:
+    """Return the error for an environment that has the old Gym API, or one of its own."""
+    return InputError(
+        f"{type(env).__name__} does not follow Gymnasium's API: {evidence}. It must subclass "
+        "gymnasium.Env, reset(seed=None, options=None) must return (observation, info), and "
+        "step(action) must return (observation, reward, terminated, truncated, info)."
+    )
+
+
+def rules_or_env(rules: RulesOrEnv, env: Env | None = None) -> RulesOrEnv:
+    """Return whichever of the two arguments was given, if it is a game of one round an episode."""
+    if rules is not None and env is not None:
+        raise InputError(
+            "Give rules or an environment, not both. An environment has its own rules."
+        )
+    game = env if rules is None else rules
+    if hasattr(game, "num_envs"):
+        raise InputError("Give a single environment, from gym.make, and not a vector of them.")
+    if isinstance(game, type):
+        raise InputError(f"{game.__name__} is a class. Give an instance: {game.__name__}().")
+    if hasattr(game, "step") and not isinstance(game, gym.Env):
+        raise not_gymnasium(game, "it is not a gymnasium.Env")
+    if isinstance(getattr(game, "unwrapped", None), CountingEnv):
+        raise InputError(
+            "An episode of Counting-v0 is a whole shoe, which has no exact score or value per "
+            "round here. Measure an agent there with holecard.count(agent, env)."
+        )
+    return game
+
+
+def only_hits_or_stands(rules: Rules) -> bool:
+    """Return whether the rules have no doubling, splitting or surrender."""
+    return (rules.double_on, rules.max_hands, rules.surrender) == ("none", 1, "none")
+
+
+def default_env(rules: Rules, observe: Observe = "total") -> Env:
+    """Return the environment on which an agent plays when only rules are given."""
+    if observe == "total" and only_hits_or_stands(rules):
+        return ClassicEnv(rules=rules)
+    return BlackjackEnv(rules, observe)
+
+
+def game_of(given: RulesOrEnv) -> Rules:
+    """Return the rules, or those of an environment whose wrappers do not change its game."""
+    game = rules_or_env(given)
+    if not isinstance(game, gym.Env):
+        return read_rules(game)
+    observation_wrappers(game)
+    return rules_of(game)
 
 
 def rules_of(env: Env) -> Rules:
-    """The game beneath the wrappers."""
+    """Return the rules of the environment beneath the wrappers."""
     base: Any = env.unwrapped
     if type(base) not in (toy_text.BlackjackEnv, BlackjackEnv, ClassicEnv):
-        raise Inexact(f"{type(base).__name__} is not Blackjack-v0, Classic-v0 or Blackjack-v1")
+        raise NotEnumerable(
+            f"{type(base).__name__} is not Blackjack-v0, Classic-v0 or Blackjack-v1"
+        )
     check_unpatched(base)
     if isinstance(base, SingleSeatEnv):
         return base.rules
@@ -62,76 +133,129 @@ def rules_of(env: Env) -> Rules:
 
 
 def _toy_text_deck() -> list[int]:
-    """Gymnasium's list of cards, which homework may have changed, as the rule `deck`."""
+    """Convert Gymnasium's list of cards, which homework may have changed, to the rule `deck`."""
     if not (len(toy_text.deck) and set(toy_text.deck) <= _CARDS):
-        raise Inexact(
+        raise NotEnumerable(
             f"Gymnasium's deck was set to {short_repr(toy_text.deck)}, not cards from 1 to 10"
         )
     counts = np.bincount(np.array(toy_text.deck, int), minlength=11)[1:]
     suit = counts // np.gcd.reduce(counts)
     if suit.sum() > MAX_SHOE_CARDS:
-        raise Inexact(f"Gymnasium's deck was set to more than {MAX_SHOE_CARDS:,} cards")
+        raise NotEnumerable(f"Gymnasium's deck was set to more than {MAX_SHOE_CARDS:,} cards")
     return (suit * min(4, MAX_SHOE_CARDS // suit.sum())).tolist()
 
 
 def check_unpatched(base: Env) -> None:
-    """Homework often replaces a function of the environment, and so plays some other game."""
+    """Raise `NotEnumerable` if a function of the environment has been replaced."""
     functions = {name: getattr(base, name) for name in ("step", "reset")}
     if isinstance(base, toy_text.BlackjackEnv):
         functions |= {name: getattr(toy_text, name) for name in _TOY_TEXT_FUNCTIONS.split()}
         functions["_get_obs"] = base._get_obs
-    home = vars(inspect.getmodule(type(base)))
+    own_globals = vars(inspect.getmodule(type(base)))
     for name, function in functions.items():
-        if getattr(function, "__globals__", None) is not home:
-            raise Inexact(f"the environment's function {name} has been replaced")
+        if getattr(function, "__globals__", None) is not own_globals:
+            raise NotEnumerable(f"the environment's function {name} has been replaced")
 
 
-def wrappers_of(env: Env) -> Iterator[Any]:
-    """Outermost first."""
+class WatchBase(gym.Wrapper[Any, Any, Any, Any]):
+    """The part of `Watch` that scoring needs. While it is paused, rounds are not counted."""
+
+    paused = False
+
+    def curve_ending_at(self, regret: float) -> tuple[tuple[int, float], ...]:
+        """Return the recorded (rounds, regret) points if the last has this regret, or else none."""
+        raise NotImplementedError
+
+
+@contextmanager
+def watches_paused(env: Env) -> Iterator[None]:
+    """Pause every `Watch` among the environment's wrappers."""
+    with ExitStack() as undo:
+        for wrapper in wrappers_of(env):
+            if isinstance(wrapper, WatchBase):
+                undo.callback(setattr, wrapper, "paused", wrapper.paused)
+                wrapper.paused = True
+        yield
+
+
+def wrappers_of(env: object) -> Iterator[Any]:
+    """Yield the environment's wrappers, outermost first."""
     while isinstance(env, gym.Wrapper):
         yield env
         env = env.env
 
 
-@contextmanager
-def unwatched(env: Env) -> Iterator[None]:
-    """The rounds played meanwhile are no part of any training that a Watch follows."""
-    with ExitStack() as watches:
-        for wrapper in wrappers_of(env):
-            if isinstance(wrapper, Watching):
-                watches.callback(setattr, wrapper, "paused", wrapper.paused)
-                wrapper.paused = True
-        yield
-
-
-def _stands_by(method: Any) -> bool:
+def _is_harmless(method: Any) -> bool:
     package = getattr(method, "__globals__", {}).get("__name__", "").partition(".")[0]
     owner = getattr(method, "__qualname__", "").partition(".")[0]
-    return owner in _BYSTANDERS.get(package, ())
+    return owner in _HARMLESS_WRAPPERS.get(package, ())
 
 
 def observation_wrappers(env: Env) -> list[Any]:
-    """Innermost first. Any wrapper that could change the game is refused."""
+    """Return the observation wrappers, innermost first, if no wrapper can change the game."""
     wrappers = [*wrappers_of(env)]
     for wrapper in wrappers:
         cuts_short = isinstance(wrapper, gym.wrappers.TimeLimit) and (
             wrapper._max_episode_steps < _LONGEST_ROUND
         )
-        if cuts_short or not (_stands_by(wrapper.step) and _stands_by(wrapper.reset)):
-            name = type(wrapper).__name__
-            raise Inexact(f"the wrapper {name} may change the rewards, the actions or the round")
+        if cuts_short or not (_is_harmless(wrapper.step) and _is_harmless(wrapper.reset)):
+            raise NotEnumerable(
+                f"the wrapper {type(wrapper).__name__} may change the rewards, the actions or "
+                "the round"
+            )
     return [wrapper for wrapper in wrappers[::-1] if isinstance(wrapper, gym.ObservationWrapper)]
 
 
+def apply_wrappers(wrappers: list[Any], observation: Any) -> Any:
+    """Pass a copy of a raw observation through observation wrappers, innermost first."""
+    observation = copy.copy(observation)
+    for wrapper in wrappers:
+        observation = wrapper.observation(observation)
+    return observation
+
+
+def action_wrapper(env: Env) -> Any:
+    """Return a wrapper that changes what the actions mean, or None."""
+    for wrapper in wrappers_of(env):
+        if wrapper.action_space != env.unwrapped.action_space or isinstance(
+            wrapper, gym.ActionWrapper
+        ):
+            return wrapper
+    return None
+
+
+def observation_parts(env: Env) -> tuple[str, ...] | None:
+    """Name the parts of an observation. Return None if it is wrapped, or of an unknown game."""
+    base: Any = env.unwrapped
+    wrapped = any(isinstance(wrapper, gym.ObservationWrapper) for wrapper in wrappers_of(env))
+    if wrapped or env.observation_space != base.observation_space:
+        return None
+    if isinstance(base, BlackjackEnv):
+        return observation_layout(base.rules, base.observe).names
+    if isinstance(base, ClassicEnv | toy_text.BlackjackEnv):
+        return CLASSIC_PARTS[: len(env.observation_space)]  # type: ignore[arg-type]
+    return None
+
+
 def has_own_mask(env: Env) -> bool:
-    """Whether someone has said which actions are legal, other than by the rules."""
+    """Return whether the user has added an `action_masks` method, which overrides the rules'."""
     on_base = "action_masks" in vars(env.unwrapped)
-    wrappers = (one for one in wrappers_of(env) if not isinstance(one, Watching))
+    wrappers = (one for one in wrappers_of(env) if not isinstance(one, WatchBase))
     return on_base or any(hasattr(wrapper, "action_masks") for wrapper in wrappers)
 
 
-def mask_of(env: Env) -> Array:
-    """The legal actions, found as MaskablePPO finds them."""
+def is_played_by_rules(env: Env) -> bool:
+    """Return whether the rules alone decide what an agent observes and may do here."""
+    try:
+        rules_of(env)
+    except NotEnumerable:
+        return False
+    restricted = has_own_mask(env) or getattr(env.unwrapped, "strict", False)
+    return bool(observation_parts(env)) and not (restricted or action_wrapper(env))
+
+
+def action_mask(env: Env) -> Array:
+    """Return a flag for each action that is legal now, found the way MaskablePPO finds it."""
     if not isinstance(env.action_space, gym.spaces.Discrete):
         raise InputError(f"The actions are {env.action_space}. They must be Discrete.")
     everything = np.ones(env.action_space.n, np.int8)
@@ -141,15 +265,25 @@ def mask_of(env: Env) -> Array:
     mask = np.array(given, bool).ravel().astype(np.int8)
     if len(mask) == len(everything) and mask.any():
         return mask
-    if not has_own_mask(env):  # A wrapper has numbered the actions anew.
+    if not has_own_mask(env):  # A wrapper has renumbered the actions.
         return everything
     raise InputError(
-        f"action_masks() gave {short_repr(given)}. It needs {len(everything)} flags, at least one true."
+        f"action_masks() returned {short_repr(given)}. "
+        f"It needs {len(everything)} flags, at least one of them true."
     )
 
 
-def decision_in(base: Env) -> tuple[int, int] | None:
-    """The (situation, upcard) in front of the player, in an environment that we can read."""
+def check_allowed(probabilities: Array, masks: Array) -> None:
+    """Refuse a strategy whose action is masked out, since it has no second choice."""
+    for *_, action in np.argwhere(probabilities * (masks == 0)):
+        raise InputError(
+            f"The strategy would {ACTIONS[action]} where the environment's action mask forbids it. "
+            "Say what is allowed in the rules, or give the environment without the mask."
+        )
+
+
+def current_decision(base: Env) -> tuple[int, int] | None:
+    """Return the (situation, upcard) that the player faces, if the environment can be read."""
     if isinstance(base, SingleSeatEnv):
         table = base.handle.tables[0]
         return None if table["over"] else (int(table["situation"]), int(table["upcard"]))
@@ -160,9 +294,112 @@ def decision_in(base: Env) -> tuple[int, int] | None:
     return None
 
 
-def pose(base: Any, situation: int, upcard: int) -> None:
-    """Lay out a decision for a mask to read. It cannot be played on."""
-    if isinstance(base, SingleSeatEnv):
-        base.show_decision(situation, upcard)
-    else:
-        base.player, base.dealer = cards_of(HAND[situation]), [upcard, 2]
+@contextmanager
+def scratch_round(base: Env) -> Iterator[Any]:
+    """Start a round and yield its first observation. The user's round is restored afterwards."""
+    saved = dict(vars(base))
+    try:
+        base.render_mode = None
+        yield base.reset(seed=0)[0]
+    finally:
+        vars(base).clear()
+        vars(base).update(saved)
+
+
+class StateSpace:
+    """Every state, an observation with its action mask, in which an environment asks for a choice.
+
+    Attributes:
+        rules: The game.
+        observations: Each state's observation, as it leaves the wrappers.
+        masks: `[state, action]`, the legal actions.
+        state_of: `[situation, upcard - 1]`, the state in which a decision is shown, or -1.
+
+    Raises:
+        NotEnumerable: The game is unknown, or a wrapper changes it or has a memory.
+    """
+
+    def __init__(self, env: Env) -> None:
+        self.env, self.base = env, env.unwrapped
+        self.rules, self.wrappers = rules_of(env), observation_wrappers(env)
+        self._decisions = reachable(self.rules)
+        situation, up = np.nonzero(self._decisions)
+        observe: Observe = getattr(self.base, "observe", "total")
+        names = observation_layout(self.rules, observe).names
+        columns = [*map(names.index, observation_parts(self.base) or ())]
+        rows = observations(self.rules, observe)[self._decisions][:, columns].astype(np.int64)
+        masks = MASK[situation, : self.base.action_space.n]  # type: ignore[attr-defined]
+        if has_own_mask(env):
+            masks = self._own_masks(rows, situation, up + 1)
+
+        first, state = unique_rows(np.column_stack([rows, masks]))
+        self.state_of = np.full(self._decisions.shape, -1)
+        self.state_of[self._decisions] = state
+        self.masks = masks[first].astype(np.int8)
+        self.observations = self._through_wrappers([*map(self._raw, rows[first])])
+
+    def __getitem__(self, state: int) -> tuple[Any, Array]:
+        """Return copies of a state's observation and mask, which an agent may then change."""
+        return copy.copy(self.observations[state]), self.masks[state].copy()
+
+    def _raw(self, row: Array) -> Any:
+        return row if isinstance(self.base, BlackjackEnv) else tuple(row.tolist())
+
+    def _through_wrappers(self, raw: list[Any]) -> list[Any]:
+        """Wrap the observations twice, in opposite orders, to detect a wrapper with state."""
+        if not self.wrappers:
+            return raw
+        try:
+            # The test runs on copies, so that it does not change a stateful wrapper.
+            copies = [copy.deepcopy(one, {id(one.env): one.env}) for one in self.wrappers]
+            forward = [copy.deepcopy(apply_wrappers(copies, one)) for one in raw]
+            backward = [copy.deepcopy(apply_wrappers(copies, one)) for one in raw[::-1]]
+        except Exception as error:
+            raise NotEnumerable(f"a wrapper fails on a single observation ({error!r})") from error
+        if not data_equivalence(forward, backward[::-1], exact=True):
+            raise NotEnumerable("an observation wrapper has state, so a hand's observation varies")
+        return forward
+
+    def _own_masks(self, rows: Array, situations: Array, upcards: Array) -> Array:
+        """Set up each decision on the table, and call the user's `action_masks` there."""
+        self._through_wrappers([*map(self._raw, rows[:: len(rows) // 100 + 1])])
+        masks = []
+        base: Any = self.base
+        with scratch_round(base):
+            for row, situation, upcard in zip(rows, situations, upcards.tolist(), strict=True):
+                if isinstance(base, SingleSeatEnv):
+                    base.show_decision(situation, upcard)
+                else:
+                    base.player, base.dealer = cards_of(HAND[situation]), [upcard, 2]
+                apply_wrappers(self.wrappers, self._raw(row))  # A mask may read the last one.
+                masks.append(action_mask(self.env))
+        return np.array(masks)
+
+    def strategy(self, probabilities: Array) -> Strategy:
+        """Convert `probabilities[state, action]`. Illegal actions are played as in `step`."""
+        situation, up = np.nonzero(self._decisions)
+        states = self.state_of[self._decisions]
+        chosen = probabilities[states]
+        illegal = chosen * ~MASK[situation, : chosen.shape[1]]
+        if getattr(self.base, "strict", False) and illegal.any():
+            decision, action = np.argwhere(illegal)[0]
+            observation = short_repr(self.observations[states[decision]])
+            raise InputError(
+                f"The agent would {ACTIONS[action]} on {observation}, where a strict "
+                "environment raises. Score it on one with strict=False."
+            )
+        weights = np.zeros((*self._decisions.shape, len(ACTIONS)))
+        for action, probability in enumerate(chosen.T):
+            played = np.array([played_as(action, legal) for legal in range(len(MASKS))])
+            weights[situation, up, played[LEGAL[situation]]] += probability
+        return Strategy.weighted(weights)
+
+
+def check_strategy_fits(strategy: Strategy, env: Env) -> None:
+    """Refuse wrappers under which a strategy would not earn what it earns under the bare rules."""
+    observation_wrappers(env)
+    if has_own_mask(env):
+        states = StateSpace(env)
+        decisions = states.state_of >= 0
+        masks = states.masks[states.state_of[decisions]]
+        check_allowed(strategy.probabilities[decisions][:, : masks.shape[1]], masks)

@@ -1,74 +1,78 @@
-"""Exact values, keyed as the user keys them."""
+"""`holecard.values`: exact state and action values, keyed the way the user keys them."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from holecard._util.errors import InputError
-from holecard.agents.api import Place, Player, one_place, score
-from holecard.agents.environments import Env, observation_wrappers, rules_of
-from holecard.agents.estimates import best_play
-from holecard.agents.questions import Questions
+from holecard.agents.adapters import FunctionAgent, TranslatedAgent, observation_key
+from holecard.agents.environments import RulesOrEnv, StateSpace, game_of, rules_or_env
+from holecard.agents.scoring import PlayerLike, best_play, env_for_layout, read_layout, score
 from holecard.exact.evaluation import Evaluation, evaluate
 from holecard.exact.export import Values, states_of, values_by_key, values_of
 from holecard.exact.solution import solution_of
-from holecard.game.rules import Rules, read_rules
-from holecard.readers.qtables import key_of
-from holecard.strategy.strategy import Strategy
+from holecard.readers.layout import Layout
 
 
-def _key(observation: object) -> Hashable:
-    if isinstance(observation, Mapping):
-        return tuple((name, _key(part)) for name, part in sorted(observation.items()))
-    return key_of(observation)
+def values(
+    rules: RulesOrEnv = None, agent: PlayerLike | None = None, *, layout: Layout | None = None
+) -> Values:
+    """Compute V and Q exactly, for optimal play or for an agent's own policy.
 
+    Args:
+        rules: An environment, whose observations become the keys, or rules, whose keys are `State`
+            tuples that tell every different decision apart.
+        agent: Anything that `holecard.score` takes. Default: optimal play, which gives V* and Q*.
+        layout: The user's conventions. They apply to `agent`, and to the keys, actions and unit of
+            the result. States below its `first_total` are left out.
 
-def _keyed(evaluation: Evaluation, keys: Iterable[Hashable]) -> Values:
-    """`keys` has one for each row of the evaluation. Rows that share one are pooled."""
-    numbers: dict[Hashable, int] = {}
-    group = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-    pooled = evaluation.pooled(group, len(numbers))
-    return values_by_key(numbers, pooled.v, pooled.q)
+    Returns:
+        `v[state]` and `q[state][action]` for every state with a choice, in initial bets.
 
+    Raises:
+        InputError: The game's states cannot be listed, or the agent cannot be scored exactly.
 
-def _by_observation(env: Env, strategy: Strategy | None) -> Values:
-    """Those of the strategy, or else of best play."""
-    asked = Questions(env)
-    if strategy:
-        own = evaluate(solution_of(asked.rules), strategy).pooled(asked.number, len(asked.seen))
-        return _keyed(own, map(_key, asked.seen))
-    best = best_play(asked.rules).pooled(asked.number, len(asked.seen))
-    return _keyed(best._replace(v=np.fmax.reduce(best.q, axis=1)), map(_key, asked.seen))
-
-
-def _by_state(rules: Rules, strategy: Strategy) -> Values:
-    own = evaluate(solution_of(rules), strategy)
-    met = own.visits > 0
-    return _keyed(Evaluation(*(part[met] for part in own)), states_of(rules, met))
-
-
-def game_of(place: Place) -> Rules:
-    """The rules, or those of an environment whose wrappers leave its game as it is."""
-    place = one_place(place)
-    if not isinstance(place, gym.Env):
-        return read_rules(place)
-    observation_wrappers(place)
-    return rules_of(place)
-
-
-def values(rules: Place = None, agent: Player | None = None) -> Values:
-    """V* as `v[state]` and Q* as `q[state][action]`, for every decision of the game.
-
-    Given an environment, the states are its observations. Given an `agent`, which is anything
-    that `score` takes, the values are those of its own play.
+    Example:
+        >>> import gymnasium as gym, holecard
+        >>> v, q = holecard.values(gym.make("Blackjack-v1"), lambda state: state[0] < 20)
+        >>> round(v[13, 2, 1], 6)
+        -0.277204
     """
     if isinstance(agent, gym.Env):
         raise InputError("The environment comes first here: holecard.values(env, agent).")
-    if isinstance(rules, gym.Env):
-        one_place(rules)
-        return _by_observation(rules, None if agent is None else score(agent, rules).strategy)
-    if agent is None:
-        return values_of(solution_of(game_of(rules)))
-    scored = score(agent, rules)
-    return _by_state(scored.rules, scored.strategy)
+    game, layout = rules_or_env(rules), read_layout(layout)
+    scored = None if agent is None else score(agent, game, layout=layout)
+    known_rules = scored.rules if scored else game_of(game)
+    solution = solution_of(known_rules)
+    if not (layout or scored or isinstance(game, gym.Env)):
+        return values_of(solution)
+    evaluation = evaluate(solution, scored.strategy) if scored else best_play(known_rules)
+    if not (layout or isinstance(game, gym.Env)):
+        visited = evaluation.visits > 0
+        by_decision = Evaluation(*(part[visited] for part in evaluation))
+        return _keyed(by_decision, states_of(known_rules, visited))
+
+    env = game if isinstance(game, gym.Env) else env_for_layout(known_rules, layout)
+    states = StateSpace(env)
+    translator = TranslatedAgent(FunctionAgent(None), env, layout or Layout())
+    keys = [observation_key(translator.translate(*state)[0]) for state in states]
+    by_state = evaluation.pooled(states.state_of, len(keys))
+    if not scored:  # Hands that share an observation must share an action.
+        by_state = by_state._replace(v=np.fmax.reduce(by_state.q, axis=1))
+    unit, used = translator.layout.unit or 1, translator.layout
+    by_state = by_state._replace(v=unit * by_state.v, q=unit * by_state.q)
+    actions = {own: name.partition("/")[0] for own, name in used.action_names.items()}
+    return replace(_keyed(by_state, keys, actions), layout=used)
+
+
+def _keyed(
+    evaluation: Evaluation, keys: Iterable[Hashable], actions: Mapping[Any, str] | None = None
+) -> Values:
+    """Pool the rows of an evaluation that share a key, and leave out those whose key is None."""
+    numbers: dict[Hashable, int] = {}
+    group = [-1 if key is None else numbers.setdefault(key, len(numbers)) for key in keys]
+    pooled = evaluation.pooled(np.array(group), len(numbers))
+    return values_by_key(numbers, pooled.v, pooled.q, actions)

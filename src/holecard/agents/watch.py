@@ -1,4 +1,4 @@
-"""An exact learning curve, taken while someone else's loop trains."""
+"""`Watch`: an exact learning curve, recorded while the user's own loop trains an agent."""
 
 import math
 import warnings
@@ -6,23 +6,21 @@ from typing import Any, NamedTuple, SupportsFloat
 
 import gymnasium as gym
 
-from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
-from holecard.agents.agents import Agent
-from holecard.agents.environments import Env, Watching
-from holecard.agents.forms import AgentLike, agent_of
-from holecard.agents.held import undisturbed
-from holecard.agents.questions import Questions
+from holecard.agents.adapters import Agent, AgentLike, unwrap
+from holecard.agents.environments import Env, StateSpace, WatchBase, rules_or_env
+from holecard.agents.preserve import preserve_agent_state
+from holecard.agents.scoring import open_player, query_strategy, read_layout
 from holecard.exact.solution import solution_of
-from holecard.readers.audit import check_keys
-from holecard.readers.qtables import QTable
+from holecard.readers.layout import Layout
+from holecard.storage.sources import is_source, strategy_under
 
-_POINTS_A_DECADE = 5
-_REPEATS = 200  # Questions asked twice at a point. An agent explores most at the first ones.
+_POINTS_PER_DECADE = 5
+_REPEATS = 200  # States asked about twice at each point, to detect exploration.
 
 
 class Point(NamedTuple):
-    """What the agent's greedy play was worth after so many rounds, in bets per round."""
+    """The exact regret and EV of an agent's greedy policy after some rounds, in bets per round."""
 
     rounds: int
     regret: float
@@ -30,43 +28,68 @@ class Point(NamedTuple):
 
 
 def _next_point(rounds: int) -> int:
-    """1, 2, 3, 4, 6, 10, 16, 25, 40, 63, 100..."""
-    step = int(_POINTS_A_DECADE * math.log10(rounds))
-    while (due := round(10 ** (step / _POINTS_A_DECADE))) <= rounds:
+    """Return the next number in 1, 2, 3, 4, 6, 10, 16, 25, 40, 63, 100..."""
+    step = int(_POINTS_PER_DECADE * math.log10(rounds))
+    while (due := round(10 ** (step / _POINTS_PER_DECADE))) <= rounds:
         step += 1
     return due
 
 
-class Watch(Watching):
-    """Records the exact regret of `agent` in `curve`, while any loop trains it on this environment.
+class Watch(WatchBase):
+    """A wrapper that records an agent's exact regret while any loop trains it on this environment.
 
-    `agent` is anything that `holecard.score` takes. If it is made later, set `env.agent` then.
-    Put the Watch outside any wrapper that changes the observation.
+    Training goes exactly as it would without the wrapper. Put it outside any wrapper that changes
+    the observation.
+
+    Args:
+        env: A single environment that `holecard.score` takes.
+        agent: Anything that `holecard.score` takes. If it is made later, set `agent` then.
+        layout: The agent's conventions, where they are not inferred.
+
+    Attributes:
+        rounds: The number of rounds finished so far.
+        layout: The conventions that were used for the latest point.
+
+    Raises:
+        InputError: The environment's states cannot be listed, or `agent` is not an agent.
+
+    Example:
+        >>> import gymnasium as gym, holecard
+        >>> env = holecard.Watch(gym.make("Blackjack-v1"), lambda state: state[0] < 17)
+        >>> _ = env.reset(seed=0), env.step(0)
+        >>> [(point.rounds, round(100 * point.regret, 2)) for point in env.curve]
+        [(1, 3.27)]
     """
 
-    def __init__(self, env: Env, agent: AgentLike | None = None) -> None:
+    def __init__(
+        self, env: Env, agent: AgentLike | None = None, *, layout: Layout | None = None
+    ) -> None:
         if not isinstance(env, gym.Env):
+            if not hasattr(env, "num_envs"):
+                rules_or_env(env)  # This explains an environment with the old Gym API.
             raise InputError(
                 f"Watch takes a single environment, from gym.make, and not {short_repr(env)}. "
                 "Write env = holecard.Watch(env, agent), and make any vector out of that."
             )
         super().__init__(env)
-        self._asked = Questions(env)
+        self._states = StateSpace(env)
         self._points: list[Point] = []
         self._due, self._warned = 1, False
-        self.rounds = 0  # Finished so far.
+        self.layout = self._declared = read_layout(layout)
+        self.rounds = 0
         self.agent = agent
 
     @property
     def agent(self) -> AgentLike | None:
+        """The agent that is scored. It can be set at any time."""
         return self._agent
 
     @agent.setter
     def agent(self, agent: AgentLike | None) -> None:
-        if agent is not None:
-            agent_of(agent)  # What is no agent is refused now, and not after the training.
+        if agent is not None and not is_source(agent):
+            unwrap(agent)  # Refuse what is not an agent now, rather than after the training.
         space = getattr(agent, "observation_space", None) if hasattr(agent, "predict") else None
-        if space not in (None, self.observation_space):
+        if space not in (None, self.observation_space) and not self._declared:
             raise InputError(
                 "The agent was made for other observations than the Watch sees. "
                 "Put holecard.Watch outside the wrappers that change them."
@@ -74,7 +97,7 @@ class Watch(Watching):
         self._agent = agent
 
     def __getattr__(self, name: str) -> Any:
-        """The user's code goes on reading `env.return_queue` and the like."""
+        """Pass on the wrapped environment's attributes, such as `return_queue`."""
         if name == "env" or name.startswith("_") or hasattr(type(self), name):
             return object.__getattribute__(self, name)
         return getattr(self.env, name)
@@ -82,13 +105,20 @@ class Watch(Watching):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """A point is taken here, when the agent has learned from the last step of a round."""
+        """Start a round. A point is recorded here, once the agent has learned from the last one."""
         if self.rounds >= self._due and self.agent is not None and not self.paused:
             self._due = _next_point(self.rounds)
-            self._record()
+            try:
+                self._points.append(self._current_point())
+            except InputError as error:  # A missing point is no reason to end the training.
+                if not self._warned:
+                    message = f"Watch has no point at round {self.rounds:,}. {error}"
+                    warnings.warn(message, stacklevel=2)
+                self._warned = True
         return self.env.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        """Step the wrapped environment, and count the round if it ends."""
         outcome = self.env.step(action)
         _, _, terminated, truncated, _ = outcome
         if (terminated or truncated) and not self.paused:
@@ -97,33 +127,30 @@ class Watch(Watching):
 
     @property
     def curve(self) -> list[Point]:
-        """The points so far. The last is the agent as it is now."""
+        """The points so far, five for each tenfold of rounds. The last is the current agent."""
         if self.agent is None:
             raise InputError("The Watch has no agent. Before training, set env.agent = model.")
         earlier = [point for point in self._points if point.rounds < self.rounds]
-        return [*earlier, self._now()]
+        return [*earlier, self._current_point()]
 
-    def _record(self) -> None:
-        """A point that cannot be taken is no reason to end someone's training."""
-        try:
-            self._points.append(self._now())
-        except InputError as error:
-            if not self._warned:
-                warnings.warn(f"Watch has no point at round {self.rounds:,}. {error}", stacklevel=3)
-            self._warned = True
+    def curve_ending_at(self, regret: float) -> tuple[tuple[int, float], ...]:
+        """Return the curve for a score's page, unless its regret shows it to be another agent's."""
+        curve = [] if self.agent is None else self.curve
+        if not curve or abs(curve[-1].regret - regret) > 1e-12:
+            return ()
+        return tuple((point.rounds, point.regret) for point in curve if point.rounds)
 
-    def _now(self) -> Point:
-        with undisturbed(self.agent, self.env):
-            strategy = self._asked.played(self._answers(agent_of(self.agent)))
-        solution = solution_of(self._asked.rules)
+    def _current_point(self) -> Point:
+        states = self._states
+        with preserve_agent_state(self.agent, self.action_space, states.base):
+            player, _ = open_player(self.agent, self.env, self._declared, training=True)
+            if isinstance(player, Agent):
+                repeats, trial = min(player.repeats, _REPEATS), not self._points
+                with player.preserved():
+                    strategy = query_strategy(player, states, repeats, trial)
+            else:
+                strategy = strategy_under(player, states.rules)
+        self.layout = getattr(player, "layout", None)
+        solution = solution_of(states.rules)
         ev = solution.ev(strategy)
         return Point(self.rounds, solution.optimal_ev - ev, ev)
-
-    def _answers(self, agent: Agent) -> Array:
-        """With fewer checks than `score` makes: a table in training has gaps of every kind."""
-        asked = self._asked
-        if isinstance(agent, QTable):
-            agent.unfinished = True
-            check_keys(agent, asked.states(), self.observation_space)
-        agent.repeats = min(agent.repeats, _REPEATS)
-        return asked.answers(agent, in_play=not (self._points or isinstance(agent, QTable)))

@@ -32,11 +32,11 @@ def log(
         name: The dataset is NAME-v0, or the next version. By default, the strategy's name.
     """
     from holecard._util.validation import without_none
-    from holecard.agents.handins import open_handin, rules_it_brings
     from holecard.cli import printing
     from holecard.offline.result import log_words
+    from holecard.storage.sources import open_source, own_rules
 
-    rules = flags.over(rules_it_brings(open_handin(strategy)))
+    rules = flags.over(own_rules(open_source(strategy)))
     if flags.penetration is not None and rules.cut:
         raise holecard.InputError(
             "A dataset's rounds are all dealt from a full shoe, where its exact value holds. "

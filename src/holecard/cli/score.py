@@ -1,74 +1,79 @@
-"""score, grade and simulate."""
+"""The `score` and `simulate` commands."""
 
-from functools import partial
 from pathlib import Path
 
-import holecard
+from holecard._util.errors import InputError
+from holecard._util.files import export
+from holecard._util.parallel import Progress
+from holecard.agents.rollout import simulate as simulate_player
+from holecard.agents.scoreboard import Scoreboard
+from holecard.agents.scoring import read_layout, score_source
 from holecard.cli.options import (
-    NO_RULE_FLAGS,
+    LAYOUT_FLAGS,
+    RULE_FLAGS,
     Force,
     Json,
+    Options,
     Rounds,
-    RuleFlags,
     Seed,
     Workers,
+    rules_from,
+    with_flags,
+)
+from holecard.cli.output import print_json, run_with_progress, show
+from holecard.report.blocks import Note, Text
+from holecard.report.formats import percent
+from holecard.report.terminal import print_report
+from holecard.storage.folder import Folder, run_and_save
+from holecard.storage.sources import open_source, own_rules
+
+_CUT_CARD_EFFECT = (
+    "Dealing to a cut card differs slightly: a shoe whose tens come early holds more rounds, and "
+    "those are short of tens. Use --penetration 0 to match the exact figure."
 )
 
 
+@with_flags(rules=RULE_FLAGS, layout=LAYOUT_FLAGS)
 def score(
     *strategies: str,
     out: Path | None = None,
     force: Force = False,
     json: Json = False,
-    flags: RuleFlags = NO_RULE_FLAGS,
-) -> None:
+    rules: Options,
+    layout: Options,
+) -> int:
     """Score strategies exactly, and list their mistakes by cost.
 
     Args:
-        strategies: Charts, Q tables or policies (sheets, .json, .npy, .npz), run folders, or
-            basic, optimal, mimic-the-dealer, never-bust or random.
+        strategies: Files with charts, Q tables or policies, the folders of runs or saved scores,
+            or basic, optimal, mimic-the-dealer, never-bust or random.
         out: A folder for a page and the tables, or a .csv file for the table of scores.
     """
-    from holecard.agents.handins import open_handin, rules_it_brings
-    from holecard.agents.scores import names_by_rules, scored, scores_results, write_scores
-    from holecard.cli import printing
-    from holecard.report import words
-
     if not strategies:
-        raise holecard.InputError("Name a strategy to score: a file, a run folder or basic.")
-    with printing.working("Scoring") as progress:
-        results = []
+        raise InputError("Name a strategy to score: a file, a run folder or basic.")
+    inputs = *strategies, rules.get("rules")
+
+    def work(progress: Progress, out: Path | None) -> Scoreboard:
+        scores = []
         for name in strategies:
-            source = open_handin(name)
-            results.append(scored(name, source, flags.over(rules_it_brings(source))))
-            progress(len(results), len(strategies))
-        if out:
-            write_scores(results, out, force)
-    if json:
-        printing.print_json(scores_results(results))
-        return
-    for result in results:
-        if len(results) == 1 or result.from_file:
-            form = "as read" if result.from_file else "as a chart"
-            printing.say(f"{result.name}, {form}:", "bold")
-            if result.is_table:
-                printing.say(result.read_as)
-            printing.print_chart(result.charts[0])
-    if len(results) > 1:
-        for rules, names in names_by_rules(results).items():
-            whose = f" for {', '.join(names)}" if len(names) < len(results) else ""
-            printing.say(f"Rules{whose}: {rules}.", "dim")
-        printing.print_table(words.scores_table([(r.name, r.score) for r in results]))
-    else:
-        (only,) = results
-        if only.score.mistakes:
-            printing.print_table(words.mistakes_table(only.score, 10))
-        printing.say(f"Rules: {only.rules}.", "dim")
-        printing.say(f"It {words.standing(only.score)}.", "bold")
-    if out:
-        printing.say(f"Saved in {out}")
+            source = open_source(name, read_layout(layout))
+            scores.append((name, score_source(source, rules_from(rules, own_rules(source)))))
+            progress(len(scores), len(strategies))
+        board = Scoreboard(scores)
+        if out and out.suffix.lower() == ".csv":
+            export({out: board.to_csv()}, force, inputs)
+        elif out:
+            request = [[name, one.ev, one.rules.as_json()] for name, one in scores]
+            folder = Folder(out, "score", request, force, inputs=inputs)
+            run_and_save(lambda: board, Scoreboard.write, folder)
+        return board
+
+    outcome = run_with_progress("Scoring", work, out=out)
+    show(outcome.result, json, out=outcome.folder)
+    return outcome.status
 
 
+@with_flags(rules=RULE_FLAGS, layout=LAYOUT_FLAGS)
 def simulate(
     strategy: str,
     /,
@@ -77,36 +82,26 @@ def simulate(
     seed: Seed = 0,
     workers: Workers = None,
     json: Json = False,
-    flags: RuleFlags = NO_RULE_FLAGS,
+    rules: Options,
+    layout: Options,
 ) -> int:
-    """Play a strategy for many rounds, dealing to the cut card.
+    """Estimate a strategy's expected value by playing many rounds, dealing to the cut card.
 
     Args:
-        strategy: A chart or Q table file, a run folder, or basic, optimal, mimic-the-dealer,
-            never-bust or random.
-        rounds: Default: 10M.
+        strategy: A file with a chart or a Q table, the folder of a run or a saved score, or basic,
+            optimal, mimic-the-dealer, never-bust or random.
+        rounds: How many rounds to play. Default: 10M.
     """
-    from holecard.agents.handins import open_handin, rules_it_brings
-    from holecard.agents.played import played_results, played_words
-    from holecard.cli import printing
-    from holecard.report.words import percent
-
-    source = open_handin(strategy)
-    rules = flags.over(rules_it_brings(source))
-    work = partial(holecard.simulate, source, rules, rounds, seed, workers=workers)
-    result, _, status = printing.finished("Playing", work)
+    source = open_source(strategy, read_layout(layout))
+    game = rules_from(rules, own_rules(source))
+    result, _, status = run_with_progress(
+        "Playing", simulate_player, source, game, rounds, seed, workers=workers
+    )
     if json:
-        printing.print_json(played_results(strategy, rules, result))
-        return status
-    exact = percent(holecard.score(source, rules).ev)
-    verdict, details = played_words(result)
-    printing.say(f"Rules: {rules}.", "dim")
-    printing.say(f"{strategy}: {verdict}", "bold")
-    printing.say(details)
-    printing.say(f"The first round from a full shoe is worth exactly {exact}.")
-    if rules.cut:
-        printing.say(
-            "Dealing to a cut card differs slightly: a shoe whose tens come early holds more "
-            "rounds, and those are short of tens. Use --penetration 0 to match the exact figure."
-        )
+        print_json({"strategy": strategy, "rules": game.as_json()} | result.as_json())
+    else:
+        exact = percent(score_source(source, game).ev)
+        comparison = f"From a full shoe, {strategy} earns exactly {exact} of its bet per round."
+        caveat = [Note(_CUT_CARD_EFFECT)] if game.cut else []
+        print_report([Note(f"Rules: {game}."), *result.report(), Text(comparison), *caveat])
     return status

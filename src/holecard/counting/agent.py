@@ -8,11 +8,10 @@ from typing import Any
 
 import gymnasium as gym
 
-from holecard._util.errors import InputError, Interrupted, short_repr
+from holecard._util.errors import InputError, Interrupted
 from holecard._util.parallel import Progress
 from holecard._util.validation import PathLike
-from holecard.agents.agents import Agent
-from holecard.agents.forms import agent_of
+from holecard.agents.adapters import Agent, adapt
 from holecard.agents.replay import ReplayVerifier, VerifiedSums, empty_sums
 from holecard.counting.agent_play import TABLES, Alone, Together, seating
 from holecard.counting.bets.betting import Betting
@@ -22,7 +21,6 @@ from holecard.counting.run import CountRun
 from holecard.counting.saved import count_request, write_count
 from holecard.envs.counting import CountingEnv
 from holecard.exact.solution import solution_of
-from holecard.readers.qtables import QTable
 from holecard.storage.folder import Folder, run_and_save
 
 ROUNDS_TOGETHER, ROUNDS_ALONE = 2_000_000, 200_000
@@ -60,15 +58,8 @@ def _play(
 
 def _missing_states(agent: Agent) -> int:
     """A table that is keyed in another way would only ever make the first legal choice."""
-    if not isinstance(agent, QTable):
-        return 0
-    met = {state for state, _ in agent.readings}
-    if agent.entries and met.isdisjoint(agent.entries):
-        raise InputError(
-            f"The table has none of the states that came up, such as {short_repr(next(iter(met)))}. "
-            "Key it by tuple(observation), and give the environment that it was trained on."
-        )
-    return len({state for (state, _), reading in agent.readings.items() if reading.missing})
+    agent.verify()
+    return len(agent.missing)
 
 
 def count_agent(
@@ -81,7 +72,7 @@ def count_agent(
     force: bool,
     progress: Progress,
 ) -> CountRun:
-    agent, base, start = agent_of(given), _base_of(env), time.perf_counter()
+    agent, base, start = adapt(given), _base_of(env), time.perf_counter()
     seats = seating(agent, env, base)
     batched = isinstance(seats, Together)
     wanted = rounds or (ROUNDS_TOGETHER if batched else ROUNDS_ALONE)

@@ -11,16 +11,17 @@ from gymnasium.vector import AutoresetMode
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
-from holecard.agents.agents import Agent, Function, Inexact
+from holecard.agents.adapters import Agent, FunctionAgent
 from holecard.agents.environments import (
     Env,
+    NotEnumerable,
+    action_mask,
+    apply_wrappers,
     check_unpatched,
     has_own_mask,
-    mask_of,
     observation_wrappers,
     wrappers_of,
 )
-from holecard.agents.questions import wrapped
 from holecard.agents.replay import ReplayVerifier, VerifiedSums
 from holecard.envs.counting import CountingEnv
 from holecard.envs.counting_vector import CountingVectorEnv
@@ -76,7 +77,7 @@ class Alone(NamedTuple):
                 observation, _ = self.env.reset(seed=None if shoes else first)
                 self.agent.memory, over = None, False
                 while not over and referee.rounds < end:
-                    action = self.agent.choose(observation, mask_of(self.env), dice)
+                    action = self.agent.choose(observation, action_mask(self.env), dice)
                     observation, _, terminated, truncated, _ = self.env.step(action)
                     over = terminated or truncated
                 if over and not base._done:  # Cut short, perhaps because of the cards.
@@ -94,15 +95,15 @@ class Alone(NamedTuple):
 class Together(NamedTuple):
     """Many tables, each of which plays its shoe to the end, so that no depth is favoured."""
 
-    agent: Function
+    agent: FunctionAgent
     wrappers: list[Any]
     base: CountingEnv
 
     def ask(self, observations: Array, masks: Array) -> Array:
         """An action for each, or a probability for each action."""
         if self.wrappers:
-            observations = np.array([wrapped(self.wrappers, row) for row in observations])
-        return self.agent.for_many(observations, masks)
+            observations = np.array([apply_wrappers(self.wrappers, row) for row in observations])
+        return self.agent.act_on_batch(observations, masks)
 
     def waves(self, referee: ReplayVerifier, rounds: int, seed: int, stream: int) -> Waves:
         base, end, wave = self.base, referee.rounds + rounds, 0
@@ -150,13 +151,13 @@ def _answers_alike(together: Together) -> bool:
         if over:
             observation, info = trial.reset()
         questions.append((observation, info["action_mask"]))
-        answers.append(agent(wrapped(wrappers, observation), info["action_mask"].copy()))
+        answers.append(agent(apply_wrappers(wrappers, observation), info["action_mask"].copy()))
         if agent.memory is not None:
             return False
         observation, _, over, _, info = trial.step(dice.choice(len(answers[-1]), p=answers[-1]))
     for nth in dice.permutation(len(questions)):
         observation, mask = questions[nth]
-        if not np.allclose(agent(wrapped(wrappers, observation), mask.copy()), answers[nth]):
+        if not np.allclose(agent(apply_wrappers(wrappers, observation), mask.copy()), answers[nth]):
             return False
     for size in (len(questions), 1):
         batch = together.ask(*map(np.array, zip(*questions[:size], strict=True)))
@@ -189,9 +190,9 @@ def seating(agent: Agent, env: Env, base: CountingEnv) -> Alone | Together:
         check_unpatched(base)
         # Copies, so that finding a wrapper to have state does not change that state.
         copies = [copy.deepcopy(one, {id(one.env): one.env}) for one in observation_wrappers(env)]
-    except (Inexact, TypeError):
+    except (NotEnumerable, TypeError):
         return alone
-    if not isinstance(agent, Function) or env.action_space != base.action_space:
+    if not isinstance(agent, FunctionAgent) or env.action_space != base.action_space:
         return alone
     together = Together(agent, copies, base)
     return together if _reads_only_the_observation(together) else alone

@@ -9,8 +9,8 @@ from pydantic import SkipValidation
 from holecard._util.errors import InputError
 from holecard._util.parallel import Progress, no_progress
 from holecard._util.validation import PathLike, Seed, Workers, checked, checked_as, without_none
+from holecard.agents.adapters import AgentLike
 from holecard.agents.environments import Env
-from holecard.agents.forms import AgentLike
 from holecard.counting.agent import count_agent
 from holecard.counting.bets.betting import (
     Betting,

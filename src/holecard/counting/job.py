@@ -32,14 +32,14 @@ from holecard.storage.folder import Folder, run_and_save
 from holecard.storage.manifest import kind_of
 from holecard.storage.sources import (
     NAMES,
+    SavedStrategy,
     Source,
-    Stored,
     known_name,
     open_source,
+    origin_of,
     own_rules,
     strategy_under,
 )
-from holecard.strategy.chart import Chart
 
 CountRounds = Annotated[Rounds, Field(ge=FEWEST_ROUNDS)]
 
@@ -148,7 +148,7 @@ def _player(source: Source, rules: Rules) -> CountingPlayer:
             strategy=strategy_under(source.player.origin or source, rules)
         )
     if not isinstance(source, CountRun) or source.of_agent:
-        origin = source if isinstance(source, str | Chart) else None
+        origin = origin_of(source)
         return CountingPlayer(strategy_under(source, rules), System(), origin=origin)
     origin = source.player.origin or _name_of(source)
     return source.player._replace(strategy=strategy_under(origin or source, rules), origin=origin)
@@ -179,7 +179,7 @@ def counter_in(strategy: object) -> Source:
     if is_path and kind_of(Path(str(strategy))) == "indices":
         return load_card(Path(str(strategy)))
     source = open_source(strategy, also=(PERFECT,))
-    if isinstance(source, Stored) and source.kind == "count":
+    if isinstance(source, SavedStrategy) and source.kind == "count":
         return load_count(source.folder)
     return source
 

@@ -18,10 +18,9 @@ from holecard.game.hands import NATURAL, NEXT, SIZE, SOFT, TOTAL, card_name, car
 from holecard.game.house import HANDS, House, house_of
 from holecard.game.rules import Rules
 from holecard.game.situations import FROM_SPLIT, HAND, LEGAL, reachable
-from holecard.report.blocks import Note, Report, Table, Verdict
+from holecard.report.blocks import Report, Verdict
 from holecard.report.html import Reportable
-
-_PREVIEW_ROWS = 10
+from holecard.report.preview import preview_blocks
 
 
 class State(NamedTuple):
@@ -172,7 +171,7 @@ class Values(Reportable):
     def report(self) -> Report:
         """Describe the values by their first rows."""
         verdict = Verdict(f"Exact values of {len(self.v):,} states, in bets.")
-        return Report("Exact values", [verdict, *preview(self.rows)])
+        return Report("Exact values", [verdict, *preview_blocks(self.rows)])
 
 
 def _cells(state: object) -> dict[str, object]:
@@ -180,20 +179,6 @@ def _cells(state: object) -> dict[str, object]:
         return state.cells()
     parts = state if isinstance(state, tuple) else (state,)
     return {f"observation_{position}": part for position, part in enumerate(parts)}
-
-
-def preview(rows: list[dict[str, Any]]) -> tuple[Table, Note]:
-    """Return report blocks that show the first of a result's `rows`, without empty columns."""
-
-    def cell(value: object) -> str:
-        if isinstance(value, float):
-            return f"{value:.4f}".replace("-", "−")
-        return "" if value is None else str(value)
-
-    columns = [name for name in rows[0] if any(row[name] not in (None, "") for row in rows)]
-    first = [[cell(row[name]) for name in columns] for row in rows[:_PREVIEW_ROWS]]
-    note = f"These are the first {len(first)} of its .rows, which pandas.DataFrame takes."
-    return Table(columns, first, text_columns=0), Note(note)
 
 
 def values_by_key(

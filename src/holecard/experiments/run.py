@@ -25,8 +25,13 @@ from holecard._util.validation import (
     checked,
     without_none,
 )
-from holecard.agents.agent_score import AgentScore
-from holecard.agents.estimates import Estimates, estimates_of
+from holecard.agents.scoring import (
+    AgentScore,
+    Estimates,
+    estimates_of,
+    learning_blocks,
+    value_sections,
+)
 from holecard.counting.learned.learning import train_counter
 from holecard.counting.run import CountRun
 from holecard.counting.saved import write_count
@@ -56,7 +61,7 @@ from holecard.learners.interface import Learner
 from holecard.learners.registry import TRACKS, describe_inputs, track_by_name
 from holecard.learners.states import HandStates, hand_states
 from holecard.learners.tabular import QLearning
-from holecard.report.blocks import Block, Note, Plot, Report, Section, Table, Text
+from holecard.report.blocks import Block, Note, Report, Section, Table, Text
 from holecard.report.formats import REGRET_DEFINITION, percent, points
 from holecard.report.html import Reportable, render_page
 from holecard.report.progress import with_progress_bar
@@ -229,8 +234,6 @@ class Run(Reportable):
         return f"Rules: {rules}. Seed {training.seed}{settings}. {inputs}"
 
     def _curve_blocks(self) -> Iterator[Block]:
-        from holecard.agents.figures import regret_figure
-
         exact = self.exact
         yield Text(
             "holecard gave the learner no chart and no card's probability. "
@@ -243,11 +246,7 @@ class Run(Reportable):
         rows = [[name, percent(ev), points(exact.optimal_ev - ev)] for name, ev in evs.items()]
         yield Table(["Strategy", "Exact EV per round", "Regret, points"], rows)
         curve = [(point.rounds, point.regret) for point in self.curve]
-        yield Plot("regret", partial(regret_figure, curve, exact), "Exact regret against rounds")
-        yield Note(
-            "Each dot is the exact regret of what the learner believed best at that moment, and "
-            "lower is better. Both axes are logarithmic, so a regret of 0 is drawn at 0.00001."
-        )
+        yield from learning_blocks(AgentScore.of(exact, curve=curve))
 
     def _history_blocks(self) -> Iterator[Block]:
         yield Text(
@@ -278,15 +277,8 @@ class Run(Reportable):
             )
 
     def _value_sections(self) -> list[Section]:
-        def blocks() -> Iterator[Block]:
-            from holecard.agents.figures import value_figures
-
-            if self.estimates:
-                figures = value_figures(AgentScore.of(self.exact, estimates=self.estimates))
-                for name in figures:
-                    yield Plot(name, partial(figures.__getitem__, name), name)
-
-        return [Section("Its values beside the exact ones", blocks)]
+        score = AgentScore.of(self.exact, estimates=self.estimates)
+        return [*value_sections(score)] if score.estimates else []
 
     def _session_blocks(self) -> Iterator[Block]:
         sessions = [

@@ -3,17 +3,12 @@
 from functools import partial, singledispatch
 from typing import Any
 
-from holecard.agents.gradebook import Grades, ranking, summary
-from holecard.agents.page import agent_page
-from holecard.agents.played import played_words
 from holecard.counting.card import words as card_words
 from holecard.counting.card.card import Card
 from holecard.counting.page import count_page
 from holecard.counting.ranking.page import ranking_page
 from holecard.counting.ranking.ranking import Ranking
 from holecard.counting.run import CountRun
-from holecard.exact.export import Values
-from holecard.exact.score import Score
 from holecard.exact.solution import Solution, full_shoe
 from holecard.exact.transitions import Transitions
 from holecard.game.rules import Rules
@@ -21,7 +16,6 @@ from holecard.offline.result import Log, log_words
 from holecard.report.charts import Sections, laid_out
 from holecard.report.render import in_cell, page
 from holecard.report.words import Table, percent, shoe_words
-from holecard.simulation.result import Simulation
 from holecard.strategy.chart import Chart, chart_of
 from holecard.strategy.strategy import Strategy
 
@@ -37,7 +31,6 @@ def _view(result: object) -> str:
     raise NotImplementedError(f"A {type(result).__name__} has no view.")
 
 
-_view.register(Score, agent_page)
 _view.register(CountRun, count_page)
 _view.register(Ranking, partial(ranking_page, linked=False))
 
@@ -88,21 +81,9 @@ def _card(card: Card) -> str:
 
 
 @_view.register
-def _simulation(simulation: Simulation) -> str:
-    return _brief(*played_words(simulation))
-
-
-@_view.register
 def _log(log: Log) -> str:
     verdict, lines = log_words(log)
     return _brief(verdict, " ".join(lines))
-
-
-@_view.register
-def _grades(grades: Grades) -> str:
-    failures = [f"{name} was not graded: {reason}" for name, reason in grades.failures]
-    note = " ".join([f"Rules: {grades.rules}.", *failures])
-    return _brief(summary(grades), note, ranking(grades))
 
 
 def _first_rows(verdict: str, rows: list[dict[str, Any]]) -> str:
@@ -115,11 +96,6 @@ def _first_rows(verdict: str, rows: list[dict[str, Any]]) -> str:
     first = [[cell(row[name]) for name in filled] for row in rows[:FIRST_ROWS]]
     note = f"These are {len(first)} of its .rows, all of which pandas.DataFrame takes."
     return _brief(verdict, note, Table(filled, first, 0))
-
-
-@_view.register
-def _values(values: Values) -> str:
-    return _first_rows(f"Exact values of {len(values.v):,} states, in bets.", values.rows)
 
 
 @_view.register

@@ -14,8 +14,8 @@ from holecard._util.parallel import Progress, chunk_sizes, no_progress
 from holecard._util.process import stoppable
 from holecard._util.validation import PathLike, Proportion, RoundsLike, Seed, checked
 from holecard._util.version import __version__
-from holecard.agents.api import Place, Player, one_place, score
-from holecard.agents.environments import Env
+from holecard.agents.environments import Env, RulesOrEnv, rules_or_env
+from holecard.agents.scoring import PlayerLike, score
 from holecard.game.rules import CaseInsensitive
 from holecard.game.situations import Observe
 from holecard.offline.episodes import env_to_log, episodes, exploring
@@ -66,8 +66,8 @@ def _metadata(name: str, behaviour: Strategy, epsilon: float, seed: int) -> dict
 @with_progress_bar("Logging")
 @checked
 def log(
-    strategy: SkipValidation[Player],
-    rules: SkipValidation[Place] = None,
+    strategy: SkipValidation[PlayerLike],
+    rules: SkipValidation[RulesOrEnv] = None,
     rounds: RoundsLike | None = None,
     seed: Seed = 0,
     *,
@@ -88,7 +88,7 @@ def log(
         from holecard.offline.storage import Writer, check_room
     except ImportError as error:
         raise missing_extra("Logging a dataset", "offline") from error
-    rounds, out, place = int(rounds or ROUNDS), Path(out), one_place(rules, env)
+    rounds, out, place = int(rounds or ROUNDS), Path(out), rules_or_env(rules, env)
     _check(rounds, name)
     given = score(strategy, place)
     game = given.rules.replace(penetration=0) if given.rules.cut else given.rules

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard.agents.environments import Env, decision_in, env_for
+from holecard.agents.environments import Env, current_decision, default_env
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.game.actions import MASKS, ONLY_STAND
 from holecard.game.rules import Rules
@@ -50,7 +50,7 @@ def env_to_log(behaviour: Strategy, rules: Rules, own: Env | None, observe: Obse
     """A new one like the agent's `own`, without wrappers, or one that shows what it goes by."""
     if not (observe or own or _goes_by_totals(behaviour, rules)):
         observe = "composition"
-    like = (own or env_for(rules)).unwrapped
+    like = (own or default_env(rules)).unwrapped
     if isinstance(like, BlackjackEnv):
         observe = observe or like.observe
     if observe:
@@ -60,7 +60,7 @@ def env_to_log(behaviour: Strategy, rules: Rules, own: Env | None, observe: Obse
 
 def _choice(behaviour: Strategy, env: Env) -> tuple[Array, Array]:
     """The legal actions and their chances. A round that is over can only be stood on."""
-    if decision := decision_in(env):
+    if decision := current_decision(env):
         situation, upcard = decision
         return MASK[situation], behaviour.probabilities[situation, upcard - 1]
     return MASKS[ONLY_STAND], MASKS[ONLY_STAND]

@@ -98,7 +98,7 @@ _HEADINGS = {
     "bet": rf"bet|wager|stake|unit|multipl|bankroll|spread|ramp|amount|size|chips|{_MONEY}",
 }
 _UNITS = {  # What a heading says that its bets are in. `$10,000 bankroll` does not say.
-    "u": rf"(?<!\d )unit|multipl|minimum bets",
+    "u": r"(?<!\d )unit|multipl|minimum bets",
     "$": rf"(?:{_MONEY})(?! ?\d)",
 }
 

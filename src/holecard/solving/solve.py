@@ -47,7 +47,7 @@ def solve(
         -0.043113
     """
     if isinstance(rules, Env | VectorEnv):
-        from holecard.agents.values import game_of  # Imported here to keep start-up quick.
+        from holecard.agents.environments import game_of
 
         rules = game_of(rules)
     return solution_of(read_rules(rules), check("shoe", shoe, _Shoe | None))

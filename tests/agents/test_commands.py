@@ -9,7 +9,7 @@ import pytest
 
 import holecard
 from holecard import Rules, Strategy
-from holecard.agents.scores import scored
+from holecard.exact.score import chart_against_basic
 from holecard.game.actions import STAND
 from holecard.game.hands import SOFT, TOTAL
 from holecard.game.situations import HAND
@@ -24,13 +24,13 @@ def test_a_command_shows_its_rules(cli, monkeypatch, line):
     monkeypatch.setattr(sys, "stdin", io.StringIO())
     rules = Rules(decks=2, hit_soft_17=True)
     line += " --decks 2 --hit-soft-17"
-    assert f"Rules: {rules}." in cli(line).out
+    assert f"Rules: {rules.describe(cut_card=False)}" in cli(line).out
     assert Rules(**cli(f"{line} --json").json["rules"]) == rules
 
 
 def test_a_table_of_scores_says_whose_rules_are_whose(cli):
     cli("train --decks 1 --rounds 100 --out run")
-    assert f"Rules: {Rules()}." in cli("score basic random").out
+    assert f"Rules: {Rules().describe(cut_card=False)}." in cli("score basic random").out
     shown = cli("score basic run random").out
     assert "Rules for basic, random: 6 decks" in shown and "Rules for run: 1 deck," in shown
 
@@ -87,7 +87,8 @@ def test_a_mistake_made_only_on_later_hands_says_so():
 @pytest.mark.parametrize(("total", "title"), [(4, "Hard totals"), (12, "Soft totals")])
 def test_a_mistake_on_a_rare_row_is_marked_in_line(total, title):
     rules = holecard.solve("gymnasium").rules
-    ours, basic = scored("", standing_on(total, total == 12, rules), rules).charts
+    grid = chart_against_basic(holecard.solve(rules), standing_on(total, total == 12, rules))
+    ours, basic = grid.panels, grid.reference
     assert [label for label, _ in ours[title]] == [label for label, _ in basic[title]]
     label, cells = ours[title][0]
     assert label == str(total)

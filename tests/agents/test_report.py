@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import holecard
-from holecard.agents.page import agent_page
+from holecard.report.html import render_page
 
 
 @pytest.fixture
@@ -33,8 +33,8 @@ def test_a_common_state_counts_for_more_and_a_gap_counts_as_zero(env):
 
 def test_actions_and_probabilities_are_no_values(env):
     actions = holecard.values(env).greedy
-    chances = {state: [0.9 - 0.8 * hit, 0.1 + 0.8 * hit] for state, hit in actions.items()}
-    for agent in (actions, chances, actions.get, "basic"):
+    probabilities = {state: [0.9 - 0.8 * hit, 0.1 + 0.8 * hit] for state, hit in actions.items()}
+    for agent in (actions, probabilities, actions.get, "basic"):
         assert holecard.score(agent, env).value_error is None
 
 
@@ -59,9 +59,9 @@ def test_a_score_is_saved_as_it_was_with_its_curve(env, tmp_path):
 
 
 def test_a_strategy_of_the_full_game_has_a_page():
-    page = agent_page(holecard.score("never-bust"), "<b>Mine</b>")
+    page = render_page(holecard.score("never-bust").report("<b>Mine</b>"))
     assert "Pairs, its play" in page
-    assert "No action values came with it" in page
+    assert "no action values of its own" in page
     assert "<b>" not in page
 
 

@@ -1,4 +1,5 @@
-import io
+"""The forms that an agent may take. The layouts of tables are tested with the readers."""
+
 from itertools import product
 from types import SimpleNamespace
 
@@ -8,12 +9,10 @@ import pytest
 
 import holecard
 from holecard import InputError
-from holecard.agents.forms import agent_of
+from holecard.agents.adapters import adapt
 
 Q = np.random.default_rng(0).normal(size=(32, 11, 2, 2))
 TABLE = {state: Q[state] for state in product(range(4, 22), range(1, 11), range(2))}
-ROWS = [[*state, *values] for state, values in TABLE.items()]
-STATE = ["player_sum", "dealer_card", "usable_ace"]
 BOTH = np.ones(2, np.int8)
 
 
@@ -41,16 +40,16 @@ def remedy(agent, /, **names):
 )
 def test_every_form_of_a_table_plays_alike(agent):
     assert regret(agent) == regret(Q)
-    assert agent_of(agent).values((12, 3, 0), BOTH).tolist() == Q[12, 3, 0].tolist()
+    assert adapt(agent).action_values((12, 3, 0), BOTH).tolist() == Q[12, 3, 0].tolist()
 
 
 @pytest.mark.parametrize("agent", [Q.argmax(axis=-1), {}, lambda _: 1, lambda _: [0.3, 0.7]])
 def test_some_agents_have_no_values(agent):
-    assert agent_of(agent).values((12, 3, 0), BOTH) is None
+    assert adapt(agent).action_values((12, 3, 0), BOTH) is None
 
 
 def test_values_are_played_among_the_legal_actions():
-    agent = agent_of(lambda _: [-0.5, -0.2, np.nan, 0, 3])
+    agent = adapt(lambda _: [-0.5, -0.2, np.nan, 0, 3])
     assert agent(None, np.array([1, 1, 0, 0, 0])).tolist() == [0, 1, 0, 0, 0]
 
 
@@ -65,47 +64,6 @@ def test_an_object_with_a_table_by_another_name_is_told_the_line():
     assert remedy(agent, agent=agent) is TABLE
 
 
-@pytest.mark.parametrize(
-    "q", [Q.transpose(2, 0, 1, 3), Q.reshape(-1, 2), Q[4:22, 1:].tolist(), Q[12:22, 1:], ROWS]
-)
-def test_an_array_in_another_layout_is_told_the_line(q):
-    meant = Q.copy()
-    if len(q) == 10:
-        meant[:12] = 0, 1
-    assert regret(remedy(q, q=q)) == regret(meant)
-
-
-def test_data_frames():
-    pd = pytest.importorskip("pandas")
-    flat = pd.DataFrame(ROWS, columns=[*STATE, "stick", "hit"])
-    by_tuple = pd.DataFrame.from_dict(TABLE, orient="index")
-    frames = [
-        flat,
-        flat[flat.columns[::-1]],
-        flat.set_index(STATE),
-        flat.set_index(STATE).stack(),
-        flat.set_index(STATE).idxmax(axis=1),
-        flat.rename(columns={"stick": "Q(stand)", "hit": "q_1"}),
-        flat.set_index(STATE).assign(visits=3),
-        flat.assign(visits=3),
-        flat.set_index(STATE[:2]),
-        flat.rename(columns={"stick": "S", "hit": "H"})[[*STATE, "H", "S"]],
-        flat.assign(action=flat.hit > flat.stick)[[*STATE, "action"]],
-        by_tuple,
-        pd.read_csv(io.StringIO(by_tuple.to_csv())),
-        pd.DataFrame(TABLE),
-    ]
-    unclear = [
-        pd.DataFrame(ROWS),
-        pd.DataFrame(Q.reshape(-1, 2)),
-        flat.rename(columns={"stick": "left", "hit": "right"}),
-        flat.melt(STATE, var_name="action"),
-        pd.concat([flat, flat]),
-    ]
-    frames += [remedy(frame, df=frame) for frame in unclear]
-    assert [*map(regret, frames)] == [regret(Q)] * len(frames)
-
-
 @pytest.mark.torch
 def test_a_module_is_asked_without_a_trace():
     import torch
@@ -114,10 +72,10 @@ def test_a_module_is_asked_without_a_trace():
     torch.manual_seed(0)
     net = nn.Sequential(nn.Linear(3, 8), nn.BatchNorm1d(8), nn.Dropout(), nn.Linear(8, 2))
     net[0].eval()
-    dice = torch.get_rng_state()
+    generator = torch.get_rng_state()
     result = holecard.score(net, gym.make("Blackjack-v1"))
     assert [layer.training for layer in net] == [False, True, True, True]
-    assert torch.equal(dice, torch.get_rng_state())
+    assert torch.equal(generator, torch.get_rng_state())
     assert all(weights.grad is None for weights in net.parameters())
     table = net.eval()(torch.tensor([*np.ndindex(32, 11, 2)]).float()).reshape(Q.shape)
     assert result.regret == pytest.approx(regret(table))
@@ -126,7 +84,7 @@ def test_a_module_is_asked_without_a_trace():
 
 
 @pytest.mark.parametrize("form", [np.array, lambda rows: {at: rows[at] for at in TABLE}])
-def test_a_table_of_probabilities_is_played_by_chance(form):
+def test_a_table_of_probabilities_is_played_at_random(form):
     env = gym.make("Blackjack-v1")
     policy = np.exp(Q) / np.exp(Q).sum(axis=-1, keepdims=True)
     greedy = holecard.score(lambda seen: policy[seen].argmax(), env)

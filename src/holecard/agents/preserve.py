@@ -1,0 +1,115 @@
+"""Asking an agent for its actions without changing it.
+
+Looking up a key in a `defaultdict` adds the key, and a call may draw random numbers or switch a
+network's mode. These context managers find such objects among those that an agent refers to, and
+restore them afterwards.
+"""
+
+import inspect
+import random
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from types import CodeType, ModuleType
+from typing import Any
+
+import numpy as np
+
+_DEPTH = 5  # Enough to go from a lambda to an agent, its table, a default and its generator.
+
+
+def is_torch_module(given: object) -> bool:
+    """Return whether this is a PyTorch module, without importing PyTorch."""
+    return "torch" in sys.modules and isinstance(given, sys.modules["torch"].nn.Module)
+
+
+def _names_in(code: CodeType) -> list[str]:
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return [*code.co_names, *(name for function in inner for name in _names_in(function))]
+
+
+def _references(holder: object) -> list[object]:
+    if inspect.ismethod(holder):
+        return [*_references(holder.__self__), *_references(holder.__func__)]
+    if inspect.isfunction(holder):
+        found = [holder.__globals__.get(name) for name in _names_in(holder.__code__)]
+        for cell in holder.__closure__ or ():
+            with suppress(ValueError):  # The variable has no value yet.
+                found.append(cell.cell_contents)
+        return [*found, *(holder.__defaults__ or ())]
+    if inspect.isbuiltin(holder) or inspect.ismethodwrapper(holder):
+        return [holder.__self__]
+    if isinstance(holder, partial):
+        return [holder.func, *holder.args, *holder.keywords.values()]
+    if isinstance(holder, dict):
+        nested = (value for value in holder.values() if isinstance(value, dict))
+        return [getattr(holder, "default_factory", None), *nested]
+    if isinstance(holder, ModuleType | type):
+        return []
+    return [*getattr(holder, "__dict__", {}).values()]
+
+
+def _reachable_from(*roots: object) -> list[object]:
+    """Return what these objects have as attributes or name in their code, and so on."""
+    found = {id(root): root for root in roots}
+    frontier = list(roots)
+    for _ in range(_DEPTH):
+        references = {id(one): one for holder in frontier for one in _references(holder)}
+        frontier = [one for key, one in references.items() if key not in found]
+        found |= references
+    return [*found.values()]
+
+
+@contextmanager
+def preserve_tables(agent: object, on_missing: Callable[[], None]) -> Iterator[None]:
+    """Remove the keys that the agent's `defaultdict`s gain, and call `on_missing` for each."""
+
+    def default(factory: Callable[[], object]) -> object:
+        on_missing()
+        return factory()
+
+    def restore(table: defaultdict[Any, Any], factory: Callable[[], object], size: int) -> None:
+        table.default_factory = factory
+        while len(table) > size:
+            table.popitem()
+
+    with ExitStack() as undo:
+        for table in _reachable_from(agent):
+            if isinstance(table, defaultdict) and table.default_factory:
+                undo.callback(restore, table, table.default_factory, len(table))
+                table.default_factory = partial(default, table.default_factory)
+        yield
+
+
+@contextmanager
+def preserve_modes(module: Any) -> Iterator[None]:
+    """Put each layer of a PyTorch module back in training or evaluation mode, as it was."""
+    modes = [(layer, layer.training) for layer in module.modules()]
+    try:
+        yield
+    finally:
+        for layer, training in modes:
+            layer.training = training
+
+
+@contextmanager
+def preserve_agent_state(*roots: object) -> Iterator[None]:
+    """Restore the global random generators, and the generators and networks that `roots` use."""
+    with ExitStack() as undo:
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(np.random.set_state, np.random.get_state())
+        if torch := sys.modules.get("torch"):
+            in_use = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+            undo.enter_context(torch.random.fork_rng(devices=in_use))
+        for found in _reachable_from(*roots):
+            if isinstance(found, np.random.Generator):
+                undo.callback(setattr, found.bit_generator, "state", found.bit_generator.state)
+            elif isinstance(found, np.random.RandomState):
+                undo.callback(found.set_state, found.get_state(legacy=False))
+            elif type(found) is random.Random:
+                undo.callback(found.setstate, found.getstate())
+            elif is_torch_module(found):
+                undo.enter_context(preserve_modes(found))
+        yield

@@ -1,0 +1,277 @@
+"""Playing an agent in the ordinary Gymnasium loop, and `holecard.simulate`.
+
+`play_episode` is the one loop that steps a user's environment. It makes no assumption about the
+agent or the wrappers, so it also serves where an exact score is impossible.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from pydantic import SkipValidation
+
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError, Interrupted, short_repr
+from holecard._util.parallel import Progress, no_progress
+from holecard._util.validation import RoundsLike, Seed, Workers, checked
+from holecard.agents.adapters import Agent, sample_action
+from holecard.agents.environments import (
+    Env,
+    NotEnumerable,
+    RulesOrEnv,
+    action_mask,
+    action_wrapper,
+    check_allowed,
+    check_strategy_fits,
+    current_decision,
+    default_env,
+    has_own_mask,
+    not_gymnasium,
+    rules_or_env,
+    watches_paused,
+)
+from holecard.agents.replay import VarianceReducer
+from holecard.agents.scoring import PlayerLike, game_rules, open_player, read_layout
+from holecard.envs.base import SingleSeatEnv
+from holecard.exact.solution import solution_of
+from holecard.game.actions import STAND
+from holecard.game.rules import Rules
+from holecard.readers.layout import Layout
+from holecard.report.blocks import Report, Text
+from holecard.report.formats import plural
+from holecard.report.progress import with_progress_bar
+from holecard.simulation.result import Simulation, Tally, largest_payout
+from holecard.simulation.simulator import simulate_strategy
+from holecard.storage.sources import ReadStrategy, play_under
+from holecard.strategy.strategy import Strategy
+
+COMPILED_ROUNDS, PYTHON_ROUNDS = 10_000_000, 100_000
+_VERIFY_AFTER = 3000  # Rounds. They show every total, so a misfit is refused without a long wait.
+
+
+class TimeStep(NamedTuple):
+    """One observation of an episode, with the action that is about to be played on it.
+
+    Attributes:
+        observation: What the agent sees.
+        reward: The reward of the step that led here, or 0 after a reset.
+        info: The environment's info dict.
+        mask: The legal actions. This and the rest are None once the episode is over.
+        probabilities: The agent's probability for each action.
+        action: The action drawn from those.
+    """
+
+    observation: Any
+    reward: float
+    info: dict[str, Any]
+    mask: Array | None = None
+    probabilities: Array | None = None
+    action: int | None = None
+
+
+def play_episode(
+    agent: Agent, env: Env, rng: np.random.Generator, seed: int | None = None
+) -> Iterator[TimeStep]:
+    """Play one episode, and yield each observation before its action is played.
+
+    Args:
+        agent: The player. Its memory is cleared first.
+        env: The environment.
+        rng: The generator from which actions are drawn.
+        seed: The seed for `env.reset`.
+    """
+    observation, info = _reset(env, seed)
+    agent.memory, reward, over = None, 0.0, False
+    while not over:
+        mask = action_mask(env)
+        probabilities = agent(observation, mask)
+        action = sample_action(probabilities, rng)
+        yield TimeStep(observation, float(reward), info, mask, probabilities, action)
+        outcome = env.step(action)
+        if len(outcome) != 5:
+            raise not_gymnasium(env.unwrapped, f"step returned {len(outcome)} values")
+        observation, reward, terminated, truncated, info = outcome  # type: ignore[assignment]
+        over = terminated or truncated
+    yield TimeStep(observation, float(reward), info)
+
+
+def _reset(env: Env, seed: int | None) -> tuple[Any, dict[str, Any]]:
+    try:
+        start = env.reset(seed=seed)
+    except TypeError as error:
+        if "unexpected keyword argument" not in str(error):
+            raise
+        raise not_gymnasium(env.unwrapped, str(error)) from error
+    if not (isinstance(start, tuple) and len(start) == 2 and isinstance(start[1], dict)):
+        raise not_gymnasium(env.unwrapped, f"reset returned {short_repr(start)}")
+    return start
+
+
+class StrategyAgent(Agent):
+    """A `Strategy` as an agent. It reads its cards from the table, whatever the wrappers show."""
+
+    def __init__(self, strategy: Strategy, env: Env) -> None:
+        super().__init__()
+        self.strategy, self.base, self.masked = strategy, env.unwrapped, has_own_mask(env)
+        if wrapper := action_wrapper(env):
+            raise InputError(
+                f"The wrapper {type(wrapper).__name__} changes what the actions mean. "
+                "Give the environment inside it, or a function of the observation."
+            )
+
+    def __call__(self, observation: Any, mask: Array) -> Array:
+        if (decision := current_decision(self.base)) is None:
+            return np.eye(len(mask))[STAND]
+        situation, upcard = decision
+        probabilities = self.strategy.probabilities[situation, upcard - 1, : len(mask)]
+        if self.masked:
+            check_allowed(probabilities, mask)
+        return probabilities
+
+
+@dataclass(frozen=True)
+class AgentSimulation(Simulation):
+    """The result of `holecard.simulate`: a `Simulation`, and how the agent was understood.
+
+    Attributes:
+        layout: The conventions that were used for a table, a function or a model, or None.
+        notes: Sentences that say what was declared or inferred.
+    """
+
+    layout: Layout | None = field(default=None, repr=False)
+    notes: tuple[str, ...] = field(default=(), repr=False)
+
+    def as_json(self) -> dict[str, Any]:
+        """Return the figures as plain values, with the layout if there is one."""
+        if not self.layout:
+            return super().as_json()
+        read = {"layout": self.layout.as_json(), "read_as": " ".join(self.notes)}
+        return super().as_json() | read | {"missing_states": self.missing_states}
+
+    def report(self) -> Report:
+        """Describe the estimate, and how the agent was understood."""
+        report, notes = super().report(), [*self.notes]
+        if self.missing_states:
+            notes.append(f"Its table has no values for {plural(self.missing_states, 'state')}.")
+        return replace(report, blocks=[*report, Text(" ".join(notes)) if notes else None])
+
+
+@with_progress_bar("Playing")
+@checked
+def simulate(
+    strategy: SkipValidation[PlayerLike],
+    rules: SkipValidation[RulesOrEnv] = None,
+    rounds: RoundsLike | None = None,
+    seed: Seed = 0,
+    *,
+    env: SkipValidation[Env | None] = None,
+    layout: SkipValidation[Layout | None] = None,
+    workers: Workers | None = None,
+    progress: Progress = no_progress,
+) -> AgentSimulation:
+    """Estimate the expected value of a strategy or an agent by playing, dealing to the cut card.
+
+    On holecard's own environments, control variates reduce the variance of the estimate. If a
+    wrapper changes the deal or the rewards, or on any other environment, it is a plain average.
+
+    Args:
+        strategy: Anything that `holecard.score` takes. An agent may also explore or have a memory.
+        rules: The rules, or any Gymnasium environment with discrete actions.
+        rounds: How many to play. By default a strategy or a file plays 10 million in compiled
+            code. An agent, or a strategy in a changed game, plays 100,000 in the Gymnasium loop.
+        seed: The random seed.
+        env: The environment, as an alternative to `rules`.
+        layout: The conventions of a table, a function or a model, where they are not inferred.
+        workers: How many cores the compiled simulator uses. Default: all.
+        progress: A function that is called with the rounds done and the total.
+
+    Returns:
+        The estimate `ev`, with its standard error `se` and a 95% interval from `low` to `high`.
+
+    Raises:
+        InputError: The agent does not fit the game, or the environment is not Gymnasium's kind.
+        Interrupted: Ctrl-C was pressed. Its `run` holds the result of the rounds so far.
+
+    Example:
+        >>> import holecard
+        >>> result = holecard.simulate(lambda state: state[0] < 17, "gymnasium", rounds=500)
+        >>> result.low < -0.0759 < result.high
+        True
+    """
+    player, game = open_player(strategy, rules_or_env(rules, env), read_layout(layout))
+    details: dict[str, Any] = {}
+    try:
+        if isinstance(player, Agent):
+            result = _roll_out(player, game, rounds, seed, progress)
+        else:
+            known_rules = game_rules(game)
+            table, _, _, details["missing_states"] = play_under(player, known_rules)
+            in_memory = isinstance(player, ReadStrategy) and player.path is None
+            if not in_memory and _is_unchanged(table, game):
+                rounds = int(rounds or COMPILED_ROUNDS)
+                result = simulate_strategy(table, known_rules, rounds, seed, workers, progress)
+            else:
+                game = game if isinstance(game, gym.Env) else default_env(game)
+                agent, guess = StrategyAgent(table, game), None if in_memory else table
+                result = _roll_out(agent, game, rounds, seed, progress, guess)
+    except Interrupted as stop:
+        raise Interrupted(_with_details(stop.run, player, details)) from None
+    return _with_details(result, player, details)
+
+
+def _with_details(result: Simulation, player: object, details: dict[str, Any]) -> AgentSimulation:
+    if isinstance(player, Agent | ReadStrategy):
+        details |= {"layout": player.layout, "notes": tuple(player.notes)}
+    return AgentSimulation(**asdict(result) | details)
+
+
+def _is_unchanged(strategy: Strategy, game: Rules | Env) -> bool:
+    """Return whether the compiled simulator plays exactly this game."""
+    with suppress(NotEnumerable):
+        if isinstance(game, gym.Env):
+            check_strategy_fits(strategy, game)
+        return True
+    return False
+
+
+def _roll_out(
+    agent: Agent,
+    env: Env,
+    wanted: float | str | None,
+    seed: int,
+    progress: Progress,
+    guess: Strategy | None = None,
+) -> Simulation:
+    """Play in the Gymnasium loop. `guess` is the first baseline of the control variate."""
+    base, rng, moments = env.unwrapped, np.random.default_rng([seed, 1]), np.zeros(3)
+    rounds, reducer, largest_win = int(wanted or PYTHON_ROUNDS), None, 0.0
+    if isinstance(base, SingleSeatEnv):
+        reducer = VarianceReducer(base, guess or solution_of(base.rules).basic, seed)
+        largest_win = largest_payout(base.rules)
+    start = time.perf_counter()
+    try:
+        with watches_paused(env), agent.preserved():
+            for done in range(rounds):
+                steps = play_episode(agent, env, rng, None if done else seed)
+                winnings = sum(step.reward for step in steps)
+                if reducer:
+                    reducer.record(winnings, rounds - done)
+                moments += 1, winnings, winnings**2
+                largest_win = max(largest_win, abs(winnings))
+                if done + 1 == min(rounds, _VERIFY_AFTER):
+                    agent.verify()
+                progress(done + 1, rounds)
+    except KeyboardInterrupt:
+        if not moments.any():
+            raise
+    result = Simulation.of(Tally(*moments), time.perf_counter() - start, largest_win)
+    result = replace(
+        reducer.reduce(result) if reducer else result, missing_states=len(agent.missing)
+    )
+    if result.rounds < rounds:
+        raise Interrupted(result)
+    return result
