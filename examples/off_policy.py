@@ -1,4 +1,4 @@
-"""Off-policy evaluation: what strategies are worth, from rounds that another one played.
+"""Off-policy evaluation: estimate strategies' values from rounds that another strategy played.
 
 Run it as `python off_policy.py [ROUNDS]`. It needs the extra `offline`.
 """
@@ -14,21 +14,21 @@ Z95 = 1.96
 
 
 def weight(target, episode):
-    """How much likelier the target was to play the round that way. It never plays by chance."""
+    """The importance-sampling ratio of an episode, for a deterministic target policy."""
     if [*map(target, episode.observations[:-1])] != episode.actions.tolist():
         return 0.0
-    chances = episode.infos["action_probabilities"][np.arange(len(episode)), episode.actions]
-    return 1 / chances.prod()
+    probabilities = episode.infos["action_probabilities"]
+    return 1 / probabilities[np.arange(len(episode)), episode.actions].prod()
 
 
 def ordinary(weights, returns):
-    """The estimate, which is unbiased, and half the width of its 95% interval."""
+    """Ordinary importance sampling, which is unbiased: the estimate and its 95% margin."""
     terms = weights * returns
     return terms.mean(), Z95 * terms.std(ddof=1) / np.sqrt(len(terms))
 
 
 def weighted(weights, returns):
-    """Slightly biased, but never outside the returns seen. Its interval is by the delta method."""
+    """Weighted importance sampling, which is slightly biased. The margin is by the delta method."""
     estimate = np.average(returns, weights=weights)
     return estimate, Z95 * np.linalg.norm(weights * (returns - estimate)) / weights.sum()
 
@@ -38,7 +38,7 @@ with tempfile.TemporaryDirectory() as folder:
     log = holecard.log("mimic-the-dealer", rounds=rounds, epsilon=0.6, out=folder)
     episodes = list(log.dataset())
 returns = np.array([episode.rewards.sum() for episode in episodes])
-print(f"{log.rounds:,} rounds of a behaviour that is worth exactly {log.ev:+.1%}")
+print(f"{log.rounds:,} rounds of a behaviour policy whose exact value is {log.ev:+.1%}")
 
 results = []
 for name in ("basic", "never-bust", "mimic-the-dealer"):

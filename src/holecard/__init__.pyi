@@ -32,8 +32,8 @@ from .learners.interface import Learner as Learner
 from .learners.interface import Seen as Seen
 from .learners.interface import Step as Step
 from .learners.interface import Steps as Steps
-from .offline.api import log as log
-from .offline.result import Log as Log
+from .offline.log import Log as Log
+from .offline.log import log as log
 from .published.findings import Reproduction as Reproduction
 from .published.reproduce import reproduce as reproduce
 from .readers.layout import Layout as Layout

@@ -1,6 +1,8 @@
+import os
 import runpy
 import shutil
 import signal
+import subprocess
 import sys
 from itertools import islice
 from pathlib import Path
@@ -11,7 +13,7 @@ import numpy as np
 import pytest
 
 import holecard
-from holecard.offline.episodes import env_to_log, episodes, exploring
+from holecard.offline.log import env_to_log, episodes, epsilon_greedy
 from tests.helpers import ROOT, random_strategy, unusual_rules
 
 GAME = "gymnasium"
@@ -29,6 +31,10 @@ def check_replay(dataset):
         assert np.array_equal(seen, [first, *after])
         assert np.array_equal(episode.rewards, rewards) and over[-1]
         assert np.array_equal([episode.terminations, episode.truncations], [over, cut])
+        paid = infos[-1].get("hand_rewards", rewards[-1:])
+        assert episode.infos["hand_rewards"].tolist() == [[0] * 4] * len(rewards) + [
+            [*paid, 0, 0, 0][:4]
+        ]
         for key in info:
             assert np.array_equal(episode.infos[key], [each[key] for each in (info, *infos)])
 
@@ -71,23 +77,24 @@ def test_an_agent_is_logged_on_its_own_environment():
 @pytest.mark.parametrize("seed", range(2))
 def test_the_logged_probabilities_are_those_that_were_used(seed):
     rules = unusual_rules(seed, penetration=0)
-    behaviour = exploring(random_strategy(seed, deterministic=True, rules=rules), 0.3, rules)
-    played = [*islice(episodes(behaviour, env_to_log(behaviour, rules, None, None), seed), 2000)]
-    chances, masks = (
-        np.concatenate([episode.infos[key][:-1] for episode in played])
+    behaviour = epsilon_greedy(random_strategy(seed, deterministic=True, rules=rules), 0.3, rules)
+    env = env_to_log(behaviour, rules, None, None)
+    played = [arrays for _, arrays in islice(episodes(behaviour, env, seed), 2000)]
+    probabilities, masks = (
+        np.concatenate([episode[f"infos/{key}"][:-1] for episode in played])
         for key in ("action_probabilities", "action_mask")
     )
-    taken = np.eye(5)[np.concatenate([episode.actions for episode in played])]
-    assert np.array_equal(chances > 0, masks) and (taken <= masks).all()
-    for among in (chances > 0.5, chances < 0.5):
-        surprise = ((taken - chances) * among).sum(axis=0)
-        assert (surprise**2 <= 16 * (chances * (1 - chances) * among).sum(axis=0)).all()
-    returns = np.array([sum(episode.rewards) for episode in played])
+    taken = np.eye(5)[np.concatenate([episode["actions"] for episode in played])]
+    assert np.array_equal(probabilities > 0, masks) and (taken <= masks).all()
+    for among in (probabilities > 0.5, probabilities < 0.5):
+        surprise = ((taken - probabilities) * among).sum(axis=0)
+        assert (surprise**2 <= 16 * (probabilities * (1 - probabilities) * among).sum(axis=0)).all()
+    returns = np.array([sum(episode["rewards"]) for episode in played])
     error = returns.mean() - holecard.score(behaviour, rules).ev
     assert abs(error) < 4 * returns.std() / np.sqrt(len(returns))
 
 
-def test_the_observation_shows_what_the_strategy_goes_by():
+def test_the_observation_shows_what_the_strategy_depends_on():
     assert holecard.log("basic", rounds=1).observe == "total"
     assert holecard.log("optimal", rounds=1).observe == "composition"
     assert holecard.log("optimal", rounds=1, observe="total").observe == "total"
@@ -100,6 +107,46 @@ def test_a_dataset_is_never_replaced():
     assert (first.dataset_id, second.dataset_id) == ("mine-v0", "mine-v1")
     assert len(before) == 2 and all(path.read_bytes() == was for path, was in before.items())
     assert np.array_equal(first.dataset()[4].observations, second.dataset()[4].observations)
+
+
+def test_files_that_it_did_not_write_are_left_alone(cli):
+    Path("sets/basic-v1/data").mkdir(parents=True)
+    own = [Path("sets/basic-v0"), Path("sets/basic-v1/data/metadata.json"), Path("sets/notes.txt")]
+    for path in own:
+        path.write_text("mine")
+    assert cli("log basic --rounds 2 --out sets --json").json["dataset_id"] == "basic-v2"
+    assert cli("log basic --rounds 2 --out sets/notes.txt").status == 2
+    assert all(path.read_text() == "mine" for path in own)
+
+
+def test_minari_can_add_to_a_dataset():
+    dataset = holecard.log("basic", GAME, 3).dataset()
+    dataset.storage.update_from_storage(holecard.log("random", GAME, 2).dataset().storage)
+    assert len(list(dataset.storage.get_episodes(range(dataset.storage.total_episodes)))) == 5
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL and a limit on file sizes")
+def test_a_limit_on_file_size_and_a_kill_leave_nothing_broken(monkeypatch):
+    script = """
+import os, resource, signal, holecard
+from holecard.cli import run
+for name, limit in (("cut", 5_500_000), ("none", 1_000_000)):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+    print(run(f"log basic --rules gymnasium --name {name} --out sets".split()), flush=True)
+resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+kill = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+holecard.log("basic", "gymnasium", name="killed", out="sets", progress=kill)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == -signal.SIGKILL and done.stdout.split()[-2:] == ["1", "2"]
+    assert done.stderr.count("File too large") == 2 and "has only" in done.stderr
+    assert sorted(path.name for path in Path("sets").iterdir()) == ["cut-v0", "killed-v0"]
+    assert "unfinished" in Path("sets/killed-v0/UNFINISHED.txt").read_text()
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(Path("sets").absolute()))
+    assert [*minari.list_local_datasets()] == ["cut-v0"]
+    dataset = minari.load_dataset("cut-v0")
+    assert 0 < len(dataset) < 10_000 and len(dataset[len(dataset) - 1])
 
 
 def test_a_stop_keeps_what_was_logged():
@@ -129,7 +176,7 @@ def test_refusals_leave_nothing_behind(options, message, cli, monkeypatch):
 @pytest.mark.parametrize("package", ["minari", "h5py"])
 def test_without_the_extra(package, monkeypatch):
     monkeypatch.setitem(sys.modules, package, None)
-    monkeypatch.delitem(sys.modules, "holecard.offline.storage", raising=False)
+    monkeypatch.delitem(sys.modules, "holecard.offline.dataset", raising=False)
     with pytest.raises(holecard.InputError, match="'offline' extra"):
         holecard.log("basic")
 

@@ -1,55 +1,60 @@
-"""log."""
+"""The command `log`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-import holecard
-from holecard.cli.options import NO_RULE_FLAGS, Json, RuleFlags, Seed, about
+from cyclopts import Parameter
+
+from holecard._util.errors import InputError
+from holecard.agents.scoring import read_layout
+from holecard.cli.options import (
+    LAYOUT_FLAGS,
+    RULE_FLAGS,
+    Json,
+    Options,
+    Seed,
+    rules_from,
+    with_flags,
+)
+from holecard.cli.output import run_with_progress, show
+from holecard.offline.log import DATASETS
+from holecard.offline.log import log as log_rounds
+from holecard.storage.sources import open_source, own_rules
 
 
+@with_flags(rules=RULE_FLAGS, layout=LAYOUT_FLAGS)
 def log(
     strategy: str,
     /,
     *,
-    rounds: Annotated[Any, about("Default: 10k. At most 1M, and about 25 kB each.")] = None,
+    rounds: Annotated[Any, Parameter(help="How many to record. Default: 10k. At most 1M.")] = None,
     epsilon: float = 0.0,
     observe: Any = None,
     seed: Seed = 0,
-    out: Path | None = None,
+    out: Path = DATASETS,
     name: str | None = None,
     json: Json = False,
-    flags: RuleFlags = NO_RULE_FLAGS,
+    rules: Options,
+    layout: Options,
 ) -> int:
     """Record a strategy's rounds and action probabilities as a Minari dataset.
 
     Args:
         strategy: A chart or Q table file, a run folder, or basic, optimal, mimic-the-dealer,
             never-bust or random.
-        epsilon: The chance of a random legal action at each decision. Default: 0.
-        observe: total or composition. By default, what the strategy goes by.
+        epsilon: The probability of a random legal action at each decision. Default: 0.
+        observe: total or composition. Default: what the strategy depends on.
         out: The folder of datasets, to which this one is added. Default: runs/datasets.
-        name: The dataset is NAME-v0, or the next version. By default, the strategy's name.
+        name: The dataset is NAME-v0, or the next version. Default: the strategy's name.
     """
-    from holecard._util.validation import without_none
-    from holecard.cli import printing
-    from holecard.offline.result import log_words
-    from holecard.storage.sources import open_source, own_rules
-
-    rules = flags.over(own_rules(open_source(strategy)))
-    if flags.penetration is not None and rules.cut:
-        raise holecard.InputError(
+    declared = read_layout(layout)
+    game = rules_from(rules, own_rules(open_source(strategy, declared)))
+    if "penetration" in rules and game.cut:
+        raise InputError(
             "A dataset's rounds are all dealt from a full shoe, where its exact value holds. "
             "Leave out --penetration."
         )
-    options = without_none({"epsilon": epsilon, "observe": observe, "out": out, "name": name})
-    work = partial(holecard.log, strategy, rules, rounds, seed, **options)
-    result, _, status = printing.finished("Logging", work)
-    if json:
-        printing.print_json({"strategy": strategy} | result.as_json())
-        return status
-    verdict, lines = log_words(result)
-    printing.say(verdict, "bold")
-    for line in lines:
-        printing.say(line)
-    return status
+    options = {"layout": declared, "epsilon": epsilon, "observe": observe, "out": out, "name": name}
+    outcome = run_with_progress("Logging", log_rounds, strategy, game, rounds, seed, **options)
+    show(outcome.result, json, strategy=strategy)
+    return outcome.status

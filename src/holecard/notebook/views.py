@@ -12,7 +12,6 @@ from holecard.counting.run import CountRun
 from holecard.exact.solution import Solution, full_shoe
 from holecard.exact.transitions import Transitions
 from holecard.game.rules import Rules
-from holecard.offline.result import Log, log_words
 from holecard.report.charts import Sections, laid_out
 from holecard.report.render import in_cell, page
 from holecard.report.words import Table, percent, shoe_words
@@ -78,12 +77,6 @@ def _card(card: Card) -> str:
     note = " ".join([*lines, *card_words.index_notes(card)])
     verdict = card_words.efficiency_line(card)
     return _brief(verdict, note, card_words.indices_table(card), laid_out(card.chart))
-
-
-@_view.register
-def _log(log: Log) -> str:
-    verdict, lines = log_words(log)
-    return _brief(verdict, " ".join(lines))
 
 
 def _first_rows(verdict: str, rows: list[dict[str, Any]]) -> str:
