@@ -1,4 +1,4 @@
-"""Anyone's agent on Counting-v0."""
+"""A user's agent on Counting-v0."""
 
 from collections import defaultdict
 
@@ -10,7 +10,7 @@ import holecard
 from holecard import InputError, Rules
 from holecard.agents.adapters import adapt
 from holecard.counting import agent as counting_agent
-from holecard.counting.agent_play import Together, seating
+from holecard.counting.agent import VectorisedRunner, runner_for
 
 RULES = Rules(decks=2)
 RAMP = {1: 2, 2: 4, 3: 6}
@@ -49,13 +49,13 @@ def test_it_earns_what_the_same_strategy_and_ramp_do(compiled, agent, rounds):
     assert run.rounds == rounds and agrees(run, compiled)
     assert abs(run.flat_ev - compiled.flat_ev) < 3.5 * np.hypot(run.flat_ev_se, compiled.flat_ev_se)
     assert run.sd == pytest.approx(compiled.sd, rel=0.1)
-    ours, theirs = (each.ledger.outcomes.sum(axis=0) / each.rounds for each in (run, compiled))
+    ours, theirs = (each.sample.outcomes.sum(axis=0) / each.rounds for each in (run, compiled))
     assert ours == pytest.approx(theirs, abs=0.02)
     assert run.win_rate_se < run.sd / np.sqrt(rounds) / 4
     assert all(row.bet == np.clip(2 * row.true_count, 1, 6) for row in run.table)
 
 
-def test_only_what_plays_the_same_is_batched():
+def test_only_a_stateless_agent_is_vectorised():
     rng, env = np.random.default_rng(0), make()
     doubled = gym.wrappers.TransformObservation(make(), lambda seen: 2 * seen, None)
     cases = [
@@ -70,7 +70,10 @@ def test_only_what_plays_the_same_is_batched():
         (mimic, gym.wrappers.TimeLimit(make(), 150), False),
     ]
     for agent, place, batched in cases:
-        assert isinstance(seating(adapt(agent), place, place.unwrapped), Together) == batched
+        assert (
+            isinstance(runner_for(adapt(agent), place, place.unwrapped), VectorisedRunner)
+            == batched
+        )
 
 
 class OnlyBets(gym.Wrapper):
@@ -90,20 +93,20 @@ def test_rounds_are_taken_from_beneath_the_wrappers():
     wrapped, bare = (
         holecard.count(singly, env=env, rounds=500) for env in (OnlyBets(make()), make())
     )
-    assert wrapped.price == bare.price and wrapped.own.without_luck
+    assert wrapped.price == bare.price and wrapped.agent_bets.variance_reduced
 
 
-def test_stacked_cards_keep_their_luck(compiled):
+def test_stacked_cards_get_no_variance_reduction():
     run = holecard.count(singly, Stacked(make()), rounds=3000)
-    assert not run.own.without_luck
-    assert run.flat_ev == pytest.approx(run.ledger.real.mean)
+    assert not run.agent_bets.variance_reduced
+    assert run.flat_ev == pytest.approx(run.sample.rewards.mean)
 
 
 def test_a_table_must_be_keyed_by_the_observation():
     with pytest.raises(InputError, match="none of the states"):
         holecard.count({(12, 2, 0): [0, 1]}, make(), rounds=100)
     run = holecard.count(defaultdict(lambda: np.zeros(19)), make(), rounds=100)
-    assert run.own.missing_states > 100 and {row.bet for row in run.table} == {1}
+    assert run.agent_bets.missing_states > 100 and {row.bet for row in run.table} == {1}
 
 
 def test_its_folder_and_what_can_be_repriced(tmp_path):
@@ -133,7 +136,7 @@ def test_ctrl_c_keeps_whole_shoes():
 
     with pytest.raises(holecard.Interrupted) as stopped:
         holecard.count(mimic, make(), progress=stop)
-    assert stopped.value.run.interrupted and stopped.value.run.ledger.shoes == 64
+    assert stopped.value.run.interrupted and stopped.value.run.sample.shoes == 64
 
 
 @pytest.mark.torch
@@ -144,6 +147,6 @@ def test_real_models_are_asked_in_batches():
     for algo in (PPO, MaskablePPO):
         env = make()
         model = algo("MlpPolicy", env, n_steps=32, batch_size=32, seed=0).learn(64)
-        assert isinstance(seating(adapt(model), env, env.unwrapped), Together)
+        assert isinstance(runner_for(adapt(model), env, env.unwrapped), VectorisedRunner)
         one_by_one = holecard.count(model, gym.wrappers.TimeLimit(env, 10**6), rounds=500)
         assert agrees(holecard.count(model, env, rounds=20_000), one_by_one)

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -130,7 +131,7 @@ def test_a_stopped_run_carries_on_to_the_result_of_an_unbroken_one():
     ]
     saved, unbroken = holecard.load("run"), holecard.count(rounds=rounds)
     assert saved.price == unbroken.price and not saved.interrupted
-    assert np.array_equal(saved.pilot.books, unbroken.pilot.books)
+    assert np.array_equal(saved.pilot.accumulator, unbroken.pilot.accumulator)
 
 
 @pytest.mark.parametrize("name", ["count", "shoe"])
@@ -142,9 +143,58 @@ def test_format_1_keeps_every_figure(name):
     assert [row._asdict() for row in run.table] == list(map(pytest.approx, recorded["table"]))
 
 
-def test_a_run_without_a_pilot_owns_up_and_plays_one_for_new_bets(cli, run):
+def test_a_run_without_a_pilot_says_so_and_plays_one_for_new_bets(cli, run):
     holecard.save(replace(run, pilot=None), "old")
     shown = cli("count old --bankroll 500").out
     assert "flatters" in shown and "beats the house" not in shown
     assert holecard.load("old").win_rate != run.win_rate
     assert cli("count old --spread 12 --json").json["win_rate"] == run.win_rate
+
+
+def test_an_older_folder_keeps_its_ramp_and_pace_until_the_bets_change(cli):
+    older = holecard.count(system="ko", rounds=1000, sit_out_below=-8, max_steps=100, spread=30)
+    betting = older.betting.model_copy(update={"max_steps": None})
+    holecard.save(replace(older, betting=betting, as_saved={"ramp": older.ramp}), "run")
+    manifest = json.loads(Path("run/run.json").read_text()) | {"rounds_per_hour": 210}
+    Path("run/run.json").write_text(json.dumps(manifest))
+
+    loaded = holecard.load("run")
+    assert len(loaded.ramp) > 7 and (loaded.ramp, loaded.rounds_per_hour) == (older.ramp, 210)
+    assert "The usual pace is 139" in cli("count run").out
+    longer = loaded.reprice(hours=40)
+    assert (longer.ramp, longer.rounds_per_hour) == (older.ramp, 139)
+    assert len(loaded.reprice(spread=30).ramp) <= 7
+
+
+def test_an_unbalanced_count_starts_where_its_book_does(cli):
+    line = "count --system -1,1,1,1,1,1,0.5,0,0,-1 --rounds 10k"
+    usual = cli(f"{line} --ramp -64:1,2:4 --json").json
+    book = cli(f"{line} --ramp -64:1,0:4 --initial-count -12 --out run --json").json
+    assert book["win_rate"] == pytest.approx(usual["win_rate"])
+    assert "running count from −12" in cli("count run --rounds 1k").out
+
+
+@pytest.mark.parametrize("change", ["--bankroll 50", "--rounds 200"])
+def test_a_run_that_is_its_own_output_is_never_lost(cli, run, change):
+    holecard.save(run, "run")
+    assert cli(f"count run {change} --out run").status == 2
+    assert cli(f"count run {change} --out run --force").status == 0
+    (earlier,) = Path("run/earlier").iterdir()
+    assert holecard.load(earlier).price == run.price
+
+
+def test_a_file_that_is_an_input_is_never_lost(cli, run):
+    holecard.save(run.reprice(ramp="1:2,2:4"), "run")
+    ramp = Path("run/ramp.csv").read_text()
+    cli("count --rounds 100 --ramp run/ramp.csv --sit-out-below 0 --out run --force")
+    assert ramp in [path.read_text() for path in Path("run").rglob("ramp.csv")]
+
+
+def test_a_run_that_could_not_be_saved_has_no_folder_in_its_json(cli, monkeypatch):
+    def fail(*_):
+        raise OSError("The disk is full. Free some space.")
+
+    monkeypatch.setattr("holecard.storage.folder.Folder.write", fail)
+    for line in ("count --rounds 100 --json", "count hi-lo zen --rounds 100 --json"):
+        outcome = cli(line)
+        assert outcome.status == 1 and json.loads(outcome.out)["out"] is None

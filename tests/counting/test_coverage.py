@@ -22,7 +22,7 @@ USELESS = "0,1,-1,0,1,-1,0,1,-1,0"
 
 @cache
 def long_run(system):
-    return holecard.count(system=system, rounds="10M", seed=1000).ledger.adjusted_sums
+    return holecard.count(system=system, rounds="10M", seed=1000).sample.adjusted_sums
 
 
 def truth_about(price, sums):
@@ -71,11 +71,11 @@ def test_useless_tags_do_not_beat_the_house(cli):
     assert "no edge" in shown and "beats the house" not in shown
 
 
-def test_the_bets_owe_nothing_to_the_rounds_that_price_them():
+def test_the_ramp_is_independent_of_the_rounds_that_price_it():
     short, longer = (holecard.count(rounds=rounds) for rounds in (100, "200k"))
     assert short.ramp == longer.ramp
     assert short.reprice(spread=5).ramp == longer.reprice(spread=5).ramp != short.ramp
     assert not np.array_equal(
-        holecard.count(rounds=short.pilot_rounds).ledger.sums, short.pilot.sums
+        holecard.count(rounds=short.pilot_rounds).sample.sums, short.pilot.sums
     )
     assert truth_about(short.price, long_run("hi-lo"))[1].score > 18

@@ -1,4 +1,4 @@
-"""The ceiling: its sample against a player who really solves every shoe, and as a run."""
+"""The perfect player: its sample against a player who really solves every shoe, and its runs."""
 
 from functools import cache
 from itertools import permutations
@@ -9,9 +9,8 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
-from holecard.counting.perfect import measure as perfect
-from holecard.counting.perfect import shoes
-from holecard.counting.perfect.strata import Guess, stratified
+from holecard.counting import perfect
+from holecard.counting.perfect import EdgeModel, stratified_sample
 from holecard.exact.solution import Solution
 from holecard.game.shoe import open_round
 from holecard.game.table import act, begin, deal, new_tables
@@ -35,7 +34,7 @@ def solved(rules, shoe):
 
 @pytest.fixture(autouse=True)
 def solve_each_shoe_once(monkeypatch):
-    monkeypatch.setattr(shoes, "Solution", solved)
+    monkeypatch.setattr(perfect, "Solution", solved)
 
 
 def really_play(rules, rounds):
@@ -53,7 +52,7 @@ def really_play(rules, rounds):
         begin(table)
         while not table["over"]:
             act(table, solution.best_actions[table["situation"], table["upcard"] - 1])
-        edges.append(solution.best_ev + shoes.insurance_worth(left))
+        edges.append(solution.best_ev + perfect.insurance_value(left))
         winnings.append(table["reward"] + side_bet)
     return np.array(edges), np.array(winnings)
 
@@ -66,12 +65,12 @@ def test_flat_bets_agree_with_a_player_who_solves_every_shoe():
     assert run.flat_ev == pytest.approx(winnings.mean(), abs=3 * winnings.std() / 30_000**0.5)
     assert run.sd == pytest.approx(winnings.std(), rel=0.015)
     shares = [np.mean(winnings > 0), np.mean(winnings == 0), np.mean(winnings < 0)]
-    assert run.ledger.outcomes.sum(axis=0) / run.ledger.rounds == pytest.approx(shares, abs=0.01)
+    assert run.sample.outcomes.sum(axis=0) / run.sample.rounds == pytest.approx(shares, abs=0.01)
 
 
 def test_intervals_cover_over_seeds(monkeypatch):
-    monkeypatch.setattr(perfect, "_FEWEST_DEALT", 2**10)
-    monkeypatch.setattr(shoes, "_ROUNDS", 2**7)
+    monkeypatch.setattr(perfect, "_MIN_DEALT", 2**10)
+    monkeypatch.setattr(perfect, "_REPLAYS", 2**7)
     options = {"ramp": "-64:1,20:4,50:12", "workers": 1}
     runs = [
         holecard.count("perfect", CHEAP, rounds=100, seed=seed, **options) for seed in range(40)
@@ -85,43 +84,43 @@ def test_intervals_cover_over_seeds(monkeypatch):
 
 def test_it_beats_hi_lo_with_indices():
     rules = Rules(decks=1, penetration=0.7, max_hands=1)
-    ceiling = holecard.count("perfect", rules, rounds="1M", spread=1)
+    exact = holecard.count("perfect", rules, rounds="1M", spread=1)
     hi_lo = holecard.count("basic", rules, indices="well-known", rounds="1M", spread=1)
-    assert ceiling.price.interval[0].win_rate > hi_lo.price.interval[1].win_rate
+    assert exact.price.interval[0].win_rate > hi_lo.price.interval[1].win_rate
 
 
-def test_insurance_is_worth_what_every_deal_gives():
+def test_the_value_of_insurance_matches_an_enumeration():
     cards, gains = [1, 1, 5, 5, 5, 5, 5, 10, 10, 10], []
     for first, second, up in permutations(range(len(cards)), 3):
         unseen = np.delete(cards, [first, second, up])
         gains.append((cards[up] == 1) * max(np.where(unseen == 10, 1, -0.5).mean(), 0))
     shoe = tuple(np.bincount(cards)[1:])
-    assert 0 < shoes.insurance_worth(shoe) == pytest.approx(np.mean(gains))
+    assert 0 < perfect.insurance_value(shoe) == pytest.approx(np.mean(gains))
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_shoe_plays_as_it_was_solved(seed):
     rules, rng = unusual_rules(seed, decks=2, penetration=0.6), np.random.default_rng(seed)
-    shoe = tuple(min(shoes.shoes_met(rules, 100, 20, rng).tolist(), key=sum))
-    worth = shoes.worth_of(rules, shoe, rng)
-    _, mean, mean_square, *_ = shoes.replayed(solved(rules, shoe), 400_000, rng)
-    assert mean == pytest.approx(worth.ev, abs=4 * (mean_square / 400_000) ** 0.5)
+    shoe = tuple(min(perfect.sample_shoes(rules, 100, 20, rng).tolist(), key=sum))
+    value = perfect.shoe_value(rules, shoe, rng)
+    _, mean, mean_square, *_ = perfect.replay_shoe(solved(rules, shoe), 400_000, rng)
+    assert mean == pytest.approx(value.ev, abs=4 * (mean_square / 400_000) ** 0.5)
 
 
 def test_a_shoe_that_runs_dry_goes_on_with_its_discards():
     """The one card left is the player's first, and the rest of the deck is shuffled."""
     rules, rng = Rules(decks=1, penetration=0.98, max_hands=1), np.random.default_rng(0)
-    ace, six = (shoes.worth_of(rules, tuple(np.eye(10, dtype=int)[at]), rng) for at in (0, 5))
+    ace, six = (perfect.shoe_value(rules, tuple(np.eye(10, dtype=int)[at]), rng) for at in (0, 5))
     assert ace.ev > 0.25 > -0.15 > six.ev
     assert ace.edge != ace.ev
 
 
 def test_strata_are_unbiased_and_a_fitted_guess_finds_the_curve():
     rng = np.random.default_rng(0)
-    met = shoes.shoes_met(CHEAP, 5000, 5000, rng)
+    met = perfect.sample_shoes(CHEAP, 5000, 5000, rng)
     edges = (met[:, 9] / met.sum(axis=1) - 0.4) ** 2
-    assert Guess.linear(CHEAP).fitted(met[:50], edges[:50]).edges(met) == pytest.approx(edges)
-    draws = (stratified(-edges, 6, rng) for _ in range(400))
+    assert EdgeModel.linear(CHEAP).fitted(met[:50], edges[:50]).edges(met) == pytest.approx(edges)
+    draws = (stratified_sample(-edges, 6, rng) for _ in range(400))
     means = [edges[chosen] @ shares for chosen, shares in draws]
     assert np.mean(means) == pytest.approx(edges.mean(), abs=3 * np.std(means) / 20)
 
@@ -147,7 +146,9 @@ def test_the_command_saves_a_run_that_is_repriced_or_played_again(cli):
     assert flat["win_rate"] == pytest.approx(first["flat_ev"])
     assert flat["win_rate_se"] == pytest.approx(first["flat_ev_se"])
     assert cli("count run --sit-out-below 60 --json").json["sd"] < first["sd"]
-    assert "Play: perfect" in cli("count run --seed 1 --rounds 10k").out
+    shown = cli("count run --seed 1 --rounds 10k").out
+    assert "Play: perfect" in shown and "ignores risk" in shown
+    assert "ceiling" not in shown + cli("count --help").out + holecard.count.__doc__
 
 
 @pytest.mark.parametrize(

@@ -41,10 +41,10 @@ def test_tags_for_a_spanish_deck_are_told_from_their_rotation():
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_with_indices_the_luck_is_all_that_is_taken_out(seed):
+def test_variance_reduction_is_unbiased_with_indices(seed):
     rules = unusual_rules(seed, decks=2)
     run = holecard.count(rules=rules, indices="well-known", others=seed % 3, rounds="400k")
-    real = run.ledger.real
+    real = run.sample.rewards
     assert abs(run.flat_ev - real.mean) < 3.7 * real.se and run.flat_ev_se < real.se / 2
 
 

@@ -64,12 +64,7 @@ def train(
     run, folder, status = run_with_progress(
         "Training", train_learner, *arguments, out=out, **options
     )
-    if hasattr(run, "report"):
-        show(run, json, out=folder)
-    else:
-        from holecard.cli.count import print_count
-
-        print_count(run, folder, json)
+    show(run, json, out=folder)
     return status
 
 

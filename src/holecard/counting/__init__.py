@@ -1,1 +1,13 @@
-"""Counting: indices, ramps, SCORE and risk."""
+"""Card counting: what a counter wins, how to bet, which indices to learn, and learned counters.
+
+In reading order:
+
+- `count`: the functions `count` and `rank`, and the opening of saved counters.
+- `betting`: the options for bets and money.
+- `player`: a counter, and the simulation of its rounds.
+- `pricing`: the choice of a bet ramp, and its win rate, SCORE and risk.
+- `run`, `ranking`: the two results, each with its report and its folder. `plots` draws for both.
+- `learned`, `learned_indices`, `linear`: any learner as a counter.
+- `perfect`: play and bets by the exact EV of the cards left.
+- `agent`: a user's own agent on `Counting-v0`.
+"""

@@ -1,65 +1,55 @@
-"""What someone's own agent wins on `Counting-v0`."""
+"""Run a user's agent on `Counting-v0`: vectorised if it is stateless, else one round at a time."""
 
+import copy
 import hashlib
 import time
-from collections.abc import Callable
+import warnings
+from collections.abc import Generator
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
 
+from holecard._util.compiled import Array
 from holecard._util.errors import InputError, Interrupted
 from holecard._util.parallel import Progress
 from holecard._util.validation import PathLike
-from holecard.agents.adapters import Agent, adapt
+from holecard.agents.adapters import Agent, FunctionAgent
+from holecard.agents.environments import NotEnumerable
+from holecard.agents.rollout import play_episode
+from holecard.agents.environments import (
+    Env,
+    check_unpatched,
+    has_own_mask,
+    observation_wrappers,
+    wrappers_of,
+)
+from holecard.agents.adapters import adapt
+from holecard.agents.environments import apply_wrappers
 from holecard.agents.replay import ReplayVerifier, VerifiedSums, empty_sums
-from holecard.counting.agent_play import TABLES, Alone, Together, seating
-from holecard.counting.bets.betting import Betting
-from holecard.counting.bets.own import OwnBets
-from holecard.counting.measure import CountingPlayer
-from holecard.counting.run import CountRun
-from holecard.counting.saved import count_request, write_count
+from holecard.counting.betting import Betting
+from holecard.counting.player import CountingPlayer
+from holecard.counting.pricing import AgentBets
+from holecard.counting.run import CountRun, count_request, write_count
 from holecard.envs.counting import CountingEnv
+from holecard.envs.counting_vector import CountingVectorEnv
+from holecard.envs.handle import TableHandle
 from holecard.exact.solution import solution_of
+from holecard.game.rng import seed_counters
 from holecard.storage.folder import Folder, run_and_save
 
-ROUNDS_TOGETHER, ROUNDS_ALONE = 2_000_000, 200_000
-PILOT_ROUNDS = 20_000  # They show how the agent plays, and how its results scatter.
-_MEASURED, _PILOT = range(2)
+VECTORISED_ROUNDS, SEQUENTIAL_ROUNDS = 2_000_000, 200_000  # The default lengths.
+PILOT_ROUNDS = 20_000  # These show how the agent plays and how much its results vary.
+_MAX_TABLES = 1024
+_SHOES_PER_REPORT = 50
+_TRIAL_STEPS = 600
+_MIN_CARDS_PER_ROUND = 4
+_UNLIMITED = 10**9  # The rounds left, for a shoe that will be played to its end.
+_SAMPLE, _PILOT = range(2)  # Random streams.
 
-
-def _base_of(env: object) -> CountingEnv:
-    if hasattr(env, "num_envs"):
-        raise InputError("Give a single environment, from gym.make, and not a vector of them.")
-    if not (isinstance(env, gym.Env) and isinstance(env.unwrapped, CountingEnv)):
-        raise InputError(
-            'An agent is counted on its environment: give gym.make("holecard/Counting-v0"), with '
-            "the options and wrappers that it was trained on. For others, use holecard.simulate."
-        )
-    return env.unwrapped
-
-
-def _play(
-    seats: Alone | Together,
-    referee: ReplayVerifier,
-    rounds: int,
-    seed: int,
-    stream: int,
-    keep: Callable[[VerifiedSums], None],
-) -> None:
-    total = empty_sums()
-    with closing(seats.waves(referee, rounds, seed, stream)) as waves:
-        for entries in waves:
-            total = total.plus(entries)
-            keep(total)
-            if referee.refit_is_due:
-                referee.learn()
-
-
-def _missing_states(agent: Agent) -> int:
-    """A table that is keyed in another way would only ever make the first legal choice."""
-    agent.verify()
-    return len(agent.missing)
+ShoeBatches = Generator[VerifiedSums, None, None]  # The sums of some whole shoes at a time.
 
 
 def count_agent(
@@ -72,52 +62,231 @@ def count_agent(
     force: bool,
     progress: Progress,
 ) -> CountRun:
-    agent, base, start = adapt(given), _base_of(env), time.perf_counter()
-    seats = seating(agent, env, base)
-    batched = isinstance(seats, Together)
-    wanted = rounds or (ROUNDS_TOGETHER if batched else ROUNDS_ALONE)
-    referee = ReplayVerifier(base.rules, solution_of(base.rules).basic, TABLES if batched else 1)
-    done: dict[int, VerifiedSums] = {}
-    _play(seats, referee, PILOT_ROUNDS, seed, _PILOT, lambda total: done.update({_PILOT: total}))
-    _missing_states(agent)
-    pilot, betting = done[_PILOT], betting.model_copy(update={"spread": base.spread})
+    """Measure an agent that makes its own bets. The arguments are those of `count`."""
+    base, start = _counting_env(env), time.perf_counter()
+    agent = adapt(given)
+    with agent.preserved():
+        runner = runner_for(agent, env, base)
+    vectorised = isinstance(runner, VectorisedRunner)
+    rounds = rounds or (VECTORISED_ROUNDS if vectorised else SEQUENTIAL_ROUNDS)
+    tables = _MAX_TABLES if vectorised else 1
+    verifier = ReplayVerifier(base.rules, solution_of(base.rules).basic, tables)
+
+    def running_totals(size: int, stream: int) -> ShoeBatches:
+        total = empty_sums()
+        batches = runner.play(verifier, verifier.rounds + size, seed, stream)
+        with agent.preserved(), closing(batches):
+            for sums in batches:
+                yield (total := total.plus(sums))
+                if verifier.refit_is_due:
+                    verifier.refit()
+
+    for total in running_totals(PILOT_ROUNDS, _PILOT):
+        pilot = total
+    agent.verify()
+    _, pilot_winnings = pilot.running_sums(adjusted=False)
+    betting = betting.model_copy(update={"spread": base.spread})
     request = {
         "rules": base.rules.as_json(),
-        # An agent is known by what it did, so that another cannot take over its folder.
-        "agent": hashlib.sha256(pilot.ledgers(fair=False)[1].books.tobytes()).hexdigest(),
+        # An agent is identified by how it played, so that another cannot take over its folder.
+        "agent": hashlib.sha256(pilot_winnings.accumulator.tobytes()).hexdigest(),
         "sees": base.observe,
         "system": base.system.model_dump(mode="json"),
-        "rounds": wanted,
+        "rounds": rounds,
         "seed": seed,
     }
-    folder = Folder(out, "count", count_request(request, betting), force) if out else None
 
-    def keep(total: VerifiedSums) -> None:
-        done[_MEASURED] = total
-        progress(total.ledgers(fair=False)[0].rounds, wanted)
-
-    def work() -> CountRun:
+    def measure() -> CountRun:
+        sample = None
         try:
-            _play(seats, referee, wanted, seed, _MEASURED, keep)
+            with closing(running_totals(rounds, _SAMPLE)) as totals:
+                for sample in totals:
+                    progress(sample.running_sums(adjusted=False)[0].rounds, rounds)
         except KeyboardInterrupt:
-            if _MEASURED not in done:
+            if sample is None:
                 raise
-        entries = done[_MEASURED]
-        fair = referee.trusted and not entries.plus(pilot).implausible
-        (flat, staked), (flat_pilot, staked_pilot) = entries.ledgers(fair), pilot.ledgers(fair)
+        assert sample is not None
+        adjusted = verifier.trusted and not sample.plus(pilot).implausible
+        flat, staked = sample.running_sums(adjusted)
+        flat_pilot, staked_pilot = pilot.running_sums(adjusted)
         run = CountRun(
             request=request,
             rules=base.rules,
-            player=CountingPlayer(referee.strategy, base.system),
+            player=CountingPlayer(verifier.strategy, base.system),
             betting=betting,
-            ledger=flat,
+            sample=flat,
             pilot=flat_pilot,
             seconds=time.perf_counter() - start,
-            interrupted=flat.rounds < wanted,
-            own=OwnBets(staked, staked_pilot, entries.bets, fair, _missing_states(agent)),
+            interrupted=flat.rounds < rounds,
+            agent_bets=AgentBets(
+                staked, staked_pilot, sample.bets, adjusted, len(agent.missing)
+            ),
         )
         if run.interrupted:
             raise Interrupted(run)
         return run
 
-    return run_and_save(work, write_count, folder)
+    folder = Folder(out, "count", count_request(request, betting), force) if out else None
+    return run_and_save(measure, write_count, folder)
+
+
+def _counting_env(env: object) -> CountingEnv:
+    if hasattr(env, "num_envs"):
+        raise InputError("Give a single environment, from gym.make, and not a vector of them.")
+    if not (isinstance(env, gym.Env) and isinstance(env.unwrapped, CountingEnv)):
+        raise InputError(
+            'An agent is counted on its environment: give gym.make("holecard/Counting-v0"), with '
+            "the options and wrappers that it was trained on. For others, use holecard.simulate."
+        )
+    return env.unwrapped
+
+
+def _finished_rounds(seats: Array, tables: Array, rounds_left: int) -> Array:
+    """Describe the rounds that just ended at these tables, for `ReplayVerifier.settle`."""
+    columns = [seats[name][tables] for name in ("place", "bet", "insured")]
+    return np.column_stack([tables, *columns, np.full(len(tables), rounds_left)]).astype(int)
+
+
+class SequentialRunner(NamedTuple):
+    """Steps the user's own environment. Rounds are recorded beneath its wrappers."""
+
+    agent: Agent
+    env: Env
+    base: CountingEnv
+
+    def play(self, verifier: ReplayVerifier, end: int, seed: int, stream: int) -> ShoeBatches:
+        """Play until the verifier has settled `end` rounds."""
+        base, seed = self.base, int(seed_counters(seed, stream)[0])
+        cards_rng, rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
+        only_table = np.zeros(1, int)
+
+        def settle(env: CountingEnv) -> None:
+            if env is base and verifier.rounds < end:
+                verifier.trusted &= not base.handle.exposed
+                finished = _finished_rounds(base.seats, only_table, end - verifier.rounds)
+                verifier.settle(base.handle.buffer, finished)
+
+        shoes, reported = 0, verifier.rounds
+        base._after_round = settle  # A wrapper may play whole rounds within one step.
+        try:
+            while verifier.rounds < end:
+                verifier.replicate(TableHandle.fresh(base.rules, cards_rng).tables)
+                for step in play_episode(self.agent, self.env, rng, None if shoes else seed):
+                    if step.action is None and not base._done:
+                        verifier.trusted = False  # It may have been cut short for its cards.
+                    if verifier.rounds >= end:
+                        break
+                shoes += 1
+                if shoes % _SHOES_PER_REPORT == 0 or verifier.rounds == end:
+                    if verifier.rounds == reported:
+                        raise InputError("The wrappers end every episode before a round is paid.")
+                    reported = verifier.rounds
+                    yield verifier.close()
+        finally:
+            del base._after_round
+
+
+class VectorisedRunner(NamedTuple):
+    """Plays at many tables at once. Each plays its shoe to the end, so no depth is favoured."""
+
+    agent: FunctionAgent
+    wrappers: list[Any]  # Copies of the user's observation wrappers.
+    base: CountingEnv
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        """Return an action for each observation, or a row of probabilities for each."""
+        if self.wrappers:
+            observations = np.array([apply_wrappers(self.wrappers, row) for row in observations])
+        return self.agent.act_on_batch(observations, masks)
+
+    def play(self, verifier: ReplayVerifier, end: int, seed: int, stream: int) -> ShoeBatches:
+        """Play until the verifier has settled `end` rounds."""
+        base, batch = self.base, 0
+        longest_shoe = base.rules.cut // _MIN_CARDS_PER_ROUND + 1
+        options = base.rules, base.observe, base.system, base.spread, base.strict
+        envs: CountingVectorEnv | None = None
+        while verifier.rounds < end:
+            # There are fewer tables towards the end, so that only the last shoe is left unfinished.
+            shoes_left = max((end - verifier.rounds) // longest_shoe, 1)
+            size = min(shoes_left, _MAX_TABLES, 64 << min(batch, 9))
+            if envs is None or envs.num_envs != size:
+                envs = CountingVectorEnv(size, *options, AutoresetMode.NEXT_STEP)
+            self._play_shoes(envs, verifier, end, int(seed_counters(seed, stream, batch)[0]))
+            batch += 1
+            yield verifier.close()
+
+    def _play_shoes(
+        self, envs: CountingVectorEnv, verifier: ReplayVerifier, end: int, seed: int
+    ) -> None:
+        observations, info = envs.reset(seed=seed)
+        verifier.replicate(envs.tables)
+        rng, playing = np.random.default_rng([seed, 1]), np.ones(envs.num_envs, bool)
+        while playing.any() and verifier.rounds < end:
+            actions = info["action_mask"].argmax(axis=1)  # Any legal one, where the shoe is over.
+            answers = self.act(observations[playing], info["action_mask"][playing])
+            if answers.ndim == 2:
+                cumulative = answers.cumsum(axis=1)
+                draws = rng.random((len(answers), 1)) * cumulative[:, -1:]
+                answers = (cumulative <= draws).sum(axis=1)
+            actions[playing] = answers
+            observations, _, ended, _, info = envs.step(actions)
+            paid = np.flatnonzero(playing & info["_hand_rewards"])
+            rounds_left = _UNLIMITED if envs.num_envs > 1 else end - verifier.rounds
+            finished = _finished_rounds(envs.seats, paid, rounds_left)
+            verifier.settle(envs.tables.view(np.uint8), finished)
+            playing &= ~ended
+
+
+def runner_for(agent: Agent, env: Env, base: CountingEnv) -> SequentialRunner | VectorisedRunner:
+    """Return the vectorised runner if it plays the same game, and else the sequential one."""
+    sequential = SequentialRunner(agent, env, base)
+    limited = any(isinstance(wrapper, gym.wrappers.TimeLimit) for wrapper in wrappers_of(env))
+    if limited or has_own_mask(env) or type(base) is not CountingEnv:
+        return sequential
+    try:
+        check_unpatched(base)
+        # The trial uses copies, so that a wrapper with state is left as it was.
+        copies = [copy.deepcopy(one, {id(one.env): one.env}) for one in observation_wrappers(env)]
+    except (NotEnumerable, TypeError):
+        return sequential
+    if not isinstance(agent, FunctionAgent) or env.action_space != base.action_space:
+        return sequential
+
+    vectorised, attributes = VectorisedRunner(agent, copies, base), dict(vars(base))
+    for name in ("handle", "_seat", "_mask"):  # An agent that reads its environment now fails.
+        vars(base).pop(name, None)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return vectorised if _is_stateless(vectorised) else sequential
+    except Exception:  # If it fails on single observations too, the sequential runner says so.
+        return sequential
+    finally:
+        vars(base).update(attributes)
+
+
+def _is_stateless(runner: VectorisedRunner) -> bool:
+    """Test whether the agent acts the same in play, in a random order, and on a batch."""
+    agent, wrappers, base = runner
+    trial = CountingEnv(base.rules, base.observe, base.system, base.spread)
+    rng, answers = np.random.default_rng(0), []
+    inputs: list[tuple[Array, Array]] = []
+    observation, info = trial.reset(seed=0)
+    over = False
+    while len(inputs) < _TRIAL_STEPS or not over:
+        if over:
+            observation, info = trial.reset()
+        inputs.append((observation, info["action_mask"]))
+        answers.append(agent(apply_wrappers(wrappers, observation), info["action_mask"].copy()))
+        if agent.memory is not None:
+            return False
+        observation, _, over, _, info = trial.step(rng.choice(len(answers[-1]), p=answers[-1]))
+    for step in rng.permutation(len(inputs)):
+        observation, mask = inputs[step]
+        if not np.allclose(agent(apply_wrappers(wrappers, observation), mask.copy()), answers[step]):
+            return False
+    for size in (len(inputs), 1):
+        batch = runner.act(*map(np.array, zip(*inputs[:size], strict=True)))
+        probabilities = batch if batch.ndim == 2 else np.eye(len(answers[0]))[batch]
+        if not np.allclose(probabilities, answers[:size], atol=1e-5):
+            return False
+    return True

@@ -1,155 +1,959 @@
-"""A counter that has been measured."""
+"""The result of `count`: a counter that has been measured, its report, and its folder."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
+
+import numpy as np
+from pydantic import Field
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
-from holecard._util.shown import shown
-from holecard.counting.bets.betting import REMOVABLE, Bets, Betting, changed_betting
-from holecard.counting.bets.own import OwnBets, own_price
-from holecard.counting.bets.price import CountRow, Price, price_of
-from holecard.counting.measure import CountingPlayer, Measured, play_pilot
-from holecard.game.rules import Rules
-from holecard.simulation.accumulators import RunningSums
+from holecard._util.files import as_csv
+from holecard._util.validation import given
+from holecard.counting.betting import (
+    REMOVABLE,
+    Betting,
+    BettingChanges,
+    Count,
+    Pace,
+    changed_betting,
+    format_amount,
+    usual_pace,
+)
+from holecard.counting.indices.read import WELL_KNOWN, read_indices
+from holecard.counting.indices.saved import index_origin, saved_indices
+from holecard.counting.linear import WEIGHTS, LinearPlayer
+from holecard.counting.perfect import BatchSums, Plan
+from holecard.counting.player import PERFECT, CountingPlayer, play_pilot
+from holecard.counting.pricing import (
+    KELLY_RISK,
+    AgentBets,
+    Price,
+    PriceFigures,
+    Prospects,
+    default_pace,
+    price_of,
+)
+from holecard.exact.solution import full_shoe, solution_of
+from holecard.game.actions import ACTIONS, SURRENDER
+from holecard.game.count import CARD_NAMES, COUNTS, LOWEST, SYSTEMS, System
+from holecard.game.hands import ACE, DECK
+from holecard.game.house import house_of
+from holecard.game.rules import OtherPlayers, Rules
+from holecard.game.situations import BASE_SITUATIONS, HAND, MASK, SITUATION_COUNTS
+from holecard.readers.ramps import Bet
+from holecard.report.blocks import Block, Facts, Note, Plot, Report, Section, Table, Text, Verdict
+from holecard.report.formats import SCORE_DEFINITION, percent
+from holecard.report.html import Reportable, render_page
+from holecard.report.words import give_or_take, what_it_was_given
+from holecard.simulation.accumulators import RunningSums, new_accumulator, upgrade_accumulator
+from holecard.simulation.habits import NO_HABITS, Habits
+from holecard.simulation.result import Z95
+from holecard.storage.folder import Folder
+from holecard.storage.manifest import (
+    ARRAYS,
+    PAGE,
+    Files,
+    Header,
+    Stored,
+    as_npz,
+    checked_array,
+    load_stored,
+    read_arrays,
+    reporting_damage,
+)
+from holecard.storage.sources import NAMES
+from holecard.strategy.cells import TOTAL_ROW, Row
+from holecard.strategy.chart import Chart, chart_of
+from holecard.strategy.index_plays import Indices
 from holecard.strategy.strategy import Strategy
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_OF_A_TRIP = {"bankroll", "rounds_per_hour", "hours"}  # These leave the bets as they are.
+_TRIP_OPTIONS = {"bankroll", "rounds_per_hour", "hours"}
 
 
-def check_own_bets(changes: Mapping[str, Any]) -> None:
-    if changes.keys() - _OF_A_TRIP:
+def check_agent_changes(changes: Mapping[str, Any]) -> None:
+    """Refuse betting options that would change an agent's bets."""
+    if changes.keys() - _TRIP_OPTIONS:
         raise InputError(
-            "An agent's bets are its own, and its run can only take another bankroll, pace or "
-            "trip. For other bets, change the agent or its environment's spread, and count again."
+            "An agent's bets are its own, so its run takes only another bankroll, pace or trip "
+            "length. For other bets, change the agent or its environment's spread, and count again."
         )
 
 
-class _Priced:
-    """Lends a run the fields of its `price`. They are listed so that an editor knows them."""
-
-    flat_ev: float
-    flat_ev_se: float
-    win_rate: float
-    win_rate_se: float
-    sd: float
-    sd_se: float
-    score: float | None
-    n0: float | None
-    risk_of_ruin: float
-    bankroll: float
-    rounds: int
-    rounds_per_hour: float
-    per_hour: float
-    sd_per_hour: float
-    hours: float
-    trip_risk: float
-    risk: float
-    bankroll_needed: float | None
-    average_bet: float
-    average_bet_se: float | None
-    share_played: float
-    share_played_se: float
-    outcomes: dict[str, float] | None
-    table: list[CountRow]
-    frequency_se: list[float]
-    ramp: dict[int, float]
-    ends: tuple[int, int]
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name):
-            if name not in Price.__dataclass_fields__:
-                raise AttributeError(name)
-            return getattr(self.price, name)
-
-
-@shown
 @dataclass(frozen=True)
-class CountRun(_Priced):
-    """Results by count, from which any way of betting can be priced without playing again.
+class CountRun(PriceFigures, Reportable):
+    """A counter's results by count, from which any ramp can be priced without playing again.
 
-    The fields of `price`, such as `score` and `table`, can be read from the run itself.
+    Amounts are money if the betting options have a `min_bet`, and otherwise minimum bets. Figures
+    are per round dealt, whether it was played or not. A name that ends in `_se` is the standard
+    error of the figure before it.
+
+    Attributes:
+        win_rate: The mean winnings of a round, with `win_rate_se`.
+        sd: Their standard deviation, with `sd_se`.
+        flat_ev: The EV of a bet of 1 at every count, with `flat_ev_se`.
+        score: 10⁶ (win_rate / sd)², or None without an edge.
+        n0: The rounds until the expected win is one standard deviation, or None without an edge.
+        risk_of_ruin: The probability of ever losing the `bankroll`.
+        per_hour: The win at `rounds_per_hour`, with its standard deviation `sd_per_hour`.
+        trip_risk: The probability of losing the bankroll within `hours`.
+        bankroll_needed: The bankroll whose risk of ruin is `risk`, which is 5% by default.
+        average_bet: The total on all spots in a round that is played, before doubles and splits.
+        share_played: The share of the `rounds` that are played.
+        outcomes: The shares of those that are "won", "pushed" and "lost".
+        ramp: The bet from each count up. A bet of 0 is sitting out.
+        table: A row for each count, with its `frequency`, `ev`, `se` and `bet`. The rows at the two
+            `ends` include the counts beyond them.
+        rules: The game.
+        player: The counter's strategy, system, indices and habits.
+        betting: The betting options.
+        seconds: How long the simulation took.
+        interrupted: Whether it was stopped early.
+        effects: For a counter learned from the shoe, its effects of removal and their errors.
+
+    Example:
+        >>> import holecard
+        >>> run = holecard.count(ramp="1:2,2:4,3:8", rounds=1000)
+        >>> run.ramp
+        {-64: 1.0, 1: 2.0, 2: 4.0, 3: 8.0}
     """
 
     request: dict[str, Any]  # Everything that decides the rounds.
     rules: Rules
-    player: CountingPlayer = field(repr=False)
+    player: CountingPlayer
     betting: Betting
-    ledger: RunningSums = field(repr=False)
-    pilot: RunningSums | None = field(repr=False)  # Other rounds. Format 1 saved none.
+    sample: RunningSums  # The rounds that price the bets.
+    pilot: RunningSums | None  # The rounds that choose them. Format 1 saved none.
     seconds: float
     interrupted: bool = False
-    effects: Array | None = field(default=None, repr=False)  # Of removal: [learned, se][card - 1]
-    made_by: dict[str, Any] | None = field(default=None, repr=False)  # If it was loaded.
-    own: OwnBets | None = field(default=None, repr=False)  # If an agent played.
+    effects: Array | None = None  # [estimate or standard error, card - 1]
+    agent_bets: AgentBets | None = None
+    made_by: dict[str, Any] | None = None  # If it was loaded.
+    # The ramp and pace that a loaded run was priced with, which today's defaults must not change.
+    as_saved: dict[str, Any] = field(default_factory=dict)
+
+    if not TYPE_CHECKING:  # Type checkers should know only the names in `PriceFigures`.
+
+        def __getattr__(self, name):
+            if name not in PriceFigures.__annotations__:
+                raise AttributeError(name)
+            return getattr(self.price, name)
 
     def __repr__(self) -> str:
-        score = "None" if self.score is None else f"{self.score:.1f}"
         return (
             f"CountRun(rounds={self.rounds}, win_rate={self.win_rate:.6f}, "
-            f"win_rate_se={self.win_rate_se:.6f}, score={score}, rules={self.rules!r})"
+            f"win_rate_se={self.win_rate_se:.6f}, score={self.score and round(self.score, 1)}, "
+            f"rules={self.rules!r})"
         )
 
     @cached_property
     def price(self) -> Price:
-        if self.own:
-            return own_price(self.ledger, self.pilot, self.own, self.betting)
-        return price_of(self.ledger, self.betting, self.pilot, self.others, self.spots)
+        """All the figures for the run's betting options."""
+        betting = self.betting.model_copy(update=self.as_saved)
+        if self.agent_bets:
+            return self.agent_bets.price(self.sample, self.pilot, betting)
+        if self.player.tracks_cards and not betting.max_steps:  # No person has to remember these.
+            betting = betting.model_copy(update={"max_steps": len(COUNTS)})
+        return price_of(self.sample, betting, self.pilot, self.others, self.player.habits)
 
     @property
     def strategy(self) -> Strategy:
+        """How the counter plays where no index applies."""
         return self.player.strategy.with_rules(self.rules)
 
     @property
     def others(self) -> int:
+        """The number of other players at the table."""
         return int(self.request.get("others", 0))
 
     @property
     def spots(self) -> int:
+        """The number of hands that the counter plays at once."""
         return self.player.habits.spots
 
     @property
     def of_agent(self) -> bool:
-        return self.own is not None
+        """Whether a user's agent played, with bets of its own."""
+        return self.agent_bets is not None
 
     @property
     def learned(self) -> bool:
+        """Whether the counter comes from `train`."""
         return "observe" in self.request
 
     @property
-    def measured(self) -> Measured | None:
-        if self.pilot is None or self.ledger.plain:
-            return None
-        return Measured(self.ledger, self.pilot, self.seconds, self.interrupted)
-
-    @property
     def pilot_rounds(self) -> int:
-        return 0 if self.pilot is None else self.pilot.dealt
+        """The number of further rounds on which a ramp is found."""
+        return self.pilot.dealt if self.pilot else 0
 
     @property
     def flattered(self) -> bool:
-        """Whether the bets were chosen on the rounds that price them."""
+        """Whether the ramp was found on the rounds that price it, which overstates its win rate."""
         return self.pilot is None and self.betting.ramp is None
 
-    def figures(self) -> dict[str, "Figure"]:
-        """The pictures of its page, by name."""
-        from holecard.counting.page import count_figures
+    @property
+    def unit(self) -> str:
+        """The unit of every amount. A user's ramp that never bets 1 may be in any "units"."""
+        if self.betting.min_bet:
+            return "money"
+        smallest = min(filter(None, self.ramp.values()), default=1)
+        return "units" if self.betting.ramp and smallest != 1 else "minimum bets"
 
-        return count_figures(self)
+    @property
+    def risk_limit(self) -> float:
+        """The highest acceptable risk of ruin: the user's, or else that of full Kelly betting."""
+        return self.betting.risk or KELLY_RISK
 
-    def reprice(self, **bets: Unpack[Bets]) -> "CountRun":
-        """The same rounds with other bets or money. None takes a setting away, such as a ramp."""
-        changes = {name: value for name, value in bets.items() if value is not None}
-        changes |= {name: "none" for name in REMOVABLE if name in bets.keys() - changes.keys()}
-        if self.own:
-            check_own_bets(changes)
-        run = replace(self, betting=changed_betting(self.betting, changes))
-        if run.flattered and changes.keys() - _OF_A_TRIP:
+    @property
+    def overbets(self) -> bool:
+        """Whether the bets exceed the bankroll or the risk limit. With no edge, the trip counts."""
+        risk = self.risk_of_ruin if self.score else self.trip_risk
+        return risk > self.risk_limit or max(self.ramp.values()) * self.spots > self.bankroll
+
+    def reprice(self, **bets: Unpack[BettingChanges]) -> "CountRun":
+        """Price the same rounds with other bets or amounts.
+
+        Args:
+            **bets: Any of the betting options of `count`. None removes one, such as a ramp.
+
+        Returns:
+            A new run. This one is unchanged.
+
+        Raises:
+            InputError: The options contradict each other, or would change an agent's bets.
+
+        Example:
+            >>> import holecard
+            >>> run = holecard.count(rounds=1000)
+            >>> run.reprice(ramp="2:100", min_bet=25).ramp
+            {-64: 25.0, 2: 100.0}
+        """
+        changes = {name: "none" for name in bets if name in REMOVABLE} | given(dict(bets))
+        if not changes:
+            return self
+        if self.agent_bets:
+            check_agent_changes(changes)
+        betting = changed_betting(self.betting, changes)
+        new_bets = changes.keys() - _TRIP_OPTIONS or (betting.risk and "bankroll" in changes)
+        as_saved = {} if new_bets else given({"ramp": self.as_saved.get("ramp")})
+        run = replace(self, betting=betting, as_saved=as_saved)
+        if run.flattered and new_bets:
             return replace(run, pilot=play_pilot(run.player, run.rules, run.others, self.rounds))
         return run
+
+    def as_json(self) -> dict[str, Any]:
+        """Collect the figures and everything that they were computed from.
+
+        Returns:
+            What `holecard count --json` prints.
+
+        Example:
+            >>> import holecard
+            >>> holecard.count(system="zen", rounds=1000).as_json()["tags"]["5"]
+            2.0
+        """
+        price, player = self.price, self.player
+        worse, better = price.interval
+        name = "chart" if isinstance(player.origin, Chart) else player.origin
+        results = vars(price) | {
+            "table": [row._asdict() for row in price.table],
+            "score_interval": [worse.score, better.score],
+            "n0_interval": [better.n0, worse.n0],
+            "risk_of_ruin_interval": [better.risk_of_ruin, worse.risk_of_ruin],
+            "per_hour_interval": [end.win_rate * price.rounds_per_hour for end in (worse, better)],
+            "trip_risk_interval": price.trip_risk_interval,
+            "unit": self.unit,
+            "overbets": self.overbets,
+            "seconds": self.seconds,
+            "interrupted": self.interrupted,
+            "pilot_rounds": self.pilot_rounds,
+            "flattered": self.flattered,
+            "rules": self.rules.as_json(),
+            "others": self.others,
+            **player.habits.model_dump(),
+            "strategy": PERFECT if player.perfect else name,
+            "notes": player.notes,
+            "system": None if player.perfect else player.system.model_dump(),
+            "tags": None if player.perfect else player.system.by_card,
+            "indices": player.indices.rows(),
+            "index_origin": index_origin(player.indices),
+            "betting": self.betting.as_json(),
+        }
+        if agent := self.agent_bets:
+            results |= {
+                "strategy": "agent",
+                "without_luck": agent.variance_reduced,
+                "missing_states": agent.missing_states,
+            }
+        return results
+
+    def report(self) -> Report:
+        """Describe the run for the terminal, a page and a notebook.
+
+        Returns:
+            Its verdict, what was played and the figures, with the detail in sections.
+
+        Example:
+            >>> import holecard
+            >>> holecard.count(rounds=1000).report().title
+            'Counting with hi-lo'
+        """
+        player = self.player
+        chart = "Its play from a full shoe" if player.tracks_cards else "The chart"
+        return Report(
+            _title(self),
+            [
+                count_verdict(self),
+                Facts(setup_facts(self)),
+                _price_table(self),
+                Section(
+                    "What the figures mean", [Text(SCORE_DEFINITION), *map(Text, _DEFINITIONS)]
+                ),
+                Section("Losing runs", partial(_losing_runs, self)),
+                Section("Edge and bet by count", partial(_by_count, self)),
+                None if self.effects is None else Section("Card tags", partial(_card_tags, self)),
+                _index_plays(self) if player.indices.rows() else None,
+                None if self.agent_bets else Section(chart, partial(_chart, self)),
+            ],
+        )
+
+
+# The report.
+
+_DEFINITIONS = (
+    "N0 is the number of rounds after which the expected win equals one standard deviation.",
+    "The risk of ruin is the probability of ever losing the whole bankroll, if the bets are never "
+    "resized.",
+    "The flat-bet EV is the mean result of the same play with the same bet at every count.",
+)
+_ROUNDINGS = {"floor": "down", "truncate": "towards zero", "round": "to the nearest"}
+_DECK_ESTIMATES = {
+    "exact": "exactly",
+    "half": "to the nearest half",
+    "whole": "to the nearest whole",
+}
+
+
+def signed(value: float, form: str = "g") -> str:
+    """Format a number with its sign, unless it is 0."""
+    return format(value, f"+{form}").replace("-", "−") if value else format(0, form)
+
+
+def format_bet(bet: float) -> str:
+    """Format one bet of a ramp."""
+    return format_amount(bet) if bet else "sit out"
+
+
+def format_rough(amount: float) -> str:
+    """Format an uncertain amount to three significant digits."""
+    return format_amount(float(f"{amount:.3g}"))
+
+
+def format_risk(risk: float) -> str:
+    """Format a target risk, such as 5%."""
+    return f"{100 * risk:.3g}%"
+
+
+def format_probability(probability: float, places: int = 1) -> str:
+    """Format a probability so that rounding never makes it look impossible or certain."""
+    step = 10.0 ** -(places + 2)
+    if probability < step:
+        return f"<{step:.{places}%}"
+    if probability > 1 - step:
+        return f">{1 - step:.{places}%}"
+    return f"{probability:.{places}%}"
+
+
+def format_ruin(prospects: Prospects) -> str:
+    """Format the risk of ruin, which is certain without an edge and absent without bets."""
+    if not prospects.has_edge:
+        return "100.0%" if prospects.sd else "none"
+    return format_probability(prospects.risk_of_ruin, 3 if prospects.risk_of_ruin < 0.001 else 1)
+
+
+def format_hourly(price: Price) -> str:
+    """Format the hourly win with its 95% margin."""
+    return f"{signed(price.per_hour, ',.2f')} ± {Z95 * price.per_hour_se:,.2f}"
+
+
+def unit_suffix(run: CountRun) -> str:
+    """Return the words that follow an amount in a sentence. Money has no named currency."""
+    return "" if run.betting.min_bet else f" {run.unit}"
+
+
+def _title(run: CountRun) -> str:
+    if run.agent_bets:
+        return "An agent on Counting-v0"
+    if run.player.perfect:
+        return "Play and bets by exact values"
+    if run.player.linear:
+        return "Counting learned from the shoe"
+    return f"Counting with {run.player.system.name}{', learned' * run.learned}"
+
+
+def count_verdict(run: CountRun) -> Verdict:
+    """Say what the counter wins, after a warning if the bankroll cannot bear the bets."""
+    winnings = _winnings_verdict(run)
+    if not run.overbets:
+        return winnings
+    is_grave = run.risk_of_ruin > 2 * run.risk_limit
+    return Verdict(f"{_overbet_warning(run)} {winnings.text}", "bad" if is_grave else "warning")
+
+
+def _winnings_verdict(run: CountRun) -> Verdict:
+    worse, better = run.price.interval
+    opening = f"Over {run.rounds:,} rounds this player"
+    if not run.sd:
+        return Verdict(f"{opening} never bets, and so neither wins nor loses.")
+    if run.betting.min_bet:
+        makes = f"{opening} makes {format_hourly(run.price)} an hour"
+    else:
+        rate = f"{signed(100 * run.win_rate, '.2f')} ± {100 * Z95 * run.win_rate_se:.2f}"
+        makes = f"{opening} makes {rate} {run.unit} per 100 rounds"
+    if not better.score:
+        return Verdict(
+            f"{makes}. There is no edge, so in the long run any bankroll is lost.", "bad"
+        )
+    if run.flattered:
+        return Verdict(
+            f"{makes}. The bets were chosen on these same rounds, which flatters a short run. "
+            "Give a --spread to have them chosen on others.",
+            "warning",
+        )
+    if not worse.score:
+        doubt = "That could be luck: it takes more rounds to tell if there is an edge."
+        return Verdict(f"{makes}. {doubt}", "warning")
+    imprecise = better.score > 1.2 * worse.score
+    score = f"{worse.score:.0f} to {better.score:.0f}" if imprecise else f"{run.score:.1f}"
+    return Verdict(f"{makes}: it beats the house, with a SCORE of {score}.", "good")
+
+
+def _overbet_warning(run: CountRun) -> str:
+    safest = run.betting.risk and not run.betting.ramp and run.risk_of_ruin > run.risk and run.score
+    bets = "Even the safest bets within these limits" if safest else "These bets"
+    bankroll = format_amount(run.bankroll) + unit_suffix(run)
+    text = f"{bets} are more than a bankroll of {bankroll} can bear: "
+    if (largest := max(run.ramp.values()) * run.spots) > run.bankroll:
+        text += f"the largest is {format_amount(largest)}, and "
+    if run.bankroll_needed is None:
+        risk = format_probability(run.trip_risk)
+        return f"{text}the probability of losing the bankroll in {run.hours:g} hours is {risk}."
+    return (
+        f"{text}the risk of ruin is {format_ruin(run.price.prospects())}. A risk of "
+        f"{format_risk(run.risk)} needs a bankroll of about {format_rough(run.bankroll_needed)}."
+    )
+
+
+def setup_facts(run: CountRun) -> dict[str, str]:
+    """State what was measured: the game, the count, the play, the bets and the pace."""
+    request, betting = run.request, run.betting
+    facts = {
+        "Rules": f"{run.rules}. Other players: {run.others or 'none'}.",
+        **_count_facts(run),
+        "Play": _describe_agent(run, run.agent_bets) if run.agent_bets else _describe_play(run),
+        "Read as": " ".join(run.player.notes),
+        "Habits": " ".join(habit_lines(run)),
+        "Limits": _describe_limits(betting) if betting.min_bet else "",
+        "Ramp": "" if run.agent_bets else _describe_ramp(run),
+        "Pace": pace_line(run),
+    }
+    if run.learned:  # Format 1 had one learner, and did not name it.
+        algo, track = request.get("algo", "model"), request.get("track", "knows-rules")
+        facts["Learner"] = what_it_was_given(algo, track, request["observe"])
+    if run.interrupted:
+        resume = " To resume, repeat it with its folder as --out."
+        facts["Status"] = "This run was stopped early." + resume * (
+            not (run.learned or run.agent_bets)
+        )
+    return {label: text for label, text in facts.items() if text}
+
+
+def setup_lines(run: CountRun) -> list[str]:
+    """Return `setup_facts` as lines of text."""
+    return [f"{label}: {text}" for label, text in setup_facts(run).items()]
+
+
+def _count_facts(run: CountRun) -> dict[str, str]:
+    system = run.player.system
+    if run.player.tracks_cards:
+        edge = "exact" if run.player.perfect else "estimated"
+        return {"Count": f"the {edge} edge from all the cards seen, in quarters of a point."}
+    if system.imbalance(run.rules):
+        start = signed(system.start(run.rules))
+        count = f"running count from {start}, because the tags are unbalanced on this deck"
+    else:
+        count = f"true count, with the decks left known {_DECK_ESTIMATES[system.deck_estimate]}"
+    return {
+        "Tags": ", ".join(f"{card}: {signed(tag)}" for card, tag in system.by_card.items()) + ".",
+        "Count": f"{count}. Rounding: {system.rounding} ({_ROUNDINGS[system.rounding]}).",
+    }
+
+
+def _describe_play(run: CountRun) -> str:
+    origin, indices = run.player.origin, run.player.indices
+    if run.player.perfect:
+        solved = run.sample.shoes * Plan.for_rounds(run.request["rounds"]).strata
+        return (
+            "perfect for EV, by the exact values of the cards left, insurance included. It ignores "
+            "risk, so another player's SCORE can be a little higher. The intervals include the "
+            f"error of solving only a sample of {solved:,} shoes."
+        )
+    if run.learned:
+        strategy = "learned from experience, and measured on other shoes."
+    elif isinstance(origin, str):
+        strategy = f"{origin}, for these rules."
+    else:
+        strategy = "the chart given." if origin else "the strategy given, unchanged."
+    if run.player.linear:
+        return strategy
+    insurance = "never" if indices.insurance is None else f"from {signed(indices.insurance)}"
+    if not run.rules.deck[ACE - 1]:
+        insurance = "never offered, because the deck has no aces"
+    plays = str(len(indices.plays) or "none")
+    if indices.name:
+        top = f"top {indices.top} of the " if indices.top else ""
+        plays += f" (the {top}{indices.name} indices)"
+    return f"{strategy} Index plays: {plays}. Insurance: {insurance}."
+
+
+def _describe_agent(run: CountRun, agent: AgentBets) -> str:
+    sees = "the count" if run.request.get("sees") == "count" else "each card's share of the shoe"
+    text = (
+        f"the agent's own, with its own insurance and bets. Its Counting-v0 shows {sees} and takes "
+        f"bets from 1 to {run.betting.spread:g}."
+    )
+    if agent.missing_states:
+        text += f" Its table lacks {agent.missing_states:,} of the states that occurred."
+    if not agent.variance_reduced:
+        text += (
+            " The figures are plain averages, without variance reduction, because a deal was "
+            "changed, a shoe was cut short or a hidden card was read."
+        )
+    return text
+
+
+def habit_lines(run: CountRun) -> Iterator[str]:
+    """Yield a sentence for each habit: a side count, several spots, entering and leaving."""
+    habits = run.player.habits
+    if habits.side_count:
+        yield "Bets follow the count adjusted by a side count of aces, and plays the plain count."
+    if habits.spots > 1:
+        yield f"Plays {habits.spots} spots, each with the ramp's bet. The figures are their total."
+    below = None if habits.leave_below is None else f"below {signed(habits.leave_below)}"
+    if habits.enter_at is not None:
+        enters = signed(habits.enter_at)
+        yield f"Watches each shoe, enters at {enters} and leaves {below or 'at the shuffle'}."
+    elif below:
+        yield f"Leaves {below}, and waits for the shuffle."
+    if habits.fresh_shoe_below is not None:
+        count = signed(habits.fresh_shoe_below)
+        yield f"Moves to a fresh shoe below {count}, which takes the time of {habits.walk} rounds."
+
+
+def _describe_limits(betting: Betting) -> str:
+    top = f"to {format_amount(betting.max_bet)}" if betting.max_bet else "and up"
+    chip = betting.chip if betting.ramp else betting.chip_size
+    chips = f", in chips of {format_amount(chip)}" if chip else ""
+    return f"{format_amount(betting.unit)} {top}{chips}. All amounts are money."
+
+
+def _describe_ramp(run: CountRun) -> str:
+    betting, raises = run.betting, dict(run.ramp)
+    lowest = format_bet(raises.pop(LOWEST))
+    steps = [f"{lowest} below {signed(min(raises))}" if raises else f"{lowest} at every count"]
+    steps += [f"{format_bet(bet)} from {signed(count)}" for count, bet in raises.items()]
+    ramp = f"{', '.join(steps)}{unit_suffix(run) and f', in {run.unit}'}."
+    if betting.ramp:
+        return ramp
+    if not betting.risk:
+        limits = f"{format_amount(betting.unit)} to {format_amount(betting.top_bet(betting.unit))}"
+        rounds = "these rounds" if run.flattered else f"{run.pilot_rounds:,} other rounds"
+        return f"{ramp} It was chosen for its SCORE, from {limits}, on {rounds}."
+    risk = format_risk(betting.risk)
+    if run.risk_of_ruin > betting.risk:
+        return f"{ramp} No ramp within the limits keeps the risk of ruin down to {risk}."
+    spread = f", with a spread of up to {betting.spread:g}" if betting.spread else ""
+    return f"{ramp} It was sized for a risk of at most {risk}{spread}."
+
+
+def pace_line(run: CountRun) -> str:
+    """State the rounds an hour, and where that number comes from."""
+    pace = f"{run.rounds_per_hour:,g} rounds an hour"
+    if run.share_played < 1:
+        pace += ", played or not"
+    usual = default_pace(run.ramp, run.others, run.player.habits)
+    if run.betting.rounds_per_hour:
+        return f"{pace}, as given."
+    if run.rounds_per_hour != usual:
+        return f"{pace}, as when the run was saved. The usual pace is {usual:g}."
+    if usual != usual_pace(run.others, run.spots):
+        return f"{pace}: the usual pace with one other player, who keeps the game going."
+    return f"{pace}, the usual pace for this table."
+
+
+def _price_table(run: CountRun) -> Table:
+    price, unit, (worse, better) = run.price, run.unit, run.price.interval
+
+    def estimate(label: str, form: str, value: float, se: float | None) -> list[str]:
+        low, middle, high = (
+            format(value + z * (se or 0), form).replace("-", "−") for z in (-Z95, 0, Z95)
+        )
+        return [label, middle, "" if se is None else f"{low} to {high}"]
+
+    def derived(label: str, show: Callable[[Prospects], str], *ends: Prospects) -> list[str]:
+        """Return a row for a function of the win rate, whose interval it inherits."""
+        return [label, show(price.prospects()), " to ".join(map(show, ends))]
+
+    def number(value: float | None, form: str) -> str:
+        return "none" if value is None else format(value, form)
+
+    def trip(risk: float) -> str:
+        return format_probability(risk, 2) if run.sd else "none"
+
+    sd_per_hour_se = math.sqrt(run.rounds_per_hour) * run.sd_se
+    bankroll = format_amount(run.bankroll) + unit_suffix(run)
+    rows = [
+        estimate("Flat-bet EV, %", "+.3f", 100 * run.flat_ev, 100 * run.flat_ev_se),
+        estimate(f"Win per 100 rounds, {unit}", "+,.3f", 100 * run.win_rate, 100 * run.win_rate_se),
+        estimate(f"Win per hour, {unit}", "+,.2f", run.per_hour, price.per_hour_se),
+        estimate(f"Hourly standard deviation, {unit}", ",.1f", run.sd_per_hour, sd_per_hour_se),
+        derived(f"Risk of ruin with {bankroll}", format_ruin, better, worse),
+        [
+            f"Risk of losing it within {run.hours:,g} hours",
+            trip(run.trip_risk),
+            " to ".join(map(trip, price.trip_risk_interval)),
+        ],
+    ]
+    if better.has_edge:
+        needed = f"Bankroll for a risk of {format_risk(run.risk)}, {unit}"
+        rows += [
+            derived(needed, lambda end: number(end.bankroll_for(run.risk), ",.0f"), better, worse),
+            derived("SCORE", lambda end: number(end.score, ".1f"), worse, better),
+            derived("N0, rounds", lambda end: number(end.n0, ",.0f"), better, worse),
+        ]
+    rows.append(estimate(f"Average bet, {unit}", ",.2f", run.average_bet, run.average_bet_se))
+    if run.share_played < 1:
+        rows.append(estimate("Rounds played", ".2%", run.share_played, run.share_played_se))
+    for name, share in (run.outcomes or {}).items():
+        se = math.sqrt(share * (1 - share) / (run.rounds * run.share_played))
+        rows.append(estimate(f"Rounds {name}", ".2%", share, se))
+    return Table(["", "Estimate", "95% interval"], rows)
+
+
+def _losing_runs(run: CountRun) -> Iterator[Block]:
+    from holecard.counting.plots import plot_bankrolls
+
+    def behind(rounds: int) -> str:
+        ends = (end.probability_of_losing(0, rounds) for end in run.price.interval)
+        high, low = (format_probability(probability, 0) for probability in ends)
+        return low if low == high else f"{low} to {high}"
+
+    yield Text(
+        f"The probability of being behind, or already ruined, is {behind(1000)} after 1,000 "
+        f"rounds, {behind(10_000)} after 10,000 and {behind(100_000)} after 100,000 "
+        f"({100_000 / run.rounds_per_hour:,.0f} hours)."
+        if run.sd
+        else "With no bets there are no losing runs."
+    )
+    yield Plot("bankroll", partial(plot_bankrolls, run.price, run.unit), "Simulated bankrolls")
+    yield Note(
+        "The bankrolls are random walks with the measured win rate and the measured standard "
+        f"deviation of {run.sd:,.2f}{unit_suffix(run)} a round. One that reaches zero stays there."
+    )
+
+
+def _by_count(run: CountRun) -> Iterator[Block]:
+    from holecard.counting.plots import plot_by_count
+
+    count_label = "Running count" if run.player.system.imbalance(run.rules) else "True count"
+    if run.player.tracks_cards:
+        count_label = "Expected edge, quarter points"
+    header = [
+        count_label,
+        "Frequency",
+        "Edge",
+        f"{'Mean bet' if run.of_agent else 'Bet'}, {run.unit}",
+    ]
+    if run.spots > 1:
+        header[2:] = f"Edge, total of {run.spots} spots", f"Bet on each, {run.unit}"
+    # Format 1 did not keep shoes apart. Counts are correlated within one, so it is one sample.
+    widening = math.sqrt(run.rules.cut / 4) if run.sample.plain else 1
+    tails = dict(zip(run.ends, ("≤ ", "≥ "), strict=True))
+    rows = [
+        [
+            tails.get(row.true_count, "") + signed(row.true_count),
+            f"{row.frequency:.3%} ± {100 * Z95 * widening * frequency_se:.3f}",
+            give_or_take(row.ev, row.se),
+            format_bet(row.bet),
+        ]
+        for row, frequency_se in zip(run.table, run.frequency_se, strict=True)
+    ]
+    draw = partial(plot_by_count, run.price, count_label, run.unit)
+    yield Plot("by_count", draw, "Edge, frequency and bet by count")
+    yield Table(header, rows, 0)
+    yield Note(
+        "The count is that before the deal, and only counts that were played have a row. "
+        "The edge is a share of the bet. Each ± is a 95% interval."
+    )
+
+
+def _card_tags(run: CountRun) -> Iterator[Block]:
+    from holecard.counting.plots import plot_tags
+
+    assert run.effects is not None
+    rules, ranks = run.rules, np.flatnonzero(run.rules.deck)
+    shoes = (np.array(full_shoe(rules)) - np.eye(10, dtype=int)[ranks]).tolist()
+    exact = np.array([solution_of(rules, tuple(shoe)).optimal_ev for shoe in shoes])
+    exact -= solution_of(rules).optimal_ev
+    effects = np.vstack([run.effects[:, ranks], exact])
+    cards = [CARD_NAMES[rank] for rank in ranks]
+    deck, hi_lo = np.take(rules.deck, ranks), np.take(SYSTEMS["hi-lo"], ranks)
+    scale = np.sqrt(deck @ hi_lo**2 / (deck @ exact**2 or 1)) or 1
+    rows = [
+        [
+            card,
+            signed(scale * learned, ".2f"),
+            signed(tag),
+            give_or_take(learned, se),
+            percent(true),
+        ]
+        for card, tag, learned, se, true in zip(cards, hi_lo, *effects, strict=True)
+    ]
+    yield Text(
+        "The learner was given no counting system. A card's effect of removal is the change in the "
+        "player's edge when one is taken from a full shoe, and tags are effects scaled to the size "
+        "of Hi-Lo's. The learned effects are fitted over whole shoes, with insurance and changes "
+        "of play, so they need not equal the exact ones for a full shoe."
+    )
+    yield Plot("tags", partial(plot_tags, cards, scale * effects, hi_lo), "Learned and exact tags")
+    yield Table(["Card", "Learned tag", "Hi-Lo", "Learned effect", "Exact effect"], rows)
+
+
+def _index_rows(indices: Indices) -> dict[tuple[str, ...], list[str]]:
+    """Return each index's cells, keyed by the decision that it answers."""
+    questions = [str(index.question) for index in indices.plays]
+    if indices.insurance is not None:
+        questions.insert(indices.insurance_place, "insure")
+    rows = zip(questions, indices.rows(), strict=True)
+    return {
+        (hand, upcard, question): [hand, upcard, above, below, signed(count)]
+        for question, (hand, upcard, count, above, below) in rows
+    }
+
+
+def _index_plays(run: CountRun) -> Section:
+    header = ["Hand", "Upcard", "At or above", "Below", "Index"]
+    rows, worths = _index_rows(run.player.indices), run.player.indices.worths
+    notes = (
+        "Indices use the count at the decision. Surrender is decided first, and an index on a "
+        "total does not undo a split. The chart applies wherever no index does."
+    )
+    if worths:
+        header.append("Worth, SCORE")
+        for row, worth in zip(rows.values(), worths, strict=True):
+            row.append(signed(worth, ".2f"))
+        notes += " An index's worth is the SCORE that it adds to those above it."
+    if run.learned:
+        notes += (
+            " The learner's own rounds support these, and they are in its order. They aim at "
+            "SCORE, so a risky double or split waits for a higher count than EV alone would."
+        )
+    if run.learned and run.player.system.name == "hi-lo" and np.array_equal(run.rules.deck, DECK):
+        known = _index_rows(read_indices(WELL_KNOWN))
+        for key, (*play, _) in known.items():
+            rows.setdefault(key, [*play, "none", *[""] * bool(worths)])
+        for key, row in rows.items():
+            row.append(known[key][-1] if key in known else "")
+        header.append("Well-known")
+        notes += " The well-known indices are Don Schlesinger's Illustrious 18 and Fab 4."
+    table = Table(header, list(rows.values()), 4)
+    return Section("Index plays", [table, Note(notes)], in_terminal=True)
+
+
+def _chart(run: CountRun) -> Iterator[Block]:
+    yield chart_of(run.strategy, run.rules).grid()
+
+
+# The folder.
+
+
+def count_request(request: dict[str, Any], betting: Betting) -> dict[str, Any]:
+    """Return the request that identifies a run's folder: its rounds and its bets."""
+    return request | {"betting": betting.as_json()}
+
+
+def write_count(run: CountRun, folder: Folder) -> None:
+    """Write a run's manifest, arrays, tables and page."""
+    player = run.player
+    arrays = {
+        "sums": run.sample.sums,
+        "books": None if run.sample.plain else run.sample.accumulator,
+        "pilot": run.pilot and run.pilot.accumulator,
+        "effects": run.effects,
+        **(player.linear._asdict() if player.linear else {}),
+    }
+    files: Files = {
+        "table.csv": as_csv(run.table[0]._fields, run.table),
+        PAGE: render_page(run.report()),
+    }
+    if agent := run.agent_bets:
+        arrays |= {
+            "staked": agent.sample.accumulator,
+            "staked_pilot": agent.pilot.accumulator,
+            "bets": agent.bet_totals,
+        }
+    else:
+        files["chart.csv"] = chart_of(player.strategy, run.rules).to_csv()
+        files["ramp.csv"] = _ramp_csv(run)
+    if player.indices.rows():
+        files["indices.csv"] = player.indices.to_csv()
+    files[ARRAYS] = as_npz(player.strategy, **given(arrays))
+    results = run.as_json()
+    if isinstance(player.origin, Chart):
+        results["chart"] = [[*row, codes] for row, codes in player.origin.cells.items()]
+    if run.learned:  # Its `rounds` are those of the test, and do not show how far it was trained.
+        results["length"] = run.seconds
+    folder.write(results, files)
+
+
+def _ramp_csv(run: CountRun) -> str:
+    """Return the ramp with its unit on every row, so that it reads back as the same bets."""
+    units = given(
+        {"unit": None if run.unit == "units" else run.unit, "min_bet": run.betting.min_bet}
+    )
+    rows = [(*step, *units.values()) for step in run.ramp.items()]
+    return as_csv(["true_count", "bet", *units], rows)
+
+
+class StoredRequest(Stored):
+    """The parts of a stored request that describe the table and the counter."""
+
+    rules: Rules
+    others: OtherPlayers = 0
+    habits: Habits = NO_HABITS
+    strategy: str | None = None  # A digest, or "perfect".
+    agent: str | None = None
+
+
+class _StoredRow(Stored):
+    true_count: Count
+    bet: Bet
+
+
+_ChartCodes = Annotated[
+    tuple[Annotated[str, Field(pattern="(?i)^[SHDRPN]*$")], ...],
+    Field(min_length=10, max_length=10),
+]
+
+
+class _StoredCount(Header):
+    """A counting run's manifest. Format 1 lacks the keys that have defaults."""
+
+    request: dict[str, Any]
+    system: System | None
+    betting: Betting
+    indices: list[list[Any]]
+    table: Annotated[list[_StoredRow], Field(min_length=1)]
+    seconds: float
+    interrupted: bool
+    index_origin: dict[str, Any] | None = None
+    strategy: str | None = None
+    chart: list[tuple[str, int, int, _ChartCodes]] | None = None
+    ramp: dict[Count, Bet] | None = None
+    rounds_per_hour: Pace | None = None
+    notes: tuple[str, ...] = ()
+    without_luck: bool = False
+    missing_states: int = 0
+
+    @property
+    def origin(self) -> str | Chart | None:
+        if self.chart:
+            return Chart({Row(kind, total, cards): row for kind, total, cards, row in self.chart})
+        return self.strategy if self.strategy in NAMES else None
+
+    def as_saved(self, others: int) -> dict[str, Any]:
+        """Return the ramp and the pace of the saved figures."""
+        in_table = {LOWEST: self.table[0].bet} | {row.true_count: row.bet for row in self.table}
+        first_pace = 420 / (others + 2)  # The pace with which format 1 has always been opened.
+        return {
+            "ramp": self.betting.ramp or self.ramp or in_table,
+            "rounds_per_hour": self.rounds_per_hour or first_pace,
+        }
+
+
+def load_count(folder: Path) -> CountRun:
+    """Open a counting run's folder, with the figures that it had when it was saved."""
+    stored = load_stored(folder, _StoredCount)
+    with reporting_damage(folder):
+        request, arrays = StoredRequest.model_validate(stored.request), read_arrays(folder)
+        perfect = request.strategy == PERFECT
+
+        def sums(name: str) -> RunningSums:
+            return _load_sums(arrays, name, BatchSums if perfect else RunningSums)
+
+        player = CountingPlayer(
+            Strategy(arrays["probabilities"]),
+            stored.system or System(),
+            saved_indices(stored.indices, stored.index_origin),
+            _load_linear(arrays, request.rules) if "weights" in arrays else None,
+            stored.origin,
+            perfect,
+            request.habits,
+            stored.notes,
+        )
+        agent_bets = None
+        if request.agent:
+            staked = (
+                sums("staked"),
+                sums("staked_pilot"),
+                checked_array(arrays, "bets", COUNTS.shape),
+            )
+            agent_bets = AgentBets(*staked, stored.without_luck, stored.missing_states)
+        return CountRun(
+            request=stored.request,
+            rules=request.rules,
+            player=player,
+            betting=stored.betting,
+            sample=sums("books" if "books" in arrays else "sums"),
+            pilot=sums("pilot") if "pilot" in arrays else None,
+            seconds=stored.seconds,
+            interrupted=stored.interrupted,
+            effects=checked_array(arrays, "effects", (2, 10)) if "effects" in arrays else None,
+            agent_bets=agent_bets,
+            made_by=stored.made_by,
+            as_saved=stored.as_saved(request.others),
+        )
+
+
+def _load_sums(arrays: dict[str, Array], name: str, kind: type[RunningSums]) -> RunningSums:
+    if name == "sums":  # Format 1 has only the plain sums of the winnings.
+        loaded = RunningSums.from_reward_sums(checked_array(arrays, name, (len(COUNTS), 3)))
+    else:
+        upgraded = {name: upgrade_accumulator(arrays[name])}
+        loaded = kind(checked_array(upgraded, name, new_accumulator().shape))
+    rounds, _, squares = loaded.sums.T
+    if min(rounds.min(), squares.min()) < 0 or not loaded.rounds:
+        raise ValueError("it holds no rounds")
+    return loaded
+
+
+def _load_linear(arrays: dict[str, Array], rules: Rules) -> LinearPlayer:
+    states, state_of = len(arrays["weights"]), arrays.get("state_of")
+    if state_of is None:  # In format 1 a state was a total, an upcard and whether a peek was due.
+        before_peek = MASK[:BASE_SITUATIONS, SURRENDER, None] & house_of(rules).peek_waits
+        state_of = (TOTAL_ROW[HAND[:BASE_SITUATIONS], None] + 28 * before_peek) * 10 + np.arange(10)
+    shapes = [(count, 10) for count in SITUATION_COUNTS]  # It may have learned in another game.
+    if state_of.shape not in shapes or not np.isin(state_of, range(states)).all():
+        raise ValueError(f"`state_of` in {ARRAYS} is not valid")
+    return LinearPlayer(
+        np.ascontiguousarray(state_of, np.int32),
+        checked_array(arrays, "weights", (states, len(ACTIONS), WEIGHTS)),
+        checked_array(arrays, "mean_square", (states, len(ACTIONS))),
+        checked_array(arrays, "insurance", (WEIGHTS,)),
+        checked_array(arrays, "edge", (WEIGHTS,)),
+        checked_array(arrays, "caution", COUNTS.shape),
+    )

@@ -5,10 +5,6 @@ from typing import Any
 
 from holecard.counting.card import words as card_words
 from holecard.counting.card.card import Card
-from holecard.counting.page import count_page
-from holecard.counting.ranking.page import ranking_page
-from holecard.counting.ranking.ranking import Ranking
-from holecard.counting.run import CountRun
 from holecard.exact.solution import Solution, full_shoe
 from holecard.exact.transitions import Transitions
 from holecard.game.rules import Rules
@@ -30,8 +26,6 @@ def _view(result: object) -> str:
     raise NotImplementedError(f"A {type(result).__name__} has no view.")
 
 
-_view.register(CountRun, count_page)
-_view.register(Ranking, partial(ranking_page, linked=False))
 
 
 def _brief(

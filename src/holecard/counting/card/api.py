@@ -10,13 +10,12 @@ from holecard.counting.bets.betting import SPREAD, SpreadLike
 from holecard.counting.card.card import Card
 from holecard.counting.card.saved import card_request, write_card
 from holecard.counting.indices.best import with_worths
-from holecard.counting.indices.choose import Top, indices_for, spread_of
-from holecard.counting.job import changed_system
+from holecard.counting.indices.choose import Top, indices_for
 from holecard.counting.ranking.ranking import Ranking, load_ranking
 from holecard.counting.run import CountRun
 from holecard.counting.saved import load_count
 from holecard.exact.solution import solution_of
-from holecard.game.count import DeckEstimate, Rounding, System, SystemLike, check_side_count
+from holecard.game.count import DeckEstimate, Rounding, SystemLike, SystemOptions, check_side_count
 from holecard.game.rules import PRESETS, RulesLike, normalise_word, read_rules
 from holecard.simulation.habits import SideCount
 from holecard.storage.folder import Folder, run_and_save
@@ -50,7 +49,7 @@ def _card_of(run: CountRun, top: int | None) -> Card:
             "This player goes by no tags, chart and indices that a card could show. "
             "Name a run of count with a system, or of train --observe count."
         )
-    spread = spread_of(run.betting.model_copy(update={"ramp": run.price.ramp}))
+    spread = run.betting.model_copy(update={"ramp": run.price.ramp}).index_spread
     game = player.strategy, rules, player.system, spread
     listed = player.indices if player.indices.rows() else indices_for("best", *game)
     if not listed.worths:
@@ -92,7 +91,7 @@ def indices(
     else:
         assert not isinstance(rules, CountRun | Ranking)
         rules, spread = read_rules(rules), float(spread or SPREAD)
-        system = changed_system(rules, System(), system, rounding, deck_estimate)
+        system = SystemOptions(**counted).apply(rules)
         if side_count:
             check_side_count(system, rules)
         solution = solution_of(rules)

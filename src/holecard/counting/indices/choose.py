@@ -7,10 +7,10 @@ from pydantic import Field
 
 from holecard._util.errors import InputError, short_repr
 from holecard._util.validation import Integer
-from holecard.counting.bets.betting import SPREAD, Betting
+from holecard.counting.bets.betting import SPREAD
 from holecard.counting.indices.best import best_indices, with_worths
 from holecard.counting.indices.well_known import well_known_indices
-from holecard.game.count import LOWEST, System
+from holecard.game.count import System
 from holecard.game.rules import Rules
 from holecard.readers.index_tables import read_indices
 from holecard.storage.sources import known_name
@@ -19,19 +19,7 @@ from holecard.strategy.strategy import Strategy
 
 Top = Annotated[Integer, Field(ge=1, le=1000)]
 DERIVED = {"best": best_indices, "well-known": well_known_indices}
-_WIDEST = 1000
 _NAMES = (*DERIVED, "none")
-
-
-def spread_of(betting: Betting) -> float:
-    """The spread that indices should suit. Bets sized for a risk are not known until later."""
-    if not betting.ramp:
-        widest = betting.top(betting.least) / betting.least
-        return min(widest, SPREAD if betting.risk else _WIDEST)
-    bets = [*filter(None, betting.ramp.values())]
-    if min(betting.ramp) > (LOWEST if betting.sit_out_below is None else betting.sit_out_below):
-        bets.append(betting.least)
-    return min(max(bets) / min(bets), _WIDEST)
 
 
 def indices_for(

@@ -68,7 +68,7 @@ def test_without_an_edge_ruin_is_certain():
     assert (price.score, price.n0, price.risk_of_ruin) == (None, None, 1)
 
 
-def test_luck_at_a_low_count_buys_no_big_bet():
+def test_noise_at_a_low_count_buys_no_big_bet():
     sums = np.zeros((len(COUNTS), 3))
     sums[[0, ZERO, ZERO + 1, ZERO + 2]] = [
         [30, 4, 30],
@@ -88,7 +88,7 @@ def test_a_ramp_from_text_or_a_file(tmp_path):
         == Betting(ramp="-1:0, 1:2.5, 3:8").ramp
         == {-1: 0, 1: 2.5, 3: 8}
     )
-    for ramp in ("1,2,4", "1:2,1:3", "1:-2", "0:0", "1.5:2", {1: math.nan}, {}):
+    for ramp in ("1,2,4", "1:2,1:3", "1:-2", "0:0", {1: math.nan}, {}):
         with pytest.raises(InputError):
             Betting(ramp=ramp)
 

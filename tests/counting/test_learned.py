@@ -44,7 +44,7 @@ def test_the_shoe_learner_finds_what_cards_are_worth(cli, tmp_path):
     ).json
     assert learned["score"] > 270
     assert np.corrcoef(holecard.load("run").effects[0], SYSTEMS["hi-lo"])[0, 1] > 0.85
-    assert holecard.load("run").ledger.outcomes.sum() == 1_000_000
+    assert holecard.load("run").sample.outcomes.sum() == 1_000_000
     assert "Exact effect" in (tmp_path / "run" / "report.html").read_text()
     assert cli("count run --rounds 1M --json").json["win_rate"] == pytest.approx(
         learned["win_rate"]
@@ -65,7 +65,7 @@ def test_counting_can_be_learned_on_any_rules(seed):
 
 def test_repricing_plays_no_round(cli, monkeypatch):
     first = cli("count --rounds 2M --out run --json").json
-    monkeypatch.setattr("holecard.counting.job.measure", None)
+    monkeypatch.setattr("holecard.counting.count.measure", None)
     assert cli("count run --json").json["win_rate"] == first["win_rate"]
     narrow = cli("count run --spread 4 --bankroll 200 --sit-out-below 0 --json").json
     assert (narrow["flat_ev"], {row["bet"] for row in narrow["table"]} >= {0, 4}) == (
@@ -158,3 +158,17 @@ def test_a_total_that_takes_three_cards_of_this_deck_is_played_as_it_was_learned
     no_fours = Rules(decks=2, deck=(4, 4, 4, 0, 4, 4, 4, 4, 4, 16))
     run = ungraded("model", "count", 20_000, rules=no_fours)
     assert chart_of(run.strategy, no_fours).cells[Row("soft", 15)][-5:] == ("H",) * 5
+
+
+def test_a_learned_counter_starts_its_count_where_it_is_told():
+    options = {"observe": "count", "system": "ko", "rounds": "20k", "test_rounds": 1000}
+    usual, shifted = (holecard.train(**options, initial_count=start) for start in (None, -10))
+    assert shifted.ends == (usual.ends[0] + 10, usual.ends[1] + 10)
+    assert min(filter(lambda count: count > -64, shifted.ramp)) == pytest.approx(
+        min(filter(lambda count: count > -64, usual.ramp)) + 10, abs=1
+    )
+
+
+def test_a_learned_ramp_has_few_steps_at_a_wide_spread():
+    options = {"observe": "count", "system": "ko", "rounds": "20k", "test_rounds": 1000}
+    assert 3 < len(holecard.train(**options, spread=100).ramp) <= 12

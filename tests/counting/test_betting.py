@@ -1,11 +1,12 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import holecard
 from holecard import InputError
-from holecard.counting.bets.betting import Betting
+from holecard.counting.bets.betting import Betting, BettingChanges
 from holecard.counting.bets.money import usual_pace
 from holecard.counting.bets.prospects import Prospects
 from holecard.counting.words import count_verdict
@@ -75,9 +76,9 @@ def test_the_bankroll_needed_has_that_risk(run):
     "bets", [{"bankroll": 2000}, {"bankroll": 2000, "risk": "5%"}, {"bankroll": 100, "spread": 1}]
 )
 def test_the_verdict_opens_with_bets_that_are_too_large(run, bets):
-    first_clause, _ = count_verdict(run.reprice(**TABLE | bets)).split(":", 1)
+    first_clause, _ = count_verdict(run.reprice(**TABLE | bets)).text.split(":", 1)
     assert first_clause.endswith("can bear")
-    assert "can bear" not in count_verdict(run.reprice(**TABLE | bets | {"bankroll": 90_000}))
+    assert "can bear" not in count_verdict(run.reprice(**TABLE | bets | {"bankroll": 90_000})).text
 
 
 @pytest.mark.parametrize("win_rate", [0.02, -0.01])
@@ -146,3 +147,69 @@ def test_a_file_of_bets_in_money_or_units(tmp_path):
 def test_bad_amounts(run, bets, cause):
     with pytest.raises(InputError, match=cause):
         run.reprice(**bets)
+
+
+def test_the_typed_changes_are_the_fields_of_the_model():
+    assert BettingChanges.__annotations__.keys() == Betting.model_fields.keys()
+
+
+def test_the_pace_is_that_of_kilbys_table():
+    paces = [holecard.count(rounds=100, others=others).rounds_per_hour for others in (0, 1, 6)]
+    assert paces == [209, 139, 52]
+    assert [usual_pace(others) for others in range(7)] == [209, 139, 105, 84, 70, 60, 52]
+
+
+@pytest.mark.parametrize(
+    ("options", "pace"),
+    [
+        ({"min_bet": 25, "sit_out_below": 1}, 139),
+        ({"ramp": "-64:0,1:2"}, 139),
+        ({"enter_at": 1}, 139),
+        ({"leave_below": -1, "spots": 2}, 105),
+        ({"sit_out_below": 1, "others": 3}, 84),
+        ({"sit_out_below": 1, "rounds_per_hour": 200}, 200),
+        ({"fresh_shoe_below": -1}, 209),
+    ],
+)
+def test_a_counter_who_watches_needs_another_player(options, pace):
+    run = holecard.count(rounds=1000, **options)
+    assert run.rounds_per_hour == pace
+    assert run.per_hour == pytest.approx(pace * run.win_rate)
+
+
+@pytest.fixture(scope="module")
+def ko():
+    return holecard.count(system="ko", rounds="1M")
+
+
+@pytest.mark.parametrize(
+    "bets",
+    [
+        {},
+        {"spread": 100, "sit_out_below": -5},
+        {"min_bet": 10, "max_bet": 500, "bankroll": 20_000, "risk": "5%"},
+    ],
+)
+def test_a_ramp_that_is_found_has_few_steps_and_is_the_one_priced(ko, bets):
+    few = ko.reprice(**bets)
+    assert 4 <= sum(bet > 0 for bet in few.ramp.values()) <= 6
+    assert (min(few.ramp.values()) == 0) == ("sit_out_below" in bets)
+    typed = few.reprice(ramp=few.ramp)
+    assert (typed.per_hour, typed.risk_of_ruin) == (few.per_hour, few.risk_of_ruin)
+    assert few.risk_of_ruin <= (few.betting.risk or 1)
+
+    many = few.reprice(max_steps=100)
+    assert len(many.ramp) > 7 and few.score > 0.96 * many.score
+
+
+def test_a_ramp_file_in_money_reads_back_as_money(cli):
+    first = cli("count --rounds 100k --min-bet 25 --out run --json").json
+    assert "money" in Path("run/ramp.csv").read_text()
+    for more in ("", "--min-bet 25", "--bankroll 25000"):
+        again = cli(f"count --rounds 100k --ramp run/ramp.csv --json {more}").json
+        assert (again["ramp"], again["risk_of_ruin"]) == (first["ramp"], first["risk_of_ruin"])
+
+
+def test_a_ramp_file_in_minimum_bets_is_scaled_to_the_table(run):
+    holecard.save(run.reprice(ramp="1:2,3:8"), "run")
+    assert run.reprice(ramp="run/ramp.csv", min_bet=5).ramp == {-64: 5, 1: 10, 3: 40}

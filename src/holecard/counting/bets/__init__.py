@@ -1,1 +1,0 @@
-"""How much to bet, and what that wins and risks."""

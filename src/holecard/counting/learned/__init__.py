@@ -1,1 +1,0 @@
-"""Any learner as a counter."""

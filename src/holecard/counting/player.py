@@ -1,0 +1,151 @@
+"""A card counter, and the simulation of its rounds with a bet of 1."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError
+from holecard._util.threads import Progress, quietly
+from holecard.counting.linear import LinearPlayer, linear_runner
+from holecard.exact.solution import solution_of
+from holecard.game.count import System
+from holecard.game.rules import Rules
+from holecard.simulation.accumulators import RunningSums
+from holecard.simulation.habits import NO_HABITS, Habits
+from holecard.simulation.simulator import (
+    JOB_ROUNDS,
+    PILOT_JOB,
+    JobRunner,
+    JobTotals,
+    job_runner,
+    run_jobs,
+)
+from holecard.strategy.chart import Chart
+from holecard.strategy.index_plays import NO_INDICES, Indices
+from holecard.strategy.strategy import Strategy
+
+PERFECT = "perfect"
+
+
+class CountingPlayer(NamedTuple):
+    """Everything about a counter but its bets.
+
+    Attributes:
+        strategy: How it plays where no index applies. For a player who tracks every card, how it
+            plays from a full shoe.
+        system: Its counting system.
+        indices: The counts at which it departs from the strategy, and at which it insures.
+        linear: The values of a player who was learned from the shoe's composition.
+        origin: The name or chart that the strategy came from, which can be applied to other rules.
+        perfect: Whether it plays by the exact values of the cards left.
+        habits: Its spots, its side count, and when it enters and leaves.
+        notes: How the file that the strategy came from was read.
+    """
+
+    strategy: Strategy
+    system: System
+    indices: Indices = NO_INDICES
+    linear: LinearPlayer | None = None
+    origin: str | Chart | None = None
+    perfect: bool = False
+    habits: Habits = NO_HABITS
+    notes: tuple[str, ...] = ()
+
+    @property
+    def tracks_cards(self) -> bool:
+        """Whether it tracks every card. Its count is then its edge in quarters of a point."""
+        return self.perfect or self.linear is not None
+
+    def runner(
+        self, rules: Rules, others: int, seed: int, reduce_variance: bool = True
+    ) -> JobRunner:
+        """Return a function that simulates one job of its rounds, beside `others` basic players."""
+        if self.linear:
+            return linear_runner(self.linear, rules, seed, reduce_variance)
+        return job_runner(
+            self.strategy,
+            rules,
+            seed,
+            reduce_variance=reduce_variance,
+            system=self.system,
+            indices=self.indices,
+            habits=self.habits,
+            others=(others, solution_of(rules).basic) if others else None,
+        )
+
+
+class Measurement(NamedTuple):
+    """Two sets of rounds from different shoes: one prices the bets, and a pilot chooses them."""
+
+    sample: RunningSums
+    pilot: RunningSums
+    seconds: float
+    interrupted: bool
+
+
+def measure(
+    player: CountingPlayer,
+    rules: Rules,
+    others: int,
+    rounds: int,
+    seed: int,
+    workers: int | None,
+    progress: Progress,
+    earlier: Measurement | None = None,
+) -> Measurement:
+    """Simulate `rounds` and their pilot, or the rest of them after an `earlier` interruption.
+
+    Jobs 0, 1, 4, 9, ... each add a whole job to the pilot. So even the shortest run has a good
+    ramp, an interrupted run has its share of the pilot, and the default run takes only 7% longer.
+    """
+    run_job = player.runner(rules, others, seed)
+
+    def check_played(sums: RunningSums, remedy: str = "") -> None:
+        if not sums.rounds:
+            raise InputError(
+                f"The count did not reach {player.habits.enter_at} in {sums.dealt:,} rounds, so "
+                f"none was played. Give a lower --enter-at{remedy}."
+            )
+
+    def run_with_pilot(job: int, size: int) -> Array:
+        sample, root = run_job(job, size), math.isqrt(job)
+        pilot = np.zeros_like(sample)
+        if size and root**2 == job:
+            pilot = run_job(PILOT_JOB + root, JOB_ROUNDS)
+        if size and not job:
+            check_played(RunningSums(pilot))
+        return np.array([sample, pilot])
+
+    so_far = None
+    if earlier:
+        both = np.array([earlier.sample.accumulator, earlier.pilot.accumulator])
+        so_far = JobTotals(both, earlier.sample.dealt, earlier.seconds)
+    totals = run_jobs(run_with_pilot, rounds, workers, progress, so_far)
+    sample, pilot = map(RunningSums, totals.accumulator)
+    interrupted = totals.rounds < rounds
+    if interrupted and not sample.rounds:
+        raise KeyboardInterrupt
+    check_played(sample, ", or more rounds")
+    return Measurement(sample, pilot, totals.seconds, interrupted)
+
+
+def run_all_jobs(
+    run_job: JobRunner,
+    first_job: int,
+    rounds: int,
+    workers: int | None = None,
+    progress: Progress = quietly,
+) -> Array:
+    """Return the total of jobs numbered from `first_job`. Ctrl-C keeps no partial result."""
+    totals = run_jobs(lambda job, size: run_job(first_job + job, size), rounds, workers, progress)
+    if totals.rounds < rounds:
+        raise KeyboardInterrupt
+    return totals.accumulator
+
+
+def play_pilot(player: CountingPlayer, rules: Rules, others: int, rounds: int) -> RunningSums:
+    """Simulate only the pilot, for a run of `rounds` that was saved without one."""
+    size = JOB_ROUNDS * math.ceil(math.sqrt(rounds / JOB_ROUNDS))
+    return RunningSums(run_all_jobs(player.runner(rules, others, seed=0), PILOT_JOB, size))

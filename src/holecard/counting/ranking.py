@@ -1,0 +1,301 @@
+"""The result of `rank`: several games, systems or runs in order, their report, and their folder."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+
+from holecard._util.files import as_csv
+from holecard.counting.betting import BANKROLL, format_amount
+from holecard.counting.run import (
+    CountRun,
+    count_verdict,
+    format_hourly,
+    format_probability,
+    format_risk,
+    format_rough,
+    format_ruin,
+    load_count,
+    setup_facts,
+    unit_suffix,
+)
+from holecard.report.blocks import Block, Facts, Link, Note, Plot, Report, Section, Table, Verdict
+from holecard.report.formats import SCORE_DEFINITION
+from holecard.report.html import Reportable, render_page
+from holecard.simulation.result import Z95
+from holecard.storage.folder import EARLIER, Folder
+from holecard.storage.manifest import PAGE, Stored, damaged, load_stored
+
+
+class Ranked(NamedTuple):
+    """One row of a ranking. The figures are those of `CountRun`."""
+
+    name: str
+    score: float | None
+    per_hour: float
+    per_hour_se: float
+    sd_per_hour: float
+    risk_of_ruin: float
+    trip_risk: float
+    bankroll_needed: float | None
+    average_bet: float
+    share_played: float
+    folder: str  # The run's own folder, inside the ranking's.
+    overbets: bool
+
+
+def subfolder_names(names: Iterable[str]) -> dict[str, str]:
+    """Return a safe folder name for each run. They differ even where letter case is ignored."""
+    folders: dict[str, str] = {}
+    for name in names:
+        folder = re.sub(r"[\W_]+", "-", name.lower()).strip("-")[:60] or "game"
+        while folder in (*folders.values(), EARLIER):
+            folder += "-2"
+        folders[name] = folder
+    return folders
+
+
+@dataclass(frozen=True)
+class Ranking(Reportable):
+    """Counting runs in order of merit.
+
+    First come the runs that have an edge with bets that the bankroll can bear, by SCORE or, if all
+    are sized for one risk, by the hourly win. Then come the other runs with an edge, safest first.
+    If all runs bet alike and no money, bankroll or risk was given, SCORE alone decides.
+
+    Attributes:
+        runs: Each `CountRun`, by name.
+        results: A row for each run, in order.
+        best: The first run.
+        interrupted: Whether the ranking was stopped before all its runs were done.
+
+    Example:
+        >>> import holecard
+        >>> ranking = holecard.rank(systems=["hi-lo", "zen"], rounds=1000)
+        >>> sorted(row.name for row in ranking.results)
+        ['hi-lo', 'zen']
+    """
+
+    request: dict[str, Any] = field(repr=False)  # Each run's request, by name.
+    runs: dict[str, CountRun]
+    interrupted: bool = False
+
+    @property
+    def results(self) -> list[Ranked]:
+        """A row for each run, in order."""
+        folders, rows = subfolder_names(self.request), []
+        for name in sorted(self.runs, key=self._merit, reverse=True):
+            run = self.runs[name]
+            figures = [getattr(run.price, figure) for figure in Ranked._fields[1:-2]]
+            rows.append(Ranked._make([name, *figures, folders[name], run.overbets]))
+        return rows
+
+    @property
+    def best(self) -> CountRun:
+        """The first run. If the bankroll can bear none, it is the safest, and it `overbets`."""
+        return self.runs[self.results[0].name]
+
+    @property
+    def ranked_by(self) -> Literal["score", "per_hour", "risk_of_ruin"]:
+        """The figure that decides which run comes first."""
+        if self._is_too_risky(self.best):
+            return "risk_of_ruin"
+        return "per_hour" if self._sized_alike else "score"
+
+    @property
+    def _sized_alike(self) -> bool:
+        """Whether all ramps are sized for one risk and bankroll, so that their wins compare."""
+        bettings = [run.betting for run in self.runs.values()]
+        sized = all(betting.risk and not betting.ramp for betting in bettings)
+        return sized and len({(betting.risk, betting.bankroll) for betting in bettings}) == 1
+
+    def _is_too_risky(self, run: CountRun) -> bool:
+        """Whether a run that has an edge loses its place because of its bets."""
+        betting = run.betting
+        is_nominal = betting.bankroll == BANKROLL and not (betting.min_bet or betting.risk)
+        like_for_like = is_nominal and all(betting == other.betting for other in self.runs.values())
+        return bool(run.score) and run.overbets and not like_for_like
+
+    def _merit(self, name: str, standard_errors: float = 0) -> tuple[bool, bool, float]:
+        """Return a run's sort key, if its win rate is off by this many standard errors."""
+        run = self.runs[name]
+        win_rate, sd, bankroll = run.price.prospects(standard_errors)
+        if self._is_too_risky(run):
+            figure = win_rate * bankroll / sd**2  # The risk of ruin falls as this rises.
+        elif self._sized_alike:
+            figure = win_rate * run.rounds_per_hour
+        else:
+            figure = win_rate / (sd or 1)  # This has the order of SCORE, but also below zero.
+        return bool(run.score), not self._is_too_risky(run), figure
+
+    def as_json(self) -> dict[str, Any]:
+        """Collect the rows and every run's figures.
+
+        Returns:
+            What `holecard count --json` prints for a ranking.
+
+        Example:
+            >>> import holecard
+            >>> list(holecard.rank(systems=["ko"], rounds=1000).as_json())
+            ['results', 'ranked_by', 'interrupted', 'runs']
+        """
+        return _summary(self) | {"runs": {name: run.as_json() for name, run in self.runs.items()}}
+
+    def report(self) -> Report:
+        """Describe the ranking for the terminal, a page and a notebook.
+
+        Returns:
+            Its verdict and its table, with a section on each run.
+
+        Example:
+            >>> import holecard
+            >>> holecard.rank(systems=["hi-lo", "ko"], rounds=1000).report().title
+            'Which game to play'
+        """
+        facts = {row.name: _facts(self.runs[row.name]) for row in self.results}
+        first, *_ = facts.values()
+        shared = {
+            label: text
+            for label, text in first.items()
+            if all(own.get(label) == text for own in facts.values())
+        }
+        own_sections = [
+            Section(
+                name, [Facts({label: own[label] for label in own if label not in shared})], True
+            )
+            for name, own in facts.items()
+            if own != shared
+        ]
+        return Report(
+            "Which game to play",
+            [
+                self._verdict(),
+                Facts(shared),
+                self._table(),
+                self._notes(),
+                Section("Win per hour", self._hourly_plot),
+                *own_sections,
+            ],
+        )
+
+    def _verdict(self) -> Verdict:
+        first, *rest = self.results
+        best = self.best
+        own = count_verdict(best)
+        if not best.score:
+            text = f"None of these shows an edge, and {first.name} comes nearest. {own.text}"
+            return Verdict(text, own.tone if best.sd else "bad")
+        if self._is_too_risky(best):
+            remedy = "Give a larger bankroll" + ", or a --risk" * (not best.betting.risk)
+            safest = f"None of these suits the bankroll, and {first.name} is the least risky."
+            return Verdict(f"{safest} {own.text} {remedy}.", "bad")
+        by = (
+            f"the hourly win at a risk of {format_risk(best.risk)}"
+            if self._sized_alike
+            else "SCORE"
+        )
+        text = f"{first.name} is best, by {by}"
+        if rest and self._merit(rest[0].name, Z95) >= self._merit(first.name, -Z95):
+            text += f", though these rounds cannot tell it from {rest[0].name}"
+        text += f". {own.text}"
+        riskier = [row for row in rest if row.overbets and (row.score or 0) > best.score]
+        if riskier and not self._sized_alike:
+            names = ", ".join(row.name for row in riskier)
+            text += f" The SCORE is higher in {names}, but the bankroll cannot bear those bets."
+        return Verdict(text, own.tone)
+
+    def _table(self) -> Table:
+        rows = []
+        for row in self.results:
+            run = self.runs[row.name]
+            worse, better = run.price.interval
+            margin = ((better.score or 0) - (worse.score or 0)) / 2
+            bets = [bet for bet in run.ramp.values() if bet] or [0]
+            spots = f"{run.spots}×" if run.spots > 1 else ""
+            cells: list[str | Link] = [
+                Link(row.name, f"{row.folder}/{PAGE}"),
+                f"{row.score:.1f}±{margin:.1f}" if row.score else "none",
+                format_hourly(run.price).replace(" ", ""),
+                format_rough(row.sd_per_hour),
+                f"{spots}{format_amount(min(bets))}–{format_amount(max(bets))}",
+                format_ruin(run.price.prospects()) + "!" * row.overbets,
+                format_rough(row.bankroll_needed) if row.bankroll_needed else "none",
+            ]
+            rows.append(cells)
+        return Table(["", "SCORE", "Per hour", "SD", "Bets", "Ruin", "Needs"], rows)
+
+    def _notes(self) -> Note:
+        runs = self.runs.values()
+
+        def either(texts: Iterable[str]) -> str:
+            return " or ".join(sorted(set(texts)))
+
+        bankrolls = either(format_amount(run.bankroll) + unit_suffix(run) for run in runs)
+        text = (
+            f"Amounts are in {either(run.unit for run in runs)}. SD is an hour's standard "
+            f"deviation. Ruin is the risk for a bankroll of {bankrolls}, and Needs is the bankroll "
+            f"for a risk of {either(format_risk(run.risk) for run in runs)}. Each ± is a 95% "
+            f"interval. {SCORE_DEFINITION}"
+        )
+        if limits := either(format_risk(run.risk_limit) for run in runs if run.overbets):
+            text += f" A ! marks a risk above {limits}, or a bet above the bankroll."
+        if self.interrupted:
+            text += " This was stopped early. To resume, repeat it with its folder as --out."
+        return Note(text)
+
+    def _hourly_plot(self) -> Iterator[Block]:
+        from holecard.counting.plots import plot_hourly_wins
+
+        prices = {row.name: self.runs[row.name].price for row in self.results}
+        too_risky = [row.overbets for row in self.results]
+        draw = partial(plot_hourly_wins, prices, too_risky, self.best.unit)
+        yield Plot("per_hour", draw, "The win per hour of each run")
+        if any(too_risky):
+            yield Note("A hatched bar is for bets that are more than the bankroll can bear.")
+
+
+def _facts(run: CountRun) -> dict[str, str]:
+    risk = format_probability(run.trip_risk, 2)
+    trip = f"the risk of losing the bankroll within {run.hours:,g} hours is {risk}."
+    return setup_facts(run) | {"Trip": trip}
+
+
+def _summary(ranking: Ranking) -> dict[str, Any]:
+    return {
+        "results": [row._asdict() for row in ranking.results],
+        "ranked_by": ranking.ranked_by,
+        "interrupted": ranking.interrupted,
+    }
+
+
+def write_ranking(ranking: Ranking, folder: Folder) -> None:
+    """Write a ranking's manifest, table and page. Each run is written to its own subfolder."""
+    files = {
+        "results.csv": as_csv(Ranked._fields, ranking.results),
+        PAGE: render_page(ranking.report()),
+    }
+    folder.write(_summary(ranking) | {"length": len(ranking.runs)}, files)
+
+
+class _StoredRow(Stored):
+    name: str
+
+
+class _StoredRanking(Stored):
+    request: dict[str, Any]
+    results: list[_StoredRow]
+    interrupted: bool
+
+
+def load_ranking(folder: Path) -> Ranking:
+    """Open a ranking's folder, with the runs that it finished."""
+    stored = load_stored(folder, _StoredRanking)
+    done = {row.name for row in stored.results}
+    subfolders = subfolder_names(stored.request).items()
+    runs = {name: load_count(folder / subfolder) for name, subfolder in subfolders if name in done}
+    if not runs:
+        raise damaged(folder, "it holds no runs")
+    return Ranking(stored.request, runs, stored.interrupted)

@@ -1,1 +1,0 @@
-"""Games, systems and runs side by side."""
