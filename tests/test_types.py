@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 import holecard
 from holecard._util.validation import checked
-from holecard.counting.bets.price import Price
+from holecard.counting.pricing import Price
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.classic import ClassicEnv
 from holecard.envs.counting import CountingEnv

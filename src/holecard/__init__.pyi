@@ -10,11 +10,11 @@ from .agents.scoring import AgentScore as AgentScore
 from .agents.scoring import score as score
 from .agents.values import values as values
 from .agents.watch import Watch as Watch
-from .counting.api import count as count
 from .counting.card.api import indices as indices
 from .counting.card.card import Card as Card
-from .counting.ranking.api import rank as rank
-from .counting.ranking.ranking import Ranking as Ranking
+from .counting.count import count as count
+from .counting.count import rank as rank
+from .counting.ranking import Ranking as Ranking
 from .counting.run import CountRun as CountRun
 from .exact.export import Values as Values
 from .exact.score import Score as Score

@@ -14,9 +14,8 @@ from holecard._util.validation import PathLike, checked
 from holecard.agents.scoreboard import save_score
 from holecard.counting.card.card import Card
 from holecard.counting.card.saved import card_request, write_card
-from holecard.counting.ranking.ranking import Ranking, load_ranking, write_ranking
-from holecard.counting.run import CountRun
-from holecard.counting.saved import count_request, load_count, write_count
+from holecard.counting.ranking import Ranking, load_ranking, write_ranking
+from holecard.counting.run import CountRun, count_request, load_count, write_count
 from holecard.exact.score import Score
 from holecard.experiments.benchmark import (
     Benchmark,

@@ -6,10 +6,9 @@ import pytest
 
 import holecard
 from holecard import InputError
-from holecard.counting.bets.betting import Betting, BettingChanges
-from holecard.counting.bets.money import usual_pace
-from holecard.counting.bets.prospects import Prospects
-from holecard.counting.words import count_verdict
+from holecard.counting.betting import Betting, BettingChanges, usual_pace
+from holecard.counting.pricing import Prospects
+from holecard.counting.run import count_verdict
 from holecard.readers.ramps import read_ramp
 
 TABLE = {"min_bet": 25, "max_bet": 300}

@@ -8,10 +8,8 @@ import pytest
 
 import holecard
 from holecard import Rules
-from holecard.counting.bets.betting import Betting
-from holecard.counting.bets.price import price_of
-from holecard.counting.bets.prospects import Prospects
-from holecard.counting.bets.ramp import choice_of_bets, folded, moments
+from holecard.counting.betting import Betting
+from holecard.counting.pricing import Prospects, candidate_bets, fold_tails, moments, price_of
 from holecard.game.count import LOWEST, System
 from holecard.simulation.accumulators import RunningSums
 from holecard.simulation.result import Z95
@@ -26,7 +24,7 @@ def long_run(system):
 
 
 def truth_about(price, sums):
-    (bets,) = choice_of_bets(Betting(ramp=price.ramp), sums)
+    (bets,) = candidate_bets(Betting(ramp=price.ramp), sums)
     mean, variance = moments(sums, bets)
     return mean, Prospects(mean, variance**0.5, price.bankroll)
 
@@ -34,7 +32,7 @@ def truth_about(price, sums):
 def covered(price, sums):
     win_rate, truth = truth_about(price, sums)
     worse, better = price.interval
-    rounds, totals, _ = folded(sums, price.ends).T
+    rounds, totals, _ = fold_tails(sums, price.ends).T
     edges = totals / np.maximum(rounds, 1)
     return {
         "win rate": [abs(price.win_rate - win_rate) <= Z95 * price.win_rate_se],

@@ -7,7 +7,7 @@ import holecard
 from holecard import InputError, Rules
 from holecard._util.parallel import no_progress
 from holecard.counting.indices.well_known import WELL_KNOWN
-from holecard.counting.learned.learning import train_counter
+from holecard.counting.learned import train_counter
 from holecard.exact.solution import solution_of
 from holecard.experiments.training import plan_training
 from holecard.game.count import SYSTEMS

@@ -4,9 +4,9 @@ import pytest
 import holecard
 from holecard import InputError, Rules
 from holecard._util.parallel import no_progress
-from holecard.counting.bets.betting import Betting
-from holecard.counting.bets.price import price_of
-from holecard.counting.measure import CountingPlayer, measure
+from holecard.counting.betting import Betting
+from holecard.counting.player import CountingPlayer, measure
+from holecard.counting.pricing import price_of
 from holecard.game.count import System
 from holecard.simulation.habits import Habits
 from holecard.simulation.simulator import JOB_ROUNDS

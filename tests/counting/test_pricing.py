@@ -5,8 +5,8 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
-from holecard.counting.bets.betting import Betting
-from holecard.counting.bets.price import price_of
+from holecard.counting.betting import Betting
+from holecard.counting.pricing import price_of
 from holecard.game.count import COUNTS, SYSTEMS, ZERO
 from holecard.simulation.accumulators import RunningSums
 from tests.helpers import DATA, reference

@@ -4,7 +4,7 @@ import pytest
 
 import holecard
 from holecard import InputError, Interrupted
-from holecard.counting.ranking.ranking import folders_for
+from holecard.counting.ranking import subfolder_names
 
 GAMES = {
     "poor <b>": "blackjack_pays = '6:5'\nmin_bet = 5",
@@ -79,7 +79,7 @@ def test_a_bad_entry_is_refused_before_any_is_played(files, asked, cause):
 
 
 def test_folders_are_safe_and_differ():
-    folders = folders_for(["../x", "X", "", "Earlier"])
+    folders = subfolder_names(["../x", "X", "", "Earlier"])
     assert list(folders.values()) == ["x", "x-2", "game", "earlier-2"]
 
 

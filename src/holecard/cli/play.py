@@ -18,8 +18,7 @@ from holecard._util.process import print_error
 from holecard._util.validation import Seed, check, without_none
 from holecard.cli.options import RULE_FLAGS, Json, Options, flags_of, with_flags
 from holecard.cli.output import print_json
-from holecard.counting.bets.betting import Betting
-from holecard.counting.bets.money import figure
+from holecard.counting.betting import Betting, format_amount
 from holecard.game.count import SystemOptions
 from holecard.practice.card import practice_card
 from holecard.practice.results import MissedHands
@@ -197,7 +196,7 @@ def _prompt_text(prompt: Prompt) -> str:
     if prompt.choices:
         return ", ".join(f"{_KEYS[choice][0]} {choice}" for choice in prompt.choices) + ", q quit?"
     if prompt.usual_bet is not None:
-        return f"Bet [{figure(prompt.usual_bet)}]?"
+        return f"Bet [{format_amount(prompt.usual_bet)}]?"
     return f"{prompt.kind.replace('_', ' ').capitalize()}?"
 
 

@@ -11,9 +11,9 @@ from typing import Annotated, Any, Literal, Self, TypedDict
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
-from holecard._util.checks import Checked, Real, Whole, check, checked_as, given
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
+from holecard._util.validation import Checked, Integer, Real, check, checked_as, without_none
 from holecard.game.count import LOWEST
 from holecard.readers.ramps import Bet, Money, read_ramp, stated_min_bet
 
@@ -72,7 +72,7 @@ def _is_multiple(amount: float, chip: float) -> bool:
     return abs(amount / chip - round(amount / chip)) < 1e-6
 
 
-Count = Annotated[Whole, Field(ge=-64, le=63)]
+Count = Annotated[Integer, Field(ge=-64, le=63)]
 Amount = Annotated[Money, Field(gt=0, le=MAX_BANKROLL)]
 Stake = Annotated[Money, Field(ge=0.01, le=1e6)]
 Pace = Annotated[Real, Field(ge=1, le=10_000)]
@@ -109,7 +109,7 @@ class Betting(Checked):
         description="Your own bets as count:bet, such as 1:2,2:4,3:8, or a file. "
         "Default: none, which finds the best ramp.",
     )
-    max_steps: Annotated[Whole, Field(ge=1, le=128)] | None = Field(
+    max_steps: Annotated[Integer, Field(ge=1, le=128)] | None = Field(
         None, description="The most bet sizes in a ramp that is found. Default: 6."
     )
     sit_out_below: Count | None = Field(None, description="Bet nothing below this count.")
@@ -234,7 +234,7 @@ def changed_betting(betting: Betting, changes: Mapping[str, Any]) -> Betting:
         betting: The options so far, such as those of a saved run.
         changes: New values by field. None changes nothing, and "none" removes a setting.
     """
-    changes = given(dict(changes))
+    changes = without_none(dict(changes))
     for name in REMOVABLE:
         if str(changes.get(name, "")).lower() == "none":
             changes[name] = None

@@ -17,10 +17,11 @@ import numpy as np
 from pydantic import BeforeValidator, Field, SkipValidation
 
 from holecard._util.errors import InputError, Interrupted, short_repr
-from holecard._util.parallel import Progress, quietly
-from holecard._util.validation import PathLike, Rounds, Seed, Workers, checked, given
+from holecard._util.parallel import Progress, no_progress
+from holecard._util.validation import PathLike, Rounds, Seed, Workers, checked
+from holecard._util.validation import without_none as given
+from holecard.agents.adapters import AgentLike
 from holecard.agents.environments import Env
-from holecard.agents.forms import AgentLike
 from holecard.counting.agent import count_agent
 from holecard.counting.betting import Betting, changed_betting
 from holecard.counting.indices.choose import Top, indices_for
@@ -45,7 +46,7 @@ from holecard.game.count import (
     surplus_ace,
 )
 from holecard.game.rules import TABLE_TERMS, OtherPlayers, Rules, RulesLike, read_rules, table_terms
-from holecard.readers.read_chart import read_chart
+from holecard.readers.reader import read_chart
 from holecard.report.progress import with_progress_bar
 from holecard.simulation.habits import Habits
 from holecard.storage.folder import Folder, run_and_save
@@ -105,7 +106,7 @@ def count(
     workers: Workers | None = None,
     out: PathLike | None = None,
     force: bool = False,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
     **options: Any,
 ) -> CountRun:
     """Simulate a card counter, and compute what its bets win and risk.
@@ -178,7 +179,7 @@ def rank(
     workers: Workers | None = None,
     out: PathLike | None = None,
     force: bool = False,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
     **options: Any,
 ) -> Ranking:
     """Run `count` for every combination of strategies, rules and systems, and order the results.

@@ -15,7 +15,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import Interrupted
-from holecard._util.threads import Progress
+from holecard._util.parallel import Progress
 from holecard.counting.betting import Betting
 from holecard.counting.indices.best import with_worths
 from holecard.counting.learned_indices import RESAMPLES, by_count, chart_and_indices, trends_of

@@ -16,7 +16,7 @@ import numpy as np
 
 from holecard._util.compiled import Array, Record, called_kernel, kernel
 from holecard._util.errors import InputError
-from holecard._util.threads import Progress, in_order
+from holecard._util.parallel import Progress, map_in_order
 from holecard.counting.linear import EDGE_STEP
 from holecard.counting.player import Measurement
 from holecard.exact.solution import Solution, solution_of
@@ -115,7 +115,7 @@ def measure_perfect(
 
     def solve_batches(stream: int, batches: range, done: int) -> Iterator[_Batch]:
         jobs = ((stream, batch) for batch in batches)
-        for batch, solved in zip(batches, in_order(solve_batch, jobs, workers), strict=True):
+        for batch, solved in zip(batches, map_in_order(solve_batch, jobs, workers), strict=True):
             yield solved
             progress(rounds * (done + batch + 1) // (before_pricing + plan.batches), rounds)
 

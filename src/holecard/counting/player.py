@@ -7,7 +7,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
-from holecard._util.threads import Progress, quietly
+from holecard._util.parallel import Progress, no_progress
 from holecard.counting.linear import LinearPlayer, linear_runner
 from holecard.exact.solution import solution_of
 from holecard.game.count import System
@@ -136,7 +136,7 @@ def run_all_jobs(
     first_job: int,
     rounds: int,
     workers: int | None = None,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
 ) -> Array:
     """Return the total of jobs numbered from `first_job`. Ctrl-C keeps no partial result."""
     totals = run_jobs(lambda job, size: run_job(first_job + job, size), rounds, workers, progress)

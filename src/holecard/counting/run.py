@@ -13,7 +13,7 @@ from pydantic import Field
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard._util.files import as_csv
-from holecard._util.validation import given
+from holecard._util.validation import without_none
 from holecard.counting.betting import (
     REMOVABLE,
     Betting,
@@ -24,8 +24,8 @@ from holecard.counting.betting import (
     format_amount,
     usual_pace,
 )
-from holecard.counting.indices.read import WELL_KNOWN, read_indices
 from holecard.counting.indices.saved import index_origin, saved_indices
+from holecard.counting.indices.well_known import WELL_KNOWN
 from holecard.counting.linear import WEIGHTS, LinearPlayer
 from holecard.counting.perfect import BatchSums, Plan
 from holecard.counting.player import PERFECT, CountingPlayer, play_pilot
@@ -45,11 +45,13 @@ from holecard.game.hands import ACE, DECK
 from holecard.game.house import house_of
 from holecard.game.rules import OtherPlayers, Rules
 from holecard.game.situations import BASE_SITUATIONS, HAND, MASK, SITUATION_COUNTS
+from holecard.learners.registry import describe_inputs
+from holecard.readers.index_tables import read_indices
 from holecard.readers.ramps import Bet
 from holecard.report.blocks import Block, Facts, Note, Plot, Report, Section, Table, Text, Verdict
 from holecard.report.formats import SCORE_DEFINITION, percent
 from holecard.report.html import Reportable, render_page
-from holecard.report.words import give_or_take, what_it_was_given
+from holecard.report.words import give_or_take
 from holecard.simulation.accumulators import RunningSums, new_accumulator, upgrade_accumulator
 from holecard.simulation.habits import NO_HABITS, Habits
 from holecard.simulation.result import Z95
@@ -232,14 +234,14 @@ class CountRun(PriceFigures, Reportable):
             >>> run.reprice(ramp="2:100", min_bet=25).ramp
             {-64: 25.0, 2: 100.0}
         """
-        changes = {name: "none" for name in bets if name in REMOVABLE} | given(dict(bets))
+        changes = {name: "none" for name in bets if name in REMOVABLE} | without_none(dict(bets))
         if not changes:
             return self
         if self.agent_bets:
             check_agent_changes(changes)
         betting = changed_betting(self.betting, changes)
         new_bets = changes.keys() - _TRIP_OPTIONS or (betting.risk and "bankroll" in changes)
-        as_saved = {} if new_bets else given({"ramp": self.as_saved.get("ramp")})
+        as_saved = {} if new_bets else without_none({"ramp": self.as_saved.get("ramp")})
         run = replace(self, betting=betting, as_saved=as_saved)
         if run.flattered and new_bets:
             return replace(run, pilot=play_pilot(run.player, run.rules, run.others, self.rounds))
@@ -463,7 +465,7 @@ def setup_facts(run: CountRun) -> dict[str, str]:
     }
     if run.learned:  # Format 1 had one learner, and did not name it.
         algo, track = request.get("algo", "model"), request.get("track", "knows-rules")
-        facts["Learner"] = what_it_was_given(algo, track, request["observe"])
+        facts["Learner"] = describe_inputs(algo, track, request["observe"])
     if run.interrupted:
         resume = " To resume, repeat it with its folder as --out."
         facts["Status"] = "This run was stopped early." + resume * (
@@ -811,7 +813,7 @@ def write_count(run: CountRun, folder: Folder) -> None:
         files["ramp.csv"] = _ramp_csv(run)
     if player.indices.rows():
         files["indices.csv"] = player.indices.to_csv()
-    files[ARRAYS] = as_npz(player.strategy, **given(arrays))
+    files[ARRAYS] = as_npz(player.strategy, **without_none(arrays))
     results = run.as_json()
     if isinstance(player.origin, Chart):
         results["chart"] = [[*row, codes] for row, codes in player.origin.cells.items()]
@@ -822,7 +824,7 @@ def write_count(run: CountRun, folder: Folder) -> None:
 
 def _ramp_csv(run: CountRun) -> str:
     """Return the ramp with its unit on every row, so that it reads back as the same bets."""
-    units = given(
+    units = without_none(
         {"unit": None if run.unit == "units" else run.unit, "min_bet": run.betting.min_bet}
     )
     rows = [(*step, *units.values()) for step in run.ramp.items()]

@@ -32,9 +32,8 @@ from holecard.agents.scoring import (
     learning_blocks,
     value_sections,
 )
-from holecard.counting.learned.learning import train_counter
-from holecard.counting.run import CountRun
-from holecard.counting.saved import write_count
+from holecard.counting.learned import train_counter
+from holecard.counting.run import CountRun, write_count
 from holecard.exact.score import (
     Score,
     chart_against_basic,

@@ -13,10 +13,9 @@ from pydantic_core import to_jsonable_python
 
 from holecard._util.errors import InputError
 from holecard._util.validation import Rounds, RoundsLike, check, without_none
-from holecard.counting.bets.betting import Spread
-from holecard.counting.job import CountRounds
-from holecard.counting.learned.learning import Counting, for_the_plays
-from holecard.counting.measure import TEST_ROUNDS
+from holecard.counting.betting import Spread
+from holecard.counting.count import TEST_ROUNDS, CountRounds
+from holecard.counting.learned import Counting, learning_rounds
 from holecard.game.count import NO_COUNT, SystemOptions, check_countable
 from holecard.game.rules import CaseInsensitive, Rules
 from holecard.learners.interface import Learner
@@ -95,7 +94,7 @@ class Training:
         """Create a new learner, in a loop that is ready to play its first round."""
         rounds, system = self.rounds, NO_COUNT
         if self.counting:
-            rounds, system = for_the_plays(self.learner, rounds), self.counting.system
+            rounds, system = learning_rounds(self.learner, rounds), self.counting.system
         return TrainingLoop(
             self.learner, self.settings, self.rules, self.observe, rounds, self.seed, system
         )

@@ -14,15 +14,11 @@ import numpy as np
 from holecard._util.errors import InputError
 from holecard._util.parallel import Progress, no_progress
 from holecard._util.validation import check
-from holecard.counting.api import count
-from holecard.counting.bets.betting import Betting, changed_betting
-from holecard.counting.bets.money import usual_pace
-from holecard.counting.card.saved import SavedCard
-from holecard.counting.job import counter_in
-from holecard.counting.measure import PERFECT
-from holecard.counting.ranking.ranking import load_ranking
-from holecard.counting.run import CountRun
-from holecard.counting.setup import setup_lines
+from holecard.counting.betting import Betting, changed_betting, usual_pace
+from holecard.counting.count import SavedCard, count, open_counter
+from holecard.counting.player import PERFECT
+from holecard.counting.ranking import load_ranking
+from holecard.counting.run import CountRun, setup_lines
 from holecard.game.actions import ACTIONS
 from holecard.game.count import System, bin_of
 from holecard.game.hands import card_name
@@ -162,7 +158,7 @@ def _open(name: str) -> Source:
     if known_name(name, (PERFECT,)):
         raise InputError("Nobody can play perfectly by heart. Give --system and --indices best.")
     is_ranking = not known_name(name) and kind_of(Path(name)) == "rank"
-    source = load_ranking(Path(name)).best if is_ranking else counter_in(name)
+    source = load_ranking(Path(name)).best if is_ranking else open_counter(name)
     if isinstance(source, CountRun) and (source.of_agent or source.player.tracks_cards):
         raise InputError(
             "This player keeps no count that a person could keep. "

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from holecard._util.errors import InputError
 from holecard._util.files import as_json, check_writable, read_text, write_all
 from holecard._util.validation import Checked
-from holecard.counting.bets.money import figure
+from holecard.counting.betting import format_amount
 from holecard.exact.advice import DECLINE, INSURE
 from holecard.game.actions import ACTIONS
 from holecard.practice.card import PracticeCard
@@ -255,6 +255,6 @@ class SessionResults:
         return Verdict(
             f"{plural(len(self.errors), 'error')} {effect} {format_cost(abs(self.cost()))} in "
             f"{rounds}: {self._with_unit(format_cost(abs(per_hour)))} an hour, at "
-            f"{figure(self.card.rounds_per_hour)} rounds an hour.",
+            f"{format_amount(self.card.rounds_per_hour)} rounds an hour.",
             "warning",
         )

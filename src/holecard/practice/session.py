@@ -18,7 +18,7 @@ import numpy as np
 
 from holecard._util.errors import InputError
 from holecard._util.validation import check
-from holecard.counting.bets.money import Amount, figure
+from holecard.counting.betting import Amount, format_amount
 from holecard.envs.handle import RoundState
 from holecard.envs.render import VisibleHand, as_text, visible_hands
 from holecard.exact.advice import DECLINE, INSURE, PlayerHand, pays_even_money
@@ -100,7 +100,9 @@ class Prompt(NamedTuple):
             raise InputError("Give an amount, or 0 to sit out.") from None
         least, most = self.limits or (bet, bet)
         if not least <= bet <= most:
-            limit = f"least {figure(least)}" if bet < least else f"most {figure(most)}"
+            limit = (
+                f"least {format_amount(least)}" if bet < least else f"most {format_amount(most)}"
+            )
             raise InputError(f"The table takes at {limit}.")
         return bet
 
@@ -214,11 +216,13 @@ class Session(Dialogue):
         if ramp.accepts(bet, count):
             return self._grade("bet", True)
         right = ramp.bet(count)
-        question = Question(text=f"The bet{at_count}", right=(figure(right),))
+        question = Question(text=f"The bet{at_count}", right=(format_amount(right),))
         cost = table.edge() * (right - bet)
         effect = f"{_costs_or_gains(cost)} {format_cost(abs(cost))}"
-        feedback = f"Your ramp{at_count}: {figure(right)}. Your {figure(bet)} {effect}."
-        self._record_error("bet", question, figure(bet), cost, feedback)
+        feedback = (
+            f"Your ramp{at_count}: {format_amount(right)}. Your {format_amount(bet)} {effect}."
+        )
+        self._record_error("bet", question, format_amount(bet), cost, feedback)
 
     def _ask_insurance(self) -> Script[str]:
         """Return "insure", "decline", or a play, which also declines."""
@@ -349,7 +353,7 @@ class Drill(Dialogue):
             if choices := question.choices:
                 answer = yield Prompt("insurance" if INSURE in choices else "play", choices)
             else:
-                answer = figure((yield Prompt("bet")))
+                answer = format_amount((yield Prompt("bet")))
             self.asked += 1
             if answer in question.right:
                 self.waiting.popleft()

@@ -6,14 +6,13 @@ from pydantic import SkipValidation
 
 from holecard._util.errors import InputError
 from holecard._util.validation import PathLike, checked, without_none
-from holecard.counting.bets.betting import SPREAD, SpreadLike
+from holecard.counting.betting import SPREAD, SpreadLike
 from holecard.counting.card.card import Card
 from holecard.counting.card.saved import card_request, write_card
 from holecard.counting.indices.best import with_worths
 from holecard.counting.indices.choose import Top, indices_for
-from holecard.counting.ranking.ranking import Ranking, load_ranking
-from holecard.counting.run import CountRun
-from holecard.counting.saved import load_count
+from holecard.counting.ranking import Ranking, load_ranking
+from holecard.counting.run import CountRun, load_count
 from holecard.exact.solution import solution_of
 from holecard.game.count import DeckEstimate, Rounding, SystemLike, SystemOptions, check_side_count
 from holecard.game.rules import PRESETS, RulesLike, normalise_word, read_rules

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from holecard.counting.bets.betting import Betting
+from holecard.counting.betting import Betting
 from holecard.counting.card.card import Card
 from holecard.counting.indices.saved import index_origin
 from holecard.simulation.habits import Habits

@@ -1,9 +1,15 @@
 """A card in words, the same on the terminal and on paper."""
 
-from holecard.counting.bets.money import figure
+from holecard.counting.betting import format_amount
 from holecard.counting.card.card import Card
-from holecard.counting.setup import habit_lines
-from holecard.counting.words import amount, hourly, ruin, signed, unit
+from holecard.counting.run import (
+    format_bet,
+    format_hourly,
+    format_ruin,
+    habit_lines,
+    signed,
+    unit_suffix,
+)
 from holecard.game.count import LOWEST, new_count_trackers, surplus_ace
 from holecard.game.hands import ACE
 from holecard.report.words import Table
@@ -36,8 +42,8 @@ def betting_lines(card: Card) -> list[str]:
         return []
     price, least = card.run.price, card.run.betting.min_bet
     outlook = (
-        f"With a bankroll of {figure(price.bankroll)}{unit(card.run)} this wins {hourly(price)} an "
-        f"hour, with a risk of ruin of {ruin(price.prospects(0))}."
+        f"With a bankroll of {format_amount(price.bankroll)}{unit_suffix(card.run)} this wins {format_hourly(price)} an "
+        f"hour, with a risk of ruin of {format_ruin(price.prospects(0))}."
     )
     return [*["Bets are money."] * bool(least), *habit_lines(card.run), outlook]
 
@@ -89,5 +95,5 @@ def bets_table(card: Card) -> Table | None:
     steps = [count for count in card.ramp if count > LOWEST]
     lowest = f"≤ {signed(steps[0] - 1)}" if steps else "any"
     counts = [lowest, *(f"≥ {signed(count)}" for count in steps)]
-    rows = zip(counts, map(amount, card.ramp.values()), strict=True)
+    rows = zip(counts, map(format_bet, card.ramp.values()), strict=True)
     return Table(["Count", "Bet"], [list(row) for row in rows], 0)

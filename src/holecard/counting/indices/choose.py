@@ -7,7 +7,7 @@ from pydantic import Field
 
 from holecard._util.errors import InputError, short_repr
 from holecard._util.validation import Integer
-from holecard.counting.bets.betting import SPREAD
+from holecard.counting.betting import SPREAD
 from holecard.counting.indices.best import best_indices, with_worths
 from holecard.counting.indices.well_known import well_known_indices
 from holecard.game.count import System

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from holecard._util.validation import Checked, Real
-from holecard.counting.bets.betting import Spread
+from holecard.counting.betting import Spread
 from holecard.counting.indices.choose import Top
 from holecard.counting.indices.well_known import WELL_KNOWN
 from holecard.readers.grid import grid_of

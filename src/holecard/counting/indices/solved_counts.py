@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard.counting.bets.ramp import best_ramp, moments, pooled
 from holecard.counting.indices.search import Looks
 from holecard.counting.indices.squares import mean_squares
 from holecard.counting.indices.tilts import Tilts
+from holecard.counting.pricing import best_ramp, moments, pooled
 from holecard.exact.evaluation import evaluate
 from holecard.exact.solution import Solution, solution_of
 from holecard.game.actions import ACTIONS, HIT
