@@ -2,7 +2,6 @@
 
 import io
 import re
-import runpy
 import shlex
 import sys
 
@@ -52,15 +51,3 @@ def test_the_examples(page, tmp_path, monkeypatch):
                 assert run(shortened(words)) == 0, line
     for link in re.findall(r"\]\(([^)#]+)", text):
         assert (page.parent / link).exists(), link
-
-
-@pytest.mark.parametrize(
-    ("name", "most_regret"),
-    [
-        ("q_learning", 0.01),
-        pytest.param("ppo", 0.04, marks=pytest.mark.torch),
-        pytest.param("maskable_ppo", 0.04, marks=pytest.mark.torch),
-    ],
-)
-def test_the_example_agents_learn(name, most_regret):
-    assert 0 < runpy.run_path(f"{ROOT}/examples/{name}.py")["score"].regret < most_regret

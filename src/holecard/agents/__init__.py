@@ -12,4 +12,5 @@ In reading order:
 - `replay`: variance reduction for that loop.
 - `values`: `holecard.values`.
 - `watch`: `holecard.Watch`.
+- `grading`: `holecard.grade`, with `roster` for who is in a class and `gradebook` for the result.
 """

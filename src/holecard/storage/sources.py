@@ -5,6 +5,7 @@ brings with it, and `play_under` or `strategy_under` its play under any rules.
 """
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -29,6 +30,7 @@ from holecard.storage.manifest import (
     read_manifest,
     reporting_damage,
 )
+from holecard.storage.search import find_strategy, is_archive
 from holecard.strategy.chart import Chart
 from holecard.strategy.strategy import FIXED_STRATEGIES, Strategy
 
@@ -125,6 +127,8 @@ def open_source(given: Any, layout: Layout | None = None, also: tuple[str, ...] 
         raise InputError(
             f"{short_repr(str(given))} is not a file, a folder or a strategy ({', '.join(names)})."
         )
+    if is_archive(path.name) or (path.is_dir() and not is_run(path)):
+        return find_strategy([path], partial(open_path, layout=layout)).source
     return open_path(path, layout)
 
 

@@ -1,0 +1,306 @@
+"""A class's grades: the result of `holecard.grade`, its report and its saved folder."""
+
+import gzip
+import hashlib
+import pickle
+import re
+import shutil
+import tempfile
+import unicodedata
+import weakref
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple, Self
+
+from holecard._util.files import as_csv
+from holecard.agents.scoring import AgentScore
+from holecard.game.rules import Rules
+from holecard.report.blocks import Facts, Link, Note, Report, Section, Table, Verdict
+from holecard.report.formats import REGRET_DEFINITION, percent, plural, points
+from holecard.report.html import Reportable, render_page
+from holecard.storage.folder import Folder
+from holecard.storage.manifest import PAGE
+
+GRADEBOOK = "results.csv"
+_COLUMNS = (
+    *("name", "ev", "regret", "missing_states", "report", "read_as", "problem"),
+    *("file", "layout", "value_error", "identical_to", "rules"),
+)
+# In bets. The solver's values rounded to four places are this close, and no learner's are.
+_SOLVER_TOLERANCE = 1e-4
+_SHOWN_STUDENTS = 8  # A larger class is folded in a notebook.
+
+ChartMistake = tuple[str, str, str, str]  # The hand, the upcard, the action played and the best.
+
+
+class ScratchFolder:
+    """A temporary folder that is deleted once nothing refers to it."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="holecard-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
+class Grade(NamedTuple):
+    """One student's result.
+
+    Attributes:
+        name: The student's name, taken from the file or folder.
+        ev: The exact expected value per round, in bets.
+        regret: How far that is below optimal play, in bets.
+        missing_states: How many states the table has no answer for.
+        value_error: The root mean square error against Q* in bets, or None without action values.
+        rules: The rules that the student was scored under.
+        file: The file or folder that was graded.
+        layout: The conventions of the table, as flags.
+        read_as: What was understood, in words.
+        problem: Why any other file of the student's could not be read.
+        values_digest: A digest of the action values, to find identical tables.
+        identical_to: The classmates who have the same action values, and "the solver" if the
+            values are the exact ones.
+        report: The student's own page, if the grades were saved.
+        scratch: Where the whole score is kept.
+    """
+
+    name: str
+    ev: float
+    regret: float
+    missing_states: int
+    value_error: float | None
+    rules: Rules
+    file: str
+    layout: str
+    read_as: str
+    problem: str
+    values_digest: str
+    identical_to: str = ""
+    report: Path | None = None
+    scratch: ScratchFolder | None = None
+
+    @property
+    def score(self) -> AgentScore:
+        """The whole score, with its mistakes. It takes megabytes, so it is loaded on each use."""
+        assert self.scratch
+        with gzip.open(self.scratch.path / f"{self.page_name}.score") as file:
+            return pickle.load(file)  # Written by holecard just now, in a private folder.
+
+    @property
+    def page_name(self) -> str:
+        """A file name that is safe on any system. A hash keeps similar names apart."""
+        plain = unicodedata.normalize("NFKD", self.name).encode("ascii", "ignore").decode().lower()
+        words = re.findall(r"[a-z0-9]+", plain[:40]) or ["student"]
+        return f"{'-'.join(words)}-{hashlib.sha256(self.name.encode()).hexdigest()[:10]}.html"
+
+    def as_json(self) -> dict[str, Any]:
+        """Return the student's row of the gradebook."""
+        return {name: getattr(self, name) for name in _COLUMNS} | {"rules": self.rules.as_json()}
+
+
+class Failure(NamedTuple):
+    """A student who could not be graded, and the reason."""
+
+    name: str
+    reason: str
+
+
+@dataclass(repr=False)
+class Grades(Reportable):
+    """A class's grades, as `holecard.grade` returns them.
+
+    Attributes:
+        rules: The rules that were given, or else those that most students were scored under.
+        students: The name of everyone in the class.
+        ignored: The files and folders that were taken for metadata, and not for a student's.
+        results: A `Grade` for each student who was graded, the least regret first.
+        failures: A `Failure` for each student who could not be graded.
+
+    Example:
+        >>> import holecard
+        >>> grades = holecard.grade(["ann.json", "bob.json"], "gymnasium")  # Neither file exists.
+        >>> [failure.name for failure in grades.failures]
+        ['ann', 'bob']
+    """
+
+    rules: Rules | None
+    students: list[str]
+    ignored: list[str]
+    results: list[Grade] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    scratch: ScratchFolder = field(default_factory=ScratchFolder)
+    _mistake_counts: Counter[ChartMistake] = field(default_factory=Counter)
+    _mistake_costs: dict[ChartMistake, float] = field(default_factory=lambda: defaultdict(float))
+
+    def __repr__(self) -> str:
+        return f"Grades({len(self.results):,} results, {len(self.failures):,} failures)"
+
+    @property
+    def not_reached(self) -> list[str]:
+        """The students whose turn had not come when grading was stopped."""
+        done = {row.name for row in self.results} | {row.name for row in self.failures}
+        return [name for name in self.students if name not in done]
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether grading was stopped before the end."""
+        return bool(self.not_reached)
+
+    def add(self, row: Grade | Failure, mistakes: Sequence[tuple[ChartMistake, float]]) -> None:
+        """Record one student's row and mistakes."""
+        if isinstance(row, Failure):
+            self.failures.append(row)
+            return
+        self.results.append(row._replace(scratch=self.scratch))
+        self._mistake_counts.update({mistake for mistake, _ in mistakes})
+        for mistake, cost in mistakes:
+            self._mistake_costs[mistake] += cost
+
+    def finished(self) -> Self:
+        """Rank the results, and mark those with identical values."""
+        by_values = defaultdict(list)
+        for row in self.results:
+            by_values[row.values_digest].append(row.name)
+        for place, row in enumerate(self.results):
+            same = [name for name in by_values[row.values_digest][:11] if name != row.name]
+            if row.value_error is not None and row.value_error < _SOLVER_TOLERANCE:
+                same.insert(0, "the solver")
+            self.results[place] = row._replace(
+                identical_to="; ".join(same) * bool(row.values_digest)
+            )
+        self.results.sort(key=lambda row: (round(row.regret, 12), row.name))
+        if not self.rules and self.results:
+            ((self.rules, _),) = Counter(row.rules for row in self.results).most_common(1)
+        return self
+
+    def as_json(self) -> dict[str, Any]:
+        """Return the grades as `holecard grade --json` prints them."""
+        return {
+            "rules": (self.rules or Rules()).as_json(),
+            "results": [row.as_json() for row in self.results],
+            "failures": [failure._asdict() for failure in self.failures],
+            "not_reached": self.not_reached,
+            "ignored": self.ignored,
+            "interrupted": self.interrupted,
+        }
+
+    def to_csv(self) -> str:
+        """Return the gradebook, with a row for every student in order of name."""
+        rows = [
+            row.as_json()
+            | {"report": row.report and row.report.name, "rules": _describe(row.rules)}
+            for row in self.results
+        ]
+        rows += [{"name": name, "problem": reason} for name, reason in self.failures]
+        rows += [
+            {"name": name, "problem": "Not graded: grading was stopped."}
+            for name in self.not_reached
+        ]
+        rows.sort(key=lambda row: row["name"].casefold())
+        return as_csv(_COLUMNS, ([*map(row.get, _COLUMNS)] for row in rows))
+
+    def report(self) -> Report:
+        """Describe the class for its teacher."""
+        students = self._students_table()
+        is_small = len(self.results) <= _SHOWN_STUDENTS
+        facts = {
+            "Rules": _describe(self.rules) if self.rules else "",
+            "Not taken for students": ", ".join(self.ignored),
+            "Not reached": ", ".join(self.not_reached),
+        }
+        how_read = [[row.name, row.file, row.read_as] for row in self.results]
+        blocks = [
+            self._verdict(),
+            students if is_small else Section("Students, best first", [students], in_terminal=True),
+            Facts({label: value for label, value in facts.items() if value}),
+            Note(f"Every figure is exact, for a round from a full shoe. {REGRET_DEFINITION}"),
+            Section("The most common mistakes", self._common_mistakes, in_terminal=True),
+            Section(
+                "Students to look at",
+                [Facts(remarks)] if (remarks := self._remarks()) else [],
+                True,
+            ),
+            Section("Not graded", [Facts(dict(self.failures))] if self.failures else [], True),
+            Section("How each file was read", [Table(["Student", "File", "Read as"], how_read, 3)]),
+        ]
+        return Report("The class", blocks)
+
+    def _verdict(self) -> Verdict:
+        text = f"Graded {len(self.results):,} of {plural(len(self.students), 'student')}"
+        text += ", and then stopped." if self.interrupted else "."
+        if regrets := [row.regret for row in self.results]:
+            text += (
+                f" The median regret is {points(median(regrets))} points, the least "
+                f"{points(min(regrets))} and the most {points(max(regrets))}."
+            )
+        is_mixed = any(row.rules != self.rules for row in self.results)
+        if is_mixed:
+            text += " They were scored under different rules: give --rules to use one set for all."
+        is_whole = len(self.results) == len(self.students)
+        return Verdict(text, "neutral" if is_whole and not is_mixed else "warning")
+
+    def _students_table(self) -> Table:
+        rows: list[list[str | Link]] = [
+            [
+                Link(row.name, row.page_name) if row.report else row.name,
+                percent(row.ev),
+                points(row.regret),
+                "" if row.value_error is None else f"{row.value_error:.4f}",
+                f"{row.missing_states:,}",
+            ]
+            for row in self.results
+        ]
+        header = [
+            "Student",
+            "EV, % of the bet",
+            "Regret, points",
+            "Value error, bets",
+            "States missing",
+        ]
+        return Table(header, rows)
+
+    def _remarks(self) -> dict[str, str]:
+        remarks = {}
+        for row in self.results:
+            sentences = [
+                row.identical_to
+                and f"The action values are identical to those of: {row.identical_to}.",
+                row.problem
+                and f"{row.file} was graded, but another file is unreadable. {row.problem}",
+                f"Scored under other rules: {_describe(row.rules)}." * (row.rules != self.rules),
+            ]
+            if any(sentences):
+                remarks[row.name] = " ".join(filter(None, sentences))
+        return remarks
+
+    def _common_mistakes(self) -> list[Table]:
+        """List the mistakes that the most students make, and among equals the costliest."""
+        counts, costs = self._mistake_counts, self._mistake_costs
+        ranked = sorted(counts, key=lambda mistake: (-counts[mistake], -costs[mistake]))[:10]
+        rows = [[*one, str(counts[one]), points(costs[one] / counts[one])] for one in ranked]
+        header = ["Hand", "Upcard", "Plays", "Best", "Students", "Mean cost to them, points"]
+        return [Table(header, rows, 4)] if rows else []
+
+    def write(self, folder: Folder) -> None:
+        """Write the gradebook, the class's page and each student's page."""
+        self._place_pages(folder.path)
+        try:
+            rows = [row.as_json() | {"report": row.page_name} for row in self.results]
+            saved = self.as_json() | {"results": rows, "length": len(rows) + len(self.failures)}
+            pages = {row.page_name: self.scratch.path / row.page_name for row in self.results}
+            files = {**pages, GRADEBOOK: self.to_csv(), PAGE: render_page(self.report())}
+            self._place_pages(folder.write(saved, files))  # A stopped run may go beside it.
+        except BaseException:
+            self._place_pages(None)
+            raise
+
+    def _place_pages(self, folder: Path | None) -> None:
+        self.results = [
+            row._replace(report=folder and folder.absolute() / row.page_name)
+            for row in self.results
+        ]
+
+
+def _describe(rules: Rules) -> str:
+    return rules.describe(cut_card=False)

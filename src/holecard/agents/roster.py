@@ -1,0 +1,248 @@
+"""Who is in a class, and which files each student handed in.
+
+A class is a folder or a zip archive with a file, a folder or an archive for each student. Learning
+platforms add a wrapper folder and metadata, and some flatten the folders into long file names.
+Whatever is passed over is listed, so that no student is dropped unnoticed.
+"""
+
+import hashlib
+import os.path
+import re
+import unicodedata
+import zipfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple, TypeAlias
+
+from holecard._util.errors import InputError
+from holecard.storage.manifest import MANIFEST, parse_manifest
+from holecard.storage.search import (
+    MAX_UNPACKED,
+    candidates,
+    could_hold_strategy,
+    is_archive,
+    is_clutter,
+    open_archive,
+    owners,
+    unpack,
+)
+
+Entry: TypeAlias = Path | zipfile.Path  # A file or a folder, on the disk or in the class's archive.
+
+MAX_STUDENTS = 1_000
+_METADATA = re.compile(
+    r"(read_?me|licen[cs]e|index|manifest|(submissions?_)?metadata|submissions|grade(s|book)|roster"
+    r"|rubric|instructions|assignment|notes|requirements|comments)\.\w+|.*\.(ya?ml|xml|log|ini)",
+    re.IGNORECASE,
+)
+_WRAPPER = re.compile(
+    r"submi|export|download|assign|home_?work|hand.?in|class|course|(hw|lab|week|ps)[ _-]?\d",
+    re.IGNORECASE,
+)
+# The part of a file's name that names the student, in exports from Canvas, Blackboard and Moodle.
+_FLATTENED = re.compile(
+    r"([^\W\d_][\w'-]*?)_(?:LATE_|late_)?(?=\d{3,}_\d{3,}_)(\d+)_.*"
+    r"|.*_([^_]+)_attempt_\d{4}-.*|(.+_\d+)_assignsubmission_file_.+"
+)
+
+
+class Submission(NamedTuple):
+    """What one student handed in.
+
+    Attributes:
+        name: The student's name, unique in the class.
+        paths: Files and folders, on the disk or else within `archive`.
+        archive: The class's zip archive, if it came as one.
+    """
+
+    name: str
+    paths: tuple[Path, ...]
+    archive: Path | None = None
+
+    @contextmanager
+    def on_disk(self) -> Iterator[tuple[list[Path], str]]:
+        """Yield the paths, unpacked if need be, and a prefix to drop from them in messages."""
+        if not self.archive:
+            yield list(self.paths), ""
+            return
+        with TemporaryDirectory() as scratch, open_archive(self.archive) as archive:
+            folder = unpack(archive, self._members(archive), Path(scratch, self.archive.name))
+            yield [folder / path for path in self.paths], scratch + os.sep
+
+    def _members(self, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+        prefixes = tuple(f"{path.as_posix()}/" for path in self.paths)
+        return [info for info in archive.infolist() if f"{info.filename}/".startswith(prefixes)]
+
+
+class Roster(NamedTuple):
+    """A class's submissions, and the names of the entries that were taken for no student's."""
+
+    submissions: list[Submission]
+    ignored: list[str]
+
+    def digests(self) -> dict[str, str]:
+        """Return a digest of each submission, so that a change in any is noticed."""
+        archives = {one.archive for one in self.submissions if one.archive}
+        of_archive = {archive: _digest([archive]) for archive in archives}
+        return {
+            one.name: of_archive[one.archive] if one.archive else _digest(one.paths)
+            for one in self.submissions
+        }
+
+
+def read_roster(given: Sequence[Path], out: Path | None) -> Roster:
+    """List the students in what a teacher named.
+
+    Args:
+        given: One class as a folder or an archive, or several students' files and folders.
+        out: The folder that the grades will go to, which is no student's.
+
+    Raises:
+        InputError: There is no student, or there are too many.
+    """
+    if len(given) == 1 and not given[0].exists():
+        raise InputError(f"There is no file or folder {given[0]}. Check the path.")
+    if out and _absolute(out) in map(_absolute, given) and len(given) == 1:
+        raise InputError(f"{out} holds the students' files. Choose another --out.")
+    if len(given) == 1 and is_archive(given[0].name) and given[0].is_file():
+        with open_archive(given[0]) as archive:
+            return _roster(_class_members(zipfile.Path(archive), None), given[0])
+    entries: dict[Path, Entry] = {}
+    for path in given:
+        is_class = _is_class(path, alone=len(given) == 1)
+        for entry in _class_members(path, out) if is_class else [path]:
+            entries.setdefault(_absolute(Path(str(entry))), entry)
+    return _roster(
+        [entry for at, entry in entries.items() if not out or at != _absolute(out)], None
+    )
+
+
+def _roster(entries: list[Entry], archive: Path | None) -> Roster:
+    if len(entries) > 10 * MAX_STUDENTS:
+        raise _too_many(len(entries))
+    stems = {Path(entry.name).stem for entry in entries}
+    ignored = [entry for entry in entries if _is_metadata(entry) or _is_gradebook(entry, stems)]
+    groups: dict[object, list[Path]] = {}
+    for entry in (entry for entry in entries if entry not in ignored):
+        path = Path(entry.at) if isinstance(entry, zipfile.Path) else entry
+        flattened = None if entry.is_dir() else _FLATTENED.fullmatch(entry.name)
+        student = "_".join(filter(None, flattened.groups())) if flattened else None
+        stem = student or (_absolute(path).name if entry.is_dir() else path.stem)
+        groups.setdefault((stem, path.parent if student else path), []).append(path)
+    if len(groups) > MAX_STUDENTS:
+        raise _too_many(len(groups))
+    if not groups:
+        raise InputError("There is nothing to grade. Name files, or a folder of one per student.")
+    names = _unique_names([(stem, paths[0]) for (stem, _), paths in groups.items()])
+    submissions = map(Submission, names, map(tuple, groups.values()), [archive] * len(names))
+    return Roster([*submissions], [printable(entry.name) for entry in ignored])
+
+
+def _too_many(students: int) -> InputError:
+    return InputError(
+        f"That is {students:,} students, and the limit is {MAX_STUDENTS:,}. Grade them in parts."
+    )
+
+
+def _class_members(folder: Entry, out: Path | None) -> list[Entry]:
+    """Return a class folder's entries, or those of the wrapper folder that it holds alone."""
+    members = _contents(folder)
+    rest = [
+        member
+        for member in members
+        if not _is_metadata(member) and not (out and _absolute(Path(str(member))) == _absolute(out))
+    ]
+    if len(rest) == 1 and _is_wrapper(rest[0]):
+        metadata = [member for member in members if _is_metadata(member)]
+        return metadata + _class_members(rest[0], out)
+    return members
+
+
+def _is_wrapper(entry: Entry) -> bool:
+    """Whether the only entry of a class holds the students, rather than being a student."""
+    if not entry.is_dir() or _is_run(entry) or len(Path(str(entry)).parts) > 50:
+        return False
+    inside = [member for member in _contents(entry) if not _is_metadata(member)]
+    folders = sum(member.is_dir() or is_archive(member.name) for member in inside)
+    tables = sum(could_hold_strategy(member.name) for member in inside)
+    if len(inside) == 1:
+        return _is_wrapper(inside[0])
+    in_archive = isinstance(entry, zipfile.Path)
+    return folders > 1 or tables > 2 or in_archive or bool(_WRAPPER.search(entry.name))
+
+
+def _is_class(path: Path, alone: bool) -> bool:
+    """Among several paths, a folder is a student's unless its tables have several owners."""
+    if not path.is_dir() or _is_run(path):
+        return False
+    with suppress(InputError, OSError):
+        return alone or len({*owners(path)}) > 1
+    return alone
+
+
+def _contents(folder: Entry) -> list[Entry]:
+    return sorted((entry for entry in folder.iterdir() if not is_clutter(entry.name)), key=str)
+
+
+def _is_run(folder: Entry) -> bool:
+    return (folder / MANIFEST).exists() and (folder / "strategy.npz").exists()
+
+
+def _is_metadata(entry: Entry) -> bool:
+    return not entry.is_dir() and bool(_METADATA.fullmatch(entry.name))
+
+
+def _is_gradebook(entry: Entry, students: set[str]) -> bool:
+    """Whether an entry holds only the teacher's earlier grades of these students."""
+    with suppress(InputError, OSError, KeyError, TypeError):
+        if isinstance(entry, Path) and (saved := parse_manifest(entry))["kind"] == "grade":
+            graded = set(saved["request"]["students"]) - {entry.name}
+            return bool(graded & students) and not any(candidates([entry]))
+    return False
+
+
+def _unique_names(students: list[tuple[str, Path]]) -> list[str]:
+    """Return each short name, with as much more of its path as tells it from the others."""
+    forms = []
+    for stem, path in students:
+        whole = _absolute(path)
+        ways = stem, whole.name, f"{whole.parent.name}/{stem}", path.as_posix()
+        forms.append([*map(printable, ways)])
+    counts = [Counter(way.casefold() for way in ways) for ways in zip(*forms, strict=True)]
+    names: list[str] = []
+    for ways in forms:
+        unique = (way for way, met in zip(ways, counts, strict=True) if met[way.casefold()] == 1)
+        name = base = next(unique, ways[0])
+        number = 1
+        while name in names:
+            number += 1
+            name = f"{base} ({number})"
+        names.append(name)
+    return names
+
+
+def _digest(paths: Sequence[Path]) -> str:
+    digest = hashlib.sha256()
+    with suppress(InputError, OSError):  # Grading the submission reports what is wrong.
+        for path in candidates(paths):
+            for file in [path / MANIFEST, path / "strategy.npz"] if path.is_dir() else [path]:
+                if file.is_file():
+                    with file.open("rb") as content:
+                        digest.update(f"{file.name} {file.stat().st_size}".encode())
+                        while content.tell() < MAX_UNPACKED and (block := content.read(2**20)):
+                            digest.update(block)
+    return digest.hexdigest()
+
+
+def _absolute(path: Path) -> Path:
+    """Links are not resolved, since it is the link that has the student's name."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def printable(text: str) -> str:
+    """Replace the control characters and undecodable bytes that a file's name may hold."""
+    characters = unicodedata.normalize("NFC", text).replace("\n", " ")
+    return "".join(c if c.isprintable() else "?" for c in characters)
