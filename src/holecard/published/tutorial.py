@@ -11,6 +11,7 @@ basic strategy, and asks why. This module has three parts:
 Figures are in dollars per game, for a bet of $100.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -35,7 +36,7 @@ from holecard.report.blocks import Block, Note, Report, Section, Text
 from holecard.simulation.plots import reward_history_plot, sd_with_interval, session_histogram_plot
 from holecard.simulation.result import Tally
 from holecard.simulation.simulator import session_winnings, simulate_strategy
-from holecard.strategy.cells import ROWS
+from holecard.strategy.cells import Row
 from holecard.strategy.chart import Chart, chart_of
 from holecard.strategy.strategy import Strategy
 
@@ -192,37 +193,44 @@ VARIANTS = {
     ),
 }
 
-# The author's basic strategy, as (action, kind of hand, totals, upcards). A later line overrides
-# an earlier one, and every other hand hits.
-_ANY = range(1, 11)
-_AUTHORS_PLAYS = (
-    ("S", "hard", [12], [4, 5, 6]),
-    ("S", "hard", range(13, 17), range(2, 7)),
-    ("S", "hard", range(17, 22), _ANY),
-    ("S", "soft", [18], [2, 7, 8]),
-    ("S", "soft", range(19, 22), _ANY),
-    ("Dh", "hard", [9], range(3, 7)),
-    ("Dh", "hard", [10], range(2, 7)),
-    ("Dh", "hard", [11], range(1, 10)),
-    ("Dh", "soft", range(12, 15), [5, 6]),
-    ("Dh", "soft", [15, 16], [4, 5, 6]),
-    ("Dh", "soft", [17, 18], range(3, 7)),
-    ("Rh", "hard", [15], [10]),
-    ("Rh", "hard", [16], [9, 10, 1]),
-)
-
-
-def _authors_chart() -> Chart:
-    codes = {
-        (kind, total, upcard): code
-        for code, kind, totals, upcards in _AUTHORS_PLAYS
-        for total in totals
-        for upcard in upcards
+# The author's basic strategy: H hit, S stand, Dh double or else hit, Rh surrender or else hit.
+#        A  2  3  4  5  6  7  8  9  10
+_AUTHORS_PLAYS = """\
+hard  4  H  H  H  H  H  H  H  H  H  H
+hard  5  H  H  H  H  H  H  H  H  H  H
+hard  6  H  H  H  H  H  H  H  H  H  H
+hard  7  H  H  H  H  H  H  H  H  H  H
+hard  8  H  H  H  H  H  H  H  H  H  H
+hard  9  H  H  Dh Dh Dh Dh H  H  H  H
+hard 10  H  Dh Dh Dh Dh Dh H  H  H  H
+hard 11  Dh Dh Dh Dh Dh Dh Dh Dh Dh H
+hard 12  H  H  H  S  S  S  H  H  H  H
+hard 13  H  S  S  S  S  S  H  H  H  H
+hard 14  H  S  S  S  S  S  H  H  H  H
+hard 15  H  S  S  S  S  S  H  H  H  Rh
+hard 16  Rh S  S  S  S  S  H  H  Rh Rh
+hard 17  S  S  S  S  S  S  S  S  S  S
+hard 18  S  S  S  S  S  S  S  S  S  S
+hard 19  S  S  S  S  S  S  S  S  S  S
+hard 20  S  S  S  S  S  S  S  S  S  S
+hard 21  S  S  S  S  S  S  S  S  S  S
+soft 12  H  H  H  H  Dh Dh H  H  H  H
+soft 13  H  H  H  H  Dh Dh H  H  H  H
+soft 14  H  H  H  H  Dh Dh H  H  H  H
+soft 15  H  H  H  Dh Dh Dh H  H  H  H
+soft 16  H  H  H  Dh Dh Dh H  H  H  H
+soft 17  H  H  Dh Dh Dh Dh H  H  H  H
+soft 18  H  S  Dh Dh Dh Dh S  S  H  H
+soft 19  S  S  S  S  S  S  S  S  S  S
+soft 20  S  S  S  S  S  S  S  S  S  S
+soft 21  S  S  S  S  S  S  S  S  S  S
+"""
+AUTHORS_CHART = Chart(
+    {
+        Row(kind, int(total)): tuple(codes)
+        for kind, total, *codes in map(str.split, _AUTHORS_PLAYS.splitlines())
     }
-    rows = (row for row in ROWS if row.kind in ("hard", "soft"))
-    return Chart(
-        {row: tuple(codes.get((row.kind, row.value, up), "H") for up in _ANY) for row in rows}
-    )
+)
 
 
 def _exact_dollars(strategy: Strategy) -> float:
@@ -245,13 +253,12 @@ def _simulate_to_the_cut_card(strategy: Strategy, seed: int) -> float:
 
 def run_experiment(seeds: int, workers: int | None, progress: Progress) -> Reproduction:
     """Run every variant on `seeds` seeds, or the longest runs on a tenth as many."""
-    chart, fewer = _authors_chart(), max(seeds // 10, 2)
-    basic = chart.strategy(RULES)
-    runs = {
+    basic, fewer = AUTHORS_CHART.strategy(RULES), max(seeds // 10, 2)
+    runs: dict[str, tuple[Callable[[int], float], int]] = {
         id: (partial(_run_variant, variant), fewer if variant.rounds == LONG else seeds)
         for id, (_, variant) in VARIANTS.items()
     }
-    runs["default-learner"] = partial(_run_default_learner), fewer
+    runs["default-learner"] = _run_default_learner, fewer
     runs["basic"] = partial(_simulate_to_the_cut_card, basic), fewer
     results = run_seeds(runs, workers, progress)
 
@@ -273,13 +280,13 @@ def run_experiment(seeds: int, workers: int | None, progress: Progress) -> Repro
     files = {
         "q.csv": as_csv(["total", "upcard", "soft", "has_hit", *ACTIONS[:4]], visited),
         "chart.csv": chart_of(learned, RULES).to_csv(),
-        "basic_chart.csv": chart.to_csv(),
+        "basic_chart.csv": AUTHORS_CHART.to_csv(),
     }
-    report = partial(_report, found, partial(_one_run, learned, chart, rewards))
+    report = partial(_report, found, learned, basic, rewards)
     return Reproduction("tutorial", [*found.rows.values()], report, files)
 
 
-def _report(found: Findings, one_run: "partial[list[Block]]") -> Report:
+def _report(found: Findings, learned: Strategy, basic: Strategy, rewards: Array) -> Report:
     unit = "Dollars per game"
     headline = (
         f"The tutorial's learner earns {found.text('q-learning', unit=' dollars a game')}, against "
@@ -328,18 +335,18 @@ def _report(found: Findings, one_run: "partial[list[Block]]") -> Report:
             source,
             Section("Baselines", baselines, in_terminal=True),
             Section("What holds the learner back", ablations, in_terminal=True),
-            Section("The tutorial's plots, from one run", one_run),
+            Section(
+                "The tutorial's plots, from one run", partial(_one_run, learned, basic, rewards)
+            ),
         ],
     )
 
 
-def _one_run(learned: Strategy, authors: Chart, rewards: Array) -> list[Block]:
+def _one_run(learned: Strategy, basic: Strategy, rewards: Array) -> list[Block]:
     """Draw the tutorial's own plots and charts for the run with seed 0."""
-    history = [Tally(len(part), part.sum(), part @ part) for part in rewards.reshape(-1, 500)]
+    history = [Tally(len(part), part.sum(), (part**2).sum()) for part in rewards.reshape(-1, 500)]
     # At $100 a game, a session of 100 games wins as many bets as its mean game wins dollars.
-    sessions = [
-        session_winnings(s, RULES, 0, 1000, 100) for s in (learned, authors.strategy(RULES))
-    ]
+    sessions = [session_winnings(s, RULES, 0, 1000, 100) for s in (learned, basic)]
     learned_sd, basic_sd = map(sd_with_interval, sessions)
     return [
         Text(
@@ -348,7 +355,7 @@ def _one_run(learned: Strategy, authors: Chart, rewards: Array) -> list[Block]:
         ),
         reward_history_plot(history, unit="dollars"),
         Text("The learned chart is beside the author's basic strategy. A point is $1 a game."),
-        chart_against_basic(solution_of(RULES), learned, basic=authors),
+        chart_against_basic(solution_of(RULES), learned, basic=AUTHORS_CHART),
         Text(
             "Over 1,000 sessions of 100 games, the standard deviation of a session's mean is "
             f"{learned_sd} dollars for the learned strategy and {basic_sd} for basic strategy. "
