@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests need only PyTorch's CPU build. On Linux, point pip at one to save a download of gigabytes.
+TORCH ?= torch==2.13.0
 
 .PHONY: demo test test-bounds lint bench
 
@@ -31,7 +33,7 @@ $(BIN)/pip:
 	touch $@
 
 .venv/all: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q --no-compile -e ".[neural,cluster,table,offline,dev]"
+	$(BIN)/pip install -q --no-compile "$(TORCH)" -e ".[neural,cluster,table,offline,dev]"
 	touch $@
 
 .venv/peers: .venv/all

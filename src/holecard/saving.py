@@ -1,4 +1,4 @@
-"""Saving any result, and loading it again."""
+"""`holecard.save` and `holecard.load`, which pass a result to the module that stores its kind."""
 
 import json
 from contextlib import suppress
@@ -35,11 +35,14 @@ from holecard.storage.manifest import parse_manifest
 
 
 def _request_of(run: CountRun, folder: Path) -> dict[str, Any]:
-    """A learned counter's bets were not asked for, so its own folder's request has none."""
+    """Return the request to store for a count.
+
+    A learned counter chooses its own bets, so the request in its own folder names none.
+    """
     with suppress(InputError):
-        there = parse_manifest(folder)
+        saved = parse_manifest(folder)
         ours = json.loads(as_json([run.request, run.betting.as_json()]))
-        if [there["request"], there.get("betting")] == ours:
+        if [saved["request"], saved.get("betting")] == ours:
             return run.request
     return count_request(run.request, run.betting)
 
@@ -50,11 +53,27 @@ def save(
     folder: PathLike,
     force: bool = False,
 ) -> Path:
-    """Write a folder and its report for a run, a ranking, a comparison, a benchmark or a score.
+    """Write a result's folder, with its page.
 
-    Gives the path, which is a new one beside `folder` if that holds more of the same work.
+    Args:
+        run: What `train`, `count`, `rank`, `indices`, `compare`, `benchmark` or `score` returned.
+        folder: The folder to write, which need not exist.
+        force: Whether to replace a different result in the folder.
+
+    Returns:
+        The folder's path. If `folder` holds more of the same work, that is kept, and the path is
+        that of a new folder beside it.
+
+    Raises:
+        InputError: The folder holds a different result, or cannot be written.
+
+    Example:
+        >>> import holecard
+        >>> folder = holecard.save(holecard.score("never-bust", "gymnasium"), "my-score")
+        >>> (folder / "report.html").exists()
+        True
     """
-    with stoppable() as listener, listener.deferring():
+    with stoppable() as handler, handler.deferring():
         if isinstance(run, Run):
             place = run_folder(folder, run.training, force, run.made_by)
             write_run(run, place)
@@ -79,17 +98,33 @@ def save(
             place = save_score(run, folder, force)
         else:
             raise InputError(
-                "Only what holecard.train, count, rank, indices, compare, benchmark or score gave "
-                "can be saved."
+                "Only what holecard.train, count, rank, indices, compare, benchmark or score "
+                "returned can be saved."
             )
-    if listener.signalled:
+    if handler.signalled:
         raise KeyboardInterrupt
     return place.path
 
 
 @checked
 def load(folder: PathLike) -> Run | CountRun | Ranking | Comparison | Benchmark:
-    """The run, the ranking, the comparison or the benchmark that a folder holds."""
+    """Read a saved folder, of this or any earlier release.
+
+    Args:
+        folder: A folder that holds a run, a count, a ranking, a comparison or a benchmark.
+
+    Returns:
+        The result, of the type that the function which made it returns.
+
+    Raises:
+        InputError: The folder holds no such result, or one of its files is damaged or was edited.
+
+    Example:
+        >>> import holecard
+        >>> _ = holecard.train("gymnasium", algo="q-learning", rounds=100, out="my-run")
+        >>> holecard.load("my-run").rounds
+        100
+    """
     folder = Path(folder)
     match parse_manifest(folder)["kind"]:
         case "train":
