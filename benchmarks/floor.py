@@ -1,7 +1,7 @@
 """The dealing floor: how fast one core shuffles and deals six-deck shoes while playing no game.
 
-It is the yardstick for speed on any machine. Four shoes are dealt in step to the cut card, each by
-a lazy Fisher-Yates shuffle, two cards from each SplitMix64 number.
+Other timings are divided by it, so that they can be compared between machines. Four shoes are dealt
+side by side to the cut card by a lazy Fisher-Yates shuffle, two cards from each SplitMix64 number.
 """
 
 import numba
@@ -24,7 +24,7 @@ def _swap(cards, shoe, top, fraction):
 
 @numba.njit
 def deal() -> int:
-    """Deals CARDS cards. Their sum is returned so that the work cannot be optimised away."""
+    """Deal `CARDS` cards, and return their sum so that the work cannot be optimised away."""
     cards, counter, pips = np.empty((4, SIZE), np.uint8), np.uint64(0), np.uint64(0)
     for place in range(SIZE):
         cards[:, place] = SUIT[place % len(SUIT)]

@@ -1,4 +1,4 @@
-"""Work to time on any Gymnasium environment, ours or another's."""
+"""Workloads for timing Gymnasium environments, holecard's and other libraries'."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -15,7 +15,7 @@ Work = Callable[[], float]  # Returns how many units of work it did.
 
 
 def stepping(env: Any, steps: int) -> Work:
-    """Hit or stand on a coin, resetting as needed."""
+    """Return work that hits or stands at random, and resets after each round."""
     actions = np.random.default_rng(0).integers(2, size=steps).tolist()
     env.reset(seed=0)
 
@@ -29,6 +29,7 @@ def stepping(env: Any, steps: int) -> Work:
 
 
 def vector_stepping(envs: Any, steps: int) -> Work:
+    """Return work that steps a vector environment of `TABLES` tables at random."""
     actions = np.random.default_rng(0).integers(2, size=(steps, TABLES))
     envs.reset()
 
@@ -41,6 +42,7 @@ def vector_stepping(envs: Any, steps: int) -> Work:
 
 
 def envpool_blackjack() -> Any:
+    """Return EnvPool's vector environment."""
     return envpool.make_gymnasium("Blackjack-v1", num_envs=TABLES)
 
 
@@ -73,7 +75,7 @@ class JaxBlackjack:
 
 
 def python_q_learning(rounds: int) -> Work:
-    """The usual tutorial loop over Blackjack-v1."""
+    """Return work that trains a Q table on Blackjack-v1, in the usual plain Python loop."""
     env = gym.wrappers.RecordEpisodeStatistics(gym.make("Blackjack-v1"))
     q: dict[Any, Any] = defaultdict(lambda: np.zeros(2))
 
@@ -83,11 +85,11 @@ def python_q_learning(rounds: int) -> Work:
             while not over:
                 explore = np.random.random() < 0.3
                 action = env.action_space.sample() if explore else int(np.argmax(q[state]))
-                following, reward, over, _, _ = env.step(action)
+                next_state, reward, over, _, _ = env.step(action)
                 q[state][action] += 0.01 * (
-                    reward + (not over) * np.max(q[following]) - q[state][action]
+                    reward + (not over) * np.max(q[next_state]) - q[state][action]
                 )
-                state = following
+                state = next_state
         return rounds
 
     return work

@@ -24,11 +24,13 @@ from rich.table import Table
 import holecard
 from holecard.simulation.simulator import job_runner, run_jobs
 
-Rate = Callable[[], float]  # Does some work and says how fast.
-Row = tuple[str, str, float, str]  # Work, what is measured, the figure, its target.
+Rate = Callable[[], float]  # Does some work, and returns the units done per second.
+Row = tuple[str, str, float, str]  # The work, what is measured, the figure and its target.
 
 
 def timed(work: Work) -> Rate:
+    """Measure `work` by the wall clock."""
+
     def rate() -> float:
         start = time.perf_counter()
         return work() / (time.perf_counter() - start)
@@ -37,7 +39,7 @@ def timed(work: Work) -> Rate:
 
 
 def reported(function: Callable[..., Any], *arguments: Any, **options: Any) -> Rate:
-    """Rounds per second by the result's own `seconds`, which leaves out setting up and scoring."""
+    """Measure rounds per second by the result's `seconds`, which omits set-up and scoring."""
 
     def rate() -> float:
         result = function(*arguments, **options)
@@ -47,6 +49,7 @@ def reported(function: Callable[..., Any], *arguments: Any, **options: Any) -> R
 
 
 def best(*rates: Rate, repeats: int = 15) -> list[float]:
+    """Measure the rates in turn, `repeats` times over, and return the best of each."""
     return [
         max(side)
         for side in zip(*([rate() for rate in rates] for _ in range(repeats)), strict=True)
@@ -54,7 +57,7 @@ def best(*rates: Rate, repeats: int = 15) -> list[float]:
 
 
 def to_precision(work: Callable[[], Any], error: str, wanted: float) -> Rate:
-    """How often a second the wanted standard error is reached, by the result's own figures."""
+    """Measure how many times per second `work` could reach the `wanted` standard error."""
 
     def rate() -> float:
         result = work()
@@ -64,7 +67,10 @@ def to_precision(work: Callable[[], Any], error: str, wanted: float) -> Rate:
 
 
 def precision() -> Iterator[Row]:
-    """Plain averaging plays the same engine, and its error is the deviation over √rounds."""
+    """Time estimates to a given precision, with control variates and by plain averaging.
+
+    Costs are in cards that `floor.deal`, the floor F, could deal in the same time.
+    """
     dealing = timed(lambda: floor.deal() and floor.CARDS)
     basic, rounds = holecard.solve().basic, 2**23
     simulate = partial(holecard.simulate, "basic", rounds=rounds)
@@ -114,8 +120,9 @@ def precision() -> Iterator[Row]:
 
 
 def kernels() -> Iterator[Row]:
+    """Time solving, scoring and training."""
     dealing = timed(lambda: floor.deal() and floor.CARDS)
-    shoes = ([24] * 9 + [tens] for tens in itertools.count(97))  # None was solved before.
+    shoes = ([24] * 9 + [tens] for tens in itertools.count(97))  # New shoes defeat the cache.
     strategy = holecard.solve(holecard.Rules(decks=2)).basic
     cards, solves, scores = best(
         dealing,
@@ -133,6 +140,7 @@ def kernels() -> Iterator[Row]:
 
 
 def environments() -> Iterator[Row]:
+    """Time the environments against those of Gymnasium and EnvPool."""
     for how, unwrap, target in (("gym.make", False, "≥ 5"), ("unwrapped", True, "≥ 10")):
         names = "Blackjack-v1", "holecard/Blackjack-v0", "holecard/Classic-v0"
         envs = (gym.make(name).unwrapped if unwrap else gym.make(name) for name in names)
@@ -151,7 +159,7 @@ def environments() -> Iterator[Row]:
 
 
 def command(line: str, **environment: str) -> tuple[float, int, str]:
-    """Seconds, peak memory and output of a Python process."""
+    """Run Python with the arguments in `line`, and return its seconds, peak memory and output."""
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
         process = subprocess.Popen(
@@ -170,6 +178,7 @@ def command(line: str, **environment: str) -> tuple[float, int, str]:
 
 
 def start_up() -> Iterator[Row]:
+    """Time short commands, and the compiling that the first one needs."""
     lines = "-c import gymnasium", "-m holecard --help", "-m holecard advise 8,8 10"
     bare, helped, advised = (min(command(line)[0] for _ in range(7)) for line in lines)
     yield "holecard --help", "s more than import gymnasium", helped - bare, "≤ 0.3"
@@ -182,7 +191,7 @@ def start_up() -> Iterator[Row]:
 
 
 def scaling() -> Iterator[Row]:
-    """Ten times the default size. This takes about ten minutes."""
+    """Check time and memory at ten times the default rounds. This takes about ten minutes."""
     for line in ("simulate basic", "count", "train"):
         _, memory, output = command(f"-m holecard {line} --json")
         default = json.loads(output)
@@ -199,6 +208,7 @@ def scaling() -> Iterator[Row]:
 
 
 def main() -> None:
+    """Time the parts named on the command line, or all but `scaling`, and print the table."""
     parts = {part.__name__: part for part in (precision, kernels, environments, start_up, scaling)}
     table = Table("work", "measure", "figure", "target", "", box=None)
     for name in sys.argv[1:] or list(parts)[:-1]:

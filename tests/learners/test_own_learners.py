@@ -93,6 +93,7 @@ def test_a_page_says_what_the_learner_was_given(cli, tmp_path):
         ({"values": lambda self, seen: [np.nan] * 5}, "NaN"),
         ({"values": lambda self, seen: [0, 1]}, "five plain numbers"),
         ({"__annotations__": {"seed": int}, "seed": 1}, "Rename it"),
+        ({"__init__": lambda self, states: None}, "with no arguments"),
         ({"observes": ("shoe",)}, "cannot observe total"),
     ],
 )

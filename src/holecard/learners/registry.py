@@ -126,6 +126,13 @@ def learner_class(algo: str | type[Learner], observe: Observed = "total") -> typ
             "values(seen), and holecard deals the rounds: see docs/your-learner.md."
         )
     check_methods(kind, name)
+    try:
+        inspect.signature(kind).bind()
+    except TypeError:
+        raise InputError(
+            f"holecard creates {name} with no arguments, but its __init__ needs some. Declare them "
+            "as settings, such as `epsilon: float = 0.1`, and create its tables in start()."
+        ) from None
     if observe not in kind.observes:
         raise InputError(
             f"{name} cannot observe {observe}, only {', '.join(kind.observes)}. A learner that "
