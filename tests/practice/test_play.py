@@ -250,6 +250,11 @@ def test_help_explains_the_prompt_and_answers_nothing(cli, monkeypatch):
     assert (status, json.loads(out)["choices"], json.loads(out)["out"]) == (0, 1, None)
 
 
+def test_an_unbalanced_count_starts_where_it_is_told_to(cli, monkeypatch):
+    typed(monkeypatch, "")
+    assert "The running count is -12." in cli(f"play {RAMP} --system ko --initial-count -12").out
+
+
 def test_a_session_needs_no_terminal(capsys):
     session = Session(practice_card(None, {}, {}), np.random.default_rng(1))
     table, prompt = session.take_messages()[-1], session.prompt
@@ -281,6 +286,7 @@ def test_any_game_can_be_played_in_any_way(cli, monkeypatch, seed):
     ("line", "message"),
     [
         ("--system hi-lo --decks inf", "nothing to count"),
+        ("perfect", "by heart"),
         ("--quiz-every 3", "without a system"),
         ("--drill notes.txt", "not a file of missed hands"),
         ("--out notes.txt", "not a file of missed hands"),

@@ -15,10 +15,11 @@ from pydantic import Field
 
 from holecard._util.errors import InputError
 from holecard._util.process import print_error
-from holecard._util.validation import Seed, check, without_none
+from holecard._util.validation import Seed, check
 from holecard.cli.options import RULE_FLAGS, Json, Options, flags_of, with_flags
 from holecard.cli.output import print_json
 from holecard.counting.betting import Betting, format_amount
+from holecard.counting.count import CountOptions
 from holecard.game.count import SystemOptions
 from holecard.practice.card import practice_card
 from holecard.practice.results import MissedHands
@@ -28,6 +29,7 @@ from holecard.report.progress import progress_bar
 from holecard.report.terminal import print_report, print_text
 from holecard.storage.folder import new_path
 
+_COUNT_OPTIONS = *SystemOptions.model_fields, "indices", "top", "others"
 _BET_OPTIONS = "ramp", "spread", "min_bet", "max_bet", "chip", "rounds_per_hour"
 _STYLES = {
     "heading": "bold",
@@ -56,7 +58,7 @@ _QUIT = "q", "quit", "exit"
 
 
 @with_flags(
-    system=flags_of(SystemOptions, "Counting"),
+    counting=flags_of(CountOptions, "Counting", only=_COUNT_OPTIONS),
     betting=flags_of(Betting, "Bets and money", only=_BET_OPTIONS),
     rules=RULE_FLAGS,
 )
@@ -64,15 +66,12 @@ def play(
     card: str | None = None,
     /,
     *,
-    indices: str | None = None,
-    top: int | None = None,
-    others: int | None = None,
     quiz_every: int | None = None,
     out: Path | None = None,
     drill: Path | None = None,
     seed: int | None = None,
     json: Json = False,
-    system: Options,
+    counting: Options,
     betting: Options,
     rules: Options,
 ) -> None:
@@ -83,16 +82,13 @@ def play(
     Args:
         card: What you are graded against: a chart, basic, or a folder made by count, indices or
             train, which brings its rules, system, indices and bets.
-        indices: A file of index plays, or best, well-known or none.
-        top: Keep only this many of the indices, the first ones.
-        others: The number of other players at the table, up to 6.
         quiz_every: The mean number of rounds between quizzes of the count. Default: 5. 0 for none.
         out: The file that missed hands are added to. Default: a new one in runs/.
         drill: Drill the hands in such a file, and play no rounds.
         seed: The random seed. The same seed deals the same shoes.
     """
     rng = np.random.default_rng(check("seed", seed, Seed | None))
-    options = system | betting | without_none({"indices": indices, "top": top, "others": others})
+    options = counting | betting
     if drill:
         if card or options or rules or out or quiz_every is not None:
             raise InputError("A drill's file holds its game and card. Leave out the other options.")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -121,7 +121,7 @@ def check_hand(hand: PlayerHand, upcard: int, rules: Rules) -> None:
 
 
 @lru_cache(maxsize=4)
-def _solution(rules: Rules, shoe: tuple[float, ...]) -> Solution:
+def _solution(rules: Rules, shoe: tuple[Any, ...]) -> Solution:
     return Solution(rules, shoe, split_aware=True)
 
 

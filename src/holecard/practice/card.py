@@ -6,7 +6,6 @@ A counter's card is built by `holecard.count`, so its options mean the same in b
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,14 +16,12 @@ from holecard._util.validation import check
 from holecard.counting.betting import Betting, changed_betting, usual_pace
 from holecard.counting.count import SavedCard, count, open_counter
 from holecard.counting.player import PERFECT
-from holecard.counting.ranking import load_ranking
-from holecard.counting.run import CountRun, setup_lines
+from holecard.counting.run import CountRun, setup_facts
 from holecard.game.actions import ACTIONS
 from holecard.game.count import System, bin_of
 from holecard.game.hands import card_name
 from holecard.game.rules import OtherPlayers, Rules, read_rules, table_terms
-from holecard.storage.manifest import kind_of
-from holecard.storage.sources import Source, known_name, own_rules, strategy_under
+from holecard.storage.sources import Source, own_rules, strategy_under
 from holecard.strategy.index_plays import (
     AT_RANDOM,
     NO_INDICES,
@@ -155,10 +152,9 @@ def practice_card(
 
 
 def _open(name: str) -> Source:
-    if known_name(name, (PERFECT,)):
+    source = open_counter(name)
+    if isinstance(source, str) and source == PERFECT:
         raise InputError("Nobody can play perfectly by heart. Give --system and --indices best.")
-    is_ranking = not known_name(name) and kind_of(Path(name)) == "rank"
-    source = load_ranking(Path(name)).best if is_ranking else open_counter(name)
     if isinstance(source, CountRun) and (source.of_agent or source.player.tracks_cards):
         raise InputError(
             "This player keeps no count that a person could keep. "
@@ -197,12 +193,13 @@ def _counting_card(run: CountRun) -> PracticeCard:
             f"Not practised: this run's {flags}. You play one spot through every shoe, "
             "and the cost is for that."
         )
+    facts = setup_facts(run).items()
     limits = (betting.min_bet, betting.max_bet or math.inf) if betting.min_bet else None
     return PracticeCard(
         rules=run.rules,
         rounds_per_hour=run.price.rounds_per_hour,
         others=run.others,
-        description=(*setup_lines(run), *notes),
+        description=(*(f"{label}: {text}" for label, text in facts if label != "Pace"), *notes),
         strategy=player.strategy,
         system=player.system,
         indices=player.indices,

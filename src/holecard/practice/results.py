@@ -16,7 +16,7 @@ from holecard.exact.advice import DECLINE, INSURE
 from holecard.game.actions import ACTIONS
 from holecard.practice.card import PracticeCard
 from holecard.practice.table import FEWEST_CARDS
-from holecard.report.blocks import Note, Report, Table, Text, Verdict
+from holecard.report.blocks import Block, Note, Report, Table, Text, Verdict
 from holecard.report.formats import plural
 
 QuestionKind = Literal["bet", "play", "insurance", "running_count", "true_count"]
@@ -219,7 +219,7 @@ class SessionResults:
             [error.question.text, error.question.right[0], error.answer, format_cost(error.cost)]
             for error in sorted(self.errors, key=lambda error: -error.cost)[:_ERRORS_LISTED]
         ]
-        blocks = [
+        blocks: list[Block | None] = [
             Text(totals),
             Table(["", "Right", cost_heading], by_kind),
             Table(["Costliest errors", "Right", "You", cost_heading], costliest, text_columns=3),
