@@ -16,19 +16,18 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError, Interrupted
 from holecard._util.parallel import Progress
 from holecard._util.validation import PathLike
-from holecard.agents.adapters import Agent, FunctionAgent
-from holecard.agents.environments import NotEnumerable
-from holecard.agents.rollout import play_episode
+from holecard.agents.adapters import Agent, FunctionAgent, adapt
 from holecard.agents.environments import (
     Env,
+    NotEnumerable,
+    apply_wrappers,
     check_unpatched,
     has_own_mask,
     observation_wrappers,
     wrappers_of,
 )
-from holecard.agents.adapters import adapt
-from holecard.agents.environments import apply_wrappers
 from holecard.agents.replay import ReplayVerifier, VerifiedSums, empty_sums
+from holecard.agents.rollout import play_episode
 from holecard.counting.betting import Betting
 from holecard.counting.player import CountingPlayer
 from holecard.counting.pricing import AgentBets
@@ -118,9 +117,7 @@ def count_agent(
             pilot=flat_pilot,
             seconds=time.perf_counter() - start,
             interrupted=flat.rounds < rounds,
-            agent_bets=AgentBets(
-                staked, staked_pilot, sample.bets, adjusted, len(agent.missing)
-            ),
+            agent_bets=AgentBets(staked, staked_pilot, sample.bets, adjusted, len(agent.missing)),
         )
         if run.interrupted:
             raise Interrupted(run)
@@ -282,7 +279,9 @@ def _is_stateless(runner: VectorisedRunner) -> bool:
         observation, _, over, _, info = trial.step(rng.choice(len(answers[-1]), p=answers[-1]))
     for step in rng.permutation(len(inputs)):
         observation, mask = inputs[step]
-        if not np.allclose(agent(apply_wrappers(wrappers, observation), mask.copy()), answers[step]):
+        if not np.allclose(
+            agent(apply_wrappers(wrappers, observation), mask.copy()), answers[step]
+        ):
             return False
     for size in (len(inputs), 1):
         batch = runner.act(*map(np.array, zip(*inputs[:size], strict=True)))

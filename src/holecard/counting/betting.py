@@ -43,11 +43,6 @@ def usual_pace(others: int, spots: int = 1) -> float:
     return float(_PACE[others + spots - 1])
 
 
-def format_amount(amount: float) -> str:
-    """Format money or a number of bets, with at most two decimals."""
-    return f"{round(amount, 2) or amount:,.12g}"
-
-
 def _parse_spread(value: Any) -> Any:
     """Accept a spread written as a range, such as 1-8."""
     return re.sub(r"^1 ?(-|:|to) ?", "", value) if isinstance(value, str) else value
@@ -89,37 +84,39 @@ class Betting(Checked):
 
     # The ramp is read with the limits and the bankroll, so those fields come before it.
     min_bet: Stake | None = Field(
-        None, description="The table's minimum. With it, all amounts are money."
+        default=None, description="The table's minimum. With it, all amounts are money."
     )
-    max_bet: Stake | None = Field(None, description="The table's maximum, or your own if lower.")
+    max_bet: Stake | None = Field(
+        default=None, description="The table's maximum, or your own if lower."
+    )
     chip: Stake | None = Field(
-        None, description="Bets are whole chips. Default: 25, 5 or 1, to fit the minimum."
+        default=None, description="Bets are whole chips. Default: 25, 5 or 1, to fit the minimum."
     )
     bankroll: Amount = Field(
-        BANKROLL, description="Such as 20000 or 20k. Default: 1000 minimum bets."
+        default=BANKROLL, description="Such as 20000 or 20k. Default: 1000 minimum bets."
     )
     spread: Spread | None = Field(
-        SPREAD, description="The largest bet, as a multiple of the smallest. Default: 12."
+        default=SPREAD, description="The largest bet, as a multiple of the smallest. Default: 12."
     )
     risk: Annotated[float, BeforeValidator(_parse_risk)] | None = Field(
-        None, description="Size the bets for this risk of ruin, such as 5%."
+        default=None, description="Size the bets for this risk of ruin, such as 5%."
     )
     ramp: Annotated[dict[Count, Bet] | None, BeforeValidator(_parse_ramp)] = Field(
-        None,
+        default=None,
         description="Your own bets as count:bet, such as 1:2,2:4,3:8, or a file. "
         "Default: none, which finds the best ramp.",
     )
     max_steps: Annotated[Integer, Field(ge=1, le=128)] | None = Field(
-        None, description="The most bet sizes in a ramp that is found. Default: 6."
+        default=None, description="The most bet sizes in a ramp that is found. Default: 6."
     )
-    sit_out_below: Count | None = Field(None, description="Bet nothing below this count.")
+    sit_out_below: Count | None = Field(default=None, description="Bet nothing below this count.")
     rounds_per_hour: Pace | None = Field(
-        None,
+        default=None,
         description="Default: 209 alone, 139 beside one player or when sitting out, "
         "and down to 52 at a full table.",
     )
     hours: Annotated[Real, Field(gt=0, le=1e6)] = Field(
-        20, description="The length of a trip, for its risk. Default: 20."
+        default=20, description="The length of a trip, for its risk. Default: 20."
     )
 
     @property
@@ -298,3 +295,41 @@ def _check_first_step(count: int, bet: float, lowest_played: int) -> None:
             "that. If it is in money, give the table's minimum bet. "
             f"If it is in minimum bets, begin with {LOWEST}:1."
         )
+
+
+# Amounts, counts and risks as text.
+
+
+def format_amount(amount: float) -> str:
+    """Format money or a number of bets, with at most two decimals."""
+    return f"{round(amount, 2) or amount:,.12g}"
+
+
+def signed(value: float, form: str = "g") -> str:
+    """Format a number with its sign, unless it is 0."""
+    return format(value, f"+{form}").replace("-", "−") if value else format(0, form)
+
+
+def format_bet(bet: float) -> str:
+    """Format one bet of a ramp."""
+    return format_amount(bet) if bet else "sit out"
+
+
+def format_rough(amount: float) -> str:
+    """Format an uncertain amount to three significant digits."""
+    return format_amount(float(f"{amount:.3g}"))
+
+
+def format_risk(risk: float) -> str:
+    """Format a target risk, such as 5%."""
+    return f"{100 * risk:.3g}%"
+
+
+def format_probability(probability: float, places: int = 1) -> str:
+    """Format a probability so that rounding never makes it look impossible or certain."""
+    step = 10.0 ** -(places + 2)
+    if probability < step:
+        return f"<{step:.{places}%}"
+    if probability > 1 - step:
+        return f">{1 - step:.{places}%}"
+    return f"{probability:.{places}%}"

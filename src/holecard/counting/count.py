@@ -80,20 +80,22 @@ class CountOptions(SystemOptions):
     """
 
     indices: str | Path | None = Field(
-        None,
+        default=None,
         description="A file of index plays; best, for those that the solver finds; well-known, for "
         "the Illustrious 18 and Fab 4 with numbers that fit the game; or none (default).",
     )
-    top: Top | None = Field(None, description="Keep only this many indices, insurance included.")
+    top: Top | None = Field(
+        default=None, description="Keep only this many indices, insurance included."
+    )
     others: Annotated[OtherPlayers, _NONE_IS_ZERO] | None = Field(
-        None, description="Other players at the table, up to 6."
+        default=None, description="Other players at the table, up to 6."
     )
     rounds: CountRounds | None = Field(
-        None,
+        default=None,
         description="Such as 1e6 or 10M. Default: 100M, or 30M each in a ranking. "
         "The same command resumes a run that was stopped.",
     )
-    seed: Seed | None = Field(None, description="The same seed gives the same result.")
+    seed: Seed | None = Field(default=None, description="The same seed gives the same result.")
 
 
 @with_progress_bar("Counting")

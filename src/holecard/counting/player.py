@@ -1,4 +1,4 @@
-"""A card counter, and the simulation of its rounds with a bet of 1."""
+"""A card counter: the simulation of its rounds with a bet of 1, and its description."""
 
 import math
 from typing import NamedTuple
@@ -8,10 +8,15 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard._util.parallel import Progress, no_progress
+from holecard.counting.betting import signed
+from holecard.counting.indices.well_known import WELL_KNOWN
 from holecard.counting.linear import LinearPlayer, linear_runner
 from holecard.exact.solution import solution_of
 from holecard.game.count import System
+from holecard.game.hands import ACE, DECK
 from holecard.game.rules import Rules
+from holecard.readers.index_tables import read_indices
+from holecard.report.blocks import Note, Section, Table
 from holecard.simulation.accumulators import RunningSums
 from holecard.simulation.habits import NO_HABITS, Habits
 from holecard.simulation.simulator import (
@@ -149,3 +154,93 @@ def play_pilot(player: CountingPlayer, rules: Rules, others: int, rounds: int) -
     """Simulate only the pilot, for a run of `rounds` that was saved without one."""
     size = JOB_ROUNDS * math.ceil(math.sqrt(rounds / JOB_ROUNDS))
     return RunningSums(run_all_jobs(player.runner(rules, others, seed=0), PILOT_JOB, size))
+
+
+# The player's part of a report.
+
+_ROUNDINGS = {"floor": "down", "truncate": "towards zero", "round": "to the nearest"}
+_DECK_ESTIMATES = {
+    "exact": "exactly",
+    "half": "to the nearest half",
+    "whole": "to the nearest whole",
+}
+
+
+def count_facts(player: CountingPlayer, rules: Rules) -> dict[str, str]:
+    """State the player's tags and how it computes its count."""
+    system = player.system
+    if player.tracks_cards:
+        edge = "exact" if player.perfect else "estimated"
+        return {"Count": f"the {edge} edge from all the cards seen, in quarters of a point."}
+    if system.imbalance(rules):
+        start = signed(system.start(rules))
+        count = f"running count from {start}, because the tags are unbalanced on this deck"
+    else:
+        count = f"true count, with the decks left known {_DECK_ESTIMATES[system.deck_estimate]}"
+    return {
+        "Tags": ", ".join(f"{card}: {signed(tag)}" for card, tag in system.by_card.items()) + ".",
+        "Count": f"{count}. Rounding: {system.rounding} ({_ROUNDINGS[system.rounding]}).",
+    }
+
+
+def describe_play(player: CountingPlayer, rules: Rules, learned: bool) -> str:
+    """State where the player's strategy and indices come from, and when it insures."""
+    origin, indices = player.origin, player.indices
+    if learned:
+        strategy = "learned from experience, and measured on other shoes."
+    elif isinstance(origin, str):
+        strategy = f"{origin}, for these rules."
+    else:
+        strategy = "the chart given." if origin else "the strategy given, unchanged."
+    if player.linear:
+        return strategy
+    insurance = "never" if indices.insurance is None else f"from {signed(indices.insurance)}"
+    if not rules.deck[ACE - 1]:
+        insurance = "never offered, because the deck has no aces"
+    plays = str(len(indices.plays) or "none")
+    if indices.name:
+        top = f"top {indices.top} of the " if indices.top else ""
+        plays += f" (the {top}{indices.name} indices)"
+    return f"{strategy} Index plays: {plays}. Insurance: {insurance}."
+
+
+def _index_rows(indices: Indices) -> dict[tuple[str, ...], list[str]]:
+    """Return each index's cells, keyed by the decision that it answers."""
+    questions = [str(index.question) for index in indices.plays]
+    if indices.insurance is not None:
+        questions.insert(indices.insurance_place, "insure")
+    rows = zip(questions, indices.rows(), strict=True)
+    return {
+        (hand, upcard, question): [hand, upcard, above, below, signed(count)]
+        for question, (hand, upcard, count, above, below) in rows
+    }
+
+
+def index_section(player: CountingPlayer, rules: Rules, learned: bool) -> Section:
+    """List the player's indices. Those learned for Hi-Lo stand beside the well-known ones."""
+    header = ["Hand", "Upcard", "At or above", "Below", "Index"]
+    rows, worths = _index_rows(player.indices), player.indices.worths
+    notes = (
+        "Indices use the count at the decision. Surrender is decided first, and an index on a "
+        "total does not undo a split. The chart applies wherever no index does."
+    )
+    if worths:
+        header.append("Worth, SCORE")
+        for row, worth in zip(rows.values(), worths, strict=True):
+            row.append(signed(worth, ".2f"))
+        notes += " An index's worth is the SCORE that it adds to those above it."
+    if learned:
+        notes += (
+            " The learner's own rounds support these, and they are in its order. They aim at "
+            "SCORE, so a risky double or split waits for a higher count than EV alone would."
+        )
+    if learned and player.system.name == "hi-lo" and np.array_equal(rules.deck, DECK):
+        known = _index_rows(read_indices(WELL_KNOWN))
+        for key, (*play, _) in known.items():
+            rows.setdefault(key, [*play, "none", *[""] * bool(worths)])
+        for key, row in rows.items():
+            row.append(known[key][-1] if key in known else "")
+        header.append("Well-known")
+        notes += " The well-known indices are Don Schlesinger's Illustrious 18 and Fab 4."
+    table = Table(header, list(rows.values()), 4)
+    return Section("Index plays", [table, Note(notes)], in_terminal=True)

@@ -1,31 +1,29 @@
-"""The plots on a counter's page and a ranking's. Importing this module imports Matplotlib."""
+"""The sections of a counter's report, and a ranking's, that are built around a plot.
+
+Matplotlib is imported only when a plot is drawn.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from holecard._util.compiled import Array
+from holecard.counting.betting import format_bet, format_probability, signed
 from holecard.counting.pricing import Price
-from holecard.report.plots import COLOURS, GREY, in_thousands, literal_label, panels
-from holecard.simulation.result import Z95
+from holecard.exact.solution import full_shoe, solution_of
+from holecard.game.count import CARD_NAMES, SYSTEMS
+from holecard.game.rules import Rules
+from holecard.report.blocks import Block, Note, Plot, Section, Table, Text
+from holecard.report.formats import percent
+from holecard.simulation.result import Z95, give_or_take
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 HORIZON, PATHS, STEPS = 100_000, 4000, 400  # Of the simulated bankrolls. The horizon is in rounds.
 _PATHS_DRAWN = 12
-
-
-def plot_by_count(price: Price, count_label: str, unit: str) -> Figure:
-    """Plot the edge, the frequency and the bet at each count."""
-    figure, (edge_panel, frequency_panel, bet_panel) = panels(3, 5.6)
-    counts, frequency, ev, se, bets = np.array(price.table).T
-    edge_panel.axhline(0, color=GREY, linewidth=1)
-    edge_panel.errorbar(counts, 100 * ev, 100 * Z95 * se, fmt="o-", color=COLOURS[0], markersize=3)
-    edge_panel.set(ylabel="Edge, % of the bet")
-    frequency_panel.bar(counts, 100 * frequency, color=COLOURS[5])
-    frequency_panel.set(ylabel="Rounds, %")
-    bet_panel.bar(counts, bets, color=COLOURS[2])
-    bet_panel.set(ylabel=f"Bet, {unit}", xlabel=count_label)
-    bet_panel.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return figure
 
 
 def bankroll_paths(price: Price) -> Array:
@@ -40,45 +38,155 @@ def bankroll_paths(price: Price) -> Array:
     return paths
 
 
-def plot_bankrolls(price: Price, unit: str) -> Figure:
-    """Plot the median and two bands of simulated bankrolls, with a few of their paths."""
-    figure, (panel,) = panels()
-    rounds, paths = np.linspace(0, HORIZON, STEPS + 1), bankroll_paths(price)
-    for share, alpha in ((90, 0.15), (50, 0.3)):
-        band = np.percentile(paths, [50 - share / 2, 50 + share / 2], axis=1)
-        panel.fill_between(
-            rounds, *band, color=COLOURS[0], alpha=alpha, linewidth=0, label=f"{share}% of players"
-        )
-    panel.plot(rounds, paths[:, :_PATHS_DRAWN], color=GREY, linewidth=0.5)
-    panel.plot(rounds, np.median(paths, axis=1), color=COLOURS[0], linewidth=2, label="Median")
-    panel.set(xlabel="Rounds", ylabel=f"Bankroll, {unit}", xlim=(0, HORIZON))
-    panel.legend(frameon=False, loc="upper left")
-    in_thousands(panel.xaxis)
-    return figure
+def losing_runs_section(price: Price, unit: str) -> Section:
+    """Show the probability of being behind, and a fan of simulated bankrolls."""
+
+    def behind(rounds: int) -> str:
+        ends = (end.probability_of_losing(0, rounds) for end in price.interval)
+        high, low = (format_probability(probability, 0) for probability in ends)
+        return low if low == high else f"{low} to {high}"
+
+    def draw() -> "Figure":
+        from holecard.report.plots import COLOURS, GREY, in_thousands, panels
+
+        figure, (panel,) = panels()
+        rounds, paths = np.linspace(0, HORIZON, STEPS + 1), bankroll_paths(price)
+        for share, alpha in ((90, 0.15), (50, 0.3)):
+            band = np.percentile(paths, [50 - share / 2, 50 + share / 2], axis=1)
+            label = f"{share}% of players"
+            panel.fill_between(rounds, *band, color=COLOURS[0], alpha=alpha, lw=0, label=label)
+        panel.plot(rounds, paths[:, :_PATHS_DRAWN], color=GREY, linewidth=0.5)
+        panel.plot(rounds, np.median(paths, axis=1), color=COLOURS[0], linewidth=2, label="Median")
+        panel.set(xlabel="Rounds", ylabel=f"Bankroll, {unit}", xlim=(0, HORIZON))
+        panel.legend(frameon=False, loc="upper left")
+        in_thousands(panel.xaxis)
+        in_thousands(panel.yaxis)
+        return figure
+
+    summary = (
+        f"The probability of being behind, or already ruined, is {behind(1000)} after 1,000 "
+        f"rounds, {behind(10_000)} after 10,000 and {behind(HORIZON)} after {HORIZON:,} "
+        f"({HORIZON / price.rounds_per_hour:,.0f} hours)."
+    )
+    return Section(
+        "Losing runs",
+        [
+            Text(summary if price.sd else "With no bets there are no losing runs."),
+            Plot("bankroll", draw, "Simulated bankrolls against rounds played"),
+            Note(
+                "The bankrolls are random walks with the measured win rate and standard deviation, "
+                f"which is {price.sd:,.2f} a round. One that reaches zero stays there."
+            ),
+        ],
+    )
 
 
-def plot_tags(cards: list[str], scaled_effects: Array, hi_lo: Array) -> Figure:
-    """Plot Hi-Lo's tags beside `scaled_effects[learned, its standard error or exact, card]`."""
-    figure, (panel,) = panels()
-    (learned, errors, exact), x = scaled_effects, np.arange(len(cards))
-    panel.bar(x - 0.27, learned, 0.27, yerr=Z95 * errors, color=COLOURS[0], label="Learned")
-    panel.bar(x, exact, 0.27, color=COLOURS[2], label="Exact effect of removal")
-    panel.bar(x + 0.27, hi_lo, 0.27, color=COLOURS[4], label="Hi-Lo")
-    panel.axhline(0, color=GREY, linewidth=1)
-    panel.set(xlabel="Card", ylabel="Tag")
-    panel.set_xticks(x, cards)
-    panel.legend(frameon=False, loc="lower center")
-    return figure
+def by_count_section(price: Price, count: str, edge: str, bet: str, widening: float) -> Section:
+    """Show the edge, the frequency and the bet at each count.
+
+    Args:
+        price: The figures.
+        count: The heading for the counts.
+        edge: The heading for the edges.
+        bet: The heading for the bets, with their unit.
+        widening: A factor for the intervals of the frequencies.
+    """
+
+    def draw() -> "Figure":
+        from holecard.report.plots import COLOURS, GREY, panels
+
+        figure, (top, middle, bottom) = panels(3, 5.6)
+        counts, frequency, ev, se, bets = np.array(price.table).T
+        top.axhline(0, color=GREY, linewidth=1)
+        top.errorbar(counts, 100 * ev, 100 * Z95 * se, fmt="o-", color=COLOURS[0], markersize=3)
+        top.set(ylabel="Edge, % of the bet")
+        middle.bar(counts, 100 * frequency, color=COLOURS[5])
+        middle.set(ylabel="Rounds, %")
+        bottom.bar(counts, bets, color=COLOURS[2])
+        bottom.set(ylabel=bet, xlabel=count)
+        bottom.locator_params("x", integer=True)
+        return figure
+
+    tails = dict(zip(price.ends, ("≤ ", "≥ "), strict=True))
+    rows = [
+        [
+            tails.get(row.true_count, "") + signed(row.true_count),
+            f"{row.frequency:.3%} ± {100 * Z95 * widening * frequency_se:.3f}",
+            give_or_take(row.ev, row.se),
+            format_bet(row.bet),
+        ]
+        for row, frequency_se in zip(price.table, price.frequency_se, strict=True)
+    ]
+    return Section(
+        "Edge and bet by count",
+        [
+            Plot("by_count", draw, "Edge, frequency and bet by count"),
+            Table([count, "Frequency", edge, bet], rows, 0),
+            Note(
+                "The count is that before the deal, and a count that never occurred has no row. "
+                "The edge is a share of the bet. Each ± is a 95% interval."
+            ),
+        ],
+    )
 
 
-def plot_hourly_wins(prices: dict[str, Price], too_risky: list[bool], unit: str) -> Figure:
-    """Plot a bar for each run's hourly win, first at the top. Hatch those that are `too_risky`."""
-    figure, (panel,) = panels(height=1.2 + 0.35 * len(prices))
-    for row, (price, risky) in enumerate(zip(prices.values(), too_risky, strict=True)):
-        margin = Z95 * price.per_hour_se
-        panel.barh(row, price.per_hour, xerr=margin, color=COLOURS[risky], hatch="//" * risky)
-    panel.set_yticks(range(len(prices)), list(map(literal_label, prices)))
-    panel.invert_yaxis()
-    panel.axvline(0, color=GREY, linewidth=1)
-    panel.set_xlabel(f"Win per hour, {unit}")
-    return figure
+def card_tags_section(effects: Array, rules: Rules) -> Section:
+    """Compare `effects[learned or its error, card - 1]` with the exact ones and with Hi-Lo."""
+    return Section("Card tags", partial(_card_tags, effects, rules))
+
+
+def _card_tags(effects: Array, rules: Rules) -> Iterator[Block]:
+    ranks = np.flatnonzero(rules.deck)
+    cards, (learned, errors) = [CARD_NAMES[rank] for rank in ranks], effects[:, ranks]
+    shoes = (np.array(full_shoe(rules)) - np.eye(10, dtype=int)[ranks]).tolist()
+    exact = np.array([solution_of(rules, tuple(shoe)).optimal_ev for shoe in shoes])
+    exact -= solution_of(rules).optimal_ev
+    deck, hi_lo = np.take(rules.deck, ranks), np.take(SYSTEMS["hi-lo"], ranks)
+    scale = np.sqrt(deck @ hi_lo**2 / (deck @ exact**2 or 1)) or 1
+
+    def draw() -> "Figure":
+        from holecard.report.plots import COLOURS, GREY, panels
+
+        figure, (panel,) = panels()
+        x, margins = np.arange(len(cards)), Z95 * scale * errors
+        panel.bar(x - 0.27, scale * learned, 0.27, yerr=margins, color=COLOURS[0], label="Learned")
+        panel.bar(x, scale * exact, 0.27, color=COLOURS[2], label="Exact effect of removal")
+        panel.bar(x + 0.27, hi_lo, 0.27, color=COLOURS[4], label="Hi-Lo")
+        panel.axhline(0, color=GREY, linewidth=1)
+        panel.set(xlabel="Card", ylabel="Tag", xticks=x, xticklabels=cards)
+        panel.legend(frameon=False, loc="lower center")
+        return figure
+
+    rows = [
+        [card, signed(scale * effect, ".2f"), signed(tag), give_or_take(effect, se), percent(true)]
+        for card, tag, effect, se, true in zip(cards, hi_lo, learned, errors, exact, strict=True)
+    ]
+    yield Text(
+        "The learner was given no counting system. A card's effect of removal is the change in the "
+        "player's edge when one is taken from a full shoe, and tags are effects scaled to the size "
+        "of Hi-Lo's. The learned effects are fitted over whole shoes, with insurance and changes "
+        "of play, so they need not equal the exact ones for a full shoe."
+    )
+    yield Plot("tags", draw, "Learned tags beside the exact effects of removal and Hi-Lo")
+    yield Table(["Card", "Learned tag", "Hi-Lo", "Learned effect", "Exact effect"], rows)
+
+
+def hourly_wins_section(prices: dict[str, Price], overbets: list[bool], unit: str) -> Section:
+    """Show a bar for each run of a ranking, hatched if the bankroll cannot bear its bets."""
+
+    def draw() -> "Figure":
+        from holecard.report.plots import COLOURS, GREY, literal_label, panels
+
+        figure, (panel,) = panels(height=1.2 + 0.35 * len(prices))
+        for row, (price, risky) in enumerate(zip(prices.values(), overbets, strict=True)):
+            margin = Z95 * price.per_hour_se
+            panel.barh(row, price.per_hour, xerr=margin, color=COLOURS[risky], hatch="//" * risky)
+        panel.set_yticks(range(len(prices)), list(map(literal_label, prices)))
+        panel.invert_yaxis()
+        panel.axvline(0, color=GREY, linewidth=1)
+        panel.set_xlabel(f"Win per hour, {unit}")
+        return figure
+
+    note = Note("A hatched bar is for bets that are more than the bankroll can bear.")
+    plot = Plot("per_hour", draw, "The win per hour of each run")
+    return Section("Win per hour", [plot, note if any(overbets) else None])

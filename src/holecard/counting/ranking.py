@@ -1,15 +1,14 @@
 """The result of `rank`: several games, systems or runs in order, their report, and their folder."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-
 from holecard._util.files import as_csv
 from holecard.counting.betting import BANKROLL, format_amount
+from holecard.counting.plots import hourly_wins_section
 from holecard.counting.run import (
     CountRun,
     count_verdict,
@@ -19,10 +18,11 @@ from holecard.counting.run import (
     format_rough,
     format_ruin,
     load_count,
+    overbet_warning,
     setup_facts,
     unit_suffix,
 )
-from holecard.report.blocks import Block, Facts, Link, Note, Plot, Report, Section, Table, Verdict
+from holecard.report.blocks import Facts, Link, Note, Report, Section, Table, Verdict
 from holecard.report.formats import SCORE_DEFINITION
 from holecard.report.html import Reportable, render_page
 from holecard.simulation.result import Z95
@@ -156,6 +156,7 @@ class Ranking(Reportable):
             'Which game to play'
         """
         facts = {row.name: _facts(self.runs[row.name]) for row in self.results}
+        prices = {name: self.runs[name].price for name in facts}
         first, *_ = facts.values()
         shared = {
             label: text
@@ -176,7 +177,7 @@ class Ranking(Reportable):
                 Facts(shared),
                 self._table(),
                 self._notes(),
-                Section("Win per hour", self._hourly_plot),
+                hourly_wins_section(prices, [row.overbets for row in self.results], self.best.unit),
                 *own_sections,
             ],
         )
@@ -189,9 +190,9 @@ class Ranking(Reportable):
             text = f"None of these shows an edge, and {first.name} comes nearest. {own.text}"
             return Verdict(text, own.tone if best.sd else "bad")
         if self._is_too_risky(best):
-            remedy = "Give a larger bankroll" + ", or a --risk" * (not best.betting.risk)
+            remedy = "" if best.betting.risk else " Give --risk to size the bets for the bankroll."
             safest = f"None of these suits the bankroll, and {first.name} is the least risky."
-            return Verdict(f"{safest} {own.text} {remedy}.", "bad")
+            return Verdict(f"{safest} {overbet_warning(best)}{remedy}", "bad")
         by = (
             f"the hourly win at a risk of {format_risk(best.risk)}"
             if self._sized_alike
@@ -245,16 +246,6 @@ class Ranking(Reportable):
         if self.interrupted:
             text += " This was stopped early. To resume, repeat it with its folder as --out."
         return Note(text)
-
-    def _hourly_plot(self) -> Iterator[Block]:
-        from holecard.counting.plots import plot_hourly_wins
-
-        prices = {row.name: self.runs[row.name].price for row in self.results}
-        too_risky = [row.overbets for row in self.results]
-        draw = partial(plot_hourly_wins, prices, too_risky, self.best.unit)
-        yield Plot("per_hour", draw, "The win per hour of each run")
-        if any(too_risky):
-            yield Note("A hatched bar is for bets that are more than the bankroll can bear.")
 
 
 def _facts(run: CountRun) -> dict[str, str]:

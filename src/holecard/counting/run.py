@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
@@ -22,13 +22,25 @@ from holecard.counting.betting import (
     Pace,
     changed_betting,
     format_amount,
+    format_bet,
+    format_probability,
+    format_risk,
+    format_rough,
+    signed,
     usual_pace,
 )
 from holecard.counting.indices.saved import index_origin, saved_indices
-from holecard.counting.indices.well_known import WELL_KNOWN
 from holecard.counting.linear import WEIGHTS, LinearPlayer
 from holecard.counting.perfect import BatchSums, Plan
-from holecard.counting.player import PERFECT, CountingPlayer, play_pilot
+from holecard.counting.player import (
+    PERFECT,
+    CountingPlayer,
+    count_facts,
+    describe_play,
+    index_section,
+    play_pilot,
+)
+from holecard.counting.plots import by_count_section, card_tags_section, losing_runs_section
 from holecard.counting.pricing import (
     KELLY_RISK,
     AgentBets,
@@ -38,20 +50,16 @@ from holecard.counting.pricing import (
     default_pace,
     price_of,
 )
-from holecard.exact.solution import full_shoe, solution_of
 from holecard.game.actions import ACTIONS, SURRENDER
-from holecard.game.count import CARD_NAMES, COUNTS, LOWEST, SYSTEMS, System
-from holecard.game.hands import ACE, DECK
+from holecard.game.count import COUNTS, LOWEST, System
 from holecard.game.house import house_of
 from holecard.game.rules import OtherPlayers, Rules
 from holecard.game.situations import BASE_SITUATIONS, HAND, MASK, SITUATION_COUNTS
 from holecard.learners.registry import describe_inputs
-from holecard.readers.index_tables import read_indices
 from holecard.readers.ramps import Bet
-from holecard.report.blocks import Block, Facts, Note, Plot, Report, Section, Table, Text, Verdict
-from holecard.report.formats import SCORE_DEFINITION, percent
+from holecard.report.blocks import Facts, Report, Section, Table, Text, Verdict
+from holecard.report.formats import SCORE_DEFINITION
 from holecard.report.html import Reportable, render_page
-from holecard.report.words import give_or_take
 from holecard.simulation.accumulators import RunningSums, new_accumulator, upgrade_accumulator
 from holecard.simulation.habits import NO_HABITS, Habits
 from holecard.simulation.result import Z95
@@ -71,7 +79,6 @@ from holecard.storage.manifest import (
 from holecard.storage.sources import NAMES
 from holecard.strategy.cells import TOTAL_ROW, Row
 from holecard.strategy.chart import Chart, chart_of
-from holecard.strategy.index_plays import Indices
 from holecard.strategy.strategy import Strategy
 
 _TRIP_OPTIONS = {"bankroll", "rounds_per_hour", "hours"}
@@ -304,7 +311,7 @@ class CountRun(PriceFigures, Reportable):
             >>> holecard.count(rounds=1000).report().title
             'Counting with hi-lo'
         """
-        player = self.player
+        player, rules = self.player, self.rules
         chart = "Its play from a full shoe" if player.tracks_cards else "The chart"
         return Report(
             _title(self),
@@ -312,14 +319,14 @@ class CountRun(PriceFigures, Reportable):
                 count_verdict(self),
                 Facts(setup_facts(self)),
                 _price_table(self),
-                Section(
-                    "What the figures mean", [Text(SCORE_DEFINITION), *map(Text, _DEFINITIONS)]
-                ),
-                Section("Losing runs", partial(_losing_runs, self)),
-                Section("Edge and bet by count", partial(_by_count, self)),
-                None if self.effects is None else Section("Card tags", partial(_card_tags, self)),
-                _index_plays(self) if player.indices.rows() else None,
-                None if self.agent_bets else Section(chart, partial(_chart, self)),
+                Section("What the figures mean", [*map(Text, _DEFINITIONS)]),
+                losing_runs_section(self.price, self.unit),
+                _by_count(self),
+                None if self.effects is None else card_tags_section(self.effects, rules),
+                index_section(player, rules, self.learned) if player.indices.rows() else None,
+                None
+                if self.agent_bets
+                else Section(chart, lambda: [chart_of(self.strategy, rules).grid()]),
             ],
         )
 
@@ -327,47 +334,12 @@ class CountRun(PriceFigures, Reportable):
 # The report.
 
 _DEFINITIONS = (
+    SCORE_DEFINITION,
     "N0 is the number of rounds after which the expected win equals one standard deviation.",
     "The risk of ruin is the probability of ever losing the whole bankroll, if the bets are never "
     "resized.",
     "The flat-bet EV is the mean result of the same play with the same bet at every count.",
 )
-_ROUNDINGS = {"floor": "down", "truncate": "towards zero", "round": "to the nearest"}
-_DECK_ESTIMATES = {
-    "exact": "exactly",
-    "half": "to the nearest half",
-    "whole": "to the nearest whole",
-}
-
-
-def signed(value: float, form: str = "g") -> str:
-    """Format a number with its sign, unless it is 0."""
-    return format(value, f"+{form}").replace("-", "−") if value else format(0, form)
-
-
-def format_bet(bet: float) -> str:
-    """Format one bet of a ramp."""
-    return format_amount(bet) if bet else "sit out"
-
-
-def format_rough(amount: float) -> str:
-    """Format an uncertain amount to three significant digits."""
-    return format_amount(float(f"{amount:.3g}"))
-
-
-def format_risk(risk: float) -> str:
-    """Format a target risk, such as 5%."""
-    return f"{100 * risk:.3g}%"
-
-
-def format_probability(probability: float, places: int = 1) -> str:
-    """Format a probability so that rounding never makes it look impossible or certain."""
-    step = 10.0 ** -(places + 2)
-    if probability < step:
-        return f"<{step:.{places}%}"
-    if probability > 1 - step:
-        return f">{1 - step:.{places}%}"
-    return f"{probability:.{places}%}"
 
 
 def format_ruin(prospects: Prospects) -> str:
@@ -403,7 +375,7 @@ def count_verdict(run: CountRun) -> Verdict:
     if not run.overbets:
         return winnings
     is_grave = run.risk_of_ruin > 2 * run.risk_limit
-    return Verdict(f"{_overbet_warning(run)} {winnings.text}", "bad" if is_grave else "warning")
+    return Verdict(f"{overbet_warning(run)} {winnings.text}", "bad" if is_grave else "warning")
 
 
 def _winnings_verdict(run: CountRun) -> Verdict:
@@ -434,7 +406,8 @@ def _winnings_verdict(run: CountRun) -> Verdict:
     return Verdict(f"{makes}: it beats the house, with a SCORE of {score}.", "good")
 
 
-def _overbet_warning(run: CountRun) -> str:
+def overbet_warning(run: CountRun) -> str:
+    """Say why the bankroll cannot bear the bets, and what bankroll could."""
     safest = run.betting.risk and not run.betting.ramp and run.risk_of_ruin > run.risk and run.score
     bets = "Even the safest bets within these limits" if safest else "These bets"
     bankroll = format_amount(run.bankroll) + unit_suffix(run)
@@ -455,8 +428,8 @@ def setup_facts(run: CountRun) -> dict[str, str]:
     request, betting = run.request, run.betting
     facts = {
         "Rules": f"{run.rules}. Other players: {run.others or 'none'}.",
-        **_count_facts(run),
-        "Play": _describe_agent(run, run.agent_bets) if run.agent_bets else _describe_play(run),
+        **count_facts(run.player, run.rules),
+        "Play": _describe_play(run),
         "Read as": " ".join(run.player.notes),
         "Habits": " ".join(habit_lines(run)),
         "Limits": _describe_limits(betting) if betting.min_bet else "",
@@ -479,24 +452,9 @@ def setup_lines(run: CountRun) -> list[str]:
     return [f"{label}: {text}" for label, text in setup_facts(run).items()]
 
 
-def _count_facts(run: CountRun) -> dict[str, str]:
-    system = run.player.system
-    if run.player.tracks_cards:
-        edge = "exact" if run.player.perfect else "estimated"
-        return {"Count": f"the {edge} edge from all the cards seen, in quarters of a point."}
-    if system.imbalance(run.rules):
-        start = signed(system.start(run.rules))
-        count = f"running count from {start}, because the tags are unbalanced on this deck"
-    else:
-        count = f"true count, with the decks left known {_DECK_ESTIMATES[system.deck_estimate]}"
-    return {
-        "Tags": ", ".join(f"{card}: {signed(tag)}" for card, tag in system.by_card.items()) + ".",
-        "Count": f"{count}. Rounding: {system.rounding} ({_ROUNDINGS[system.rounding]}).",
-    }
-
-
 def _describe_play(run: CountRun) -> str:
-    origin, indices = run.player.origin, run.player.indices
+    if run.agent_bets:
+        return _describe_agent(run, run.agent_bets)
     if run.player.perfect:
         solved = run.sample.shoes * Plan.for_rounds(run.request["rounds"]).strata
         return (
@@ -504,22 +462,7 @@ def _describe_play(run: CountRun) -> str:
             "risk, so another player's SCORE can be a little higher. The intervals include the "
             f"error of solving only a sample of {solved:,} shoes."
         )
-    if run.learned:
-        strategy = "learned from experience, and measured on other shoes."
-    elif isinstance(origin, str):
-        strategy = f"{origin}, for these rules."
-    else:
-        strategy = "the chart given." if origin else "the strategy given, unchanged."
-    if run.player.linear:
-        return strategy
-    insurance = "never" if indices.insurance is None else f"from {signed(indices.insurance)}"
-    if not run.rules.deck[ACE - 1]:
-        insurance = "never offered, because the deck has no aces"
-    plays = str(len(indices.plays) or "none")
-    if indices.name:
-        top = f"top {indices.top} of the " if indices.top else ""
-        plays += f" (the {top}{indices.name} indices)"
-    return f"{strategy} Index plays: {plays}. Insurance: {insurance}."
+    return describe_play(run.player, run.rules, run.learned)
 
 
 def _describe_agent(run: CountRun, agent: AgentBets) -> str:
@@ -620,7 +563,7 @@ def _price_table(run: CountRun) -> Table:
     bankroll = format_amount(run.bankroll) + unit_suffix(run)
     rows = [
         estimate("Flat-bet EV, %", "+.3f", 100 * run.flat_ev, 100 * run.flat_ev_se),
-        estimate(f"Win per 100 rounds, {unit}", "+,.3f", 100 * run.win_rate, 100 * run.win_rate_se),
+        estimate(f"Win per 100 rounds, {unit}", "+,.2f", 100 * run.win_rate, 100 * run.win_rate_se),
         estimate(f"Win per hour, {unit}", "+,.2f", run.per_hour, price.per_hour_se),
         estimate(f"Hourly standard deviation, {unit}", ",.1f", run.sd_per_hour, sd_per_hour_se),
         derived(f"Risk of ruin with {bankroll}", format_ruin, better, worse),
@@ -646,138 +589,15 @@ def _price_table(run: CountRun) -> Table:
     return Table(["", "Estimate", "95% interval"], rows)
 
 
-def _losing_runs(run: CountRun) -> Iterator[Block]:
-    from holecard.counting.plots import plot_bankrolls
-
-    def behind(rounds: int) -> str:
-        ends = (end.probability_of_losing(0, rounds) for end in run.price.interval)
-        high, low = (format_probability(probability, 0) for probability in ends)
-        return low if low == high else f"{low} to {high}"
-
-    yield Text(
-        f"The probability of being behind, or already ruined, is {behind(1000)} after 1,000 "
-        f"rounds, {behind(10_000)} after 10,000 and {behind(100_000)} after 100,000 "
-        f"({100_000 / run.rounds_per_hour:,.0f} hours)."
-        if run.sd
-        else "With no bets there are no losing runs."
-    )
-    yield Plot("bankroll", partial(plot_bankrolls, run.price, run.unit), "Simulated bankrolls")
-    yield Note(
-        "The bankrolls are random walks with the measured win rate and the measured standard "
-        f"deviation of {run.sd:,.2f}{unit_suffix(run)} a round. One that reaches zero stays there."
-    )
-
-
-def _by_count(run: CountRun) -> Iterator[Block]:
-    from holecard.counting.plots import plot_by_count
-
-    count_label = "Running count" if run.player.system.imbalance(run.rules) else "True count"
-    if run.player.tracks_cards:
-        count_label = "Expected edge, quarter points"
-    header = [
-        count_label,
-        "Frequency",
-        "Edge",
-        f"{'Mean bet' if run.of_agent else 'Bet'}, {run.unit}",
-    ]
+def _by_count(run: CountRun) -> Section:
+    count = "Running count" if run.player.system.imbalance(run.rules) else "True count"
+    count = "Expected edge, quarter points" if run.player.tracks_cards else count
+    edge, bet = "Edge", "Mean bet" if run.agent_bets else "Bet"
     if run.spots > 1:
-        header[2:] = f"Edge, total of {run.spots} spots", f"Bet on each, {run.unit}"
+        edge, bet = f"Edge, total of {run.spots} spots", "Bet on each"
     # Format 1 did not keep shoes apart. Counts are correlated within one, so it is one sample.
     widening = math.sqrt(run.rules.cut / 4) if run.sample.plain else 1
-    tails = dict(zip(run.ends, ("≤ ", "≥ "), strict=True))
-    rows = [
-        [
-            tails.get(row.true_count, "") + signed(row.true_count),
-            f"{row.frequency:.3%} ± {100 * Z95 * widening * frequency_se:.3f}",
-            give_or_take(row.ev, row.se),
-            format_bet(row.bet),
-        ]
-        for row, frequency_se in zip(run.table, run.frequency_se, strict=True)
-    ]
-    draw = partial(plot_by_count, run.price, count_label, run.unit)
-    yield Plot("by_count", draw, "Edge, frequency and bet by count")
-    yield Table(header, rows, 0)
-    yield Note(
-        "The count is that before the deal, and only counts that were played have a row. "
-        "The edge is a share of the bet. Each ± is a 95% interval."
-    )
-
-
-def _card_tags(run: CountRun) -> Iterator[Block]:
-    from holecard.counting.plots import plot_tags
-
-    assert run.effects is not None
-    rules, ranks = run.rules, np.flatnonzero(run.rules.deck)
-    shoes = (np.array(full_shoe(rules)) - np.eye(10, dtype=int)[ranks]).tolist()
-    exact = np.array([solution_of(rules, tuple(shoe)).optimal_ev for shoe in shoes])
-    exact -= solution_of(rules).optimal_ev
-    effects = np.vstack([run.effects[:, ranks], exact])
-    cards = [CARD_NAMES[rank] for rank in ranks]
-    deck, hi_lo = np.take(rules.deck, ranks), np.take(SYSTEMS["hi-lo"], ranks)
-    scale = np.sqrt(deck @ hi_lo**2 / (deck @ exact**2 or 1)) or 1
-    rows = [
-        [
-            card,
-            signed(scale * learned, ".2f"),
-            signed(tag),
-            give_or_take(learned, se),
-            percent(true),
-        ]
-        for card, tag, learned, se, true in zip(cards, hi_lo, *effects, strict=True)
-    ]
-    yield Text(
-        "The learner was given no counting system. A card's effect of removal is the change in the "
-        "player's edge when one is taken from a full shoe, and tags are effects scaled to the size "
-        "of Hi-Lo's. The learned effects are fitted over whole shoes, with insurance and changes "
-        "of play, so they need not equal the exact ones for a full shoe."
-    )
-    yield Plot("tags", partial(plot_tags, cards, scale * effects, hi_lo), "Learned and exact tags")
-    yield Table(["Card", "Learned tag", "Hi-Lo", "Learned effect", "Exact effect"], rows)
-
-
-def _index_rows(indices: Indices) -> dict[tuple[str, ...], list[str]]:
-    """Return each index's cells, keyed by the decision that it answers."""
-    questions = [str(index.question) for index in indices.plays]
-    if indices.insurance is not None:
-        questions.insert(indices.insurance_place, "insure")
-    rows = zip(questions, indices.rows(), strict=True)
-    return {
-        (hand, upcard, question): [hand, upcard, above, below, signed(count)]
-        for question, (hand, upcard, count, above, below) in rows
-    }
-
-
-def _index_plays(run: CountRun) -> Section:
-    header = ["Hand", "Upcard", "At or above", "Below", "Index"]
-    rows, worths = _index_rows(run.player.indices), run.player.indices.worths
-    notes = (
-        "Indices use the count at the decision. Surrender is decided first, and an index on a "
-        "total does not undo a split. The chart applies wherever no index does."
-    )
-    if worths:
-        header.append("Worth, SCORE")
-        for row, worth in zip(rows.values(), worths, strict=True):
-            row.append(signed(worth, ".2f"))
-        notes += " An index's worth is the SCORE that it adds to those above it."
-    if run.learned:
-        notes += (
-            " The learner's own rounds support these, and they are in its order. They aim at "
-            "SCORE, so a risky double or split waits for a higher count than EV alone would."
-        )
-    if run.learned and run.player.system.name == "hi-lo" and np.array_equal(run.rules.deck, DECK):
-        known = _index_rows(read_indices(WELL_KNOWN))
-        for key, (*play, _) in known.items():
-            rows.setdefault(key, [*play, "none", *[""] * bool(worths)])
-        for key, row in rows.items():
-            row.append(known[key][-1] if key in known else "")
-        header.append("Well-known")
-        notes += " The well-known indices are Don Schlesinger's Illustrious 18 and Fab 4."
-    table = Table(header, list(rows.values()), 4)
-    return Section("Index plays", [table, Note(notes)], in_terminal=True)
-
-
-def _chart(run: CountRun) -> Iterator[Block]:
-    yield chart_of(run.strategy, run.rules).grid()
+    return by_count_section(run.price, count, edge, f"{bet}, {run.unit}", widening)
 
 
 # The folder.
