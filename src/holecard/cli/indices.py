@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 def _print_card(card: "Card") -> None:
     from holecard.cli import printing
+    from holecard.counting.betting import signed
     from holecard.counting.card import words as card_words
-    from holecard.counting.run import signed
 
     tags = ", ".join(f"{name}: {signed(tag)}" for name, tag in card.system.by_card.items())
     for line in (f"Rules: {card.rules}.", f"Tags: {tags}.", *card_words.counting_lines(card)):

@@ -7,15 +7,18 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from holecard._util.files import as_csv
-from holecard.counting.betting import BANKROLL, format_amount
+from holecard.counting.betting import (
+    BANKROLL,
+    format_amount,
+    format_probability,
+    format_risk,
+    format_rough,
+)
 from holecard.counting.plots import hourly_wins_section
 from holecard.counting.run import (
     CountRun,
     count_verdict,
     format_hourly,
-    format_probability,
-    format_risk,
-    format_rough,
     format_ruin,
     load_count,
     overbet_warning,

@@ -4,9 +4,9 @@ import math
 from itertools import chain
 from typing import NamedTuple
 
+from holecard.counting.betting import signed
 from holecard.counting.card import words as card_words
 from holecard.counting.card.card import Card, IndexRow
-from holecard.counting.run import signed
 from holecard.game.actions import ACTIONS
 from holecard.game.hands import UPCARDS
 from holecard.report.charts import TITLES, Sections, laid_out, row_notes

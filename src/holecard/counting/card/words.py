@@ -1,15 +1,8 @@
 """A card in words, the same on the terminal and on paper."""
 
-from holecard.counting.betting import format_amount
+from holecard.counting.betting import format_amount, format_bet, signed
 from holecard.counting.card.card import Card
-from holecard.counting.run import (
-    format_bet,
-    format_hourly,
-    format_ruin,
-    habit_lines,
-    signed,
-    unit_suffix,
-)
+from holecard.counting.run import format_hourly, format_ruin, habit_lines, unit_suffix
 from holecard.game.count import LOWEST, new_count_trackers, surplus_ace
 from holecard.game.hands import ACE
 from holecard.report.words import Table
