@@ -447,11 +447,6 @@ def setup_facts(run: CountRun) -> dict[str, str]:
     return {label: text for label, text in facts.items() if text}
 
 
-def setup_lines(run: CountRun) -> list[str]:
-    """Return `setup_facts` as lines of text."""
-    return [f"{label}: {text}" for label, text in setup_facts(run).items()]
-
-
 def _describe_play(run: CountRun) -> str:
     if run.agent_bets:
         return _describe_agent(run, run.agent_bets)
