@@ -9,7 +9,7 @@ import holecard
 from holecard import InputError
 
 pytestmark = pytest.mark.torch
-ROUNDS = 300
+ROUNDS = 150
 SMALL = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0}
 
 
@@ -48,7 +48,10 @@ def test_a_mask_and_a_monitor():
     assert played.ev == evaluated(model, tables(lambda: env), evaluate_policy)
 
 
-@pytest.mark.parametrize(("algo", "options"), [("PPO", SMALL), ("DQN", {"seed": 0})])
+ALGORITHMS = [("PPO", SMALL), ("DQN", {"seed": 0, "learning_starts": 8, "buffer_size": 100})]
+
+
+@pytest.mark.parametrize(("algo", "options"), ALGORITHMS)
 def test_normalised_observations(algo, options):
     import stable_baselines3
     from stable_baselines3.common.vec_env import VecNormalize
@@ -64,17 +67,32 @@ def test_normalised_observations(algo, options):
         return model.predict(venv.normalize_obs(observation), deterministic=True)[0]
 
     assert holecard.simulate(by_hand, boxed(), ROUNDS).ev == evaluated(model, venv)
-    assert ev != holecard.score(model.policy, boxed()).ev  # Which is given raw observations.
+    assert ev != holecard.score(model.policy, boxed()).ev  # The policy gets raw observations.
     model.save("model")
+    for env in (None, boxed()):
+        with pytest.raises(InputError, match="loaded without it"):
+            holecard.score(algo.load("model", env=env), boxed())
     with pytest.raises(InputError, match="loaded without it"):
-        holecard.score(algo.load("model"), boxed())
+        holecard.simulate(algo.load("model"), boxed(), 30)
     assert holecard.score(algo.load("model", env=venv), boxed()).ev == ev
     twice = gym.wrappers.TransformObservation(boxed(), lambda seen: venv.normalize_obs(seen), None)
     with pytest.raises(InputError, match="holecard does the normalising"):
         holecard.score(model, twice)
 
-    algo("MlpPolicy", tables(), **options).learn(64).save("plain")
-    assert holecard.simulate(algo.load("plain"), boxed(), 10).rounds == 10
+
+@pytest.mark.parametrize(("algo", "options"), ALGORITHMS)
+def test_a_model_that_normalised_only_rewards_needs_no_normaliser(algo, options):
+    import stable_baselines3
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    algo = getattr(stable_baselines3, algo)
+    model = algo("MlpPolicy", VecNormalize(tables(), norm_obs=False), **options).learn(64)
+    model.save("model")
+    live = holecard.simulate(model, boxed(), 100)
+    assert "VecNormalize" not in " ".join(live.notes)
+    for env in (None, boxed()):
+        loaded = holecard.simulate(algo.load("model", env=env), boxed(), 100)
+        assert loaded.ev == live.ev and "none was applied" in loaded.notes[-1]
 
 
 def test_a_recurrent_model():

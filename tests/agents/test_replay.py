@@ -1,4 +1,4 @@
-"""An agent's rounds lose their luck, but only where that is sound."""
+"""An agent's simulation has its variance reduced, but only where that is sound."""
 
 import gymnasium as gym
 import numpy as np
@@ -25,7 +25,7 @@ class Paid(gym.Wrapper):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_luck_is_out_through_a_harmless_wrapper(seed):
+def test_the_variance_is_reduced_through_a_harmless_wrapper(seed):
     rules = unusual_rules(seed).replace(penetration=0)
     played = holecard.simulate(mimic, Paid(gym.make(OURS, rules=rules)), 4000)
     assert abs(played.ev - holecard.score(mimic, gym.make(OURS, rules=rules)).ev) < 3.5 * played.se
@@ -78,3 +78,10 @@ def test_short_runs_of_an_explorer_cover():
     truth = holecard.score(explorer, env).ev
     runs = [holecard.simulate(explorer, env, 100, seed) for seed in range(60)]
     assert np.mean([run.low <= truth <= run.high for run in runs]) > 0.9
+
+
+def test_the_report_says_whether_the_variance_was_reduced():
+    for name, reduced in (("Blackjack-v1", False), ("holecard/Classic-v0", True)):
+        played = holecard.simulate(mimic, gym.make(name), 50)
+        assert played.variance_reduced == reduced
+        assert ("plain average" in played._repr_html_()) != reduced

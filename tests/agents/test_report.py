@@ -73,3 +73,8 @@ def test_a_run_has_values_unless_they_are_preferences(tmp_path):
     gradient = holecard.train("gymnasium", algo="policy-gradient", rounds=1000)
     assert np.any(gradient.values)
     assert holecard.score(gradient).value_error is None
+
+
+def test_the_tone_of_the_verdict_follows_the_result():
+    verdicts = (holecard.score(name, "gymnasium").report().blocks[0] for name in ("basic", "random"))
+    assert [verdict.tone for verdict in verdicts] == ["good", "bad"]

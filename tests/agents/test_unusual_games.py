@@ -26,8 +26,8 @@ def trained(env, episodes):
         while not over:
             action = rng.integers(env.action_space.n) if rng.random() < 0.5 else q[state].argmax()
             observation, reward, over, *_ = env.step(action)
-            onward = q[tuple(observation)].max() * (not over)
-            q[state][action] += 0.1 * (reward + onward - q[state][action])
+            next_value = q[tuple(observation)].max() * (not over)
+            q[state][action] += 0.1 * (reward + next_value - q[state][action])
             state = tuple(observation)
     return q
 
@@ -63,10 +63,12 @@ def test_a_function_that_doubles_late_and_rescues():
     assert abs(played.ev - holecard.score(bold, env).ev) < 3.5 * played.se
 
 
-def test_a_table_that_ignores_the_number_of_cards_is_refused():
+def test_a_table_that_ignores_the_number_of_cards_plays_alike_with_any_number():
     env = gym.make("holecard/Classic-v0", rules={"preset": "gymnasium", "charlie": 5})
-    with pytest.raises(holecard.InputError, match="number of cards"):
-        holecard.score(trained(gym.make("holecard/Classic-v0"), 500), env)
+    policy = holecard.values(gym.make("Blackjack-v1")).greedy
+    score = holecard.score(policy, env)
+    assert score.ev == pytest.approx(holecard.score(lambda seen: policy[seen[:3]], env).ev)
+    assert score.layout.state == ("total", "upcard", "soft")
 
 
 def test_a_short_run_allows_for_a_bonus_that_it_did_not_meet():
