@@ -95,6 +95,23 @@ def test_a_model_that_normalised_only_rewards_needs_no_normaliser(algo, options)
         assert loaded.ev == live.ev and "none was applied" in loaded.notes[-1]
 
 
+@pytest.mark.parametrize(("algo", "options"), ALGORITHMS)
+def test_a_lost_normaliser_of_one_hot_observations_is_noticed(algo, options):
+    import stable_baselines3
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    def one_hot():
+        return gym.wrappers.FlattenObservation(gym.make("Blackjack-v1"))
+
+    algo = getattr(stable_baselines3, algo)
+    for norm_obs in (False, True):
+        venv = VecNormalize(tables(one_hot), norm_obs=norm_obs)
+        algo("MlpPolicy", venv, **options).learn(64).save(f"model-{norm_obs}")
+    assert holecard.simulate(algo.load("model-False", env=one_hot()), one_hot(), 100).rounds == 100
+    with pytest.raises(InputError, match="loaded without it"):
+        holecard.score(algo.load("model-True", env=one_hot()), one_hot())
+
+
 def test_a_recurrent_model():
     from sb3_contrib import RecurrentPPO
 

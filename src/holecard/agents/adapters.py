@@ -1,11 +1,11 @@
 """One interface, `Agent`, for the forms that users' agents take: tables, functions and models."""
 
 import inspect
-import math
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -152,6 +152,12 @@ def observation_key(observation: Any) -> Hashable:
     return observation if isinstance(observation, Hashable) else repr(observation)
 
 
+@cache
+def certainty(action: int, actions: int) -> Array:
+    """Return the probabilities of always playing one action. The array is shared."""
+    return np.eye(actions)[action]
+
+
 class Agent:
     """A policy that takes an environment's observation and action mask.
 
@@ -179,22 +185,12 @@ class Agent:
         """Return the agent's estimate of each action's value in bets, or None if it has none."""
         return None
 
-    def choose(self, observation: Any, mask: Array, rng: np.random.Generator) -> int:
-        """Sample an action."""
-        return sample_action(self(observation, mask), rng)
-
     def preserved(self) -> AbstractContextManager[None]:
         """Return a context in which asking the agent leaves its tables unchanged."""
         return nullcontext()
 
     def verify(self) -> None:
         """Raise an `InputError` if the states asked about so far show a poor fit to the game."""
-
-
-def sample_action(probabilities: Array, rng: np.random.Generator) -> int:
-    """Draw an action with one uniform random number."""
-    cumulative = probabilities.cumsum()
-    return int(cumulative.searchsorted(rng.random() * cumulative[-1], "right"))
 
 
 class TableAgent(Agent):
@@ -259,8 +255,8 @@ class FunctionAgent(Agent):
         numbers = self._as_numbers(answer, observation)
         if len(numbers) == len(mask) and not np.isnan(numbers[mask > 0]).any():
             return self._as_probabilities(numbers[None], mask[None])[0]
-        if len(numbers) == 1 and numbers[0] in range(len(mask)):
-            return np.equal(range(len(mask)), numbers).astype(float)
+        if len(numbers) == 1 and numbers.item() in range(len(mask)):
+            return certainty(int(numbers[0]), len(mask))
         raise self._bad_answer(observation, answer, len(mask))
 
     def act_on_batch(self, observations: Array, masks: Array) -> Array:
@@ -466,24 +462,39 @@ def _is_loaded_box_model(model: Any) -> bool:
 
 
 def _trained_on_standardised(policy: Any, inputs: Array) -> bool:
-    """Judge from a policy's optimiser whether it was trained on inputs of unit variance.
+    """Judge from a policy's optimiser whether its inputs were standardised in training.
 
-    In a first layer, a weight's gradient is its bias's gradient times the input. Adam and RMSprop
-    keep running means of squared gradients, which are saved with the model, so their ratio
-    estimates the mean square of each input in training. The answer is yes only if that is clearly
-    nearer to 1 than to the mean square of `inputs[observation, feature]`.
+    In a first layer, a weight's gradient is its bias's gradient times the input. The optimiser
+    saves running means of the gradients and of their squares, so it holds two traces of the inputs:
+
+    - If a weighted sum of the raw inputs is always 1, as with one-hot vectors, then that sum of
+      the weights' mean gradients equals the bias's. Standardising breaks the equality.
+    - The ratio of the squared gradients estimates an input's mean square, which standardising
+      brings to 1. This shows only if the raw inputs are far from that scale.
+
+    Args:
+        policy: A Stable-Baselines3 policy.
+        inputs: `[observation, feature]`, a sample of the raw observations.
     """
     varies, state = inputs.std(axis=0) > 0, policy.optimizer.state
-    margins = []
+    to_one = np.linalg.lstsq(inputs, np.ones(len(inputs)), rcond=None)[0]
+    sums_to_one = len(inputs) > 2 * len(varies) and np.allclose(inputs @ to_one, 1)
+    evidence = []
     for layer in policy.modules():
         if getattr(layer, "in_features", 0) == len(varies) and layer.bias in state and varies.any():
-            moments = (state[part] for part in (layer.weight, layer.bias))
-            weight, bias = (one.get("exp_avg_sq", one.get("square_avg")) for one in moments)
-            if bias is not None:
-                trained = np.log(np.array((weight.sum(0) / bias.sum()).tolist())[varies] + 1e-9)
+            weight, bias = (
+                {name: np.array(moment.tolist()) for name, moment in state[part].items()}
+                for part in (layer.weight, layer.bias)
+            )
+            squares = "exp_avg_sq" if "exp_avg_sq" in bias else "square_avg"  # Adam or RMSprop.
+            if sums_to_one and "exp_avg" in bias:
+                mismatch = np.linalg.norm(weight["exp_avg"] @ to_one - bias["exp_avg"])
+                evidence.append(mismatch > 0.1 * np.linalg.norm(bias["exp_avg"]))
+            elif squares in bias:
+                trained = np.log(weight[squares].sum(axis=0)[varies] / bias[squares].sum() + 1e-9)
                 raw = np.log(np.square(inputs[:, varies]).mean(axis=0))
-                margins.append(np.median(abs(trained - raw)) - np.median(abs(trained)))
-    return bool(margins and np.mean(margins) > math.log(2))
+                evidence.append(np.median(abs(trained - raw)) > np.median(abs(trained)) + 0.5)
+    return bool(evidence) and all(evidence)
 
 
 class TranslatedAgent(Agent):
@@ -538,7 +549,7 @@ class TranslatedAgent(Agent):
     def __call__(self, observation: Any, mask: Array) -> Array:
         own, own_mask, actions = self.translate(observation, mask)
         if own is None:
-            return np.eye(len(mask))[HIT]
+            return certainty(HIT, len(mask))
         probabilities = np.bincount(actions, self.inner(own, own_mask), len(mask))
         for action in np.flatnonzero(probabilities[len(mask) :]):
             raise InputError(

@@ -133,10 +133,6 @@ class VerifiedSums(NamedTuple):
         )
         return RunningSums(flat), RunningSums(own_bet)
 
-    def ledgers(self, fair: bool) -> tuple[RunningSums, RunningSums]:
-        """Former name of `running_sums`."""
-        return self.running_sums(fair)
-
     @property
     def implausible(self) -> bool:
         """Whether the control variate is so far from zero that the agent must see hidden cards."""
@@ -210,8 +206,6 @@ class ReplayVerifier:
         self.strategy = Strategy.weighted(pooled[group] + 1e-6 * self._guess[: len(rows)])
         self._baseline = value_baseline(self.strategy, self.rules)
         self._next_refit = 2 * self.rounds
-
-    learn = refit  # Former name.
 
     def close(self) -> VerifiedSums:
         """End the shoes in play, and return the sums of the rounds since the last call."""

@@ -18,7 +18,7 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError, Interrupted, short_repr
 from holecard._util.parallel import Progress, no_progress
 from holecard._util.validation import RoundsLike, Seed, Workers, checked
-from holecard.agents.adapters import Agent, sample_action
+from holecard.agents.adapters import Agent, certainty
 from holecard.agents.environments import (
     Env,
     NotEnumerable,
@@ -89,7 +89,8 @@ def play_episode(
     while not over:
         mask = action_mask(env)
         probabilities = agent(observation, mask)
-        action = sample_action(probabilities, rng)
+        cumulative = probabilities.cumsum()
+        action = int(cumulative.searchsorted(rng.random() * cumulative[-1], "right"))
         yield TimeStep(observation, float(reward), info, mask, probabilities, action)
         outcome = env.step(action)
         if len(outcome) != 5:
@@ -125,7 +126,7 @@ class StrategyAgent(Agent):
 
     def __call__(self, observation: Any, mask: Array) -> Array:
         if (decision := current_decision(self.base)) is None:
-            return np.eye(len(mask))[STAND]
+            return certainty(STAND, len(mask))
         situation, upcard = decision
         probabilities = self.strategy.probabilities[situation, upcard - 1, : len(mask)]
         if self.masked:

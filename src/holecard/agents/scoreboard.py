@@ -40,7 +40,7 @@ class Scoreboard(NamedTuple):
         blocks: list[Block] = []
         for (name, score), report in zip(self.scores, reports, strict=True):
             names_by_rules.setdefault(score.rules, []).append(name)
-            blocks.append(Section(name, report.blocks, in_terminal=bool(score.path)))
+            blocks.append(Section(name, report.blocks))
         notes = []
         for rules, names in names_by_rules.items():
             whose = f" for {', '.join(names)}" if len(names_by_rules) > 1 else ""

@@ -468,28 +468,34 @@ class AgentScore(Score):
             plot = _plot(self, "policy", "Its policy and the optimal one, by total and upcard")
             blocks.append(Section("Its policy beside the optimal one", [Text(key), plot]))
         else:
-            blocks.append(Section("Its chart", self._chart_blocks, in_terminal=True))
+            heading = "The chart as read" if self.chart else "Its play as a chart"
+            blocks.append(Section(heading, partial(chart_blocks, self), in_terminal=True))
         return Report(title, [*blocks, *value_sections(self, plots)])
 
     def _mistakes_table(self) -> Table:
-        """In a game of hit or stand, add each mistake's state as `Blackjack-v1` shows it."""
+        """In a game of hit or stand, add each mistake's state as the agent sees it."""
         table = mistakes_table(self)
-        if self.chart or not (self.layout and only_hits_or_stands(self.rules)):
-            return table
-        decisions = ((HAND[at], up) for at, up in (one.decision for one in self.mistakes))
-        states = (f"({TOTAL[hand]}, {up + 1}, {int(SOFT[hand])})" for hand, up in decisions)
-        rows = [[*row[:4], state, *row[5:]] for row, state in zip(table.rows, states, strict=False)]
-        header = [*table.header[:4], "Total, upcard, soft", *table.header[5:]]
-        return replace(table, header=header, rows=rows)
+        if self.layout and self.layout.state and only_hits_or_stands(self.rules):
+            with suppress(InputError):  # The layout may have parts that a mistake does not fix.
+                rows = []
+                for row, mistake in zip(table.rows, self.mistakes, strict=False):
+                    hand, upcard = HAND[mistake.decision[0]], mistake.decision[1] + 1
+                    parts = {"total": int(TOTAL[hand]), "upcard": upcard, "soft": int(SOFT[hand])}
+                    rows.append([*row[:4], str(self.layout.observation(parts)), *row[5:]])
+                header = [*table.header[:4], "State", *table.header[5:]]
+                return replace(table, header=header, rows=rows)
+        return table
 
-    def _chart_blocks(self) -> Iterator[Block]:
-        name = "as read" if self.chart else "its play"
-        yield chart_against_basic(solution_of(self.rules), self.strategy, self.chart, name=name)
-        if not self.chart:
-            yield Note(
-                "Each cell shows its usual action with that hand. The score uses all of its play, "
-                "which can be finer than a chart."
-            )
+
+def chart_blocks(score: AgentScore) -> Iterator[Block]:
+    """Yield the strategy's chart, as it was read or as it mostly plays, beside basic strategy."""
+    name = "as read" if score.chart else "its play"
+    yield chart_against_basic(solution_of(score.rules), score.strategy, score.chart, name=name)
+    if not score.chart:
+        yield Note(
+            "Each cell shows its usual action with that hand. The score uses all of its play, "
+            "which can be finer than a chart."
+        )
 
 
 def _plot(score: AgentScore, name: str, description: str) -> Plot:

@@ -7,7 +7,7 @@ from holecard._util.files import export
 from holecard._util.parallel import Progress
 from holecard.agents.rollout import simulate as simulate_player
 from holecard.agents.scoreboard import Scoreboard
-from holecard.agents.scoring import read_layout, score_source
+from holecard.agents.scoring import chart_blocks, read_layout, score_source
 from holecard.cli.options import (
     LAYOUT_FLAGS,
     RULE_FLAGS,
@@ -69,6 +69,11 @@ def score(
         return board
 
     outcome = run_with_progress("Scoring", work, out=out)
+    if len(strategies) > 1 and not json:  # The table of scores does not show how files were read.
+        for name, one in outcome.result.scores:
+            if one.path:
+                print_report([Text(f"{name}, as read:"), Text(" ".join(one.notes))])
+                print_report(chart_blocks(one))
     show(outcome.result, json, out=outcome.folder)
     return outcome.status
 
