@@ -3,6 +3,7 @@
 Run it from the root of a clone. If it is stopped, the same command carries on.
 """
 
+import json
 import re
 import sys
 from pathlib import Path
@@ -11,7 +12,8 @@ from typing import Annotated
 import cyclopts
 
 import holecard
-from holecard.experiments.benchmark import failure_lines
+from holecard._util.files import as_json
+from holecard.experiments.experiment import failure_lines
 from holecard.experiments.paper import lines_of
 from holecard.experiments.tasks import (
     BASELINES,
@@ -19,7 +21,6 @@ from holecard.experiments.tasks import (
     Record,
     baselines,
     read_tasks,
-    records_json,
     standings_of,
 )
 from holecard.learners.registry import LEARNERS
@@ -47,7 +48,13 @@ def manual_table() -> str:
 def shortened(record: Record) -> Record:
     """Round each curve to four digits, which is enough to draw it, except for its last figure."""
     by_seed = [[*(float(f"{x:.4g}") for x in curve), last] for *curve, last in record.by_seed]
-    return record._replace(by_seed=by_seed)
+    return record.model_copy(update={"by_seed": by_seed})
+
+
+def with_a_line_per_seed(records: dict[str, object]) -> str:
+    """Return indented JSON in which each list of numbers takes one line."""
+    numbers = r"\[\n[-+.,e\d\s]+\]"
+    return re.sub(numbers, lambda found: json.dumps(json.loads(found[0])), as_json(records))
 
 
 def remake(task: str, learners: list[str], scheduler: str | None) -> None:
@@ -55,10 +62,10 @@ def remake(task: str, learners: list[str], scheduler: str | None) -> None:
     with progress_bar(task) as progress:
         result = holecard.benchmark(learners, task, scheduler=scheduler, progress=progress)
     if result.failures:
-        sys.exit("\n".join(failure_lines(result)))
+        sys.exit("\n".join(failure_lines(result.failures)))
     records = baselines(task) | {algo: shortened(r) for algo, r in result.records[task].items()}
-    in_order = {algo: records[algo] for algo in LEARNERS if algo in records}
-    (BASELINES / f"{task}.json").write_text(records_json(in_order), encoding="utf-8")
+    in_order = {algo: records[algo].model_dump() for algo in LEARNERS if algo in records}
+    (BASELINES / f"{task}.json").write_text(with_a_line_per_seed(in_order), encoding="utf-8")
 
 
 def main(

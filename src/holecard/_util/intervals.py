@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from holecard._util.compiled import Array
 
@@ -68,7 +68,9 @@ def _yuen_interval(ordered: Array, mean: float, trim: float) -> tuple[float, flo
     """
     size, cut, largest = len(ordered), int(trim * len(ordered)), float(ordered[-1])
     middle = _winsorised(ordered, cut)
-    inliers = _winsorised(ordered, int(stats.binom.ppf(0.001, size, trim)))
+    # At least this many values lie in each trimmed tail of the population, 999 times in 1,000.
+    outliers = int(np.sum(special.bdtr(np.arange(size), size, trim) < 0.001))
+    inliers = _winsorised(ordered, outliers)
     if np.ptp(middle) < TIE_TOLERANCE:
         return min(float(inliers[0]), mean), max(float(inliers[-1]), mean)
     kept = size - 2 * cut
@@ -95,9 +97,10 @@ def shortfall_interval(values: Array, near: float, far: float) -> Interval:
     if distances.max() > TIE_TOLERANCE:
         padded = np.append(distances, distances.max())
         scale = padded @ padded / padded.sum()
-        total = stats.gamma.ppf(1 - TAIL, padded.sum() / scale, scale=scale)
+        total = scale * special.gammaincinv(padded.sum() / scale, 1 - TAIL)
         if len(values) < REPRESENTATIVE_SEEDS:
-            total = max(total, distances.sum() * len(values) / stats.chi2.ppf(TAIL, len(values)))
+            chi_squared = special.chdtri(len(values), 1 - TAIL)
+            total = max(total, distances.sum() * len(values) / chi_squared)
         ends.append(near + math.copysign(min(total / len(values), abs(far - near)), far - near))
     return Interval(value, min(ends), max(ends))
 

@@ -4,11 +4,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from holecard._util.process import print_error
 from holecard.cli.options import Force, Json, Out, Workers
-from holecard.cli.output import print_json, run_with_progress, show
+from holecard.cli.output import print_json, run_with_progress
+from holecard.cli.train import show_experiment
 from holecard.experiments.benchmark import benchmark as run_benchmark
-from holecard.experiments.benchmark import failure_lines
 from holecard.experiments.tasks import TASKS, tasks_table
 from holecard.report.terminal import print_report
 
@@ -46,10 +45,5 @@ def benchmark(
             print_report([tasks_table()])
         return 0
     options = {"workers": workers, "scheduler": scheduler, "out": out, "force": force}
-    result, folder, status = run_with_progress(
-        "Benchmarking", run_benchmark, learners, tasks, seeds, **options
-    )
-    for line in failure_lines(result):
-        print_error(line)
-    show(result, json, out=folder if status else result.folder)
-    return status or int(bool(result.failures))
+    outcome = run_with_progress("Benchmarking", run_benchmark, learners, tasks, seeds, **options)
+    return show_experiment(outcome, json)

@@ -16,7 +16,9 @@ from holecard.cli.options import (
     rules_from,
     with_flags,
 )
-from holecard.cli.output import run_with_progress, show
+from holecard.cli.output import Outcome, run_with_progress, show
+from holecard.experiments.comparison import compare as compare_learners
+from holecard.experiments.experiment import failure_lines
 from holecard.experiments.run import train as train_learner
 from holecard.experiments.sweep import Sweep, sweep_fields
 from holecard.experiments.training import CounterOptions
@@ -87,14 +89,16 @@ def compare(
             your own as FILE.py:Class, or one TOML sweep file.
         scheduler: The address of a Dask scheduler to run on.
     """
-    from holecard.experiments.comparison import compare  # `train` does not wait for this import.
-
     game = rules_from(rules, sweep_fields(learners).get("rules"))
     options = runs | counting | {"workers": workers, "scheduler": scheduler, "force": force}
-    result, folder, status = run_with_progress(
-        "Comparing", compare, learners, game, out=out, **options
-    )
-    for algo, seed, error in result.failures:
-        print_error(f"Failed: {algo!r}, seed {seed}: {error}")
+    outcome = run_with_progress("Comparing", compare_learners, learners, game, out=out, **options)
+    return show_experiment(outcome, json)
+
+
+def show_experiment(outcome: Outcome, json: bool) -> int:
+    """Print a comparison or a benchmark, and return the exit status, which is 1 if a run failed."""
+    result, folder, status = outcome
+    for line in failure_lines(result.failures):
+        print_error(line)
     show(result, json, out=folder if status else result.folder)
     return status or int(bool(result.failures))

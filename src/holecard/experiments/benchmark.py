@@ -1,6 +1,5 @@
 """`benchmark`: learners on the frozen tasks, beside the built-in learners' stored results."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,6 +21,7 @@ from holecard.experiments.experiment import (
     Failure,
     StoredExperiment,
     count_runs,
+    failures_section,
     run_experiment,
     short_digest,
     write_experiment,
@@ -36,7 +36,6 @@ from holecard.experiments.tasks import (
     Task,
     baselines,
     read_tasks,
-    records_json,
     standings_of,
 )
 from holecard.experiments.training import CounterOptions, Training, describe_tracks, plan_training
@@ -196,7 +195,9 @@ class Benchmark(Reportable):
                 Note(method),
                 *map(Text, self._notes()),
                 self._experiment.reuse_note(),
-                Section("Runs that failed", self._failure_blocks),
+                failures_section(
+                    self.failures, "A learner has no figure on a task where one failed."
+                ),
                 *(Section(c[0].name, partial(self._task_blocks, *c)) for c in self._columns),
                 Section("For a paper", self._paper_blocks),
             ],
@@ -300,19 +301,11 @@ class Benchmark(Reportable):
             str(count) if pairs else "" for count in (ahead, len(pairs) - ahead - behind, behind)
         ]
 
-    def _failure_blocks(self) -> Iterator[Block]:
-        if self.failures:
-            yield Text(
-                "A learner has no figure on a task until all its runs there end. The same command "
-                "tries them again."
-            )
-            yield from map(Note, failure_lines(self)[:50])
-
     def _task_blocks(self, task: Task, standings: list[Standing]) -> Iterator[Block]:
-        about = f"{task.about}. The learner observes {task.observe}, and has {task.budget} rounds."
+        about = f"{task.about}. The learner observes {task.observe!r} for {task.budget} rounds."
         if len(task.games) > 1:
             about += " It starts afresh in each game, and a seed's figure is the mean over them."
-        yield Text(f"{about} {task.metric.definition}")
+        yield Text(about)
         draw = partial(self._figure, task, standings)
         yield Plot(task.name, draw, f"Each learner's result on {task.name}, with 95% intervals")
         rows = [
@@ -338,34 +331,23 @@ class Benchmark(Reportable):
         return task_figure(task, standings, self.learners)
 
     def _paper_blocks(self) -> Iterator[Block]:
+        definitions = dict.fromkeys(task.metric.definition for task in self.tasks)
         yield Text(
             "The folder holds each figure as a PDF, the table as table.tex and table.csv, and "
             "every seed's curve in seeds.json. Give each task's full name, the track, and the "
             f"version: holecard {self.made_by['holecard']}."
         )
         yield Note(
-            "Learners marked ▸ were run here, and the others' results came with the package. They "
-            "are set side by side on the seeds that all have. Dashed curves know the rules, and a "
-            f"regret under 0.001 points is drawn there. {describe_tracks(TRACKS)}"
+            f"{' '.join(definitions)} Learners marked ▸ were run here, and the others' results "
+            "came with the package. They are set side by side on the seeds that all have. "
+            "Dashed curves know the rules, and a regret of 0 is drawn at the foot of the axis. "
+            f"{describe_tracks(TRACKS)}"
         )
 
 
 def _join(names: Iterable[str]) -> str:
     *others, last = names
     return f"{', '.join(others)} and {last}" if others else last
-
-
-def failure_lines(result: Benchmark) -> list[str]:
-    """Return a line for each way in which a learner failed on a task."""
-    alike: dict[tuple[str, str, str], list[int]] = defaultdict(list)
-    for task, _, algo, seed, error in result.failures:
-        alike[task, algo, error].append(seed)
-    return [
-        f"Failed: {algo} on {task}, with seed {seeds[0]}"
-        + f" ({len(seeds)} runs in all)" * (len(seeds) > 1)
-        + f": {error}"
-        for (task, algo, error), seeds in alike.items()
-    ]
 
 
 @with_progress_bar("Benchmarking")
@@ -500,9 +482,11 @@ def _summarise(
         # A figure from only the seeds that ended well would flatter a learner.
         if all(len(by_seed) == seeds[task] for by_seed in runs):
             rounds, _, figures = np.moveaxis(np.mean(runs, axis=0), -1, 0)  # [seed, checkpoint]
-            track, code = entrants[0]["track"], experiment.code_of(entrants[0]["name"], algo)
             records[task][algo] = Record(
-                track, rounds[0].astype(int).tolist(), figures.tolist(), code
+                track=entrants[0]["track"],
+                rounds=rounds[0].tolist(),
+                by_seed=figures.tolist(),
+                made_by=experiment.code_of(entrants[0]["name"], algo),
             )
     built_in = {
         task: {algo: record.first(count) for algo, record in baselines(task).items()}
@@ -537,12 +521,13 @@ def write_benchmark(result: Benchmark, folder: Folder) -> None:
 
     header = ["task", "algo", "track", "regret", "score", "low", "high", "rounds", "seeds"]
     rows = ([getattr(row, name, "") for name in header] for row in result.results)
+    seeds = _StoredSeeds(results=result.records, built_in=result.built_in_records)
     files: Files = {
         PAGE: render_page(result.report()),
         "results.csv": as_csv(header, rows),
         "table.csv": table_csv(result._columns),
         "table.tex": table_latex(result._columns, result.made_by["holecard"], result.standard),
-        SEEDS_FILE: records_json({"results": result.records, "built_in": result.built_in_records}),
+        SEEDS_FILE: seeds.model_dump_json(),
         **{f"{task}.pdf": as_pdf(figure) for task, figure in result.figures().items()},
     }
     write_experiment(folder, result.as_json() | {"length": result.runs_ended}, files)
@@ -572,7 +557,9 @@ def load_benchmark(folder: Path) -> Benchmark:
         if stored.length is None:
             result = _summarise(experiment, folder, experiment.read_trials(folder), [])
         else:
-            seeds = _StoredSeeds(**json.loads(read_bytes(folder / SEEDS_FILE, MAX_SEEDS_BYTES)))
+            seeds = _StoredSeeds.model_validate_json(
+                read_bytes(folder / SEEDS_FILE, MAX_SEEDS_BYTES)
+            )
             records = seeds.results, seeds.built_in
             result = Benchmark(
                 stored.failures, folder, *records, stored.request, stored.made_by, stored.length

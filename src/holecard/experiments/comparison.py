@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -33,6 +32,7 @@ from holecard.experiments.experiment import (
     Failure,
     StoredExperiment,
     count_runs,
+    failures_section,
     run_experiment,
     short_digest,
     write_experiment,
@@ -56,8 +56,18 @@ from holecard.strategy.strategy import FIXED_STRATEGIES
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MAX_RIVALS, MAX_PLOTTED, MAX_FAILURES_SHOWN = 12, 20, 50
+MAX_RIVALS = 12
 CURVES, MAX_CURVES_BYTES = "curves.csv", 1_000_000_000
+
+_ABOUT_INTERVALS = (
+    "Intervals from few seeds are wide, and cannot allow for a kind of failure that no seed has "
+    "shown. A regret of 0 is drawn at the foot of the logarithmic axis. At most the best twenty "
+    "learners are drawn, and curves.csv has them all."
+)
+_ABOUT_SECONDS = (
+    "This is the time spent learning, without compiling or scoring. It depends on the machine and "
+    "on what else was running."
+)
 
 
 class Result(NamedTuple):
@@ -200,7 +210,7 @@ class Comparison(Reportable):
                 Note(f"Rules: {self.rules.describe(cut_card=metric.is_score)}."),
                 Note(self._method()),
                 self._experiment.reuse_note(),
-                Section("Runs that failed", self._failure_blocks),
+                failures_section(self.failures, "They are left out of every figure."),
                 *self._plot_sections(),
                 Section("The probability that one beats another", self._contest_blocks),
                 Section("Fixed strategies", self._reference_blocks),
@@ -266,34 +276,23 @@ class Comparison(Reportable):
             text += " These intervals are from holecard 0.1.0, and too narrow with few seeds."
         return text
 
-    def _failure_blocks(self) -> Iterator[Block]:
-        if self.failures:
-            shown = self.failures[:MAX_FAILURES_SHOWN]
-            yield Text("They are left out of every figure. The same command tries them again.")
-            yield Table(["Learner", "Seed", "Error"], [[*map(str, one)] for one in shown], 3)
-
-    def _plot_sections(self) -> Iterator[Section]:
+    def _plot_sections(self) -> list[Section]:
         """Counters are measured only at the end, so they have intervals but no curves."""
-        if not self.results:
-            return
-        caveat = "Intervals from few seeds are wide, and cannot allow for a kind of failure that "
-        caveat += "no seed has shown."
-        if len(self.results) > MAX_PLOTTED:
-            caveat += f" The best {MAX_PLOTTED} learners are drawn, and curves.csv has them all."
-        timing = "This is the time spent learning, without compiling or scoring. It depends on the "
-        timing += "machine and on what else was running."
-        notes = (
-            {"score": caveat} if self._metric.is_score else {"rounds": caveat, "seconds": timing}
-        )
-        for name, note in notes.items():
-            title = "SCORE" if name == "score" else f"Regret against {name}"
-            yield Section(title, [Plot(name, partial(self._figure, name), title), Note(note)])
+        notes = {"score": _ABOUT_INTERVALS}
+        if not self._metric.is_score:
+            notes = {"rounds": _ABOUT_INTERVALS, "seconds": _ABOUT_SECONDS}
+        sections = []
+        for axis, note in notes.items() if self.results else ():
+            title = "SCORE" if axis == "score" else f"Regret against {axis}"
+            plot = Plot(axis, partial(self._figure, axis), title)
+            sections.append(Section(title, [plot, Note(note)]))
+        return sections
 
     def _figure(self, axis: str) -> "Figure":
-        from holecard.experiments.plots import Series, learners_figure, palette
+        from holecard.experiments.plots import PALETTE, Series, learners_figure
 
         series = []
-        for row, style in zip(self._ranked()[:MAX_PLOTTED], palette(), strict=False):
+        for row, style in zip(self._ranked(), PALETTE, strict=False):
             rounds, seconds, figures = np.moveaxis([*self.curves[row.algo].values()], -1, 0)
             x = np.median(seconds if axis == "seconds" else rounds, axis=0)
             series.append(Series(row.algo, row.track, x, figures, self._metric.of(row), style))
@@ -475,14 +474,10 @@ def load_comparison(folder: Path) -> Comparison:
         found = _summarise(tracks, experiment, folder, curves, stored.failures)
         if not results:
             return found
-        if not all(_agree(metric, *pair) for pair in zip(found.results, results, strict=True)):
+        computed, recorded = ([metric.of(row).value for row in r] for r in (found.results, results))
+        if len(computed) != len(recorded) or not np.allclose(computed, recorded, 1e-9, 1e-12):
             raise ValueError("its runs do not give its results")
         return replace(found, results=results, _stored_contests=stored.contests)
-
-
-def _agree(metric: Metric, found: Result | CounterResult, stored: Result | CounterResult) -> bool:
-    same = math.isclose(metric.of(found).value, metric.of(stored).value, abs_tol=1e-12)
-    return same and found.seeds == stored.seeds
 
 
 def _read_curves(folder: Path, runs_of: dict[str, int]) -> Curves:

@@ -7,15 +7,15 @@ code that ran it, so a later experiment finds the trials that it can reuse, and 
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
-from pydantic import Field
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, Interrupted
@@ -26,8 +26,7 @@ from holecard.experiments.run import Checkpoint
 from holecard.experiments.snapshot import Snapshot
 from holecard.experiments.training import Training
 from holecard.experiments.workers import Job, open_pool, run_jobs_in
-from holecard.game.rules import Rules
-from holecard.report.blocks import Note, Verdict
+from holecard.report.blocks import Note, Section, Text, Verdict
 from holecard.storage.folder import Folder, run_and_save
 from holecard.storage.manifest import Files, Stored, load_stored
 from holecard.storage.provenance import MadeBy, is_known, made_by
@@ -44,22 +43,15 @@ class Failure(NamedTuple):
     error: str
 
 
-class StoredEntrant(Stored):
-    """The keys of an entrant in a stored request that are read back."""
-
+class _StoredEntrant(Stored):
     name: str
-    algo: str
-    observe: str
-    rules: Rules
     rounds: Rounds
     seed: Seed
 
 
-class StoredRequest(Stored):
-    """The keys that the request of every experiment has."""
-
+class _StoredRequest(Stored):
     seeds: Seeds | None
-    entrants: Annotated[list[StoredEntrant], Field(default_factory=list)]
+    entrants: list[_StoredEntrant]
 
 
 class StoredExperiment(Stored):
@@ -71,7 +63,7 @@ class StoredExperiment(Stored):
 
     def experiment(self) -> "Experiment":
         """Return the experiment that the folder is for. Call this within `reporting_damage`."""
-        StoredRequest.model_validate(self.request)
+        _StoredRequest.model_validate(self.request)
         return Experiment(self.request, self.made_by, numbered=self.format == 1)
 
 
@@ -164,6 +156,27 @@ def count_runs(curves: Curves) -> int:
     return sum(map(len, curves.values()))
 
 
+def failure_lines(failures: Iterable[Any]) -> list[str]:
+    """Return a line for each way in which a learner failed, and on which task if there are any."""
+    alike = defaultdict(list)
+    for one in failures:
+        place = f" on {one.task}" if hasattr(one, "task") else ""
+        alike[one.algo + place, one.error].append(one.seed)
+    return [
+        f"Failed: {who}, with seed {seeds[0]}"
+        + f" ({len(seeds)} runs in all)" * (len(seeds) > 1)
+        + f": {error}"
+        for (who, error), seeds in alike.items()
+    ]
+
+
+def failures_section(failures: Iterable[Any], consequence: str) -> Section:
+    """List the first fifty kinds of failure, after a sentence on what they mean for the figures."""
+    lines = failure_lines(failures)[:50]
+    text = [Text(f"{consequence} The same command tries them again.")] if lines else []
+    return Section("Runs that failed", [*text, *map(Note, lines)])
+
+
 def run_experiment(
     trainings: Mapping[str, Training],
     open_folder: Callable[[MadeBy], Folder],
@@ -224,11 +237,8 @@ def run_experiment(
             raise Interrupted(summary()) from None
         return summary()
 
-    def write_and_note_folder(result: Result, folder: Folder) -> None:
-        write(result, folder)
-        object.__setattr__(result, "folder", folder.path)  # Writing may have moved to another.
-
-    return run_and_save(work, write_and_note_folder, folder)
+    result: Any = run_and_save(work, write, folder)
+    return replace(result, folder=folder.path)  # Saving may have moved to another folder.
 
 
 def _save_trial(path: Path | None, curve: list[Checkpoint]) -> None:

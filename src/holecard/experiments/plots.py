@@ -1,24 +1,24 @@
 """The figure of an experiment: learning curves on the left, and final intervals on the right."""
 
 import io
-from collections.abc import Mapping, Sequence
-from itertools import cycle
+from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle, groupby
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
-from scipy.stats import trim_mean
+from matplotlib.ticker import LogLocator, NullFormatter
 
-from holecard._util.compiled import Array
 from holecard._util.intervals import Interval
 from holecard.experiments.metrics import Metric
 from holecard.experiments.tasks import Standing, Task
-from holecard.learners.registry import LEARNERS, TRACKS
+from holecard.learners.registry import LEARNERS
 from holecard.report.plots import (
     COLOURS,
     GREY,
+    LOG_FLOOR,
     NotebookFigure,
     literal_label,
     log_axes,
@@ -26,8 +26,9 @@ from holecard.report.plots import (
 )
 
 Style: TypeAlias = dict[str, Any]  # Arguments for Matplotlib's `plot`.
+Scale: TypeAlias = Callable[[Any], Any]  # Converts figures to positions on an axis.
 
-FLOOR = 0.001  # A logarithmic axis cannot show a regret of 0, so less is drawn here, in points.
+PALETTE = [{"color": colour, "marker": marker} for marker in "o^" for colour in COLOURS]
 _BLACK, _MAX_LABEL = "#000000", 28
 
 
@@ -46,16 +47,11 @@ class Series(NamedTuple):
 
     name: str
     track: str
-    x: Array
-    by_seed: Array
+    x: Any
+    by_seed: Any
     final: Interval
     style: Style
     background: bool = False
-
-
-def palette() -> list[Style]:
-    """Return twenty styles that can be told apart."""
-    return [{"color": colour, "marker": marker} for marker in "o^" for colour in COLOURS]
 
 
 def learners_figure(
@@ -72,12 +68,23 @@ def learners_figure(
     height = 1.4 + 0.17 * len(series)
     if metric.is_score:
         figure = NotebookFigure(5, max(height, 2.2))
-        _draw_intervals(figure.subplots(), series, metric)
+        _draw_intervals(figure.subplots(), series, metric, np.array)
     else:
-        figure = NotebookFigure(7.6, max(height, 3.4))
+        # A logarithmic axis cannot show 0, so small regrets are drawn just below the best result.
+        best = min(100 * one.final.value for one in series)
+        floor = min(0.001, best / 4) if best > LOG_FLOOR else 0.001
+
+        def in_points(regrets: Any) -> Any:
+            return np.maximum(100 * np.array(regrets), floor)
+
+        figure = NotebookFigure(7.4, max(height, 4))
         left, right = figure.subplots(1, 2, width_ratios=[2, 1])
-        _draw_curves(left, series, xlabel, references)
-        _draw_intervals(right, series, metric)
+        _draw_curves(left, series, in_points)
+        for name, regret in references.items():
+            if regret > 1e-12 and name != "never-bust":  # Its label would cover mimic-the-dealer's.
+                reference_line(left, in_points(regret), name)
+        log_axes(left, xlabel)
+        _draw_intervals(right, series, metric, in_points)
     for panel in figure.axes:
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(alpha=0.25)
@@ -90,12 +97,12 @@ def task_figure(task: Task, standings: list[Standing], learners: list[str]) -> F
     colours = dict(zip(LEARNERS, cycle([*(c for c in COLOURS if c != _BLACK), GREY])))
     markers = dict(zip(learners, cycle("osD^vP*X")))
     series = []
-    for algo, built_in, (track, rounds, by_seed, _), final in standings:
+    for algo, built_in, record, final in standings:
         style: Style = {"color": colours.get(algo, GREY), "marker": "o"}
         if not built_in:
             style = {"color": _BLACK, "marker": markers[algo], "zorder": 3}
         series.append(
-            Series(algo, track, np.array(rounds), np.array(by_seed), final, style, built_in)
+            Series(algo, record.track, record.rounds, record.by_seed, final, style, built_in)
         )
     figure = learners_figure(series, task.metric, "Rounds", {})
     seeds = len(series[0].by_seed)
@@ -112,58 +119,39 @@ def as_pdf(figure: Figure) -> bytes:
     return file.getvalue()
 
 
-def _in_points(regrets: Any) -> Any:
-    return np.maximum(100 * np.array(regrets), FLOOR)
-
-
-def _draw_curves(
-    panel: Any, series: Sequence[Series], xlabel: str, references: Mapping[str, float]
-) -> None:
+def _draw_curves(panel: Any, series: Sequence[Series], scaled: Scale) -> None:
     """Draw each interquartile mean, in a band that spans the seeds that it averages.
 
     A 95% interval from few seeds reaches 0, and as a band it would flood a logarithmic axis.
     """
     for one in series:
-        ordered = np.sort(_in_points(one.by_seed), axis=0)
-        cut = len(ordered) // 4
-        if not one.background:
-            band = ordered[cut], ordered[-1 - cut]
-            panel.fill_between(one.x, *band, color=one.style["color"], alpha=0.2, linewidth=0)
-        middle = _in_points(trim_mean(one.by_seed, 0.25))
-        width, marker_size = (1, 0) if one.background else (1.5, 2.5)
+        cut = len(one.by_seed) // 4
+        middle = np.sort(one.by_seed, axis=0)[cut : len(one.by_seed) - cut]
         line = "--" if one.track == "knows-rules" else "-"
-        panel.plot(one.x, middle, line, linewidth=width, markersize=marker_size, **one.style)
-    levels: dict[str, float] = {}
-    for name, regret in references.items():  # Lines that nearly coincide share one label.
-        level = _in_points(regret)
-        near = [other for other in levels if abs(np.log(levels[other] / level)) < 0.7]
-        levels[", ".join([*near, name])] = max([level, *map(levels.pop, near)])
-        panel.axhline(level, color=GREY, linestyle="--", linewidth=1)
-    for name, level in levels.items():
-        reference_line(panel, level, name)
-    log_axes(panel, xlabel)
+        width, size = (1, 0) if one.background else (1.5, 2.5)
+        panel.plot(one.x, scaled(middle.mean(axis=0)), line, lw=width, ms=size, **one.style)
+        if not one.background:
+            band = scaled(middle[[0, -1]])
+            panel.fill_between(one.x, *band, color=one.style["color"], alpha=0.2, linewidth=0)
     panel.set_title("Bands span the middle half of the seeds", loc="left", size=9, color=GREY)
 
 
-def _draw_intervals(panel: Any, series: Sequence[Series], metric: Metric) -> None:
+def _draw_intervals(panel: Any, series: Sequence[Series], metric: Metric, scaled: Scale) -> None:
     """Draw a row for each learner, under its track. The rows are the curves' legend too."""
-    scaled = np.array if metric.is_score else _in_points
-    labels: list[tuple[str, Style]] = []
-    among_baselines = any(one.background for one in series)
-    for track in dict.fromkeys([*TRACKS, "unknown"]):
-        if members := [one for one in series if one.track == track]:
-            labels.append((track, {"style": "italic", "color": GREY}))
+    fonts: list[Style] = []
+    labels = []
+    for track, members in groupby(sorted(series, key=attrgetter("track")), attrgetter("track")):
+        labels.append(track)
+        fonts.append({"style": "italic", "color": GREY})
         for one in members:
             value, low, high = scaled(one.final)
-            panel.plot([low, high], [len(labels)] * 2, **one.style | {"marker": ""})
-            panel.plot(value, len(labels), markersize=4.5, **one.style)
+            panel.plot([low, value, high], [len(labels)] * 3, markevery=[1], ms=4.5, **one.style)
             # The end of a long name is kept, since its class and settings are there.
             name = one.name if len(one.name) <= _MAX_LABEL else "…" + one.name[1 - _MAX_LABEL :]
-            bold = among_baselines and not one.background
-            labels.append((literal_label(name), {"weight": "bold" if bold else "normal"}))
-    panel.set_yticks(range(len(labels)), [text for text, _ in labels], size=9)
-    for tick, (_, font) in zip(panel.get_yticklabels(), labels, strict=True):
-        tick.set(**font)
+            labels.append(literal_label(name))
+            fonts.append({"weight": "normal" if one.background else "bold"})
+    for tick, font in zip(panel.set_yticks(range(len(labels)), labels, size=9), fonts, strict=True):
+        tick.label1.set(**font)
     panel.tick_params(axis="y", length=0)
     panel.set(ylim=(len(labels) - 0.5, -0.5), xlabel=metric.heading)
     panel.set_title("At the end: 95% intervals", loc="right", size=9, color=GREY)
@@ -174,5 +162,5 @@ def _draw_intervals(panel: Any, series: Sequence[Series], metric: Metric) -> Non
     else:
         panel.set(xscale="log", xlim=(values.min() / 4, values.max() * 4))
         panel.xaxis.set_major_locator(LogLocator(numticks=4))
-        panel.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}"))
-        panel.xaxis.set_minor_formatter(NullFormatter())
+        panel.tick_params(axis="x", labelsize=8)
+        panel.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())

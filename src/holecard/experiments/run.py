@@ -202,6 +202,7 @@ class Run(Reportable):
         """Describe the run for the terminal, a page and a notebook."""
         algo, when = self.training.algo, "Stopped after" if self.interrupted else "After"
         chart = chart_against_basic(solution_of(self.rules), self.strategy)
+        score = AgentScore.of(self.exact, estimates=self.estimates)
         how_charted = (
             "Each cell shows what the learner mostly does with that hand. The score uses all that "
             "it learned, which can be finer than a chart."
@@ -216,7 +217,7 @@ class Run(Reportable):
                 Section("What it won while learning", self._history_blocks),
                 Section("Its chart beside basic strategy", [Text(how_charted), chart]),
                 Section("Its costliest mistakes", self._mistake_blocks),
-                *self._value_sections(),
+                *(value_sections(score) if score.estimates else ()),
                 Section("Sessions of 100 rounds", self._session_blocks),
             ],
         )
@@ -234,12 +235,12 @@ class Run(Reportable):
 
     def _curve_blocks(self) -> Iterator[Block]:
         exact = self.exact
+        if self.track in TRACKS:
+            yield Text("holecard gave the learner no chart and no card's probability.")
         yield Text(
-            "holecard gave the learner no chart and no card's probability. "
-            * (self.track in TRACKS)
-            + "A solver then went through every hand that a full shoe can deal, so these figures "
-            "have no sampling error. Basic strategy is the chart that casinos sell, and optimal "
-            f"play also heeds which cards make up a total. {REGRET_DEFINITION}"
+            "A solver went through every hand that a full shoe can deal, so these figures have no "
+            "sampling error. Basic strategy is the chart that casinos sell, and optimal play also "
+            f"heeds which cards make up a total. {REGRET_DEFINITION}"
         )
         evs = {"Learned": exact.ev, "Basic": exact.basic_ev, "Optimal": exact.optimal_ev}
         rows = [[name, percent(ev), points(exact.optimal_ev - ev)] for name, ev in evs.items()]
@@ -252,10 +253,10 @@ class Run(Reportable):
             "This is the mean reward in each stretch of training, exploration included. The noise "
             "of one round is far larger than any difference between good strategies, so a reward "
             "curve cannot tell how well an agent plays."
-            + " The black line is the exact value of the actions taken."
-            * bool(self.without_luck)
         )
         yield reward_history_plot(self.history, self.without_luck)
+        if self.without_luck:
+            yield Note("The black line is the exact value of the mix of actions that it took.")
 
     def _mistake_blocks(self) -> Iterator[Block]:
         visits = []
@@ -265,19 +266,11 @@ class Run(Reportable):
         yield mistakes_table(self.exact, MISTAKES_SHOWN, visits)
         yield mistakes_note(self.exact, MISTAKES_SHOWN)
         if visits:
-            by_total = (
-                " A learner that sees only totals cannot avoid mistakes that depend on cards."
-            )
             yield Note(
                 "Visits count how often the learner tried each action there. Few visits to the "
-                "best one mean that it stopped exploring too soon, and many that the two are close."
-                + by_total
-                * (self.training.observe == "total")
+                "best one mean that it stopped exploring too soon, and many that the two are "
+                "close. A learner that sees only totals cannot avoid mistakes that depend on cards."
             )
-
-    def _value_sections(self) -> list[Section]:
-        score = AgentScore.of(self.exact, estimates=self.estimates)
-        return [*value_sections(score)] if score.estimates else []
 
     def _session_blocks(self) -> Iterator[Block]:
         sessions = [
@@ -476,8 +469,9 @@ class _Recorder:
         curve.append(Point(loop.played, self.seconds, score.regret))
         if loop.played > self.totals[-1].rounds:
             self._end_stretch()
+        training = replace(self.training, kind=None)  # A copied class could not be pickled.
         return Run(
-            training=self.training,
+            training=training,
             rounds=loop.played,
             seconds=self.seconds,
             exact=score,
@@ -487,7 +481,7 @@ class _Recorder:
             values=values,
             visits=loop.visits,
             made_by=origin,
-            _evaluate_stretches=partial(_evaluate_stretches, self.training, self.visits),
+            _evaluate_stretches=partial(_evaluate_stretches, training, self.visits),
         )
 
 

@@ -7,21 +7,21 @@ import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from pydantic import AfterValidator
+from pydantic import model_validator
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
-from holecard._util.files import as_json
 from holecard._util.intervals import Interval
-from holecard._util.validation import Real, check
+from holecard._util.validation import check
 from holecard.experiments.metrics import Metric
 from holecard.game.rules import Rules
 from holecard.learners.registry import LEARNERS, TRACKS
 from holecard.learners.states import Observed
 from holecard.report.blocks import Table
+from holecard.storage.manifest import Stored
 
 BASELINES = Path(__file__).with_name("built_in")  # It holds a JSON file of records for each task.
 
@@ -193,7 +193,7 @@ def tasks_table() -> Table:
     return Table(["Task", "Game", "Observes", "Figure", "Rounds", "Seeds"], rows, 4)
 
 
-class Record(NamedTuple):
+class Record(Stored):
     """One learner's curves on one task.
 
     Attributes:
@@ -205,8 +205,14 @@ class Record(NamedTuple):
 
     track: str
     rounds: list[int]
-    by_seed: list[list[Real]]
+    by_seed: list[list[float]]
     made_by: dict[str, Any]
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> "Record":
+        if {len(curve) for curve in self.by_seed} != {len(self.rounds)}:
+            raise ValueError("a seed lacks some of its figures")
+        return self
 
     @property
     def finals(self) -> Array:
@@ -215,32 +221,10 @@ class Record(NamedTuple):
 
     def first(self, seeds: int) -> "Record":
         """Return the record with no more than this many seeds."""
-        return self._replace(by_seed=self.by_seed[:seeds])
+        return self.model_copy(update={"by_seed": self.by_seed[:seeds]})
 
 
-def _whole(record: Record) -> Record:
-    if {len(curve) for curve in record.by_seed} != {len(record.rounds)}:
-        raise ValueError("a seed lacks some of its figures")
-    return record
-
-
-Records: TypeAlias = dict[str, Annotated[Record, AfterValidator(_whole)]]  # By learner.
-
-
-def records_json(records: dict[str, Any]) -> str:
-    """Return records, which may be nested in dicts, as JSON with a line for each seed."""
-
-    def plain(value: Any) -> Any:
-        return (
-            value._asdict()
-            if isinstance(value, Record)
-            else {k: plain(v) for k, v in value.items()}
-        )
-
-    list_of_numbers = r"\[\n[-+.,e\d\s]+\]"
-    return re.sub(
-        list_of_numbers, lambda found: json.dumps(json.loads(found[0])), as_json(plain(records))
-    )
+Records: TypeAlias = dict[str, Record]  # By learner.
 
 
 def baselines(task: str) -> Records:

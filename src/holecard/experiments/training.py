@@ -56,7 +56,7 @@ class Training:
         seed: The seed of the cards and of the learner's random choices.
         settings: The learner's settings that were given. The others have their defaults.
         track: A key of `TRACKS`, or "unknown" for a user's learner in a folder of format 1.
-        kind: The learner's class. None in a run that was loaded from a folder.
+        kind: The learner's class. None once the run has ended.
         counting: The count, the bets and the test, if the learner observes the count or the shoe.
     """
 
