@@ -66,7 +66,9 @@ def test_settings_work_wherever_a_learner_is_named(cli, tmp_path):
 def test_an_edited_file_is_read_again(tmp_path):
     text, regrets = (ROOT / "examples" / "ucb.py").read_text(), set()
     for sign in "+-":
-        (tmp_path / "ucb.py").write_text(text.replace("step.reward + next_value", f"{sign}step.reward"))
+        (tmp_path / "ucb.py").write_text(
+            text.replace("step.reward + next_value", f"{sign}step.reward")
+        )
         regrets.add(holecard.compare(["ucb.py:UCB"], rounds=300, seeds=2).results[0].regret)
     assert len(regrets) == 2
 
