@@ -9,6 +9,7 @@ import pytest
 
 import holecard
 from holecard import InputError
+from holecard.experiments.training import CounterOptions
 from tests.helpers import ROOT
 
 UCB = f"{ROOT}/examples/ucb.py:UCB"
@@ -141,7 +142,7 @@ def names_that_holecard_uses():
     methods = [name for name, _ in inspect.getmembers(holecard.Learner, inspect.isroutine)]
     return [
         *keywords,
-        *("system", "rounding", "deck_estimate", "initial_count", "spread", "test_rounds"),
+        *CounterOptions.model_fields,
         *(name for name in methods if not name.startswith("_")),
         *("states", "rng", "budget", "played", "game"),
     ]
