@@ -1,7 +1,7 @@
 """A Q table is graded as it was meant, or refused with the cause."""
 
 import itertools
-from collections import defaultdict
+from collections import defaultdict, namedtuple
 from enum import Enum, IntEnum
 
 import gymnasium as gym
@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 import holecard
-from holecard import InputError
+from holecard import InputError, Layout
 from holecard.report.words import standing
 
+PARTS = "total", "upcard", "soft"
 BELOW_17 = -0.07585
 STATES = [
     (total, upcard, soft)
@@ -20,6 +21,7 @@ STATES = [
 ]
 Q = {state: [0.0, 1.0] if state[0] < 17 else [1.0, 0.0] for state in STATES}
 Named, Other = Enum("Named", "HIT STICK"), Enum("Other", {"PASS": 0, "TAKE": 1})
+State = namedtuple("State", "usable_ace dealer player")
 Swapped = IntEnum("Swapped", {"HIT": 0, "STAND": 1})
 
 
@@ -64,27 +66,40 @@ RIGHT = {
     "tight array": (array(Q, (22, 11, 2)), 0),
     "default values": (defaultdict(lambda: [0, 1], STANDS), 180),
     "default action": (defaultdict(lambda: 1, dict.fromkeys(STANDS, 0)), 180),
-    "default pairs": (defaultdict(lambda: 2.0, {(s, int(s in STANDS)): 1.0 for s in Q}), 280),
+    "default pairs": (defaultdict(lambda: 2.0, {(s, int(s in STANDS)): 1.0 for s in Q}), 0),
+}
+RIGHT |= {
+    "other order": (rekeyed(lambda total, up, soft: (total, soft, up)), 0),
+    "upcard first": (zeros(rekeyed(lambda total, up, soft: (up, total, soft))), 0),
+    "hard flag": (rekeyed(lambda total, up, soft: (total, up, not soft)), 0),
+    "two parts": (zeros(rekeyed(lambda total, up, soft: (total, up))), 0),
+    "text keys": (zeros(rekeyed(lambda *state: str(state))), 0),
+    "totals from 0": (rekeyed(lambda total, up, soft: (total - 4, up, soft)), 0),
+    "totals less 1": (array(rekeyed(lambda total, up, soft: (total - 1, up, soft))), 0),
+    "upcards from 0": (array(rekeyed(lambda t, up, soft: (t, up - 1, soft))), 0),
+    "ace as 11": (ACE_11, 0),
+    "ace as 11, array": (array(ACE_11, (32, 12, 2)), 0),
+    "from 12": (FROM_12, 0),
+    "from 12, defaultdict": (zeros(FROM_12), 0),
+    "from 12, array": (array(FROM_12), 0),
+    "from 12, policy array": (array(FROM_12).argmax(axis=-1), 0),
+    "actions from 11": ({state: int(state[0] < 17) for state in Q if state[0] > 10}, 0),
+    "actions from 5": ({state: int(state[0] < 17) for state in Q if state[0] > 4}, 0),
+    "textbook array": (array(Q)[12:22, 1:], 0),
+    "numbered enum": (by_name(Swapped.STAND, Swapped.HIT), 0),
+    "named tuples": (rekeyed(lambda total, up, soft: State(soft, up, total)), 0),
+    "only where to hit": (zeros({s: [0, 1] for s in np.ndindex(17, 11, 2)}), 100),
 }
 WRONG = {
-    "other order": (rekeyed(lambda total, up, soft: (total, soft, up)), "does not have"),
-    "upcard first": (zeros(rekeyed(lambda total, up, soft: (up, total, soft))), "does not have"),
-    "two parts": (zeros(rekeyed(lambda total, up, soft: (total, up))), "does not have"),
-    "text keys": (zeros(rekeyed(lambda *state: str(state))), "does not have"),
-    "totals from 0": (rekeyed(lambda total, up, soft: (total - 4, up, soft)), "does not have"),
-    "upcards from 0": (array(rekeyed(lambda t, up, soft: (t, up - 1, soft))), "does not have"),
-    "ace as 11": (ACE_11, r"does not have, such as \(\d+, 11"),
-    "ace as 11, array": (array(ACE_11, (32, 12, 2)), r"does not have, such as \(\d+, 11"),
-    "from 12": (FROM_12, "totals below 12"),
-    "from 12, defaultdict": (zeros(FROM_12), "totals below 12"),
-    "from 12, array": (array(FROM_12), "totals below 12"),
+    "both aces": (Q | ACE_11, r"does not have, such as \(\d+, 11"),
     "no soft hands": ({state: Q[state] for state in Q if not state[2]}, "soft hands"),
     "no aces": ({state: Q[state] for state in Q if state[1] > 1}, "dealer's A"),
     "one key": ({(20, 10, 0): [1, 0]}, "lacks the states"),
-    "small array": (np.ones((10, 10, 2, 2)), "has no entry"),
-    "unknown actions": (by_name("left", "right"), "has the actions"),
-    "swapped actions": (by_name(Swapped.STAND, Swapped.HIT), "Renumber"),
-    "random default": (defaultdict(lambda rng=np.random.default_rng(0): rng.random(2)), "random"),  # noqa: B008
+    "unknown actions": (by_name("left", "right"), "--actions left=stand,right=hit"),
+    "a policy with 0 as hit": ({s: int(s[0] >= 17) for s in Q}, "first: --actions hit,stand"),
+    "a further part": ({(*s, n): Q[s] for s in Q for n in (-1, 0, 1)}, "total,upcard,soft,other"),
+    "NaN": (Q | {(16, 10, 0): [np.nan, 0]}, r"NaN for \(16, 10, 0\)"),
+    "random default": (defaultdict(np.random.default_rng(0).random, STANDS), "random"),
 }
 
 
@@ -107,6 +122,104 @@ def test_a_layout_that_cannot(name):
         holecard.simulate(table, "gymnasium", rounds=1)
     with pytest.raises(InputError, match=cause):
         holecard.simulate(table, unlistable(), rounds=3000)
+
+
+@pytest.fixture(scope="module")
+def exact():
+    """The exact Q table of `Blackjack-v1` as an array, and its EV."""
+    env = gym.make("Blackjack-v1")
+    q = array({state: [row[0], row[1]] for state, row in holecard.values(env).q.items()})
+    return q, holecard.score(q, env).ev
+
+
+@pytest.mark.parametrize(
+    ("change", "flags"),
+    [
+        (lambda q: q[..., ::-1], "--actions hit,stand"),
+        (lambda q: q[12:22, 1:], "--first-total 12 --first-upcard 1"),
+        (lambda q: np.roll(q[12:22, 1:], -1, axis=1), "--ace 11 --first-total 12 --first-upcard 2"),
+        (lambda q: q[12:22, 1:].swapaxes(0, 1), "--state upcard,total,soft"),
+        (lambda q: q[12:22, 1:, ::-1, ::-1], "--state total,upcard,hard --actions hit,stand"),
+        (lambda q: q[12:22, 1:].swapaxes(2, 3), "--first-total 12"),
+        (lambda q: q.transpose(2, 0, 1, 3), "--state soft,total,upcard"),
+        (lambda q: q.transpose(3, 0, 1, 2), "--state total,upcard,soft"),
+        (lambda q: q[4:22, 1:].tolist(), "--first-total 4"),
+        (lambda q: q[1:22, 1:], "--first-total 1"),
+        (lambda q: q[12:22, 1:].argmax(axis=-1).transpose(2, 1, 0), "--state soft,upcard,total"),
+    ],
+)
+def test_the_layout_of_a_trained_array_is_inferred(exact, change, flags):
+    q, ev = exact
+    score = holecard.score(change(q), "gymnasium")
+    assert score.ev == ev and flags in score.layout.flags
+
+
+@pytest.mark.parametrize(
+    ("change", "fields"),
+    [
+        (lambda q: q.reshape(-1, 2), {"state": "total,upcard,soft"}),
+        (
+            lambda q: q.reshape(-1, 2),
+            {"state": lambda at: dict(zip(PARTS, np.unravel_index(at, (32, 11, 2)), strict=True))},
+        ),
+        (lambda q: np.stack([q, q, 0 * q]), {"state": "other,total,upcard,soft"}),
+        (lambda q: np.moveaxis(q, 3, 1), {"state": "total,action,upcard,soft"}),
+        (lambda q: 1 - q.argmax(axis=-1)[12:22, 1:], {"actions": "hit,stand"}),
+        (lambda q: {(*s, n): q[s] for s in STATES for n in (-1, 0)}, {"state": [*PARTS, "other"]}),
+        (lambda q: {s: "KM"[q[s].argmax()] for s in STATES}, {"actions": "K=stand,M=hit"}),
+        (lambda q: {s: [*q[s], 9] for s in STATES}, {"actions": "stand,hit,other"}),
+        (
+            lambda q: {frozenset([s]): q[s] for s in STATES},
+            {"state": lambda key: dict(zip(PARTS, *key, strict=True))},
+        ),
+    ],
+)
+def test_any_other_layout_can_be_declared(exact, change, fields):
+    q, ev = exact
+    assert holecard.score(change(q), "gymnasium", layout=Layout(**fields)).ev == ev
+
+
+def test_a_declared_layout_overrides_the_inference(exact):
+    flipped = exact[0][..., ::-1]
+    assert holecard.score(flipped, "gymnasium", layout=Layout(actions="stand,hit")).regret > 0.4
+
+
+def test_values_of_the_wrong_sign_are_not_taken_for_another_order(exact):
+    with pytest.raises(InputError, match="another order of the actions"):
+        holecard.score(-exact[0], "gymnasium")
+
+
+def test_the_unit_scales_the_values(exact):
+    errors = [
+        holecard.score(unit * exact[0], "gymnasium", layout=Layout(unit=unit)).value_error
+        for unit in (1, 10)
+    ]
+    assert errors[1] == pytest.approx(errors[0]) and errors[0] < 0.05
+
+
+def test_a_table_without_a_flag_is_told_from_state_values(exact):
+    hard = exact[0][:, :, 0]
+    expected = holecard.score(lambda seen: hard[seen[:2]], "gymnasium").ev
+    by_pair = {((t, up), a): hard[t, up, a] for t, up, _ in STATES for a in (0, 1)}
+    for table in (hard, by_pair, hard.argmax(axis=-1)):
+        assert holecard.score(table, "gymnasium").ev == expected
+    with pytest.raises(InputError, match="one value for each state"):
+        holecard.score(exact[0].max(axis=-1), "gymnasium")
+
+
+@pytest.mark.parametrize("order", ["SHDP", "HSDP", "HSPD"])
+def test_four_numbered_actions_are_told_by_their_values(order):
+    rules, q = holecard.Rules(surrender="none"), {}
+    env = gym.make("holecard/Blackjack-v0", rules=rules)
+    for (total, soft, up, split, *legal), row in holecard.values(env).q.items():
+        if not split:
+            q[total, up, soft, legal[2], legal[4]] = {
+                "SHDRP"[a]: row[a] for a in np.flatnonzero(legal)
+            }
+    numbered = {state: [row.get(letter, 0) for letter in order] for state, row in q.items()}
+    score = holecard.score(numbered, rules)
+    assert score.ev == holecard.score(q, rules).ev and score.regret < 0.001
+    assert score.layout.state == (*PARTS, "may_double", "pair")
 
 
 def trained(env, rounds, seed):

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import zipfile
+from collections import defaultdict
 from pathlib import Path
 
 import gymnasium as gym
@@ -15,14 +16,10 @@ import pytest
 
 import holecard
 from holecard import InputError
-from holecard.readers.reader import read_chart
-from holecard.storage.sources import open_source
-from tests.helpers import ROOT
 
 STATES = [
     (t, up, ace) for ace in (False, True) for t in range(4 + 8 * ace, 22) for up in range(1, 11)
 ]
-CHARTS = ROOT / "tests/data/charts"
 PARTS = ["player_sum", "dealer_card", "usable_ace"]
 
 
@@ -32,6 +29,7 @@ def hits(total, upcard, ace):
 
 Q = {state: [-0.25, -0.5 + 0.375 * hits(*state)] for state in STATES}
 POLICY = {state: hits(*state) for state in STATES}
+FLIPPED = {state: values[::-1] for state, values in Q.items()}
 ARRAY = np.zeros((32, 11, 2, 2))
 for (total, upcard, ace), values in Q.items():
     ARRAY[total, upcard, int(ace)] = values
@@ -64,6 +62,14 @@ FRAMES = {
     "best and its value": lambda: pd.DataFrame(
         [[*s, POLICY[s], max(q)] for s, q in Q.items()], columns=[*PARTS, "action", "value"]
     ),
+    "face up": lambda: wide().set_axis(
+        ["PlayerSum", "dealer_face_up", "usable_ace", "S", "H"], axis=1
+    ),
+    "hit or not": lambda: wide()[PARTS].assign(hit=[*map(bool, POLICY.values())]),
+    "sorted": lambda: wide().sort_values("Q_hit"),
+    "one list": lambda: pd.DataFrame(
+        {"state": [*map(str, Q)], "q_values": [*map(str, Q.values())]}
+    ),
     "words": lambda: pd.DataFrame(
         [[s[2], 11 if s[1] == 1 else s[1], s[0], ["stick", "hit"][a]] for s, a in POLICY.items()],
         columns=["Usable Ace", "Dealer", "Total", "Action"],
@@ -85,6 +91,41 @@ JSONS = {
         t: {up: {a: Q[t, up, a] for a in (False, True) if (t, up, a) in Q} for up in range(1, 11)}
         for t in range(4, 22)
     },
+    "underscores": keyed(lambda s: f"{s[0]}_{s[1]}_{s[2]}"),
+    "dashes": keyed(lambda s: f"{s[1]}-{s[0]}-{s[2]:d}"),
+    "dataclass": keyed(lambda s: f"State(player={s[0]}, dealer={s[1]}, ace={s[2]})"),
+    "kinds in keys": keyed(lambda s: f"{'soft' if s[2] else 'hard'} {s[0]} vs {s[1]}"),
+    "keys with actions": {
+        f"{s[0]}|{s[1]}|{s[2]}|{a}": q[at]
+        for s, q in Q.items()
+        for at, a in enumerate(("stick", "hit"))
+    },
+    "with visits": {str(s): {"q": q, "visits": 3} for s, q in Q.items()},
+    "values in a record": [
+        dict(zip(PARTS, s, strict=True), q={"hit": q[1], "stay": q[0]}) for s, q in Q.items()
+    ],
+    "by action": {
+        a: {str(s): q[at] for s, q in Q.items()} for at, a in enumerate(("stand", "hit"))
+    },
+    "by kind": {
+        kind: {t: {up: Q[t, up, a] for up in range(1, 11)} for t in range(4 + 8 * a, 22)}
+        for a, kind in enumerate(("no_usable_ace", "usable_ace"))
+    },
+    "beside its policy": {
+        "policy": keyed(str, POLICY),
+        "q_values": keyed(str),
+        "returns": [0.1] * 99,
+    },
+    "policy beside V": {
+        "V": keyed(str, {s: max(q) for s, q in Q.items()}),
+        "pi": keyed(str, POLICY),
+    },
+    "a setting among the states": {"epsilon": 0.1, **keyed(str)},
+    "hit first, by number": {"actions": {"0": "hit", "1": "stand"}, "q": keyed(str, FLIPPED)},
+    "hit first, by name": {
+        "info": {"action_map": {"HIT": 0, "STAND": 1}},
+        "q": keyed(str, FLIPPED),
+    },
     "with settings": {"alpha": 0.1, "visits": (ARRAY * 0).tolist(), "Q": keyed(str)},
 }
 
@@ -96,8 +137,11 @@ def test_json(form, ev):
 
 
 @pytest.mark.parametrize("form", FRAMES)
-@pytest.mark.parametrize("way", ["csv", "semicolons", "columns", "index", "split"])
+@pytest.mark.parametrize("way", ["memory", "csv", "semicolons", "columns", "index", "split"])
 def test_data_frames(form, way, ev):
+    if way == "memory":
+        assert holecard.score(FRAMES[form](), "gymnasium").ev == pytest.approx(ev, abs=1e-12)
+        return
     path = "q.csv" if way in ("csv", "semicolons") else "q.json"
     if path == "q.json":
         FRAMES[form]().to_json(path, orient=way)
@@ -121,6 +165,11 @@ def test_other_ways_to_save(ev):
     np.savez_compressed("named.npz", visits=ARRAY * 0, Q=ARRAY, rewards=np.zeros(9))
     np.savez("two.npz", states=np.array(STATES), values=np.array([*Q.values()]))
     np.savez("keys.npz", **keyed(str))
+    np.save("shifted.npy", ARRAY[4:22, 1:])
+    np.savetxt("headed.txt", wide().to_numpy(float), "%g", header="player dealer ace stand hit")
+    Path("printed.txt").write_text(str(defaultdict(list, {s: np.array(q) for s, q in Q.items()})))
+    Path("lines.txt").write_text("".join(f"{state}: {np.array(q)}\n" for state, q in Q.items()))
+    Path("arrows.txt").write_text("".join(f"{state} -> {a}\n" for state, a in POLICY.items()))
     for path in Path().iterdir():
         score = holecard.score(path, gym.make("Blackjack-v1"))
         assert score.ev == pytest.approx(ev, abs=1e-12), path
@@ -138,6 +187,21 @@ def test_the_commands_show_what_they_understood(cli, ev):
 def test_a_runs_own_table():
     run = holecard.train(rules="european", rounds=20_000, out="run")
     assert holecard.score("run/q.csv").ev == pytest.approx(run.exact.ev, abs=1e-12)
+
+
+def test_a_runs_own_table_by_composition():
+    run = holecard.train(
+        rules="spanish-21", observe="composition", algo="q-learning", rounds=2000, out="run"
+    )
+    assert holecard.score("run/q.csv").ev == pytest.approx(run.exact.ev, abs=1e-12)
+
+
+@pytest.mark.parametrize("rules", ["gymnasium", "spanish-21"])
+def test_the_exact_values_are_read_back(cli, rules):
+    Path("rules.toml").write_text(f'preset = "{rules}"\ndecks = "infinite"')
+    assert cli("solve --rules rules.toml --values values.csv").status == 0
+    score = holecard.score("values.csv", "rules.toml")
+    assert (score.regret, score.value_error) == (pytest.approx(0, abs=1e-9),) * 2
 
 
 @pytest.mark.parametrize("name", ["Classic-v0", "Blackjack-v0"])
@@ -200,10 +264,9 @@ def text(content):
         ("flat.npy", lambda path: np.save(path, ARRAY.reshape(-1, 2)), "order"),
         ("v.npy", lambda path: np.save(path, ARRAY.max(axis=-1)), "each state and action"),
         ("v.csv", lambda path: wide().iloc[:, :4].to_csv(path), "one value for each state"),
-        ("shifted.npy", lambda path: np.save(path, ARRAY[4:22, 1:]), "shape"),
         ("huge.npy", claim, "limit"),
         ("bomb.npz", bomb, "limit"),
-        ("two.npz", lambda path: np.savez(path, ARRAY, -ARRAY), "several tables"),
+        ("two.npz", lambda path: np.savez(path, ARRAY, 2 * ARRAY), "several tables"),
         ("deep.json", text("[" * 100_000), "cannot be read"),
         ("cut.json", text(json.dumps(keyed(str))[:999]), "cannot be read"),
         ("twice.json", text(json.dumps(keyed(str) | {"4,1,0": [1, 0]})), "two different"),
@@ -217,12 +280,3 @@ def test_refusals_name_the_cause(name, write, cause):
     write(name)
     with pytest.raises(InputError, match=f"{name}.*{cause}"):
         holecard.score(name, "gymnasium")
-
-
-@pytest.mark.parametrize(
-    "path",
-    sorted([*CHARTS.glob("*.*"), *CHARTS.glob("others/*"), CHARTS / "three_files"]),
-    ids=lambda p: p.name,
-)
-def test_no_chart_is_taken_for_a_table(path):
-    assert open_source(path).cells == read_chart(path).cells

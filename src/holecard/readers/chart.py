@@ -14,15 +14,18 @@ from typing import NamedTuple
 
 from holecard._util.errors import InputError, short_repr
 from holecard.exact.solution import solution_of
-from holecard.game.hands import UPCARDS, card_name
+from holecard.game.hands import card_name
 from holecard.game.rules import Rules
+from holecard.readers.containers import NotAStrategy
 from holecard.readers.grid import Grid, quoted
 from holecard.readers.labels import (
     ANY_SIZE,
+    SURRENDER_LABEL,
     as_sizes,
     code_in,
     definitions,
     flag_in,
+    hand_in,
     has_bonus_mark,
     kind_in,
     number_in,
@@ -37,7 +40,6 @@ from holecard.strategy.chart import Chart, tidy_chart
 _FULL_ROW = 8  # A line with this many actions is a row of the chart.
 _SHIFTS = (0, 1, 2, 3, -1, -2)  # An unquoted A,7, or a header with no corner, moves a row along.
 _SPARSE_KINDS = ("surrender", "doubled")  # Such a block may show only the upcards that matter.
-_SURRENDER_LABEL = r"(?i)^surr(ender)?(\b|(?=\d))[ :_-]*|[ (]+surrender\)?$"
 _CARDS_HEADING = r"(?i)((number|num|no\.?|n|#)[ _]?(of[ _])?)?cards"
 _OTHER_LABELS = {  # Some charts label soft hands by the card beside the ace, and pairs by total.
     "soft": {str(card): f"A,{card}" for card in range(1, 11)} | {"A": "A,A", "T": "A,T"},
@@ -59,13 +61,12 @@ class Cell(NamedTuple):
     @property
     def surrenders(self) -> bool:
         """Whether the cell only adds surrender to another cell."""
-        return self.kind == "surrender" or bool(re.search(_SURRENDER_LABEL, self.label))
+        return self.kind == "surrender" or bool(re.search(SURRENDER_LABEL, self.label))
 
     @property
     def rows(self) -> tuple[Row, ...] | None:
         """The rows that the label covers, or None if it is not understood."""
-        label = sizes_in(re.sub(_SURRENDER_LABEL, "", self.label))[0]
-        return rows_in(label, None if self.surrenders else self.kind)
+        return hand_in(self.label, None if self.surrenders else self.kind)
 
 
 @dataclass
@@ -97,7 +98,8 @@ class Findings:
         if len(lines) > _MAX_FAULTS_SHOWN:
             lines[_MAX_FAULTS_SHOWN:] = [f"... and {len(lines) - _MAX_FAULTS_SHOWN:,} more."]
         if lines:
-            raise InputError("\n".join(lines))
+            is_fragment = 0 < len(self.cells) < 50  # Such as a list of index plays.
+            raise (NotAStrategy if is_fragment else InputError)("\n".join(lines))
 
     def legend(self, used: set[str], layout: Layout) -> dict[str, str]:
         """Return the letters of each code in use that the layout or the file itself defines.
@@ -142,12 +144,12 @@ def is_comment(row: list[str]) -> bool:
 
 def _headers(row: list[str], fewest: int = 7) -> list[_Block]:
     """Find the runs of at least `fewest` upcards in a row."""
+    if sum(bool(rows_in(text)) and not upcard_in(text) for text in row) > 2:
+        return []  # These are the hands of a transposed chart.
     runs: list[list[int]] = [[]]
     for column, text in enumerate(row):
         if upcard_in(text) and text not in (row[earlier] for earlier in runs[-1]):
             runs[-1].append(column)
-        elif runs[-1] and text and rows_in(text):
-            return []  # The numbers go on past 11, so they are the totals of a transposed chart.
         elif text:
             runs.append([column] if upcard_in(text) else [])
     blocks, left = [], 0
@@ -159,9 +161,15 @@ def _headers(row: list[str], fewest: int = 7) -> list[_Block]:
     return [block._replace(right=after.left) for block, after in pairwise(blocks)] + blocks[-1:]
 
 
-def has_upcard_header(grid: Grid) -> bool:
-    """Whether some row of the grid is a header of upcards."""
-    return any(map(_headers, grid.rows))
+def has_upcard_header(grid: Grid, kind: str | None = None) -> bool:
+    """Whether some row is a header of upcards. A sheet of surrenders may show only a few."""
+    is_sparse = kind in _SPARSE_KINDS and any(_narrow_headers(row) for row in grid.rows[:3])
+    return is_sparse or any(map(_headers, grid.rows))
+
+
+def _narrow_headers(row: list[str]) -> list[_Block]:
+    has_actions = any(code_in(text) and not kind_in(text) for text in row)
+    return [] if has_actions else [block for block in _headers(row, 2) if len({*block.upcards}) > 1]
 
 
 def is_transposed(grid: Grid) -> bool:
@@ -187,8 +195,7 @@ def _label(cells: list[str]) -> str | None:
     cells = [cell for cell in cells if cell]
     while cells:
         label = " ".join(cells)
-        hand = sizes_in(re.sub(_SURRENDER_LABEL, "", label))[0]
-        if any(rows_in(hand, kind) is not None for kind in ("soft", "pair", "hard", "doubled")):
+        if hand_in(label) is not None:
             return label
         is_row_number = len(cells) > 1 and kind_in(cells[1])
         if len(cells[0]) < 4 and not is_row_number:
@@ -291,33 +298,29 @@ def find_cells(grid: Grid, named_kind: str | None, implied: list[str], found: Fi
             found.remarks.append((where, row))
             continue
         headings |= {column: (index, kind) for column, kind in _headings(row).items()}
-        if not header and not any(code_in(text) and not kind_in(text) for text in row):
-            narrow = (block for block in _headers(row, 2) if len(set(block.upcards)) > 1)
-            header = [block for block in narrow if kind_of(block) in _SPARSE_KINDS]
+        header = header or [b for b in _narrow_headers(row) if kind_of(b) in _SPARSE_KINDS]
         if header:
             blocks = [block._replace(where=f"{where}, {block.left}") for block in header]
             found.remarks.append((where, row[blocks[-1].columns[-1] + 1 :]))
         elif not blocks:
             found.remarks.append((where, row))
-        for block in blocks:
-            if not header:
-                _spell_out_flags(row, block, headings)
-                _read_row(grid, index, block, kind_of(block), found)
-            elif kind_of(block) not in _SPARSE_KINDS:
-                for card in {*UPCARDS} - {*block.upcards}:
-                    found.fault(f"{where}: there is no column for upcard {card_name(card)}.")
+        for block in () if header else blocks:
+            _spell_out_flags(row, block, headings)
+            _read_row(grid, index, block, kind_of(block), found)
 
 
-def implied_header(grid: Grid, layout: Layout, found: Findings) -> list[str]:
+def implied_header(grid: Grid, grids: list[Grid], layout: Layout, found: Findings) -> list[str]:
     """Return the header of a grid that has none, if its rows end in ten actions.
 
-    Hard 13 and 14 stand against 2 to 6 and hit otherwise, which shows where the ace's column is.
+    Hard 13 and 14 stand against 2 to 6 and hit otherwise, so their rows, in any of the chart's
+    `grids`, show where the ace's column is.
     """
     full = [row for row in grid.rows if sum(bool(code_in(text)) for text in row) >= 10]
     if len(full) < 3:
         return []
     columns = [at for at, text in enumerate(full[0]) if code_in(text)][-10:]
-    plays = {"".join((code_in(text) or "")[:1] for text in row)[-10:] for row in full}
+    rows = (row for other in grids for row in other.rows)
+    plays = {"".join((code_in(text) or "")[:1] for text in row)[-10:] for row in rows}
     firsts = [first for first, play in ((1, "HSSSSSHHHH"), (2, "SSSSSHHHHH")) if play in plays]
     first = layout.first_upcard or (firsts[0] if len(firsts) == 1 else None)
     if not first or not any(_label(row[: columns[0]]) for row in full):
@@ -338,7 +341,7 @@ def _infer_kinds(cells: list[Cell], notes: list[str]) -> list[Cell]:
     runs: list[list[Cell]] = []
     labels: list[int] = []
     for cell in cells:
-        if cell.kind or not re.fullmatch(r"\d\d?|[AT]", cell.label):
+        if cell.kind or not re.fullmatch(r"1?\d|2[01]|[AT]", cell.label):
             continue
         label = int(cell.label) if cell.label.isdecimal() else labels[-1] if labels else 0
         turns = len(labels) > 1 and (label - labels[-1]) * (labels[1] - labels[0]) < 0
@@ -450,9 +453,11 @@ def _answers(cells: list[Cell], legend: dict[str, str], found: Findings) -> _Ans
     totals = {cell.label for cell in cells}
     for cell in cells:
         rows = cell.rows
+        if cell.label == "22" and cell.where in splitting:
+            rows = rows or rows_in("22")
         if rows == (Row("pair", 1),) and cell.kind == "soft" and cell.where not in splitting:
             rows = (Row("soft", 12),)
-        is_bust = cell.label == "22" and (cell.kind == "hard" or "23" in totals)
+        is_bust = cell.label == "22" and "23" in totals
         if rows is None or (not rows and cell.where in splitting and not cell.surrenders):
             found.fault(
                 f"{cell.where}: the row label {quoted(cell.label)} is not understood. "
@@ -506,7 +511,7 @@ def assemble_chart(found: Findings, layout: Layout, source: str) -> Chart:
     answers = _answers([cell for cell in found.cells if not cell.surrenders], legend, found)
     surrenders = _answers([cell for cell in found.cells if cell.surrenders], legend, found)
     surrendered = {cell for cell, codes in surrenders.items() if "R" in codes.values()}
-    given = {row for row, _ in answers}
+    given, upcards = {row for row, _ in answers}, {upcard for _, upcard in answers}
     letters = set("".join(code for codes in answers.values() for code in codes.values()).upper())
     if not surrendered and "R" not in letters:
         _check_plays_in_words(found, "surrender", "Write R in those cells")
@@ -526,8 +531,12 @@ def assemble_chart(found: Findings, layout: Layout, source: str) -> Chart:
             default = "N" if row.kind == "pair" else "S"
             code = _omitted_code(row, given, hit_below) or default
         else:
-            hand = f"{row} with {cards} cards" if codes else row
-            found.fault(f"{source}: {hand} against {{}} is missing.", upcard)
+            fewest = min({*ANY_SIZE}.difference(*codes))
+            hand = f"{row} with {fewest} cards" if codes else row
+            if upcard in upcards:
+                found.fault(f"{source}: {hand} against {{}} is missing.", upcard)
+            else:
+                found.fault(f"{source}: there is no column for upcard {card_name(upcard)}.")
             return "?"
         if code[-1].isdecimal():
             code = "H" if cards >= int(code[-1]) else code[:-1]

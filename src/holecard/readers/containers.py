@@ -27,7 +27,7 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
 from holecard._util.files import read_bytes, read_text
 from holecard.readers.grid import MAX_CELLS, Grid, grid_of
-from holecard.readers.labels import kind_in, letters_in, rows_in
+from holecard.readers.labels import count_data, kind_in, letters_in
 
 MAX_BYTES, MAX_NUMBERS, MAX_ARRAYS = 20_000_000, 2_500_000, 5_000
 _MAX_LITERAL = 1_000_000  # Characters of a printed Python dict, whose parser needs much memory.
@@ -57,6 +57,10 @@ _DAMAGE = (
 )
 
 DATA = (".json", ".jsonl", ".npy", ".npz", ".zip", *_LOADERS)
+
+
+class NotAStrategy(InputError):
+    """The file or container holds no chart, Q table or policy at all."""
 
 
 class NamedArray(NamedTuple):
@@ -99,23 +103,33 @@ def _is_flat(value: Any) -> bool:
 
 def _is_state(key: Any) -> bool:
     """Whether a dict's key is a state or a part of one, and not the name of a field."""
-    if not isinstance(key := plain(key), str):
-        return True
-    is_label = rows_in(key, "pair") or kind_in(key) or key.lower() in ("true", "false")
-    return bool(is_label or re.search(r"^\W*\d|\d\D+\d", key))
+    key = plain(key)
+    return not isinstance(key, str) or bool(count_data(key) or re.search(r"^\W*\d|\d\D+\d", key))
 
 
 def _is_keyed(data: Mapping[Any, Any]) -> bool:
-    """Whether a dict goes by state. `split` and `surrender` alone are actions, and not kinds."""
+    """Whether a dict goes by state. Beside `hit`, `split` is an action and not a kind of hand."""
     states = [key for key in data if _is_state(key) and key not in ("q", "Q")]
-    names_kinds = sum(isinstance(key, str) and bool(kind_in(key)) for key in states) > 1
+
     names_actions = any(letters_in(str(plain(key))) in ("H", "S") for key in data)
-    return (len(states) > len(data) / 2 or names_kinds) and not names_actions
+    return len(states) > len(data) / 2 and not names_actions
 
 
 def _is_whole(key: tuple[Any, ...]) -> bool:
     """Whether a key has all three parts of a state, so that only actions can follow."""
     return len(re.findall(r"(?i)\b\d+|true|false", str(key))) > 2
+
+
+def _fields(record: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Return a record's fields, with those of a dict or of a chart's row inside it."""
+    fields = {}
+    for name, value in record.items():
+        if isinstance(value, list) and len(value) == 10 and isinstance(value[0], str):
+            value = {
+                f"{name} {letter}": cell for letter, cell in zip("abcdefghij", value, strict=True)
+            }
+        fields |= _fields(value) if isinstance(value, Mapping) else {plain(name): value}
+    return fields
 
 
 def _records(
@@ -130,10 +144,10 @@ def _records(
     elif not isinstance(data, Mapping) and _is_flat(data):
         yield path, dict(enumerate(data))
     elif isinstance(data, Mapping) and (not _is_keyed(data) or (_is_whole(path) and len(data) < 6)):
-        yield path, {plain(name): value for name, value in data.items()}
+        yield path, _fields(data)
     else:
         for key, inner in data.items() if isinstance(data, Mapping) else enumerate(data):
-            if _is_state(key):
+            if path or _is_state(key) or re.search(r"\d", key):
                 yield from _records(inner, notes, (*path, *flattened(key)))
             else:
                 notes += _as_notes(key, inner)
@@ -194,7 +208,7 @@ def _parts_of_list(data: Any, name: str, source: str) -> list[Part]:
     if array.ndim > 2 and array.dtype.kind == "U" and _LONGEST_AXIS > len(array) > 3:
         records = [(at, {"entry": array[at]}) for at in np.ndindex(array.shape)]
     elif all(isinstance(item, Mapping) for item in items):
-        records = [((), dict(item)) for item in items]
+        records = [((), _fields(item)) for item in items]
     elif isinstance(items, list | tuple) and not _is_flat(items):
         rows = [item if isinstance(item, list | tuple) else [plain(item)] for item in items]
         return [_grid(rows, name, source)]
@@ -211,7 +225,7 @@ def _as_columns(data: Mapping[Any, Any]) -> list[list[Any]] | None:
             ["", *data["columns"]],
             *([at, *row] for at, row in zip(index, data["data"], strict=True)),
         ]
-    if not 1 < len(data) < _LONGEST_AXIS or any(kind_in(str(name)) == "hard" for name in data):
+    if not 1 < len(data) < _LONGEST_AXIS:
         return None
     columns = [plain(column) for column in data.values()]
     columns = [
@@ -242,18 +256,21 @@ def parts_of(data: Any, name: str, source: str, notes: list[list[str]]) -> list[
         return [_grid([*csv.reader(io.StringIO(frame.to_csv()))], name, source)]
     if not isinstance(data, Mapping):
         return _parts_of_list(data, name, source)
-    if rows := _as_columns(data):
+    # Hard totals, soft totals and pairs are then read as the sheets of a workbook are.
+    is_by_kind = any(kind_in(str(key)) == "hard" and not _is_flat(data[key]) for key in data)
+    if not is_by_kind and (rows := _as_columns(data)):
         return [_grid(rows if len(rows[0]) < 100 else [*zip(*rows, strict=True)], name, source)]
-    if not _is_keyed(data):
+    if is_by_kind or not _is_keyed(data):
         parts = []
         for key, inner in data.items():
             notes += _as_notes(key, inner)
             if not _is_flat(inner) or getattr(inner, "ndim", 0) > 1:
-                parts += parts_of(inner, str(key), source, notes)
+                parts += parts_of(inner, str(key), f"{source}, {key}"[:200], notes)
         return parts
     first, entry = next(iter(data.items()))
-    if len(data) > _LONGEST_AXIS and isinstance(entry, Mapping) and str(first) in ("0", "1"):
-        return _parts_of_list([*data.values()], name, source)  # Records by row number.
+    if len(data) > _LONGEST_AXIS and isinstance(entry, Mapping) and str(first).isdecimal():
+        records = [((key,), _fields(record)) for key, record in data.items()]  # By row number.
+        return [_grid_of_records(records, [], name, source)]
     headings = [*getattr(first, "_fields", ())]
     if isinstance(first, tuple) and len(first) == 2 and isinstance(plain(entry), int | float):
         state = flattened(first[0])
@@ -372,8 +389,8 @@ def read_parts(path: Path, notes: list[list[str]]) -> list[Part]:
         else:
             data = _load_text(read_text(path, MAX_BYTES))
         return parts_of(data, "", str(path), notes)
-    except InputError as error:
-        raise InputError(f"{path}: {str(error).removeprefix(f'{path} ')}") from None
+    except InputError:
+        raise
     except _DAMAGE as error:
         cause = str(error).partition("\n")[0][:100]
-        raise InputError(f"{path} cannot be read ({cause}). Save it again.") from None
+        raise InputError(f"it cannot be read ({cause}). Save it again.") from None

@@ -5,17 +5,11 @@ tell what a row or a column holds.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from holecard.game.hands import ACE, SIZE
 from holecard.strategy.cells import ROWS, Row
-
-# Patterns for a column's heading, in lower case and without spaces or punctuation.
-UPCARD_HEADING = (
-    r"dealers?(up|faceup|showing|shows)?(card|hand)?(value|score|total)?|up(card)?|vs?|against"
-)
-HAND_HEADING = r"(players?|your|my)?(hand|total|sum|score|cards|handtotal|handvalue)|player|you"
 
 ANY_SIZE = range(2, int(SIZE.max()) + 1)  # The numbers of cards that a hand can have.
 
@@ -61,6 +55,14 @@ _SIZES = (
 )
 _SHORT_SIZES = r"(?<=\d) ?\(([3-9])()(\+)()\)$"  # 14 (4+), as holecard shows it.
 _NUMBERED_CODE = r"(?i)(s|d[hs]?) ?([3-9])"
+
+SURRENDER_LABEL = r"(?i)^surr(ender)?(\b|(?=\d))[ :_-]*|[ (]+surrender\)?$"
+_NOISE = re.compile(  # What programs print around the parts of a key.
+    r"\b(?:np|numpy)\.|\b\w+(?=\()|dtype=[\w.]+|\b[a-z_]+ ?=|(?<=[\dat])-(?=[\dat])|->"
+    r"|(?<![a-z])(?:player|dealer|upcard|total|versus|against|vs?)(?![a-z])\.?",
+    re.IGNORECASE,
+)
+_PIECE = re.compile(r"""'[^']+'|"[^"]+"|[^\s,;:|_()\[\]{}'"]+""")
 
 _VERB = r"(?:don'?t split|do not split|no split|hit|draw|stand|stay|stick|double|split|surrender)"
 _CODE = r"(?<![^\s,;(|])([sd][3-9][^\w\s=:]{0,2}|p\$|[a-z]{1,3}(?:/[a-z]{1,2})?|-?\d)"
@@ -224,6 +226,31 @@ def sizes_in(label: str) -> tuple[str, range]:
     return label.replace(found[0], " ", 1).strip(" ,;:"), sizes
 
 
+@lru_cache(maxsize=4096)
+def hand_in(label: str, kind: str | None = "any") -> tuple[Row, ...] | None:
+    """Parse a label as `rows_in` does, after removing a number of cards or the word surrender.
+
+    With the kind "any", the label may also be a bare card such as A, as in a block of pairs.
+    """
+    hand = sizes_in(re.sub(SURRENDER_LABEL, "", label))[0]
+    if hand == "22" and kind in ("hard", "soft"):  # A heading says that it is no pair of twos.
+        return ()
+    if kind == "any":
+        return rows_in(hand, "pair") or rows_in(hand, "soft") or rows_in(hand)
+    return rows_in(hand, kind)
+
+
+def pieces(cell: str) -> list[str]:
+    """Split a cell such as `(np.int64(12), 5, False)`, `[0.1 0.2]` or `soft 18 vs 5`."""
+    return [piece.strip("'\"") for piece in _PIECE.findall(_NOISE.sub(" ", cell))]
+
+
+def own_key(parts: Iterable[object]) -> tuple[float | str, ...]:
+    """Return an environment's observation, or a table's key for it, in one comparable form."""
+    texts = [{"True": "1", "False": "0"}.get(t, t) for part in parts for t in pieces(str(part))]
+    return tuple(text if (n := number_in(text)) is None else round(n, 6) for text in texts)
+
+
 def as_sizes(cell: str) -> str:
     """Write a cell of a `cards` column as a label would. Spreadsheets may have dropped its plus."""
     return re.sub(r"^(1?\d) ?(?:\+|or more)?$", r"\1+ cards", cell)
@@ -248,6 +275,16 @@ def code_in(cell: str) -> str | None:
     """Parse a chart's cell: `letters_in`, or `S4` for "stand, but hit with 4 or more cards"."""
     numbered = re.fullmatch(_NUMBERED_CODE, cell)
     return "".join(numbered.groups()).upper() if numbered else letters_in(cell)
+
+
+@lru_cache(maxsize=4096)
+def count_data(cell: str) -> int:
+    """Return how many numbers, cards, flags or actions a cell holds, or 0 if it holds words."""
+    parts = [cell] if number_in(cell) is not None and "," not in cell else pieces(cell)
+    if len(parts) > 1 and sum(map(count_data, parts)) > len(parts) / 2:
+        return len(parts)
+    parsers = number_in, flag_in, code_in, kind_in, upcard_in, hand_in
+    return any(parse(cell) is not None for parse in parsers)
 
 
 def has_bonus_mark(cell: str) -> bool:

@@ -149,7 +149,7 @@ class Layout(Checked):
             if callable(self.state):
                 named = dict(self.state(observation))
             else:
-                named = dict(zip(self._names, observation, strict=True))
+                named = dict(zip(self.part_names, observation, strict=True))
             _check_state([*named])
             parts = {name: int(value) for name, value in named.items() if name != "other"}
         except Exception as error:
@@ -183,10 +183,10 @@ class Layout(Checked):
         known = {"other": 0, "pair": parts.get("may_split", 0), "hard": 1 - parts["soft"], **parts}
         if parts["upcard"] == ACE:
             known["upcard"] = self.ace or ACE
-        for name in self._names:
+        for name in self.part_names:
             if name not in known:
                 raise InputError(f"The layout has the part {name}, which this game does not show.")
-        return tuple(known[name] for name in self._names)
+        return tuple(known[name] for name in self.part_names)
 
     def action_number(self, action: Any) -> int:
         """Convert one of the user's actions to holecard's number for it.
@@ -247,10 +247,11 @@ class Layout(Checked):
         return f"Layout({', '.join(declared)})"
 
     @property
-    def _names(self) -> Sequence[str]:
+    def part_names(self) -> tuple[str, ...]:
+        """The parts of `state`, which are Gymnasium's if it is not declared."""
         if callable(self.state):
             raise InputError(
                 "A layout whose state is a function cannot build observations. "
                 "List the parts instead, as in state=('upcard', 'total', 'soft')."
             )
-        return self.state or ("total", "upcard", "soft")
+        return tuple(self.state or ("total", "upcard", "soft"))

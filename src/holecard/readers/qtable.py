@@ -12,8 +12,8 @@ from holecard.game.hands import CARDS, NATURAL, SIZE, SOFT, TOTAL, card_name
 from holecard.game.house import house_of
 from holecard.game.rules import Rules, read_rules
 from holecard.game.situations import FROM_SPLIT, HAND, MASK, reachable, unique_rows
-from holecard.readers.columns import own_key
 from holecard.readers.containers import flattened
+from holecard.readers.labels import own_key
 from holecard.readers.layout import CARD_COUNTS, LEGAL_FLAGS
 from holecard.strategy.strategy import Strategy
 
@@ -65,21 +65,22 @@ class QTable:
     """Action values, probabilities or actions by state. Values are played greedily.
 
     Attributes:
-        source: How a message refers to the table.
-        parts: The names of a key's parts. There are none if keys are a foreign observation.
         rows: The row of `entries` for each key. The dealer's ace is 1.
-        entries: [row, action]. The last row is the default. A policy has a positive rank for each action that it would take.
+        entries: [row, action]. The last row is the default. A policy has a positive rank for each
+            action that it would take.
         holds: What the numbers in `entries` are.
+        parts: The names of a key's parts. There are none if keys are a foreign observation.
+        source: How a message refers to the table.
         default: Whether the table has a default of its own, and whether that is fixed.
         first_total: Lower totals are hit.
         training: Whether the table is still being learned, so that no gap is an error.
     """
 
-    source: str
-    parts: tuple[str, ...]
     rows: dict[tuple[Any, ...], int]
     entries: Array
     holds: Literal["values", "probabilities", "actions"]
+    parts: tuple[str, ...] = ()
+    source: str = "The table"
     default: Literal["none", "fixed", "random"] = "none"
     first_total: int = 0
     training: bool = False
@@ -121,8 +122,8 @@ class QTable:
         rows, width = np.array([*map(self._row, keys)]), legal.shape[1]
         padding = (0, 0), (0, max(width - self.entries.shape[1], 0))
         values = np.pad(self.entries[rows], padding, constant_values=-np.inf)[:, :width]
-        for state in np.flatnonzero((legal & np.isposinf(values)).any(axis=1))[:1]:
-            raise InputError(f"{self.source} holds NaN or infinity for {short_repr(keys[state])}.")
+        for state in np.flatnonzero((legal & np.isnan(values)).any(axis=1))[:1]:
+            raise InputError(f"{self.source} holds NaN for {short_repr(keys[state])}.")
         ranked = np.where(legal, np.nan_to_num(values), -np.inf)
         best, top = ranked.argmax(axis=1), ranked.max(axis=1, keepdims=True)
         is_tied = ((ranked == top) | ~legal | np.isneginf(values)).all(axis=1)
@@ -234,7 +235,9 @@ class QTable:
             **dict(zip(CARD_COUNTS, CARDS[hand].T, strict=True)),
         }
         keys = self._keys(seen, house_of(rules).relevant_cards or 2)
-        first, state = unique_rows(np.column_stack([keys, SOFT[hand], legal]).astype(np.int8))
+        first, state = unique_rows(
+            np.column_stack([keys, SOFT[hand], FROM_SPLIT[situation], legal]).astype(np.int8)
+        )
         asked = [*map(tuple, keys[first].tolist())]
         probabilities, values, missing = self._choose(asked, legal[first], greedy)
         is_blank = missing & (probabilities[:, STAND] == 1)
@@ -250,7 +253,7 @@ class QTable:
             Strategy.weighted(weights),
             state_of,
             np.where(legal[first], values, np.nan) if has_values else None,
-            len({key for key, is_missing in zip(asked, missing, strict=True) if is_missing}),
+            int(missing.sum()),
         )
 
     def _check_gaps(

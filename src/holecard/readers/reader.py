@@ -8,7 +8,7 @@ a `Chart`, and anything else a `QTable` (`conventions.py`).
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,18 +25,11 @@ from holecard.readers.chart import (
     is_transposed,
     resolve_labels,
 )
-from holecard.readers.columns import (
-    Column,
-    Listing,
-    NotAStrategy,
-    listing_of,
-    own_key,
-    read_columns,
-    state_columns,
-)
+from holecard.readers.columns import Column, Listing, Rows, listing_of, read_columns, state_columns
 from holecard.readers.containers import (
     DATA,
     NamedArray,
+    NotAStrategy,
     Part,
     flattened,
     is_data_file,
@@ -47,9 +40,9 @@ from holecard.readers.containers import (
 )
 from holecard.readers.conventions import listings_of_array, table_by_observation, table_of
 from holecard.readers.grid import TEXTS, WORKBOOKS, Grid, read_grids
-from holecard.readers.labels import code_in, kind_in_name, number_in
+from holecard.readers.labels import code_in, kind_in_name, number_in, own_key
 from holecard.readers.layout import Layout
-from holecard.readers.qtable import QTable
+from holecard.readers.qtable import OBSERVATIONS, QTable
 from holecard.strategy.chart import Chart
 
 SUFFIXES = (*DATA, *WORKBOOKS, *TEXTS)  # Of the files that may hold a strategy.
@@ -57,6 +50,11 @@ SUFFIXES = (*DATA, *WORKBOOKS, *TEXTS)  # Of the files that may hold a strategy.
 _Q_NAME = r"(?i)q([\W_]?(table|values?|sa))?"
 _POLICY_NAME = r"(?i)pi|(basic|optimal|best)?[\W_]?(policy|strategy|chart)"
 _LONGEST_CHART = 2000  # Lines. Only a table with a row for each state is longer.
+_NOTHING = (
+    "it holds no chart, and no Q table or policy. A chart needs a header row of upcards, 2 to 10 "
+    "and A, above rows of actions that are labelled like 16, A7 or 88. A table needs states with "
+    'an action or a value for each action, as in {"(12, 5, False)": [-0.2, 0.1]}.'
+)
 
 
 class Reading(NamedTuple):
@@ -73,178 +71,183 @@ class Reading(NamedTuple):
     notes: tuple[str, ...]
 
 
-class _Request(NamedTuple):
-    """What is to be read, apart from the grids themselves."""
-
-    source: str
-    layout: Layout
-    settings: list[list[str]]  # Lines of text from beside the table.
-    own_parts: int  # If not 0, keys are an environment's own observations of this many parts.
-    default: Any
-    training: bool
-
-
 def is_table(given: object) -> bool:
     """Whether an object is a container that `read_strategy` reads from memory."""
     is_tensor = hasattr(given, "requires_grad") and not callable(given)
     return isinstance(given, Mapping | np.ndarray | list | tuple) or is_pandas(given) or is_tensor
 
 
-@contextmanager
-def _naming(source: str) -> Iterator[None]:
-    """Make sure that a refusal names its source."""
-    try:
-        yield
-    except InputError as error:
-        raise (
-            error if str(error).startswith(source) else type(error)(f"{source}: {error}")
-        ) from None
-
-
-def _as_array(grid: Grid) -> Part:
+def _as_array(part: Part) -> Part:
     """Return a grid of nothing but numbers as an array, unless its rows could name their states."""
-    rows = [row for row in grid.rows if any(row)]
-    is_matrix = len(rows) <= 40 and len(grid.rows[0]) >= 10 and not has_upcard_header(grid)
-    if is_matrix or (len(grid.rows[0]) < 3 and len(rows) > 100):
-        numbers = [[*map(number_in, row)] for row in rows]
-        if not any(None in row for row in numbers):
-            return NamedArray(grid.name, grid.source, np.array(numbers))
-    return grid
+    if isinstance(part, Grid):
+        rows, width = [row for row in part.rows if any(row)], len(part.rows[0])
+        if (len(rows) <= 40 and width >= 10) or (len(rows) > 100 and width < 3):
+            numbers = [[*map(number_in, row)] for row in rows]
+            if not any(None in row for row in numbers) and not has_upcard_header(part):
+                return NamedArray(part.name, part.source, np.array(numbers))
+    return part
 
 
-def _listings_in(grids: list[Grid], request: _Request, found: Findings) -> list[Listing]:
-    """Read each grid in the way that its contents allow. Cells of charts go to the findings."""
-    short = [grid for grid in grids if len(grid.rows) < _LONGEST_CHART and not request.own_parts]
-    # A block of pairs reads both ways, so one sheet that is transposed turns them all.
-    transposed = any(is_transposed(grid) and not has_upcard_header(grid) for grid in short)
-    listings: list[Listing] = []
-    for grid in grids:
-        kind = kind_in_name(grid.name) if len(grids) > 1 else None
-        is_wide = len(grid.rows[0]) > 100 > len(grid.rows)
-        across = grid.sideways() if transposed or is_wide else grid
-        if grid in short and not is_wide and has_upcard_header(across):
-            find_cells(across, kind, [], found)
-        elif (
-            grid in short
-            and not is_wide
-            and (header := implied_header(grid, request.layout, found))
-        ):
-            find_cells(grid, kind, header, found)
-        else:
-            long = across if is_wide else grid
-            before = len(found.cells), len(listings)
-            listings += read_columns(long, kind, request.layout, request.own_parts, found)
-            if grid in short and kind in ("surrender", "doubled") and before[0] == len(found.cells):
-                find_cells(grid, kind, [], found)
-    return listings
-
-
-def _is_policy(found: Findings, layout: Layout) -> bool:
-    """Whether chart cells are better read as a policy: numbered actions, or no soft hands."""
-    texts = {cell.text.lower() for cell in found.cells} - {"", "-"}
-    legend = found.legend(texts, layout)
-    codes = {legend.get(text) or code_in(text) for text in texts}
-    rows = {cell.rows for cell in found.cells}
-    if not all(row is not None and len(row) < 2 for row in rows):
-        return False
-    if all(map(str.isdecimal, texts)):
-        return None in codes or codes <= {"H", "S"}
-    return codes <= {"H", "S"} and {row[0].kind for row in rows if row} == {"hard"}
-
-
-def _read_together(parts: list[Part], request: _Request) -> Reading:
-    """Read the one strategy that these grids and arrays hold."""
-    source, layout = request.source, request.layout
-    found = Findings(remarks=[(source, line) for line in request.settings])
-    parts = [part if isinstance(part, NamedArray) else _as_array(part) for part in parts]
-    listings = _listings_in([part for part in parts if isinstance(part, Grid)], request, found)
-    resolve_labels(found)
-    if found.cells and not _is_policy(found, layout):
-        return Reading(assemble_chart(found, layout, source), layout, tuple(found.notes))
-    if cells := [cell for cell in found.cells if cell.text not in ("", "-")]:
-        states = [column for column in state_columns(cells, found) if {*column.cells} != {"0"}]
-        columns = [*states, Column("action", [cell.text for cell in cells], "choice")]
-        listings = [
-            *filter(None, [listing_of(columns, [c.where for c in cells], Layout(), 0, found)])
+def _joined(tables: list[Rows]) -> Iterator[Rows]:
+    """Join tables that have the same columns, such as sections for hard and for soft hands."""
+    alike = defaultdict(list)
+    for table in tables:
+        alike[tuple((column.heading, column.role) for column in table.columns)].append(table)
+    for same in alike.values():
+        columns = [
+            parts[0]._replace(cells=tuple(cell for part in parts for cell in part.cells))
+            for parts in zip(*(table.columns for table in same), strict=True)
         ]
-    found.raise_faults()
+        places, had_labels = [place for table in same for place in table.places], same[0].had_labels
+        if had_labels and len({*columns[3].cells}) == 1:  # No label was a pair.
+            del columns[3]
+        yield Rows(columns, places, had_labels)
 
-    alike = defaultdict(list)  # Sections for hard and for soft hands are one table.
-    for listing in listings:
-        alike[listing.roles, listing.actions].append(listing)
-    tables: list[Any] = [
-        [
-            same[0]._replace(
-                keys=np.concatenate([one.keys for one in same]),
-                values=np.concatenate([one.values for one in same]),
+
+@dataclass
+class _Reader:
+    """Reads the grids and arrays of one source."""
+
+    source: str
+    layout: Layout
+    own_parts: int  # If not 0, keys are an environment's own observations of this many parts.
+    default: Any  # The entry for a state that the table lacks.
+    training: bool
+    settings: list[list[str]] = field(default_factory=list)  # Lines from beside the table.
+
+    def read(self, parts: list[Part]) -> Reading:
+        """Read the part called `q`, or else all parts together, or else the one called `policy`."""
+        parts = [_as_array(p) for p in parts if isinstance(p, NamedArray) or any(map(any, p.rows))]
+        q_tables, policies = (
+            [[part] for part in parts if re.fullmatch(name, part.name)]
+            for name in (_Q_NAME, _POLICY_NAME)
+        )
+        is_one_chart = all(
+            kind_in_name(p.name) or re.fullmatch(_POLICY_NAME, p.name) for p in parts
+        )
+        errors: list[InputError] = []
+        for attempt in [parts] if len(parts) < 2 or is_one_chart else [*q_tables, parts, *policies]:
+            try:
+                reading = self._read_together(attempt)
+            except InputError as error:
+                if attempt is not parts and not isinstance(error, NotAStrategy):
+                    raise
+                errors.append(error)
+            else:
+                note = () if attempt is parts else (f"It is the part called {attempt[0].name!r}.",)
+                return reading._replace(notes=reading.notes + note)
+        raise min(errors, key=lambda error: isinstance(error, NotAStrategy))
+
+    def _read_together(self, parts: list[Part]) -> Reading:
+        found = Findings(remarks=[(self.source, line) for line in self.settings])
+        tables = [*self._tables_in([part for part in parts if isinstance(part, Grid)], found)]
+        resolve_labels(found)
+        if found.cells and not self._is_policy(found):
+            chart = assemble_chart(found, self.layout, self.source)
+            found.notes += [
+                f"The table at {rows.places[0]} was left out." for rows in tables if rows.had_labels
+            ]
+            return Reading(chart, self.layout, tuple(dict.fromkeys(found.notes)))
+        if cells := [cell for cell in found.cells if cell.text not in ("", "-")]:
+            total, upcard, soft, pair = state_columns(cells, found)
+            actions = Column("action", tuple(cell.text for cell in cells), "action")
+            soft = soft if "True" in soft.cells else soft._replace(role="other")
+            tables = [Rows([total, upcard, soft, pair, actions], [c.where for c in cells], True)]
+        found.raise_faults()
+
+        readings: list[Reading] = []
+        errors: list[InputError] = []
+        for table in (*_joined(tables), *(p.array for p in parts if isinstance(p, NamedArray))):
+            try:
+                readings.append(self.read_table(table, Findings(remarks=found.remarks)))
+            except InputError as error:
+                errors.append(error)
+        faulty = [error for error in errors if not isinstance(error, NotAStrategy)]
+        if len(readings) + len(faulty) > 1 and len(parts) > 1:
+            raise InputError("it holds several tables. Keep one, or call one of them q.")
+        if faulty or len(readings) != 1:
+            raise next(
+                (error for error in (*faulty, *errors) if error.args), NotAStrategy(_NOTHING)
             )
+        return readings[0]
+
+    def _tables_in(self, grids: list[Grid], found: Findings) -> Iterator[Rows]:
+        """Read each grid in the way that its contents allow. A chart's cells go to the findings."""
+        charts = [
+            grid
+            for grid in grids
+            if len(grid.rows) < _LONGEST_CHART and len(grid.rows[0]) <= 100 and not self.own_parts
         ]
-        for same in alike.values()
-    ]
-    readings, refusal = (
-        [],
-        NotAStrategy(
-            f"{source} holds no chart, and no Q table or policy. A chart needs a header row of upcards, "
-            "2 to 10 and A, above rows of actions that are labelled like 16, A7 or 88. A table needs "
-            'states with an action or a value for each action, as in {"(12, 5, False)": [-0.2, 0.1]}.'
-        ),
-    )
-    for table in tables + [part for part in parts if isinstance(part, NamedArray)]:
-        try:
-            readings.append(_read_table(table, request, found))
-        except NotAStrategy as error:
-            refusal = error
-    if len(readings) > 1:
-        raise InputError(f"{source} holds several tables. Keep one, or call one of them q.")
-    if not readings:
-        raise refusal
-    return readings[0]
+        # A block of pairs reads both ways, so one sheet that is transposed turns them all.
+        transposed = any(is_transposed(grid) and not has_upcard_header(grid) for grid in charts)
+        for grid in grids:
+            kind = kind_in_name(grid.name) if len(grids) > 1 else None
+            turned = (
+                grid.sideways() if transposed or len(grid.rows[0]) > 100 > len(grid.rows) else grid
+            )
+            if grid in charts and has_upcard_header(turned, kind):
+                find_cells(turned, kind, [], found)
+            elif grid in charts and (header := implied_header(grid, charts, self.layout, found)):
+                find_cells(grid, kind, header, found)
+            else:
+                yield from read_columns(
+                    grid if grid in charts else turned, kind, self.own_parts, found
+                )
 
+    def _is_policy(self, found: Findings) -> bool:
+        """Whether a chart's cells are rather a policy: numbered actions, or no soft hands."""
+        texts = {cell.text.lower() for cell in found.cells} - {"", "-"}
+        legend = found.legend(texts, self.layout)
+        codes = {legend.get(text) or code_in(text) for text in texts}
+        hands = {cell.rows for cell in found.cells}
+        if not texts or any(rows is None or len(rows) > 1 for rows in hands):
+            return False
+        if all(re.fullmatch(r"-?\d+|true|false", text) for text in texts):
+            return len(texts) <= len(ACTIONS) and (None in codes or codes <= {"H", "S"})
+        return codes <= {"H", "S"} and {rows[0].kind for rows in hands if rows} == {"hard"}
 
-def _read_table(table: list[Listing] | NamedArray, request: _Request, found: Findings) -> Reading:
-    layout, rest = request.layout, (request.source, request.default, request.training)
-    if isinstance(table, NamedArray):
-        table = listings_of_array(table.array, layout, request.own_parts)
-    if request.own_parts:
-        policy = table_by_observation(table[0], layout, found, *rest)
-    else:
-        policy, layout = table_of(table, layout, found, *rest)
-    return Reading(policy, layout, tuple(found.notes))
-
-
-def _read_parts(parts: list[Part], request: _Request) -> Reading:
-    """Read the part called `q`, or else all together, or else the one called `policy`."""
-    parts = [part for part in parts if isinstance(part, NamedArray) or any(map(any, part.rows))]
-    attempts = [
-        *([part] for part in parts if re.fullmatch(_Q_NAME, part.name)),
-        parts,
-        *([part] for part in parts if re.fullmatch(_POLICY_NAME, part.name)),
-    ]
-    is_one_chart = all(kind_in_name(p.name) or re.fullmatch(_POLICY_NAME, p.name) for p in parts)
-    errors: list[InputError] = []
-    for attempt in attempts if len(parts) > 1 and not is_one_chart else [parts]:
-        try:
-            reading = _read_together(attempt, request)
-        except InputError as error:
-            errors.append(error)
-            if attempt is not parts and not isinstance(error, NotAStrategy):
-                raise
+    def read_table(self, table: Any, found: Findings) -> Reading:
+        """Read a Q table or a policy from its columns, an array or a listing."""
+        layout, default = self.layout, self.default
+        declared = ("own",) * self.own_parts or (layout.part_names if layout.state else ())
+        if isinstance(table, Rows):
+            declared = () if table.had_labels else declared
+            fill = default if isinstance(default, int | float) else 0
+            listings = [listing_of(table, declared, fill, found)]
         else:
-            note = () if attempt is parts else (f"It is the part called {attempt[0].name!r}.",)
-            return reading._replace(notes=reading.notes + note)
-    raise max(errors, key=lambda error: not isinstance(error, NotAStrategy))
+            listings = [table] if isinstance(table, Listing) else listings_of_array(table, declared)
+        if self.own_parts:
+            policy = table_by_observation(listings[0], layout, default, found)
+        else:
+            policy, layout = table_of(listings, layout, default, found, self.training)
+        if "other" in declared:
+            layout = layout.model_copy(update={"state": declared})
+            found.notes.append("Entries that differ only in an ignored part are averaged.")
+        policy.source, policy.training = self.source, self.training
+        policy.default = "fixed" if listings[0].is_array or default is not None else "none"
+        return Reading(policy, layout, tuple(found.notes))
 
 
 def _default_of(table: Any) -> tuple[Any, bool]:
     """Return a `defaultdict`'s entry for a state that it lacks, and whether that is fixed."""
     factory = getattr(table, "default_factory", None)
     if not factory:
-        return None, not hasattr(table, "__missing__") or isinstance(table, defaultdict)
+        return None, isinstance(table, defaultdict) or not hasattr(table, "__missing__")
     entry = plain(factory())
     if hasattr(entry, "default_factory"):
         return _default_of(entry)
     is_fixed = all(str(plain(factory())) == str(entry) for _ in range(30))
     return (entry if is_fixed else None), is_fixed
+
+
+def _blank_listing(default: Any) -> Listing:
+    """Stand in for a dict that has no entries yet, with one for a hand that is bust."""
+    is_policy = isinstance(default, int | str)
+    actions = tuple(map(str, range(len(default) if np.ndim(default) else len(ACTIONS))))
+    values = np.zeros((1, len(actions)))
+    return Listing(
+        np.array([[22, 1, 0, 1]]), (*OBSERVATIONS[3], "may_hit"), values, actions, is_policy
+    )
 
 
 def _rekeyed(table: Any, layout: Layout) -> tuple[dict[Any, Any], Layout]:
@@ -254,12 +257,9 @@ def _rekeyed(table: Any, layout: Layout) -> tuple[dict[Any, Any], Layout]:
         table = {at if len(at) > 1 else at[0]: table[at] for at in np.ndindex(shape)}
     if not isinstance(table, Mapping):
         raise InputError("a state that is a function needs a dict or an array. List the parts.")
-    parts = [layout.parts(key) for key in table]
-    entries = {
-        (*key.values(), at): table[own]
-        for at, (key, own) in enumerate(zip(parts, table, strict=True))
-    }
-    state = (*parts[0], "other") if parts else None
+    # Several keys may have the same parts, so each gets a number of its own as a part to ignore.
+    entries = {(*layout.parts(key).values(), at): table[key] for at, key in enumerate(table)}
+    state = (*layout.parts(next(iter(table))), "other") if table else None
     return entries, layout.model_copy(update={"state": state, "ace": None})
 
 
@@ -280,40 +280,35 @@ def read_strategy(
         NotAStrategy: If the source holds no strategy at all.
         InputError: If it holds one with faults, or one whose layout is ambiguous.
     """
-    declared = used = layout or Layout()
-    is_file = isinstance(source, str | Path)
-    name = str(source) if is_file else "The table"
+    layout = layout or Layout()
+    path = Path(source) if isinstance(source, str | Path) else None
     own_parts = 0 if observation is None else len(own_key(flattened(observation)))
     default, is_fixed = _default_of(source)
-    settings: list[list[str]] = []
-    with _naming(name):
-        if callable(declared.state) and not own_parts:
-            source, used = _rekeyed(source, declared)
-        request = _Request(name, used, settings, own_parts, default, training)
-        if is_file and Path(name).suffix.lower() in (".py", ".ipynb"):
-            raise NotAStrategy(f"{name} is a program, which is not run. Save its Q table as JSON.")
-        if is_file:
-            path = Path(name)
-            parts = read_parts(path, settings) if is_data_file(path) else [*read_grids(path)]
-        else:
-            parts = parts_of(source, "", name, settings)
-        if isinstance(source, Mapping) and not any(
-            source.values() if isinstance(next(iter(source.values()), {}), Mapping) else [1]
+    reader = _Reader(str(path or "The table"), layout, own_parts, default, training)
+    try:
+        if callable(layout.state) and not own_parts:
+            source, reader.layout = _rekeyed(source, layout)
+        if path and path.suffix.lower() in (".py", ".ipynb"):
+            raise NotAStrategy("it is a program, which is not run. Save its Q table as JSON.")
+        if path and is_data_file(path):
+            reading = reader.read(read_parts(path, reader.settings))
+        elif path:
+            reading = reader.read([*read_grids(path)])
+        elif isinstance(source, Mapping) and all(
+            isinstance(entry, Mapping) and not entry for entry in source.values()
         ):
-            actions = tuple(map(str, range(np.size(default) if np.ndim(default) else len(ACTIONS))))
-            keys, values = np.array([[22, 1, 0]]), np.zeros((1, len(actions)))
-            empty = Listing(
-                keys, ("total", "upcard", "soft"), values, actions, isinstance(default, int | str)
-            )
-            reading = _read_table([empty], request._replace(training=True), Findings())
+            reader.layout = Layout()
+            reading = reader.read_table(_blank_listing(default), Findings())
         else:
-            reading = _read_parts(parts, request)
-    if isinstance(reading.policy, QTable):
-        reading.policy.training = training
-        if not is_fixed:
-            reading.policy.default = "random"
-    if callable(declared.state):
-        return reading._replace(layout=reading.layout.model_copy(update={"state": declared.state}))
+            reading = reader.read(parts_of(source, "", reader.source, reader.settings))
+    except InputError as error:
+        if str(error).startswith(reader.source):
+            raise
+        raise type(error)(f"{reader.source}: {error}") from None
+    if isinstance(reading.policy, QTable) and not is_fixed:
+        reading.policy.default = "random"
+    if callable(layout.state):
+        return reading._replace(layout=reading.layout.model_copy(update={"state": layout.state}))
     return reading
 
 

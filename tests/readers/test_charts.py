@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import random
 import zipfile
 
@@ -195,6 +196,8 @@ MORE_LAYOUTS = {
         ["Rh - Surrender if allowed, otherwise hit"],
         ["Hit", "Stand", "Double", "Split"],
     ],
+    "no header": GRID[1:],
+    "no headings": [GRID[0], *(row[1:] for row in BODY)],
     "bust totals": [*GRID, *([f"hard {total}", *"S" * 10] for total in (23, 26))],
     "a grid of values below": [*GRID, ["EV", *UPCARDS], ["16", *["-0.25"] * 10]],
 }
@@ -203,6 +206,95 @@ MORE_LAYOUTS = {
 @pytest.mark.parametrize("name", MORE_LAYOUTS)
 def test_legends_and_extra_tables(tmp_path, name):
     assert read(tmp_path, MORE_LAYOUTS[name]) == CLEAN
+
+
+def by_kind(row=lambda codes: dict(zip(UPCARDS, codes, strict=True)), names=str):
+    return {
+        names(kind): {value: row(codes) for value, *codes in block(kind)[1:]}
+        for kind in ("hard", "soft", "pair")
+    }
+
+
+CELLS = [(*row[:2], up, code) for row in BODY for up, code in zip(UPCARDS, row[2:], strict=True)]
+WORDS = {"H": "HIT", "S": "STAND", "P": "SPLIT", "Dh": "DOUBLE_OR_HIT", "Ds": "doubleStand"}
+WORDS["Rh"] = "surrender_hit"
+NESTED = {
+    "by kind": by_kind(names="{}_totals".format),
+    "lists": {"dealer": UPCARDS, **by_kind(list)},
+    "lists with the ace first": by_kind(lambda codes: codes[-1:] + codes[:-1]),
+    "strings": by_kind(" ".join),
+    "wrapped": {"rules": {"decks": 6, "h17": False}, "strategy": by_kind()},
+    "a legend": {
+        "legend": {"X": "Surrender, otherwise hit"},
+        **by_kind(
+            lambda codes: dict(
+                zip(UPCARDS, " ".join(codes).replace("Rh", "X").split(), strict=True)
+            )
+        ),
+    },
+    "words": by_kind(lambda codes: dict(zip(UPCARDS, map(WORDS.get, codes), strict=True))),
+    "true and false": by_kind()
+    | {"pair": {v: {u: c == "P" for u, c in row.items()} for v, row in by_kind()["pair"].items()}},
+    "matrices": {kind: block(kind) for kind in ("hard", "soft", "pair")},
+    "one matrix": GRID,
+    "rows as records": [dict(zip(GRID[0], row, strict=True)) for row in GRID[1:]],
+    "records with lists": [{"hand": row[0], "plays": row[1:]} for row in GRID[1:]],
+    "records with dicts": [
+        {"type": row[0], "value": row[1], "vs": dict(zip(UPCARDS, row[2:], strict=True))}
+        for row in BODY
+    ],
+    "records by kind": {
+        kind: [{"player": v, "dealer": u, "action": c} for k, v, u, c in CELLS if k == kind]
+        for kind in ("hard", "soft", "pair")
+    },
+    "upcard first": {
+        up: {row[0]: row[at + 1] for row in GRID[1:]} for at, up in enumerate(UPCARDS)
+    },
+    "keys with underscores": {f"{k}_{v}_{u}": c for k, v, u, c in CELLS},
+    "keys with vs": {f"{label(k, v)} vs {u}": c for k, v, u, c in CELLS},
+    "keys with letters": {f"{k[0].upper()}{v}-{u}": c for k, v, u, c in CELLS},
+    "keys with commas": {f"{label(k, v).replace(',', '')},{u}": c for k, v, u, c in CELLS},
+    "printed tuples": {str((label(k, v), u)): c for k, v, u, c in CELLS},
+}
+
+
+@pytest.mark.parametrize("name", NESTED)
+def test_nested_data_from_a_file_and_from_python(tmp_path, name):
+    (tmp_path / "chart.json").write_text(json.dumps(NESTED[name]))
+    for source in (tmp_path / "chart.json", NESTED[name]):
+        assert holecard.score(source).ev == pytest.approx(BASIC_EV, abs=1e-10)
+
+
+def test_a_policy_in_grids_of_zeros_and_ones(tmp_path):
+    def hits(total, upcard, soft):
+        return int(total < (18 if soft else 13 if 1 < upcard < 7 else 17))
+
+    def grid(soft):
+        return [[t, *(hits(t, up, soft) for up in range(1, 11))] for t in range(12, 22)]
+
+    header = [*range(1, 11)]
+    titled = [["Usable ace"], ["", *header], *grid(1), ["No usable ace"], ["", *header], *grid(0)]
+    pivot = [["usable_ace", "sum", *header], *([bool(a), *row] for a in (0, 1) for row in grid(a))]
+    lettered = [*titled[:2], *([t, *("SH"[a] for a in row)] for t, *row in grid(1))]
+    lettered += [["Policy (no usable ace)"], *([t, *("SH"[a] for a in row)] for t, *row in grid(0))]
+    expected = holecard.score(lambda seen: hits(*seen), "gymnasium").ev
+    for rows in (titled, pivot, lettered):
+        assert holecard.score(rows, "gymnasium").ev == pytest.approx(expected, abs=1e-12)
+
+
+def test_every_faulty_cell_is_listed(tmp_path):
+    rows = [list(row) for row in GRID if row[0] != "14"]
+    rows[3][2] = rows[3][5] = "X"
+    rows[8][10], rows[20][1] = "", "P"
+    with pytest.raises(InputError) as refusal:
+        read(tmp_path, rows)
+    faults = [line.partition(": ")[2].partition(".")[0] for line in str(refusal.value).split("\n")]
+    assert faults == [
+        "hard 7 against 3, 6 holds 'X', which is no action",
+        "hard 12 against A is empty",
+        "soft 16 against 2 holds 'P', but only a pair can be split",
+        "the row for hard 14 is missing",
+    ]
 
 
 def test_a_pair_that_is_only_in_the_table_of_surrenders(tmp_path):
