@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from holecard._util.errors import InputError
-from holecard.readers.columns import NotAStrategy
+from holecard.readers.containers import NotAStrategy
 from holecard.readers.reader import SUFFIXES
 from holecard.storage.manifest import ARRAYS, MANIFEST, own_files, parse_manifest
 
