@@ -200,15 +200,19 @@ def _split(column: Column, is_last: bool) -> list[Column]:
     return columns
 
 
-def _is_data(filled: list[str], may_be_header: bool) -> bool:
-    """Whether the cells of a row that are not empty are a state and what to do in it."""
+def _is_data(filled: list[str], may_be_header: bool, fewest: int) -> bool:
+    """Whether a row's filled cells are a state and what to do, in at least `fewest` items."""
     if may_be_header:  # Columns may be numbered from 0.
         data = [cell for cell in filled if count_data(cell)]
         if data == [*map(str, range(len(data)))]:
             return False
     counts = [*map(count_data, filled[:5])]
     has_card = any(re.search(r"(?i)\d|(?<![a-z])(a|t|ace)(?![a-z])", cell) for cell in filled[:5])
-    return has_card and sum(counts) > 2 - (len(filled) > 2) >= counts.count(0)
+    return (
+        has_card
+        and sum(counts) + (len(filled) > 2) >= fewest
+        and counts.count(0) < 2 + (len(filled) > 3)
+    )
 
 
 def _rejoined(row: list[str]) -> list[str]:
@@ -224,7 +228,9 @@ def _rejoined(row: list[str]) -> list[str]:
     return cells + [""] * (len(row) - len(cells))
 
 
-def _sections(grid: Grid, kind: str | None, found: Findings) -> dict[Any, dict[int, list[str]]]:
+def _sections(
+    grid: Grid, kind: str | None, fewest: int, found: Findings
+) -> dict[Any, dict[int, list[str]]]:
     """Group the rows of data by their header, and by the kind of hand that their title names."""
     sections: dict[Any, dict[int, list[str]]] = defaultdict(dict)
     header = blank = [""] * len(grid.rows[0])
@@ -233,7 +239,7 @@ def _sections(grid: Grid, kind: str | None, found: Findings) -> dict[Any, dict[i
         if not filled or row == header:
             continue
         names_upcard = any(map(_UPCARD_HEADING.fullmatch, filled))
-        if not (names_upcard or is_comment(row)) and _is_data(filled, may_be_header=not sections):
+        if not (names_upcard or is_comment(row)) and _is_data(filled, not sections, fewest):
             sections[(*header,), kind][index] = row
             continue
         found.remarks.append((grid.where(index), row))
@@ -358,7 +364,7 @@ def read_columns(grid: Grid, kind: str | None, own_parts: int, found: Findings) 
         own_parts: If not 0, the keys are an environment's own observations, of this many parts.
         found: What has been found so far.
     """
-    for (header, title), rows in _sections(grid, kind, found).items():
+    for (header, title), rows in _sections(grid, kind, 2 if own_parts == 1 else 3, found).items():
         places = [*map(grid.where, rows)]
         for listed in _side_by_side(_columns(header, [*rows.values()], own_parts == 1)):
             columns = _with_hands_named(listed, title)

@@ -63,6 +63,11 @@ class NotAStrategy(InputError):
     """The file or container holds no chart, Q table or policy at all."""
 
 
+def about(source: str, problem: str) -> str:
+    """Say a problem of its source: `it holds no chart` becomes `q.csv holds no chart`."""
+    return source + (problem[2:] if problem.startswith("it ") else f": {problem}")
+
+
 class NamedArray(NamedTuple):
     """An array with an axis for each part of the state. It is named like a `Grid`."""
 

@@ -321,8 +321,8 @@ def _best_reading(
         likely = [likely[0], *usual]
     else:
         cause = (
-            f"it does not say which of its actions {short_repr(chosen.listing.actions)} is hit, which "
-            "is stand and so on, and it has no values that are trained well enough to tell"
+            f"it does not say which of its actions {short_repr(chosen.listing.actions)} is hit, "
+            "which is stand and so on, and it has no values that are trained well enough to tell"
         )
     flags = [*dict.fromkeys(reading.declared().flags for reading in likely[:2])]
     raise InputError(

@@ -12,7 +12,7 @@ from holecard.game.hands import CARDS, NATURAL, SIZE, SOFT, TOTAL, card_name
 from holecard.game.house import house_of
 from holecard.game.rules import Rules, read_rules
 from holecard.game.situations import FROM_SPLIT, HAND, MASK, reachable, unique_rows
-from holecard.readers.containers import flattened
+from holecard.readers.containers import about, flattened
 from holecard.readers.labels import own_key
 from holecard.readers.layout import CARD_COUNTS, LEGAL_FLAGS
 from holecard.strategy.strategy import Strategy
@@ -99,7 +99,7 @@ class QTable:
 
     def _refuse(self, problem: str) -> None:
         if not self.training:
-            raise InputError(f"{self.source}: {problem}")
+            raise InputError(about(self.source, problem))
 
     def _keys(self, seen: dict[str, Array], cards: int = 0) -> Array:
         """Select the table's own parts from the observed ones. `cards` is the most that count."""

@@ -31,6 +31,7 @@ from holecard.readers.containers import (
     NamedArray,
     NotAStrategy,
     Part,
+    about,
     flattened,
     is_data_file,
     is_pandas,
@@ -299,12 +300,13 @@ def read_strategy(
         ):
             reader.layout = Layout()
             reading = reader.read_table(_blank_listing(default), Findings())
+            reading.policy.rows.clear()  # type: ignore[union-attr]
         else:
             reading = reader.read(parts_of(source, "", reader.source, reader.settings))
     except InputError as error:
         if str(error).startswith(reader.source):
             raise
-        raise type(error)(f"{reader.source}: {error}") from None
+        raise type(error)(about(reader.source, str(error))) from None
     if isinstance(reading.policy, QTable) and not is_fixed:
         reading.policy.default = "random"
     if callable(layout.state):
