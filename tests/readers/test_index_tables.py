@@ -1,3 +1,4 @@
+import json
 import random
 
 import openpyxl
@@ -228,6 +229,10 @@ def test_more_tables_as_people_write_them(tmp_path, text):
         ("19 (A,8) vs 6: +1", ["soft 19 6 1 double stand"]),
         ("14 vs 10 (surrender): +3", ["hard 14 10 3 surrender hit"]),
         ("14 vs 10: +3 [surrender]", ["hard 14 10 3 surrender hit"]),
+        ("16 v 10: stand if RC > 0", ["hard 16 10 0 stand hit"]),
+        ("hand,dealer,index\n12,2-3,3", ["hard 12 2 3 stand hit", "hard 12 3 3 stand hit"]),
+        ("12 v 2: 2\nDeviate when the count exceeds the index", ["hard 12 2 3 stand hit"]),
+        ("13 v 2: -1\nFor negative ones hit at or below the index", ["hard 13 2 0 stand hit"]),
         ("11 vs A 1", ["hard 11 A 1 double hit"]),
         ("Don't surrender 15 vs 10 below 0", ["hard 15 10 0 surrender hit"]),
         ("A,8 vs 5 or 6: double at +1", ["soft 19 5 1 double stand", "soft 19 6 1 double stand"]),
@@ -277,6 +282,16 @@ def test_the_rules_choose_among_indices_marked_for_games(tmp_path, text):
 def test_what_could_be_misread_is_refused(tmp_path, text):
     with pytest.raises(InputError, match="line"):
         read(tmp_path, text)
+
+
+def test_json_records_are_a_table(tmp_path):
+    plays = [{"hand": "TT", "dealer": 5, "index": 5}, {"hand": 13, "dealer": 2, "index": -1}]
+    (tmp_path / "mine.json").write_text(json.dumps({"insurance": 3, "plays": plays}))
+    rows = read_indices(tmp_path / "mine.json").rows()
+    assert {" ".join(map(str, row)) for row in rows} == {*THREE}
+    (tmp_path / "mine.json").write_text(json.dumps({"insurance": 3, "hard": {"13": {"2": -1}}}))
+    with pytest.raises(InputError, match="list of records"):
+        read_indices(tmp_path / "mine.json")
 
 
 def test_a_refusal_lists_every_faulty_cell(tmp_path):

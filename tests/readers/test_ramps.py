@@ -153,6 +153,8 @@ def test_more_ramps_as_people_write_them(tmp_path, text):
         "TC,Bet\n<=1,Table minimum\n2,$100 (4 units)\n4,Table max",
         "TC,$10 table,$25 table\n<=1,10,25\n2,40,100\n4,80,200",
         "TC,Units\n<=1,1\n2,4\n4,8",
+        "True count: 1 or less -> $25\nTrue count: 2 -> $100\nTrue count: 4+ -> $200",
+        "$25 at TC 1 or less\n$100 at TC 2\n$200 at TC 4+",
         "TC ≤ 1: €25\nTC 2: 100 euros\nTC 4+: $200 max",
     ],
 )
@@ -172,6 +174,9 @@ def test_a_note_may_set_the_unit_or_a_count_to_leave_at(tmp_path):
     [
         ("TC,Bet\n1,1\n1.5,2\n2,4", "whole counts"),
         ("TC,Bet\n1,1\n3,4 units (2 hands)", "--spots"),
+        ("TC,Weekday,Weekend\n1,10,10\n2,30,50", "line 2"),
+        ("TC,Bet (% of bankroll)\n1,0.5\n2,1", "line 2"),
+        ("TC,Bet\nnegative,sit out / min bet\n2,4", "no bet"),
         ("TC,Bet\n1,1\n2,TC - 1", "no bet"),
         ("TC,Bet\n1,1\nHigh count,Max bet", "line 3"),
         ("TC,Bet\n1,1\n2,4\n\nWong in at +1", "line 5"),

@@ -14,11 +14,13 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 from holecard._util.errors import InputError, short_repr
 from holecard.game.count import HIGHEST, LOWEST
-from holecard.readers.grid import Grid, quoted
+from holecard.readers.containers import read_parts
+from holecard.readers.grid import Grid, grid_of, quoted, read_grids
 from holecard.readers.workbooks import MAX_TEXT
 
 _log = logging.getLogger(__name__)
@@ -33,7 +35,7 @@ _BLANKS = ("-", "--", "*", ".", "n/a")
 _JOINERS = {",": ",", " ": " "}  # For a line's cells, by the file's separator.
 _PROSE = r"(?:[a-z]+ ){7}"
 _REMARK = r"(?i)#(?!\d+\W)|//|\W*(?:source|credit|example|e\.g|for example|tip)s?\b|\W*note\D*$"
-_SIGNED_NUMBER = r"(?<!\S)(?:[-+]\d+|\d+\+)(?![\w%]|\.\d+%)"
+_SIGNED_NUMBER = r"(?<![^\s,;])(?:[-+]\d+|\d+\+)(?![\w%]|\.\d+%)"
 _LOOSE_NUMBER = rf"{_SIGNED_NUMBER}|(?:^|[,;|:=])\W*\d[^a-zA-Z,;|:=]*(?:$|[,;|:=])"
 _TWO_CARDS = r"(?i)(?:^| )(a|(10|[2-9t])(?=,\2)),(10|[2-9at])\b"
 _MAX_CELLS, _MAX_FAULTS = 100_000, 100
@@ -190,7 +192,7 @@ class Record(NamedTuple):
 
 def role_of(text: str, patterns: Mapping[str, str]) -> str:
     """Return the first role whose pattern is in a heading or a cell, apart from its brackets."""
-    words = re.sub(r"\(.*\)", "", text.lower()).strip(" .:?") or text
+    words = re.sub(r"\([^%]*\)", "", text.lower()).strip(" .:?") or text
     return next((role for role, pattern in patterns.items() if re.search(pattern, words)), "")
 
 
@@ -298,6 +300,18 @@ class TableFormat(NamedTuple):
             yield from self._records_under_one_another(
                 grid._replace(rows=rows, lengths=lengths), faults
             )
+
+
+def read_tables(path: Path) -> list[Grid]:
+    """Read the grids in a text file or a workbook, or the lists of records in a JSON file."""
+    if path.suffix.lower() != ".json":
+        return read_grids(path)
+    settings: list[list[str]] = []
+    tables = read_parts(path, settings)
+    grids = [table for table in tables if isinstance(table, Grid) and all(table.rows[0])]
+    if len(grids) < len(tables):
+        raise InputError(f"{path} must hold a list of records, each with the fields of one row.")
+    return [*grids, grid_of(settings, "", str(path))]
 
 
 def text_of(grids: list[Grid]) -> str:

@@ -31,6 +31,7 @@ _SAMPLE_LINES = 2000  # The separator is inferred from this many lines.
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = rf"(?i)\d{{4}}-\d\d-\d\d|\d+[/.]\d+[/.]\d+|\d[-. ]+{_MONTH}|{_MONTH}[- ]\d"
 _TO_ASCII = str.maketrans("−–—\u2010\u2019│", "----'|", "\u200b\ufeff`¹²³⁴")
+_EMPHASIS = r"\*\*|\x1b\[[\d;]*m|</?(?:b|i|em|strong)>"  # Of Markdown, terminals and HTML.
 _RULED_LINE = re.compile(r"^[-=+|:\s\u2500-\u257f]+$")  # As under a Markdown header.
 
 
@@ -79,7 +80,7 @@ def quoted(cell: str) -> str:
 @lru_cache(maxsize=4096)
 def _normalised(cell: str) -> str:
     text = unicodedata.normalize("NFKC", cell.translate(_TO_ASCII))
-    text = " ".join(text.replace("**", "").split())
+    text = " ".join(re.sub(_EMPHASIS, "", text).split())
     return re.sub(r"^'|(?<=\d)\.0+$", "", text)
 
 

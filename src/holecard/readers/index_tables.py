@@ -1,23 +1,20 @@
 """Reading index plays from a file: a table, a chart with counts in its cells, or sentences.
 
-Whatever the layout, each play is first put into one sentence, such as `16 vs 10; stand; >= 0;
-otherwise hit`. One small grammar parses that into a hand, upcards, a condition on the count and up
-to two actions. An action that is not named is filled in as published lists mean it, and a sentence
-that could mean two things is refused.
+Whatever the layout, each play is put into one sentence, such as `16 vs 10 ; 0 ; stand ; otherwise
+hit`, for `index_grammar.py` to parse. A cell's part in the sentence follows from its heading, or
+from its contents where the heading does not tell.
 """
 
 import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from holecard._util.errors import InputError, short_repr
-from holecard.game.count import HIGHEST, LOWEST, SYSTEMS, System
-from holecard.game.hands import ACE, card_name
+from holecard._util.errors import InputError
+from holecard.game.count import System
+from holecard.game.hands import ACE
 from holecard.game.rules import Rules
 from holecard.readers.count_tables import (
-    COUNT_GRAMMAR,
     COUNT_HEADING,
     NUMBER,
     UNUSED_HEADING,
@@ -26,50 +23,50 @@ from holecard.readers.count_tables import (
     Record,
     TableFormat,
     count_condition,
-    parse_counts,
+    read_tables,
     rewrite,
     role_of,
     side_in,
     text_of,
 )
-from holecard.readers.grid import Grid, quoted, read_grids
-from holecard.readers.labels import (
-    ANY_SIZE,
-    kind_in,
-    kind_in_name,
-    letters_in,
-    rows_in,
-    sizes_in,
-    upcard_in,
+from holecard.readers.grid import Grid
+from holecard.readers.index_grammar import (
+    BULLET,
+    GAME,
+    GAME_ONLY,
+    INSURANCE,
+    UPCARDS,
+    VERB,
+    VERSUS,
+    Legend,
+    ParsedPlay,
+    indices_of_play,
+    insurance_index,
+    parse_play,
 )
-from holecard.strategy.cells import LETTERS, Row, total_of
+from holecard.readers.labels import kind_in, kind_in_name, letters_in, rows_in, upcard_in
 from holecard.strategy.index_plays import INDEX_COLUMNS, Index, Indices
 
 _log = logging.getLogger(__name__)
 
-# ---- Recognising tables ----
-
-_VERSUS = r"(?:(?<![a-z])|(?<=\b[at])|(?<=tt|aa|\ds))(?:versus|against|vs?\.?)(?![b-su-z])"
-_CARD = r"ace|ten|face|two|three|four|five|six|seven|eight|nine|1[01]|[1-9atjqk]"
-_UPCARDS = (
-    rf" ?{_VERSUS} ?(?:(?:the |a )?dealer\S* |up ?card |showing |of |vs?\.? )*"
-    rf"((?:{_CARD})(?:(?:(?:, ?(?:{_CARD}))*,? (?:or|and|&) | ?/ ?)(?:{_CARD}))*)"
-    r"(?:s|[- ]value(?: card)?| up ?card| showing)?(?![a-z\d]|[-/.]\d)"
-)
-_INSURANCE = r"\bins(?:ur\w*)?\b(?: ?(?:or|and|/) ?even money)?|even money"
 _HEADERLESS = (  # A hand and an upcard at the start of a line, as in 16,10,0,stand.
-    r"^((?:hard |soft )?(?:a,\w+(?=,\w+,)|(\w+),\2(?=,\w+,[-+\d])|[\dat]{1,4}))[,; ]+([\dat]{1,2})[,; ]+"
+    r"^((?:hard |soft )?(?:a,\w+(?=,\w+,)|(\w+),\2(?=,\w+,[-+\d])|[\dat]{1,4}))"
+    r"[,; ]+([\dat]{1,2})[,; ]+"
 )
-
-_GAME = (
-    r"\b(?:[hs]17|(?:(?:\d-)?\d|single|double|multi)[- ]?(?:d|decks?)|"
-    + "|".join(name.replace("-", "[- ]?") for name in SYSTEMS)
-    + r")\b"
+_DATA = "|".join(  # Lines that hold a play, wherever they stand.
+    [
+        rf"(?:[\d)]s?|\b[at]{{1,2}}|aces|tens|hard|soft) ?{VERSUS} ?(?:an? |the )?(?:dealer\S* )?"
+        r"(?:\d|[at]\b|ace|ten)",
+        r"^\W*(?:\d+\W+)?(?:(?:always|only|take|buy) )*ins(?:ur\w*)?\b(?:.*\d|:| at | if | when )",
+        r"\d.*(?:take|buy) ins|\d\W*: ?insur|^\W*(?:take|buy)\b.*\d",
+        r"^(?:[-*•] (?:take )?|take )insur\w*(?: vs?\.? \w+)?\W*$",
+        rf"^\d\d?[,;] ?[-+]\d|{_HEADERLESS}(?:[-+<>≥≤\d]|(?:{VERB})\W)",
+    ]
 )
 _NUMBERS_IN_HEADINGS = (
-    rf"{_GAME}|\([^|]*\)|(?:illustrious|i|fab) ?(?:18|4)|(?:index|column|unnamed:) ?\d|\d{{3}}"
+    rf"{GAME}|\([^|]*\)|(?:illustrious|i|fab) ?(?:18|4)|(?:index|column|unnamed:) ?\d|\d{{3}}"
 )
-_HEADINGS = {
+_HEADINGS = {  # A column's role, by a pattern in its heading. The first that fits applies.
     "unused": UNUSED_HEADING,
     "": r"type|kind|categ|group|note|comment|remark|reason|why|descr|expla|name|label",
     "usual": r"^(?!.*deviat).*(basic|usual|normal|default|standard|book \w|^book$|\bbs\b|^base"
@@ -80,6 +77,18 @@ _HEADINGS = {
     r"|direction|compar|condition|sign",
     "hand": r"hand|player|total|^you|cards|situation|scenario|match ?up|holding|hard|soft|pair",
 }
+_PLAY = f"(?i:{UPCARDS}|{INSURANCE})"
+_COUNT = r"(?i)\d|never|always|negative|positive"
+_INDEX_FOR_GAME = rf"(?i)/? ?[<>≤≥=]* ?{NUMBER}[-+]? \({GAME_ONLY}\)"  # As in +1 (S17), -1 (H17).
+_CONTENTS = {  # The role of a cell whose heading does not tell it.
+    "hand": _PLAY,
+    "game": f"^{GAME_ONLY}$",
+    "action": rf"^(?:{VERB})\b",
+}
+# Notes that say on which side of its index a play is made, such as "hit at or below the index".
+_NOTE = r"(?m)^(?=(?:\w+\W+){5})[^\d\n]*?"
+_LOW_LEGEND = rf"{_NOTE}((?:at or |equal to or )?(?:below|under|or lower|or less))\b"
+_HIGH_LEGEND = rf"{_NOTE}(?<!or )(?:strictly above|(?:greater|higher) than|exceeds) the index"
 
 
 def _header_roles(headings: list[str]) -> list[str]:
@@ -98,29 +107,6 @@ def _header_roles(headings: list[str]) -> list[str]:
     return roles if in_order and not is_data else []
 
 
-_FORMAT = TableFormat(
-    _header_roles,
-    data=rf"(?:[\d)]s?|\b[at]{{1,2}}|aces|tens|hard|soft) ?{_VERSUS}"
-    rf" ?(?:an? |the )?(?:dealer\S* )?(?:\d|[at]\b|ace|ten)"
-    rf"|^\W*(?:\d+\W+)?(?:(?:always|only|take|buy) )*ins(?:ur\w*)?\b(?:.*\d|:| at | if | when )|\d.*(?:take|buy) ins"
-    rf"|\d\W*: ?insur|^\W*(?:take|buy)\b.*\d|^(?:[-*•] (?:take )?|take )insur\w*(?: vs?\.? \w+)?\W*$"
-    rf"|{_HEADERLESS}(?:[-+<>≥≤\d]|(?:stand|hit|double|split|surrender)\W)",
-)
-
-# ---- From a row of cells to sentences ----
-
-_VERB = r"stand|stay|hit|double|split|surrender"
-_PLAY = f"(?i:{_UPCARDS}|{_INSURANCE})"
-_COUNT = r"(?i)\d|never|always|negative|positive"
-_GAME_ONLY = rf"(?:if |in |for )?(?:{_GAME}[, /]*)+(?:games? ?)?(?:only)?"
-_INDEX_FOR_GAME = rf"(?i)/? ?[<>≤≥=]* ?{NUMBER}[-+]? \({_GAME_ONLY}\)"  # As in +1 (S17), -1 (H17).
-_CONTENTS = {  # The role of a cell whose heading does not tell it.
-    "hand": _PLAY,
-    "game": f"^{_GAME_ONLY}$",
-    "action": rf"^(?:{_VERB})\b",
-}
-
-
 def _kind_in_title(title: str) -> str:
     """`Soft doubles` names a kind. A list of rules, as in `6 decks, late surrender`, does not."""
     grammar = {r"fab(ulous)? ?(4|four)|\bf4\b": "surrender", r"illustrious ?18|\bi18\b": "hard"}
@@ -136,7 +122,7 @@ def _kind_in_title(title: str) -> str:
 
 def _suits(text: str, game: set[str] | None) -> bool:
     """Whether every rule or system that a text names is this game's."""
-    named = {re.sub("[- ]|ecks?", "", word) for word in re.findall(_GAME, text.lower())}
+    named = {re.sub("[- ]|ecks?", "", word) for word in re.findall(GAME, text.lower())}
     return game is None or named <= game
 
 
@@ -151,7 +137,7 @@ def _by_contents(cell: Cell) -> Cell:
         return Cell(flag[1] if flag[2] else "soft" * (flag[1] == "hard"), "kind")
     if role in ("hand", "") and (kind_in(text) or re.match(r"(?i)fab ?(4|four)", text)):
         return Cell(text, "kind")
-    if role == "line" or (role == "action" and re.search(_FORMAT.data, text.lower())):
+    if role == "line" or (role == "action" and re.search(_DATA, text.lower())):
         return Cell(text, "hand")
     if role == "index" and text and not re.search(_COUNT, text):  # Under `Below`, it is an action.
         other_side = {"<": ">=", "<=": ">", ">": ">" if ">" in heading else ">="}.get(side, side)
@@ -159,6 +145,11 @@ def _by_contents(cell: Cell) -> Cell:
     if not role and (condition := count_condition(text)):
         return cell._replace(role="index?" if re.search(_COUNT, condition) else "side")
     return cell._replace(role=role or f"{role_of(text, _CONTENTS)}?")
+
+
+def _listed_upcards(found: re.Match[str]) -> str:
+    """Put slashes between the upcards of a cell such as `2-4` or `9,10,A`."""
+    return "/".join(map(str, range(int(found[1]), int(found[2]) + 1))) if found[1] else "/"
 
 
 def _sentences(record: Record, game: set[str] | None) -> Iterator[tuple[str, str]]:
@@ -184,9 +175,10 @@ def _sentences(record: Record, game: set[str] | None) -> Iterator[tuple[str, str
         indices = [cell for cell in indices if cell.text] or [Cell("")]
     rest = words("action"), words("side"), words("usual", "otherwise {}"), words("game", "({})")
     for index in indices:
-        upcard, heading = (index.heading, "") if chart else (words("upcard"), index.heading)
+        upcards = re.sub(r"([2-9])-(\d+)|,", _listed_upcards, words("upcard"))
+        upcard, heading = (index.heading, "") if chart else (upcards, index.heading)
         line = hand if re.search(_PLAY, hand) or not upcard else f"{hand} vs {upcard}"
-        verb = re.match(f"(?:{_VERB})?", heading)[0]
+        verb = re.match(f"(?:{VERB})?", heading)[0]
         for play in _plays_listed(line):
             sentence = " ; ".join(filter(None, [play, verb, index.text, *rest]))
             if len(options := re.findall(_INDEX_FOR_GAME, sentence)) > 1:
@@ -200,233 +192,18 @@ def _plays_listed(line: str) -> list[str]:
     if not re.search(_PLAY, line):
         return [re.sub(f"(?i){_HEADERLESS}", r"\1 vs \3: ", line)]
     lead, _, plays = line.partition(":")
-    if not count_condition(re.sub(_BULLET, "", lead)):
+    if not count_condition(re.sub(BULLET, "", lead)):
         lead, plays = "", line
     pieces = re.finditer(rf"(.*?{_PLAY}.*?)(?:(?:[;,]|<br ?/?>| and )(?=.*{_PLAY})|$)", plays)
-    return [f"{piece[1].strip()} ; {re.sub(_BULLET, '', lead)}".strip(" ;") for piece in pieces]
-
-
-# ---- The grammar of a sentence ----
-
-_BULLET = r"^(?:[-*•] |#?\d+[.);] )+"
-_NOT = r"(?:don'?t|do not|no|not)"
-# A remark in brackets is dropped, unless it is part of the hand or may change the play.
-_SIGNIFICANT = (
-    rf"(?:{_VERB}|otherwise|else|hard|soft|pair|(?:at )?or |below|above)|\W*(?:tc)?[\W\d]*\)"
-    rf"|[a-z]{{1,2}}\)|[^()]*(?:(?:\d\+?|two|three|four|more|multi)[- ]?cards?\b|unless|{_GAME})"
-)
-_GRAMMAR = {  # It leaves the action, and the other one after the word `otherwise`.
-    rf"{_BULLET}|[\"†‡!]|\({_GAME_ONLY}\)": " ",
-    r"\[(.*?)\]": r"(\1)",
-    r" (?:-|#|//) ([a-z][a-z ,.']*)(?= ;|$)": r" (\1)",
-    r"\b(stand|hit|split|surrender)t?(?:ing|s)\b": r"\1",
-    r"\bdoubl(?:e|es|ing)(?: down)?\b": "double",
-    r"\b(?:late |early )surrender": "surrender",
-    rf"\((?!{_SIGNIFICANT}|a,?\d+\))[^()]*\)": " ",
-    rf"\(({_VERB})\)( *{_VERSUS} ?\w+)": r"\2 \1",
-    r"; \((\d+)\)": r"; (\1)?",  # Accountants write a negative number so.
-    r"\b(?:s|stand)/(?:h|hit)\b|\b(?:h|hit)/(?:s|stand)\b": "stand; >=; otherwise hit;",
-    rf"\b({_VERB}) ?(?:->|→|=>)": r"otherwise \1,",
-    rf"\b(?:instead of|rather than|else|normally|usually|if not)[,:]? (?=(?:{_VERB})\b)": "otherwise ",
-    rf"\b({_VERB}) (?:otherwise|normally|if not)(?![, ]*[a-z])": r"otherwise \1",
-    # The second half of "stand at 0 or more, hit below that" only repeats the first.
-    rf"((?:{_VERB}).*?([-+]?\d+)\D*[,;(] ?)({_VERB})(?: if| when| at)?(?: tc)? ?"
-    r"(?:below|under|lower|less|<) ?(?:that|it|\2)?(?=[.) ]*$)": r"\1otherwise \3",
-    rf"\b{_NOT} (?:split|double|take|buy|(?=surrender|ins))|\b(?:decline|refuse)\b": "no ",
-    r"otherwise (?:never|none)": "otherwise no",
-    r"\b(?:take|buy)\b(?: it)?": "insurance yes",
-    r"\b(?:if allowed|if possible|deviate|you|should|then|play|instead|them)\b|->|→": " ",
-    r"(?<![\d.])\+?0-(?![-+\d])": "<0",  # Printed charts mean any negative count by it.
-    r"(?<!or )\bpositive\b(?! \d)": ">=0",  # And any positive one by 0+.
-}
-
-
-class _ParsedPlay(NamedTuple):
-    """What a sentence says. An action is a chart's letter, N for no, or empty if it is unnamed."""
-
-    hand: str  # Empty for insurance.
-    upcards: str
-    kind: str
-    action: str  # Where the condition holds.
-    otherwise: str
-    count: str
-    side: str
-
-
-def _take_matchup(text: str) -> tuple[str, str, str]:
-    """Return the hand and the upcards of a sentence such as `stand on 16 vs 10`, and its rest."""
-    if not (found := re.search(_UPCARDS, text)):
-        return "", "", text
-    before, after = text[: found.start()], text[found.end() :]
-    if re.match(r" - \d", after):
-        raise InputError(f"the dash in {short_repr(text)} may be a minus. Use a colon.")
-    # The hand is the longest run of words before `vs` that is one.
-    words = re.finditer(rf"(?:(?<![^ :;])|(?<=[a-z+],))(?=\w)(?!.*(?:{_VERB}|:))", before)
-    hand = next(filter(rows_in, (before[word.start() :] for word in words)), before)
-    return hand, found[1], f"{before.removesuffix(hand)} ; {after}"
-
-
-def _only(name: str, values: set[str]) -> str:
-    if len(values) > 1:
-        raise InputError(f"the {name} is given as both {' and '.join(sorted(values))}. Keep one.")
-    return "".join(values)
-
-
-def _parse(sentence: str, kind: str) -> _ParsedPlay:
-    """Parse a sentence, of which every word must be understood."""
-    text = re.sub(rf"({_VERSUS}) an? (?=[\dAa]|ten)", r"\1 ", sentence)  # Not the ace of `vs A 4`.
-    text, insurance = re.subn(_INSURANCE, " ", rewrite(text.lower(), _GRAMMAR))
-    hand, upcards, text = _take_matchup(text)
-    text, declined = re.subn("no surrender", "no", text)
-    actions: tuple[set[str], set[str]] = set(), set()
-
-    def take_action(word: re.Match[str]) -> str:
-        if letters := letters_in(word[2]):
-            actions[bool(word[1])].add(letters[0])
-        return " " if letters else word[0]
-
-    text = re.sub(r"(otherwise,? )?([a-z]+(?:/[a-z]+)?)", take_action, text)
-    words = rewrite(re.sub(r"(?:^| )[-+](?: (?!\d)|$)", " ", text), COUNT_GRAMMAR)
-    unknown = re.sub(rf"{NUMBER}|[<>]=?", " ", words).split()
-    if bool(rows_in(hand, "hard")) == bool(insurance) and not sizes_in(hand)[1] != ANY_SIZE:
-        unknown = [hand, *unknown] if hand else unknown or [sentence]
-    if unknown:
-        raise InputError(
-            f"{quoted(' '.join(unknown))} is not understood in {short_repr(sentence)}. A play is a hand "
-            "against an upcard, an action and a count, like 16 vs 10: stand at 0 or more."
-        )
-    counts = {f"{float(number):g}" for number in re.findall(NUMBER, words)}
-    return _ParsedPlay(
-        "" if insurance else hand,
-        upcards,
-        "surrender" if declined else kind,
-        _only("action", actions[0]),
-        _only("other action", actions[1] - actions[0]),
-        _only("index", counts),
-        _only("side", {*re.findall("[<>]=?", words)}),
-    )
-
-
-# ---- From a parsed sentence to index plays ----
-
-# A note that says when a play for low counts is made, such as "hit at or below the index".
-_LEGEND = (
-    r"(?m)^(?=(?:\w+\W+){5})[^\d\n]*?((?:at or |equal to or )?(?:below|under|or lower|or less))\b"
-)
-_BOLDNESS = "HSDPR"  # As the count rises, plays move this way.
-_STRONG_UPCARDS = (8, 9, 10, ACE)
-# By hard total, the lowest plausible index to stand against 10 or ace. Those to surrender are lower.
-_LOWEST_STAND = {14: 6, 15: 3, 16: -1, 17: HIGHEST}
-
-
-def _hit_or_stand(hand: Row, upcard: int) -> str:
-    """What every chart does with a hand that it does not double, split or surrender."""
-    kind, total, _ = total_of(hand) if hand.kind == "pair" else hand
-    if kind == "soft":
-        return "S" if total > 18 or (total == 18 and 2 <= upcard <= 8) else "H"
-    weak_upcard = (4 if total == 12 else 2) <= upcard <= 6
-    return "S" if total >= 17 or (total >= 12 and weak_upcard) else "H"
-
-
-def _usual_action(hand: Row, upcard: int) -> str:
-    """The action that a published index for this hand is about, if it names none."""
-    if hand.kind == "pair":
-        return "D" if hand.value == 5 else "P"
-    if hand.kind == "soft":
-        return "S" if hand.value == 18 and upcard in _STRONG_UPCARDS else "D"
-    return "D" if hand.value <= 11 else "S"
-
-
-def _is_implausible(play: _ParsedPlay, hand: Row, upcard: int, threshold: int) -> bool:
-    """Whether the usual action makes no sense at this index, for a play that names none."""
-    if play.kind == "surrender":
-        return hand.kind == "soft" or 2 <= upcard <= 6
-    if hand.kind == "hard" and hand.value in _LOWEST_STAND and upcard in _STRONG_UPCARDS:
-        weaker = 0 if upcard == ACE else 10 - upcard
-        return threshold < _LOWEST_STAND[hand.value] + 3 * weaker
-    return hand.kind == "hard" and hand.value > 17
-
-
-def _both_actions(play: _ParsedPlay, hand: Row, upcard: int) -> tuple[str, str]:
-    """Return the action where the condition holds, and the one where it does not."""
-    plain, usual = _hit_or_stand(hand, upcard), _usual_action(hand, upcard)
-    if play.kind == "surrender" and (play.action != "S" or plain == "S"):
-        usual = "R"
-
-    def opposite(action: str) -> str:
-        if action == "R" and hand == Row("pair", 8):
-            return "P"
-        if action in "DPR":
-            return plain
-        return "H" if action == usual else usual
-
-    action, other = (each.replace("N", plain) for each in (play.action, play.otherwise))
-    action = action or (opposite(other) if other else usual)
-    return action, other or opposite(action)
-
-
-def _threshold(play: _ParsedPlay, usual_side: str) -> tuple[int, bool]:
-    """Return the lowest count of the upper side, and whether the condition means the lower one."""
-    if not play.count:
-        raise InputError("this play has no index. Add it, or put # before a note.")
-    low, high = parse_counts(play.side + play.count, usual_side)
-    if low > HIGHEST:  # Never: the opposite holds from the lowest count up.
-        return LOWEST, True
-    return (low, False) if high == HIGHEST else (max(high + 1, LOWEST), True)
-
-
-def _index(play: _ParsedPlay, hand: Row, upcard: int, legend: str) -> Index:
-    """`legend` is the side that the file's notes give to a play for low counts, if they do."""
-    action, other = _both_actions(play, hand, upcard)
-    name, count = f"{hand} against {card_name(upcard)}", play.count
-    is_cautious = _BOLDNESS.index(action) < _BOLDNESS.index(other)
-    threshold, downwards = _threshold(play, legend * is_cautious)
-    if is_cautious and not (play.side or legend):
-        raise InputError(
-            f"which side of {count} is meant for {name}? "
-            f"Write the index as <= {count}, < {count} or >= {count}."
-        )
-    # With no action named, `-1-` means that the usual action stops there.
-    turned = downwards and bool(play.action or play.otherwise or threshold == LOWEST)
-    above, below = (other, action) if turned else (action, other)
-    if "P" in (above, below) and hand.kind != "pair":
-        raise InputError(f"{hand} cannot be split. Write a pair like 8,8 or TT.")
-    if threshold > LOWEST and not (play.action and play.otherwise):
-        if play.action + play.otherwise in "H" and _is_implausible(play, hand, upcard, threshold):
-            raise InputError(f"is the index of {name} to stand or to surrender? Name the action.")
-        if is_cautious != turned and below != "R":
-            raise InputError(f"the play for {name} runs against the count. Name both its actions.")
-    return Index(hand, upcard, threshold, LETTERS.index(above), LETTERS.index(below))
-
-
-def _indices(play: _ParsedPlay, legend: str) -> list[Index]:
-    hands = rows_in(play.hand, play.kind.replace("surrender", "") or None)
-    if (play.kind == "pair" or play.action == "P") and re.fullmatch("1[2468]|20", play.hand):
-        hands = (Row("pair", int(play.hand) // 2),)  # 16 among the splits is 8,8.
-    if not hands or hands[0].kind == "doubled":
-        raise InputError(
-            f"{short_repr(play.hand)} is no {play.kind or 'hard'} hand. An index is for a total or a "
-            "pair, and not for a number of cards or a doubled hand. Put that play in the chart."
-        )
-    upcards = filter(None, map(upcard_in, re.findall(rf"\b(?:{_CARD})\b", play.upcards)))
-    return [_index(play, hand, upcard, legend) for upcard in upcards for hand in hands]
-
-
-def _insurance_index(play: _ParsedPlay) -> int | None:
-    """Return the count from which to insure, or None for never."""
-    threshold, downwards = _threshold(play, "")
-    takes_upper_side = (play.action == "N") == downwards
-    if play.action in "PN" and (takes_upper_side or threshold == LOWEST):  # P is yes.
-        return threshold if takes_upper_side else None
-    raise InputError("insurance is taken at or above its index: write insure.")
+    return [f"{piece[1].strip()} ; {re.sub(BULLET, '', lead)}".strip(" ;") for piece in pieces]
 
 
 def _parsed_plays(
     grid: Grid, sheet_title: str, game: set[str] | None, faults: Faults
-) -> Iterator[tuple[str, _ParsedPlay]]:
+) -> Iterator[tuple[str, ParsedPlay]]:
     """Yield each play in a grid, and where it is."""
     side_labels: dict[tuple[str, ...], list[str]] = {}  # By a chart's titles.
-    for record in _FORMAT.records(grid, faults):
+    for record in TableFormat(_header_roles, _DATA).records(grid, faults):
         record = record._replace(cells=[*map(_by_contents, record.cells)])
         labels = [cell.text for cell in record.with_role("kind")]
         if record.with_role("chart"):  # A label at the side of a chart holds until the next.
@@ -435,46 +212,54 @@ def _parsed_plays(
         kinds = map(_kind_in_title, [*labels, *headings, *reversed(record.titles), sheet_title])
         kind = next(filter(None, kinds), "")
         for sentence, side in _sentences(record, game):
-            if not _suits(" ".join(re.findall(rf"\({_GAME_ONLY}\)", sentence.lower())), game):
+            if not _suits(" ".join(re.findall(rf"\({GAME_ONLY}\)", sentence.lower())), game):
                 _log.warning(
                     "%s: %r is for another game, and was left out.", record.where, sentence
                 )
                 continue
             with faults.at(record.where):
-                play = _parse(sentence, kind)
+                play = parse_play(sentence, kind)
                 title = "".join(record.titles[-1:]).strip("# ")
                 if not play.count and count_condition(title):  # Plays may be listed by their count.
-                    play = _parse(f"{sentence} ; {title}", kind)
+                    play = parse_play(f"{sentence} ; {title}", kind)
                 yield record.where, play._replace(side=play.side or side)
 
 
 def indices_in(grids: list[Grid], game: set[str] | None = None) -> Indices:
-    """Return the index plays in these grids, in their order. See `read_indices`."""
-    found: dict[object, Index | int | None] = {}
-    legends = {*map(side_in, re.findall(_LEGEND, text_of(grids)))}
-    faults, legend = Faults(), "".join(legends) * (len(legends) == 1)
+    """Return the index plays in these grids, in their order.
+
+    Args:
+        grids: The tables.
+        game: The names of the player's game, as `_game_words` lists them, if it is known.
+    """
+    text = text_of(grids)
+    low_sides = {*map(side_in, re.findall(_LOW_LEGEND, text))}
+    low_side = low_sides.pop() if len(low_sides) == 1 else ""
+    legend = Legend(low_side, ">" if re.search(_HIGH_LEGEND, text) else "")
+    plays: dict[object, Index] = {}
+    insurance: dict[int | None, int] = {}  # Its index, and how many plays come before it.
+    faults = Faults()
     for grid in grids:
         sheet_title = (kind_in_name(grid.name) or grid.name) if len(grids) > 1 else ""
         for where, play in _parsed_plays(grid, sheet_title, game, faults):
             with faults.at(where):
-                new: dict[object, Index | int | None] = (
-                    {
-                        (each.row, each.upcard, each.question): each
-                        for each in _indices(play, legend)
-                    }
-                    if play.hand
-                    else {"insurance": _insurance_index(play)}
-                )
-                if any(found.setdefault(key, index) != index for key, index in new.items()):
+                if play.hand:
+                    conflict = any(
+                        plays.setdefault((index.row, index.upcard, index.question), index) != index
+                        for index in indices_of_play(play, legend)
+                    )
+                else:
+                    insurance.setdefault(insurance_index(play, legend), len(plays))
+                    conflict = len(insurance) > 1
+                if conflict:
                     raise InputError(
-                        f"{play.hand or 'insurance'} already has another index for that play, and "
-                        "nothing says which to use. Keep one row or one column of indices, or "
+                        f"{play.hand or 'insurance'} has two indices for one play that disagree, "
+                        "and nothing says which to use. Keep one row or one column of indices, or "
                         "name the action of each."
                     )
     faults.raise_any()
-    position = [*found].index("insurance") if found.get("insurance") is not None else 0
-    insurance = found.pop("insurance", None)
-    return Indices(tuple(found.values()), insurance, position)
+    threshold, position = next(iter(insurance.items()), (None, 0))
+    return Indices(tuple(plays.values()), threshold, 0 if threshold is None else position)
 
 
 def _game_words(rules: Rules, system: System) -> set[str]:
@@ -496,7 +281,7 @@ def read_indices(path: Path, rules: Rules | None = None, system: System | None =
     Raises:
         InputError: Listing every cell that cannot be read.
     """
-    grids = read_grids(path)
+    grids = read_tables(path)
     indices = indices_in(grids, rules and _game_words(rules, system or System()))
     if not indices.rows() and [grid.rows for grid in grids] != [[[*INDEX_COLUMNS]]]:
         raise InputError(

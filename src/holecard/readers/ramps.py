@@ -26,12 +26,13 @@ from holecard.readers.count_tables import (
     Record,
     TableFormat,
     parse_counts,
+    read_tables,
     rewrite,
     role_of,
     side_in,
     text_of,
 )
-from holecard.readers.grid import quoted, read_grids
+from holecard.readers.grid import quoted
 from holecard.readers.workbooks import MAX_TEXT
 
 CURRENCY = r"[$€£¥]"
@@ -57,10 +58,11 @@ _AMOUNT = r"(?:\d+(?:[,']\d{3}\b)*(?:\.\d+)?|\.\d+)(?:k|e[-+]?\d+)?"
 _MONEY = rf"{CURRENCY}|\b(?:dollars?|euros?|usd|eur|gbp|money)\b"
 _SIT_OUT = (
     r"sit(?:ting)?[- ]?out|\bsit\b|wong(?:[- ]?out)?|(?:leave|exit|quit)(?: (?:the )?(?:table|shoe))?"
-    r"|walk(?: away)?|(?:no|don'?t|do not) (?:play|bet)|skip|back-?count(?:ing)?|watch|none|nothing"
+    r"|walk(?: away)?|(?:no|don'?t|do not) (?:play|bet)|skip|back-?count(?:ing)?|watch"
 )
 _BET_GRAMMAR = {  # It leaves an amount marked with $ or u, a plain amount, `min` or `max`.
     rf"(?:0 )?(?:{_SIT_OUT})(?: ?(?:/|,|or) ?(?:{_SIT_OUT}))*": "0",
+    "none|nothing": "0",
     **NUMBER_WORDS,
     _MONEY: "$",
     r"(?<=\d),(?=(?:\d\d?|\d{4,})\b)": ".",
@@ -80,8 +82,9 @@ _COUNT_REMARKS = {
     r"(?i)otherwise|(all|any|every)\w* (other|else)( counts?)?|else|default": str(LOWEST),
 }
 _LINE_GRAMMAR = {  # It removes a list's marks, and puts the count before the bet.
-    r"^[-*•] |^\d+[.)] (?=\D)": "",
-    rf"(?i)^((?:bet|{_SIT_OUT}|\d+ units?)\b.*?) ((?:at|if|when|below|under|for) .+)": r"\2: \1",
+    r"(?i)^[-*•] |^\d+[.)] (?=\D)|(?<=count):|(?<=tc):": "",
+    r"^[^:$€£]*,[^:$€£]*,[^:$€£]*$": r"\g<0>?",  # A third cell is not to be taken for decimals.
+    rf"(?i)^((?:bet|{_SIT_OUT}|\d+ units?|{CURRENCY}\d+)\b.*?) ((?:at|if|when|below|under|for) .+)": r"\2: \1",
 }
 _TYPED_GRAMMAR = {  # It leaves steps with semicolons between them.
     "−": "-",
@@ -116,7 +119,7 @@ _FORMAT = TableFormat(
     r"|over|from|between|up to|\w+ than)[^\w$€£]*)*(?:\d\d?(?![\dk]|[,\d]* bank)|negative|positive|zero|plus|minus"
     r"|otherwise|else|default)(?![- ]?(?:decks?|d\b|spread|units?|%)|(?:-|:| to )\d+ (?:bet )?spread"
     rf"|[-/.]\d+[-/.]\d).*(?:\d|{_SIT_OUT}|\bmin|\bmax)"
-    rf"|^\W*(?:bet|{_SIT_OUT}|\d+ units?)\b.*\b(?:at|if|when|below|under|for)\b.*(?:\d|negative)"
+    rf"|^\W*(?:bet|{_SIT_OUT}|\d+ units?|{CURRENCY}\d+(?= (?:at|if|when)))\b.*\b(?:at|if|when|below|under|for)\b.*(?:\d|negative)"
     r"|^bet \W?\d",
 )
 
@@ -132,7 +135,7 @@ def _amounts_in(text: str, plain_unit: str) -> list[tuple[str, float]]:
             f"{short_repr(text)} is no bet for one hand. For more hands, give --spots."
         )
     amounts = []
-    for part in re.split(r"[()=;]| [-/] (?!\W?\d)", text.lower()):
+    for part in re.split(r"[()=;]| - (?!\W?\d)| / (?=[$€£]|\d+ ?u)", text.lower()):
         part = rewrite(part, _BET_GRAMMAR)
         amount = re.fullmatch(rf"([$u]?)({_AMOUNT})([$u]?)", part)
         unit = amount and (amount[1] or amount[3] or ("" if amounts else plain_unit))
@@ -230,7 +233,7 @@ def stated_min_bet(ramp: Any) -> float | None:
         return None
     path = Path(ramp)
     if stated := re.search(
-        r"(?m)^-?\d+[, ][\d.]+[, ]money[, ](\d+\.?\d*)$", text_of(read_grids(path))
+        r"(?m)^-?\d+[, ][\d.]+[, ]money[, ](\d+\.?\d*)$", text_of(read_tables(path))
     ):
         return float(stated[1])
     with suppress(ValueError, LookupError, TypeError, RecursionError):
@@ -261,7 +264,7 @@ def read_ramp(
     """
     faults, unit_value = Faults(), min_bet
     if _is_file(ramp):
-        grids = read_grids(Path(ramp))
+        grids = read_tables(Path(ramp))
         rows = [record for grid in grids for record in _FORMAT.records(grid, faults)]
         if note := re.search(_UNIT_NOTE, text_of(grids)):
             unit_value = check("the unit", note[1], Money)
@@ -297,6 +300,9 @@ def read_ramp(
                 counts = parse_counts(rewrite(count.text, _COUNT_REMARKS), side_in(count.heading))
             unit = "".join(role_of(cell.text, _UNITS) for cell in row.with_role("unit"))
             bets = row.with_role("bet")
+            bets += [
+                cell for cell in row.with_role("") if re.fullmatch(_SIT_OUT, cell.text.lower())
+            ]
             bet = _bet([*filter(suits, bets)] or bets, unit or usual_unit, values)
             steps += [_Step(*counts, bet, row.where)] if counts else []
     bets = {} if faults else _joined(steps, faults)

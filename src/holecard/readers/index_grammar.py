@@ -1,0 +1,259 @@
+"""The grammar of one index play, such as `16 vs 10: stand at 0 or more, otherwise hit`.
+
+`parse_play` finds the hand, the upcards, the condition on the count and up to two actions. Every
+word must be understood. `indices_of_play` then fills in an action that is not named, as published
+lists mean it, and refuses a play that could mean two things.
+"""
+
+import re
+from typing import NamedTuple
+
+from holecard._util.errors import InputError, short_repr
+from holecard.game.count import HIGHEST, LOWEST, SYSTEMS
+from holecard.game.hands import ACE, card_name
+from holecard.readers.count_tables import COUNT_GRAMMAR, NUMBER, parse_counts, rewrite
+from holecard.readers.grid import quoted
+from holecard.readers.labels import letters_in, rows_in, sizes_in, upcard_in
+from holecard.strategy.cells import LETTERS, Row, total_of
+from holecard.strategy.index_plays import Index
+
+VERB = r"stand|stay|hit|double|split|surrender"
+VERSUS = r"(?:(?<![a-z])|(?<=\b[at])|(?<=tt|aa|\ds))(?:versus|against|vs?\.?)(?![b-su-z])"
+_CARD = r"ace|ten|face|two|three|four|five|six|seven|eight|nine|1[01]|[1-9atjqk]"
+UPCARDS = (  # As in `vs 10`, `against the dealer's ace` or `v 5 or 6`.
+    rf" ?{VERSUS} ?(?:(?:the |a )?dealer\S* |up ?card |showing |of |vs?\.? )*"
+    rf"((?:{_CARD})(?:(?:(?:, ?(?:{_CARD}))*,? (?:or|and|&) | ?/ ?)(?:{_CARD}))*)"
+    r"(?:s|[- ]value(?: card)?| up ?card| showing)?(?![a-z\d]|[-/.]\d)"
+)
+INSURANCE = r"\bins(?:ur\w*)?\b(?: ?(?:or|and|/) ?even money)?|even money"
+BULLET = r"^(?:[-*•] |#?\d+[.);] )+"
+# A rule or a system that an index may be marked for, such as H17, `6 decks` or Zen.
+GAME = (
+    r"\b(?:[hs]17|(?:(?:\d-)?\d|single|double|multi)[- ]?(?:d|decks?)|"
+    + "|".join(name.replace("-", "[- ]?") for name in SYSTEMS)
+    + r")\b"
+)
+GAME_ONLY = rf"(?:if |in |for )?(?:{GAME}[, /]*)+(?:games? ?)?(?:only)?"
+
+_NOT = r"(?:don'?t|do not|no|not)"
+# A remark in brackets is dropped unless it may change the play, by naming an action, a kind of
+# hand, a count, a number of cards, an exception or a game.
+_SIGNIFICANT = (
+    rf"(?:{VERB}|otherwise|else|hard|soft|pair|(?:at )?or |below|above)|\W*(?:tc)?[\W\d]*\)"
+    rf"|[a-z]{{1,2}}\)|[^()]*(?:(?:\d\+?|two|three|four|more|multi)[- ]?cards?\b|unless|{GAME})"
+)
+_GRAMMAR = {  # Patterns and their replacements. The other action ends up after the word `otherwise`.
+    # Marks and remarks.
+    rf"{BULLET}|[\"†‡!]|\({GAME_ONLY}\)": " ",
+    r"\[(.*?)\]": r"(\1)",
+    r" (?:-|#|//) ([a-z][a-z ,.']*)(?= ;|$)": r" (\1)",
+    r"\b(stand|hit|split|surrender)t?(?:ing|s)\b": r"\1",
+    r"\bdoubl(?:e|es|ing)(?: down)?\b": "double",
+    r"\b(?:late |early )surrender": "surrender",
+    rf"\((?!{_SIGNIFICANT}|a,?\d+\))[^()]*\)": " ",
+    rf"\(({VERB})\)( *{VERSUS} ?\w+)": r"\2 \1",
+    r"; \((\d+)\)": r"; (\1)?",  # Accountants write a negative number so.
+    # Two actions.
+    r"\b(?:s|stand)/(?:h|hit)\b|\b(?:h|hit)/(?:s|stand)\b": "stand; >=; otherwise hit;",
+    rf"\b({VERB}) ?(?:->|→|=>)": r"otherwise \1,",
+    rf"\b(?:instead of|rather than|else|normally|usually|if not)[,:]? ({VERB})": r"otherwise \1",
+    rf"\b({VERB}) (?:otherwise|normally|if not)(?![, ]*[a-z])": r"otherwise \1",
+    # The second half of "stand at 0 or more, hit below that" only repeats the first.
+    rf"((?:{VERB}).*?([-+]?\d+)\D*[,;(] ?)({VERB})(?: if| when| at)?(?: tc)? ?"
+    r"(?:below|under|lower|less|<) ?(?:that|it|\2)?(?=[.) ]*$)": r"\1otherwise \3",
+    # Yes and no.
+    rf"\b{_NOT} (?:split|double|take|buy|(?=surrender|ins))|\b(?:decline|refuse)\b": "no ",
+    r"otherwise (?:never|none)": "otherwise no",
+    r"\b(?:take|buy)\b(?: it)?": "insurance yes",
+    r"\b(?:if allowed|if possible|deviate|you|should|then|play|instead|them)\b|->|→": " ",
+    # Printed charts mean any negative count by 0-, and any positive running count by 0+.
+    r"(?<![\d.])\+?0-(?![-+\d])": "<0",
+    r"(?:\brc|running count)(?: is)? ?(?:>|above) ?0": ">=0",
+    r"(?<!or )\bpositive\b(?! \d)": ">=0",
+}
+
+
+_FORM = "Write a play like 16 vs 10: stand at 0 or more."
+
+
+class ParsedPlay(NamedTuple):
+    """What a sentence says. An action is a chart's letter, N for no, or empty if it is unnamed."""
+
+    hand: str  # Empty for insurance.
+    upcards: str
+    kind: str
+    action: str  # Where the condition holds.
+    otherwise: str
+    count: str
+    side: str
+
+
+class Legend(NamedTuple):
+    """The side of its index that a bare number means, if a file's notes say so."""
+
+    low: str  # For a play that is made at low counts: `<=` or `<`.
+    high: str  # For one that is made at high counts: `>`, in place of the usual `>=`.
+
+
+def _take_matchup(text: str) -> tuple[str, str, str]:
+    """Return the hand and the upcards of a sentence such as `stand on 16 vs 10`, and its rest."""
+    if not (found := re.search(UPCARDS, text)):
+        return "", "", text
+    before, after = text[: found.start()], text[found.end() :]
+    if re.match(r" - \d", after):
+        raise InputError(f"the dash in {short_repr(text)} may be a minus. Use a colon.")
+    # The hand is the longest run of words before `vs` that is one.
+    words = re.finditer(rf"(?:(?<![^ :;])|(?<=[a-z+],))(?=\w)(?!.*(?:{VERB}|:))", before)
+    hand = next(filter(rows_in, (before[word.start() :] for word in words)), before)
+    return hand, found[1], f"{before.removesuffix(hand)} ; {after}"
+
+
+def _only(name: str, values: set[str]) -> str:
+    if len(values) > 1:
+        raise InputError(f"the {name} is given as both {' and '.join(sorted(values))}. Keep one.")
+    return "".join(values)
+
+
+def parse_play(sentence: str, kind: str) -> ParsedPlay:
+    """Parse a sentence. `kind` is what its table says it lists: hard, soft, pair or surrender."""
+    text = re.sub(rf"({VERSUS}) an? (?=[\dAa]|ten)", r"\1 ", sentence)  # Not the ace of `vs A 4`.
+    text, insurance = re.subn(INSURANCE, " ", rewrite(text.lower(), _GRAMMAR))
+    hand, upcards, text = _take_matchup(text)
+    text, declined = re.subn("no surrender", "no", text)
+    actions: tuple[set[str], set[str]] = set(), set()
+
+    def take_action(word: re.Match[str]) -> str:
+        if letters := letters_in(word[2]):
+            actions[bool(word[1])].add(letters[0])
+        return " " if letters else word[0]
+
+    text = re.sub(r"(otherwise,? )?([a-z]+(?:/[a-z]+)?)", take_action, text)
+    words = rewrite(re.sub(r"(?:^| )[-+](?: (?!\d)|$)", " ", text), COUNT_GRAMMAR)
+    unknown = re.sub(rf"{NUMBER}|[<>]=?", " ", words).split()
+    if not (upcards or insurance):
+        raise InputError(f"{quoted(sentence)} lacks a hand or an upcard. {_FORM}")
+    if bool(rows_in(sizes_in(hand)[0])) == bool(insurance):
+        unknown.insert(0, hand)
+    if unknown:
+        faulty = quoted(" ".join(unknown))
+        raise InputError(f"{faulty} is not understood in {short_repr(sentence)}. {_FORM}")
+    counts = {f"{float(number):g}" for number in re.findall(NUMBER, words)}
+    return ParsedPlay(
+        "" if insurance else hand,
+        upcards,
+        "surrender" if declined else kind,
+        _only("action", actions[0]),
+        _only("other action", actions[1] - actions[0]),
+        _only("index", counts),
+        _only("side", {*re.findall("[<>]=?", words)}),
+    )
+
+
+_BOLDNESS = "HSDPR"  # As the count rises, plays move this way.
+_STRONG_UPCARDS = (8, 9, 10, ACE)
+# By hard total, the lowest plausible index to stand against 10 or ace. Surrender comes sooner.
+_LOWEST_STAND = {14: 6, 15: 3, 16: -1, 17: HIGHEST}
+
+
+def _hit_or_stand(hand: Row, upcard: int) -> str:
+    """What every chart does with a hand that it does not double, split or surrender."""
+    kind, total, _ = total_of(hand) if hand.kind == "pair" else hand
+    if kind == "soft":
+        return "S" if total > 18 or (total == 18 and 2 <= upcard <= 8) else "H"
+    weak_upcard = (4 if total == 12 else 2) <= upcard <= 6
+    return "S" if total >= 17 or (total >= 12 and weak_upcard) else "H"
+
+
+def _usual_action(hand: Row, upcard: int) -> str:
+    """The action that a published index for this hand is about, if it names none."""
+    if hand.kind == "pair":
+        return "D" if hand.value == 5 else "P"
+    if hand.kind == "soft":
+        return "S" if hand.value == 18 and upcard in _STRONG_UPCARDS else "D"
+    return "D" if hand.value <= 11 else "S"
+
+
+def _is_implausible(play: ParsedPlay, hand: Row, upcard: int, threshold: int) -> bool:
+    """Whether the usual action makes no sense at this index, for a play that names none."""
+    if play.kind == "surrender":
+        return hand.kind == "soft" or 2 <= upcard <= 6
+    if hand.kind == "hard" and hand.value in _LOWEST_STAND and upcard in _STRONG_UPCARDS:
+        weaker = 0 if upcard == ACE else 10 - upcard
+        return threshold < _LOWEST_STAND[hand.value] + 3 * weaker
+    return hand.kind == "hard" and hand.value > 17
+
+
+def _both_actions(play: ParsedPlay, hand: Row, upcard: int) -> tuple[str, str]:
+    """Return the action where the condition holds, and the one where it does not."""
+    plain, usual = _hit_or_stand(hand, upcard), _usual_action(hand, upcard)
+    if play.kind == "surrender" and (play.action != "S" or plain == "S"):
+        usual = "R"
+
+    def opposite(action: str) -> str:
+        if action == "R" and hand == Row("pair", 8):
+            return "P"
+        if action in "DPR":
+            return plain
+        return "H" if action == usual else usual
+
+    action, other = (each.replace("N", plain) for each in (play.action, play.otherwise))
+    action = action or (opposite(other) if other else usual)
+    return action, other or opposite(action)
+
+
+def _threshold(play: ParsedPlay, usual_side: str) -> tuple[int, bool]:
+    """Return the lowest count of the upper side, and whether the condition means the lower one."""
+    if not play.count:
+        raise InputError("this play has no index. Add it, or put # before a note.")
+    low, high = parse_counts(play.side + play.count, usual_side)
+    if low > HIGHEST:  # Never: the opposite holds from the lowest count up.
+        return LOWEST, True
+    return (low, False) if high == HIGHEST else (max(high + 1, LOWEST), True)
+
+
+def _index(play: ParsedPlay, hand: Row, upcard: int, legend: Legend) -> Index:
+    action, other = _both_actions(play, hand, upcard)
+    name, count = f"{hand} against {card_name(upcard)}", play.count
+    is_cautious = _BOLDNESS.index(action) < _BOLDNESS.index(other)
+    is_named = bool(play.action or play.otherwise)
+    for_low_counts = is_cautious if is_named else count.startswith("-")
+    threshold, downwards = _threshold(play, legend.low if for_low_counts else legend.high)
+    if is_cautious and not (play.side or legend.low):
+        raise InputError(
+            f"which side of {count} is meant for {name}? "
+            f"Write the index as <= {count}, < {count} or >= {count}."
+        )
+    # With no action named, `-1-` means that the usual action stops there.
+    turned = downwards and (is_named or play.side + count == f">{HIGHEST}")
+    above, below = (other, action) if turned else (action, other)
+    if "P" in (above, below) and hand.kind != "pair":
+        raise InputError(f"{hand} cannot be split. Write a pair like 8,8 or TT.")
+    if threshold > LOWEST and not (play.action and play.otherwise):
+        if play.action + play.otherwise in "H" and _is_implausible(play, hand, upcard, threshold):
+            raise InputError(f"is the index of {name} to stand or to surrender? Name the action.")
+        if is_cautious != turned and below != "R":
+            raise InputError(f"the play for {name} runs against the count. Name both its actions.")
+    return Index(hand, upcard, threshold, LETTERS.index(above), LETTERS.index(below))
+
+
+def indices_of_play(play: ParsedPlay, legend: Legend) -> list[Index]:
+    """Return an index for each hand and upcard that a play covers."""
+    hands = rows_in(play.hand, play.kind.replace("surrender", "") or None)
+    if (play.kind == "pair" or play.action == "P") and re.fullmatch("1[2468]|20", play.hand):
+        hands = (Row("pair", int(play.hand) // 2),)  # 16 among the splits is 8,8.
+    if not hands or hands[0].kind == "doubled":
+        raise InputError(
+            f"{short_repr(play.hand)} is no {play.kind or 'hard'} hand. An index is for a total or "
+            "a pair, and not for a number of cards or a doubled hand. Put that play in the chart."
+        )
+    upcards = filter(None, map(upcard_in, re.findall(rf"\b(?:{_CARD})\b", play.upcards)))
+    return [_index(play, hand, upcard, legend) for upcard in upcards for hand in hands]
+
+
+def insurance_index(play: ParsedPlay, legend: Legend) -> int | None:
+    """Return the count from which to insure, or None for never."""
+    threshold, downwards = _threshold(play, legend.high)
+    takes_upper_side = (play.action == "N") == downwards
+    if play.action in "PN" and (takes_upper_side or threshold == LOWEST):  # P is yes.
+        return threshold if takes_upper_side else None
+    raise InputError("insurance is taken at or above its index: write insure.")
