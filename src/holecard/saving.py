@@ -12,8 +12,7 @@ from holecard._util.files import as_json
 from holecard._util.process import stoppable
 from holecard._util.validation import PathLike, checked
 from holecard.agents.scoreboard import save_score
-from holecard.counting.card.card import Card
-from holecard.counting.card.saved import card_request, write_card
+from holecard.counting.card import Card, card_request, write_card
 from holecard.counting.ranking import Ranking, load_ranking, write_ranking
 from holecard.counting.run import CountRun, count_request, load_count, write_count
 from holecard.exact.score import Score

@@ -3,11 +3,9 @@ import pytest
 
 import holecard
 from holecard import Rules
-from holecard.counting.indices import efficiency
-from holecard.counting.indices.best import best_indices, with_worths
-from holecard.counting.indices.choose import indices_for
-from holecard.counting.indices.squares import mean_squares
-from holecard.counting.indices.well_known import WELL_KNOWN
+from holecard.counting import efficiency
+from holecard.counting.count_model import action_mean_squares
+from holecard.counting.indices import WELL_KNOWN, best_indices, indices_for, with_values
 from holecard.exact.solution import solution_of
 from holecard.game.actions import DOUBLE, HIT, SPLIT
 from holecard.game.count import SYSTEMS, System, betting_tags
@@ -42,9 +40,21 @@ def test_the_best_for_hi_lo_are_near_the_published_and_wait_longer_for_a_risk():
     assert list(best.worths) == sorted(best.worths, reverse=True) and best.worths[-1] > 0
 
 
-def test_worths_are_what_count_measures():
+def test_values_are_what_count_measures():
     without, best = (holecard.count(indices=name, rounds="4M").score for name in ("none", "best"))
     assert sum(named("best").worths) == pytest.approx(best - without, rel=0.12)
+
+
+@pytest.mark.parametrize(
+    ("rules", "system", "spread", "measured"),
+    [  # The gains in SCORE that the manual reports, from 40 million rounds or more.
+        ("european", "hi-lo", 12, 5.8),
+        (Rules(decks=2, hit_soft_17=True, surrender="none", penetration=0.6), "hi-opt-2", 8, 31.9),
+    ],
+)
+def test_values_are_near_long_simulations(rules, system, spread, measured):
+    card = holecard.indices(rules, system, spread=spread)
+    assert sum(row.worth for row in card.indices) == pytest.approx(measured, rel=0.04)
 
 
 def test_an_odd_game_and_unbalanced_tags_gain_and_read_back(tmp_path):
@@ -64,21 +74,21 @@ def test_tags_that_are_upside_down_turn_the_plays_round():
     assert numbers(turned)["hard 12", "3", "hit"] == -2 and turned.insurance is None
 
 
-def test_tags_that_tell_nothing_are_worth_nothing():
+def test_tags_that_tell_nothing_add_no_score():
     best = named("best", system=System(tags=(1,) * 10))
     assert not any(best.worths) and len(best.rows()) < 3 and best.insurance is None
 
 
-def test_indices_mend_the_chart_that_they_go_with():
+def test_indices_correct_the_chart_that_they_go_with():
     chart = Chart(solution_of(USUAL).chart.cells | {Row("hard", 11): ("H",) * 10})
-    mended = numbers(best_indices(chart.strategy(USUAL), USUAL, HI_LO))
-    assert mended["hard 11", "6", "double"] < -8
+    corrected = numbers(best_indices(chart.strategy(USUAL), USUAL, HI_LO))
+    assert corrected["hard 11", "6", "double"] < -8
     assert ("hard 11", "6", "double") not in numbers(named("best"))
 
 
-def test_a_harmful_index_has_a_worth_below_zero():
+def test_a_harmful_index_has_a_negative_value():
     plays = Indices([Index(Row("hard", 12), 10, 0, DOUBLE, HIT)], 3, insurance_place=1)
-    doubling, insuring = with_worths(plays, solution_of(USUAL).basic, USUAL, HI_LO, 12).worths
+    doubling, insuring = with_values(plays, solution_of(USUAL).basic, USUAL, HI_LO, 12).worths
     assert doubling < -5 and insuring >= 0
 
 
@@ -108,7 +118,7 @@ def test_well_known_plays_that_the_rules_make_wrong_are_left_out():
 def test_a_split_is_riskier_than_two_hands_apart():
     rules = Rules(decks="inf", double_on="none", max_hands=2, surrender="none")
     solution = solution_of(rules)
-    _, squares = mean_squares(solution.basic, rules)
+    squares, _ = action_mean_squares(solution.basic, rules)
     assert 2.4 < squares[..., SPLIT].max() < 4
 
 

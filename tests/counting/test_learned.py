@@ -6,7 +6,7 @@ import pytest
 import holecard
 from holecard import InputError, Rules
 from holecard._util.parallel import no_progress
-from holecard.counting.indices.well_known import WELL_KNOWN
+from holecard.counting.indices import WELL_KNOWN
 from holecard.counting.learned import train_counter
 from holecard.exact.solution import solution_of
 from holecard.experiments.training import plan_training

@@ -2,7 +2,7 @@ import pytest
 
 import holecard
 from holecard import InputError, Rules
-from holecard.counting.indices.well_known import WELL_KNOWN
+from holecard.counting.indices import WELL_KNOWN
 from holecard.game.actions import ACTIONS, RESCUE
 from holecard.game.count import ZERO, read_system
 from holecard.game.hands import hand_of, read_cards

@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from holecard import InputError, Rules
-from holecard.counting.indices.well_known import WELL_KNOWN
+from holecard.counting.indices import WELL_KNOWN
 from holecard.readers.index_tables import read_indices
 from tests.helpers import DATA
 
@@ -172,14 +172,14 @@ def test_never_and_always_hold_at_every_count():
 
 
 def test_two_columns_of_indices_that_disagree_are_refused():
-    with pytest.raises(InputError, match="(?s)line 2.*one column of indices.*line 5"):
+    with pytest.raises(InputError, match=r"(?s)line 2.*one column of indices.*line 5"):
         read_indices(SAMPLES / "two-authors.csv")
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        "hand_type,player_total,dealer_upcard,tc_threshold,direction,deviation_action,basic_action\n"
+        "hand_type,player_total,dealer_up,tc_threshold,direction,deviation_action,basic_action\n"
         "insurance,,11,3,gte,insure,none\npair,10,5,5,gte,split,stand\nhard,13,2,-1,lt,hit,stand",
         "PlayerHand,DealerCard,TrueCount,Action\nInsurance,A,3,Yes\nTT,5,5,SP\n13,2,-1,S",
         "| # | Play | Index | What to do |\n|-|-|-|-|\n| 1 | Insurance | +3 | Take it if TC ≥ +3 |\n"
@@ -213,7 +213,8 @@ def test_two_columns_of_indices_that_disagree_are_refused():
         "Situation,TC >=,Play\nInsurance,3,Buy\n10s vs 5,5,Split\n13 vs 2,-1,Stay",
         "name,hand,dealer,index,description\nINS,insurance,A,3,Take insurance at +3\n"
         "TTv5,TT,5,5,Split tens vs 5 at +5\n13v2,13,2,-1,Stand 13 vs 2 unless it is very low",
-        "Insurance if TC > 2\nTT v 5: don't split below 5\n13 v 2: stand if TC >= -1, hit if TC < -1",
+        "Insurance if TC > 2\nTT v 5: don't split below 5\n"
+        "13 v 2: stand if TC >= -1, hit if TC < -1",
     ],
 )
 def test_more_tables_as_people_write_them(tmp_path, text):

@@ -133,7 +133,8 @@ def test_a_users_file_that_is_ambiguous(name, limits, message):
         "True Count,Player edge,Units,Hands\n<= +1,-0.5%,1,1\n+2,+0.5%,4,1\n>= +4,+1.5%,8,1",
         "TC;Bet\nless than 1.5;1\n1.5 to 3.5;4\n3.5 or more;8",
         "TC,Bet\n1.9 or less,one unit\n2.0 - 3.9,four units\n4.0+,eight units",
-        "TC | Bet\nNegative to +1 | minimum bet\nat least 2 but under 4 | x4\n4 and up | Max (8 units)",
+        "TC | Bet\nNegative to +1 | minimum bet\nat least 2 but under 4 | x4\n"
+        "4 and up | Max (8 units)",
         "My 1-8 spread\n6 decks, H17, $25 minimum\n$10,000 bankroll\n1 unit = $25\n\n"
         "TC,Bet\n<2,1 unit = $25\n2,4 units = $100\n4,8 units = $200\n\nRisk of ruin: 5%",
         "if TC <= 1: 1 unit\nif TC <= 3: 4 units\nelse: 8 units",

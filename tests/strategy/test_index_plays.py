@@ -2,7 +2,7 @@ import pytest
 
 import holecard
 from holecard import InputError
-from holecard.counting.indices.well_known import WELL_KNOWN
+from holecard.counting.indices import WELL_KNOWN
 from holecard.game.actions import ACTIONS
 from holecard.game.count import ZERO
 from holecard.game.hands import hand_of, read_cards

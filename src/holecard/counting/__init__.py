@@ -7,6 +7,9 @@ In reading order:
 - `player`: a counter, and the simulation of its rounds.
 - `pricing`: the choice of a bet ramp, and its win rate, SCORE and risk.
 - `run`, `ranking`: the two results, each with its report and its folder. `plots` draws for both.
+- `indices`: sets of index plays and their values. `count_model` values every action at every count,
+  and `index_search` finds the indices.
+- `card`: the function `indices` and the counter's card. `efficiency` has the tags' correlations.
 - `learned`, `learned_indices`, `linear`: any learner as a counter.
 - `perfect`: play and bets by the exact EV of the cards left.
 - `agent`: a user's own agent on `Counting-v0`.

@@ -24,8 +24,7 @@ from holecard.agents.adapters import AgentLike
 from holecard.agents.environments import Env
 from holecard.counting.agent import count_agent
 from holecard.counting.betting import Betting, changed_betting
-from holecard.counting.indices.choose import Top, indices_for
-from holecard.counting.indices.saved import saved_indices
+from holecard.counting.indices import Top, indices_for, saved_indices
 from holecard.counting.perfect import measure_perfect
 from holecard.counting.player import PERFECT, CountingPlayer, Measurement, measure
 from holecard.counting.ranking import Ranking, load_ranking, subfolder_names, write_ranking

@@ -17,7 +17,7 @@ from holecard._util.compiled import Array
 from holecard._util.errors import Interrupted
 from holecard._util.parallel import Progress
 from holecard.counting.betting import Betting
-from holecard.counting.indices.best import with_worths
+from holecard.counting.indices import with_values
 from holecard.counting.learned_indices import RESAMPLES, by_count, chart_and_indices, trends_of
 from holecard.counting.linear import (
     EDGE_STEP,
@@ -124,7 +124,7 @@ def train_counter(
     try:
         if graded and player.indices.rows():
             game = player.strategy, loop.rules, player.system, counting.spread
-            player = player._replace(indices=with_worths(player.indices, *game))
+            player = player._replace(indices=with_values(player.indices, *game))
         tested = test(test_rounds, progress=report_progress)
     except KeyboardInterrupt:
         tested, stopped = test(min(test_rounds, 1_000_000), progress=report_progress), True

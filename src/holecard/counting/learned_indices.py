@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard.counting.indices.search import Found, Looks, indices_of, ranked
+from holecard.counting.index_search import Candidate, DecisionValues, as_indices, rank_indices
 from holecard.game.actions import ACTIONS, HIT, STAND
 from holecard.game.count import COUNTS, LOWEST
 from holecard.game.hands import ACE
@@ -46,7 +46,9 @@ class Trends(NamedTuple):
     shared_errors: Array  # [resample, state, action]: their products sum to the covariance.
     smoothed: Array  # [state, bin, action]: the learner's values with less noise.
 
-    def support(self, stakes: Array, decisions: Looks, known: Sequence[Index], new: Found) -> bool:
+    def support(
+        self, stakes: Array, decisions: DecisionValues, known: Sequence[Index], new: Candidate
+    ) -> bool:
         """Test whether the learner's rounds support an index.
 
         The action for high counts must gain significantly on the other as the count rises. The
@@ -150,6 +152,6 @@ def chart_and_indices(
     insuring = (values[-1, :, HIT] - values[-1, :, STAND]) * bool(rules.deck[ACE - 1])
     states = np.flatnonzero(indexable_situations(strategy, rules)[hands.situation])
     upcards = hands.up[states] + 1
-    decisions = Looks(strategy, hands.situation[states], upcards, values[states], insuring)
-    found = ranked(decisions, _MIN_GAIN, partial(trends.support, stakes))
-    return strategy, indices_of(found[:MAX_INDICES])
+    decisions = DecisionValues(strategy, hands.situation[states], upcards, values[states], insuring)
+    found = rank_indices(decisions, _MIN_GAIN, partial(trends.support, stakes))
+    return strategy, as_indices(found[:MAX_INDICES])

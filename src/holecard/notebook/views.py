@@ -1,10 +1,8 @@
 """A result that has a page shows it. Any other shows a verdict, a table or a chart."""
 
-from functools import partial, singledispatch
+from functools import singledispatch
 from typing import Any
 
-from holecard.counting.card import words as card_words
-from holecard.counting.card.card import Card
 from holecard.exact.solution import Solution, full_shoe
 from holecard.exact.transitions import Transitions
 from holecard.game.rules import Rules
@@ -63,14 +61,6 @@ def _solution(solution: Solution) -> str:
     if solution.shoe != full_shoe(rules):
         note = f"Rules: {', '.join(rules.phrases())}. {shoe_words(solution.shoe, rules.infinite)}"
     return _brief(verdict, note, chart=laid_out(solution.chart))
-
-
-@_view.register
-def _card(card: Card) -> str:
-    lines = [f"Rules: {card.rules}.", *card_words.counting_lines(card), card_words.worth_line(card)]
-    note = " ".join([*lines, *card_words.index_notes(card)])
-    verdict = card_words.efficiency_line(card)
-    return _brief(verdict, note, card_words.indices_table(card), laid_out(card.chart))
 
 
 def _first_rows(verdict: str, rows: list[dict[str, Any]]) -> str:

@@ -3,9 +3,9 @@
 People write a count in many ways: `3`, `+3`, `3+`, `TC ≥ 3`, `three or more`, `2 to 3`. The grammar
 rewrites the words as signs, and understands a text only if nothing but signs and numbers is left.
 
-`TableFormat.records` walks down a grid, and yields each row that holds data with the role of each of its cells.
-Titles and notes are passed over, but data never is: a line of data outside any table is yielded
-whole, to be read as a sentence or refused.
+`TableFormat.records` walks down a grid, and yields each row that holds data, with the role of each
+of its cells. Titles and notes are passed over, but data never is: a line of data outside any table
+is yielded whole, to be read as a sentence or refused.
 """
 
 import logging
@@ -48,6 +48,7 @@ _MORE = "(?:more|higher|greater|above|over|up(?:wards?)?|better|beyond|exceeds)"
 _LESS = "(?:less|lower|fewer|below|under|down|worse)"
 _COUNT_NAME = r"(?:(?:true|running) )?counts?|\b[tr]c(?![a-z])"
 COUNT_GRAMMAR = {  # Patterns and their replacements, in the order in which they apply.
+    # Signs and numbers.
     r"\d ?[<>]=?(?= ;|$)|^\(\d+\)$": "?",  # 3> may be either side, and (3) may be negative.
     r"≥|⩾|=>|\bgt?e\b": ">=",
     r"≤|⩽|=<|\blt?e\b": "<=",
@@ -60,6 +61,7 @@ COUNT_GRAMMAR = {  # Patterns and their replacements, in the order in which they
     r"∞|\binf(?:inity)?\b": str(_SENTINEL),
     r" ?1[⁄/]2\b|(?<=\d)(?<!4),50?\b": ".5",  # noqa: RUF001 - Unicode splits ½ at this slash.
     r"(?<=\d),0+\b": "",
+    # Words that stand for both a side and a number.
     r"\b0 ?(?:or|and|/|,) ?(?:any )?negatives?|negatives? ?(?:or|and|/|,|to) ?0": "<=0",
     r"\b0 ?(?:or|and|/|,) ?(?:any )?positives?|non-?negative": ">=0",
     r"negatives? (?:to|through)": "<=",
@@ -67,10 +69,12 @@ COUNT_GRAMMAR = {  # Patterns and their replacements, in the order in which they
     r"\bpositives?\b": ">0",
     r"\bnever\b": f">{HIGHEST}",
     r"\balways\b|^(?:at )?(?:any|all|every)(?: true)?(?: counts?| tc)?$": f">={LOWEST}",
+    # The count's own name, which is dropped once `2 <= TC` has been turned round.
     rf"({NUMBER}) ?<(=?) ?(?:{_COUNT_NAME})": r">\2\1 ",
     rf"({NUMBER}) ?>(=?) ?(?:{_COUNT_NAME})": r"<\2\1 ",
     rf"{_COUNT_NAME}|\b(?:the )?index\b|\b(?:true|running|a|any|all|the|of|is|only|hi-?lo)\b": " ",
     r"(?<![<>])=+|[():@*~]| +": " ",
+    # Sides, the longer phrases first.
     rf"{_MORE} than or equal(?: to)?|equals? (?:to )?or {_MORE}(?: than)?|at least|\bfrom\b": ">=",
     rf"{_LESS} than or equal(?: to)?|equals? (?:to )?or {_LESS}(?: than)?|at most|up to": "<=",
     rf"({NUMBER}) *(?:(?:or|and|&) {_MORE}\b|\+(?! ?\d)|plus)": r">=\1",
@@ -79,10 +83,12 @@ COUNT_GRAMMAR = {  # Patterns and their replacements, in the order in which they
     rf"(?:or|and|&) {_LESS}\b": "<=",
     rf"\b{_MORE}(?: than)?\b": ">",
     rf"\b{_LESS}(?: than)?\b": "<",
+    # Ranges, and the remaining filler.
     r"between(.+)\band\b": r"\1 to ",
     r"(?<=\d)(?: *(?:\.\.+|\bthr(?:u|ough)\b|to)|-| - ) *(?=[-+<\d])": " to ",
     r"(?<=\d) *(?:\bor\b|\band\b|&|/|, ) *(?=[-+\d])": " or ",
-    r"\b(?:at|if|when|whenever|once|on|with|for|reaches|exactly|equals?|and|but)\b|[&,;]|\.(?!\d)": " ",
+    r"\b(?:at|if|when|whenever|once|on|with|for|reaches|exactly|equals?|and|but)\b": " ",
+    r"[&,;]|\.(?!\d)": " ",
     r"(?<=[<>=]) +(?=[-+.\d])": "",
 }
 
@@ -192,7 +198,7 @@ class Record(NamedTuple):
 
 def role_of(text: str, patterns: Mapping[str, str]) -> str:
     """Return the first role whose pattern is in a heading or a cell, apart from its brackets."""
-    words = re.sub(r"\([^%]*\)", "", text.lower()).strip(" .:?") or text
+    words = re.sub(r"\(.*\)", "", text.lower()).strip(" .:?") or text
     return next((role for role, pattern in patterns.items() if re.search(pattern, words)), "")
 
 
@@ -209,7 +215,7 @@ def _rejoined(row: list[str], header: list[Cell], extra_cells: int) -> list[str]
     last_heading = max(column for column, cell in enumerate(header) if cell.heading)
     for cell in filter(_is_number, row[last_heading + 1 :]):
         raise InputError(
-            f"{short_repr(cell)} is under no heading. Head its column, or remove a comma from a cell."
+            f"{short_repr(cell)} is under no heading. Head its column, or remove a stray comma."
         )
     if extra_cells and header[last_heading].role == "chart":
         raise InputError(
@@ -311,7 +317,7 @@ def read_tables(path: Path) -> list[Grid]:
     grids = [table for table in tables if isinstance(table, Grid) and all(table.rows[0])]
     if len(grids) < len(tables):
         raise InputError(f"{path} must hold a list of records, each with the fields of one row.")
-    return [*grids, grid_of(settings, "", str(path))]
+    return [*grids, grid_of([row for row in settings if "[" not in row[0]], "", str(path))]
 
 
 def text_of(grids: list[Grid]) -> str:

@@ -42,11 +42,12 @@ _SIGNIFICANT = (
     rf"(?:{VERB}|otherwise|else|hard|soft|pair|(?:at )?or |below|above)|\W*(?:tc)?[\W\d]*\)"
     rf"|[a-z]{{1,2}}\)|[^()]*(?:(?:\d\+?|two|three|four|more|multi)[- ]?cards?\b|unless|{GAME})"
 )
-_GRAMMAR = {  # Patterns and their replacements. The other action ends up after the word `otherwise`.
+_GRAMMAR = {  # Patterns and their replacements. The second action ends up after `otherwise`.
     # Marks and remarks.
     rf"{BULLET}|[\"†‡!]|\({GAME_ONLY}\)": " ",
     r"\[(.*?)\]": r"(\1)",
     r" (?:-|#|//) ([a-z][a-z ,.']*)(?= ;|$)": r" (\1)",
+    r"\bdoubled(?= \d)": "rescue",  # A kind of hand, and not the action.
     r"\b(stand|hit|split|surrender)t?(?:ing|s)\b": r"\1",
     r"\bdoubl(?:e|es|ing)(?: down)?\b": "double",
     r"\b(?:late |early )surrender": "surrender",
@@ -130,7 +131,7 @@ def parse_play(sentence: str, kind: str) -> ParsedPlay:
     text = re.sub(r"(otherwise,? )?([a-z]+(?:/[a-z]+)?)", take_action, text)
     words = rewrite(re.sub(r"(?:^| )[-+](?: (?!\d)|$)", " ", text), COUNT_GRAMMAR)
     unknown = re.sub(rf"{NUMBER}|[<>]=?", " ", words).split()
-    if not (upcards or insurance):
+    if not (hand or insurance):
         raise InputError(f"{quoted(sentence)} lacks a hand or an upcard. {_FORM}")
     if bool(rows_in(sizes_in(hand)[0])) == bool(insurance):
         unknown.insert(0, hand)

@@ -72,7 +72,8 @@ _HEADINGS = {  # A column's role, by a pattern in its heading. The first that fi
     "usual": r"^(?!.*deviat).*(basic|usual|normal|default|standard|book \w|^book$|\bbs\b|^base"
     r"|otherwise|else|instead of|without|original|^from$)",
     "index": rf"index(?! play)|indices|{COUNT_HEADING}|above|below|[<>≤≥]| (at|if|when)$",
-    "upcard": r"^(?!.*(hand|player).*\b(vs?|versus)\b).*(dealer|up ?card|^up$|^vs?$|against|versus)",
+    "upcard": r"^(?!.*(hand|player).*\b(vs?|versus)\b).*"
+    r"(dealer|up ?card|^up$|^vs?$|against|versus)",
     "action": r"action|\bplays?\b|decision|deviat|move|switch|change|depart|\bdo\b|strategy|^op"
     r"|direction|compar|condition|sign",
     "hand": r"hand|player|total|^you|cards|situation|scenario|match ?up|holding|hard|soft|pair",

@@ -57,9 +57,11 @@ Bet = Annotated[Real, Field(ge=0, le=1e6)]
 _AMOUNT = r"(?:\d+(?:[,']\d{3}\b)*(?:\.\d+)?|\.\d+)(?:k|e[-+]?\d+)?"
 _MONEY = rf"{CURRENCY}|\b(?:dollars?|euros?|usd|eur|gbp|money)\b"
 _SIT_OUT = (
-    r"sit(?:ting)?[- ]?out|\bsit\b|wong(?:[- ]?out)?|(?:leave|exit|quit)(?: (?:the )?(?:table|shoe))?"
-    r"|walk(?: away)?|(?:no|don'?t|do not) (?:play|bet)|skip|back-?count(?:ing)?|watch"
+    r"sit(?:ting)?[- ]?out|\bsit\b|wong(?:[- ]?out)?|walk(?: away)?|skip|back-?count(?:ing)?|watch"
+    r"|(?:leave|exit|quit)(?: (?:the )?(?:table|shoe))?|(?:no|don'?t|do not) (?:play|bet)"
 )
+_BET_FIRST = rf"(?:bet|{_SIT_OUT}|\d+ units?|{CURRENCY}\d+(?= (?:at|if|when) ))\b"
+_CONDITION = r"(?:at|if|when|below|under|for) "
 _BET_GRAMMAR = {  # It leaves an amount marked with $ or u, a plain amount, `min` or `max`.
     rf"(?:0 )?(?:{_SIT_OUT})(?: ?(?:/|,|or) ?(?:{_SIT_OUT}))*": "0",
     "none|nothing": "0",
@@ -84,7 +86,7 @@ _COUNT_REMARKS = {
 _LINE_GRAMMAR = {  # It removes a list's marks, and puts the count before the bet.
     r"(?i)^[-*•] |^\d+[.)] (?=\D)|(?<=count):|(?<=tc):": "",
     r"^[^:$€£]*,[^:$€£]*,[^:$€£]*$": r"\g<0>?",  # A third cell is not to be taken for decimals.
-    rf"(?i)^((?:bet|{_SIT_OUT}|\d+ units?|{CURRENCY}\d+)\b.*?) ((?:at|if|when|below|under|for) .+)": r"\2: \1",
+    rf"(?i)^({_BET_FIRST}.*?) ({_CONDITION}.+)": r"\2: \1",
 }
 _TYPED_GRAMMAR = {  # It leaves steps with semicolons between them.
     "−": "-",
@@ -92,7 +94,16 @@ _TYPED_GRAMMAR = {  # It leaves steps with semicolons between them.
     r",|(?<=\d)\s+(?=[-+<>]*=?\d+\+?[:=])": ";",
 }
 
-_HEADINGS = {
+_DATA = (  # A line with a count and then a bet, or the reverse.
+    r"^[^\w$€£]*(?:(?:at|if|when|for|a|any|of|is|true|running|counts?|tc|rc|below|under|above"
+    r"|over|from|between|up to|\w+ than)[^\w$€£]*)*"
+    r"(?:\d\d?(?![\dk]|[,\d]* bank)|negative|positive|zero|plus|minus|otherwise|else|default)"
+    # `6 decks`, `1-12 spread` and dates are not counts.
+    r"(?![- ]?(?:decks?|d\b|spread|units?|%)|(?:-|:| to )\d+ (?:bet )?spread|[-/.]\d+[-/.]\d)"
+    rf".*(?:\d|{_SIT_OUT}|\bmin|\bmax)"
+    rf"|^\W*{_BET_FIRST}.*\b{_CONDITION}.*(?:\d|negative)|^bet \W?\d"
+)
+_HEADINGS = {  # A column's role, by a pattern in its heading. The first that fits applies.
     "min_bet": r"^min bet$",
     "unit": r"^unit$",
     "unused": UNUSED_HEADING,
@@ -101,6 +112,7 @@ _HEADINGS = {
     "bet": rf"bet|wager|stake|unit|multipl|bankroll|spread|ramp|amount|size|chips|{_MONEY}",
 }
 _UNITS = {  # What a heading says that its bets are in. `$10,000 bankroll` does not say.
+    "%": "%",
     "u": r"(?<!\d )unit|multipl|minimum bets",
     "$": rf"(?:{_MONEY})(?! ?\d)",
 }
@@ -108,20 +120,11 @@ _UNITS = {  # What a heading says that its bets are in. `$10,000 bankroll` does 
 
 def _header_roles(headings: list[str]) -> list[str]:
     roles = [role_of(heading, _HEADINGS) for heading in headings]
-    is_data = re.search(_FORMAT.data, ",".join(headings))
+    is_data = re.search(_DATA, " ".join(headings))
     return roles if {"count", "bet"} <= {*roles} and not is_data else []
 
 
-_FORMAT = TableFormat(
-    _header_roles,
-    # A count and then a bet, or the reverse. `6 decks`, `1-12 spread` and dates are not counts.
-    data=r"^[^\w$€£]*(?:(?:at|if|when|for|a|any|of|is|true|running|counts?|tc|rc|below|under|above"
-    r"|over|from|between|up to|\w+ than)[^\w$€£]*)*(?:\d\d?(?![\dk]|[,\d]* bank)|negative|positive|zero|plus|minus"
-    r"|otherwise|else|default)(?![- ]?(?:decks?|d\b|spread|units?|%)|(?:-|:| to )\d+ (?:bet )?spread"
-    rf"|[-/.]\d+[-/.]\d).*(?:\d|{_SIT_OUT}|\bmin|\bmax)"
-    rf"|^\W*(?:bet|{_SIT_OUT}|\d+ units?|{CURRENCY}\d+(?= (?:at|if|when)))\b.*\b(?:at|if|when|below|under|for)\b.*(?:\d|negative)"
-    r"|^bet \W?\d",
-)
+_FORMAT = TableFormat(_header_roles, _DATA)
 
 
 def _amounts_in(text: str, plain_unit: str) -> list[tuple[str, float]]:
@@ -168,6 +171,8 @@ def _bet(cells: list[Cell], plain_unit: str, values: dict[str, float | None]) ->
     for unit, value in values.items():
         if unit in bet and (value or not bet[unit]):
             return bet[unit] * (value or 0)
+    if "%" in bet:
+        raise InputError("the bet is a percentage. Give it in minimum bets, or in money.")
     if "$" in bet:
         raise InputError(
             f"the bet of {bet['$']:g} is money, and bets are in minimum bets. Divide each bet by "
@@ -299,9 +304,10 @@ def read_ramp(
                 count = max(row.with_role("count"), key=lambda cell: bool(cell.text))
                 counts = parse_counts(rewrite(count.text, _COUNT_REMARKS), side_in(count.heading))
             unit = "".join(role_of(cell.text, _UNITS) for cell in row.with_role("unit"))
-            bets = row.with_role("bet")
-            bets += [
-                cell for cell in row.with_role("") if re.fullmatch(_SIT_OUT, cell.text.lower())
+            bets = [
+                cell
+                for cell in row.cells
+                if cell.role == "bet" or re.fullmatch(_SIT_OUT, cell.text.lower())
             ]
             bet = _bet([*filter(suits, bets)] or bets, unit or usual_unit, values)
             steps += [_Step(*counts, bet, row.where)] if counts else []

@@ -1,0 +1,503 @@
+"""`indices`: a counter's card, with the tags, the chart, the index plays and perhaps the bets.
+
+The card is for a game and a system, or for a run of `count`. Its page prints on one sheet of paper.
+"""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import SkipValidation
+
+from holecard._util.errors import InputError
+from holecard._util.files import as_json
+from holecard._util.validation import PathLike, checked, without_none
+from holecard.counting.betting import SPREAD, Betting, SpreadLike, format_amount
+from holecard.counting.count import count, open_counter, saved_kind
+from holecard.counting.efficiency import (
+    betting_correlation,
+    insurance_correlation,
+    playing_efficiency,
+)
+from holecard.counting.indices import Top, index_origin, indices_for, with_values
+from holecard.counting.ranking import Ranking
+from holecard.counting.run import (
+    CountRun,
+    format_bet,
+    format_hourly,
+    format_ruin,
+    habit_lines,
+    pace_line,
+    signed,
+    unit_suffix,
+)
+from holecard.exact.solution import solution_of
+from holecard.game.actions import ACTIONS
+from holecard.game.count import (
+    LOWEST,
+    DeckEstimate,
+    Rounding,
+    System,
+    SystemLike,
+    SystemOptions,
+    betting_tags,
+    check_side_count,
+    surplus_ace,
+)
+from holecard.game.hands import ACE
+from holecard.game.rules import PRESETS, Rules, RulesLike, read_rules
+from holecard.report.blocks import ChartCell, Facts, Note, Report, Section, Table, Verdict
+from holecard.report.html import Reportable, render_template
+from holecard.simulation.habits import Habits, SideCount
+from holecard.simulation.result import FEWEST_ROUNDS
+from holecard.storage.folder import Folder, run_and_save
+from holecard.storage.sources import known_name
+from holecard.strategy.cells import LETTERS, Row, grid_of_rows
+from holecard.strategy.chart import Chart, chart_of
+from holecard.strategy.index_plays import Indices
+
+_MAX_REMEASURED_ROUNDS = 10_000_000
+
+
+class IndexRow(NamedTuple):
+    """One index play: the action at or above the index, the one below, and the SCORE it adds."""
+
+    hand: str
+    upcard: str
+    index: int  # type: ignore[assignment]
+    at_or_above: str
+    below: str
+    worth: float
+
+
+@dataclass(frozen=True)
+class Card(Reportable):
+    """All that a counter takes to the table.
+
+    Attributes:
+        rules: The game.
+        system: The counting system.
+        chart: The strategy where no index applies.
+        indices: A row for each index play and for insurance, with the `hand`, the `upcard`, the
+            `index`, the actions `at_or_above` and `below` it, and its value in SCORE as `worth`.
+        spread: The largest bet, in minimum bets, for which those values hold.
+        side_count: "aces" if the bets follow a side count of them.
+        run: The run whose card this is, if any.
+        ramp: That run's bet from each count up.
+
+    Example:
+        >>> import holecard
+        >>> holecard.indices(top=1).indices[0][:5]
+        ('insurance', 'A', 3, 'insure', 'decline')
+    """
+
+    rules: Rules
+    system: System
+    chart: Chart = field(repr=False)
+    listed: Indices = field(repr=False)
+    side_count: SideCount = None
+    run: CountRun | None = field(default=None, repr=False)
+    harmful: Sequence[tuple[Any, ...]] = field(default=(), repr=False)  # Rows left off the card.
+
+    @property
+    def indices(self) -> list[IndexRow]:
+        """The index plays, and insurance."""
+        rows = zip(self.listed.rows(), self.listed.worths, strict=True)
+        return [IndexRow(*row, worth) for row, worth in rows]
+
+    @property
+    def spread(self) -> float:
+        """The largest bet, in minimum bets, for which the indices are valued."""
+        return self.listed.spread
+
+    @property
+    def ramp(self) -> dict[int, float] | None:
+        """The run's bet from each count up."""
+        return self.run.ramp if self.run else None
+
+    @cached_property
+    def measured(self) -> CountRun | None:
+        """The run of exactly this card. It is played afresh if the run had other indices."""
+        run = self.run
+        if not run or run.player.indices.rows() == self.listed.rows():
+            return run
+        player = run.player._replace(indices=self.listed)
+        rounds = max(min(run.rounds, _MAX_REMEASURED_ROUNDS), FEWEST_ROUNDS)
+        return count(replace(run, player=player), rounds=rounds, ramp=run.ramp)
+
+    @cached_property
+    def betting_correlation(self) -> float:
+        """The correlation of the tags, with any side count, with the effects of removal."""
+        tags = betting_tags(self.system, self.rules) if self.side_count else self.system.tags
+        return betting_correlation(self.rules, tags)
+
+    @cached_property
+    def playing_efficiency(self) -> float:
+        """The count's share of all that can be gained by changing plays."""
+        return playing_efficiency(self.rules, self.system.tags)
+
+    @cached_property
+    def insurance_correlation(self) -> float:
+        """The correlation of the tags with not being a ten."""
+        return insurance_correlation(self.rules, self.system.tags)
+
+    def as_json(self) -> dict[str, Any]:
+        """Collect the card's contents.
+
+        Returns:
+            What `holecard indices --json` prints.
+
+        Example:
+            >>> import holecard
+            >>> holecard.indices(top=1).as_json()["indices"][0]["index"]
+            3
+        """
+        results = {
+            "indices": [row._asdict() for row in self.indices],
+            "betting_correlation": self.betting_correlation,
+            "playing_efficiency": self.playing_efficiency,
+            "insurance_correlation": self.insurance_correlation,
+            "rules": self.rules.as_json(),
+            "system": self.system.model_dump(),
+            "tags": self.system.by_card,
+            "side_count": self.side_count,
+            "spread": self.spread,
+            "ramp": self.ramp,
+            "index_origin": index_origin(self.listed),
+        }
+        if run := self.measured:
+            figures = "per_hour", "sd_per_hour", "rounds_per_hour", "risk_of_ruin", "unit"
+            results |= {name: getattr(run, name) for name in figures}
+        return results
+
+    def report(self) -> Report:
+        """Describe the card for the terminal and a notebook.
+
+        Returns:
+            The count and the bets, with the indices and the chart in sections.
+
+        Example:
+            >>> import holecard
+            >>> holecard.indices(top=1).report().title
+            'Card for hi-lo'
+        """
+        tags = ", ".join(f"{card}: {signed(tag)}" for card, tag in self.system.by_card.items())
+        facts = {"Rules": f"{self.rules}.", "Tags": f"{tags}.", "Count": _how_to_count(self)}
+        if run := self.measured:
+            bets = ", ".join(f"{bet} at {counts}" for counts, bet in _ramp_steps(run))
+            facts |= {"Bets": f"{bets}. {_how_to_bet(run)}", "Outlook": _outlook(run)}
+        header = ["Hand", "Upcard", "At or above", "Below", "Index", "Value, SCORE"]
+        rows = [
+            [hand, upcard, above, below, signed(index), f"{worth:z.2f}"]
+            for hand, upcard, index, above, below, worth in self.indices
+        ]
+        return Report(
+            f"Card for {self.system.name}",
+            [
+                Verdict(_total_value(self)),
+                Facts(facts),
+                Note(_index_notes(self)),
+                Section("Index plays", [Table(header, rows, 4)], in_terminal=True),
+                Section("Chart", [self.chart.grid()]),
+            ],
+        )
+
+
+@checked
+def indices(
+    rules: SkipValidation[RulesLike | CountRun | Ranking] = None,
+    system: SystemLike | None = None,
+    *,
+    top: Top | None = None,
+    spread: SpreadLike | None = None,
+    rounding: Rounding | None = None,
+    deck_estimate: DeckEstimate | None = None,
+    initial_count: float | None = None,
+    side_count: SideCount = None,
+    out: PathLike | None = None,
+    force: bool = False,
+) -> Card:
+    """Derive basic strategy's index plays for a game and a system, or make the card of a run.
+
+    Args:
+        rules: The game. A counting run, or its folder, gives the card of that run with its bets,
+            and then only `top` may change it. A ranking stands for its best run.
+        system: A system's name or ten tags. Default: Hi-Lo.
+        top: How many of the best indices to keep, insurance included. Default: all that are worth
+            learning.
+        spread: The largest bet, in minimum bets, for which the indices are chosen. Default: 12.
+        rounding: How the count is made whole: "floor" (the default), "truncate" or "round".
+        deck_estimate: How the decks left are estimated: "exact" (the default), "half" or "whole".
+        initial_count: An unbalanced system's running count after a shuffle.
+        side_count: "aces", to bet by a side count of them.
+        out: A folder for `card.html`, which prints on one page, `indices.csv` and `chart.csv`.
+        force: Whether to replace a different result in `out`. The run itself is never replaced.
+
+    Returns:
+        The card, whose `indices` are best first.
+
+    Raises:
+        InputError: The game has nothing to count, or the run has no tags and chart to show.
+
+    Example:
+        >>> import holecard
+        >>> card = holecard.indices(top=3)
+        >>> [(row.hand, row.upcard, row.index) for row in card.indices]
+        [('insurance', 'A', 3), ('hard 16', '10', 0), ('hard 14', '10', 2)]
+    """
+    counting = {"system": system, "rounding": rounding, "deck_estimate": deck_estimate}
+    options = SystemOptions(**counting, initial_count=initial_count)
+    if run := _run_in(rules):
+        if changes := without_none(dict(options) | {"spread": spread, "side_count": side_count}):
+            raise InputError(
+                f"A run's card shows it as it was measured, with its own {', '.join(changes)}. "
+                "Count it again with the change, or leave out the run."
+            )
+        card = _card_of_run(run, top)
+    else:
+        assert not isinstance(rules, CountRun | Ranking)
+        game = read_rules(rules)
+        system, solution = options.apply(game), solution_of(game)
+        if side_count:
+            check_side_count(system, game)
+        listed = indices_for("best", solution.basic, game, system, float(spread or SPREAD), top)
+        card = Card(game, system, solution.chart, listed, side_count)
+    if not out:
+        return card
+    inputs = [rules, out if run and _holds(out, run) else None]
+    folder = Folder(out, "indices", card_request(card), force, inputs=inputs)
+    return run_and_save(lambda: card, write_card, folder)
+
+
+def _holds(folder: PathLike, run: CountRun) -> bool:
+    """Whether a folder holds this run, which may have come from a ranking or from `load`."""
+    with suppress(InputError):
+        saved = _run_in(Path(folder))
+        return saved is not None and as_json(saved.request) == as_json(run.request)
+    return False
+
+
+def _run_in(source: object) -> CountRun | None:
+    """Return the run that `source` is or names. A preset's name is never taken for a folder."""
+    is_path = isinstance(source, str | Path) and not known_name(source, tuple(PRESETS))
+    if is_path and source and Path(str(source)).is_dir():
+        if saved_kind(Path(str(source))) not in ("count", "rank"):
+            raise InputError(
+                f"{source} holds no counter. Name a folder made by count, or by "
+                "train --observe count."
+            )
+        source = open_counter(Path(str(source)))
+    if isinstance(source, Ranking):
+        return source.best
+    return source if isinstance(source, CountRun) else None
+
+
+def _card_of_run(run: CountRun, top: int | None) -> Card:
+    player, rules = run.player, run.rules
+    if player.tracks_cards or run.of_agent:
+        raise InputError(
+            "This player has no tags, chart and indices that a card could show. "
+            "Name a run of count with a system, or of train --observe count."
+        )
+    spread = run.betting.model_copy(update={"ramp": run.ramp}).index_spread
+    game, own = (player.strategy, rules, player.system, spread), player.indices
+    listed = (
+        with_values(own, *game, drop_harmful=True) if own.rows() else indices_for("best", *game)
+    )
+    harmful = [row for row in own.rows() if row not in listed.rows()]
+    chart = chart_of(player.strategy, rules)
+    return Card(
+        rules, player.system, chart, listed.first(top), player.habits.side_count, run, harmful
+    )
+
+
+# The card's sentences, which the report and the printed page share.
+
+_ROUNDINGS = {"floor": "down", "truncate": "towards zero", "round": "to the nearest"}
+_DECK_ESTIMATES = {
+    "exact": "",
+    "half": " (to the nearest half)",
+    "whole": " (to the nearest whole)",
+}
+
+
+def _how_to_count(card: Card) -> str:
+    system, rules = card.system, card.rules
+    rounded = f", rounded {_ROUNDINGS[system.rounding]}"
+    if system.imbalance(rules):
+        rounded *= any(tag % 1 for tag in system.tags)
+        start = signed(system.start(rules))
+        text = f"Use the running count{rounded}. Start it at {start} after each shuffle. "
+    else:
+        decks = f"decks of {rules.deck_size} cards left{_DECK_ESTIMATES[system.deck_estimate]}"
+        text = f"Use the true count: the running count ÷ the {decks}{rounded}. "
+    if card.side_count:
+        text += (
+            "Count aces on the side. For the bets only, add "
+            f"{signed(surplus_ace(system) / 100)} to the running count for each ace left above "
+            f"{rules.deck[ACE - 1]} a deck, and the opposite for each below. "
+        )
+    with_side_count = " with the side count" * bool(card.side_count)
+    return text + (
+        f"Betting correlation {card.betting_correlation:.2f}{with_side_count}, playing efficiency "
+        f"{card.playing_efficiency:.2f}, insurance correlation {card.insurance_correlation:.2f}."
+    ).replace("-", "−")
+
+
+def _ramp_steps(run: CountRun) -> list[tuple[str, str]]:
+    """Return the counts and the bet of each step."""
+    raises = [count for count in run.ramp if count > LOWEST]
+    lowest = f"≤ {signed(raises[0] - 1)}" if raises else "any count"
+    counts = [lowest, *(f"≥ {signed(count)}" for count in raises)]
+    return list(zip(counts, map(format_bet, run.ramp.values()), strict=True))
+
+
+def _how_to_bet(run: CountRun) -> str:
+    return " ".join([f"Bets are in {run.unit}.", *habit_lines(run)])
+
+
+def _outlook(run: CountRun) -> str:
+    unit = unit_suffix(run)
+    return (
+        f"This card wins {format_hourly(run.price)}{unit} an hour, with a standard deviation of "
+        f"{run.sd_per_hour:,.0f}, at {pace_line(run)} With a bankroll of "
+        f"{format_amount(run.bankroll)}{unit}, the risk of ruin is "
+        f"{format_ruin(run.price.prospects())}."
+    )
+
+
+def _total_value(card: Card) -> str:
+    bets, rows = f"bets from 1 to {round(card.spread, 1):g}", card.indices
+    if not rows:
+        return "No index play is worth learning with these tags."
+    if not any(row.worth for row in rows):
+        return f"With {bets} these tags cannot beat this game, so no index adds any SCORE."
+    total = sum(row.worth for row in rows)
+    subject = "This index adds" if len(rows) == 1 else f"These {len(rows)} indices add"
+    return f"{subject} about {total:.1f} to the SCORE, with {bets}."
+
+
+def _index_notes(card: Card) -> str:
+    notes = ["An index's value is the SCORE that it adds to those before it."] * bool(card.indices)
+    if card.listed.insurance is None:
+        notes.append("Never insure.")
+    if any(row.index == LOWEST for row in card.indices):
+        notes.append(f"An index of {signed(LOWEST)} holds at every count.")
+    if card.harmful:
+        plays = ", ".join(
+            f"{hand} v {up} at {signed(index)}" for hand, up, index, *_ in card.harmful
+        )
+        notes.append(f"Left off, because they lower the SCORE: {plays}.")
+    if card.run and card.measured and card.measured is not card.run:
+        notes.append(
+            f"The run chose these bets with {len(card.run.player.indices.rows()) or 'no'} indices, "
+            f"so the card was measured afresh, on {card.measured.rounds:,} rounds."
+        )
+    return " ".join(notes)
+
+
+# The printed page. card.html sets the sizes that are assumed here.
+
+_PAGE_WIDTH, _PAGE_HEIGHT = 186, 250  # In millimetres: what A4 and Letter both hold.
+_LINE_HEIGHT, _LETTER_WIDTH, _INDEX_WIDTH, _BET_WIDTH = 1.3, 0.6, 17.5, 4.6  # In ems.
+_FIXED_LINES = 12  # The title, the headings, the tags and the gaps.
+_LETTER_OF = dict(zip(ACTIONS, LETTERS, strict=True)) | {"insure": "Y", "decline": "N"}
+_HOW_TO_PLAY = (
+    "Count the cards on the table first. Play ≥ at the index or above, and < below it. "
+    "Surrender, doubles and splits come before hit or stand. "
+    "An index on a total does not undo a split. "
+)
+
+
+def _largest_font(paragraphs: list[str], chart_lines: float, indices: int, bets: int) -> float:
+    """Return the largest font size, in millimetres, at which everything fits on the sheet."""
+    for tenths in range(31, 5, -1):
+        width = 10 * _PAGE_WIDTH / tenths
+        lines = _FIXED_LINES + chart_lines + math.ceil(indices / (width // _INDEX_WIDTH))
+        lines += 2.5 * math.ceil(bets / (width // _BET_WIDTH))
+        lines += sum(math.ceil(len(text) * _LETTER_WIDTH / width) for text in paragraphs)
+        if lines * _LINE_HEIGHT * tenths / 10 <= _PAGE_HEIGHT:
+            break
+    return tenths / 10
+
+
+def _printed_page(card: Card) -> str:
+    indexed = {(play.row, play.upcard) for play in card.listed.plays}
+
+    def chart_cell(row: Row, upcard: int) -> ChartCell:
+        code = card.chart.cells[row][upcard - 1]
+        return ChartCell(code, "slight" if (row, upcard) in indexed else "")
+
+    chart, run = grid_of_rows(card.chart.cells, chart_cell), card.measured
+    key = ", ".join(f"{letter} {action}" for letter, action in chart.actions.items())
+    text = {
+        "rules": f"{card.rules}.",
+        "count": _how_to_count(card),
+        "bets": f"{_how_to_bet(run)} {_outlook(run)}" if run else "",
+        "key": " ".join([f"{key}. A boxed cell has an index.", *chart.key_notes]),
+        "indices": _HOW_TO_PLAY * bool(card.indices) + f"{_total_value(card)} {_index_notes(card)}",
+    }
+    rows = [
+        (
+            "Insure" if hand == "insurance" else f"{hand.removeprefix('hard ')} v {upcard}",
+            signed(index),
+            _LETTER_OF[above],
+            _LETTER_OF[below],
+            f"{worth:z.2f}",
+        )
+        for hand, upcard, index, above, below, worth in card.indices
+    ]
+    hard, soft, *others = chart.panels
+    chart_columns = [[hard], [soft], others]
+    chart_lines = max(
+        sum(len(chart.panels[title]) + 2.5 for title in each) for each in chart_columns
+    )
+    bets = _ramp_steps(run) if run else []
+    font_size = _largest_font([*text.values()], math.ceil(chart_lines), len(rows), len(bets))
+    index_columns = int(_PAGE_WIDTH / font_size / _INDEX_WIDTH)
+    return render_template(
+        "counting/card.html",
+        system=card.system.name,
+        text=text,
+        tags=[(name, signed(tag)) for name, tag in card.system.by_card.items()],
+        bets=bets,
+        chart=chart,
+        chart_columns=chart_columns,
+        index_rows=rows,
+        index_columns=index_columns,
+        width=_PAGE_WIDTH,
+        font_size=font_size,
+    )
+
+
+# The card's folder. `count.py` reads it back.
+
+
+def card_request(card: Card) -> dict[str, Any]:
+    """Return everything that decides a card, as its folder records it."""
+    run = card.run
+    betting = run.betting if run else Betting(spread=card.spread)
+    habits = run.player.habits if run else Habits(side_count=card.side_count)
+    return {
+        "rules": card.rules.as_json(),
+        "system": card.system.model_dump(mode="json"),
+        "top": card.listed.top,
+        "habits": habits.model_dump(exclude_defaults=True),
+        "betting": betting.as_json() | ({"ramp": card.ramp, "risk": None} if run else {}),
+        "run": run and run.request,
+    }
+
+
+def write_card(card: Card, folder: Folder) -> None:
+    """Write `card.html`, `indices.csv`, `chart.csv` and the manifest."""
+    files = {
+        "indices.csv": card.listed.to_csv(),
+        "chart.csv": card.chart.to_csv(),
+        "card.html": _printed_page(card),
+    }
+    is_basic = not card.run or card.run.player.origin == "basic"
+    folder.write(card.as_json() | {"basic": is_basic}, files)

@@ -1,1 +1,0 @@
-"""`indices`: a counter's card, for one sheet of paper."""

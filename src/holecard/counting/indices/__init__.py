@@ -1,1 +1,0 @@
-"""Index plays: from the solver, by name or from a file."""
