@@ -16,7 +16,7 @@ from pydantic import SkipValidation
 from holecard._util.errors import InputError
 from holecard._util.files import as_json
 from holecard._util.validation import PathLike, checked, without_none
-from holecard.counting.betting import SPREAD, Betting, SpreadLike, format_amount
+from holecard.counting.betting import SPREAD, Betting, SpreadLike, format_amount, format_bet, signed
 from holecard.counting.count import count, open_counter, saved_kind
 from holecard.counting.efficiency import (
     betting_correlation,
@@ -27,12 +27,10 @@ from holecard.counting.indices import Top, index_origin, indices_for, with_value
 from holecard.counting.ranking import Ranking
 from holecard.counting.run import (
     CountRun,
-    format_bet,
     format_hourly,
     format_ruin,
     habit_lines,
     pace_line,
-    signed,
     unit_suffix,
 )
 from holecard.exact.solution import solution_of

@@ -9,7 +9,7 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard._util.parallel import Progress, no_progress
 from holecard.counting.betting import signed
-from holecard.counting.indices.well_known import WELL_KNOWN
+from holecard.counting.indices import WELL_KNOWN
 from holecard.counting.linear import LinearPlayer, linear_runner
 from holecard.exact.solution import solution_of
 from holecard.game.count import System

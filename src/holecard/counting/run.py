@@ -29,7 +29,7 @@ from holecard.counting.betting import (
     signed,
     usual_pace,
 )
-from holecard.counting.indices.saved import index_origin, saved_indices
+from holecard.counting.indices import index_origin, saved_indices
 from holecard.counting.linear import WEIGHTS, LinearPlayer
 from holecard.counting.perfect import BatchSums, Plan
 from holecard.counting.player import (
