@@ -186,7 +186,7 @@ class Card(Reportable):
         tags = ", ".join(f"{card}: {signed(tag)}" for card, tag in self.system.by_card.items())
         facts = {"Rules": f"{self.rules}.", "Tags": f"{tags}.", "Count": _how_to_count(self)}
         if run := self.measured:
-            bets = ", ".join(f"{bet} at {counts}" for counts, bet in _ramp_steps(run))
+            bets = "; ".join(f"{counts}: {bet}" for counts, bet in _ramp_steps(run))
             facts |= {"Bets": f"{bets}. {_how_to_bet(run)}", "Outlook": _outlook(run)}
         header = ["Hand", "Upcard", "At or above", "Below", "Index", "Value, SCORE"]
         rows = [

@@ -193,18 +193,19 @@ class SystemOptions(Checked):
     """The options that choose a counting system. None keeps a saved run's value, or the default."""
 
     system: SystemLike | None = Field(
-        None,
+        default=None,
         description=f"The counting system: {', '.join(SYSTEMS)}, or your own ten tags for "
         "A,2,...,10. Default: hi-lo.",
     )
     rounding: Rounding | None = Field(
-        None, description="How the count is made whole: floor (default), truncate or round."
+        default=None, description="How the count is made whole: floor (default), truncate or round."
     )
     deck_estimate: DeckEstimate | None = Field(
-        None, description="How finely the decks left are estimated: exact (default), half or whole."
+        default=None,
+        description="How finely the decks left are estimated: exact (default), half or whole.",
     )
     initial_count: InitialCount | None = Field(
-        None,
+        default=None,
         description="An unbalanced system's running count after a shuffle, such as -12 for Red 7 "
         "on six decks. Default: the count that ends the shoe at one deck's imbalance.",
     )
