@@ -74,6 +74,12 @@ def test_named_actions_with_a_fallback_in_the_full_game():
         holecard.score(lambda _: 2, "gymnasium", layout={"actions": "stand,hit,double"})
 
 
+@pytest.mark.parametrize("form", [int, np.int64, lambda action: np.array([action])])
+def test_numbered_actions_in_a_dict_are_looked_up_however_they_come(form, env):
+    layout = Layout(actions={1: "hit", 0: "stand"})
+    assert holecard.score(lambda state: form(optimal(state)), env, layout=layout).regret < 1e-12
+
+
 def test_values_in_a_layout_play_optimally_in_it(env):
     layout = OTHER.model_copy(update={"unit": 10, "first_total": 12})
     values, usual = holecard.values(env, layout=layout), holecard.values(env)

@@ -300,8 +300,8 @@ class FunctionAgent(Agent):
     def _as_numbers(self, answer: object, observation: Any) -> Array:
         with suppress(TypeError, ValueError, OverflowError):
             plain = _as_lists(answer)
-            if self.labels and not isinstance(plain, list):
-                plain = self.labels.index(plain)
+            if self.labels and np.size(plain) == 1:
+                plain = self.labels.index(np.array(plain, object).item())
             return np.array(plain, float).ravel()
         raise InputError(
             f"For {short_repr(observation)} the agent returned {short_repr(answer)}, which is not "

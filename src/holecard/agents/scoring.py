@@ -2,7 +2,12 @@
 
 A name, a run, a chart or a table becomes a `Strategy` directly. A function or a model is asked
 about every state of its environment, and its answers make the `Strategy`. The solver then scores
-that strategy, with no sampling.
+that strategy, with no sampling. For `score(Q, env)` the steps are:
+
+1. `open_player` has `storage.sources.read_source` read the table, with `readers.reader`.
+2. `game_rules` finds the environment's rules, with `environments.rules_of`.
+3. `score_source` has the `QTable` play every decision, and calls `exact.score.score_strategy`.
+4. `AgentScore.report` lists the blocks that `report.html` renders. `plots` draws the figures.
 """
 
 import warnings
@@ -147,29 +152,33 @@ def open_player(
     Returns:
         An `Agent` with its environment, or a `Source` with the environment or its `Rules`.
     """
-    is_env = isinstance(game, gym.Env)
-    needs_lookup = isinstance(game, gym.Env) and not is_played_by_rules(game)
-    player: Any
-    player, greedy = (given, False) if is_source(given) else unwrap(given)
-    if is_table(player) and not (needs_lookup or is_source(player)):
-        source: Source = read_source(player, layout, greedy, training)
-    elif is_source(player):
-        try:
-            source = open_source(player, layout)
-        except InputError:
-            if not (needs_lookup and Path(player).is_file()):
-                raise
-            return adapt(Path(player), game, layout), game  # Its keys may be wrapped observations.
-        if (
-            needs_lookup
-            and isinstance(source, ReadStrategy)
-            and not isinstance(source.policy, Chart)
-        ):
-            return adapt(source.path, game, layout), game
+    env = game if isinstance(game, gym.Env) else None
+    # Behind a mask or an observation wrapper, a table must be looked up state by state.
+    needs_lookup = env is not None and not is_played_by_rules(env)
+    player, greedy = (given, False) if is_source(given) or is_table(given) else unwrap(given)
+    if is_source(player):
+        source = _open_for_lookup(player, layout) if needs_lookup else open_source(player, layout)
+        if isinstance(source, Path):
+            return adapt(source, env, layout), env
+    elif is_table(player) and not needs_lookup:
+        source = read_source(player, layout, greedy, training)
     else:
-        env = game if is_env else env_for_layout(read_rules(game), layout)
+        env = env or env_for_layout(read_rules(game), layout)  # type: ignore[arg-type]
         return adapt(given, env, layout, training), env
-    return source, game if is_env else own_rules(source) if game is None else read_rules(game)
+    return source, env or (own_rules(source) if game is None else read_rules(game))  # type: ignore[arg-type]
+
+
+def _open_for_lookup(given: Any, layout: Layout | None) -> Source | Path:
+    """Open a source, or return a table's path, since its keys may be wrapped observations."""
+    try:
+        source = open_source(given, layout)
+    except InputError:
+        if not Path(given).is_file():
+            raise
+        return Path(given)
+    if isinstance(source, ReadStrategy) and not isinstance(source.policy, Chart):
+        return source.path or source
+    return source
 
 
 def env_for_layout(rules: Rules, layout: Layout | None) -> Env:
