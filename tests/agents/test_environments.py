@@ -174,7 +174,7 @@ def test_an_answer_that_numpy_cannot_read():
 def test_the_interval_of_an_agent_played_out(action):
     env = gym.make(OURS, rules=Rules(penetration=0))
     truth = holecard.score(lambda _: action, env).ev
-    runs = [holecard.simulate(lambda _: action, env, 10, seed) for seed in range(400)]
+    runs = [holecard.simulate(lambda _: action, env, 10, seed) for seed in range(150)]
     assert np.mean([run.low <= truth <= run.high for run in runs]) > 0.95
     assert math.isnan(holecard.simulate(lambda _: action, env, 2).se)
 

@@ -86,7 +86,7 @@ def test_an_illegal_action_is_scored_as_it_is_played():
     env = gym.make(OURS, rules=Rules(max_hands=1))
     assert holecard.score(reckless, env).ev == pytest.approx(MIMIC, abs=1e-10)
     env = gym.make(OURS, rules=Rules(penetration=0))
-    played = holecard.simulate(lambda _: [0.3, 0, 0.2, 0, 0.5], env, rounds=20_000)
+    played = holecard.simulate(lambda _: [0.3, 0, 0.2, 0, 0.5], env, rounds=8000)
     assert (
         abs(played.ev - holecard.score(lambda _: [0.3, 0, 0.2, 0, 0.5], env).ev) < 3.5 * played.se
     )

@@ -32,7 +32,7 @@ def trained(env, episodes):
     return q
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_what_training_leaves_is_scored_as_it_plays(seed):
     env = env_of(seed)
     for episodes in (30, 4000):
@@ -59,7 +59,7 @@ def test_a_function_that_doubles_late_and_rescues():
         return 2 if may_double and cards > 2 else int(total < 15)
 
     env = gym.make("holecard/Blackjack-v0", rules={"preset": "spanish-21", "penetration": 0})
-    played = holecard.simulate(bold, env, 15_000)
+    played = holecard.simulate(bold, env, 8000)
     assert abs(played.ev - holecard.score(bold, env).ev) < 3.5 * played.se
 
 

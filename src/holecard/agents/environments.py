@@ -328,7 +328,7 @@ class StateSpace:
         names = observation_layout(self.rules, observe).names
         columns = [*map(names.index, observation_parts(self.base) or ())]
         rows = observations(self.rules, observe)[self._decisions][:, columns].astype(np.int64)
-        masks = MASK[situation, : self.base.action_space.n]  # type: ignore[attr-defined]
+        masks = MASK[situation, : getattr(self.base.action_space, "n", None)]
         if has_own_mask(env):
             masks = self._own_masks(rows, situation, up + 1)
 
@@ -341,6 +341,9 @@ class StateSpace:
     def __getitem__(self, state: int) -> tuple[Any, Array]:
         """Return copies of a state's observation and mask, which an agent may then change."""
         return copy.copy(self.observations[state]), self.masks[state].copy()
+
+    def __iter__(self) -> Iterator[tuple[Any, Array]]:
+        return (self[state] for state in range(len(self.masks)))
 
     def _raw(self, row: Array) -> Any:
         return row if isinstance(self.base, BlackjackEnv) else tuple(row.tolist())

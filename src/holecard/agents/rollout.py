@@ -141,13 +141,27 @@ class AgentSimulation(Simulation):
     Attributes:
         layout: The conventions that were used for a table, a function or a model, or None.
         notes: Sentences that say what was declared or inferred.
+
+    Example:
+        >>> import holecard
+        >>> holecard.simulate(lambda state: 0, "gymnasium", rounds=10).layout.actions
+        ('stand', 'hit')
     """
 
     layout: Layout | None = field(default=None, repr=False)
     notes: tuple[str, ...] = field(default=(), repr=False)
 
     def as_json(self) -> dict[str, Any]:
-        """Return the figures as plain values, with the layout if there is one."""
+        """Convert the result to plain values.
+
+        Returns:
+            The figures, and how the agent was read if it has a layout.
+
+        Example:
+            >>> import holecard
+            >>> holecard.simulate(lambda state: 0, "gymnasium", rounds=10).as_json()["rounds"]
+            10
+        """
         if not self.layout:
             return super().as_json()
         read = {"layout": self.layout.as_json(), "read_as": " ".join(self.notes)}

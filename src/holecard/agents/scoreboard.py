@@ -45,7 +45,7 @@ class Scoreboard(NamedTuple):
         for rules, names in names_by_rules.items():
             whose = f" for {', '.join(names)}" if len(names_by_rules) > 1 else ""
             notes.append(Note(f"Rules{whose}: {rules.describe(cut_card=False)}."))
-        summary = [scores_table(self.scores), *notes, Note(REGRET_DEFINITION)]
+        summary: list[Block] = [scores_table(self.scores), *notes, Note(REGRET_DEFINITION)]
         return Report("Exact scores", [*summary, *blocks])
 
     def write(self, folder: Folder) -> None:

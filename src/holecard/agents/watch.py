@@ -105,7 +105,15 @@ class Watch(WatchBase):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Start a round. A point is recorded here, once the agent has learned from the last one."""
+        """Start a round. A point is recorded here, once the agent has learned from the last one.
+
+        Args:
+            seed: Passed to the wrapped environment.
+            options: Passed to the wrapped environment.
+
+        Returns:
+            The wrapped environment's observation and info.
+        """
         if self.rounds >= self._due and self.agent is not None and not self.paused:
             self._due = _next_point(self.rounds)
             try:
@@ -118,7 +126,14 @@ class Watch(WatchBase):
         return self.env.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        """Step the wrapped environment, and count the round if it ends."""
+        """Play an action, and count the round if it ends.
+
+        Args:
+            action: Passed to the wrapped environment.
+
+        Returns:
+            The wrapped environment's five values, unchanged.
+        """
         outcome = self.env.step(action)
         _, _, terminated, truncated, _ = outcome
         if (terminated or truncated) and not self.paused:

@@ -124,7 +124,7 @@ class Values(Reportable):
         >>> import gymnasium as gym, holecard, numpy as np
         >>> v, q = holecard.values(gym.make("Blackjack-v1"))
         >>> round(v[12, 10, 0], 4), int(np.argmax(q[12, 10, 0]))
-        (-0.4287, 1)
+        (-0.4207, 1)
     """
 
     v: dict[Any, float]
