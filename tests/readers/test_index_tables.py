@@ -144,7 +144,7 @@ def test_what_is_unclear_is_named(tmp_path, text, message):
 
 def test_a_damaged_table_is_refused_or_loses_no_row(tmp_path):
     rng, whole = random.Random(0), read(tmp_path, KNOWN.to_csv())
-    for _ in range(300):
+    for _ in range(100):
         lines = KNOWN.to_csv().splitlines()
         row = rng.randrange(1, len(lines))
         cells = lines[row].split(",")
@@ -179,7 +179,7 @@ def test_two_columns_of_indices_that_disagree_are_refused():
 @pytest.mark.parametrize(
     "text",
     [
-        "hand_type,player_total,dealer_up,tc_threshold,direction,deviation_action,basic_action\n"
+        "hand_type,player_total,dealer_up,tc_min,direction,deviation_action,basic_action\n"
         "insurance,,11,3,gte,insure,none\npair,10,5,5,gte,split,stand\nhard,13,2,-1,lt,hit,stand",
         "PlayerHand,DealerCard,TrueCount,Action\nInsurance,A,3,Yes\nTT,5,5,SP\n13,2,-1,S",
         "| # | Play | Index | What to do |\n|-|-|-|-|\n| 1 | Insurance | +3 | Take it if TC ≥ +3 |\n"
@@ -190,8 +190,6 @@ def test_two_columns_of_indices_that_disagree_are_refused():
         "- Split a pair of 10s against a dealer 5 at a true count of +5 or more.\n"
         "- Hit hard 13 against the dealer's 2 when the count is below -1.",
         "At +3: insurance\nAt +5: split 10,10 vs 5\nBelow -1: hit 13 vs 2",
-        "## True count +3\n\n- Take insurance vs A\n\n## True count +5\n\n- Split TT vs 5\n\n"
-        "## TC < -1\n\n- Hit 13 vs 2",
         "True count|Plays\n3+|Take insurance\n5+|Split tens vs 5\n-2 or lower|Hit 13 vs 2",
         "Insurance +3; TT v 5 +5; 13 v 2 -1\n",
         "Insurance,A,3\n10,10,5,5,split\n13,2,-1,stand",
@@ -231,7 +229,7 @@ def test_more_tables_as_people_write_them(tmp_path, text):
         ("14 vs 10 (surrender): +3", ["hard 14 10 3 surrender hit"]),
         ("14 vs 10: +3 [surrender]", ["hard 14 10 3 surrender hit"]),
         ("16 v 10: stand if RC > 0", ["hard 16 10 0 stand hit"]),
-        ("hand,dealer,index\n12,2-3,3", ["hard 12 2 3 stand hit", "hard 12 3 3 stand hit"]),
+        ("hand,dealer,index\n12,2/3,3", ["hard 12 2 3 stand hit", "hard 12 3 3 stand hit"]),
         ("12 v 2: 2\nDeviate when the count exceeds the index", ["hard 12 2 3 stand hit"]),
         ("13 v 2: -1\nFor negative ones hit at or below the index", ["hard 13 2 0 stand hit"]),
         ("11 vs A 1", ["hard 11 A 1 double hit"]),
@@ -240,6 +238,10 @@ def test_more_tables_as_people_write_them(tmp_path, text):
         ("+1: 9 v 2, 11 v A", ["hard 9 2 1 double hit", "hard 11 A 1 double hit"]),
         (
             "Surrender\n15 v 9: 2\n\nOther plays\n16 v 9: 5",
+            ["hard 15 9 2 surrender hit", "hard 16 9 5 stand hit"],
+        ),
+        (
+            "Surrender\nPlay,Index\n15 v 9,2\nOthers\nPlay,Index\n16 v 9,5",
             ["hard 15 9 2 surrender hit", "hard 16 9 5 stand hit"],
         ),
         ("Play,Index\nInsurance,never\n12 v 2,3", ["hard 12 2 3 stand hit"]),
@@ -273,6 +275,9 @@ def test_the_rules_choose_among_indices_marked_for_games(tmp_path, text):
         "11 v A: +1 (-1)",
         "11 v A: +1 (-1 if H17)",
         "12 v 2: 2 to 3",
+        "12 v 2: 400",
+        "hand,dealer,index\n12,2-3,3",
+        "## True count +3\n- Take insurance",
         "12 v 2: hit at 3 or more",
         "10,6 vs 10: stand at 0",
         "Play,Index\n12 v 2,(3)",

@@ -1,5 +1,6 @@
 import pytest
 
+import holecard
 from holecard import InputError
 from holecard.readers.ramps import read_ramp, stated_min_bet
 from tests.helpers import DATA
@@ -204,3 +205,11 @@ def test_a_runs_ramp_in_units_is_never_taken_for_money(tmp_path):
     path = tmp_path / "ramp.csv"
     path.write_text("true_count,bet,unit\n-64,1.0,minimum bets\n2,4.0,minimum bets\n")
     assert stated_min_bet(path) is None and read_ramp(path, 25) == {-64: 25, 2: 100}
+
+
+def test_the_ramp_of_an_older_folder_is_read_in_its_own_unit():
+    folder = DATA / "format2" / "count"
+    saved = holecard.load(folder)
+    assert saved.betting.min_bet and "unit" not in (folder / "ramp.csv").read_text()
+    again = holecard.count(ramp=folder / "ramp.csv", rounds=1000)
+    assert (again.ramp, again.betting.min_bet) == (saved.ramp, saved.betting.min_bet)

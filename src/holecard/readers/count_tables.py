@@ -32,14 +32,13 @@ UNUSED_HEADING = (
 )
 
 _BLANKS = ("-", "--", "*", ".", "n/a")
-_JOINERS = {",": ",", " ": " "}  # For a line's cells, by the file's separator.
-_PROSE = r"(?:[a-z]+ ){7}"
+_PROSE = r"(?:[a-z]+ ){7}"  # Too many words for a heading.
 _REMARK = r"(?i)#(?!\d+\W)|//|\W*(?:source|credit|example|e\.g|for example|tip)s?\b|\W*note\D*$"
 _SIGNED_NUMBER = r"(?<![^\s,;])(?:[-+]\d+|\d+\+)(?![\w%]|\.\d+%)"
 _LOOSE_NUMBER = rf"{_SIGNED_NUMBER}|(?:^|[,;|:=])\W*\d[^a-zA-Z,;|:=]*(?:$|[,;|:=])"
 _TWO_CARDS = r"(?i)(?:^| )(a|(10|[2-9t])(?=,\2)),(10|[2-9at])\b"
-_MAX_CELLS, _MAX_FAULTS = 100_000, 100
-_SENTINEL = 99  # Programs write 99 or -99, or more, for no limit.
+_MAX_CELLS, _MAX_FAULTS = 20_000, 100
+_NO_LIMIT = (99, 100, 999, 1000, 9999)  # Programs write these, or their negatives, for no limit.
 
 _WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 NUMBER_WORDS = {rf"\b{word}\b": str(number) for number, word in enumerate(_WORDS.split())}
@@ -58,7 +57,7 @@ COUNT_GRAMMAR = {  # Patterns and their replacements, in the order in which they
     **NUMBER_WORDS,
     r"(?<!\w)(?:minus ?|negative |(?<!\d )- )(?=\d)": "-",
     r"(?<![\d\w])(?:plus ?|positive |\+ )(?=\d)": "+",
-    r"∞|\binf(?:inity)?\b": str(_SENTINEL),
+    r"∞|\binf(?:inity)?\b": "99",
     r" ?1[⁄/]2\b|(?<=\d)(?<!4),50?\b": ".5",  # noqa: RUF001 - Unicode splits ½ at this slash.
     r"(?<=\d),0+\b": "",
     # Words that stand for both a side and a number.
@@ -91,6 +90,7 @@ COUNT_GRAMMAR = {  # Patterns and their replacements, in the order in which they
     r"[&,;]|\.(?!\d)": " ",
     r"(?<=[<>=]) +(?=[-+.\d])": "",
 }
+_HEADING_SIDES = {r"\bmin\b": ">=", r"\bmax\b|(?<!equal )\bto$": "<=", r"double down|up ?card": ""}
 
 
 def rewrite(text: str, grammar: Mapping[str, str]) -> str:
@@ -111,10 +111,7 @@ def count_condition(text: str) -> str | None:
 
 def side_in(text: str) -> str:
     """Return the first comparison that a heading or a note states, such as `>=` for `at least`."""
-    text = rewrite(
-        text, {r"\bmin\b": ">=", r"\bmax\b|(?<!equal )\bto$": "<=", r"double down|up ?card": ""}
-    )
-    return "".join(re.findall("[<>]=?", rewrite(text, COUNT_GRAMMAR))[:1])
+    return "".join(re.findall("[<>]=?", rewrite(text, _HEADING_SIDES | COUNT_GRAMMAR))[:1])
 
 
 def parse_counts(text: str, usual_side: str = "") -> tuple[int, int]:
@@ -138,7 +135,7 @@ def parse_counts(text: str, usual_side: str = "") -> tuple[int, int]:
         low, high = sorted([(float(ends[2]), ends[1] or ""), (float(ends[5]), ends[4] or "")])
         if "<" not in low[1] and ">" not in high[1]:
             bounds = [(low[0], low[1] or ">="), (high[0], high[1] or "<=")]
-    if not bounds or any(-LOWEST < abs(number) < _SENTINEL for number in numbers):
+    if not bounds or any(abs(n) > -LOWEST and abs(n) not in _NO_LIMIT for n in numbers):
         raise InputError(
             f"{quoted(text)} is not a count from {LOWEST} to {HIGHEST}. "
             "Write it like 3, -1, 4+, <= 0 or 2 to 3."
@@ -179,7 +176,7 @@ class Cell(NamedTuple):
     role: str = "line"
     heading: str = ""  # In lower case, with spaces between its words.
 
-    def deferring(self, text: str) -> "Cell":
+    def with_text(self, text: str) -> "Cell":
         """Return a cell of the same column with another text. A dash or `n/a` is no text."""
         return self._replace(text="" if text.lower() in _BLANKS else text)
 
@@ -248,9 +245,8 @@ class TableFormat(NamedTuple):
         header_length, in_table, after_record = 0, False, False
         for number, row in enumerate(grid.rows):
             texts = [*dict.fromkeys(filter(None, row))]  # A merged title fills its row.
-            line = _JOINERS.get(grid.separator, "; ").join(
-                filter(None, row if texts[1:] else texts)
-            )
+            joiner = grid.separator if grid.separator in ", " else "; "
+            line = joiner.join(filter(None, row if texts[1:] else texts))
             if not line:
                 in_table = in_table and not after_record  # A blank line may end the table.
                 continue
@@ -258,6 +254,7 @@ class TableFormat(NamedTuple):
             may_head = not (in_table and after_record) or {*texts} & {cell.text for cell in header}
             if (may_head or not header) and (found := self._header(row)):
                 header, header_length = found, grid.lengths[number]
+                titles = titles[-1:] if after_record else titles
                 in_table, after_record = True, False
                 continue
 
@@ -280,7 +277,7 @@ class TableFormat(NamedTuple):
                 cells = [Cell(line[:MAX_TEXT])]
                 if in_columns:  # Between spaces, an empty cell leaves no trace.
                     shift = extra_cells if grid.separator == " " else max(extra_cells, 0)
-                    cells = [*map(Cell.deferring, header, _rejoined(row, header, shift))]
+                    cells = [*map(Cell.with_text, header, _rejoined(row, header, shift))]
                 yield Record(grid.where(number), cells, titles)
 
     def records(self, grid: Grid, faults: Faults) -> Iterator[Record]:

@@ -148,11 +148,6 @@ def _by_contents(cell: Cell) -> Cell:
     return cell._replace(role=role or f"{role_of(text, _CONTENTS)}?")
 
 
-def _listed_upcards(found: re.Match[str]) -> str:
-    """Put slashes between the upcards of a cell such as `2-4` or `9,10,A`."""
-    return "/".join(map(str, range(int(found[1]), int(found[2]) + 1))) if found[1] else "/"
-
-
 def _sentences(record: Record, game: set[str] | None) -> Iterator[tuple[str, str]]:
     """Yield a sentence for each play in a row, and the side of its index that the heading gives.
 
@@ -174,9 +169,9 @@ def _sentences(record: Record, game: set[str] | None) -> Iterator[tuple[str, str
         indices = suited
     if not chart:
         indices = [cell for cell in indices if cell.text] or [Cell("")]
+    upcards = words("upcard").replace(",", "/")
     rest = words("action"), words("side"), words("usual", "otherwise {}"), words("game", "({})")
     for index in indices:
-        upcards = re.sub(r"([2-9])-(\d+)|,", _listed_upcards, words("upcard"))
         upcard, heading = (index.heading, "") if chart else (upcards, index.heading)
         line = hand if re.search(_PLAY, hand) or not upcard else f"{hand} vs {upcard}"
         verb = re.match(f"(?:{VERB})?", heading)[0]
@@ -220,9 +215,6 @@ def _parsed_plays(
                 continue
             with faults.at(record.where):
                 play = parse_play(sentence, kind)
-                title = "".join(record.titles[-1:]).strip("# ")
-                if not play.count and count_condition(title):  # Plays may be listed by their count.
-                    play = parse_play(f"{sentence} ; {title}", kind)
                 yield record.where, play._replace(side=play.side or side)
 
 

@@ -78,6 +78,7 @@ _BET_GRAMMAR = {  # It leaves an amount marked with $ or u, a plain amount, `min
 _SEVERAL_HANDS = r"\d ?[x×] ?\W?\d|(?:[2-7]|two|three) ?(?:hands|spots|boxes)"
 _RANGE_OF_BETS = r"[$u]?[\d.]+[$u]?(-|to|or)[$u]?[\d.]+[$u]?"
 _UNIT_NOTE = rf"\bunit(?: size)? ?(?:[=:,]|is|of) ?{CURRENCY}({_AMOUNT})"  # 1 unit = $25
+_ROW_IN_MONEY = r"(?m)^-?\d+[, ][\d.]+[, ]money[, ](\d+\.?\d*)$"  # Of a run's ramp.csv.
 _COUNT_REMARKS = {
     r"(?<=.)\([^()]*\)": "",
     # The bet at all other counts is the one from the lowest count up.
@@ -159,9 +160,8 @@ def _bet(cells: list[Cell], plain_unit: str, values: dict[str, float | None]) ->
     """Return the bet that a row's cells agree on, from the first unit that has a known value."""
     bet: dict[str, float] = {}
     for text, _, heading in [cell for cell in cells if cell.text] or cells[:1]:
-        for unit, amount in _amounts_in(
-            text, role_of(heading.replace("(", ""), _UNITS) or plain_unit
-        ):
+        column_unit = role_of(heading.replace("(", ""), _UNITS) or plain_unit
+        for unit, amount in _amounts_in(text, column_unit):
             if bet.setdefault(unit, amount) != amount:
                 columns = " and ".join(short_repr(cell.heading or cell.text) for cell in cells)
                 raise InputError(
@@ -237,9 +237,7 @@ def stated_min_bet(ramp: Any) -> float | None:
     if not _is_file(ramp):
         return None
     path = Path(ramp)
-    if stated := re.search(
-        r"(?m)^-?\d+[, ][\d.]+[, ]money[, ](\d+\.?\d*)$", text_of(read_tables(path))
-    ):
+    if stated := re.search(_ROW_IN_MONEY, text_of(read_tables(path))):
         return float(stated[1])
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         if path.name == "ramp.csv":
@@ -274,16 +272,14 @@ def read_ramp(
         if note := re.search(_UNIT_NOTE, text_of(grids)):
             unit_value = check("the unit", note[1], Money)
     elif isinstance(ramp, str):
-        lines = rewrite(ramp, _TYPED_GRAMMAR).split(";")
-        rows = [
-            Record("The ramp", [Cell(line.strip()[:MAX_TEXT])], [])
-            for line in lines
-            if line.strip()
-        ]
+        lines = filter(None, re.split(" ?; ?", rewrite(ramp, _TYPED_GRAMMAR)))
+        rows = [Record("The ramp", [Cell(line[:MAX_TEXT])], []) for line in lines]
     else:
         return ramp
     if not rows and not faults:
         raise InputError(f"{ramp} needs rows under a header with the columns true_count, bet.")
+    # What each unit is worth in the result, in order of preference.
+    values: dict[str, float | None]
     values = {"$": 1, "u": unit_value} if min_bet else {"u": 1, "$": None}
     values |= {"min": min_bet or 1, "max": max_bet}
     usual_unit = "$" if min_bet or stated_min_bet(ramp) else "u"
