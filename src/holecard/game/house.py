@@ -254,10 +254,6 @@ class House:
         """The number of dealer outcomes."""
         return self.winnings.shape[-1]
 
-    # Former names, until the learners have moved off them.
-    ending = property(lambda self: self.outcome)
-    endings = outcome_count
-
     @cached_property
     def relevant_cards(self) -> int:
         """The largest number of cards that changes what a hand is paid or may do.

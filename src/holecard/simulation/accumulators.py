@@ -232,11 +232,6 @@ class RunningSums:
         self.unplayed = int(self.totals[UNPLAYED])
         self._lower, self._outcomes = entries["products"], entries["outcomes"]
 
-    # Former names, until counting and agents have moved off them.
-    books = property(lambda self: self.accumulator)
-    real = property(lambda self: self.rewards)
-    watched = property(lambda self: self.unplayed)
-
     @classmethod
     def from_reward_sums(cls, sums: Array) -> Self:
         """Make plain running sums from a `Tally`'s three fields at each count."""

@@ -192,7 +192,6 @@ def job_runner(
     others: tuple[int, Strategy] | None = None,
     baseline: ValueBaseline | None = None,
     reduce_variance: bool = True,
-    fair: bool = True,  # Former name, until counting has moved off it.
 ) -> JobRunner:
     """Prepare a simulation, and return a function that runs one job of it.
 
@@ -211,7 +210,8 @@ def job_runner(
     habits.check(rules, system, seats)
     player = counting_policy(strategy.extended_to(rules), indices, rules)
     others_policy = others_strategy.extended_to(rules).probabilities
-    used_baseline = baseline or value_baseline(strategy, rules)
+    baseline = baseline or value_baseline(strategy, rules)
+    packed = habits.packed
 
     def play(job: int, rounds: int) -> Array:
         accumulator = new_accumulator()
@@ -219,15 +219,7 @@ def job_runner(
         trackers = new_count_trackers(system, rules, 2 if habits.side_count else 1)
         trackers[-1:] = new_count_trackers(system, rules, side_count=bool(habits.side_count))
         game = tables, trackers, np.zeros(1, SHOE_ACCUMULATOR), accumulator.view(ACCUMULATOR)
-        play_rounds(
-            game,
-            player,
-            habits.packed,
-            others_policy,
-            used_baseline,
-            rounds,
-            fair and reduce_variance,
-        )
+        play_rounds(game, player, packed, others_policy, baseline, rounds, reduce_variance)
         return accumulator
 
     return play
@@ -239,10 +231,6 @@ class JobTotals(NamedTuple):
     accumulator: Array
     rounds: int = 0
     seconds: float = 0.0
-
-    @property
-    def books(self) -> Array:  # Former name, until counting has moved off it.
-        return self.accumulator
 
 
 def run_jobs(
