@@ -86,11 +86,13 @@ def test_grading_adds_no_rounds():
 
 
 def test_a_table_of_another_game_warns_in_training_and_has_no_curve():
-    env = holecard.Watch(gym.make("Blackjack-v1"), {(5, 20, 0): [0, 1]})
-    with pytest.warns(UserWarning, match="does not have") as caught:
+    env = holecard.Watch(
+        gym.make("Blackjack-v1"), dict.fromkeys([(15, 20, 0), (16, 21, 0)], (0, 1))
+    )
+    with pytest.warns(UserWarning, match="does not show what each is") as caught:
         Student().train(env, 4)
     assert len(caught) == 1
-    with pytest.raises(InputError, match="does not have"):
+    with pytest.raises(InputError, match="does not show what each is"):
         env.curve  # noqa: B018
 
 
