@@ -75,15 +75,15 @@ class AdviceOptions(SystemOptions):
     """The options of `advise` that describe a count."""
 
     true_count: _Count | None = Field(
-        None,
+        default=None,
         description="The true count, including the cards on the table. A whole number means every "
         "count that rounds to it, as on a card. For an unbalanced system, the running count.",
     )
     running_count: _Count | None = Field(
-        None, description="The running count, including the cards on the table."
+        default=None, description="The running count, including the cards on the table."
     )
     decks_left: Annotated[Real, Field(ge=0.1)] | None = Field(
-        None, description="The decks left at that count. Default: half of the shoe."
+        default=None, description="The decks left at that count. Default: half of the shoe."
     )
 
 
@@ -129,7 +129,7 @@ class Advice(Reportable):
         """Describe the advice for the terminal and a notebook."""
         notes = [Note(line) for line in (f"Rules: {self.rules}.", *self.understood)]
         if not self.hands:
-            return Report("Advice", [*notes, Verdict(self._insurance_text())])
+            return Report("Advice", [Verdict(self._insurance_text()), *notes])
         if self.after_peek:
             notes.append(Note("The dealer has peeked, and has no blackjack."))
         counted = any(self.question[name] is not None for name in ("true_count", "running_count"))
@@ -138,8 +138,8 @@ class Advice(Reportable):
         names = {INSURE: "even money"} if pays_even_money(self.rules) else {}
         best_first = sorted(self.values.items(), key=lambda item: -item[1])
         rows = [[names.get(action, action), percent(value)] for action, value in best_first]
-        blocks = Text(self._insurance_text()), Table(header, rows), Verdict(self._verdict())
-        return Report("Advice", [*notes, *blocks])
+        blocks = Verdict(self._verdict()), *notes, Text(self._insurance_text()), Table(header, rows)
+        return Report("Advice", blocks)
 
     def _verdict(self) -> str:
         if INSURE in self.values:

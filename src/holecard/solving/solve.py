@@ -68,7 +68,8 @@ def transitions(rules: RulesLike = "gymnasium") -> Transitions:
     Example:
         >>> import holecard
         >>> mdp = holecard.transitions("gymnasium")
-        >>> round(sum(outcome[0] for outcome in mdp.P[16, 10, 0][1]), 9)
+        >>> state, hit = next(iter(mdp.start)), 1
+        >>> round(sum(probability for probability, *_ in mdp.P[state][hit]), 9)
         1.0
     """
     return transitions_of(read_rules(rules))
