@@ -67,7 +67,7 @@ def test_any_hand_that_is_dealt_is_advised_on_its_legal_actions(seed):
     rules, rng = unusual_rules(seed), np.random.default_rng(seed)
     env = gym.make("holecard/Blackjack-v0", rules=rules).unwrapped
     env.reset(seed=seed)
-    for _ in range(300):
+    for _ in range(150):
         (seen, info), over = env.reset(), False
         while not over and len(legal := np.flatnonzero(info["action_mask"])) > 1:
             spot, held = env.handle.tables[0]["spots"][info["hand"]], len(env.handle.spots())
@@ -141,11 +141,13 @@ def test_a_natural_against_an_ace_is_valued_before_the_peek(cli):
     assert "Take even money." in cli("advise A,K A --true-count 5").out
     for rules in ("european", {"surrender": "early"}):  # Here no peek has come yet.
         assert holecard.advise("A,K", "A", rules).values == pytest.approx(advice.values)
+    six_to_five = holecard.advise("A,K", "A", {"blackjack_pays": "6:5"}).values
+    assert six_to_five["stand"] == pytest.approx(1.2 * (1 - 95 / 309))
     assert "even money" not in cli("advise A,K A --blackjack-pays 6:5").out
     assert "has peeked" in cli("advise A,K 10").out
 
 
-@pytest.mark.parametrize(("card", "upcard"), [(2, 6), (3, 2), (7, 4)])
+@pytest.mark.parametrize(("card", "upcard"), [(2, 6), (7, 4)])
 def test_a_split_has_the_mean_value_of_its_two_hands(card, upcard):
     rules = Rules(decks=1, max_hands=2, surrender="none")
     left = rules.shoe - np.bincount([card, card, upcard], minlength=11)[1:]

@@ -52,11 +52,6 @@ def _state(table: Record) -> _StateFields:
 
 
 @kernel
-def _deal(buffer: Array) -> None:
-    deal(buffer.view(TABLE)[0])
-
-
-@kernel
 def _begin(buffer: Array, dealt: bool) -> _StateFields:
     table = buffer.view(TABLE)[0]
     if not dealt:
@@ -188,10 +183,6 @@ class TableHandle:
     def fresh(cls, rules: Rules, generator: np.random.Generator, seats: int = 1) -> "TableHandle":
         """Make a table with a full shoe, seeded from the generator."""
         return cls(rules, new_tables(rules, table_seed(generator), seats=seats))
-
-    def deal(self) -> None:
-        """Deal the first cards, and stop where insurance is offered."""
-        _deal(self.buffer)
 
     def begin(self, dealt: bool = True) -> RoundState:
         """Play up to the first decision, after dealing unless the cards are already `dealt`."""

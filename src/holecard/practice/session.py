@@ -28,6 +28,7 @@ from holecard.game.hands import ACE, NATURAL, card_name, cards_name, hand_of
 from holecard.game.house import insurance_payoff
 from holecard.game.rules import MAX_HANDS
 from holecard.game.shoe import cut_card_is_out, open_round
+from holecard.game.table import deal
 from holecard.practice.card import PracticeCard, PracticeRamp
 from holecard.practice.results import (
     Error,
@@ -180,7 +181,7 @@ class Session(Dialogue):
             self._say("heading", f"Round {self.results.rounds + 1}")
             if self.card.ramp:
                 yield from self._ask_bet(self.card.ramp)
-            table.handle.deal()
+            deal(table.record)
             insurance = DECLINE
             if table.upcard == ACE and self._bet:
                 insurance = yield from self._ask_insurance()

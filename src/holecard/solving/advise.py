@@ -270,7 +270,9 @@ def _mean_values(
     if upcard == ACE and hand.is_first and hand_of(hand.cards) == NATURAL and len(values) == 1:
         # The natural's only decision is whether to insure, which comes before the peek.
         insurance = insurance_for(unseen)
-        if after_peek:
+        if pays_even_money(rules):
+            values["stand"] = 1 - insurance.value
+        elif after_peek:
             values["stand"] += insurance.tens * (float(house.paid()[NATURAL, -1]) - values["stand"])
         values[INSURE], after_peek = values["stand"] + insurance.value, False
     return values, unseen, after_peek
