@@ -138,8 +138,8 @@ class Advice(Reportable):
         names = {INSURE: "even money"} if pays_even_money(self.rules) else {}
         best_first = sorted(self.values.items(), key=lambda item: -item[1])
         rows = [[names.get(action, action), percent(value)] for action, value in best_first]
-        blocks = Verdict(self._verdict()), *notes, Text(self._insurance_text()), Table(header, rows)
-        return Report("Advice", blocks)
+        insurance, table = Text(self._insurance_text()), Table(header, rows)
+        return Report("Advice", [Verdict(self._verdict()), *notes, insurance, table])
 
     def _verdict(self) -> str:
         if INSURE in self.values:
