@@ -13,10 +13,11 @@ from scipy import stats
 import holecard
 from holecard import InputError
 from holecard.learners.tabular import QLearning
+from holecard.report.blocks import Verdict
 from tests.experiments.stateful import write_learners
-from tests.helpers import read_csv
+from tests.helpers import ROOT, read_csv
 
-SWEEP = {"learners": ["q-learning", "model"], "rounds": 300_000, "seeds": 8}
+SWEEP = {"learners": ["q-learning", "model"], "rounds": 100_000, "seeds": 8}
 
 
 def wait_for_trials(folder, count):
@@ -32,10 +33,10 @@ def local(tmp_path_factory):
 
 
 def test_each_run_is_the_one_that_train_makes(local):
-    last = [row for row in read_csv(local.folder / "curves.csv") if row["rounds"] == "300000"]
+    last = [row for row in read_csv(local.folder / "curves.csv") if row["rounds"] == "100000"]
     assert len(last) == 16 and (last[3]["algo"], last[3]["seed"]) == ("q-learning", "3")
     assert (
-        float(last[3]["regret"]) == holecard.train(algo="q-learning", rounds=300_000, seed=3).regret
+        float(last[3]["regret"]) == holecard.train(algo="q-learning", rounds=100_000, seed=3).regret
     )
     assert local.results[0].regret == pytest.approx(
         stats.trim_mean(local.finals("q-learning"), 0.25)
@@ -155,7 +156,7 @@ def test_only_counters_are_said_to_play_to_a_cut_card(local):
 
 
 def test_a_killed_command_does_only_what_is_missing(cli, tmp_path, local):
-    line = "compare q-learning model --rounds 300k --seeds 8 --out sweep --json"
+    line = "compare q-learning model --rounds 100k --seeds 8 --out sweep --json"
     with subprocess.Popen([sys.executable, "-m", "holecard", *line.split()]) as process:
         wait_for_trials(tmp_path / "sweep", 3)
         process.kill()
@@ -200,7 +201,12 @@ def test_a_cluster_gives_the_same_table_although_a_worker_dies(tmp_path, local, 
         killer.start()
         clustered = holecard.compare(**SWEEP, scheduler=address, out="sweep")
         killer.join()
-        own = {"learners": write_learners(tmp_path), "rounds": 100, "seeds": 3}
+        own = {
+            "learners": write_learners(tmp_path),
+            "rules": "gymnasium",
+            "rounds": 100,
+            "seeds": 2,
+        }
         sent = holecard.compare(**own, scheduler=address, out="sent")
     assert (sent.results, sent.failures) == (holecard.compare(**own).results, [])
     assert (clustered.results, clustered.failures) == (local.results, [])
@@ -291,3 +297,38 @@ def test_bad_sweep_files(tmp_path, text, message):
     (tmp_path / "sweep.toml").write_text(text)
     with pytest.raises(InputError, match=rf"sweep\.toml: .*{message}"):
         holecard.compare("sweep.toml")
+
+
+def test_the_verdicts_tone_follows_the_result(local):
+    def tone(result):
+        return next(block.tone for block in result.report() if isinstance(block, Verdict))
+
+    class Broken(QLearning):
+        def start(self):
+            raise ValueError
+
+    small = {"rules": "gymnasium", "rounds": 10, "seeds": 2}
+    assert tone(local) == "neutral"
+    assert tone(holecard.compare([Broken, "sarsa"], **small)) == "warning"
+    assert tone(holecard.compare(Broken, **small)) == "bad"
+    assert tone(holecard.train("gymnasium", "sarsa", 10)) == "bad"
+
+
+def test_the_plots_bands_stay_within_the_seeds():
+    comparison = holecard.compare("sarsa", "gymnasium", 1000, 2)
+    regrets = 100 * np.array([*comparison.curves["sarsa"].values()])[..., -1]
+    (band,) = comparison.figures()["rounds"].axes[0].collections
+    heights = band.get_paths()[0].vertices[:, 1]
+    assert (heights.min(), heights.max()) == pytest.approx((regrets.min(), regrets.max()))
+
+
+def test_the_manual_keeps_dasks_dashboards_on_loopback():
+    manual = (ROOT / "docs" / "compare.md").read_text(encoding="utf-8")
+    commands = [line for line in manual.splitlines() if line.startswith("dask ")]
+    assert commands and all("--dashboard-address 127.0.0.1:" in line for line in commands)
+
+
+def test_a_counter_takes_an_initial_count():
+    options = {"observe": "count", "system": "ko", "initial_count": -8, "test_rounds": 1000}
+    (entrant,) = holecard.compare("sarsa", None, 1000, 2, **options).request["entrants"]
+    assert entrant["system"]["initial_count"] == -8

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 from types import ModuleType
 
 import numpy as np
@@ -103,7 +104,9 @@ def test_what_cannot_be_copied_is_shared_and_the_rest_is_not(tmp_path, in_proces
 def test_a_crash_or_a_print_in_a_worker_harms_nothing_else(
     tmp_path, monkeypatch, capfd, in_processes
 ):
-    (tmp_path / "sitecustomize.py").write_text("print('hello', flush=True)")
+    existing = getattr(sys.modules.get("sitecustomize"), "__file__", None)  # It must still run.
+    text = Path(existing).read_text() if existing else ""
+    (tmp_path / "sitecustomize.py").write_text(f"{text}\nprint('hello', flush=True)")
     monkeypatch.setenv("PYTHONPATH", f"{tmp_path}{os.pathsep}{os.environ.get('PYTHONPATH', '')}")
     parent = os.getpid()
 

@@ -70,7 +70,7 @@ def is_installed(file: str) -> bool:
     """Return whether a file belongs to Python, holecard or a library, and not to the user."""
     path = Path(file)
     in_library = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-    folders = PACKAGE, sysconfig.get_path("stdlib")
+    folders = PACKAGE, Path(sysconfig.get_path("stdlib"))
     return in_library or file.startswith("<frozen") or any(map(path.is_relative_to, folders))
 
 
@@ -155,7 +155,7 @@ class ImportedCode:
             self._add_package_path(name)
 
 
-class _SourceImporter(MetaPathFinder, SourceLoader):
+class _SourceImporter(MetaPathFinder, SourceLoader):  # type: ignore[misc, unused-ignore]
     """Imports modules from source that is held in memory."""
 
     def __init__(self, sources: Mapping[str, Source]) -> None:

@@ -421,7 +421,7 @@ def plan_benchmark(
                 takers.append(label)
         for game, rules in enumerate(task.games, 1):
             for label in takers:
-                options = learners[label] | (task.counting or {}) | {"name": None}
+                options: Fields = learners[label] | (task.counting or {}) | {"name": None}
                 algo, name = options.pop("algo"), f"{task.name}/{game}/{label}"
                 trainings[name] = one = plan_training(
                     rules, algo, task.observe, task.rounds, 0, options

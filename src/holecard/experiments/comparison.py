@@ -293,7 +293,9 @@ class Comparison(Reportable):
 
         series = []
         for row, style in zip(self._ranked(), PALETTE, strict=False):
-            rounds, seconds, figures = np.moveaxis([*self.curves[row.algo].values()], -1, 0)
+            rounds, seconds, figures = np.moveaxis(
+                np.array([*self.curves[row.algo].values()]), -1, 0
+            )
             x = np.median(seconds if axis == "seconds" else rounds, axis=0)
             series.append(Series(row.algo, row.track, x, figures, self._metric.of(row), style))
         return learners_figure(series, self._metric, axis.title(), self._references())

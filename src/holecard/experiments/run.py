@@ -369,7 +369,7 @@ def train(
     snapshot = None
     with suppress(InputError):  # One run needs no copy of the class, so it may lack a digest.
         snapshot = Snapshot(training)
-    origin = made_by({training.algo: snapshot and snapshot.digest})
+    origin = made_by({training.algo: snapshot.digest if snapshot else None})
     folder = run_folder(out, training, force, origin) if out else None
 
     def work() -> Any:

@@ -21,7 +21,7 @@ import re
 import sys
 import threading
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from types import FunctionType, ModuleType
 from typing import Any
@@ -46,7 +46,7 @@ from holecard.learners.loop import TrainingLoop
 _ONE_USER_RUN_AT_A_TIME = threading.RLock()
 _CODE = type, FunctionType, ModuleType
 _IMPORT_STATE = "__builtins__", "__loader__", "__spec__"
-_CONSTANT = int, float, str, tuple, np.ndarray
+_CONSTANT = int, float, str, tuple
 
 
 class Snapshot:
@@ -64,7 +64,7 @@ class Snapshot:
         bases = [base for base in training.learner.__mro__ if issubclass(base, Learner)]
         homes = {base.__module__ for base in bases if not is_built_in(base)}
         packages = {name.partition(".")[0] for name in homes}
-        with _pickling_by_value(packages):
+        with nullcontext() if self.built_in else _pickling_by_value(packages):
             pickler = _CopyPickler()
             try:
                 self.pickled = pickler.dumps(training)
@@ -113,15 +113,13 @@ def _constants_digest(bases: list[type]) -> str | None:
             if home in foreign:
                 return None
             if home.startswith("holecard.learners."):
-                found = (
-                    [sys.modules[home], value] if isinstance(value, type) else [sys.modules[home]]
-                )
+                found = [sys.modules[home], *([value] if isinstance(value, type) else [])]
                 owners += [one for one in found if one not in owners]
-            if not name.startswith("__") and (name.isupper() or isinstance(value, _CONSTANT)):
-                text = re.sub(r" at 0x\w+", "", repr(value)).encode()
-                digest.update(
-                    name.encode() + (value.tobytes() if type(value) is np.ndarray else text)
-                )
+            if type(value) is np.ndarray:
+                digest.update(name.encode() + value.tobytes())
+            elif not name.startswith("__") and (name.isupper() or isinstance(value, _CONSTANT)):
+                without_addresses = re.sub(r" at 0x\w+", "", repr(value))
+                digest.update(f"{name}={without_addresses}".encode())
     return digest.hexdigest()
 
 
@@ -129,16 +127,16 @@ def _home_of(value: Any) -> str:
     """Return the name of the module that defines a value. A wrapper cannot disguise it."""
     if isinstance(value, FunctionType):
         return value.__globals__.get("__name__", "__main__")
-    return (
-        value.__name__ if isinstance(value, ModuleType) else str(getattr(value, "__module__", ""))
-    )
+    if isinstance(value, ModuleType):
+        return value.__name__
+    return str(getattr(value, "__module__", ""))
 
 
 @contextmanager
 def _pickling_by_value(packages: Collection[str]) -> Iterator[None]:
     """Have cloudpickle copy from the user's modules, which may have been changed in memory."""
-    registered = cloudpickle.list_registry_pickle_by_value()
-    with ExitStack() as stack:
+    with _ONE_USER_RUN_AT_A_TIME, ExitStack() as stack:
+        registered = cloudpickle.list_registry_pickle_by_value()
         for name, module in user_modules(packages).items():
             if name not in registered and name not in LOADED_FILES:
                 cloudpickle.register_pickle_by_value(module)
@@ -164,6 +162,7 @@ class _CopyPickler(cloudpickle.Pickler):  # type: ignore[misc]
         return self.homes & {"__main__", *user_modules(packages)}
 
     def reducer_override(self, value: Any) -> Any:
+        """Say how to rebuild the kinds of object that cloudpickle would share or refuse."""
         if isinstance(value, _CODE):
             self.homes.add(_home_of(value))
         if isinstance(value, functools._lru_cache_wrapper) and not _is_library_code(value):
