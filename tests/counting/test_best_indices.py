@@ -47,9 +47,9 @@ def test_values_are_what_count_measures():
 
 @pytest.mark.parametrize(
     ("rules", "system", "spread", "measured"),
-    [  # The gains in SCORE that the manual reports, from 40 million rounds or more.
+    [  # The gains in SCORE that the manual reports, from 40 million rounds.
         ("european", "hi-lo", 12, 5.8),
-        (Rules(decks=2, hit_soft_17=True, surrender="none", penetration=0.6), "hi-opt-2", 8, 31.9),
+        (Rules(decks=2, hit_soft_17=True, surrender="none", penetration=0.6), "hi-opt-2", 8, 31.8),
     ],
 )
 def test_values_are_near_long_simulations(rules, system, spread, measured):

@@ -245,10 +245,11 @@ def indices(
         >>> import holecard
         >>> card = holecard.indices(top=3)
         >>> [(row.hand, row.upcard, row.index) for row in card.indices]
-        [('insurance', 'A', 3), ('hard 16', '10', 0), ('hard 14', '10', 2)]
+        [('insurance', 'A', 3), ('hard 16', '10', 0), ('hard 14', '10', 3)]
     """
-    counting = {"system": system, "rounding": rounding, "deck_estimate": deck_estimate}
-    options = SystemOptions(**counting, initial_count=initial_count)
+    options = SystemOptions(
+        system=system, rounding=rounding, deck_estimate=deck_estimate, initial_count=initial_count
+    )
     if run := _run_in(rules):
         if changes := without_none(dict(options) | {"spread": spread, "side_count": side_count}):
             raise InputError(

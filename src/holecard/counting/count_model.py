@@ -171,7 +171,7 @@ def action_mean_squares(strategy: Strategy, rules: Rules) -> tuple[Array, Array]
     )
     squares = action_values(house.winnings**2)
     squares[..., SPLIT] += covariance
-    return squares, covariance
+    return squares, np.asarray(covariance)
 
 
 def _cards_a_round(strategy: Strategy, house: House, shares: Array) -> float:
@@ -231,8 +231,8 @@ def _edges(counts: _CountDistribution, evs: Array, insurance: _Decisions) -> tup
     own, best = (counts.interpolation(counts.density) @ evs).T
     # On average, a fixed strategy wins as much at any depth as it does from a full shoe. The
     # correction that this calls for is what counters know as the floating advantage.
-    at_depth = np.bincount(counts.unseen, counts.probability * own)[counts.unseen]
-    at_depth /= np.bincount(counts.unseen, counts.probability)[counts.unseen]
+    depth, probability = counts.unseen, counts.probability
+    at_depth = np.bincount(depth, probability * own)[depth] / np.bincount(depth, probability)[depth]
     floating = np.interp(0, counts.solved, evs[:, 0]) - at_depth
     insuring = insurance.visits @ np.maximum(insurance.values[..., HIT], 0)
     return own + floating, best + np.interp(counts.density, counts.solved, insuring) + floating

@@ -154,7 +154,7 @@ def indices_for(
     """
     game = strategy, rules, system, spread
     if isinstance(wanted, Indices) and wanted.name:
-        wanted, top = wanted.name, top or wanted.top
+        top, wanted = top or wanted.top, wanted.name
     if isinstance(wanted, Indices):
         indices = with_values(wanted, *game) if wanted.worths else wanted
     elif (name := known_name(wanted, _NAMES)) in _DERIVED:

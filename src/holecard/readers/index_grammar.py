@@ -85,7 +85,7 @@ class ParsedPlay(NamedTuple):
     kind: str
     action: str  # Where the condition holds.
     otherwise: str
-    count: str
+    number: str  # The index as it is written.
     side: str
 
 
@@ -204,9 +204,9 @@ def _both_actions(play: ParsedPlay, hand: Row, upcard: int) -> tuple[str, str]:
 
 def _threshold(play: ParsedPlay, usual_side: str) -> tuple[int, bool]:
     """Return the lowest count of the upper side, and whether the condition means the lower one."""
-    if not play.count:
+    if not play.number:
         raise InputError("this play has no index. Add it, or put # before a note.")
-    low, high = parse_counts(play.side + play.count, usual_side)
+    low, high = parse_counts(play.side + play.number, usual_side)
     if low > HIGHEST:  # Never: the opposite holds from the lowest count up.
         return LOWEST, True
     return (low, False) if high == HIGHEST else (max(high + 1, LOWEST), True)
@@ -214,7 +214,7 @@ def _threshold(play: ParsedPlay, usual_side: str) -> tuple[int, bool]:
 
 def _index(play: ParsedPlay, hand: Row, upcard: int, legend: Legend) -> Index:
     action, other = _both_actions(play, hand, upcard)
-    name, count = f"{hand} against {card_name(upcard)}", play.count
+    name, count = f"{hand} against {card_name(upcard)}", play.number
     is_cautious = _BOLDNESS.index(action) < _BOLDNESS.index(other)
     is_named = bool(play.action or play.otherwise)
     for_low_counts = is_cautious if is_named else count.startswith("-")

@@ -174,9 +174,9 @@ def _sentences(record: Record, game: set[str] | None) -> Iterator[tuple[str, str
     for index in indices:
         upcard, heading = (index.heading, "") if chart else (upcards, index.heading)
         line = hand if re.search(_PLAY, hand) or not upcard else f"{hand} vs {upcard}"
-        verb = re.match(f"(?:{VERB})?", heading)[0]
+        verb = re.findall(f"^(?:{VERB})", heading)  # As in `Stand at`.
         for play in _plays_listed(line):
-            sentence = " ; ".join(filter(None, [play, verb, index.text, *rest]))
+            sentence = " ; ".join(filter(None, [play, *verb, index.text, *rest]))
             if len(options := re.findall(_INDEX_FOR_GAME, sentence)) > 1:
                 for option in (option for option in options if not _suits(option, game)):
                     sentence = sentence.replace(option, "")
@@ -275,7 +275,7 @@ def read_indices(path: Path, rules: Rules | None = None, system: System | None =
         InputError: Listing every cell that cannot be read.
     """
     grids = read_tables(path)
-    indices = indices_in(grids, rules and _game_words(rules, system or System()))
+    indices = indices_in(grids, _game_words(rules, system or System()) if rules else None)
     if not indices.rows() and [grid.rows for grid in grids] != [[[*INDEX_COLUMNS]]]:
         raise InputError(
             f"{path} needs rows under a header with the columns hand, upcard, index, action."

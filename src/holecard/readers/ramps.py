@@ -138,7 +138,7 @@ def _amounts_in(text: str, plain_unit: str) -> list[tuple[str, float]]:
         raise InputError(
             f"{short_repr(text)} is no bet for one hand. For more hands, give --spots."
         )
-    amounts = []
+    amounts: list[tuple[str, float]] = []
     for part in re.split(r"[()=;]| - (?!\W?\d)| / (?=[$€£]|\d+ ?u)", text.lower()):
         part = rewrite(part, _BET_GRAMMAR)
         amount = re.fullmatch(rf"([$u]?)({_AMOUNT})([$u]?)", part)
@@ -203,10 +203,10 @@ class _Step(NamedTuple):
     where: str
 
 
-def _joined(steps: list[_Step], faults: Faults) -> dict[int, float]:
+def _joined(steps: list[_Step]) -> dict[int, float]:
     """Ranges must meet: 1-2 may be followed by 3, or by 2 if that is where it ends."""
     bets: dict[int, float] = {}
-    last = None
+    last, faults = None, Faults()
     for step in sorted(steps):
         low, overlaps = step.low, False
         with faults.at(step.where):
@@ -221,6 +221,7 @@ def _joined(steps: list[_Step], faults: Faults) -> dict[int, float]:
                     f"the count {low} has two bets. Keep one: holecard bets by whole counts."
                 )
         last = step
+    faults.raise_any()
     return bets
 
 
@@ -307,6 +308,5 @@ def read_ramp(
             ]
             bet = _bet([*filter(suits, bets)] or bets, unit or usual_unit, values)
             steps += [_Step(*counts, bet, row.where)] if counts else []
-    bets = {} if faults else _joined(steps, faults)
     faults.raise_any()
-    return bets
+    return _joined(steps)
