@@ -491,7 +491,8 @@ def _plan_ranking(
             raise InputError(f"{name} is given twice. Leave one out.")
         try:
             own = options | given({"system": system})
-            if len(counts) > 1:  # These two options go only to the systems that can use them.
+            if len(counts) > 1 and system is not None:
+                # These two options go only to the systems that can use them.
                 if not surplus_ace(read_system(system)):
                     own.pop("side_count", None)
                 if not read_system(system).imbalance(read_rules(game)):
