@@ -359,8 +359,7 @@ def _saved_rounds(folder: Folder | None) -> Measurement | None:
         if folder.force:
             return None
         raise
-    if run.pilot is None or run.sample.plain:
-        return None
+    assert run.pilot  # Only format 1 lacks one, and its folders are never reusable.
     return Measurement(run.sample, run.pilot, run.seconds, run.interrupted)
 
 

@@ -27,10 +27,10 @@ from holecard.counting.linear import (
     regression_sums,
 )
 from holecard.counting.player import CountingPlayer, measure, run_all_jobs
-from holecard.counting.pricing import best_ramp, merge_steps, pooled, ramp_of
+from holecard.counting.pricing import best_ramp, merge_steps, pooled, ramp_of, sums_by_count
 from holecard.counting.run import CountRun
 from holecard.game.actions import HIT, STAND
-from holecard.game.count import COUNTS, HIGHEST, LOWEST, System
+from holecard.game.count import COUNTS, System
 from holecard.game.rules import Rules
 from holecard.learners.interface import Learner, every_state
 from holecard.learners.loop import TrainingLoop
@@ -158,13 +158,6 @@ def _bets_and_caution(sums: Array, spread: float, decimals: int) -> tuple[Array,
     return by_bin, by_bin / (2 * scale) * has_edge
 
 
-def _expected_sums(counts: Array, edges: Array, mean_squares: Array) -> Array:
-    """Return the sums by count that the learner expects of one round at each of these counts."""
-    bins = (np.clip(counts, LOWEST, HIGHEST) - LOWEST).astype(int)
-    columns = None, edges, mean_squares
-    return np.column_stack([np.bincount(bins, weights, len(COUNTS)) for weights in columns])
-
-
 def _from_count(loop: TrainingLoop, counting: Counting, play: PlayHeldBack) -> _Learned:
     """Convert a learner that observed the count into a chart, indices and bets in whole units."""
     q = by_count(loop, loop.values())
@@ -176,7 +169,7 @@ def _from_count(loop: TrainingLoop, counting: Counting, play: PlayHeldBack) -> _
 
     if loop.samples:
         counts = np.concatenate(loop.shoes_met)
-        sums = _expected_sums(counts[:, 0], *loop.before_deal(counts))
+        sums = sums_by_count(counts[:, 0], None, *loop.before_deal(counts))
     else:
         risk_neutral = player_for(q, np.ones(len(COUNTS)))
         run_job = risk_neutral.runner(loop.rules, 0, loop.seed, reduce_variance=False)
@@ -195,7 +188,7 @@ def _from_shoe(loop: TrainingLoop, counting: Counting, play: PlayHeldBack) -> _L
         shoes = np.concatenate(loop.shoes_met)
         edge, covariance = _fit_expected_edge(loop, shoes)
         counts = np.floor((edge[0] + shoes @ edge[1:]) / EDGE_STEP)
-        sums = _expected_sums(counts, *loop.before_deal(shoes))
+        sums = sums_by_count(counts, None, *loop.before_deal(shoes))
     else:
         # Half of the held-back rounds fit the edge, and the other half set the bets.
         products = play(partial(regression_sums, linear, *game), _EDGE_JOB, 0.5)

@@ -19,8 +19,9 @@ from holecard._util.errors import InputError
 from holecard._util.parallel import Progress, map_in_order
 from holecard.counting.linear import EDGE_STEP
 from holecard.counting.player import Measurement
+from holecard.counting.pricing import sums_by_count
 from holecard.exact.solution import Solution, solution_of
-from holecard.game.count import COUNTS, ZERO
+from holecard.game.count import COUNTS
 from holecard.game.hands import ACE, TEN
 from holecard.game.house import insurance_payoff
 from holecard.game.rules import Rules, check_shoe_size
@@ -151,16 +152,11 @@ class _Batch(NamedTuple):
         edge, ev, mean_square, pace, won, lost = self.values
         shares = self.shares * pace  # Play that takes fewer cards meets such a shoe more often.
         represented = rounds * shares / shares.sum()
-        bins = np.clip(np.floor(edge / EDGE_STEP).astype(int) + ZERO, 0, len(COUNTS) - 1)
-
-        def by_count(*fields: Array | float) -> Array:
-            sums = [np.bincount(bins, represented * field, len(COUNTS)) for field in fields]
-            return np.column_stack(sums)
-
+        counts = np.floor(edge / EDGE_STEP)
         accumulator = new_accumulator()
         record = accumulator.view(ACCUMULATOR)[0]
-        record["sums"] = by_count(1, ev, mean_square)
-        record["outcomes"] = by_count(won, 1 - won - lost, lost)
+        record["sums"] = sums_by_count(counts, represented, *represented * [ev, mean_square])
+        record["outcomes"] = sums_by_count(counts, *represented * [won, 1 - won - lost, lost])
         played, winnings, _ = record["sums"].T
         totals = total_weights(ROUNDS, played) + total_weights(ADJUSTED, winnings)
         record["totals"], record["products"] = totals, np.tril(np.outer(totals, totals))

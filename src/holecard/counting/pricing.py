@@ -16,7 +16,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.counting.betting import Betting, usual_pace
-from holecard.game.count import COUNTS, LOWEST
+from holecard.game.count import COUNTS, HIGHEST, LOWEST
 from holecard.simulation.accumulators import (
     ADJUSTED,
     ROUNDS,
@@ -92,6 +92,12 @@ class Prospects(NamedTuple):
     def trip_risk(self, rounds: float) -> float:
         """Return the probability of losing the whole bankroll within `rounds`."""
         return self.probability_of_losing(self.bankroll, rounds)
+
+
+def sums_by_count(counts: Array, *columns: Array | None) -> Array:
+    """Add up each column by the whole `counts` of its entries. A column of None counts them."""
+    bins = (np.clip(counts, LOWEST, HIGHEST) - LOWEST).astype(int)
+    return np.column_stack([np.bincount(bins, column, len(COUNTS)) for column in columns])
 
 
 def tail_counts(sums: Array, steps: list[int]) -> tuple[int, int]:
