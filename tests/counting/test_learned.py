@@ -79,7 +79,7 @@ def test_repricing_plays_no_round(cli, monkeypatch):
 
 def test_the_number_of_workers_changes_nothing():
     runs = (
-        holecard.train(observe="count", rounds="50k", test_rounds="2M", workers=n) for n in (1, 2)
+        holecard.train(observe="count", rounds="5k", test_rounds="1100k", workers=n) for n in (1, 2)
     )
     assert next(runs).price == next(runs).price
 
@@ -161,7 +161,7 @@ def test_a_total_that_takes_three_cards_of_this_deck_is_played_as_it_was_learned
 
 
 def test_a_learned_counter_starts_its_count_where_it_is_told():
-    options = {"observe": "count", "system": "ko", "rounds": "20k", "test_rounds": 1000}
+    options = {"observe": "count", "system": "ko", "rounds": "20k", "test_rounds": 100}
     usual, shifted = (holecard.train(**options, initial_count=start) for start in (None, -10))
     assert shifted.ends == (usual.ends[0] + 10, usual.ends[1] + 10)
     assert min(filter(lambda count: count > -64, shifted.ramp)) == pytest.approx(

@@ -340,9 +340,10 @@ def price_of(
         winnings = pilot.drift_adjusted(winnings) if pilot else winnings
         return sample.mean(winnings, ROUNDS_DEALT, for_errors)
 
-    def prospects_of(bets: Array) -> Prospects:
+    def prospects_of(bets: Array, won: Mean | None = None) -> Prospects:
         _, variance = moments(both.adjusted_sums, bets, both.unplayed)
-        return Prospects(mean_per_round(bets).value, math.sqrt(variance), betting.bankroll)
+        won = won or mean_per_round(bets)
+        return Prospects(won.value, math.sqrt(variance), betting.bankroll)
 
     def choose_bets(sums: Array) -> Array:
         # The pilot orders the ramps by risk, but the risk that is held to is the measured one.
@@ -358,8 +359,8 @@ def price_of(
         merged = merge_steps(pilot_sums, bets, betting.max_steps or MAX_STEPS)
         bets = bets if merged is None else choose_bets(merged)
 
-    prospects, flat, ramp = prospects_of(bets), mean_per_round(1), ramp_of(bets)
-    win_rate_se = mean_per_round(bets).se
+    won, flat = mean_per_round(bets), mean_per_round(1)
+    prospects, ramp = prospects_of(bets, won), ramp_of(bets)
     ends = tail_counts(both.sums, list(ramp))
     table, frequency_se = _count_rows(sample, for_errors, bets, ends)
     played = total_weights(ROUNDS, bets > 0)
@@ -371,7 +372,7 @@ def price_of(
         flat_ev=flat.value,
         flat_ev_se=flat.se,
         win_rate=prospects.win_rate,
-        win_rate_se=prospects.sd / math.sqrt(sample.rounds) if sample.plain else win_rate_se,
+        win_rate_se=prospects.sd / math.sqrt(sample.rounds) if sample.plain else won.se,
         sd=prospects.sd,
         sd_se=_variance_se(for_errors, bets) / (2 * prospects.sd or 1),
         score=prospects.score,
