@@ -88,17 +88,21 @@ def test_an_edited_learner_is_run_again_and_the_old_figures_are_set_aside(tmp_pa
     assert holecard.load(*tmp_path.glob("sweep/earlier/*")).results == good.results
 
 
-@pytest.mark.parametrize("change", ["force", "version", "unknown", "constant"])
+@pytest.mark.parametrize("change", ["force", "version", "unknown"])
 def test_nothing_is_reused_after(change, monkeypatch):
     if change == "unknown":
         monkeypatch.setattr("holecard.storage.provenance.source_digest", lambda: None)
     first = holecard.compare(["sarsa"], rounds=1000, seeds=2)
     if change == "version":
         monkeypatch.setattr("holecard.storage.provenance.__version__", "9.0")
-    if change == "constant":
-        monkeypatch.setattr("holecard.learners.tabular.NEW_CONSTANT", 1, raising=False)
     second = holecard.compare(["sarsa"], rounds=1000, seeds=2, force=change == "force")
     assert not np.array_equal(first.curves["sarsa"][0], second.curves["sarsa"][0])  # Timings.
+
+
+def test_nothing_is_reused_after_a_built_in_constant_is_changed_in_memory(monkeypatch):
+    before = holecard.compare("model", "gymnasium", 1000, 2).results
+    monkeypatch.setattr("holecard.learners.model.PRIOR_VISITS", 0.01)
+    assert holecard.compare("model", "gymnasium", 1000, 2).results != before
 
 
 def test_force_replaces_a_comparison_only_when_the_new_one_has_ended(tmp_path):

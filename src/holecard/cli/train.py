@@ -25,7 +25,7 @@ from holecard.experiments.training import CounterOptions
 from holecard.storage.folder import new_path
 
 COUNTER_FLAGS = flags_of(CounterOptions, "Counting")
-SWEEP_FLAGS = flags_of(Sweep, "Runs", only=["rounds", "seeds", "first_seed", "observe"])
+SWEEP_FLAGS = flags_of(Sweep, "Comparison", only=["rounds", "seeds", "first_seed", "observe"])
 
 
 @with_flags(counting=COUNTER_FLAGS, rules=RULE_FLAGS)
