@@ -60,12 +60,11 @@ def test_an_index_file_as_people_save_it(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("16,10,0,stand,hit", "needs rows under a header"),
-        (HEADER + "16,10,0.5,stand,hit", "line 2: the count '0.5'"),
-        (HEADER + "16,12,0,stand,hit", "line 2: '16' against '12'"),
+        ("16,10,0,stand,hit", "line 1"),
+        (HEADER + "16,12,0,stand,hit", "line 2: .*upcard"),
         (HEADER + "16,10,0,fold,hit", "'fold' is not"),
-        (HEADER + "16,10,0,split,hit", "cannot be split"),
-        (HEADER + "16,10,0,stand,hit\n16,10,1,stand,hit", "line 3: hard 16 already has"),
+        (HEADER + "15,10,0,split,hit", "cannot be split"),
+        (HEADER + "16,10,0,stand,hit\n16,10,1,stand,hit", "line 3: .*16"),
         (HEADER + "16", "line 2"),
     ],
 )
@@ -73,3 +72,8 @@ def test_bad_index_files(tmp_path, text, message):
     (tmp_path / "mine.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read_indices(tmp_path / "mine.csv")
+
+
+def test_a_half_count_applies_from_the_next_whole_count(tmp_path):
+    (tmp_path / "mine.csv").write_text(HEADER + "16,10,0.5,stand,hit")
+    assert read_indices(tmp_path / "mine.csv").plays[0].threshold == 1
