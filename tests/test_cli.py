@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 import holecard
-from holecard.cli.options import RuleFlags
 from tests.helpers import BASIC_CHART, BASIC_EV, OPTIMAL_EV, read_csv
 
 
@@ -37,8 +36,14 @@ def test_json_and_plain_output(cli, line, keys):
     assert plain.status == 0 and plain.out.strip()
 
 
-def test_every_rule_has_a_flag():
-    assert list(RuleFlags.__dataclass_fields__) == ["rules", *holecard.Rules.model_fields]
+def test_every_rule_has_a_flag(cli):
+    shown = cli("solve --help").out.split()
+    assert {f"--{name.replace('_', '-')}" for name in holecard.Rules.model_fields} <= set(shown)
+
+
+def test_the_usual_abbreviations_are_flags(cli):
+    rules = cli("solve --h17 --ndas --rsa --json").json["rules"]
+    assert rules["hit_soft_17"] and rules["resplit_aces"] and not rules["double_after_split"]
 
 
 def test_flags_override_a_preset_a_file_and_a_run(cli, tmp_path):
@@ -90,6 +95,7 @@ def test_runs_without_out_get_their_own_folders(cli, tmp_path):
         ("train --out file/run", "Cannot write"),
         ("train --out file", "Cannot write"),
         ("train --colour", "--colour"),
+        ("solve --penetration 4.5", "4.5/6"),
         ("fly", "fly"),
         ("score", "Name a strategy"),
         ("score nothing.csv", "nothing.csv"),

@@ -13,8 +13,8 @@ from .agents.scoring import AgentScore as AgentScore
 from .agents.scoring import score as score
 from .agents.values import values as values
 from .agents.watch import Watch as Watch
-from .counting.card import indices as indices
 from .counting.card import Card as Card
+from .counting.card import indices as indices
 from .counting.count import count as count
 from .counting.count import rank as rank
 from .counting.ranking import Ranking as Ranking

@@ -1,9 +1,12 @@
 import re
 import shutil
 
+import pytest
+
 from tests.helpers import BASIC_CHART, read_csv
 
 
+@pytest.mark.plots
 def test_a_report_is_one_offline_file_with_every_part(cli, tmp_path):
     shown = cli("train --algo q-learning --rounds 50000 --out run")
     page = (tmp_path / "run" / "report.html").read_text()

@@ -7,7 +7,7 @@ from IPython.core.formatters import DisplayFormatter
 from matplotlib.figure import Figure
 
 import holecard
-from holecard.report.words import percent, points
+from holecard.report.formats import percent, points
 
 GAME = "gymnasium"
 MAKERS = {
@@ -101,7 +101,7 @@ def test_grades_show_each_student_as_text(tmp_path):
     (tmp_path / "<b>bad.json").write_text("{")
     shown = displayed(holecard.grade(tmp_path, GAME))
     html = shown["text/html"]
-    assert "&lt;b&gt;good" in html and "&lt;b&gt;bad was not graded" in html and "<b>" not in html
+    assert "&lt;b&gt;good" in html and "<dt>&lt;b&gt;bad</dt>" in html and "<b>" not in html
     assert shown["text/plain"] == "Grades(1 results, 1 failures)"
 
 

@@ -37,8 +37,9 @@ def test_long_work_shows_progress_unless_told_otherwise():
         "run = holecard.train('gymnasium', Slow, 10, progress=lambda done, total: None)",
     ]
     notebook = nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, sources)])
-    _, (bar,), silent = outputs(notebook)
-    assert re.fullmatch(r"Training: done after \d+ s\.", bar.data["text/plain"])
+    _, bar, silent = outputs(notebook)
+    assert {output.name for output in bar} == {"stdout"}
+    assert re.search(r"Training: 100% .* so far", "".join(output.text for output in bar))
     assert not silent
 
 

@@ -1,1 +1,0 @@
-"""How each result shows itself in a notebook."""
