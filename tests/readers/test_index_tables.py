@@ -7,6 +7,8 @@ import pytest
 from holecard import InputError, Rules
 from holecard.counting.indices import WELL_KNOWN
 from holecard.readers.index_tables import read_indices
+from holecard.strategy.cells import ROWS
+from holecard.strategy.index_plays import Index, Indices
 from tests.helpers import DATA
 
 SAMPLES = DATA / "indices"
@@ -298,6 +300,19 @@ def test_json_records_are_a_table(tmp_path):
     (tmp_path / "mine.json").write_text(json.dumps({"insurance": 3, "hard": {"13": {"2": -1}}}))
     with pytest.raises(InputError, match="list of records"):
         read_indices(tmp_path / "mine.json")
+
+
+def test_any_indices_that_holecard_writes_are_read_back(tmp_path):
+    rng = random.Random(0)
+    plays = []
+    for row in (row for row in ROWS if row.kind in ("hard", "soft", "pair")):
+        actions = range(5 if row.kind == "pair" else 4)
+        for upcard in rng.sample(range(1, 11), 3):
+            threshold = rng.choice([-64, 63, 0, rng.randrange(-64, 64)])
+            plays.append(Index(row, upcard, threshold, *rng.sample(actions, 2)))
+    indices = Indices(tuple(plays), insurance=-64, insurance_place=7)
+    (tmp_path / "indices.csv").write_text(indices.to_csv())
+    assert read_indices(tmp_path / "indices.csv") == indices
 
 
 def test_a_refusal_lists_every_faulty_cell(tmp_path):

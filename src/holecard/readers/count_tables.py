@@ -13,6 +13,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -109,6 +110,7 @@ def count_condition(text: str) -> str | None:
     return condition if re.fullmatch(rf"(?:(?>{NUMBER})|[<>]=?|to|or| )*", condition) else None
 
 
+@lru_cache(maxsize=256)
 def side_in(text: str) -> str:
     """Return the first comparison that a heading or a note states, such as `>=` for `at least`."""
     return "".join(re.findall("[<>]=?", rewrite(text, _HEADING_SIDES | COUNT_GRAMMAR))[:1])
