@@ -184,7 +184,7 @@ def test_two_columns_of_indices_that_disagree_are_refused():
         "hand_type,player_total,dealer_up,tc_min,direction,deviation_action,basic_action\n"
         "insurance,,11,3,gte,insure,none\npair,10,5,5,gte,split,stand\nhard,13,2,-1,lt,hit,stand",
         "PlayerHand,DealerCard,TrueCount,Action\nInsurance,A,3,Yes\nTT,5,5,SP\n13,2,-1,S",
-        "| # | Play | Index | What to do |\n|-|-|-|-|\n| 1 | Insurance | +3 | Take it if TC ≥ +3 |\n"
+        "| # | Play | Index | What to do |\n|-|-|-|-|\n| 1 | Insurance | +3 | Take it at +3 |\n"
         "| 2 | 10-10 vs. 5 | +5 | Split instead of standing |\n"
         "| 3 | 13 vs. 2 | −1 | Stand at −1 or higher; otherwise hit |",
         "Illustrious 18 | Index\nInsurance | +3\nT,T v 5 | +5\n13 v 2 | -1",

@@ -111,7 +111,10 @@ def _take_matchup(text: str) -> tuple[str, str, str]:
 
 def _only(name: str, values: set[str]) -> str:
     if len(values) > 1:
-        raise InputError(f"the {name} is given as both {' and '.join(sorted(values))}. Keep one.")
+        raise InputError(
+            f"the {name} is given as both {' and '.join(sorted(values))}. Keep one, or give the "
+            "table a header such as hand,upcard,index,at_or_above,below."
+        )
     return "".join(values)
 
 
@@ -132,12 +135,13 @@ def parse_play(sentence: str, kind: str) -> ParsedPlay:
     words = rewrite(re.sub(r"(?:^| )[-+](?: (?!\d)|$)", " ", text), COUNT_GRAMMAR)
     unknown = re.sub(rf"{NUMBER}|[<>]=?", " ", words).split()
     if not (hand or insurance):
-        raise InputError(f"{quoted(sentence)} lacks a hand or an upcard. {_FORM}")
+        matchup = quoted(sentence.partition(" ; ")[0])
+        raise InputError(f"{matchup} is not a hand against an upcard. {_FORM}")
     if bool(rows_in(sizes_in(hand)[0])) == bool(insurance):
         unknown.insert(0, hand)
     if unknown:
         faulty = quoted(" ".join(unknown))
-        raise InputError(f"{faulty} is not understood in {short_repr(sentence)}. {_FORM}")
+        raise InputError(f"{faulty} is not a hand, an action or a count. {_FORM}")
     counts = {f"{float(number):g}" for number in re.findall(NUMBER, words)}
     return ParsedPlay(
         "" if insurance else hand,
