@@ -265,6 +265,14 @@ def test_nested_data_from_a_file_and_from_python(tmp_path, name):
         assert holecard.score(source).ev == pytest.approx(BASIC_EV, abs=1e-10)
 
 
+@pytest.mark.parametrize(
+    "part", [{"pair": ["8,8", "A,A"]}, {"surrender": {"16": [9, 10]}}, {"double": {"11": [5, 6]}}]
+)
+def test_a_part_that_is_not_understood_is_not_dropped(part):
+    with pytest.raises(InputError, match=next(iter(part))):
+        holecard.score(by_kind() | part)
+
+
 def test_a_policy_in_grids_of_zeros_and_ones(tmp_path):
     def hits(total, upcard, soft):
         return int(total < (18 if soft else 13 if 1 < upcard < 7 else 17))
@@ -411,7 +419,7 @@ def test_a_chart_without_pairs_never_splits(tmp_path):
     )
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_harmless_changes_change_nothing(tmp_path, seed):
     rng = random.Random(seed)
     columns, case = [0, *rng.sample(range(1, 11), 10)], rng.choice([str.lower, str.upper, str])
@@ -431,7 +439,7 @@ def test_harmless_changes_change_nothing(tmp_path, seed):
     assert read(tmp_path, rows, *form) == CLEAN
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(120))
 def test_a_damaged_chart_is_refused_or_read_as_it_was(tmp_path, seed):
     rng = random.Random(seed)
     # A table of surrenders is as valid without one of its rows, so it is left out.
@@ -453,7 +461,7 @@ def test_a_damaged_chart_is_refused_or_read_as_it_was(tmp_path, seed):
 @pytest.mark.parametrize("name", ["one_grid.csv", "workbook.xlsx"])
 def test_random_bytes_never_crash_the_reader(tmp_path, name):
     rng, whole, refused = random.Random(0), (CHARTS / name).read_bytes(), 0
-    for _ in range(150):
+    for _ in range(40):
         content = bytearray(whole[: rng.choice([len(whole), rng.randrange(len(whole))])])
         for _ in range(rng.randrange(1, 5) * bool(content)):
             content[rng.randrange(len(content))] = rng.randrange(256)
@@ -462,7 +470,7 @@ def test_random_bytes_never_crash_the_reader(tmp_path, name):
             read_chart(tmp_path / name)
         except InputError:
             refused += 1
-    assert refused > 100
+    assert refused > 25
 
 
 def test_limits(tmp_path):

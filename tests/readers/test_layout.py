@@ -16,7 +16,7 @@ def test_observations_and_actions_are_converted_both_ways():
     parts = {"total": 16, "upcard": 1, "soft": 0}
     assert layout.observation(parts) == (1, 11, 0, 16)
     assert layout.parts((True, 11, 5, 16)) == parts
-    assert [*map(layout.action_number, ("draw", 7))] == [1, 0]
+    assert layout.action_names == {"draw": "hit", 7: "stand"}
 
 
 @pytest.mark.parametrize(

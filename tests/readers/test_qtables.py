@@ -98,7 +98,7 @@ WRONG = {
     "unknown actions": (by_name("left", "right"), "--actions left=stand,right=hit"),
     "a policy with 0 as hit": ({s: int(s[0] >= 17) for s in Q}, "first: --actions hit,stand"),
     "a further part": ({(*s, n): Q[s] for s in Q for n in (-1, 0, 1)}, "total,upcard,soft,other"),
-    "NaN": (Q | {(16, 10, 0): [np.nan, 0]}, r"NaN for \(16, 10, 0\)"),
+    "NaN": (Q | {(16, 10, 0): [np.nan, 0]}, r"NaN or infinity for \(16, 10, 0\)"),
     "random default": (defaultdict(np.random.default_rng(0).random, STANDS), "random"),
 }
 
@@ -177,6 +177,13 @@ def test_the_layout_of_a_trained_array_is_inferred(exact, change, flags):
 def test_any_other_layout_can_be_declared(exact, change, fields):
     q, ev = exact
     assert holecard.score(change(q), "gymnasium", layout=Layout(**fields)).ev == ev
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_noisy_values_still_show_where_the_ace_is(exact, seed):
+    noisy = exact[0][12:22, 1:] + np.random.default_rng(seed).normal(0, 0.1, (10, 10, 2, 2))
+    ace_first, ace_last = (holecard.score(q, "gymnasium") for q in (noisy, np.roll(noisy, -1, 1)))
+    assert ace_first.ev == ace_last.ev and (ace_first.layout.ace, ace_last.layout.ace) == (1, 11)
 
 
 def test_a_declared_layout_overrides_the_inference(exact):

@@ -67,6 +67,7 @@ STRAYS = {
         {"alpha": 0.1, "actions": ["stand", "hit"], "net": {"layers": [3, 8]}}
     ),
     "V.json": json.dumps({str((t, u, a)): t / 30 for t, u, a in np.ndindex(22, 11, 2)}),
+    "visits.json": json.dumps({str(s): [s[0], 40] for s in np.ndindex(22, 11, 2)}),
     "requirements.txt": "gymnasium==1.1.0\nnumpy>=2\n",
     "notes.md": (ROOT / "docs/agents.md").read_text(),
     "README.md": (ROOT / "README.md").read_text(),

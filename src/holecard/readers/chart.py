@@ -552,7 +552,8 @@ def assemble_chart(found: Findings, layout: Layout, source: str) -> Chart:
             above = codes
 
     cells: dict[Row, tuple[str, ...]] = {}
-    has_pairs = any(row.kind == "pair" for row in given)
+    if not (has_pairs := any(row.kind == "pair" for row in given)):
+        found.notes.append("It has no rows for pairs, so it never splits.")
     for row in ROWS:
         optional = row in OPTIONAL_ROWS or (row.kind == "pair" and not has_pairs)
         gives_up = row.kind == "pair" and any(row == other for other, _ in surrendered)

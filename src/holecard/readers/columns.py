@@ -113,7 +113,7 @@ class Listing:
             return self.values @ np.not_equal(self.actions, "0") > 0
         if self.has_probabilities:
             return self.values.any(axis=1)
-        return (self.values != self.values[:, :1]).any(axis=1)
+        return np.asarray((self.values != self.values[:, :1]).any(axis=1))
 
 
 @lru_cache(maxsize=4096)
@@ -289,14 +289,17 @@ def _side_by_side(columns: list[Column]) -> Iterator[list[Column]]:
     """Split lists that stand beside each other, each with its own upcards and actions."""
     upcards = [column for column in columns if column.role == "upcard"]
     ends = [at + 1 for at, column in enumerate(columns) if column.role == "action"]
-    edges = [0, *ends] if len(upcards) == len(ends) > 1 else [0, len(columns)]
-    return (columns[start:stop] for start, stop in pairwise(edges))
+    if len(upcards) != len(ends) or len(ends) < 2:
+        ends = [len(columns)]
+    elif ends[0] == 1:  # Each list starts with its actions.
+        ends = [*(end - 1 for end in ends[1:]), len(columns)]
+    return (columns[start:stop] for start, stop in pairwise([0, *ends]))
 
 
 def _by_role(columns: list[Column]) -> dict[str, Column]:
     """Return the one column of each role. A paired card, or a label, says more than a total."""
     named: dict[str, Column] = {}
-    for column in columns:
+    for column in sorted(columns, key=lambda column: "pair" in column.bare):
         first = named.setdefault(column.role, column)
         if column.role not in (*_HAND_ROLES, "action") or first.cells == column.cells:
             continue
@@ -487,6 +490,11 @@ def listing_of(table: Rows, declared: Sequence[str], default: float, found: Find
     unheaded = [c for c in columns if c.role in ("", "action values") and c.mostly(number_in)]
     used = valued if len(valued) > 1 else value[:1] or ([] if chosen else unheaded or others[:1])
     is_prose = len(table.places) < 20 and any(key.heading and key.role == "?" for key in keys)
+    if "own" in declared and len(keys) < len(declared):
+        raise InputError(
+            f"it has none of the states of this environment, whose observations have "
+            f"{len(declared)} parts. Key it by tuple(observation)."
+        )
     if (
         len(keys) < (len(declared) - ("action" in declared) or 2)
         or not (used or chosen)
@@ -532,6 +540,12 @@ def listing_of(table: Rows, declared: Sequence[str], default: float, found: Find
             for at, (m, c) in enumerate(zip(headed, used, strict=True))
         ]
         actions = np.where(np.array([c.cells for c in used], object).T == "", -1, range(len(used)))
+    if (
+        len(used) == 2
+        and (blanks := np.count_nonzero((actions < 0).sum(axis=1) == 1))
+        and len(keys) < 5
+    ):
+        found.notes.append(f"A blank value counts as {default:g}, in {blanks:,} of its rows.")
     if not used:  # A policy's rows are 1 for its action and 0 for the others.
         values = np.eye(len(labels))[actions[:, 0]]
         actions = np.where(actions < 0, -1, range(len(labels)))

@@ -16,6 +16,7 @@ import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from enum import Enum
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,10 +70,9 @@ def about(source: str, problem: str) -> str:
 
 
 class NamedArray(NamedTuple):
-    """An array with an axis for each part of the state. It is named like a `Grid`."""
+    """An array with an axis for each part of the state, and its name within a container."""
 
     name: str
-    source: str
     array: Array
 
 
@@ -115,7 +115,6 @@ def _is_state(key: Any) -> bool:
 def _is_keyed(data: Mapping[Any, Any]) -> bool:
     """Whether a dict goes by state. Beside `hit`, `split` is an action and not a kind of hand."""
     states = [key for key in data if _is_state(key) and key not in ("q", "Q")]
-
     names_actions = any(letters_in(str(plain(key))) in ("H", "S") for key in data)
     return len(states) > len(data) / 2 and not names_actions
 
@@ -127,12 +126,10 @@ def _is_whole(key: tuple[Any, ...]) -> bool:
 
 def _fields(record: Mapping[Any, Any]) -> dict[Any, Any]:
     """Return a record's fields, with those of a dict or of a chart's row inside it."""
-    fields = {}
+    fields: dict[Any, Any] = {}
     for name, value in record.items():
         if isinstance(value, list) and len(value) == 10 and isinstance(value[0], str):
-            value = {
-                f"{name} {letter}": cell for letter, cell in zip("abcdefghij", value, strict=True)
-            }
+            value = dict(zip((f"{name} {letter}" for letter in "abcdefghij"), value, strict=True))
         fields |= _fields(value) if isinstance(value, Mapping) else {plain(name): value}
     return fields
 
@@ -152,7 +149,7 @@ def _records(
         yield path, _fields(data)
     else:
         for key, inner in data.items() if isinstance(data, Mapping) else enumerate(data):
-            if path or _is_state(key) or re.search(r"\d", key):
+            if path or _is_state(key) or re.search(r"\d", str(key)):
                 yield from _records(inner, notes, (*path, *flattened(key)))
             else:
                 notes += _as_notes(key, inner)
@@ -172,8 +169,6 @@ def _as_notes(name: Any, value: Any) -> list[list[str]]:
 
 def _cell(value: Any) -> Any:
     value = plain(value)
-    if isinstance(value, Mapping):
-        raise InputError(f"{short_repr(value)} is nested too deeply to be an action or a value.")
     return "" if value is None else flattened(value) if isinstance(value, list | tuple) else value
 
 
@@ -200,31 +195,22 @@ def _grid_of_records(
 
 
 def _parts_of_list(data: Any, name: str, source: str) -> list[Part]:
-    try:
-        array = np.asarray(data if isinstance(data, np.ndarray) else plain(data))
-    except ValueError:  # Its rows differ in length.
-        array = np.empty(0, object)
-    if array.dtype.names:
-        return [_grid([array.dtype.names, *array.tolist()], name, source)]
-    is_rows = array.ndim == 2 and len(array) > _LONGEST_AXIS and array.shape[1] > 3
-    if array.dtype.kind in "biuf" and not is_rows:
-        return [NamedArray(name, source, array)]
-    items = plain(data)
-    if array.ndim > 2 and array.dtype.kind == "U" and _LONGEST_AXIS > len(array) > 3:
-        records = [(at, {"entry": array[at]}) for at in np.ndindex(array.shape)]
-    elif all(isinstance(item, Mapping) for item in items):
-        records = [((), _fields(item)) for item in items]
-    elif isinstance(items, list | tuple) and not _is_flat(items):
-        rows = [item if isinstance(item, list | tuple) else [plain(item)] for item in items]
-        return [_grid(rows, name, source)]
-    else:
+    if fields := getattr(getattr(data, "dtype", None), "names", None):
+        return [_grid([fields, *data.tolist()], name, source)]
+    with suppress(ValueError, TypeError):  # It may hold text, or rows of different lengths.
+        array = np.asarray(data if isinstance(data, np.ndarray) else plain(data), float)
+        if not (array.ndim == 2 and len(array) > _LONGEST_AXIS and array.shape[1] > 3):
+            return [NamedArray(name, array)]
+    if not isinstance(items := plain(data), list | tuple):
         return []
-    return [_grid_of_records(records, [], name, source)]
+    if all(isinstance(item, Mapping) for item in items):
+        return [_grid_of_records([((), _fields(item)) for item in items], [], name, source)]
+    return [_grid([row if isinstance(row, list | tuple) else [row] for row in items], name, source)]
 
 
 def _as_columns(data: Mapping[Any, Any]) -> list[list[Any]] | None:
     """Return the rows of a dict whose values are equally long columns, as pandas writes one."""
-    if "columns" in data and "data" in data:
+    if isinstance(data.get("columns"), list) and not _is_flat(data.get("data")):
         index = data.get("index", [""] * len(data["data"]))
         return [
             ["", *data["columns"]],
@@ -269,11 +255,13 @@ def parts_of(data: Any, name: str, source: str, notes: list[list[str]]) -> list[
         parts = []
         for key, inner in data.items():
             notes += _as_notes(key, inner)
-            if not _is_flat(inner) or getattr(inner, "ndim", 0) > 1:
+            is_listed = is_by_kind and isinstance(inner, list) and kind_in(str(key)) and inner
+            if not _is_flat(inner) or getattr(inner, "ndim", 0) > 1 or is_listed:
                 parts += parts_of(inner, str(key), f"{source}, {key}"[:200], notes)
         return parts
     first, entry = next(iter(data.items()))
-    if len(data) > _LONGEST_AXIS and isinstance(entry, Mapping) and str(first).isdecimal():
+    are_records = all(isinstance(record, Mapping) for record in data.values())
+    if len(data) > _LONGEST_AXIS and are_records and str(first).isdecimal():
         records = [((key,), _fields(record)) for key, record in data.items()]  # By row number.
         return [_grid_of_records(records, [], name, source)]
     headings = [*getattr(first, "_fields", ())]

@@ -2,12 +2,13 @@
 
 The ranges of the keys allow a few readings: orders of the state's parts, first indices of an array,
 and orders of the actions. They are listed with Gymnasium's first. Another is preferred only if the
-table then plays far more like basic strategy, which a learner's mere mistakes do not bring about.
+table's values are then far closer to the exact ones, or its play far closer to basic strategy.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import permutations, product
 from typing import Any, NamedTuple
 
@@ -15,19 +16,26 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
+from holecard.exact.evaluation import evaluate
+from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS, HIT, STAND
-from holecard.game.hands import ACE
+from holecard.game.hands import ACE, SOFT, TOTAL
+from holecard.game.rules import read_rules
+from holecard.game.situations import HAND, reachable, situation_count
 from holecard.readers.chart import Findings
 from holecard.readers.columns import ONE_VALUE, Listing
 from holecard.readers.containers import NotAStrategy
 from holecard.readers.labels import letters_in
 from holecard.readers.layout import HIGH_ACE, Layout
-from holecard.readers.qtable import OBSERVATIONS, QTable, textbook_hits
+from holecard.readers.qtable import OBSERVATIONS, QTable
 from holecard.strategy.cells import LETTERS
+from holecard.strategy.strategy import Strategy
 
 _FLAT_SIZES = {704: (32, 11), 360: (18, 10), 200: (10, 10)}  # Totals and upcards, by rows.
 _FLAGS = {"soft", "hard", "pair", "may_double"}
 _BUST = 22
+_STATES = _BUST * 11 * 2
+_DECISIVE = 6  # A difference in log-likelihood that rules a reading out.
 
 
 def listings_of_array(array: Array, declared: Sequence[str]) -> list[Listing]:
@@ -43,7 +51,7 @@ def listings_of_array(array: Array, declared: Sequence[str]) -> list[Listing]:
         sizes = dict(zip(("total", "upcard"), _FLAT_SIZES[len(array)], strict=True))
         array = array.reshape(*(sizes.get(role, 2) for role in roles), *array.shape[1:])
     shape = array.shape
-    if not array.size or (sum(size > 8 for size in shape) < 2 and "own" not in roles):
+    if not array.size or (sum(8 < size < 64 for size in shape) < 2 and "own" not in roles):
         raise (InputError if is_flat and array.size > len(array) else NotAStrategy)(
             "it holds numbers, but does not say which state each row is for, and their order "
             "cannot be known. Add columns for the state, or keep an axis for each of its parts. "
@@ -62,7 +70,9 @@ def listings_of_array(array: Array, declared: Sequence[str]) -> list[Listing]:
     )
     if is_policy:
         codes = np.unique(array)
-        tables = [(array[..., None] == codes, codes)] * (len(codes) < 64 and not any(codes % 1))
+        tables = [(array[..., None] == codes, codes)] * (
+            len(codes) * array.size < 10**7 and not any(codes % 1)
+        )
     else:
         axes = [at for at in reversed(range(array.ndim)) if 1 < shape[at] <= len(ACTIONS)]
         if roles or array.ndim > 5:
@@ -219,6 +229,7 @@ class _Reading(NamedTuple):
     order: tuple[str, ...]  # The letters of each action.
     has_usual_order: bool
     fit: Array  # For each state: 1 if its action is reasonable, -1 if not, and 0 if it has none.
+    evidence: float  # The log-likelihood ratio that its values are correlated with the exact ones.
 
     def declared(self) -> Layout:
         """Return the layout that declares this reading."""
@@ -233,7 +244,7 @@ class _Reading(NamedTuple):
         """Compare by a sign test, which is stricter where the other reading is poor too."""
         gain = other.fit - self.fit
         z = gain.sum() / np.sqrt(max(gain @ gain, 1))
-        return bool(z >= (2 if other.fit.sum() >= 0.6 * np.abs(other.fit).sum() else 5))
+        return bool(z >= (1.5 if other.fit.sum() >= 0.6 * np.abs(other.fit).sum() else 5))
 
     def is_proved_by_values(self) -> bool:
         """Whether standing loses on hard 12 to 16 and wins on 20, and hitting loses on 19 up."""
@@ -247,28 +258,50 @@ class _Reading(NamedTuple):
         return True
 
 
-def _fits(listing: Listing, layout: Layout, orders: list[tuple[str, ...]]) -> Iterator[Array]:
-    """Yield the agreement with basic strategy for each order of the actions."""
-    part = _decoded(listing, layout)
-    total, upcard = part["total"], part["upcard"]
-    soft = part.get("soft", 0 * total) > 0
-    hits = textbook_hits(total, upcard, soft)
+@cache
+def _exact_values() -> Array:
+    """Return the values of standing and hitting in `Blackjack-v1`, by `_state_number`."""
+    solution = solution_of(rules := read_rules("gymnasium"))
+    occurs, hand = reachable(rules), HAND[: situation_count(rules), None]
+    states = np.where(occurs, _state_number(TOTAL[hand], np.arange(1, 11), SOFT[hand]), -1)
+    best_play = evaluate(solution, Strategy.from_actions(solution.best_actions))
+    return np.nan_to_num(best_play.pooled(states, _STATES).q[:, [STAND, HIT]])
+
+
+def _state_number(total: Array, upcard: Array, soft: Array) -> Array:
+    return (total.astype(int) * 11 + upcard) * 2 + soft
+
+
+def _fits(
+    listing: Listing, layout: Layout, orders: list[tuple[str, ...]]
+) -> Iterator[tuple[Array, float]]:
+    """Yield the `fit` and the `evidence` of a `_Reading` for each order of the actions."""
+    part = {"soft": 0 * listing.informative, **_decoded(listing, layout)}
+    total, upcard, soft = part["total"], part["upcard"], part["soft"] > 0
+    counts = (total >= 4 + 8 * soft) & (total < _BUST) & (upcard >= 1) & (upcard <= 10)
+    counts &= listing.is_policy | listing.informative
+    total, upcard, soft, values = (part[counts] for part in (total, upcard, soft, listing.values))
+    states = _state_number(total, upcard, soft)
+    exact = _exact_values()[states]
+    hits = exact[:, HIT] > exact[:, STAND]
     reasonable = {
         "H": hits,
         "D": np.where(soft, (total < 19) & (upcard > 1) & (upcard < 7), abs(total - 10) < 2),
         "R": ~soft & hits & (total > 14),
         "P": (total % 2 == 0) & (total <= np.where(soft, 12, 18)),
     }
-    counts = (total >= 4 + 8 * soft) & (total < _BUST) & (upcard >= 1) & (upcard <= 10)
-    counts &= listing.is_policy | listing.informative
-    values = listing.values[counts]
-    if len(listing.actions) > 2:  # An action that was never legal is still at 0.
-        values = np.where(values == 0, -np.inf, values)
-    states, choices = ((total * 11 + upcard) * 2 + soft)[counts], values.argmax(axis=1)
+    # With more than two actions, one that is still at 0 was probably never legal.
+    choices = np.where((values == 0) & (values.shape[1] > 2), -np.inf, values).argmax(axis=1)
     for order in orders:
-        by_action = np.array([reasonable.get(code[:1], ~hits)[counts] for code in order])
+        by_action = np.array([reasonable.get(code[:1], ~hits) for code in order])
         agreement = 2 * by_action[choices, np.arange(len(states))] - 1
-        yield np.sign(np.bincount(states, agreement, _BUST * 11 * 2))
+        evidence = 0.0
+        if {"S", "H"} <= {*order} and len(states) > 20 and not listing.has_probabilities:
+            own = values[:, [order.index("S"), order.index("H")]]
+            with np.errstate(all="ignore"):
+                r = np.corrcoef(own.ravel(), exact.ravel())[0, 1]
+            evidence = -len(states) * np.log(1.01 - r**2) if r > 0.3 else 0.0
+        yield np.sign(np.bincount(states, agreement, _STATES)), evidence
 
 
 def _unknown_parts(listing: Listing) -> InputError:
@@ -290,30 +323,24 @@ def _best_reading(
         for layout in _possible_layouts(listing, declared):
             is_own = bool({"may_hit", "n_A"} & {*layout.part_names})
             orders, has_usual = _possible_orders(listing, legend, is_own)
-            fits = [np.zeros(1)] if is_own or training else _fits(listing, layout, orders)
+            fits = [(np.zeros(1), 0.0)] if is_own or training else _fits(listing, layout, orders)
             readings += [
-                _Reading(listing, layout, order, has_usual and order == orders[0], fit)
+                _Reading(listing, layout, order, has_usual and order == orders[0], *fit)
                 for order, fit in zip(orders, fits, strict=False)
             ]
     if not readings:
         raise _unknown_parts(listings[0])
-    best = max(readings, key=lambda reading: reading.fit.sum())
-    likely = [reading for reading in readings if not reading.is_far_worse_than(best)]
+    most = max(reading.evidence for reading in readings)
+    likely = [reading for reading in readings if reading.evidence > most - _DECISIVE]
+    best = max(likely, key=lambda reading: reading.fit.sum())
+    likely = [reading for reading in likely if not reading.is_far_worse_than(best)]
     chosen = next((reading for reading in likely if reading.has_usual_order), likely[0])
     if chosen.listing.may_be_values and not (training or chosen.is_proved_by_values()):
         raise NotAStrategy(ONE_VALUE)
     orders_agree = len({reading.order for reading in likely}) == 1
     if chosen.has_usual_order or (orders_agree and chosen.is_proved_by_values()):
-        if (
-            len(
-                {
-                    one.layout.first_total
-                    for one in likely
-                    if one.layout.state == chosen.layout.state
-                }
-            )
-            == 1
-        ):
+        alike = [reading for reading in likely if reading.layout.state == chosen.layout.state]
+        if all(reading.layout.first_total == chosen.layout.first_total for reading in alike):
             return chosen
         cause = "it does not say which total comes first"
     elif usual := [reading for reading in readings if reading.has_usual_order][:1]:
@@ -327,7 +354,7 @@ def _best_reading(
     flags = [*dict.fromkeys(reading.declared().flags for reading in likely[:2])]
     raise InputError(
         f"{cause}. Declare its layout, in Python with holecard.Layout. The likeliest is first: "
-        + " or ".join(flags).replace(" --ace 1", "").replace("--state total,upcard,soft ", "")
+        + re.sub(r" --ace 1\b|--state total,upcard,soft ", "", " or ".join(flags))
     )
 
 
@@ -349,7 +376,7 @@ def _with_default(listing: Listing, default: Any) -> tuple[Listing, Array]:
 
 def _by_action(listing: Listing, values: Array, actions: list[list[int]]) -> Array:
     """Reorder values as holecard's actions. `actions` has those that each column stands for."""
-    width = max(len(ACTIONS) - 1, *(number for numbers in actions for number in numbers)) + 1
+    width = max([len(ACTIONS), *(number + 1 for numbers in actions for number in numbers)])
     if listing.is_policy:  # The first action of a code such as Dh has the highest rank.
         ranks = np.zeros((len(actions), width))
         for column, numbers in enumerate(actions):
@@ -433,6 +460,9 @@ def table_of(
     Returns:
         The table, and the layout that was used.
     """
+    values = listings[0].values
+    if values.min() >= 0 and values.max() > 20 and np.array_equal(values, values.round()):
+        raise NotAStrategy("it holds counts, such as those of visits, and no action values.")
     listings[0] = _with_default(listings[0], default)[0]
     legend = found.legend({*map(str.lower, listings[0].actions)}, declared)
     chosen = _best_reading(listings, declared, legend, training)

@@ -110,23 +110,28 @@ class Layout(Checked):
         str | Sequence[str] | Callable[[Any], Mapping[str, Any]] | None,
         BeforeValidator(_check_state),
         PlainSerializer(lambda state: "function" if callable(state) else state, when_used="json"),
-    ] = Field(None, description="The parts of a table's key in order, such as upcard,total,soft.")
+    ] = Field(
+        default=None, description="The parts of a table's key in order, such as upcard,total,soft."
+    )
     actions: Annotated[
         str | Sequence[str] | Mapping[Any, str] | None, BeforeValidator(_check_actions)
     ] = Field(
-        None,
+        default=None,
         description="The actions by index, such as hit,stand, or by name, such as K=hit,M=stand.",
     )
     ace: Annotated[Integer | None, BeforeValidator(_check_ace)] = Field(
-        None, description="The number for the dealer's ace: 1 or 11."
+        default=None, description="The number for the dealer's ace: 1 or 11."
     )
     first_total: Integer | None = Field(
-        None, ge=0, le=21, description="The total at an array's index 0. Lower totals are hit."
+        default=None,
+        ge=0,
+        le=21,
+        description="The total at an array's index 0. Lower totals are hit.",
     )
     first_upcard: Integer | None = Field(
-        None, ge=0, le=2, description="The upcard at an array's index 0."
+        default=None, ge=0, le=2, description="The upcard at an array's index 0."
     )
-    unit: Real | None = Field(None, gt=0, description="The reward of winning one bet.")
+    unit: Real | None = Field(default=None, gt=0, description="The reward of winning one bet.")
 
     def parts(self, observation: Any) -> dict[str, int]:
         """Convert one of the user's observations to holecard's conventions.
@@ -187,31 +192,6 @@ class Layout(Checked):
             if name not in known:
                 raise InputError(f"The layout has the part {name}, which this game does not show.")
         return tuple(known[name] for name in self.part_names)
-
-    def action_number(self, action: Any) -> int:
-        """Convert one of the user's actions to holecard's number for it.
-
-        Args:
-            action: An index or a key of `actions`, or a name such as "hit".
-
-        Returns:
-            0 for stand, 1 for hit, 2 for double, 3 for surrender or 4 for split.
-
-        Raises:
-            InputError: If the layout has no such action.
-
-        Example:
-            >>> import holecard
-            >>> holecard.Layout(actions=("hit", "stand")).action_number(0)
-            1
-        """
-        names = self.action_names
-        name = names.get(action) or names.get(str(action)) or str(action).lower()
-        if name not in ACTIONS:
-            raise InputError(
-                f"{short_repr(action)} is none of the layout's actions, {short_repr([*names])}."
-            )
-        return ACTIONS.index(name)
 
     @property
     def action_names(self) -> dict[Any, str]:

@@ -1,6 +1,7 @@
 """`QTable`: a Q table or a policy in holecard's conventions, and how it plays."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -34,13 +35,6 @@ _DECLARE = (
     "If it has other conventions, declare them with --state, --ace, --first-total or "
     "--first-upcard, or in Python with holecard.Layout."
 )
-
-
-def textbook_hits(total: Array, upcard: Array, soft: Array) -> Array:
-    """Return where basic strategy hits in a game that only hits or stands. The ace is 1."""
-    is_weak = (upcard >= 2 + 2 * (total == 12)) & (upcard <= 6)
-    hits_soft = total < 18 + ((upcard == 1) | (upcard >= 9))
-    return np.where(soft, hits_soft, total < np.where(is_weak, 12, 17))
 
 
 class Answer(NamedTuple):
@@ -97,6 +91,10 @@ class QTable:
         has_more = (self.entries[:, DOUBLE:] > (0 if self.holds == "actions" else -np.inf)).any()
         return not (has_more or (self.holds == "actions" and "may_hit" in self.parts))
 
+    @cached_property
+    def _most_cards(self) -> int:
+        return max((key[self.parts.index("cards")] for key in self.rows), default=0)
+
     def _refuse(self, problem: str) -> None:
         if not self.training:
             raise InputError(about(self.source, problem))
@@ -104,8 +102,7 @@ class QTable:
     def _keys(self, seen: dict[str, Array], cards: int = 0) -> Array:
         """Select the table's own parts from the observed ones. `cards` is the most that count."""
         if "cards" in self.parts and "cards" in seen:
-            most = max([cards, *(key[self.parts.index("cards")] for key in self.rows)])
-            seen = seen | {"cards": np.minimum(seen["cards"], most)}
+            seen = seen | {"cards": np.minimum(seen["cards"], max(cards, self._most_cards))}
         for part in {*self.parts} - seen.keys():
             raise InputError(f"{self.source} goes by {part}, which this observation lacks.")
         return np.column_stack([seen[part] for part in self.parts]).astype(np.int8)
@@ -122,8 +119,8 @@ class QTable:
         rows, width = np.array([*map(self._row, keys)]), legal.shape[1]
         padding = (0, 0), (0, max(width - self.entries.shape[1], 0))
         values = np.pad(self.entries[rows], padding, constant_values=-np.inf)[:, :width]
-        for state in np.flatnonzero((legal & np.isnan(values)).any(axis=1))[:1]:
-            raise InputError(f"{self.source} holds NaN for {short_repr(keys[state])}.")
+        for state in np.flatnonzero((legal & ~(values < np.inf)).any(axis=1))[:1]:
+            raise InputError(f"{self.source} holds NaN or infinity for {short_repr(keys[state])}.")
         ranked = np.where(legal, np.nan_to_num(values), -np.inf)
         best, top = ranked.argmax(axis=1), ranked.max(axis=1, keepdims=True)
         is_tied = ((ranked == top) | ~legal | np.isneginf(values)).all(axis=1)
@@ -187,22 +184,16 @@ class QTable:
         seen["pair"] = seen["may_split"]
         return tuple(self._keys({part: np.array([n]) for part, n in seen.items()})[0].tolist())
 
-    def check_asked(self) -> int:
-        """Return how many of the states that `answer` was asked about are missing.
-
-        Raises:
-            InputError: If hardly any of them is in the table, which must be keyed in another way.
-        """
+    def check_asked(self) -> None:
+        """Refuse a table that has hardly any of the foreign observations it was asked about."""
         asked = {question[:-1] for question in self._asked}
-        if not self.parts:
-            held = sum(own_key(numbers) in self.rows for numbers in asked)
-            if held < min(len(asked), len(self.rows)) / 10:
-                self._refuse(
-                    f"it has {held or 'none'} of the states that came up, such as "
-                    f"{short_repr(next(iter(asked)))}. Key it by tuple(observation), and give the "
-                    "environment that it was trained on."
-                )
-        return len({question[:-1] for question, answer in self._asked.items() if answer.missing})
+        held = sum(own_key(numbers) in self.rows for numbers in asked)
+        if held < min(len(asked), len(self.rows)) / 10 and not self.parts:
+            self._refuse(
+                f"it has {held or 'none'} of the states that came up, such as "
+                f"{short_repr(next(iter(asked)))}. Key it by tuple(observation), and give the "
+                "environment that it was trained on."
+            )
 
     def play(self, rules: Rules, greedy: bool = False) -> TablePlay:
         """Look up every decision of a game. An illegal action is played as an environment would.

@@ -8,6 +8,7 @@ a `Chart`, and anything else a `QTable` (`conventions.py`).
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,15 +42,18 @@ from holecard.readers.containers import (
 )
 from holecard.readers.conventions import listings_of_array, table_by_observation, table_of
 from holecard.readers.grid import TEXTS, WORKBOOKS, Grid, read_grids
-from holecard.readers.labels import code_in, kind_in_name, number_in, own_key
+from holecard.readers.labels import code_in, kind_in_name, own_key
 from holecard.readers.layout import Layout
 from holecard.readers.qtable import OBSERVATIONS, QTable
 from holecard.strategy.chart import Chart
 
 SUFFIXES = (*DATA, *WORKBOOKS, *TEXTS)  # Of the files that may hold a strategy.
 
-_Q_NAME = r"(?i)q([\W_]?(table|values?|sa))?"
+_Q_NAME = r"(?i)q([\W_]?(table|values?|sa))?|(action[\W_]?)?values"
 _POLICY_NAME = r"(?i)pi|(basic|optimal|best)?[\W_]?(policy|strategy|chart)"
+_PLAY_NAME = (
+    r"(?i)^(pairs?|splits?|doubles?|surrenders?)([\W_]|ting|$)"  # A chart needs such parts.
+)
 _LONGEST_CHART = 2000  # Lines. Only a table with a row for each state is longer.
 _NOTHING = (
     "it holds no chart, and no Q table or policy. A chart needs a header row of upcards, 2 to 10 "
@@ -80,29 +84,29 @@ def is_table(given: object) -> bool:
 
 def _as_array(part: Part) -> Part:
     """Return a grid of nothing but numbers as an array, unless its rows could name their states."""
-    if isinstance(part, Grid):
-        rows, width = [row for row in part.rows if any(row)], len(part.rows[0])
-        if (len(rows) <= 40 and width >= 10) or (len(rows) > 100 and width < 3):
-            numbers = [[*map(number_in, row)] for row in rows]
-            if not any(None in row for row in numbers) and not has_upcard_header(part):
-                return NamedArray(part.name, part.source, np.array(numbers))
+    if isinstance(part, Grid) and not has_upcard_header(part._replace(rows=part.rows[:5])):
+        rows = [row for row in part.rows if any(row)]
+        if len(rows[0]) < 3 if len(rows) > 40 else len(rows[0]) > 9:
+            with suppress(ValueError):
+                return NamedArray(part.name, np.array(rows, float))
     return part
 
 
 def _joined(tables: list[Rows]) -> Iterator[Rows]:
-    """Join tables that have the same columns, such as sections for hard and for soft hands."""
+    """Join the tables whose hands had labels, such as sections for hard and for soft hands."""
     alike = defaultdict(list)
     for table in tables:
-        alike[tuple((column.heading, column.role) for column in table.columns)].append(table)
+        if table.had_labels:
+            alike[tuple(column.heading for column in table.columns)].append(table)
+        else:
+            yield table
     for same in alike.values():
         columns = [
             parts[0]._replace(cells=tuple(cell for part in parts for cell in part.cells))
             for parts in zip(*(table.columns for table in same), strict=True)
         ]
-        places, had_labels = [place for table in same for place in table.places], same[0].had_labels
-        if had_labels and len({*columns[3].cells}) == 1:  # No label was a pair.
-            del columns[3]
-        yield Rows(columns, places, had_labels)
+        used = [column for column in columns if {*column.cells} != {"False"}]
+        yield Rows(used, [place for table in same for place in table.places], had_labels=True)
 
 
 @dataclass
@@ -142,34 +146,38 @@ class _Reader:
     def _read_together(self, parts: list[Part]) -> Reading:
         found = Findings(remarks=[(self.source, line) for line in self.settings])
         tables = [*self._tables_in([part for part in parts if isinstance(part, Grid)], found)]
+        unread = [
+            part.name
+            for part in parts
+            if re.search(_PLAY_NAME, part.name)
+            and not any(cell.where.startswith(getattr(part, "source", "?")) for cell in found.cells)
+        ]
         resolve_labels(found)
         if found.cells and not self._is_policy(found):
+            for name in unread:
+                found.fault(
+                    f"{self.source}: the part called {name!r} has no rows of actions by upcard. "
+                    "Write it as the other parts are written, or remove it."
+                )
             chart = assemble_chart(found, self.layout, self.source)
-            found.notes += [
-                f"The table at {rows.places[0]} was left out." for rows in tables if rows.had_labels
-            ]
             return Reading(chart, self.layout, tuple(dict.fromkeys(found.notes)))
         if cells := [cell for cell in found.cells if cell.text not in ("", "-")]:
-            total, upcard, soft, pair = state_columns(cells, found)
             actions = Column("action", tuple(cell.text for cell in cells), "action")
-            soft = soft if "True" in soft.cells else soft._replace(role="other")
-            tables = [Rows([total, upcard, soft, pair, actions], [c.where for c in cells], True)]
+            tables = [Rows([*state_columns(cells, found), actions], [c.where for c in cells], True)]
         found.raise_faults()
 
         readings: list[Reading] = []
         errors: list[InputError] = []
         for table in (*_joined(tables), *(p.array for p in parts if isinstance(p, NamedArray))):
             try:
-                readings.append(self.read_table(table, Findings(remarks=found.remarks)))
+                readings.append(self.read_table(table, Findings([], found.remarks, [*found.notes])))
             except InputError as error:
                 errors.append(error)
         faulty = [error for error in errors if not isinstance(error, NotAStrategy)]
-        if len(readings) + len(faulty) > 1 and len(parts) > 1:
+        if len(readings) + len(faulty) > 1:
             raise InputError("it holds several tables. Keep one, or call one of them q.")
-        if faulty or len(readings) != 1:
-            raise next(
-                (error for error in (*faulty, *errors) if error.args), NotAStrategy(_NOTHING)
-            )
+        if not readings:
+            raise next((error for error in faulty + errors if error.args), NotAStrategy(_NOTHING))
         return readings[0]
 
     def _tables_in(self, grids: list[Grid], found: Findings) -> Iterator[Rows]:
