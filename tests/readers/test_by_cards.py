@@ -5,9 +5,9 @@ import pytest
 
 import holecard
 from holecard import InputError
+from holecard.exact.score import chart_against_basic
 from holecard.game.situations import reachable
 from holecard.readers.reader import read_chart
-from holecard.report.charts import beside_basic
 from holecard.strategy.cells import Row
 from holecard.strategy.chart import Chart, chart_of
 from tests.helpers import random_strategy, unusual_rules
@@ -144,7 +144,8 @@ def test_a_mistake_is_named_and_marked_in_its_row(row, upcard, code, title, labe
     codes[upcard - 1] = code
     chart = Chart(spanish.chart.cells | {row: tuple(codes)})
     strategy = chart.strategy(spanish.rules)
-    ours, basic = beside_basic(spanish, chart, strategy)
+    grid = chart_against_basic(spanish, strategy, chart)
+    ours, basic = grid.panels, grid.reference
     assert [name for name, _ in ours[title]] == [name for name, _ in basic[title]]
     marked = [
         (section, name, place + 2, "costs 0.0000 " in cell.note)
@@ -161,5 +162,6 @@ def test_a_mistake_is_named_and_marked_in_its_row(row, upcard, code, title, labe
 def test_what_only_two_cards_may_do_is_no_difference_in_a_further_row(spanish):
     row = Row("hard", 17, 6)
     chart = Chart(spanish.chart.cells | {row: ("Rh", *spanish.chart.cells[row][1:])})
-    ours, basic = beside_basic(spanish, chart, chart.strategy(spanish.rules))
+    grid = chart_against_basic(spanish, chart.strategy(spanish.rules), chart)
+    ours, basic = grid.panels, grid.reference
     assert ours == basic

@@ -254,6 +254,27 @@ NESTED = {
     "keys with vs": {f"{label(k, v)} vs {u}": c for k, v, u, c in CELLS},
     "keys with letters": {f"{k[0].upper()}{v}-{u}": c for k, v, u, c in CELLS},
     "keys with commas": {f"{label(k, v).replace(',', '')},{u}": c for k, v, u, c in CELLS},
+    "keys of numbers and flags": {
+        str(
+            (
+                int(v) if k != "pair" else 2 * int(v.replace("A", "6")),
+                u,
+                k == "soft" or v == "A",
+                k == "pair",
+            )
+        ): c
+        for k, v, u, c in CELLS
+    },
+    "records with flags": [
+        {
+            "total": v if k != "pair" else 2 * int(v.replace("A", "6")),
+            "is_soft": k == "soft" or v == "A",
+            "is_pair": k == "pair",
+            "dealer": u,
+            "action": c,
+        }
+        for k, v, u, c in CELLS
+    ],
     "printed tuples": {str((label(k, v), u)): c for k, v, u, c in CELLS},
 }
 

@@ -10,7 +10,7 @@ import pytest
 
 import holecard
 from holecard import InputError, Layout
-from holecard.report.words import standing
+from holecard.exact.score import score_verdict
 
 PARTS = "total", "upcard", "soft"
 BELOW_17 = -0.07585
@@ -250,7 +250,7 @@ def test_a_short_run_is_scored_and_its_gaps_are_counted(name, rounds):
     table = trained(env, rounds, seed=rounds)
     score = holecard.score(table, env)
     assert score.missing_states == holecard.simulate(table, env, 1).missing_states > 0
-    assert f"{score.missing_states:,} of its states missing" in standing(score)
+    assert f"{score.missing_states:,} of its states missing" in score_verdict(score).text
     if name == "Blackjack-v1":
         assert score.missing_states == sum(table[s][0] == table[s][1] for s in STATES)
         assert score.ev == holecard.score(lambda state: table[state].argmax(), env).ev

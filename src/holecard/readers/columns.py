@@ -135,6 +135,7 @@ def _action_in(cell: str) -> str | None:
 _ROLES: list[tuple[str, str, Callable[[str], Any]]] = [
     ("", r"[dp]", lambda cell: hand_in(cell) or None),  # Dealer and player, not double and split.
     ("action values", _ACTION_HEADING.pattern, re.compile(r"\d|nan|inf").search),
+    ("pair", r"cansplit", flag_in),
     *((count, count.replace("_", "").lower(), _whole_in) for count in CARD_COUNTS),
     *((f"may_{a}", f"(may|can|allow){a}.*|{a}(allowed|able|possible)", flag_in) for a in ACTIONS),
     ("from_split", r"(from|after|is|was)split(hand)?", flag_in),
@@ -331,6 +332,7 @@ def _cells(
                 kind = flag if flag_in(row[flag]) else "soft"
         if kind and (upcard := upcard_in(row["upcard"])):
             label = f"{row['total']} {as_sizes(row['cards'])}".strip()
+            label = "A,A" if (kind, label) == ("pair", "12") and flag_in(row["soft"]) else label
             is_stated = kind != "hard" or row["kind"] or row["soft"] or row["hard"]
             cells.append(
                 Cell(where, label, kind if is_stated else None, upcard, row["action"], heading)

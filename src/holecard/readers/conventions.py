@@ -229,7 +229,7 @@ class _Reading(NamedTuple):
     order: tuple[str, ...]  # The letters of each action.
     has_usual_order: bool
     fit: Array  # For each state: 1 if its action is reasonable, -1 if not, and 0 if it has none.
-    evidence: float  # The log-likelihood ratio that its values are correlated with the exact ones.
+    evidence: float  # How well its values follow the exact ones: see `_evidence`.
 
     def declared(self) -> Layout:
         """Return the layout that declares this reading."""
@@ -244,18 +244,7 @@ class _Reading(NamedTuple):
         """Compare by a sign test, which is stricter where the other reading is poor too."""
         gain = other.fit - self.fit
         z = gain.sum() / np.sqrt(max(gain @ gain, 1))
-        return bool(z >= (1.5 if other.fit.sum() >= 0.6 * np.abs(other.fit).sum() else 5))
-
-    def is_proved_by_values(self) -> bool:
-        """Whether standing loses on hard 12 to 16 and wins on 20, and hitting loses on 19 up."""
-        part = _decoded(self.listing, self.layout)
-        hard_totals = part.get("total", 0) * (1 - part.get("soft", 0)) * self.listing.informative
-        for letter, low, high, sign in (("S", 12, 16, -1), ("S", 20, 21, 1), ("H", 19, 21, -1)):
-            hands = (hard_totals >= low) & (hard_totals <= high)
-            values = self.listing.values[hands][:, np.equal(self.order, letter)]
-            if not sign * np.sign(values).sum() > np.count_nonzero(values) / 2:
-                return False
-        return True
+        return bool(z >= (1.5 if other.fit.sum() >= 0.6 * np.abs(other.fit).sum() else 4))
 
 
 @cache
@@ -270,6 +259,20 @@ def _exact_values() -> Array:
 
 def _state_number(total: Array, upcard: Array, soft: Array) -> Array:
     return (total.astype(int) * 11 + upcard) * 2 + soft
+
+
+def _evidence(own: Array, exact: Array, hard_totals: Array) -> float:
+    """Return the log-likelihood ratio that values [state, stand or hit] follow the exact ones.
+
+    It is 0 unless they have the signs that training gives: standing loses on hard 12 to 16 and wins
+    on 20, and hitting loses on 19 and more. Values that were made up are thus no evidence.
+    """
+    for action, low, high, sign in ((STAND, 12, 16, -1), (STAND, 20, 21, 1), (HIT, 19, 21, -1)):
+        signs = np.sign(own[(hard_totals >= low) & (hard_totals <= high), action])
+        if not sign * signs.sum() > max(np.abs(signs).sum() / 3, 2):
+            return 0.0
+    correlation = np.corrcoef(own.clip(-1e9, 1e9).ravel(), exact.ravel())[0, 1]
+    return max(-len(own) * np.log(1.01 - correlation**2), 0.0) if correlation > 0 else 0.0
 
 
 def _fits(
@@ -296,11 +299,9 @@ def _fits(
         by_action = np.array([reasonable.get(code[:1], ~hits) for code in order])
         agreement = 2 * by_action[choices, np.arange(len(states))] - 1
         evidence = 0.0
-        if {"S", "H"} <= {*order} and len(states) > 20 and not listing.has_probabilities:
+        if {"S", "H"} <= {*order}:
             own = values[:, [order.index("S"), order.index("H")]]
-            with np.errstate(all="ignore"):
-                r = np.corrcoef(own.ravel(), exact.ravel())[0, 1]
-            evidence = -len(states) * np.log(1.01 - r**2) if r > 0.3 else 0.0
+            evidence = _evidence(own, exact, total * ~soft)
         yield np.sign(np.bincount(states, agreement, _STATES)), evidence
 
 
@@ -335,10 +336,10 @@ def _best_reading(
     best = max(likely, key=lambda reading: reading.fit.sum())
     likely = [reading for reading in likely if not reading.is_far_worse_than(best)]
     chosen = next((reading for reading in likely if reading.has_usual_order), likely[0])
-    if chosen.listing.may_be_values and not (training or chosen.is_proved_by_values()):
+    if chosen.listing.may_be_values and not (training or chosen.evidence > _DECISIVE):
         raise NotAStrategy(ONE_VALUE)
     orders_agree = len({reading.order for reading in likely}) == 1
-    if chosen.has_usual_order or (orders_agree and chosen.is_proved_by_values()):
+    if chosen.has_usual_order or (orders_agree and chosen.evidence > _DECISIVE):
         alike = [reading for reading in likely if reading.layout.state == chosen.layout.state]
         if all(reading.layout.first_total == chosen.layout.first_total for reading in alike):
             return chosen
