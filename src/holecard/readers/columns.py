@@ -112,7 +112,7 @@ class Listing:
         if self.is_policy and self.is_array:
             return self.values @ np.not_equal(self.actions, "0") > 0
         if self.has_probabilities:
-            return self.values.any(axis=1)
+            return np.count_nonzero(self.values, axis=1) > 0
         return np.asarray((self.values != self.values[:, :1]).any(axis=1))
 
 
@@ -384,6 +384,7 @@ def read_columns(grid: Grid, kind: str | None, own_parts: int, found: Findings) 
             codes = {*map(code_in, named["action"].cells)} if "action" in named else set()
             # A learned policy has further parts, speaks of a usable ace, or only hits and stands.
             is_learned = any(re.search(r"use?able|^may|^can", column.bare) for column in columns)
+            is_learned |= any(not c.role and c.mostly(flag_in) for c in columns[:-1])
             is_learned |= codes == {None} and len(columns) > 3 + ("kind" in named)
             if codes and not is_learned and (has_labels or codes - {"H", "S", None}):
                 found.cells += _cells(named, title, places, found)

@@ -134,10 +134,10 @@ class QTable:
             is_tied, weights = top[:, 0] <= 0, ranked.clip(0)
             probabilities[~is_tied] = weights[~is_tied] / weights[~is_tied].sum(1, keepdims=True)
         missing = is_tied | (rows < 0)
-        if "total" in self.parts:  # As in a chart, A,A is hit where it may not be split.
+        if "total" in self.parts:  # As in a chart, 2,2 and A,A are hit if they may not be split.
             part = dict(zip(self.parts, np.array(keys).T, strict=True))
-            is_aces = (part["total"] * part.get("soft", 0) == 12) & missing & ("pair" in part)
-            is_low = ((part["total"] < self.first_total) | is_aces) & legal[:, HIT]
+            is_unsplit = (part["total"] == 4 + 8 * part.get("soft", 0)) & missing & ("pair" in part)
+            is_low = ((part["total"] < self.first_total) | is_unsplit) & legal[:, HIT]
             probabilities[is_low], values[is_low], missing[is_low] = np.eye(width)[HIT], np.nan, 0
         missing &= legal.sum(axis=1) > 1
         for state in np.flatnonzero(missing & (rows < 0) & (self.default == "random"))[:1]:
