@@ -38,15 +38,15 @@ def test_a_verdicts_tone_follows_the_result(strategy, tone):
 def test_a_verdict_gives_the_regret_once_where_basic_strategy_is_optimal():
     score = holecard.score("never-bust", "gymnasium")
     assert score_verdict(score).text.count(points(score.regret)) == 1
-    assert score_verdict(holecard.score("basic", "gymnasium")).text.endswith("it plays optimally.")
+    assert score_verdict(holecard.score("basic", "gymnasium")).text.endswith("It plays optimally.")
 
 
 def test_a_verdict_gives_both_gaps_where_they_differ():
     score = holecard.score("never-bust")
     text = score_verdict(score, "Ann").text
     assert text.startswith("Ann earns exactly −6.3034%")
-    assert f"trails printed basic strategy by {points(score.basic_ev - score.ev)} points" in text
-    assert f"{points(score.regret)} points short of optimal play" in text
+    assert "trails printed basic strategy, whose regret is 0.0029." in text
+    assert f"Its regret is {points(score.regret)} points" in text
 
 
 def test_no_mistake_is_marked_against_an_upcard_that_the_deck_lacks():

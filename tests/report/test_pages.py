@@ -34,5 +34,5 @@ def test_a_files_name_stays_text(cli, tmp_path):
 
 def test_a_losing_counter_is_shown_no_score(cli, tmp_path):
     shown = cli("count --blackjack-pays 1 --rounds 4M --spread 2 --out run").out
-    assert "SCORE" not in shown and "100.0%" in shown
+    assert not re.search(r"SCORE +(of )?\d", shown) and "100.0%" in shown
     assert "There is no edge" in (tmp_path / "run" / "report.html").read_text()

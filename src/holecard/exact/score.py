@@ -266,30 +266,28 @@ def score_results(score: Score) -> dict[str, Any]:
 
 
 def score_verdict(score: Score, subject: str = "It") -> Verdict:
-    """State a score in one sentence, in a tone that follows the result.
+    """State a score in two sentences, in a tone that follows the result.
 
     Args:
         score: The score.
         subject: How the sentence starts, such as `After 50,000 rounds, q-learning`.
     """
-    lead = score.ev - score.basic_ev
-    comparisons = []
-    if abs(score.optimal_ev - score.basic_ev) > _TOLERANCE:  # Else it would repeat the regret.
-        verb = "beats" if lead > 0 else "trails"
-        comparisons.append(
-            f"{verb} printed basic strategy by {points(abs(lead))} points"
-            if abs(lead) > _TOLERANCE
-            else "equals printed basic strategy"
-        )
-    comparisons.append(
-        f"is {points(score.regret)} points short of optimal play"
-        if score.regret > _TOLERANCE
-        else "plays optimally"
-    )
+    lead, basic_regret = score.ev - score.basic_ev, score.optimal_ev - score.basic_ev
     gaps = f", with {score.missing_states:,} of its states missing" if score.missing_states else ""
-    earns = f"{subject} earns exactly {percent(score.ev)} of its bet per round{gaps}"
-    tone = next(tone for tone, limit in _TONE_LIMITS.items() if -lead < limit)
-    return Verdict(f"{earns}: it {' and '.join(comparisons)}.", tone)
+    text = f"{subject} earns exactly {percent(score.ev)} of its bet per round{gaps}. "
+    if abs(score.regret) <= _TOLERANCE:
+        text += "It plays optimally."
+    elif basic_regret <= _TOLERANCE:  # Basic strategy is optimal, so a comparison adds nothing.
+        text += f"Its regret is {points(score.regret)} points."
+    elif abs(lead) <= _TOLERANCE:
+        text += f"It equals printed basic strategy, whose regret is {points(basic_regret)} points."
+    else:
+        verb = "beats" if lead > 0 else "trails"
+        text += (
+            f"Its regret is {points(score.regret)} points, so it {verb} "
+            f"printed basic strategy, whose regret is {points(basic_regret)}."
+        )
+    return Verdict(text, next(tone for tone, limit in _TONE_LIMITS.items() if -lead < limit))
 
 
 def scores_table(scores: Sequence[tuple[str, Score]]) -> Table:
@@ -309,7 +307,7 @@ def mistakes_table(score: Score, most: int = 10, visits: Sequence[str] | None = 
         most: How many mistakes to list.
         visits: For each listed mistake, how often a learner tried the two actions, as text.
     """
-    header = ["Hand", "Upcard", "Plays", "Best", "Worst on", "Cost, points", "Per 1,000 rounds"]
+    header = ["Hand", "Upcard", "Plays", "Best", "Example", "Cost, points", "Per 1,000 rounds"]
     rows = [
         [m.hand, m.upcard, m.played, m.best, m.example, points(m.cost), f"{1000 * m.frequency:.3g}"]
         for m in score.mistakes[:most]

@@ -257,6 +257,8 @@ class Rules(Checked, Reportable):
     @classmethod
     def _read_penetration(cls, fields: dict[str, Any]) -> dict[str, Any]:
         """Convert decks dealt, as in 4.5/6, to a share, and explain a bare number above 1."""
+        if not isinstance(fields, dict):  # Pydantic refuses it next.
+            return fields
         text = str(fields.get("penetration")).strip()
         found = re.fullmatch(r"(\d+[.,]?\d*|\.\d+)(?: ?/ ?(\d+)| ?(decks?))?", text)
         if not found:

@@ -75,7 +75,8 @@ def _print_chart(chart: ChartGrid) -> None:
     names = {title: title.split()[0] for title in chart.panels}
     labels = [label for rows in chart.panels.values() for label, _ in rows]
     width = max(map(len, [*names.values(), *labels]))
-    upcards = "".join(f"{upcard:<3}" for upcard in chart.columns)
+    cell_width = max(3, *(len(cell.code + _MARK_SIGNS[cell.mark]) for cell in chart.cells))
+    upcards = "".join(f"{upcard:<{cell_width}}" for upcard in chart.columns)
     panels = []
     for title, rows in chart.panels.items():
         panel = rich.text.Text(f"{names[title]:<{width}} {upcards}")
@@ -83,7 +84,8 @@ def _print_chart(chart: ChartGrid) -> None:
             panel.append(f"\n{label:>{width}} ")
             for code, mark, _ in cells:
                 colours = f"#000000 on {_ACTION_COLOURS.get(code[:1], 'white')}"
-                panel.append(f"{code + _MARK_SIGNS[mark]:<3}", "bold " * bool(mark) + colours)
+                text = (code + _MARK_SIGNS[mark]).ljust(cell_width)
+                panel.append(text, f"bold {colours}" if mark else colours)
         panels.append(panel)
     if len(panels) > 2:  # The hard totals are about as tall as all the other panels together.
         panels[1:] = [rich.text.Text("\n").join(panels[1:])]
