@@ -1,5 +1,3 @@
-import copy
-
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -38,15 +36,10 @@ def test_nothing_shows_the_hole_card_or_the_cards_to_come(observe):
 
 def test_what_is_observed_is_what_has_been_shown():
     counting = gym.make(ID, rules=Rules(decks=2))
-    counting.reset(seed=4)
-    tracking = copy.deepcopy(counting)
-    tracking.unwrapped.observe = "shoe"
-    left, rng, over, mask = (
-        np.array([8] * 9 + [32]),
-        np.random.default_rng(0),
-        False,
-        counting.unwrapped.action_masks(),
-    )
+    tracking = gym.make(ID, rules=Rules(decks=2), observe="shoe")
+    tracking.reset(seed=4)
+    mask = counting.reset(seed=4)[1]["action_mask"]
+    left, rng, over = np.array([8] * 9 + [32]), np.random.default_rng(0), False
     while not over:
         assert left.sum() > 104 - 78
         action = rng.choice(np.flatnonzero(mask))

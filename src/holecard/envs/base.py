@@ -10,8 +10,11 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from pydantic_core import to_jsonable_python
 
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError, short_repr
 from holecard.envs.handle import TableHandle
 from holecard.envs.render import METADATA, RenderMode, render
+from holecard.game.actions import ACTIONS
 from holecard.game.rules import Rules
 
 Observation = TypeVar("Observation")
@@ -23,6 +26,13 @@ def reset_needed() -> Exception:
     return gym.error.ResetNeeded(
         "The episode is over, or has not begun. Call reset() before step()."
     )
+
+
+def illegal_action(action: int, mask: Array) -> InputError:
+    """Return the error that a strict environment raises."""
+    name = f"To {ACTIONS[action]}" if action < len(ACTIONS) else f"Action {action}"
+    legal = short_repr(np.flatnonzero(mask).tolist())
+    return InputError(f"{name} is not legal here. The action mask allows {legal}.")
 
 
 class RecordableInfo(OrderedDict[str, Any]):
@@ -71,7 +81,8 @@ class SingleSeatEnv(JsonSpec, gym.Env[Observation, Any]):
     def __init__(self, rules: Rules, render_mode: RenderMode) -> None:
         self.rules, self.render_mode = rules, render_mode
         self._turn: int | None = None  # The hand that is to act, or None between rounds.
-        self._needs_shoe, self._recordable = True, False
+        self._needs_shoe = True
+        self._recordable = False  # Whether infos are made `RecordableInfo`s.
 
     @property
     def np_random(self) -> np.random.Generator:

@@ -6,9 +6,8 @@ import gymnasium as gym
 import numpy as np
 
 from holecard._util.compiled import Array, Record, kernel
-from holecard._util.errors import InputError
 from holecard._util.validation import checked
-from holecard.envs.base import RecordableInfo, SingleSeatEnv, reset_needed
+from holecard.envs.base import RecordableInfo, SingleSeatEnv, illegal_action, reset_needed
 from holecard.envs.handle import read_action, round_options, step_table
 from holecard.envs.render import RenderMode
 from holecard.game.actions import ACTIONS, MASKS, ONLY_STAND
@@ -24,7 +23,7 @@ _LONGEST_HAND = int(SIZE.argmax())
 
 @kernel
 def write_observation(table: Record, features: Array, leading: int, row: Array) -> None:
-    """Write the observation of the hand that is to act, as `game/observations.py` defines it.
+    """Write the observation of the hand that is to act, as `game/situations.py` defines it.
 
     Args:
         table: The table.
@@ -55,12 +54,6 @@ def _play(
         step_table(table, action)
     write_observation(table, features, leading, row)
     return table.turn, table.legal, table.over
-
-
-def illegal_action(action: int, legal: int) -> InputError:
-    """Return the error that a strict environment raises. `legal` has a bit for each action."""
-    allowed = ", ".join(name for name, bit in zip(ACTIONS, MASKS[legal], strict=True) if bit)
-    return InputError(f"To {ACTIONS[action]} is not legal here. The legal actions are: {allowed}.")
 
 
 class BlackjackEnv(SingleSeatEnv[Array]):
@@ -139,7 +132,7 @@ class BlackjackEnv(SingleSeatEnv[Array]):
         action, row = read_action(action, _ACTIONS), self._row
         illegal = not self._legal >> action & 1
         if illegal and self.strict:
-            raise illegal_action(action, self._legal)
+            raise illegal_action(action, self.action_masks())
         turn, legal, over = _play(self.handle.buffer, action, self._features, self._leading, row)
         self._turn, self._legal = None if over else turn, legal
         info = {"action_mask": _MASKS[legal].copy(), "hand": turn, "illegal": illegal}

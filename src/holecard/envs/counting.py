@@ -11,9 +11,8 @@ import numpy as np
 from pydantic import Field
 
 from holecard._util.compiled import Array, Record, called_kernel, kernel
-from holecard._util.errors import InputError
 from holecard._util.validation import Integer, checked
-from holecard.envs.base import RecordableInfo, SingleSeatEnv, reset_needed
+from holecard.envs.base import RecordableInfo, SingleSeatEnv, illegal_action, reset_needed
 from holecard.envs.blackjack import OBSERVE_ONLY, write_observation
 from holecard.envs.handle import read_action, read_options, step_table
 from holecard.envs.render import RenderMode
@@ -22,7 +21,6 @@ from holecard.game.count import (
     COUNT_TRACKER,
     COUNTS,
     ZERO,
-    System,
     SystemLike,
     SystemOptions,
     check_countable,
@@ -44,38 +42,27 @@ DECLINE, INSURE, FIRST_BET = 5, 6, 7  # The actions that follow the five plays.
 _PHASES = 3
 _LEADING = 2  # The total and the soft flag come before the upcard.
 _FIRST_PLAY = _LEADING + 2  # Where the legal plays start, in the hand's part of an observation.
-_SHOE_COLUMNS = {"count": 1, "shoe": 10}
 
 ObserveShoe = Literal["count", "shoe"]
 BetSpread = Annotated[Integer, Field(ge=1, le=1000)]
 
 SEAT = np.dtype(  # The player's state, beside the table's.
     [
-        ("watch", COUNT_TRACKER),
-        ("tracker", CARD_TRACKER),
+        ("count_tracker", COUNT_TRACKER),
+        ("card_tracker", CARD_TRACKER),
         ("shares", "f8", 10),  # Each card's share of the unseen cards.
         ("phase", "i8"),
         ("bet", "i8"),  # This field and the next two describe the latest round.
-        ("place", "i8"),  # The position in COUNTS of the count before the deal.
+        ("place", "i8"),  # The bin of the count before the deal, as in `game/count.py`.
         ("insured", "?"),
     ],
     align=True,
 )
 
 
-def new_seat(system: System, rules: Rules) -> Array:
-    """Return a `SEAT` array of length one, for a player at the start of a shoe."""
-    check_countable(rules)
-    seats = np.zeros(1, SEAT)
-    seats["watch"] = new_count_trackers(system, rules)
-    return seats
-
-
-def observation_space(rules: Rules, observe: ObserveShoe) -> gym.spaces.Box:
-    """Return the observation space of one table."""
-    hand = np.minimum(
-        observation_layout(rules, "total").sizes - 1, 21
-    )  # A bust hand is never observed.
+def _observation_space(rules: Rules, observe: ObserveShoe) -> gym.spaces.Box:
+    sizes = observation_layout(rules, "total").sizes
+    hand = np.minimum(sizes - 1, 21)  # A bust hand is never observed.
     low, high = ([COUNTS[0]], [COUNTS[-1]]) if observe == "count" else ([0] * 10, [1] * 10)
     return gym.spaces.Box(
         np.array([0, 0, 0, *0 * hand, 0, *low], np.float32),
@@ -86,11 +73,6 @@ def observation_space(rules: Rules, observe: ObserveShoe) -> gym.spaces.Box:
 def stacked_cards(options: object) -> tuple[int, ...]:
     """Return the cards that the reset options put on top of the shoe."""
     return read_cards(read_options(options, {"cards"}).get("cards", ()))
-
-
-def illegal_counting_action(action: int) -> InputError:
-    """Return the error that a strict `Counting-v0` raises."""
-    return InputError(f"Action {action} is not legal here. See info['action_mask'].")
 
 
 @kernel
@@ -109,7 +91,8 @@ def step_seat(table: Record, seat: Record, action: int) -> tuple[float, bool]:
     else:
         seat.insured = seat.phase == INSURING and action == INSURE
         if seat.phase == BETTING:
-            seat.bet, seat.place = max(action - FIRST_BET + 1, 1), current_count(seat.watch, table)
+            seat.bet = max(action - FIRST_BET + 1, 1)
+            seat.place = current_count(seat.count_tracker, table)
             deal(table)
             if table.upcard == ACE:
                 seat.phase = INSURING
@@ -137,11 +120,11 @@ def observe_seat(table: Record, seat: Record, features: Array, row: Array, mask:
         write_observation(table, features, _LEADING, row[_PHASES:decks_column])
         for action in range(DECLINE):
             row[_PHASES + _FIRST_PLAY + action] = mask[action]
-    row[decks_column] = unseen_cards(table) / seat.watch.deck_size
+    row[decks_column] = unseen_cards(table) / seat.count_tracker.deck_size
     if len(row) == decks_column + 2:
-        row[-1] = current_count(seat.watch, table) - ZERO
+        row[-1] = current_count(seat.count_tracker, table) - ZERO
     else:
-        fill_unseen_shares(seat.tracker, table, seat.shares)
+        fill_unseen_shares(seat.card_tracker, table, seat.shares)
         for card in range(10):
             row[decks_column + 1 + card] = min(max(seat.shares[card], 0.0), 1.0)
     return int(table.turn * (seat.phase == PLAYING))
@@ -205,11 +188,13 @@ class CountingEnv(SingleSeatEnv[Array]):
         self.observe, self.spread, self.strict = observe, spread, strict
         options = SystemOptions(initial_count=initial_count)
         self.system = options.apply(self.rules, read_system(system))
-        self._new_seat = new_seat(self.system, self.rules).view(np.uint8)
+        check_countable(self.rules)
+        self.new_seat = np.zeros(1, SEAT)  # The player's state at the start of a shoe.
+        self.new_seat["count_tracker"] = new_count_trackers(self.system, self.rules)
         self.action_space = gym.spaces.Discrete(FIRST_BET + spread)
-        self.observation_space = space = observation_space(self.rules, observe)
+        self.observation_space = space = _observation_space(self.rules, observe)
         self._features = observation_layout(self.rules, "total").own
-        self._round_columns = space.shape[0] - _SHOE_COLUMNS[observe]
+        self._shape = space.shape
         self._mask, self._done = np.zeros(FIRST_BET + spread, np.int8), True
 
     def reset(
@@ -220,7 +205,7 @@ class CountingEnv(SingleSeatEnv[Array]):
         self._new_shoe(seed)
         if cards:
             stack(self.handle.tables["shoe"], cards, once=False)
-        self._seat = self._new_seat.copy()
+        self._seat = self.new_seat.view(np.uint8).copy()
         observation, _, info = self._advance(OBSERVE_ONLY)
         return observation, info
 
@@ -231,7 +216,7 @@ class CountingEnv(SingleSeatEnv[Array]):
         action = read_action(action, len(self._mask))
         illegal = not self._mask[action]
         if illegal and self.strict:
-            raise illegal_counting_action(action)
+            raise illegal_action(action, self._mask)
         observation, reward, info = self._advance(action)
         info["illegal"] = illegal
         if self._turn is None:
@@ -250,7 +235,7 @@ class CountingEnv(SingleSeatEnv[Array]):
         return self._seat.view(SEAT)
 
     def _advance(self, action: int) -> tuple[Array, float, dict[str, Any]]:
-        row = np.empty(self._round_columns + _SHOE_COLUMNS[self.observe], np.float32)
+        row = np.empty(self._shape, np.float32)
         reward, self._done, round_over, hand = _play(
             self.handle.buffer, self._seat, action, self._features, row, self._mask
         )

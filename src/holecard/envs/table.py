@@ -8,8 +8,7 @@ from pettingzoo import AECEnv
 
 from holecard._util.compiled import Array
 from holecard._util.validation import Seed, check, checked
-from holecard.envs.base import reset_needed
-from holecard.envs.blackjack import illegal_action
+from holecard.envs.base import illegal_action, reset_needed
 from holecard.envs.handle import RoundState, TableHandle, read_action
 from holecard.envs.render import METADATA, RenderMode, render
 from holecard.game.actions import ACTIONS, MASKS
@@ -81,7 +80,7 @@ class TableEnv(AECEnv):  # type: ignore[misc]
             state = self._handle.start({"cards": options["cards"]}, self._generator)
         else:
             state = self._handle.begin(dealt=False)
-        self._select_agent(state, over=False)
+        self._select_agent(state, over=False)  # Even a round that the deal decided takes a step.
 
     def step(self, action: int | None) -> None:
         """Play the selected player's action, which is None once the round is over."""
@@ -93,7 +92,7 @@ class TableEnv(AECEnv):  # type: ignore[misc]
         action = read_action(action, len(ACTIONS))
         illegal = not self._legal >> action & 1
         if illegal and self.strict:
-            raise illegal_action(action, self._legal)
+            raise illegal_action(action, MASKS[self._legal])
         self.infos[self.agent_selection] = {"illegal": illegal}
         state = self._handle.step(action)
         if state.over:

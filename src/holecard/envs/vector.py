@@ -8,7 +8,6 @@ import copy
 from abc import ABC, abstractmethod
 from typing import Annotated, Any, NamedTuple
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
@@ -17,13 +16,13 @@ from pydantic import Field
 from holecard._util.compiled import Array, Record, kernel
 from holecard._util.errors import InputError
 from holecard._util.validation import Integer, check, checked
-from holecard.envs.base import UNKNOWN_SEED, JsonSpec, reset_needed
-from holecard.envs.blackjack import illegal_action, write_observation
+from holecard.envs.base import UNKNOWN_SEED, JsonSpec, illegal_action, reset_needed
+from holecard.envs.blackjack import OBSERVE_ONLY, BlackjackEnv, write_observation
 from holecard.envs.handle import TableHandle, round_options, step_table, table_seed
 from holecard.envs.render import METADATA, RenderMode, render
 from holecard.game.actions import ACTIONS
 from holecard.game.rng import seed_counters
-from holecard.game.rules import MAX_HANDS, Rules, RulesLike, read_rules
+from holecard.game.rules import MAX_HANDS, RulesLike
 from holecard.game.situations import Observe, observation_layout
 from holecard.game.table import begin, deal, new_tables
 
@@ -82,31 +81,29 @@ def _outcome_info(outcome: OutcomeBatch, present: Array) -> dict[str, Any]:
 class VectorTablesEnv(JsonSpec, VectorEnv[Array, Array, Array], ABC):
     """The base of the vector environments.
 
+    Args:
+        single: An environment with the same options, whose rules and spaces are copied.
+        num_envs: The number of tables.
+        autoreset_mode: When a table whose episode has ended starts the next one.
+
     Attributes:
         rules: The rules of the game.
         tables: A `TABLE` array, with one table for each sub-environment.
     """
 
-    def __init__(
-        self,
-        num_envs: int,
-        rules: Rules,
-        observation_space: gym.Space[Any],
-        actions: int,
-        strict: bool,
-        autoreset_mode: AutoresetMode,
-        render_mode: RenderMode,
-    ) -> None:
-        self.num_envs, self.rules, self.strict = num_envs, rules, strict
+    def __init__(self, single: Any, num_envs: int, autoreset_mode: AutoresetMode) -> None:
+        self.num_envs, self.rules = num_envs, single.rules
+        self.observe, self.strict = single.observe, single.strict
         self.metadata = METADATA | {"autoreset_mode": autoreset_mode}
-        self.autoreset_mode, self.render_mode = autoreset_mode, render_mode
-        self.single_action_space = gym.spaces.Discrete(actions)
-        self.single_observation_space = observation_space
-        self.action_space = batch_space(self.single_action_space, num_envs)
-        self.observation_space = batch_space(observation_space, num_envs)
-        self.tables = new_tables(rules, 0, count=num_envs)
+        self.autoreset_mode, self.render_mode = autoreset_mode, single.render_mode
+        self.single_action_space = single.action_space
+        self.single_observation_space = single.observation_space
+        self.action_space = batch_space(single.action_space, num_envs)
+        self.observation_space = batch_space(single.observation_space, num_envs)
+        self.tables = new_tables(self.rules, 0, count=num_envs)
         self._new_table = self.tables[:1].view(np.uint8).copy()
-        self._masks = np.zeros((num_envs, actions), np.int8)
+        self._masks = np.zeros((num_envs, single.action_space.n), np.int8)
+        self._no_actions = np.full(num_envs, OBSERVE_ONLY, np.int64)
         self._generators: dict[int, np.random.Generator] = {}
         self._ended, self._begun = np.ones(num_envs, bool), False
 
@@ -139,16 +136,16 @@ class VectorTablesEnv(JsonSpec, VectorEnv[Array, Array, Array], ABC):
             raise InputError(f"A list of seeds and a reset_mask need {count} entries, one a table.")
         if not (self._begun or which.all()):
             raise InputError("The first reset must reset every table.")
-        self._seed(seed, which)
-        batch = self._start_episodes(which, options)
+        restart = self._prepare_reset(which, self._seed(seed, which), options)
+        batch = self._advance(self._no_actions, restart, self._new_outcome())
         self._ended, self._begun, self._masks = self._ended & ~which, True, batch.action_mask.copy()
         return batch.observation, _masked_info(batch, which)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Play one action at each table, and return Gymnasium's five batched values."""
         actions, everyone = self._checked_actions(actions), np.ones(self.num_envs, bool)
-        batch, outcome = self._new_observations(), self._new_outcome()
-        self._play(actions, batch, outcome)
+        outcome = self._new_outcome()
+        batch = self._advance(actions, self._ended, outcome)
         ended, stepped, final = outcome.terminated, ~self._ended, {}
         if self.autoreset_mode is not AutoresetMode.SAME_STEP:
             self._ended = ended.copy()
@@ -160,7 +157,7 @@ class VectorTablesEnv(JsonSpec, VectorEnv[Array, Array, Array], ABC):
                 "final_info": _masked_info(batch, ended) | _outcome_info(outcome, ended),
                 "_final_info": ended.copy(),
             }
-            batch, stepped = self._start_episodes(ended, {}), ~ended
+            batch, stepped = self._advance(self._no_actions, ended, outcome), ~ended
         self._masks = batch.action_mask.copy()
         info = _masked_info(batch, everyone) | _outcome_info(outcome, stepped) | final
         return batch.observation, outcome.reward, ended, ~everyone, info
@@ -178,19 +175,21 @@ class VectorTablesEnv(JsonSpec, VectorEnv[Array, Array, Array], ABC):
         )
 
     @abstractmethod
-    def _start_episodes(self, which: Array, options: dict[str, Any]) -> ObservationBatch:
-        """Start an episode at each table that `which` marks, and observe every table."""
+    def _prepare_reset(self, which: Array, seeded: list[int], options: dict[str, Any]) -> Array:
+        """Apply a reset's options, and return a mask of the tables that have still to restart.
+
+        Args:
+            which: A mask of the tables to reset.
+            seeded: The tables that have just been given new generators.
+            options: The reset options of the single environment.
+        """
 
     @abstractmethod
-    def _play(self, actions: Array, batch: ObservationBatch, outcome: OutcomeBatch) -> None:
-        """Step every table. One whose episode has ended ignores its action and starts again."""
+    def _advance(self, actions: Array, restart: Array, outcome: OutcomeBatch) -> ObservationBatch:
+        """Start an episode at the tables that `restart` marks, step the others, and observe all.
 
-    @abstractmethod
-    def _illegal_action(self, action: int, env: int) -> InputError:
-        """Return the error that strict mode raises."""
-
-    def _after_seeding(self, tables: list[int]) -> None:
-        """React to these tables' new generators."""
+        A table whose action is `OBSERVE_ONLY` is not stepped, and its `outcome` is left as it is.
+        """
 
     def _between_rounds(self) -> Array:
         return self._ended
@@ -204,10 +203,10 @@ class VectorTablesEnv(JsonSpec, VectorEnv[Array, Array, Array], ABC):
         self.tables.view(np.uint8).reshape(self.num_envs, -1)[tables] = self._new_table
         self.tables["shoe"]["generator"]["counter"][tables] = counters
 
-    def _seed(self, seed: _Seeds, which: Array) -> None:
-        """Make a generator for each marked table that is given a seed, or has no generator yet."""
+    def _seed(self, seed: _Seeds, which: Array) -> list[int]:
+        """Make a generator for each marked table that is given a seed or has none. List those."""
         if seed is None and len(self._generators) == self.num_envs:
-            return
+            return []
         if isinstance(seed, list):
             self._np_random, self._np_random_seed = self.np_random, UNKNOWN_SEED
         else:
@@ -223,7 +222,7 @@ class VectorTablesEnv(JsonSpec, VectorEnv[Array, Array, Array], ABC):
             own = given if isinstance(seed, list) and given is not None else first + env
             self._generators[env] = np.random.default_rng(own)
             seeded.append(env)
-        self._after_seeding(seeded)
+        return seeded
 
     def _checked_actions(self, given: Array) -> Array:
         waiting = self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any()
@@ -241,7 +240,7 @@ class VectorTablesEnv(JsonSpec, VectorEnv[Array, Array, Array], ABC):
         if self.strict:
             legal = self._masks[np.arange(self.num_envs), actions]
             for env in np.flatnonzero(~self._ended & (legal == 0)).tolist():
-                raise self._illegal_action(actions[env], env)
+                raise illegal_action(actions[env], self._masks[env])
         return actions
 
     def _new_observations(self) -> ObservationBatch:
@@ -257,44 +256,30 @@ class VectorTablesEnv(JsonSpec, VectorEnv[Array, Array, Array], ABC):
 
 
 @kernel
-def _observe(table: Record, layout: tuple[Array, int], batch: ObservationBatch, env: int) -> None:
-    features, leading = layout
-    write_observation(table, features, leading, batch.observation[env])
-    for action in range(_ACTIONS):
-        batch.action_mask[env, action] = table.legal >> action & 1
-    batch.hand[env] = table.turn
-
-
-@kernel
-def _deal(tables: Array, which: Array, layout: tuple[Array, int], batch: ObservationBatch) -> None:
-    for env in range(len(tables)):
-        if which[env]:
-            deal(tables[env])
-            begin(tables[env])
-        _observe(tables[env], layout, batch, env)
-
-
-@kernel
-def _step(
+def _play(
     tables: Array,
     actions: Array,
-    ended: Array,
-    layout: tuple[Array, int],
+    restart: Array,
+    features: Array,
+    leading: int,
     batch: ObservationBatch,
     outcome: OutcomeBatch,
 ) -> None:
     for env in range(len(tables)):
         table = tables[env]
-        if ended[env]:
+        if restart[env]:
             deal(table)
             begin(table)
-        else:
+        elif actions[env] != OBSERVE_ONLY:
             outcome.illegal[env] = not table.legal >> actions[env] & 1
             step_table(table, actions[env])
             outcome.terminated[env] = table.over
             outcome.reward[env] = table.reward if table.over else 0.0
             record_hand_rewards(table, outcome, env)
-        _observe(table, layout, batch, env)
+        write_observation(table, features, leading, batch.observation[env])
+        for action in range(_ACTIONS):
+            batch.action_mask[env, action] = table.legal >> action & 1
+        batch.hand[env] = table.turn
 
 
 class BlackjackVectorEnv(VectorTablesEnv):
@@ -314,25 +299,20 @@ class BlackjackVectorEnv(VectorTablesEnv):
         autoreset_mode: AutoresetMode = AutoresetMode.NEXT_STEP,
         render_mode: RenderMode = None,
     ) -> None:
-        rules = read_rules(rules)
-        layout = observation_layout(rules, observe)
-        space = gym.spaces.MultiDiscrete(layout.sizes)
-        super().__init__(num_envs, rules, space, _ACTIONS, strict, autoreset_mode, render_mode)
-        self.observe, self._layout = observe, (layout.own, layout.leading)
+        single = BlackjackEnv(rules, observe, strict, render_mode)
+        super().__init__(single, num_envs, autoreset_mode)
+        self._features, self._leading, _ = observation_layout(self.rules, observe)
 
-    def _after_seeding(self, tables: list[int]) -> None:
-        self._new_shoes(tables)
+    def _prepare_reset(self, which: Array, seeded: list[int], options: dict[str, Any]) -> Array:
+        if seeded:
+            self._new_shoes(seeded)
+        if not (options := round_options(options)):
+            return which
+        for env in np.flatnonzero(which).tolist():
+            self._handle(env).start(options, self._generators[env])
+        return np.zeros_like(which)
 
-    def _start_episodes(self, which: Array, options: dict[str, Any]) -> ObservationBatch:
-        if options := round_options(options):
-            for env in np.flatnonzero(which).tolist():
-                self._handle(env).start(options, self._generators[env])
+    def _advance(self, actions: Array, restart: Array, outcome: OutcomeBatch) -> ObservationBatch:
         batch = self._new_observations()
-        _deal(self.tables, which & (not options), self._layout, batch)
+        _play(self.tables, actions, restart, self._features, self._leading, batch, outcome)
         return batch
-
-    def _play(self, actions: Array, batch: ObservationBatch, outcome: OutcomeBatch) -> None:
-        _step(self.tables, actions, self._ended, self._layout, batch, outcome)
-
-    def _illegal_action(self, action: int, env: int) -> InputError:
-        return illegal_action(action, self.tables["legal"][env])
