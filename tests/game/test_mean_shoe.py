@@ -27,3 +27,11 @@ def test_the_ends_are_met_and_no_more(name, unseen):
         assert (shoe >= 0).all() and (shoe <= rules.shoe).all()
         with pytest.raises(InputError, match="cannot be"):
             mean_shoe(system, rules, end + beyond, unseen)
+
+
+def test_very_uneven_tags_at_their_lowest_count():
+    system = System(tags="0.06,0.02,4.71,-0.29,0.19,0.02,0.14,0.03,0.01,0")
+    rules, seen = Rules(deck=[20] + [1] * 8 + [20]), [10, 1, 5]
+    lowest, _ = count_range(system, rules, 284, seen)
+    shoe = mean_shoe(system, rules, lowest, 284, seen)
+    assert (shoe.sum(), count_of(system, rules, shoe)) == pytest.approx((284, lowest))

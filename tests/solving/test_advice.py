@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -226,3 +229,15 @@ def test_a_count_says_what_shoe_it_assumed(cli):
     assert "starts at -12" in cli("advise T6 10 --true-count 4 --system ko --initial-count -12").out
     fresh = holecard.advise("9,7", 8, true_count=0, decks_left=6)
     assert fresh.values == pytest.approx(holecard.advise("9,7", 8).values)
+
+
+def test_the_command_imports_little():
+    script = """
+import sys
+from holecard.cli import run
+assert run("advise 16 10 --true-count 2".split()) == 0
+print(*sys.modules)
+"""
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    slow = {"scipy.optimize", "scipy.special", "matplotlib", "jinja2", "holecard.exact.export"}
+    assert "holecard.solving.advise" in modules and not slow & {*modules}

@@ -10,14 +10,11 @@ from holecard._util.errors import InputError
 from holecard._util.files import export
 from holecard.cli.options import RULE_FLAGS, Json, Options, flags_of, rules_from, with_flags
 from holecard.cli.output import print_json, show
-from holecard.exact.export import hands_csv, values_of
 from holecard.exact.solution import Solution
-from holecard.exact.transitions import transitions_of
 from holecard.report.progress import progress_bar
 from holecard.report.terminal import print_report
 from holecard.solving.advise import AdviceOptions
 from holecard.solving.advise import advise as advise_hand
-from holecard.solving.solve import solve as solve_game
 
 _COUNT_OPTIONS = "true_count", "running_count", "decks_left", "system", "rounding", "initial_count"
 
@@ -44,6 +41,11 @@ def solve(
         transitions: Write the transition table to this CSV file (infinite deck, no splits).
         force: Replace any existing file, and keep no copy of it.
     """
+    # Imported here, so that `advise` starts without them.
+    from holecard.exact.export import hands_csv, values_of
+    from holecard.exact.transitions import transitions_of
+    from holecard.solving.solve import solve as solve_game
+
     paths = [path.resolve() for path in (chart, hands, values, transitions) if path]
     if len(set(paths)) < len(paths):
         raise InputError("Two tables would go to one file. Give each its own.")

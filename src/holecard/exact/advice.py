@@ -25,6 +25,11 @@ def card_counts(cards: Sequence[int]) -> Array:
     return np.bincount(np.array(cards, int), minlength=11)[1:]
 
 
+def removed_by(rules: Rules, cards: Sequence[int]) -> Array:
+    """Return how many of each card dealing these takes out of the shoe: none if it is infinite."""
+    return card_counts(cards) * (not rules.infinite)
+
+
 @dataclass(frozen=True)
 class Insurance:
     """The side bet of half a bet that the dealer has a natural. It is offered before any peek.

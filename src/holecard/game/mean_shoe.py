@@ -13,7 +13,7 @@ from holecard._util.errors import InputError
 from holecard.game.count import System
 from holecard.game.rules import Rules
 
-_CERTAIN = 40  # Log odds that a float cannot tell from certainty.
+_NEWTON_STEPS = 40  # A few suffice, except at the highest and the lowest possible count.
 
 
 def _without(rules: Rules, seen: Sequence[int]) -> Array:
@@ -88,10 +88,7 @@ def mean_shoe(
     Raises:
         InputError: If no shoe of that size has that count.
     """
-    from scipy.optimize import brentq
-    from scipy.special import expit
-
-    available, tags = _without(rules, seen), np.array(system.tags, float)
+    available = _without(rules, seen)
     if not 0 < unseen <= available.sum():
         raise InputError(
             f"{unseen:g} cards cannot be unseen: the shoe holds {available.sum()} that are not on "
@@ -105,16 +102,32 @@ def mean_shoe(
             f"from {lowest:+.4g} to {highest:+.4g}, so it cannot be {count:+g}. "
             "Check the count and the decks left."
         )
-    if highest - lowest < 1e-9:
-        return available * unseen / available.sum()
+    running = count * unseen / rules.deck_size
+    if system.imbalance(rules):
+        running = count - system.start(rules)
+    features = np.array([np.ones(10), system.tags])
+    totals = np.array([unseen, rules.shoe @ system.tags - running])
+    return _maximum_entropy(available, features, totals)
 
-    def shoe_with(slope: float) -> Array:
-        """Solve for the intercept of the log odds that leaves `unseen` cards."""
-        bound = _CERTAIN + np.abs(slope * tags).max()
-        intercept = brentq(lambda x: available @ expit(x + slope * tags) - unseen, -bound, bound)
-        return available * expit(intercept + slope * tags)
 
-    steepest = _CERTAIN / np.diff(np.unique(tags)).min()
-    count = np.clip(count, lowest + 1e-10, highest - 1e-10)
-    slope = brentq(lambda x: count_of(system, rules, shoe_with(x)) - count, -steepest, steepest)
-    return shoe_with(slope)
+def _maximum_entropy(available: Array, features: Array, totals: Array) -> Array:
+    """Return the most even selection of the available cards whose features have these totals.
+
+    This is Newton's method on the convex dual, as in logistic regression. SciPy's solvers would
+    take far longer to import than it takes to run.
+    """
+
+    def dual(weights: Array) -> float:
+        return float(available @ np.logaddexp(0, weights @ features) - weights @ totals)
+
+    weights = np.zeros(len(totals))
+    for _ in range(_NEWTON_STEPS):
+        probability = (1 + np.tanh(weights @ features / 2)) / 2
+        left: Array = available * probability
+        if np.abs(residual := totals - features @ left).max() < 1e-11:
+            break
+        step = np.linalg.lstsq(features * left * (1 - probability) @ features.T, residual)[0]
+        while dual(weights + step) > dual(weights) + 1e-6:  # The full step overshoots.
+            step /= 2
+        weights += step
+    return left

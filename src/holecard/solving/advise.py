@@ -25,10 +25,10 @@ from holecard.exact.advice import (
     Insurance,
     PlayerHand,
     action_values,
-    card_counts,
     check_hand,
     insurance_for,
     pays_even_money,
+    removed_by,
 )
 from holecard.game.count import CARD_NAMES, Rounding, System, SystemLike, SystemOptions
 from holecard.game.hands import (
@@ -66,7 +66,7 @@ _CARD = r"10|[2-9ATJQK]"
 _VERSUS = r"(?i)\s*(?:versus|against|vs?(?!e)\.?)\s*(?:(?:the )?dealer(?:'s)?\s*)?"
 _MAX_TEXT = 100  # The most characters in a hand that is parsed as a chart's label.
 _MAX_CARDS = 7  # The most cards that a total may ask for.
-_WRITTEN_ORDER = (ACE, *range(10, 1, -1))
+_WRITTEN_ORDER = (ACE, *range(10, 1, -1))  # As players write a hand: A,7 and 10,6.
 
 _Count = Annotated[Real, Field(ge=-10_000, le=10_000)]
 
@@ -132,13 +132,11 @@ class Advice(Reportable):
             return Report("Advice", [Verdict(self._insurance_text()), *notes])
         if self.after_peek:
             notes.append(Note("The dealer has peeked, and has no blackjack."))
-        counted = any(self.question[name] is not None for name in ("true_count", "running_count"))
-        kind = "Value in that shoe" if counted else "Exact value"
-        header = ["Action", f"{kind}, % of the {'first ' * self.question['doubled']}bet"]
         names = {INSURE: "even money"} if pays_even_money(self.rules) else {}
         best_first = sorted(self.values.items(), key=lambda item: -item[1])
         rows = [[names.get(action, action), percent(value)] for action, value in best_first]
-        insurance, table = Text(self._insurance_text()), Table(header, rows)
+        table = Table(["Action", "Value, % of the initial bet"], rows)
+        insurance = Text(self._insurance_text())
         return Report("Advice", [Verdict(self._verdict()), *notes, insurance, table])
 
     def _verdict(self) -> str:
@@ -260,7 +258,7 @@ def _mean_values(
         on_table = (*hand.out_of_shoe, upcard)
         left = shoe.unseen(on_table)
         unseen += weight * left
-        before_round = left + card_counts(on_table) * (not rules.infinite)
+        before_round = left + removed_by(rules, on_table)
         check_shoe_size(rules, np.rint(before_round).astype(int))
         for action, value in action_values(rules, before_round, hand, upcard).items():
             values[action] = values.get(action, 0.0) + weight * value
@@ -401,9 +399,10 @@ class _SeenCards(NamedTuple):
     seen: tuple[int, ...]
 
     def unseen(self, on_table: Sequence[int]) -> Array:
+        """Return how many of each card are left, once these are on the table too."""
         gone = [*on_table, *self.seen]
         check_in_shoe(self.rules, gone)
-        left = self.rules.shoe - card_counts(gone) * (not self.rules.infinite)
+        left = self.rules.shoe - removed_by(self.rules, gone)
         if not left.any():
             raise InputError("Those cards leave none in the shoe. Check the number of decks.")
         return left
@@ -414,20 +413,29 @@ class _SeenCards(NamedTuple):
 
 
 class _CountedShoe(NamedTuple):
-    """The mean shoe at a count that includes the cards on the table, as a player's count does."""
+    """The mean shoe at a count that includes the cards on the table, as a player's count does.
+
+    Attributes:
+        rules: The game.
+        system: The counting system.
+        value: The true count, or an unbalanced system's running count.
+        decks_left: The number of unseen decks.
+        whole: The whole true count that was asked for, if any. `value` is then the mean of the
+            true counts that round to it.
+    """
 
     rules: Rules
     system: System
-    value: float  # The true count, or an unbalanced system's running count.
+    value: float
     decks_left: float
-    whole: float | None = None  # If set, `value` is the mean of the true counts that round to it.
+    whole: float | None = None
 
     def unseen(self, on_table: Sequence[int]) -> Array:
         check_in_shoe(self.rules, on_table)
         count, cards = self.value, self.decks_left * self.rules.deck_size
         if self.decks_left == self.rules.packs:  # This is the first round of the shoe.
             cards -= len(on_table)
-        if self.whole is not None:  # Only some of those counts may be possible.
+        if self.whole is not None:  # In a nearly full shoe, their mean may be out of reach.
             low, high = rounding_interval(self.system, self.whole)
             nearest = np.clip(count, *count_range(self.system, self.rules, cards, on_table))
             count = nearest if low <= nearest <= high else self.whole
