@@ -2,6 +2,7 @@ import io
 import json
 import math
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -215,6 +216,34 @@ def test_missed_hands_are_drilled_at_once_and_another_day(cli, monkeypatch):
     shown = cli("play --drill missed.json").out
     assert shown.count(error["text"]) == 2 and "1 of 2 answers right, 0 left" in shown
     assert "another game" in cli("play --decks 2 --out missed.json").err
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "changes"),
+    [
+        (
+            "hi-lo",
+            f"{RAMP} --indices well-known --top 3",
+            [("3:4", "3:5"), ("top 3", "top 2"), ("--top", "--rounding round --top")],
+        ),
+        (
+            "ko",
+            "--system ko --min-bet 25 --ramp 0:50,2:100 --others 2",
+            [("ko", "zen"), ("ko", "ko --initial-count 0"), ("25", "10")],
+        ),
+    ],
+)
+def test_a_file_of_release_0_2_0_is_added_to_for_its_own_card(
+    cli, monkeypatch, name, options, changes
+):
+    path = Path(shutil.copy(ROOT / f"tests/data/missed/{name}.json", "missed.json"))
+    before = json.loads(path.read_text())["questions"]
+    for own, other in changes:
+        assert "another game or card" in cli(f"play {options.replace(own, other)} --out {path}").err
+    typed(monkeypatch, "75\nd\nq\nn\n")
+    assert cli(f"play {options} --seed 1 --out {path} --json").json["out"] == "missed.json"
+    after = json.loads(path.read_text())["questions"]
+    assert after[: len(before)] == before and len(after) > len(before)
 
 
 def test_ctrl_c_ends_with_the_cost(cli, monkeypatch):

@@ -107,11 +107,13 @@ def play(
 def _practise(session: Session, rng: np.random.Generator, out: Path | None, json: bool) -> None:
     description, results = session.card.description, session.results
     with _terminal(json, description):
-        still_here = _converse(session, description)
-        missed = results.missed()
-        path = _save(missed, out) if missed.questions else None
-        drill = Drill(missed, rng)
-        if still_here and missed.questions and _wants_drill(len(missed.questions)):
+        try:
+            _converse(session, description)
+        finally:
+            missed = results.missed()
+            path = _save(missed, out) if missed.questions else None
+            drill = Drill(missed, rng)
+        if missed.questions and _wants_drill(len(missed.questions)):
             _converse(drill, description)
     if json:
         game = {"rules": missed.rules, "card": missed.card}
@@ -146,45 +148,43 @@ def _save(missed: MissedHands, out: Path | None) -> Path | None:
 
 @contextmanager
 def _terminal(json: bool, description: Sequence[str]) -> Iterator[None]:
-    """Introduce the game. With JSON on standard output, it is played on standard error."""
+    """Introduce the game, and let Ctrl-C or the end of input end it.
+
+    With JSON on standard output, the game is played on standard error.
+    """
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
     with redirect_stdout(sys.stderr) if json else nullcontext():
         print_text("\n".join([*description, "Type ? for help, and q to quit."]), "dim")
-        yield
+        try:
+            yield
+        except (EOFError, KeyboardInterrupt):
+            print_text()
 
 
-def _converse(dialogue: Dialogue, description: Sequence[str]) -> bool:
-    """Run a dialogue until it ends or is quit. Return False after Ctrl-C or the end of input."""
-    try:
-        while True:
-            for kind, text, _ in dialogue.take_messages():
-                print_text("\n" * (kind in ("heading", "shuffle")) + text, _STYLES.get(kind, ""))
-            prompt = dialogue.prompt
-            if prompt is None or (answer := _read_line(_prompt_text(prompt))) in _QUIT:
-                return True
-            if answer in ("?", "help"):
-                _print_help(prompt, description)
-                continue
-            try:
-                dialogue.answer(_SPELLINGS.get(answer, answer))
-            except InputError as error:
-                if dialogue.prompt is None:  # The game failed, and not the answer.
-                    raise
-                print_text(f"{error} Type ? for help.")
-    except (EOFError, KeyboardInterrupt):
-        print_text()
-        return False
+def _converse(dialogue: Dialogue, description: Sequence[str]) -> None:
+    """Run a dialogue until it ends or the player quits."""
+    while True:
+        for kind, text, _ in dialogue.take_messages():
+            print_text("\n" * (kind in ("heading", "shuffle")) + text, _STYLES.get(kind, ""))
+        prompt = dialogue.prompt
+        if prompt is None or (answer := _read_line(_prompt_text(prompt))) in _QUIT:
+            return
+        if answer in ("?", "help"):
+            _print_help(prompt, description)
+            continue
+        try:
+            dialogue.answer(_SPELLINGS.get(answer, answer))
+        except InputError as error:
+            if dialogue.prompt is None:  # The game failed, and not the answer.
+                raise
+            print_text(f"{error} Type ? for help.")
 
 
 def _wants_drill(questions: int) -> bool:
     print_text(f"\nDrill the {questions} that you missed?")
-    try:
-        while (answer := _read_line("y yes, n no?")) not in ("y", "yes", "n", "no", *_QUIT):
-            print_text("Type y to be asked them again now, or n to finish.")
-    except (EOFError, KeyboardInterrupt):
-        print_text()
-        return False
+    while (answer := _read_line("y yes, n no?")) not in ("y", "yes", "n", "no", *_QUIT):
+        print_text("Type y to be asked them again now, or n to finish.")
     return answer in ("y", "yes")
 
 

@@ -56,7 +56,7 @@ def _claim_next_version(root: Path, name: str) -> Path:
         folder = root / f"{name}-v{next(versions)}"
         try:
             folder.mkdir()
-        except FileExistsError:
+        except FileExistsError:  # Another process has just taken this version.
             continue
         return folder
 

@@ -1,6 +1,7 @@
 """The results of a session: what was asked, what the errors cost, and the file of missed hands."""
 
 import json
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,6 +31,23 @@ _HEADINGS: dict[QuestionKind, str] = {
     "true_count": "True count",
 }
 _ERRORS_LISTED = 5
+_METHOD = (
+    "An error's cost is its exact expected loss: for the cards then unseen if you count and "
+    f"{FEWEST_CARDS} or more were left, and otherwise for a full shoe. It is below 0 where the "
+    "cards happened to favour the error. The risk that a larger bet adds is not priced. The cost "
+    "an hour is not a forecast, since other rounds will bring other errors."
+)
+
+# A file identifies its card only by its description, whose wording differs between releases. Two
+# descriptions are of the same card if these parts agree, in lower case and without commas.
+_CARD_TERMS = (
+    r"(?:tags|indices): .*",
+    r"(?:other players|rounding|index plays): \w+",
+    r"play: (?:.*with no count|the \w+|\w+)",
+    r"insurance: (?:never|from [+−]?\d+)",
+    r"ramp:(?: (?:sit out|[\d.]+) (?:below|from|at every) [+−]?\w+)+",
+    r"running count from \S+|left known [\w ]+|side count",
+)
 
 
 def format_cost(cost: float) -> str:
@@ -49,6 +67,13 @@ class Question(Checked):
     text: str
     choices: tuple[str, ...] = ()
     right: Annotated[tuple[str, ...], Field(min_length=1)]
+
+    @property
+    def kind(self) -> QuestionKind:
+        """Whether this asks for a "bet", about "insurance" or for a "play"."""
+        if not self.choices:
+            return "bet"
+        return "insurance" if INSURE in self.choices else "play"
 
     @model_validator(mode="after")
     def _check_answerable(self) -> Self:
@@ -85,11 +110,15 @@ class MissedHands(Checked):
         """Return the questions in a file, or raise InputError if these cannot be added to it."""
         check_writable(path.parent)
         saved = self.read(path) if path.exists() else self
-        if (saved.rules, saved.card) != (self.rules, self.card):
+        if saved._game_and_card() != self._game_and_card():
             raise InputError(
                 f"{path} holds hands missed with another game or card. Name another file."
             )
         return saved.questions
+
+    def _game_and_card(self) -> tuple[dict[str, Any], list[list[str]]]:
+        text = "\n".join(self.card).lower().replace(",", "")
+        return self.rules, [re.findall(term, text) for term in _CARD_TERMS]
 
     def add_to(self, path: Path) -> None:
         """Write these questions to a file, after those that it already holds."""
@@ -103,18 +132,14 @@ class Error(NamedTuple):
     """A wrong bet, play or insurance decision.
 
     Attributes:
-        kind: Which of those it was.
         question: What was asked.
         answer: What the player answered.
         cost: The expected loss, at the bet that was made.
-        for_unseen_cards: Whether the cost is for the cards really left, and not for a full shoe.
     """
 
-    kind: QuestionKind
     question: Question
     answer: str
     cost: float
-    for_unseen_cards: bool
 
 
 @dataclass
@@ -153,7 +178,8 @@ class SessionResults:
 
     def cost(self, kind: QuestionKind | None = None) -> float:
         """Return the expected loss from the errors of one kind, or from all of them."""
-        return sum((error.cost for error in self.errors if kind in (None, error.kind)), 0.0)
+        errors = (error for error in self.errors if kind in (None, error.question.kind))
+        return sum((error.cost for error in errors), 0.0)
 
     @property
     def choices(self) -> int:
@@ -181,8 +207,8 @@ class SessionResults:
             for kind in _HEADINGS
         }
         errors = [
-            {"kind": kind, **question.model_dump(), "answer": answer, "cost": cost}
-            for kind, question, answer, cost, _ in self.errors
+            {"kind": question.kind, **question.model_dump(), "answer": answer, "cost": cost}
+            for question, answer, cost in self.errors
         ]
         return {
             "rounds": self.rounds,
@@ -201,9 +227,8 @@ class SessionResults:
     def report(self) -> Report:
         """Summarise the session, with its costliest errors and their cost an hour."""
         totals = (
-            f"Rounds: {self.rounds}. Winnings: {self._with_unit(f'{self.winnings:+,.10g}')}. "
-            f"{'Right' if self.card.strategy else 'Best'} choices: "
-            f"{self.choices - len(self.errors)} of {self.choices}."
+            f"Rounds: {self.rounds}. Winnings: {self.winnings:+,.10g}{self._unit_suffix}. "
+            f"Right choices: {self.choices - len(self.errors)} of {self.choices}."
         )
         cost_heading = f"Cost, {self.card.unit}"
         by_kind = [
@@ -215,35 +240,23 @@ class SessionResults:
             for kind, heading in _HEADINGS.items()
             if self.asked[kind]
         ]
+        by_cost = sorted(self.errors, key=lambda error: -error.cost)
         costliest = [
-            [error.question.text, error.question.right[0], error.answer, format_cost(error.cost)]
-            for error in sorted(self.errors, key=lambda error: -error.cost)[:_ERRORS_LISTED]
+            [question.text, question.right[0], answer, format_cost(cost)]
+            for question, answer, cost in by_cost[:_ERRORS_LISTED]
         ]
         blocks: list[Block | None] = [
             Text(totals),
             Table(["", "Right", cost_heading], by_kind),
             Table(["Costliest errors", "Right", "You", cost_heading], costliest, text_columns=3),
-            Note(self._method()) if self.errors else None,
+            Note(_METHOD) if self.errors else None,
             self._verdict(),
         ]
         return Report("Practice", blocks)
 
-    def _with_unit(self, number: str) -> str:
-        return f"{number} in money" if self.card.unit == "money" else f"{number} {self.card.unit}"
-
-    def _method(self) -> str:
-        shoe = "the cards then unseen" if self.card.system else "your cards and a full shoe"
-        text = f"An error's cost is its expected loss, computed exactly for {shoe}."
-        if self.card.system and (late := sum(not each.for_unseen_cards for each in self.errors)):
-            text += (
-                f" A full shoe was assumed for {plural(late, 'error')} "
-                f"made with under {FEWEST_CARDS} cards left."
-            )
-        if any(error.cost < 0 for error in self.errors):
-            text += " A cost is below 0 where those cards happened to favour the error."
-        if self.wrong["bet"]:
-            text += " The risk that a larger bet adds is not priced."
-        return text + " The cost an hour is not a forecast: other rounds will bring other errors."
+    @property
+    def _unit_suffix(self) -> str:
+        return "" if self.card.unit == "money" else f" {self.card.unit}"
 
     def _verdict(self) -> Verdict:
         rounds, per_hour = plural(self.rounds_graded, "round"), self.cost_per_hour
@@ -251,10 +264,9 @@ class SessionResults:
             return Verdict("No round was played, so there is no cost an hour.")
         if not self.errors:
             return Verdict(f"No bet or play was wrong in {rounds}.", "good")
-        effect = "cost" if per_hour >= 0 else "happened to gain"
         return Verdict(
-            f"{plural(len(self.errors), 'error')} {effect} {format_cost(abs(self.cost()))} in "
-            f"{rounds}: {self._with_unit(format_cost(abs(per_hour)))} an hour, at "
+            f"{plural(len(self.errors), 'error')} cost {format_cost(self.cost())} in {rounds}: "
+            f"{format_cost(per_hour)}{self._unit_suffix} an hour, at "
             f"{format_amount(self.card.rounds_per_hour)} rounds an hour.",
             "warning",
         )

@@ -12,6 +12,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
+from itertools import compress
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -21,7 +22,7 @@ from holecard._util.validation import check
 from holecard.counting.betting import Amount, format_amount
 from holecard.envs.handle import RoundState
 from holecard.envs.render import VisibleHand, as_text, visible_hands
-from holecard.exact.advice import DECLINE, INSURE, PlayerHand, pays_even_money
+from holecard.exact.advice import DECLINE, INSURE, pays_even_money
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS, MASKS
 from holecard.game.hands import ACE, NATURAL, card_name, cards_name, hand_of
@@ -100,11 +101,10 @@ class Prompt(NamedTuple):
         except InputError:
             raise InputError("Give an amount, or 0 to sit out.") from None
         least, most = self.limits or (bet, bet)
-        if not least <= bet <= most:
-            limit = (
-                f"least {format_amount(least)}" if bet < least else f"most {format_amount(most)}"
-            )
-            raise InputError(f"The table takes at {limit}.")
+        if bet < least:
+            raise InputError(f"The table takes at least {format_amount(least)}.")
+        if bet > most:
+            raise InputError(f"The table takes at most {format_amount(most)}.")
         return bet
 
 
@@ -182,14 +182,14 @@ class Session(Dialogue):
             if self.card.ramp:
                 yield from self._ask_bet(self.card.ramp)
             deal(table.record)
-            insurance = DECLINE
+            answer = ""
             if table.upcard == ACE and self._bet:
-                insurance = yield from self._ask_insurance()
-            state, early_play = table.handle.begin(), insurance
+                answer = yield from self._ask_insurance()
+            state, insured = table.handle.begin(), answer == INSURE
             while not state.over:
-                action = yield from self._next_action(state, early_play)
-                state, early_play = table.handle.step(action), ""
-            self._settle(insurance == INSURE)
+                action = yield from self._next_action(state, answer)
+                state, answer = table.handle.step(action), ""
+            self._settle(insured)
             if self.card.system and self._quiz_every:
                 yield from self._quiz()
 
@@ -213,17 +213,13 @@ class Session(Dialogue):
         table = self.table
         self._say("detail", table.tray())
         self._bet = bet = yield Prompt("bet", usual_bet=self._bet, limits=ramp.limits)
-        count, at_count = table.count(for_bets=True), table.at_count(for_bets=True)
+        count = table.count(for_bets=True)
         if ramp.accepts(bet, count):
             return self._grade("bet", True)
-        right = ramp.bet(count)
+        right, at_count = ramp.bet(count), table.at_count(for_bets=True)
         question = Question(text=f"The bet{at_count}", right=(format_amount(right),))
         cost = table.edge() * (right - bet)
-        effect = f"{_costs_or_gains(cost)} {format_cost(abs(cost))}"
-        feedback = (
-            f"Your ramp{at_count}: {format_amount(right)}. Your {format_amount(bet)} {effect}."
-        )
-        self._record_error("bet", question, format_amount(bet), cost, feedback)
+        self._record_error(Error(question, format_amount(bet), cost), format_cost(abs(cost)))
 
     def _ask_insurance(self) -> Script[str]:
         """Return "insure", "decline", or a play, which also declines."""
@@ -232,47 +228,63 @@ class Session(Dialogue):
         even_money = hand_of(cards) == NATURAL and pays_even_money(card.rules)
         self._say("text", "Even money?" if even_money else "Insurance?")
         answer: str = yield Prompt("insurance", (INSURE, DECLINE), also_accepted=ACTIONS)
-        value = table.insurance_value()
-        should_insure = card.insures(table.count()) if card.strategy else value > _TIE
-        right, wrong = (INSURE, DECLINE) if should_insure else (DECLINE, INSURE)
-        if (answer == INSURE) == should_insure:
-            self._grade("insurance", True)
-        else:
-            text = f"Insurance with {cards_name(cards)}{table.at_count()}"
-            question = Question(text=text, choices=(INSURE, DECLINE), right=(right,))
-            self._wrong_choice("insurance", question, wrong, value if should_insure else -value)
+        by_card = [INSURE if card.insures(table.count()) else DECLINE] if card.strategy else []
+        self._grade_choice(
+            "insurance",
+            f"Insurance with {cards_name(cards)}",
+            INSURE if answer == INSURE else DECLINE,
+            by_card,
+            lambda: {INSURE: table.insurance_value(), DECLINE: 0.0},
+        )
         return answer
 
-    def _next_action(self, state: RoundState, early_play: str) -> Script[int]:
-        """Return the action of the spot to act. `early_play` was the answer about insurance."""
-        if state.turn >= MAX_HANDS or not self._bet:
-            return int(self._basic.actions[self.table.record["situation"], state.upcard - 1])
-        hand, answer = self.table.hand(state.turn, state.legal), early_play
-        choices = tuple(ACTIONS[action] for action in np.flatnonzero(MASKS[state.legal]))
+    def _next_action(self, state: RoundState, answer: str) -> Script[int]:
+        """Return the next action. An `answer` given about insurance is used if it is legal."""
+        card, table, situation = self.card, self.table, int(self.table.record["situation"])
+        if state.turn >= MAX_HANDS or not self._bet:  # It is another player's turn.
+            return int(self._basic.actions[situation, state.upcard - 1])
+        hand = table.hand(state.turn, state.legal)
+        choices = tuple(compress(ACTIONS, MASKS[state.legal]))
         if answer not in choices:
             self._show_table(state.turn)
             if hand.doubled:
                 rescue = "You may rescue the double: surrender, and lose only the first bet."
                 self._say("detail", rescue)
             answer = yield Prompt("play", choices)
-        self._grade_play(hand, choices, answer)
+        by_card = card.plays(situation, state.upcard, table.count()) if card.strategy else []
+        text = hand.against(card_name(state.upcard))
+        self._grade_choice("play", text, answer, by_card, lambda: table.play_values(hand))
         return ACTIONS.index(answer)
 
-    def _grade_play(self, hand: PlayerHand, choices: tuple[str, ...], answer: str) -> None:
-        card, table = self.card, self.table
-        if card.strategy:
-            right = card.plays(int(table.record["situation"]), table.upcard, table.count())
-            if answer in right:
-                return self._grade("play", True)
-        values = table.play_values(hand)
-        if not card.strategy:
-            right = [action for action in choices if values[action] >= max(values.values()) - _TIE]
-            if answer in right:
-                value = f"{values[answer]:+.2%} of the bet"
-                return self._grade("play", True, f"Right: to {answer} is best, at {value}.")
-        text = hand.against(card_name(table.upcard)) + table.at_count()
-        question = Question(text=text, choices=choices, right=tuple(right))
-        self._wrong_choice("play", question, answer, values[right[0]] - values[answer])
+    def _grade_choice(
+        self,
+        kind: QuestionKind,
+        text: str,
+        answer: str,
+        by_card: list[str],
+        solve: Callable[[], dict[str, float]],
+    ) -> None:
+        """Grade a play or an insurance decision.
+
+        Args:
+            kind: Which of the two it is.
+            text: The situation, in words.
+            answer: The player's choice.
+            by_card: The choices that the card makes. With none, the solver's best are right.
+            solve: Returns each choice's value, in bets. It is slow, so it is called only if needed.
+        """
+        if answer in by_card:
+            return self._grade(kind, True)
+        values = solve()
+        best = max(values.values())
+        right = by_card or [choice for choice in values if values[choice] >= best - _TIE]
+        if answer in right:
+            feedback = f"Right: to {answer} is best, at {best:+.2%} of the bet."
+            return self._grade(kind, True, feedback)
+        text += self.table.at_count()
+        question = Question(text=text, choices=tuple(values), right=tuple(right))
+        loss = values[right[0]] - values[answer]
+        self._record_error(Error(question, answer, loss * self._bet), f"{abs(loss):.2%} of the bet")
 
     def _settle(self, insured: bool) -> None:
         side_bet = self._bet * insurance_payoff(hand_of(self.table.handle.dealer())) * insured
@@ -309,26 +321,15 @@ class Session(Dialogue):
         self.results.add_answer(kind, is_right)
         self._say("right" if is_right else "wrong", feedback)
 
-    def _wrong_choice(
-        self, kind: QuestionKind, question: Question, answer: str, loss: float
-    ) -> None:
-        """Record a wrong play or insurance decision, whose `loss` is a share of the bet."""
-        judge = f"Your card{self.table.at_count()}" if self.card.strategy else "Best"
-        choice = {INSURE: "insurance", DECLINE: "refusal"}.get(answer, answer)
-        effect = f"{_costs_or_gains(loss)} {abs(loss):.2%} of the bet"
-        feedback = f"{judge}: {question.right[0]}. Your {choice} {effect}."
-        self._record_error(kind, question, answer, loss * self._bet, feedback)
-
-    def _record_error(
-        self, kind: QuestionKind, question: Question, answer: str, cost: float, feedback: str
-    ) -> None:
-        for_unseen_cards = kind == "insurance" or self.table.values_use_unseen_cards
-        self.results.errors.append(Error(kind, question, answer, cost, for_unseen_cards))
-        self._grade(kind, False, feedback)
-
-
-def _costs_or_gains(cost: float) -> str:
-    return "costs" if cost >= 0 else "happens to gain"
+    def _record_error(self, error: Error, size: str) -> None:
+        """Count an error, and tell the player its cost. `size` is that cost without its sign."""
+        question, answer, cost = error
+        self.results.errors.append(error)
+        at_count = self.table.at_count(for_bets=question.kind == "bet")
+        judge = f"Your card{at_count}" if self.card.strategy else "Best"
+        effect = "costs" if cost >= 0 else "happens to gain"
+        feedback = f"{judge}: {question.right[0]}. Your answer, {answer}, {effect} {size}."
+        self._grade(question.kind, False, feedback)
 
 
 class Drill(Dialogue):
@@ -351,12 +352,9 @@ class Drill(Dialogue):
             question = self.waiting[0]
             self._say("heading", f"Drill, {len(self.waiting)} to go")
             self._say("text", f"{question.text}.")
-            if choices := question.choices:
-                answer = yield Prompt("insurance" if INSURE in choices else "play", choices)
-            else:
-                answer = format_amount((yield Prompt("bet")))
+            answer = yield Prompt(question.kind, question.choices)
             self.asked += 1
-            if answer in question.right:
+            if (answer if question.choices else format_amount(answer)) in question.right:
                 self.waiting.popleft()
                 self._say("right", "Right.")
             else:

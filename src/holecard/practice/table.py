@@ -7,7 +7,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.envs.handle import TableHandle
-from holecard.exact.advice import PlayerHand, action_values, card_counts, insurance_for
+from holecard.exact.advice import PlayerHand, action_values, card_counts, insurance_for, removed_by
 from holecard.exact.solution import Solution, solution_of
 from holecard.game.actions import SPLIT
 from holecard.game.count import COUNTS, NO_COUNT, count_bin, new_count_trackers
@@ -52,9 +52,9 @@ class PracticeTable:
 
     def seen(self) -> Array:
         """Return how many of each card were shown since the shuffle, aces first."""
-        dealt = card_counts(self.shoe["cards"][: self.shoe["top"]])
+        dealt = removed_by(self.rules, self.shoe["cards"][: self.shoe["top"]])
         hidden = [] if self.record["over"] else [self.record["dealer"]["cards"][1]]
-        return np.maximum(dealt - card_counts(hidden), 0) * (not self.rules.infinite)
+        return np.maximum(dealt - card_counts(hidden), 0)  # A shuffle may follow the hole card.
 
     def unseen(self) -> Array:
         """Return how many of each card are in the shoe or face down, aces first."""
@@ -94,27 +94,25 @@ class PracticeTable:
         return f"Tray [{'#' * filled:.<{_TRAY_WIDTH}}] decks left: {left}{cards}"
 
     @property
-    def values_use_unseen_cards(self) -> bool:
+    def _values_use_unseen_cards(self) -> bool:
         """Whether plays and bets are valued for the cards really left, and not for a full shoe."""
         return self.card.system is not None and self.unseen().sum() >= FEWEST_CARDS
 
     def play_values(self, hand: PlayerHand) -> dict[str, float]:
         """Return the value of each legal action in bets, with best play afterwards."""
         shoe = self.rules.shoe
-        if self.values_use_unseen_cards:
+        if self._values_use_unseen_cards:
             shoe = self.unseen() + card_counts((*hand.out_of_shoe, self.upcard))
         return action_values(self.rules, shoe, hand, self.upcard)
 
     def insurance_value(self) -> float:
         """Return the expected gain of insuring, in bets."""
-        if self.card.system:
-            return insurance_for(self.unseen()).value
-        on_table = card_counts((*self.hand().cards, ACE))
-        return insurance_for(self.rules.shoe - on_table * (not self.rules.infinite)).value
+        full_shoe = self.rules.shoe - removed_by(self.rules, (*self.hand().cards, ACE))
+        return insurance_for(self.unseen() if self.card.system else full_shoe).value
 
     def edge(self) -> float:
         """Return the next round's value in bets, if it is played as the card says at this count."""
-        if self.values_use_unseen_cards:
+        if self._values_use_unseen_cards:
             solution = Solution(self.rules, tuple(self.unseen().tolist()))
         else:
             solution = solution_of(self.rules)
