@@ -16,7 +16,7 @@ from .agents.watch import Watch as Watch
 from .counting.card import Card as Card
 from .counting.card import indices as indices
 from .counting.count import count as count
-from .counting.count import rank as rank
+from .counting.rank import rank as rank
 from .counting.ranking import Ranking as Ranking
 from .counting.run import CountRun as CountRun
 from .exact.export import Values as Values

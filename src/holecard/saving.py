@@ -13,8 +13,10 @@ from holecard._util.process import stoppable
 from holecard._util.validation import PathLike, checked
 from holecard.agents.scoreboard import save_score
 from holecard.counting.card import Card, card_request, write_card
-from holecard.counting.ranking import Ranking, load_ranking, write_ranking
-from holecard.counting.run import CountRun, count_request, load_count, write_count
+from holecard.counting.count import count_request, write_count
+from holecard.counting.loading import load_count, load_ranking
+from holecard.counting.ranking import Ranking, write_ranking
+from holecard.counting.run import CountRun
 from holecard.exact.score import Score
 from holecard.experiments.benchmark import (
     Benchmark,

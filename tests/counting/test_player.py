@@ -54,7 +54,7 @@ def with_short_accumulators(strategy, **arrays):
 
 
 def test_the_older_short_accumulator_opens_with_its_figures_and_no_outcomes(monkeypatch):
-    monkeypatch.setattr("holecard.counting.run.as_npz", with_short_accumulators)
+    monkeypatch.setattr("holecard.counting.count.as_npz", with_short_accumulators)
     run = holecard.count(rounds=1000, out="run")
     short = holecard.load("run")
     assert (short.win_rate, short.win_rate_se) == (run.win_rate, run.win_rate_se)

@@ -5,9 +5,9 @@ import pytest
 
 import holecard
 from holecard.counting.betting import Betting
-from holecard.counting.plots import HORIZON, PATHS, bankroll_paths
 from holecard.counting.pricing import price_of
 from holecard.counting.run import count_verdict, format_ruin
+from holecard.counting.sections import HORIZON, PATHS, bankroll_paths
 from holecard.report.html import render_page
 from tests.counting.test_pricing import sums_in
 from tests.helpers import DATA

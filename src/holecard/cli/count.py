@@ -15,8 +15,10 @@ from holecard.cli.options import (
 )
 from holecard.cli.output import run_with_progress, show
 from holecard.counting.betting import Betting
-from holecard.counting.count import CountOptions, rank, saved_kind
+from holecard.counting.count import CountOptions
 from holecard.counting.count import count as count_one
+from holecard.counting.loading import saved_kind
+from holecard.counting.rank import rank
 from holecard.game.count import SYSTEMS
 from holecard.game.rules import PRESETS, Rules
 from holecard.report.terminal import print_text

@@ -1,7 +1,6 @@
 """The `indices` command, which makes a counter's card."""
 
 from pathlib import Path
-from typing import Any
 
 from holecard._util.errors import InputError
 from holecard.cli.options import (
@@ -15,7 +14,6 @@ from holecard.cli.options import (
     with_flags,
 )
 from holecard.cli.output import run_with_progress, show
-from holecard.counting.card import Card
 from holecard.counting.card import indices as make_card
 from holecard.game.count import SystemOptions
 from holecard.storage.folder import new_path
@@ -23,7 +21,7 @@ from holecard.storage.folder import new_path
 _COUNTING_FLAGS = flags_of(
     SystemOptions,
     "Counting",
-    top="Keep only so many indices, insurance included. Default: all that are worth learning.",
+    top="Keep only this many indices, insurance included. Default: all that are worth learning.",
     spread="The largest bet, in minimum bets, for which the indices are chosen. Default: 12.",
     side_count="aces, to bet by a side count of them.",
 )
@@ -53,12 +51,9 @@ def indices(
             "Count it again with the change, or leave out the run."
         )
     if run and "rules" in rules:
-        raise InputError(f"{run} is no run's folder. Give a folder or --rules, not both.")
+        raise InputError(f"{run} is not a run's folder. Give a folder or --rules, not both.")
     source = Path(run) if run and is_folder else rules_from(rules, run)
-
-    def work(progress: object, **options: Any) -> Card:
-        return make_card(source, force=force, **counting, **options)
-
-    outcome = run_with_progress("Solving", work, out=out or new_path("indices"))
+    options = counting | {"out": out or new_path("indices"), "force": force}
+    outcome = run_with_progress("Measuring the card", make_card, source, **options)
     show(outcome.result, json, page="card.html", out=outcome.folder)
     return outcome.status

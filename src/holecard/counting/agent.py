@@ -4,7 +4,7 @@ import copy
 import hashlib
 import time
 import warnings
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -15,7 +15,6 @@ from gymnasium.vector import AutoresetMode
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, Interrupted
 from holecard._util.parallel import Progress
-from holecard._util.validation import PathLike
 from holecard.agents.adapters import Agent, FunctionAgent, adapt
 from holecard.agents.environments import (
     Env,
@@ -31,13 +30,12 @@ from holecard.agents.rollout import play_episode
 from holecard.counting.betting import Betting
 from holecard.counting.player import CountingPlayer
 from holecard.counting.pricing import AgentBets
-from holecard.counting.run import CountRun, count_request, write_count
+from holecard.counting.run import CountRun
 from holecard.envs.counting import CountingEnv
 from holecard.envs.counting_vector import CountingVectorEnv
 from holecard.envs.handle import TableHandle
 from holecard.exact.solution import solution_of
 from holecard.game.rng import seed_counters
-from holecard.storage.folder import Folder, run_and_save
 
 VECTORISED_ROUNDS, SEQUENTIAL_ROUNDS = 2_000_000, 200_000  # The default lengths.
 PILOT_ROUNDS = 20_000  # These show how the agent plays and how much its results vary.
@@ -51,17 +49,15 @@ _SAMPLE, _PILOT = range(2)  # Random streams.
 ShoeBatches = Generator[VerifiedSums, None, None]  # The sums of some whole shoes at a time.
 
 
-def count_agent(
-    given: object,
-    env: Any,
-    rounds: int | None,
-    seed: int,
-    betting: Betting,
-    out: PathLike | None,
-    force: bool,
-    progress: Progress,
-) -> CountRun:
-    """Measure an agent that makes its own bets. The arguments are those of `count`."""
+def prepare_agent(
+    given: object, env: Any, rounds: int | None, seed: int, betting: Betting
+) -> tuple[dict[str, Any], Betting, Callable[..., CountRun]]:
+    """Play an agent's pilot, which identifies it. The arguments are those of `count`.
+
+    Returns:
+        The run's request, its betting options with the environment's spread, and the `play` of a
+        `CountJob`, which measures the agent.
+    """
     base, start = _counting_env(env), time.perf_counter()
     agent = adapt(given)
     with agent.preserved():
@@ -95,7 +91,7 @@ def count_agent(
         "seed": seed,
     }
 
-    def measure() -> CountRun:
+    def measure(_folder: object, _workers: object, progress: Progress) -> CountRun:
         sample = None
         try:
             with closing(running_totals(rounds, _SAMPLE)) as totals:
@@ -123,8 +119,7 @@ def count_agent(
             raise Interrupted(run)
         return run
 
-    folder = Folder(out, "count", count_request(request, betting), force) if out else None
-    return run_and_save(measure, write_count, folder)
+    return request, betting, measure
 
 
 def _counting_env(env: object) -> CountingEnv:

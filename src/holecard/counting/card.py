@@ -4,7 +4,6 @@ The card is for a game and a system, or for a run of `count`. Its page prints on
 """
 
 import math
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,26 +12,32 @@ from typing import Any, NamedTuple
 
 from pydantic import SkipValidation
 
-from holecard._util.errors import InputError
+from holecard._util.errors import InputError, Interrupted
 from holecard._util.files import as_json
+from holecard._util.parallel import Progress, no_progress
 from holecard._util.validation import PathLike, checked, without_none
-from holecard.counting.betting import SPREAD, Betting, SpreadLike, format_amount, format_bet, signed
-from holecard.counting.count import count, open_counter, saved_kind
+from holecard.counting.betting import SPREAD, Betting, SpreadLike, signed
+from holecard.counting.count import count
 from holecard.counting.efficiency import (
     betting_correlation,
     insurance_correlation,
     playing_efficiency,
 )
 from holecard.counting.indices import Top, index_origin, indices_for, with_values
+from holecard.counting.loading import open_counter, saved_kind
+from holecard.counting.player import describe_habits, system_facts
+from holecard.counting.pricing import MAX_STEPS
 from holecard.counting.ranking import Ranking
 from holecard.counting.run import (
     CountRun,
+    format_bankroll,
     format_hourly,
     format_ruin,
-    habit_lines,
     pace_line,
+    ramp_steps,
     unit_suffix,
 )
+from holecard.counting.sections import HOW_TO_PLAY_INDICES, INDEX_VALUE, index_section
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS
 from holecard.game.count import (
@@ -44,12 +49,11 @@ from holecard.game.count import (
     SystemOptions,
     betting_tags,
     check_side_count,
-    surplus_ace,
 )
-from holecard.game.hands import ACE
 from holecard.game.rules import PRESETS, Rules, RulesLike, read_rules
-from holecard.report.blocks import ChartCell, Facts, Note, Report, Section, Table, Verdict
+from holecard.report.blocks import ChartCell, Facts, Note, Report, Section, Verdict
 from holecard.report.html import Reportable, render_template
+from holecard.report.progress import with_progress_bar
 from holecard.simulation.habits import Habits, SideCount
 from holecard.simulation.result import FEWEST_ROUNDS
 from holecard.storage.folder import Folder, run_and_save
@@ -86,6 +90,8 @@ class Card(Reportable):
         side_count: "aces" if the bets follow a side count of them.
         run: The run whose card this is, if any.
         ramp: That run's bet from each count up.
+        measured: The run that gives the card's figures. It is `run`, unless the indices differ.
+        notes: Sentences that say how the card differs from its run.
 
     Example:
         >>> import holecard
@@ -99,7 +105,8 @@ class Card(Reportable):
     listed: Indices = field(repr=False)
     side_count: SideCount = None
     run: CountRun | None = field(default=None, repr=False)
-    harmful: Sequence[tuple[Any, ...]] = field(default=(), repr=False)  # Rows left off the card.
+    measured: CountRun | None = field(default=None, repr=False)
+    notes: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def indices(self) -> list[IndexRow]:
@@ -116,16 +123,6 @@ class Card(Reportable):
     def ramp(self) -> dict[int, float] | None:
         """The run's bet from each count up."""
         return self.run.ramp if self.run else None
-
-    @cached_property
-    def measured(self) -> CountRun | None:
-        """The run of exactly this card. It is played afresh if the run had other indices."""
-        run = self.run
-        if not run or run.player.indices.rows() == self.listed.rows():
-            return run
-        player = run.player._replace(indices=self.listed)
-        rounds = max(min(run.rounds, _MAX_REMEASURED_ROUNDS), FEWEST_ROUNDS)
-        return count(replace(run, player=player), rounds=rounds, ramp=run.ramp)
 
     @cached_property
     def betting_correlation(self) -> float:
@@ -183,28 +180,27 @@ class Card(Reportable):
             >>> holecard.indices(top=1).report().title
             'Card for hi-lo'
         """
-        tags = ", ".join(f"{card}: {signed(tag)}" for card, tag in self.system.by_card.items())
-        facts = {"Rules": f"{self.rules}.", "Tags": f"{tags}.", "Count": _how_to_count(self)}
+        facts = {
+            "Rules": f"{self.rules}.",
+            **system_facts(self.system, self.rules, self.side_count),
+            "Efficiency": _efficiency(self),
+        }
         if run := self.measured:
-            bets = "; ".join(f"{counts}: {bet}" for counts, bet in _ramp_steps(run))
-            facts |= {"Bets": f"{bets}. {_how_to_bet(run)}", "Outlook": _outlook(run)}
-        header = ["Hand", "Upcard", "At or above", "Below", "Index", "Value, SCORE"]
-        rows = [
-            [hand, upcard, above, below, signed(index), f"{worth:z.2f}"]
-            for hand, upcard, index, above, below, worth in self.indices
-        ]
+            bets = "; ".join(f"{bet} {counts}" for counts, bet in ramp_steps(run).items())
+            facts["Bets"] = f"{bets}. {_outlook(run)}"
         return Report(
             f"Card for {self.system.name}",
             [
                 Verdict(_total_value(self)),
                 Facts(facts),
                 Note(_index_notes(self)),
-                Section("Index plays", [Table(header, rows, 4)], in_terminal=True),
+                index_section(self.listed),
                 Section("Chart", [self.chart.grid()]),
             ],
         )
 
 
+@with_progress_bar("Measuring the card")
 @checked
 def indices(
     rules: SkipValidation[RulesLike | CountRun | Ranking] = None,
@@ -218,6 +214,7 @@ def indices(
     side_count: SideCount = None,
     out: PathLike | None = None,
     force: bool = False,
+    progress: Progress = no_progress,
 ) -> Card:
     """Derive basic strategy's index plays for a game and a system, or make the card of a run.
 
@@ -234,6 +231,7 @@ def indices(
         side_count: "aces", to bet by a side count of them.
         out: A folder for `card.html`, which prints on one page, `indices.csv` and `chart.csv`.
         force: Whether to replace a different result in `out`. The run itself is never replaced.
+        progress: Called with the rounds done and their total, if the card has to be simulated.
 
     Returns:
         The card, whose `indices` are best first.
@@ -265,11 +263,9 @@ def indices(
             check_side_count(system, game)
         listed = indices_for("best", solution.basic, game, system, float(spread or SPREAD), top)
         card = Card(game, system, solution.chart, listed, side_count)
-    if not out:
-        return card
-    inputs = [rules, out if run and _holds(out, run) else None]
-    folder = Folder(out, "indices", card_request(card), force, inputs=inputs)
-    return run_and_save(lambda: card, write_card, folder)
+    inputs = [rules, out if out and run and _holds(out, run) else None]
+    folder = Folder(out, "indices", card_request(card), force, inputs=inputs) if out else None
+    return run_and_save(lambda: _with_figures(card, progress), write_card, folder)
 
 
 def _holds(folder: PathLike, run: CountRun) -> bool:
@@ -302,71 +298,59 @@ def _card_of_run(run: CountRun, top: int | None) -> Card:
             "This player has no tags, chart and indices that a card could show. "
             "Name a run of count with a system, or of train --observe count."
         )
+    notes = []
+    sizes = sum(bet > 0 for bet in run.ramp.values())
+    if run.learned and sizes > (run.betting.max_steps or MAX_STEPS):
+        run = run.reprice(max_steps=run.betting.max_steps or MAX_STEPS)
+        notes.append(f"The run's ramp has {sizes} bet sizes, so a shorter one was found for it.")
     spread = run.betting.model_copy(update={"ramp": run.ramp}).index_spread
     game, own = (player.strategy, rules, player.system, spread), player.indices
     listed = (
         with_values(own, *game, drop_harmful=True) if own.rows() else indices_for("best", *game)
     )
-    harmful = [row for row in own.rows() if row not in listed.rows()]
-    chart = chart_of(player.strategy, rules)
-    return Card(
-        rules, player.system, chart, listed.first(top), player.habits.side_count, run, harmful
+    if harmful := [row for row in own.rows() if row not in listed.rows()]:
+        plays = ", ".join(f"{hand} v {up} at {signed(index)}" for hand, up, index, *_ in harmful)
+        notes.append(f"Left off, because they lower the SCORE: {plays}.")
+    chart, side_count = chart_of(player.strategy, rules), player.habits.side_count
+    return Card(rules, player.system, chart, listed.first(top), side_count, run, run, tuple(notes))
+
+
+def _with_figures(card: Card, progress: Progress) -> Card:
+    """Simulate a run's card afresh if its indices are not the run's."""
+    run = card.run
+    if not run or run.player.indices.rows() == card.listed.rows():
+        return card
+    as_printed = replace(run, player=run.player._replace(indices=card.listed))
+    rounds = max(min(run.rounds, _MAX_REMEASURED_ROUNDS), FEWEST_ROUNDS)
+    try:
+        measured = count(as_printed, rounds=rounds, ramp=run.ramp, progress=progress)
+    except Interrupted:
+        raise KeyboardInterrupt from None  # A partial run is not a card, and takes only seconds.
+    note = (
+        f"The run chose these bets with {len(run.player.indices.rows()) or 'no'} indices, "
+        f"so the card was measured afresh, on {rounds:,} rounds."
     )
+    return replace(card, measured=measured, notes=(*card.notes, note))
 
 
 # The card's sentences, which the report and the printed page share.
 
-_ROUNDINGS = {"floor": "down", "truncate": "towards zero", "round": "to the nearest"}
-_DECK_ESTIMATES = {
-    "exact": "",
-    "half": " (to the nearest half)",
-    "whole": " (to the nearest whole)",
-}
 
-
-def _how_to_count(card: Card) -> str:
-    system, rules = card.system, card.rules
-    rounded = f", rounded {_ROUNDINGS[system.rounding]}"
-    if system.imbalance(rules):
-        rounded *= any(tag % 1 for tag in system.tags)
-        start = signed(system.start(rules))
-        text = f"Use the running count{rounded}. Start it at {start} after each shuffle. "
-    else:
-        decks = f"decks of {rules.deck_size} cards left{_DECK_ESTIMATES[system.deck_estimate]}"
-        text = f"Use the true count: the running count ÷ the {decks}{rounded}. "
-    if card.side_count:
-        text += (
-            "Count aces on the side. For the bets only, add "
-            f"{signed(surplus_ace(system) / 100)} to the running count for each ace left above "
-            f"{rules.deck[ACE - 1]} a deck, and the opposite for each below. "
-        )
+def _efficiency(card: Card) -> str:
     with_side_count = " with the side count" * bool(card.side_count)
-    return text + (
+    return (
         f"Betting correlation {card.betting_correlation:.2f}{with_side_count}, playing efficiency "
         f"{card.playing_efficiency:.2f}, insurance correlation {card.insurance_correlation:.2f}."
     ).replace("-", "−")
 
 
-def _ramp_steps(run: CountRun) -> list[tuple[str, str]]:
-    """Return the counts and the bet of each step."""
-    raises = [count for count in run.ramp if count > LOWEST]
-    lowest = f"≤ {signed(raises[0] - 1)}" if raises else "any count"
-    counts = [lowest, *(f"≥ {signed(count)}" for count in raises)]
-    return list(zip(counts, map(format_bet, run.ramp.values()), strict=True))
-
-
-def _how_to_bet(run: CountRun) -> str:
-    return " ".join([f"Bets are in {run.unit}.", *habit_lines(run)])
-
-
 def _outlook(run: CountRun) -> str:
-    unit = unit_suffix(run)
     return (
-        f"This card wins {format_hourly(run.price)}{unit} an hour, with a standard deviation of "
-        f"{run.sd_per_hour:,.0f}, at {pace_line(run)} With a bankroll of "
-        f"{format_amount(run.bankroll)}{unit}, the risk of ruin is "
-        f"{format_ruin(run.price.prospects())}."
-    )
+        f"Bets are in {run.unit}. This card wins {format_hourly(run.price)}{unit_suffix(run)} an "
+        f"hour, with a standard deviation of {run.sd_per_hour:,.0f}, at {pace_line(run)} With a "
+        f"bankroll of {format_bankroll(run)}, the risk of ruin is {format_ruin(run)}. "
+        f"{describe_habits(run.player.habits)}"
+    ).rstrip()
 
 
 def _total_value(card: Card) -> str:
@@ -381,21 +365,11 @@ def _total_value(card: Card) -> str:
 
 
 def _index_notes(card: Card) -> str:
-    notes = ["An index's value is the SCORE that it adds to those before it."] * bool(card.indices)
+    notes = list(card.notes)
     if card.listed.insurance is None:
         notes.append("Never insure.")
     if any(row.index == LOWEST for row in card.indices):
         notes.append(f"An index of {signed(LOWEST)} holds at every count.")
-    if card.harmful:
-        plays = ", ".join(
-            f"{hand} v {up} at {signed(index)}" for hand, up, index, *_ in card.harmful
-        )
-        notes.append(f"Left off, because they lower the SCORE: {plays}.")
-    if card.run and card.measured and card.measured is not card.run:
-        notes.append(
-            f"The run chose these bets with {len(card.run.player.indices.rows()) or 'no'} indices, "
-            f"so the card was measured afresh, on {card.measured.rounds:,} rounds."
-        )
     return " ".join(notes)
 
 
@@ -405,11 +379,7 @@ _PAGE_WIDTH, _PAGE_HEIGHT = 186, 250  # In millimetres: what A4 and Letter both 
 _LINE_HEIGHT, _LETTER_WIDTH, _INDEX_WIDTH, _BET_WIDTH = 1.3, 0.6, 17.5, 4.6  # In ems.
 _FIXED_LINES = 12  # The title, the headings, the tags and the gaps.
 _LETTER_OF = dict(zip(ACTIONS, LETTERS, strict=True)) | {"insure": "Y", "decline": "N"}
-_HOW_TO_PLAY = (
-    "Count the cards on the table first. Play ≥ at the index or above, and < below it. "
-    "Surrender, doubles and splits come before hit or stand. "
-    "An index on a total does not undo a split. "
-)
+_HOW_TO_PLAY = f"Play ≥ at the index or above, and < below it. {HOW_TO_PLAY_INDICES} {INDEX_VALUE} "
 
 
 def _largest_font(paragraphs: list[str], chart_lines: float, indices: int, bets: int) -> float:
@@ -433,10 +403,11 @@ def _printed_page(card: Card) -> str:
 
     chart, run = grid_of_rows(card.chart.cells, chart_cell), card.measured
     key = ", ".join(f"{letter} {action}" for letter, action in chart.actions.items())
+    counting = system_facts(card.system, card.rules, card.side_count)
     text = {
         "rules": f"{card.rules}.",
-        "count": _how_to_count(card),
-        "bets": f"{_how_to_bet(run)} {_outlook(run)}" if run else "",
+        "count": f"Use {counting['Count']} {_efficiency(card)}",
+        "bets": _outlook(run) if run else "",
         "key": " ".join([f"{key}. A boxed cell has an index.", *chart.key_notes]),
         "indices": _HOW_TO_PLAY * bool(card.indices) + f"{_total_value(card)} {_index_notes(card)}",
     }
@@ -455,7 +426,7 @@ def _printed_page(card: Card) -> str:
     chart_lines = max(
         sum(len(chart.panels[title]) + 2.5 for title in each) for each in chart_columns
     )
-    bets = _ramp_steps(run) if run else []
+    bets = ramp_steps(run).items() if run else ()
     font_size = _largest_font([*text.values()], math.ceil(chart_lines), len(rows), len(bets))
     index_columns = int(_PAGE_WIDTH / font_size / _INDEX_WIDTH)
     return render_template(
@@ -473,7 +444,7 @@ def _printed_page(card: Card) -> str:
     )
 
 
-# The card's folder. `count.py` reads it back.
+# The card's folder. `loading.py` reads it back.
 
 
 def card_request(card: Card) -> dict[str, Any]:

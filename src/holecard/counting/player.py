@@ -9,16 +9,13 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard._util.parallel import Progress, no_progress
 from holecard.counting.betting import signed
-from holecard.counting.indices import WELL_KNOWN
 from holecard.counting.linear import LinearPlayer, linear_runner
 from holecard.exact.solution import solution_of
-from holecard.game.count import System
-from holecard.game.hands import ACE, DECK
+from holecard.game.count import System, surplus_ace
+from holecard.game.hands import ACE
 from holecard.game.rules import Rules
-from holecard.readers.index_tables import read_indices
-from holecard.report.blocks import Note, Section, Table
 from holecard.simulation.accumulators import RunningSums
-from holecard.simulation.habits import NO_HABITS, Habits
+from holecard.simulation.habits import NO_HABITS, Habits, SideCount
 from holecard.simulation.simulator import (
     JOB_ROUNDS,
     PILOT_JOB,
@@ -156,7 +153,7 @@ def play_pilot(player: CountingPlayer, rules: Rules, others: int, rounds: int) -
     return RunningSums(run_all_jobs(player.runner(rules, others, seed=0), PILOT_JOB, size))
 
 
-# The player's part of a report.
+# The player in words, for a run's report and for a card.
 
 _ROUNDINGS = {"floor": "down", "truncate": "towards zero", "round": "to the nearest"}
 _DECK_ESTIMATES = {
@@ -166,21 +163,50 @@ _DECK_ESTIMATES = {
 }
 
 
-def count_facts(player: CountingPlayer, rules: Rules) -> dict[str, str]:
-    """State the player's tags and how it computes its count."""
-    system = player.system
-    if player.tracks_cards:
-        edge = "exact" if player.perfect else "estimated"
-        return {"Count": f"the {edge} edge from all the cards seen, in quarters of a point."}
+def system_facts(system: System, rules: Rules, side_count: SideCount) -> dict[str, str]:
+    """State a system's tags, and how its count is worked out at the table."""
     if system.imbalance(rules):
-        start = signed(system.start(rules))
-        count = f"running count from {start}, because the tags are unbalanced on this deck"
+        count = (
+            f"the running count from {signed(system.start(rules))} after each shuffle, because the "
+            "tags are unbalanced on this deck"
+        )
     else:
-        count = f"true count, with the decks left known {_DECK_ESTIMATES[system.deck_estimate]}"
-    return {
-        "Tags": ", ".join(f"{card}: {signed(tag)}" for card, tag in system.by_card.items()) + ".",
-        "Count": f"{count}. Rounding: {system.rounding} ({_ROUNDINGS[system.rounding]}).",
-    }
+        count = (
+            f"the true count, which is the running count ÷ the decks of {rules.deck_size} cards "
+            f"left, known {_DECK_ESTIMATES[system.deck_estimate]}"
+        )
+    count += f". Rounding: {system.rounding} ({_ROUNDINGS[system.rounding]})."
+    if side_count:
+        count += (
+            " Count aces on the side. For the bets only, add "
+            f"{signed(surplus_ace(system) / 100)} to the running count for each ace left above "
+            f"{rules.deck[ACE - 1]} a deck, and the opposite for each below."
+        )
+    tags = ", ".join(f"{card}: {signed(tag)}" for card, tag in system.by_card.items())
+    return {"Tags": f"{tags}.", "Count": count}
+
+
+def describe_habits(habits: Habits) -> str:
+    """State how many spots the player takes, and when it enters and leaves."""
+    lines = []
+    if habits.spots > 1:
+        lines.append(
+            f"Plays {habits.spots} spots, each with the ramp's bet. The figures are their total."
+        )
+    below = None if habits.leave_below is None else f"below {signed(habits.leave_below)}"
+    if habits.enter_at is not None:
+        lines.append(
+            f"Watches each shoe, enters at {signed(habits.enter_at)} and leaves "
+            f"{below or 'at the shuffle'}."
+        )
+    elif below:
+        lines.append(f"Leaves {below}, and waits for the shuffle.")
+    if habits.fresh_shoe_below is not None:
+        lines.append(
+            f"Moves to a fresh shoe below {signed(habits.fresh_shoe_below)}, which takes the time "
+            f"of {habits.walk} rounds."
+        )
+    return " ".join(lines)
 
 
 def describe_play(player: CountingPlayer, rules: Rules, learned: bool) -> str:
@@ -202,45 +228,3 @@ def describe_play(player: CountingPlayer, rules: Rules, learned: bool) -> str:
         top = f"top {indices.top} of the " if indices.top else ""
         plays += f" (the {top}{indices.name} indices)"
     return f"{strategy} Index plays: {plays}. Insurance: {insurance}."
-
-
-def _index_rows(indices: Indices) -> dict[tuple[str, ...], list[str]]:
-    """Return each index's cells, keyed by the decision that it answers."""
-    questions = [str(index.question) for index in indices.plays]
-    if indices.insurance is not None:
-        questions.insert(indices.insurance_place, "insure")
-    rows = zip(questions, indices.rows(), strict=True)
-    return {
-        (hand, upcard, question): [hand, upcard, above, below, signed(count)]
-        for question, (hand, upcard, count, above, below) in rows
-    }
-
-
-def index_section(player: CountingPlayer, rules: Rules, learned: bool) -> Section:
-    """List the player's indices. Those learned for Hi-Lo stand beside the well-known ones."""
-    header = ["Hand", "Upcard", "At or above", "Below", "Index"]
-    rows, worths = _index_rows(player.indices), player.indices.worths
-    notes = (
-        "Indices use the count at the decision. Surrender is decided first, and an index on a "
-        "total does not undo a split. The chart applies wherever no index does."
-    )
-    if worths:
-        header.append("Worth, SCORE")
-        for row, worth in zip(rows.values(), worths, strict=True):
-            row.append(signed(worth, ".2f"))
-        notes += " An index's worth is the SCORE that it adds to those above it."
-    if learned:
-        notes += (
-            " The learner's own rounds support these, and they are in its order. They aim at "
-            "SCORE, so a risky double or split waits for a higher count than EV alone would."
-        )
-    if learned and player.system.name == "hi-lo" and np.array_equal(rules.deck, DECK):
-        known = _index_rows(read_indices(WELL_KNOWN))
-        for key, (*play, _) in known.items():
-            rows.setdefault(key, [*play, "none", *[""] * bool(worths)])
-        for key, row in rows.items():
-            row.append(known[key][-1] if key in known else "")
-        header.append("Well-known")
-        notes += " The well-known indices are Don Schlesinger's Illustrious 18 and Fab 4."
-    table = Table(header, list(rows.values()), 4)
-    return Section("Index plays", [table, Note(notes)], in_terminal=True)

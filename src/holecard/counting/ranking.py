@@ -1,9 +1,8 @@
-"""The result of `rank`: several games, systems or runs in order, their report, and their folder."""
+"""The result of `rank`: several games, systems or runs in order, with their report and folder."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from holecard._util.files import as_csv
@@ -14,23 +13,22 @@ from holecard.counting.betting import (
     format_risk,
     format_rough,
 )
-from holecard.counting.plots import hourly_wins_section
 from holecard.counting.run import (
     CountRun,
     count_verdict,
+    format_bankroll,
     format_hourly,
     format_ruin,
-    load_count,
     overbet_warning,
     setup_facts,
-    unit_suffix,
 )
+from holecard.counting.sections import hourly_wins_section
 from holecard.report.blocks import Facts, Link, Note, Report, Section, Table, Verdict
 from holecard.report.formats import SCORE_DEFINITION
 from holecard.report.html import Reportable, render_page
 from holecard.simulation.result import Z95
 from holecard.storage.folder import EARLIER, Folder
-from holecard.storage.manifest import PAGE, Stored, damaged, load_stored
+from holecard.storage.manifest import PAGE
 
 
 class Ranked(NamedTuple):
@@ -225,7 +223,7 @@ class Ranking(Reportable):
                 format_hourly(run.price).replace(" ", ""),
                 format_rough(row.sd_per_hour),
                 f"{spots}{format_amount(min(bets))}–{format_amount(max(bets))}",
-                format_ruin(run.price.prospects()) + "!" * row.overbets,
+                format_ruin(run) + "!" * row.overbets,
                 format_rough(row.bankroll_needed) if row.bankroll_needed else "none",
             ]
             rows.append(cells)
@@ -237,7 +235,7 @@ class Ranking(Reportable):
         def either(texts: Iterable[str]) -> str:
             return " or ".join(sorted(set(texts)))
 
-        bankrolls = either(format_amount(run.bankroll) + unit_suffix(run) for run in runs)
+        bankrolls = either(map(format_bankroll, runs))
         text = (
             f"Amounts are in {either(run.unit for run in runs)}. SD is an hour's standard "
             f"deviation. Ruin is the risk for a bankroll of {bankrolls}, and Needs is the bankroll "
@@ -272,24 +270,3 @@ def write_ranking(ranking: Ranking, folder: Folder) -> None:
         PAGE: render_page(ranking.report()),
     }
     folder.write(_summary(ranking) | {"length": len(ranking.runs)}, files)
-
-
-class _StoredRow(Stored):
-    name: str
-
-
-class _StoredRanking(Stored):
-    request: dict[str, Any]
-    results: list[_StoredRow]
-    interrupted: bool
-
-
-def load_ranking(folder: Path) -> Ranking:
-    """Open a ranking's folder, with the runs that it finished."""
-    stored = load_stored(folder, _StoredRanking)
-    done = {row.name for row in stored.results}
-    subfolders = subfolder_names(stored.request).items()
-    runs = {name: load_count(folder / subfolder) for name, subfolder in subfolders if name in done}
-    if not runs:
-        raise damaged(folder, "it holds no runs")
-    return Ranking(stored.request, runs, stored.interrupted)

@@ -1,25 +1,20 @@
-"""The result of `count`: a counter that has been measured, its report, and its folder."""
+"""The result of `count`: a counter that has been measured, with its figures and its report."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
-from pydantic import Field
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
-from holecard._util.files import as_csv
 from holecard._util.validation import without_none
 from holecard.counting.betting import (
     REMOVABLE,
     Betting,
     BettingChanges,
-    Count,
-    Pace,
     changed_betting,
     format_amount,
     format_bet,
@@ -29,18 +24,16 @@ from holecard.counting.betting import (
     signed,
     usual_pace,
 )
-from holecard.counting.indices import index_origin, saved_indices
-from holecard.counting.linear import WEIGHTS, LinearPlayer
-from holecard.counting.perfect import BatchSums, Plan
+from holecard.counting.indices import index_origin
+from holecard.counting.perfect import Plan
 from holecard.counting.player import (
     PERFECT,
     CountingPlayer,
-    count_facts,
+    describe_habits,
     describe_play,
-    index_section,
     play_pilot,
+    system_facts,
 )
-from holecard.counting.plots import by_count_section, card_tags_section, losing_runs_section
 from holecard.counting.pricing import (
     KELLY_RISK,
     AgentBets,
@@ -50,34 +43,21 @@ from holecard.counting.pricing import (
     default_pace,
     price_of,
 )
-from holecard.game.actions import ACTIONS, SURRENDER
-from holecard.game.count import COUNTS, LOWEST, System
-from holecard.game.house import house_of
-from holecard.game.rules import OtherPlayers, Rules
-from holecard.game.situations import BASE_SITUATIONS, HAND, MASK, SITUATION_COUNTS
+from holecard.counting.sections import (
+    by_count_section,
+    card_tags_section,
+    index_section,
+    losing_runs_section,
+)
+from holecard.game.count import COUNTS
+from holecard.game.hands import DECK
+from holecard.game.rules import Rules
 from holecard.learners.registry import describe_inputs
-from holecard.readers.ramps import Bet
 from holecard.report.blocks import Facts, Report, Section, Table, Text, Verdict
 from holecard.report.formats import SCORE_DEFINITION
-from holecard.report.html import Reportable, render_page
-from holecard.simulation.accumulators import RunningSums, new_accumulator, upgrade_accumulator
-from holecard.simulation.habits import NO_HABITS, Habits
+from holecard.report.html import Reportable
+from holecard.simulation.accumulators import RunningSums
 from holecard.simulation.result import Z95
-from holecard.storage.folder import Folder
-from holecard.storage.manifest import (
-    ARRAYS,
-    PAGE,
-    Files,
-    Header,
-    Stored,
-    as_npz,
-    checked_array,
-    load_stored,
-    read_arrays,
-    reporting_damage,
-)
-from holecard.storage.sources import NAMES
-from holecard.strategy.cells import TOTAL_ROW, Row
 from holecard.strategy.chart import Chart, chart_of
 from holecard.strategy.strategy import Strategy
 
@@ -313,6 +293,9 @@ class CountRun(PriceFigures, Reportable):
         """
         player, rules = self.player, self.rules
         chart = "Its play from a full shoe" if player.tracks_cards else "The chart"
+        compare = (
+            self.learned and player.system.name == "hi-lo" and np.array_equal(rules.deck, DECK)
+        )
         return Report(
             _title(self),
             [
@@ -323,7 +306,9 @@ class CountRun(PriceFigures, Reportable):
                 losing_runs_section(self.price, self.unit),
                 _by_count(self),
                 None if self.effects is None else card_tags_section(self.effects, rules),
-                index_section(player, rules, self.learned) if player.indices.rows() else None,
+                index_section(player.indices, self.learned, compare)
+                if player.indices.rows()
+                else None,
                 None
                 if self.agent_bets
                 else Section(chart, lambda: [chart_of(self.strategy, rules).grid()]),
@@ -342,9 +327,9 @@ _DEFINITIONS = (
 )
 
 
-def format_ruin(prospects: Prospects) -> str:
+def format_ruin(prospects: Prospects | CountRun) -> str:
     """Format the risk of ruin, which is certain without an edge and absent without bets."""
-    if not prospects.has_edge:
+    if not prospects.score:
         return "100.0%" if prospects.sd else "none"
     return format_probability(prospects.risk_of_ruin, 3 if prospects.risk_of_ruin < 0.001 else 1)
 
@@ -352,6 +337,11 @@ def format_ruin(prospects: Prospects) -> str:
 def format_hourly(price: Price) -> str:
     """Format the hourly win with its 95% margin."""
     return f"{signed(price.per_hour, ',.2f')} ± {Z95 * price.per_hour_se:,.2f}"
+
+
+def format_bankroll(run: CountRun) -> str:
+    """Format the bankroll with its unit."""
+    return format_amount(run.bankroll) + unit_suffix(run)
 
 
 def unit_suffix(run: CountRun) -> str:
@@ -410,28 +400,32 @@ def overbet_warning(run: CountRun) -> str:
     """Say why the bankroll cannot bear the bets, and what bankroll could."""
     safest = run.betting.risk and not run.betting.ramp and run.risk_of_ruin > run.risk and run.score
     bets = "Even the safest bets within these limits" if safest else "These bets"
-    bankroll = format_amount(run.bankroll) + unit_suffix(run)
-    text = f"{bets} are more than a bankroll of {bankroll} can bear: "
+    text = f"{bets} are more than a bankroll of {format_bankroll(run)} can bear: "
     if (largest := max(run.ramp.values()) * run.spots) > run.bankroll:
         text += f"the largest is {format_amount(largest)}, and "
     if run.bankroll_needed is None:
         risk = format_probability(run.trip_risk)
         return f"{text}the probability of losing the bankroll in {run.hours:g} hours is {risk}."
     return (
-        f"{text}the risk of ruin is {format_ruin(run.price.prospects())}. A risk of "
+        f"{text}the risk of ruin is {format_ruin(run)}. A risk of "
         f"{format_risk(run.risk)} needs a bankroll of about {format_rough(run.bankroll_needed)}."
     )
 
 
 def setup_facts(run: CountRun) -> dict[str, str]:
     """State what was measured: the game, the count, the play, the bets and the pace."""
-    request, betting = run.request, run.betting
+    request, betting, player = run.request, run.betting, run.player
+    if player.tracks_cards:
+        edge = "exact" if player.perfect else "estimated"
+        count = {"Count": f"the {edge} edge from all the cards seen, in quarters of a point."}
+    else:
+        count = system_facts(player.system, run.rules, player.habits.side_count)
     facts = {
         "Rules": f"{run.rules}. Other players: {run.others or 'none'}.",
-        **count_facts(run.player, run.rules),
+        **count,
         "Play": _describe_play(run),
-        "Read as": " ".join(run.player.notes),
-        "Habits": " ".join(habit_lines(run)),
+        "Read as": " ".join(player.notes),
+        "Habits": describe_habits(player.habits),
         "Limits": _describe_limits(betting) if betting.min_bet else "",
         "Ramp": "" if run.agent_bets else _describe_ramp(run),
         "Pace": pace_line(run),
@@ -440,10 +434,9 @@ def setup_facts(run: CountRun) -> dict[str, str]:
         algo, track = request.get("algo", "model"), request.get("track", "knows-rules")
         facts["Learner"] = describe_inputs(algo, track, request["observe"])
     if run.interrupted:
-        resume = " To resume, repeat it with its folder as --out."
-        facts["Status"] = "This run was stopped early." + resume * (
-            not (run.learned or run.agent_bets)
-        )
+        facts["Status"] = "This run was stopped early."
+        if not (run.learned or run.agent_bets):
+            facts["Status"] += " To resume, repeat it with its folder as --out."
     return {label: text for label, text in facts.items() if text}
 
 
@@ -476,24 +469,6 @@ def _describe_agent(run: CountRun, agent: AgentBets) -> str:
     return text
 
 
-def habit_lines(run: CountRun) -> Iterator[str]:
-    """Yield a sentence for each habit: a side count, several spots, entering and leaving."""
-    habits = run.player.habits
-    if habits.side_count:
-        yield "Bets follow the count adjusted by a side count of aces, and plays the plain count."
-    if habits.spots > 1:
-        yield f"Plays {habits.spots} spots, each with the ramp's bet. The figures are their total."
-    below = None if habits.leave_below is None else f"below {signed(habits.leave_below)}"
-    if habits.enter_at is not None:
-        enters = signed(habits.enter_at)
-        yield f"Watches each shoe, enters at {enters} and leaves {below or 'at the shuffle'}."
-    elif below:
-        yield f"Leaves {below}, and waits for the shuffle."
-    if habits.fresh_shoe_below is not None:
-        count = signed(habits.fresh_shoe_below)
-        yield f"Moves to a fresh shoe below {count}, which takes the time of {habits.walk} rounds."
-
-
 def _describe_limits(betting: Betting) -> str:
     top = f"to {format_amount(betting.max_bet)}" if betting.max_bet else "and up"
     chip = betting.chip if betting.ramp else betting.chip_size
@@ -501,12 +476,17 @@ def _describe_limits(betting: Betting) -> str:
     return f"{format_amount(betting.unit)} {top}{chips}. All amounts are money."
 
 
+def ramp_steps(run: CountRun) -> dict[str, str]:
+    """Return each bet of the ramp by its counts, as in {"below +1": "1", "from +1": "2"}."""
+    _, *raises = map(signed, run.ramp)
+    counts = [f"below {raises[0]}" if raises else "at every count", *map("from {}".format, raises)]
+    return dict(zip(counts, map(format_bet, run.ramp.values()), strict=True))
+
+
 def _describe_ramp(run: CountRun) -> str:
-    betting, raises = run.betting, dict(run.ramp)
-    lowest = format_bet(raises.pop(LOWEST))
-    steps = [f"{lowest} below {signed(min(raises))}" if raises else f"{lowest} at every count"]
-    steps += [f"{format_bet(bet)} from {signed(count)}" for count, bet in raises.items()]
-    ramp = f"{', '.join(steps)}{unit_suffix(run) and f', in {run.unit}'}."
+    betting = run.betting
+    steps = ", ".join(f"{bet} {counts}" for counts, bet in ramp_steps(run).items())
+    ramp = f"{steps}, in {run.unit}."
     if betting.ramp:
         return ramp
     if not betting.risk:
@@ -555,13 +535,12 @@ def _price_table(run: CountRun) -> Table:
         return format_probability(risk, 2) if run.sd else "none"
 
     sd_per_hour_se = math.sqrt(run.rounds_per_hour) * run.sd_se
-    bankroll = format_amount(run.bankroll) + unit_suffix(run)
     rows = [
         estimate("Flat-bet EV, %", "+.3f", 100 * run.flat_ev, 100 * run.flat_ev_se),
         estimate(f"Win per 100 rounds, {unit}", "+,.2f", 100 * run.win_rate, 100 * run.win_rate_se),
         estimate(f"Win per hour, {unit}", "+,.2f", run.per_hour, price.per_hour_se),
         estimate(f"Hourly standard deviation, {unit}", ",.1f", run.sd_per_hour, sd_per_hour_se),
-        derived(f"Risk of ruin with {bankroll}", format_ruin, better, worse),
+        derived(f"Risk of ruin with {format_bankroll(run)}", format_ruin, better, worse),
         [
             f"Risk of losing it within {run.hours:,g} hours",
             trip(run.trip_risk),
@@ -590,187 +569,6 @@ def _by_count(run: CountRun) -> Section:
     edge, bet = "Edge", "Mean bet" if run.agent_bets else "Bet"
     if run.spots > 1:
         edge, bet = f"Edge, total of {run.spots} spots", "Bet on each"
-    # Format 1 did not keep shoes apart. Counts are correlated within one, so it is one sample.
+    # Counts are correlated within a shoe. Format 1 did not record that, so its errors are widened.
     widening = math.sqrt(run.rules.cut / 4) if run.sample.plain else 1
     return by_count_section(run.price, count, edge, f"{bet}, {run.unit}", widening)
-
-
-# The folder.
-
-
-def count_request(request: dict[str, Any], betting: Betting) -> dict[str, Any]:
-    """Return the request that identifies a run's folder: its rounds and its bets."""
-    return request | {"betting": betting.as_json()}
-
-
-def write_count(run: CountRun, folder: Folder) -> None:
-    """Write a run's manifest, arrays, tables and page."""
-    player = run.player
-    arrays = {
-        "sums": run.sample.sums,
-        "books": None if run.sample.plain else run.sample.accumulator,
-        "pilot": run.pilot and run.pilot.accumulator,
-        "effects": run.effects,
-        **(player.linear._asdict() if player.linear else {}),
-    }
-    files: Files = {
-        "table.csv": as_csv(run.table[0]._fields, run.table),
-        PAGE: render_page(run.report()),
-    }
-    if agent := run.agent_bets:
-        arrays |= {
-            "staked": agent.sample.accumulator,
-            "staked_pilot": agent.pilot.accumulator,
-            "bets": agent.bet_totals,
-        }
-    else:
-        files["chart.csv"] = chart_of(player.strategy, run.rules).to_csv()
-        files["ramp.csv"] = _ramp_csv(run)
-    if player.indices.rows():
-        files["indices.csv"] = player.indices.to_csv()
-    files[ARRAYS] = as_npz(player.strategy, **without_none(arrays))
-    results = run.as_json()
-    if isinstance(player.origin, Chart):
-        results["chart"] = [[*row, codes] for row, codes in player.origin.cells.items()]
-    if run.learned:  # Its `rounds` are those of the test, and do not show how far it was trained.
-        results["length"] = run.seconds
-    folder.write(results, files)
-
-
-def _ramp_csv(run: CountRun) -> str:
-    """Return the ramp with its unit on every row, so that it reads back as the same bets."""
-    units = without_none(
-        {"unit": None if run.unit == "units" else run.unit, "min_bet": run.betting.min_bet}
-    )
-    rows = [(*step, *units.values()) for step in run.ramp.items()]
-    return as_csv(["true_count", "bet", *units], rows)
-
-
-class StoredRequest(Stored):
-    """The parts of a stored request that describe the table and the counter."""
-
-    rules: Rules
-    others: OtherPlayers = 0
-    habits: Habits = NO_HABITS
-    strategy: str | None = None  # A digest, or "perfect".
-    agent: str | None = None
-
-
-class _StoredRow(Stored):
-    true_count: Count
-    bet: Bet
-
-
-_ChartCodes = Annotated[
-    tuple[Annotated[str, Field(pattern="(?i)^[SHDRPN]*$")], ...],
-    Field(min_length=10, max_length=10),
-]
-
-
-class _StoredCount(Header):
-    """A counting run's manifest. Format 1 lacks the keys that have defaults."""
-
-    request: dict[str, Any]
-    system: System | None
-    betting: Betting
-    indices: list[list[Any]]
-    table: Annotated[list[_StoredRow], Field(min_length=1)]
-    seconds: float
-    interrupted: bool
-    index_origin: dict[str, Any] | None = None
-    strategy: str | None = None
-    chart: list[tuple[str, int, int, _ChartCodes]] | None = None
-    ramp: dict[Count, Bet] | None = None
-    rounds_per_hour: Pace | None = None
-    notes: tuple[str, ...] = ()
-    without_luck: bool = False
-    missing_states: int = 0
-
-    @property
-    def origin(self) -> str | Chart | None:
-        if self.chart:
-            return Chart({Row(kind, total, cards): row for kind, total, cards, row in self.chart})
-        return self.strategy if self.strategy in NAMES else None
-
-    def as_saved(self, others: int) -> dict[str, Any]:
-        """Return the ramp and the pace of the saved figures."""
-        in_table = {LOWEST: self.table[0].bet} | {row.true_count: row.bet for row in self.table}
-        first_pace = 420 / (others + 2)  # The pace with which format 1 has always been opened.
-        return {
-            "ramp": self.betting.ramp or self.ramp or in_table,
-            "rounds_per_hour": self.rounds_per_hour or first_pace,
-        }
-
-
-def load_count(folder: Path) -> CountRun:
-    """Open a counting run's folder, with the figures that it had when it was saved."""
-    stored = load_stored(folder, _StoredCount)
-    with reporting_damage(folder):
-        request, arrays = StoredRequest.model_validate(stored.request), read_arrays(folder)
-        perfect = request.strategy == PERFECT
-
-        def sums(name: str) -> RunningSums:
-            return _load_sums(arrays, name, BatchSums if perfect else RunningSums)
-
-        player = CountingPlayer(
-            Strategy(arrays["probabilities"]),
-            stored.system or System(),
-            saved_indices(stored.indices, stored.index_origin),
-            _load_linear(arrays, request.rules) if "weights" in arrays else None,
-            stored.origin,
-            perfect,
-            request.habits,
-            stored.notes,
-        )
-        agent_bets = None
-        if request.agent:
-            staked = (
-                sums("staked"),
-                sums("staked_pilot"),
-                checked_array(arrays, "bets", COUNTS.shape),
-            )
-            agent_bets = AgentBets(*staked, stored.without_luck, stored.missing_states)
-        return CountRun(
-            request=stored.request,
-            rules=request.rules,
-            player=player,
-            betting=stored.betting,
-            sample=sums("books" if "books" in arrays else "sums"),
-            pilot=sums("pilot") if "pilot" in arrays else None,
-            seconds=stored.seconds,
-            interrupted=stored.interrupted,
-            effects=checked_array(arrays, "effects", (2, 10)) if "effects" in arrays else None,
-            agent_bets=agent_bets,
-            made_by=stored.made_by,
-            as_saved=stored.as_saved(request.others),
-        )
-
-
-def _load_sums(arrays: dict[str, Array], name: str, kind: type[RunningSums]) -> RunningSums:
-    if name == "sums":  # Format 1 has only the plain sums of the winnings.
-        loaded = RunningSums.from_reward_sums(checked_array(arrays, name, (len(COUNTS), 3)))
-    else:
-        upgraded = {name: upgrade_accumulator(arrays[name])}
-        loaded = kind(checked_array(upgraded, name, new_accumulator().shape))
-    rounds, _, squares = loaded.sums.T
-    if min(rounds.min(), squares.min()) < 0 or not loaded.rounds:
-        raise ValueError("it holds no rounds")
-    return loaded
-
-
-def _load_linear(arrays: dict[str, Array], rules: Rules) -> LinearPlayer:
-    states, state_of = len(arrays["weights"]), arrays.get("state_of")
-    if state_of is None:  # In format 1 a state was a total, an upcard and whether a peek was due.
-        before_peek = MASK[:BASE_SITUATIONS, SURRENDER, None] & house_of(rules).peek_waits
-        state_of = (TOTAL_ROW[HAND[:BASE_SITUATIONS], None] + 28 * before_peek) * 10 + np.arange(10)
-    shapes = [(count, 10) for count in SITUATION_COUNTS]  # It may have learned in another game.
-    if state_of.shape not in shapes or not np.isin(state_of, range(states)).all():
-        raise ValueError(f"`state_of` in {ARRAYS} is not valid")
-    return LinearPlayer(
-        np.ascontiguousarray(state_of, np.int32),
-        checked_array(arrays, "weights", (states, len(ACTIONS), WEIGHTS)),
-        checked_array(arrays, "mean_square", (states, len(ACTIONS))),
-        checked_array(arrays, "insurance", (WEIGHTS,)),
-        checked_array(arrays, "edge", (WEIGHTS,)),
-        checked_array(arrays, "caution", COUNTS.shape),
-    )

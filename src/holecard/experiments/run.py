@@ -32,8 +32,9 @@ from holecard.agents.scoring import (
     learning_blocks,
     value_sections,
 )
+from holecard.counting.count import write_count
 from holecard.counting.learned import train_counter
-from holecard.counting.run import CountRun, write_count
+from holecard.counting.run import CountRun
 from holecard.exact.score import (
     Score,
     chart_against_basic,

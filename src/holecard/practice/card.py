@@ -14,7 +14,8 @@ from holecard._util.errors import InputError
 from holecard._util.parallel import Progress, no_progress
 from holecard._util.validation import check
 from holecard.counting.betting import Betting, changed_betting, usual_pace
-from holecard.counting.count import SavedCard, count, open_counter
+from holecard.counting.count import count
+from holecard.counting.loading import SavedCard, open_counter
 from holecard.counting.player import PERFECT
 from holecard.counting.run import CountRun, setup_facts
 from holecard.game.actions import ACTIONS

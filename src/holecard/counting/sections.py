@@ -1,4 +1,4 @@
-"""The sections of a counter's report, and a ranking's, that are built around a plot.
+"""The sections of detail that follow the summary in the report of a run, a ranking or a card.
 
 Matplotlib is imported only when a plot is drawn.
 """
@@ -11,19 +11,70 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.counting.betting import format_bet, format_probability, signed
+from holecard.counting.index_search import as_candidates
+from holecard.counting.indices import WELL_KNOWN
 from holecard.counting.pricing import Price
 from holecard.exact.solution import full_shoe, solution_of
 from holecard.game.count import CARD_NAMES, SYSTEMS
 from holecard.game.rules import Rules
+from holecard.readers.index_tables import read_indices
 from holecard.report.blocks import Block, Note, Plot, Section, Table, Text
 from holecard.report.formats import percent
 from holecard.simulation.result import Z95, give_or_take
+from holecard.strategy.index_plays import Indices
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 HORIZON, PATHS, STEPS = 100_000, 4000, 400  # Of the simulated bankrolls. The horizon is in rounds.
 _PATHS_DRAWN = 12
+
+HOW_TO_PLAY_INDICES = (
+    "Indices use the count at the decision, with the cards on the table. Surrender, doubles and "
+    "splits come before hit or stand, and an index on a total does not undo a split."
+)
+INDEX_VALUE = "An index's value is the SCORE that it adds to those before it."
+
+
+def _index_rows(indices: Indices) -> dict[tuple[object, ...], list[str]]:
+    """Return each index's cells, keyed by the decision that it answers."""
+    rows = zip(as_candidates(indices), indices.rows(), strict=True)
+    return {
+        (hand, upcard, play and play.question): [hand, upcard, above, below, signed(count)]
+        for (_, _, play), (hand, upcard, count, above, below) in rows
+    }
+
+
+def index_section(indices: Indices, learned: bool = False, compare: bool = False) -> Section:
+    """List index plays, with their values if those are known.
+
+    Args:
+        indices: The plays.
+        learned: Whether a learner found them.
+        compare: Whether to set the well-known indices for Hi-Lo beside them.
+    """
+    header, rows = ["Hand", "Upcard", "At or above", "Below", "Index"], _index_rows(indices)
+    notes = [HOW_TO_PLAY_INDICES]
+    if indices.worths:
+        header.append("Value, SCORE")
+        for row, worth in zip(rows.values(), indices.worths, strict=True):
+            row.append(f"{worth:z.2f}".replace("-", "−"))
+        notes.append(INDEX_VALUE)
+    if learned:
+        notes.append(
+            "The learner's own rounds support these, and they are in its order. They aim at "
+            "SCORE, so a risky double or split waits for a higher count than EV alone would."
+        )
+    if compare:
+        known = _index_rows(read_indices(WELL_KNOWN))
+        for key, (*play, _) in known.items():
+            rows.setdefault(key, [*play, "none", ""][: len(header)])
+        for key, row in rows.items():
+            row.append(known[key][-1] if key in known else "")
+        header.append("Well-known")
+        notes.append("The well-known indices are Don Schlesinger's Illustrious 18 and Fab 4.")
+    table = Table(header, list(rows.values()), 4)
+    return Section("Index plays", [table, Note(" ".join(notes))] if rows else [], in_terminal=True)
 
 
 def bankroll_paths(price: Price) -> Array:
@@ -123,10 +174,11 @@ def by_count_section(price: Price, count: str, edge: str, bet: str, widening: fl
             Plot("by_count", draw, "Edge, frequency and bet by count"),
             Table([count, "Frequency", edge, bet], rows, 0),
             Note(
-                "The count is that before the deal, and a count that never occurred has no row. "
+                "This is the count before the deal, and a count that never occurred has no row. "
                 "The edge is a share of the bet. Each ± is a 95% interval."
             ),
         ],
+        in_terminal=True,
     )
 
 
