@@ -32,7 +32,7 @@ def test_a_runs_card_has_its_own_indices_and_bets(cli):
     taught = [row for row in read_indices(WELL_KNOWN).rows() if row != harmful]
     assert [tuple(row.values())[:-1] for row in card["indices"]] == taught
     assert "Left off, because they lower the SCORE: hard 10 v 10 at +4" in text_of("card")
-    assert "≤ 0 25 ≥ +1 50 ≥ +3 300" in text_of("card")
+    assert "below +1 25 from +1 50 from +3 300" in text_of("card")
     assert cli("count card --rounds 1k --json").json["ramp"] == card["ramp"]
     for change in ("--decks 2", "--system zen"):
         assert "as it was measured" in cli(f"indices run {change}").err
@@ -63,11 +63,23 @@ def test_a_cards_hourly_win_is_that_of_the_card_with_its_pace_and_deviation(cli)
     assert f"standard deviation of {deviation:,.0f}, at {pace:g} rounds an hour" in text_of("card")
 
 
+def test_a_card_that_is_simulated_shows_progress_and_saves_nothing_if_stopped():
+    run, seen = holecard.count(rounds="600k"), []
+
+    def stop(done, total):
+        seen.append(total)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        holecard.indices(run, top=2, out="card", progress=stop)
+    assert seen == [600_000] and not Path("card/card.html").exists()
+
+
 def test_indices_move_with_the_start_of_an_unbalanced_count(cli):
     red_7 = "indices --system -1,1,1,1,1,1,0.5,0,0,-1 --top 5 --json"
     usual, book = cli(red_7).json, cli(f"{red_7} --initial-count -12 --out card").json
     assert [row["index"] + 2 for row in book["indices"]] == [r["index"] for r in usual["indices"]]
-    assert "Start it at −12" in text_of("card")
+    assert "running count from −12" in text_of("card")
     assert cli("count card --rounds 1k --json").json["system"]["initial_count"] == -12
 
 

@@ -63,6 +63,8 @@ def test_every_output_states_what_was_read(cli, tmp_path):
         "(the well-known indices). Insurance: from +5",
         "hard 16",
         "1 below +1, 2 from +1, 8 from +3",
+        "Edge and bet by count",
+        "Frequency",
     ):
         assert words in shown and words in page
     told = cli("count run --json").json

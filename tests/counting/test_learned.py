@@ -29,7 +29,7 @@ def test_a_learned_count_is_near_the_well_known_one_and_is_read_back(cli):
     worths = learned["index_origin"]["worths"]
     assert len(worths) == len(learned["indices"]) and 10 < sum(worths) < 16
     assert f"decline,{worths[0]:.4f}" in Path("run/indices.csv").read_text()
-    assert "Worth, SCORE" in Path("run/report.html").read_text()
+    assert "Value, SCORE" in Path("run/report.html").read_text()
     elsewhere = holecard.count("run", rules=Rules(decks=2), rounds=100).player.indices
     assert elsewhere.rows() == ours.rows() and elsewhere.worths[0] > 2 * worths[0]
     files = "run/chart.csv --indices run/indices.csv --ramp run/ramp.csv"
@@ -160,15 +160,25 @@ def test_a_total_that_takes_three_cards_of_this_deck_is_played_as_it_was_learned
     assert chart_of(run.strategy, no_fours).cells[Row("soft", 15)][-5:] == ("H",) * 5
 
 
-def test_a_learned_counter_starts_its_count_where_it_is_told():
-    options = {"observe": "count", "system": "ko", "rounds": "20k", "test_rounds": 100}
-    usual, shifted = (holecard.train(**options, initial_count=start) for start in (None, -10))
-    assert shifted.ends == (usual.ends[0] + 10, usual.ends[1] + 10)
-    assert min(filter(lambda count: count > -64, shifted.ramp)) == pytest.approx(
-        min(filter(lambda count: count > -64, usual.ramp)) + 10, abs=1
-    )
+KO = {"observe": "count", "system": "ko", "rounds": "20k", "test_rounds": 1000, "spread": 100}
 
 
-def test_a_learned_ramp_has_few_steps_at_a_wide_spread():
-    options = {"observe": "count", "system": "ko", "rounds": "20k", "test_rounds": 1000}
-    assert 3 < len(holecard.train(**options, spread=100).ramp) <= 12
+@pytest.fixture(scope="module")
+def ko():
+    return holecard.train(**KO)
+
+
+def test_a_learned_counter_starts_its_count_where_it_is_told(ko):
+    shifted = holecard.train(**KO, initial_count=-10)
+    assert shifted.ends == (ko.ends[0] + 10, ko.ends[1] + 10)
+    assert sorted(shifted.ramp)[1] == pytest.approx(sorted(ko.ramp)[1] + 10, abs=1)
+
+
+def test_a_learned_ramp_has_few_steps_at_a_wide_spread(ko):
+    assert 3 < len(ko.ramp) <= 12
+
+
+def test_a_learned_counters_card_has_six_bet_sizes_and_is_priced_with_them(ko):
+    card = holecard.indices(ko)
+    assert len(card.ramp) <= 6 < len(ko.ramp) and card.measured.ramp == card.ramp
+    assert f"has {len(ko.ramp)} bet sizes" in card._repr_html_()

@@ -87,3 +87,9 @@ def test_a_risk_that_is_not_met_is_not_claimed(run, cli):
 @pytest.mark.plots
 def test_the_figures_are_named(run):
     assert list(run.figures()) == ["bankroll", "by_count"]
+
+
+@pytest.mark.plots
+def test_a_ranking_and_learned_tags_are_plotted():
+    assert list(holecard.rank(systems=["ko"], rounds=100, bankroll=50).figures()) == ["per_hour"]
+    assert "tags" in holecard.load(DATA / "saved" / "shoe").figures()
