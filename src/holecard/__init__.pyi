@@ -19,10 +19,10 @@ from .counting.count import count as count
 from .counting.rank import rank as rank
 from .counting.ranking import Ranking as Ranking
 from .counting.run import CountRun as CountRun
-from .exact.export import Values as Values
 from .exact.score import Score as Score
 from .exact.solution import Solution as Solution
 from .exact.transitions import Transitions as Transitions
+from .exact.values import Values as Values
 from .experiments.benchmark import Benchmark as Benchmark
 from .experiments.benchmark import benchmark as benchmark
 from .experiments.comparison import Comparison as Comparison

@@ -5,6 +5,7 @@ import json
 import os
 import pickle
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -231,13 +232,35 @@ def test_no_submission_stops_the_class(monkeypatch):
     for name in ("slow", "greedy", "crash"):
         Path("class", name).mkdir()
     monkeypatch.setattr("holecard.agents.grading._grade_or_fail", misbehave)
-    monkeypatch.setattr("holecard.agents.grading.MAX_SECONDS", 5)
+    monkeypatch.setattr("holecard.agents.grading.MAX_SECONDS", 3)
     _, graded, failed = files_graded("class", "gymnasium")
     assert list(graded) == ["zoe"]
     assert "100 MB" in failed["bomb"] and "cannot be unpacked" in failed["broken"]
     assert "levels of folders" in failed["deep"]
-    assert all("5 seconds or 1,000 MB" in failed[name] for name in ("slow", "crash"))
+    assert all("3 seconds or 1,000 MB" in failed[name] for name in ("slow", "crash"))
     assert ("1,000 MB" in failed["greedy"]) == (sys.platform == "linux")
+
+
+def test_a_worker_is_used_again_from_any_folder_and_replaced_if_it_was_killed(monkeypatch):
+    def worker_after_grading(stands_on):
+        hand_in(f"{stands_on}/class/ann.json", stands_on)
+        with monkeypatch.context() as patch:
+            patch.chdir(str(stands_on))
+            (ann,) = holecard.grade("class").results
+        assert ann.regret == holecard.score(f"{stands_on}/class/ann.json").regret
+        return grading._idle_workers[os.getpid()].submit(os.getpid).result()
+
+    first = worker_after_grading(15)
+    assert worker_after_grading(17) == first
+    os.kill(first, signal.SIGTERM)
+    assert worker_after_grading(19) != first
+
+
+def test_score_chooses_from_a_folder_as_grade_does():
+    save("ann/Q.npy", q_table())
+    save("ann/policy.npy", q_table().argmax(axis=-1))
+    Path("ann/run.json").write_text('{"episodes": 500000}')
+    assert holecard.score("ann").regret == pytest.approx(HIT_17, abs=1e-6)
 
 
 def test_the_grades_do_not_hold_each_students_arrays():

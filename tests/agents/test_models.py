@@ -89,10 +89,9 @@ def test_a_model_that_normalised_only_rewards_needs_no_normaliser(algo, options)
     model = algo("MlpPolicy", VecNormalize(tables(), norm_obs=False), **options).learn(64)
     model.save("model")
     live = holecard.simulate(model, boxed(), 100)
-    assert "VecNormalize" not in " ".join(live.notes)
     for env in (None, boxed()):
         loaded = holecard.simulate(algo.load("model", env=env), boxed(), 100)
-        assert loaded.ev == live.ev and "none was applied" in loaded.notes[-1]
+        assert (loaded.ev, loaded.notes) == (live.ev, live.notes)
 
 
 @pytest.mark.parametrize(("algo", "options"), ALGORITHMS)
@@ -110,6 +109,48 @@ def test_a_lost_normaliser_of_one_hot_observations_is_noticed(algo, options):
     assert holecard.simulate(algo.load("model-False", env=one_hot()), one_hot(), 100).rounds == 100
     with pytest.raises(InputError, match="loaded without it"):
         holecard.score(algo.load("model-True", env=one_hot()), one_hot())
+
+
+def scaled():
+    space = gym.spaces.Box(-np.inf, np.inf, (3,))
+    scale = np.float32([21, 10, 1])
+    return gym.wrappers.TransformObservation(boxed(), lambda seen: seen / scale, space)
+
+
+def in_a_dict():
+    space = gym.spaces.Dict(hand=gym.spaces.Box(0, 32, (1,)), upcard=gym.spaces.Box(0, 32, (1,)))
+    return gym.wrappers.TransformObservation(
+        boxed(), lambda seen: {"hand": seen[:1], "upcard": seen[1:2]}, space
+    )
+
+
+@pytest.mark.parametrize("make", [scaled, in_a_dict])
+@pytest.mark.parametrize(("algo", "options"), [*ALGORITHMS, ("A2C", {"seed": 0})])
+def test_the_last_observation_of_training_shows_whether_it_was_normalised(algo, options, make):
+    import stable_baselines3
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    algo, policy = getattr(stable_baselines3, algo), "MlpPolicy"
+    normalised = {}
+    if make is in_a_dict:
+        policy, normalised = "MultiInputPolicy", {"norm_obs_keys": ["upcard"]}
+    for venv in (tables(make), VecNormalize(tables(make), norm_obs=False)):
+        algo(policy, venv, **options).learn(20).save("raw")
+        assert holecard.simulate(algo.load("raw"), make(), 50).rounds == 50
+    algo(policy, VecNormalize(tables(make), **normalised), **options).learn(20).save("normalised")
+    for env, cause in ((None, "last observation"), (make(), "load it with no env")):
+        with pytest.raises(InputError, match=cause):
+            holecard.simulate(algo.load("normalised", env=env), make(), 50)
+
+
+def test_a_model_whose_record_is_absent_is_refused_and_its_policy_is_not():
+    from stable_baselines3 import PPO
+
+    model = PPO("MlpPolicy", scaled(), **SMALL).learn(20)
+    del model._last_obs, model._last_original_obs  # As if a later release had renamed them.
+    with pytest.raises(InputError, match=r"give model\.policy"):
+        holecard.simulate(model, scaled(), 10)
+    assert holecard.simulate(model.policy, scaled(), 10).rounds == 10
 
 
 def test_a_recurrent_model():

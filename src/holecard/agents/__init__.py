@@ -5,6 +5,7 @@ In reading order:
 - `scoring`: `holecard.score`, and the report of a score.
 - `environments`: an environment's rules and wrappers, and the list of its states.
 - `adapters`: one interface for tables, functions, networks and models.
+- `vec_normalize`: Stable-Baselines3's normalising of observations.
 - `preserve`: asking an agent without changing it.
 - `plots`: the figures of a score's page.
 - `scoreboard`: several scores side by side, and the folder that stores them.

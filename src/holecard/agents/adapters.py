@@ -1,5 +1,6 @@
 """One interface, `Agent`, for the forms that users' agents take: tables, functions and models."""
 
+import copy
 import inspect
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -9,7 +10,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
-import gymnasium as gym
 import numpy as np
 
 from holecard._util.compiled import Array
@@ -21,6 +21,7 @@ from holecard.agents.environments import (
     rules_of,
 )
 from holecard.agents.preserve import is_torch_module, preserve_modes, preserve_tables
+from holecard.agents.vec_normalize import check_trained_on_raw, normalised, normaliser_of
 from holecard.game.actions import ACTIONS, HIT
 from holecard.game.hands import ACE
 from holecard.readers.layout import LEGAL_FLAGS, Layout
@@ -29,8 +30,6 @@ from holecard.readers.reader import is_table, read_strategy
 
 _TABLE_ATTRIBUTES = "q_values", "q", "Q", "q_table"
 _MODEL_LIBRARIES = ("stable_baselines3.", "sb3_contrib.")
-_SUPPORTED_VEC_WRAPPERS = {"VecNormalize", "VecMonitor", "VecCheckNan", "VecVideoRecorder"}
-_LOAD_WITH_NORMALISER = "load it with env=VecNormalize.load(path, venv)"
 
 
 class Predictor(Protocol):
@@ -73,7 +72,7 @@ def unwrap(given: object) -> tuple[object, bool]:
         return unwrap(given.values)[0], True
     if is_table(given) or isinstance(given, Path) or hasattr(given, "predict") or callable(given):
         return given, False
-    # The owner's own way of choosing is not called, because it usually explores.
+    # The object's own method for choosing an action is not called, because it usually explores.
     tables = {name: getattr(given, name, None) for name in _TABLE_ATTRIBUTES}
     tables = {name: table for name, table in tables.items() if table is not None}
     if len({*map(id, tables.values())}) == 1:
@@ -108,28 +107,59 @@ def adapt(
     player, greedy = unwrap(given)
     if is_table(player) or isinstance(player, Path):
         return TableAgent(player, env, layout, greedy, training)
-    agent: FunctionAgent
-    if hasattr(player, "predict"):
-        agent = ModelAgent(player, greedy)
-    else:
-        agent = (NetworkAgent if is_torch_module(player) else FunctionAgent)(player, greedy)
-    if env is None:
-        return agent
-    if not observation_parts(env.unwrapped):
-        # In a game that holecard does not know, a layout describes environment and agent alike.
-        agent.layout = layout or Layout()
-    elif layout:
-        return TranslatedAgent(agent, env, layout)
-    else:
-        agent.layout = env_layout(env)
-        agent.notes.insert(0, _describe(agent.layout))
+    kind: type[FunctionAgent] = NetworkAgent if is_torch_module(player) else FunctionAgent
+    agent = (ModelAgent if hasattr(player, "predict") else kind)(player, greedy)
+    if env and observation_parts(env.unwrapped):
+        translator = Translator(env, layout or Layout())
+        agent.layout, agent.notes = translator.layout, (_describe(translator.layout),)
+        agent.translator = translator if layout else None
+    elif layout:  # In a game that holecard does not know, it describes environment and agent alike.
+        agent.layout = layout
     return agent
 
 
-def env_layout(env: Env) -> Layout:
-    """Return the conventions of one of the environments that holecard knows."""
-    parts, actions = observation_parts(env), ACTIONS[: getattr(env.action_space, "n", 0)]
-    return Layout(state=parts, actions=actions, ace=ACE if parts else None)
+class Translator:
+    """Converts an environment's observations and actions to those of a declared `Layout`.
+
+    Attributes:
+        layout: The declared conventions, with the environment's own for the rest.
+        labels: The agent's own names for its actions, in order, if they are not 0, 1, 2...
+    """
+
+    def __init__(self, env: Env, declared: Layout) -> None:
+        self.parts, self.keeps_arrays = observation_parts(env), declared.state is None
+        if not self.parts and (declared.state or declared.ace or declared.first_total):
+            raise InputError(
+                "The environment's wrappers already decide what the agent observes. Give the "
+                "environment inside them, or leave state, ace and first_total out of the layout."
+            )
+        actions = ACTIONS[: getattr(env.action_space, "n", 0)]
+        usual = Layout(state=self.parts, actions=actions, ace=ACE if self.parts else None)
+        given = {name: value for name, value in declared if value is not None}
+        self.layout = usual.model_copy(update=given)
+        self.labels = [*declared.actions] if isinstance(declared.actions, Mapping) else []
+        names = self.layout.action_names.values()
+        if "other" in names:
+            raise InputError("The layout of a function or a model must name all of its actions.")
+        # An action such as "double/hit" stands for the first of its choices that is legal.
+        self.choices = [[*map(ACTIONS.index, name.split("/"))] for name in names]
+
+    def __call__(self, observation: Any, mask: Array) -> tuple[Any, Array, list[int]]:
+        """Return the agent's observation, its mask, and holecard's number for each of its actions.
+
+        The observation is None for a total below the layout's first, where the agent is not asked.
+        """
+        legal = [*mask.tolist(), *[0] * (len(ACTIONS) - len(mask))]
+        actions = [max(choices, key=legal.__getitem__) for choices in self.choices]
+        if self.parts:
+            parts = dict(zip(LEGAL_FLAGS, legal, strict=True), from_split=0)
+            parts |= zip(self.parts, map(int, observation), strict=True)
+            own: Any = self.layout.observation(parts)
+            if self.keeps_arrays and isinstance(observation, np.ndarray):
+                own = np.array(own)
+            below = parts.get("total", 21) < (self.layout.first_total or 0)
+            observation = None if below else own
+        return observation, np.take(legal, actions), actions
 
 
 def _describe(layout: Layout) -> str:
@@ -171,11 +201,16 @@ class Agent:
 
     repeats = 0
     memory: object = None
+    layout = Layout()
+    notes: tuple[str, ...] = ()
 
     def __init__(self) -> None:
-        self.layout = Layout()
-        self.notes: list[str] = []
         self.missing: set[Hashable] = set()
+
+    @property
+    def missing_states(self) -> int:
+        """The number of states in `missing`."""
+        return len(self.missing)
 
     def __call__(self, observation: Any, mask: Array) -> Array:
         """Return a probability for each action."""
@@ -190,7 +225,7 @@ class Agent:
         return nullcontext()
 
     def verify(self) -> None:
-        """Raise an `InputError` if the states asked about so far show a poor fit to the game."""
+        """Raise an `InputError` if the states asked about so far show that it does not fit."""
 
 
 class TableAgent(Agent):
@@ -211,12 +246,12 @@ class TableAgent(Agent):
         """Read the table once. One with the environment's own keys needs an example of them."""
         if self.table is None:
             example = observation if self.has_own_keys else None
-            table, self.layout, notes = read_strategy(
+            table, self.layout, self.notes = read_strategy(
                 self.source, self.declared, example, self.training
             )
             if not isinstance(table, QTable):
                 raise InputError("A chart cannot play here. Give a table keyed by observations.")
-            self.table, self.notes = table, [*notes]
+            self.table = table
         return self.table
 
     def __call__(self, observation: Any, mask: Array) -> Array:
@@ -238,19 +273,44 @@ class FunctionAgent(Agent):
 
     Attributes:
         greedy: Whether its numbers are declared to be action values.
-        labels: The function's own names for its actions, in order, if they are not 0, 1, 2...
+        translator: Converts to and from its declared layout, if it has one.
     """
 
     repeats = 20_000  # Enough to detect exploration at a rate of one in a thousand.
+    translator: Translator | None = None
 
     def __init__(self, function: Any, greedy: bool = False) -> None:
         super().__init__()
         self.function, self.greedy = function, greedy
-        self.labels: list[Any] = []
         self._examples: dict[str, list[float]] = {}  # One of "values", one of "probabilities".
         self._current: tuple[Any, Array] | None = None
 
     def __call__(self, observation: Any, mask: Array) -> Array:
+        if not self.translator:
+            return self._own_probabilities(observation, mask)
+        own, own_mask, actions = self.translator(observation, mask)
+        if own is None:
+            return certainty(HIT, len(mask))
+        probabilities = np.bincount(actions, self._own_probabilities(own, own_mask), len(mask))
+        for action in np.flatnonzero(probabilities[len(mask) :]):
+            raise InputError(
+                f"On {short_repr(own)} the agent would {ACTIONS[len(mask) + action]}, which this "
+                "environment lacks. Give the rules that it was trained under."
+            )
+        return probabilities[: len(mask)]
+
+    def action_values(self, observation: Any, mask: Array) -> Array | None:
+        if not self.translator:
+            return self._own_values(observation, mask)
+        own, own_mask, actions = self.translator(observation, mask)
+        if own is None or (estimates := self._own_values(own, own_mask)) is None:
+            return None
+        values = np.full(len(ACTIONS), np.nan)
+        values[actions] = estimates / (self.layout.unit or 1)
+        return values[: len(mask)]
+
+    def _own_probabilities(self, observation: Any, mask: Array) -> Array:
+        """Ask the function. The observation, the mask and the result are in its own layout."""
         answer = self._checked_call(observation, mask)
         numbers = self._as_numbers(answer, observation)
         if len(numbers) == len(mask) and not np.isnan(numbers[mask > 0]).any():
@@ -269,7 +329,7 @@ class FunctionAgent(Agent):
             return self._as_probabilities(answers, masks)
         raise self._bad_answer(observations, given, masks.shape[1])
 
-    def action_values(self, observation: Any, mask: Array) -> Array | None:
+    def _own_values(self, observation: Any, mask: Array) -> Array | None:
         numbers = self._as_numbers(self._checked_call(observation, mask), observation)
         are_values = len(numbers) == len(mask) and (self.greedy or not _sum_to_one(numbers))
         return numbers if are_values else None
@@ -291,17 +351,15 @@ class FunctionAgent(Agent):
         except InputError:
             raise
         except Exception as error:
-            understood = "".join(f" {note}" for note in self.notes[:1])
-            raise InputError(
-                f"The agent failed on {short_repr(observation)}: {error!r}.{understood} "
-                "If it expects something else, declare that with layout=holecard.Layout(...)."
-            ) from error
+            failure = f"The agent failed on {short_repr(observation)}: {error!r}."
+            remedy = "If it expects something else, declare that with layout=holecard.Layout(...)."
+            raise InputError(" ".join([failure, *self.notes, remedy])) from error
 
     def _as_numbers(self, answer: object, observation: Any) -> Array:
         with suppress(TypeError, ValueError, OverflowError):
             plain = _as_lists(answer)
-            if self.labels and np.size(plain) == 1:
-                plain = self.labels.index(np.array(plain, object).item())
+            if self.translator and self.translator.labels and np.size(plain) == 1:
+                plain = self.translator.labels.index(np.array(plain, object).item())
             return np.array(plain, float).ravel()
         raise InputError(
             f"For {short_repr(observation)} the agent returned {short_repr(answer)}, which is not "
@@ -329,6 +387,7 @@ class FunctionAgent(Agent):
         return np.eye(masks.shape[1])[best]
 
     def _note_kind(self, kind: str, answers: Array) -> None:
+        """Keep an example of this kind of answer, and refuse an agent that gives both kinds."""
         if len(answers) and kind not in self._examples:
             self._examples[kind] = answers[0].round(4).tolist()
         if len(self._examples) > 1:
@@ -383,19 +442,14 @@ class ModelAgent(FunctionAgent):
             self.keywords |= {"deterministic", "state"}
         if getattr(model.predict, "__module__", "").startswith(_MODEL_LIBRARIES):
             self.repeats = 1000  # They are slow to call, and explore only when told to.
-        self.normaliser = _normaliser_of(model)
-        # Observations to compare with those of training, if that may have been normalised.
-        self._inputs: list[Any] | None = None
-        if self.normaliser is None and _is_loaded_box_model(model):
-            self._inputs = []
-            self.notes.append(
-                "A saved model does not record whether VecNormalize normalised its observations, "
-                f"and none was applied. If it was trained that way, {_LOAD_WITH_NORMALISER}."
-            )
+        self.normaliser = normaliser_of(model)
+        # A sample of its observations, if it may have been trained on normalised ones.
+        is_trained = hasattr(model, "get_vec_normalize_env") and getattr(model, "num_timesteps", 0)
+        self._sample: list[Any] | None = [] if is_trained and not self.normaliser else None
 
     def _call(self, observation: Any, mask: Array) -> object:
-        if self._inputs is not None and len(self._inputs) < self.repeats and mask.ndim == 1:
-            self._inputs.append(np.ravel(observation))
+        if self._sample is not None and len(self._sample) < self.repeats and mask.ndim == 1:
+            self._sample.append(copy.copy(observation))
         offered = {
             "deterministic": True,
             "action_masks": mask,
@@ -403,172 +457,19 @@ class ModelAgent(FunctionAgent):
             "episode_start": np.array([self.memory is None]),
         }
         options = {name: value for name, value in offered.items() if name in self.keywords}
-        answer = self.function(self._normalised(observation), **options)
+        answer = self.function(normalised(self.normaliser, observation), **options)
         if isinstance(answer, tuple) and len(answer) == 2:
             answer, state = answer
             self.memory = state if "state" in self.keywords else None
         return answer
 
-    def action_values(self, observation: Any, mask: Array) -> Array | None:
+    def _own_values(self, observation: Any, mask: Array) -> Array | None:
         """Return a DQN's values. A policy-gradient model has none."""
         if not (hasattr(self.policy, "q_net") and hasattr(self.policy, "obs_to_tensor")):
             return None
-        batch, _ = self.policy.obs_to_tensor(self._normalised(np.asarray(observation)))
+        batch, _ = self.policy.obs_to_tensor(normalised(self.normaliser, np.asarray(observation)))
         return np.ravel(self.policy.q_net(batch).tolist())
 
     def verify(self) -> None:
-        if self._inputs and _trained_on_standardised(self.policy, np.array(self._inputs, float)):
-            raise InputError(
-                "The model's optimiser shows that it was trained on normalised observations, as "
-                f"under VecNormalize, and it was loaded without it: {_LOAD_WITH_NORMALISER}. "
-                "To play it on the observations as they are, give model.policy."
-            )
-
-    def _normalised(self, observation: Any) -> Any:
-        if self.normaliser is None:
-            return observation
-        space = self.normaliser.observation_space
-        if isinstance(space, gym.spaces.Box) and np.any(
-            (observation < space.low) | (observation > space.high)
-        ):
-            raise InputError(
-                f"{short_repr(observation)} is outside the space of the model's VecNormalize. "
-                "Give the environment that is inside it: holecard does the normalising."
-            )
-        return self.normaliser.normalize_obs(observation)
-
-
-def _normaliser_of(model: Any) -> Any:
-    """Return the model's `VecNormalize`, if it has one. Other vector wrappers are refused."""
-    if not hasattr(model, "get_vec_normalize_env"):
-        return None
-    layer = model.get_env()
-    while hasattr(layer, "venv"):
-        if _SUPPORTED_VEC_WRAPPERS.isdisjoint(kind.__name__ for kind in type(layer).__mro__):
-            raise InputError(
-                f"The model was trained behind {type(layer).__name__}, which holecard cannot "
-                "apply. Do its work in a Gymnasium wrapper, and set the model's env to that."
-            )
-        layer = layer.venv
-    return model.get_vec_normalize_env()
-
-
-def _is_loaded_box_model(model: Any) -> bool:
-    """Return whether a trained model was loaded, which empties its buffer, and observes a Box."""
-    buffer = getattr(model, "replay_buffer", None) or getattr(model, "rollout_buffer", None)
-    if buffer is None or buffer.size() or not model.num_timesteps:
-        return False
-    return isinstance(model.observation_space, gym.spaces.Box)
-
-
-def _trained_on_standardised(policy: Any, inputs: Array) -> bool:
-    """Judge from a policy's optimiser whether its inputs were standardised in training.
-
-    In a first layer, a weight's gradient is its bias's gradient times the input. The optimiser
-    saves running means of the gradients and of their squares, so it holds two traces of the inputs:
-
-    - If a weighted sum of the raw inputs is always 1, as with one-hot vectors, then that sum of
-      the weights' mean gradients equals the bias's. Standardising breaks the equality.
-    - The ratio of the squared gradients estimates an input's mean square, which standardising
-      brings to 1. This shows only if the raw inputs are far from that scale.
-
-    Args:
-        policy: A Stable-Baselines3 policy.
-        inputs: `[observation, feature]`, a sample of the raw observations.
-    """
-    varies, state = inputs.std(axis=0) > 0, policy.optimizer.state
-    to_one = np.linalg.lstsq(inputs, np.ones(len(inputs)), rcond=None)[0]
-    sums_to_one = len(inputs) > 2 * len(varies) and np.allclose(inputs @ to_one, 1)
-    evidence = []
-    for layer in policy.modules():
-        if getattr(layer, "in_features", 0) == len(varies) and layer.bias in state and varies.any():
-            weight, bias = (
-                {name: np.array(moment.tolist()) for name, moment in state[part].items()}
-                for part in (layer.weight, layer.bias)
-            )
-            squares = "exp_avg_sq" if "exp_avg_sq" in bias else "square_avg"  # Adam or RMSprop.
-            if sums_to_one and "exp_avg" in bias:
-                mismatch = np.linalg.norm(weight["exp_avg"] @ to_one - bias["exp_avg"])
-                evidence.append(mismatch > 0.1 * np.linalg.norm(bias["exp_avg"]))
-            elif squares in bias:
-                trained = np.log(weight[squares].sum(axis=0)[varies] / bias[squares].sum() + 1e-9)
-                raw = np.log(np.square(inputs[:, varies]).mean(axis=0))
-                evidence.append(np.median(abs(trained - raw)) > np.median(abs(trained)) + 0.5)
-    return bool(evidence) and all(evidence)
-
-
-class TranslatedAgent(Agent):
-    """A function or a model with a declared `Layout`, translated to and from the environment's."""
-
-    def __init__(self, inner: FunctionAgent, env: Env, declared: Layout) -> None:
-        self.inner, self.parts = inner, observation_parts(env)
-        if not self.parts and (declared.state or declared.ace or declared.first_total):
-            raise InputError(
-                "The environment's wrappers already decide what the agent observes. Give the "
-                "environment inside them, or leave state, ace and first_total out of the layout."
-            )
-        given = {name: value for name, value in declared if value is not None}
-        self.layout = env_layout(env).model_copy(update=given)
-        self.keeps_arrays = declared.state is None
-        self.repeats, self.notes, self.missing = inner.repeats, inner.notes, inner.missing
-        self.notes.insert(0, _describe(self.layout))
-        if isinstance(declared.actions, Mapping):
-            inner.labels = [*declared.actions]
-        # An action such as "double/hit" stands for the first of its choices that is legal.
-        names = self.layout.action_names.values()
-        if "other" in names:
-            raise InputError("The layout of a function or a model must name all of its actions.")
-        self.choices = [[*map(ACTIONS.index, name.split("/"))] for name in names]
-
-    @property
-    def memory(self) -> object:
-        """The inner agent's memory."""
-        return self.inner.memory
-
-    @memory.setter
-    def memory(self, memory: object) -> None:
-        self.inner.memory = memory
-
-    def translate(self, observation: Any, mask: Array) -> tuple[Any, Array, list[int]]:
-        """Return the agent's observation, its mask, and holecard's number for each of its actions.
-
-        The observation is None for a total below the layout's first, where the agent is not asked.
-        """
-        legal = [*mask.tolist(), *[0] * (len(ACTIONS) - len(mask))]
-        actions = [max(choices, key=legal.__getitem__) for choices in self.choices]
-        if self.parts:
-            parts = dict(zip(LEGAL_FLAGS, legal, strict=True), from_split=0)
-            parts |= zip(self.parts, map(int, observation), strict=True)
-            own: Any = self.layout.observation(parts)
-            if self.keeps_arrays and isinstance(observation, np.ndarray):
-                own = np.array(own)
-            below = parts.get("total", 21) < (self.layout.first_total or 0)
-            observation = None if below else own
-        return observation, np.take(legal, actions), actions
-
-    def __call__(self, observation: Any, mask: Array) -> Array:
-        own, own_mask, actions = self.translate(observation, mask)
-        if own is None:
-            return certainty(HIT, len(mask))
-        probabilities = np.bincount(actions, self.inner(own, own_mask), len(mask))
-        for action in np.flatnonzero(probabilities[len(mask) :]):
-            raise InputError(
-                f"On {short_repr(own)} the agent would {ACTIONS[len(mask) + action]}, which this "
-                "environment lacks. Give the rules that it was trained under."
-            )
-        return probabilities[: len(mask)]
-
-    def action_values(self, observation: Any, mask: Array) -> Array | None:
-        own, own_mask, actions = self.translate(observation, mask)
-        estimates = None if own is None else self.inner.action_values(own, own_mask)
-        if estimates is None:
-            return None
-        values = np.full(len(ACTIONS), np.nan)
-        values[actions] = estimates / (self.layout.unit or 1)
-        return values[: len(mask)]
-
-    def preserved(self) -> AbstractContextManager[None]:
-        return self.inner.preserved()
-
-    def verify(self) -> None:
-        self.inner.verify()
+        if self._sample:
+            check_trained_on_raw(self.model, self._sample)

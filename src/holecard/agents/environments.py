@@ -37,6 +37,7 @@ from holecard.game.situations import (
     situations,
     unique_rows,
 )
+from holecard.readers.layout import Layout
 from holecard.strategy.strategy import Strategy
 
 Env = gym.Env[Any, Any]
@@ -78,7 +79,7 @@ def not_gymnasium(env: object, evidence: str) -> InputError:
 
 
 def rules_or_env(rules: RulesOrEnv, env: Env | None = None) -> RulesOrEnv:
-    """Return whichever of the two arguments was given, if it is a game of one round an episode."""
+    """Return whichever argument was given. An environment must play one round in each episode."""
     if rules is not None and env is not None:
         raise InputError(
             "Give rules or an environment, not both. An environment has its own rules."
@@ -103,11 +104,14 @@ def only_hits_or_stands(rules: Rules) -> bool:
     return (rules.double_on, rules.max_hands, rules.surrender) == ("none", 1, "none")
 
 
-def default_env(rules: Rules, observe: Observe = "total") -> Env:
-    """Return the environment on which an agent plays when only rules are given."""
-    if observe == "total" and only_hits_or_stands(rules):
-        return ClassicEnv(rules=rules)
-    return BlackjackEnv(rules, observe)
+def default_env(rules: Rules, layout: Layout | None = None) -> Env:
+    """Return the environment on which an agent plays when only rules are given.
+
+    It shows the hand's cards if the layout's state has them, and otherwise the total.
+    """
+    if layout and isinstance(layout.state, tuple) and "n_A" in layout.state:
+        return BlackjackEnv(rules, "composition")
+    return ClassicEnv(rules=rules) if only_hits_or_stands(rules) else BlackjackEnv(rules)
 
 
 def game_of(given: RulesOrEnv) -> Rules:
@@ -117,6 +121,19 @@ def game_of(given: RulesOrEnv) -> Rules:
         return read_rules(game)
     observation_wrappers(game)
     return rules_of(game)
+
+
+def strategy_rules(game: RulesOrEnv, default: Rules) -> Rules:
+    """Return the rules under which a strategy is played: the game's, or `default` without one."""
+    if not isinstance(game, gym.Env):
+        return default if game is None else read_rules(game)
+    try:
+        return rules_of(game)
+    except NotEnumerable as error:
+        raise InputError(
+            f"A strategy needs a game that holecard knows, and {error.reason}. "
+            "Write it as a function of the observation, and use holecard.simulate."
+        ) from None
 
 
 def rules_of(env: Env) -> Rules:
@@ -186,6 +203,7 @@ def wrappers_of(env: object) -> Iterator[Any]:
 
 
 def _is_harmless(method: Any) -> bool:
+    """Return whether a wrapper's method was defined by one of the harmless classes."""
     package = getattr(method, "__globals__", {}).get("__name__", "").partition(".")[0]
     owner = getattr(method, "__qualname__", "").partition(".")[0]
     return owner in _HARMLESS_WRAPPERS.get(package, ())
@@ -217,9 +235,8 @@ def apply_wrappers(wrappers: list[Any], observation: Any) -> Any:
 def action_wrapper(env: Env) -> Any:
     """Return a wrapper that changes what the actions mean, or None."""
     for wrapper in wrappers_of(env):
-        if wrapper.action_space != env.unwrapped.action_space or isinstance(
-            wrapper, gym.ActionWrapper
-        ):
+        has_other_actions = wrapper.action_space != env.unwrapped.action_space
+        if has_other_actions or isinstance(wrapper, gym.ActionWrapper):
             return wrapper
     return None
 
@@ -365,6 +382,7 @@ class StateSpace:
 
     def _own_masks(self, rows: Array, situations: Array, upcards: Array) -> Array:
         """Set up each decision on the table, and call the user's `action_masks` there."""
+        # The user's own wrappers are called below, so first check on a sample that none has state.
         self._through_wrappers([*map(self._raw, rows[:: len(rows) // 100 + 1])])
         masks = []
         base: Any = self.base

@@ -29,7 +29,8 @@ _COLUMNS = (
     *("name", "ev", "regret", "missing_states", "report", "read_as", "problem"),
     *("file", "layout", "value_error", "identical_to", "rules"),
 )
-# In bets. The solver's values rounded to four places are this close, and no learner's are.
+# A value error, in bets. The solver's values rounded to four places are within it, and values that
+# were learned from play are not.
 _SOLVER_TOLERANCE = 1e-4
 _SHOWN_STUDENTS = 8  # A larger class is folded in a notebook.
 
@@ -37,7 +38,13 @@ ChartMistake = tuple[str, str, str, str]  # The hand, the upcard, the action pla
 
 
 class ScratchFolder:
-    """A temporary folder that is deleted once nothing refers to it."""
+    """A temporary folder for the students' pages and scores. It is deleted with the grades.
+
+    Attributes:
+        saved_in: The folder to which the pages have been copied, if any.
+    """
+
+    saved_in: Path | None = None
 
     def __init__(self) -> None:
         self.path = Path(tempfile.mkdtemp(prefix="holecard-"))
@@ -61,8 +68,7 @@ class Grade(NamedTuple):
         values_digest: A digest of the action values, to find identical tables.
         identical_to: The classmates who have the same action values, and "the solver" if the
             values are the exact ones.
-        report: The student's own page, if the grades were saved.
-        scratch: Where the whole score is kept.
+        scratch: The class's `ScratchFolder`.
     """
 
     name: str
@@ -77,13 +83,16 @@ class Grade(NamedTuple):
     problem: str
     values_digest: str
     identical_to: str = ""
-    report: Path | None = None
-    scratch: ScratchFolder | None = None
+    scratch: Any = None
+
+    @property
+    def report(self) -> Path | None:
+        """The student's own page, if the grades were saved."""
+        return self.scratch.saved_in and self.scratch.saved_in / self.page_name
 
     @property
     def score(self) -> AgentScore:
         """The whole score, with its mistakes. It takes megabytes, so it is loaded on each use."""
-        assert self.scratch
         with gzip.open(self.scratch.path / f"{self.page_name}.score") as file:
             return pickle.load(file)  # Written by holecard just now, in a private folder.
 
@@ -159,16 +168,15 @@ class Grades(Reportable):
 
     def finished(self) -> Self:
         """Rank the results, and mark those with identical values."""
-        by_values = defaultdict(list)
+        names_by_digest = defaultdict(list)
         for row in self.results:
-            by_values[row.values_digest].append(row.name)
+            if row.values_digest:
+                names_by_digest[row.values_digest].append(row.name)
         for place, row in enumerate(self.results):
-            same = [name for name in by_values[row.values_digest][:11] if name != row.name]
+            same = [name for name in names_by_digest[row.values_digest] if name != row.name][:10]
             if row.value_error is not None and row.value_error < _SOLVER_TOLERANCE:
                 same.insert(0, "the solver")
-            self.results[place] = row._replace(
-                identical_to="; ".join(same) * bool(row.values_digest)
-            )
+            self.results[place] = row._replace(identical_to="; ".join(same))
         self.results.sort(key=lambda row: (round(row.regret, 12), row.name))
         if not self.rules and self.results:
             ((self.rules, _),) = Counter(row.rules for row in self.results).most_common(1)
@@ -186,10 +194,12 @@ class Grades(Reportable):
         }
 
     def to_csv(self) -> str:
-        """Return the gradebook, with a row for every student in order of name."""
+        """Return the gradebook, with a row for every student in order of name.
+
+        Its `report` column has the name that each student's page has in the saved folder.
+        """
         rows = [
-            row.as_json()
-            | {"report": row.report and row.report.name, "rules": _describe(row.rules)}
+            row.as_json() | {"report": row.page_name, "rules": _describe(row.rules)}
             for row in self.results
         ]
         rows += [{"name": name, "problem": reason} for name, reason in self.failures]
@@ -216,12 +226,8 @@ class Grades(Reportable):
             Facts({label: value for label, value in facts.items() if value}),
             Note(f"Every figure is exact, for a round from a full shoe. {REGRET_DEFINITION}"),
             Section("The most common mistakes", self._common_mistakes, in_terminal=True),
-            Section(
-                "Students to look at",
-                [Facts(remarks)] if (remarks := self._remarks()) else [],
-                True,
-            ),
-            Section("Not graded", [Facts(dict(self.failures))] if self.failures else [], True),
+            _section_of_students("Students to look at", self._remarks()),
+            _section_of_students("Not graded", dict(self.failures)),
             Section("How each file was read", [Table(["Student", "File", "Read as"], how_read, 3)]),
         ]
         return Report("The class", blocks)
@@ -243,7 +249,7 @@ class Grades(Reportable):
     def _students_table(self) -> Table:
         rows: list[list[str | Link]] = [
             [
-                Link(row.name, row.page_name) if row.report else row.name,
+                Link(row.name, row.page_name),
                 percent(row.ev),
                 points(row.regret),
                 "" if row.value_error is None else f"{row.value_error:.4f}",
@@ -261,17 +267,14 @@ class Grades(Reportable):
         return Table(header, rows)
 
     def _remarks(self) -> dict[str, str]:
-        remarks = {}
+        remarks: dict[str, str] = defaultdict(str)
         for row in self.results:
-            sentences = [
-                row.identical_to
-                and f"The action values are identical to those of: {row.identical_to}.",
-                row.problem
-                and f"{row.file} was graded, but another file is unreadable. {row.problem}",
-                f"Scored under other rules: {_describe(row.rules)}." * (row.rules != self.rules),
-            ]
-            if any(sentences):
-                remarks[row.name] = " ".join(filter(None, sentences))
+            if row.identical_to:
+                remarks[row.name] += f"Action values identical to those of: {row.identical_to}. "
+            if row.problem:
+                remarks[row.name] += f"{row.file} was graded. Another is unreadable: {row.problem} "
+            if row.rules != self.rules:
+                remarks[row.name] += f"Scored under other rules: {_describe(row.rules)}."
         return remarks
 
     def _common_mistakes(self) -> list[Table]:
@@ -284,22 +287,15 @@ class Grades(Reportable):
 
     def write(self, folder: Folder) -> None:
         """Write the gradebook, the class's page and each student's page."""
-        self._place_pages(folder.path)
-        try:
-            rows = [row.as_json() | {"report": row.page_name} for row in self.results]
-            saved = self.as_json() | {"results": rows, "length": len(rows) + len(self.failures)}
-            pages = {row.page_name: self.scratch.path / row.page_name for row in self.results}
-            files = {**pages, GRADEBOOK: self.to_csv(), PAGE: render_page(self.report())}
-            self._place_pages(folder.write(saved, files))  # A stopped run may go beside it.
-        except BaseException:
-            self._place_pages(None)
-            raise
+        rows = [row.as_json() | {"report": row.page_name} for row in self.results]
+        saved = self.as_json() | {"results": rows, "length": len(rows) + len(self.failures)}
+        pages = {row.page_name: self.scratch.path / row.page_name for row in self.results}
+        files = {**pages, GRADEBOOK: self.to_csv(), PAGE: render_page(self.report())}
+        self.scratch.saved_in = folder.write(saved, files).absolute()
 
-    def _place_pages(self, folder: Path | None) -> None:
-        self.results = [
-            row._replace(report=folder and folder.absolute() / row.page_name)
-            for row in self.results
-        ]
+
+def _section_of_students(title: str, sentences: dict[str, str]) -> Section | None:
+    return Section(title, [Facts(sentences)], in_terminal=True) if sentences else None
 
 
 def _describe(rules: Rules) -> str:

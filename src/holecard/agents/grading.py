@@ -3,18 +3,20 @@
 Each submission is read and scored in a worker process with limits on memory and time, so that no
 file can stop the class. The worker writes the whole score and the student's page to a temporary
 folder and returns one row, so memory does not grow with the size of the class.
+
+A worker takes seconds to start, so it waits a little after a class in case another follows.
 """
 
+import atexit
 import gzip
 import hashlib
+import os
 import pickle
 import signal
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import suppress
-from functools import partial
-from os import PathLike as OsPath
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,18 +26,22 @@ from pydantic import SkipValidation
 from holecard._util.errors import InputError, Interrupted
 from holecard._util.parallel import Progress, no_progress
 from holecard._util.validation import PathLike, checked
-from holecard.agents.gradebook import Failure, Grade, Grades, ScratchFolder
+from holecard.agents.gradebook import Failure, Grade, Grades
 from holecard.agents.roster import Submission, printable, read_roster
-from holecard.agents.scoring import read_layout, score_source
+from holecard.agents.scoring import play_of_source, read_layout
 from holecard.game.rules import Rules, RulesLike, read_rules
 from holecard.readers.layout import Layout
 from holecard.report.html import render_page
 from holecard.report.progress import with_progress_bar
 from holecard.storage.folder import Folder, run_and_save
-from holecard.storage.search import find_strategy
-from holecard.storage.sources import Source, open_path, own_rules, strategy_under
+from holecard.storage.sources import own_rules, search_source
 
 MAX_SECONDS, MAX_MEMORY = 30, 10**9  # For one submission. The memory is in bytes.
+_IDLE_SECONDS = 60  # A worker that has had nothing to do for this long exits.
+
+_idle_workers: dict[int, Any] = {}  # By process id, since a forked child cannot use one.
+
+Outcome = tuple[Grade | Failure, list[Any]]  # A student's row, and each mistake with its cost.
 
 
 @with_progress_bar("Grading")
@@ -85,15 +91,12 @@ def grade(
         folder = Folder(out, "grade", request, force, inputs=given)
 
     def work() -> Grades:
-        worker = _Worker()
         try:
             for done, submission in enumerate(roster.submissions, 1):
-                grades.add(*worker.grade(submission, common_rules, layout, grades.scratch))
+                grades.add(*_grade_in_worker(submission, common_rules, layout, grades.scratch.path))
                 progress(done, len(roster.submissions))
         except KeyboardInterrupt:
             raise Interrupted(grades.finished()) from None
-        finally:
-            worker.stop()
         return grades.finished()
 
     return run_and_save(work, Grades.write, folder)
@@ -102,45 +105,58 @@ def grade(
 def _as_paths(given: Any) -> list[Path]:
     several = isinstance(given, Iterable) and not isinstance(given, str)
     paths: list[Any] = [*given] if several else [given]
-    if not all(isinstance(path, str | OsPath) and path for path in paths):
+    if not all(isinstance(path, str | os.PathLike) and path for path in paths):
         raise InputError("Give the paths of files, or of a folder with one for each student.")
     return [*map(Path, paths)]
 
 
-class _Worker:
-    """A process that grades one submission at a time, and is replaced if it hangs or dies."""
-
-    def __init__(self) -> None:
-        self.pool: Any = None
-
-    def grade(
-        self, submission: Submission, rules: Rules | None, layout: Layout | None, to: ScratchFolder
-    ) -> tuple[Grade | Failure, list[Any]]:
-        """Return a student's row, and the mistakes that the student makes."""
-        from loky import ProcessPoolExecutor
-
-        if not self.pool:
-            self.pool = ProcessPoolExecutor(1, env={"OPENBLAS_NUM_THREADS": "1"})
-            self.pool.submit(_prepare_process, rules).result()  # Start-up has no time limit.
-        try:
-            job = self.pool.submit(_grade_or_fail, submission, rules, layout, to.path)
-            return job.result(MAX_SECONDS)
-        except (TimeoutError, BrokenExecutor, MemoryError):
-            self.stop()
-            limits = f"{MAX_SECONDS} seconds or {MAX_MEMORY // 10**6:,} MB of memory"
-            return Failure(submission.name, f"Its files take more than {limits} to read."), []
-
-    def stop(self) -> None:
-        """End the process, whatever it is doing."""
-        if self.pool:
-            self.pool.shutdown(kill_workers=True)
-            self.pool = None
+def _grade_in_worker(submission: Submission, *arguments: Any) -> Outcome:
+    """Call `_grade_or_fail` in a worker, which is killed if it passes a limit or is interrupted."""
+    worker = _ready_worker()
+    try:
+        with _killed_on_error(worker):
+            outcome = worker.submit(_grade_or_fail, submission, *arguments).result(MAX_SECONDS)
+    except (TimeoutError, BrokenExecutor, MemoryError):
+        limits = f"{MAX_SECONDS} seconds or {MAX_MEMORY // 10**6:,} MB of memory"
+        return Failure(submission.name, f"Its files take more than {limits} to read."), []
+    _idle_workers[os.getpid()] = worker
+    return outcome
 
 
-def _prepare_process(rules: Rules | None) -> None:
+def _ready_worker() -> Any:
+    """Return an executor of one process, once that is running in the current folder.
+
+    This has no time limit, since a new process may have to compile the solver.
+    """
+    from loky import ProcessPoolExecutor
+
+    def ready(worker: Any) -> Any:
+        with _killed_on_error(worker):
+            worker.submit(os.chdir, Path.cwd()).result()
+        return worker
+
+    with suppress(KeyError, BrokenExecutor):  # There is no idle worker, or something killed it.
+        return ready(_idle_workers.pop(os.getpid()))
+    one_thread = {"OPENBLAS_NUM_THREADS": "1"}
+    return ready(
+        ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, initializer=_start_process, env=one_thread)
+    )
+
+
+@contextmanager
+def _killed_on_error(worker: Any) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        worker.shutdown(kill_workers=True)
+        raise
+
+
+def _start_process() -> None:
     """Load the compiled solver, and then limit how much more memory this process may take."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C, and ends this one.
-    render_page(score_source("never-bust", rules or Rules()).report(plots=False))
+    atexit.register(os._exit, 0)  # The parent waits for this exit, and Python's clean-up is slow.
+    render_page(play_of_source("never-bust", read_rules("gymnasium")).score().report(plots=False))
     if sys.platform == "linux":  # Other systems do not enforce this limit.
         import resource
 
@@ -151,8 +167,9 @@ def _prepare_process(rules: Rules | None) -> None:
 
 def _grade_or_fail(
     submission: Submission, rules: Rules | None, layout: Layout | None, scratch: Path
-) -> tuple[Grade | Failure, list[Any]]:
-    prefix = ""
+) -> Outcome:
+    """Grade a student within the worker, and write the page and the whole score to `scratch`."""
+    prefix = ""  # The temporary folder of an unpacked class, which no message should name.
     try:
         with submission.on_disk() as (paths, prefix):
             row, mistakes = _grade(submission.name, paths, rules, layout, scratch)
@@ -168,14 +185,8 @@ def _grade_or_fail(
 def _grade(
     name: str, paths: list[Path], rules: Rules | None, layout: Layout | None, scratch: Path
 ) -> tuple[Grade, list[Any]]:
-    def play(source: Source) -> Any:
-        return strategy_under(source, rules or own_rules(source)).probabilities
-
-    def same_play(first: Source, second: Source) -> bool:
-        return np.array_equal(play(first), play(second))
-
-    found = find_strategy(paths, partial(open_path, layout=layout), same_play)
-    score = score_source(found.source, rules or own_rules(found.source))
+    found = search_source(paths, layout, rules)
+    score = play_of_source(found.source, rules or own_rules(found.source)).score()
     read_as = score.read_as
     if found.passed_over:
         read_as += f" Not used: {', '.join(found.passed_over)}."

@@ -4,8 +4,8 @@ Most figures are drawn from a grid `[soft, total, upcard - 1]`, as in Sutton and
 cell is the mean over the hands that share it, weighted by how often each occurs.
 """
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
@@ -14,9 +14,10 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import LogLocator
 
 from holecard._util.compiled import Array
-from holecard.exact.evaluation import Evaluation, evaluate, mean_by
+from holecard.exact.evaluation import evaluate, mean_by
 from holecard.exact.score import Score
 from holecard.exact.solution import solution_of
+from holecard.exact.values import Estimates, optimal_evaluation
 from holecard.game.actions import ACTIONS, HIT
 from holecard.game.hands import SOFT, TOTAL, card_name
 from holecard.game.rules import Rules
@@ -44,93 +45,77 @@ _UPCARD_NAMES = [card_name(card) for card in range(1, 11)]
 _STAND_TO_HIT = LinearSegmentedColormap.from_list("stand to hit", ["#f6dd8f", "#e9eef1"])
 
 
-class ScoreFigures(NamedTuple):
-    """What is needed to draw a score, with a method for each figure.
+def draw_regret(score: Score, curve: Sequence[tuple[int, float]]) -> Figure:
+    """Draw the exact regret against the rounds of training."""
+    figure, (panel,) = panels()
+    rounds, regret = np.array(curve).T
+    panel.plot(rounds, np.maximum(100 * regret, LOG_FLOOR), "o-", color=COLOURS[0], markersize=3)
+    basic_regret = score.optimal_ev - score.basic_ev
+    if basic_regret > 1e-12:
+        reference_line(panel, max(100 * basic_regret, LOG_FLOOR), "printed basic strategy")
+    log_axes(panel, "Rounds")
+    low, high = panel.get_ylim()
+    if high < 100 * low:  # Powers of ten alone would label too few ticks.
+        panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    return figure
 
-    Attributes:
-        score: The score.
-        best: The values and visit frequencies of optimal play.
-        curve: (rounds, regret) points from training.
-        estimates: The agent's action values as `scoring.Estimates`, if it has any.
-        value_errors: Their comparison with Q*, as `scoring.ValueErrors`.
-    """
 
-    score: Score
-    best: Evaluation
-    curve: Sequence[tuple[int, float]]
-    estimates: Any
-    value_errors: Any
+def draw_policy(score: Score) -> Figure:
+    """Draw a hit-or-stand policy beside the optimal one, with its mistakes boxed."""
+    rules, visits = score.rules, optimal_evaluation(score.rules).visits
+    own = score.strategy.extended_to(rules).probabilities[: situation_count(rules), :, HIT]
+    optimal = 1.0 * (solution_of(rules).best_actions == HIT)
+    costs, cells = np.zeros(_GRID), _cells(rules)
+    for mistake in score.mistakes:
+        costs.flat[cells[mistake.decision]] += mistake.cost
+    sides = {
+        "its policy": (_grid(rules, own, visits), costs),
+        "optimal play": (_grid(rules, optimal, visits), 0 * costs),
+    }
+    figure = NotebookFigure(6.2, 6.8)
+    rows = figure.subplots(2, 2, height_ratios=[10, 18])
+    for row, (soft, kind) in zip(rows, _HAND_KINDS, strict=True):
+        for panel, (name, (hits, cell_costs)) in zip(row, sides.items(), strict=True):
+            if len(_totals(hits[soft], 0)):  # A deck may have no aces.
+                _fill_policy_panel(panel, hits[soft], cell_costs[soft])
+            panel.set_title(f"{kind}: {name}", size=10)
+    return figure
 
-    def regret(self) -> Figure:
-        """Draw the exact regret against the rounds of training."""
-        figure, (panel,) = panels()
-        rounds, regret = np.array(self.curve).T
-        panel.plot(
-            rounds, np.maximum(100 * regret, LOG_FLOOR), "o-", color=COLOURS[0], markersize=3
-        )
-        basic_regret = self.score.optimal_ev - self.score.basic_ev
-        if basic_regret > 1e-12:
-            reference_line(panel, max(100 * basic_regret, LOG_FLOOR), "printed basic strategy")
-        log_axes(panel, "Rounds")
-        low, high = panel.get_ylim()
-        if high < 100 * low:  # Powers of ten alone would label too few ticks.
-            panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        return figure
 
-    def policy(self) -> Figure:
-        """Draw a hit-or-stand policy beside the optimal one, with its mistakes boxed."""
-        rules, visits = self.score.rules, self.best.visits
-        own = self.score.strategy.extended_to(rules).probabilities[: situation_count(rules), :, HIT]
-        optimal = 1.0 * (solution_of(rules).best_actions == HIT)
-        costs, cells = np.zeros(_GRID), _cells(rules)
-        for mistake in self.score.mistakes:
-            costs.flat[cells[mistake.decision]] += mistake.cost
-        sides = {
-            "its policy": (_grid(rules, own, visits), costs),
-            "optimal play": (_grid(rules, optimal, visits), 0 * costs),
-        }
-        figure = NotebookFigure(6.2, 6.8)
-        rows = figure.subplots(2, 2, height_ratios=[10, 18])
-        for row, (soft, kind) in zip(rows, _HAND_KINDS, strict=True):
-            for panel, (name, (hits, cell_costs)) in zip(row, sides.items(), strict=True):
-                if len(_totals(hits[soft], 0)):  # A deck may have no aces.
-                    _draw_policy(panel, hits[soft], cell_costs[soft])
-                panel.set_title(f"{kind}: {name}", size=10)
-        return figure
+def draw_values(score: Score, estimates: Estimates | None) -> Figure:
+    """Draw the agent's state values beside V*, as surfaces."""
+    rules, best = score.rules, optimal_evaluation(score.rules)
+    if estimates:
+        highest = np.fmax.reduce(estimates.q, axis=1)[estimates.state_of]
+        grids = {"its own estimate": _grid(rules, highest, best.visits)}
+    else:
+        own = evaluate(solution_of(rules), score.strategy)
+        grids = {"its play, exact": _grid(rules, own.v, own.visits)}
+    grids["optimal play, exact"] = _grid(rules, best.v, best.visits)
+    drawn = np.nan_to_num([grid[:, 12:] for grid in grids.values()])
+    limits = min(-1, drawn.min()), max(1, drawn.max())
+    figure = NotebookFigure(6.2, 5.6)
+    rows = figure.subplots(2, 2, subplot_kw={"projection": "3d"})
+    for row, (soft, kind) in zip(rows, _HAND_KINDS, strict=True):
+        for panel, (name, grid) in zip(row, grids.items(), strict=True):
+            _fill_surface_panel(panel, grid[soft], *limits)
+            panel.set_title(f"{kind}: {name}", size=10, y=0.95)
+    return figure
 
-    def values(self) -> Figure:
-        """Draw the agent's state values beside V*, as surfaces."""
-        rules, best = self.score.rules, self.best
-        if self.estimates:
-            highest = np.fmax.reduce(self.estimates.q, axis=1)[self.estimates.state_of]
-            grids = {"its own estimate": _grid(rules, highest, best.visits)}
-        else:
-            own = evaluate(solution_of(rules), self.score.strategy)
-            grids = {"its play, exact": _grid(rules, own.v, own.visits)}
-        grids["optimal play, exact"] = _grid(rules, best.v, best.visits)
-        drawn = np.nan_to_num([grid[:, 12:] for grid in grids.values()])
-        limits = min(-1, drawn.min()), max(1, drawn.max())
-        figure = NotebookFigure(6.2, 5.6)
-        rows = figure.subplots(2, 2, subplot_kw={"projection": "3d"})
-        for row, (soft, kind) in zip(rows, _HAND_KINDS, strict=True):
-            for panel, (name, grid) in zip(row, grids.items(), strict=True):
-                _draw_surface(panel, grid[soft], *limits)
-                panel.set_title(f"{kind}: {name}", size=10, y=0.95)
-        return figure
 
-    def errors(self) -> Figure:
-        """Draw each action value against Q*. A dot's area grows with the visits of its state."""
-        figure, (panel,) = panels(height=4.2)
-        actions, estimate, exact, weight = self.value_errors
-        areas = 2 + 70 * weight / weight.max()
-        for action in np.unique(actions).tolist():
-            dots = (column[actions == action] for column in (exact, estimate, areas))
-            panel.scatter(*dots, color=COLOURS[action], alpha=0.5, lw=0, label=ACTIONS[action])
-        panel.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1)
-        panel.set(xlabel="Exact Q*, bets", ylabel="The agent's estimate, bets")
-        for dot in panel.legend(frameon=False, loc="upper left").legend_handles:
-            dot.set_sizes([30])
-        return figure
+def draw_errors(score: Score, estimates: Estimates) -> Figure:
+    """Draw each action value against Q*. A dot's area grows with the visits of its state."""
+    figure, (panel,) = panels(height=4.2)
+    exact, weights = estimates.targets(score.rules)
+    areas = 2 + 70 * weights / weights.max()
+    for action in np.flatnonzero(weights.any(axis=0)):
+        dots = (column[:, action] for column in (exact, estimates.q, areas))
+        panel.scatter(*dots, color=COLOURS[action], alpha=0.5, lw=0, label=ACTIONS[action])
+    panel.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1)
+    panel.set(xlabel="Exact Q*, bets", ylabel="The agent's estimate, bets")
+    for dot in panel.legend(frameon=False, loc="upper left").legend_handles:
+        dot.set_sizes([30])
+    return figure
 
 
 def _cells(rules: Rules) -> Array:
@@ -141,6 +126,7 @@ def _cells(rules: Rules) -> Array:
 
 
 def _grid(rules: Rules, values: Array, visits: Array) -> Array:
+    """Average `values[situation, upcard - 1]` within each cell of the grid."""
     return mean_by(_cells(rules), values, visits, int(np.prod(_GRID))).reshape(_GRID)
 
 
@@ -150,7 +136,7 @@ def _totals(grid: Array, lowest: int) -> Array:
     return totals[totals >= lowest]
 
 
-def _draw_policy(panel: Any, hits: Array, costs: Array) -> None:
+def _fill_policy_panel(panel: Any, hits: Array, costs: Array) -> None:
     totals = _totals(hits, 0)
     panel.pcolormesh(EACH_UPCARD, totals, hits[totals], cmap=_STAND_TO_HIT, clim=(0, 1), ec="w")
     for total, up in np.argwhere(~np.isnan(hits)).tolist():
@@ -166,7 +152,7 @@ def _draw_policy(panel: Any, hits: Array, costs: Array) -> None:
     panel.tick_params(length=0, labelsize=8)
 
 
-def _draw_surface(panel: Any, grid: Array, low: float, high: float) -> None:
+def _fill_surface_panel(panel: Any, grid: Array, low: float, high: float) -> None:
     totals = _totals(grid, 12)
     if len(totals) > 1:
         across = np.meshgrid(totals, EACH_UPCARD, indexing="ij")
@@ -179,3 +165,11 @@ def _draw_surface(panel: Any, grid: Array, low: float, high: float) -> None:
     panel.set_xlabel("Total", labelpad=-4, size=9)
     panel.set_ylabel("Upcard", labelpad=-4, size=9)
     panel.tick_params(pad=-1, labelsize=8)
+
+
+FIGURES: dict[str, Callable[..., Figure]] = {
+    "regret": draw_regret,
+    "policy": draw_policy,
+    "values": draw_values,
+    "errors": draw_errors,
+}

@@ -5,19 +5,27 @@ network's mode. These context managers find such objects among those that an age
 restore them afterwards.
 """
 
-import inspect
+import gc
 import random
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from types import CodeType, ModuleType
+from types import (
+    BuiltinMethodType,
+    CodeType,
+    FunctionType,
+    MethodType,
+    MethodWrapperType,
+    ModuleType,
+)
 from typing import Any
 
 import numpy as np
 
-_DEPTH = 5  # Enough to go from a lambda to an agent, its table, a default and its generator.
+# Enough to go from an `Agent` to a method, its object, a table, its default and a generator.
+_DEPTH = 6
 
 
 def is_torch_module(given: object) -> bool:
@@ -31,23 +39,21 @@ def _names_in(code: CodeType) -> list[str]:
 
 
 def _references(holder: object) -> list[object]:
-    if inspect.ismethod(holder):
-        return [*_references(holder.__self__), *_references(holder.__func__)]
-    if inspect.isfunction(holder):
-        found = [holder.__globals__.get(name) for name in _names_in(holder.__code__)]
-        for cell in holder.__closure__ or ():
-            with suppress(ValueError):  # The variable has no value yet.
-                found.append(cell.cell_contents)
-        return [*found, *(holder.__defaults__ or ())]
-    if inspect.isbuiltin(holder) or inspect.ismethodwrapper(holder):
-        return [holder.__self__]
-    if isinstance(holder, partial):
-        return [holder.func, *holder.args, *holder.keywords.values()]
-    if isinstance(holder, dict):
-        nested = (value for value in holder.values() if isinstance(value, dict))
-        return [getattr(holder, "default_factory", None), *nested]
-    if isinstance(holder, ModuleType | type):
-        return []
+    """Return the objects that a function's code can name, or that any other object holds."""
+    match holder:
+        case FunctionType():
+            named = map(holder.__globals__.get, _names_in(holder.__code__))
+            enclosed = gc.get_referents(*holder.__closure__ or ())
+            return [*named, *enclosed, *(holder.__defaults__ or ())]
+        case MethodType() | BuiltinMethodType() | MethodWrapperType():
+            return gc.get_referents(holder)  # Its object and its function.
+        case partial():
+            return [holder.func, *holder.args, *holder.keywords.values()]
+        case dict():
+            nested = (value for value in holder.values() if isinstance(value, dict))
+            return [getattr(holder, "default_factory", None), *nested]
+        case ModuleType() | type():
+            return []
     return [*getattr(holder, "__dict__", {}).values()]
 
 

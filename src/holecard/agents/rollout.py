@@ -10,7 +10,6 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
-import gymnasium as gym
 import numpy as np
 from pydantic import SkipValidation
 
@@ -35,22 +34,20 @@ from holecard.agents.environments import (
     watches_paused,
 )
 from holecard.agents.replay import VarianceReducer
-from holecard.agents.scoring import PlayerLike, game_rules, open_player, read_layout
+from holecard.agents.scoring import Play, PlayerLike, open_player, read_layout
 from holecard.envs.base import SingleSeatEnv
 from holecard.exact.solution import solution_of
 from holecard.game.actions import STAND
-from holecard.game.rules import Rules
 from holecard.readers.layout import Layout
 from holecard.report.blocks import Report, Text
 from holecard.report.formats import plural
 from holecard.report.progress import with_progress_bar
 from holecard.simulation.result import Simulation, Tally, largest_payout
 from holecard.simulation.simulator import simulate_strategy
-from holecard.storage.sources import ReadStrategy, play_under
 from holecard.strategy.strategy import Strategy
 
 COMPILED_ROUNDS, PYTHON_ROUNDS = 10_000_000, 100_000
-_VERIFY_AFTER = 3000  # Rounds. They show every total, so a misfit is refused without a long wait.
+_VERIFY_AFTER = 3000  # Rounds. By then the agent has met every total, and can be checked.
 
 
 class TimeStep(NamedTuple):
@@ -208,7 +205,7 @@ def simulate(
         The estimate `ev`, with its standard error `se` and a 95% interval from `low` to `high`.
 
     Raises:
-        InputError: The agent does not fit the game, or the environment is not Gymnasium's kind.
+        InputError: The agent does not fit the game, or the environment lacks Gymnasium's API.
         Interrupted: Ctrl-C was pressed. Its `run` holds the result of the rounds so far.
 
     Example:
@@ -217,53 +214,49 @@ def simulate(
         >>> result.low < -0.0759 < result.high
         True
     """
-    player, game = open_player(strategy, rules_or_env(rules, env), read_layout(layout))
-    details: dict[str, Any] = {}
+    player, env = open_player(strategy, rules_or_env(rules, env), read_layout(layout))
+
+    def with_details(result: Simulation) -> AgentSimulation:
+        details = {name: getattr(player, name) for name in ("layout", "notes", "missing_states")}
+        return AgentSimulation(**asdict(result) | details)
+
     try:
-        if isinstance(player, Agent):
-            result = _roll_out(player, game, rounds, seed, progress)
-        else:
-            known_rules = game_rules(game)
-            table, _, _, details["missing_states"] = play_under(player, known_rules)
-            in_memory = isinstance(player, ReadStrategy) and player.path is None
-            if not in_memory and _is_unchanged(table, game):
-                rounds = int(rounds or COMPILED_ROUNDS)
-                result = simulate_strategy(table, known_rules, rounds, seed, workers, progress)
-            else:
-                game = game if isinstance(game, gym.Env) else default_env(game)
-                agent, guess = StrategyAgent(table, game), None if in_memory else table
-                result = _roll_out(agent, game, rounds, seed, progress, guess)
+        return with_details(_simulate(player, env, rounds, seed, workers, progress))
     except Interrupted as stop:
-        raise Interrupted(_with_details(stop.run, player, details)) from None
-    return _with_details(result, player, details)
+        raise Interrupted(with_details(stop.run)) from None
 
 
-def _with_details(result: Simulation, player: object, details: dict[str, Any]) -> AgentSimulation:
-    if isinstance(player, Agent | ReadStrategy):
-        details |= {"layout": player.layout, "notes": tuple(player.notes)}
-    return AgentSimulation(**asdict(result) | details)
-
-
-def _is_unchanged(strategy: Strategy, game: Rules | Env) -> bool:
-    """Return whether the compiled simulator plays exactly this game."""
-    with suppress(NotEnumerable):
-        if isinstance(game, gym.Env):
-            check_strategy_fits(strategy, game)
-        return True
-    return False
+def _simulate(
+    player: Play | Agent, env: Any, rounds: Any, seed: int, workers: int | None, progress: Progress
+) -> Simulation:
+    """Use the compiled simulator for a strategy in an unchanged game, and else Gymnasium's loop."""
+    if isinstance(player, Agent):
+        return _roll_out(player, env, rounds, seed, progress)
+    strategy, rules = player.strategy, player.rules
+    # A table in memory counts as an agent, so that a seed deals it the same cards as a function.
+    is_agent = player.layout and not player.path
+    if not is_agent:
+        with suppress(NotEnumerable):
+            if env:
+                check_strategy_fits(strategy, env)
+            rounds = rounds or COMPILED_ROUNDS
+            return simulate_strategy(strategy, rules, rounds, seed, workers, progress)
+    env, guess = env or default_env(rules), None if is_agent else strategy
+    agent = StrategyAgent(strategy, env)
+    return _roll_out(agent, env, rounds, seed, progress, guess)
 
 
 def _roll_out(
     agent: Agent,
     env: Env,
-    wanted: float | str | None,
+    rounds: int | None,
     seed: int,
     progress: Progress,
     guess: Strategy | None = None,
 ) -> Simulation:
-    """Play in the Gymnasium loop. `guess` is the first baseline of the control variate."""
+    """Play in the Gymnasium loop. The control variates assume `guess` until they see real play."""
     base, rng, moments = env.unwrapped, np.random.default_rng([seed, 1]), np.zeros(3)
-    rounds, reducer, largest_win = int(wanted or PYTHON_ROUNDS), None, 0.0
+    rounds, reducer, largest_win = rounds or PYTHON_ROUNDS, None, 0.0
     if isinstance(base, SingleSeatEnv):
         reducer = VarianceReducer(base, guess or solution_of(base.rules).basic, seed)
         largest_win = largest_payout(base.rules)
@@ -284,9 +277,8 @@ def _roll_out(
         if not moments.any():
             raise
     result = Simulation.of(Tally(*moments), time.perf_counter() - start, largest_win)
-    result = replace(
-        reducer.reduce(result) if reducer else result, missing_states=len(agent.missing)
-    )
+    if reducer:
+        result = reducer.reduce(result)
     if result.rounds < rounds:
         raise Interrupted(result)
     return result

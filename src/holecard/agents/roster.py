@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple, TypeAlias
 
 from holecard._util.errors import InputError
-from holecard.storage.manifest import MANIFEST, parse_manifest
+from holecard.storage.manifest import ARRAYS, MANIFEST, parse_manifest
 from holecard.storage.search import (
     MAX_UNPACKED,
     candidates,
@@ -33,6 +33,7 @@ from holecard.storage.search import (
 Entry: TypeAlias = Path | zipfile.Path  # A file or a folder, on the disk or in the class's archive.
 
 MAX_STUDENTS = 1_000
+_DEEPEST_WRAPPER = 50  # Parts of its path. This ends the search in deeply nested folders.
 _METADATA = re.compile(
     r"(read_?me|licen[cs]e|index|manifest|(submissions?_)?metadata|submissions|grade(s|book)|roster"
     r"|rubric|instructions|assignment|notes|requirements|comments)\.\w+|.*\.(ya?ml|xml|log|ini)",
@@ -59,14 +60,14 @@ class Submission(NamedTuple):
     """
 
     name: str
-    paths: tuple[Path, ...]
+    paths: list[Path]
     archive: Path | None = None
 
     @contextmanager
     def on_disk(self) -> Iterator[tuple[list[Path], str]]:
         """Yield the paths, unpacked if need be, and a prefix to drop from them in messages."""
         if not self.archive:
-            yield list(self.paths), ""
+            yield self.paths, ""
             return
         with TemporaryDirectory() as scratch, open_archive(self.archive) as archive:
             folder = unpack(archive, self._members(archive), Path(scratch, self.archive.name))
@@ -103,24 +104,26 @@ def read_roster(given: Sequence[Path], out: Path | None) -> Roster:
     Raises:
         InputError: There is no student, or there are too many.
     """
-    if len(given) == 1 and not given[0].exists():
-        raise InputError(f"There is no file or folder {given[0]}. Check the path.")
-    if out and _absolute(out) in map(_absolute, given) and len(given) == 1:
-        raise InputError(f"{out} holds the students' files. Choose another --out.")
-    if len(given) == 1 and is_archive(given[0].name) and given[0].is_file():
-        with open_archive(given[0]) as archive:
-            return _roster(_class_members(zipfile.Path(archive), None), given[0])
-    entries: dict[Path, Entry] = {}
+    if len(given) == 1:
+        (path,) = given
+        if not path.exists():
+            raise InputError(f"There is no file or folder {path}. Check the path.")
+        if _is_same(path, out):
+            raise InputError(f"{out} holds the students' files. Choose another --out.")
+        if is_archive(path.name) and path.is_file():
+            with open_archive(path) as archive:
+                return _roster(_class_members(zipfile.Path(archive), None), path)
+    entries: dict[Path, Entry] = {}  # By absolute path, so that one named twice counts once.
     for path in given:
         is_class = _is_class(path, alone=len(given) == 1)
         for entry in _class_members(path, out) if is_class else [path]:
-            entries.setdefault(_absolute(Path(str(entry))), entry)
-    return _roster(
-        [entry for at, entry in entries.items() if not out or at != _absolute(out)], None
-    )
+            if not _is_same(entry, out):
+                entries.setdefault(_absolute(entry), entry)
+    return _roster([*entries.values()], None)
 
 
 def _roster(entries: list[Entry], archive: Path | None) -> Roster:
+    """Group a class's entries by student, and name the students."""
     if len(entries) > 10 * MAX_STUDENTS:
         raise _too_many(len(entries))
     stems = {Path(entry.name).stem for entry in entries}
@@ -137,8 +140,10 @@ def _roster(entries: list[Entry], archive: Path | None) -> Roster:
     if not groups:
         raise InputError("There is nothing to grade. Name files, or a folder of one per student.")
     names = _unique_names([(stem, paths[0]) for (stem, _), paths in groups.items()])
-    submissions = map(Submission, names, map(tuple, groups.values()), [archive] * len(names))
-    return Roster([*submissions], [printable(entry.name) for entry in ignored])
+    submissions = [
+        Submission(name, paths, archive) for name, paths in zip(names, groups.values(), strict=True)
+    ]
+    return Roster(submissions, [printable(entry.name) for entry in ignored])
 
 
 def _too_many(students: int) -> InputError:
@@ -150,20 +155,16 @@ def _too_many(students: int) -> InputError:
 def _class_members(folder: Entry, out: Path | None) -> list[Entry]:
     """Return a class folder's entries, or those of the wrapper folder that it holds alone."""
     members = _contents(folder)
-    rest = [
-        member
-        for member in members
-        if not _is_metadata(member) and not (out and _absolute(Path(str(member))) == _absolute(out))
-    ]
+    metadata = [*filter(_is_metadata, members)]
+    rest = [member for member in members if not (member in metadata or _is_same(member, out))]
     if len(rest) == 1 and _is_wrapper(rest[0]):
-        metadata = [member for member in members if _is_metadata(member)]
         return metadata + _class_members(rest[0], out)
     return members
 
 
 def _is_wrapper(entry: Entry) -> bool:
     """Whether the only entry of a class holds the students, rather than being a student."""
-    if not entry.is_dir() or _is_run(entry) or len(Path(str(entry)).parts) > 50:
+    if not entry.is_dir() or _is_run(entry) or len(_absolute(entry).parts) > _DEEPEST_WRAPPER:
         return False
     inside = [member for member in _contents(entry) if not _is_metadata(member)]
     folders = sum(member.is_dir() or is_archive(member.name) for member in inside)
@@ -175,12 +176,16 @@ def _is_wrapper(entry: Entry) -> bool:
 
 
 def _is_class(path: Path, alone: bool) -> bool:
-    """Among several paths, a folder is a student's unless its tables have several owners."""
+    """Return whether a path is a folder of students.
+
+    A folder that is named alone is one. Among several paths, it is one only if the paths of its
+    tables seem to name several people.
+    """
     if not path.is_dir() or _is_run(path):
         return False
     with suppress(InputError, OSError):
         return alone or len({*owners(path)}) > 1
-    return alone
+    return False
 
 
 def _contents(folder: Entry) -> list[Entry]:
@@ -188,7 +193,7 @@ def _contents(folder: Entry) -> list[Entry]:
 
 
 def _is_run(folder: Entry) -> bool:
-    return (folder / MANIFEST).exists() and (folder / "strategy.npz").exists()
+    return (folder / MANIFEST).exists() and (folder / ARRAYS).exists()
 
 
 def _is_metadata(entry: Entry) -> bool:
@@ -205,7 +210,7 @@ def _is_gradebook(entry: Entry, students: set[str]) -> bool:
 
 
 def _unique_names(students: list[tuple[str, Path]]) -> list[str]:
-    """Return each short name, with as much more of its path as tells it from the others."""
+    """Name each (stem, path) by its stem, or by as much of its path as makes the name unique."""
     forms = []
     for stem, path in students:
         whole = _absolute(path)
@@ -228,7 +233,7 @@ def _digest(paths: Sequence[Path]) -> str:
     digest = hashlib.sha256()
     with suppress(InputError, OSError):  # Grading the submission reports what is wrong.
         for path in candidates(paths):
-            for file in [path / MANIFEST, path / "strategy.npz"] if path.is_dir() else [path]:
+            for file in [path / MANIFEST, path / ARRAYS] if path.is_dir() else [path]:
                 if file.is_file():
                     with file.open("rb") as content:
                         digest.update(f"{file.name} {file.stat().st_size}".encode())
@@ -237,9 +242,13 @@ def _digest(paths: Sequence[Path]) -> str:
     return digest.hexdigest()
 
 
-def _absolute(path: Path) -> Path:
-    """Links are not resolved, since it is the link that has the student's name."""
-    return Path(os.path.normpath(path.absolute()))
+def _absolute(entry: Entry) -> Path:
+    """Return an absolute path. A link is not resolved, since its own name is the student's."""
+    return Path(os.path.abspath(str(entry)))  # noqa: PTH100
+
+
+def _is_same(entry: Entry, other: Path | None) -> bool:
+    return other is not None and _absolute(entry) == _absolute(other)
 
 
 def printable(text: str) -> str:

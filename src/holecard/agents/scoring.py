@@ -4,17 +4,19 @@ A name, a run, a chart or a table becomes a `Strategy` directly. A function or a
 about every state of its environment, and its answers make the `Strategy`. The solver then scores
 that strategy, with no sampling. For `score(Q, env)` the steps are:
 
-1. `open_player` has `storage.sources.read_source` read the table, with `readers.reader`.
-2. `game_rules` finds the environment's rules, with `environments.rules_of`.
-3. `score_source` has the `QTable` play every decision, and calls `exact.score.score_strategy`.
-4. `AgentScore.report` lists the blocks that `report.html` renders. `plots` draws the figures.
+1. `open_player` has `readers.reader.read_strategy` turn Q into a `QTable`, and finds the
+   environment's rules with `environments.strategy_rules`.
+2. `QTable.play`, in `readers.qtable`, looks up every decision of that game. The result is a `Play`.
+3. `Play.score` calls the solver, in `exact.score`.
+4. `AgentScore.report` lists the blocks of the page. `plots` draws its figures, and `report.html`
+   renders it.
 """
 
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -39,13 +41,12 @@ from holecard.agents.environments import (
     default_env,
     is_played_by_rules,
     only_hits_or_stands,
-    rules_of,
     rules_or_env,
     scratch_round,
+    strategy_rules,
     wrappers_of,
 )
 from holecard.agents.preserve import preserve_agent_state
-from holecard.exact.evaluation import Evaluation, evaluate
 from holecard.exact.score import (
     Score,
     chart_against_basic,
@@ -56,12 +57,12 @@ from holecard.exact.score import (
     score_verdict,
 )
 from holecard.exact.solution import solution_of
-from holecard.game.actions import ACTIONS
+from holecard.exact.values import Estimates, estimates_of
 from holecard.game.hands import SOFT, TOTAL
 from holecard.game.rules import Rules, read_rules
 from holecard.game.situations import HAND, MASK, observation_layout
 from holecard.readers.layout import Layout
-from holecard.readers.reader import is_table
+from holecard.readers.reader import Reading, is_table, read_strategy
 from holecard.report.blocks import Block, Note, Plot, Report, Section, Table, Text
 from holecard.report.formats import REGRET_DEFINITION, points
 from holecard.storage.sources import (
@@ -70,8 +71,7 @@ from holecard.storage.sources import (
     is_source,
     open_source,
     own_rules,
-    play_under,
-    read_source,
+    strategy_under,
 )
 from holecard.strategy.chart import Chart
 from holecard.strategy.strategy import Strategy
@@ -116,21 +116,22 @@ def score(
         >>> round(100 * result.regret, 4)
         3.2739
     """
-    given_game, layout = rules_or_env(rules, env), read_layout(layout)
-    player, game = open_player(strategy, given_game, layout)
-    if isinstance(player, Agent):
-        states = StateSpace(game)
-        result = _score_agent(player, states)
-        if not isinstance(player, TableAgent):
-            others = _other_layouts(result, layout or Layout(), chose_env=game is not given_game)
-            result = _with_layout_advice(result, strategy, states, others)
+    game, layout = rules_or_env(rules, env), read_layout(layout)
+    player, env = open_player(strategy, game, layout)
+    if isinstance(player, Play):
+        result = player.score()
+        if env:
+            check_strategy_fits(result.strategy, env)
     else:
-        result = score_source(player, game_rules(game))
-        if isinstance(game, gym.Env):
-            check_strategy_fits(result.strategy, game)
-    watches = (one for one in wrappers_of(game) if isinstance(one, WatchBase))
-    curves = filter(None, (watch.curve_ending_at(result.regret) for watch in watches))
-    return replace(result, curve=next(curves, ()))
+        states = StateSpace(env)
+        result = _play_of_agent(player, states).score()
+        if not isinstance(player, TableAgent):
+            others = _other_layouts(result, layout or Layout(), chose_env=env is not game)
+            result = _with_layout_advice(result, strategy, states, others)
+    for wrapper in wrappers_of(env):
+        if isinstance(wrapper, WatchBase) and (curve := wrapper.curve_ending_at(result.regret)):
+            return replace(result, curve=curve)
+    return result
 
 
 def read_layout(layout: object) -> Layout | None:
@@ -138,9 +139,27 @@ def read_layout(layout: object) -> Layout | None:
     return check("layout", layout or None, Layout | None)
 
 
+class Play(NamedTuple):
+    """A strategy under known rules. The other fields become those of its `AgentScore`."""
+
+    strategy: Strategy
+    rules: Rules
+    estimates: Estimates | None = None
+    missing_states: int = 0
+    layout: Layout | None = None
+    notes: tuple[str, ...] = ()
+    path: Path | None = None
+    chart: Chart | None = None
+
+    def score(self) -> "AgentScore":
+        """Score the strategy exactly."""
+        exact = score_strategy(self.strategy, solution_of(self.rules))
+        return AgentScore.of(exact, **self._asdict() | {"strategy": exact.strategy})
+
+
 def open_player(
     given: PlayerLike, game: RulesOrEnv, layout: Layout | None, training: bool = False
-) -> tuple[Source | Agent, Any]:
+) -> tuple[Play | Agent, Any]:
     """Decide how a user's strategy or agent is to be played.
 
     Args:
@@ -150,7 +169,8 @@ def open_player(
         training: Whether the agent is still learning, so that a table's gaps are not refused.
 
     Returns:
-        An `Agent` with its environment, or a `Source` with the environment or its `Rules`.
+        An `Agent`, which must be asked state by state, and its environment. Or a `Play`, and the
+        environment if one was given.
     """
     env = game if isinstance(game, gym.Env) else None
     # Behind a mask or an observation wrapper, a table must be looked up state by state.
@@ -158,14 +178,15 @@ def open_player(
     player, greedy = (given, False) if is_source(given) or is_table(given) else unwrap(given)
     if is_source(player):
         source = _open_for_lookup(player, layout) if needs_lookup else open_source(player, layout)
-        if isinstance(source, Path):
-            return adapt(source, env, layout), env
+        if not isinstance(source, Path):
+            return play_of_source(source, strategy_rules(game, own_rules(source))), env
+        given = source
     elif is_table(player) and not needs_lookup:
-        source = read_source(player, layout, greedy, training)
-    else:
-        env = env or env_for_layout(read_rules(game), layout)  # type: ignore[arg-type]
-        return adapt(given, env, layout, training), env
-    return source, env or (own_rules(source) if game is None else read_rules(game))  # type: ignore[arg-type]
+        reading = read_strategy(player, layout, training=training)
+        rules = strategy_rules(game, getattr(reading.policy, "default_rules", Rules()))
+        return _play_of_reading(reading, rules, greedy), env
+    env = env or default_env(read_rules(game), layout)  # type: ignore[arg-type]
+    return adapt(given, env, layout, training), env
 
 
 def _open_for_lookup(given: Any, layout: Layout | None) -> Source | Path:
@@ -177,55 +198,35 @@ def _open_for_lookup(given: Any, layout: Layout | None) -> Source | Path:
             raise
         return Path(given)
     if isinstance(source, ReadStrategy) and not isinstance(source.policy, Chart):
-        return source.path or source
+        return source.path
     return source
 
 
-def env_for_layout(rules: Rules, layout: Layout | None) -> Env:
-    """Return an environment of these rules that shows what the layout's state needs."""
-    by_cards = layout and isinstance(layout.state, tuple) and "n_A" in layout.state
-    return default_env(rules, "composition" if by_cards else "total")
+def _play_of_reading(reading: Reading | ReadStrategy, rules: Rules, greedy: bool = False) -> Play:
+    policy, layout, notes = reading[:3]
+    if isinstance(policy, Chart):
+        return Play(policy.strategy(rules), rules, layout=layout, notes=notes, chart=policy)
+    strategy, state_of, q, missing_states = policy.play(rules, greedy)
+    estimates = None if q is None else Estimates(state_of, q)
+    return Play(strategy, rules, estimates, missing_states, layout, notes)
 
 
-def game_rules(game: Rules | Env) -> Rules:
-    """Return the rules under which a strategy, which needs a known game, is played."""
-    try:
-        return game if isinstance(game, Rules) else rules_of(game)
-    except NotEnumerable as error:
-        raise InputError(
-            f"A strategy needs a game that holecard knows, and {error.reason}. "
-            "Write it as a function of the observation, and use holecard.simulate."
-        ) from None
+def play_of_source(source: Source, rules: Rules) -> Play:
+    """Return the play of a name, a file or a run. A run's values hold only for its own rules."""
+    if isinstance(source, ReadStrategy):
+        return _play_of_reading(source, rules)._replace(path=source.path)
+    estimates = getattr(source, "estimates", None) if own_rules(source) == rules else None
+    return Play(strategy_under(source, rules), rules, estimates)
 
 
-def score_source(source: Source, rules: Rules) -> "AgentScore":
-    """Score an opened strategy, and attach what is known of its values and of how it was read."""
-    strategy, state_of, q, missing_states = play_under(source, rules)
-    result = AgentScore.of(
-        score_strategy(strategy, solution_of(rules)),
-        missing_states=missing_states,
-        estimates=None if q is None else Estimates(state_of, q),
-    )
-    if not isinstance(source, ReadStrategy):
-        return result
-    chart = source.policy if isinstance(source.policy, Chart) else None
-    return replace(result, layout=source.layout, notes=source.notes, path=source.path, chart=chart)
-
-
-def _score_agent(agent: Agent, states: StateSpace) -> "AgentScore":
+def _play_of_agent(agent: Agent, states: StateSpace) -> Play:
     values = np.full(states.masks.shape, np.nan)
     with preserve_agent_state(agent, states.env.action_space), agent.preserved():
         strategy = query_strategy(agent, states, agent.repeats, trial=True)
         for state, (observation, mask) in enumerate(states):
-            if (estimate := agent.action_values(observation, mask)) is not None:
-                values[state] = estimate
-    return AgentScore.of(
-        score_strategy(strategy, solution_of(states.rules)),
-        missing_states=len(agent.missing),
-        estimates=estimates_of(states.state_of, values, states.masks > 0),
-        layout=agent.layout,
-        notes=tuple(agent.notes),
-    )
+            values[state] = agent.action_values(observation, mask)  # None becomes NaN.
+    estimates = estimates_of(states.state_of, values, states.masks > 0)
+    return Play(strategy, states.rules, estimates, agent.missing_states, agent.layout, agent.notes)
 
 
 def query_strategy(agent: Agent, states: StateSpace, repeats: int, trial: bool) -> Strategy:
@@ -261,6 +262,7 @@ def query_strategy(agent: Agent, states: StateSpace, repeats: int, trial: bool) 
 
 
 def _check_in_play(agent: Agent, states: StateSpace, answers: Array) -> None:
+    """Play real rounds at random, and check that the agent answers as it did out of play."""
     rng = np.random.default_rng(0)
     with scratch_round(states.base) as observation:
         for _ in range(_TRIAL_STEPS):
@@ -280,7 +282,13 @@ def _check_in_play(agent: Agent, states: StateSpace, answers: Array) -> None:
 
 
 def _other_layouts(result: "AgentScore", declared: Layout, chose_env: bool) -> Iterator[Layout]:
-    """Yield the layouts that a poorly scoring function or model may have been written for."""
+    """Yield the layouts that a poorly scoring function or model may have been written for.
+
+    Args:
+        result: Its score.
+        declared: What the user declared, which is never questioned.
+        chose_env: Whether holecard chose the environment, and so the observation.
+    """
     assert result.layout
     changes: dict[str, Any] = {}
     if result.regret > _POOR_REGRET:
@@ -313,61 +321,6 @@ def _with_layout_advice(
                 warnings.warn(advice, stacklevel=3)
                 return replace(result, notes=(*result.notes, advice))
     return result
-
-
-@lru_cache(maxsize=4)
-def best_play(rules: Rules) -> Evaluation:
-    """Return V*, Q* and the visit frequencies of optimal play."""
-    solution = solution_of(rules)
-    return evaluate(solution, Strategy.from_actions(solution.best_actions))
-
-
-class ValueErrors(NamedTuple):
-    """Estimated and exact values, with an element for each legal action of each state."""
-
-    action: Array
-    estimate: Array
-    exact: Array
-    weight: Array  # They add up to 1.
-
-    @property
-    def root_mean_square(self) -> float:
-        """The weighted root mean square error, in bets."""
-        return float(np.sqrt(self.weight @ (self.estimate - self.exact) ** 2))
-
-
-class Estimates(NamedTuple):
-    """An agent's own action values.
-
-    Attributes:
-        state_of: `[situation, upcard - 1]`, the agent's state for each decision, or -1.
-        q: `[state, action]` in bets, and NaN where the action is not legal.
-    """
-
-    state_of: Array
-    q: Array
-
-    def errors(self, rules: Rules) -> ValueErrors:
-        """Compare with Q*. A state weighs as often as optimal play visits it."""
-        exact = best_play(rules).pooled(self.state_of, len(self.q))
-        counted = ~np.isnan(self.q + exact.q)
-        state, action = np.nonzero(counted)
-        weight = exact.visits[state] / counted.sum(axis=1)[state]
-        return ValueErrors(action, self.q[counted], exact.q[counted], weight / weight.sum())
-
-
-def estimates_of(state_of: Array, values: Array, legal: Array) -> Estimates | None:
-    """Collect `values[state, action]`, unless they are all absent or are probabilities.
-
-    An absent value is NaN. It counts as 0, so that an agent gains nothing by leaving states out.
-    """
-    known = np.where(np.isfinite(values), values, 0.0)
-    sums = known[known.any(axis=1)].sum(axis=1)
-    if known.min() >= 0 and np.allclose(sums, 1, atol=0.02):
-        return None
-    q = np.full((len(values), len(ACTIONS)), np.nan)
-    q[:, : values.shape[1]] = np.where(legal, known, np.nan)
-    return Estimates(state_of, q)
 
 
 @dataclass(frozen=True, eq=False)
@@ -404,10 +357,7 @@ class AgentScore(Score):
         return cls(**{part.name: getattr(score, part.name) for part in fields(score)} | details)
 
     def __eq__(self, other: object) -> bool:
-        compared = (part.name for part in fields(Score) if part.compare)
-        return isinstance(other, Score) and all(
-            getattr(self, name) == getattr(other, name) for name in compared
-        )
+        return isinstance(other, Score) and super().__eq__(AgentScore.of(other))
 
     @property
     def value_error(self) -> float | None:
@@ -415,7 +365,7 @@ class AgentScore(Score):
 
         A state counts as often as optimal play visits it, and its legal actions count equally.
         """
-        return self.estimates.errors(self.rules).root_mean_square if self.estimates else None
+        return self.estimates.error(self.rules) if self.estimates else None
 
     @property
     def read_as(self) -> str:
@@ -474,7 +424,7 @@ class AgentScore(Score):
                 "S is stand and H is hit, and a number is the probability of a hit. A mistake has "
                 "a red box: thin if it costs under 0.001 points, and thickest from 0.01."
             )
-            plot = _plot(self, "policy", "Its policy and the optimal one, by total and upcard")
+            plot = _plot("policy", "Its policy and the optimal one, by total and upcard", self)
             blocks.append(Section("Its policy beside the optimal one", [Text(key), plot]))
         else:
             heading = "The chart as read" if self.chart else "Its play as a chart"
@@ -507,15 +457,13 @@ def chart_blocks(score: AgentScore) -> Iterator[Block]:
         )
 
 
-def _plot(score: AgentScore, name: str, description: str) -> Plot:
-    """Return a plot that the method `name` of `ScoreFigures` draws."""
+def _plot(name: str, description: str, *arguments: Any) -> Plot:
+    """Return a block for the figure that `plots.FIGURES[name]` draws from these arguments."""
 
     def draw() -> Any:
-        from holecard.agents.plots import ScoreFigures  # Matplotlib is slow to import.
+        from holecard.agents.plots import FIGURES  # Matplotlib is slow to import.
 
-        errors = score.estimates and score.estimates.errors(score.rules)
-        figures = ScoreFigures(score, best_play(score.rules), score.curve, score.estimates, errors)
-        return getattr(figures, name)()
+        return FIGURES[name](*arguments)
 
     return Plot(name, draw, description)
 
@@ -526,7 +474,7 @@ def learning_blocks(score: AgentScore) -> list[Block]:
         "Each dot is the exact regret of the agent's greedy policy at that time. Lower is better. "
         "Both axes are logarithmic, and a regret of zero is drawn at 0.00001."
     )
-    return [Text(text), _plot(score, "regret", "Exact regret against rounds played")]
+    return [Text(text), _plot("regret", "Exact regret against rounds played", score, score.curve)]
 
 
 def value_sections(score: AgentScore, plots: bool = True) -> Iterator[Section]:
@@ -541,7 +489,7 @@ def value_sections(score: AgentScore, plots: bool = True) -> Iterator[Section]:
             f"Height is the value of a hand, in bets. On the left is {left}. On the right is V*, "
             "the value under optimal play. A usable ace is one that counts as 11."
         )
-        plot = _plot(score, "values", "Value by total and upcard, with and without a usable ace")
+        plot = _plot("values", "Value by total and upcard", score, score.estimates)
         yield Section("Its values beside the exact ones", [Text(text), plot])
     if score.estimates:
         yield Section("Its error against Q*", partial(_error_blocks, score, plots))
@@ -550,7 +498,7 @@ def value_sections(score: AgentScore, plots: bool = True) -> Iterator[Section]:
 def _error_blocks(score: AgentScore, plots: bool) -> Iterator[Block]:
     yield Text(f"The root mean square error of its action values is {score.value_error:.4f} bets.")
     if plots:
-        yield _plot(score, "errors", "Its action values against the exact ones")
+        yield _plot("errors", "Its action values against the exact ones", score, score.estimates)
     yield Note(
         "A state counts as often as optimal play visits it, and its legal actions count equally. "
         "A value that the agent lacks counts as 0. Only the order of the actions decides its play, "

@@ -8,12 +8,12 @@ import gymnasium as gym
 import numpy as np
 
 from holecard._util.errors import InputError
-from holecard.agents.adapters import FunctionAgent, TranslatedAgent, observation_key
-from holecard.agents.environments import RulesOrEnv, StateSpace, game_of, rules_or_env
-from holecard.agents.scoring import PlayerLike, best_play, env_for_layout, read_layout, score
+from holecard.agents.adapters import Translator, observation_key
+from holecard.agents.environments import RulesOrEnv, StateSpace, default_env, game_of, rules_or_env
+from holecard.agents.scoring import PlayerLike, read_layout, score
 from holecard.exact.evaluation import Evaluation, evaluate
-from holecard.exact.export import Values, states_of, values_by_key, values_of
 from holecard.exact.solution import solution_of
+from holecard.exact.values import Values, optimal_evaluation, states_of, values_by_key, values_of
 from holecard.readers.layout import Layout
 
 
@@ -47,18 +47,19 @@ def values(
     scored = None if agent is None else score(agent, game, layout=layout)
     known_rules = scored.rules if scored else game_of(game)
     solution = solution_of(known_rules)
-    if not (layout or scored or isinstance(game, gym.Env)):
+    by_observation = layout or isinstance(game, gym.Env)  # Otherwise the keys are `State` tuples.
+    if not (by_observation or scored):
         return values_of(solution)
-    evaluation = evaluate(solution, scored.strategy) if scored else best_play(known_rules)
-    if not (layout or isinstance(game, gym.Env)):
+    evaluation = evaluate(solution, scored.strategy) if scored else optimal_evaluation(known_rules)
+    if not by_observation:
         visited = evaluation.visits > 0
         by_decision = Evaluation(*(part[visited] for part in evaluation))
         return _keyed(by_decision, states_of(known_rules, visited))
 
-    env = game if isinstance(game, gym.Env) else env_for_layout(known_rules, layout)
+    env = game if isinstance(game, gym.Env) else default_env(known_rules, layout)
     states = StateSpace(env)
-    translator = TranslatedAgent(FunctionAgent(None), env, layout or Layout())
-    keys = [observation_key(translator.translate(*state)[0]) for state in states]
+    translator = Translator(env, layout or Layout())
+    keys = [observation_key(translator(*state)[0]) for state in states]
     by_state = evaluation.pooled(states.state_of, len(keys))
     if not scored:  # Hands that share an observation must share an action.
         by_state = by_state._replace(v=np.fmax.reduce(by_state.q, axis=1))

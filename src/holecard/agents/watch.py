@@ -13,7 +13,7 @@ from holecard.agents.preserve import preserve_agent_state
 from holecard.agents.scoring import open_player, query_strategy, read_layout
 from holecard.exact.solution import solution_of
 from holecard.readers.layout import Layout
-from holecard.storage.sources import is_source, strategy_under
+from holecard.storage.sources import is_source
 
 _POINTS_PER_DECADE = 5
 _REPEATS = 200  # States asked about twice at each point, to detect exploration.
@@ -142,7 +142,7 @@ class Watch(WatchBase):
 
     @property
     def curve(self) -> list[Point]:
-        """The points so far, five for each tenfold of rounds. The last is the current agent."""
+        """The points so far, five for each power of ten. The last is the agent as it is now."""
         if self.agent is None:
             raise InputError("The Watch has no agent. Before training, set env.agent = model.")
         earlier = [point for point in self._points if point.rounds < self.rounds]
@@ -164,8 +164,8 @@ class Watch(WatchBase):
                 with player.preserved():
                     strategy = query_strategy(player, states, repeats, trial)
             else:
-                strategy = strategy_under(player, states.rules)
-        self.layout = getattr(player, "layout", None)
+                strategy = player.strategy
+        self.layout = player.layout
         solution = solution_of(states.rules)
         ev = solution.ev(strategy)
         return Point(self.rounds, solution.optimal_ev - ev, ev)

@@ -27,7 +27,7 @@ COMMANDS = {
         "solve:advise": "Show the best play for one hand, and the value of each action.",
         "score:score": "Score a chart, a Q table or a run exactly, and list its mistakes.",
         "score:simulate": "Estimate a strategy's value by playing many rounds.",
-        "grade:grade": "Grade a whole class.",
+        "score:grade": "Grade a whole class.",
     },
     "Research": {
         "train:compare": "Compare learners over many seeds.",

@@ -1,19 +1,22 @@
-"""The `score` and `simulate` commands."""
+"""The `score`, `simulate` and `grade` commands."""
 
 from pathlib import Path
 
 from holecard._util.errors import InputError
 from holecard._util.files import export
 from holecard._util.parallel import Progress
+from holecard.agents.gradebook import GRADEBOOK
+from holecard.agents.grading import grade as grade_class
 from holecard.agents.rollout import simulate as simulate_player
 from holecard.agents.scoreboard import Scoreboard
-from holecard.agents.scoring import chart_blocks, read_layout, score_source
+from holecard.agents.scoring import chart_blocks, play_of_source, read_layout
 from holecard.cli.options import (
     LAYOUT_FLAGS,
     RULE_FLAGS,
     Force,
     Json,
     Options,
+    Out,
     Rounds,
     Seed,
     Workers,
@@ -23,8 +26,8 @@ from holecard.cli.options import (
 from holecard.cli.output import print_json, run_with_progress, show
 from holecard.report.blocks import Note, Text
 from holecard.report.formats import percent
-from holecard.report.terminal import print_report
-from holecard.storage.folder import Folder, run_and_save
+from holecard.report.terminal import print_report, print_text
+from holecard.storage.folder import Folder, new_path, run_and_save
 from holecard.storage.sources import open_source, own_rules
 
 _CUT_CARD_EFFECT = (
@@ -57,7 +60,8 @@ def score(
         scores = []
         for name in strategies:
             source = open_source(name, read_layout(layout))
-            scores.append((name, score_source(source, rules_from(rules, own_rules(source)))))
+            game = rules_from(rules, own_rules(source))
+            scores.append((name, play_of_source(source, game).score()))
             progress(len(scores), len(strategies))
         board = Scoreboard(scores)
         if out and out.suffix.lower() == ".csv":
@@ -105,8 +109,34 @@ def simulate(
     if json:
         print_json({"strategy": strategy, "rules": game.as_json()} | result.as_json())
     else:
-        exact = percent(score_source(source, game).ev)
+        exact = percent(play_of_source(source, game).score().ev)
         comparison = f"From a full shoe, {strategy} earns exactly {exact} of its bet per round."
         caveat = [Note(_CUT_CARD_EFFECT)] if game.cut else []
         print_report([Note(f"Rules: {game}."), *result.report(), Text(comparison), *caveat])
     return status
+
+
+@with_flags(rules=RULE_FLAGS, layout=LAYOUT_FLAGS)
+def grade(
+    *paths: Path,
+    out: Out = None,
+    force: Force = False,
+    json: Json = False,
+    rules: Options,
+    layout: Options,
+) -> int:
+    """Grade a class, and write a gradebook, a page for each student and one for the class.
+
+    Args:
+        paths: A folder or a zip with a file, a folder or a zip for each student, or the students'
+            files and folders. Without rule flags, each is scored under the rules that it brings.
+    """
+    common_rules = rules_from(rules) if rules else None
+    out = out or new_path("grade")
+    grades, folder, status = run_with_progress(
+        "Grading", grade_class, paths, common_rules, out=out, layout=layout, force=force
+    )
+    show(grades, json, out=folder)
+    if folder and not json:
+        print_text(f"Gradebook: {folder / GRADEBOOK}")
+    return status or int(bool(grades.failures))

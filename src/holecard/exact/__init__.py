@@ -10,7 +10,7 @@ In reading order:
 - `solution`: `Solution`, which puts those together.
 - `score`: `Score`, a strategy's value and its mistakes by chart cell.
 - `evaluation`: policy evaluation, which gives V and Q of any strategy.
-- `export`: values by the states that a user's agent sees.
+- `values`: values by the states that a user's agent sees, and an agent's error against them.
 - `transitions`: a game as a Markov decision process.
 - `advice`: the values of the actions on one hand.
 """

@@ -14,7 +14,7 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard._util.files import as_csv
 from holecard.exact.dealer import dealer_outcomes
-from holecard.exact.export import State, state_of
+from holecard.exact.values import State, state_of
 from holecard.game.actions import ACTIONS, DOUBLE, ONLY_STAND, STAND, SURRENDER
 from holecard.game.hands import NEXT
 from holecard.game.house import house_of

@@ -22,10 +22,10 @@ import numpy as np
 from holecard._util.compiled import Array, Record, kernel
 from holecard._util.intervals import mean_interval, shortfall_interval
 from holecard._util.parallel import Progress
-from holecard.exact.export import values_of
 from holecard.exact.score import chart_against_basic
 from holecard.exact.solution import solution_of
 from holecard.exact.transitions import transitions_of
+from holecard.exact.values import values_of
 from holecard.game.actions import HIT, STAND
 from holecard.game.hands import BUST, NATURAL, NEXT, SIZE, SOFT, TOTAL, hand_of
 from holecard.game.rng import random_below

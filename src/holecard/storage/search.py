@@ -16,6 +16,9 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
+import numpy as np
+
+from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard.readers.containers import NotAStrategy
 from holecard.readers.reader import SUFFIXES
@@ -73,14 +76,14 @@ class Found(NamedTuple):
 def find_strategy(
     paths: Sequence[Path],
     open_path: Callable[[Path], Any],
-    same_play: Callable[[Any, Any], bool] = lambda first, second: False,
+    play: Callable[[Any], Array],
 ) -> Found:
     """Find the one strategy among some folders, zip archives and files.
 
     Args:
         paths: Where to search. Folders and archives are searched at any depth up to `MAX_DEPTH`.
         open_path: Opens a file, a saved folder, or a folder of one chart in several files.
-        same_play: Whether two opened strategies play alike, so that either will do.
+        play: Returns an opened strategy's action probabilities. If two are equal, either will do.
 
     Raises:
         InputError: There is no strategy, or it is not clear which file was meant.
@@ -93,7 +96,7 @@ def find_strategy(
 
         try:
             ranks = {path: _priority(path) for path in candidates(paths, Path(scratch))}
-            best, source, faults = _choose(paths[0], ranks, open_path, same_play)
+            best, source, faults = _choose(paths[0], ranks, open_path, play)
         except InputError as error:
             raise InputError(shown(error)) from None
     others = [path.name for path in ranks if path != best]
@@ -104,7 +107,7 @@ def _choose(
     place: Path,
     ranks: dict[Path, Priority],
     open_path: Callable[[Path], Any],
-    same_play: Callable[[Any, Any], bool],
+    play: Callable[[Any], Array],
 ) -> tuple[Path, Any, list[InputError]]:
     """Return the chosen candidate, its strategy, and the faults of the other candidates."""
     readable: dict[Path, Any] = {}
@@ -115,6 +118,7 @@ def _choose(
                 readable[path] = open_path(path)
             except InputError as error:
                 errors[path] = error
+    # A fault is a strategy that cannot be read, as opposed to a file that holds something else.
     faults = {path: error for path, error in errors.items() if not isinstance(error, NotAStrategy)}
     _join_chart_parts(ranks, readable, faults, open_path)
     if not readable:
@@ -129,9 +133,10 @@ def _choose(
         is_converted = ranks[best] == Priority.NAMED and path.suffix.lower() in PICKLES
         if ranks[path] <= ranks[best] and not is_converted:
             raise InputError(f"{fault} ({best.name} is beside it, and was not used in its place.)")
+    # Only a telling name puts a file above the other data files, sheets and notes.
     last_rival = ranks[best] if ranks[best] == Priority.NAMED else max(ranks[best], Priority.NOTE)
     others = [path for path in readable if path != best and ranks[path] <= last_rival]
-    if rivals := [path for path in others if not same_play(readable[best], readable[path])]:
+    if rivals := [p for p in others if not np.array_equal(play(readable[best]), play(readable[p]))]:
         names = ", ".join(path.name for path in [best, *rivals[:2]])
         raise InputError(f"{place} holds {len(rivals) + 1} strategies, such as {names}. Keep one.")
     return best, readable[best], [*faults.values()]
@@ -239,6 +244,11 @@ def unpack(
     return to
 
 
+def saved_kind(folder: Path) -> str | None:
+    """Return the command that saved a result in this folder, or None if holecard saved none."""
+    return _saved_here(folder)[0]
+
+
 def _saved_here(folder: Path) -> tuple[str | None, set[str]]:
     """Return the kind of result that holecard saved in a folder, and the names of its files."""
     with suppress(InputError):  # A user's own run.json is just another file.
@@ -252,7 +262,7 @@ def _saved_here(folder: Path) -> tuple[str | None, set[str]]:
 
 def _priority(path: Path) -> Priority:
     if path.is_dir():
-        return Priority.SAVED_SCORE if _saved_here(path)[0] == "score" else Priority.NAMED
+        return Priority.SAVED_SCORE if saved_kind(path) == "score" else Priority.NAMED
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", path.stem).lower()
     words = set(re.findall(r"v\d+|[a-z]+", spaced))  # v1 is a version, and not a table of V.
     is_named = bool(words & _TABLE_WORDS)

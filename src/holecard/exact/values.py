@@ -1,4 +1,8 @@
-"""Exact state and action values as Python dicts and CSV tables, for answer keys and homework."""
+"""Exact state and action values, as users meet them.
+
+`Values` holds them as Python dicts and CSV tables, for answer keys and homework. `Estimates` holds
+an agent's own action values, and measures their error against Q*.
+"""
 
 import math
 from collections import defaultdict
@@ -11,8 +15,9 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.files import as_csv
+from holecard.exact.evaluation import Evaluation, evaluate
 from holecard.exact.lattice import FIRST
-from holecard.exact.solution import Solution
+from holecard.exact.solution import Solution, solution_of
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, MASKS, SPLIT, STAND
 from holecard.game.hands import NATURAL, NEXT, SIZE, SOFT, TOTAL, card_name, cards_name, cards_of
 from holecard.game.house import HANDS, House, house_of
@@ -21,6 +26,7 @@ from holecard.game.situations import FROM_SPLIT, HAND, LEGAL, reachable
 from holecard.report.blocks import Report, Verdict
 from holecard.report.html import Reportable
 from holecard.report.preview import preview_blocks
+from holecard.strategy.strategy import Strategy
 
 
 class State(NamedTuple):
@@ -203,9 +209,9 @@ def values_by_key(
 
 def values_of(solution: Solution, actions: Mapping[Any, str] | None = None) -> Values:
     """Return V* and Q* by `State`. `actions` is as for `values_by_key`."""
-    met = reachable(solution.rules) & ~np.isnan(solution.q[..., STAND])
-    q = solution.q[met]
-    return values_by_key(states_of(solution.rules, met), np.nanmax(q, axis=1), q, actions)
+    occurs = reachable(solution.rules) & ~np.isnan(solution.q[..., STAND])
+    q = solution.q[occurs]
+    return values_by_key(states_of(solution.rules, occurs), np.nanmax(q, axis=1), q, actions)
 
 
 def hands_csv(solution: Solution) -> str:
@@ -218,3 +224,50 @@ def hands_csv(solution: Solution) -> str:
             numbers = [None if np.isnan(value) else round(value, 12) for value in values]
             rows.append([*map(card_name, [*cards_of(hand), up + 1]), *numbers])
     return as_csv(["first", "second", "upcard", "stand", "hit", "double", "split"], rows)
+
+
+@lru_cache(maxsize=4)
+def optimal_evaluation(rules: Rules) -> Evaluation:
+    """Return V*, Q* and the visit frequencies of optimal play."""
+    solution = solution_of(rules)
+    return evaluate(solution, Strategy.from_actions(solution.best_actions))
+
+
+class Estimates(NamedTuple):
+    """An agent's own action values.
+
+    Attributes:
+        state_of: `[situation, upcard - 1]`, the agent's state for each decision, or -1.
+        q: `[state, action]` in bets, and NaN where the action is not legal.
+    """
+
+    state_of: Array
+    q: Array
+
+    def targets(self, rules: Rules) -> tuple[Array, Array]:
+        """Return Q* in the shape of `q`, and the weight of each element, which is 0 if illegal.
+
+        A state's weight is how often optimal play visits it. Its legal actions share that equally.
+        """
+        exact = optimal_evaluation(rules).pooled(self.state_of, len(self.q))
+        legal = ~np.isnan(self.q + exact.q)
+        return exact.q, legal * (exact.visits / legal.sum(axis=1).clip(1))[:, None]
+
+    def error(self, rules: Rules) -> float:
+        """Return the weighted root mean square error against Q*, in bets."""
+        exact, weights = self.targets(rules)
+        return math.sqrt(np.average(np.nan_to_num(self.q - exact) ** 2, weights=weights))
+
+
+def estimates_of(state_of: Array, values: Array, legal: Array) -> Estimates | None:
+    """Collect `values[state, action]`, unless they are all absent or are probabilities.
+
+    An absent value is NaN. It counts as 0, so that an agent gains nothing by leaving states out.
+    """
+    known = np.nan_to_num(values, posinf=0, neginf=0)
+    sums = known[known.any(axis=1)].sum(axis=1)
+    if known.min() >= 0 and np.allclose(sums, 1, atol=0.02):
+        return None
+    q = np.full((len(values), len(ACTIONS)), np.nan)
+    q[:, : values.shape[1]] = np.where(legal, known, np.nan)
+    return Estimates(state_of, q)
