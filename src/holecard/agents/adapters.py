@@ -443,9 +443,9 @@ class ModelAgent(FunctionAgent):
         if getattr(model.predict, "__module__", "").startswith(_MODEL_LIBRARIES):
             self.repeats = 1000  # They are slow to call, and explore only when told to.
         self.normaliser = normaliser_of(model)
-        # A sample of its observations, if it may have been trained on normalised ones.
-        is_trained = hasattr(model, "get_vec_normalize_env") and getattr(model, "num_timesteps", 0)
-        self._sample: list[Any] | None = [] if is_trained and not self.normaliser else None
+        # A trained model without one is checked against a sample of the raw observations.
+        lacks_normaliser = hasattr(model, "get_vec_normalize_env") and self.normaliser is None
+        self._sample: list[Any] | None = [] if lacks_normaliser and model.num_timesteps else None
 
     def _call(self, observation: Any, mask: Array) -> object:
         if self._sample is not None and len(self._sample) < self.repeats and mask.ndim == 1:

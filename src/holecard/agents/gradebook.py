@@ -290,7 +290,11 @@ class Grades(Reportable):
         rows = [row.as_json() | {"report": row.page_name} for row in self.results]
         saved = self.as_json() | {"results": rows, "length": len(rows) + len(self.failures)}
         pages = {row.page_name: self.scratch.path / row.page_name for row in self.results}
-        files = {**pages, GRADEBOOK: self.to_csv(), PAGE: render_page(self.report())}
+        files: dict[str, Any] = {
+            **pages,
+            GRADEBOOK: self.to_csv(),
+            PAGE: render_page(self.report()),
+        }
         self.scratch.saved_in = folder.write(saved, files).absolute()
 
 

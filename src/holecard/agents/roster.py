@@ -128,7 +128,7 @@ def _roster(entries: list[Entry], archive: Path | None) -> Roster:
         raise _too_many(len(entries))
     stems = {Path(entry.name).stem for entry in entries}
     ignored = [entry for entry in entries if _is_metadata(entry) or _is_gradebook(entry, stems)]
-    groups: dict[object, list[Path]] = {}
+    groups: dict[tuple[str, Path], list[Path]] = {}
     for entry in (entry for entry in entries if entry not in ignored):
         path = Path(entry.at) if isinstance(entry, zipfile.Path) else entry
         flattened = None if entry.is_dir() else _FLATTENED.fullmatch(entry.name)
@@ -211,11 +211,11 @@ def _is_gradebook(entry: Entry, students: set[str]) -> bool:
 
 def _unique_names(students: list[tuple[str, Path]]) -> list[str]:
     """Name each (stem, path) by its stem, or by as much of its path as makes the name unique."""
-    forms = []
+    forms = []  # For each student, the possible names from the shortest to the longest.
     for stem, path in students:
         whole = _absolute(path)
-        ways = stem, whole.name, f"{whole.parent.name}/{stem}", path.as_posix()
-        forms.append([*map(printable, ways)])
+        choices = stem, whole.name, f"{whole.parent.name}/{stem}", path.as_posix()
+        forms.append([*map(printable, choices)])
     counts = [Counter(way.casefold() for way in ways) for ways in zip(*forms, strict=True)]
     names: list[str] = []
     for ways in forms:

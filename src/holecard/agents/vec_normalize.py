@@ -89,8 +89,8 @@ def _is_raw(last: Any, sample: list[Any]) -> bool:
     """
     if isinstance(last, dict):
         return all(_is_raw(last[key], [one[key] for one in sample]) for key in last)
-    features = np.float32(last[0]).ravel()
-    shown = (np.float32(sample).reshape(len(sample), -1) == features).any(axis=0)
+    features = np.asarray(last[0], np.float32).ravel()
+    shown = (np.array(sample, np.float32).reshape(len(sample), -1) == features).any(axis=0)
     return bool((features % 1 == 0).all() or shown[features != 0].any())
 
 

@@ -214,4 +214,4 @@ def strategy_under(source: Source, rules: Rules) -> Strategy:
             return getattr(solution_of(rules), policy)
         case str():
             return FIXED_STRATEGIES[policy](rules)
-    return getattr(policy, "strategy", policy)
+    return policy if isinstance(policy, Strategy) else policy.strategy
