@@ -2,6 +2,7 @@
 
 import math
 import random
+import zipfile
 
 import gymnasium as gym
 import numpy as np
@@ -58,6 +59,14 @@ def test_a_wrappers_mask_is_heeded(name, mask):
     assert holecard.score(Boldest(), env).ev == holecard.score(same, gym.make(name)).ev
     played, plain = holecard.simulate(Boldest(), env, 300), holecard.simulate(same, env, 300)
     assert played.ev == plain.ev
+
+
+def test_a_zipped_table_behind_a_mask_must_be_unpacked():
+    np.save("q.npy", np.indices((32, 11, 2))[0] < 17)
+    with zipfile.ZipFile("work.zip", "w") as archive:
+        archive.write("q.npy")
+    with pytest.raises(InputError, match=r"Unpack work\.zip.*q\.npy"):
+        holecard.score("work.zip", Masked(gym.make("Blackjack-v1"), lambda _: [True, True]))
 
 
 def test_masks_that_cannot_be_heeded():

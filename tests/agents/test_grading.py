@@ -72,6 +72,12 @@ def test_a_student_with_two_answers_is_asked_for_one():
     assert "2 strategies" in failure.reason
 
 
+def test_a_lone_student_with_statistics_is_not_taken_for_a_class():
+    for name in ("Q", "V", "N"):
+        save(f"class/ann/{name}.npy", q_table())
+    assert files_graded("class")[1:] == ({"ann": "Q.npy"}, {})
+
+
 def test_a_stop_keeps_what_is_done_and_other_grades_are_not_replaced():
     hand_in("class/ann.json", 17)
     hand_in("class/bob.json", 15)

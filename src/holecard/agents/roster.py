@@ -21,8 +21,10 @@ from holecard._util.errors import InputError
 from holecard.storage.manifest import ARRAYS, MANIFEST, parse_manifest
 from holecard.storage.search import (
     MAX_UNPACKED,
+    Priority,
     candidates,
     could_hold_strategy,
+    file_priority,
     is_archive,
     is_clutter,
     open_archive,
@@ -168,7 +170,8 @@ def _is_wrapper(entry: Entry) -> bool:
         return False
     inside = [member for member in _contents(entry) if not _is_metadata(member)]
     folders = sum(member.is_dir() or is_archive(member.name) for member in inside)
-    tables = sum(could_hold_strategy(member.name) for member in inside)
+    names = (Path(member.name) for member in inside if could_hold_strategy(member.name))
+    tables = sum(file_priority(name) < Priority.STATISTIC for name in names)
     if len(inside) == 1:
         return _is_wrapper(inside[0])
     in_archive = isinstance(entry, zipfile.Path)

@@ -4,12 +4,13 @@ A name, a run, a chart or a table becomes a `Strategy` directly. A function or a
 about every state of its environment, and its answers make the `Strategy`. The solver then scores
 that strategy, with no sampling. For `score(Q, env)` the steps are:
 
-1. `open_player` has `readers.reader.read_strategy` turn Q into a `QTable`, and finds the
-   environment's rules with `environments.strategy_rules`.
-2. `QTable.play`, in `readers.qtable`, looks up every decision of that game. The result is a `Play`.
-3. `Play.score` calls the solver, in `exact.score`.
-4. `AgentScore.report` lists the blocks of the page. `plots` draws its figures, and `report.html`
-   renders it.
+1. `open_player` finds the environment's rules, with `agents.environments`.
+2. It has `readers.reader` turn Q into a `QTable`. There, `readers.columns` tells the states from
+   the values, and `readers.conventions` infers the order of a state's parts and of the actions.
+3. `QTable.play`, in `readers.qtable`, looks up every decision of the game. That makes a `Play`.
+4. `Play.score` calls the solver, in `exact.score`.
+5. `AgentScore.report` lists the blocks of the page. `agents.plots` draws its figures, and
+   `report.html` renders it.
 """
 
 import warnings
@@ -198,6 +199,8 @@ def _open_for_lookup(given: Any, layout: Layout | None) -> Source | Path:
             raise
         return Path(given)
     if isinstance(source, ReadStrategy) and not isinstance(source.policy, Chart):
+        if not source.path.exists():  # It was unpacked into a temporary folder.
+            raise InputError(f"Unpack {given}, and give the table in it, {source.path.name}.")
         return source.path
     return source
 

@@ -124,8 +124,10 @@ def _choose(
     if not readable:
         likely = [*faults.values()] or [e for p, e in errors.items() if ranks[p] <= Priority.SHEET]
         names = ", ".join(path.name for path in islice(ranks, 3))
-        only = f" By their names or contents, these hold something else: {names}." if names else ""
-        raise likely[0] if likely else InputError(f"{place} holds no chart, Q table or run.{only}")
+        others = f" {names} seemed to be something else. Name the strategy q or policy."
+        if likely:
+            raise likely[0]
+        raise InputError(f"{place} holds no chart, Q table or run.{others if names else ''}")
 
     best = min(readable, key=ranks.__getitem__)
     for path, fault in faults.items():
@@ -263,6 +265,11 @@ def _saved_here(folder: Path) -> tuple[str | None, set[str]]:
 def _priority(path: Path) -> Priority:
     if path.is_dir():
         return Priority.SAVED_SCORE if saved_kind(path) == "score" else Priority.NAMED
+    return file_priority(path)
+
+
+def file_priority(path: Path) -> Priority:
+    """Rank a file by its name alone."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", path.stem).lower()
     words = set(re.findall(r"v\d+|[a-z]+", spaced))  # v1 is a version, and not a table of V.
     is_named = bool(words & _TABLE_WORDS)
