@@ -124,10 +124,10 @@ def _choose(
     if not readable:
         likely = [*faults.values()] or [e for p, e in errors.items() if ranks[p] <= Priority.SHEET]
         names = ", ".join(path.name for path in islice(ranks, 3))
-        others = f" {names} seemed to be something else. Name the strategy q or policy."
+        advice = f" {names} seemed to be something else. Name the strategy q or policy."
         if likely:
             raise likely[0]
-        raise InputError(f"{place} holds no chart, Q table or run.{others if names else ''}")
+        raise InputError(f"{place} holds no chart, Q table or run.{advice if names else ''}")
 
     best = min(readable, key=ranks.__getitem__)
     for path, fault in faults.items():
