@@ -42,8 +42,8 @@ def solve(
         force: Replace any existing file, and keep no copy of it.
     """
     # Imported here, so that `advise` starts without them.
-    from holecard.exact.export import hands_csv, values_of
     from holecard.exact.transitions import transitions_of
+    from holecard.exact.values import hands_csv, values_of
     from holecard.solving.solve import solve as solve_game
 
     paths = [path.resolve() for path in (chart, hands, values, transitions) if path]
