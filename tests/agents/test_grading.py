@@ -78,6 +78,18 @@ def test_a_lone_student_with_statistics_is_not_taken_for_a_class():
     assert files_graded("class")[1:] == ({"ann": "Q.npy"}, {})
 
 
+def test_checkpoints_give_way_and_a_readme_is_not_graded():
+    hand_in("class/ann/q_table_final.json", 17)
+    for name in ("ann", "bob"):
+        hand_in(f"class/{name}/checkpoints/q_table_ep1000.json", 20)
+        hand_in(f"class/{name}/checkpoints/q_table_ep5000.json", 15)
+    Path("class/cy").mkdir()
+    shutil.copy(BASIC_CHART, "class/cy/README.md")
+    _, graded, failed = files_graded("class", "gymnasium")
+    assert graded == {"ann": "q_table_final.json"}
+    assert "2 strategies" in failed["bob"] and "README.md" in failed["cy"]
+
+
 def test_a_stop_keeps_what_is_done_and_other_grades_are_not_replaced():
     hand_in("class/ann.json", 17)
     hand_in("class/bob.json", 15)
@@ -180,6 +192,9 @@ def test_a_class_as_platforms_export_it():
     table = Path("q.npy").read_bytes()
     files = {
         "Ann Lee_17_assignsubmission_file_/Q.npy": table,
+        "Ann Lee_17_assignsubmission_onlinetext_/onlinetext.html": "",
+        "12345-6789 - Flo Ray - Jan 2, 2027 930 AM - q.npy": table,
+        "12345-6789 - Flo Ray - Jan 2, 2027 930 AM - hw.py": "",
         "bob.zip": zipped("bob.zip", {"hw/q.npy": table, "hw/main.py": "", "__MACOSX/._q.npy": ""}),
         "cy/work.zip": zipped("work.zip", {"q.npy": table}),
         "doejo_LATE_4711_90210_q.npy": table,
@@ -192,7 +207,7 @@ def test_a_class_as_platforms_export_it():
     shutil.unpack_archive("export.zip", "unpacked")
     for path in ("export.zip", "unpacked"):
         grades, graded, failed = files_graded(path)
-        assert set(graded) == {"Ann Lee_17_assignsubmission_file_", "bob", "cy", "doejo_4711"}
+        assert set(graded) == {"Ann Lee_17", "Flo Ray_12345", "bob", "cy", "doejo_4711"}
         assert list(failed) == ["eve"]
         assert sorted(grades.ignored) == ["README.md", "submission_metadata.yml"]
         assert tempfile.gettempdir() not in json.dumps(grades.as_json())

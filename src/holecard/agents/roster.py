@@ -45,10 +45,12 @@ _WRAPPER = re.compile(
     r"submi|export|download|assign|home_?work|hand.?in|class|course|(hw|lab|week|ps)[ _-]?\d",
     re.IGNORECASE,
 )
-# The part of a file's name that names the student, in exports from Canvas, Blackboard and Moodle.
-_FLATTENED = re.compile(
-    r"([^\W\d_][\w'-]*?)_(?:LATE_|late_)?(?=\d{3,}_\d{3,}_)(\d+)_.*"
-    r"|.*_([^_]+)_attempt_\d{4}-.*|(.+_\d+)_assignsubmission_file_.+"
+# How learning platforms name a student's files. The groups, joined, make the student's name.
+_PLATFORM_NAME = re.compile(
+    r"([^\W\d_][\w'-]*?)_(?:LATE_|late_)?(?=\d{3,}_\d{3,}_)(\d+)_.*"  # Canvas
+    r"|.*_([^_]+)_attempt_\d{4}-.*"  # Blackboard
+    r"|(.+_\d+)_assignsubmission_.+"  # Moodle
+    r"|(?=\d+-\d+ - (.+?) - )(\d+)-.*"  # Brightspace
 )
 
 
@@ -133,8 +135,8 @@ def _roster(entries: list[Entry], archive: Path | None) -> Roster:
     groups: dict[tuple[str, Path], list[Path]] = {}
     for entry in (entry for entry in entries if entry not in ignored):
         path = Path(entry.at) if isinstance(entry, zipfile.Path) else entry
-        flattened = None if entry.is_dir() else _FLATTENED.fullmatch(entry.name)
-        student = "_".join(filter(None, flattened.groups())) if flattened else None
+        match = _PLATFORM_NAME.fullmatch(entry.name)
+        student = "_".join(filter(None, match.groups())) if match else None
         stem = student or (_absolute(path).name if entry.is_dir() else path.stem)
         groups.setdefault((stem, path.parent if student else path), []).append(path)
     if len(groups) > MAX_STUDENTS:

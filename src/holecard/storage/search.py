@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from enum import IntEnum
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -38,10 +38,12 @@ _CLUTTER = re.compile(
 # Words in a file's name. They only rank the files; a file's content decides how it is read.
 _TABLE_WORDS = {"q", "table", "qtable", "qvalues", "qfunction", "policy", "agent", "learned"}
 _PART = re.compile("hard|soft|pair|split|surrender", re.IGNORECASE)
+_CHECKPOINT = re.compile("checkpoint|ckpt|snapshot", re.IGNORECASE)
 _REFERENCE_WORDS = {"basic", "reference", "solution", "expected", "baseline", "key"}
 _STATISTIC_WORDS = {
     *("n", "visit", "visits", "visited", "count", "counts", "v", "reward", "rewards", "returns"),
     *("loss", "losses", "history", "log", "metrics", "config", "settings", "requirements"),
+    "readme",  # A chart in one is usually the reference, and not the student's work.
 }
 
 
@@ -129,7 +131,7 @@ def _choose(
             raise likely[0]
         raise InputError(f"{place} holds no chart, Q table or run.{advice if names else ''}")
 
-    best = min(readable, key=ranks.__getitem__)
+    best = min(readable, key=lambda path: (ranks[path], _is_checkpoint(path)))
     for path, fault in faults.items():
         # Students often hand in a pickle together with its conversion.
         is_converted = ranks[best] == Priority.NAMED and path.suffix.lower() in PICKLES
@@ -138,10 +140,16 @@ def _choose(
     # Only a telling name puts a file above the other data files, sheets and notes.
     last_rival = ranks[best] if ranks[best] == Priority.NAMED else max(ranks[best], Priority.NOTE)
     others = [path for path in readable if path != best and ranks[path] <= last_rival]
+    if not _is_checkpoint(best):
+        others = [*filterfalse(_is_checkpoint, others)]
     if rivals := [p for p in others if not np.array_equal(play(readable[best]), play(readable[p]))]:
         names = ", ".join(path.name for path in [best, *rivals[:2]])
         raise InputError(f"{place} holds {len(rivals) + 1} strategies, such as {names}. Keep one.")
     return best, readable[best], [*faults.values()]
+
+
+def _is_checkpoint(path: Path) -> bool:
+    return bool(_CHECKPOINT.search(f"{path.parent.name}/{path.name}"))
 
 
 def candidates(paths: Sequence[Path], scratch: Path | None = None) -> Iterator[Path]:
