@@ -25,13 +25,7 @@ from holecard._util.validation import (
     checked,
     without_none,
 )
-from holecard.agents.scoring import (
-    AgentScore,
-    Estimates,
-    estimates_of,
-    learning_blocks,
-    value_sections,
-)
+from holecard.agents.scoring import AgentScore, learning_blocks, value_sections
 from holecard.counting.count import write_count
 from holecard.counting.learned import train_counter
 from holecard.counting.run import CountRun
@@ -45,6 +39,7 @@ from holecard.exact.score import (
     score_verdict,
 )
 from holecard.exact.solution import solution_of
+from holecard.exact.values import Estimates, estimates_of
 from holecard.experiments.snapshot import Snapshot
 from holecard.experiments.sweep import learner_fields
 from holecard.experiments.training import (
