@@ -124,7 +124,7 @@ def _backup(path: Path, text: str) -> dict[Path, bytes]:
     """Return the copy to write before `text` replaces the file, or refuse to replace it."""
     with path.open("rb") as file:
         if file.readline(1000).strip() != text.partition("\n")[0].encode():
-            raise InputError(f"{path} holds something else. Add --force to replace it.")
+            raise InputError(f"{path} is not a table of this kind. Add --force to replace it.")
     content = path.read_bytes()
     if content == text.encode():
         return {}

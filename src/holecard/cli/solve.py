@@ -48,7 +48,7 @@ def solve(
 
     paths = [path.resolve() for path in (chart, hands, values, transitions) if path]
     if len(set(paths)) < len(paths):
-        raise InputError("Two tables would go to one file. Give each its own.")
+        raise InputError("Give --chart, --hands, --values and --transitions different files.")
     with progress_bar("Solving"):
         solution = solve_game(rules_from(rules), shoe)
         writers = (

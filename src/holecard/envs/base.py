@@ -82,7 +82,7 @@ class SingleSeatEnv(JsonSpec, gym.Env[Observation, Any]):
         self.rules, self.render_mode = rules, render_mode
         self._turn: int | None = None  # The hand that is to act, or None between rounds.
         self._needs_shoe = True
-        self._recordable = False  # Whether infos are made `RecordableInfo`s.
+        self._recordable = False  # Whether to return infos in the form that Minari can store.
 
     @property
     def np_random(self) -> np.random.Generator:

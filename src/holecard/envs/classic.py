@@ -29,8 +29,8 @@ def _check_hit_or_stand(rules: Rules) -> None:
     changes = [f"{name} = {off!r}" for name, off in without.items() if getattr(rules, name) != off]
     if changes:
         raise InputError(
-            "Classic-v0 only hits or stands, and these rules allow more. Start them from "
-            f"preset = 'gymnasium', or set {', '.join(changes)}, or play them on Blackjack-v0."
+            "Classic-v0 only hits or stands, and these rules allow more. Add "
+            f"preset = 'gymnasium' to them, or set {', '.join(changes)}, or use Blackjack-v0."
         )
 
 

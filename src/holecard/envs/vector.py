@@ -60,7 +60,11 @@ def record_hand_rewards(table: Record, outcome: OutcomeBatch, env: int) -> None:
 
 
 def _masked_info(batch: ObservationBatch, present: Array) -> dict[str, Any]:
-    """Return an info in Gymnasium's form, where `_key` marks the tables that have `key`."""
+    """Return a vector environment's info dict.
+
+    As in Gymnasium, each entry such as `action_mask` has a companion, `_action_mask`, that says
+    for which of the environments it is valid.
+    """
     return {
         "action_mask": batch.action_mask,
         "_action_mask": present.copy(),

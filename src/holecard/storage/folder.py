@@ -94,8 +94,6 @@ class Folder:
         complete = all((self.path / name).is_file() for name in old["files"])
         return old if complete and not changed_files(self.path, old) else None
 
-    held = reusable
-
     def existing_manifest(self) -> Manifest | None:
         """Return the manifest that is here now, or raise if this folder may not be written."""
         old = None
