@@ -248,9 +248,9 @@ def _save_elsewhere(
     """Try a new folder under `runs/` and then the system's temporary folder."""
     cause = str(error).rsplit(". ", 1)[0]  # Drop the remedy, which comes too late.
     path = new_path(folder.kind)
-    for fallback in (lambda: path, lambda: Path(tempfile.gettempdir(), f"holecard-{path.name}")):
+    for use_temporary in (False, True):
         with suppress(InputError, OSError):  # Even gettempdir fails if every disk is full.
-            folder.path = fallback()
+            folder.path = Path(tempfile.gettempdir(), path.name) if use_temporary else path
             write(result, folder)
             return Unsaved(f"{cause}. The run was saved in {folder.path}.", result, folder.path)
     return Unsaved(f"{cause}. The run could not be saved anywhere else either.", result)
