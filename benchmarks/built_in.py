@@ -14,7 +14,7 @@ import cyclopts
 import holecard
 from holecard._util.files import as_json
 from holecard.experiments.experiment import failure_lines
-from holecard.experiments.paper import lines_of
+from holecard.experiments.paper import learner_lines
 from holecard.experiments.tasks import (
     BASELINES,
     TASKS,
@@ -32,16 +32,14 @@ MANUAL = Path(__file__).parents[1] / "docs" / "benchmark.md"
 def manual_table() -> str:
     """Return the Markdown table of the built-in results."""
     columns = [(task, standings_of(task, {}, baselines(task.name))) for task in TASKS.values()]
-    tasks = [task for task, standings in columns if standings]
-    rows = [["learner", *(f"`{task.name}`" for task in tasks)], ["---", *["--:"] * len(tasks)]]
-    for algo, track, _, cells in lines_of(columns):
-        row = [f"`{algo}`" + " (knows the rules)" * (track == "knows-rules")]
-        for task in tasks:
-            if one := cells.get(task.name):
-                row.append("{} <sub>{}</sub>".format(*task.metric.cells(one.figure)))
-            else:
-                row.append("")
-        rows.append(row)
+    columns = [(task, standings) for task, standings in columns if standings]
+    rows = [
+        ["learner", *(f"`{task.name}`" for task, _ in columns)],
+        ["---", *["--:"] * len(columns)],
+    ]
+    for one, cells in learner_lines(columns):
+        name = f"`{one.algo}`" + " (knows the rules)" * (one.track == "knows-rules")
+        rows.append([name, *("{} <sub>{}</sub>".format(*cell) if cell else "" for cell in cells)])
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 

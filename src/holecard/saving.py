@@ -18,18 +18,9 @@ from holecard.counting.loading import load_count, load_ranking
 from holecard.counting.ranking import Ranking, write_ranking
 from holecard.counting.run import CountRun
 from holecard.exact.score import Score
-from holecard.experiments.benchmark import (
-    Benchmark,
-    BenchmarkFolder,
-    load_benchmark,
-    write_benchmark,
-)
-from holecard.experiments.comparison import (
-    Comparison,
-    comparison_folder,
-    load_comparison,
-    write_comparison,
-)
+from holecard.experiments.benchmark import Benchmark
+from holecard.experiments.comparison import Comparison
+from holecard.experiments.experiment import experiment_folder, load_experiment, write_experiment
 from holecard.experiments.run import Run, load_run, run_folder, write_run
 from holecard.storage.folder import Folder
 from holecard.storage.manifest import parse_manifest
@@ -89,12 +80,9 @@ def save(
         elif isinstance(run, Card):
             place = Folder(folder, "indices", card_request(run), force)
             write_card(run, place)
-        elif isinstance(run, Comparison):
-            place = comparison_folder(folder, run.request, force, run.made_by)
-            write_comparison(run, place)
-        elif isinstance(run, Benchmark):
-            place = BenchmarkFolder(folder, run.request, force, run.made_by)
-            write_benchmark(run, place)
+        elif isinstance(run, Comparison | Benchmark):
+            place = experiment_folder(run, folder, force)
+            write_experiment(run, place)
         elif isinstance(run, Score):
             place = save_score(run, folder, force)
         else:
@@ -135,9 +123,9 @@ def load(folder: PathLike) -> Run | CountRun | Ranking | Comparison | Benchmark:
         case "rank":
             return load_ranking(folder)
         case "compare":
-            return load_comparison(folder)
+            return load_experiment(Comparison, folder)
         case "benchmark":
-            return load_benchmark(folder)
+            return load_experiment(Benchmark, folder)
     raise InputError(
         f"{folder} holds no run. Name a folder made by train, count, compare or benchmark."
     )

@@ -75,7 +75,7 @@ def test_the_standard_result_needs_every_task_without_counting_and_their_seeds(s
         for tasks, seeds in (("classic-v1", None), (required, None), (required, 3))
     )
     assert (one.standard, whole.standard, longer.standard) == (False, True, False)
-    assert "it lacks casino-v1, one-deck-v1, spanish-v1 and odd-v1" in one._repr_html_()
+    assert "it lacks casino-v1, one-deck-v1, spanish-v1, odd-v1" in one._repr_html_()
     assert "it has 3 seeds in place of 2" in longer._repr_html_()
     assert (longer.folder / "table.tex").read_bytes().isascii()
 
@@ -131,7 +131,11 @@ def test_what_was_not_run_is_said(cli, small, monkeypatch):
     few = {name: TASKS[name] for name in ("classic-v1", "count-v1", "shoe-v1")}
     monkeypatch.setattr("holecard.experiments.tasks.TASKS", few)
     shown = cli(f"benchmark {UCB} --seeds 2")
-    assert shown.status == 0 and "cannot take shoe-v1" in shown.out and "--tasks all" in shown.out
+    assert (
+        shown.status == 0
+        and "not given shoe-v1. Its `observes`" in shown.out
+        and "--tasks all" in shown.out
+    )
     nothing = cli(f"benchmark {UCB} --tasks shoe-v1 --json").json
     assert nothing["results"] == [] and nothing["skipped"][0]["reason"] == "cannot observe"
 

@@ -46,10 +46,10 @@ def test_each_run_is_the_one_that_train_makes(local):
 
 
 def test_a_winner_is_named_only_if_the_seeds_show_one(local):
-    assert "model ends with the least regret" in (local.folder / "report.html").read_text()
+    assert "The winner is clear: model ends" in (local.folder / "report.html").read_text()
     twins = [{"name": name, "algo": "sarsa"} for name in ("one", "other")]
     page = (holecard.compare(twins, rounds=1000, seeds=8).folder / "report.html").read_text()
-    assert "No clear winner" in page and "least regret" not in page
+    assert "No clear winner" in page and "winner is clear" not in page
 
 
 def test_a_comparison_is_saved_and_loaded(local):

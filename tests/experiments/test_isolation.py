@@ -124,6 +124,19 @@ def test_a_crash_or_a_print_in_a_worker_harms_nothing_else(
     assert "hello" in printed.out and "started" not in printed.out and "started" in printed.err
 
 
+def test_short_runs_move_to_processes_once_they_have_taken_a_while(monkeypatch, tmp_path):
+    monkeypatch.setattr("holecard.experiments.workers.SERIAL_SECONDS", 0.5)
+
+    class Slow(QLearning):
+        def start(self):
+            (tmp_path / f"{os.getpid()}.pid").touch()
+            time.sleep(0.5)
+            super().start()
+
+    assert holecard.compare(Slow, **SMALL, workers=2).failures == []
+    assert {path.stem for path in tmp_path.glob("*.pid")} - {str(os.getpid())}
+
+
 def test_a_built_in_constant_changed_in_memory_holds_for_every_run(monkeypatch, in_processes):
     class Mine(QLearning):
         pass
@@ -245,14 +258,49 @@ if "SHOW" in os.environ:
     assert json.loads(shown) == expected and all(expected)
 
 
-@pytest.mark.parametrize("line", ["lock = threading.Lock()", "def f(self): eval('1')"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "lock = threading.Lock()",
+        "def f(self): eval('1')",
+        "def f(self): import __main__",
+        "from importlib import import_module",
+    ],
+)
 def test_code_that_cannot_be_known_has_no_digest(line, script_digest):
     assert script_digest(f"{SCRIPT}    {line}") is None
 
 
-def test_nothing_from_a_notebook_is_reused_and_the_report_says_so(notebook):
-    cell = "from holecard.learners.tabular import QLearning\nclass Mine(QLearning): pass"
-    first, second = (holecard.compare(notebook(cell).Mine, **SMALL) for _ in range(2))
+CELL = """
+from holecard.learners.tabular import QLearning
+RATE = 0.1
+class Mine(QLearning):
+    def start(self):
+        from lab import rates
+        self.step_size = RATE * rates.SCALE
+        super().start()
+"""
+
+
+def test_a_notebooks_class_resumes_until_anything_that_it_uses_changes(notebook, tmp_path):
+    def timed_curve(cell, kernel):
+        learner = notebook(compile(cell, f"/tmp/ipykernel_{kernel}/1.py", "exec")).Mine
+        return holecard.compare(learner, **SMALL).curves["Mine"][0].tolist()
+
+    (tmp_path / "lab").mkdir()
+    (tmp_path / "lab" / "rates.py").write_text("SCALE = 1")
+    first = timed_curve(CELL, kernel=1)
+    assert timed_curve(CELL, kernel=2) == first  # A run that is made again has other timings.
+    assert timed_curve(CELL.replace("0.1", "0.2"), kernel=1) != first
+    (tmp_path / "lab" / "rates.py").write_text("SCALE = 2")
+    assert timed_curve(CELL, kernel=1) != first
+
+
+def test_unknown_code_is_never_reused_and_the_report_says_so(notebook):
+    learner = notebook(
+        CELL.replace("from lab import rates", "rates = eval('self'); rates.SCALE = 1")
+    ).Mine
+    first, second = (holecard.compare(learner, **SMALL) for _ in range(2))
     assert not np.array_equal(first.curves["Mine"][0], second.curves["Mine"][0])  # The timings.
     assert "will not be reused" in second._repr_html_()
 

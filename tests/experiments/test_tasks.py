@@ -62,10 +62,10 @@ def test_names_are_forgiven_their_case_order_and_only_version():
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("casino-v2", "Use casino-v1, or install"),
+        ("casino-v2", "Use .*casino-v1.*, or install"),
         ("poker", "There is no task 'poker'. Use classic-v1, "),
         ("ucb.py:UCB", "Name learners before --tasks"),
-        ("", "No task"),
+        ("", "no task"),
     ],
 )
 def test_other_names_are_explained(name, message):

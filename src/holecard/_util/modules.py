@@ -1,19 +1,19 @@
 """Users' Python files: loading one, finding the source that it imports, and importing it afresh."""
 
-import ast
+import dis
 import hashlib
 import linecache
 import sys
 import sysconfig
 import traceback
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from importlib.abc import MetaPathFinder, SourceLoader
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name, spec_from_loader
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import NamedTuple
 
 from holecard._util.errors import InputError
@@ -22,7 +22,7 @@ from holecard._util.version import PACKAGE
 
 # Code that uses one of these can run source that no import statement names.
 _DYNAMIC_FUNCTIONS = {"eval", "exec", "globals", "__import__"}
-_DYNAMIC_IMPORTS = {"importlib", "runpy"}
+_DYNAMIC_IMPORTS = {"importlib", "runpy", "__main__"}
 
 
 class Source(NamedTuple):
@@ -93,66 +93,77 @@ def user_modules(packages: Collection[str] = ()) -> dict[str, ModuleType]:
 
 
 class ImportedCode:
-    """The source of some modules and of all the user's modules that they import, found by parsing.
+    """Some modules, and every module of the user's that they import, found without running any.
+
+    Args:
+        modules: The modules' names.
+        code: Functions that have no source file, whose imports are followed too.
+        packages: Top-level packages that count as the user's even if they are installed.
 
     Attributes:
         sources: The user's source files, by module name.
-        libraries: The modification time of each installed package that they import.
+        versions: The text of each of those, and the modification time of each installed package.
         complete: False if they can run other code too, as by `eval`, or one could not be read.
     """
 
-    def __init__(self, modules: Collection[str], packages: Collection[str]) -> None:
+    def __init__(
+        self, modules: Iterable[str], code: Iterable[CodeType], packages: Collection[str]
+    ) -> None:
         self.sources: dict[str, Source] = {}
-        self.libraries: dict[str, int] = {}
+        self.versions: dict[str, bytes | int] = {}
         self.complete, self._packages = True, packages
         try:
             for name in modules:
-                self._add(name)
+                self._add_name(name)
+            for function in code:
+                self._follow_imports(function, "")
         except (OSError, ImportError, SyntaxError, ValueError, KeyError):
             self.complete = False
 
-    def _add(self, name: str) -> None:
-        if name == "__main__":  # A notebook has no file, which is a KeyError.
-            self._follow_imports(Path(vars(sys.modules[name])["__file__"]).read_bytes(), "")
-        elif name in LOADED_FILES:
-            self.sources[name] = LOADED_FILES[name]
-            self._follow_imports(LOADED_FILES[name].text, "")
-        else:
-            self._add_package_path(name)
-
-    def _add_package_path(self, dotted: str) -> None:
+    def _add_name(self, dotted: str) -> None:
         """Add `a`, `a.b` and `a.b.c`, for as long as each is a module of the user's."""
         first, *rest = dotted.split(".")
-        spec = None if first in {*sys.stdlib_module_names, "holecard"} else find_spec(first)
-        while spec and self._add_module(spec) and rest and spec.submodule_search_locations:
-            name = f"{spec.name}.{rest.pop(0)}"
-            spec = PathFinder.find_spec(name, spec.submodule_search_locations)
+        if first in _DYNAMIC_IMPORTS:
+            self.complete = False
+        elif first in LOADED_FILES:
+            self._add_source(first, LOADED_FILES[first], "")
+        elif first not in {*sys.stdlib_module_names, "holecard", ""}:
+            spec = find_spec(first)
+            while spec and self._add_module(spec) and rest and spec.submodule_search_locations:
+                name = f"{spec.name}.{rest.pop(0)}"
+                spec = PathFinder.find_spec(name, spec.submodule_search_locations)
 
     def _add_module(self, spec: ModuleSpec) -> bool:
+        """Add a module, and return whether it is the user's."""
         # A namespace package has no file, and is kept as an empty `__init__.py`.
         path = spec.origin or f"{next(iter(spec.submodule_search_locations or ()), '')}/__init__.py"
         if not _is_user_source(spec.name, path, self._packages):
-            self.libraries[spec.name] = Path(spec.origin or Path(path).parent).stat().st_mtime_ns
+            self.versions[spec.name] = Path(spec.origin or Path(path).parent).stat().st_mtime_ns
             return False
-        if spec.name not in self.sources:
-            text = Path(path).read_bytes() if spec.origin else b""
-            self.sources[spec.name] = Source(path, text)
-            self._follow_imports(text, spec.parent or "")
+        text = Path(path).read_bytes() if spec.origin else b""
+        self._add_source(spec.name, Source(path, text), spec.parent)
         return True
 
-    def _follow_imports(self, text: bytes, package: str) -> None:
-        names: list[str] = []
-        for node in ast.walk(ast.parse(text)):
-            if isinstance(node, ast.Import):
-                names += [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom):
-                base = resolve_name("." * node.level + (node.module or ""), package)
-                names += [f"{base}.{alias.name}" for alias in node.names]
-            elif isinstance(node, ast.Name) and node.id in _DYNAMIC_FUNCTIONS:
-                self.complete = False
-        for name in names:
-            self.complete &= name.partition(".")[0] not in _DYNAMIC_IMPORTS
-            self._add_package_path(name)
+    def _add_source(self, name: str, source: Source, package: str | None) -> None:
+        if name not in self.sources:
+            self.sources[name], self.versions[name] = source, source.text
+            self._follow_imports(compile(source.text, source.path, "exec"), package)
+
+    def _follow_imports(self, code: CodeType, package: str | None) -> None:
+        """Add what some code imports. This reads bytecode, since a notebook has no source file."""
+        steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+        for position, step in enumerate(steps):
+            if step.opname == "IMPORT_NAME":
+                # The two steps before it load the number of leading dots, and the imported names.
+                dots, members = steps[position - 2].argval, steps[position - 1].argval
+                module = resolve_name("." * dots + step.argval, package)
+                for member in members or ["*"]:
+                    self._add_name(f"{module}.{member}")
+            elif step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+                self.complete &= step.argval not in _DYNAMIC_FUNCTIONS
+        for constant in code.co_consts:
+            if isinstance(constant, CodeType):
+                self._follow_imports(constant, package)
 
 
 class _SourceImporter(MetaPathFinder, SourceLoader):  # type: ignore[misc, unused-ignore]

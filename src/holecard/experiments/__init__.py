@@ -6,7 +6,7 @@ Modules, in reading order:
     run          `train`, and the `Run` that it returns
     snapshot     a frozen copy of a learner's code, which keeps runs apart and identifies them
     workers      making many runs, on threads, in processes or on a Dask cluster
-    experiment   `Experiment`: tasks x learners x seeds, with each run saved so that it can resume
+    experiment   `Experiment`: what `compare` and `benchmark` share, to run, resume, save and load
     metrics      what learners are ranked by, and their statistics over seeds
     sweep        lists of learners and settings, from arguments or a TOML file
     comparison   `compare`: an experiment on one game that the user chooses

@@ -1,8 +1,7 @@
 """`benchmark`: learners on the frozen tasks, beside the built-in learners' stored results."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,23 +15,19 @@ from holecard._util.parallel import Progress, no_progress
 from holecard._util.validation import PathLike, Seeds, Workers, check, checked
 from holecard.exact.solution import solution_of
 from holecard.experiments.experiment import (
-    Curves,
     Experiment,
-    Failure,
     StoredExperiment,
-    count_runs,
-    failures_section,
+    as_dicts,
     run_experiment,
     short_digest,
-    write_experiment,
 )
+from holecard.experiments.metrics import Metric, Standing
 from holecard.experiments.paper import table_csv, table_latex
 from holecard.experiments.sweep import Fields, LearnerLike, as_list, expand_learners, learner_fields
 from holecard.experiments.tasks import (
     TASKS,
     Record,
     Records,
-    Standing,
     Task,
     baselines,
     read_tasks,
@@ -42,21 +37,23 @@ from holecard.experiments.training import CounterOptions, Training, describe_tra
 from holecard.learners.interface import BatchLearner, Learner
 from holecard.learners.registry import LEARNERS, TRACKS, learner_class, name_of
 from holecard.learners.states import Observed
-from holecard.report.blocks import Block, Note, Plot, Report, Section, Table, Text, Verdict
+from holecard.report.blocks import Block, Note, Plot, Section, Table, Text, Verdict
 from holecard.report.formats import percent
-from holecard.report.html import Reportable, render_page
 from holecard.report.progress import with_progress_bar
 from holecard.storage.folder import Folder
-from holecard.storage.manifest import PAGE, Files, Manifest, Stored, load_stored, reporting_damage
-from holecard.storage.provenance import MadeBy
+from holecard.storage.manifest import Files, Manifest, Stored
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FIXED_BY_TASKS = {"rounds", "rules", "observe", "seed", "seeds", "first_seed"}
 FIXED_BY_TASKS |= CounterOptions.model_fields.keys()
-# The reasons why a learner may have no figure on a task.
-CANNOT_OBSERVE, LEFT_OUT, FAILED, UNFINISHED = "cannot observe", "left out", "failed", "unfinished"
+CANNOT_OBSERVE, LEFT_OUT = "cannot observe", "left out"
+_WHY_SKIPPED = {
+    CANNOT_OBSERVE: "Its `observes` lacks that task's observation.",
+    LEFT_OUT: "It plays one round at a time, so that would need 20 minutes of CPU or more. To add "
+    "it, run the same command with --tasks all and this folder as --out.",
+}
 SEEDS_FILE, MAX_SEEDS_BYTES = "seeds.json", 100_000_000
 
 
@@ -104,18 +101,42 @@ class Skipped(NamedTuple):
     reason: str
 
 
-@dataclass(frozen=True, repr=False)
-class Benchmark(Reportable):
-    """What `holecard.benchmark` returns. A learner has a figure on a task only if every run ended.
+class _StoredBenchmark(StoredExperiment):
+    """A benchmark's manifest. `length` is the number of runs that ended, unless it was killed."""
+
+    length: int | None = None
+    results: list[Row | CounterRow] = []  # noqa: RUF012
+    built_in: list[Row | CounterRow] = []  # noqa: RUF012
+    failures: list[TaskFailure] = []  # noqa: RUF012
+
+
+class _StoredSeeds(Stored):
+    """The content of seeds.json."""
+
+    results: dict[str, Records]
+    built_in: dict[str, Records]
+
+
+class _BenchmarkFolder(Folder):
+    """A benchmark's folder, in which a request with more seeds, tasks or learners carries on."""
+
+    def is_same_request(self, manifest: Manifest) -> bool:
+        """Return whether either request holds all the entrants of the other."""
+        theirs = isinstance(manifest["request"], dict) and manifest["request"].get("entrants")
+        if manifest["kind"] != self.kind or not isinstance(theirs, list):
+            return False
+        fewer, more = sorted([self.request["entrants"], theirs], key=len)
+        return all(entrant in more for entrant in fewer)
+
+
+class Benchmark(Experiment):
+    """What `holecard.benchmark` returns. A learner has a result on a task only if every run ended.
 
     Attributes:
         failures: The `task`, `game`, `algo`, `seed` and `error` of each run that failed.
         folder: Where it is saved.
-        records: Each learner's curves for every seed, by task and then by learner.
-        built_in_records: The same for the built-in learners, from the package.
         request: The learners, the tasks and the seeds.
         made_by: The versions and digests of the code that ran.
-        runs_ended: How many runs finished or failed.
 
     Example:
         >>> import holecard
@@ -124,16 +145,11 @@ class Benchmark(Reportable):
         ('classic-v1', True)
     """
 
-    failures: list[TaskFailure]
-    folder: Path
-    records: dict[str, Records]
-    built_in_records: dict[str, Records]
-    request: dict[str, Any]
-    made_by: MadeBy
-    runs_ended: int
+    _kind, _title = "benchmark", "The holecard benchmark"
+    _folder_class, _schema = _BenchmarkFolder, _StoredBenchmark
 
     def __repr__(self) -> str:
-        sizes = f"learners={len(self.learners)}, tasks={[task.name for task in self.tasks]}"
+        sizes = f"learners={len(self.learners)}, tasks={len(self.tasks)}"
         return f"Benchmark({sizes}, standard={self.standard}, failures={len(self.failures)})"
 
     @property
@@ -145,6 +161,31 @@ class Benchmark(Reportable):
     def tasks(self) -> list[Task]:
         """The tasks that were asked for, as they were defined when it ran."""
         return check("tasks", self.request["tasks"], list[Task])
+
+    @cached_property
+    def records(self) -> dict[str, Records]:
+        """Each learner's curves for every seed, by task and then by learner."""
+        games_of = defaultdict(list)
+        for name, entrant in self._entrants.items():
+            games_of[entrant["task"], entrant["label"]].append(name)
+        records: dict[str, Records] = {task.name: {} for task in self.tasks}
+        for (task, algo), names in games_of.items():
+            runs, first = [list(self.curves.get(name, {}).values()) for name in names], names[0]
+            # A result from only the seeds that ended well would flatter a learner.
+            if set(map(len, runs)) == {len(self._seeds_of(first))}:
+                rounds, _, values = np.moveaxis(np.mean(runs, axis=0), -1, 0)  # [seed, checkpoint]
+                records[task][algo] = Record(
+                    track=self.tracks[first],
+                    rounds=rounds[0].tolist(),
+                    by_seed=values.tolist(),
+                    made_by=self._code_of(first, algo),
+                )
+        return records
+
+    @cached_property
+    def built_in_records(self) -> dict[str, Records]:
+        """The same for the built-in learners, from the package."""
+        return {task.name: baselines(task.name, self.request["seeds"]) for task in self.tasks}
 
     @cached_property
     def results(self) -> list[Row | CounterRow]:
@@ -166,46 +207,14 @@ class Benchmark(Reportable):
         """Whether every learner finished all the tasks without counting, on the standard seeds."""
         return not self._departures()
 
-    @property
-    def interrupted(self) -> bool:
-        """Whether it was stopped before every run had ended."""
-        return self.runs_ended < self._experiment.size
-
     def as_json(self) -> dict[str, Any]:
         """Return what `holecard benchmark --json` prints."""
         lists = "results", "built_in", "skipped", "failures"
-        return {name: [row._asdict() for row in getattr(self, name)] for name in lists} | {
+        return {name: as_dicts(getattr(self, name)) for name in lists} | {
             "standard": self.standard,
             "interrupted": self.interrupted,
             "notes": list(self._notes()),
         }
-
-    def report(self) -> Report:
-        """Describe the benchmark for the terminal, a page and a notebook."""
-        method = (
-            "Regret is exact, in points, and less is better. A higher SCORE is better. Figures are "
-            "interquartile means over seeds. The last columns count the built-in learners of the "
-            "same track, and level means that these seeds do not tell the two apart."
-        )
-        return Report(
-            "The holecard benchmark",
-            [
-                self._verdict(),
-                *map(self._results_table, self.learners),
-                Note(method),
-                *map(Text, self._notes()),
-                self._experiment.reuse_note(),
-                failures_section(
-                    self.failures, "A learner has no figure on a task where one failed."
-                ),
-                *(Section(c[0].name, partial(self._task_blocks, *c)) for c in self._columns),
-                Section("For a paper", self._paper_blocks),
-            ],
-        )
-
-    @property
-    def _experiment(self) -> Experiment:
-        return Experiment(self.request, self.made_by)
 
     @cached_property
     def _columns(self) -> list[tuple[Task, list[Standing]]]:
@@ -221,33 +230,21 @@ class Benchmark(Reportable):
         for task in self.tasks:
             row = CounterRow if task.counting else Row
             for algo, record in records[task.name].items():
-                figure, seeds = task.metric.interquartile_mean(record.finals), len(record.by_seed)
-                rows.append(row(task.name, algo, record.track, *figure, task.rounds, seeds))
+                final, seeds = task.metric.interquartile_mean(record.finals), len(record.by_seed)
+                rows.append(row(task.name, algo, record.track, *final, task.rounds, seeds))
         return rows
-
-    def _absence(self, task: Task, algo: str) -> str | None:
-        """Return the reason why a learner has no figure on a task, or None if it has one."""
-        if algo in self.records[task.name]:
-            return None
-        reasons = {(one.task, one.algo): FAILED for one in self.failures}
-        reasons |= {(one.task, one.algo): one.reason for one in self.skipped}
-        return reasons.get((task.name, algo), UNFINISHED)
 
     def _departures(self) -> list[str]:
         """List the ways in which this is not the standard result."""
         departures, seeds = [], self.request["seeds"]
         required = (name for name, task in TASKS.items() if not task.counting)
         if missing := [n for n in required if len(self.records.get(n, ())) < len(self.learners)]:
-            departures.append(f"it lacks {_join(missing)}")
-        if usual := {
-            str(task.seeds) for task, _ in self._columns if seeds not in (None, task.seeds)
-        }:
-            departures.append(f"it has {seeds} seeds in place of {_join(sorted(usual))}")
+            departures.append(f"it lacks {', '.join(missing)}")
+        if usual := [task.seeds for task, _ in self._columns if seeds not in (None, task.seeds)]:
+            departures.append(f"it has {seeds} seeds in place of {usual[0]}")
         return departures
 
     def _verdict(self) -> Verdict:
-        if self.interrupted:
-            return self._experiment.stop_verdict(self.runs_ended)
         if departures := self._departures():
             text = f"This is not the standard result: {'; '.join(departures)}."
             return Verdict(text, "bad" if self.failures or not self.results else "warning")
@@ -255,99 +252,116 @@ class Benchmark(Reportable):
         return Verdict(text, "warning" if self.failures else "good")
 
     def _notes(self) -> Iterator[str]:
-        """Say what is missing, and why."""
-        for algo in self.learners:
-            absent: dict[str | None, list[Task]] = defaultdict(list)
-            for task in self.tasks:
-                absent[self._absence(task, algo)].append(task)
-            for task in absent[CANNOT_OBSERVE]:
-                yield f"{algo} cannot take {task.name}: its `observes` lacks {task.observe!r}."
-            if slow := [task.name for task in absent[LEFT_OUT]]:
-                yield (
-                    f"Left out for {algo}: {_join(slow)}. It plays one round at a time, and a "
-                    "counter's budget would take 20 minutes of CPU or more. To add what is "
-                    "missing, run it again with --tasks all and this folder as --out."
-                )
-            if stopped := [task.name for task in absent[UNFINISHED]]:
-                yield f"{algo} has not finished {_join(stopped)}."
-        if bare := [task.name for task, _ in self._columns if not self.built_in_records[task.name]]:
-            yield f"This holecard has no built-in results for {_join(bare)}."
+        """Say what was not run, and why."""
+        for task, algo, reason in self.skipped:
+            yield f"{algo} was not given {task}. {_WHY_SKIPPED[reason]}"
+        for name, records in self.built_in_records.items():
+            if not records:
+                yield f"This holecard has no built-in results for {name}."
+
+    def _blocks(self) -> Iterator[Block]:
+        yield from map(self._results_table, self.learners)
+        yield Note(
+            "Regret is exact, in points, and less is better. A higher SCORE is better. Results are "
+            "interquartile means over seeds. The last columns count the built-in learners of the "
+            "same track, and level means that these seeds do not tell the two apart."
+        )
+        yield from map(Text, self._notes())
+        for task, standings in self._columns:
+            yield Section(task.name, partial(self._task_blocks, task, standings))
+        definitions = " ".join(dict.fromkeys(task.metric.definition for task in self.tasks))
+        how_to_cite = Text(
+            "The folder holds each plot as a PDF, the table as table.tex and table.csv, and "
+            "every seed's curve in seeds.json. Give each task's full name, the track, and the "
+            f"version: holecard {self.made_by['holecard']}."
+        )
+        method = Note(
+            f"{definitions} Learners marked ▸ were run here, and the others' results came with the "
+            "package. They are set side by side on the seeds that all have, and one that cannot "
+            "take a task's observation is not listed. Dashed curves know the rules, and a regret "
+            f"of 0 is drawn at the foot of the axis. {describe_tracks(TRACKS)}"
+        )
+        yield Section("For a paper", [how_to_cite, method])
 
     def _results_table(self, algo: str) -> Table:
-        figures = {row.task: row for row in self.results if row.algo == algo}
-        rows = []
-        for task in self.tasks:
-            if absence := self._absence(task, algo):
-                rows.append([task.name, absence, "", "", "", ""])
-            else:
-                value, ends = task.metric.cells(task.metric.of(figures[task.name]))
-                rows.append(
-                    [task.name, f"{task.metric.name} {value}", ends, *self._rank(task, algo)]
-                )
+        """Return a learner's result on each task, or the reason why it has none."""
+        cells = {task.name: ["unfinished", "", "", "", ""] for task in self.tasks}
+        for one in (*self.failures, *self.skipped):
+            if one.algo == algo:
+                cells[one.task][0] = getattr(one, "reason", "failed")
+        metrics, title = {task.name: task.metric for task in self.tasks}, algo
+        for row in self.results:
+            if row.algo == algo:
+                metric, title = metrics[row.task], f"{algo} ({row.track})"
+                value, ends = metric.cells(metric.of(row))
+                cells[row.task] = [f"{metric.name} {value}", ends, *self._rank(row, metric)]
         header = ["Task", "Result", "95% interval", "Ahead of", "Level with", "Behind"]
-        track = next((f" ({row.track})" for row in figures.values()), "")
-        return Table(header, rows, 2, algo + track)
+        return Table(header, [[task, *rest] for task, rest in cells.items()], 2, title)
 
-    def _rank(self, task: Task, algo: str) -> list[str]:
+    def _rank(self, row: Row | CounterRow, metric: Metric) -> Iterator[str]:
         """Count the built-in learners of its track that it is ahead of, level with and behind."""
-        ours, beats = self.records[task.name][algo], task.metric.beats
-        pairs = [
-            (ours.finals[: len(rival.by_seed)], rival.finals)
-            for name, rival in self.built_in_records[task.name].items()
-            if name != algo and rival.track == ours.track
-        ]
-        ahead, behind = sum(beats(*p) for p in pairs), sum(beats(*p[::-1]) for p in pairs)
-        return [
-            str(count) if pairs else "" for count in (ahead, len(pairs) - ahead - behind, behind)
-        ]
+        finals, outcomes = self.records[row.task][row.algo].finals, []
+        for name, rival in self.built_in_records[row.task].items():
+            if name != row.algo and rival.track == row.track:
+                ours, theirs = finals[: len(rival.by_seed)], rival.finals
+                outcomes.append(metric.beats(ours, theirs) - metric.beats(theirs, ours))
+        return (str(outcomes.count(outcome)) for outcome in (1, 0, -1))
 
     def _task_blocks(self, task: Task, standings: list[Standing]) -> Iterator[Block]:
         about = f"{task.about}. The learner observes {task.observe!r} for {task.budget} rounds."
         if len(task.games) > 1:
-            about += " It starts afresh in each game, and a seed's figure is the mean over them."
+            about += " It starts afresh in each game, and a seed's result is the mean over them."
         yield Text(about)
         draw = partial(self._figure, task, standings)
         yield Plot(task.name, draw, f"Each learner's result on {task.name}, with 95% intervals")
         rows = [
-            ["▸ " * (not built_in) + algo, record.track, *task.metric.cells(figure)]
-            for algo, built_in, record, figure in standings
+            ["▸ " * (not one.built_in) + one.algo, one.track, *task.metric.cells(one.final)]
+            for one in standings
         ]
         yield Table(["Learner", "Track", task.metric.heading, "95% interval"], rows, 2)
-        built_in = self.built_in_records[task.name]
-        if built_in and (absent := [name for name in LEARNERS if name not in built_in]):
-            yield Note(f"Built-in learners that cannot observe this: {', '.join(absent)}.")
         for number, rules in enumerate(task.games, 1):
             if task.counting:
-                spread, rounds = task.counting["spread"], task.counting["test_rounds"]
-                terms = f"Bets are 1 to {spread}, and the test has {rounds:,} rounds."
+                terms = "Bets are 1 to {spread}, and the test has {test_rounds:,} rounds."
+                terms = terms.format(**task.counting)
             else:
                 terms = f"Optimal play earns {percent(solution_of(rules).optimal_ev)} of the bet."
-            label = f"Game {number}" if len(task.games) > 1 else "Rules"
-            yield Note(f"{label}: {rules.describe(cut_card=bool(task.counting))}. {terms}")
+            yield Note(f"Game {number}: {rules.describe(cut_card=task.metric.is_score)}. {terms}")
 
     def _figure(self, task: Task, standings: list[Standing]) -> "Figure":
-        from holecard.experiments.plots import task_figure
+        from holecard.experiments.plots import benchmark_styles, learners_figure
 
-        return task_figure(task, standings, self.learners)
+        styles, seeds = benchmark_styles(self.learners), len(standings[0].by_seed)
+        figure = learners_figure(standings, styles, task.metric, "Rounds", {})
+        unusual = ", not the standard number" * (seeds != task.seeds)
+        figure.suptitle(f"{task.name}: {seeds} seeds{unusual}", size=10)
+        return figure
 
-    def _paper_blocks(self) -> Iterator[Block]:
-        definitions = dict.fromkeys(task.metric.definition for task in self.tasks)
-        yield Text(
-            "The folder holds each figure as a PDF, the table as table.tex and table.csv, and "
-            "every seed's curve in seeds.json. Give each task's full name, the track, and the "
-            f"version: holecard {self.made_by['holecard']}."
-        )
-        yield Note(
-            f"{' '.join(definitions)} Learners marked ▸ were run here, and the others' results "
-            "came with the package. They are set side by side on the seeds that all have. "
-            "Dashed curves know the rules, and a regret of 0 is drawn at the foot of the axis. "
-            f"{describe_tracks(TRACKS)}"
-        )
+    def _failure(self, name: str, seed: int, error: str) -> TaskFailure:
+        entrant = self._entrants[name]
+        return TaskFailure(entrant["task"], entrant["game"], entrant["label"], seed, error)
 
+    def _contents(self) -> tuple[dict[str, Any], Files]:
+        from holecard.experiments.plots import as_pdf
 
-def _join(names: Iterable[str]) -> str:
-    *others, last = names
-    return f"{', '.join(others)} and {last}" if others else last
+        header = ["task", "algo", "track", "regret", "score", "low", "high", "rounds", "seeds"]
+        rows = ([getattr(row, name, "") for name in header] for row in self.results)
+        seeds = _StoredSeeds(results=self.records, built_in=self.built_in_records)
+        return self.as_json() | {"length": self._runs_ended}, {
+            "results.csv": as_csv(header, rows),
+            "table.csv": table_csv(self._columns),
+            "table.tex": table_latex(self._columns, self.made_by["holecard"], self.standard),
+            SEEDS_FILE: seeds.model_dump_json(),
+            **{f"{task}.pdf": as_pdf(figure) for task, figure in self.figures().items()},
+        }
+
+    def _restore(self, stored: _StoredBenchmark) -> None:
+        if stored.length is not None:
+            content = read_bytes(self.folder / SEEDS_FILE, MAX_SEEDS_BYTES)
+            seeds = _StoredSeeds.model_validate_json(content)
+            self.records, self.built_in_records = seeds.results, seeds.built_in
+            self.results, self.built_in = stored.results, stored.built_in
+            self.failures, self._runs_ended = stored.failures, stored.length
+        self.as_json()  # So that any damage shows now.
 
 
 @with_progress_bar("Benchmarking")
@@ -395,10 +409,7 @@ def benchmark(
     """
     trainings, request = plan_benchmark(as_list(learners), tasks, seeds)
     out = out or Path("runs", f"benchmark-{short_digest(request | {'seeds': None})}")
-    open_folder = partial(BenchmarkFolder, out, request, force)
-    return run_experiment(
-        trainings, open_folder, _summarise, write_benchmark, workers, scheduler, progress
-    )
+    return run_experiment(Benchmark, trainings, request, out, force, workers, scheduler, progress)
 
 
 def plan_benchmark(
@@ -467,107 +478,3 @@ def _classes(algo: str | type[Learner]) -> dict[Observed, type[Learner]]:
     if not classes:
         raise refusals[0]
     return classes
-
-
-def _summarise(
-    experiment: Experiment, folder: Path, curves: Curves, failed: list[Failure]
-) -> Benchmark:
-    request, games_of = experiment.request, defaultdict(list)
-    for entrant in request["entrants"]:
-        games_of[entrant["task"], entrant["label"]].append(entrant)
-    seeds = {task["name"]: request["seeds"] or task["seeds"] for task in request["tasks"]}
-    records: dict[str, Records] = {task: {} for task in seeds}
-    for (task, algo), entrants in games_of.items():
-        runs = [list(curves.get(entrant["name"], {}).values()) for entrant in entrants]
-        # A figure from only the seeds that ended well would flatter a learner.
-        if all(len(by_seed) == seeds[task] for by_seed in runs):
-            rounds, _, figures = np.moveaxis(np.mean(runs, axis=0), -1, 0)  # [seed, checkpoint]
-            records[task][algo] = Record(
-                track=entrants[0]["track"],
-                rounds=rounds[0].tolist(),
-                by_seed=figures.tolist(),
-                made_by=experiment.code_of(entrants[0]["name"], algo),
-            )
-    built_in = {
-        task: {algo: record.first(count) for algo, record in baselines(task).items()}
-        for task, count in seeds.items()
-    }
-    places = {one["name"]: (one["task"], one["game"], one["label"]) for one in request["entrants"]}
-    failures = [TaskFailure(*places[name], seed, error) for name, seed, error in failed]
-    ended = count_runs(curves) + len(failures)
-    return Benchmark(failures, folder, records, built_in, request, experiment.made_by, ended)
-
-
-class BenchmarkFolder(Folder):
-    """A benchmark's folder, in which a request with more seeds, tasks or learners carries on."""
-
-    def __init__(
-        self, path: str | Path, request: dict[str, Any], force: bool, made_by: MadeBy
-    ) -> None:
-        super().__init__(path, "benchmark", request, force, made_by, growing="seeds")
-
-    def is_same_request(self, manifest: Manifest) -> bool:
-        """Return whether either request holds all the entrants of the other."""
-        theirs = isinstance(manifest["request"], dict) and manifest["request"].get("entrants")
-        if manifest["kind"] != self.kind or not isinstance(theirs, list):
-            return False
-        fewer, more = sorted([self.request["entrants"], theirs], key=len)
-        return all(entrant in more for entrant in fewer)
-
-
-def write_benchmark(result: Benchmark, folder: Folder) -> None:
-    """Write a benchmark's page, and its tables and figures for a paper."""
-    from holecard.experiments.plots import as_pdf
-
-    header = ["task", "algo", "track", "regret", "score", "low", "high", "rounds", "seeds"]
-    rows = ([getattr(row, name, "") for name in header] for row in result.results)
-    seeds = _StoredSeeds(results=result.records, built_in=result.built_in_records)
-    files: Files = {
-        PAGE: render_page(result.report()),
-        "results.csv": as_csv(header, rows),
-        "table.csv": table_csv(result._columns),
-        "table.tex": table_latex(result._columns, result.made_by["holecard"], result.standard),
-        SEEDS_FILE: seeds.model_dump_json(),
-        **{f"{task}.pdf": as_pdf(figure) for task, figure in result.figures().items()},
-    }
-    write_experiment(folder, result.as_json() | {"length": result.runs_ended}, files)
-
-
-class _StoredBenchmark(StoredExperiment):
-    """A benchmark's manifest. One that was killed has no `length`, and only its trials."""
-
-    length: int | None = None
-    results: list[dict[str, Any]] = []  # noqa: RUF012
-    built_in: list[dict[str, Any]] = []  # noqa: RUF012
-    failures: list[TaskFailure] = []  # noqa: RUF012
-
-
-class _StoredSeeds(Stored):
-    """The content of seeds.json."""
-
-    results: dict[str, Records]
-    built_in: dict[str, Records]
-
-
-def load_benchmark(folder: Path) -> Benchmark:
-    """Load a benchmark, with the figures and the built-in results that it was saved with."""
-    stored = load_stored(folder, _StoredBenchmark)
-    with reporting_damage(folder):
-        experiment = stored.experiment()
-        if stored.length is None:
-            result = _summarise(experiment, folder, experiment.read_trials(folder), [])
-        else:
-            seeds = _StoredSeeds.model_validate_json(
-                read_bytes(folder / SEEDS_FILE, MAX_SEEDS_BYTES)
-            )
-            records = seeds.results, seeds.built_in
-            result = Benchmark(
-                stored.failures, folder, *records, stored.request, stored.made_by, stored.length
-            )
-            for name in ("results", "built_in"):  # Intervals stay as they were published.
-                rows = getattr(stored, name)
-                vars(result)[name] = [
-                    check(name, r, CounterRow if "score" in r else Row) for r in rows
-                ]
-        result.as_json()  # So that any damage shows now.
-    return result

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import TypeAlias
 
 from holecard._util.files import as_csv
-from holecard.experiments.tasks import Standing, Task
+from holecard.experiments.metrics import Standing
+from holecard.experiments.tasks import Task
 from holecard.learners.registry import TRACKS
 
 Columns: TypeAlias = Sequence[tuple[Task, list[Standing]]]
@@ -58,23 +60,20 @@ def _latex_character(character: str) -> str:
     return latex_text(parts)
 
 
-class Line(NamedTuple):
-    """One learner's line in the table. `cells` holds its standings, by the task's name."""
+def learner_lines(columns: Columns) -> Iterator[tuple[Standing, list[tuple[str, str] | None]]]:
+    """Yield each learner's first standing, and its formatted value and interval on each task.
 
-    algo: str
-    track: str
-    built_in: bool
-    cells: dict[str, Standing]
-
-
-def lines_of(columns: Columns) -> list[Line]:
-    """Return a line for each learner, by track, in the order of the first task that it took."""
-    lines: dict[str, Line] = {}
+    Learners are listed by track, and then in the order of the first task that they took. A task
+    that a learner did not take has None.
+    """
+    first: dict[str, Standing] = {}
+    cells = {}
     for task, standings in columns:
         for one in standings:
-            line = lines.setdefault(one.algo, Line(one.algo, one.record.track, one.built_in, {}))
-            line.cells[task.name] = one
-    return sorted(lines.values(), key=lambda line: list(TRACKS).index(line.track))
+            first.setdefault(one.algo, one)
+            cells[task.name, one.algo] = task.metric.cells(one.final)
+    for one in sorted(first.values(), key=lambda one: [*TRACKS].index(one.track)):
+        yield one, [cells.get((task.name, one.algo)) for task, _ in columns]
 
 
 def table_csv(columns: Columns) -> str:
@@ -82,46 +81,38 @@ def table_csv(columns: Columns) -> str:
     header = ["task", "algo", "track", "built_in", "regret", "score", "low", "high", "seeds"]
     rows = []
     for task, standings in columns:
-        for algo, built_in, record, (value, low, high) in standings:
-            figures = ("", value) if task.counting else (value, "")
-            seeds = len(record.by_seed)
-            rows.append([task.name, algo, record.track, built_in, *figures, low, high, seeds])
+        for algo, track, _, by_seed, (value, low, high), built_in in standings:
+            values = ("", value) if task.counting else (value, "")
+            rows.append([task.name, algo, track, built_in, *values, low, high, len(by_seed)])
     return as_csv(header, rows)
 
 
-def _latex_row(cells: Sequence[str]) -> str:
-    return " & ".join(cells) + r" \\"
+def _latex_row(first: str, cells: Iterable[str]) -> str:
+    return " & ".join([first, *cells]) + r" \\"
 
 
-def _latex_rows(line: Line, tasks: list[Task]) -> list[str]:
-    """Return a learner's row of figures, and the row of intervals beneath it."""
-    name = latex_text(line.algo)
-    values, intervals = [name if line.built_in else rf"\textbf{{{name}}}"], [""]
-    for task in tasks:
-        one = line.cells.get(task.name)
-        value, ends = map(latex_text, task.metric.cells(one.figure)) if one else ("--", "")
-        values.append(value)
-        intervals.append(rf"{{\scriptsize {ends}}}")
-    return [_latex_row(values) + "[-2pt]", _latex_row(intervals)]
+def _latex_body(columns: Columns) -> Iterator[str]:
+    """Yield a heading for each track, and for each learner a row of values and one of intervals."""
+    for track, lines in groupby(learner_lines(columns), lambda line: line[0].track):
+        yield r"\midrule"
+        yield rf"\multicolumn{{{len(columns) + 1}}}{{l}}{{\emph{{{track}}}}} \\"
+        for one, cells in lines:
+            name = latex_text(one.algo)
+            values = (latex_text(cell[0]) if cell else "--" for cell in cells)
+            yield _latex_row(name if one.built_in else rf"\textbf{{{name}}}", values) + "[-2pt]"
+            intervals = (
+                rf"{{\scriptsize {latex_text(cell[1])}}}" if cell else "" for cell in cells
+            )
+            yield _latex_row("", intervals)
 
 
 def table_latex(columns: Columns, version: str, standard: bool) -> str:
-    """Return a `table*` environment. The caption names the version, and a result not standard."""
-    tasks, lines = [task for task, _ in columns], lines_of(columns)
+    """Return a `table*` environment. Its caption says if the result is not the standard one."""
     caption = (
         f"The holecard {version} benchmark: interquartile means over seeds, with 95% intervals. "
         "Regret is exact, in hundredths of a bet per round. Learners not in bold are built in."
     ) + " This is not the standard result, which has other tasks or seeds." * (not standard)
-    units = [r"SCORE $\uparrow$" if task.counting else r"regret $\downarrow$" for task in tasks]
-    rows = [
-        _latex_row(["Learner", *(latex_text(task.name) for task in tasks)]),
-        _latex_row(["", *units]),
-        _latex_row(["", *(f"{len(listed[0].record.by_seed)} seeds" for _, listed in columns)]),
-    ]
-    for track in dict.fromkeys(line.track for line in lines):
-        rows += [r"\midrule", rf"\multicolumn{{{len(tasks) + 1}}}{{l}}{{\emph{{{track}}}}} \\"]
-        rows += [row for line in lines if line.track == track for row in _latex_rows(line, tasks)]
-    fit = r"\ifdim\width>\linewidth\linewidth\else\width\fi"
+    units = (r"SCORE $\uparrow$" if t.counting else r"regret $\downarrow$" for t, _ in columns)
     return "\n".join(
         [
             r"% Needs \usepackage{booktabs,graphicx}.",
@@ -129,10 +120,13 @@ def table_latex(columns: Columns, version: str, standard: bool) -> str:
             r"\centering\small",
             rf"\caption{{{latex_text(caption)}}}",
             r"\label{tab:holecard}\medskip",
-            rf"\resizebox{{{fit}}}{{!}}{{%",
-            rf"\begin{{tabular}}{{l{'c' * len(tasks)}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{l{'c' * len(columns)}}}",
             r"\toprule",
-            *rows,
+            _latex_row("Learner", (latex_text(task.name) for task, _ in columns)),
+            _latex_row("", units),
+            _latex_row("", (f"{len(standings[0].by_seed)} seeds" for _, standings in columns)),
+            *_latex_body(columns),
             r"\bottomrule",
             r"\end{tabular}}",
             "\\end{table*}\n",

@@ -1,19 +1,18 @@
 """The figure of an experiment: learning curves on the left, and final intervals on the right."""
 
 import io
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle, groupby
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from holecard._util.intervals import Interval
-from holecard.experiments.metrics import Metric
-from holecard.experiments.tasks import Standing, Task
+from holecard.experiments.metrics import Metric, Standing
 from holecard.learners.registry import LEARNERS
 from holecard.report.plots import (
     COLOURS,
@@ -26,52 +25,45 @@ from holecard.report.plots import (
 )
 
 Style: TypeAlias = dict[str, Any]  # Arguments for Matplotlib's `plot`.
-Scale: TypeAlias = Callable[[Any], Any]  # Converts figures to positions on an axis.
+Scale: TypeAlias = Callable[[Any], Any]  # Converts values to positions on an axis.
 
 PALETTE = [{"color": colour, "marker": marker} for marker in "o^" for colour in COLOURS]
 _BLACK, _MAX_LABEL = "#000000", 28
 
 
-class Series(NamedTuple):
-    """One learner in a figure.
-
-    Attributes:
-        name: Its label.
-        track: The heading that it is listed under.
-        x: The rounds or seconds at each checkpoint.
-        by_seed: [seed, checkpoint]: regret in bets, or SCORE.
-        final: Its final figure, with the 95% interval.
-        style: How it is drawn.
-        background: Whether it is only there for comparison, with a thin line and no band.
-    """
-
-    name: str
-    track: str
-    x: Any
-    by_seed: Any
-    final: Interval
-    style: Style
-    background: bool = False
+def benchmark_styles(learners: Sequence[str]) -> dict[str, Style]:
+    """Return styles in which `learners` are black, and a built-in one always has one colour."""
+    colours = cycle([*(colour for colour in COLOURS if colour != _BLACK), GREY])
+    markers = cycle("osD^vP*X")
+    built_in = {algo: {"color": next(colours), "marker": "o"} for algo in LEARNERS}
+    ours = {algo: {"color": _BLACK, "marker": next(markers), "zorder": 3} for algo in learners}
+    # A saved benchmark may have a learner that is no longer built in.
+    return defaultdict(lambda: {"color": GREY, "marker": "o"}, built_in | ours)
 
 
 def learners_figure(
-    series: Sequence[Series], metric: Metric, xlabel: str, references: Mapping[str, float]
+    standings: Sequence[Standing],
+    styles: Mapping[str, Style],
+    metric: Metric,
+    xlabel: str,
+    references: Mapping[str, float],
 ) -> Figure:
     """Draw learners, listed best first. Counters are measured only at the end, so have no curves.
 
     Args:
-        series: The learners.
-        metric: What their figures are.
+        standings: The learners.
+        styles: How to draw each one, by name.
+        metric: What their values are.
         xlabel: "Rounds" or "Seconds".
         references: The regrets of fixed strategies, by name, to draw as horizontal lines.
     """
-    height = 1.4 + 0.17 * len(series)
+    height = 1.4 + 0.17 * len(standings)
     if metric.is_score:
         figure = NotebookFigure(5, max(height, 2.2))
-        _draw_intervals(figure.subplots(), series, metric, np.array)
+        _draw_intervals(figure.subplots(), standings, styles, metric, np.array)
     else:
         # A logarithmic axis cannot show 0, so small regrets are drawn just below the best result.
-        best = min(100 * one.final.value for one in series)
+        best = min(100 * one.final.value for one in standings)
         floor = min(0.001, best / 4) if best > LOG_FLOOR else 0.001
 
         def in_points(regrets: Any) -> Any:
@@ -79,35 +71,16 @@ def learners_figure(
 
         figure = NotebookFigure(7.4, max(height, 4))
         left, right = figure.subplots(1, 2, width_ratios=[2, 1])
-        _draw_curves(left, series, in_points)
+        _draw_curves(left, standings, styles, in_points)
         for name, regret in references.items():
             if regret > 1e-12 and name != "never-bust":  # Its label would cover mimic-the-dealer's.
                 reference_line(left, in_points(regret), name)
         log_axes(left, xlabel)
-        _draw_intervals(right, series, metric, in_points)
+        _draw_intervals(right, standings, styles, metric, in_points)
     for panel in figure.axes:
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(alpha=0.25)
         panel.set_axisbelow(True)
-    return figure
-
-
-def task_figure(task: Task, standings: list[Standing], learners: list[str]) -> Figure:
-    """Draw a benchmark task. `learners` are black, and a baseline has one colour on every task."""
-    colours = dict(zip(LEARNERS, cycle([*(c for c in COLOURS if c != _BLACK), GREY])))
-    markers = dict(zip(learners, cycle("osD^vP*X")))
-    series = []
-    for algo, built_in, record, final in standings:
-        style: Style = {"color": colours.get(algo, GREY), "marker": "o"}
-        if not built_in:
-            style = {"color": _BLACK, "marker": markers[algo], "zorder": 3}
-        series.append(
-            Series(algo, record.track, record.rounds, record.by_seed, final, style, built_in)
-        )
-    figure = learners_figure(series, task.metric, "Rounds", {})
-    seeds = len(series[0].by_seed)
-    unusual = ", not the standard number" * (seeds != task.seeds)
-    figure.suptitle(f"{task.name}: {seeds} seeds{unusual}", size=10)
     return figure
 
 
@@ -119,43 +92,55 @@ def as_pdf(figure: Figure) -> bytes:
     return file.getvalue()
 
 
-def _draw_curves(panel: Any, series: Sequence[Series], scaled: Scale) -> None:
+def _draw_curves(
+    panel: Any, standings: Sequence[Standing], styles: Mapping[str, Style], scaled: Scale
+) -> None:
     """Draw each interquartile mean, in a band that spans the seeds that it averages.
 
     A 95% interval from few seeds reaches 0, and as a band it would flood a logarithmic axis.
     """
-    for one in series:
+    for one in standings:
         cut = len(one.by_seed) // 4
         middle = np.sort(one.by_seed, axis=0)[cut : len(one.by_seed) - cut]
         line = "--" if one.track == "knows-rules" else "-"
-        width, size = (1, 0) if one.background else (1.5, 2.5)
-        panel.plot(one.x, scaled(middle.mean(axis=0)), line, lw=width, ms=size, **one.style)
-        if not one.background:
+        width, size = (1, 0) if one.built_in else (1.5, 2.5)
+        panel.plot(one.x, scaled(middle.mean(axis=0)), line, lw=width, ms=size, **styles[one.algo])
+        if not one.built_in:
             band = scaled(middle[[0, -1]])
-            panel.fill_between(one.x, *band, color=one.style["color"], alpha=0.2, linewidth=0)
+            panel.fill_between(
+                one.x, *band, color=styles[one.algo]["color"], alpha=0.2, linewidth=0
+            )
     panel.set_title("Bands span the middle half of the seeds", loc="left", size=9, color=GREY)
 
 
-def _draw_intervals(panel: Any, series: Sequence[Series], metric: Metric, scaled: Scale) -> None:
+def _draw_intervals(
+    panel: Any,
+    standings: Sequence[Standing],
+    styles: Mapping[str, Style],
+    metric: Metric,
+    scaled: Scale,
+) -> None:
     """Draw a row for each learner, under its track. The rows are the curves' legend too."""
     fonts: list[Style] = []
     labels = []
-    for track, members in groupby(sorted(series, key=attrgetter("track")), attrgetter("track")):
+    for track, members in groupby(sorted(standings, key=attrgetter("track")), attrgetter("track")):
         labels.append(track)
         fonts.append({"style": "italic", "color": GREY})
         for one in members:
             value, low, high = scaled(one.final)
-            panel.plot([low, value, high], [len(labels)] * 3, markevery=[1], ms=4.5, **one.style)
+            panel.plot(
+                [low, value, high], [len(labels)] * 3, markevery=[1], ms=4.5, **styles[one.algo]
+            )
             # The end of a long name is kept, since its class and settings are there.
-            name = one.name if len(one.name) <= _MAX_LABEL else "…" + one.name[1 - _MAX_LABEL :]
+            name = one.algo if len(one.algo) <= _MAX_LABEL else "…" + one.algo[1 - _MAX_LABEL :]
             labels.append(literal_label(name))
-            fonts.append({"weight": "normal" if one.background else "bold"})
+            fonts.append({"weight": "normal" if one.built_in else "bold"})
     for tick, font in zip(panel.set_yticks(range(len(labels)), labels, size=9), fonts, strict=True):
         tick.label1.set(**font)
     panel.tick_params(axis="y", length=0)
     panel.set(ylim=(len(labels) - 0.5, -0.5), xlabel=metric.heading)
     panel.set_title("At the end: 95% intervals", loc="right", size=9, color=GREY)
-    values = scaled([one.final.value for one in series])
+    values = scaled([one.final.value for one in standings])
     if metric.is_score:
         margin = max(np.ptp(values), 20) / 2
         panel.set_xlim(values.min() - margin, values.max() + margin)

@@ -2,13 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, overload
+from typing import Any, Literal, NamedTuple, TypeAlias, overload
 
 import numpy as np
 
@@ -53,7 +53,8 @@ from holecard.game.actions import ACTIONS
 from holecard.game.rules import Rules, RulesLike, read_rules
 from holecard.game.situations import Observe
 from holecard.learners.interface import Learner
-from holecard.learners.registry import TRACKS, describe_inputs, track_by_name
+from holecard.learners.loop import TrainingLoop
+from holecard.learners.registry import describe_inputs, track_by_name
 from holecard.learners.states import HandStates, hand_states
 from holecard.learners.tabular import QLearning
 from holecard.report.blocks import Block, Note, Report, Section, Table, Text
@@ -79,6 +80,9 @@ from holecard.storage.provenance import MadeBy, made_by
 from holecard.strategy.chart import chart_of
 from holecard.strategy.strategy import Strategy
 
+# The curve of a run in an experiment: rounds, seconds, and regret or SCORE, at each checkpoint.
+LearningCurve: TypeAlias = Sequence[tuple[int, float, float]]
+
 STRETCHES = 50  # The reward history divides a run into this many stretches of rounds.
 ROUNDS_PER_EVALUATION = 20_000  # A shorter stretch shares an exact evaluation with its neighbours.
 MISTAKES_SHOWN = 15
@@ -93,14 +97,6 @@ class Point(NamedTuple):
     rounds: int
     seconds: float
     regret: float
-
-
-class Checkpoint(NamedTuple):
-    """A point on the curve of a run in an experiment. The figure is regret or SCORE."""
-
-    rounds: int
-    seconds: float
-    figure: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -189,29 +185,44 @@ class Run(Reportable):
 
     def as_json(self) -> dict[str, Any]:
         """Return what `holecard train --json` prints."""
-        fields = {
-            name: getattr(self, name) for name in ("rounds", "seconds", "interrupted", "track")
+        return score_results(self.exact) | {
+            "rounds": self.rounds,
+            "seconds": self.seconds,
+            "interrupted": self.interrupted,
+            "track": self.track,
+            "rules": self.rules.as_json(),
         }
-        return score_results(self.exact) | fields | {"rules": self.rules.as_json()}
 
     def report(self) -> Report:
         """Describe the run for the terminal, a page and a notebook."""
-        algo, when = self.training.algo, "Stopped after" if self.interrupted else "After"
-        chart = chart_against_basic(solution_of(self.rules), self.strategy)
-        score = AgentScore.of(self.exact, estimates=self.estimates)
-        how_charted = (
-            "Each cell shows what the learner mostly does with that hand. The score uses all that "
-            "it learned, which can be finer than a chart."
+        training, exact = self.training, self.exact
+        when = "Stopped after" if self.interrupted else "After"
+        evs = {"Learned": exact.ev, "Basic": exact.basic_ev, "Optimal": exact.optimal_ev}
+        rows = [[name, percent(ev), points(exact.optimal_ev - ev)] for name, ev in evs.items()]
+        curve = [(point.rounds, point.regret) for point in self.curve]
+        score = AgentScore.of(exact, curve=curve, estimates=self.estimates)
+        about_curve, curve_plot = learning_blocks(score)
+        method = Text(
+            "A solver went through every hand that a full shoe can deal, so EV and regret have no "
+            "sampling error. Basic strategy is the chart that casinos sell, and optimal play also "
+            f"heeds which cards make up a total. {REGRET_DEFINITION} The chart shows what the "
+            "learner mostly does with each hand. Its EV uses all that it learned, which can be "
+            "finer than a chart."
         )
+        settings = "".join(f", {name} {value}" for name, value in training.settings.items())
+        inputs = describe_inputs(training.algo, self.track, training.observe)
+        rules = self.rules.describe(cut_card=False)
+        chart = chart_against_basic(solution_of(self.rules), self.strategy)
         return Report(
-            f"Blackjack learned by {algo}",
+            f"Blackjack learned by {training.algo}",
             [
-                score_verdict(self.exact, f"{when} {self.rounds:,} rounds, {algo}"),
-                replace(chart, reference=None),
-                Note(self._setup()),
-                Section("Did it learn?", self._curve_blocks),
+                score_verdict(exact, f"{when} {self.rounds:,} rounds, {training.algo}"),
+                Table(["Strategy", "Exact EV per round", "Regret, points"], rows),
+                curve_plot,
+                Note(f"Rules: {rules}. Seed {training.seed}{settings}. {inputs}"),
+                Section("Its strategy chart", [chart], in_terminal=True),
+                Section("How it was measured", [method, about_curve]),
                 Section("What it won while learning", self._history_blocks),
-                Section("Its chart beside basic strategy", [Text(how_charted), chart]),
                 Section("Its costliest mistakes", self._mistake_blocks),
                 *(value_sections(score) if score.estimates else ()),
                 Section("Sessions of 100 rounds", self._session_blocks),
@@ -221,28 +232,6 @@ class Run(Reportable):
     @property
     def _states(self) -> HandStates:
         return hand_states(self.rules, self.training.observe)
-
-    def _setup(self) -> str:
-        training = self.training
-        settings = "".join(f", {name} {value}" for name, value in training.settings.items())
-        inputs = describe_inputs(training.algo, self.track, training.observe)
-        rules = self.rules.describe(cut_card=False)
-        return f"Rules: {rules}. Seed {training.seed}{settings}. {inputs}"
-
-    def _curve_blocks(self) -> Iterator[Block]:
-        exact = self.exact
-        if self.track in TRACKS:
-            yield Text("holecard gave the learner no chart and no card's probability.")
-        yield Text(
-            "A solver went through every hand that a full shoe can deal, so these figures have no "
-            "sampling error. Basic strategy is the chart that casinos sell, and optimal play also "
-            f"heeds which cards make up a total. {REGRET_DEFINITION}"
-        )
-        evs = {"Learned": exact.ev, "Basic": exact.basic_ev, "Optimal": exact.optimal_ev}
-        rows = [[name, percent(ev), points(exact.optimal_ev - ev)] for name, ev in evs.items()]
-        yield Table(["Strategy", "Exact EV per round", "Regret, points"], rows)
-        curve = [(point.rounds, point.regret) for point in self.curve]
-        yield from learning_blocks(AgentScore.of(exact, curve=curve))
 
     def _history_blocks(self) -> Iterator[Block]:
         yield Text(
@@ -372,21 +361,19 @@ def train(
         # A class is trained itself, so that its owner can inspect it. A file is run afresh.
         afresh = snapshot.restored(seed) if snapshot and isinstance(algo, str) else None
         with afresh or nullcontext(training) as fresh:
-            if training.counting:
-                return _train_counter(fresh, workers, progress, graded=True)
-            return _train_player(fresh, progress, origin)
+            return _run(fresh, progress, origin, workers, graded=True)
 
     write: Any = write_count if training.counting else write_run
     return run_and_save(work, write, folder)
 
 
-def learning_curve(training: Training, progress: Progress) -> list[Checkpoint]:
+def learning_curve(training: Training, progress: Progress) -> LearningCurve:
     """Make one run of an experiment. A counter's test is slow, so its curve has only the end."""
-    if not training.counting:
-        return [Checkpoint(*point) for point in _train_player(training, progress, {}).curve]
-    run = _train_counter(training, 1, progress, graded=False)
+    run = _run(training, progress, origin={}, workers=1, graded=False)
+    if isinstance(run, Run):
+        return run.curve
     ratio = run.win_rate / run.sd if run.sd else 0.0
-    return [Checkpoint(training.rounds, run.seconds, 1e6 * ratio * abs(ratio))]
+    return [(training.rounds, run.seconds, 1e6 * ratio * abs(ratio))]
 
 
 def _warm_up(training: Training) -> None:
@@ -398,30 +385,22 @@ def _warm_up(training: Training) -> None:
         _warmed_up.add(key)
 
 
-def _randomness_of(training: Training) -> AbstractContextManager[None]:
-    """Built-in learners use no global generator, and run on threads beside a learner that may."""
-    return nullcontext() if is_built_in(training.learner) else seeded_globals(training.seed)
-
-
-def _train_counter(
-    training: Training, workers: int | None, progress: Progress, graded: bool
-) -> CountRun:
-    assert training.counting
+def _run(
+    training: Training, progress: Progress, origin: MadeBy, workers: int | None, graded: bool
+) -> Run | CountRun:
+    """Train a new learner. `workers` and `graded` apply only to a counter; see `train_counter`."""
     _warm_up(training)
-    with _randomness_of(training):
-        request = training.describe()
-        return train_counter(training.loop(), training.counting, request, workers, progress, graded)
-
-
-def _train_player(training: Training, progress: Progress, origin: MadeBy) -> Run:
-    _warm_up(training)
-    with _randomness_of(training):
-        recorder = _Recorder(training)
+    # Built-in learners use no global generator, and run on threads beside a learner that may.
+    with nullcontext() if is_built_in(training.learner) else seeded_globals(training.seed):
+        loop = training.loop()
+        if counting := training.counting:
+            return train_counter(loop, counting, training.describe(), workers, progress, graded)
+        recorder = _Recorder(training, loop)
         try:
             recorder.play(progress)
             return recorder.result(origin)
         except KeyboardInterrupt:
-            if not recorder.loop.played:
+            if not loop.played:
                 raise
             raise Interrupted(recorder.result(origin)) from None
 
@@ -429,12 +408,12 @@ def _train_player(training: Training, progress: Progress, origin: MadeBy) -> Run
 class _Recorder:
     """Runs a training loop, and records its learning curve and its reward history."""
 
-    def __init__(self, training: Training) -> None:
-        self.training, self.loop = training, training.loop()
+    def __init__(self, training: Training, loop: TrainingLoop) -> None:
+        self.training, self.loop = training, loop
         self.solution, self.seconds = solution_of(training.rules), 0.0
         self.curve: list[Point] = []
-        self.totals = [self.loop.won]  # The rewards so far, at the end of each stretch.
-        self.visits = [self.loop.visits.copy()]  # The same for the visits.
+        self.totals = [loop.won]  # The rewards so far, at the end of each stretch.
+        self.visits = [loop.visits.copy()]  # The same for the visits.
 
     def play(self, progress: Progress) -> None:
         loop, solution, budget = self.loop, self.solution, self.training.rounds

@@ -6,7 +6,8 @@ whichever thread, process or machine it lands.
 
 - A `FILE.py:Class` learner is kept as source, with the user's files that it imports. Every run
   executes that source again.
-- A class object is pickled by value, with the functions and global variables that it uses.
+- A class object is pickled by value, with the functions and global variables that it uses. This
+  needs no file, so it works in a notebook too.
 - A built-in learner keeps no such state, and is not copied.
 
 The digest covers what a run receives, so results with the same digest come from the same code.
@@ -23,7 +24,7 @@ import threading
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -53,32 +54,25 @@ class Snapshot:
     """A `Training` with its learner's code, frozen at the moment when the snapshot is taken.
 
     Attributes:
-        digest: Identifies the learner's code. None if that cannot be known, as in a notebook.
+        digest: Identifies the learner's code. None if that cannot be known, as with `eval`.
         shared: Objects that cannot be copied, such as open files. If there are any, the snapshot
             can be restored only in this process.
     """
 
     def __init__(self, training: Training) -> None:
-        self.rounds, self.built_in = training.rounds, is_built_in(training.learner)
-        self.built_in_bases = [*filter(is_built_in, training.learner.__mro__)]
-        bases = [base for base in training.learner.__mro__ if issubclass(base, Learner)]
-        homes = {base.__module__ for base in bases if not is_built_in(base)}
-        packages = {name.partition(".")[0] for name in homes}
+        learner = training.learner
+        self.rounds, self.built_in = training.rounds, is_built_in(learner)
+        self.built_in_bases = [*filter(is_built_in, learner.__mro__)]
+        bases = (base for base in learner.__mro__ if issubclass(base, Learner))
+        # The learner's own packages are copied like the user's files, even if they are installed.
+        packages = {base.__module__.partition(".")[0] for base in bases} - {"holecard"}
         with nullcontext() if self.built_in else _pickling_by_value(packages):
-            pickler = _CopyPickler()
-            try:
-                self.pickled = pickler.dumps(training)
-            except Exception:  # Pickling runs the objects' own code, which can raise anything.
-                pickler = _SharingPickler()
-                self.pickled = _dumps_or_refuse(pickler, training)
-            self.shared = pickler.shared
-            code = ImportedCode(homes | pickler.modules_in(packages), packages)
-            self.sources, self.constants = code.sources, _constants_digest(self.built_in_bases)
-            self.digest = None
+            pickler, self.pickled = _pickle(training)
+            code = ImportedCode(pickler.modules, pickler.main_code, packages)
+            self.shared, self.sources = pickler.shared, code.sources
+            self.constants, self.digest = _constants_digest(self.built_in_bases), None
             if code.complete and self.constants and not self.shared:
-                texts = sorted((name, source.text) for name, source in code.sources.items())
-                stamps = sorted(code.libraries.items())
-                parts = texts, stamps, self.constants, training.learner, training.settings
+                parts = sorted(code.versions.items()), self.constants, learner, training.settings
                 self.digest = hashlib.sha256(_DigestPickler().dumps(parts)).hexdigest()
 
     def constants_hold(self) -> bool:
@@ -109,11 +103,11 @@ def _constants_digest(bases: list[type]) -> str | None:
     owners: list[Any] = [TrainingLoop, *bases]
     for owner in owners:  # The list grows as it is read.
         for name, value in sorted(vars(owner).items()):
-            home = _home_of(value)
-            if home in foreign:
+            module = _module_of(value)
+            if module in foreign:
                 return None
-            if home.startswith("holecard.learners."):
-                found = [sys.modules[home], *([value] if isinstance(value, type) else [])]
+            if module.startswith("holecard.learners."):
+                found = [sys.modules[module], *([value] if isinstance(value, type) else [])]
                 owners += [one for one in found if one not in owners]
             if type(value) is np.ndarray:
                 digest.update(name.encode() + value.tobytes())
@@ -123,7 +117,7 @@ def _constants_digest(bases: list[type]) -> str | None:
     return digest.hexdigest()
 
 
-def _home_of(value: Any) -> str:
+def _module_of(value: Any) -> str:
     """Return the name of the module that defines a value. A wrapper cannot disguise it."""
     if isinstance(value, FunctionType):
         return value.__globals__.get("__name__", "__main__")
@@ -145,26 +139,31 @@ def _pickling_by_value(packages: Collection[str]) -> Iterator[None]:
 
 
 class _CopyPickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """A cloudpickle whose every load makes new classes and caches, even in the same process."""
+    """A cloudpickle whose every load makes new classes and caches, even in the same process.
+
+    Attributes:
+        shared: The objects that were left out. Only `_SharingPickler` leaves any out.
+        modules: The names of the modules whose code was copied or is referred to.
+        main_code: The code of the functions that were copied from a script or a notebook.
+    """
 
     def __init__(self) -> None:
         self.file = io.BytesIO()
         super().__init__(self.file)
         self.shared: list[object] = []
-        self.homes: set[str] = set()
+        self.modules: set[str] = set()
+        self.main_code: list[CodeType] = []
 
     def dumps(self, value: object) -> bytes:
         self.dump(value)
         return self.file.getvalue()
 
-    def modules_in(self, packages: Collection[str]) -> set[str]:
-        """Return the names of the user's modules from which code was pickled."""
-        return self.homes & {"__main__", *user_modules(packages)}
-
     def reducer_override(self, value: Any) -> Any:
         """Say how to rebuild the kinds of object that cloudpickle would share or refuse."""
-        if isinstance(value, _CODE):
-            self.homes.add(_home_of(value))
+        if (module := _module_of(value)) != "__main__":
+            self.modules.add(module)
+        elif isinstance(value, FunctionType):
+            self.main_code.append(value.__code__)
         if isinstance(value, functools._lru_cache_wrapper) and not _is_library_code(value):
             return _cached, (value.__wrapped__, value.cache_parameters())
         if isinstance(value, functools.cached_property):  # It holds a lock before Python 3.12.
@@ -192,7 +191,7 @@ class _ModuleCopy:
 
 
 def _is_library_code(value: object) -> bool:
-    return _home_of(value) not in {"__main__", *cloudpickle.list_registry_pickle_by_value()}
+    return _module_of(value) not in {"__main__", *cloudpickle.list_registry_pickle_by_value()}
 
 
 def _generator_of(module: ModuleType) -> object:
@@ -233,6 +232,8 @@ class _DigestPickler(_CopyPickler):
             return value.encode(errors="surrogatepass")
         if isinstance(value, set | frozenset):
             return sorted(value, key=repr)
+        if isinstance(value, CodeType):  # A notebook's cell has another file name in each kernel.
+            return value.replace(co_filename="")
         return (value.py_func,) if is_jitted(value) else None  # Numba adds a random id.
 
 
@@ -245,11 +246,14 @@ class _Unpickler(pickle.Unpickler):
         return self.shared[index]
 
 
-def _dumps_or_refuse(pickler: _CopyPickler, training: Training) -> bytes:
-    try:
-        return pickler.dumps(training)
-    except Exception as error:
-        raise InputError(
-            f"{training.algo} cannot be copied for each run ({describe_error(error)}). Make that "
-            "object in start(), or put the class in a file and name it as FILE.py:Class."
-        ) from None
+def _pickle(training: Training) -> tuple[_CopyPickler, bytes]:
+    """Pickle all of a training or, failing that, as much of it as can be copied."""
+    for pickler in (_CopyPickler(), _SharingPickler()):
+        try:
+            return pickler, pickler.dumps(training)
+        except Exception as error:  # Pickling runs the objects' own code, which can raise anything.
+            cause = describe_error(error)
+    raise InputError(
+        f"{training.algo} cannot be copied for each run ({cause}). Make that object in start(), "
+        "or put the class in a file and name it as FILE.py:Class."
+    )

@@ -4,7 +4,6 @@ A task that has been published never changes: a different task gets a new versio
 """
 
 import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -14,11 +13,9 @@ from pydantic import model_validator
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
-from holecard._util.intervals import Interval
-from holecard._util.validation import check
-from holecard.experiments.metrics import Metric
+from holecard.experiments.metrics import Metric, Standing, metric_of
 from holecard.game.rules import Rules
-from holecard.learners.registry import LEARNERS, TRACKS
+from holecard.learners.registry import TRACKS
 from holecard.learners.states import Observed
 from holecard.report.blocks import Table
 from holecard.storage.manifest import Stored
@@ -32,7 +29,7 @@ class Task(NamedTuple):
     Attributes:
         name: Its name, with a version.
         about: A short description.
-        games: A new learner plays each game, and a seed's figure is the mean over the games.
+        games: A new learner plays each game, and a seed's result is the mean over the games.
         observe: What the learner is shown.
         rounds: The budget in each game.
         seeds: The standard number of seeds. They count up from 0.
@@ -50,7 +47,7 @@ class Task(NamedTuple):
     @property
     def metric(self) -> Metric:
         """What learners are ranked by."""
-        return Metric.of_games(self.games, bool(self.counting))
+        return metric_of(self.games, self.counting)
 
     @property
     def budget(self) -> str:
@@ -149,38 +146,19 @@ _TASKS = (
 TASKS = {task.name: task for task in _TASKS}
 
 
-def _unversioned(name: str) -> str:
-    return re.sub(r"-?v\d+$", "", name)
-
-
-def _tasks_named(given: str) -> list[str]:
-    """Return the full names that a word stands for. A sole version may be left out."""
-    name = given.lower().replace("_", "-")
-    versions = [known for known in TASKS if _unversioned(known) == _unversioned(name)]
-    if name == "all":
-        return list(TASKS)
-    if name in TASKS:
-        return [name]
-    if len(versions) == 1 and name == _unversioned(name):
-        return versions
-    if versions:
-        raise InputError(
-            f"This holecard has no task {short_repr(given)}. Use {' or '.join(versions)}, "
-            "or install a holecard that has that version."
-        )
-    if name.partition(":")[0] in LEARNERS or ".py" in name:
-        raise InputError(
-            f"{short_repr(given)} is a learner, not a task. Name learners before --tasks."
-        )
-    raise InputError(f"There is no task {short_repr(given)}. Use {', '.join(TASKS)} or all.")
-
-
 def read_tasks(names: str | Sequence[str]) -> list[Task]:
-    """Return the tasks that a user names, each once and in the benchmark's own order."""
+    """Return the tasks that a user names, in the benchmark's order. A version may be left out."""
     text = names if isinstance(names, str) else " ".join(names)
-    wanted = {name for word in text.replace(",", " ").split() for name in _tasks_named(word)}
-    if not wanted:
-        raise InputError(f"No task is named. Use {', '.join(TASKS)} or all.")
+    wanted = set()
+    for word in text.replace(",", " ").split() or [""]:
+        given = word.lower().replace("_", "-")
+        named = {name for name in TASKS if given in ("all", name, name.rpartition("-v")[0])}
+        if not named:
+            raise InputError(
+                f"There is no task {short_repr(word)}. Use {', '.join(TASKS)} or all, or install "
+                "a holecard that has it. Name learners before --tasks."
+            )
+        wanted |= named
     return [task for task in TASKS.values() if task.name in wanted]
 
 
@@ -190,7 +168,7 @@ def tasks_table() -> Table:
         [task.name, task.about, task.observe, task.metric.name, task.budget, str(task.seeds)]
         for task in TASKS.values()
     ]
-    return Table(["Task", "Game", "Observes", "Figure", "Rounds", "Seeds"], rows, 4)
+    return Table(["Task", "Game", "Observes", "Metric", "Rounds", "Seeds"], rows, 4)
 
 
 class Record(Stored):
@@ -211,47 +189,35 @@ class Record(Stored):
     @model_validator(mode="after")
     def _check_shape(self) -> "Record":
         if {len(curve) for curve in self.by_seed} != {len(self.rounds)}:
-            raise ValueError("a seed lacks some of its figures")
+            raise ValueError("a seed lacks some of its checkpoints")
         return self
 
     @property
     def finals(self) -> Array:
-        """The last figure of each seed."""
+        """The value of each seed at the last checkpoint."""
         return np.array(self.by_seed)[:, -1]
-
-    def first(self, seeds: int) -> "Record":
-        """Return the record with no more than this many seeds."""
-        return self.model_copy(update={"by_seed": self.by_seed[:seeds]})
 
 
 Records: TypeAlias = dict[str, Record]  # By learner.
 
 
-def baselines(task: str) -> Records:
-    """Return the built-in learners' records on a task, which ship with the package."""
+def baselines(task: str, seeds: int | None = None) -> Records:
+    """Return the built-in learners' records on a task, with at most this many seeds."""
     path = BASELINES / f"{task}.json"
-    return check("records", json.loads(path.read_bytes()), Records) if path.exists() else {}
-
-
-class Standing(NamedTuple):
-    """A learner's place on a task. `built_in` says that its record came with the package."""
-
-    algo: str
-    built_in: bool
-    record: Record
-    figure: Interval
+    stored = json.loads(path.read_bytes()) if path.exists() else {}
+    return {
+        algo: Record(**fields | {"by_seed": fields["by_seed"][:seeds]})
+        for algo, fields in stored.items()
+    }
 
 
 def standings_of(task: Task, ours: Records, built_in: Records) -> list[Standing]:
     """Rank learners within each track, on the seeds that all of them have."""
-    records, metric = built_in | ours, task.metric
+    records, metric, standings = built_in | ours, task.metric, []
     seeds = min((len(record.by_seed) for record in records.values()), default=0)
-    records = {algo: record.first(seeds) for algo, record in records.items()}
-    standings = [
-        Standing(algo, algo not in ours, record, metric.interquartile_mean(record.finals))
-        for algo, record in records.items()
-    ]
-    order = list(TRACKS)
-    return sorted(
-        standings, key=lambda s: (order.index(s.record.track), metric.sign * s.figure.value)
-    )
+    for algo, record in records.items():
+        final, by_seed = metric.interquartile_mean(record.finals[:seeds]), record.by_seed[:seeds]
+        standings.append(
+            Standing(algo, record.track, record.rounds, by_seed, final, built_in=algo not in ours)
+        )
+    return sorted(standings, key=lambda s: ([*TRACKS].index(s.track), metric.sign * s.final.value))

@@ -1,8 +1,9 @@
 """Making many runs: on this machine's threads and processes, or on a Dask cluster.
 
 Built-in learners run on threads, because their kernels release the GIL. A user's learner runs in
-a worker process where it can, and otherwise in this process, one run at a time. Each run starts
-from a `Snapshot`, so where it runs does not change its result.
+worker processes, unless it cannot be sent to one or its runs are over too soon to repay starting
+one. Then it runs in this process, one run at a time. Each run starts from a `Snapshot`, so where
+it runs does not change its result.
 """
 
 import logging
@@ -23,12 +24,13 @@ from holecard._util.errors import InputError, missing_extra, short_repr
 from holecard._util.modules import describe_error
 from holecard._util.parallel import Progress, cores, no_progress
 from holecard._util.version import source_digest
-from holecard.experiments.run import Checkpoint, learning_curve
+from holecard.experiments.run import LearningCurve, learning_curve
 from holecard.experiments.snapshot import Snapshot
 
-Outcome: TypeAlias = list[Checkpoint] | str  # A run's learning curve, or why it failed.
+Outcome: TypeAlias = LearningCurve | str  # A run's learning curve, or why it failed.
 
-MIN_PROCESS_ROUNDS = 50_000  # A shorter run is over before a process has started.
+MIN_PROCESS_ROUNDS = 50_000  # A run this long goes to a worker process at once.
+SERIAL_SECONDS = 3  # Shorter runs stay in this process for about as long as starting one takes.
 POLL_SECONDS = 0.01  # Waits are polled, because on Windows Ctrl-C cannot break an endless one.
 CONNECT_SECONDS = 8  # How long a Dask scheduler may take to answer.
 NO_WORKERS_SECONDS = 2  # How long to wait for Dask workers before saying so.
@@ -126,6 +128,7 @@ class LocalPool:
     def __init__(self, workers: int) -> None:
         self.workers, self.source = workers, source_digest()
         self.threads, self.processes = ThreadPoolExecutor(workers), WorkerProcesses()
+        self.serial_turn, self.serial_until = threading.Lock(), time.monotonic() + SERIAL_SECONDS
 
     def capacity(self) -> int:
         """Return how many runs can be under way at once."""
@@ -142,11 +145,11 @@ class LocalPool:
 
     def _run(self, job: Job) -> Outcome:
         snapshot = job.snapshot
-        portable = self.source and not snapshot.shared
-        worthwhile = self.workers > 1 and snapshot.rounds >= MIN_PROCESS_ROUNDS
-        if portable and worthwhile and not snapshot.built_in:
-            outcome = self.processes.run(job, self.source)
-            if outcome != OTHER_CODE:
+        if self.workers > 1 and self.source and not (snapshot.built_in or snapshot.shared):
+            with self.serial_turn:  # Decide only once the run before it here has ended.
+                if snapshot.rounds < MIN_PROCESS_ROUNDS and time.monotonic() < self.serial_until:
+                    return run_job(job, self.processes.raise_if_closed)
+            if (outcome := self.processes.run(job, self.source)) != OTHER_CODE:
                 return outcome
         return run_job(job, self.processes.raise_if_closed)
 
@@ -160,7 +163,7 @@ def _run_job_on_dask(job: Job, source: str | None) -> Outcome:
 
 @cache
 def _processes_of_dask_worker() -> WorkerProcesses:
-    # Python forbids a daemon to start processes, lest they be orphaned. These exit with it.
+    # Python forbids a daemon to start processes, which could be orphaned. These exit with it.
     multiprocessing.current_process().daemon = False
     processes = WorkerProcesses()
     Finalize(None, processes.close, exitpriority=100)  # Or else exiting would wait for them.
