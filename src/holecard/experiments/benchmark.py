@@ -21,9 +21,9 @@ from holecard.experiments.experiment import (
     run_experiment,
     short_digest,
 )
-from holecard.experiments.metrics import Metric, Standing
+from holecard.experiments.metrics import Metric, Standing, standings_table
 from holecard.experiments.paper import table_csv, table_latex
-from holecard.experiments.sweep import Fields, LearnerLike, as_list, expand_learners, learner_fields
+from holecard.experiments.sweep import Fields, LearnerLike, as_list, expand_learners
 from holecard.experiments.tasks import (
     TASKS,
     Record,
@@ -276,10 +276,10 @@ class Benchmark(Experiment):
             f"version: holecard {self.made_by['holecard']}."
         )
         method = Note(
-            f"{definitions} Learners marked ▸ were run here, and the others' results came with the "
-            "package. They are set side by side on the seeds that all have, and one that cannot "
-            "take a task's observation is not listed. Dashed curves know the rules, and a regret "
-            f"of 0 is drawn at the foot of the axis. {describe_tracks(TRACKS)}"
+            f"{definitions} The results of learners marked built in came with the package. All are "
+            "set side by side on the seeds that they share, and one that cannot take a task's "
+            "observation is not listed. Dashed curves know the rules, and a regret of 0 is drawn "
+            f"at the foot of the axis. {describe_tracks(TRACKS)}"
         )
         yield Section("For a paper", [how_to_cite, method])
 
@@ -314,11 +314,7 @@ class Benchmark(Experiment):
         yield Text(about)
         draw = partial(self._figure, task, standings)
         yield Plot(task.name, draw, f"Each learner's result on {task.name}, with 95% intervals")
-        rows = [
-            ["▸ " * (not one.built_in) + one.algo, one.track, *task.metric.cells(one.final)]
-            for one in standings
-        ]
-        yield Table(["Learner", "Track", task.metric.heading, "95% interval"], rows, 2)
+        yield standings_table(standings, task.metric)
         for number, rules in enumerate(task.games, 1):
             if task.counting:
                 terms = "Bets are 1 to {spread}, and the test has {test_rounds:,} rounds."
@@ -328,10 +324,10 @@ class Benchmark(Experiment):
             yield Note(f"Game {number}: {rules.describe(cut_card=task.metric.is_score)}. {terms}")
 
     def _figure(self, task: Task, standings: list[Standing]) -> "Figure":
-        from holecard.experiments.plots import benchmark_styles, learners_figure
+        from holecard.experiments.plots import learners_figure, with_benchmark_styles
 
-        styles, seeds = benchmark_styles(self.learners), len(standings[0].by_seed)
-        figure = learners_figure(standings, styles, task.metric, "Rounds", {})
+        styled, seeds = with_benchmark_styles(standings, self.learners), len(standings[0].by_seed)
+        figure = learners_figure(styled, task.metric, "Rounds", {})
         unusual = ", not the standard number" * (seeds != task.seeds)
         figure.suptitle(f"{task.name}: {seeds} seeds{unusual}", size=10)
         return figure
@@ -449,13 +445,12 @@ def plan_benchmark(
 
 
 def _read_learners(listed: Sequence[Any], runs_each: int) -> dict[str, Fields]:
-    for fields in map(learner_fields, listed):
+    learners = expand_learners(listed, runs_each)
+    for label, fields in learners.items():
         if fixed := FIXED_BY_TASKS & fields.keys():
             raise InputError(
                 f"A task fixes {min(fixed)} for every learner. Leave it out, or use compare."
             )
-    learners = expand_learners(listed, runs_each)
-    for label, fields in learners.items():
         algo = fields["algo"]
         is_baseline = isinstance(algo, str) and name_of(algo) == label and len(fields) == 1
         if label in LEARNERS and not is_baseline:

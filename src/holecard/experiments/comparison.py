@@ -36,7 +36,7 @@ from holecard.experiments.experiment import (
     run_experiment,
     short_digest,
 )
-from holecard.experiments.metrics import Metric, Standing, metric_of
+from holecard.experiments.metrics import Metric, Standing, metric_of, standings_table
 from holecard.experiments.sweep import LearnerLike, Sweep, sweep_fields
 from holecard.experiments.training import Observation, describe_tracks
 from holecard.game.rules import Rules, RulesLike
@@ -234,12 +234,7 @@ class Comparison(Experiment):
 
     def _blocks(self) -> Iterator[Block]:
         metric = self._metric
-        header = ["Learner", "Track", "Rounds", "Seeds", metric.heading, "95% interval"]
-        rows = [
-            [row.algo, row.track, f"{row.rounds:,}", str(row.seeds), *metric.cells(metric.of(row))]
-            for row in self.results
-        ]
-        yield Table(header, rows, 2)
+        yield standings_table(self._standings("rounds"), metric)
         yield Note(f"Rules: {self.rules.describe(cut_card=metric.is_score)}.")
         yield Note(
             f"{metric.definition} The table has interquartile means over seeds. An interval cannot "
@@ -248,7 +243,7 @@ class Comparison(Experiment):
         )
         if self.made_by.get("holecard") == "0.1.0":
             yield Note("These intervals are from holecard 0.1.0, and too narrow with few seeds.")
-        if not rows:
+        if not self.results:
             return
         for axis in ["score"] if metric.is_score else ["rounds", "seconds"]:
             title = "SCORE" if metric.is_score else f"Regret against {axis}"
@@ -257,16 +252,21 @@ class Comparison(Experiment):
         yield Section("The probability that one beats another", self._contest_blocks)
         yield Section("Fixed strategies", self._reference_blocks)
 
+    def _standings(self, axis: str) -> list[Standing]:
+        """List the learners best first, with their curves against "rounds" or "seconds"."""
+        standings = []
+        for row in self._best_first(self.results):
+            curves = np.array([*self.curves[row.algo].values()])
+            rounds, seconds, values = np.moveaxis(curves, -1, 0)  # [seed, checkpoint]
+            x = np.median(seconds if axis == "seconds" else rounds, axis=0)
+            standings.append(Standing(row.algo, row.track, x, values, self._metric.of(row)))
+        return standings
+
     def _figure(self, axis: str) -> "Figure":
         from holecard.experiments.plots import PALETTE, learners_figure
 
-        standings = []
-        for row in self._best_first(self.results)[: len(PALETTE)]:
-            rounds, seconds, values = np.moveaxis([*self.curves[row.algo].values()], -1, 0)
-            x = np.median(seconds if axis == "seconds" else rounds, axis=0)
-            standings.append(Standing(row.algo, row.track, x, values, self._metric.of(row)))
-        styles = dict(zip((one.algo for one in standings), PALETTE, strict=False))
-        return learners_figure(standings, styles, self._metric, axis.title(), self._references())
+        best = [*zip(self._standings(axis), PALETTE, strict=False)]
+        return learners_figure(best, self._metric, axis.title(), self._references())
 
     def _contest_blocks(self) -> Iterator[Block]:
         rows = [

@@ -128,9 +128,7 @@ class Experiment(Reportable):
                 self._stop_verdict() if self.interrupted else self._verdict(),
                 None if all(self.made_by.get("learners", {}).values()) else unknown_code,
                 *self._blocks(),
-                Section(
-                    "Runs that failed, which are tried again next time", [*map(Note, failures)]
-                ),
+                Section("Failed runs, which are tried again next time", [*map(Note, failures)]),
             ],
         )
 

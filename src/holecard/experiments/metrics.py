@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from holecard._util.compiled import Array
 from holecard._util.intervals import Interval, mean_interval, probability_lower
 from holecard.game.rules import Rules
+from holecard.report.blocks import Table
 from holecard.report.formats import REGRET_DEFINITION
 
 
@@ -92,7 +93,7 @@ class Standing(NamedTuple):
     Attributes:
         algo: The learner's name.
         track: Its track.
-        x: The rounds or seconds at each checkpoint.
+        x: The rounds at each checkpoint or, for a plot against time, the seconds.
         by_seed: [seed, checkpoint]: regret in bets, or SCORE.
         final: The interquartile mean at the last checkpoint, with its 95% interval.
         built_in: Whether its results came with the package, and are only there for comparison.
@@ -104,3 +105,13 @@ class Standing(NamedTuple):
     by_seed: Any
     final: Interval
     built_in: bool = False
+
+
+def standings_table(standings: Sequence[Standing], metric: Metric) -> Table:
+    """Tabulate learners' final values."""
+    header = ["Learner", "Track", "Rounds", "Seeds", metric.heading, "95% interval"]
+    rows = []
+    for algo, track, rounds, by_seed, final, built_in in standings:
+        name = f"{algo} (built in)" if built_in else algo
+        rows.append([name, track, f"{rounds[-1]:,.0f}", str(len(by_seed)), *metric.cells(final)])
+    return Table(header, rows, 2)

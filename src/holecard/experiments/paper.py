@@ -60,11 +60,11 @@ def _latex_character(character: str) -> str:
     return latex_text(parts)
 
 
-def learner_lines(columns: Columns) -> Iterator[tuple[Standing, list[tuple[str, str] | None]]]:
+def learner_lines(columns: Columns) -> Iterator[tuple[Standing, list[tuple[str, str]]]]:
     """Yield each learner's first standing, and its formatted value and interval on each task.
 
     Learners are listed by track, and then in the order of the first task that they took. A task
-    that a learner did not take has None.
+    that a learner did not take has empty cells.
     """
     first: dict[str, Standing] = {}
     cells = {}
@@ -73,7 +73,7 @@ def learner_lines(columns: Columns) -> Iterator[tuple[Standing, list[tuple[str, 
             first.setdefault(one.algo, one)
             cells[task.name, one.algo] = task.metric.cells(one.final)
     for one in sorted(first.values(), key=lambda one: [*TRACKS].index(one.track)):
-        yield one, [cells.get((task.name, one.algo)) for task, _ in columns]
+        yield one, [cells.get((task.name, one.algo), ("", "")) for task, _ in columns]
 
 
 def table_csv(columns: Columns) -> str:
@@ -98,12 +98,10 @@ def _latex_body(columns: Columns) -> Iterator[str]:
         yield rf"\multicolumn{{{len(columns) + 1}}}{{l}}{{\emph{{{track}}}}} \\"
         for one, cells in lines:
             name = latex_text(one.algo)
-            values = (latex_text(cell[0]) if cell else "--" for cell in cells)
-            yield _latex_row(name if one.built_in else rf"\textbf{{{name}}}", values) + "[-2pt]"
-            intervals = (
-                rf"{{\scriptsize {latex_text(cell[1])}}}" if cell else "" for cell in cells
-            )
-            yield _latex_row("", intervals)
+            values, intervals = zip(*(map(latex_text, cell) for cell in cells), strict=True)
+            label = name if one.built_in else rf"\textbf{{{name}}}"
+            yield _latex_row(label, (value or "--" for value in values)) + "[-2pt]"
+            yield _latex_row("", (rf"{{\scriptsize {ends}}}" for ends in intervals))
 
 
 def table_latex(columns: Columns, version: str, standard: bool) -> str:

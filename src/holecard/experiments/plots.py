@@ -1,10 +1,8 @@
 """The figure of an experiment: learning curves on the left, and final intervals on the right."""
 
 import io
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from itertools import cycle, groupby
-from operator import attrgetter
+from itertools import cycle
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,45 +23,44 @@ from holecard.report.plots import (
 )
 
 Style: TypeAlias = dict[str, Any]  # Arguments for Matplotlib's `plot`.
+Styled: TypeAlias = Sequence[tuple[Standing, Style]]
 Scale: TypeAlias = Callable[[Any], Any]  # Converts values to positions on an axis.
 
 PALETTE = [{"color": colour, "marker": marker} for marker in "o^" for colour in COLOURS]
 _BLACK, _MAX_LABEL = "#000000", 28
 
 
-def benchmark_styles(learners: Sequence[str]) -> dict[str, Style]:
-    """Return styles in which `learners` are black, and a built-in one always has one colour."""
-    colours = cycle([*(colour for colour in COLOURS if colour != _BLACK), GREY])
-    markers = cycle("osD^vP*X")
-    built_in = {algo: {"color": next(colours), "marker": "o"} for algo in LEARNERS}
-    ours = {algo: {"color": _BLACK, "marker": next(markers), "zorder": 3} for algo in learners}
-    # A saved benchmark may have a learner that is no longer built in.
-    return defaultdict(lambda: {"color": GREY, "marker": "o"}, built_in | ours)
+def with_benchmark_styles(standings: Sequence[Standing], learners: Sequence[str]) -> Styled:
+    """Draw the user's `learners` in black, and each built-in one in one colour on every task."""
+    colours = dict(zip(LEARNERS, (colour for colour in COLOURS if colour != _BLACK), strict=False))
+    markers = dict(zip(learners, cycle("osD^vP*X")))
+
+    def style_of(one: Standing) -> Style:
+        if one.built_in:
+            return {"color": colours.get(one.algo, GREY), "marker": "o"}
+        return {"color": _BLACK, "marker": markers[one.algo], "zorder": 3}
+
+    return [(one, style_of(one)) for one in standings]
 
 
 def learners_figure(
-    standings: Sequence[Standing],
-    styles: Mapping[str, Style],
-    metric: Metric,
-    xlabel: str,
-    references: Mapping[str, float],
+    styled: Styled, metric: Metric, xlabel: str, references: Mapping[str, float]
 ) -> Figure:
     """Draw learners, listed best first. Counters are measured only at the end, so have no curves.
 
     Args:
-        standings: The learners.
-        styles: How to draw each one, by name.
+        styled: The learners, each with its style.
         metric: What their values are.
         xlabel: "Rounds" or "Seconds".
         references: The regrets of fixed strategies, by name, to draw as horizontal lines.
     """
-    height = 1.4 + 0.17 * len(standings)
+    height = 1.4 + 0.17 * len(styled)
     if metric.is_score:
         figure = NotebookFigure(5, max(height, 2.2))
-        _draw_intervals(figure.subplots(), standings, styles, metric, np.array)
+        _draw_intervals(figure.subplots(), styled, metric, np.array)
     else:
         # A logarithmic axis cannot show 0, so small regrets are drawn just below the best result.
-        best = min(100 * one.final.value for one in standings)
+        best = min(100 * one.final.value for one, _ in styled)
         floor = min(0.001, best / 4) if best > LOG_FLOOR else 0.001
 
         def in_points(regrets: Any) -> Any:
@@ -71,12 +68,12 @@ def learners_figure(
 
         figure = NotebookFigure(7.4, max(height, 4))
         left, right = figure.subplots(1, 2, width_ratios=[2, 1])
-        _draw_curves(left, standings, styles, in_points)
+        _draw_curves(left, styled, in_points)
         for name, regret in references.items():
             if regret > 1e-12 and name != "never-bust":  # Its label would cover mimic-the-dealer's.
                 reference_line(left, in_points(regret), name)
         log_axes(left, xlabel)
-        _draw_intervals(right, standings, styles, metric, in_points)
+        _draw_intervals(right, styled, metric, in_points)
     for panel in figure.axes:
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(alpha=0.25)
@@ -92,45 +89,38 @@ def as_pdf(figure: Figure) -> bytes:
     return file.getvalue()
 
 
-def _draw_curves(
-    panel: Any, standings: Sequence[Standing], styles: Mapping[str, Style], scaled: Scale
-) -> None:
+def _draw_curves(panel: Any, styled: Styled, scaled: Scale) -> None:
     """Draw each interquartile mean, in a band that spans the seeds that it averages.
 
     A 95% interval from few seeds reaches 0, and as a band it would flood a logarithmic axis.
     """
-    for one in standings:
+    for one, style in styled:
         cut = len(one.by_seed) // 4
         middle = np.sort(one.by_seed, axis=0)[cut : len(one.by_seed) - cut]
         line = "--" if one.track == "knows-rules" else "-"
         width, size = (1, 0) if one.built_in else (1.5, 2.5)
-        panel.plot(one.x, scaled(middle.mean(axis=0)), line, lw=width, ms=size, **styles[one.algo])
+        panel.plot(one.x, scaled(middle.mean(axis=0)), line, lw=width, ms=size, **style)
         if not one.built_in:
             band = scaled(middle[[0, -1]])
-            panel.fill_between(
-                one.x, *band, color=styles[one.algo]["color"], alpha=0.2, linewidth=0
-            )
+            panel.fill_between(one.x, *band, color=style["color"], alpha=0.2, linewidth=0)
     panel.set_title("Bands span the middle half of the seeds", loc="left", size=9, color=GREY)
 
 
 def _draw_intervals(
     panel: Any,
-    standings: Sequence[Standing],
-    styles: Mapping[str, Style],
+    styled: Styled,
     metric: Metric,
     scaled: Scale,
 ) -> None:
     """Draw a row for each learner, under its track. The rows are the curves' legend too."""
     fonts: list[Style] = []
     labels = []
-    for track, members in groupby(sorted(standings, key=attrgetter("track")), attrgetter("track")):
+    for track in sorted({one.track for one, _ in styled}):
         labels.append(track)
         fonts.append({"style": "italic", "color": GREY})
-        for one in members:
+        for one, style in (pair for pair in styled if pair[0].track == track):
             value, low, high = scaled(one.final)
-            panel.plot(
-                [low, value, high], [len(labels)] * 3, markevery=[1], ms=4.5, **styles[one.algo]
-            )
+            panel.plot([low, value, high], [len(labels)] * 3, markevery=[1], ms=4.5, **style)
             # The end of a long name is kept, since its class and settings are there.
             name = one.algo if len(one.algo) <= _MAX_LABEL else "…" + one.algo[1 - _MAX_LABEL :]
             labels.append(literal_label(name))
@@ -140,7 +130,7 @@ def _draw_intervals(
     panel.tick_params(axis="y", length=0)
     panel.set(ylim=(len(labels) - 0.5, -0.5), xlabel=metric.heading)
     panel.set_title("At the end: 95% intervals", loc="right", size=9, color=GREY)
-    values = scaled([one.final.value for one in standings])
+    values = scaled([one.final.value for one, _ in styled])
     if metric.is_score:
         margin = max(np.ptp(values), 20) / 2
         panel.set_xlim(values.min() - margin, values.max() + margin)

@@ -48,10 +48,8 @@ class Sweep(CounterOptions):
         return trainings
 
     def _training(self, fields: Fields) -> Training:
-        options = (
-            without_none({name: getattr(self, name) for name in CounterOptions.model_fields})
-            | fields
-        )
+        options = {name: getattr(self, name) for name in CounterOptions.model_fields}
+        options = without_none(options) | fields
         options.pop("name", None)
         observe = check("observe", options.pop("observe", self.observe), Observation)
         rounds = options.pop("rounds", self.rounds)
