@@ -33,13 +33,11 @@ def manual_table() -> str:
     """Return the Markdown table of the built-in results."""
     columns = [(task, standings_of(task, {}, baselines(task.name))) for task in TASKS.values()]
     columns = [(task, standings) for task, standings in columns if standings]
-    rows = [
-        ["learner", *(f"`{task.name}`" for task, _ in columns)],
-        ["---", *["--:"] * len(columns)],
-    ]
+    names = [f"`{task.name}`" for task, _ in columns]
+    rows = [["learner", *names], ["---", *["--:"] * len(names)]]
     for one, cells in learner_lines(columns):
         name = f"`{one.algo}`" + " (knows the rules)" * (one.track == "knows-rules")
-        rows.append([name, *("{} <sub>{}</sub>".format(*cell) if cell else "" for cell in cells)])
+        rows.append([name, *(value and f"{value} <sub>{ends}</sub>" for value, ends in cells)])
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 

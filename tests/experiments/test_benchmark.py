@@ -131,11 +131,8 @@ def test_what_was_not_run_is_said(cli, small, monkeypatch):
     few = {name: TASKS[name] for name in ("classic-v1", "count-v1", "shoe-v1")}
     monkeypatch.setattr("holecard.experiments.tasks.TASKS", few)
     shown = cli(f"benchmark {UCB} --seeds 2")
-    assert (
-        shown.status == 0
-        and "not given shoe-v1. Its `observes`" in shown.out
-        and "--tasks all" in shown.out
-    )
+    assert shown.status == 0 and "not given shoe-v1. Its `observes`" in shown.out
+    assert "--tasks all" in shown.out
     nothing = cli(f"benchmark {UCB} --tasks shoe-v1 --json").json
     assert nothing["results"] == [] and nothing["skipped"][0]["reason"] == "cannot observe"
 

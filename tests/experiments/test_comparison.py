@@ -1,5 +1,4 @@
 import json
-import socket
 import subprocess
 import sys
 import threading
@@ -173,32 +172,30 @@ def test_a_killed_command_does_only_what_is_missing(cli, tmp_path, local):
     assert [path.read_bytes() for path in kept] == before
 
 
-def test_a_cluster_gives_the_same_table_although_a_worker_dies(tmp_path, local, monkeypatch):
-    monkeypatch.setattr("holecard.experiments.workers.CONNECT_SECONDS", 180)
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    address = f"tcp://127.0.0.1:{port}"
+@pytest.fixture
+def cluster():
+    """A Dask scheduler on loopback, with no dashboard and no workers."""
+    from distributed import LocalCluster
+
+    place = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    place["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, **place) as scheduler:
+        yield scheduler
+
+
+def test_a_cluster_gives_the_same_table_although_a_worker_dies(tmp_path, local, cluster):
+    address = cluster.scheduler_address
+    line = f"-m dask worker {address} --nthreads 1 --no-nanny --host 127.0.0.1"
+    line += " --no-dashboard --dashboard-address 127.0.0.1:0"
     with ExitStack() as stack:
 
-        def dask(line):
-            command = [
-                sys.executable,
-                "-m",
-                "dask",
-                *line.split(),
-                "--host",
-                "127.0.0.1",
-                "--no-dashboard",
-                "--dashboard-address",
-                "127.0.0.1:0",
-            ]
-            process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+        def start_worker():
+            process = subprocess.Popen([sys.executable, *line.split()], stderr=subprocess.DEVNULL)
+            stack.enter_context(process)
             stack.callback(process.kill)
             return process
 
-        dask(f"scheduler --port {port}")
-        doomed, _ = (dask(f"worker {address} --nthreads 1 --no-nanny") for _ in range(2))
+        doomed, _ = start_worker(), start_worker()
         killer = threading.Thread(
             target=lambda: (wait_for_trials(tmp_path / "sweep", 4), doomed.kill())
         )
@@ -217,24 +214,19 @@ def test_a_cluster_gives_the_same_table_although_a_worker_dies(tmp_path, local, 
 
 
 def test_a_cluster_without_workers_says_so_and_a_dead_scheduler_is_one_message(
-    cli, caplog, monkeypatch
+    cli, caplog, monkeypatch, cluster
 ):
-    from distributed import LocalCluster
-
-    def stop_when_told(cluster):
+    def stop_when_told():
         deadline = time.monotonic() + 180
         while "no workers" not in caplog.text and time.monotonic() < deadline:
             time.sleep(0.05)
         cluster.close()
 
     monkeypatch.setattr("holecard.experiments.workers.NO_WORKERS_SECONDS", 0)
-    place = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
-    place["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=0, **place) as cluster:
-        stopper = threading.Thread(target=stop_when_told, args=[cluster])
-        stopper.start()
-        shown = cli("compare sarsa --seeds 2 --scheduler", cluster.scheduler_address)
-        stopper.join()
+    stopper = threading.Thread(target=stop_when_told)
+    stopper.start()
+    shown = cli("compare sarsa --seeds 2 --scheduler", cluster.scheduler_address)
+    stopper.join()
     assert "no workers" in caplog.text
     assert shown.status == 2 and "scheduler is gone" in shown.err
 

@@ -124,17 +124,15 @@ def test_a_crash_or_a_print_in_a_worker_harms_nothing_else(
     assert "hello" in printed.out and "started" not in printed.out and "started" in printed.err
 
 
-def test_short_runs_move_to_processes_once_they_have_taken_a_while(monkeypatch, tmp_path):
-    monkeypatch.setattr("holecard.experiments.workers.SERIAL_SECONDS", 0.5)
-
+def test_short_runs_move_to_processes_once_they_have_taken_a_while(monkeypatch):
     class Slow(QLearning):
         def start(self):
-            (tmp_path / f"{os.getpid()}.pid").touch()
             time.sleep(0.5)
             super().start()
 
-    assert holecard.compare(Slow, **SMALL, workers=2).failures == []
-    assert {path.stem for path in tmp_path.glob("*.pid")} - {str(os.getpid())}
+    monkeypatch.setattr("holecard.experiments.workers.SERIAL_SECONDS", 0.5)
+    monkeypatch.setattr("holecard.experiments.workers.WorkerProcesses.run", lambda *_: "sent")
+    assert "sent" in [row.error for row in holecard.compare(Slow, **SMALL, workers=2).failures]
 
 
 def test_a_built_in_constant_changed_in_memory_holds_for_every_run(monkeypatch, in_processes):

@@ -168,9 +168,9 @@ class _CopyPickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _cached, (value.__wrapped__, value.cache_parameters())
         if isinstance(value, functools.cached_property):  # It holds a lock before Python 3.12.
             return type(value), (value.func,), {"attrname": value.attrname}
-        for module in (random, np.random):  # As after `from random import choice`.
-            if value is _generator_of(module):
-                return _generator_of, (module,)
+        for library in (random, np.random):  # As after `from random import choice`.
+            if value is _generator_of(library):
+                return _generator_of, (library,)
         if isinstance(value, ModuleType) and not _is_library_code(value):
             namespace = self.globals_ref.setdefault(id(vars(value)), {})
             members = {name: one for name, one in vars(value).items() if name not in _IMPORT_STATE}
