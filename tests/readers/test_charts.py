@@ -307,7 +307,9 @@ def test_a_policy_in_grids_of_zeros_and_ones(tmp_path):
     lettered = [*titled[:2], *([t, *("SH"[a] for a in row)] for t, *row in grid(1))]
     lettered += [["Policy (no usable ace)"], *([t, *("SH"[a] for a in row)] for t, *row in grid(0))]
     expected = holecard.score(lambda seen: hits(*seen), "gymnasium").ev
-    for rows in (titled, pivot, lettered):
+    printed = tmp_path / "printed.txt"
+    printed.write_text("\n".join("  ".join(map(str, row)) for row in lettered))
+    for rows in (titled, pivot, lettered, printed):
         assert holecard.score(rows, "gymnasium").ev == pytest.approx(expected, abs=1e-12)
 
 

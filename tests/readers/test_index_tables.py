@@ -1,5 +1,6 @@
 import json
 import random
+from contextlib import suppress
 
 import openpyxl
 import pytest
@@ -297,9 +298,34 @@ def test_json_records_are_a_table(tmp_path):
     (tmp_path / "mine.json").write_text(json.dumps({"insurance": 3, "plays": plays}))
     rows = read_indices(tmp_path / "mine.json").rows()
     assert {" ".join(map(str, row)) for row in rows} == {*THREE}
-    (tmp_path / "mine.json").write_text(json.dumps({"insurance": 3, "hard": {"13": {"2": -1}}}))
-    with pytest.raises(InputError, match="list of records"):
-        read_indices(tmp_path / "mine.json")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"decks": 6, "insurance": 3, "pairs": {"10": {"5": 5}}, "hard": {"13": {"2": -1}}},
+        {"insurance": 3, "TT vs 5": "+5", "13v2": -1},
+        {
+            "insurance": {"index": 3, "action": "insure"},
+            "10,10_vs_5": {"index": 5, "action": "split"},
+            "13_vs_2": {"index": -1, "action": "stand"},
+        },
+        {"insurance": 3, "plays": {"(20, 5)": {"tc": 5, "action": "P"}, "13,2": {"tc": -1}}},
+        [["hand", "upcard", "index"], ["insurance", "A", 3], ["TT", 5, 5], [13, 2, -1]],
+    ],
+)
+def test_json_by_play(tmp_path, data):
+    (tmp_path / "mine.json").write_text(json.dumps(data))
+    assert [" ".join(map(str, row)) for row in read_indices(tmp_path / "mine.json").rows()] == THREE
+
+
+@pytest.mark.parametrize(
+    "plays", [{"13": -1}, {"13 vs 2": {"x": -1}}, {"13 vs 2": [-1, 3]}, {"13": {"two": -1}}]
+)
+def test_no_play_in_json_is_dropped(tmp_path, plays):
+    (tmp_path / "mine.json").write_text(json.dumps({"insurance": 3, **plays}))
+    with suppress(InputError):
+        assert len(read_indices(tmp_path / "mine.json").rows()) == 2
 
 
 def test_any_indices_that_holecard_writes_are_read_back(tmp_path):

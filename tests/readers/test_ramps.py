@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 import holecard
@@ -157,12 +159,27 @@ def test_more_ramps_as_people_write_them(tmp_path, text):
         "TC,Units\n<=1,1\n2,4\n4,8",
         "True count: 1 or less -> $25\nTrue count: 2 -> $100\nTrue count: 4+ -> $200",
         "$25 at TC 1 or less\n$100 at TC 2\n$200 at TC 4+",
+        "TC<2 = 1x25\nTC2 = 1 x $100\nTC4+ = 1x200",
+        "<2: $25, +2: $100, +4: $200",
         "TC ≤ 1: €25\nTC 2: 100 euros\nTC 4+: $200 max",
     ],
 )
 def test_ramps_in_money(tmp_path, text):
     (tmp_path / "ramp.txt").write_text(text, "utf-8")
     assert read_ramp(tmp_path / "ramp.txt", 25, 200) == {-64: 25, 2: 100, 4: 200}
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"decks": 6, "bet_spread": {"<=1": 1, "2": 4, "4": 8}, "table": {"seats": 7, "pen": 0.75}},
+        {"tc_1_or_less": {"units": 1}, "tc_2": {"units": 4}, "tc_4": {"units": 8}},
+        [{"tc": "<=1", "bet": 1}, {"tc": 2, "bet": 4}, {"tc": 4, "bet": 8}],
+    ],
+)
+def test_a_ramp_in_json(tmp_path, data):
+    (tmp_path / "ramp.json").write_text(json.dumps(data))
+    assert read_ramp(tmp_path / "ramp.json") == {-64: 1, 2: 4, 4: 8}
 
 
 def test_a_note_may_set_the_unit_or_a_count_to_leave_at(tmp_path):

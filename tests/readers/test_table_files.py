@@ -62,8 +62,10 @@ FRAMES = {
     "best and its value": lambda: pd.DataFrame(
         [[*s, POLICY[s], max(q)] for s, q in Q.items()], columns=[*PARTS, "action", "value"]
     ),
-    "face up": lambda: wide().set_axis(
-        ["PlayerSum", "dealer_face_up", "usable_ace", "S", "H"], axis=1
+    "face up": lambda: (
+        wide()
+        .iloc[:, [1, 0, 2, 3, 4]]
+        .set_axis(["dealer_face_up", "PlayerSum", "usable_ace", "S", "H"], axis=1)
     ),
     "hit or not": lambda: wide()[PARTS].assign(hit=[*map(bool, POLICY.values())]),
     "sorted": lambda: wide().sort_values("Q_hit"),
@@ -93,6 +95,7 @@ JSONS = {
     },
     "underscores": keyed(lambda s: f"{s[0]}_{s[1]}_{s[2]}"),
     "dashes": keyed(lambda s: f"{s[1]}-{s[0]}-{s[2]:d}"),
+    "dashes and words": keyed(lambda s: f"{s[0]}-{s[1]}-{s[2]}".lower()),
     "dataclass": keyed(lambda s: f"State(player={s[0]}, dealer={s[1]}, ace={s[2]})"),
     "kinds in keys": keyed(lambda s: f"{'soft' if s[2] else 'hard'} {s[0]} vs {s[1]}"),
     "keys with actions": {
@@ -170,6 +173,10 @@ def test_other_ways_to_save(ev):
     Path("printed.txt").write_text(str(defaultdict(list, {s: np.array(q) for s, q in Q.items()})))
     Path("lines.txt").write_text("".join(f"{state}: {np.array(q)}\n" for state, q in Q.items()))
     Path("arrows.txt").write_text("".join(f"{state} -> {a}\n" for state, a in POLICY.items()))
+    named = "Dealer: {1}, Player: {0}, Usable Ace: {2}".format
+    Path("named.txt").write_text("".join(f"{named(*s)} -> {a}\n" for s, a in POLICY.items()))
+    lines = (f"state={s} hit={q[1]} stand={q[0]}\n" for s, q in Q.items())
+    Path("logged.txt").write_text("".join(lines))
     for path in Path().iterdir():
         score = holecard.score(path, gym.make("Blackjack-v1"))
         assert score.ev == pytest.approx(ev, abs=1e-12), path
@@ -182,6 +189,14 @@ def test_the_commands_show_what_they_understood(cli, ev):
     played = cli("simulate q.csv --rounds 20k --json").json
     assert abs(played["ev"] - ev) < 4 * played["se"]
     assert "--rules gymnasium" in cli("score q.csv --rules vegas-strip").err
+
+
+def test_a_list_that_names_hit_and_stand_plays_under_any_rules(ev):
+    rows = [[*state, "SH"[action]] for state, action in POLICY.items()]
+    pd.DataFrame(rows, columns=["total", "upcard", "soft", "action"]).to_csv("list.csv")
+    assert holecard.score("list.csv").ev == pytest.approx(ev, abs=1e-12)
+    expected = holecard.score(lambda seen: hits(seen[0], seen[2], seen[1]), holecard.Rules()).ev
+    assert holecard.score("list.csv", holecard.Rules()).ev == pytest.approx(expected, abs=1e-12)
 
 
 def test_a_runs_own_table():
@@ -272,6 +287,7 @@ def text(content):
         ("twice.json", text(json.dumps(keyed(str) | {"4,1,0": [1, 0]})), "two different"),
         ("stray.json", text(json.dumps(keyed(str) | {"(4, x, 0)": [1, 0]})), "not a state"),
         ("minus.csv", text("total,upcard,ace,stand,hit\n4,1,0,0.2-,0.1"), "not an action"),
+        ("chart.yaml", text("hard:\n  5:\n    2: H"), "yaml files are not read"),
         ("work.ipynb", text("{}"), "program"),
         ("settings.json", text('{"alpha": 0.1}'), "no Q table"),
     ],

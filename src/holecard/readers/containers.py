@@ -15,9 +15,10 @@ import shlex
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
+from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -51,13 +52,22 @@ _TO_JSON = (
     "text = json.dumps(f({})); open(out, 'x').write(text)"
 )
 _BINARY_STARTS = (npy.MAGIC_PREFIX, *(bytes([0x80, protocol]) for protocol in range(2, 6)))
-_PRINTED_DICT = rb"\W{0,3}\s*(\w+ ?= ?)?(defaultdict\([^{]*)?(\{|\[\s*[\[{])"
+_PRINTED_DICT = (  # The start of a file that holds a dict, or a list of dicts or lists.
+    rb"\W{0,3}\s*(\w+ ?= ?)?(defaultdict\([^{]*)?"  # A byte order mark, `Q =` or a defaultdict.
+    rb"(\{|\[\s*[\[{])"
+)
+_PRINTED_CALLS = (  # What must go from a printed dict for it to be a literal.
+    r"^\w+ ?= ?|defaultdict(?=\()|(?<=defaultdict\()[^{]*"  # Q = defaultdict(<function>, {})
+    r"|\b(np\.\w+|array)(?=\()|, dtype=\w+"  # array([0.5], dtype=float32)
+    r"|\bnp\.(?=True|False)|(?<=True|alse)_"  # np.True_
+)
 _DAMAGE = (
     *(ValueError, TypeError, OverflowError, RuntimeError, EOFError, SyntaxError, MemoryError),
     *(zipfile.BadZipFile, zlib.error, tokenize.TokenError),
 )
 
 DATA = (".json", ".jsonl", ".npy", ".npz", ".zip", *_LOADERS)
+Q_NAME = re.compile(r"(?i)q([\W_]?(table|values?|sa))?|(action[\W_]?)?values")
 
 
 class NotAStrategy(InputError):
@@ -77,6 +87,7 @@ class NamedArray(NamedTuple):
 
 
 Part = Grid | NamedArray
+_Record = tuple[tuple[Any, ...], dict[Any, Any]]  # The parts of a key, and the fields under it.
 
 
 def is_pandas(given: object) -> bool:
@@ -134,9 +145,7 @@ def _fields(record: Mapping[Any, Any]) -> dict[Any, Any]:
     return fields
 
 
-def _records(
-    data: Any, notes: list[list[str]], path: tuple[Any, ...] = ()
-) -> Iterator[tuple[tuple[Any, ...], dict[Any, Any]]]:
+def _records(data: Any, notes: list[list[str]], path: tuple[Any, ...] = ()) -> Iterator[_Record]:
     """Yield the key and the fields of each entry of a nested container."""
     data = plain(data)
     if isinstance(data, str) and re.fullmatch(r"(?i)[hsdpryn]{10}|(\w{1,2} ){9}\w{1,2}", data):
@@ -172,14 +181,13 @@ def _cell(value: Any) -> Any:
     return "" if value is None else flattened(value) if isinstance(value, list | tuple) else value
 
 
-def _grid(rows: list[Any], name: str, source: str) -> Grid:
+def grid_of_values(rows: list[Any], name: str, source: str) -> Grid:
+    """Make a grid from rows of Python values. None is an empty cell."""
     return grid_of([[*map(_cell, row)] for row in rows], name, source)._replace(line="row")
 
 
-def _grid_of_records(
-    records: list[tuple[tuple[Any, ...], dict[Any, Any]]], parts: list[str], name: str, source: str
-) -> Grid:
-    """`parts` are headings for the cells of a key, if they are known."""
+def _rows_of(records: Iterable[_Record], parts: Sequence[str] = ()) -> list[Any]:
+    """Return a header and a row for each record. `parts` head the key, if they are known."""
     records = [(key, fields) for key, fields in records if fields]
     names = [*dict.fromkeys(name for _, fields in records for name in fields)]
     if len(records) * len(names) > MAX_CELLS:
@@ -191,85 +199,88 @@ def _grid_of_records(
     width = max(lengths, default=0)
     is_chart_row = len(names) >= 10 and names == [*range(len(names))]
     header = [] if is_chart_row else [*(parts if len(parts) == width else [""] * width), *names]
-    return _grid([header, *([*key, *map(row.get, names)] for key, row in records)], name, source)
+    return [header, *([*key, *map(row.get, names)] for key, row in records)]
 
 
-def _parts_of_list(data: Any, name: str, source: str) -> list[Part]:
+def _rows_of_list(data: Any) -> list[Any] | Array:
+    """Return the rows of a list or an array. Numbers that cannot be such rows stay an array."""
     if fields := getattr(getattr(data, "dtype", None), "names", None):
-        return [_grid([fields, *data.tolist()], name, source)]
+        return [fields, *data.tolist()]
     with suppress(ValueError, TypeError):  # It may hold text, or rows of different lengths.
         array = np.asarray(data if isinstance(data, np.ndarray) else plain(data), float)
         if not (array.ndim == 2 and len(array) > _LONGEST_AXIS and array.shape[1] > 3):
-            return [NamedArray(name, array)]
-    if not isinstance(items := plain(data), list | tuple):
-        return []
+            return array
+    items = plain(data) if np.iterable(data) else []
     if all(isinstance(item, Mapping) for item in items):
-        return [_grid_of_records([((), _fields(item)) for item in items], [], name, source)]
-    return [_grid([row if isinstance(row, list | tuple) else [row] for row in items], name, source)]
+        return _rows_of(((), _fields(item)) for item in items)
+    return [row if isinstance(row, list | tuple) else [row] for row in items]
 
 
-def _as_columns(data: Mapping[Any, Any]) -> list[list[Any]] | None:
+def _rows_of_columns(data: Mapping[Any, Any]) -> list[Any] | None:
     """Return the rows of a dict whose values are equally long columns, as pandas writes one."""
     if isinstance(data.get("columns"), list) and not _is_flat(data.get("data")):
-        index = data.get("index", [""] * len(data["data"]))
-        return [
-            ["", *data["columns"]],
-            *([at, *row] for at, row in zip(index, data["data"], strict=True)),
-        ]
+        rows = zip(data.get("index") or repeat(""), data["data"], strict=False)
+        return [["", *data["columns"]], *([at, *row] for at, row in rows)]
     if not 1 < len(data) < _LONGEST_AXIS:
         return None
-    columns = [plain(column) for column in data.values()]
-    columns = [
-        dict(enumerate(column)) if isinstance(column, list) else column for column in columns
-    ]
+    columns = [dict(enumerate(c)) if isinstance(c, list) else c for c in map(plain, data.values())]
     index = columns[0]
-    if not all(isinstance(column, Mapping) and column.keys() == index.keys() for column in columns):
-        return None
-    is_table = len(index) > _LONGEST_AXIS and all(_is_flat(next(iter(c.values()))) for c in columns)
-    has_q = any(re.fullmatch(r"(?i)q[\W_]?(table|values)?", str(name)) for name in data)
-    if not is_table or (has_q and not str(next(iter(index))).isdecimal()):
+    is_table = (
+        all(isinstance(column, Mapping) and column.keys() == index.keys() for column in columns)
+        and len(index) > _LONGEST_AXIS
+        and all(_is_flat(next(iter(column.values()))) for column in columns)
+        # A Q table and a policy with the same states are two tables.
+        and (str(next(iter(index))).isdecimal() or not any(map(Q_NAME.fullmatch, map(str, data))))
+    )
+    if not is_table:
         return None
     return [["", *data], *([at, *(column[at] for column in columns)] for at in index)]
 
 
-def parts_of(data: Any, name: str, source: str, notes: list[list[str]]) -> list[Part]:
-    """Convert a container to grids and arrays.
-
-    Args:
-        data: A dict, a list, an array, a tensor, a DataFrame or a Series.
-        name: What the container is called within another.
-        source: How a message refers to it.
-        notes: Receives the settings beside the table, as lines of text.
-    """
-    if is_pandas(data):
-        frame = data.rename("entry") if data.ndim == 1 else data
-        frame = frame.T if frame.shape[-1] > max(len(frame), 100) else frame
-        return [_grid([*csv.reader(io.StringIO(frame.to_csv()))], name, source)]
-    if not isinstance(data, Mapping):
-        return _parts_of_list(data, name, source)
-    # Hard totals, soft totals and pairs are then read as the sheets of a workbook are.
-    is_by_kind = any(kind_in(str(key)) == "hard" and not _is_flat(data[key]) for key in data)
-    if not is_by_kind and (rows := _as_columns(data)):
-        return [_grid(rows if len(rows[0]) < 100 else [*zip(*rows, strict=True)], name, source)]
-    if is_by_kind or not _is_keyed(data):
-        parts = []
-        for key, inner in data.items():
-            notes += _as_notes(key, inner)
-            is_listed = is_by_kind and isinstance(inner, list) and kind_in(str(key)) and inner
-            if not _is_flat(inner) or getattr(inner, "ndim", 0) > 1 or is_listed:
-                parts += parts_of(inner, str(key), f"{source}, {key}"[:200], notes)
-        return parts
+def _rows_by_state(data: Mapping[Any, Any], notes: list[list[str]]) -> list[Any]:
+    """Return the rows of a dict whose keys are states, parts of states, or the numbers of rows."""
     first, entry = next(iter(data.items()))
     are_records = all(isinstance(record, Mapping) for record in data.values())
     if len(data) > _LONGEST_AXIS and are_records and str(first).isdecimal():
-        records = [((key,), _fields(record)) for key, record in data.items()]  # By row number.
-        return [_grid_of_records(records, [], name, source)]
-    headings = [*getattr(first, "_fields", ())]
+        return _rows_of(((key,), _fields(record)) for key, record in data.items())
+    headings = [*getattr(first, "_fields", ())]  # Those of a named tuple.
     if isinstance(first, tuple) and len(first) == 2 and isinstance(plain(entry), int | float):
         state = flattened(first[0])
         if len(state) > 2 - isinstance(plain(entry), float):  # Keys are (state, action).
             headings = [*[""] * len(state), "action"]
-    return [_grid_of_records([*_records(data, notes)], headings, name, source)]
+    return _rows_of(_records(data, notes), headings)
+
+
+def parts_of(data: Any, notes: list[list[str]], source: str, name: str = "") -> Iterator[Part]:
+    """Convert a container to grids and arrays.
+
+    Args:
+        data: A dict, a list, an array, a tensor, a DataFrame or a Series.
+        notes: Receives the settings beside the table, as lines of text.
+        source: How a message refers to it.
+        name: What the container is called within another.
+    """
+    rows: list[Any] | Array | None
+    if is_pandas(data):
+        frame = data.rename("entry") if data.ndim == 1 else data
+        frame = frame.T if frame.shape[-1] > max(len(frame), 100) else frame
+        rows = [*csv.reader(io.StringIO(frame.to_csv()))]
+    elif not isinstance(data, Mapping):
+        rows = _rows_of_list(data)
+    elif any(kind_in(str(key)) == "hard" and not _is_flat(data[key]) for key in data):
+        rows = None  # Hard totals, soft totals and pairs are read as the sheets of a workbook are.
+    else:
+        rows = _rows_of_columns(data) or (_rows_by_state(data, notes) if _is_keyed(data) else None)
+    if isinstance(rows, np.ndarray):
+        yield NamedArray(name, rows)
+    elif rows is not None:
+        yield grid_of_values(rows, name, source)
+    else:
+        for key, inner in data.items():
+            notes += _as_notes(key, inner)
+            is_list_of_hands = isinstance(inner, list) and kind_in(str(key))
+            if not _is_flat(inner) or getattr(inner, "ndim", 0) > 1 or is_list_of_hands:
+                yield from parts_of(inner, notes, f"{source}, {key}"[:200], str(key))
 
 
 def _pickle_refusal(path: Path, loader: str) -> InputError:
@@ -345,10 +356,8 @@ def _load_text(text: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_unique_keys)
     except json.JSONDecodeError as error:
-        calls = r"^\w+ ?= ?|(?<=defaultdict\()[^{]*|\b(np\.\w+|array)(?=\()|, dtype=\w+"
-        literal = re.sub(calls, "", text[:_MAX_LITERAL].strip()).replace("defaultdict(", "(")
         try:
-            return ast.literal_eval(re.sub(r"\b(?:np\.)?(True|False)_", r"\1", literal))
+            return ast.literal_eval(re.sub(_PRINTED_CALLS, "", text[:_MAX_LITERAL].strip()))
         except _DAMAGE:
             raise error from None
 
@@ -363,8 +372,8 @@ def is_data_file(path: Path) -> bool:
     return path.suffix.lower() in DATA or bool(is_data)
 
 
-def read_parts(path: Path, notes: list[list[str]]) -> list[Part]:
-    """Read a JSON or NumPy file within the size limits, as `parts_of` converts it.
+def read_data(path: Path, convert: Callable[[Any], Iterable[Any]]) -> list[Any]:
+    """Read a JSON or NumPy file within the size limits, and list what `convert` makes of it.
 
     Raises:
         InputError: If the file is a pickle, damaged or too large.
@@ -381,9 +390,9 @@ def read_parts(path: Path, notes: list[list[str]]) -> list[Part]:
             raise ValueError("NumPy did not write it")
         else:
             data = _load_text(read_text(path, MAX_BYTES))
-        return parts_of(data, "", str(path), notes)
+        return [*convert(data)]
     except InputError:
         raise
     except _DAMAGE as error:
         cause = str(error).partition("\n")[0][:100]
-        raise InputError(f"it cannot be read ({cause}). Save it again.") from None
+        raise InputError(f"{path} cannot be read ({cause}). Save it again.") from None

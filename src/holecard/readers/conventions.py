@@ -3,6 +3,9 @@
 The ranges of the keys allow a few readings: orders of the state's parts, first indices of an array,
 and orders of the actions. They are listed with Gymnasium's first. Another is preferred only if the
 table's values are then far closer to the exact ones, or its play far closer to basic strategy.
+
+`table_of` is the entry point. `_possible_layouts` and `_possible_orders` list the readings, `_fit`
+weighs each, and `_best_reading` chooses one or refuses the table.
 """
 
 import re
@@ -31,134 +34,144 @@ from holecard.readers.qtable import OBSERVATIONS, QTable
 from holecard.strategy.cells import LETTERS
 from holecard.strategy.strategy import Strategy
 
-_FLAT_SIZES = {704: (32, 11), 360: (18, 10), 200: (10, 10)}  # Totals and upcards, by rows.
+_FLAT_SIZES = {  # The usual lengths of the axes of an array that was flattened, by its rows.
+    totals * upcards * 2: {"total": totals, "upcard": upcards, "soft": 2}
+    for totals, upcards in ((32, 11), (18, 10), (10, 10))
+}
 _FLAGS = {"soft", "hard", "pair", "may_double"}
 _BUST = 22
+_MOST_NUMBERED = 16  # Actions in an array of them, for an environment that is not holecard's.
 _STATES = _BUST * 11 * 2
 _DECISIVE = 6  # A difference in log-likelihood that rules a reading out.
 
+_Order = tuple[Any, ...]  # The letters of each of a table's actions, such as ("H", "S").
+
+
+def _by_last_axis(array: Array, actions: Array, roles: list[str], **flags: bool) -> Listing:
+    """List an array whose last axis is the action. Parts called `other` are averaged."""
+    ignored = tuple(at for at, role in enumerate(roles) if role == "other")
+    values = array.mean(axis=ignored, dtype=float)
+    parts = values.ndim - 1
+    return Listing(
+        np.indices(values.shape[:-1]).reshape(parts, -1).T,
+        tuple(role for role in roles if role != "other") or ("",) * parts,
+        values.reshape(-1, len(actions)),
+        tuple(map(str, actions.astype(int))),
+        is_array=True,
+        **flags,
+    )
+
 
 def listings_of_array(array: Array, declared: Sequence[str]) -> list[Listing]:
-    """Return a listing for each axis of an array that could be the actions', the last one first.
+    """Return a listing for each axis of an array that could be the action's, the last one first.
 
     Args:
         array: Actions or values, with an axis for each part of the state.
         declared: The parts of the state, if they are known. They are "own" for an observation.
     """
     roles = [part for part in declared if part != "action"]
-    is_flat = array.ndim in (1, 2) and len(array) in _FLAT_SIZES
-    if is_flat and sorted(roles) == ["soft", "total", "upcard"]:
-        sizes = dict(zip(("total", "upcard"), _FLAT_SIZES[len(array)], strict=True))
-        array = array.reshape(*(sizes.get(role, 2) for role in roles), *array.shape[1:])
-    shape = array.shape
+    sizes = _FLAT_SIZES.get(len(array)) if array.ndim in (1, 2) else None
+    if sizes and sorted(roles) == sorted(sizes):
+        array = array.reshape(*map(sizes.__getitem__, roles), *array.shape[1:])
+    shape, axes = array.shape, array.ndim
     if not array.size or (sum(8 < size < 64 for size in shape) < 2 and "own" not in roles):
-        raise (InputError if is_flat and array.size > len(array) else NotAStrategy)(
+        raise (InputError if sizes and array.size > len(array) else NotAStrategy)(
             "it holds numbers, but does not say which state each row is for, and their order "
             "cannot be known. Add columns for the state, or keep an axis for each of its parts. "
             "If the rows run through the states in order, declare that: --state total,upcard,soft"
         )
-    if roles and array.ndim - len(roles) not in (0, 1):
+    if roles and axes - len(roles) not in (0, 1):
         raise InputError(
             f"its shape is {shape}. It needs an axis for each of the state's {len(roles)} parts, "
             "and one for the action."
         )
+    holds_actions = np.isin(array, range(_MOST_NUMBERED if roles else len(ACTIONS))).all()
     # With four axes or more, zeros and ones are values unless several in a row are 1.
-    is_policy = array.ndim == len(roles) or (
-        not roles
-        and bool(np.isin(array, range(len(ACTIONS))).all())
-        and (array.ndim in (2, 3, 9) or (shape[-1] > 2 and array.sum(axis=-1).max() > 1))
-    )
-    if is_policy:
-        codes = np.unique(array)
-        tables = [(array[..., None] == codes, codes)] * (
-            len(codes) * array.size < 10**7 and not any(codes % 1)
-        )
-    else:
-        axes = [at for at in reversed(range(array.ndim)) if 1 < shape[at] <= len(ACTIONS)]
-        if roles or array.ndim > 5:
-            axes = [declared.index("action") if "action" in declared else -1]
-        tables = [(np.moveaxis(array, at, -1), np.arange(shape[at])) for at in axes]
-    if not tables:
+    could_be_policy = axes in (2, 3, 9) or (shape[-1] > 2 and array.sum(axis=-1).max() > 1)
+    if holds_actions and (axes == len(roles) if roles else could_be_policy):
+        actions = np.unique(array)
+        return [_by_last_axis(array[..., None] == actions, actions, roles, is_policy=True)]
+    action_axes = [at for at in reversed(range(axes)) if 1 < shape[at] <= len(ACTIONS)]
+    if roles or axes > 5:
+        action_axes = [declared.index("action") if "action" in declared else -1]
+    if not action_axes or axes == len(roles):
         raise NotAStrategy(ONE_VALUE)
-    ignored = tuple(at for at, role in enumerate(roles) if role == "other")
-    listings = []
-    for entries, codes in tables:
-        *sizes_of_parts, _ = (values := entries.mean(axis=ignored, dtype=float)).shape
-        listings.append(
-            Listing(
-                np.indices(sizes_of_parts).reshape(len(sizes_of_parts), -1).T,
-                tuple(role for role in roles if role != "other") or ("",) * len(sizes_of_parts),
-                values.reshape(-1, len(codes)),
-                tuple(str(int(code)) for code in codes),
-                is_policy,
-                may_be_values=array.ndim == 3 and not (is_policy or roles),
-                is_array=True,
-            )
+    is_unsure = axes == 3 and not roles
+    return [
+        _by_last_axis(
+            np.moveaxis(array, at, -1), np.arange(shape[at]), roles, may_be_values=is_unsure
         )
-    return listings
+        for at in action_axes
+    ]
 
 
 def _possible_states(listing: Listing) -> Iterator[tuple[str, ...]]:
     """Yield the names that the ranges of the key's parts allow, the usual order first."""
-    keys, roles, used = listing.keys, listing.roles, listing.keys[listing.informative]
-    if all(roles) or (len(roles) > 8 and len(roles) in OBSERVATIONS):
-        yield roles if all(roles) else OBSERVATIONS[len(roles)]
+    keys, roles, actions = listing.keys, listing.roles, len(listing.actions)
+    if all(roles) or len(roles) > 7:
+        yield from [roles] if all(roles) else filter(None, [OBSERVATIONS.get(len(roles))])
         return
     options = []
     for at, (role, low, high) in enumerate(zip(roles, keys.min(0), keys.max(0), strict=True)):
         is_flag = (low, high) == (0, 1)
         fits = {
-            "total": high >= 4 and low >= 0,
-            "upcard": (high >= 4 or len(keys) < 20) and high <= 13 and low >= 0,
-            "soft": high <= 1 and low >= 0,
+            "total": low >= 0 and high >= 4,
+            "upcard": low >= 0 and high <= 13 and (high >= 4 or len(keys) < 20),
+            "soft": low >= 0 and high <= 1,
             "hard": is_flag,
-            "pair": is_flag and len(listing.actions) > 3,
-            "may_double": is_flag and len(listing.actions) > 2,
-            "cards": at > 2 and 2 <= high <= 12 and (used[:, at] >= 2).all(),
+            "pair": is_flag and actions > 3,
+            "may_double": is_flag and actions > 2,
+            "cards": at > 2 and 2 <= high <= 12 and (keys[listing.informative, at] >= 2).all(),
             "other": low == high,
         }
         options.append([role] if role else [name for name, fit in fits.items() if fit])
-    for state in product(*options) if len(roles) < 8 else ():
-        names = [name for name in state if name != "other"]
-        if len({*names}) < len(names) or not {"total", "upcard"} <= {*names}:
-            continue
-        part = {"soft": 0, "pair": 0, **dict(zip(state, used.T, strict=True))}
-        is_low = part["total"] < 11 * (keys[:, state.index("total")].min() > 0)
-        low_and_soft = (is_low * (1 - part["hard"] if "hard" in part else part["soft"])).sum()
-        if len(flags := _FLAGS & {*names} - {*roles}) > 1 or _FLAGS & {*roles}:
-            # No low total is soft, and no odd total is a pair.
-            is_wrong = ("soft" in flags and low_and_soft) or "hard" in flags or "soft" not in names
-            is_wrong = is_wrong or ("pair" in flags and np.any(part["pair"] * part["total"] % 2))
-        else:  # A lone flag is the wrong way round if only soft hands have low totals.
-            is_wrong = flags - {"soft", "hard"} or 0 < low_and_soft == is_low.sum()
-        if not is_wrong:
+    for state in product(*options):
+        names = {*state} - {"other"}
+        is_whole = {"total", "upcard"} <= names and len(names) + state.count("other") == len(state)
+        if is_whole and _flags_fit(listing, state):
             yield state
+
+
+def _flags_fit(listing: Listing, state: tuple[str, ...]) -> bool:
+    """Whether the table's flags could be those of `state`."""
+    part = {
+        "soft": 0,
+        "pair": 0,
+        **dict(zip(state, listing.keys[listing.informative].T, strict=True)),
+    }
+    flags = _FLAGS & {*state}
+    inferred = flags - {*listing.roles}
+    is_low = part["total"] < 11 * (listing.keys[:, state.index("total")].min() > 0)
+    low_and_soft = (is_low * (1 - part["hard"] if "hard" in part else part["soft"])).sum()
+    if len(flags) < 2:  # A lone flag is the wrong way round if only soft hands have low totals.
+        return not inferred or (flags < {"soft", "hard"} and not 0 < low_and_soft == is_low.sum())
+    # No low total is soft, and no odd total is a pair.
+    impossible = {"soft": low_and_soft, "pair": np.any(part["pair"] * part["total"] % 2), "hard": 1}
+    return "soft" in flags and not any(map(impossible.get, inferred))
 
 
 def _possible_layouts(listing: Listing, declared: Layout) -> Iterator[Layout]:
     """Yield each layout of the state that the keys allow."""
     informative = listing.informative
-    # Where nearly every entry prefers one action, the blanks may stand for the other.
+    # Where nearly every entry prefers one action, the blanks may stand for the other. The range of
+    # the entries is then no evidence of where an axis starts.
     choices = np.bincount(listing.values[informative].argmax(axis=1))
-    is_varied, is_complete = (
-        (choices >= 30).sum() > 1,
-        listing.is_array or choices.astype(bool).sum() > 1,
-    )
+    is_varied = (choices >= 30).sum() > 1
+    is_complete = listing.is_array or np.count_nonzero(choices) > 1
     for state in _possible_states(listing):
         part = dict(zip(state, listing.keys.T, strict=True))
         totals, upcards = part.get("total", 21 + 0 * informative), part["upcard"]
-        first_totals: list[int | None] = [declared.first_total]
+        first_totals = [declared.first_total]
         if declared.first_total is None and totals.min() == 0 and totals.max() < 21 and is_complete:
-            # Other lengths than 10 and 18 may end at 20, since nobody hits 21.
+            # An axis of another length than 10 or 18 may end at 20, since nobody hits 21.
             lasts = [21] if totals.max() in (9, 17) else [21, 20]
             first_totals = [int(last - totals.max()) for last in lasts]
         elif declared.first_total is None and is_varied and np.ptp(totals[informative]) == 17:
             first_totals = [int(max(4 - totals[informative].min(), 0)) or None]
         cards = upcards[informative] if is_varied else upcards
-        is_indexed = declared.first_upcard is None and cards.min() == 0 and cards.max() < 10
-        first_upcards = [1, 2] if is_indexed else [declared.first_upcard]
-        if is_indexed and declared.ace:
-            first_upcards = [1 + (declared.ace == HIGH_ACE)]
+        first_upcards = [declared.first_upcard]
+        if declared.first_upcard is None and cards.min() == 0 and cards.max() < 10:
+            first_upcards = [1 + (declared.ace == HIGH_ACE)] if declared.ace else [1, 2]
         is_high = HIGH_ACE in upcards[informative] and ACE not in upcards[informative]
         for first_total, first_upcard in product(first_totals, first_upcards):
             ace = declared.ace or (HIGH_ACE if is_high or first_upcard == 2 else ACE)
@@ -196,8 +209,14 @@ def _stated_letters(listing: Listing, legend: dict[str, str]) -> list[str | None
 
 def _possible_orders(
     listing: Listing, legend: dict[str, str], is_own: bool
-) -> tuple[list[tuple[Any, ...]], bool]:
-    """Return the letters that the actions could have, and whether the first are a convention."""
+) -> tuple[list[_Order], bool]:
+    """Return the letters that the actions could have, and whether the first are a convention.
+
+    Args:
+        listing: The table.
+        legend: The letters of the actions that the file or the layout defines.
+        is_own: Whether its keys are holecard's observations, so that its actions are too.
+    """
     stated = _stated_letters(listing, legend)
     if None not in stated:
         return [tuple(stated)], True
@@ -226,7 +245,7 @@ class _Reading(NamedTuple):
 
     listing: Listing
     layout: Layout
-    order: tuple[str, ...]  # The letters of each action.
+    order: _Order
     has_usual_order: bool
     fit: Array  # For each state: 1 if its action is reasonable, -1 if not, and 0 if it has none.
     evidence: float  # How well its values follow the exact ones: see `_evidence`.
@@ -275,10 +294,8 @@ def _evidence(own: Array, exact: Array, hard_totals: Array) -> float:
     return max(-len(own) * np.log(1.01 - correlation**2), 0.0) if correlation > 0 else 0.0
 
 
-def _fits(
-    listing: Listing, layout: Layout, orders: list[tuple[str, ...]]
-) -> Iterator[tuple[Array, float]]:
-    """Yield the `fit` and the `evidence` of a `_Reading` for each order of the actions."""
+def _fit(listing: Listing, layout: Layout, order: _Order) -> tuple[Array, float]:
+    """Return the `fit` and the `evidence` of a `_Reading`."""
     part = {"soft": 0 * listing.informative, **_decoded(listing, layout)}
     total, upcard, soft = part["total"], part["upcard"], part["soft"] > 0
     counts = (total >= 4 + 8 * soft) & (total < _BUST) & (upcard >= 1) & (upcard <= 10)
@@ -287,22 +304,20 @@ def _fits(
     states = _state_number(total, upcard, soft)
     exact = _exact_values()[states]
     hits = exact[:, HIT] > exact[:, STAND]
-    reasonable = {
+    reasonable = {  # Roughly where basic strategy takes each action. It stands elsewhere.
         "H": hits,
         "D": np.where(soft, (total < 19) & (upcard > 1) & (upcard < 7), abs(total - 10) < 2),
         "R": ~soft & hits & (total > 14),
         "P": (total % 2 == 0) & (total <= np.where(soft, 12, 18)),
     }
     # With more than two actions, one that is still at 0 was probably never legal.
-    choices = np.where((values == 0) & (values.shape[1] > 2), -np.inf, values).argmax(axis=1)
-    for order in orders:
-        by_action = np.array([reasonable.get(code[:1], ~hits) for code in order])
-        agreement = 2 * by_action[choices, np.arange(len(states))] - 1
-        evidence = 0.0
-        if {"S", "H"} <= {*order}:
-            own = values[:, [order.index("S"), order.index("H")]]
-            evidence = _evidence(own, exact, total * ~soft)
-        yield np.sign(np.bincount(states, agreement, _STATES)), evidence
+    choices = np.where((values == 0) & (len(order) > 2), -np.inf, values).argmax(axis=1)
+    by_action = np.array([reasonable.get(code[:1], ~hits) for code in order])
+    agrees = by_action[choices, np.arange(len(states))]
+    fit = np.sign(np.bincount(states, 2 * agrees - 1, _STATES))
+    if not {"S", "H"} <= {*order}:
+        return fit, 0.0
+    return fit, _evidence(values[:, [order.index("S"), order.index("H")]], exact, total * ~soft)
 
 
 def _unknown_parts(listing: Listing) -> InputError:
@@ -324,11 +339,11 @@ def _best_reading(
         for layout in _possible_layouts(listing, declared):
             is_own = bool({"may_hit", "n_A"} & {*layout.part_names})
             orders, has_usual = _possible_orders(listing, legend, is_own)
-            fits = [(np.zeros(1), 0.0)] if is_own or training else _fits(listing, layout, orders)
-            readings += [
-                _Reading(listing, layout, order, has_usual and order == orders[0], *fit)
-                for order, fit in zip(orders, fits, strict=False)
-            ]
+            is_taken_as_given = is_own or training  # Its play is then no evidence.
+            for order in orders[:1] if is_taken_as_given else orders:
+                fit = (np.zeros(1), 0.0) if is_taken_as_given else _fit(listing, layout, order)
+                is_usual = has_usual and order == orders[0]
+                readings.append(_Reading(listing, layout, order, is_usual, *fit))
     if not readings:
         raise _unknown_parts(listings[0])
     most = max(reading.evidence for reading in readings)
@@ -375,34 +390,37 @@ def _with_default(listing: Listing, default: Any) -> tuple[Listing, Array]:
     return listing, np.zeros(len(labels)) + (default if is_usable else 0)
 
 
-def _by_action(listing: Listing, values: Array, actions: list[list[int]]) -> Array:
-    """Reorder values as holecard's actions. `actions` has those that each column stands for."""
+def _table(
+    listing: Listing, keys: Array, values: Array, codes: _Order, unit: float | None
+) -> QTable:
+    """Build a table whose actions are in holecard's order.
+
+    Args:
+        listing: Tells what the values are.
+        keys: [row, part].
+        values: [row, the listing's action], with a last row for the default.
+        codes: The letters of each of those actions, or its number in holecard's order.
+        unit: The reward of winning one bet.
+    """
+    rows = {key: row for row, key in enumerate(map(tuple, keys.tolist()))}
+    actions = [
+        [int(code)] if code.isdecimal() else [*map(LETTERS.index, code.replace("N", ""))]
+        for code in codes
+    ]
     width = max([len(ACTIONS), *(number + 1 for numbers in actions for number in numbers)])
     if listing.is_policy:  # The first action of a code such as Dh has the highest rank.
         ranks = np.zeros((len(actions), width))
         for column, numbers in enumerate(actions):
             ranks[column, numbers] = range(3, 3 - len(numbers), -1)
-        return values @ ranks
+        return QTable(rows, values @ ranks, "actions")
     columns = {numbers[0]: column for column, numbers in enumerate(actions) if numbers}
     if len(columns) < sum(map(bool, actions)):
         raise InputError("two columns hold the values of one action. Keep one.")
     entries = np.full((len(values), width), -np.inf)
     entries[:, [*columns]] = values[:, [*columns.values()]]
-    return entries
-
-
-def _table(
-    listing: Listing, keys: Array, values: Array, codes: Sequence[str], unit: float | None
-) -> QTable:
-    """Build a table from rows whose last is the default. A code is letters or a number."""
-    actions = [
-        [int(code)] if code.isdecimal() else [*map(LETTERS.index, code.replace("N", ""))]
-        for code in codes
-    ]
-    holds: Any = "probabilities" if listing.has_probabilities else "values"
-    entries = _by_action(listing, values / ((holds == "values" and unit) or 1), actions)
-    rows = {key: row for row, key in enumerate(map(tuple, keys.tolist()))}
-    return QTable(rows, entries, "actions" if listing.is_policy else holds)
+    if listing.has_probabilities:
+        return QTable(rows, entries, "probabilities")
+    return QTable(rows, entries / (unit or 1), "values")
 
 
 def table_by_observation(
@@ -411,14 +429,13 @@ def table_by_observation(
     """Convert a table that is keyed by a foreign observation. The arguments are `table_of`'s."""
     listing, default_row = _with_default(listing, default)
     stated = _stated_letters(listing, found.legend({*map(str.lower, listing.actions)}, declared))
-    codes = [
+    codes = tuple(
         own if code is None else code for code, own in zip(stated, listing.actions, strict=True)
-    ]
+    )
     if not all(re.fullmatch(r"\d\d?|[SHDRP]*", code) for code in codes):
         raise InputError(f"it has the actions {short_repr(listing.actions)}. Number them from 0.")
-    return _table(
-        listing, listing.keys, np.vstack([listing.values, default_row]), codes, declared.unit
-    )
+    values = np.vstack([listing.values, default_row])
+    return _table(listing, listing.keys, values, codes, declared.unit)
 
 
 def _lowest_total(totals: Array) -> int | None:
@@ -491,6 +508,7 @@ def table_of(
     if listing.is_policy and "may_hit" not in part and not listing.actions[0].isdecimal():
         # As in a chart, a bare double or surrender falls back on standing from 17 or soft 18 up.
         is_high = (totals >= 17 + part.get("soft", 0))[is_kept]
+        table.suits_any_rules = True
         table.entries[:-1, STAND] += 0.5 * is_high * (table.entries[:-1, HIT] == 0)
     found.notes[:0] = _describe(table, layout, chosen)
     return table, layout

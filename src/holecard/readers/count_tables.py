@@ -12,33 +12,40 @@ import logging
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from holecard._util.errors import InputError, short_repr
 from holecard.game.count import HIGHEST, LOWEST
-from holecard.readers.containers import read_parts
-from holecard.readers.grid import Grid, grid_of, quoted, read_grids
+from holecard.readers.containers import grid_of_values, read_data
+from holecard.readers.grid import Faults, Grid, quoted, read_grids
 from holecard.readers.workbooks import MAX_TEXT
 
 _log = logging.getLogger(__name__)
 
 COUNT_HEADING = r"count|\b[tr]c\b|^true$|threshold|trigger|^when$|^from$|^at$"
 UNUSED_HEADING = (
-    r"^(no|nr|num(ber)?|#|id|rank|order|priority|step|level)$|^#$|%"
-    r"|\b(gain|worth|ev|edge|adv(antage)?|freq\w*|prob\w*|cost|percent\w*|win|sd|risk|source)\b"
+    r"^(no|nr|num(ber)?|#|id|rank|order|priority|step|level)$"  # The number of the row.
+    r"|%|\b(gain|worth|ev|edge|adv(antage)?|freq\w*|prob\w*|cost|percent\w*|win|sd|risk|source)\b"
 )
 
 _BLANKS = ("-", "--", "*", ".", "n/a")
 _PROSE = r"(?:[a-z]+ ){7}"  # Too many words for a heading.
-_REMARK = r"(?i)#(?!\d+\W)|//|\W*(?:source|credit|example|e\.g|for example|tip)s?\b|\W*note\D*$"
-_SIGNED_NUMBER = r"(?<![^\s,;])(?:[-+]\d+|\d+\+)(?![\w%]|\.\d+%)"
-_LOOSE_NUMBER = rf"{_SIGNED_NUMBER}|(?:^|[,;|:=])\W*\d[^a-zA-Z,;|:=]*(?:$|[,;|:=])"
-_TWO_CARDS = r"(?i)(?:^| )(a|(10|[2-9t])(?=,\2)),(10|[2-9at])\b"
-_MAX_CELLS, _MAX_FAULTS = 20_000, 100
+_REMARK = (  # The start of a line that is never data.
+    r"(?i)#(?!\d+\W)|//"  # A comment, but not `#1`.
+    r"|\W*(?:source|credit|example|e\.g|for example|tip)s?\b|\W*note\D*$"
+)
+_SIGNED_NUMBER = r"(?<![^\s,;])(?:[-+]\d+|\d+\+)(?![\w%]|\.\d+%)"  # +3 or 3+, but no percentage.
+_NUMBER_AS_FIELD = r"(?:^|[,;|:=])\W*\d[^a-zA-Z,;|:=]*(?:$|[,;|:=])"  # Alone between separators.
+_LOOSE_NUMBER = f"{_SIGNED_NUMBER}|{_NUMBER_AS_FIELD}"
+_TWO_CARDS = r"(?i)(?:^| )(a|(10|[2-9t])(?=,\2)),(10|[2-9at])\b"  # A,7 or 8,8
+_DATA_KEY = (  # A key in JSON that names a count, a hand or a play, and not a part of the file.
+    r"(?i)ins(?!t)|[at]{1,2}$|.*[\W_\dat]vs?[\W_\dat]"  # insurance, TT, 16_vs_10
+    r"|\W*(?:tc|hard|soft|pair|a)?[\W_]*\d+(?!\d|[\W_]?deck)"  # <= 1, soft 19
+)
+_MAX_CELLS = 20_000
 _NO_LIMIT = (99, 100, 999, 1000, 9999)  # Programs write these, or their negatives, for no limit.
 
 _WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
@@ -151,26 +158,6 @@ def parse_counts(text: str, usual_side: str = "") -> tuple[int, int]:
     return lowest, highest
 
 
-class Faults(list[str]):
-    """Everything that is wrong with a file, so that one refusal can list it all."""
-
-    @contextmanager
-    def at(self, where: str) -> Iterator[None]:
-        """Record an `InputError` from the block as a fault at this place, and carry on."""
-        try:
-            yield
-        except InputError as error:
-            self.append(f"{where}: {error}")
-
-    def raise_any(self) -> None:
-        """Raise an `InputError` that lists the faults, if there are any."""
-        faults = list(dict.fromkeys(self))
-        if len(faults) > _MAX_FAULTS:
-            faults[_MAX_FAULTS:] = [f"There are {len(faults) - _MAX_FAULTS:,} more faults."]
-        if faults:
-            raise InputError("\n".join(faults))
-
-
 class Cell(NamedTuple):
     """A cell, with its column's role and heading. A line outside any table has the role `line`."""
 
@@ -230,10 +217,12 @@ class TableFormat(NamedTuple):
     Attributes:
         header_roles: Given a row's headings, returns each one's role, or none if it is no header.
         data: A pattern for a line that holds data, wherever it stands.
+        json_headings: What the keys and the values of a JSON object are, such as counts and bets.
     """
 
     header_roles: Callable[[list[str]], list[str]]
     data: str
+    json_headings: tuple[str, str]
 
     def _header(self, row: list[str]) -> list[Cell]:
         """Return the columns, if this row is a header."""
@@ -242,6 +231,7 @@ class TableFormat(NamedTuple):
         return [*map(Cell, row, roles, headings)]
 
     def _records_under_one_another(self, grid: Grid, faults: Faults) -> Iterator[Record]:
+        """Walk down a grid, in which each line is a header, a title or note, or a record."""
         header: list[Cell] = []
         titles: list[str] = []
         header_length, in_table, after_record = 0, False, False
@@ -306,17 +296,31 @@ class TableFormat(NamedTuple):
                 grid._replace(rows=rows, lengths=lengths), faults
             )
 
+    def _json_rows(self, data: Any, key: str = "") -> Iterator[list[Any]]:
+        """Write JSON as a table, with a header before each record. `key` is what it is for."""
+        if isinstance(data, list):
+            for item in data:
+                is_row = isinstance(item, list) and not key
+                yield from [item] if is_row else self._json_rows(item, key)
+        elif not isinstance(data, dict):
+            yield from [[], [*self.json_headings], [key, data]] if key else [[data]]
+        elif self._header([*(fields := {self.json_headings[0]: key} | data if key else data)]):
+            yield from [[], [*fields], [*fields.values()]]
+        else:
+            for name, inner in data.items():
+                words = name.replace("_", " ")
+                if key or re.match(_DATA_KEY, name):
+                    yield from self._json_rows(inner, f"{key} vs {words}" if key else words)
+                elif isinstance(inner, dict | list):
+                    yield from [[], [words], *self._json_rows(inner, key)]
+                else:
+                    yield from [[], [f"{words}: {inner}"]]
 
-def read_tables(path: Path) -> list[Grid]:
-    """Read the grids in a text file or a workbook, or the lists of records in a JSON file."""
-    if path.suffix.lower() != ".json":
-        return read_grids(path)
-    settings: list[list[str]] = []
-    tables = read_parts(path, settings)
-    grids = [table for table in tables if isinstance(table, Grid) and all(table.rows[0])]
-    if len(grids) < len(tables):
-        raise InputError(f"{path} must hold a list of records, each with the fields of one row.")
-    return [*grids, grid_of([row for row in settings if "[" not in row[0]], "", str(path))]
+    def read(self, path: Path) -> list[Grid]:
+        """Read the grids in a text file, a workbook, a folder of those, or a JSON file."""
+        if path.suffix.lower() != ".json":
+            return read_grids(path)
+        return [grid_of_values(read_data(path, self._json_rows), "", str(path))]
 
 
 def text_of(grids: list[Grid]) -> str:

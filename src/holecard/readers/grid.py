@@ -2,14 +2,16 @@
 
 A text file becomes one grid, whatever its separator, and a workbook becomes one for each visible
 sheet. Cells are normalised here, so that readers never see typographic dashes, Markdown emphasis or
-the `.0` that spreadsheets add to whole numbers.
+the `.0` that spreadsheets add to whole numbers. `Faults` collects what a reader finds wrong.
 """
 
 import csv
 import io
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -26,10 +28,14 @@ TEXTS = (".csv", ".tsv", ".txt", ".md")
 MAX_TEXT_BYTES, MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 20_000_000, 200_000, 702, 3_000_000
 _MAX_LINE = 20_000
 _MAX_FOLDER_FILES, _MAX_FOLDER_BYTES = 20, 5_000_000
+_MAX_FAULTS_SHOWN = 100
 _SAMPLE_LINES = 2000  # The separator is inferred from this many lines.
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = rf"(?i)\d{{4}}-\d\d-\d\d|\d+[/.]\d+[/.]\d+|\d[-. ]+{_MONTH}|{_MONTH}[- ]\d"
+_DATE = (
+    r"(?i)\d{4}-\d\d-\d\d|\d+[/.]\d+[/.]\d+"  # 2026-08-08, 8/8/26
+    rf"|\d[-. ]+{_MONTH}|{_MONTH}[- ]\d"  # 8-Aug, Aug 8
+)
 _TO_ASCII = str.maketrans("−–—\u2010\u2019│", "----'|", "\u200b\ufeff`¹²³⁴")
 _EMPHASIS = r"\*\*|\x1b\[[\d;]*m|</?(?:b|i|em|strong)>"  # Of Markdown, terminals and HTML.
 _RULED_LINE = re.compile(r"^[-=+|:\s\u2500-\u257f]+$")  # As under a Markdown header.
@@ -68,13 +74,44 @@ class Grid(NamedTuple):
         return self._replace(rows=columns, lengths=[len(self.rows)] * len(columns), line="column")
 
 
+@dataclass
+class Faults:
+    """Everything that is wrong with a file, so that one refusal can list it all.
+
+    Attributes:
+        faults: Each problem, with the upcards that have it. `against {}` stands for those.
+    """
+
+    faults: dict[str, list[str]] = field(default_factory=dict)
+
+    def fault(self, problem: str, upcard: str = "") -> None:
+        """Record a problem. Cells of one row that have the same problem share a line."""
+        self.faults.setdefault(problem, []).append(upcard)
+
+    @contextmanager
+    def at(self, where: str) -> Iterator[None]:
+        """Record an `InputError` from the block as a fault at this place, and carry on."""
+        try:
+            yield
+        except InputError as error:
+            self.fault(f"{where}: {error}")
+
+    def raise_faults(self, error: type[InputError] = InputError) -> None:
+        """Raise an error that lists every fault, if there is any."""
+        lines = [
+            problem.replace("against {}", f"against {', '.join(dict.fromkeys(upcards))}")
+            for problem, upcards in self.faults.items()
+        ]
+        if hidden := lines[_MAX_FAULTS_SHOWN:]:
+            lines[_MAX_FAULTS_SHOWN:] = [f"There are {len(hidden):,} more faults."]
+        if lines:
+            raise error("\n".join(lines))
+
+
 def quoted(cell: str) -> str:
     """Quote a cell for a message, with a hint if a spreadsheet has turned it into a date."""
-    if re.search(_DATE, cell):
-        return (
-            f"{short_repr(cell)} (a spreadsheet made a date of it: format it as text and retype it)"
-        )
-    return short_repr(cell)
+    hint = " (a spreadsheet made a date of it: format it as text and retype it)"
+    return short_repr(cell) + (hint if re.search(_DATE, cell) else "")
 
 
 @lru_cache(maxsize=4096)
@@ -126,32 +163,27 @@ def _infer_separator(lines: list[str]) -> str:
     return " " if not separators or wide_gaps > separators or mostly_spaces else separator
 
 
-def _split_at_spaces(lines: list[str], source: str) -> list[list[str]]:
+def _split_at_spaces(lines: list[str]) -> Iterator[list[str]]:
     """Cells may hold single spaces if wider gaps line up the whole table."""
     sample = lines[:_SAMPLE_LINES]
     wide_gap = re.compile(r"\s{2,}|\t")
     aligned = sum(bool(wide_gap.search(line.strip())) for line in sample) > 1
     split = wide_gap.split if aligned and not _is_spaced_chart(sample) else str.split
-    rows = []
-    for line in lines:
-        rows.append(split(line.strip()))
-        _check_size(source, len(lines), len(rows[-1]))
-    return rows
+    return map(split, map(str.strip, lines))
 
 
-def _split_at_separator(lines: list[str], source: str, separator: str) -> list[list[str]]:
+def _split_at_separator(lines: list[str], source: str, separator: str) -> Iterator[list[str]]:
     reader = csv.reader(io.StringIO("\n".join(lines)), delimiter=separator, skipinitialspace=True)
-    rows: list[list[str]] = []
+    line = 1
     try:
         for row in reader:
-            _check_size(source, len(lines), len(row))
             if any("\n" in cell and cell.count(separator) > 2 for cell in row):
                 raise csv.Error("a quotation mark is not closed")
             # Empty rows follow a cell of several lines, so that rows keep their line numbers.
-            rows += [row, *[[]] * (reader.line_num - len(rows) - 1)]
+            yield from [row, *[[]] * (reader.line_num - line)]
+            line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{source}, line {len(rows) + 1} cannot be read: {error}.") from None
-    return rows
+        raise InputError(f"{source}, line {line} cannot be read: {error}.") from None
 
 
 def parse_grid(text: str, name: str, source: str) -> Grid:
@@ -161,9 +193,15 @@ def parse_grid(text: str, name: str, source: str) -> Grid:
     _check_size(source, len(lines), 0, max(map(len, lines), default=0))
     lines = [_RULED_LINE.sub("", line) for line in lines]
     separator = _infer_separator(lines[:_SAMPLE_LINES])
-    if separator == " ":
-        return grid_of(_split_at_spaces(lines, source), name, source, separator)
-    return grid_of(_split_at_separator(lines, source, separator), name, source, separator)
+    rows = []
+    for row in (
+        _split_at_spaces(lines)
+        if separator == " "
+        else _split_at_separator(lines, source, separator)
+    ):
+        _check_size(source, len(lines), len(row))
+        rows.append(row)
+    return grid_of(rows, name, source, separator)
 
 
 def _tables_in(folder: Path) -> list[Path]:

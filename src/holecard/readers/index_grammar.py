@@ -18,12 +18,16 @@ from holecard.strategy.cells import LETTERS, Row, total_of
 from holecard.strategy.index_plays import Index
 
 VERB = r"stand|stay|hit|double|split|surrender"
-VERSUS = r"(?:(?<![a-z])|(?<=\b[at])|(?<=tt|aa|\ds))(?:versus|against|vs?\.?)(?![b-su-z])"
+VERSUS = (
+    r"(?:(?<![a-z])|(?<=\b[at])|(?<=tt|aa|\ds))"  # After no letter, but those of a hand: TTv5.
+    r"(?:versus|against|vs?\.?)(?![b-su-z])"  # Before no letter, but A or T.
+)
 _CARD = r"ace|ten|face|two|three|four|five|six|seven|eight|nine|1[01]|[1-9atjqk]"
 UPCARDS = (  # As in `vs 10`, `against the dealer's ace` or `v 5 or 6`.
     rf" ?{VERSUS} ?(?:(?:the |a )?dealer\S* |up ?card |showing |of |vs?\.? )*"
-    rf"((?:{_CARD})(?:(?:(?:, ?(?:{_CARD}))*,? (?:or|and|&) | ?/ ?)(?:{_CARD}))*)"
-    r"(?:s|[- ]value(?: card)?| up ?card| showing)?(?![a-z\d]|[-/.]\d)"
+    rf"((?:{_CARD})(?:(?:(?:, ?(?:{_CARD}))*,? (?:or|and|&) | ?/ ?)(?:{_CARD}))*)"  # 4, 5 or 6
+    r"(?:s|[- ]value(?: card)?| up ?card| showing)?"
+    r"(?![a-z\d]|[-/.]\d)"  # It is no range, and no date.
 )
 INSURANCE = r"\bins(?:ur\w*)?\b(?: ?(?:or|and|/) ?even money)?|even money"
 BULLET = r"^(?:[-*•] |#?\d+[.);] )+"
@@ -39,8 +43,9 @@ _NOT = r"(?:don'?t|do not|no|not)"
 # A remark in brackets is dropped unless it may change the play, by naming an action, a kind of
 # hand, a count, a number of cards, an exception or a game.
 _SIGNIFICANT = (
-    rf"(?:{VERB}|otherwise|else|hard|soft|pair|(?:at )?or |below|above)|\W*(?:tc)?[\W\d]*\)"
-    rf"|[a-z]{{1,2}}\)|[^()]*(?:(?:\d\+?|two|three|four|more|multi)[- ]?cards?\b|unless|{GAME})"
+    rf"(?:{VERB}|otherwise|else|hard|soft|pair|(?:at )?or |below|above)"  # By its first word.
+    r"|\W*(?:tc)?[\W\d]*\)|[a-z]{1,2}\)"  # It is only a count, or only a code.
+    rf"|[^()]*(?:(?:\d\+?|two|three|four|more|multi)[- ]?cards?\b|unless|{GAME})"
 )
 _GRAMMAR = {  # Patterns and their replacements. The second action ends up after `otherwise`.
     # Marks and remarks.

@@ -19,17 +19,15 @@ from holecard.readers.count_tables import (
     NUMBER,
     UNUSED_HEADING,
     Cell,
-    Faults,
     Record,
     TableFormat,
     count_condition,
-    read_tables,
     rewrite,
     role_of,
     side_in,
     text_of,
 )
-from holecard.readers.grid import Grid
+from holecard.readers.grid import Faults, Grid
 from holecard.readers.index_grammar import (
     BULLET,
     GAME,
@@ -44,34 +42,52 @@ from holecard.readers.index_grammar import (
     insurance_index,
     parse_play,
 )
-from holecard.readers.labels import kind_in, kind_in_name, letters_in, rows_in, upcard_in
+from holecard.readers.labels import (
+    kind_by_flag,
+    kind_in,
+    kind_in_name,
+    letters_in,
+    rows_in,
+    upcard_in,
+)
 from holecard.strategy.index_plays import INDEX_COLUMNS, Index, Indices
 
 _log = logging.getLogger(__name__)
 
 _HEADERLESS = (  # A hand and an upcard at the start of a line, as in 16,10,0,stand.
-    r"^((?:hard |soft )?(?:a,\w+(?=,\w+,)|(\w+),\2(?=,\w+,[-+\d])|[\dat]{1,4}))"
-    r"[,; ]+([\dat]{1,2})[,; ]+"
+    r"^\(?((?:hard |soft )?(?:"
+    r"a,\w+(?=,\w+,)"  # An unquoted A,7,
+    r"|(\w+),\2(?=,\w+,[-+\d])"  # an unquoted 8,8,
+    r"|[\dat]{1,4}))"  # or one word.
+    r"[,; ]+([\dat]{1,2})(?:[,; ]+|\)?$)"  # The upcard.
 )
 _DATA = "|".join(  # Lines that hold a play, wherever they stand.
     [
+        # 16 vs 10, tens against a dealer's 6
         rf"(?:[\d)]s?|\b[at]{{1,2}}|aces|tens|hard|soft) ?{VERSUS} ?(?:an? |the )?(?:dealer\S* )?"
         r"(?:\d|[at]\b|ace|ten)",
+        # 1. Take insurance at +3
         r"^\W*(?:\d+\W+)?(?:(?:always|only|take|buy) )*ins(?:ur\w*)?\b(?:.*\d|:| at | if | when )",
+        # At +3: insurance
         r"\d.*(?:take|buy) ins|\d\W*: ?insur|^\W*(?:take|buy)\b.*\d",
+        # - Take insurance, with no count
         r"^(?:[-*•] (?:take )?|take )insur\w*(?: vs?\.? \w+)?\W*$",
+        # 16,+1 and 16,10,0
         rf"^\d\d?[,;] ?[-+]\d|{_HEADERLESS}(?:[-+<>≥≤\d]|(?:{VERB})\W)",
     ]
 )
-_NUMBERS_IN_HEADINGS = (
+_NUMBERS_IN_HEADINGS = (  # Any other number shows that a row is data, and no header.
     rf"{GAME}|\([^|]*\)|(?:illustrious|i|fab) ?(?:18|4)|(?:index|column|unnamed:) ?\d|\d{{3}}"
 )
 _HEADINGS = {  # A column's role, by a pattern in its heading. The first that fits applies.
     "unused": UNUSED_HEADING,
+    # The contents of these tell their role.
     "": r"type|kind|categ|group|note|comment|remark|reason|why|descr|expla|name|label",
+    # The basic strategy play, but not "deviation from basic".
     "usual": r"^(?!.*deviat).*(basic|usual|normal|default|standard|book \w|^book$|\bbs\b|^base"
     r"|otherwise|else|instead of|without|original|^from$)",
     "index": rf"index(?! play)|indices|{COUNT_HEADING}|above|below|[<>≤≥]| (at|if|when)$",
+    # Not "hand vs dealer", which holds both.
     "upcard": r"^(?!.*(hand|player).*\b(vs?|versus)\b).*"
     r"(dealer|up ?card|^up$|^vs?$|against|versus)",
     "action": r"action|\bplays?\b|decision|deviat|move|switch|change|depart|\bdo\b|strategy|^op"
@@ -108,6 +124,9 @@ def _header_roles(headings: list[str]) -> list[str]:
     return roles if in_order and not is_data else []
 
 
+_FORMAT = TableFormat(_header_roles, _DATA, ("hand", "index"))
+
+
 def _kind_in_title(title: str) -> str:
     """`Soft doubles` names a kind. A list of rules, as in `6 decks, late surrender`, does not."""
     grammar = {r"fab(ulous)? ?(4|four)|\bf4\b": "surrender", r"illustrious ?18|\bi18\b": "hard"}
@@ -130,12 +149,9 @@ def _suits(text: str, game: set[str] | None) -> bool:
 def _by_contents(cell: Cell) -> Cell:
     """Correct or supply a cell's role from what it holds, and word it as part of a sentence."""
     text, role, heading = cell
-    flag = re.fullmatch(
-        r"(?:is )?(hard|soft|pair)\?? (?:(1|true|y|yes)|0|false|n|no)", f"{heading} {text.lower()}"
-    )
     side = side_in(heading)
-    if flag:
-        return Cell(flag[1] if flag[2] else "soft" * (flag[1] == "hard"), "kind")
+    if (kind := kind_by_flag(re.sub(r"^is |\?$", "", heading), text)) is not None:
+        return Cell(kind * (kind != "hard"), "kind")  # Hard is the default, and yields to a pair.
     if role in ("hand", "") and (kind_in(text) or re.match(r"(?i)fab ?(4|four)", text)):
         return Cell(text, "kind")
     if role == "line" or (role == "action" and re.search(_DATA, text.lower())):
@@ -199,7 +215,7 @@ def _parsed_plays(
 ) -> Iterator[tuple[str, ParsedPlay]]:
     """Yield each play in a grid, and where it is."""
     side_labels: dict[tuple[str, ...], list[str]] = {}  # By a chart's titles.
-    for record in TableFormat(_header_roles, _DATA).records(grid, faults):
+    for record in _FORMAT.records(grid, faults):
         record = record._replace(cells=[*map(_by_contents, record.cells)])
         labels = [cell.text for cell in record.with_role("kind")]
         if record.with_role("chart"):  # A label at the side of a chart holds until the next.
@@ -250,7 +266,7 @@ def indices_in(grids: list[Grid], game: set[str] | None = None) -> Indices:
                         "and nothing says which to use. Keep one row or one column of indices, or "
                         "name the action of each."
                     )
-    faults.raise_any()
+    faults.raise_faults()
     threshold, position = next(iter(insurance.items()), (None, 0))
     return Indices(tuple(plays.values()), threshold, 0 if threshold is None else position)
 
@@ -274,7 +290,7 @@ def read_indices(path: Path, rules: Rules | None = None, system: System | None =
     Raises:
         InputError: Listing every cell that cannot be read.
     """
-    grids = read_tables(path)
+    grids = _FORMAT.read(path)
     indices = indices_in(grids, _game_words(rules, system or System()) if rules else None)
     if not indices.rows() and [grid.rows for grid in grids] != [[[*INDEX_COLUMNS]]]:
         raise InputError(

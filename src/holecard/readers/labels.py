@@ -21,14 +21,18 @@ _CARDS = {
     **dict.fromkeys(("t", "j", "q", "k", "jack", "queen", "king", "face"), 10),
 }
 _CARD = "|".join(sorted(_CARDS, key=len, reverse=True))
-_KINDS = {
+_KINDS = {  # The headings that announce each kind of hand.
     "hard": r"hard|(?:.* )?(?:no|non|not|without|un) ?(?:an? )?(?:use?able ?)?ace",
     "soft": r"soft|(?:.* )?use?able ?ace|with (?:an )?ace",
     "pair": r"pairs?(?: ?splitting| ?splits?)?|split(?:s|ting)?(?: ?pairs)?",
     "surrender": r"(?:late |early )?surrenders?",
-    "doubled": r"doubled|(?:double (?:down )?)?(?:rescues?|forfeits?)|double (?:down )?surrender"
-    r"|(?:(?:surrender|rescue|forfeit) )?after (?:a )?doubl(?:e|ing)(?: down)?",
+    "doubled": (
+        r"doubled|(?:double (?:down )?)?(?:rescues?|forfeits?)"  # Double down rescue
+        r"|double (?:down )?surrender"
+        r"|(?:(?:surrender|rescue|forfeit) )?after (?:a )?doubl(?:e|ing)(?: down)?"
+    ),
 }
+_KINDS_BY_FLAG = {"hard": ("soft", "hard"), "soft": ("hard", "soft"), "pair": ("", "pair")}
 _ACTION_WORDS = {
     "H": "h hit draw twist",
     "S": "s st stand stay stick hold",
@@ -49,26 +53,43 @@ _FLAGS = {
     **dict.fromkeys(("0", "false", "f", "no", "n"), 0),
 }
 
-_SIZES = (
-    r"(?i)[ ,;:(]*\b(?:with )?(1?\d)(?: ?(?:-|to) ?(1?\d))?"
+_SIZES = (  # A number of cards within a label, as in `14 (4+ cards)`.
+    r"(?i)[ ,;:(]*\b(?:with )?"
+    r"(1?\d)(?: ?(?:-|to) ?(1?\d))?"  # The fewest cards, and perhaps the most.
     r"( ?\+| or more)?[ -]?cards?\b( or more)?\)?"
 )
 _SHORT_SIZES = r"(?<=\d) ?\(([3-9])()(\+)()\)$"  # 14 (4+), as holecard shows it.
+_KIND_PREFIX = (  # Soft 18, S18, Pair of 8s
+    r"^(hard|soft|pair|split|[hsp](?=[ _]?[\dat]))s?(?: totals?| hands?|[ _]of)?[ _:-]*"
+)
+_KIND_SUFFIX = r"[ _]\(?(hard|soft|pair)\)?$"  # 18 soft
 _NUMBERED_CODE = r"(?i)(s|d[hs]?) ?([3-9])"
 
 SURRENDER_LABEL = r"(?i)^surr(ender)?(\b|(?=\d))[ :_-]*|[ (]+surrender\)?$"
 _NOISE = re.compile(  # What programs print around the parts of a key.
-    r"\b(?:np|numpy)\.|\b\w+(?=\()|dtype=[\w.]+|\b[a-z_]+ ?=|(?<=[\dat])-(?=[\dat])|->"
-    r"|(?<![a-z])(?:player|dealer|upcard|total|versus|against|vs?)(?![a-z])\.?",
-    re.IGNORECASE,
+    r"""
+      \b(?:np|numpy)\. | \b\w+(?=\() | dtype=[\w.]+      # np.int64(12), array([12], dtype=int8)
+    | \b[a-z_]+[ ]?= | ->                                # total=12
+    | (?:(?<=[\dat])|(?<=true|alse))-(?=[\datfhs])       # 12-5-false, but not a minus sign
+    | (?<![a-z])(?:player|dealer|upcard|total|versus|against|vs?)(?![a-z])\.?
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
-_PIECE = re.compile(r"""'[^']+'|"[^"]+"|[^\s,;:|_()\[\]{}'"]+""")
+_PIECE = re.compile(r"""'[^']+'|"[^"]+"|[^\s,;:|_()\[\]{}'"]+""")  # Quoted, or without separators.
 
+# The forms of a legend.
 _VERB = r"(?:don'?t split|do not split|no split|hit|draw|stand|stay|stick|double|split|surrender)"
-_CODE = r"(?<![^\s,;(|])([sd][3-9][^\w\s=:]{0,2}|p\$|[a-z]{1,3}(?:/[a-z]{1,2})?|-?\d)"
-_DEFINITION = rf"{_CODE}(?: ?(?:[=:]|->) ?| - | means (?:to )?| is | for |\t)(?={_VERB})"
+_CODE = (
+    r"(?<![^\s,;(|])"
+    r"([sd][3-9][^\w\s=:]{0,2}|p\$"  # Spanish 21's S4, S4* and P$.
+    r"|[a-z]{1,3}(?:/[a-z]{1,2})?|-?\d)"  # Dh, D/S or a number.
+)
+_MEANS = r"(?: ?(?:[=:]|->) ?| - | means (?:to )?| is | for |\t)"
+_DEFINITION = rf"{_CODE}{_MEANS}(?={_VERB})"  # S = stand
 _CODE_AFTER_VERB = rf"\b({_VERB}) ?(?:[(=]|:(?= ?\d)) ?([a-z]{{1,3}}|\d)\b\)?"  # Stand (S)
-_ACTIONS_IN_ORDER = rf"(?:action|order|column|value)\D*?\b({_VERB}(?:[\s,;'\"]+{_VERB})+)\W*$"
+_ACTIONS_IN_ORDER = (  # actions: hit, stand
+    rf"(?:action|order|column|value)\D*?\b({_VERB}(?:[\s,;'\"]+{_VERB})+)\W*$"
+)
 _AFTER_SPLIT = r"doubl\w+(?: down)? after (?:a )?split\w*|\bdas\b"
 
 
@@ -84,6 +105,12 @@ def _words(text: str) -> str:
 def flag_in(text: str) -> int | None:
     """Parse true or false, yes or no, or 1 or 0."""
     return _FLAGS.get(text.lower())
+
+
+def kind_by_flag(name: str | None, text: str) -> str | None:
+    """Parse a flag called hard, soft or pair as a kind of hand. No pair is the empty string."""
+    flag = flag_in(text)
+    return None if flag is None or name not in _KINDS_BY_FLAG else _KINDS_BY_FLAG[name][flag]
 
 
 def number_in(text: str) -> float | None:
@@ -130,6 +157,7 @@ def kind_in_name(name: str) -> str | None:
 
 
 def _one_hand(text: str, kind: str) -> Row | None:
+    """Parse `16`, `18s` (soft), `eights`, or two cards such as `A,7` and `8-8`."""
     if text in ("bj", "blackjack"):
         return Row("soft", 21)
     if suffixed := re.fullmatch(r"(1[2-9]|2[01])s", text):
@@ -149,9 +177,10 @@ def _one_hand(text: str, kind: str) -> Row | None:
 
 
 def _span(first: Row, last: Row) -> tuple[Row, ...] | None:
+    """Return the rows from one hand to another of the same kind, in either direction."""
     if first.kind != last.kind or (first.kind == "pair" and not {first, last} <= {*ROWS}):
         return None
-    if first.kind == "pair":
+    if first.kind == "pair":  # Aces come last, so pairs are not ordered by value.
         start, stop = sorted(map(ROWS.index, (first, last)))
         return ROWS[start : stop + 1]
     low, high = sorted((first.value, last.value))
@@ -201,8 +230,7 @@ def rows_in(label: str, kind: str | None = None) -> tuple[Row, ...] | None:
         return rows_in(text[doubled.end() :], "doubled")
     if kind == "doubled":
         text = text.removeprefix("hard ")
-    prefix = r"^(hard|soft|pair|split|[hsp](?=[ _]?[\dat]))s?(?: totals?| hands?|[ _]of)?[ _:-]*"
-    if own := re.search(prefix, text) or re.search(r"[ _]\(?(hard|soft|pair)\)?$", text):
+    if own := re.search(_KIND_PREFIX, text) or re.search(_KIND_SUFFIX, text):
         kind = {"h": "hard", "s": "soft", "p": "pair"}[own[1].replace("split", "p")[0]]
         text = text.replace(own[0], "", 1)
     if both := re.fullmatch(r"(.+?) ?\((.+)\)", text):  # A,7 (18) or 18 (A,7)
@@ -293,6 +321,7 @@ def has_bonus_mark(cell: str) -> bool:
 
 
 def _defined_letters(code: str, words: str) -> str | None:
+    """Parse what a legend says of a code, such as `double if allowed, otherwise hit`."""
     words, conditions = re.subn(_AFTER_SPLIT, " ", words.split(". ")[0])
     verbs = list(dict.fromkeys(re.findall(rf"\b{_VERB}\b", words)))
     if conditions and verbs == ["split"]:

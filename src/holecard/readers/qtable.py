@@ -67,6 +67,8 @@ class QTable:
         source: How a message refers to the table.
         default: Whether the table has a default of its own, and whether that is fixed.
         first_total: Lower totals are hit.
+        suits_any_rules: Whether it names its actions as a chart does. It may then be played under
+            rules that allow more than it ever does.
         training: Whether the table is still being learned, so that no gap is an error.
     """
 
@@ -77,6 +79,7 @@ class QTable:
     source: str = "The table"
     default: Literal["none", "fixed", "random"] = "none"
     first_total: int = 0
+    suits_any_rules: bool = False
     training: bool = False
     _asked: dict[tuple[Any, ...], Answer] = field(default_factory=dict)
 
@@ -209,7 +212,7 @@ class QTable:
         occurs = reachable(rules)
         situation, column = np.nonzero(occurs)
         hand, legal = HAND[situation], MASK[situation]
-        if self.is_classic and self.rows and legal[:, DOUBLE:].any():
+        if self.is_classic and self.rows and not self.suits_any_rules and legal[:, DOUBLE:].any():
             self._refuse(
                 "it is for Blackjack-v1 or Classic-v0, which only hit or stand, and these rules "
                 "allow more. Give --rules gymnasium, or the rules that it was trained under."

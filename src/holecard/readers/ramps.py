@@ -7,6 +7,7 @@ units (minimum bets) otherwise, unless its cell or its heading says which it is.
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -22,17 +23,15 @@ from holecard.readers.count_tables import (
     NUMBER_WORDS,
     UNUSED_HEADING,
     Cell,
-    Faults,
     Record,
     TableFormat,
     parse_counts,
-    read_tables,
     rewrite,
     role_of,
     side_in,
     text_of,
 )
-from holecard.readers.grid import quoted
+from holecard.readers.grid import Faults, quoted
 from holecard.readers.workbooks import MAX_TEXT
 
 CURRENCY = r"[$€£¥]"
@@ -60,22 +59,26 @@ _SIT_OUT = (
     r"sit(?:ting)?[- ]?out|\bsit\b|wong(?:[- ]?out)?|walk(?: away)?|skip|back-?count(?:ing)?|watch"
     r"|(?:leave|exit|quit)(?: (?:the )?(?:table|shoe))?|(?:no|don'?t|do not) (?:play|bet)"
 )
-_BET_FIRST = rf"(?:bet|{_SIT_OUT}|\d+ units?|{CURRENCY}\d+(?= (?:at|if|when) ))\b"
+_BET_FIRST = rf"(?:bet|{_SIT_OUT}|\d+ units?|{CURRENCY}\d+(?= (?:at|if|when) ))\b"  # Starts a line.
 _CONDITION = r"(?:at|if|when|below|under|for) "
 _BET_GRAMMAR = {  # It leaves an amount marked with $ or u, a plain amount, `min` or `max`.
+    # Words for an amount.
     rf"(?:0 )?(?:{_SIT_OUT})(?: ?(?:/|,|or) ?(?:{_SIT_OUT}))*": "0",
     "none|nothing": "0",
     **NUMBER_WORDS,
     _MONEY: "$",
-    r"(?<=\d),(?=(?:\d\d?|\d{4,})\b)": ".",
+    r"^ ?1 ?[x×] ?\$?(?=\d)": "$",  # 1x100 is one hand of $100.
+    r"(?<=\d),(?=(?:\d\d?|\d{4,})\b)": ".",  # A decimal comma.
     r"(min|max)imum": r"\1",
+    # Filler, and words for units.
     r"\b(?:bets?|betting|wager|the|your|table|base|flat|raise|to(?! \$?\d+\b.))\b|\.$|^\+": " ",
     r"(?<![a-z])(?:units?|u|x|×|times)(?![a-z])(?: *min\b)?": "u",
     r" ": "",
+    # Beside an amount, min and max only describe it, as in `$200 max`. But `4 min` is four units.
     r"^(?:min|max)[,:-]?(?=\$?\d)|(?:(?<=[$u])|(?<=\$\d)|(?<=\$\d\d))min$|(?<=[\d$u])[,-]?max$": "",
     r"(?<=\d)min$": "u",
 }
-_SEVERAL_HANDS = r"\d ?[x×] ?\W?\d|(?:[2-7]|two|three) ?(?:hands|spots|boxes)"
+_SEVERAL_HANDS = r"(?!\b1\b|\b1x)\d ?[x×] ?\W?\d|(?:[2-7]|two|three) ?(?:hands|spots|boxes)"
 _RANGE_OF_BETS = r"[$u]?[\d.]+[$u]?(-|to|or)[$u]?[\d.]+[$u]?"
 _UNIT_NOTE = rf"\bunit(?: size)? ?(?:[=:,]|is|of) ?{CURRENCY}({_AMOUNT})"  # 1 unit = $25
 _ROW_IN_MONEY = r"(?m)^-?\d+[, ][\d.]+[, ]money[, ](\d+\.?\d*)$"  # Of a run's ramp.csv.
@@ -89,6 +92,7 @@ _LINE_GRAMMAR = {  # It removes a list's marks, and puts the count before the be
     r"^[^:$€£]*,[^:$€£]*,[^:$€£]*$": r"\g<0>?",  # A third cell is not to be taken for decimals.
     rf"(?i)^({_BET_FIRST}.*?) ({_CONDITION}.+)": r"\2: \1",
 }
+_NEXT_STEP = r"[,;] ?(?=[^,;:]*\d[^,;:]*:)"  # Within a line such as `1: $50, 2: $100`.
 _TYPED_GRAMMAR = {  # It leaves steps with semicolons between them.
     "−": "-",
     r"\s*([:=])\s*": r"\1",
@@ -96,12 +100,14 @@ _TYPED_GRAMMAR = {  # It leaves steps with semicolons between them.
 }
 
 _DATA = (  # A line with a count and then a bet, or the reverse.
+    # Words that lead up to a count, and the count.
     r"^[^\w$€£]*(?:(?:at|if|when|for|a|any|of|is|true|running|counts?|tc|rc|below|under|above"
     r"|over|from|between|up to|\w+ than)[^\w$€£]*)*"
     r"(?:\d\d?(?![\dk]|[,\d]* bank)|negative|positive|zero|plus|minus|otherwise|else|default)"
     # `6 decks`, `1-12 spread` and dates are not counts.
     r"(?![- ]?(?:decks?|d\b|spread|units?|%)|(?:-|:| to )\d+ (?:bet )?spread|[-/.]\d+[-/.]\d)"
-    rf".*(?:\d|{_SIT_OUT}|\bmin|\bmax)"
+    rf".*(?:\d|{_SIT_OUT}|\bmin|\bmax)"  # The bet.
+    # Bet 8 units at 4 or more.
     rf"|^\W*{_BET_FIRST}.*\b{_CONDITION}.*(?:\d|negative)|^bet \W?\d"
 )
 _HEADINGS = {  # A column's role, by a pattern in its heading. The first that fits applies.
@@ -125,7 +131,7 @@ def _header_roles(headings: list[str]) -> list[str]:
     return roles if {"count", "bet"} <= {*roles} and not is_data else []
 
 
-_FORMAT = TableFormat(_header_roles, _DATA)
+_FORMAT = TableFormat(_header_roles, _DATA, ("count", "bet"))
 
 
 def _amounts_in(text: str, plain_unit: str) -> list[tuple[str, float]]:
@@ -196,6 +202,17 @@ def _split_line(line: str) -> list[Cell]:
     )
 
 
+def _with_lines_split(records: list[Record], faults: Faults) -> Iterator[Record]:
+    """Yield a record with a count and a bet for each step of a line, and the others unchanged."""
+    for record in records:
+        if not record.with_role("line"):
+            yield record
+            continue
+        for step in re.split(_NEXT_STEP, record.cells[0].text):
+            with faults.at(record.where):
+                yield record._replace(cells=_split_line(step))
+
+
 class _Step(NamedTuple):
     low: int
     high: int  # HIGHEST reaches only up to the next step.
@@ -221,7 +238,7 @@ def _joined(steps: list[_Step]) -> dict[int, float]:
                     f"the count {low} has two bets. Keep one: holecard bets by whole counts."
                 )
         last = step
-    faults.raise_any()
+    faults.raise_faults()
     return bets
 
 
@@ -238,7 +255,7 @@ def stated_min_bet(ramp: Any) -> float | None:
     if not _is_file(ramp):
         return None
     path = Path(ramp)
-    if stated := re.search(_ROW_IN_MONEY, text_of(read_tables(path))):
+    if stated := re.search(_ROW_IN_MONEY, text_of(_FORMAT.read(path))):
         return float(stated[1])
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         if path.name == "ramp.csv":
@@ -268,16 +285,16 @@ def read_ramp(
     """
     faults, unit_value = Faults(), min_bet
     if _is_file(ramp):
-        grids = read_tables(Path(ramp))
-        rows = [record for grid in grids for record in _FORMAT.records(grid, faults)]
+        grids = _FORMAT.read(Path(ramp))
+        records = [record for grid in grids for record in _FORMAT.records(grid, faults)]
         if note := re.search(_UNIT_NOTE, text_of(grids)):
             unit_value = check("the unit", note[1], Money)
     elif isinstance(ramp, str):
         lines = filter(None, re.split(" ?; ?", rewrite(ramp, _TYPED_GRAMMAR)))
-        rows = [Record("The ramp", [Cell(line[:MAX_TEXT])], []) for line in lines]
+        records = [Record("The ramp", [Cell(line[:MAX_TEXT])], []) for line in lines]
     else:
         return ramp
-    if not rows and not faults:
+    if not records and not faults.faults:
         raise InputError(f"{ramp} needs rows under a header with the columns true_count, bet.")
     # What each unit is worth in the result, in order of preference.
     values: dict[str, float | None]
@@ -290,11 +307,9 @@ def read_ramp(
         return not {bankroll, min_bet}.isdisjoint(amounts)
 
     steps = []
-    for row in rows:
+    for row in _with_lines_split(records, faults):
         counts = None
         with faults.at(row.where):
-            if row.with_role("line"):
-                row = row._replace(cells=_split_line(row.cells[0].text))
             if any(cell.text not in "01" for cell in row.with_role("hands")):
                 raise InputError("a ramp is for each spot. Remove the hands, and give --spots.")
             with faults.at(row.where):  # Of `from` and `to`, the first that is filled in will do.
@@ -308,5 +323,5 @@ def read_ramp(
             ]
             bet = _bet([*filter(suits, bets)] or bets, unit or usual_unit, values)
             steps += [_Step(*counts, bet, row.where)] if counts else []
-    faults.raise_any()
+    faults.raise_faults()
     return _joined(steps)

@@ -7,7 +7,7 @@ a `Chart`, and anything else a `QTable` (`conventions.py`).
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,9 +26,10 @@ from holecard.readers.chart import (
     is_transposed,
     resolve_labels,
 )
-from holecard.readers.columns import Column, Listing, Rows, listing_of, read_columns, state_columns
+from holecard.readers.columns import Column, Listing, Rows, labelled_rows, listing_of, read_columns
 from holecard.readers.containers import (
     DATA,
+    Q_NAME,
     NamedArray,
     NotAStrategy,
     Part,
@@ -38,21 +39,31 @@ from holecard.readers.containers import (
     is_pandas,
     parts_of,
     plain,
-    read_parts,
+    read_data,
 )
 from holecard.readers.conventions import listings_of_array, table_by_observation, table_of
 from holecard.readers.grid import TEXTS, WORKBOOKS, Grid, read_grids
 from holecard.readers.labels import code_in, kind_in_name, own_key
 from holecard.readers.layout import Layout
-from holecard.readers.qtable import OBSERVATIONS, QTable
+from holecard.readers.qtable import QTable
 from holecard.strategy.chart import Chart
 
 SUFFIXES = (*DATA, *WORKBOOKS, *TEXTS)  # Of the files that may hold a strategy.
 
-_Q_NAME = r"(?i)q([\W_]?(table|values?|sa))?|(action[\W_]?)?values"
-_POLICY_NAME = r"(?i)pi|(basic|optimal|best)?[\W_]?(policy|strategy|chart)"
-_PLAY_NAME = (
-    r"(?i)^(pairs?|splits?|doubles?|surrenders?)([\W_]|ting|$)"  # A chart needs such parts.
+_POLICY_NAME = re.compile(r"(?i)pi|(basic|optimal|best)?[\W_]?(policy|strategy|chart)")
+_PLAY_NAME = r"(?i)(pairs?|splits?|doubles?|surrenders?)([\W_]|ting|$)"  # A chart needs such parts.
+_PROGRAMS = (".py", ".ipynb")
+_OTHER_FORMATS = (
+    ".yaml",
+    ".yml",
+    ".toml",
+    ".html",
+    ".htm",
+    ".xml",
+    ".pdf",
+    ".docx",
+    ".png",
+    ".jpg",
 )
 _LONGEST_CHART = 2000  # Lines. Only a table with a row for each state is longer.
 _NOTHING = (
@@ -84,29 +95,12 @@ def is_table(given: object) -> bool:
 
 def _as_array(part: Part) -> Part:
     """Return a grid of nothing but numbers as an array, unless its rows could name their states."""
-    if isinstance(part, Grid) and not has_upcard_header(part._replace(rows=part.rows[:5])):
+    if isinstance(part, Grid) and not has_upcard_header(part.rows[:5]):
         rows = [row for row in part.rows if any(row)]
         if len(rows[0]) < 3 if len(rows) > 40 else len(rows[0]) > 9:
             with suppress(ValueError):
                 return NamedArray(part.name, np.array(rows, float))
     return part
-
-
-def _joined(tables: list[Rows]) -> Iterator[Rows]:
-    """Join the tables whose hands had labels, such as sections for hard and for soft hands."""
-    alike = defaultdict(list)
-    for table in tables:
-        if table.had_labels:
-            alike[tuple(column.heading for column in table.columns)].append(table)
-        else:
-            yield table
-    for same in alike.values():
-        columns = [
-            parts[0]._replace(cells=tuple(cell for part in parts for cell in part.cells))
-            for parts in zip(*(table.columns for table in same), strict=True)
-        ]
-        used = [column for column in columns if {*column.cells} != {"False"}]
-        yield Rows(used, [place for table in same for place in table.places], had_labels=True)
 
 
 @dataclass
@@ -120,67 +114,74 @@ class _Reader:
     training: bool
     settings: list[list[str]] = field(default_factory=list)  # Lines from beside the table.
 
-    def read(self, parts: list[Part]) -> Reading:
+    def read(self, given: Iterable[Part]) -> Reading:
         """Read the part called `q`, or else all parts together, or else the one called `policy`."""
-        parts = [_as_array(p) for p in parts if isinstance(p, NamedArray) or any(map(any, p.rows))]
-        q_tables, policies = (
-            [[part] for part in parts if re.fullmatch(name, part.name)]
-            for name in (_Q_NAME, _POLICY_NAME)
-        )
-        is_one_chart = all(
-            kind_in_name(p.name) or re.fullmatch(_POLICY_NAME, p.name) for p in parts
-        )
-        errors: list[InputError] = []
-        for attempt in [parts] if len(parts) < 2 or is_one_chart else [*q_tables, parts, *policies]:
-            try:
-                reading = self._read_together(attempt)
-            except InputError as error:
-                if attempt is not parts and not isinstance(error, NotAStrategy):
-                    raise
-                errors.append(error)
-            else:
-                note = () if attempt is parts else (f"It is the part called {attempt[0].name!r}.",)
-                return reading._replace(notes=reading.notes + note)
-        raise min(errors, key=lambda error: isinstance(error, NotAStrategy))
+        parts = [_as_array(p) for p in given if isinstance(p, NamedArray) or any(map(any, p.rows))]
+        if len(parts) < 2 or all(
+            kind_in_name(p.name) or _POLICY_NAME.fullmatch(p.name) for p in parts
+        ):
+            return self._read_together(parts)
+        if reading := self._read_named(parts, Q_NAME):
+            return reading
+        try:
+            return self._read_together(parts)
+        except InputError:
+            if reading := self._read_named(parts, _POLICY_NAME):
+                return reading
+            raise
 
-    def _read_together(self, parts: list[Part]) -> Reading:
-        found = Findings(remarks=[(self.source, line) for line in self.settings])
-        tables = [*self._tables_in([part for part in parts if isinstance(part, Grid)], found)]
-        unread = [
-            part.name
-            for part in parts
-            if re.search(_PLAY_NAME, part.name)
-            and not any(cell.where.startswith(getattr(part, "source", "?")) for cell in found.cells)
-        ]
+    def _read_named(self, parts: list[Part], name: re.Pattern[str]) -> Reading | None:
+        """Read the first part that has such a name and holds a strategy."""
+        for part in parts:
+            with suppress(NotAStrategy):
+                if name.fullmatch(part.name):
+                    return self._read_together([part], f"It is the part called {part.name!r}.")
+        return None
+
+    def _read_together(self, parts: list[Part], *notes: str) -> Reading:
+        """Read the one chart that these parts make, or else the one table among them."""
+        found = Findings(remarks=[(self.source, line) for line in self.settings], notes=[*notes])
+        tables: list[Any] = self._tables_in([p for p in parts if isinstance(p, Grid)], found)
+        places = {cell.where for cell in found.cells}
         resolve_labels(found)
         if found.cells and not self._is_policy(found):
-            for name in unread:
-                found.fault(
-                    f"{self.source}: the part called {name!r} has no rows of actions by upcard. "
-                    "Write it as the other parts are written, or remove it."
+            for part in parts:
+                is_read = isinstance(part, Grid) and any(
+                    at.startswith(part.source) for at in places
                 )
+                if re.match(_PLAY_NAME, part.name) and not is_read:
+                    found.fault(
+                        f"{self.source}: the part called {part.name!r} has no rows of actions by "
+                        "upcard. Write it as the other parts are written, or remove it."
+                    )
             chart = assemble_chart(found, self.layout, self.source)
             return Reading(chart, self.layout, tuple(dict.fromkeys(found.notes)))
         if cells := [cell for cell in found.cells if cell.text not in ("", "-")]:
             actions = Column("action", tuple(cell.text for cell in cells), "action")
-            tables = [Rows([*state_columns(cells, found), actions], [c.where for c in cells], True)]
-        found.raise_faults()
+            tables = [labelled_rows(cells, [actions], found)]
+        found.raise_faults(NotAStrategy if 0 < len(cells) < 50 else InputError)
 
-        readings: list[Reading] = []
-        errors: list[InputError] = []
-        for table in (*_joined(tables), *(p.array for p in parts if isinstance(p, NamedArray))):
+        results: list[Reading | InputError] = []  # Of the tables that are meant as strategies.
+        cause = None
+        for table in tables + [part.array for part in parts if isinstance(part, NamedArray)]:
             try:
-                readings.append(self.read_table(table, Findings([], found.remarks, [*found.notes])))
+                results.append(
+                    self.read_table(table, Findings(remarks=found.remarks, notes=[*found.notes]))
+                )
+            except NotAStrategy as error:
+                cause = cause or str(error)
             except InputError as error:
-                errors.append(error)
-        faulty = [error for error in errors if not isinstance(error, NotAStrategy)]
-        if len(readings) + len(faulty) > 1:
-            raise InputError("it holds several tables. Keep one, or call one of them q.")
-        if not readings:
-            raise next((error for error in faulty + errors if error.args), NotAStrategy(_NOTHING))
-        return readings[0]
+                results.append(error)
+        match results:
+            case [Reading() as reading]:
+                return reading
+            case [InputError() as fault]:
+                raise fault
+            case []:
+                raise NotAStrategy(cause or _NOTHING)
+        raise InputError("it holds several tables. Keep one, or call one of them q.")
 
-    def _tables_in(self, grids: list[Grid], found: Findings) -> Iterator[Rows]:
+    def _tables_in(self, grids: list[Grid], found: Findings) -> list[Rows]:
         """Read each grid in the way that its contents allow. A chart's cells go to the findings."""
         charts = [
             grid
@@ -188,20 +189,21 @@ class _Reader:
             if len(grid.rows) < _LONGEST_CHART and len(grid.rows[0]) <= 100 and not self.own_parts
         ]
         # A block of pairs reads both ways, so one sheet that is transposed turns them all.
-        transposed = any(is_transposed(grid) and not has_upcard_header(grid) for grid in charts)
+        transposed = any(map(is_transposed, charts))
+        lists = []
         for grid in grids:
             kind = kind_in_name(grid.name) if len(grids) > 1 else None
-            turned = (
-                grid.sideways() if transposed or len(grid.rows[0]) > 100 > len(grid.rows) else grid
-            )
-            if grid in charts and has_upcard_header(turned, kind):
+            if grid not in charts:  # It may have a column for each state.
+                lists.append(
+                    (grid.sideways() if len(grid.rows[0]) > 100 > len(grid.rows) else grid, kind)
+                )
+            elif has_upcard_header((turned := grid.sideways() if transposed else grid).rows, kind):
                 find_cells(turned, kind, [], found)
-            elif grid in charts and (header := implied_header(grid, charts, self.layout, found)):
+            elif header := implied_header(grid, charts, self.layout, found):
                 find_cells(grid, kind, header, found)
             else:
-                yield from read_columns(
-                    grid if grid in charts else turned, kind, self.own_parts, found
-                )
+                lists.append((grid, kind))
+        return [*read_columns(lists, self.own_parts, found)]
 
     def _is_policy(self, found: Findings) -> bool:
         """Whether a chart's cells are rather a policy: numbered actions, or no soft hands."""
@@ -255,7 +257,11 @@ def _blank_listing(default: Any) -> Listing:
     actions = tuple(map(str, range(len(default) if np.ndim(default) else len(ACTIONS))))
     values = np.zeros((1, len(actions)))
     return Listing(
-        np.array([[22, 1, 0, 1]]), (*OBSERVATIONS[3], "may_hit"), values, actions, is_policy
+        np.array([[22, 1, 0, 1]]),
+        ("total", "upcard", "soft", "may_hit"),
+        values,
+        actions,
+        is_policy,
     )
 
 
@@ -270,6 +276,18 @@ def _rekeyed(table: Any, layout: Layout) -> tuple[dict[Any, Any], Layout]:
     entries = {(*layout.parts(key).values(), at): table[key] for at, key in enumerate(table)}
     state = (*layout.parts(next(iter(table))), "other") if table else None
     return entries, layout.model_copy(update={"state": state, "ace": None})
+
+
+def _parts_in_file(path: Path, settings: list[list[str]]) -> Iterable[Part]:
+    """Open a file or a folder. `settings` receives what nested data holds beside its tables."""
+    suffix = path.suffix.lower()
+    if suffix in _PROGRAMS:
+        raise NotAStrategy("it is a program, which is not run. Save its table as JSON or CSV.")
+    if is_data_file(path):
+        return read_data(path, lambda data: parts_of(data, settings, str(path)))
+    if suffix in _OTHER_FORMATS:
+        raise NotAStrategy(f"{suffix} files are not read. Save its table as CSV, .xlsx or JSON.")
+    return read_grids(path)
 
 
 def read_strategy(
@@ -297,12 +315,8 @@ def read_strategy(
     try:
         if callable(layout.state) and not own_parts:
             source, reader.layout = _rekeyed(source, layout)
-        if path and path.suffix.lower() in (".py", ".ipynb"):
-            raise NotAStrategy("it is a program, which is not run. Save its Q table as JSON.")
-        if path and is_data_file(path):
-            reading = reader.read(read_parts(path, reader.settings))
-        elif path:
-            reading = reader.read([*read_grids(path)])
+        if path:
+            reading = reader.read(_parts_in_file(path, reader.settings))
         elif isinstance(source, Mapping) and all(
             isinstance(entry, Mapping) and not entry for entry in source.values()
         ):
@@ -310,7 +324,7 @@ def read_strategy(
             reading = reader.read_table(_blank_listing(default), Findings())
             reading.policy.rows.clear()  # type: ignore[union-attr]
         else:
-            reading = reader.read(parts_of(source, "", reader.source, reader.settings))
+            reading = reader.read(parts_of(source, reader.settings, reader.source))
     except InputError as error:
         if str(error).startswith(reader.source):
             raise
