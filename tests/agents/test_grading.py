@@ -226,7 +226,7 @@ def test_layouts_value_errors_and_identical_values_are_in_the_gradebook():
     rows = {row["name"]: row for row in read_csv(Path("out/results.csv"))}
     marks = {name: row["identical_to"] for name, row in rows.items() if row["identical_to"]}
     assert marks == {"ann": "bob", "bob": "ann", "fay": "the solver"}
-    assert "--ace 11" in rows["fay"]["layout"] and rows["dee"]["value_error"] == ""
+    assert "ace 11" in rows["fay"]["layout"] and rows["dee"]["value_error"] == ""
     alone = holecard.score("class/cy.npy")
     assert float(rows["cy"]["value_error"]) == pytest.approx(alone.value_error)
     ann = next(row for row in grades.results if row.name == "ann")

@@ -62,7 +62,7 @@ class Grade(NamedTuple):
         value_error: The root mean square error against Q* in bets, or None without action values.
         rules: The rules that the student was scored under.
         file: The file or folder that was graded.
-        layout: The conventions of the table, as flags.
+        layout: The conventions of the table, such as "state total,upcard,soft; ace 11".
         read_as: What was understood, in words.
         problem: Why any other file of the student's could not be read.
         values_digest: A digest of the action values, to find identical tables.

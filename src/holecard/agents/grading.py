@@ -200,7 +200,7 @@ def _grade(
         value_error=score.value_error,
         rules=score.rules,
         file=found.file,
-        layout=score.layout.flags if score.layout else "",
+        layout=score.layout.flags.replace(" --", "; ").removeprefix("--") if score.layout else "",
         read_as=printable(read_as),
         problem=" ".join(found.problems),
         values_digest=hashlib.sha256(values).hexdigest() if values else "",
