@@ -42,7 +42,7 @@ def manual_table() -> str:
 
 
 def shortened(record: Record) -> Record:
-    """Round each curve to four digits, which is enough to draw it, except for its last figure."""
+    """Round each curve to four digits, which is enough to draw it, except for its last value."""
     by_seed = [[*(float(f"{x:.4g}") for x in curve), last] for *curve, last in record.by_seed]
     return record.model_copy(update={"by_seed": by_seed})
 
@@ -70,8 +70,8 @@ def main(
     scheduler: str | None = None,
 ) -> None:
     """Remake the results. The default is every built-in learner on every task."""
-    for name in set(learners) - set(LEARNERS):
-        sys.exit(f"{name} is not a built-in learner. Use {', '.join(LEARNERS)}.")
+    if unknown := set(learners) - set(LEARNERS):
+        sys.exit(f"{min(unknown)} is not a built-in learner. Use {', '.join(LEARNERS)}.")
     for task in read_tasks(tasks):
         remake(task.name, list(learners or LEARNERS), scheduler)
         manual = MANUAL.read_text(encoding="utf-8")

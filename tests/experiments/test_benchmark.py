@@ -8,7 +8,6 @@ from scipy import stats
 import holecard
 from holecard import InputError
 from holecard.experiments.benchmark import plan_benchmark
-from holecard.experiments.paper import latex_text
 from holecard.experiments.tasks import TASKS, baselines
 from holecard.learners.tabular import QLearning
 from tests.helpers import ROOT, read_csv
@@ -53,17 +52,16 @@ def test_the_page_and_the_files_for_a_paper(cli, tmp_path):
     assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf
 
 
-@pytest.mark.parametrize(
-    ("name", "latex"),
-    [
-        ("[a]--\\{ε}\n", r"{[}a]-{}-\textbackslash{}\{$\epsilon$\} "),
-        ("θ≥Δ", r"$\theta$$\geq$$\Delta$"),
-        ("Pérez µ²", r"P\'{e}rez $\mu$2"),
-        ("我", "U+6211"),
-    ],
-)
-def test_latex_takes_any_name(name, latex):
-    assert latex_text(name) == latex
+def test_latex_takes_any_name(small):
+    escaped = {
+        "[a]--\\{ε}\n": r"{[}a]-{}-\textbackslash{}\{$\epsilon$\} ",
+        "θ≥Δ": r"$\theta$$\geq$$\Delta$",
+        "Pérez µ²": r"P\'{e}rez $\mu$2",
+        "我": "U+6211",
+    }
+    result = holecard.benchmark([{"algo": "sarsa", "name": name} for name in escaped], "classic", 2)
+    table = (result.folder / "table.tex").read_text("ascii")
+    assert all(rf"\textbf{{{latex}}}" in table for latex in escaped.values())
 
 
 def test_the_standard_result_needs_every_task_without_counting_and_their_seeds(small, monkeypatch):
@@ -135,6 +133,23 @@ def test_what_was_not_run_is_said(cli, small, monkeypatch):
     assert "--tasks all" in shown.out
     nothing = cli(f"benchmark {UCB} --tasks shoe-v1 --json").json
     assert nothing["results"] == [] and nothing["skipped"][0]["reason"] == "cannot observe"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "train --algo loud.py:Loud --rules gymnasium --rounds 50",
+        "compare loud.py:Loud --rules gymnasium --rounds 50 --seeds 2 --workers 1",
+        "benchmark loud.py:Loud --tasks classic --seeds 2 --workers 1",
+    ],
+)
+def test_what_a_learner_prints_stays_out_of_the_json(cli, small, tmp_path, line):
+    (tmp_path / "loud.py").write_text(
+        "from holecard.learners.tabular import QLearning\n"
+        "print('loading')\nclass Loud(QLearning): pass"
+    )
+    shown = cli(f"{line} --json")
+    assert shown.json["out"] and "loading" in shown.err
 
 
 def test_the_tasks_are_listed(cli):

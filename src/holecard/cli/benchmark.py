@@ -1,5 +1,7 @@
 """The `benchmark` command."""
 
+import sys
+from contextlib import redirect_stdout
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -45,5 +47,8 @@ def benchmark(
             print_report([tasks_table()])
         return 0
     options = {"workers": workers, "scheduler": scheduler, "out": out, "force": force}
-    outcome = run_with_progress("Benchmarking", run_benchmark, learners, tasks, seeds, **options)
+    with redirect_stdout(sys.stderr):  # What a learner prints must not end up in the JSON.
+        outcome = run_with_progress(
+            "Benchmarking", run_benchmark, learners, tasks, seeds, **options
+        )
     return show_experiment(outcome, json)

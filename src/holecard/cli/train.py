@@ -1,5 +1,7 @@
 """The `train` and `compare` commands."""
 
+import sys
+from contextlib import redirect_stdout
 from typing import Any
 
 from holecard._util.process import print_error
@@ -61,11 +63,11 @@ def train(
     """
     options: dict[str, Any] = counting | {"observe": observe, "workers": workers, "force": force}
     options.update(step_size=step_size, discount=discount, exploration=exploration, hidden=hidden)
-    arguments = rules_from(rules), algo, rounds, seed
-    out = out or new_path("train")
-    run, folder, status = run_with_progress(
-        "Training", train_learner, *arguments, out=out, **options
-    )
+    options["out"] = out or new_path("train")
+    with redirect_stdout(sys.stderr):  # What a learner prints must not end up in the JSON.
+        run, folder, status = run_with_progress(
+            "Training", train_learner, rules_from(rules), algo, rounds, seed, **options
+        )
     show(run, json, out=folder)
     return status
 
@@ -89,9 +91,12 @@ def compare(
             your own as FILE.py:Class, or one TOML sweep file.
         scheduler: The address of a Dask scheduler to run on.
     """
-    game = rules_from(rules, sweep_fields(learners).get("rules"))
     options = runs | counting | {"workers": workers, "scheduler": scheduler, "force": force}
-    outcome = run_with_progress("Comparing", compare_learners, learners, game, out=out, **options)
+    with redirect_stdout(sys.stderr):
+        game = rules_from(rules, sweep_fields(learners).get("rules"))
+        outcome = run_with_progress(
+            "Comparing", compare_learners, learners, game, out=out, **options
+        )
     return show_experiment(outcome, json)
 
 

@@ -276,10 +276,10 @@ class Benchmark(Experiment):
             f"version: holecard {self.made_by['holecard']}."
         )
         method = Note(
-            f"{definitions} The results of learners marked built in came with the package. All are "
-            "set side by side on the seeds that they share, and one that cannot take a task's "
-            "observation is not listed. Dashed curves know the rules, and a regret of 0 is drawn "
-            f"at the foot of the axis. {describe_tracks(TRACKS)}"
+            f"{definitions} Learners marked ▸ were run here, and the others' results came with the "
+            "package. All are set side by side on the seeds that they share, and one that cannot "
+            "take a task's observation is not listed. Dashed curves know the rules, and a regret "
+            f"of 0 is drawn at the foot of the axis. {describe_tracks(TRACKS)}"
         )
         yield Section("For a paper", [how_to_cite, method])
 

@@ -31,7 +31,7 @@ from holecard.learners.registry import track_by_name
 from holecard.report.blocks import Block, Note, Report, Section, Verdict
 from holecard.report.html import Reportable, render_page
 from holecard.storage.folder import Folder, run_and_save
-from holecard.storage.manifest import PAGE, Files, Stored, load_stored, reporting_damage
+from holecard.storage.manifest import FORMAT, PAGE, Files, Stored, load_stored, reporting_damage
 from holecard.storage.provenance import MadeBy, is_known, made_by
 
 Entrant: TypeAlias = dict[str, Any]  # Its `name`, and the keys of `Training.describe()`.
@@ -94,7 +94,7 @@ class Experiment(Reportable):
     folder: Path
     tracks: dict[str, str]
     failures: list[Any] = field(default_factory=list)
-    _format: int = 2
+    _format: int = FORMAT  # That of the folder. In format 1, trial files are numbered by entrant.
 
     @cached_property
     def curves(self) -> Curves:
@@ -321,7 +321,7 @@ def load_experiment(kind: type[Result], folder: Path) -> Result:
     with reporting_damage(folder):
         request = stored.request
         _StoredRequest.model_validate(request)
-        # Format 1 recorded no tracks.
+        # Release 0.1.0 recorded no tracks.
         tracks = {one["name"]: track_by_name(one["algo"]) for one in request["entrants"]}
         result = kind(request, stored.made_by, folder, tracks | stored.tracks, [], stored.format)
         result._restore(stored)

@@ -108,10 +108,10 @@ class Standing(NamedTuple):
 
 
 def standings_table(standings: Sequence[Standing], metric: Metric) -> Table:
-    """Tabulate learners' final values."""
+    """Tabulate learners' final values. Among built-in results, the user's own are marked."""
     header = ["Learner", "Track", "Rounds", "Seeds", metric.heading, "95% interval"]
-    rows = []
+    rows, mark = [], "▸ " if any(one.built_in for one in standings) else ""
     for algo, track, rounds, by_seed, final, built_in in standings:
-        name = f"{algo} (built in)" if built_in else algo
+        name = algo if built_in else mark + algo
         rows.append([name, track, f"{rounds[-1]:,.0f}", str(len(by_seed)), *metric.cells(final)])
     return Table(header, rows, 2)

@@ -1,4 +1,4 @@
-"""The figure of an experiment: learning curves on the left, and final intervals on the right."""
+"""The plot of an experiment: learning curves on the left, and final intervals on the right."""
 
 import io
 from collections.abc import Callable, Mapping, Sequence
@@ -106,12 +106,7 @@ def _draw_curves(panel: Any, styled: Styled, scaled: Scale) -> None:
     panel.set_title("Bands span the middle half of the seeds", loc="left", size=9, color=GREY)
 
 
-def _draw_intervals(
-    panel: Any,
-    styled: Styled,
-    metric: Metric,
-    scaled: Scale,
-) -> None:
+def _draw_intervals(panel: Any, styled: Styled, metric: Metric, scaled: Scale) -> None:
     """Draw a row for each learner, under its track. The rows are the curves' legend too."""
     fonts: list[Style] = []
     labels = []

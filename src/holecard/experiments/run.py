@@ -83,8 +83,8 @@ from holecard.strategy.strategy import Strategy
 # The curve of a run in an experiment: rounds, seconds, and regret or SCORE, at each checkpoint.
 LearningCurve: TypeAlias = Sequence[tuple[int, float, float]]
 
-STRETCHES = 50  # The reward history divides a run into this many stretches of rounds.
-ROUNDS_PER_EVALUATION = 20_000  # A shorter stretch shares an exact evaluation with its neighbours.
+SEGMENTS = 50  # The reward history divides a run into this many segments of equal length.
+ROUNDS_PER_EVALUATION = 20_000  # A shorter segment shares an exact evaluation with its neighbours.
 MISTAKES_SHOWN = 15
 
 _POLICY_LEARNERS = "policy-gradient", "ppo"  # Their `values` are preferences, not estimates.
@@ -110,7 +110,7 @@ class Run(Reportable):
         exact: What `holecard.score` returns for the strategy.
         strategy: What it learned.
         curve: `rounds`, `seconds` and exact `regret` at each checkpoint.
-        history: The rewards in each stretch of training.
+        history: The rewards in each of up to 50 equal segments of the run, in order.
         values: The learner's values, with a row for each of `states` and a column for each action.
         visits: How often it took each action, in the same shape.
         made_by: The versions and digests of the code that ran.
@@ -132,7 +132,7 @@ class Run(Reportable):
     values: Array
     visits: Array
     made_by: MadeBy
-    _evaluate_stretches: Callable[[], list[float]]  # It is slow, so it waits until it is needed.
+    _evaluate_segments: Callable[[], list[float]]  # It is slow, so it waits until it is needed.
 
     def __repr__(self) -> str:
         return (
@@ -180,8 +180,12 @@ class Run(Reportable):
 
     @cached_property
     def without_luck(self) -> list[float]:
-        """The exact EV of the actions taken in each stretch of `history`. Empty for format 1."""
-        return self._evaluate_stretches()
+        """What each segment of `history` was expected to earn per round, given the actions taken.
+
+        This is exact, so it shows the rewards without the noise of the cards. It is empty for a run
+        that release 0.1.0 saved.
+        """
+        return self._evaluate_segments()
 
     def as_json(self) -> dict[str, Any]:
         """Return what `holecard train --json` prints."""
@@ -235,9 +239,9 @@ class Run(Reportable):
 
     def _history_blocks(self) -> Iterator[Block]:
         yield Text(
-            "This is the mean reward in each stretch of training, exploration included. The noise "
-            "of one round is far larger than any difference between good strategies, so a reward "
-            "curve cannot tell how well an agent plays."
+            "This is the mean reward in each successive part of the run, exploration included. The "
+            "noise of one round is far larger than any difference between good strategies, so a "
+            "reward curve cannot tell how well an agent plays."
         )
         yield reward_history_plot(self.history, self.without_luck)
         if self.without_luck:
@@ -412,28 +416,28 @@ class _Recorder:
         self.training, self.loop = training, loop
         self.solution, self.seconds = solution_of(training.rules), 0.0
         self.curve: list[Point] = []
-        self.totals = [loop.won]  # The rewards so far, at the end of each stretch.
+        self.totals = [loop.won]  # The rewards so far, at the end of each segment.
         self.visits = [loop.visits.copy()]  # The same for the visits.
 
     def play(self, progress: Progress) -> None:
         loop, solution, budget = self.loop, self.solution, self.training.rounds
         # Four checkpoints for each power of ten. A batch ends at each pause, so changing the
-        # checkpoints or the stretches would change every seeded result.
+        # checkpoints or the segments would change every seeded result.
         checkpoints = {int(n) for n in np.rint(np.logspace(2, 12, 41)) if n < budget}
-        stretch = math.ceil(budget / STRETCHES)
-        for pause in sorted({*checkpoints, *range(stretch, budget, stretch), budget}):
+        segment = math.ceil(budget / SEGMENTS)
+        for pause in sorted({*checkpoints, *range(segment, budget, segment), budget}):
             start = time.perf_counter()
             try:
                 loop.play(pause, progress)
             finally:
                 self.seconds += time.perf_counter() - start
-            if pause % stretch == 0:
-                self._end_stretch()
+            if pause % segment == 0:
+                self._end_segment()
             if pause in checkpoints:
                 regret = solution.optimal_ev - solution.ev(loop.strategy(loop.values()))
                 self.curve.append(Point(pause, self.seconds, regret))
 
-    def _end_stretch(self) -> None:
+    def _end_segment(self) -> None:
         self.totals.append(self.loop.won)
         self.visits.append(self.loop.visits.copy())
 
@@ -443,7 +447,7 @@ class _Recorder:
         curve = [point for point in self.curve if point.rounds < loop.played]
         curve.append(Point(loop.played, self.seconds, score.regret))
         if loop.played > self.totals[-1].rounds:
-            self._end_stretch()
+            self._end_segment()
         training = replace(self.training, kind=None)  # A copied class could not be pickled.
         return Run(
             training=training,
@@ -456,23 +460,23 @@ class _Recorder:
             values=values,
             visits=loop.visits,
             made_by=origin,
-            _evaluate_stretches=partial(_evaluate_stretches, training, self.visits),
+            _evaluate_segments=partial(_evaluate_segments, training, self.visits),
         )
 
 
-def _evaluate_stretches(training: Training, visits: list[Array]) -> list[float]:
-    """Return the exact EV of the mix of actions in each stretch.
+def _evaluate_segments(training: Training, visits: list[Array]) -> list[float]:
+    """Return the exact EV of the mix of actions in each segment.
 
     An evaluation takes as long as many thousands of rounds, so in a short run each one covers
-    several stretches.
+    several segments.
 
     Args:
         training: The run's training.
-        visits: The counts of each state and action: at the start, and after each stretch.
+        visits: The counts of each state and action: at the start, and after each segment.
     """
     states, solution = hand_states(training.rules, training.observe), solution_of(training.rules)
     evaluations = max(5, training.rounds // ROUNDS_PER_EVALUATION)
-    ends = np.unique(np.linspace(0, len(visits) - 1, min(evaluations, STRETCHES) + 1).round())
+    ends = np.unique(np.linspace(0, len(visits) - 1, min(evaluations, SEGMENTS) + 1).round())
     values: list[float] = []
     for start, end in pairwise(ends.astype(int).tolist()):
         before = visits[start]
@@ -514,7 +518,7 @@ class _StoredRequest(Stored):
 
 
 class _StoredRun(Stored):
-    """A run's manifest. Format 1 has no `track` and no `without_luck`."""
+    """A run's manifest. Release 0.1.0 wrote no `track` and no `without_luck`."""
 
     request: _StoredRequest
     made_by: MadeBy
@@ -545,5 +549,5 @@ def load_run(folder: Path) -> Run:
             values=checked_array(arrays, "values", shape, finite=False),
             visits=checked_array(arrays, "visits", shape),
             made_by=stored.made_by,
-            _evaluate_stretches=stored.without_luck.copy,
+            _evaluate_segments=stored.without_luck.copy,
         )

@@ -55,7 +55,7 @@ class Training:
         rounds: The budget.
         seed: The seed of the cards and of the learner's random choices.
         settings: The learner's settings that were given. The others have their defaults.
-        track: A key of `TRACKS`, or "unknown" for a user's learner in a folder of format 1.
+        track: A key of `TRACKS`, or "unknown" for a user's learner that release 0.1.0 saved.
         kind: The learner's class. None once the run has ended.
         counting: The count, the bets and the test, if the learner observes the count or the shoe.
     """

@@ -4,6 +4,7 @@ A stored result is reused only if its record is complete and equals that of the 
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from typing import Any, TypeAlias
@@ -18,11 +19,11 @@ _NUMERICAL_LIBRARIES = "numpy", "numba", "scipy", "jax", "jaxlib", "optax"
 @cache
 def _library_versions() -> dict[str, str]:
     """Read the versions of those that are installed, without importing them."""
-    return {
-        name: found.version
-        for name in _NUMERICAL_LIBRARIES
-        for found in [*metadata.distributions(name=name)][:1]
-    }
+    versions = {}
+    for name in _NUMERICAL_LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
 
 
 def made_by(learners: Mapping[str, str | None] | None = None) -> MadeBy:
