@@ -20,7 +20,7 @@ from holecard.exact.lattice import (
     backward_pass,
 )
 from holecard.exact.openings import DEAL_ORDERS, PAIRS, Openings
-from holecard.game.actions import ACTIONS, DOUBLE, HIT, MASKS, SPLIT, STAND, SURRENDER
+from holecard.game.actions import ACTIONS, DOUBLE, HIT, MASKS, ONLY_STAND, SPLIT, STAND, SURRENDER
 from holecard.game.hands import TOTAL
 from holecard.game.house import house_of
 from holecard.game.rules import Rules
@@ -59,7 +59,7 @@ class _RowPolicyIteration:
         self.legal = MASKS[graph.legal[self.nodes], :SPLIT] > 0
         self.hits_by_default = np.zeros((len(self.rows), 1), bool)  # For a tie: hit below 17.
         self.hits_by_default[self.row_of] = (TOTAL[hand, None] < 17) & (doubled[:, None] == 0)
-        self.dealt = np.zeros((OPENING.stop, 10, 1))
+        self.dealt = np.zeros((OPENING.stop, 10, 1))  # The paths from which a forward pass starts.
         self.dealt[FIRST] = DEAL_ORDERS[:, None, None]
         if rules.max_hands > 1:
             self.dealt[PAIRS] = _EPSILON  # Pairs have rows of their own.
@@ -131,7 +131,7 @@ def basic_chart(rules: Rules, lattice: Lattice, best: ActionReturns) -> Chart:
     # With the totals' rows fixed, value each pair's actions when later hands follow those rows.
     actions = Chart(cells).strategy(rules).actions
     graph = lattice.graph
-    choice = np.where(graph.legal > 1, actions[graph.situation, EACH_UPCARD], STAND)
+    choice = np.where(graph.legal > ONLY_STAND, actions[graph.situation, EACH_UPCARD], STAND)
     play = backward_pass(lattice, choice, np.flatnonzero(graph.origin != GUIDE))
     openings = Openings(iteration.house, lattice, play)
     first = openings.with_splits(openings.may_resplit)

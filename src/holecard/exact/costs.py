@@ -1,10 +1,10 @@
 """The forward pass: what each of a strategy's choices costs.
 
-By the performance difference lemma, a strategy's loss against best play is a sum over decisions.
-Each term is how often the strategy reaches the decision, times how much worse its action there is
-than the best one, when both are followed by best play. The backward pass has already found those
-action values. So one forward pass, which finds how often each decision is reached, gives both the
-strategy's exact value and the cost of every mistake.
+By the performance difference lemma (Kakade and Langford, 2002), a strategy's loss against best play
+is a sum over decisions. Each term is how often the strategy reaches the decision, times how much
+worse its action there is than the best one, when both are followed by best play. The backward pass
+has already found those action values. So one forward pass, which finds how often each decision is
+reached, gives both the strategy's exact value and the cost of every mistake.
 
 The pass carries `paths`: the number of card orders that lead to a node, weighted by the probability
 that the strategy takes the actions on the way. Times the node's mass, that is how often it occurs.
@@ -15,17 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from holecard._util.compiled import Array, allocating_kernel, kernel
-from holecard.exact.lattice import (
-    AFTER_SPLIT,
-    FIRST,
-    OPENING,
-    RESPLIT,
-    ActionReturns,
-    Graph,
-    Lattice,
-)
-from holecard.exact.openings import DEAL_ORDERS, PAIRS, Openings, hand_weights
-from holecard.game.actions import DOUBLE, HIT, SPLIT
+from holecard.exact.lattice import FIRST, OPENING, RESPLIT, ActionReturns, Graph, Lattice
+from holecard.exact.openings import DEAL_ORDERS, PAIRS, Openings, opening_paths
+from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT
 from holecard.game.situations import EACH_UPCARD
 
 _FIRST_HANDS, _OPENINGS = FIRST.stop, OPENING.stop
@@ -86,7 +78,7 @@ def _find_deviations(
             if not reached[node]:
                 continue
             choice, legal = play.choice[node, up], graph.legal[node, up]
-            for action in range(SPLIT if legal > 1 else 0):
+            for action in range(SPLIT if legal > ONLY_STAND else 0):
                 probability = policy[rows[node, up], up, action]
                 if not probability or not legal >> action & 1:
                     continue
@@ -150,16 +142,7 @@ def costs_of(
     rows, mass = lattice.graph.situation, lattice.mass
     splits = policy[rows[PAIRS], EACH_UPCARD, SPLIT]
     at_resplit = policy[rows[RESPLIT], EACH_UPCARD]
-    without_room, with_room = splits[..., None] * hand_weights(
-        openings.max_hands, at_resplit[..., SPLIT]
-    )
-    dealt = np.zeros(mass[OPENING].shape)
-    dealt[FIRST, :, 0] = DEAL_ORDERS[:, None]
-    unpaired = ~np.eye(10, dtype=bool)[..., None, None]
-    dealt[AFTER_SPLIT] = (without_room[:, None] + unpaired * with_room[:, None]).reshape(
-        100, 10, -1
-    )
-    dealt[RESPLIT] = with_room
+    dealt = opening_paths(openings.max_hands, splits, at_resplit[..., SPLIT])
 
     found = forward_pass(lattice, play, dealt, policy, rows)
     found = found[(found["node"] >= _FIRST_HANDS) & (found["visits"] != 0)]
@@ -172,7 +155,7 @@ def costs_of(
     cost = wrong * (splits * values / np.maximum(wrong.sum(axis=-1), 1e-300))[..., None]
     card, up, action = charged = np.nonzero(cost)
     counted = (action != SPLIT) & (action != play.choice[RESPLIT][card, up])  # Already in `later`.
-    frequency = wrong[charged] * (with_room * mass[RESPLIT]).sum(axis=-1)[card, up] * ~counted
+    frequency = wrong[charged] * (dealt[RESPLIT] * mass[RESPLIT]).sum(axis=-1)[card, up] * ~counted
     resplits = Costs(rows[RESPLIT][card, up], up, action, cost[charged], frequency)
 
     first = _first_action_costs(openings, openings.with_splits(resplit), rows[FIRST], policy)

@@ -4,10 +4,10 @@ Every hand of the player's removes different cards from the shoe, so the solver 
 outcomes for about 26,000 shoes. A recursion over the dealer's draws for each would be slow.
 
 Instead, note that every order of the same cards is equally likely. So the probability of a final
-hand is that of one order of its cards, times the number of orders in which the dealer would really
-draw them all. That number depends only on the rules. The probability of an outcome is then a sum
-over a fixed list of about 1,700 final hands. The list is the same for every shoe, so it is run for
-a block of shoes at a time.
+hand is that of one order of its cards, times the number of orders in which the dealer would draw
+them all without standing sooner. That number depends only on the rules. The probability of an
+outcome is then a sum over a fixed list of about 1,700 final hands. The list is the same for every
+shoe, so the sum is computed for a block of shoes at a time.
 """
 
 from functools import lru_cache

@@ -11,8 +11,26 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard.exact.lattice import AFTER_SPLIT, FIRST, GUIDE, RESPLIT, ActionReturns, Graph, Lattice
-from holecard.exact.openings import DEAL_ORDERS, PAIRS, Openings, hand_weights
+from holecard.exact.lattice import (
+    AFTER_SPLIT,
+    FIRST,
+    GUIDE,
+    OPENING,
+    RESPLIT,
+    ActionReturns,
+    Graph,
+    Lattice,
+    ratio_or_nan,
+)
+from holecard.exact.openings import (
+    DEAL_ORDERS,
+    PAIRS,
+    SAME_CARD,
+    Openings,
+    hand_weights,
+    opening_paths,
+    split_values,
+)
 from holecard.exact.solution import Solution
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, MASKS, ONLY_STAND, SPLIT, STAND
 from holecard.game.hands import SIZE
@@ -22,12 +40,6 @@ from holecard.strategy.strategy import Strategy
 
 # The probability of a random action when visits are counted, so that every decision is reached.
 _EPSILON = 1e-11
-_UNPAIRED = ~np.eye(10, dtype=bool)[..., None, None]
-_SAME_CARD = np.arange(10), np.arange(10)
-
-
-def _ratio(totals: Array, weights: Array) -> Array:
-    return np.divide(totals, weights, out=np.full(totals.shape, np.nan), where=weights > 0)
 
 
 def mean_by(group: Array, values: Array, weights: Array, count: int) -> Array:
@@ -37,7 +49,7 @@ def mean_by(group: Array, values: Array, weights: Array, count: int) -> Array:
     """
     known = (group >= 0) & ~np.isnan(values)
     totals = np.bincount(group[known], (weights * values)[known], count)
-    return _ratio(totals, np.bincount(group[known], weights[known], count))
+    return ratio_or_nan(totals, np.bincount(group[known], weights[known], count))
 
 
 class Evaluation(NamedTuple):
@@ -88,26 +100,12 @@ def _returns(lattice: Lattice, action_probs: Array) -> tuple[Array, ...]:
     return returns
 
 
-def _split_hand_weights(max_hands: int, resplit: Array) -> tuple[Array, Array]:
-    """Return the weights of the hands that one split makes.
-
-    Returns:
-        Those of hands that cannot be resplit, by [card - 1, second card - 1, upcard - 1, j], and
-        those of pairs that can, by [card - 1, upcard - 1, j].
-    """
-    without_room, with_room = hand_weights(max_hands, resplit)
-    return without_room[:, None] + _UNPAIRED * with_room[:, None], with_room
-
-
 def _paths(lattice: Lattice, max_hands: int, action_probs: Array) -> Array:
-    """Compute the paths to each node, in the shape of the mass. Their product is its visits."""
+    """Compute the paths to each node (see `costs`). Times its mass, they give its visits."""
     graph = lattice.graph
     paths = np.zeros((len(graph.hand) + 1, *lattice.mass.shape[1:]))  # And one for NO_NODE.
-    splits = action_probs[PAIRS, :, SPLIT, None]
-    hands, with_room = _split_hand_weights(max_hands, action_probs[RESPLIT, :, SPLIT])
-    paths[FIRST, :, 0] = DEAL_ORDERS[:, None]
-    paths[AFTER_SPLIT] = (splits[:, None] * hands).reshape(paths[AFTER_SPLIT].shape)
-    paths[RESPLIT] = splits * with_room
+    splits = action_probs[..., SPLIT]
+    paths[OPENING] = opening_paths(max_hands, splits[PAIRS], splits[RESPLIT])
     for level in _levels(graph):
         for action in (HIT, DOUBLE):
             nodes = level[action_probs[level, :, action].any(axis=1)]
@@ -129,16 +127,14 @@ def _split_values(
 
     hands = unsplit(AFTER_SPLIT).reshape(10, 10, 10, -1)
     declines = action_probs[RESPLIT, :, :SPLIT].sum(axis=-1, keepdims=True)
-    declined = np.where(declines > 0, _ratio(unsplit(RESPLIT), declines), hands[_SAME_CARD])
+    declined = np.where(declines > 0, ratio_or_nan(unsplit(RESPLIT), declines), hands[SAME_CARD])
 
     def split(resplit: Array) -> Array:
-        dealt, with_room = _split_hand_weights(max_hands, resplit)
-        pairs = with_room * (1 - resplit[..., None]) * declined
-        return ((dealt * hands).sum(axis=1) + pairs).sum(axis=-1)
+        return split_values(max_hands, resplit, hands, declined)
 
     always = solution.openings.may_resplit
-    resplits = (_split_hand_weights(max_hands, always)[1] * mass[RESPLIT]).sum(axis=-1)
-    gain = np.nan_to_num(_ratio(split(always) - split(0 * always), resplits))
+    resplits = (hand_weights(max_hands, always)[1] * mass[RESPLIT]).sum(axis=-1)
+    gain = np.nan_to_num(ratio_or_nan(split(always) - split(0 * always), resplits))
     return split(action_probs[RESPLIT, :, SPLIT]), declined + gain[..., None] * mass[RESPLIT]
 
 
@@ -152,9 +148,8 @@ def evaluate(solution: Solution, strategy: Strategy) -> Evaluation:
     policy = strategy.extended_to(solution.rules).probabilities
     legal, has_choice = MASKS[graph.legal] > 0, graph.legal > ONLY_STAND
     action_probs = np.where(has_choice[..., None], policy[graph.situation, EACH_UPCARD], legal)
-    exploring = action_probs + _EPSILON * (
-        legal / legal.sum(axis=-1, keepdims=True).clip(1) - action_probs
-    )
+    uniform = legal / legal.sum(axis=-1, keepdims=True).clip(1)
+    exploring = action_probs + _EPSILON * (uniform - action_probs)
     paths = _paths(lattice, solution.rules.max_hands, exploring)
     returns = _returns(lattice, action_probs)
 
@@ -171,7 +166,7 @@ def evaluate(solution: Solution, strategy: Strategy) -> Evaluation:
     joint[PAIRS, :, SPLIT] += split
     joint[RESPLIT, :, SPLIT] = (paths[RESPLIT] * resplit).sum(axis=-1)
 
-    q = np.where(legal, _ratio(joint, visits[..., None]), np.nan)
+    q = np.where(legal, ratio_or_nan(joint, visits[..., None]), np.nan)
     by_node = Evaluation(visits, np.nansum(action_probs * q, axis=-1), q)
     decision = np.where(has_choice & (visits > 0), 10 * graph.situation + EACH_UPCARD, -1)
     shape = len(solution.best_actions), 10

@@ -6,10 +6,11 @@ children, so one loop in reverse visits children first. The graph depends only o
 lattice adds the probabilities and returns for one shoe.
 
 **Joint values.** A node's `mass` is the probability of the upcard and of the node's cards in one
-given order, and, where the dealer peeks, of no dealer's natural. A joint return is the mass times
-the expected return. The probability of each draw is then already part of the child's figures, so
-the joint return of a hit is the plain sum of its children's. Returns include the stake, so a bust
-returns 0 and needs no node.
+given order, and, where the dealer peeks, of no dealer's natural. A joint figure is an expected one
+times the mass, as a joint probability is a conditional one times that of its condition. The
+probability of each draw is then already part of the child's figures, so the joint return of a hit
+is the plain sum of its children's. A return is all that the player gets back, including the stake,
+so a bust returns 0 and needs no node. A value is the return minus the stake.
 
 **Split hands.** A split hand is valued with the other pair card out of the shoe. The last axis of
 each array repeats the figures with 0, 1, 2, ... further pair cards gone to other hands, which
@@ -32,7 +33,7 @@ from holecard.game.rules import Rules
 from holecard.game.situations import situations
 
 # The two-card nodes come first, in these ranges.
-FIRST = slice(55)  # The hands as they are dealt.
+FIRST = slice(55)  # The first hands: those that are dealt, before any split.
 AFTER_SPLIT = slice(55, 155)  # Each split card with each second card, with no room to split again.
 RESPLIT = slice(155, 165)  # The pairs made after a split, with room to split again.
 OPENING = slice(220)  # All of those, and then the 55 two-card guides.
@@ -142,6 +143,11 @@ class ActionReturns(NamedTuple):
 
     returns: tuple[Array, ...]  # One array like `Lattice.mass` for each action other than a split.
     choice: Array  # [node, upcard - 1]
+
+
+def ratio_or_nan(joint: Array, mass: Array) -> Array:
+    """Divide joint values by their mass to get expected values. They are NaN where it is 0."""
+    return np.divide(joint, mass, out=np.full(joint.shape, np.nan), where=mass > 0)
 
 
 @lru_cache(maxsize=8)

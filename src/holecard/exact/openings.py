@@ -17,9 +17,14 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.exact.lattice import AFTER_SPLIT, FIRST, OPENING, RESPLIT, ActionReturns, Lattice
-from holecard.game.actions import ACTIONS, MASKS, SPLIT, SURRENDER
+from holecard.game.actions import MASKS, SPLIT
 from holecard.game.hands import PAIR, SIZE
 from holecard.game.house import House
+
+# [first hand]: the number of orders in which its two cards can be dealt
+DEAL_ORDERS = np.where(PAIR[SIZE == 2] > 0, 1, 2)
+PAIRS = np.flatnonzero(DEAL_ORDERS == 1)  # The pairs among the first hands, aces first.
+SAME_CARD = np.diag_indices(10)  # Selects the pairs from an array by [card - 1, second card - 1].
 
 
 @cache
@@ -45,44 +50,61 @@ def _history_polynomials(max_hands: int) -> Array:
     return terms
 
 
-def hand_weights(max_hands: int, resplit: Array) -> Array:
-    """Return the weights of split hands, indexed [room to resplit, card - 1, upcard - 1, j].
-
-    `resplit[card - 1, upcard - 1]` is the probability that a pair is split again when it may be.
-    """
-    terms = _history_polynomials(max_hands)
-    weights: Array = terms[:, None, None] * resplit[..., None] ** np.arange(terms.shape[1])
-    return weights
-
-
-def split_values(max_hands: int, hands: Array, resplit: Array) -> Array:
-    """Return the joint value of splitting, indexed [card - 1, upcard - 1].
+def hand_weights(max_hands: int, resplit: Array) -> tuple[Array, Array]:
+    """Return the weights by which the joint values of one split's hands are added up.
 
     Args:
         max_hands: The most hands that splitting can make.
-        hands: The joint value of each split hand if it is played without a resplit, indexed
-            [card - 1, second card - 1, upcard - 1, j].
-        resplit: As for `hand_weights`.
+        resplit: The probability that a pair is split again when it may be, by
+            [card - 1, upcard - 1].
+
+    Returns:
+        The weights of the hands that cannot be split again, by
+        [card - 1, second card - 1, upcard - 1, j], and of the pairs that can, by
+        [card - 1, upcard - 1, j].
     """
-    weights = hand_weights(max_hands, resplit)
-    pairs = hands[np.arange(10), np.arange(10)]
-    played = weights.sum(axis=0) * hands.sum(axis=1) - weights[1] * resplit[..., None] * pairs
+    terms = _history_polynomials(max_hands)
+    without_room, with_room = terms[:, None, None] * resplit[..., None] ** np.arange(terms.shape[1])
+    hands = (without_room + with_room)[:, None].repeat(10, axis=1)
+    hands[SAME_CARD] = without_room
+    return hands, with_room
+
+
+def split_values(max_hands: int, resplit: Array, hands: Array, kept_pairs: Array) -> Array:
+    """Return the joint value of splitting, indexed [card - 1, upcard - 1].
+
+    Args:
+        max_hands: As for `hand_weights`.
+        resplit: As for `hand_weights`.
+        hands: The joint values of the hands that cannot be split again, shaped like their weights.
+        kept_pairs: The same, of the pairs that could be split again and are not.
+    """
+    weights, pair_weights = hand_weights(max_hands, resplit)
+    played = (weights * hands).sum(axis=1) + pair_weights * (1 - resplit[..., None]) * kept_pairs
     values: Array = played.sum(axis=-1)
     return values
 
 
-DEAL_ORDERS = np.where(
-    PAIR[SIZE == 2] > 0, 1, 2
-)  # The number of orders in which each first hand is dealt.
-PAIRS = np.flatnonzero(DEAL_ORDERS == 1)  # The pairs among the first hands, aces first.
+def opening_paths(max_hands: int, split: Array, resplit: Array) -> Array:
+    """Return the paths to each two-card node, from which a forward pass starts.
+
+    `holecard.exact.costs` says what paths are. `split` is the probability that a pair is split as
+    it is dealt, by [card - 1, upcard - 1]. The other arguments are as for `hand_weights`.
+    """
+    hands, pairs = hand_weights(max_hands, resplit)
+    paths = np.zeros((OPENING.stop, *pairs.shape[1:]))
+    paths[FIRST, :, 0] = DEAL_ORDERS[:, None]
+    paths[AFTER_SPLIT] = (split[:, None, :, None] * hands).reshape(100, 10, -1)
+    paths[RESPLIT] = split[..., None] * pairs
+    return paths
 
 
 class Openings:
     """The joint values of two-card hands, net of the stake.
 
     Attributes:
-        first: The value of each action, by [first hand, upcard - 1, action], but for a split's
-            hands.
+        first: The value of each action, by [first hand, upcard - 1, action]. A split's value here
+            leaves out the hands that it makes, which `with_splits` adds.
         first_mass: The mass that those values are joint with, by [first hand, upcard - 1].
         legal: Whether each of those actions is legal.
         split_hands: The values of split hands, as `split_values` takes them.
@@ -103,8 +125,7 @@ class Openings:
 
         # A natural that the peek finds ends the round before any action, and goes into `peeked_ev`.
         # With early surrender the first action comes before the peek, so it goes into `first`.
-        surrenders = (np.arange(len(ACTIONS)) == SURRENDER).astype(int)
-        to_natural = house.winnings[surrenders, 0, 0, graph.hand[FIRST, None], -1]
+        to_natural = house.against_natural(graph.hand[FIRST])
         pending = lattice.natural * house.peek_waits
         self.first = values[FIRST, :, 0] + pending[..., None] * to_natural[:, None]
         self.first_mass = mass[FIRST, :, 0] + pending
@@ -114,7 +135,7 @@ class Openings:
 
     def split_values(self, resplit: Array) -> Array:
         """Return the joint value of each split, given the probabilities of resplitting."""
-        return split_values(self.max_hands, self.split_hands, resplit)
+        return split_values(self.max_hands, resplit, self.split_hands, self.split_hands[SAME_CARD])
 
     def with_splits(self, resplit: Array) -> Array:
         """Return `first` with the values of splitting filled in."""

@@ -5,7 +5,6 @@ a reader, so this module adds those costs up by chart cell.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
@@ -39,11 +38,10 @@ from holecard.strategy.cells import (
     LETTERS,
     ROW,
     ROWS,
-    Cells,
     Row,
-    applicable_row,
     code_of,
     grid_of_rows,
+    rows_by_situation,
 )
 from holecard.strategy.chart import Chart, chart_of
 from holecard.strategy.strategy import Strategy
@@ -161,7 +159,7 @@ def _example_cards(situation: int) -> str:
 
 @lru_cache(maxsize=16)
 def _sizes_by_row(rules: Rules) -> list[int]:
-    """Return the numbers of cards that each row occurs with, as bits, or 0s if none matters."""
+    """Return, for each of `ROWS`, a bit for each hand size that occurs, if size ever matters."""
     sizes = np.zeros(len(ROWS), int)
     if house_of(rules).relevant_cards:
         occurring = np.flatnonzero(reachable(rules).any(axis=1))
@@ -203,24 +201,16 @@ def _hand_name(row: Row, stages: int, sizes: int, possible: int) -> str:
     return f"{row}, {' or '.join(map(str, cards))} cards"
 
 
-def _row_card_counts(chart: Chart, situation: Array) -> Array:
-    """Return the `cards` of the chart's row that applies to each situation, which is usually 0."""
-    starts = np.zeros((len(ROWS), SIZE.max() + 1), int)
-    for row in sorted(row for row in chart.cells if row.cards):
-        starts[ROWS.index(row.base), row.cards :] = row.cards
-    found: Array = starts[ROW[situation], SIZE[HAND[situation]]]
-    return found
-
-
 def _group_mistakes(solution: Solution, costs: Costs) -> list[Mistake]:
     """Add up the costs by cell of basic strategy's chart, action played and best action."""
     situation, up, played, cost, frequency = costs
     best = solution.best_actions[situation, up]
-    row_cards = _row_card_counts(solution.chart, situation)
-    shape = len(ROWS), row_cards.max(initial=0) + 1, 10, len(ACTIONS), len(ACTIONS)
-    group = np.ravel_multi_index((ROW[situation], row_cards, up, played, best), shape)
+    rows, row_of = rows_by_situation(solution.chart.cells)
+    shape = len(rows), 10, len(ACTIONS), len(ACTIONS)
+    group = np.ravel_multi_index((row_of[situation], up, played, best), shape)
     total, frequencies = np.bincount(group, cost), np.bincount(group, frequency)
 
+    # Find each group's stages and numbers of cards, for its name, and its costliest member.
     stages, worst = np.zeros(len(total), int), np.full(len(total), -np.inf)
     np.bitwise_or.at(stages, group, _STAGE[situation])
     sizes, possible = np.zeros(len(total), int), _sizes_by_row(solution.rules)
@@ -351,13 +341,14 @@ def chart_against_basic(
     """
     rules = solution.rules
     chart, basic = chart or chart_of(strategy, rules), basic or solution.chart
-    rows = basic.cells | chart.cells
+    shown = basic.cells | chart.cells
+    rows, row_of = rows_by_situation(shown)
+    playable, extra_cost = np.zeros((2, len(rows), 10))  # [row, upcard - 1]
     situation, up = np.nonzero(reachable(rules))
-    playable = _sum_by_cell(rows, situation, up, np.ones(len(up)))
-    own_cost, basic_cost = (
-        _sum_by_cell(rows, costs.situation, costs.up, costs.cost)
-        for costs in map(solution.costs, (strategy, basic.strategy(rules)))
-    )
+    playable[row_of[situation], up] = True
+    for sign, play in ((1, strategy), (-1, basic.strategy(rules))):
+        costs = solution.costs(play)
+        np.add.at(extra_cost, (row_of[costs.situation], costs.up), sign * costs.cost)
     legal_after_hit = int(np.bitwise_or.reduce(house_of(rules).offered()[SIZE > 2], axis=None))
 
     def code_in(source: Chart, row: Row, upcard: int) -> str:
@@ -370,27 +361,14 @@ def chart_against_basic(
 
     def marked_cell(row: Row, upcard: int) -> ChartCell:
         code, basic_code = code_in(chart, row, upcard), code_in(basic, row, upcard)
-        if code == basic_code or not playable[row, upcard]:
+        cell = rows.index(row), upcard - 1
+        if code == basic_code or not playable[cell]:
             return ChartCell(code)
-        cost = own_cost[row, upcard] - basic_cost[row, upcard]
+        cost = extra_cost[cell]
         mark = next(mark for mark, limit in _MARK_LIMITS.items() if cost < limit)
         effect = f"{'gains' if mark == 'better' else 'costs'} {points(abs(cost))} points"
         return ChartCell(code, mark, f"Basic strategy has {basic_code}. This {effect}.")
 
-    reference = grid_of_rows(rows, lambda row, upcard: ChartCell(code_in(basic, row, upcard)))
-    grid = grid_of_rows(rows, marked_cell, solution.shoe)
+    reference = grid_of_rows(shown, lambda row, upcard: ChartCell(code_in(basic, row, upcard)))
+    grid = grid_of_rows(shown, marked_cell, solution.shoe)
     return replace(grid, reference=reference.panels, name=name)
-
-
-def _sum_by_cell(
-    cells: Cells, situation: Array, up: Array, amounts: Array
-) -> dict[tuple[Row, int], float]:
-    """Add up an amount for each decision by the (row, upcard) of these cells that applies to it."""
-    by_size = np.zeros((len(ROWS), SIZE.max() + 1, 10))
-    np.add.at(by_size, (ROW[situation], SIZE[HAND[situation]], up), amounts)
-    sums: dict[tuple[Row, int], float] = defaultdict(float)
-    for index, cards in np.argwhere(by_size.any(axis=-1)).tolist():
-        row = applicable_row(cells, ROWS[index], cards)
-        for upcard, amount in enumerate(by_size[index, cards].tolist(), 1):
-            sums[row, upcard] += amount
-    return sums

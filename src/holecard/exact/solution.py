@@ -12,7 +12,15 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard.exact.basic import basic_chart
 from holecard.exact.costs import Costs, costs_of
-from holecard.exact.lattice import FIRST, GUIDE, NO_NODE, RESPLIT, backward_pass, lattice_of
+from holecard.exact.lattice import (
+    FIRST,
+    GUIDE,
+    NO_NODE,
+    RESPLIT,
+    backward_pass,
+    lattice_of,
+    ratio_or_nan,
+)
 from holecard.exact.openings import PAIRS, Openings, hand_weights
 from holecard.game.actions import ACTIONS, SPLIT
 from holecard.game.hands import PAIR
@@ -107,9 +115,8 @@ class Solution(Reportable):
     @cached_property
     def optimal(self) -> Strategy:
         """The strategy that earns `optimal_ev`. It uses the hand's exact cards and the upcard."""
-        return Strategy.from_actions(self._best_with_splits(self.openings.may_resplit)).with_rules(
-            self.rules
-        )
+        actions = self._best_with_splits(self.openings.may_resplit)
+        return Strategy.from_actions(actions).with_rules(self.rules)
 
     @cached_property
     def chart(self) -> Chart:
@@ -172,10 +179,8 @@ class Solution(Reportable):
         graph, mass = self.lattice.graph, self.lattice.mass[..., 0].copy()
         stakes = (1 + graph.doubled[:, None]) * mass
         joint = self._returns() - stakes[..., None]
-        joint[FIRST], mass[FIRST] = (
-            self.openings.with_splits(self.resplit),
-            self.openings.first_mass,
-        )
+        joint[FIRST] = self.openings.with_splits(self.resplit)
+        mass[FIRST] = self.openings.first_mass
         _, with_room = hand_weights(self.rules.max_hands, self.openings.may_resplit)
         resplits = np.maximum((with_room * self.lattice.mass[RESPLIT]).sum(axis=-1), 1e-300)
         declined = np.take_along_axis(joint[RESPLIT], self.play.choice[RESPLIT, :, None], -1)
@@ -192,10 +197,8 @@ class Solution(Reportable):
         def summed(values: Array) -> Array:
             return np.bincount(cell, values[node, up], math.prod(shape)).reshape(shape)
 
-        weight = summed(mass)[..., None]
         totals = np.stack([summed(joint[..., action]) for action in range(len(ACTIONS))], axis=-1)
-        known = MASK[: len(weight), None] & (weight > 0)
-        return np.divide(totals, weight, out=np.full(totals.shape, np.nan), where=known)
+        return ratio_or_nan(totals, summed(mass)[..., None] * MASK[: len(totals), None])
 
     def first_hand_values(self) -> Array:
         """Value each action on each two-card deal, resplitting whenever allowed, as calculators do.
@@ -210,9 +213,8 @@ class Solution(Reportable):
             (55, 10, 5)
         """
         openings = self.openings
-        joint, mass = openings.with_splits(openings.may_resplit), openings.first_mass[..., None]
-        known = openings.legal & (mass > 0)
-        return np.divide(joint, mass, out=np.full(joint.shape, np.nan), where=known)
+        mass = openings.first_mass[..., None] * openings.legal
+        return ratio_or_nan(openings.with_splits(openings.may_resplit), mass)
 
     def report(self) -> Report:
         """Describe the solution for the terminal, a page or a notebook.

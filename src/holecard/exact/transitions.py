@@ -20,8 +20,8 @@ from holecard.game.hands import NEXT
 from holecard.game.house import house_of
 from holecard.game.rules import Rules
 from holecard.report.blocks import Report, Verdict
+from holecard.report.formats import preview_blocks
 from holecard.report.html import render_cell
-from holecard.report.preview import preview_blocks
 
 
 class Transition(NamedTuple):

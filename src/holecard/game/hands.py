@@ -1,9 +1,10 @@
 """Cards, and a numbering of every possible hand.
 
-Only a card's value matters, so a card is a number from 1 (the ace) to 10.
+Only a card's value matters, so a card is a number from 1 (the ace) to 10. The dealer's face-up card
+is `upcard`. As an array index, from 0 to 9, it is called `up`.
 
-The order of a hand's cards does not matter either, so a hand is a multiset of cards. There are
-3,083 multisets with a hard total of at most 21, and the code refers to each by its number:
+The order of a hand's cards does not matter, so a hand is a multiset of cards. There are 3,083 with
+a hard total (every ace counted as 1) of at most 21, and the code refers to each by its number:
 
 - 0 is the empty hand;
 - 1 to 10 hold just that card;
@@ -94,7 +95,7 @@ def _enumerate_hands() -> tuple[Array, Array]:
 _cards, _following = _enumerate_hands()
 
 BUST = len(_cards) - 10  # The first busted hand.
-TWO_CARDS = slice(11, 66)
+TWO_CARDS = slice(11, 66)  # The two-card hands.
 
 CARDS = _cards.astype(np.uint8)  # [hand, card - 1]: how many of that card the hand holds
 KEY = _cards @ _DIGITS  # [hand]: the sum of two keys is the key of all their cards together
@@ -104,7 +105,7 @@ HARD = np.concatenate([_cards[:BUST] @ _VALUES, np.arange(22, 32)]).astype(np.ui
 SOFT = (_cards[:, 0] > 0) & (HARD <= 11)  # [hand]: whether an ace counts as 11
 TOTAL = (HARD + 10 * SOFT).astype(np.uint8)
 PAIR = np.where(SIZE == 2, (_cards == 2) @ _VALUES, 0).astype(np.uint8)  # The paired card, or 0.
-NATURAL = int(NEXT[1, 10])  # An ace and a ten.
+NATURAL = int(NEXT[1, 10])  # An ace and a ten: a blackjack, unless it comes from a split.
 
 
 def hand_of(cards: Iterable[int]) -> int:

@@ -17,7 +17,7 @@ from typing import get_args
 import numpy as np
 
 from holecard._util.compiled import Array, Record, called_kernel, kernel
-from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, RESCUE, SPLIT, STAND, SURRENDER
+from holecard.game.actions import ACTIONS, DOUBLE, HIT, ONLY_STAND, RESCUE, SPLIT, STAND, SURRENDER
 from holecard.game.hands import (
     ACE,
     BUST,
@@ -210,7 +210,7 @@ def insurance_payoff(dealer: int) -> float:
     return 1.0 if dealer == NATURAL else -0.5
 
 
-HANDS = len(TOTAL)
+HANDS = len(TOTAL)  # The number of hands, including the empty and the busted ones.
 _PLAYABLE = SIZE >= 2  # [hand]: at least two cards, and not bust
 # A hand's shape is its total, its softness and its number of cards, packed into one number.
 _SHAPES = (TOTAL.astype(int) * 2 + SOFT) * 32 + SIZE
@@ -249,6 +249,11 @@ class House:
         """Return the winnings in initial bets, by [hand, dealer outcome]."""
         return self.winnings[int(surrendered), int(doubled), int(from_split)]
 
+    def against_natural(self, hands: Array) -> Array:
+        """Return what first hands win if the peek ends the round, by [hand, action chosen]."""
+        surrenders = (np.arange(len(ACTIONS)) == SURRENDER).astype(int)
+        return self.winnings[surrenders, 0, 0, hands[:, None], -1]
+
     @property
     def outcome_count(self) -> int:
         """The number of dealer outcomes."""
@@ -256,7 +261,7 @@ class House:
 
     @cached_property
     def relevant_cards(self) -> int:
-        """The largest number of cards that changes what a hand is paid or may do.
+        """The largest hand size that the rules treat differently from one card fewer.
 
         It is 5 under a five-card Charlie rule. It is 0 in most games, where all hands of three or
         more cards with the same total are alike.

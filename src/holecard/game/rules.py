@@ -129,7 +129,7 @@ class Rules(Checked, Reportable):
         resplit_aces: Whether split aces may be split again.
         hit_split_aces: Whether a split ace may take more than one card.
         surrender: `none`, `late`, `early`, or `early-ten` (early, but never against an ace).
-        blackjack_pays: What a natural pays. It may be given as odds, such as `"6:5"`.
+        blackjack_pays: What a natural (a two-card 21) pays, as a number or odds such as `"6:5"`.
         peek: Whether the dealer checks for a natural before the players act.
         penetration: The share of the shoe dealt before a shuffle. It may be given as `"4.5/6"`.
         stand_on_21: When a 21 stands automatically: `always`, `after-hit` or `never`.
@@ -278,9 +278,10 @@ class Rules(Checked, Reportable):
 
     @model_validator(mode="after")
     def _check_consistent(self) -> Self:
+        """Reject rules that contradict each other, and a shoe that is too large or too small."""
         splits = "splits, and max_hands is 1", self.max_hands > 1
         doubles = "doubling, and double_on is none", self.double_on != "none"
-        needs = {
+        needs = {  # For each rule: what it needs, in words, and whether this game has that.
             "resplit_aces": splits,
             "hit_split_aces": splits,
             "double_after_hit": doubles,
@@ -487,7 +488,8 @@ def check_shoe_size(rules: Rules, shoe: Sequence[int] | NDArray[np.int64]) -> No
         )
 
 
-_HIT_OR_STAND = {"decks": "inf", "double_on": "none", "max_hands": 1, "surrender": "none"}
+# The game of the textbooks: an infinite deck, and only hitting and standing.
+_SIMPLE_GAME = {"decks": "inf", "double_on": "none", "max_hands": 1, "surrender": "none"}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "vegas-strip": {"decks": 4, "surrender": "none"},
@@ -510,8 +512,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "stand_on_21": "after-hit",
         "natural": "ordinary",
     },
-    "perez-uribe": _HIT_OR_STAND | {"peek": False, "natural": "ordinary"},
-    "gymnasium": _HIT_OR_STAND | {"peek": False, "stand_on_21": "never", "natural": "sab"},
+    "perez-uribe": _SIMPLE_GAME | {"peek": False, "natural": "ordinary"},
+    "gymnasium": _SIMPLE_GAME | {"peek": False, "stand_on_21": "never", "natural": "sab"},
 }
 
 
@@ -561,10 +563,6 @@ def _fields_in(path: Path) -> Any:
 def table_terms(rules: RulesLike) -> dict[str, Any]:
     """Return the table limits and other `TABLE_TERMS` that a rule file or dict gives, if any."""
     read_rules(rules)
-    is_file = isinstance(rules, Path) or (
-        isinstance(rules, str) and normalise_word(rules) not in PRESETS
-    )
-    fields = _fields_in(Path(str(rules))) if is_file else rules
-    return {
-        name: fields[name] for name in TABLE_TERMS if isinstance(fields, dict) and name in fields
-    }
+    if isinstance(rules, str | Path) and normalise_word(rules) not in PRESETS:
+        rules = _fields_in(Path(rules))
+    return {name: rules[name] for name in TABLE_TERMS if isinstance(rules, dict) and name in rules}

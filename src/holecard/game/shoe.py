@@ -18,7 +18,7 @@ from holecard.game.rules import MAX_SHOE_CARDS, Rules
 _PADDING = 4  # Cards are shuffled four at a time, so the last group may reach past the end.
 _PAST_CUT = 8  # Cards shuffled beyond the cut card: enough to finish most rounds.
 _INFINITE_CUT = 512  # An infinite deck is sampled this many independent cards at a time.
-_POINT = np.uint64(54)  # Bits in a fixed-point fraction. Ten are left for its product.
+_POINT = np.uint64(54)  # The fractional bits of a fixed-point number. Its integer part has ten.
 _FRACTION = np.uint64(2**54 - 1)
 
 SHOE = np.dtype(
@@ -30,14 +30,14 @@ SHOE = np.dtype(
         ("start", "u4"),  # This round's first card. Those before it are the discards.
         ("fixed", "u4"),  # Cards before this position are already shuffled or stacked.
         ("shuffles", "u4"),  # Increases whenever dealt cards return, so that counts can restart.
-        ("suit_size", "u2"),
+        ("suit_size", "u2"),  # The number of cards in `suit`.
         ("infinite", "?"),
         ("ran_dry", "?"),  # The shoe ran out in mid-round, and its discards were reshuffled.
         ("stacked_once", "?"),  # Stacked cards that the round does not use are shuffled back in.
         ("cards", "u1", MAX_SHOE_CARDS + _PADDING),
         ("picks", "u8", MAX_SHOE_CARDS // 4),  # Working space for a shuffle.
         ("full", "u2", 10),  # The number of each card in a full shoe, aces first.
-        ("suit", "u1", MAX_SHOE_CARDS),  # The smallest set with the deck's proportions.
+        ("suit", "u1", MAX_SHOE_CARDS),  # The fewest cards that have the deck's proportions.
     ],
     align=True,
 )

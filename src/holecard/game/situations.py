@@ -56,10 +56,11 @@ def _enumerate_situations() -> tuple[Array, Array]:
 
 HAND, LEGAL = _enumerate_situations()  # Indexed by situation, as are the next three.
 FROM_SPLIT = np.arange(len(HAND)) & 1
-DOUBLED = ((SIZE[HAND] > 2) & (LEGAL == RESCUE)).astype(int)
+DOUBLED = ((SIZE[HAND] > 2) & (LEGAL == RESCUE)).astype(int)  # 1 for the choice of a double rescue
 MASK = MASKS[LEGAL].astype(bool)  # [situation, action]: whether the action is legal
 
 _BLOCK = 2 * np.count_nonzero(SIZE > 2)  # The situations that each later legal set adds.
+# The possible lengths of a table: the base situations, and each further block.
 SITUATION_COUNTS = range(len(HAND) - _BLOCK * (len(_LATER_LEGAL_SETS) - 1), len(HAND) + 1, _BLOCK)
 BASE_SITUATIONS = SITUATION_COUNTS[0]
 

@@ -10,6 +10,8 @@ A round is played like this:
 The engine stops only where a player has a real choice. It stands a hand that can only stand, plays
 the dealer's hand, and settles the bets by itself.
 
+Each seat has `MAX_HANDS` spots: one for the hand that it is dealt, and the rest for split hands.
+
 A table is a NumPy record that holds all its state, including the shoe and the random number
 generators. So an array of tables is a vector environment, and a copy of one is a snapshot.
 """
@@ -42,7 +44,7 @@ SPOT = np.dtype(  # One hand on the table.
         ("reward", "f8"),
         ("hand", "u2"),
         ("move", "u2"),  # The index of its latest entry in the table's `moves`.
-        ("intent", "u1"),  # Its latest action, or UNDECIDED while it has a choice to make.
+        ("intent", "u1"),  # The action that it chose last, or UNDECIDED while it has a choice.
         ("doubled", "?"),
         ("split_card", "u1"),  # The card that it was split from, or 0.
         ("size", "u1"),
@@ -68,7 +70,7 @@ TABLE = np.dtype(
         ("legal", "u1"),  # Its legal actions.
         ("turn", "u1"),  # An index into `spots`.
         ("upcard", "u1"),
-        ("over", "?"),
+        ("over", "?"),  # Whether the round is over.
         ("before_peek", "?"),  # The peek is waiting for the first actions (early surrender).
         ("seats", "u1"),
         ("held", "u1", MAX_SEATS),  # How many hands each seat holds.
@@ -153,8 +155,8 @@ def _finish(table: Record) -> None:
     for seat in range(table.seats):
         for index in range(table.held[seat]):
             spot = table.spots[seat * MAX_HANDS + index]
-            split, gave_up = spot.split_card > 0, spot.intent == SURRENDER
-            spot.reward = winnings(rules, spot.hand, split, spot.doubled, gave_up, dealer.hand)
+            split, surrendered = spot.split_card > 0, spot.intent == SURRENDER
+            spot.reward = winnings(rules, spot.hand, split, spot.doubled, surrendered, dealer.hand)
             table.reward += spot.reward * (seat == 0)
     table.legal = ONLY_STAND
     table.over = True

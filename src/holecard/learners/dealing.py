@@ -47,8 +47,8 @@ GAME = np.dtype(
 )
 SEAT = np.dtype(  # Place 0 of `link`, `hand` and `status` always holds the hand in play.
     [
-        # The entry of the log's `following` that will point to the hand's next step. Half of it is
-        # the hand's last step, or the spare row if it has made none.
+        # The index in the log's `following` at which the hand's next step will be recorded.
+        # Divided by two, it is the hand's last step, or the spare row if the hand has made none.
         ("link", "u4", MAX_HANDS),
         ("state", "i4"),
         ("hand", "u2", MAX_HANDS),
@@ -60,7 +60,7 @@ SEAT = np.dtype(  # Place 0 of `link`, `hand` and `status` always holds the hand
         ("split_card", "u1"),
         ("finished", "u1"),  # The number of hands that are finished.
         ("opened", "u1"),  # The number of hands in all.
-        ("played_out", "?"),
+        ("played_out", "?"),  # Whether the dealer drew to the end.
     ],
     align=True,
 )

@@ -25,6 +25,7 @@ from holecard._util.validation import Proportion
 from holecard.game.actions import ACTIONS
 from holecard.learners.deep import DeepLearner, Weights, adam_epoch, perceptron
 from holecard.learners.interface import Seen, Steps
+from holecard.learners.policies import epsilon_greedy_policy, mask_illegal
 from holecard.learners.states import NONE
 
 INITIAL_STEP_SIZE = 0.002
@@ -59,9 +60,7 @@ class DQN(DeepLearner):
 
     def behaviour_policy(self, outputs: Array, legal: Array) -> Array:
         """Return the ε-greedy probabilities."""
-        greedy = np.eye(len(ACTIONS))[np.where(legal, outputs, -np.inf).argmax(axis=1)]
-        uniform = legal / legal.sum(axis=1, keepdims=True)
-        return (1 - self.exploration) * greedy + self.exploration * uniform
+        return epsilon_greedy_policy(outputs, legal, self.exploration)
 
     def store(self, steps: Steps) -> None:
         """Append to the replay buffer. A step's successors come after it, and so outlast it."""
@@ -80,7 +79,7 @@ class DQN(DeepLearner):
         row, side = np.nonzero(sample["following"] != NONE)
         successors = self.replay.take(sample["following"][row, side])
         later = Seen(self.states, successors["state"], successors["shoe"])
-        later_value = np.where(later.legal, self.values(later), -np.inf).max(axis=1)
+        later_value = mask_illegal(self.values(later), later.legal).max(axis=1)
         target = sample["reward"] + self.discount * np.bincount(row, later_value, self.update_size)
         features = Seen(self.states, sample["state"], sample["shoe"]).features
         # A long final stretch of small steps averages out the noise of many buffers of rounds.

@@ -20,6 +20,7 @@ from holecard._util.errors import InputError
 from holecard._util.validation import Integer, Real
 from holecard.game.count import COUNTS
 from holecard.game.house import House
+from holecard.learners.policies import mask_illegal
 from holecard.learners.states import NONE, HandStates, States
 
 StepSize = Annotated[Real, Field(gt=0, le=1)]
@@ -38,9 +39,9 @@ class Seen:
         states: The state space.
         state: The number of the state, which is its row in `states.rows` and `states.legal`.
         shoe: What a counter knows of the shoe. With `observe="count"` it holds the count. With
-            `observe="shoe"` it holds ten numbers: for each card from ace to ten, how many more
-            there are in a deck's worth of unseen cards than in a fresh deck. Otherwise it is empty.
-        first: Whether this is the first play of a round.
+            `observe="shoe"` it holds each card's excess, from ace to ten: how many more there are
+            per deck of unseen cards than in a fresh deck. Otherwise it is empty.
+        first: Whether this is the round's first decision, not counting insurance.
 
     Example:
         >>> import holecard
@@ -91,7 +92,7 @@ class Seen:
             >>> int(seen.best([-0.5, -0.2, -0.9, -0.5, 9]))  # Hard 4 that may not be split.
             1
         """
-        return np.where(self.legal, values, -np.inf).argmax(axis=-1)
+        return mask_illegal(values, self.legal).argmax(axis=-1)
 
 
 def every_state(states: States) -> Seen:

@@ -53,6 +53,7 @@ from holecard.learners.interface import (
     every_state,
     last_step_first,
 )
+from holecard.learners.policies import mask_illegal
 from holecard.learners.shoes import MAX_TABLES, counts_at_deal, excess_at_deal, new_shoes
 from holecard.learners.states import COUNTING, Observed, States, hand_states
 from holecard.simulation.result import Tally, add_reward
@@ -110,7 +111,7 @@ class TrainingLoop:
         visits: [state, action]: how often it took each action.
         returns: [state, action, field of a `Tally`]: the returns that followed each action. They
             are kept only for a learner that observes the count and does not define `resampled`.
-        samples: Whether `shoes_met` is kept, which it is for a counter that defines `before_deal`.
+        samples: Whether to keep `shoes_met`. It is true for a counter that defines `before_deal`.
         shoes_met: Arrays of shoes as they were before a deal, sampled evenly through the run.
     """
 
@@ -307,4 +308,4 @@ class TrainingLoop:
         """Turn `values[state, action]` into the policy that is scored: greedy, or their softmax."""
         if not self.learner.stochastic:
             return self.hands.greedy(values)
-        return self.hands.weighted(softmax(np.where(self.hands.legal, values, -np.inf), axis=1))
+        return self.hands.weighted(softmax(mask_illegal(values, self.hands.legal), axis=1))

@@ -29,17 +29,23 @@ from holecard.game.actions import ACTIONS, DOUBLE, HIT, ONLY_STAND, SPLIT, STAND
 from holecard.game.hands import CARDS, HARD, NATURAL, NEXT, PAIR, SIZE, TEN
 from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, situations
 from holecard.learners.interface import BatchLearner, Cards, Seen, Steps
-from holecard.learners.policies import kernel_generator, sample_actions
+from holecard.learners.policies import (
+    epsilon_greedy_policy,
+    kernel_generator,
+    mask_illegal,
+    sample_actions,
+)
 from holecard.learners.states import NONE
 
 PRIOR_VISITS = 10_000.0  # m, the weight of the pooled model.
 POOLED_ROUNDS = 2**24  # The pooled model is precise enough after this many rounds.
 REPLAN_GROWTH = 0.25  # The learner plans again when its experience has grown by this share.
 EXPLORATION_WIDTH = 2.0  # An action this many standard errors behind the best has 1/e of its odds.
+MAX_SWEEPS, TOLERANCE = 30, 1e-5  # Value iteration stops when no value changes by this much.
 RETURN_SD = np.array([1.0, 1.0, 2.0, 0.1, 2.0])  # [action]: a rough standard deviation, in bets
 
-# A state has 31 successor slots: ten for the card that a hit draws, ten for a split hand's second
-# card, one for pairing again with no room to resplit, and ten for the card that a double draws.
+# A state's successors are numbered in 31 slots: ten for the card that a hit draws, ten for a split
+# hand's second card, one for a new pair with no room to resplit, and ten for a double's card.
 _AFTER_SPLIT, _NO_ROOM, _AFTER_DOUBLE, _SLOTS = 10, 20, 21, 31
 _ACTION_OF = np.repeat([HIT, SPLIT, DOUBLE], np.diff([0, _AFTER_SPLIT, _AFTER_DOUBLE, _SLOTS]))
 _IS_DOUBLE = (_ACTION_OF == DOUBLE).astype(int)  # [slot], like `_ACTION_OF`
@@ -194,18 +200,17 @@ class Model(BatchLearner):
 
         # With early surrender the peek comes after the first action, and may still end the round.
         natural_risk = (natural * house.peek_waits)[up, None] * self.is_first_play[:, None]
-        surrenders = (np.arange(len(ACTIONS)) == SURRENDER).astype(int)
-        against_natural = house.winnings[surrenders, 0, 0, self.hand[:, None], -1]
+        against_natural = house.against_natural(self.hand)
 
-        for _ in range(30):
-            v = self.discount * np.where(legal, self.q, -np.inf).max(axis=1)
+        for _ in range(MAX_SWEEPS):
+            v = self.discount * mask_illegal(self.q, legal).max(axis=1)
             next_value = np.where(self.next_state == NONE, terminal_value, v[self.next_state])
             after_peek = stopping + (slot_weight * next_value) @ sum_by_action
             pooled_mean = after_peek + natural_risk * (against_natural - after_peek)
             own_sum = self.own.rewards + (self.own.transitions * next_value) @ sum_by_action
             q = legal * (own_sum + PRIOR_VISITS * pooled_mean) / (self.own.visits + PRIOR_VISITS)
             change, self.q = np.abs(q - self.q).max(), q
-            if change < 1e-5:
+            if change < TOLERANCE:
                 break
 
         self.planned_at, self.policy = self.played, self._exploring_policy()
@@ -213,15 +218,12 @@ class Model(BatchLearner):
 
     def _exploring_policy(self) -> Array:
         """Give each action odds that fall with its gap to the best one, in standard errors."""
-        legal = self.states.legal
-        q = np.where(legal, self.q, -np.inf)
+        if self.exploration is not None:
+            return epsilon_greedy_policy(self.q, self.states.legal, self.exploration)
+        q = mask_illegal(self.q, self.states.legal)
         best = q.argmax(axis=1, keepdims=True)
-        if (epsilon := self.exploration) is not None:
-            odds = epsilon * legal / legal.sum(axis=1, keepdims=True)
-            odds += (1 - epsilon) * (np.arange(5) == best)
-        else:
-            variance = RETURN_SD**2 / (self.own.visits + min(PRIOR_VISITS, 1 + self.played / 20))
-            gap = np.take_along_axis(q, best, 1) - q
-            gap_variance = variance + np.take_along_axis(variance, best, 1)
-            odds = np.exp(-(gap**2) / gap_variance / EXPLORATION_WIDTH**2)
+        variance = RETURN_SD**2 / (self.own.visits + min(PRIOR_VISITS, 1 + self.played / 20))
+        gap = np.take_along_axis(q, best, 1) - q
+        gap_variance = variance + np.take_along_axis(variance, best, 1)
+        odds = np.exp(-(gap**2) / gap_variance / EXPLORATION_WIDTH**2)
         return odds / odds.sum(axis=1, keepdims=True)

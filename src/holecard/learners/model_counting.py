@@ -7,7 +7,8 @@ probability of any card, the deck, or the counting system's tags.
 It regresses the three cards that each round deals face up on what it observed before the deal.
 Only those three are used, since no decision and no stopping rule can bias them. They are equally
 informative whatever is played, so the learner never explores. `planning.Planner` then turns the
-estimated probabilities into action values, and into the edge on which the bets are based.
+estimated probabilities into action values, and into the edge (the expected result of a round), on
+which the bets are based.
 """
 
 import copy
@@ -22,10 +23,11 @@ from holecard.game.count import COUNTS, ZERO
 from holecard.game.hands import CARDS, TWO_CARDS
 from holecard.learners.interface import BatchLearner, Seen, Steps, every_state
 from holecard.learners.planning import Planner
+from holecard.learners.policies import mask_illegal
 
 MIN_BATCHES = 500  # With this many batches even a short run deals its shoes to the cut card.
 POLICY_GROWTH = 16  # The behaviour policy is renewed when experience has grown by this factor.
-MAX_DEPLETION = 0.05
+MAX_DEPLETION = 0.05  # The largest estimate of one card's share of the shoe.
 
 # A deal is the player's two cards and the upcard.
 _FACE_UP = 3
@@ -34,8 +36,8 @@ _DEALS = (CARDS[: TWO_CARDS.stop, None] + np.eye(10)).reshape(-1, 10)  # [deal, 
 _MATCHING = (_DEALS * (_DEALS - 1)).sum(axis=1) / (_FACE_UP * (_FACE_UP - 1))
 
 
-class CountingModel(BatchLearner):
-    """What the learner that observes the count shares with the one that observes the shoe."""
+class ModelBasedCounter(BatchLearner):
+    """The base class of `CountModel`, which observes the count, and `ShoeModel`."""
 
     knows_rules, observes = True, ("count", "shoe")
     default_rounds = 50_000_000
@@ -123,14 +125,15 @@ def _count_index(counts: Array) -> Array:
     return counts[:, 0].astype(np.intp) + ZERO
 
 
-class CountModel(CountingModel):
+class CountModel(ModelBasedCounter):
     """`model` for a learner that observes the count.
 
     It assumes that the count moves the card probabilities along one direction:
 
         probabilities(count) = mean + richness(count) × direction
 
-    It plans on a grid of richness, and interpolates between the plans.
+    The richness is a number for each count: how far the shoe has moved, usually towards tens and
+    aces. The learner plans on a grid of richness, and interpolates between the plans.
     """
 
     def start(self) -> None:
@@ -204,7 +207,7 @@ MIN_SHOES, MAX_SHOES, ROUNDS_PER_SHOE = 150, 3000, 15_000  # How many shoes are 
 RIDGE = 10.0  # Shrinks each slope towards 0, as this many rounds with an excess of 1 would.
 CLOSE_CALL = 0.03  # A shoe has half the weight in a state whose best action leads by this much.
 BIG_EDGE, BIG_BET = 0.02, 10  # A shoe's weight grows with its edge, as the bet on it does.
-OUTLIER = 35.0  # The distance of a shoe's probabilities from their means, in percentage points.
+OUTLIER = 35.0  # A shoe this far from the mean probabilities, in percentage points, has no weight.
 _QUADRATIC = np.triu_indices(10)  # The pairs among a constant and nine probabilities.
 
 
@@ -229,8 +232,8 @@ def _least_squares(terms: Array, targets: Array, weights: Array) -> Array:
     return np.linalg.pinv(weighted @ terms, 1e-10, hermitian=True) @ (weighted @ targets)
 
 
-class ShoeModel(CountingModel):
-    """`model` for a learner that observes the excess of each card in the shoe.
+class ShoeModel(ModelBasedCounter):
+    """`model` for a learner that observes each card's excess in the shoe (see `Seen.shoe`).
 
     A ridge regression makes the card probabilities linear in those excesses. The learner plans a
     sample of the shoes that it met. To generalise from them, it fits each action value as a linear
@@ -275,7 +278,7 @@ class ShoeModel(CountingModel):
 
         # The linear fit should be best where the decision is close and the bet is big.
         values, terms = plan.values.swapaxes(0, 1), self._linear_terms(shoes)
-        ranked = np.sort(np.where(self.states.legal[:, None], values, -np.inf), axis=-1)
+        ranked = np.sort(mask_illegal(values, self.states.legal[:, None]), axis=-1)
         lead = ranked[..., -1] - ranked[..., -2]
         bet = np.interp(plan.edge, [0, BIG_EDGE], [1, BIG_BET])
         # The extreme shoes of a deck's last cards are rare, and would dominate the fit.

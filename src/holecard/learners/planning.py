@@ -4,8 +4,9 @@ The model of the shoe has two parts, and a counter learns both from the cards th
 `probabilities[card - 1]` before the deal, and the `depletion`, which is one card's share of the
 shoe. Each card drawn makes its own value that much rarer. An infinite deck has a depletion of 0.
 
-A hand only ever gains cards, so its positions form a graph without cycles, and one backward pass
-of the Bellman optimality equation (Sutton and Barto, section 3.6) finds every value:
+A position is a hand together with whether it was split or doubled. A hand only ever gains cards, so
+the positions form a graph without cycles, and one backward pass of the Bellman optimality equation
+(Sutton and Barto, section 3.6) finds every value:
 
     Q(s, a) = Σ over cards c of p(c | s) V(the position after c),    V(s) = max over a of Q(s, a)
 
@@ -28,7 +29,7 @@ from holecard.game.hands import ACE, CARDS, NATURAL, NEXT, PAIR, SIZE, SOFT, TEN
 from holecard.game.house import insurance_payoff
 from holecard.game.situations import EACH_UPCARD, situations
 from holecard.learners.interface import Game
-from holecard.learners.policies import greedy
+from holecard.learners.policies import greedy, mask_illegal
 from holecard.learners.states import NONE
 
 _ACTIONS = len(ACTIONS)
@@ -343,7 +344,7 @@ class Planner:
         """Find how often each position occurs under best play of one shoe, by a forward pass."""
         positions, (deals, _, _) = self.positions, self._solve(probabilities, depletion)
         legal = MASKS[positions.legal] > 0
-        best = np.where(legal, self.q[..., 0], -np.inf).argmax(axis=-1)
+        best = mask_illegal(self.q[..., 0], legal).argmax(axis=-1)
         taken = np.where(best[..., None] == np.arange(_ACTIONS), 1, _OFF_POLICY_WEIGHT * legal)
         taken[..., SPLIT] *= 2
         visits = np.zeros(positions.legal.shape)

@@ -1,7 +1,7 @@
-"""Action selection for the compiled learners: greedy, ε-greedy, and sampling from a policy table.
+"""Action selection for the built-in learners: greedy, ε-greedy, and sampling from a policy table.
 
-These functions run once for every decision, so they avoid branches, which a processor cannot
-predict here. A set of legal actions is a bit mask, in which bit `a` stands for action `a`.
+The compiled functions run once for every decision, so they avoid branches, which a processor cannot
+predict here. They take the legal actions as a bit mask, in which bit `a` stands for action `a`.
 """
 
 import numpy as np
@@ -26,6 +26,17 @@ def legal_masks(legal: Array) -> Array:
     return np.packbits(legal, axis=1, bitorder="little").ravel()
 
 
+def mask_illegal(values: Array, legal: Array) -> Array:
+    """Replace with minus infinity each value for which the boolean in `legal` is false."""
+    return np.where(legal, values, -np.inf)
+
+
+def epsilon_greedy_policy(values: Array, legal: Array, epsilon: float) -> Array:
+    """Return the ε-greedy probabilities for `values[state, action]` and `legal[state, action]`."""
+    best = np.eye(_ACTIONS)[mask_illegal(values, legal).argmax(axis=1)]
+    return (1 - epsilon) * best + epsilon * legal / legal.sum(axis=1, keepdims=True)
+
+
 @kernel
 def greedy(values: Array, legal: int) -> int:
     """Return the action of highest value in the bit mask `legal`. A tie goes to the lowest."""
@@ -40,9 +51,8 @@ def greedy(values: Array, legal: int) -> int:
 def epsilon_greedy(generator: Record, best: int, legal: int, epsilon: float) -> int:
     """Return a uniformly random legal action with probability `epsilon`, and otherwise `best`."""
     generator.counter += COUNTER_STEP
-    random = random_bits(
-        generator.counter
-    )  # The low half decides whether to explore, the high half how.
+    # The low 32 bits decide whether to explore, and the high 32 bits choose the action.
+    random = random_bits(generator.counter)
     nth = (random >> _HALF_WORD) * LEGAL_COUNT[legal] >> _HALF_WORD
     random_action = np.int64(_NTH_LEGAL[legal, nth])
     explores = np.uint32(random) < epsilon * 2.0**32

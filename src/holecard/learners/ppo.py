@@ -28,6 +28,7 @@ from holecard._util.validation import Proportion
 from holecard.game.actions import ACTIONS
 from holecard.learners.deep import UPDATES, DeepLearner, Weights, adam_epoch, perceptron
 from holecard.learners.interface import Seen, Steps
+from holecard.learners.policies import mask_illegal
 
 INITIAL_STEP_SIZE = 0.003
 INITIAL_BONUS = 0.1  # β
@@ -80,7 +81,7 @@ class PPO(DeepLearner):
 
     def behaviour_policy(self, outputs: Array, legal: Array) -> Array:
         """Return the softmax of the legal actions' preferences."""
-        return softmax(np.where(legal, outputs.astype(float), -np.inf), axis=1)
+        return softmax(mask_illegal(outputs.astype(float), legal), axis=1)
 
     def store(self, steps: Steps) -> None:
         """Add the steps, with their returns, to the rollout buffer."""

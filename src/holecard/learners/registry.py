@@ -1,4 +1,7 @@
-"""Finding a learner by name or in a user's file, checking its settings, and naming its track."""
+"""Finding a learner by name or in a user's file, checking its settings, and naming its track.
+
+A track is a class of learners that are given the same information, and so can be compared fairly.
+"""
 
 import inspect
 import re

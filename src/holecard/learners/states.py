@@ -43,8 +43,8 @@ def _read_only(array: Array) -> Array:
 class HandStates:
     """The states of a hand against an upcard, and the map from the game's decisions to them.
 
-    A state does not record whether its hand came from a split: the part of that which matters
-    shows in the legal actions. A model-free learner is never given this object.
+    A state does not record whether its hand came from a split: its legal actions already show what
+    that changes. A model-free learner is never given this object.
 
     Attributes:
         rows: [state, column]: each state's observation.

@@ -16,9 +16,10 @@ from holecard._util.compiled import Array
 from holecard._util.intervals import Interval, mean_interval, t_margin
 from holecard._util.parallel import Progress, map_in_order
 from holecard.report.blocks import Block, Note, Report, Table, Tone, Verdict
+from holecard.report.formats import decimal
 from holecard.report.html import Reportable
 
-PERCENT = 0, 100
+PERCENT = 0, 100  # The bounds of a percentage.
 ROUNDING = 0.05  # The sources round to one decimal.
 ENOUGH_SEEDS = 10  # With fewer, the prediction interval is too wide for a match to mean much.
 REPRODUCED, NOT_REPRODUCED, UNDECIDED = "reproduced", "not reproduced", "undecided"
@@ -96,10 +97,6 @@ def run_seeds(
     return results
 
 
-def _decimal(value: float, places: int) -> str:
-    return f"{value:.{places}f}".replace("-", "−")
-
-
 def _as_published(value: float | None) -> str:
     return "" if value is None else f"{value:g}".replace("-", "−")
 
@@ -145,7 +142,8 @@ class Findings:
             id: The figure's short name.
             what: What it measures, in words.
             by_seed: The measurements.
-            limits: The bounds of the possible values: first the one that they may crowd against.
+            limits: The two bounds of the possible values. Give first the one that they lie nearer
+                to, since the interval allows for skew away from it.
             interval: Computes the estimate and its interval from the values and the limits.
         """
         values = self.by_seed[id] = np.fromiter(by_seed, float)
@@ -155,7 +153,7 @@ class Findings:
     def text(self, id: str, places: int = 2, unit: str = "") -> str:
         """Format a figure and its `unit` for a sentence, with its interval unless it is exact."""
         row = self.rows[id]
-        value, low, high = (_decimal(x, places) for x in (row.ours, row.low, row.high))
+        value, low, high = (decimal(x, places) for x in (row.ours, row.low, row.high))
         return f"{value}{unit} ({low} to {high})" if row.seeds else f"{value}{unit}"
 
     def compare(self, id: str, base: str) -> str:
@@ -172,7 +170,7 @@ class Findings:
         lines = []
         for id, row in self.rows.items():
             if id.startswith(prefixes):
-                ours, low, high = (_decimal(x, _places(row)) for x in (row.ours, row.low, row.high))
+                ours, low, high = (decimal(x, _places(row)) for x in (row.ours, row.low, row.high))
                 interval = f"{low} to {high}" if row.seeds else "exact"
                 seeds = str(row.seeds or "")
                 lines.append([row.what, _as_published(row.published), ours, interval, seeds])
@@ -194,7 +192,7 @@ class Findings:
             status = REPRODUCED if len(runs) >= ENOUGH_SEEDS else UNDECIDED
             if not low - ROUNDING <= published <= high + ROUNDING:
                 status = NOT_REPRODUCED
-            our_range = f"{_decimal(low, 2)} to {_decimal(high, 2)}"
+            our_range = f"{decimal(low, 2)} to {decimal(high, 2)}"
             lines.append([self.rows[id].what, _as_published(published), our_range, status])
 
         statuses = Counter(status for *_, status in lines)

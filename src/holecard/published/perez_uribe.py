@@ -60,7 +60,7 @@ class Setup(NamedTuple):
     hidden: int = 0  # The number of hidden units.
     seats: int = 1
     observes_first: bool = False  # The second player observes the first one's final total.
-    contest: bool = False  # Only the best hand of the three wins.
+    contest: bool = False  # Only the best hand of the three, the dealer's included, wins.
 
 
 class Run(NamedTuple):
@@ -189,7 +189,7 @@ def _exact_wins(hits: Array | None = None, sees_upcard: bool = False) -> tuple[f
 
 _STATE = np.arange(STATES)
 _IS_SOFT = _STATE > 21
-STRATEGIES = {  # Each with its probability of hitting in each state.
+STRATEGIES = {  # The fixed strategies: a description, and the probability of hitting in each state.
     "dealer": ("Hit below 17", 1.0 * (_STATE - 10 * _IS_SOFT < 17)),
     "hold": ("Always stand", np.zeros(STATES)),
     "random": ("Hit or stand at random", np.full(STATES, 0.5)),
@@ -209,7 +209,7 @@ LEARNERS = {
     "sarsa-hidden": ("SARSA, ε 0.01, 16 hidden units", Setup(hidden=16)),
     "q-learning-hidden": ("Q-learning, ε 0.01, 16 hidden units", Setup(Q_LEARNING, hidden=16)),
 }
-PROBABILISTIC = {
+PROBABILISTIC = {  # The paper's "probabilistic strategies", for which only a loss is punished.
     "not-lost": ("SARSA, ε 0.1", Setup(epsilon=0.1, ties_lose=False)),
     "policy-gradient-not-lost": (
         "Softmax policy gradient",

@@ -11,9 +11,11 @@ returns that followed it, with no bootstrapping and no model:
   policies. The ordinary estimate is Σ WG / n, and the weighted estimate is Σ WG / Σ W.
 
 The book had only estimates to show. Here each one is set beside the exact answer. Tables are
-indexed [total, upcard, usable ace], and values are in bets.
+indexed [total, upcard, usable ace], where a usable ace is one that counts as 11. Values are in
+bets.
 """
 
+import math
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -22,19 +24,19 @@ import numpy as np
 from holecard._util.compiled import Array, Record, kernel
 from holecard._util.intervals import mean_interval, shortfall_interval
 from holecard._util.parallel import Progress
+from holecard.exact.evaluation import evaluate
 from holecard.exact.score import chart_against_basic
 from holecard.exact.solution import solution_of
-from holecard.exact.transitions import transitions_of
 from holecard.exact.values import values_of
 from holecard.game.actions import HIT, STAND
 from holecard.game.hands import BUST, NATURAL, NEXT, SIZE, SOFT, TOTAL, hand_of
 from holecard.game.rng import random_below
 from holecard.game.rules import read_rules
-from holecard.game.situations import HAND
+from holecard.game.situations import BASE_SITUATIONS, HAND
 from holecard.game.table import act, begin, deal, new_tables
 from holecard.published.findings import Findings, Reproduction, run_seeds
 from holecard.report.blocks import Block, Note, Plot, Report, Section, Text, Verdict
-from holecard.strategy.strategy import Strategy
+from holecard.strategy.strategy import Strategy, hit_below
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -138,26 +140,14 @@ def importance_sampling(rounds: int, seed: int) -> Array:
 
 
 def exact_prediction() -> Array:
-    """Solve the Bellman equations of the target policy, for the values to which prediction tends.
+    """Return the target policy's exact state values, to which prediction tends.
 
     The book's soft 21 may or may not be a natural, so the two are weighted by their visits.
     """
-    start, table = transitions_of(RULES)
-    number = {state: index for index, state in enumerate(table)}
-    matrix, rewards = np.eye(len(table)), np.zeros(len(table))  # (I − P) v = r
-    for state, index in number.items():
-        for probability, next_state, reward, _ in table[state][int(state.total < STANDS_FROM)]:
-            rewards[index] += probability * reward
-            if next_state:
-                matrix[index, number[next_state]] -= probability
-    values = np.linalg.solve(matrix, rewards)
-    visits = np.linalg.solve(matrix.T, [start.get(state, 0.0) for state in table])
-    weighted, weights = np.zeros((2, *STATE_SHAPE))
-    for state, index in number.items():
-        cell = state.total, state.upcard, int(state.soft)
-        weighted[cell] += visits[index] * values[index]
-        weights[cell] += visits[index]
-    return weighted / np.maximum(weights, 1e-300)
+    hand = HAND[:BASE_SITUATIONS, None]
+    state = np.ravel_multi_index((TOTAL[hand], np.arange(1, 11), SOFT[hand]), STATE_SHAPE)
+    exact = evaluate(solution_of(RULES), hit_below(STANDS_FROM, STANDS_FROM))
+    return exact.pooled(state, math.prod(STATE_SHAPE)).v.reshape(STATE_SHAPE)
 
 
 def exact_action_values() -> Array:

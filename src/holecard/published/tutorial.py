@@ -43,7 +43,8 @@ from holecard.strategy.strategy import Strategy
 RULES = read_rules("tutorial")
 BET, PENALTY = 100.0, -1000.0  # In dollars. The penalty is for an illegal action.
 ACTION_COUNT = 4  # Stand, hit, double and surrender.
-STATE_SHAPE = (32, 27, 2, 2)  # The total, the dealer's number, a usable ace, and having hit.
+# The player's total, the upcard (or the dealer's final total), a usable ace, and having hit.
+STATE_SHAPE = (32, 27, 2, 2)
 
 State = tuple[int, int, int, int]
 
@@ -160,7 +161,7 @@ def _learn(tables: Array, rng: np.random.Generator, variant: Variant, q: Array) 
 
 
 def learn_variant(variant: Variant, seed: int) -> Array:
-    """Return the Q table of `q_learning` for the same seed, to the last bit, but much sooner."""
+    """Return the Q table of `q_learning` for the same seed, bit for bit, but much faster."""
     tables = new_tables(RULES, table_seed(np.random.default_rng(seed)))
     q = np.zeros((*STATE_SHAPE, ACTION_COUNT))
     _learn(tables, np.random.default_rng([seed, 1]), variant, q.reshape(-1, ACTION_COUNT))

@@ -2,18 +2,21 @@
 
 After the control variates of its cards are subtracted, the noise that remains in a round is
 correlated with that of its neighbours, because a favourable shoe stays favourable for many rounds.
-So a whole shoe is one sample. Each shoe yields a vector of totals, with three for each count:
+So a whole shoe is one sample. Each shoe yields a vector of totals. It has three for each value that
+the player's card count can have before a deal:
 
 - `ROUNDS`: the number of rounds played at that count.
 - `ADJUSTED`: their winnings minus their control variates.
 - `DRIFT`: how much their cards changed the value of the rounds still to come in the shoe. It also
   has mean zero, so it is a second control variate, which cancels most of the correlated noise.
 
-One last total, `UNPLAYED`, counts the rounds spent back-counting or finding a fresh shoe.
+One last total, `UNPLAYED`, counts the rounds spent back-counting (watching without betting) or
+finding a fresh shoe.
 
 An accumulator holds the sums of these vectors and of their outer products. The win rate of any bet
 ramp is a ratio of two weighted sums of the totals, and its standard error follows from the products
-by the delta method. So a ramp can be priced after the simulation, without playing again.
+by the delta method. So a ramp, which is a bet for each count, can be evaluated after the
+simulation, without playing again.
 """
 
 import math
@@ -29,7 +32,7 @@ from holecard.simulation.result import Tally, add_reward
 # A vector of totals has these three for each count in turn, and then the rounds not played.
 ROUNDS, ADJUSTED, DRIFT = range(3)
 UNPLAYED = 3 * len(COUNTS)
-TOTAL_COUNT = UNPLAYED + 1
+TOTAL_COUNT = UNPLAYED + 1  # The length of that vector.
 _CARDS_PER_SEAT = 2.7  # The mean number in a round, for the dealer too.
 _AMPLE_CARDS = 14  # With this many left per seat and dealer, a round cannot empty the shoe.
 
@@ -48,12 +51,8 @@ ACCUMULATOR = np.dtype(  # The sums over finished shoes. Saved runs hold it, so 
     [
         ("sums", "f8", (len(COUNTS), 3)),  # By count: a `Tally` of the actual winnings.
         ("totals", "f8", TOTAL_COUNT),
-        (
-            "products",
-            "f8",
-            (TOTAL_COUNT, TOTAL_COUNT),
-        ),  # Of each shoe's totals: the lower triangle.
-        ("shoes", "f8"),
+        ("products", "f8", (TOTAL_COUNT, TOTAL_COUNT)),  # Outer products: the lower triangle only.
+        ("shoes", "f8"),  # The number of finished shoes.
         ("outcomes", "f8", (len(COUNTS), 3)),  # By count: the rounds won, pushed and lost.
     ]
 )

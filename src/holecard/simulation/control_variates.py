@@ -47,7 +47,8 @@ class ValueBaseline(NamedTuple):
             [upcard, origin, room to split, doubled, hand].
         action: The value of each action, by [situation, upcard - 1, action].
         dealer: The value of a finished hand as the dealer draws, by [payoff row, dealer's hand].
-        pay: A finished hand's payoff row, by [surrendered, doubled, from a split, hand].
+        pay: A finished hand's payoff row, by [surrendered, doubled, from a split, hand]. Hands that
+            are paid alike against every dealer outcome share a row.
         slope: The derivative of a round's value with respect to each card's share of the shoe, by
             card. It is 0 in a game that shuffles before every round.
     """
@@ -149,8 +150,8 @@ def round_values(house: House, policy: Array, shares: Array) -> tuple[Array, Arr
     legal = house.legal if house.max_hands > 1 else house.legal[:, :, [0, 0]].copy()
     player = _player_values(legal, house.winnings @ outcomes.T, policy, shares, q)
 
-    first = np.flatnonzero(SIZE == 2)[:, None]
     # Add back the rounds that the peek ends. An early surrender is settled before it.
+    first = np.flatnonzero(SIZE == 2)[:, None]
     first_situation = situations(first, 0, house.offered()[first, EACH_UPCARD])
     surrender_probability = policy[first_situation, EACH_UPCARD, SURRENDER]
     stands, surrenders = (house.paid(surrendered=way)[first, -1] for way in (False, True))

@@ -1,4 +1,8 @@
-"""A counter's habits at the table: several spots, back-counting, leaving, and a side count."""
+"""A card counter's options at the table: several spots, back-counting, leaving, and a side count.
+
+A spot here is a seat's betting circle, so a player on two spots is dealt two hands. To back-count
+is to watch a table without betting until its count is high. A side count tracks aces separately.
+"""
 
 from typing import Annotated, Any, Literal, NamedTuple, Self
 

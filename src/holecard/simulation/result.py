@@ -47,7 +47,7 @@ class Tally(NamedTuple):
 
 
 FEWEST_ROUNDS = 10  # An interval from fewer rounds would span every possible result.
-DOUBLED_BET = 2.0  # The smallest extreme result that an interval allows for.
+DOUBLED_BET = 2.0  # An interval allows for a win or loss of at least this many bets.
 _VARIANCE_REDUCED = "Control variates remove most of the luck of the cards from that mean."
 _PLAIN_AVERAGE = "That is the plain average of the winnings."
 

@@ -57,8 +57,8 @@ from holecard.strategy.index_plays import (
 from holecard.strategy.strategy import Strategy
 
 JOB_ROUNDS = 2**19  # Rounds in one job.
-# Pilot jobs only estimate the variance or choose the bets. They are numbered from here, so that
-# their seeds differ from those of the jobs that are measured.
+# A pilot job is an extra one, used only to estimate the variance or to choose the bets. Pilot jobs
+# are numbered from here, so that their seeds differ from those of the jobs that are measured.
 PILOT_JOB = 2**31
 _MIN_SHOES = 2000  # With fewer shoes, a pilot job helps to estimate the standard error.
 

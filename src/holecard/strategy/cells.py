@@ -11,6 +11,7 @@ imports neither.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -67,10 +68,11 @@ ROWS = (
     *(Row("pair", card) for card in UPCARDS),
     *(Row("doubled", total) for total in range(6, 22)),  # For double rescue.
 )
-# Only 2,2 and A,A that may not be split have these totals. Charts leave them out, and they are hit.
+# These totals occur only as a 2,2 or an A,A that is not split. A chart without them means to hit.
 RARE_ROWS = (Row("hard", 4), Row("soft", 12))
 OPTIONAL_ROWS = (*RARE_ROWS, Row("pair", 5), Row("pair", 10))  # A chart's file may leave these out.
 
+# For each kind of row, the position in ROWS minus the row's value.
 _HARD, _SOFT, _PAIR, _DOUBLED = (
     ROWS.index(row) - row.value for row in (*RARE_ROWS, Row("pair", 2), Row("doubled", 6))
 )
@@ -100,6 +102,25 @@ def applicable_row(cells: Cells, row: Row, cards: int) -> Row:
     """Return the row of these cells that applies to a hand of `row`'s total with `cards` cards."""
     candidates = (row._replace(cards=fewer) for fewer in range(cards, 0, -1))
     return next((found for found in candidates if found in cells), row.base)
+
+
+def rows_by_situation(cells: Cells) -> tuple[list[Row], Array]:
+    """Find the row that applies to every situation in a chart with these cells.
+
+    Returns:
+        All of `ROWS` and the cells' rows for many cards, in print order. Then, by situation, the
+        index among them of the row that applies.
+    """
+    return _rows_by_situation(frozenset(row for row in cells if row.cards))
+
+
+@lru_cache(maxsize=8)
+def _rows_by_situation(extra_rows: frozenset[Row]) -> tuple[list[Row], Array]:
+    rows = in_print_order([*ROWS, *extra_rows])
+    by_size = np.empty((len(ROWS), SIZE.max() + 1), int)  # [position in ROWS, number of cards]
+    for index, row in enumerate(rows):
+        by_size[ROWS.index(row.base), row.cards :] = index
+    return rows, by_size[ROW, SIZE[HAND]]
 
 
 def finest_rows(hand: Array, doubled: Array, relevant_cards: int) -> tuple[list[Row], Array]:

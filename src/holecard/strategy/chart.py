@@ -7,15 +7,14 @@ import numpy as np
 
 from holecard._util.files import as_csv
 from holecard.game.actions import MASKS, STAND
-from holecard.game.hands import SIZE, UPCARDS, card_name
+from holecard.game.hands import UPCARDS, card_name
 from holecard.game.rules import Rules
-from holecard.game.situations import HAND, LEGAL, situation_count
+from holecard.game.situations import LEGAL, situation_count
 from holecard.report.blocks import ChartGrid, Report
 from holecard.report.html import Reportable
 from holecard.strategy.cells import (
     LETTERS,
     OPTIONAL_ROWS,
-    ROW,
     ROWS,
     Cells,
     Row,
@@ -23,6 +22,7 @@ from holecard.strategy.cells import (
     grid_of_cells,
     in_print_order,
     nearest_cells,
+    rows_by_situation,
     total_of,
     without_implied_rows,
 )
@@ -86,17 +86,15 @@ class Chart(Reportable):
         Returns:
             The strategy that takes the first legal action of each cell.
         """
-        rows = [*ROWS, *(row for row in self.cells if row.cards)]
+        rows, row_of = rows_by_situation(self.cells)
         priority = np.zeros((len(rows), 10, len(LETTERS)), np.int8)  # [row, upcard - 1, action]
-        applicable = np.arange(len(ROWS))[:, None].repeat(SIZE.max() + 1, axis=1)  # [row, cards]
-        for index, row in sorted(enumerate(rows), key=lambda item: item[1].cards):
-            applicable[ROWS.index(row.base), row.cards :] = index
+        for index, row in enumerate(rows):
             for upcard in range(1, 11):
                 for rank, action in enumerate(reversed(self._preferences(row, upcard, rules))):
                     priority[index, upcard - 1, action] = rank + 1
         by_legal = np.where(MASKS[:, None, None], priority, -1).argmax(axis=-1)
         each = np.arange(situation_count(rules))
-        return Strategy.from_actions(by_legal[LEGAL[each], applicable[ROW[each], SIZE[HAND[each]]]])
+        return Strategy.from_actions(by_legal[LEGAL[each], row_of[each]])
 
     def to_csv(self) -> str:
         """Return the chart as CSV text, which `holecard.score` reads back from a file.

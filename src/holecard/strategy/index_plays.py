@@ -22,7 +22,7 @@ from holecard.game.hands import SIZE, card_name
 from holecard.game.house import house_of
 from holecard.game.rules import Rules
 from holecard.game.situations import BASE_SITUATION_OF, DOUBLED, FROM_SPLIT, HAND, LEGAL, situations
-from holecard.strategy.cells import ROW, ROWS, TOTAL_ROW, Row
+from holecard.strategy.cells import ROW, ROWS, TOTAL_ROW, Row, rows_by_situation
 from holecard.strategy.chart import chart_of
 from holecard.strategy.strategy import Strategy
 
@@ -43,7 +43,7 @@ class Index(NamedTuple):
 
     @property
     def question(self) -> int:
-        """The action that this index decides on: the first of its two that a player considers."""
+        """The action that this index says yes or no to: of its two, the one considered first."""
         return next(
             action for action in _DECISION_ORDER if action in (self.at_or_above, self.below)
         )
@@ -56,7 +56,7 @@ class Indices(NamedTuple):
         plays: The index plays, in the order in which they are listed.
         insurance: The count from which to take insurance, or None for never.
         insurance_place: How many plays are listed before insurance.
-        worths: If known, the SCORE that each listed row adds to the rows before it.
+        worths: If known, the gain in SCORE (see docs/glossary.md) from adding each row in turn.
         spread: The bet spread, from 1 to this, for which `worths` were computed.
         name: The name of a built-in set, such as `best`, whose indices depend on the game.
         top: If the list was shortened, the number of rows that were asked for.
@@ -121,7 +121,12 @@ class CountingPolicy(NamedTuple):
 def actions_by_count(
     strategy: Strategy, situation: int, upcard: int, plays: Sequence[Index]
 ) -> Array:
-    """Return the action in one decision at each count in `COUNTS`."""
+    """Return the action in one decision at each count in `COUNTS`.
+
+    The legal actions are considered in turn. An index on an action says whether to take it. If the
+    index says no, the action that it names instead is taken when its turn comes, unless that action
+    has an index of its own. Otherwise the base strategy chooses among the actions that remain.
+    """
     rows = ROWS[ROW[situation]], ROWS[TOTAL_ROW[HAND[situation]]]
     applicable = [index for index in plays if index.upcard == upcard and index.row in rows]
 
@@ -164,10 +169,8 @@ def indexable_situations(strategy: Strategy, rules: Rules) -> Array:
     """
     indexable: Array = DOUBLED == 0
     if house_of(rules).relevant_cards:
-        for row in chart_of(strategy, rules).cells:
-            if row.cards:
-                of_total = ROWS.index(row.base) == ROW
-                indexable &= ~of_total | (SIZE[HAND] < row.cards)
+        rows, row_of = rows_by_situation(chart_of(strategy, rules).cells)
+        indexable &= np.array([row.cards == 0 for row in rows])[row_of]
     return indexable
 
 
@@ -185,6 +188,7 @@ def counting_policy(
         check_deterministic(strategy)
     certain = strategy.probabilities.max(axis=-1) == 1
     indexed = np.where(certain, strategy.actions, np.uint16(AT_RANDOM))
+    # Each distinct list of actions by count, with its row in `CountingPolicy.plays`.
     plays = {bytes([action] * len(COUNTS)): action for action in range(len(ACTIONS))}
     indexable = indexable_situations(strategy, rules) if indices.plays else False
     for upcard in {index.upcard for index in indices.plays}:

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
-from holecard.game.actions import ACTIONS, MASKS, SPLIT, STAND
+from holecard.game.actions import ACTIONS, HIT_OR_STAND, MASKS, SPLIT, STAND
 from holecard.game.hands import CARDS, PAIR, SIZE, SOFT, TOTAL
 from holecard.game.rules import Rules
 from holecard.game.situations import (
@@ -240,19 +240,6 @@ def best_legal(values: Array) -> Array:
     return _where_legal(values, -np.inf).argmax(axis=-1)
 
 
-_HIT_OR_STAND_MASK = 1, 1, 0, 0, 0
-
-
-class _Observed(NamedTuple):
-    """What an observation says about a decision."""
-
-    hands: Array  # [hand]: whether that hand would give this observation
-    upcard: int
-    from_split: int
-    mask: tuple[int, ...]
-    bust: bool = False
-
-
 def _unknown_observation(observation: object) -> InputError:
     return InputError(
         f"{short_repr(observation)} is not an observation that a strategy knows. Give one of "
@@ -278,38 +265,36 @@ def _hands_with_total(total: int, soft: int, cards: int | None = None) -> Array:
     return hands
 
 
-def _parse_observation(row: tuple[int, ...]) -> _Observed:
-    """Read an observation, whose length tells which environment it is from."""
-    if len(row) in (3, 4):  # Blackjack-v1 and Classic-v0.
+def _parse_observation(row: tuple[int, ...]) -> tuple[Array, tuple[int, ...]]:
+    """Read an observation, whose length tells which environment it is from.
+
+    Returns:
+        By hand, whether it gives this observation. Then the upcard, whether the hand came from a
+        split, and a 0 or 1 for each action.
+    """
+    if len(row) in (3, 4):  # Blackjack-v1 and Classic-v0, which offer only hit and stand.
         total, upcard, soft, *cards = row
-        return _Observed(
-            _hands_with_total(total, soft, *cards), upcard, 0, _HIT_OR_STAND_MASK, total > 21
-        )
+        return _hands_with_total(total, soft, *cards), (upcard, 0, *MASKS[HIT_OR_STAND])
     if len(row) in (9, 10):  # Blackjack-v0, observing the total.
-        total, soft, upcard, from_split = row[:4]
-        return _Observed(
-            _hands_with_total(total, soft, *row[9:]), upcard, from_split, row[4:9], total > 21
-        )
+        return _hands_with_total(*row[:2], *row[9:]), row[2:9]
     if len(row) == 18:  # Blackjack-v0, observing the composition.
-        held, (_, upcard, from_split) = row[:10], row[10:13]
-        hands: Array = np.count_nonzero(CARDS - np.array(held), axis=1) == 0
-        return _Observed(hands, upcard, from_split, row[13:])
+        return np.equal(CARDS, row[:10]).all(axis=1), row[11:]
     raise _unknown_observation(row)
 
 
 def _action_for(probabilities: Array, row: tuple[int, ...]) -> int:
     """Return the one action that a strategy takes on all the hands that give this observation."""
-    observed = _parse_observation(row)
-    if not (1 <= observed.upcard <= 10 and np.equal(MASKS, observed.mask).all(axis=1).any()):
+    hands, (upcard, from_split, *mask) = _parse_observation(row)
+    if not (1 <= upcard <= 10 and np.equal(MASKS, mask).all(axis=1).any()):
         raise _unknown_observation(row)
-    if observed.bust or sum(observed.mask) == 1:
+    if row[0] > 21 or sum(mask) == 1:  # The hand is bust, or has no choice.
         return STAND
-    hands = observed.hands & (PAIR > 0) if observed.mask[SPLIT] else observed.hands
-    offered = np.equal(MASK, observed.mask).all(axis=1)
-    matching = hands[HAND] & (observed.from_split == FROM_SPLIT) & offered
+    if mask[SPLIT]:
+        hands &= PAIR > 0
+    matching = hands[HAND] & (from_split == FROM_SPLIT) & np.equal(MASK, mask).all(axis=1)
     if not matching.any():
         raise _unknown_observation(row)
-    rows = probabilities[matching[: len(probabilities)], observed.upcard - 1]
+    rows = probabilities[matching[: len(probabilities)], upcard - 1]
     if not len(rows):
         raise InputError(
             f"The strategy was made for rules that never offer the choice in {short_repr(row)}. "
@@ -330,8 +315,8 @@ def _action_for(probabilities: Array, row: tuple[int, ...]) -> int:
     )
 
 
-def _hit_below(hard: int, soft: int) -> Strategy:
-    """Make the strategy that hits below these totals and otherwise stands."""
+def hit_below(hard: int, soft: int) -> Strategy:
+    """Make the strategy that hits below these hard and soft totals, and otherwise stands."""
     hand = HAND[:BASE_SITUATIONS, None]
     hits = TOTAL[hand] < np.where(SOFT[hand], soft, hard)
     return Strategy.greedy(hits[..., None] * np.array([0, 1, 0, 0, 0]))
@@ -339,7 +324,7 @@ def _hit_below(hard: int, soft: int) -> Strategy:
 
 # The named strategies that need neither the solver nor learning.
 FIXED_STRATEGIES: dict[str, Callable[[Rules], Strategy]] = {
-    "mimic-the-dealer": lambda rules: _hit_below(17, 17),
-    "never-bust": lambda rules: _hit_below(12, 17),
+    "mimic-the-dealer": lambda rules: hit_below(17, 17),
+    "never-bust": lambda rules: hit_below(12, 17),
     "random": lambda rules: Strategy.weighted(np.ones((situation_count(rules), 1, 1))),
 }
