@@ -24,8 +24,8 @@ from holecard.game.house import HANDS, House, house_of
 from holecard.game.rules import Rules
 from holecard.game.situations import FROM_SPLIT, HAND, LEGAL, reachable
 from holecard.report.blocks import Report, Verdict
+from holecard.report.formats import preview_blocks
 from holecard.report.html import Reportable
-from holecard.report.preview import preview_blocks
 from holecard.strategy.strategy import Strategy
 
 
