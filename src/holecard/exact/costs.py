@@ -50,7 +50,7 @@ def _add_to_children(
 
 @kernel
 def _weighted_sum(paths: Array, joint: Array, node: int, up: int) -> float:
-    """Weight a node's joint figure by its paths, and sum over the numbers of extra pair cards."""
+    """Weight a node's mass or joint return by its paths, summed over extra pair cards."""
     total = 0.0
     for extra in range(paths.shape[1]):
         total += paths[node, extra] * joint[node, up, extra]
@@ -78,7 +78,7 @@ def _find_deviations(
             if not reached[node]:
                 continue
             choice, legal = play.choice[node, up], graph.legal[node, up]
-            for action in range(SPLIT if legal > ONLY_STAND else 0):
+            for action in range(SPLIT if legal > ONLY_STAND else 0):  # None, if there is no choice.
                 probability = policy[rows[node, up], up, action]
                 if not probability or not legal >> action & 1:
                     continue

@@ -6,14 +6,13 @@ children, so one loop in reverse visits children first. The graph depends only o
 lattice adds the probabilities and returns for one shoe.
 
 **Joint values.** A node's `mass` is the probability of the upcard and of the node's cards in one
-given order, and, where the dealer peeks, of no dealer's natural. A joint figure is an expected one
-times the mass, as a joint probability is a conditional one times that of its condition. The
-probability of each draw is then already part of the child's figures, so the joint return of a hit
-is the plain sum of its children's. A return is all that the player gets back, including the stake,
-so a bust returns 0 and needs no node. A value is the return minus the stake.
+given order, and, where the dealer peeks, of no dealer's natural. A joint return is the mass times
+the expected return. The probability of each draw is then already part of the child's joint return,
+so that of a hit is simply the sum of its children's. A return is all that the player gets back,
+including the stake, so a bust returns 0 and needs no node. A value is the return minus the stake.
 
 **Split hands.** A split hand is valued with the other pair card out of the shoe. The last axis of
-each array repeats the figures with 0, 1, 2, ... further pair cards gone to other hands, which
+each array repeats its values with 0, 1, 2, ... further pair cards gone to other hands, which
 `holecard.exact.openings` needs for resplits. A split hand does not choose by these values, though,
 because a `Strategy` cannot see other hands. It chooses by those of its guide: a node with the same
 cards and the legal actions and payoffs of a split hand, but with no other card removed.

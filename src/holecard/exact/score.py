@@ -251,7 +251,7 @@ def score_strategy(strategy: Strategy, solution: Solution) -> Score:
 
 
 def score_results(score: Score) -> dict[str, Any]:
-    """Return a score's four figures by name, as JSON and run folders hold them."""
+    """Return a score's four results by name, as JSON and run folders hold them."""
     return {name: getattr(score, name) for name in ("ev", "regret", "basic_ev", "optimal_ev")}
 
 

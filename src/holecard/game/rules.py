@@ -391,7 +391,7 @@ class Rules(Checked, Reportable):
         """Describe every rule that affects this game, in words. `str(rules)` does the same.
 
         Args:
-            cut_card: Whether to give the penetration. Leave it out beside a figure for which every
+            cut_card: Whether to give the penetration. Leave it out beside a value for which every
                 round is dealt from a full shoe, as exact values are.
 
         Returns:

@@ -69,7 +69,9 @@ LOG = np.dtype(  # The steps of the batch, in the order in which the learner is 
         ("state", "i4", _MAX_STEPS + 1),
         ("action", "i8", _MAX_STEPS + 1),
         ("reward", "f8", _MAX_STEPS + 1),
-        ("following", "i4", 2 * (_MAX_STEPS + 1)),  # Two successors for each step.
+        # At 2 * step: the hand's next step, or NONE. After a split, 2 * step + 1 has the second
+        # hand's next step.
+        ("following", "i4", 2 * (_MAX_STEPS + 1)),
         ("round", "u4", _MAX_STEPS + 1),  # The step's table.
         ("hand", "u2", _MAX_STEPS + 1),
         ("shoe", "f4", 10 * _MAX_STEPS),  # `States.shoe_width` numbers for each step.

@@ -69,7 +69,11 @@ class Seen:
 
     @property
     def features(self) -> Array:
-        """A network's input: the hand, the upcard and the legal actions one-hot, then `shoe`."""
+        """The observation as input for a network: a float32 vector of length `states.features`.
+
+        It holds a one-hot encoding of each column of the hand's observation: the hand, the upcard
+        and the legal actions. For a counter, the numbers in `shoe` follow, times `SHOE_SCALE`.
+        """
         one_hot = self.states.one_hot.take(self.state // self.states.per_hand, axis=0)
         if not self.states.shoe_width:
             return one_hot

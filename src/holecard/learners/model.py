@@ -185,7 +185,11 @@ class Model(BatchLearner):
         return np.hstack([outcomes, hidden]), natural
 
     def _plan(self) -> None:
-        """Run value iteration on the pooled model and each state's own counts."""
+        """Compute `self.q` by value iteration, then derive the exploring policy from it.
+
+        Each sweep applies the equation in this module's docstring, which is a weighted mean of two
+        estimates of an action's value: the pooled model's, and that from the state's own visits.
+        """
         house, legal, up = self.house, self.states.legal, self.up
         card = (self.pooled.cards + 1) / (self.pooled.cards + 1).sum()
         slot_weight = np.concatenate([card, 2 * card, [0], card])  # A split makes two hands.

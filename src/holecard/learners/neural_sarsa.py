@@ -30,7 +30,7 @@ from holecard.learners.policies import (
     next_state_value,
 )
 
-# The default schedules fall linearly over the budget, from the first figure to the second.
+# The default schedules fall linearly over the budget, from the first value to the second.
 STEP_SIZE = 0.003, 0.00001
 LINEAR_STEP_SIZE = 0.02, 0.0001  # For a network without a hidden layer.
 EXPLORATION = 0.3, 0.02
@@ -39,7 +39,7 @@ EXPLORATION = 0.3, 0.02
 class Network(NamedTuple):
     """A network with binary inputs, at most one hidden ReLU layer, and an output for each action.
 
-    An input is given as the list of its features that are 1.
+    An input vector is mostly zeros, so it is given as the indices of its ones: its active features.
 
     Attributes:
         direct: [feature, action]: the weights of a network without a hidden layer, or no rows.
@@ -69,7 +69,7 @@ def new_network(features: int, hidden: int, actions: int, rng: np.random.Generat
 
 @kernel
 def forward_pass(network: Network, features: Array) -> None:
-    """Compute `network.output` for the input in which `features` are 1."""
+    """Compute `network.output` for one input, given as the indices of its active `features`."""
     hidden, output = network.hidden, network.output
     for unit in range(len(hidden)):
         hidden[unit] = 0.0
@@ -158,7 +158,7 @@ class NeuralSarsa(BatchLearner):
     default_rounds = 20_000_000
 
     def start(self) -> None:
-        """List the features that are 1 in each state, and create the network."""
+        """List each state's active features, and create the network."""
         rows = self.states.rows.astype(np.int64)
         rows -= rows.min(axis=0)
         sizes = rows.max(axis=0) + 1

@@ -165,9 +165,10 @@ def _value_stopping(removal: Array, payoff: Array, outcomes: Array, own: Array, 
             for up in range(10):
                 own[outcome, up] = 0.0
         for card in range(11):
-            for outcome in range(len(own) if removal[at, card] else 0):
-                for up in range(10):
-                    own[outcome, up] += removal[at, card] * outcomes[card, outcome, up]
+            if removal[at, card]:
+                for outcome in range(len(own)):
+                    for up in range(10):
+                        own[outcome, up] += removal[at, card] * outcomes[card, outcome, up]
         for surrendered, action in enumerate((STAND, SURRENDER)):
             for up in range(10):
                 value = square = 0.0
@@ -237,10 +238,11 @@ def _bellman_backups(
                 square = _expectation(v[:, up, 1], leads_to[at, row], next_card)
                 own[action, 0] = value * (2.0 if action == SPLIT else 1.0)
                 own[action, 1] = square * (_SPLIT_SQUARE if action == SPLIT else 1.0)
-        for action in range(_ACTIONS if risk else 0):
-            payoff = against_natural[at, np.int64(action == SURRENDER)]
-            own[action, 0] += risk * (payoff - own[action, 0])
-            own[action, 1] += risk * (payoff * payoff - own[action, 1])
+        if risk:
+            for action in range(_ACTIONS):
+                payoff = against_natural[at, np.int64(action == SURRENDER)]
+                own[action, 0] += risk * (payoff - own[action, 0])
+                own[action, 1] += risk * (payoff * payoff - own[action, 1])
         best = greedy(own[:, 0], int(offered))
         v[at, up, 0], v[at, up, 1] = own[best, 0], own[best, 1]
 

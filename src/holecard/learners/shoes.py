@@ -22,7 +22,7 @@ from holecard.game.rules import Rules
 
 MAX_TABLES = 8192
 _PADDED = MAX_TABLES + 96  # Rows a power of two apart would evict each other from the CPU's cache.
-_BLOCK = 256  # The number of shoes that are drawn from together.
+_BLOCK = 256  # The number of shoes in a block: one vectorised loop draws a card from each of them.
 _FOURS_AHEAD = 3  # Cards are drawn ahead four at a time.
 _POINT, _FRACTION = np.uint64(54), np.uint64(2**54 - 1)  # A fixed-point number with 54 bits.
 _CARD_BITS, _CARD_MASK = np.uint64(4), np.uint64(15)

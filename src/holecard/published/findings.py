@@ -1,6 +1,6 @@
-"""What the reproductions share: our figures beside the published ones, and the verdict on each.
+"""What the reproductions share: our results beside the published ones, and the verdict on each.
 
-A published figure is usually a single run. It counts as reproduced if it lies in the 95% prediction
+A published result is usually a single run. It counts as reproduced if it lies in the 95% prediction
 interval for a single run of ours, which is wider than the confidence interval for our mean.
 """
 
@@ -26,13 +26,13 @@ REPRODUCED, NOT_REPRODUCED, UNDECIDED = "reproduced", "not reproduced", "undecid
 
 
 class Finding(NamedTuple):
-    """One figure of a reproduction.
+    """One result of a reproduction.
 
     Attributes:
-        id: The figure's short name.
+        id: The result's short name.
         what: What it measures, in words.
-        published: The source's figure, if it gives one.
-        ours: Our figure: an exact value, or the mean over seeds.
+        published: The source's result, if it gives one.
+        ours: Our result: an exact value, or the mean over seeds.
         low: The lower end of the 95% confidence interval, or `ours` for an exact value.
         high: The upper end.
         seeds: The number of seeds, or 0 for an exact value.
@@ -53,7 +53,7 @@ class Reproduction(Reportable):
 
     Attributes:
         name: The experiment's name.
-        rows: Its figures. Each has `id`, `what`, `published`, `ours`, `low`, `high` and `seeds`.
+        rows: Its results. Each has `id`, `what`, `published`, `ours`, `low`, `high` and `seeds`.
         build_report: The experiment's function for its report.
         files: The text of further files to save, by name.
 
@@ -110,12 +110,12 @@ def _places(finding: Finding) -> int:
 
 
 class Findings:
-    """Collects an experiment's figures, and puts them into words and tables.
+    """Collects an experiment's results, and puts them into words and tables.
 
     Attributes:
-        rows: The figures by id, in the order in which they were added.
-        by_seed: Each measured figure's value on every seed.
-        published: The source's figures by id.
+        rows: The results by id, in the order in which they were added.
+        by_seed: Each measured result's value on every seed.
+        published: The source's results by id.
     """
 
     def __init__(self, published: Mapping[str, float]) -> None:
@@ -124,7 +124,7 @@ class Findings:
         self.by_seed: dict[str, Array] = {}
 
     def add_exact(self, id: str, what: str, value: float) -> None:
-        """Add a figure that was computed exactly."""
+        """Add a result that was computed exactly."""
         value = float(value)
         self.rows[id] = Finding(id, what, self.published.get(id), value, value, value, 0)
 
@@ -136,10 +136,10 @@ class Findings:
         limits: tuple[float, float] = PERCENT,
         interval: Callable[[Array, float, float], Interval] = mean_interval,
     ) -> None:
-        """Add a figure that was measured once for each seed.
+        """Add a result that was measured once for each seed.
 
         Args:
-            id: The figure's short name.
+            id: The result's short name.
             what: What it measures, in words.
             by_seed: The measurements.
             limits: The two bounds of the possible values. Give first the one that they lie nearer
@@ -151,13 +151,13 @@ class Findings:
         self.rows[id] = Finding(id, what, self.published.get(id), *estimate, len(values))
 
     def text(self, id: str, places: int = 2, unit: str = "") -> str:
-        """Format a figure and its `unit` for a sentence, with its interval unless it is exact."""
+        """Format a result and its `unit` for a sentence, with its interval unless it is exact."""
         row = self.rows[id]
         value, low, high = (decimal(x, places) for x in (row.ours, row.low, row.high))
         return f"{value}{unit} ({low} to {high})" if row.seeds else f"{value}{unit}"
 
     def compare(self, id: str, base: str) -> str:
-        """Say how one figure differs from another, where more is better, by their intervals."""
+        """Say how one result differs from another, where more is better, by their intervals."""
         row, other = self.rows[id], self.rows[base]
         if row.low > other.high:
             return "does better"
@@ -166,7 +166,7 @@ class Findings:
         return "shows no clear difference"
 
     def table(self, unit: str, *prefixes: str) -> Table:
-        """Tabulate the figures whose ids begin with any of the `prefixes`."""
+        """Tabulate the results whose ids begin with any of the `prefixes`."""
         lines = []
         for id, row in self.rows.items():
             if id.startswith(prefixes):
@@ -180,9 +180,9 @@ class Findings:
         """Test published single runs against ours, and return a verdict and its evidence.
 
         Args:
-            headline: The main result, to follow the count of reproduced figures.
-            unit: The unit of the figures.
-            claims: The published figure to test for each id.
+            headline: The main result, to follow the count of reproduced results.
+            unit: The unit of the results.
+            claims: The published result to test for each id.
         """
         lines = []
         for id, published in claims.items():
@@ -201,10 +201,10 @@ class Findings:
             tone = "warning" if len(statuses) > 1 else "bad"
         tally = ", ".join(f"{count} {status}" for status, count in statuses.items())
         return [
-            Verdict(f"Tests of the published figures: {tally}. {headline}", tone),
+            Verdict(f"Tests of the published results: {tally}. {headline}", tone),
             Table([unit, "Published", "95% of our runs", "Verdict"], lines),
             Note(
-                "Each published figure is one run, so it is compared with single runs of ours. "
+                "Each published result is one run, so it is compared with single runs of ours. "
                 f"A match on fewer than {ENOUGH_SEEDS} seeds is undecided."
             ),
         ]

@@ -2,7 +2,7 @@
 
 The paper (IJCNN 1998) trains a network by SARSA to hit or stand, and reports the percentage of
 games won while learning. It is known here only through slides, so its game is inferred: it is the
-one that gives the paper's three figures for fixed strategies.
+one that gives the paper's three results for fixed strategies.
 
 A state is the player's hand alone, without the upcard: hard 4 to 20, and soft 12 to 20, which are
 numbered 22 to 30. The network has one input for each state, so it is a table. The only reward comes
@@ -153,9 +153,10 @@ def _run(setup: Setup, seed: int, hits: Array | None = None) -> Run:
     tables = new_tables(RULES, seed, seats=setup.seats)
     _play(tables, setup, (first, second), policy_table, _INPUTS, counts)
     final = policy_table["policy"][:, HIT].copy()
-    for state in range(STATES if setup.method < POLICY_GRADIENT else 0):
-        forward_pass(first, _INPUTS[state])
-        final[state] = first.output[HIT] > first.output[STAND]
+    if setup.method in (SARSA, Q_LEARNING):
+        for state in range(STATES):
+            forward_pass(first, _INPUTS[state])
+            final[state] = first.output[HIT] > first.output[STAND]
     won, not_lost = counts * 100 / GAMES
     return Run(won, not_lost, final)
 
@@ -236,9 +237,9 @@ PUBLISHED_RUNS = {  # The mean, the best trial and the worst trial.
     "sarsa-decay": (40.9, 53, 26),
 }
 PUBLISHED = {"not-lost": 49.14, "thorp": 49} | {
-    id + suffix: figure
-    for id, figures in PUBLISHED_RUNS.items()
-    for suffix, figure in zip(("", "-max", "-min"), figures, strict=True)
+    id + suffix: value
+    for id, values in PUBLISHED_RUNS.items()
+    for suffix, value in zip(("", "-max", "-min"), values, strict=True)
 }
 
 Results = dict[str, list[Run]]  # By id, a run for each seed.
@@ -296,7 +297,7 @@ def _report(found: Findings, results: Results) -> Report:
     source = Note(
         "Source: A. Pérez-Uribe and E. Sanchez, “Blackjack as a Test Bed for Learning Strategies "
         "in Neural Networks”, IJCNN 1998, known here only through slides. The game is therefore "
-        "inferred from the three figures for fixed strategies: hit or stand, an infinite deck, no "
+        "inferred from the three results for fixed strategies: hit or stand, an infinite deck, no "
         "bonus for a natural, and no sight of the upcard. A run is 1,000 trials of 100 games, "
         "counted while learning. A tie is not a win."
     )

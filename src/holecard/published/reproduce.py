@@ -26,19 +26,19 @@ def reproduce(
     force: bool = False,
     progress: Progress = no_progress,
 ) -> Reproduction:
-    """Run a published experiment again, and compare its figures with ours.
+    """Run a published experiment again, and compare its results with ours.
 
     Args:
         name: "tutorial", "perez-uribe" or "sutton-barto".
-        seeds: The number of runs behind each figure. The default is 100. The longest runs use a
+        seeds: The number of runs behind each result. The default is 100. The longest runs use a
             tenth as many, and at least 2.
         workers: The number of threads, which does not change the result. The default is all cores.
-        out: A folder in which to save the figures and the report page.
+        out: A folder in which to save the results and the report page.
         force: Whether to replace a different result in `out`.
         progress: A function that is called with the number of runs done and the number in all.
 
     Returns:
-        Our figures with their intervals, beside the published ones.
+        Our results with their intervals, beside the published ones.
 
     Raises:
         InputError: There is no such experiment, or `out` may not be written.

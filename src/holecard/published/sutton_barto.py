@@ -165,7 +165,7 @@ def _greedy_strategy(q: Array) -> Strategy:
 
 
 def run_experiment(seeds: int, workers: int | None, progress: Progress) -> Reproduction:
-    """Run the three figures on `seeds` seeds, or control on a tenth as many."""
+    """Run the three methods on `seeds` seeds, or control on a tenth as many."""
     runs = {f"{rounds:,}": (partial(prediction, rounds), seeds) for rounds in PREDICTION_ROUNDS}
     runs["control"] = partial(exploring_starts, CONTROL_ROUNDS), max(seeds // 10, 2)
     runs["sampling"] = partial(importance_sampling, OFF_POLICY_ROUNDS), seeds
@@ -223,7 +223,7 @@ def _report(
     """Build the report.
 
     Args:
-        found: The figures.
+        found: The results.
         state_values: The tables of figure 5.1, by title.
         learned: The action values that control learned with seed 0.
         optimal: The exact action values.
@@ -242,7 +242,7 @@ def _report(
     source = Note(
         "Source: R. Sutton and A. Barto, Reinforcement Learning: An Introduction, second edition, "
         "chapter 5. The game is Gymnasium's Blackjack-v1 with sab=True. Figures 5.1 and 5.2 show "
-        "seed 0. Figures in brackets are 95% intervals over seeds."
+        "seed 0. Numbers in brackets are 95% intervals over seeds."
     )
     figure_1: list[Block] = [
         Text(

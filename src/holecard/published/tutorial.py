@@ -4,11 +4,11 @@ The tutorial trains tabular Q-learning in a home-made environment, finds that it
 basic strategy, and asks why. This module has three parts:
 
 1. `TutorialGame` and `q_learning`: the tutorial's program, in the plain Gymnasium loop. Its
-   oddities are kept, because the published figure depends on them. Each is marked "As published".
+   oddities are kept, because the published result depends on them. Each is marked "As published".
 2. `learn_variant`: the same learner compiled, with switches to change one thing at a time.
 3. The experiment, which scores each variant exactly over many seeds, and its report.
 
-Figures are in dollars per game, for a bet of $100.
+Results are in dollars per game, for a bet of $100.
 """
 
 from collections.abc import Callable
@@ -297,7 +297,7 @@ def _report(found: Findings, learned: Strategy, basic: Strategy, rewards: Array)
     source = Note(
         "Source: “Try to make a blackjack strategy by reinforcement learning”, part 3. Six decks, "
         "a bet of $100, no splits, no peek and no bonus for a natural. Each learned strategy is "
-        "scored exactly, from a full shoe. Figures in brackets are 95% intervals over seeds."
+        "scored exactly, from a full shoe. Numbers in brackets are 95% intervals over seeds."
     )
     baselines: list[Block] = [
         found.table(unit, "basic", "optimal", "default"),
@@ -325,7 +325,7 @@ def _report(found: Findings, learned: Strategy, basic: Strategy, rewards: Array)
         ),
         Text(
             "The learner also bootstraps from a round's terminal observation, which holds the "
-            "dealer's total in place of the upcard. That is a flaw, but the published figure "
+            "dealer's total in place of the upcard. That is a flaw, but the published result "
             "depends on it, so every variant keeps it."
         ),
     ]

@@ -4,6 +4,6 @@
 - `html`: renders a report as a page or a notebook cell.
 - `terminal`: renders a report as text.
 - `formats`: numbers and long tables as text, and the definitions that many reports repeat.
-- `plots`: the style that all figures share.
+- `plots`: the style that all plots share.
 - `progress`: progress bars for the terminal and for notebooks.
 """

@@ -1,4 +1,4 @@
-"""The style that all figures share. Importing this module imports Matplotlib, which is slow."""
+"""The style that all plots share. Importing this module imports Matplotlib, which is slow."""
 
 import io
 from typing import Any

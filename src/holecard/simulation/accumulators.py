@@ -213,7 +213,8 @@ class RunningSums:
 
     Attributes:
         accumulator: The flat array.
-        plain: Whether it has no control variates, and takes each round as a sample.
+        plain: Whether the winnings were recorded without control variates. Each round is then one
+            sample. Release 0.1.0 saved such sums.
         sums: A `Tally`'s three fields for the actual winnings at each count.
         rewards: The `Tally` of all actual winnings.
         totals: The sum of the shoes' vectors of totals.
@@ -233,7 +234,7 @@ class RunningSums:
 
     @classmethod
     def from_reward_sums(cls, sums: Array) -> Self:
-        """Make plain running sums from a `Tally`'s three fields at each count."""
+        """Make sums without control variates, from a `Tally`'s three fields at each count."""
         accumulator = new_accumulator()
         entries, (rounds, won, squares) = accumulator.view(ACCUMULATOR)[0], sums.T
         entries["sums"], entries["shoes"] = sums, rounds.sum()
@@ -267,7 +268,7 @@ class RunningSums:
         """Return the variance of a ratio of weighted totals, times the ratio's denominator."""
         size = denominator @ self.totals
         residual = numerator - denominator * (numerator @ self.totals) / size
-        squares = residual @ (2 * self._lower @ residual - self._lower.diagonal() * residual)
+        squares = residual @ (2 * (self._lower @ residual) - self._lower.diagonal() * residual)
         samples = min(self.shoes, size)
         return max(float(squares), 0.0) / size * samples / max(samples - 1, 1)
 

@@ -173,10 +173,11 @@ def value_baseline(strategy: Strategy, rules: Rules) -> ValueBaseline:
     dealt, player, q = round_values(house, policy, shares)
     first_card, upcard = before_the_deal(dealt, shares)
     slope = np.zeros(11)
-    for card in range(1, 11) if rules.cut else ():
-        shifted = shares + _SHARE_STEP * ((np.arange(1, 11) == card) - shares)
-        value, _ = before_the_deal(round_values(house, policy, shifted)[0], shifted)
-        slope[card] = (value[1:] @ shifted - first_card[1:] @ shares) / _SHARE_STEP
+    if rules.cut:
+        for card in range(1, 11):
+            shifted = shares + _SHARE_STEP * ((np.arange(1, 11) == card) - shares)
+            value, _ = before_the_deal(round_values(house, policy, shifted)[0], shifted)
+            slope[card] = (value[1:] @ shifted - first_card[1:] @ shares) / _SHARE_STEP
     paid = house.winnings.reshape(-1, house.outcome_count)
     first, pay = unique_rows(paid)
     dealer = paid[first] @ _dealer_outcomes_from(house, shares).T
@@ -293,12 +294,13 @@ def _peek_variate(unseen: Record, table: Record, baseline: ValueBaseline, seat: 
     """Return the control variate of the dealer's peek, for one seat."""
     hand = NEXT[_dealt_to(table, seat)]
     value, surrendered = baseline.player[table.upcard, UNSPLIT, 1, 0, hand], False
-    for nth in range(table.moved if peek_waits(table.rules, table.upcard) else 0):
-        move = table.moves[nth]
-        if move.spot == seat * MAX_HANDS:  # Its first action was chosen before the peek.
-            value = baseline.action[move.situation, table.upcard - 1, move.action]
-            surrendered = move.action == SURRENDER
-            break
+    if peek_waits(table.rules, table.upcard):
+        for nth in range(table.moved):
+            move = table.moves[nth]
+            if move.spot == seat * MAX_HANDS:  # Its first action was chosen before the peek.
+                value = baseline.action[move.situation, table.upcard - 1, move.action]
+                surrendered = move.action == SURRENDER
+                break
     to_natural = winnings(table.rules, hand, False, False, surrendered, NATURAL)
     return _natural_variate(unseen, table) * float(to_natural - value)
 
@@ -351,7 +353,7 @@ def _dealer_variate(unseen: Record, table: Record, baseline: ValueBaseline, spot
     for nth in range(1, dealer.size):
         card = dealer.cards[nth]
         for seat in range(spots):
-            for index in range(MAX_HANDS * (unseen.cards > 0)):
+            for index in range(MAX_HANDS * (unseen.cards > 0)):  # None once the shoe has run out.
                 spot = table.spots[seat * MAX_HANDS + index]
                 value = baseline.dealer[_payoff_row(spot, baseline)]
                 variate += value[NEXT[hand, card]] - _sum_over_unseen(unseen, value, hand)[1]

@@ -113,7 +113,7 @@ class Simulation(Reportable):
         return self.ev + Z95 * self.se
 
     def as_json(self) -> dict[str, float | None]:
-        """Convert the figures to plain values.
+        """Convert the result to plain values.
 
         Returns:
             `ev`, `se`, `sd`, `low`, `high`, `rounds` and `seconds`, with None for NaN.
@@ -124,8 +124,8 @@ class Simulation(Reportable):
             1000
         """
         names = "ev", "se", "sd", "low", "high", "rounds", "seconds"
-        figures = {name: getattr(self, name) for name in names}
-        return {name: None if math.isnan(value) else value for name, value in figures.items()}
+        numbers = {name: getattr(self, name) for name in names}
+        return {name: None if math.isnan(value) else value for name, value in numbers.items()}
 
     def report(self) -> Report:
         """Describe the simulation for the terminal, a page or a notebook.
