@@ -278,7 +278,7 @@ def _parse_observation(row: tuple[int, ...]) -> tuple[Array, tuple[int, ...]]:
     if len(row) in (9, 10):  # Blackjack-v0, observing the total.
         return _hands_with_total(*row[:2], *row[9:]), row[2:9]
     if len(row) == 18:  # Blackjack-v0, observing the composition.
-        return np.equal(CARDS, row[:10]).all(axis=1), row[11:]
+        return np.count_nonzero(np.not_equal(CARDS, row[:10]), axis=1) == 0, row[11:]
     raise _unknown_observation(row)
 
 
