@@ -182,6 +182,14 @@ MORE_LAYOUTS = {
         *([card if card == "A" else 2 * int(card), *codes] for card, *codes in block("pair")[1:]),
     ],
     "numbers": [*recoded(S="0", H="1"), [], ["0", "Stand"], ["1", "Hit"]],
+    "numbers, in rows such as H17": [
+        ["0 = stand, 1 = hit"],
+        GRID[0],
+        *(
+            [kind[0].upper() + value, *({"S": "0", "H": "1"}.get(code, code) for code in codes)]
+            for kind, value, *codes in BODY
+        ),
+    ],
     "a legend beside the rows": [
         [*row, "", *(["X", "Surrender if allowed, otherwise hit"] if n == 3 else [])]
         for n, row in enumerate(recoded(Rh="X"))

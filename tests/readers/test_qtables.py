@@ -11,6 +11,7 @@ import pytest
 import holecard
 from holecard import InputError, Layout
 from holecard.exact.score import score_verdict
+from holecard.readers.reader import read_strategy
 
 PARTS = "total", "upcard", "soft"
 BELOW_17 = -0.07585
@@ -139,7 +140,7 @@ def exact():
         (lambda q: q[12:22, 1:], "--first-total 12 --first-upcard 1"),
         (lambda q: np.roll(q[12:22, 1:], -1, axis=1), "--ace 11 --first-total 12 --first-upcard 2"),
         (lambda q: q[12:22, 1:].swapaxes(0, 1), "--state upcard,total,soft"),
-        (lambda q: q[12:22, 1:, ::-1, ::-1], "--state total,upcard,hard --actions hit,stand"),
+        (lambda q: q[:, :, ::-1, ::-1], "--state total,upcard,hard --actions hit,stand"),
         (lambda q: q[12:22, 1:].swapaxes(2, 3), "--first-total 12"),
         (lambda q: q.transpose(2, 0, 1, 3), "--state soft,total,upcard"),
         (lambda q: q.transpose(3, 0, 1, 2), "--state total,upcard,soft"),
@@ -163,6 +164,7 @@ def test_the_layout_of_a_trained_array_is_inferred(exact, change, flags):
             {"state": lambda at: dict(zip(PARTS, np.unravel_index(at, (32, 11, 2)), strict=True))},
         ),
         (lambda q: np.stack([q, q, 0 * q]), {"state": "other,total,upcard,soft"}),
+        (lambda q: q[12:22, 1:, ::-1], {"state": "total,upcard,hard"}),
         (lambda q: np.moveaxis(q, 3, 1), {"state": "total,action,upcard,soft"}),
         (lambda q: 1 - q.argmax(axis=-1)[12:22, 1:], {"actions": "hit,stand"}),
         (lambda q: {(*s, n): q[s] for s in STATES for n in (-1, 0)}, {"state": [*PARTS, "other"]}),
@@ -184,6 +186,17 @@ def test_noisy_values_still_show_where_the_ace_is(exact, seed):
     noisy = exact[0][12:22, 1:] + np.random.default_rng(seed).normal(0, 0.1, (10, 10, 2, 2))
     ace_first, ace_last = (holecard.score(q, "gymnasium") for q in (noisy, np.roll(noisy, -1, 1)))
     assert ace_first.ev == ace_last.ev and (ace_first.layout.ace, ace_last.layout.ace) == (1, 11)
+
+
+@pytest.mark.parametrize("seed", [7, 147, 227, 265, *range(6)])
+def test_a_weak_table_in_the_usual_layout_is_never_turned(seed):
+    q = np.random.default_rng(seed).normal(0, 0.2, (32, 11, 2, 2))
+    q[:17, ..., 1] += 0.3
+    q[17:, ..., 0] += 0.3
+    for table in (q, q[12:22, 1:], q.argmax(axis=-1), {state: q[state] for state in STATES}):
+        policy = read_strategy(table).policy
+        for state in FROM_12:
+            assert policy.answer(state, np.ones(2)).probabilities.argmax() == q[state].argmax()
 
 
 def test_a_declared_layout_overrides_the_inference(exact):

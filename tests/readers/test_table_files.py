@@ -68,6 +68,10 @@ FRAMES = {
         .set_axis(["dealer_face_up", "PlayerSum", "usable_ace", "S", "H"], axis=1)
     ),
     "hit or not": lambda: wide()[PARTS].assign(hit=[*map(bool, POLICY.values())]),
+    "formulas": lambda: pd.DataFrame(
+        [[str(s), *q] for s, q in Q.items()],
+        columns=["State (sum, dealer, ace)", "Q(s, stick)", "Q(s, hit)"],
+    ),
     "sorted": lambda: wide().sort_values("Q_hit"),
     "one list": lambda: pd.DataFrame(
         {"state": [*map(str, Q)], "q_values": [*map(str, Q.values())]}

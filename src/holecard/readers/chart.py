@@ -248,9 +248,9 @@ def _read_row(grid: Grid, index: int, block: _Block, kind: str | None, found: Fi
     ]
     before, texts, after = min(fitting, key=lambda cut: cut[1].count(""), default=cut(first == 0))
     label, name, cells = _label(before), grid.text(before), row[block.left : block.right]
-    actions = sum(map(_is_action, texts))
-    is_legend = sum(map(bool, texts)) < _FULL_ROW and any(definitions(cells))
-    is_rule = name.upper() in ("H17", "S17") and not actions
+    actions, is_full = sum(map(_is_action, texts)), sum(map(bool, texts)) >= _FULL_ROW
+    is_legend = not is_full and any(definitions(cells))
+    is_rule = name.upper() in ("H17", "S17") and not (actions or is_full)
     if is_legend or is_rule or not label or not (any(texts) or label == name):
         found.remarks.append((where, cells))
         problem = _problem_with_remark(grid.text(cells), name, actions, kind in _SPARSE_KINDS)

@@ -30,7 +30,7 @@ from holecard.readers.labels import (
     kind_by_flag,
     kind_in,
     number_in,
-    own_key,
+    observation_key,
     pieces,
     upcard_in,
 )
@@ -49,15 +49,18 @@ _SHORT_KINDS = {"h": "hard", "s": "soft", "p": "pair"}
 _MOST_ACTIONS = 64
 
 # Patterns for headings, which are matched in lower case and without spaces or punctuation.
-_ACTION_HEADING = re.compile(  # Q_hit, action 0, stand_value
-    r"(?:q|ev|values?|actions?|a|probability|prob|pi|p|reward|of|if)*?"
+_ACTION_HEADING = re.compile(  # Q_hit, Q(s, hit), action 0, stand_value
+    r"(?:q|qs|ev|values?|actions?|a|probability|prob|pi|p|reward|of|if)*?"
     r"(\d\d?|[hsdp]|hit|stand|stick|stay|double(?:down)?|surrender|split)"
     r"(?:q|ev|values?|val|prob|probability|reward)*"
 )
 _NO_HEADING = r"|unnamed\d+|level\d+|index|(state|obs|s)\d"  # What programs call a nameless column.
 
 # Patterns for the text of a row.
-_UPCARD_HEADING = re.compile(r"(?i)\D{0,9}(dealer|up.?card)(?!.(a|t|ace)$)\D{0,9}")  # Not Dealer A.
+_SURE_HEADING = re.compile(  # A cell that shows its row to be a header.
+    r"(?i)\D{0,9}(dealer|up.?card)(?!.(a|t|ace)$)\D{0,9}"  # Dealer's card, but not Dealer A.
+    r"|q ?[(\[]s\b.*"  # Q(s, hit)
+)
 _TAB_OUTSIDE_BRACKETS = r"\t(?![^(\[]{0,200}[)\]])"
 _NAMED_VALUE = re.compile(  # One field of a line such as `Player: 12, Dealer: 2 -> hit`.
     r"""
@@ -233,7 +236,7 @@ def _is_data(filled: list[str], may_be_header: bool, fewest: int) -> bool:
         bool(re.search(r"(?i)\d|(?<![a-z])(a|t|ace)(?![a-z])", " ".join(filled[:5])))
         and sum(counts) + (len(filled) > 2) >= fewest
         and counts.count(0) < 2 + (len(filled) > 3)
-        and not any(map(_UPCARD_HEADING.fullmatch, filled))
+        and not any(map(_SURE_HEADING.fullmatch, filled))
     )
 
 
@@ -269,10 +272,10 @@ def _data_rows(
             continue
         row = grid.rows[index]
         found.remarks.append((grid.where(index), row))
-        names_upcard = len(filled) > 2 and any(map(_UPCARD_HEADING.fullmatch, filled))
+        is_header = len(filled) > 2 and any(map(_SURE_HEADING.fullmatch, filled))
         if kind := kind_in(" ".join(dict.fromkeys(filled))):
             title = kind
-        elif names_upcard and (has_data or is_comment(row)):
+        elif is_header and (has_data or is_comment(row)):
             header = [*row[1:], ""] if row[0] == "#" and grid.separator == " " else row
         elif not has_data:  # pandas writes the names of the index below those of the columns.
             merged = [new or old for new, old in zip(row, header, strict=True)]
@@ -388,28 +391,28 @@ def _is_chart(columns: list[Column], named: dict[str, Column], has_labels: bool)
 
 
 def read_columns(
-    grids: list[tuple[Grid, str | None]], own_parts: int, found: Findings
+    grids: list[tuple[Grid, str | None]], foreign_parts: int, found: Findings
 ) -> Iterator[Rows]:
     """Yield the tables that have a row for each state. A chart's cells go to the findings.
 
     Args:
         grids: Each grid, with the kind of hand that the name of its sheet or file announces.
-        own_parts: If not 0, the keys are an environment's own observations, of this many parts.
+        foreign_parts: If not 0, the keys are a foreign observation, of this many parts.
         found: What has been found so far.
     """
     tables = defaultdict(list)
     for grid, kind in grids:
-        for header, title, *row in _data_rows(grid, kind or "", 3 - (own_parts == 1), found):
+        for header, title, *row in _data_rows(grid, kind or "", 3 - (foreign_parts == 1), found):
             # Sections for hard and for soft hands are one table, even on separate sheets.
             tables[header, "" if title else grid.source].append((title, *row))
     for (header, _), table in tables.items():
         titles, places, rows = zip(*table, strict=True)
-        for columns in _side_by_side(_columns(header, rows, own_parts == 1)):
+        for columns in _side_by_side(_columns(header, rows, foreign_parts == 1)):
             if any(titles):
                 columns.insert(0, Column("", titles, "title"))
             _find_unheaded_hands(columns)
             named = _by_role(columns)
-            if own_parts or not {"total", "upcard"} <= named.keys():
+            if foreign_parts or not {"total", "upcard"} <= named.keys():
                 yield Rows(columns, places)
                 continue
             hands, last = named["total"], columns[-1]
@@ -532,16 +535,16 @@ def listing_of(table: Rows, declared: Sequence[str], default: float, found: Find
 
     Args:
         table: The columns, with their roles where those are known.
-        declared: The parts of the state, if they are known. They are "own" for an observation.
+        declared: The parts of the state, if they are known. Those of an unknown game are "foreign".
         default: The value of an action that has no entry.
         found: Receives faults and notes.
 
     Raises:
         NotAStrategy: If no columns hold states, or none say what to do.
     """
-    columns, is_own = _with_keys(table.columns, declared), "own" in declared
+    columns, is_foreign = _with_keys(table.columns, declared), "foreign" in declared
     keys = _keys(columns)
-    if is_own and len(keys) < len(declared):
+    if is_foreign and len(keys) < len(declared):
         raise InputError(
             f"it has none of the states of this environment, whose observations have "
             f"{len(declared)} parts. Key it by tuple(observation)."
@@ -557,8 +560,8 @@ def listing_of(table: Rows, declared: Sequence[str], default: float, found: Find
         found.notes.append(f"Columns left out: {', '.join(unused[:10])}.")
 
     keys = [key for key in keys if key is not action and key.role != "other"]
-    if is_own:
-        states = [*map(own_key, zip(*(key.cells for key in keys), strict=True))]
+    if is_foreign:
+        states = [*map(observation_key, zip(*(key.cells for key in keys), strict=True))]
     else:
         numbers = np.nan_to_num(_numbers(keys, table.places, found, are_keys=True)).clip(-999, 999)
         states = [*map(tuple, numbers.astype(int).tolist())]
@@ -579,7 +582,7 @@ def listing_of(table: Rows, declared: Sequence[str], default: float, found: Find
         values, is_given, default = is_given, is_given | is_given.any(axis=1, keepdims=True), 0
     states, values = _by_state(states, values, is_given, default, "other" in declared)
     return Listing(
-        np.array(states, object if is_own else int),
+        np.array(states, object if is_foreign else int),
         tuple(key.role.strip("?") for key in keys),
         values,
         tuple(labels),

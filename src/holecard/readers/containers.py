@@ -86,7 +86,7 @@ class NamedArray(NamedTuple):
     array: Array
 
 
-Part = Grid | NamedArray
+Member = Grid | NamedArray  # One table of a source that may hold several.
 _Record = tuple[tuple[Any, ...], dict[Any, Any]]  # The parts of a key, and the fields under it.
 
 
@@ -95,7 +95,7 @@ def is_pandas(given: object) -> bool:
     return hasattr(given, "to_csv") and hasattr(given, "iloc")
 
 
-def plain(value: Any) -> Any:
+def to_builtin(value: Any) -> Any:
     """Convert an array, a tensor, a NumPy scalar or an Enum member to built-in types."""
     if isinstance(value, Enum):
         return value.name if letters_in(value.name) or kind_in(value.name) else value.value
@@ -104,7 +104,7 @@ def plain(value: Any) -> Any:
 
 def flattened(key: Any) -> list[Any]:
     """Return the parts of a key or an observation, however they are nested."""
-    key = plain(key)
+    key = to_builtin(key)
     if isinstance(key, tuple | list):
         return [part for inner in key for part in flattened(inner)]
     return [key]
@@ -119,14 +119,14 @@ def _is_flat(value: Any) -> bool:
 
 def _is_state(key: Any) -> bool:
     """Whether a dict's key is a state or a part of one, and not the name of a field."""
-    key = plain(key)
+    key = to_builtin(key)
     return not isinstance(key, str) or bool(count_data(key) or re.search(r"^\W*\d|\d\D+\d", key))
 
 
 def _is_keyed(data: Mapping[Any, Any]) -> bool:
     """Whether a dict goes by state. Beside `hit`, `split` is an action and not a kind of hand."""
     states = [key for key in data if _is_state(key) and key not in ("q", "Q")]
-    names_actions = any(letters_in(str(plain(key))) in ("H", "S") for key in data)
+    names_actions = any(letters_in(str(to_builtin(key))) in ("H", "S") for key in data)
     return len(states) > len(data) / 2 and not names_actions
 
 
@@ -141,13 +141,13 @@ def _fields(record: Mapping[Any, Any]) -> dict[Any, Any]:
     for name, value in record.items():
         if isinstance(value, list) and len(value) == 10 and isinstance(value[0], str):
             value = dict(zip((f"{name} {letter}" for letter in "abcdefghij"), value, strict=True))
-        fields |= _fields(value) if isinstance(value, Mapping) else {plain(name): value}
+        fields |= _fields(value) if isinstance(value, Mapping) else {to_builtin(name): value}
     return fields
 
 
 def _records(data: Any, notes: list[list[str]], path: tuple[Any, ...] = ()) -> Iterator[_Record]:
     """Yield the key and the fields of each entry of a nested container."""
-    data = plain(data)
+    data = to_builtin(data)
     if isinstance(data, str) and re.fullmatch(r"(?i)[hsdpryn]{10}|(\w{1,2} ){9}\w{1,2}", data):
         data = data.split() if " " in data else list(data)  # A row of a chart.
     if not isinstance(data, Mapping | list | tuple):
@@ -172,12 +172,12 @@ def _as_notes(name: Any, value: Any) -> list[list[str]]:
             for key, inner in [*value.items()][:_LONGEST_AXIS]
             for line in _as_notes(key, inner if _is_flat(inner) or len(inner) < 9 else "")
         ]
-    value = plain(value)
+    value = to_builtin(value)
     return [[f"{name}: {short_repr(value) if isinstance(value, list | tuple) else value}"]]
 
 
 def _cell(value: Any) -> Any:
-    value = plain(value)
+    value = to_builtin(value)
     return "" if value is None else flattened(value) if isinstance(value, list | tuple) else value
 
 
@@ -207,10 +207,10 @@ def _rows_of_list(data: Any) -> list[Any] | Array:
     if fields := getattr(getattr(data, "dtype", None), "names", None):
         return [fields, *data.tolist()]
     with suppress(ValueError, TypeError):  # It may hold text, or rows of different lengths.
-        array = np.asarray(data if isinstance(data, np.ndarray) else plain(data), float)
+        array = np.asarray(data if isinstance(data, np.ndarray) else to_builtin(data), float)
         if not (array.ndim == 2 and len(array) > _LONGEST_AXIS and array.shape[1] > 3):
             return array
-    items = plain(data) if np.iterable(data) else []
+    items = to_builtin(data) if np.iterable(data) else []
     if all(isinstance(item, Mapping) for item in items):
         return _rows_of(((), _fields(item)) for item in items)
     return [row if isinstance(row, list | tuple) else [row] for row in items]
@@ -223,7 +223,9 @@ def _rows_of_columns(data: Mapping[Any, Any]) -> list[Any] | None:
         return [["", *data["columns"]], *([at, *row] for at, row in rows)]
     if not 1 < len(data) < _LONGEST_AXIS:
         return None
-    columns = [dict(enumerate(c)) if isinstance(c, list) else c for c in map(plain, data.values())]
+    columns = [
+        dict(enumerate(c)) if isinstance(c, list) else c for c in map(to_builtin, data.values())
+    ]
     index = columns[0]
     is_table = (
         all(isinstance(column, Mapping) and column.keys() == index.keys() for column in columns)
@@ -244,14 +246,14 @@ def _rows_by_state(data: Mapping[Any, Any], notes: list[list[str]]) -> list[Any]
     if len(data) > _LONGEST_AXIS and are_records and str(first).isdecimal():
         return _rows_of(((key,), _fields(record)) for key, record in data.items())
     headings = [*getattr(first, "_fields", ())]  # Those of a named tuple.
-    if isinstance(first, tuple) and len(first) == 2 and isinstance(plain(entry), int | float):
+    if isinstance(first, tuple) and len(first) == 2 and isinstance(to_builtin(entry), int | float):
         state = flattened(first[0])
-        if len(state) > 2 - isinstance(plain(entry), float):  # Keys are (state, action).
+        if len(state) > 2 - isinstance(to_builtin(entry), float):  # Keys are (state, action).
             headings = [*[""] * len(state), "action"]
     return _rows_of(_records(data, notes), headings)
 
 
-def parts_of(data: Any, notes: list[list[str]], source: str, name: str = "") -> Iterator[Part]:
+def members_of(data: Any, notes: list[list[str]], source: str, name: str = "") -> Iterator[Member]:
     """Convert a container to grids and arrays.
 
     Args:
@@ -280,7 +282,7 @@ def parts_of(data: Any, notes: list[list[str]], source: str, name: str = "") -> 
             notes += _as_notes(key, inner)
             is_list_of_hands = isinstance(inner, list) and kind_in(str(key))
             if not _is_flat(inner) or getattr(inner, "ndim", 0) > 1 or is_list_of_hands:
-                yield from parts_of(inner, notes, f"{source}, {key}"[:200], str(key))
+                yield from members_of(inner, notes, f"{source}, {key}"[:200], str(key))
 
 
 def _pickle_refusal(path: Path, loader: str) -> InputError:
@@ -327,7 +329,7 @@ def _load_archive(content: bytes, path: Path) -> dict[str, Array]:
         if len(members) > MAX_ARRAYS or sum(member.file_size for member in members) > MAX_BYTES:
             raise _too_large()
         if any(member.compress_type > zipfile.ZIP_DEFLATED for member in members):
-            raise ValueError("NumPy does not pack arrays in this way")
+            raise ValueError("it is compressed in a way that np.savez does not use")
         arrays = {}
         for member in members:
             with archive.open(member) as packed:  # A stated size may be false, so read no more.
@@ -387,7 +389,7 @@ def read_data(path: Path, convert: Callable[[Any], Iterable[Any]]) -> list[Any]:
         elif suffix in _LOADERS or content.startswith(_BINARY_STARTS):
             raise _pickle_refusal(path, _LOADERS.get(suffix, _PICKLE))
         elif suffix in (".npy", ".npz", ".zip"):
-            raise ValueError("NumPy did not write it")
+            raise ValueError("it is not in NumPy's format")
         else:
             data = _load_text(read_text(path, MAX_BYTES))
         return [*convert(data)]

@@ -1,11 +1,12 @@
 """Infer the conventions of a Q table or a policy, and convert it to a `QTable`.
 
-The ranges of the keys allow a few readings: orders of the state's parts, first indices of an array,
-and orders of the actions. They are listed with Gymnasium's first. Another is preferred only if the
-table's values are then far closer to the exact ones, or its play far closer to basic strategy.
+The ranges of the keys allow a few *candidates*: orders of the state's parts, first indices of an
+array, and orders of the actions. They are listed with Gymnasium's first, and that one is kept
+unless the table's values are overwhelmingly closer to the exact ones in another, or its play far
+closer to basic strategy. A weak table must never be turned into a better one.
 
-`table_of` is the entry point. `_possible_layouts` and `_possible_orders` list the readings, `_fit`
-weighs each, and `_best_reading` chooses one or refuses the table.
+`table_of` is the entry point. `_possible_layouts` and `_possible_orders` list the candidates,
+`_fit` weighs each, and `_best_candidate` chooses one or refuses the table.
 """
 
 import re
@@ -42,7 +43,7 @@ _FLAGS = {"soft", "hard", "pair", "may_double"}
 _BUST = 22
 _MOST_NUMBERED = 16  # Actions in an array of them, for an environment that is not holecard's.
 _STATES = _BUST * 11 * 2
-_DECISIVE = 6  # A difference in log-likelihood that rules a reading out.
+_DECISIVE = 15  # A difference in log-likelihood that rules a candidate out.
 
 _Order = tuple[Any, ...]  # The letters of each of a table's actions, such as ("H", "S").
 
@@ -67,14 +68,14 @@ def listings_of_array(array: Array, declared: Sequence[str]) -> list[Listing]:
 
     Args:
         array: Actions or values, with an axis for each part of the state.
-        declared: The parts of the state, if they are known. They are "own" for an observation.
+        declared: The parts of the state, if they are known. Those of an unknown game are "foreign".
     """
     roles = [part for part in declared if part != "action"]
     sizes = _FLAT_SIZES.get(len(array)) if array.ndim in (1, 2) else None
     if sizes and sorted(roles) == sorted(sizes):
         array = array.reshape(*map(sizes.__getitem__, roles), *array.shape[1:])
     shape, axes = array.shape, array.ndim
-    if not array.size or (sum(8 < size < 64 for size in shape) < 2 and "own" not in roles):
+    if not array.size or (sum(8 < size < 64 for size in shape) < 2 and "foreign" not in roles):
         raise (InputError if sizes and array.size > len(array) else NotAStrategy)(
             "it holds numbers, but does not say which state each row is for, and their order "
             "cannot be known. Add columns for the state, or keep an axis for each of its parts. "
@@ -108,8 +109,8 @@ def listings_of_array(array: Array, declared: Sequence[str]) -> list[Listing]:
 def _possible_states(listing: Listing) -> Iterator[tuple[str, ...]]:
     """Yield the names that the ranges of the key's parts allow, the usual order first."""
     keys, roles, actions = listing.keys, listing.roles, len(listing.actions)
-    if all(roles) or len(roles) > 7:
-        yield from [roles] if all(roles) else filter(None, [OBSERVATIONS.get(len(roles))])
+    if all(roles) or len(roles) > 7:  # Only holecard's observations have so many unnamed parts.
+        yield from filter(None, [roles if all(roles) else OBSERVATIONS.get(len(roles))])
         return
     options = []
     for at, (role, low, high) in enumerate(zip(roles, keys.min(0), keys.max(0), strict=True)):
@@ -118,7 +119,6 @@ def _possible_states(listing: Listing) -> Iterator[tuple[str, ...]]:
             "total": low >= 0 and high >= 4,
             "upcard": low >= 0 and high <= 13 and (high >= 4 or len(keys) < 20),
             "soft": low >= 0 and high <= 1,
-            "hard": is_flag,
             "pair": is_flag and actions > 3,
             "may_double": is_flag and actions > 2,
             "cards": at > 2 and 2 <= high <= 12 and (keys[listing.informative, at] >= 2).all(),
@@ -127,27 +127,43 @@ def _possible_states(listing: Listing) -> Iterator[tuple[str, ...]]:
         options.append([role] if role else [name for name, fit in fits.items() if fit])
     for state in product(*options):
         names = {*state} - {"other"}
-        is_whole = {"total", "upcard"} <= names and len(names) + state.count("other") == len(state)
-        if is_whole and _flags_fit(listing, state):
-            yield state
+        if {"total", "upcard"} <= names and len(names) + state.count("other") == len(state):
+            yield from _with_flags_checked(listing, state)
 
 
-def _flags_fit(listing: Listing, state: tuple[str, ...]) -> bool:
-    """Whether the table's flags could be those of `state`."""
-    part = {
-        "soft": 0,
-        "pair": 0,
-        **dict(zip(state, listing.keys[listing.informative].T, strict=True)),
-    }
+def _with_flags_checked(listing: Listing, state: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """Return `[state]` if the table's flags could be these, and else `[]`.
+
+    No total below 11 is soft, and no odd total is a pair. A lone flag that is set for all those low
+    totals, and only then, means `hard`.
+    """
     flags = _FLAGS & {*state}
     inferred = flags - {*listing.roles}
-    is_low = part["total"] < 11 * (listing.keys[:, state.index("total")].min() > 0)
-    low_and_soft = (is_low * (1 - part["hard"] if "hard" in part else part["soft"])).sum()
-    if len(flags) < 2:  # A lone flag is the wrong way round if only soft hands have low totals.
-        return not inferred or (flags < {"soft", "hard"} and not 0 < low_and_soft == is_low.sum())
-    # No low total is soft, and no odd total is a pair.
-    impossible = {"soft": low_and_soft, "pair": np.any(part["pair"] * part["total"] % 2), "hard": 1}
-    return "soft" in flags and not any(map(impossible.get, inferred))
+    if not inferred or "soft" not in flags:
+        return [] if inferred else [state]
+    part = dict(zip(state, listing.keys[listing.informative].T, strict=True))
+    totals = listing.keys[:, state.index("total")]
+    # Indices from 0 are real totals only on an axis that reaches 21.
+    are_totals = totals.min() > 0 or totals.max() >= 21
+    soft_when_low = part["soft"][(part["total"] < 11) & are_totals]
+    if len(flags) == 1:
+        is_hard = len(soft_when_low) >= 10 and soft_when_low.all()
+        return [tuple("hard" if is_hard and name == "soft" else name for name in state)]
+    has_low_soft = "soft" in inferred and soft_when_low.any() and totals.min() > 0
+    has_odd_pair = "pair" in inferred and np.any(part["pair"] * part["total"] % 2)
+    return [] if has_low_soft or has_odd_pair else [state]
+
+
+def _first_totals(listing: Listing, totals: Array, is_varied: bool) -> list[int | None]:
+    """Return the totals that index 0 could stand for. None means that these are real totals."""
+    used = totals[listing.informative]
+    if totals.min() == 0 and totals.max() < 21 and (listing.is_array or is_varied):
+        # An axis of another length than 10 or 18 may end at 20, since nobody hits 21.
+        lasts = [21] if totals.max() in (9, 17) else [21, 20]
+        return [int(last - totals.max()) for last in lasts]
+    if is_varied and np.ptp(used) == 17 and used.min() < 4:  # The 18 totals are moved down.
+        return [int(4 - used.min())]
+    return [None]
 
 
 def _possible_layouts(listing: Listing, declared: Layout) -> Iterator[Layout]:
@@ -155,26 +171,19 @@ def _possible_layouts(listing: Listing, declared: Layout) -> Iterator[Layout]:
     informative = listing.informative
     # Where nearly every entry prefers one action, the blanks may stand for the other. The range of
     # the entries is then no evidence of where an axis starts.
-    choices = np.bincount(listing.values[informative].argmax(axis=1))
-    is_varied = (choices >= 30).sum() > 1
-    is_complete = listing.is_array or np.count_nonzero(choices) > 1
+    is_varied = (np.bincount(listing.values[informative].argmax(axis=1)) >= 10).sum() > 1
     for state in _possible_states(listing):
         part = dict(zip(state, listing.keys.T, strict=True))
-        totals, upcards = part.get("total", 21 + 0 * informative), part["upcard"]
-        first_totals = [declared.first_total]
-        if declared.first_total is None and totals.min() == 0 and totals.max() < 21 and is_complete:
-            # An axis of another length than 10 or 18 may end at 20, since nobody hits 21.
-            lasts = [21] if totals.max() in (9, 17) else [21, 20]
-            first_totals = [int(last - totals.max()) for last in lasts]
-        elif declared.first_total is None and is_varied and np.ptp(totals[informative]) == 17:
-            first_totals = [int(max(4 - totals[informative].min(), 0)) or None]
-        cards = upcards[informative] if is_varied else upcards
-        first_upcards = [declared.first_upcard]
-        if declared.first_upcard is None and cards.min() == 0 and cards.max() < 10:
+        first_totals, first_upcards = [declared.first_total], [declared.first_upcard]
+        if declared.first_total is None and "total" in part:
+            first_totals = _first_totals(listing, part["total"], is_varied)
+        used = part["upcard"][informative]
+        upcards = used if is_varied else part["upcard"]
+        if declared.first_upcard is None and upcards.min() == 0 and upcards.max() < 10:
             first_upcards = [1 + (declared.ace == HIGH_ACE)] if declared.ace else [1, 2]
-        is_high = HIGH_ACE in upcards[informative] and ACE not in upcards[informative]
         for first_total, first_upcard in product(first_totals, first_upcards):
-            ace = declared.ace or (HIGH_ACE if is_high or first_upcard == 2 else ACE)
+            is_high = first_upcard == 2 or (HIGH_ACE in used and ACE not in used)
+            ace = declared.ace or (HIGH_ACE if is_high else ACE)
             firsts = {"first_total": first_total, "first_upcard": first_upcard}
             yield declared.model_copy(update={"state": state, "ace": ace, **firsts})
 
@@ -185,12 +194,11 @@ def _decoded(listing: Listing, layout: Layout) -> dict[str, Array]:
     part.pop("other", None)
     if "hard" in part:
         part["soft"] = 1 - part.pop("hard")
-    if (first := layout.first_total) and (totals := part.get("total")) is not None:
-        # The totals may be real ones, with nothing below the first.
-        is_indexed = (
-            totals.max() + first <= _BUST or (totals[listing.informative] < max(first, 4)).any()
-        )
-        part["total"] = totals + first * (is_indexed and totals.min() == 0)
+    first, totals = layout.first_total, part.get("total")
+    # An axis from 0 may also hold real totals, with blanks below the first.
+    if first and totals is not None and totals.min() == 0:
+        has_low_entries = (totals[listing.informative] < max(first, 4)).any()
+        part["total"] = totals + first * (has_low_entries or totals.max() + first <= _BUST)
     upcards = part["upcard"] + (layout.first_upcard or 0) * (part["upcard"].min() == 0)
     if layout.ace == HIGH_ACE and HIGH_ACE in upcards:
         upcards = np.select([upcards == ACE, upcards == HIGH_ACE], [0, ACE], upcards)
@@ -208,25 +216,27 @@ def _stated_letters(listing: Listing, legend: dict[str, str]) -> list[str | None
 
 
 def _possible_orders(
-    listing: Listing, legend: dict[str, str], is_own: bool
+    listing: Listing, legend: dict[str, str], is_holecards: bool
 ) -> tuple[list[_Order], bool]:
     """Return the letters that the actions could have, and whether the first are a convention.
 
     Args:
         listing: The table.
         legend: The letters of the actions that the file or the layout defines.
-        is_own: Whether its keys are holecard's observations, so that its actions are too.
+        is_holecards: Whether its keys are holecard's observations, so that its actions are too.
     """
     stated = _stated_letters(listing, legend)
     if None not in stated:
         return [tuple(stated)], True
     numbers = [int(label) if label.isdecimal() else 99 for label in listing.actions]
     count = max(2, max(numbers) + 1)
-    is_numbered = count <= len(ACTIONS) and (0 in numbers or count == 2 or is_own)
+    is_numbered = count <= len(ACTIONS) and (0 in numbers or count == 2 or is_holecards)
     usual = [tuple(LETTERS[number] for number in numbers)] if is_numbered else []
     others = permutations("SHDPR"[: count if is_numbered else max(2, len(numbers))], len(numbers))
     # A fourth action is surrender in holecard, but split nearly everywhere else.
-    orders = usual if is_own and usual else [*others, *usual] if count == 4 else [*usual, *others]
+    orders = (
+        usual if is_holecards and usual else [*others, *usual] if count == 4 else [*usual, *others]
+    )
     fitting = [
         order
         for order in dict.fromkeys(orders)
@@ -240,8 +250,8 @@ def _possible_orders(
     return fitting, len(fitting) == 1 or fitting[:1] == usual
 
 
-class _Reading(NamedTuple):
-    """One way to read a table."""
+class _Candidate(NamedTuple):
+    """One way to read a table, and how well the table then fits blackjack."""
 
     listing: Listing
     layout: Layout
@@ -251,7 +261,7 @@ class _Reading(NamedTuple):
     evidence: float  # How well its values follow the exact ones: see `_evidence`.
 
     def declared(self) -> Layout:
-        """Return the layout that declares this reading."""
+        """Return the layout that declares this candidate."""
         labels = self.listing.actions
         names = [code.replace("N", "") or "other" for code in self.order]
         is_indexed = labels == (*map(str, range(len(labels))),) and len({*names}) == len(names)
@@ -259,11 +269,15 @@ class _Reading(NamedTuple):
         is_named = (*map(letters_in, labels),) == self.order
         return self.layout.model_copy(update={} if is_named else {"actions": actions.actions})
 
-    def is_far_worse_than(self, other: "_Reading") -> bool:
-        """Compare by a sign test, which is stricter where the other reading is poor too."""
+    def is_far_worse_than(self, other: "_Candidate") -> bool:
+        """Whether the other plays reasonably in many more states, by a sign test over the states.
+
+        A small gain is enough only if the other plays nearly all of a full table reasonably.
+        """
         gain = other.fit - self.fit
         z = gain.sum() / np.sqrt(max(gain @ gain, 1))
-        return bool(z >= (1.5 if other.fit.sum() >= 0.6 * np.abs(other.fit).sum() else 4))
+        is_good = other.fit.sum() >= 0.85 * max(np.count_nonzero(other.fit), 100)
+        return bool(z >= (1.5 if is_good else 5))
 
 
 @cache
@@ -295,7 +309,7 @@ def _evidence(own: Array, exact: Array, hard_totals: Array) -> float:
 
 
 def _fit(listing: Listing, layout: Layout, order: _Order) -> tuple[Array, float]:
-    """Return the `fit` and the `evidence` of a `_Reading`."""
+    """Return the `fit` and the `evidence` of a `_Candidate`."""
     part = {"soft": 0 * listing.informative, **_decoded(listing, layout)}
     total, upcard, soft = part["total"], part["upcard"], part["soft"] > 0
     counts = (total >= 4 + 8 * soft) & (total < _BUST) & (upcard >= 1) & (upcard <= 10)
@@ -330,36 +344,36 @@ def _unknown_parts(listing: Listing) -> InputError:
     )
 
 
-def _best_reading(
+def _best_candidate(
     listings: list[Listing], declared: Layout, legend: dict[str, str], training: bool
-) -> _Reading:
-    """Choose among the readings of a table, or refuse it and show the flags for the likeliest."""
-    readings = []
+) -> _Candidate:
+    """Choose among the candidates of a table, or refuse it and show the flags for the likeliest."""
+    candidates = []
     for listing in listings:
         for layout in _possible_layouts(listing, declared):
-            is_own = bool({"may_hit", "n_A"} & {*layout.part_names})
-            orders, has_usual = _possible_orders(listing, legend, is_own)
-            is_taken_as_given = is_own or training  # Its play is then no evidence.
+            is_holecards = bool({"may_hit", "n_A"} & {*layout.part_names})
+            orders, has_usual = _possible_orders(listing, legend, is_holecards)
+            is_taken_as_given = is_holecards or training  # Its play is then no evidence.
             for order in orders[:1] if is_taken_as_given else orders:
                 fit = (np.zeros(1), 0.0) if is_taken_as_given else _fit(listing, layout, order)
                 is_usual = has_usual and order == orders[0]
-                readings.append(_Reading(listing, layout, order, is_usual, *fit))
-    if not readings:
+                candidates.append(_Candidate(listing, layout, order, is_usual, *fit))
+    if not candidates:
         raise _unknown_parts(listings[0])
-    most = max(reading.evidence for reading in readings)
-    likely = [reading for reading in readings if reading.evidence > most - _DECISIVE]
-    best = max(likely, key=lambda reading: reading.fit.sum())
-    likely = [reading for reading in likely if not reading.is_far_worse_than(best)]
-    chosen = next((reading for reading in likely if reading.has_usual_order), likely[0])
+    most = max(candidate.evidence for candidate in candidates)
+    likely = [candidate for candidate in candidates if candidate.evidence > most - _DECISIVE]
+    best = max(likely, key=lambda candidate: candidate.fit.sum())
+    likely = [candidate for candidate in likely if not candidate.is_far_worse_than(best)]
+    chosen = next((candidate for candidate in likely if candidate.has_usual_order), likely[0])
     if chosen.listing.may_be_values and not (training or chosen.evidence > _DECISIVE):
         raise NotAStrategy(ONE_VALUE)
-    orders_agree = len({reading.order for reading in likely}) == 1
+    orders_agree = len({candidate.order for candidate in likely}) == 1
     if chosen.has_usual_order or (orders_agree and chosen.evidence > _DECISIVE):
-        alike = [reading for reading in likely if reading.layout.state == chosen.layout.state]
-        if all(reading.layout.first_total == chosen.layout.first_total for reading in alike):
+        alike = [candidate for candidate in likely if candidate.layout.state == chosen.layout.state]
+        if all(candidate.layout.first_total == chosen.layout.first_total for candidate in alike):
             return chosen
         cause = "it does not say which total comes first"
-    elif usual := [reading for reading in readings if reading.has_usual_order][:1]:
+    elif usual := [candidate for candidate in candidates if candidate.has_usual_order][:1]:
         cause = "it plays far better with another order of the actions than with 0 stand, 1 hit"
         likely = [likely[0], *usual]
     else:
@@ -367,7 +381,7 @@ def _best_reading(
             f"it does not say which of its actions {short_repr(chosen.listing.actions)} is hit, "
             "which is stand and so on, and it has no values that are trained well enough to tell"
         )
-    flags = [*dict.fromkeys(reading.declared().flags for reading in likely[:2])]
+    flags = [*dict.fromkeys(candidate.declared().flags for candidate in likely[:2])]
     raise InputError(
         f"{cause}. Declare its layout, in Python with holecard.Layout. The likeliest is first: "
         + re.sub(r" --ace 1\b|--state total,upcard,soft ", "", " or ".join(flags))
@@ -439,13 +453,13 @@ def table_by_observation(
 
 
 def _lowest_total(totals: Array) -> int | None:
-    """Return the lowest total of a table that is too full to lack the lower ones by luck."""
+    """Return the total at which a table starts, unless it is too sparse to show that."""
     lowest = int(totals.min(initial=_BUST))
     is_full = (totals == lowest).sum() >= 9 or (lowest >= 10 and len(totals) >= 30)
     return lowest if 4 < lowest <= 12 and is_full else None
 
 
-def _describe(table: QTable, layout: Layout, chosen: _Reading) -> list[str]:
+def _describe(table: QTable, layout: Layout, chosen: _Candidate) -> list[str]:
     """Return sentences that say how the table was read."""
     kind = {"values": "Q table", "actions": "policy"}.get(table.holds, "table of probabilities")
     game = " for Blackjack-v1" if table.is_classic else ""
@@ -483,7 +497,7 @@ def table_of(
         raise NotAStrategy("it holds counts, such as those of visits, and no action values.")
     listings[0] = _with_default(listings[0], default)[0]
     legend = found.legend({*map(str.lower, listings[0].actions)}, declared)
-    chosen = _best_reading(listings, declared, legend, training)
+    chosen = _best_candidate(listings, declared, legend, training)
     (listing, default_row), layout = _with_default(chosen.listing, default), chosen.declared()
     part = _decoded(listing, layout)
     keys, upcards = np.column_stack([*part.values()]), part["upcard"]

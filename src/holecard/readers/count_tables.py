@@ -51,6 +51,10 @@ _NO_LIMIT = (99, 100, 999, 1000, 9999)  # Programs write these, or their negativ
 _WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 NUMBER_WORDS = {rf"\b{word}\b": str(number) for number, word in enumerate(_WORDS.split())}
 NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)"
+_SIDE = "[<>]=?"
+_RANGE = re.compile(  # 2 to 3, 2 or 3, >=2 <4
+    rf"({_SIDE}|)({NUMBER}) (?:to |or |(?=[<>]))({_SIDE}|)({NUMBER})"
+)
 _MORE = "(?:more|higher|greater|above|over|up(?:wards?)?|better|beyond|exceeds)"
 _LESS = "(?:less|lower|fewer|below|under|down|worse)"
 _COUNT_NAME = r"(?:(?:true|running) )?counts?|\b[tr]c(?![a-z])"
@@ -120,7 +124,20 @@ def count_condition(text: str) -> str | None:
 @lru_cache(maxsize=256)
 def side_in(text: str) -> str:
     """Return the first comparison that a heading or a note states, such as `>=` for `at least`."""
-    return "".join(re.findall("[<>]=?", rewrite(text, _HEADING_SIDES | COUNT_GRAMMAR))[:1])
+    return "".join(re.findall(_SIDE, rewrite(text, _HEADING_SIDES | COUNT_GRAMMAR))[:1])
+
+
+def _bounds(condition: str, usual_side: str) -> list[tuple[float, str]]:
+    """Return the number and the comparison at each end of a condition, or none if it is unclear."""
+    numbers, sides = {*map(float, re.findall(NUMBER, condition))}, {*re.findall(_SIDE, condition)}
+    if len(numbers) == 1 and len(sides) < 2:
+        return [(numbers.pop(), max(sides, default=usual_side or ">="))]
+    if not (ends := _RANGE.fullmatch(condition)):
+        return []
+    (low, above), (high, below) = sorted([(float(ends[2]), ends[1]), (float(ends[4]), ends[3])])
+    if "<" in above or ">" in below or ("or" in condition and high != low + 1):
+        return []
+    return [(low, above or ">="), (high, below or "<=")]
 
 
 def parse_counts(text: str, usual_side: str = "") -> tuple[int, int]:
@@ -133,18 +150,8 @@ def parse_counts(text: str, usual_side: str = "") -> tuple[int, int]:
         text: A count, one side of a count, or a range.
         usual_side: The comparison that a lone number implies. The default is `>=`.
     """
-    condition = count_condition(text) or ""
-    numbers = sorted({*map(float, re.findall(NUMBER, condition))})
-    sides = {*re.findall("[<>]=?", condition)}
-    ends = re.fullmatch(rf"([<>]=?)?({NUMBER}) (to |or |(?=[<>]))([<>]=?)?({NUMBER})", condition)
-    bounds = []
-    if len(numbers) == 1 and len(sides) < 2:
-        bounds = [(numbers[0], max(sides, default=usual_side or ">="))]
-    elif ends and (ends[3] != "or " or numbers[-1] == numbers[0] + 1):
-        low, high = sorted([(float(ends[2]), ends[1] or ""), (float(ends[5]), ends[4] or "")])
-        if "<" not in low[1] and ">" not in high[1]:
-            bounds = [(low[0], low[1] or ">="), (high[0], high[1] or "<=")]
-    if not bounds or any(abs(n) > -LOWEST and abs(n) not in _NO_LIMIT for n in numbers):
+    bounds = _bounds(count_condition(text) or "", usual_side)
+    if not bounds or any(abs(n) > -LOWEST and abs(n) not in _NO_LIMIT for n, _ in bounds):
         raise InputError(
             f"{quoted(text)} is not a count from {LOWEST} to {HIGHEST}. "
             "Write it like 3, -1, 4+, <= 0 or 2 to 3."
@@ -158,14 +165,17 @@ def parse_counts(text: str, usual_side: str = "") -> tuple[int, int]:
     return lowest, highest
 
 
-class Cell(NamedTuple):
-    """A cell, with its column's role and heading. A line outside any table has the role `line`."""
+class Entry(NamedTuple):
+    """A cell, with its column's heading and role: what the column holds, such as `count` or `bet`.
+
+    A line outside any table is one entry, with the role `line`.
+    """
 
     text: str
     role: str = "line"
     heading: str = ""  # In lower case, with spaces between its words.
 
-    def with_text(self, text: str) -> "Cell":
+    def with_text(self, text: str) -> "Entry":
         """Return a cell of the same column with another text. A dash or `n/a` is no text."""
         return self._replace(text="" if text.lower() in _BLANKS else text)
 
@@ -174,10 +184,10 @@ class Record(NamedTuple):
     """A row that holds data, and the titles and notes that stand above it, the nearest last."""
 
     where: str
-    cells: list[Cell]
+    cells: list[Entry]
     titles: list[str]
 
-    def with_role(self, *roles: str) -> list[Cell]:
+    def with_role(self, *roles: str) -> list[Entry]:
         """Return the cells that have one of these roles."""
         return [cell for cell in self.cells if cell.role in roles]
 
@@ -192,7 +202,7 @@ def _is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"\W*\d[\W\d]*", cell))
 
 
-def _rejoined(row: list[str], header: list[Cell], extra_cells: int) -> list[str]:
+def _rejoined(row: list[str], header: list[Entry], extra_cells: int) -> list[str]:
     """Rejoin a hand such as A,7 that an unquoted comma has cut in two, and refuse other shifts."""
     for column, (_, role, _) in enumerate(header):
         cards = ",".join(row[column : column + 2])
@@ -224,15 +234,15 @@ class TableFormat(NamedTuple):
     data: str
     json_headings: tuple[str, str]
 
-    def _header(self, row: list[str]) -> list[Cell]:
+    def _header(self, row: list[str]) -> list[Entry]:
         """Return the columns, if this row is a header."""
         headings = [re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", cell).lower() for cell in row]
         roles = [] if re.search(_PROSE, "|".join(row)) else self.header_roles(headings)
-        return [*map(Cell, row, roles, headings)]
+        return [*map(Entry, row, roles, headings)]
 
     def _records_under_one_another(self, grid: Grid, faults: Faults) -> Iterator[Record]:
         """Walk down a grid, in which each line is a header, a title or note, or a record."""
-        header: list[Cell] = []
+        header: list[Entry] = []
         titles: list[str] = []
         header_length, in_table, after_record = 0, False, False
         for number, row in enumerate(grid.rows):
@@ -266,10 +276,10 @@ class TableFormat(NamedTuple):
             in_table = after_record = True
             extra_cells = grid.lengths[number] - header_length
             with faults.at(grid.where(number)):
-                cells = [Cell(line[:MAX_TEXT])]
+                cells = [Entry(line[:MAX_TEXT])]
                 if in_columns:  # Between spaces, an empty cell leaves no trace.
                     shift = extra_cells if grid.separator == " " else max(extra_cells, 0)
-                    cells = [*map(Cell.with_text, header, _rejoined(row, header, shift))]
+                    cells = [*map(Entry.with_text, header, _rejoined(row, header, shift))]
                 yield Record(grid.where(number), cells, titles)
 
     def records(self, grid: Grid, faults: Faults) -> Iterator[Record]:

@@ -266,4 +266,7 @@ def insurance_index(play: ParsedPlay, legend: Legend) -> int | None:
     takes_upper_side = (play.action == "N") == downwards
     if play.action in "PN" and (takes_upper_side or threshold == LOWEST):  # P is yes.
         return threshold if takes_upper_side else None
-    raise InputError("insurance is taken at or above its index: write insure.")
+    raise InputError(
+        "insurance is taken at or above its index, and this row says otherwise. "
+        "Write it like Insurance: +3."
+    )

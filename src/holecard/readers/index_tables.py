@@ -18,7 +18,7 @@ from holecard.readers.count_tables import (
     COUNT_HEADING,
     NUMBER,
     UNUSED_HEADING,
-    Cell,
+    Entry,
     Record,
     TableFormat,
     count_condition,
@@ -146,19 +146,19 @@ def _suits(text: str, game: set[str] | None) -> bool:
     return game is None or named <= game
 
 
-def _by_contents(cell: Cell) -> Cell:
+def _by_contents(cell: Entry) -> Entry:
     """Correct or supply a cell's role from what it holds, and word it as part of a sentence."""
     text, role, heading = cell
     side = side_in(heading)
     if (kind := kind_by_flag(re.sub(r"^is |\?$", "", heading), text)) is not None:
-        return Cell(kind * (kind != "hard"), "kind")  # Hard is the default, and yields to a pair.
+        return Entry(kind * (kind != "hard"), "kind")  # Hard is the default, and yields to a pair.
     if role in ("hand", "") and (kind_in(text) or re.match(r"(?i)fab ?(4|four)", text)):
-        return Cell(text, "kind")
+        return Entry(text, "kind")
     if role == "line" or (role == "action" and re.search(_DATA, text.lower())):
-        return Cell(text, "hand")
+        return Entry(text, "hand")
     if role == "index" and text and not re.search(_COUNT, text):  # Under `Below`, it is an action.
         other_side = {"<": ">=", "<=": ">", ">": ">" if ">" in heading else ">="}.get(side, side)
-        return Cell(f"{'otherwise ' * ('<' in side)}{text}; {other_side}", "action")
+        return Entry(f"{'otherwise ' * ('<' in side)}{text}; {other_side}", "action")
     if not role and (condition := count_condition(text)):
         return cell._replace(role="index?" if re.search(_COUNT, condition) else "side")
     return cell._replace(role=role or f"{role_of(text, _CONTENTS)}?")
@@ -170,7 +170,7 @@ def _sentences(record: Record, game: set[str] | None) -> Iterator[tuple[str, str
     A role with a question mark was inferred from contents, and yields to one from a heading.
     """
 
-    def cells(role: str) -> list[Cell]:
+    def cells(role: str) -> list[Entry]:
         return record.with_role(role) or record.with_role(f"{role}?")
 
     def words(role: str, form: str = "{}") -> str:
@@ -184,7 +184,7 @@ def _sentences(record: Record, game: set[str] | None) -> Iterator[tuple[str, str
             return  # Only other games have this index.
         indices = suited
     if not chart:
-        indices = [cell for cell in indices if cell.text] or [Cell("")]
+        indices = [cell for cell in indices if cell.text] or [Entry("")]
     upcards = words("upcard").replace(",", "/")
     rest = words("action"), words("side"), words("usual", "otherwise {}"), words("game", "({})")
     for index in indices:

@@ -273,7 +273,7 @@ def pieces(cell: str) -> list[str]:
     return [piece.strip("'\"") for piece in _PIECE.findall(_NOISE.sub(" ", cell))]
 
 
-def own_key(parts: Iterable[object]) -> tuple[float | str, ...]:
+def observation_key(parts: Iterable[object]) -> tuple[float | str, ...]:
     """Return an environment's observation, or a table's key for it, in one comparable form."""
     texts = [{"True": "1", "False": "0"}.get(t, t) for part in parts for t in pieces(str(part))]
     return tuple(text if (n := number_in(text)) is None else round(n, 6) for text in texts)

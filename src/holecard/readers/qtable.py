@@ -14,7 +14,7 @@ from holecard.game.house import house_of
 from holecard.game.rules import Rules, read_rules
 from holecard.game.situations import FROM_SPLIT, HAND, MASK, reachable, unique_rows
 from holecard.readers.containers import about, flattened
-from holecard.readers.labels import own_key
+from holecard.readers.labels import observation_key
 from holecard.readers.layout import CARD_COUNTS, LEGAL_FLAGS
 from holecard.strategy.strategy import Strategy
 
@@ -106,8 +106,8 @@ class QTable:
         """Select the table's own parts from the observed ones. `cards` is the most that count."""
         if "cards" in self.parts and "cards" in seen:
             seen = seen | {"cards": np.minimum(seen["cards"], max(cards, self._most_cards))}
-        for part in {*self.parts} - seen.keys():
-            raise InputError(f"{self.source} goes by {part}, which this observation lacks.")
+        if lacking := {*self.parts} - seen.keys():
+            raise InputError(f"{self.source} goes by {min(lacking)}, which this observation lacks.")
         return np.column_stack([seen[part] for part in self.parts]).astype(np.int8)
 
     def _row(self, key: tuple[Any, ...]) -> int:
@@ -122,33 +122,40 @@ class QTable:
         rows, width = np.array([*map(self._row, keys)]), legal.shape[1]
         padding = (0, 0), (0, max(width - self.entries.shape[1], 0))
         values = np.pad(self.entries[rows], padding, constant_values=-np.inf)[:, :width]
-        for state in np.flatnonzero((legal & ~(values < np.inf)).any(axis=1))[:1]:
-            raise InputError(f"{self.source} holds NaN or infinity for {short_repr(keys[state])}.")
-        ranked = np.where(legal, np.nan_to_num(values), -np.inf)
-        best, top = ranked.argmax(axis=1), ranked.max(axis=1, keepdims=True)
-        is_tied = ((ranked == top) | ~legal | np.isneginf(values)).all(axis=1)
-        if self.holds == "actions":  # An illegal action is left to the environment.
-            best = np.where(
-                (top[:, 0] <= 0) & (values.max(axis=1) > 0), values.argmax(axis=1), best
+        if (is_broken := (legal & ~(values < np.inf)).any(axis=1)).any():
+            key = short_repr(keys[is_broken.argmax()])
+            raise InputError(f"{self.source} holds NaN or infinity for {key}.")
+        probabilities, is_tied = self._probabilities(values, legal, greedy)
+        missing = (is_tied | (rows < 0)) & (legal.sum(axis=1) > 1)
+        if "total" in self.parts:
+            part = dict(zip(self.parts, np.array(keys).T, strict=True))
+            # Totals below the table's first are hit. So, as in a chart, are 2,2 and A,A where they
+            # may not be split, since no other hand has their totals.
+            is_lowest = part["total"] == np.where(part.get("soft", 0), 12, 4)
+            is_unsplit = is_lowest & missing & ("pair" in part)
+            is_hit = ((part["total"] < self.first_total) | is_unsplit) & legal[:, HIT]
+            probabilities[is_hit], values[is_hit], missing[is_hit] = np.eye(width)[HIT], np.nan, 0
+        if self.default == "random" and (is_absent := missing & (rows < 0)).any():
+            self._refuse(
+                f"it lacks {short_repr(keys[is_absent.argmax()])}, and its default is random or "
+                "depends on the state. Fill that state in, or give dict(table)."
             )
+        return probabilities, np.where(np.isneginf(values), np.nan, values), missing
+
+    def _probabilities(self, values: Array, legal: Array, greedy: bool) -> tuple[Array, Array]:
+        """Return the probabilities [state, action], and in which states no action is preferred."""
+        ranked = np.where(legal, np.nan_to_num(values), -np.inf)
+        top = ranked.max(axis=1, keepdims=True)
+        if self.holds == "actions":  # An illegal action is left to the environment.
             is_tied = values.max(axis=1) <= 0
-        probabilities = np.eye(width)[best]
+            ranked = np.where((top > 0) | is_tied[:, None], ranked, values)
+        else:
+            is_tied = ((ranked == top) | ~legal | np.isneginf(values)).all(axis=1)
+        probabilities = np.eye(legal.shape[1])[ranked.argmax(axis=1)]
         if self.holds == "probabilities" and not greedy:
             is_tied, weights = top[:, 0] <= 0, ranked.clip(0)
             probabilities[~is_tied] = weights[~is_tied] / weights[~is_tied].sum(1, keepdims=True)
-        missing = is_tied | (rows < 0)
-        if "total" in self.parts:  # As in a chart, 2,2 and A,A are hit if they may not be split.
-            part = dict(zip(self.parts, np.array(keys).T, strict=True))
-            is_unsplit = (part["total"] == 4 + 8 * part.get("soft", 0)) & missing & ("pair" in part)
-            is_low = ((part["total"] < self.first_total) | is_unsplit) & legal[:, HIT]
-            probabilities[is_low], values[is_low], missing[is_low] = np.eye(width)[HIT], np.nan, 0
-        missing &= legal.sum(axis=1) > 1
-        for state in np.flatnonzero(missing & (rows < 0) & (self.default == "random"))[:1]:
-            self._refuse(
-                f"it lacks {short_repr(keys[state])}, and its default is random or depends on the "
-                "state. Fill that state in, or give dict(table)."
-            )
-        return probabilities, np.where(np.isneginf(values), np.nan, values), missing
+        return probabilities, is_tied
 
     def _has_values(self, greedy: bool) -> bool:
         return self.holds == "values" or (greedy and self.holds == "probabilities")
@@ -170,7 +177,7 @@ class QTable:
         numbers = flattened(observation)
         question = *numbers, mask.tobytes()
         if question not in self._asked:
-            key = own_key(numbers) if not self.parts else self._key_for(numbers, mask)
+            key = observation_key(numbers) if not self.parts else self._key_for(numbers, mask)
             probabilities, values, missing = self._choose([key], mask[None] > 0, greedy)
             is_valued = self._has_values(greedy) and np.nan_to_num(values).any()
             self._asked[question] = Answer(
@@ -191,7 +198,7 @@ class QTable:
     def check_asked(self) -> None:
         """Refuse a table that has hardly any of the foreign observations it was asked about."""
         asked = {question[:-1] for question in self._asked}
-        held = sum(own_key(numbers) in self.rows for numbers in asked)
+        held = sum(observation_key(numbers) in self.rows for numbers in asked)
         if held < min(len(asked), len(self.rows)) / 10 and not self.parts:
             self._refuse(
                 f"it has {held or 'none'} of the states that came up, such as "

@@ -22,7 +22,7 @@ from holecard.readers.count_tables import (
     COUNT_HEADING,
     NUMBER_WORDS,
     UNUSED_HEADING,
-    Cell,
+    Entry,
     Record,
     TableFormat,
     parse_counts,
@@ -42,7 +42,9 @@ def _parse_money(value: Any) -> Any:
         return value
     text = re.sub(rf"^{CURRENCY} ?| ?{CURRENCY}$", "", value.strip().lower())
     if re.fullmatch(r"[1-9]\d{0,2}\.\d00", text):
-        raise ValueError("could have a decimal point or mark thousands. Write it like 20000")
+        raise ValueError(
+            "has a dot that could be a decimal point or a thousands separator. Write it like 20000"
+        )
     if re.fullmatch(r"[1-9]\d{0,2}([, ']\d{3})+(\.\d+)?", text):
         return re.sub("[, ']", "", text)
     if short := re.fullmatch(r"(\d+\.?\d*) ?([km])", text):
@@ -87,7 +89,7 @@ _COUNT_REMARKS = {
     # The bet at all other counts is the one from the lowest count up.
     r"(?i)otherwise|(all|any|every)\w* (other|else)( counts?)?|else|default": str(LOWEST),
 }
-_LINE_GRAMMAR = {  # It removes a list's marks, and puts the count before the bet.
+_LINE_GRAMMAR = {  # It drops bullets and item numbers, and puts the count before the bet.
     r"(?i)^[-*•] |^\d+[.)] (?=\D)|(?<=count):|(?<=tc):": "",
     r"^[^:$€£]*,[^:$€£]*,[^:$€£]*$": r"\g<0>?",  # A third cell is not to be taken for decimals.
     rf"(?i)^({_BET_FIRST}.*?) ({_CONDITION}.+)": r"\2: \1",
@@ -162,7 +164,7 @@ def _amounts_in(text: str, plain_unit: str) -> list[tuple[str, float]]:
     return amounts
 
 
-def _bet(cells: list[Cell], plain_unit: str, values: dict[str, float | None]) -> float:
+def _bet(cells: list[Entry], plain_unit: str, values: dict[str, float | None]) -> float:
     """Return the bet that a row's cells agree on, from the first unit that has a known value."""
     bet: dict[str, float] = {}
     for text, _, heading in [cell for cell in cells if cell.text] or cells[:1]:
@@ -187,7 +189,7 @@ def _bet(cells: list[Cell], plain_unit: str, values: dict[str, float | None]) ->
     raise InputError("the maximum bet is not stated. Write its amount, or give --max-bet.")
 
 
-def _split_line(line: str) -> list[Cell]:
+def _split_line(line: str) -> list[Entry]:
     """Split a line such as `TC 2 to 3: 4 units` at the first gap that leaves a count and a bet."""
     line = rewrite(line, _LINE_GRAMMAR)
     for gap in re.finditer(r" ?(?::|->|→|(?<![<>])=>?|[,;]| - | ) ?", line):
@@ -195,7 +197,7 @@ def _split_line(line: str) -> list[Cell]:
         with suppress(InputError):
             if ":" not in gap[0]:  # After a colon, a fault is named more exactly later.
                 parse_counts(rewrite(count, _COUNT_REMARKS)), _amounts_in(bet, "u")
-            return [Cell(count, "count"), Cell(bet, "bet")]
+            return [Entry(count, "count"), Entry(bet, "bet")]
     raise InputError(
         f"{short_repr(line)} is not a count and a bet. Write them like 3:8, "
         "or under the headings true_count and bet, or put # before a note."
@@ -291,18 +293,18 @@ def read_ramp(
             unit_value = check("the unit", note[1], Money)
     elif isinstance(ramp, str):
         lines = filter(None, re.split(" ?; ?", rewrite(ramp, _TYPED_GRAMMAR)))
-        records = [Record("The ramp", [Cell(line[:MAX_TEXT])], []) for line in lines]
+        records = [Record("The ramp", [Entry(line[:MAX_TEXT])], []) for line in lines]
     else:
         return ramp
     if not records and not faults.faults:
         raise InputError(f"{ramp} needs rows under a header with the columns true_count, bet.")
-    # What each unit is worth in the result, in order of preference.
+    # The factor that converts a bet in each unit to the result's. The first that is known is used.
     values: dict[str, float | None]
     values = {"$": 1, "u": unit_value} if min_bet else {"u": 1, "$": None}
     values |= {"min": min_bet or 1, "max": max_bet}
     usual_unit = "$" if min_bet or stated_min_bet(ramp) else "u"
 
-    def suits(cell: Cell) -> bool:
+    def suits(cell: Entry) -> bool:
         amounts = (check("a heading", text, Money) for text in re.findall(_AMOUNT, cell.heading))
         return not {bankroll, min_bet}.isdisjoint(amounts)
 

@@ -1,8 +1,16 @@
 """The one entry point for a user's chart, Q table or policy, in a file or in memory.
 
-The source becomes grids and arrays (`grid.py`, `containers.py`). A grid with upcards across or down
-is read by `chart.py`, and one with a row for each state by `columns.py`. Cells of actions then make
-a `Chart`, and anything else a `QTable` (`conventions.py`).
+`read_strategy` takes a source through these forms. The modules between need not be read to follow
+a table's way from the user to its score.
+
+1. `Grid`s of text cells, or arrays (`grid.py`, `containers.py`). A dict becomes the grid that its
+   owner would have written as CSV, so that it is read exactly as that file would be.
+2. For a chart, `Cell`s: a hand, an upcard and a code (`chart.py`). These make the `Chart`.
+3. For a Q table or a policy, `Rows` whose columns have roles, and then a `Listing` of numbers that
+   is still in its owner's conventions (`columns.py`).
+4. A `QTable` in holecard's conventions, from the best candidate layout (`conventions.py`).
+
+The result is a `Reading`. Later, `QTable.play` turns the table into a `Strategy` for one game.
 """
 
 import re
@@ -30,20 +38,20 @@ from holecard.readers.columns import Column, Listing, Rows, labelled_rows, listi
 from holecard.readers.containers import (
     DATA,
     Q_NAME,
+    Member,
     NamedArray,
     NotAStrategy,
-    Part,
     about,
     flattened,
     is_data_file,
     is_pandas,
-    parts_of,
-    plain,
+    members_of,
     read_data,
+    to_builtin,
 )
 from holecard.readers.conventions import listings_of_array, table_by_observation, table_of
 from holecard.readers.grid import TEXTS, WORKBOOKS, Grid, read_grids
-from holecard.readers.labels import code_in, kind_in_name, own_key
+from holecard.readers.labels import code_in, kind_in_name, observation_key
 from holecard.readers.layout import Layout
 from holecard.readers.qtable import QTable
 from holecard.strategy.chart import Chart
@@ -51,7 +59,9 @@ from holecard.strategy.chart import Chart
 SUFFIXES = (*DATA, *WORKBOOKS, *TEXTS)  # Of the files that may hold a strategy.
 
 _POLICY_NAME = re.compile(r"(?i)pi|(basic|optimal|best)?[\W_]?(policy|strategy|chart)")
-_PLAY_NAME = r"(?i)(pairs?|splits?|doubles?|surrenders?)([\W_]|ting|$)"  # A chart needs such parts.
+_PLAY_NAME = (
+    r"(?i)(pairs?|splits?|doubles?|surrenders?)([\W_]|ting|$)"  # A chart needs such members.
+)
 _PROGRAMS = (".py", ".ipynb")
 _OTHER_FORMATS = (
     ".yaml",
@@ -93,14 +103,16 @@ def is_table(given: object) -> bool:
     return isinstance(given, Mapping | np.ndarray | list | tuple) or is_pandas(given) or is_tensor
 
 
-def _as_array(part: Part) -> Part:
+def _as_array(member: Member) -> Member:
     """Return a grid of nothing but numbers as an array, unless its rows could name their states."""
-    if isinstance(part, Grid) and not has_upcard_header(part.rows[:5]):
-        rows = [row for row in part.rows if any(row)]
-        if len(rows[0]) < 3 if len(rows) > 40 else len(rows[0]) > 9:
+    if isinstance(member, Grid) and not has_upcard_header(member.rows[:5]):
+        rows = [*filter(any, member.rows)]
+        is_long, width = len(rows) > 40, len(rows[0])
+        # A long grid of two columns has no room for states, and a short wide one is a matrix.
+        if (is_long and width < 3) or (not is_long and width > 9):
             with suppress(ValueError):
-                return NamedArray(part.name, np.array(rows, float))
-    return part
+                return NamedArray(member.name, np.array(rows, float))
+    return member
 
 
 @dataclass
@@ -109,49 +121,51 @@ class _Reader:
 
     source: str
     layout: Layout
-    own_parts: int  # If not 0, keys are an environment's own observations of this many parts.
+    foreign_parts: int  # If not 0, keys are a foreign observation, of this many parts.
     default: Any  # The entry for a state that the table lacks.
     training: bool
     settings: list[list[str]] = field(default_factory=list)  # Lines from beside the table.
 
-    def read(self, given: Iterable[Part]) -> Reading:
-        """Read the part called `q`, or else all parts together, or else the one called `policy`."""
-        parts = [_as_array(p) for p in given if isinstance(p, NamedArray) or any(map(any, p.rows))]
-        if len(parts) < 2 or all(
-            kind_in_name(p.name) or _POLICY_NAME.fullmatch(p.name) for p in parts
+    def read(self, given: Iterable[Member]) -> Reading:
+        """Read the member called `q`, or else all together, or else the one called `policy`."""
+        members = [
+            _as_array(p) for p in given if isinstance(p, NamedArray) or any(map(any, p.rows))
+        ]
+        if len(members) < 2 or all(
+            kind_in_name(p.name) or _POLICY_NAME.fullmatch(p.name) for p in members
         ):
-            return self._read_together(parts)
-        if reading := self._read_named(parts, Q_NAME):
+            return self._read_together(members)
+        if reading := self._read_named(members, Q_NAME):
             return reading
         try:
-            return self._read_together(parts)
+            return self._read_together(members)
         except InputError:
-            if reading := self._read_named(parts, _POLICY_NAME):
+            if reading := self._read_named(members, _POLICY_NAME):
                 return reading
             raise
 
-    def _read_named(self, parts: list[Part], name: re.Pattern[str]) -> Reading | None:
-        """Read the first part that has such a name and holds a strategy."""
-        for part in parts:
+    def _read_named(self, members: list[Member], name: re.Pattern[str]) -> Reading | None:
+        """Read the first member that has such a name and holds a strategy."""
+        for member in members:
             with suppress(NotAStrategy):
-                if name.fullmatch(part.name):
-                    return self._read_together([part], f"It is the part called {part.name!r}.")
+                if name.fullmatch(member.name):
+                    return self._read_together([member], f"It is the part called {member.name!r}.")
         return None
 
-    def _read_together(self, parts: list[Part], *notes: str) -> Reading:
-        """Read the one chart that these parts make, or else the one table among them."""
+    def _read_together(self, members: list[Member], *notes: str) -> Reading:
+        """Read the one chart that these members make, or else the one table among them."""
         found = Findings(remarks=[(self.source, line) for line in self.settings], notes=[*notes])
-        tables: list[Any] = self._tables_in([p for p in parts if isinstance(p, Grid)], found)
+        tables: list[Any] = self._tables_in([p for p in members if isinstance(p, Grid)], found)
         places = {cell.where for cell in found.cells}
         resolve_labels(found)
         if found.cells and not self._is_policy(found):
-            for part in parts:
-                is_read = isinstance(part, Grid) and any(
-                    at.startswith(part.source) for at in places
+            for member in members:
+                is_read = isinstance(member, Grid) and any(
+                    at.startswith(member.source) for at in places
                 )
-                if re.match(_PLAY_NAME, part.name) and not is_read:
+                if re.match(_PLAY_NAME, member.name) and not is_read:
                     found.fault(
-                        f"{self.source}: the part called {part.name!r} has no rows of actions by "
+                        f"{self.source}: the part called {member.name!r} has no rows of actions by "
                         "upcard. Write it as the other parts are written, or remove it."
                     )
             chart = assemble_chart(found, self.layout, self.source)
@@ -163,7 +177,9 @@ class _Reader:
 
         results: list[Reading | InputError] = []  # Of the tables that are meant as strategies.
         cause = None
-        for table in tables + [part.array for part in parts if isinstance(part, NamedArray)]:
+        for table in tables + [
+            member.array for member in members if isinstance(member, NamedArray)
+        ]:
             try:
                 results.append(
                     self.read_table(table, Findings(remarks=found.remarks, notes=[*found.notes]))
@@ -186,7 +202,9 @@ class _Reader:
         charts = [
             grid
             for grid in grids
-            if len(grid.rows) < _LONGEST_CHART and len(grid.rows[0]) <= 100 and not self.own_parts
+            if len(grid.rows) < _LONGEST_CHART
+            and len(grid.rows[0]) <= 100
+            and not self.foreign_parts
         ]
         # A block of pairs reads both ways, so one sheet that is transposed turns them all.
         transposed = any(map(is_transposed, charts))
@@ -203,7 +221,7 @@ class _Reader:
                 find_cells(grid, kind, header, found)
             else:
                 lists.append((grid, kind))
-        return [*read_columns(lists, self.own_parts, found)]
+        return [*read_columns(lists, self.foreign_parts, found)]
 
     def _is_policy(self, found: Findings) -> bool:
         """Whether a chart's cells are rather a policy: numbered actions, or no soft hands."""
@@ -220,14 +238,14 @@ class _Reader:
     def read_table(self, table: Any, found: Findings) -> Reading:
         """Read a Q table or a policy from its columns, an array or a listing."""
         layout, default = self.layout, self.default
-        declared = ("own",) * self.own_parts or (layout.part_names if layout.state else ())
+        declared = ("foreign",) * self.foreign_parts or (layout.part_names if layout.state else ())
         if isinstance(table, Rows):
             declared = () if table.had_labels else declared
             fill = default if isinstance(default, int | float) else 0
             listings = [listing_of(table, declared, fill, found)]
         else:
             listings = [table] if isinstance(table, Listing) else listings_of_array(table, declared)
-        if self.own_parts:
+        if self.foreign_parts:
             policy = table_by_observation(listings[0], layout, default, found)
         else:
             policy, layout = table_of(listings, layout, default, found, self.training)
@@ -244,10 +262,10 @@ def _default_of(table: Any) -> tuple[Any, bool]:
     factory = getattr(table, "default_factory", None)
     if not factory:
         return None, isinstance(table, defaultdict) or not hasattr(table, "__missing__")
-    entry = plain(factory())
+    entry = to_builtin(factory())
     if hasattr(entry, "default_factory"):
         return _default_of(entry)
-    is_fixed = all(str(plain(factory())) == str(entry) for _ in range(30))
+    is_fixed = all(str(to_builtin(factory())) == str(entry) for _ in range(30))
     return (entry if is_fixed else None), is_fixed
 
 
@@ -278,13 +296,13 @@ def _rekeyed(table: Any, layout: Layout) -> tuple[dict[Any, Any], Layout]:
     return entries, layout.model_copy(update={"state": state, "ace": None})
 
 
-def _parts_in_file(path: Path, settings: list[list[str]]) -> Iterable[Part]:
+def _members_of_file(path: Path, settings: list[list[str]]) -> Iterable[Member]:
     """Open a file or a folder. `settings` receives what nested data holds beside its tables."""
     suffix = path.suffix.lower()
     if suffix in _PROGRAMS:
         raise NotAStrategy("it is a program, which is not run. Save its table as JSON or CSV.")
     if is_data_file(path):
-        return read_data(path, lambda data: parts_of(data, settings, str(path)))
+        return read_data(path, lambda data: members_of(data, settings, str(path)))
     if suffix in _OTHER_FORMATS:
         raise NotAStrategy(f"{suffix} files are not read. Save its table as CSV, .xlsx or JSON.")
     return read_grids(path)
@@ -309,14 +327,14 @@ def read_strategy(
     """
     layout = layout or Layout()
     path = Path(source) if isinstance(source, str | Path) else None
-    own_parts = 0 if observation is None else len(own_key(flattened(observation)))
+    foreign_parts = 0 if observation is None else len(observation_key(flattened(observation)))
     default, is_fixed = _default_of(source)
-    reader = _Reader(str(path or "The table"), layout, own_parts, default, training)
+    reader = _Reader(str(path or "The table"), layout, foreign_parts, default, training)
     try:
-        if callable(layout.state) and not own_parts:
+        if callable(layout.state) and not foreign_parts:
             source, reader.layout = _rekeyed(source, layout)
         if path:
-            reading = reader.read(_parts_in_file(path, reader.settings))
+            reading = reader.read(_members_of_file(path, reader.settings))
         elif isinstance(source, Mapping) and all(
             isinstance(entry, Mapping) and not entry for entry in source.values()
         ):
@@ -324,7 +342,7 @@ def read_strategy(
             reading = reader.read_table(_blank_listing(default), Findings())
             reading.policy.rows.clear()  # type: ignore[union-attr]
         else:
-            reading = reader.read(parts_of(source, reader.settings, reader.source))
+            reading = reader.read(members_of(source, reader.settings, reader.source))
     except InputError as error:
         if str(error).startswith(reader.source):
             raise
