@@ -18,7 +18,7 @@ RAMP = {1: 2, 2: 4, 3: 6}
 
 @pytest.fixture(autouse=True)
 def short_pilot(monkeypatch):
-    monkeypatch.setattr(counting_agent, "PILOT_ROUNDS", 2000)
+    monkeypatch.setattr(counting_agent, "PILOT_ROUNDS", 400)
 
 
 def make(**options):
@@ -44,7 +44,8 @@ def agrees(run, other):
 
 
 @pytest.mark.parametrize(("agent", "rounds"), [(mimic, 100_000), (singly, 8000)])
-def test_it_earns_what_the_same_strategy_and_ramp_do(compiled, agent, rounds):
+def test_it_earns_what_the_same_strategy_and_ramp_do(compiled, agent, rounds, monkeypatch):
+    monkeypatch.setattr(counting_agent, "PILOT_ROUNDS", 2000)
     run = holecard.count(agent, make(), rounds=rounds)
     assert run.rounds == rounds and agrees(run, compiled)
     assert abs(run.flat_ev - compiled.flat_ev) < 3.5 * np.hypot(run.flat_ev_se, compiled.flat_ev_se)

@@ -57,6 +57,7 @@ def test_values_are_near_long_simulations(rules, system, spread, measured):
     assert sum(row.worth for row in card.indices) == pytest.approx(measured, rel=0.04)
 
 
+@pytest.mark.usefixtures("small_pilot")
 def test_an_odd_game_and_unbalanced_tags_gain_and_read_back(tmp_path):
     rules = unusual_rules(5).replace(decks=2, penetration=0.7)
     system = "-0.63,1,1,2,1,1,0,0.5,0,-1"

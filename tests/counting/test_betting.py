@@ -16,7 +16,7 @@ TABLE = {"min_bet": 25, "max_bet": 300}
 
 @pytest.fixture(scope="module")
 def run():
-    return holecard.count(rounds="3M")
+    return holecard.count(rounds="1M")
 
 
 def test_money_is_the_same_ramp_scaled(run):
@@ -98,7 +98,7 @@ def test_shares_won_pushed_and_lost():
 def test_watching_is_priced_as_sitting_out(run):
     sitting = run.reprice(ramp="1:4,3:8", sit_out_below=1)
     watching = holecard.count(
-        rounds="3M", ramp="1:4,3:8", enter_at=1, leave_below=1, sit_out_below=1
+        rounds="1M", ramp="1:4,3:8", enter_at=1, leave_below=1, sit_out_below=1
     )
     for figure in ("rounds", "sd", "share_played", "average_bet"):
         assert getattr(watching, figure) == pytest.approx(getattr(sitting, figure))

@@ -7,6 +7,8 @@ import holecard
 from holecard.counting.indices import WELL_KNOWN, saved_indices
 from holecard.readers.index_tables import read_indices
 
+pytestmark = pytest.mark.usefixtures("small_pilot")
+
 COLUMNS = ["hand", "upcard", "index", "at_or_above", "below", "worth"]
 
 

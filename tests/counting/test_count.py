@@ -96,6 +96,7 @@ def test_a_running_count_takes_no_estimate_of_decks():
 
 
 @pytest.mark.parametrize("strategy", ["basic", "optimal", DATA / "charts" / "split_if_das.csv"])
+@pytest.mark.usefixtures("small_pilot")
 def test_a_saved_player_is_applied_to_new_rules(strategy):
     old = Rules(surrender="none", hit_soft_17=True, double_after_split=False)
     holecard.count(strategy, old, rounds=100, out="run")

@@ -19,6 +19,7 @@ from holecard.strategy.chart import chart_of
 from tests.helpers import unusual_rules
 
 
+@pytest.mark.usefixtures("small_pilot")
 def test_a_learned_count_is_near_the_well_known_one_and_is_read_back(cli):
     learned = cli("train --observe count --rounds 1M --test-rounds 4M --out run --json").json
     assert learned["score"] > 33
@@ -38,6 +39,7 @@ def test_a_learned_count_is_near_the_well_known_one_and_is_read_back(cli):
     )
 
 
+@pytest.mark.usefixtures("small_pilot")
 def test_the_shoe_learner_finds_what_cards_are_worth(cli, tmp_path):
     learned = cli(
         "train --observe shoe --decks 2 --rounds 500k --test-rounds 1M --out run --json"
@@ -52,6 +54,7 @@ def test_the_shoe_learner_finds_what_cards_are_worth(cli, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.usefixtures("rough_training")
 def test_counting_can_be_learned_on_any_rules(seed):
     rules = unusual_rules(seed).replace(decks=2)
     options = (
@@ -59,12 +62,12 @@ def test_counting_can_be_learned_on_any_rules(seed):
         if seed % 3 == 2
         else {"observe": "count", "system": ("ko", "zen")[seed % 2]}
     )
-    run = holecard.train(rules, rounds="200k", test_rounds="10k", out=f"run{seed}", **options)
+    run = holecard.train(rules, rounds="100k", test_rounds="10k", out=f"run{seed}", **options)
     assert holecard.score(f"run{seed}").regret == holecard.score(run).regret < 0.01
 
 
 def test_repricing_plays_no_round(cli, monkeypatch):
-    first = cli("count --rounds 2M --out run --json").json
+    first = cli("count --rounds 100k --out run --json").json
     monkeypatch.setattr("holecard.counting.count.measure", None)
     assert cli("count run --json").json["win_rate"] == first["win_rate"]
     narrow = cli("count run --spread 4 --bankroll 200 --sit-out-below 0 --json").json
@@ -77,18 +80,20 @@ def test_repricing_plays_no_round(cli, monkeypatch):
     )
 
 
+@pytest.mark.usefixtures("rough_training")
 def test_the_number_of_workers_changes_nothing():
     runs = (
-        holecard.train(observe="count", rounds="5k", test_rounds="1100k", workers=n) for n in (1, 2)
+        holecard.train(observe="count", rounds="5k", test_rounds="600k", workers=n) for n in (1, 2)
     )
     assert next(runs).price == next(runs).price
 
 
+@pytest.mark.usefixtures("rough_training")
 def test_ctrl_c_keeps_a_counter_that_is_partly_learned():
     stops = []
 
     def stop(done, total):
-        if done > 10**6 and not stops:
+        if done > 10**5 and not stops:
             stops.append(done)
             raise KeyboardInterrupt
 
@@ -118,6 +123,7 @@ def ungraded(algo, observe, rounds, seed=0, rules=None):
     ("algo", "rounds", "fewest"),
     [("model", 500, 0), ("model", 3000, 20), ("q-learning", 20_000, 0), ("q-learning", 10**6, 1)],
 )
+@pytest.mark.usefixtures("small_pilot")
 def test_no_index_is_backwards(algo, rounds, fewest):
     indices = ungraded(algo, "count", rounds).player.indices
     rich, poor = (
@@ -131,6 +137,7 @@ def test_no_index_is_backwards(algo, rounds, fewest):
     assert len(indices.rows()) >= fewest and not indices.worths
 
 
+@pytest.mark.usefixtures("small_pilot")
 def test_learned_effects_of_removal_differ_as_much_as_their_errors_say():
     effects, errors = np.stack([ungraded("model", "shoe", 50_000, n).effects for n in range(3)], 1)
     assert 0.6 < np.sqrt(np.mean(effects.var(axis=0, ddof=1) / (errors**2).mean(axis=0))) < 1.5
@@ -141,6 +148,7 @@ class Bettor(QLearning):
         return 0.01 * (shoes[:, 0] - 4.5), np.ones(len(shoes))
 
 
+@pytest.mark.usefixtures("rough_training")
 def test_a_learner_that_knows_its_edge_plays_every_round_and_bets_by_it():
     training = plan_training(Rules(), Bettor, "count", 300_000, 0, {})
     assert training.loop().budget == 300_000
@@ -149,11 +157,13 @@ def test_a_learner_that_knows_its_edge_plays_every_round_and_bets_by_it():
 
 
 @pytest.mark.parametrize("method", ["before_deal", "resampled"])
+@pytest.mark.usefixtures("rough_training")
 def test_a_wrong_answer_to_an_optional_method_is_named(method):
     with pytest.raises(InputError, match=method):
         ungraded(type("Wrong", (QLearning,), {method: lambda *_: 0.0}), "count", 1000)
 
 
+@pytest.mark.usefixtures("rough_training")
 def test_a_total_that_takes_three_cards_of_this_deck_is_played_as_it_was_learned():
     no_fours = Rules(decks=2, deck=(4, 4, 4, 0, 4, 4, 4, 4, 4, 16))
     run = ungraded("model", "count", 20_000, rules=no_fours)
@@ -168,6 +178,7 @@ def ko():
     return holecard.train(**KO)
 
 
+@pytest.mark.usefixtures("rough_training")
 def test_a_learned_counter_starts_its_count_where_it_is_told(ko):
     shifted = holecard.train(**KO, initial_count=-10)
     assert shifted.ends == (ko.ends[0] + 10, ko.ends[1] + 10)

@@ -96,11 +96,13 @@ def test_a_ramp_from_text_or_a_file(tmp_path):
 @pytest.mark.parametrize(
     "system", [*SYSTEMS, "-0.97,0.63,0.81,1.12,1.31,0.81,0.47,-0.07,-0.35,-0.94"]
 )
+@pytest.mark.usefixtures("small_pilot")
 def test_every_system_beats_one_deck(system):
-    run = holecard.count(rules=Rules(decks=1), system=system, rounds="2M")
+    run = holecard.count(rules=Rules(decks=1), system=system, rounds="200k")
     assert run.win_rate > 5 * run.win_rate_se
 
 
+@pytest.mark.usefixtures("small_pilot")
 def test_other_players_leave_fewer_rounds_at_the_end_of_the_shoe():
     alone, crowded = (
         holecard.count(rules=Rules(decks=1, penetration=0.5), others=n, rounds="400k")

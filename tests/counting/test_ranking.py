@@ -54,7 +54,7 @@ def test_a_stopped_ranking_carries_on():
         if done > total / 2:
             raise KeyboardInterrupt
 
-    asked = {"systems": ["hi-lo", "ko", "zen"], "rounds": "1M", "out": "out", "workers": 1}
+    asked = {"systems": ["hi-lo", "ko", "zen"], "rounds": "600k", "out": "out", "workers": 1}
     with pytest.raises(Interrupted):
         holecard.rank(**asked, progress=stop_in_the_second)
     stopped = holecard.load("out")

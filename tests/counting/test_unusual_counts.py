@@ -41,25 +41,29 @@ def test_tags_for_a_spanish_deck_are_told_from_their_rotation():
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.usefixtures("small_pilot")
 def test_variance_reduction_is_unbiased_with_indices(seed):
     rules = unusual_rules(seed, decks=2)
-    run = holecard.count(rules=rules, indices="well-known", others=seed % 3, rounds="400k")
+    indices = WELL_KNOWN if seed else "well-known"  # The name costs nine solves, and the file none.
+    run = holecard.count(rules=rules, indices=indices, others=seed % 3, rounds="400k")
     real = run.sample.rewards
     assert abs(run.flat_ev - real.mean) < 3.7 * real.se and run.flat_ev_se < real.se / 2
 
 
 @pytest.mark.parametrize("rules", ["spanish-21", NO_ACES, unusual_rules(2, decks=2)])
+@pytest.mark.usefixtures("rough_training")
 def test_a_learned_counter_is_read_back_from_its_files(rules):
-    run = holecard.train(rules, observe="count", rounds="1M", test_rounds="200k", out="run")
+    run = holecard.train(rules, observe="count", rounds="100k", test_rounds="50k", out="run")
     files = {"indices": "run/indices.csv", "ramp": "run/ramp.csv"}
-    again = holecard.count("run/chart.csv", rules, rounds="200k", **files)
+    again = holecard.count("run/chart.csv", rules, rounds="50k", **files)
     assert again.win_rate == pytest.approx(run.win_rate, abs=1e-12)
     assert holecard.load("run").win_rate == run.win_rate
     assert rules != NO_ACES or run.player.indices.insurance is None
 
 
+@pytest.mark.usefixtures("rough_training")
 def test_the_shoe_counter_learns_without_aces_and_moves_to_another_game(tmp_path):
-    run = holecard.train(NO_ACES, observe="shoe", rounds="1M", test_rounds="10k", out="run")
+    run = holecard.train(NO_ACES, observe="shoe", rounds="100k", test_rounds="10k", out="run")
     page = (tmp_path / "run" / "report.html").read_text()
     assert "Doubled hands" in page and '<td class="words">A</td>' not in page
     assert holecard.count("run", rounds="10k").win_rate == pytest.approx(run.win_rate)

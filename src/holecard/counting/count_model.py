@@ -21,7 +21,7 @@ import numpy as np
 
 from holecard._util.compiled import Array, kernel
 from holecard.counting.index_search import DecisionValues
-from holecard.counting.pricing import best_ramp, moments, pooled
+from holecard.counting.pricing import best_ramp, moments, pooled, sums_by_count
 from holecard.exact.dealer import dealer_outcomes
 from holecard.exact.evaluation import evaluate
 from holecard.exact.solution import Solution, solution_of
@@ -97,6 +97,7 @@ class _CountDistribution:
         return _SOLVED_GRID * np.where(_SOLVED_GRID > 0, highest, lowest)
 
     def density_of(self, unseen: Array, running: Array) -> Array:
+        """Return the count density of shoes with these cards left and running counts."""
         density: Array = (running - self.mean_tag * (self.size - unseen)) / unseen
         return density
 
@@ -112,7 +113,7 @@ class _CountDistribution:
         return cards
 
     def likelihood_ratio(self, tag_sum: int, cards: int) -> Array:
-        """Return by state how much likelier than in a full shoe are cards with this sum of tags."""
+        """Return the probability of cards with this tag sum in each state, over a full shoe's."""
         rate = -np.clip(self.density, self.solved[0], self.solved[-1]) / self.tag_variance
         per_card = np.exp(np.outer(rate, self.centred_tags)) @ self.shares
         ratio: Array = np.exp(rate * (tag_sum - self.mean_tag * cards)) / per_card**cards
@@ -131,9 +132,8 @@ class _CountDistribution:
 
     def sums(self, probability: Array, edge: Array, mean_square: Array | float) -> Array:
         """Return by count bin the share of rounds, their winnings and their squared winnings."""
-        bins = self.bins(self.unseen, self.running)
-        columns = probability, probability * edge, probability * mean_square
-        return np.column_stack([np.bincount(bins, column, len(COUNTS)) for column in columns])
+        counts = COUNTS[self.bins(self.unseen, self.running)]
+        return sums_by_count(counts, probability, probability * edge, probability * mean_square)
 
 
 # Second moments and the length of a round. An infinite deck is close enough for these.
@@ -249,7 +249,7 @@ def _best_bets(sums: Array, spread: float) -> _Bets:
 def _stakes(
     counts: _CountDistribution, bets: _Bets, tag_sum: int, cards: int
 ) -> tuple[Array, Array]:
-    """Weigh a decision in which so many cards are seen, whose tags have this sum.
+    """Weigh a decision in which `cards` cards are seen, whose tags add up to `tag_sum`.
 
     Returns:
         By the count bin after those cards: the bets that rest on each solved shoe, and the cost of
@@ -262,9 +262,8 @@ def _stakes(
     before = counts.density_of(unseen, running) * (counts.size - cards)
     before -= tag_sum - counts.mean_tag * cards
     weights = staked[:, None] * counts.interpolation(before / counts.size)
-    bins = counts.bins(unseen, running)
-    by_shoe = np.column_stack([np.bincount(bins, weight, len(COUNTS)) for weight in weights.T])
-    return by_shoe, bets.risk_aversion * np.bincount(bins, staked * bet, len(COUNTS))
+    sums = sums_by_count(COUNTS[counts.bins(unseen, running)], *weights.T, staked * bet)
+    return sums[:, :-1], bets.risk_aversion * sums[:, -1]
 
 
 def _values_by_count(
@@ -362,12 +361,8 @@ def count_model(strategy: Strategy, rules: Rules, system: System, spread: float)
     indexable = indexable_situations(strategy, rules)[: len(visits), None]
     situation, up = np.nonzero(indexable & (visits > _RAREST))
 
-    full_shoe_q, q_by_shoe, evs, round_squares = (
-        np.nan_to_num(full_shoe.q[situation, up]),
-        [],
-        [],
-        [],
-    )
+    full_shoe_q = np.nan_to_num(full_shoe.q[situation, up])
+    q_by_shoe, evs, round_squares = [], [], []
     for density in counts.solved:
         shoe = counts.shoe(density)
         solution = Solution(rules, tuple(shoe.tolist())) if density else full_shoe

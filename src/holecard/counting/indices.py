@@ -39,7 +39,7 @@ Top = Annotated[Integer, Field(ge=1, le=1000)]
 # Don Schlesinger's Illustrious 18 and Fab 4, which are for Hi-Lo in a shoe game.
 WELL_KNOWN = Path(__file__).with_name("well_known_indices.csv")
 _PUBLISHED_GAME = Rules()
-_SHOE_DECKS = 4  # A game with so many decks or more is a shoe game.
+_SHOE_DECKS = 4  # A game with this many decks or more is a shoe game.
 _MAX_SHIFT = 0.5  # Rules that move a play's break-even count by less leave its index alone.
 
 # Gains in standard deviations a round. At a SCORE of 35, the first adds 0.005 to it.

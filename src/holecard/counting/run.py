@@ -120,8 +120,8 @@ class CountRun(PriceFigures, Reportable):
     seconds: float
     interrupted: bool = False
     effects: Array | None = None  # [estimate or standard error, card - 1]
-    agent_bets: AgentBets | None = None
-    made_by: dict[str, Any] | None = None  # If it was loaded.
+    agent_bets: AgentBets | None = None  # If a user's agent chose the bets.
+    made_by: dict[str, Any] | None = None  # The code that played it, if it was loaded.
     # The ramp and pace that a loaded run was priced with, which today's defaults must not change.
     as_saved: dict[str, Any] = field(default_factory=dict)
 
@@ -145,7 +145,7 @@ class CountRun(PriceFigures, Reportable):
         betting = self.betting.model_copy(update=self.as_saved)
         if self.agent_bets:
             return self.agent_bets.price(self.sample, self.pilot, betting)
-        if self.player.tracks_cards and not betting.max_steps:  # No person has to remember these.
+        if self.player.tracks_cards and not betting.max_steps:  # Nobody has to memorise its ramp.
             betting = betting.model_copy(update={"max_steps": len(COUNTS)})
         return price_of(self.sample, betting, self.pilot, self.others, self.player.habits)
 
@@ -199,7 +199,7 @@ class CountRun(PriceFigures, Reportable):
 
     @property
     def overbets(self) -> bool:
-        """Whether the bets exceed the bankroll or the risk limit. With no edge, the trip counts."""
+        """Whether a bet exceeds the bankroll, or the risk (the trip's, with no edge) its limit."""
         risk = self.risk_of_ruin if self.score else self.trip_risk
         return risk > self.risk_limit or max(self.ramp.values()) * self.spots > self.bankroll
 
@@ -473,7 +473,7 @@ def _describe_limits(betting: Betting) -> str:
     top = f"to {format_amount(betting.max_bet)}" if betting.max_bet else "and up"
     chip = betting.chip if betting.ramp else betting.chip_size
     chips = f", in chips of {format_amount(chip)}" if chip else ""
-    return f"{format_amount(betting.unit)} {top}{chips}. All amounts are money."
+    return f"{format_amount(betting.unit)} {top}{chips}."
 
 
 def ramp_steps(run: CountRun) -> dict[str, str]:
@@ -544,7 +544,7 @@ def _price_table(run: CountRun) -> Table:
         [
             f"Risk of losing it within {run.hours:,g} hours",
             trip(run.trip_risk),
-            " to ".join(map(trip, price.trip_risk_interval)),
+            " to ".join(dict.fromkeys(map(trip, price.trip_risk_interval))),
         ],
     ]
     if better.has_edge:
