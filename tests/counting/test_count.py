@@ -149,7 +149,7 @@ def test_format_1_keeps_every_figure(name):
 def test_a_run_without_a_pilot_says_so_and_plays_one_for_new_bets(cli, run):
     holecard.save(replace(run, pilot=None), "old")
     shown = cli("count old --bankroll 500").out
-    assert "flatters" in shown and "beats the house" not in shown
+    assert "overstates" in shown and "beats the house" not in shown
     assert holecard.load("old").win_rate != run.win_rate
     assert cli("count old --spread 12 --json").json["win_rate"] == run.win_rate
 

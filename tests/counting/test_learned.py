@@ -178,7 +178,6 @@ def ko():
     return holecard.train(**KO)
 
 
-@pytest.mark.usefixtures("rough_training")
 def test_a_learned_counter_starts_its_count_where_it_is_told(ko):
     shifted = holecard.train(**KO, initial_count=-10)
     assert shifted.ends == (ko.ends[0] + 10, ko.ends[1] + 10)

@@ -132,6 +132,11 @@ class Betting(Checked):
         return next((chip for chip in _USUAL_CHIPS if _is_multiple(self.unit, chip)), self.unit)
 
     @property
+    def table_maximum(self) -> float:
+        """The largest bet that the table accepts in whole chips. It is infinite without a limit."""
+        return self.round_down(np.inf)
+
+    @property
     def lowest_played(self) -> int:
         """The lowest count at which the counter does not sit out."""
         return LOWEST if self.sit_out_below is None else self.sit_out_below
@@ -157,7 +162,7 @@ class Betting(Checked):
         if not (chip := self.chip_size):
             return bets
         rounded = (np.rint(bets / chip) * chip).round(2)
-        return np.clip(rounded, self.unit, self.round_down(np.inf))
+        return np.clip(rounded, self.unit, self.table_maximum)
 
     def top_bet(self, lowest_bet: float) -> float:
         """Return the largest bet allowed in a ramp that starts from `lowest_bet`."""
@@ -287,7 +292,7 @@ def _in_money(betting: Betting, changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def _check_first_step(count: int, bet: float, lowest_played: int) -> None:
-    """Refuse a ramp that omits its lowest bet, unless its first step is plainly a raise from 1."""
+    """Refuse a ramp that omits its lowest bet, unless its first bet could well follow a 1."""
     steepest_raise = min(max(4 * count, 2), 12)
     if count > lowest_played and bet > steepest_raise:
         raise InputError(

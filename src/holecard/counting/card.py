@@ -90,7 +90,7 @@ class Card(Reportable):
         side_count: "aces" if the bets follow a side count of them.
         run: The run whose card this is, if any.
         ramp: That run's bet from each count up.
-        measured: The run that gives the card's figures. It is `run`, unless the indices differ.
+        measured: The run that gives the card's results. It is `run`, unless the indices differ.
         notes: Sentences that say how the card differs from its run.
 
     Example:
@@ -165,8 +165,8 @@ class Card(Reportable):
             "index_origin": index_origin(self.listed),
         }
         if run := self.measured:
-            figures = "per_hour", "sd_per_hour", "rounds_per_hour", "risk_of_ruin", "unit"
-            results |= {name: getattr(run, name) for name in figures}
+            names = "per_hour", "sd_per_hour", "rounds_per_hour", "risk_of_ruin", "unit"
+            results |= {name: getattr(run, name) for name in names}
         return results
 
     def report(self) -> Report:
@@ -265,7 +265,7 @@ def indices(
         card = Card(game, system, solution.chart, listed, side_count)
     inputs = [rules, out if out and run and _holds(out, run) else None]
     folder = Folder(out, "indices", card_request(card), force, inputs=inputs) if out else None
-    return run_and_save(lambda: _with_figures(card, progress), write_card, folder)
+    return run_and_save(lambda: _measure_card(card, progress), write_card, folder)
 
 
 def _holds(folder: PathLike, run: CountRun) -> bool:
@@ -304,18 +304,19 @@ def _card_of_run(run: CountRun, top: int | None) -> Card:
         run = run.reprice(max_steps=run.betting.max_steps or MAX_STEPS)
         notes.append(f"The run's ramp has {sizes} bet sizes, so a shorter one was found for it.")
     spread = run.betting.model_copy(update={"ramp": run.ramp}).index_spread
-    game, own = (player.strategy, rules, player.system, spread), player.indices
-    listed = (
-        with_values(own, *game, drop_harmful=True) if own.rows() else indices_for("best", *game)
-    )
+    own, strategy, system = player.indices, player.strategy, player.system
+    if own.rows():
+        listed = with_values(own, strategy, rules, system, spread, drop_harmful=True)
+    else:
+        listed = indices_for("best", strategy, rules, system, spread)
     if harmful := [row for row in own.rows() if row not in listed.rows()]:
         plays = ", ".join(f"{hand} v {up} at {signed(index)}" for hand, up, index, *_ in harmful)
         notes.append(f"Left off, because they lower the SCORE: {plays}.")
-    chart, side_count = chart_of(player.strategy, rules), player.habits.side_count
-    return Card(rules, player.system, chart, listed.first(top), side_count, run, run, tuple(notes))
+    chart, side_count = chart_of(strategy, rules), player.habits.side_count
+    return Card(rules, system, chart, listed.first(top), side_count, run, run, tuple(notes))
 
 
-def _with_figures(card: Card, progress: Progress) -> Card:
+def _measure_card(card: Card, progress: Progress) -> Card:
     """Simulate a run's card afresh if its indices are not the run's."""
     run = card.run
     if not run or run.player.indices.rows() == card.listed.rows():

@@ -4,8 +4,9 @@ The path from the call to the page is:
 
 1. `plan_count` checks the options, and makes a `Betting` (betting.py) and a `CountingPlayer`.
 2. `_play` has `measure` (player.py) simulate the player's rounds with a bet of 1.
-3. The `CountRun` (run.py) finds and prices a ramp with `price_of` (pricing.py).
-4. `write_count` renders the run's report as a page, and writes the folder.
+3. The bets are chosen when a result is first read: `CountRun.price` (run.py) calls `price_of`
+   (pricing.py), which finds the ramp and computes what it wins. This is where `risk` acts.
+4. `write_count` renders `CountRun.report` as a page, and writes the folder.
 """
 
 import hashlib
@@ -215,8 +216,10 @@ def plan_count(
     same_game = saved and (saved.rules, saved.player.system) == (rules, system)
     if asked.indices is not None or asked.top or not same_game:
         wanted = player.indices if asked.indices is None else asked.indices
-        game = player.strategy, rules, system, betting.index_spread
-        player = player._replace(indices=indices_for(wanted, *game, asked.top))
+        listed = indices_for(
+            wanted, player.strategy, rules, system, betting.index_spread, asked.top
+        )
+        player = player._replace(indices=listed)
 
     request = {
         "rules": rules.as_json(),
@@ -253,9 +256,11 @@ def _split_options(options: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Sort the options that were given into `CountOptions`, `Habits`, `Betting` and `Rules`."""
     groups = [model.model_fields for model in (CountOptions, Habits, Betting, Rules)]
     known = [name for group in groups for name in group]
-    for name in options.keys() - known:
+    if unknown := [name for name in options if name not in known]:
         choices = ", ".join(name for name in known if name not in Rules.model_fields)
-        raise InputError(f"There is no setting {short_repr(name)}. Choose a rule, or: {choices}.")
+        raise InputError(
+            f"There is no setting {short_repr(unknown[0])}. Choose a rule, or: {choices}."
+        )
     return [without_none({name: options.get(name) for name in group}) for group in groups]
 
 
@@ -319,12 +324,12 @@ def _play(
 ) -> CountRun:
     """Play the rounds of `request` that `folder` does not hold yet."""
     measured = _saved_rounds(folder)
-    work = request["rounds"], request["seed"], workers, progress, measured
     if not measured or measured.interrupted:
+        rounds, seed, others = request["rounds"], request["seed"], request["others"]
         if player.perfect:
-            measured = measure_perfect(rules, *work)
+            measured = measure_perfect(rules, rounds, seed, workers, progress, measured)
         else:
-            measured = measure(player, rules, request["others"], *work)
+            measured = measure(player, rules, others, rounds, seed, workers, progress, measured)
     run = CountRun(request, rules, player, betting, *measured)
     if run.interrupted:
         raise Interrupted(run)
@@ -341,7 +346,7 @@ def _saved_rounds(folder: Folder | None) -> Measurement | None:
         if folder.force:
             return None
         raise
-    assert run.pilot  # Only format 1 lacks one, and its folders are never reusable.
+    assert run.pilot  # Only release 0.1.0 saved none, and its folders are never reusable.
     return Measurement(run.sample, run.pilot, run.seconds, run.interrupted)
 
 

@@ -188,7 +188,7 @@ def index_origin(indices: Indices) -> dict[str, Any]:
 
 
 def saved_indices(rows: list[list[Any]], origin: dict[str, Any] | None) -> Indices:
-    """Rebuild stored indices. Format 1 has no `origin`, and named only the published rows."""
+    """Rebuild stored indices. Release 0.1.0 stored no `origin`, so it is inferred."""
     indices = indices_in([grid_of([INDEX_COLUMNS, *rows], "", "indices")])
     if origin is None:
         is_published = bool(rows) and indices == read_indices(WELL_KNOWN)

@@ -123,8 +123,10 @@ def train_counter(
     test = partial(measure, player, loop.rules, 0, seed=loop.seed, workers=workers)
     try:
         if graded and player.indices.rows():
-            game = player.strategy, loop.rules, player.system, counting.spread
-            player = player._replace(indices=with_values(player.indices, *game))
+            valued = with_values(
+                player.indices, player.strategy, loop.rules, player.system, counting.spread
+            )
+            player = player._replace(indices=valued)
         tested = test(test_rounds, progress=report_progress)
     except KeyboardInterrupt:
         tested, stopped = test(min(test_rounds, 1_000_000), progress=report_progress), True
@@ -144,11 +146,11 @@ def train_counter(
     return run
 
 
-def _bets_and_caution(sums: Array, spread: float, decimals: int) -> tuple[Array, Array]:
-    """Return, by count, the best bet and the penalty for a unit of second moment at that bet.
+def _bets_and_risk_penalties(sums: Array, spread: float, decimals: int) -> tuple[Array, Array]:
+    """Return, by count, the best bet and the risk penalty at that bet, which is bet / 2K.
 
-    SCORE is maximised by the action with the highest value less bet / 2K times its second moment,
-    where K is the ramp's Kelly scale.
+    K is the ramp's Kelly scale. SCORE is maximised by the action that has the highest
+    E[return] - penalty * E[return²].
     """
     counts, rows = pooled(sums, [])
     bets, scale = best_ramp(rows, spread)
@@ -174,16 +176,16 @@ def _from_count(loop: TrainingLoop, counting: Counting, play: PlayHeldBack) -> _
         risk_neutral = player_for(q, np.ones(len(COUNTS)))
         run_job = risk_neutral.runner(loop.rules, 0, loop.seed, reduce_variance=False)
         sums = RunningSums(play(run_job, _BETS_JOB, 1)).sums
-    bets, caution = _bets_and_caution(sums, counting.spread, decimals=0)
+    bets, penalties = _bets_and_risk_penalties(sums, counting.spread, decimals=0)
     if (merged := merge_steps(sums, bets, _MAX_STEPS)) is not None:
-        bets, caution = _bets_and_caution(merged, counting.spread, decimals=0)
-    risk_averse = q - caution[:, None] * by_count(loop, loop.mean_squares())
+        bets, penalties = _bets_and_risk_penalties(merged, counting.spread, decimals=0)
+    risk_averse = q - penalties[:, None] * by_count(loop, loop.mean_squares())
     return _Learned(player_for(risk_averse, bets), bets)
 
 
 def _from_shoe(loop: TrainingLoop, counting: Counting, play: PlayHeldBack) -> _Learned:
     """Convert a learner that observed the shoe into a linear player and its bets."""
-    linear, game = _linearise(loop), (loop.rules, loop.seed)
+    linear, rules, seed = _linearise(loop), loop.rules, loop.seed
     if loop.samples:
         shoes = np.concatenate(loop.shoes_met)
         edge, covariance = _fit_expected_edge(loop, shoes)
@@ -191,19 +193,19 @@ def _from_shoe(loop: TrainingLoop, counting: Counting, play: PlayHeldBack) -> _L
         sums = sums_by_count(counts, None, *loop.before_deal(shoes))
     else:
         # Half of the held-back rounds fit the edge, and the other half set the bets.
-        products = play(partial(regression_sums, linear, *game), _EDGE_JOB, 0.5)
+        products = play(partial(regression_sums, linear, rules, seed), _EDGE_JOB, 0.5)
         edge, covariance = _fit_observed_edge(products)
-        run_job = linear_runner(linear._replace(edge=edge), *game, reduce_variance=False)
+        run_job = linear_runner(linear._replace(edge=edge), rules, seed, reduce_variance=False)
         sums = RunningSums(play(run_job, _BETS_JOB, 0.5)).sums
-    bets, caution = _bets_and_caution(sums, counting.spread, decimals=2)
-    linear = linear._replace(edge=edge, caution=caution)
+    bets, penalties = _bets_and_risk_penalties(sums, counting.spread, decimals=2)
+    linear = linear._replace(edge=edge, caution=penalties)
     effects = _effects_of_removal(edge, covariance, loop.rules)
     player = CountingPlayer(linear.full_shoe_strategy(), counting.system, linear=linear)
     return _Learned(player, bets, effects if np.isfinite(effects).all() else None)
 
 
 def _linearise(loop: TrainingLoop) -> LinearPlayer:
-    """Take the learner's values for a full shoe, and their central differences in each card."""
+    """Approximate the learner's values by a linear function of the shoe, around a full one."""
     full_shoe = every_state(loop.learner.states)
 
     def values(features: Array) -> Array:
@@ -216,14 +218,14 @@ def _linearise(loop: TrainingLoop) -> LinearPlayer:
     insurance = weights[-1, HIT] - weights[-1, STAND]
     weights[-1] = 0  # Insurance's state is reused for decisions that never occur, which stand.
     state_of = loop.hands.of % len(weights)
-    no_edge, no_caution = np.zeros(WEIGHTS), np.zeros(len(COUNTS))
-    return LinearPlayer(state_of, weights, loop.mean_squares(), insurance, no_edge, no_caution)
+    no_edge, no_penalties = np.zeros(WEIGHTS), np.zeros(len(COUNTS))
+    return LinearPlayer(state_of, weights, loop.mean_squares(), insurance, no_edge, no_penalties)
 
 
 def _fit_observed_edge(products: Array) -> tuple[Array, Array]:
     """Return the ridge regression of winnings on the features, and its weights' covariance."""
     gram, mean_square = products[:-1, :-1], products[-1, -1] / max(products[0, 0], 1)
-    penalty = np.diag([1e-3] + [_RIDGE] * 10)  # The constant is almost free.
+    penalty = np.diag([1e-3] + [_RIDGE] * 10)  # The intercept is hardly shrunk.
     weights = np.linalg.solve(gram + penalty, products[:-1, -1])
     return weights, np.linalg.pinv(gram, 1e-10) * mean_square
 

@@ -57,7 +57,7 @@ class LinearPlayer(NamedTuple):
     mean_square: Array  # [state, action]: the second moment of the return.
     insurance: Array  # [weight]: the value of insuring.
     edge: Array  # [weight]: the value of a round before the deal.
-    caution: Array  # [bin]: the penalty for a unit of second moment, at that count's bet.
+    caution: Array  # [bin]: the risk penalty. Actions rank by value - caution * mean_square.
 
     def full_shoe_strategy(self) -> Strategy:
         """Return how the player plays from a full shoe."""

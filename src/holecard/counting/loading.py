@@ -99,7 +99,7 @@ _ChartCodes = Annotated[
 
 
 class _StoredCount(Header):
-    """A counting run's manifest. Format 1 lacks the keys that have defaults."""
+    """A counting run's manifest. Release 0.1.0 lacks the keys that have defaults."""
 
     request: dict[str, Any]
     system: System | None
@@ -114,7 +114,7 @@ class _StoredCount(Header):
     ramp: dict[Count, Bet] | None = None
     rounds_per_hour: Pace | None = None
     notes: tuple[str, ...] = ()
-    without_luck: bool = False
+    without_luck: bool = False  # Whether an agent's results have variance reduction.
     missing_states: int = 0
 
     @property
@@ -124,9 +124,9 @@ class _StoredCount(Header):
         return self.strategy if self.strategy in NAMES else None
 
     def as_saved(self, others: int) -> dict[str, Any]:
-        """Return the ramp and the pace of the saved figures."""
+        """Return the ramp and the pace of the saved results."""
         in_table = {LOWEST: self.table[0].bet} | {row.true_count: row.bet for row in self.table}
-        first_pace = 420 / (others + 2)  # The pace with which format 1 has always been opened.
+        first_pace = 420 / (others + 2)  # What 0.2.0 assumed for a folder of 0.1.0.
         return {
             "ramp": self.betting.ramp or self.ramp or in_table,
             "rounds_per_hour": self.rounds_per_hour or first_pace,
@@ -134,7 +134,7 @@ class _StoredCount(Header):
 
 
 def load_count(folder: Path) -> CountRun:
-    """Open a counting run's folder, with the figures that it had when it was saved."""
+    """Open a counting run's folder, with the results that it had when it was saved."""
     stored = load_stored(folder, _StoredCount)
     with reporting_damage(folder):
         request, arrays = _StoredRequest.model_validate(stored.request), read_arrays(folder)
@@ -178,7 +178,7 @@ def load_count(folder: Path) -> CountRun:
 
 
 def _load_sums(arrays: dict[str, Array], name: str, kind: type[RunningSums]) -> RunningSums:
-    if name == "sums":  # Format 1 has only the plain sums of the winnings.
+    if name == "sums":  # Release 0.1.0 saved no control variates.
         loaded = RunningSums.from_reward_sums(checked_array(arrays, name, (len(COUNTS), 3)))
     else:
         upgraded = {name: upgrade_accumulator(arrays[name])}
@@ -191,7 +191,7 @@ def _load_sums(arrays: dict[str, Array], name: str, kind: type[RunningSums]) -> 
 
 def _load_linear(arrays: dict[str, Array], rules: Rules) -> LinearPlayer:
     states, state_of = len(arrays["weights"]), arrays.get("state_of")
-    if state_of is None:  # In format 1 a state was a total, an upcard and whether a peek was due.
+    if state_of is None:  # In 0.1.0 a state was a total, an upcard and whether a peek was due.
         before_peek = MASK[:BASE_SITUATIONS, SURRENDER, None] & house_of(rules).peek_waits
         state_of = (TOTAL_ROW[HAND[:BASE_SITUATIONS], None] + 28 * before_peek) * 10 + np.arange(10)
     shapes = [(count, 10) for count in SITUATION_COUNTS]  # It may have learned in another game.

@@ -44,7 +44,7 @@ _MIN_BATCHES, _PILOT_BATCHES = 10, 4
 _MIN_STRATA, _STRATA_TO_FIT, _MAX_STRATA = 6, 24, 48
 _MIN_DEALT = 2**15  # Rounds in a batch, so that starting from a full shoe causes no bias.
 _MAX_SHOES = 2**17  # Shoes in a batch from which the strata are formed.
-_REPLAYS = 2**13  # Rounds played from a solved shoe, for the figures that the solver lacks.
+_REPLAYS = 2**13  # Rounds played from a solved shoe, for the values that the solver lacks.
 _REPLAYS_IF_SMALL = 2**16
 _TAIL_WIDTH = 8  # The width in counts that is assumed for a row that pools a tail.
 _TOP_BET, _TOP_EDGE = 12, 0.02  # A typical ramp, which shows where precision matters.
@@ -270,7 +270,7 @@ class ShoeValue(NamedTuple):
 
 
 def shoe_value(rules: Rules, shoe: tuple[int, ...], rng: np.random.Generator) -> ShoeValue:
-    """Solve a shoe for its EV, and simulate its play for the other figures."""
+    """Solve a shoe for its EV, and simulate its play for the other values."""
     solution = Solution(rules, shoe)
     try:
         check_shoe_size(rules, shoe)

@@ -191,7 +191,7 @@ def describe_habits(habits: Habits) -> str:
     lines = []
     if habits.spots > 1:
         lines.append(
-            f"Plays {habits.spots} spots, each with the ramp's bet. The figures are their total."
+            f"Plays {habits.spots} spots, each with the ramp's bet. The results are their total."
         )
     below = None if habits.leave_below is None else f"below {signed(habits.leave_below)}"
     if habits.enter_at is not None:

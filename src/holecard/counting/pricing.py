@@ -1,6 +1,8 @@
 """Choose a bet ramp from results by count, and compute its win rate, SCORE and risk of ruin.
 
-A counter's play does not depend on the bet, so one simulation with a bet of 1 prices every ramp.
+To *price* a ramp is to compute those results for it. A counter's play does not depend on the bet,
+so one simulation with a bet of 1 prices every ramp.
+
 Two kinds of array recur here, both indexed by a count's bin, its position in COUNTS:
 
 - `sums[bin]` holds the number of rounds, their total winnings and their total squared winnings.
@@ -35,6 +37,8 @@ MAX_STEPS = 6  # A person can remember about this many bet sizes.
 # The rarest counts are pooled, up to these shares of rounds. High counts carry the big bets.
 _LOW_TAIL, _HIGH_TAIL = 0.01, 0.0006
 _KELLY_SCALES = np.geomspace(1, 1e7, 8000)  # The values of K to try, in lowest bets.
+_LOWEST_BET_FACTORS = 1.1 ** np.arange(-8, 5)  # The lowest bets to try, around an estimate.
+_THINNING = 4  # With each of those, only every fourth value of K is tried, to save time.
 # Var(X²) / E[X²]² for a round's result X. Fourth moments are not recorded, so this errs high.
 _RELATIVE_VARIANCE_OF_SQUARES = 3
 
@@ -189,10 +193,12 @@ def _candidate_ramps(betting: Betting, rows: Array, plays: Array) -> Array:
     if not betting.risk or mean <= 0:
         return best[None]
     if betting.spread:  # A large bankroll can afford a lowest bet above the table's minimum.
+        # The risk of ruin is exp(-2 mean bankroll / variance). With all bets multiplied by `scale`,
+        # the best ramp has exactly the risk that was asked for.
         scale = float(2 * mean * betting.bankroll / (variance * -math.log(betting.risk)))
-        affordable = min(betting.unit * scale, betting.round_down(np.inf) / betting.spread)
-        lowest_bets = np.unique(betting.round_to_chips(affordable * 1.1 ** np.arange(-8, 5)))
-        raised = [ramps_from(bet)[::4] for bet in lowest_bets[lowest_bets > betting.unit]]
+        affordable = min(betting.unit * scale, betting.table_maximum / betting.spread)
+        lowest_bets = np.unique(betting.round_to_chips(affordable * _LOWEST_BET_FACTORS))
+        raised = [ramps_from(bet)[::_THINNING] for bet in lowest_bets[lowest_bets > betting.unit]]
         ramps = np.concatenate([ramps, *raised])
     mean, variance = moments(rows, ramps)
     safest_first = np.argsort(-mean / variance, kind="stable")
@@ -256,8 +262,8 @@ class CountRow(NamedTuple):
     bet: float
 
 
-class PriceFigures:
-    """The figures of a `Price`, which a `CountRun` offers too. `CountRun` describes them."""
+class PriceFields:
+    """The fields of a `Price`, which a `CountRun` offers too. `CountRun` describes them."""
 
     flat_ev: float
     flat_ev_se: float
@@ -288,7 +294,7 @@ class PriceFigures:
     ends: tuple[int, int]
 
 
-class Price(PriceFigures, SimpleNamespace):
+class Price(PriceFields, SimpleNamespace):
     """What one ramp wins and risks. Amounts are per round dealt, whether played or sat out."""
 
     @property
@@ -332,6 +338,7 @@ def price_of(
         others: The number of other players at the table.
         habits: The counter's spots, and when it enters and leaves.
     """
+    risk = betting.risk or DEFAULT_RISK
     both = sample if pilot is None else sample + pilot
     for_errors = sample if sample.plain else both
 
@@ -346,14 +353,14 @@ def price_of(
         return Prospects(won.value, math.sqrt(variance), betting.bankroll)
 
     def choose_bets(sums: Array) -> Array:
-        # The pilot orders the ramps by risk, but the risk that is held to is the measured one.
+        """Of ramps that `sums` orders by risk, take the last whose measured risk is allowed."""
         ramps: list[Array] = list(candidate_bets(betting, sums))
         if len(ramps) == 1:
             return ramps[0]
         within = bisect_right(ramps, risk, key=lambda bets: prospects_of(bets).risk_of_ruin)
         return ramps[max(within - 1, 0)]
 
-    risk, pilot_sums = betting.risk or DEFAULT_RISK, (pilot or sample).adjusted_sums
+    pilot_sums = (pilot or sample).adjusted_sums
     bets = choose_bets(pilot_sums)
     if not betting.ramp:
         merged = merge_steps(pilot_sums, bets, betting.max_steps or MAX_STEPS)

@@ -32,7 +32,7 @@ from holecard.storage.manifest import PAGE
 
 
 class Ranked(NamedTuple):
-    """One row of a ranking. The figures are those of `CountRun`."""
+    """One row of a ranking. The fields are those of `CountRun`."""
 
     name: str
     score: float | None
@@ -90,8 +90,8 @@ class Ranking(Reportable):
         folders, rows = subfolder_names(self.request), []
         for name in sorted(self.runs, key=self._merit, reverse=True):
             run = self.runs[name]
-            figures = [getattr(run.price, figure) for figure in Ranked._fields[1:-2]]
-            rows.append(Ranked._make([name, *figures, folders[name], run.overbets]))
+            values = [getattr(run.price, column) for column in Ranked._fields[1:-2]]
+            rows.append(Ranked._make([name, *values, folders[name], run.overbets]))
         return rows
 
     @property
@@ -101,7 +101,7 @@ class Ranking(Reportable):
 
     @property
     def ranked_by(self) -> Literal["score", "per_hour", "risk_of_ruin"]:
-        """The figure that decides which run comes first."""
+        """The result that decides which run comes first."""
         if self._is_too_risky(self.best):
             return "risk_of_ruin"
         return "per_hour" if self._sized_alike else "score"
@@ -125,15 +125,15 @@ class Ranking(Reportable):
         run = self.runs[name]
         win_rate, sd, bankroll = run.price.prospects(standard_errors)
         if self._is_too_risky(run):
-            figure = win_rate * bankroll / sd**2  # The risk of ruin falls as this rises.
+            merit = win_rate * bankroll / sd**2  # The risk of ruin falls as this rises.
         elif self._sized_alike:
-            figure = win_rate * run.rounds_per_hour
+            merit = win_rate * run.rounds_per_hour
         else:
-            figure = win_rate / (sd or 1)  # This has the order of SCORE, but also below zero.
-        return bool(run.score), not self._is_too_risky(run), figure
+            merit = win_rate / (sd or 1)  # This has the order of SCORE, but also below zero.
+        return bool(run.score), not self._is_too_risky(run), merit
 
     def as_json(self) -> dict[str, Any]:
-        """Collect the rows and every run's figures.
+        """Collect the rows and every run's results.
 
         Returns:
             What `holecard count --json` prints for a ranking.

@@ -1,4 +1,4 @@
-"""The result of `count`: a counter that has been measured, with its figures and its report."""
+"""The result of `count`: a counter that has been measured, and the report on it."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -38,7 +38,7 @@ from holecard.counting.pricing import (
     KELLY_RISK,
     AgentBets,
     Price,
-    PriceFigures,
+    PriceFields,
     Prospects,
     default_pace,
     price_of,
@@ -74,12 +74,12 @@ def check_agent_changes(changes: Mapping[str, Any]) -> None:
 
 
 @dataclass(frozen=True)
-class CountRun(PriceFigures, Reportable):
+class CountRun(PriceFields, Reportable):
     """A counter's results by count, from which any ramp can be priced without playing again.
 
-    Amounts are money if the betting options have a `min_bet`, and otherwise minimum bets. Figures
+    Amounts are money if the betting options have a `min_bet`, and otherwise minimum bets. Results
     are per round dealt, whether it was played or not. A name that ends in `_se` is the standard
-    error of the figure before it.
+    error of the value that it names.
 
     Attributes:
         win_rate: The mean winnings of a round, with `win_rate_se`.
@@ -116,7 +116,7 @@ class CountRun(PriceFigures, Reportable):
     player: CountingPlayer
     betting: Betting
     sample: RunningSums  # The rounds that price the bets.
-    pilot: RunningSums | None  # The rounds that choose them. Format 1 saved none.
+    pilot: RunningSums | None  # The rounds that choose them. Release 0.1.0 saved none.
     seconds: float
     interrupted: bool = False
     effects: Array | None = None  # [estimate or standard error, card - 1]
@@ -125,10 +125,10 @@ class CountRun(PriceFigures, Reportable):
     # The ramp and pace that a loaded run was priced with, which today's defaults must not change.
     as_saved: dict[str, Any] = field(default_factory=dict)
 
-    if not TYPE_CHECKING:  # Type checkers should know only the names in `PriceFigures`.
+    if not TYPE_CHECKING:  # Type checkers should know only the names in `PriceFields`.
 
         def __getattr__(self, name):
-            if name not in PriceFigures.__annotations__:
+            if name not in PriceFields.__annotations__:
                 raise AttributeError(name)
             return getattr(self.price, name)
 
@@ -141,7 +141,7 @@ class CountRun(PriceFigures, Reportable):
 
     @cached_property
     def price(self) -> Price:
-        """All the figures for the run's betting options."""
+        """The ramp that the betting options ask for, and what it wins and risks."""
         betting = self.betting.model_copy(update=self.as_saved)
         if self.agent_bets:
             return self.agent_bets.price(self.sample, self.pilot, betting)
@@ -235,7 +235,7 @@ class CountRun(PriceFigures, Reportable):
         return run
 
     def as_json(self) -> dict[str, Any]:
-        """Collect the figures and everything that they were computed from.
+        """Collect the results and everything that they were computed from.
 
         Returns:
             What `holecard count --json` prints.
@@ -275,7 +275,7 @@ class CountRun(PriceFigures, Reportable):
         if agent := self.agent_bets:
             results |= {
                 "strategy": "agent",
-                "without_luck": agent.variance_reduced,
+                "without_luck": agent.variance_reduced,  # The stored name of this flag.
                 "missing_states": agent.missing_states,
             }
         return results
@@ -284,7 +284,7 @@ class CountRun(PriceFigures, Reportable):
         """Describe the run for the terminal, a page and a notebook.
 
         Returns:
-            Its verdict, what was played and the figures, with the detail in sections.
+            Its verdict, what was played and the results, with the detail in sections.
 
         Example:
             >>> import holecard
@@ -302,7 +302,7 @@ class CountRun(PriceFigures, Reportable):
                 count_verdict(self),
                 Facts(setup_facts(self)),
                 _price_table(self),
-                Section("What the figures mean", [*map(Text, _DEFINITIONS)]),
+                Section("What the results mean", [*map(Text, _DEFINITIONS)]),
                 losing_runs_section(self.price, self.unit),
                 _by_count(self),
                 None if self.effects is None else card_tags_section(self.effects, rules),
@@ -384,7 +384,7 @@ def _winnings_verdict(run: CountRun) -> Verdict:
         )
     if run.flattered:
         return Verdict(
-            f"{makes}. The bets were chosen on these same rounds, which flatters a short run. "
+            f"{makes}. The bets were chosen on these same rounds, which overstates a short run. "
             "Give a --spread to have them chosen on others.",
             "warning",
         )
@@ -430,7 +430,7 @@ def setup_facts(run: CountRun) -> dict[str, str]:
         "Ramp": "" if run.agent_bets else _describe_ramp(run),
         "Pace": pace_line(run),
     }
-    if run.learned:  # Format 1 had one learner, and did not name it.
+    if run.learned:  # Release 0.1.0 had one learner, and did not name it.
         algo, track = request.get("algo", "model"), request.get("track", "knows-rules")
         facts["Learner"] = describe_inputs(algo, track, request["observe"])
     if run.interrupted:
@@ -463,7 +463,7 @@ def _describe_agent(run: CountRun, agent: AgentBets) -> str:
         text += f" Its table lacks {agent.missing_states:,} of the states that occurred."
     if not agent.variance_reduced:
         text += (
-            " The figures are plain averages, without variance reduction, because a deal was "
+            " The results are simple averages, without variance reduction, because a deal was "
             "changed, a shoe was cut short or a hidden card was read."
         )
     return text
@@ -569,6 +569,6 @@ def _by_count(run: CountRun) -> Section:
     edge, bet = "Edge", "Mean bet" if run.agent_bets else "Bet"
     if run.spots > 1:
         edge, bet = f"Edge, total of {run.spots} spots", "Bet on each"
-    # Counts are correlated within a shoe. Format 1 did not record that, so its errors are widened.
+    # Counts are correlated within a shoe. Release 0.1.0 ignored that, so its errors widen.
     widening = math.sqrt(run.rules.cut / 4) if run.sample.plain else 1
     return by_count_section(run.price, count, edge, f"{bet}, {run.unit}", widening)

@@ -136,7 +136,7 @@ def by_count_section(price: Price, count: str, edge: str, bet: str, widening: fl
     """Show the edge, the frequency and the bet at each count.
 
     Args:
-        price: The figures.
+        price: The results.
         count: The heading for the counts.
         edge: The heading for the edges.
         bet: The heading for the bets, with their unit.
