@@ -204,6 +204,12 @@ MORE_LAYOUTS = {
         ["Rh - Surrender if allowed, otherwise hit"],
         ["Hit", "Stand", "Double", "Split"],
     ],
+    "totals with exponents": [
+        GRID[0],
+        *([f"{int(row[1]):e}", *row[2:]] for row in BODY if row[0] == "hard"),
+        *block("soft"),
+        *block("pair"),
+    ],
     "no header": GRID[1:],
     "no headings": [GRID[0], *(row[1:] for row in BODY)],
     "bust totals": [*GRID, *([f"hard {total}", *"S" * 10] for total in (23, 26))],

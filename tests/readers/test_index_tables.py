@@ -320,7 +320,14 @@ def test_json_by_play(tmp_path, data):
 
 
 @pytest.mark.parametrize(
-    "plays", [{"13": -1}, {"13 vs 2": {"x": -1}}, {"13 vs 2": [-1, 3]}, {"13": {"two": -1}}]
+    "plays",
+    [
+        {"13": -1},
+        {"13 vs 2": {"x": -1}},
+        {"13 vs 2": [-1, 3]},
+        {"13": {"two": -1}},
+        {"all": [{"p": 13, "d": 2, "i": -1}]},
+    ],
 )
 def test_no_play_in_json_is_dropped(tmp_path, plays):
     (tmp_path / "mine.json").write_text(json.dumps({"insurance": 3, **plays}))

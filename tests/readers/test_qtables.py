@@ -209,6 +209,11 @@ def test_values_of_the_wrong_sign_are_not_taken_for_another_order(exact):
         holecard.score(-exact[0], "gymnasium")
 
 
+def test_a_flag_that_only_the_values_show_to_be_inverted_is_refused(exact):
+    with pytest.raises(InputError, match="first: --state total,upcard,hard"):
+        holecard.score(exact[0][12:22, 1:, ::-1], "gymnasium")
+
+
 def test_the_unit_scales_the_values(exact):
     errors = [
         holecard.score(unit * exact[0], "gymnasium", layout=Layout(unit=unit)).value_error

@@ -296,9 +296,11 @@ def _columns(header: Sequence[str], rows: Sequence[list[str]], keeps_index: bool
 
 
 def _side_by_side(columns: list[Column]) -> Iterator[list[Column]]:
-    """Split lists that stand beside each other, each with its own upcards and ending in actions."""
-    ends = [at + 1 for at, column in enumerate(columns) if column.role == "action"]
-    cuts = ends[:-1] if len(_having(columns, "upcard")) == len(ends) else []
+    """Split lists that stand beside each other, each with its own upcards and actions."""
+    actions = [at for at, column in enumerate(columns) if column.role == "action"]
+    cuts = []
+    if len(_having(columns, "upcard")) == len(actions):  # Each list starts or ends with actions.
+        cuts = actions[1:] if 0 in actions else [at + 1 for at in actions[:-1]]
     return (columns[start:stop] for start, stop in pairwise([0, *cuts, len(columns)]))
 
 
@@ -576,6 +578,8 @@ def listing_of(table: Rows, declared: Sequence[str], default: float, found: Find
     else:
         labels = [_action_label(*numbered) for numbered in enumerate(valued)]
         is_given = np.array([column.cells for column in valued], object).T != ""
+        if len(keys) < 5 and not is_given.all():  # With more parts, blanks are illegal actions.
+            found.notes.append(f"Blank values count as {default:g}.")
     if not is_given.any():
         raise NotAStrategy()
     if not valued:  # A policy's rows are 1 for its action and 0 for the others.

@@ -132,10 +132,10 @@ def _possible_states(listing: Listing) -> Iterator[tuple[str, ...]]:
 
 
 def _with_flags_checked(listing: Listing, state: tuple[str, ...]) -> list[tuple[str, ...]]:
-    """Return `[state]` if the table's flags could be these, and else `[]`.
+    """Return the states that the table's flags allow: this one, the one with `hard`, or none.
 
     No total below 11 is soft, and no odd total is a pair. A lone flag that is set for all those low
-    totals, and only then, means `hard`.
+    totals means `hard`. In a table without low totals it could mean either.
     """
     flags = _FLAGS & {*state}
     inferred = flags - {*listing.roles}
@@ -147,8 +147,10 @@ def _with_flags_checked(listing: Listing, state: tuple[str, ...]) -> list[tuple[
     are_totals = totals.min() > 0 or totals.max() >= 21
     soft_when_low = part["soft"][(part["total"] < 11) & are_totals]
     if len(flags) == 1:
-        is_hard = len(soft_when_low) >= 10 and soft_when_low.all()
-        return [tuple("hard" if is_hard and name == "soft" else name for name in state)]
+        inverted = tuple("hard" if name == "soft" else name for name in state)
+        if len(soft_when_low) < 10:
+            return [state, inverted]
+        return [inverted if soft_when_low.all() else state]
     has_low_soft = "soft" in inferred and soft_when_low.any() and totals.min() > 0
     has_odd_pair = "pair" in inferred and np.any(part["pair"] * part["total"] % 2)
     return [] if has_low_soft or has_odd_pair else [state]
@@ -178,8 +180,11 @@ def _possible_layouts(listing: Listing, declared: Layout) -> Iterator[Layout]:
         if declared.first_total is None and "total" in part:
             first_totals = _first_totals(listing, part["total"], is_varied)
         used = part["upcard"][informative]
-        upcards = used if is_varied else part["upcard"]
-        if declared.first_upcard is None and upcards.min() == 0 and upcards.max() < 10:
+        is_indexed = any(
+            upcards.min() == 0 and upcards.max() < 10
+            for upcards in (part["upcard"], used)[: 1 + is_varied]
+        )
+        if declared.first_upcard is None and is_indexed:
             first_upcards = [1 + (declared.ace == HIGH_ACE)] if declared.ace else [1, 2]
         for first_total, first_upcard in product(first_totals, first_upcards):
             is_high = first_upcard == 2 or (HIGH_ACE in used and ACE not in used)
@@ -272,11 +277,11 @@ class _Candidate(NamedTuple):
     def is_far_worse_than(self, other: "_Candidate") -> bool:
         """Whether the other plays reasonably in many more states, by a sign test over the states.
 
-        A small gain is enough only if the other plays nearly all of a full table reasonably.
+        A small gain is enough only if the other plays 85% of a full table reasonably.
         """
         gain = other.fit - self.fit
         z = gain.sum() / np.sqrt(max(gain @ gain, 1))
-        is_good = other.fit.sum() >= 0.85 * max(np.count_nonzero(other.fit), 100)
+        is_good = other.fit.sum() >= 0.7 * max(int(np.count_nonzero(other.fit)), 100)
         return bool(z >= (1.5 if is_good else 5))
 
 
@@ -304,6 +309,8 @@ def _evidence(own: Array, exact: Array, hard_totals: Array) -> float:
         signs = np.sign(own[(hard_totals >= low) & (hard_totals <= high), action])
         if not sign * signs.sum() > max(np.abs(signs).sum() / 3, 2):
             return 0.0
+    if len(own) < 50:  # A few values may follow any others by chance.
+        return 0.0
     correlation = np.corrcoef(own.clip(-1e9, 1e9).ravel(), exact.ravel())[0, 1]
     return max(-len(own) * np.log(1.01 - correlation**2), 0.0) if correlation > 0 else 0.0
 
@@ -344,6 +351,24 @@ def _unknown_parts(listing: Listing) -> InputError:
     )
 
 
+def _doubt_about(chosen: _Candidate, likely: list[_Candidate], candidates: list[_Candidate]) -> str:
+    """Return why the best candidate cannot be taken without the user's word, if it cannot."""
+    state, usual = chosen.layout.part_names, candidates[0]
+    is_proven = chosen.evidence > _DECISIVE and all(c.order == chosen.order for c in likely)
+    if not (chosen.has_usual_order or is_proven):
+        if usual.has_usual_order:
+            return "it plays far better with another order of the actions than with 0 stand, 1 hit"
+        return (
+            f"it does not say which of its actions {short_repr(chosen.listing.actions)} is hit, "
+            "which is stand and so on, and it has no values that are trained well enough to tell"
+        )
+    if "hard" in state and "soft" in usual.layout.part_names:
+        return "it plays far better if its flag is 1 for a hard hand than for a usable ace"
+    if len({c.layout.first_total for c in likely if c.layout.state == state}) > 1:
+        return "it does not say which total comes first"
+    return ""
+
+
 def _best_candidate(
     listings: list[Listing], declared: Layout, legend: dict[str, str], training: bool
 ) -> _Candidate:
@@ -367,21 +392,12 @@ def _best_candidate(
     chosen = next((candidate for candidate in likely if candidate.has_usual_order), likely[0])
     if chosen.listing.may_be_values and not (training or chosen.evidence > _DECISIVE):
         raise NotAStrategy(ONE_VALUE)
-    orders_agree = len({candidate.order for candidate in likely}) == 1
-    if chosen.has_usual_order or (orders_agree and chosen.evidence > _DECISIVE):
-        alike = [candidate for candidate in likely if candidate.layout.state == chosen.layout.state]
-        if all(candidate.layout.first_total == chosen.layout.first_total for candidate in alike):
-            return chosen
-        cause = "it does not say which total comes first"
-    elif usual := [candidate for candidate in candidates if candidate.has_usual_order][:1]:
-        cause = "it plays far better with another order of the actions than with 0 stand, 1 hit"
-        likely = [likely[0], *usual]
-    else:
-        cause = (
-            f"it does not say which of its actions {short_repr(chosen.listing.actions)} is hit, "
-            "which is stand and so on, and it has no values that are trained well enough to tell"
-        )
-    flags = [*dict.fromkeys(candidate.declared().flags for candidate in likely[:2])]
+    cause = _doubt_about(chosen, likely, candidates)
+    if not cause:
+        return chosen
+    flags = [*dict.fromkeys(candidate.declared().flags for candidate in likely + candidates[:1])][
+        :2
+    ]
     raise InputError(
         f"{cause}. Declare its layout, in Python with holecard.Layout. The likeliest is first: "
         + re.sub(r" --ace 1\b|--state total,upcard,soft ", "", " or ".join(flags))

@@ -43,7 +43,8 @@ _LOOSE_NUMBER = f"{_SIGNED_NUMBER}|{_NUMBER_AS_FIELD}"
 _TWO_CARDS = r"(?i)(?:^| )(a|(10|[2-9t])(?=,\2)),(10|[2-9at])\b"  # A,7 or 8,8
 _DATA_KEY = (  # A key in JSON that names a count, a hand or a play, and not a part of the file.
     r"(?i)ins(?!t)|[at]{1,2}$|.*[\W_\dat]vs?[\W_\dat]"  # insurance, TT, 16_vs_10
-    r"|\W*(?:tc|hard|soft|pair|a)?[\W_]*\d+(?!\d|[\W_]?deck)"  # <= 1, soft 19
+    r"|\W*(?:tc|hard|soft|pair|a|t(?=,t)|[lg][te]|under|below|over|above|minus|plus|neg)?"
+    r"[\W_]*(?:\d+|t$)(?!\d|[\W_]?deck)"  # <= 1, soft 19
 )
 _MAX_CELLS = 20_000
 _NO_LIMIT = (99, 100, 999, 1000, 9999)  # Programs write these, or their negatives, for no limit.
@@ -307,24 +308,40 @@ class TableFormat(NamedTuple):
             )
 
     def _json_rows(self, data: Any, key: str = "") -> Iterator[list[Any]]:
-        """Write JSON as a table, with a header before each record. `key` is what it is for."""
+        """Write JSON as a table, with a header before each record.
+
+        Args:
+            data: A JSON value.
+            key: The count or the play that the keys above it name, if they do.
+        """
         if isinstance(data, list):
             for item in data:
+                if isinstance(item, dict) and not self._record(item, key):
+                    raise InputError(
+                        f"The record {short_repr(item)} needs fields with the names of a table's "
+                        f"columns, such as {' and '.join(self.json_headings)}."
+                    )
                 is_row = isinstance(item, list) and not key
                 yield from [item] if is_row else self._json_rows(item, key)
         elif not isinstance(data, dict):
-            yield from [[], [*self.json_headings], [key, data]] if key else [[data]]
-        elif self._header([*(fields := {self.json_headings[0]: key} | data if key else data)]):
-            yield from [[], [*fields], [*fields.values()]]
+            yield from self._record({self.json_headings[1]: data}, key) or [[data]]
+        elif record := self._record(data, key):
+            yield from record
         else:
             for name, inner in data.items():
                 words = name.replace("_", " ")
                 if key or re.match(_DATA_KEY, name):
                     yield from self._json_rows(inner, f"{key} vs {words}" if key else words)
-                elif isinstance(inner, dict | list):
-                    yield from [[], [words], *self._json_rows(inner, key)]
+                elif isinstance(inner, dict | list):  # Its name is a title.
+                    yield from [[], [words], *self._json_rows(inner)]
                 else:
                     yield from [[], [f"{words}: {inner}"]]
+
+    def _record(self, data: dict[str, Any], key: str) -> list[list[Any]]:
+        """Return a blank row, a header and a row, if the names of the fields make a header."""
+        fields = {self.json_headings[0]: key} | data if key else data
+        is_flat = not any(isinstance(value, dict | list) for value in data.values())
+        return [[], [*fields], [*fields.values()]] if is_flat and self._header([*fields]) else []
 
     def read(self, path: Path) -> list[Grid]:
         """Read the grids in a text file, a workbook, a folder of those, or a JSON file."""

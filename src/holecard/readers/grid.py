@@ -118,6 +118,8 @@ def quoted(cell: str) -> str:
 def _normalised(cell: str) -> str:
     text = unicodedata.normalize("NFKC", cell.translate(_TO_ASCII))
     text = " ".join(re.sub(_EMPHASIS, "", text).split())
+    if re.fullmatch(r"(?i)-?\d(\.\d+)?e\+0?[01]", text):  # As np.savetxt writes 16.
+        text = str(float(text))
     return re.sub(r"^'|(?<=\d)\.0+$", "", text)
 
 
