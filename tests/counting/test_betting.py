@@ -135,7 +135,7 @@ def test_a_file_of_bets_in_money_or_units(tmp_path):
         ({"max_bet": 300}, "need the table's minimum"),
         ({"min_bet": -5}, "min_bet cannot be"),
         ({"min_bet": 25, "bankroll": 10}, "Give both in money"),
-        ({"bankroll": "20.000"}, "mark thousands"),
+        ({"bankroll": "20.000"}, "thousands separator"),
         ({"min_bet": 25, "ramp": "1:2,2:4"}, "ramp is in money"),
         (TABLE | {"ramp": "1:50,2:400"}, "above the maximum"),
         (TABLE | {"ramp": "1:60", "chip": 25}, "chips of 25 cannot make"),

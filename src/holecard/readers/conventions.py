@@ -143,9 +143,9 @@ def _with_flags_checked(listing: Listing, state: tuple[str, ...]) -> list[tuple[
         return [] if inferred else [state]
     part = dict(zip(state, listing.keys[listing.informative].T, strict=True))
     totals = listing.keys[:, state.index("total")]
-    # Indices from 0 are real totals only on an axis that reaches 21.
-    are_totals = totals.min() > 0 or totals.max() >= 21
-    soft_when_low = part["soft"][(part["total"] < 11) & are_totals]
+    # Indices from 0 that stop short of 21 stand for totals that end there.
+    first = max(21 - totals.max(), 0) if totals.min() == 0 else 0
+    soft_when_low = part["soft"][first + part["total"] < 11]
     if len(flags) == 1:
         inverted = tuple("hard" if name == "soft" else name for name in state)
         if len(soft_when_low) < 10:
@@ -317,7 +317,7 @@ def _evidence(own: Array, exact: Array, hard_totals: Array) -> float:
 
 def _fit(listing: Listing, layout: Layout, order: _Order) -> tuple[Array, float]:
     """Return the `fit` and the `evidence` of a `_Candidate`."""
-    part = {"soft": 0 * listing.informative, **_decoded(listing, layout)}
+    part = {"soft": np.zeros(len(listing.keys)), **_decoded(listing, layout)}
     total, upcard, soft = part["total"], part["upcard"], part["soft"] > 0
     counts = (total >= 4 + 8 * soft) & (total < _BUST) & (upcard >= 1) & (upcard <= 10)
     counts &= listing.is_policy | listing.informative
@@ -342,6 +342,7 @@ def _fit(listing: Listing, layout: Layout, order: _Order) -> tuple[Array, float]
 
 
 def _unknown_parts(listing: Listing) -> InputError:
+    """Return the refusal for keys that fit no state. A few rows without a flag are no strategy."""
     keys, roles = listing.keys, listing.roles
     ranges = ", ".join(map("{} to {}".format, keys.min(0), keys.max(0)))
     likely = [*(roles if any(roles) else OBSERVATIONS[3]), *[""] * len(roles)][: len(roles)]
@@ -517,7 +518,7 @@ def table_of(
     (listing, default_row), layout = _with_default(chosen.listing, default), chosen.declared()
     part = _decoded(listing, layout)
     keys, upcards = np.column_stack([*part.values()]), part["upcard"]
-    totals = part.get("total", 4 + 0 * upcards)
+    totals = part.get("total", np.full(len(keys), 4))  # Keys by composition have no total.
     is_stray = (upcards > 10) & (declared.ace is None)
     is_stray |= (keys[:, [name in _FLAGS for name in part]] > 1).any(axis=1)
     if (strays := listing.keys[is_stray & listing.informative]).size:

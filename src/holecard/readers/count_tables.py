@@ -210,9 +210,9 @@ def _rejoined(row: list[str], header: list[Entry], extra_cells: int) -> list[str
         if extra_cells > 0 and role in ("hand", "action") and re.search(_TWO_CARDS, cards):
             row, extra_cells = [*row[:column], cards, *row[column + 2 :], ""], extra_cells - 1
     last_heading = max(column for column, cell in enumerate(header) if cell.heading)
-    for cell in filter(_is_number, row[last_heading + 1 :]):
+    if stray := next(filter(_is_number, row[last_heading + 1 :]), None):
         raise InputError(
-            f"{short_repr(cell)} is under no heading. Head its column, or remove a stray comma."
+            f"{short_repr(stray)} is under no heading. Head its column, or remove a stray comma."
         )
     if extra_cells and header[last_heading].role == "chart":
         raise InputError(
