@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import pytest
 
-# Test processes already fill the cores, and idle BLAS threads spin. NumPy reads this on import.
+# Test processes already fill the cores, and idle threads spin. Libraries read these on import.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-gc.set_threshold(100_000)  # Numba, JAX and Matplotlib leave it millions of objects to walk.
+gc.set_threshold(100_000)  # Numba, JAX and Matplotlib leave it millions of objects to scan.
 
 
 class Outcome(NamedTuple):

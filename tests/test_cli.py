@@ -138,7 +138,7 @@ def test_play_says_what_a_choice_costs(cli, monkeypatch):
     shown = cli("play --seed 1").out
     assert (
         "not one of the choices" in shown
-        and "Best: stand. Your hit costs" in shown
+        and "Best: stand. Your answer, hit, costs" in shown
         and "Right: to hit" in shown
     )
     assert "of 30." in shown

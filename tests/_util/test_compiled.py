@@ -10,7 +10,7 @@ from holecard._util.compiled import PACKAGE
 CALLEE = "from holecard._util.compiled import kernel\n@kernel\ndef rule():\n    return {}\n"
 CALLER = """
 from holecard._util.compiled import kernel
-from holecard.support.callee import rule
+from holecard._util.callee import rule
 @kernel
 def play():
     return rule()
@@ -21,20 +21,20 @@ from numba.core import caching, dispatcher
 exec(inspect.getsource(caching).replace("self._source_stamp", "self._stamp"), vars(caching))
 dispatcher.FunctionCache = caching.FunctionCache
 """
-SCRIPT = "from holecard.support.caller import play; print(play(), len(play.stats.cache_hits))"
+SCRIPT = "from holecard._util.caller import play; print(play(), len(play.stats.cache_hits))"
 
 
 @pytest.fixture
 def package(tmp_path):
     shutil.copytree(
-        PACKAGE / "support",
-        tmp_path / "holecard" / "support",
+        PACKAGE / "_util",
+        tmp_path / "holecard" / "_util",
         ignore=shutil.ignore_patterns("__pycache__"),
     )
     (tmp_path / "holecard" / "__init__.py").touch()
-    (tmp_path / "holecard" / "support" / "caller.py").write_text(CALLER)
-    (tmp_path / "holecard" / "support" / "callee.py").write_text(CALLEE.format(17))
-    return tmp_path / "holecard" / "support"
+    (tmp_path / "holecard" / "_util" / "caller.py").write_text(CALLER)
+    (tmp_path / "holecard" / "_util" / "callee.py").write_text(CALLEE.format(17))
+    return tmp_path / "holecard" / "_util"
 
 
 def result_and_cache_hits(**environment):
