@@ -354,3 +354,9 @@ def test_a_refusal_lists_every_faulty_cell(tmp_path):
         read(tmp_path, text)
     first, second, third = str(refusal.value).splitlines()
     assert "line 2: 'lots soon'" in first and "line 4: 'wait'" in second and "'77'" in third
+
+
+def test_a_number_under_an_unknown_json_key_is_not_dropped_in_silence(tmp_path, caplog):
+    (tmp_path / "mine.json").write_text('{"15 vs 10": 4, "sixteen_ten": 0}')
+    assert len(read_indices(tmp_path / "mine.json").rows()) == 1
+    assert "sixteen_ten" in caplog.text

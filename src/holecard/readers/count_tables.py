@@ -335,6 +335,8 @@ class TableFormat(NamedTuple):
                 elif isinstance(inner, dict | list):  # Its name is a title.
                     yield from [[], [words], *self._json_rows(inner)]
                 else:
+                    if type(inner) in (int, float):  # It may be a play that was not recognised.
+                        _log.warning("The entry %s: %s was taken as a note.", quoted(name), inner)
                     yield from [[], [f"{words}: {inner}"]]
 
     def _record(self, data: dict[str, Any], key: str) -> list[list[Any]]:
