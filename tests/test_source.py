@@ -4,9 +4,11 @@ import doctest
 import graphlib
 import importlib
 import inspect
+import tomllib
 
 import grimp
 import pytest
+from packaging.requirements import Requirement
 
 import holecard
 from tests.helpers import ROOT
@@ -24,6 +26,16 @@ def test_there_is_no_import_cycle():
     imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
     graphlib.TopologicalSorter(imports).prepare()
     assert not graph.find_modules_that_directly_import("holecard")
+
+
+@pytest.mark.parametrize(
+    ("name", "too_old", "oldest"), [("pydantic", "2.10.5", "2.10.6"), ("rich", "13.9.3", "13.9.4")]
+)
+def test_the_declared_minimum_version(name, too_old, oldest):
+    """An older pydantic fails, and Google Colab needs a rich below 14."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    allowed = {one.name: one.specifier for one in map(Requirement, project["dependencies"])}
+    assert list(allowed[name].filter([too_old, oldest])) == [oldest]
 
 
 @pytest.mark.parametrize("name", sorted(set(holecard.__all__) - {"envs", "__version__"}))

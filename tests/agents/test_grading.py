@@ -21,6 +21,7 @@ import holecard
 from holecard import InputError, Interrupted
 from holecard.agents import grading
 from tests.helpers import BASIC_CHART, BASIC_EV, DATA, OPTIMAL_EV, read_csv
+from tests.readers.test_grid import OVERSIZED
 
 HIT_17 = 0.032739  # The regret of hitting below 17 on Blackjack-v1.
 
@@ -160,7 +161,10 @@ def test_the_file_that_was_meant_is_graded_or_the_student_is_flagged():
     shutil.copytree(DATA / "charts" / "three_files", "class/parts")
     shutil.copytree(DATA / "format2" / "grade", "class/only grades")
 
-    grades, graded, failed = files_graded("class", "gymnasium", "out")
+    grades = holecard.grade("class", "gymnasium", "out")
+    failed = dict(grades.failures)
+    assert {"pickled", "truncated", "visits"} <= set(failed)
+    graded = {row.name: Path(row.file).name for row in grades.results}
     assert graded.pop("parts") == "parts"
     assert graded == dict.fromkeys(
         ("both", "values", "clutter", "scored", "graded", "reference"), "Q.npy"
@@ -234,11 +238,30 @@ def test_layouts_value_errors_and_identical_values_are_in_the_gradebook():
     assert "bob" not in ann.report.read_text(encoding="utf-8")
 
 
-def test_no_submission_stops_the_class(monkeypatch):
+@pytest.fixture
+def deep_submission():
+    """Folders nested past Python's recursion limit, where paths can be that long."""
+    depth = 1100 if sys.platform == "linux" else 40
+    folders = [Path.cwd() / f"class/deep{'/d' * level}" for level in range(depth + 1)]
+    Path("class").mkdir()
+    for folder in folders:
+        folder.mkdir()
+    yield
+    for folder in reversed(folders):  # shutil.rmtree, which pytest uses, may recurse.
+        folder.rmdir()
+
+
+def test_no_submission_stops_the_class(deep_submission, monkeypatch):
     hand_in("class/zoe.json", 17)
+    OVERSIZED["overlapping merges"](Path("class"))
     zipped("class/bomb.zip", {"q.json": bytes(101_000_000)})
     Path("class/broken.zip").write_text("not a zip")
-    Path("class/deep", *"d" * 40).mkdir(parents=True)
+    grades = holecard.grade("class", "gymnasium")
+    assert [row.name for row in grades.results] == ["zoe"]
+    failed = dict(grades.failures)
+    assert "levels of folders" in failed["deep"] and "past the limit" in failed["book"]
+    assert "100 MB" in failed["bomb"] and "cannot be unpacked" in failed["broken"]
+
     grade_one = grading._grade_or_fail
 
     def misbehave(submission, *arguments):
@@ -250,14 +273,13 @@ def test_no_submission_stops_the_class(monkeypatch):
             os.abort()
         return grade_one(submission, *arguments)
 
+    hand_in("unruly/zoe.json", 17)
     for name in ("slow", "greedy", "crash"):
-        Path("class", name).mkdir()
+        Path("unruly", name).mkdir()
     monkeypatch.setattr("holecard.agents.grading._grade_or_fail", misbehave)
     monkeypatch.setattr("holecard.agents.grading.MAX_SECONDS", 3)
-    _, graded, failed = files_graded("class", "gymnasium")
+    _, graded, failed = files_graded("unruly", "gymnasium")
     assert list(graded) == ["zoe"]
-    assert "100 MB" in failed["bomb"] and "cannot be unpacked" in failed["broken"]
-    assert "levels of folders" in failed["deep"]
     assert all("3 seconds or 1,000 MB" in failed[name] for name in ("slow", "crash"))
     assert ("1,000 MB" in failed["greedy"]) == (sys.platform == "linux")
 
@@ -289,6 +311,9 @@ def test_the_grades_do_not_hold_each_students_arrays():
         save(f"class/{number}.npy", q_table(number))
     sizes = []
     tracemalloc.start()
-    holecard.grade("class", progress=lambda *_: sizes.append(tracemalloc.get_traced_memory()[0]))
+    grades = holecard.grade(
+        "class", "gymnasium", progress=lambda *_: sizes.append(tracemalloc.get_traced_memory()[0])
+    )
     tracemalloc.stop()
     assert (sizes[-1] - sizes[1]) / 10 < 50_000
+    assert len(grades.results) == 12

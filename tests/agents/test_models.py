@@ -89,9 +89,10 @@ def test_a_model_that_normalised_only_rewards_needs_no_normaliser(algo, options)
     model = algo("MlpPolicy", VecNormalize(tables(), norm_obs=False), **options).learn(64)
     model.save("model")
     live = holecard.simulate(model, boxed(), 100)
-    for env in (None, boxed()):
-        loaded = holecard.simulate(algo.load("model", env=env), boxed(), 100)
-        assert (loaded.ev, loaded.notes) == (live.ev, live.notes)
+    models = [algo.load("model", env=env) for env in (None, boxed())]
+    loaded = [holecard.simulate(one, boxed(), 100) for one in models]
+    assert [played.ev for played in loaded] == [live.ev] * 2
+    assert [played.notes for played in loaded] == [live.notes] * 2
 
 
 @pytest.mark.parametrize(("algo", "options"), ALGORITHMS)

@@ -83,5 +83,7 @@ def test_short_runs_of_an_explorer_cover():
 def test_the_report_says_whether_the_variance_was_reduced():
     for name, reduced in (("Blackjack-v1", False), ("holecard/Classic-v0", True)):
         played = holecard.simulate(mimic, gym.make(name), 50)
+        html = played._repr_html_()
+        assert reduced or "taken out" not in html
+        assert ("plain average" in html) != reduced
         assert played.variance_reduced == reduced
-        assert ("plain average" in played._repr_html_()) != reduced

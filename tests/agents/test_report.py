@@ -76,5 +76,5 @@ def test_a_run_has_values_unless_they_are_preferences(tmp_path):
 
 
 def test_the_tone_of_the_verdict_follows_the_result():
-    scores = (holecard.score(name, "gymnasium") for name in ("basic", "random"))
-    assert [score.report().blocks[0].tone for score in scores] == ["good", "bad"]
+    for name, tone in (("random", "bad"), ("basic", "good")):
+        assert f'class="verdict {tone}"' in holecard.score(name, "gymnasium")._repr_html_()

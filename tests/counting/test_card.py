@@ -49,7 +49,7 @@ def test_a_run_without_indices_gets_the_best_and_says_so():
 @pytest.mark.parametrize("indices", ["well-known", "harmful.csv"])
 def test_a_card_teaches_no_index_of_negative_value(indices):
     Path("harmful.csv").write_text("Insurance: 3\n12 v 10: double at 0")
-    run = holecard.count(decks=2, indices=indices, rounds="1k")
+    run = holecard.count(rules={"decks": 2}, indices=indices, rounds="1k")
     card = holecard.indices(run)
     assert card.indices and min(row.worth for row in card.indices) > 0
     assert (card.measured is run) == (indices == "well-known")

@@ -194,10 +194,11 @@ def test_a_file_that_is_an_input_is_never_lost(cli, run):
 
 
 def test_a_run_that_could_not_be_saved_has_no_folder_in_its_json(cli, monkeypatch):
-    def fail(*_):
-        raise OSError("The disk is full. Free some space.")
+    def full_disk(path, *args, **options):
+        if not path.is_dir():
+            raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("holecard.storage.folder.Folder.write", fail)
+    monkeypatch.setattr(Path, "mkdir", full_disk)
     for line in ("count --rounds 100 --json", "count hi-lo zen --rounds 100 --json"):
         outcome = cli(line)
         assert outcome.status == 1 and json.loads(outcome.out)["out"] is None

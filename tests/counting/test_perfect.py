@@ -139,6 +139,7 @@ def test_a_stopped_run_carries_on_to_the_same_result_with_any_workers():
 
 
 def test_the_command_saves_a_run_that_is_repriced_or_played_again(cli):
+    assert "ceiling" not in cli("count --help").out + holecard.count.__doc__
     game = "--deck 0,0,0,0,0,0,4,6,6,12 --decks 1 --penetration 0.5 --max-hands 1"
     first = cli(f"count perfect {game} --rounds 10k --out run --json").json
     assert (first["strategy"], first["tags"], first["rounds"]) == ("perfect", None, 10_000)
@@ -148,7 +149,7 @@ def test_the_command_saves_a_run_that_is_repriced_or_played_again(cli):
     assert cli("count run --sit-out-below 60 --json").json["sd"] < first["sd"]
     shown = cli("count run --seed 1 --rounds 10k").out
     assert "Play: perfect" in shown and "ignores risk" in shown
-    assert "ceiling" not in shown + cli("count --help").out + holecard.count.__doc__
+    assert "ceiling" not in shown
 
 
 @pytest.mark.parametrize(

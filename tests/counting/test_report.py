@@ -73,8 +73,8 @@ def run():
     ],
 )
 def test_the_tone_of_the_verdict_follows_the_result(run, bets, tone):
-    verdict, *_ = run.reprice(**bets).report()
-    assert verdict.tone == tone
+    html = run.reprice(**bets)._repr_html_()
+    assert re.findall(r'class="verdict ?(\w*)"', html)[0] == tone
 
 
 def test_a_risk_that_is_not_met_is_not_claimed(run, cli):

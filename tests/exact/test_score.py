@@ -1,15 +1,17 @@
 """What a score's report says: the verdict, its tone, and the marks on the chart."""
 
-import numpy as np
+from pathlib import Path
+
 import pytest
 
 import holecard
 from holecard import Rules, Strategy
 from holecard.exact.score import chart_against_basic, score_verdict
-from holecard.game.actions import STAND, SURRENDER
+from holecard.game.actions import STAND
 from holecard.game.hands import SOFT, TOTAL
-from holecard.game.situations import HAND, MASK
+from holecard.game.situations import HAND
 from holecard.report.formats import points
+from tests.helpers import read_csv
 
 NO_FIVES = Rules(decks=2, deck=[4, 4, 4, 4, 0, 4, 4, 4, 4, 16])
 
@@ -49,12 +51,14 @@ def test_a_verdict_gives_both_gaps_where_they_differ():
     assert f"Its regret is {points(score.regret)} points" in text
 
 
-def test_no_mistake_is_marked_against_an_upcard_that_the_deck_lacks():
-    solution = holecard.solve(NO_FIVES)
-    actions = solution.basic.actions.copy()
-    actions[:, 4] = np.where(MASK[: len(actions), SURRENDER], SURRENDER, STAND)
-    html = holecard.score(Strategy.from_actions(actions), NO_FIVES)._repr_html_()
-    assert "Basic strategy has" not in html and "The shoe has no 5" in html
+def test_no_mistake_is_marked_against_an_upcard_that_the_deck_lacks(cli):
+    cli("solve --decks 2 --deck 4,4,4,4,0,4,4,4,4,16 --chart chart.csv")
+    rows = read_csv(Path("chart.csv"))
+    lines = [rows[0], *((row | {"5": "Rs"}).values() for row in rows)]
+    Path("chart.csv").write_text("\n".join(map(",".join, lines)))
+    html = holecard.score("chart.csv", NO_FIVES)._repr_html_()
+    assert "Basic strategy has" not in html
+    assert "The shoe has no 5" in html
 
 
 def test_no_mistake_is_marked_on_a_hand_that_the_deck_cannot_deal():

@@ -15,8 +15,20 @@ from tests.helpers import ROOT, read_csv
 UCB = f"{ROOT}/examples/ucb.py:UCB"
 
 
+@pytest.fixture(scope="module")
+def one_task(tmp_path_factory):
+    """One real task, with its own budget and seeds."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Figure, "savefig", lambda *_, **__: None)
+        return holecard.benchmark("sarsa:name=θ≥1", "casino-v1", out=tmp_path_factory.mktemp("one"))
+
+
 @pytest.fixture
 def small(monkeypatch):
+    shrink_tasks(monkeypatch)
+
+
+def shrink_tasks(monkeypatch):
     """Shrink the tasks to a few rounds and games, and draw nothing."""
     monkeypatch.setattr("holecard.Benchmark._figure", lambda *_: Figure())
     monkeypatch.setattr("holecard.experiments.run._warm_up", lambda _: None)
@@ -52,7 +64,9 @@ def test_the_page_and_the_files_for_a_paper(cli, tmp_path):
     assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf
 
 
-def test_latex_takes_any_name(small):
+def test_latex_takes_any_name(one_task, monkeypatch):
+    assert (one_task.folder / "table.tex").read_bytes().isascii()
+    shrink_tasks(monkeypatch)
     escaped = {
         "[a]--\\{ε}\n": r"{[}a]-{}-\textbackslash{}\{$\epsilon$\} ",
         "θ≥Δ": r"$\theta$$\geq$$\Delta$",
@@ -64,7 +78,11 @@ def test_latex_takes_any_name(small):
     assert all(rf"\textbf{{{latex}}}" in table for latex in escaped.values())
 
 
-def test_the_standard_result_needs_every_task_without_counting_and_their_seeds(small, monkeypatch):
+def test_the_standard_result_needs_every_task_without_counting_and_their_seeds(
+    one_task, monkeypatch
+):
+    assert not one_task.standard
+    shrink_tasks(monkeypatch)
     required = [name for name, task in TASKS.items() if not task.counting]
     for name in required:
         monkeypatch.setitem(TASKS, name, TASKS["classic-v1"]._replace(name=name, seeds=2))
@@ -78,7 +96,9 @@ def test_the_standard_result_needs_every_task_without_counting_and_their_seeds(s
     assert (longer.folder / "table.tex").read_bytes().isascii()
 
 
-def test_only_a_counting_task_is_said_to_have_a_cut_card(small):
+def test_only_a_counting_task_is_said_to_have_a_cut_card(one_task, monkeypatch):
+    assert "% dealt" not in (one_task.folder / "report.html").read_text(encoding="utf-8")
+    shrink_tasks(monkeypatch)
     assert "% dealt" not in holecard.benchmark("sarsa", "casino-v1", 2)._repr_html_()
     assert "75% dealt" in holecard.benchmark("sarsa", "count-v1", 2)._repr_html_()
 

@@ -3,7 +3,8 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -122,30 +123,45 @@ def test_force_replaces_a_comparison_only_when_the_new_one_has_ended(tmp_path):
     assert trials(folder).keys() & before.keys() == {"my-notes.json"}
 
 
-def test_a_stopped_command_shows_what_has_ended_and_how_to_go_on(cli, monkeypatch):
-    @contextmanager
-    def stopping_bar(label):
-        def stop(done, total):
-            if done == 4:
-                raise KeyboardInterrupt
+STOPPER = """
+from pathlib import Path
+import holecard
 
-        yield stop
+class Stopper(holecard.BatchLearner):
+    def start(self):
+        if self.seed == 2 and Path("stop").exists():
+            raise KeyboardInterrupt
 
-    line = "compare sarsa q-learning --rules gymnasium --rounds 100 --seeds 5 --workers 1 --out c"
-    with monkeypatch.context() as patch:
-        patch.setattr("holecard.cli.output.progress_bar", stopping_bar)
-        shown = cli(line)
-    assert shown.status == 130 and "q-learning" in shown.out
-    assert "Stopped after 4 of 10 runs. Run it again" in shown.out
+    def act(self, seen):
+        return seen.best(seen.legal * 1.0)
+
+    def learn(self, steps):
+        pass
+
+    def values(self, seen):
+        return seen.legal * 1.0
+"""
+
+
+def test_a_stopped_command_shows_what_has_ended_and_how_to_go_on(cli):
+    Path("stopper.py").write_text(STOPPER)
+    Path("stop").touch()
+    options = "--rules gymnasium --rounds 100 --seeds 5 --workers 1 --out c"
+    line = f"compare stopper.py:Stopper q-learning {options}"
+    shown = cli(line)
+    assert shown.status == 130
+    assert "Stopped after 4 of 10 runs. Run it again" in shown.out and "q-learning" in shown.out
+    Path("stop").unlink()
     assert [row.seeds for row in holecard.load("c").results] == [2, 2]
     assert cli(f"{line} --json").json["out"] == "c" and not holecard.load("c").interrupted
 
 
 def test_a_result_that_could_not_be_saved_has_a_null_folder(cli, monkeypatch):
-    def full_disk(*_):
-        raise OSError(28, "No space left on device")
+    def full_disk(path, *args, **options):
+        if not path.is_dir():
+            raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("holecard.storage.folder.write_all", full_disk)
+    monkeypatch.setattr(Path, "mkdir", full_disk)
     shown = cli("train --algo sarsa --rules gymnasium --rounds 100 --json")
     assert shown.status == 1 and json.loads(shown.out)["out"] is None
 
@@ -319,7 +335,7 @@ def test_the_plots_bands_stay_within_the_seeds():
 
 
 def test_the_manual_keeps_dasks_dashboards_on_loopback():
-    manual = (ROOT / "docs" / "compare.md").read_text(encoding="utf-8")
+    manual = "\n".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
     commands = [line for line in manual.splitlines() if line.startswith("dask ")]
     assert commands and all("--dashboard-address 127.0.0.1:" in line for line in commands)
 

@@ -1,5 +1,6 @@
 """Runs share no state, wherever they are made, and only the same code's runs are reused."""
 
+import _thread
 import importlib
 import json
 import os
@@ -61,9 +62,13 @@ def digest(algo, **settings):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
-def test_runs_share_no_state(workers, tmp_path, notebook, in_processes):
+def test_runs_share_no_state(workers, tmp_path, notebook, request):
     files = write_learners(tmp_path)
     expected = [holecard.train("gymnasium", files[0], 100, seed).regret for seed in (0, 1)]
+    on_class = holecard.compare(files[1], **SMALL, workers=workers)
+    assert [on_class.finals(algo).tolist() for algo in on_class.curves] == [expected]
+
+    request.getfixturevalue("in_processes")
     modules = {"module": importlib.import_module("stateful_learners"), "cell": notebook(LEARNERS)}
     classes = [
         {"algo": getattr(module, name), "name": f"{place} {name}"}
@@ -101,24 +106,44 @@ def test_what_cannot_be_copied_is_shared_and_the_rest_is_not(tmp_path, in_proces
     assert comparison.made_by["learners"] == {"Logging": None}
 
 
-def test_a_crash_or_a_print_in_a_worker_harms_nothing_else(
-    tmp_path, monkeypatch, capfd, in_processes
-):
+CRASHER = """
+import os
+import holecard
+
+class Crasher(holecard.Learner):
+    def start(self):
+        assert os.getpid() != int(os.environ["TEST_PID"])
+        print("started", flush=True)
+        if self.seed == 1:
+            os._exit(7)
+
+    def act(self, seen):
+        return 0
+
+    def learn(self, step):
+        pass
+
+    def values(self, seen):
+        return seen.legal * 1.0
+"""
+
+
+def test_a_crash_or_a_print_in_a_worker_harms_nothing_else(tmp_path, monkeypatch, capfd):
     existing = getattr(sys.modules.get("sitecustomize"), "__file__", None)  # It must still run.
     text = Path(existing).read_text() if existing else ""
     (tmp_path / "sitecustomize.py").write_text(f"{text}\nprint('hello', flush=True)")
     monkeypatch.setenv("PYTHONPATH", f"{tmp_path}{os.pathsep}{os.environ.get('PYTHONPATH', '')}")
-    parent = os.getpid()
+    monkeypatch.setenv("TEST_PID", str(os.getpid()))
+    Path("crasher.py").write_text(CRASHER)
 
-    class Crasher(QLearning):
-        def start(self):
-            assert os.getpid() != parent
-            print("started", flush=True)
-            if self.seed == 1:
-                os._exit(7)
-            super().start()
-
-    comparison = holecard.compare(Crasher, **SMALL, workers=2)
+    ctrl_c = threading.Timer(90, _thread.interrupt_main)
+    ctrl_c.start()
+    try:  # Runs of this length go to worker processes.
+        comparison = holecard.compare("crasher.py:Crasher", "gymnasium", 50_000, 2, workers=2)
+    except KeyboardInterrupt:
+        pytest.fail("The workers hung.")
+    finally:
+        ctrl_c.cancel()
     assert [(seed, "crashed" in error) for _, seed, error in comparison.failures] == [(1, True)]
     printed = capfd.readouterr()
     assert "hello" in printed.out and "started" not in printed.out and "started" in printed.err

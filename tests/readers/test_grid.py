@@ -4,6 +4,7 @@ import zipfile
 
 import pytest
 
+import holecard
 from holecard import InputError
 from holecard.readers.grid import parse_grid, read_grids
 from tests.helpers import DATA
@@ -96,7 +97,7 @@ def test_a_small_workbook_that_expands_hugely_is_refused(tmp_path, kind):
     book, start = OVERSIZED[kind](tmp_path), time.monotonic()
     assert book.stat().st_size < 100_000
     with pytest.raises(InputError, match="past the limit"):
-        read_grids(book)
+        holecard.score(book)
     assert time.monotonic() - start < 30
 
 
