@@ -188,6 +188,20 @@ def test_noisy_values_still_show_where_the_ace_is(exact, seed):
     assert ace_first.ev == ace_last.ev and (ace_first.layout.ace, ace_last.layout.ace) == (1, 11)
 
 
+def test_a_trained_policy_with_the_ace_last_is_read_so_or_refused(exact):
+    outcomes = set()
+    for seed in range(8):
+        noisy = exact[0][12:22, 1:] + np.random.default_rng(seed).normal(0, 0.08, (10, 10, 2, 2))
+        policy = noisy.argmax(axis=-1)
+        assert read_strategy(policy).layout.ace == 1
+        try:
+            outcomes.add(read_strategy(np.roll(policy, -1, 1)).layout.ace)
+        except InputError as error:
+            assert "--first-upcard 2" in str(error)
+            outcomes.add("refused")
+    assert outcomes == {11, "refused"}
+
+
 @pytest.mark.parametrize("seed", [7, 147, 227, 265, *range(6)])
 def test_a_weak_table_in_the_usual_layout_is_never_turned(seed):
     q = np.random.default_rng(seed).normal(0, 0.2, (32, 11, 2, 2))

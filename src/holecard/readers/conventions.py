@@ -281,8 +281,12 @@ class _Candidate(NamedTuple):
         """
         gain = other.fit - self.fit
         z = gain.sum() / np.sqrt(max(gain @ gain, 1))
-        is_good = other.fit.sum() >= 0.7 * max(int(np.count_nonzero(other.fit)), 100)
-        return bool(z >= (1.5 if is_good else 5))
+        return bool(z >= (1.5 if other.is_good else 5))
+
+    @property
+    def is_good(self) -> bool:
+        """Whether the table, read this way, is full and plays 85% of its states reasonably."""
+        return bool(self.fit.sum() >= 0.7 * max(int(np.count_nonzero(self.fit)), 100))
 
 
 @cache
@@ -367,6 +371,11 @@ def _doubt_about(chosen: _Candidate, likely: list[_Candidate], candidates: list[
         return "it plays far better if its flag is 1 for a hard hand than for a usable ace"
     if len({c.layout.first_total for c in likely if c.layout.state == state}) > 1:
         return "it does not say which total comes first"
+    # The same columns with the ace at the other end often fit nearly as well.
+    for other in likely:
+        is_shifted = other.layout.first_upcard != chosen.layout.first_upcard
+        if is_shifted and other.is_good and other.fit.sum() > chosen.fit.sum():
+            return "it does not say whether the ace is its first upcard or its last"
     return ""
 
 
