@@ -1,4 +1,8 @@
-"""Run a user's agent on `Counting-v0`: vectorised if it is stateless, else one round at a time."""
+"""Measure a user's own card-counting agent by playing it on the `Counting-v0` environment.
+
+An agent that keeps no state between calls plays at many tables at once, which is much faster. Any
+other agent is stepped through the user's own environment, one action at a time.
+"""
 
 import copy
 import hashlib
@@ -52,11 +56,21 @@ ShoeBatches = Generator[VerifiedSums, None, None]  # The sums of some whole shoe
 def prepare_agent(
     given: object, env: Any, rounds: int | None, seed: int, betting: Betting
 ) -> tuple[dict[str, Any], Betting, Callable[..., CountRun]]:
-    """Play an agent's pilot, which identifies it. The arguments are those of `count`.
+    """Get ready to measure a user's counting agent, by playing a short preliminary run (the pilot).
+
+    A hash of the pilot's results serves as the agent's identity, so that a different agent is not
+    mistaken for the one whose run a folder holds.
+
+    Args:
+        given: The agent: a function of the observation, a dict or a model.
+        env: Its `Counting-v0` environment, with any wrappers.
+        rounds: How many rounds to measure, or None for a default that suits the agent's speed.
+        seed: The same seed deals the same cards.
+        betting: The bankroll, the rounds an hour and the length of a trip.
 
     Returns:
-        The run's request, its betting options with the environment's spread, and the `play` of a
-        `CountJob`, which measures the agent.
+        The settings that identify the run, as JSON data; `betting` with the environment's bet
+        spread; and a function of (folder, workers, progress) that plays and returns the run.
     """
     base, start = _counting_env(env), time.perf_counter()
     agent = adapt(given)
@@ -134,20 +148,41 @@ def _counting_env(env: object) -> CountingEnv:
 
 
 def _finished_rounds(seats: Array, tables: Array, rounds_left: int) -> Array:
-    """Describe the rounds that just ended at these tables, for `ReplayVerifier.settle`."""
+    """Build the array that `ReplayVerifier.settle` takes to record rounds that have just ended.
+
+    Args:
+        seats: The environment's record of the player at each of its tables.
+        tables: The indices of the tables at which a round has just ended.
+        rounds_left: How many rounds the run has still to play.
+
+    Returns:
+        A row for each of `tables`: its index, the position in `COUNTS` of the count before the
+        deal, the bet, whether the player insured, and `rounds_left`.
+    """
     columns = [seats[name][tables] for name in ("place", "bet", "insured")]
     return np.column_stack([tables, *columns, np.full(len(tables), rounds_left)]).astype(int)
 
 
 class SequentialRunner(NamedTuple):
-    """Steps the user's own environment. Rounds are recorded beneath its wrappers."""
+    """Plays an agent through the user's own environment and wrappers, one action at a time.
+
+    This is slow, but it suits any agent. Results are read from `base`, the unwrapped `env`, so a
+    wrapper that reshapes the rewards does not change the measured winnings.
+    """
 
     agent: Agent
     env: Env
     base: CountingEnv
 
     def play(self, verifier: ReplayVerifier, end: int, seed: int, stream: int) -> ShoeBatches:
-        """Play until the verifier has settled `end` rounds."""
+        """Play the agent shoe after shoe, and yield the summed results of each batch of shoes.
+
+        Args:
+            verifier: Records each finished round, and replays it to check that the deal was fair.
+            end: Play stops when the verifier has recorded this many rounds, including earlier ones.
+            seed: The run's seed.
+            stream: Selects one of the seed's independent random streams, for the pilot or main run.
+        """
         base, seed = self.base, int(seed_counters(seed, stream)[0])
         cards_rng, rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
         only_table = np.zeros(1, int)
@@ -179,20 +214,35 @@ class SequentialRunner(NamedTuple):
 
 
 class VectorisedRunner(NamedTuple):
-    """Plays at many tables at once. Each plays its shoe to the end, so no depth is favoured."""
+    """Plays a stateless agent at many tables at once, by asking it for whole batches of actions.
+
+    Every shoe but the run's last is played to its end. Stopping all the tables at once would
+    over-represent the early rounds of a shoe.
+    """
 
     agent: FunctionAgent
     wrappers: list[Any]  # Copies of the user's observation wrappers.
     base: CountingEnv
 
     def act(self, observations: Array, masks: Array) -> Array:
-        """Return an action for each observation, or a row of probabilities for each."""
+        """Ask the agent to act on a batch of observations, each passed through the wrappers.
+
+        `masks` marks the legal actions for each observation. The result has an action for each, or
+        a row of action probabilities for each.
+        """
         if self.wrappers:
             observations = np.array([apply_wrappers(self.wrappers, row) for row in observations])
         return self.agent.act_on_batch(observations, masks)
 
     def play(self, verifier: ReplayVerifier, end: int, seed: int, stream: int) -> ShoeBatches:
-        """Play until the verifier has settled `end` rounds."""
+        """Play the agent through batches of parallel shoes, and yield each batch's summed results.
+
+        Args:
+            verifier: Records each finished round, and replays it to check that the deal was fair.
+            end: Play stops when the verifier has recorded this many rounds, including earlier ones.
+            seed: The run's seed.
+            stream: Selects one of the seed's independent random streams, for the pilot or main run.
+        """
         base, batch = self.base, 0
         longest_shoe = base.rules.cut // _MIN_CARDS_PER_ROUND + 1
         options = base.rules, base.observe, base.system, base.spread, base.strict
@@ -230,7 +280,16 @@ class VectorisedRunner(NamedTuple):
 
 
 def runner_for(agent: Agent, env: Env, base: CountingEnv) -> SequentialRunner | VectorisedRunner:
-    """Return the vectorised runner if it plays the same game, and else the sequential one."""
+    """Choose how to play an agent: at many tables at once if that is safe, or else step by step.
+
+    Many tables are faster, but bypass the user's environment. So they are used only if the agent
+    proves stateless in a trial, and the environment's wrappers change nothing but observations.
+
+    Args:
+        agent: The user's agent.
+        env: The user's environment, with its wrappers.
+        base: The `Counting-v0` inside those wrappers.
+    """
     sequential = SequentialRunner(agent, env, base)
     limited = any(isinstance(wrapper, gym.wrappers.TimeLimit) for wrapper in wrappers_of(env))
     if limited or has_own_mask(env) or type(base) is not CountingEnv:
@@ -257,7 +316,11 @@ def runner_for(agent: Agent, env: Env, base: CountingEnv) -> SequentialRunner | 
 
 
 def _is_stateless(runner: VectorisedRunner) -> bool:
-    """Test whether the agent acts the same in play, in a random order, and on a batch."""
+    """Test whether the runner's agent depends only on its current input, so that it can be batched.
+
+    The agent plays some trial shoes. It passes if it gives the same answers when it is shown those
+    observations again, first in a random order and then in a batch.
+    """
     agent, wrappers, base = runner
     trial = CountingEnv(base.rules, base.observe, base.system, base.spread)
     rng, answers = np.random.default_rng(0), []

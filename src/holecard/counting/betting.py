@@ -39,12 +39,20 @@ REMOVABLE = (
 
 
 def usual_pace(others: int, spots: int = 1) -> float:
-    """Return the usual rounds an hour for a player on `spots` hands beside `others` players."""
+    """Return a casino's typical rounds an hour, given the other players and the counter's hands.
+
+    Args:
+        others: The number of other players at the table.
+        spots: The number of hands that the counter plays at once.
+    """
     return float(_PACE[others + spots - 1])
 
 
 def _parse_spread(value: Any) -> Any:
-    """Accept a spread written as a range, such as 1-8."""
+    """Reduce a bet spread written as a range from 1, such as "1-8" or "1 to 8", to its top, "8".
+
+    Any other value is returned unchanged, for the field's own validation.
+    """
     return re.sub(r"^1 ?(-|:|to) ?", "", value) if isinstance(value, str) else value
 
 
@@ -76,10 +84,13 @@ SpreadLike = Annotated[float | str, checked_as(Spread)]
 
 
 class Betting(Checked):
-    """How a counter bets. Amounts are money if there is a `min_bet`, and else minimum bets.
+    """A card counter's betting options: the table's limits, the bets, the bankroll and the trip.
 
-    Without a `ramp`, one is found: the ramp with the highest SCORE or, if there is a `risk`, the
-    ramp that wins most without exceeding that risk of ruin.
+    Amounts are money if there is a `min_bet`, and otherwise multiples of the minimum bet.
+
+    `ramp` gives the bet at each count. Without it, a search finds the ramp with the highest SCORE
+    (the best ratio of win rate to standard deviation) or, if there is a `risk`, the ramp that wins
+    most without exceeding that risk of ruin.
     """
 
     # The ramp is read with the limits and the bankroll, so those fields come before it.
@@ -126,7 +137,11 @@ class Betting(Checked):
 
     @property
     def chip_size(self) -> float | None:
-        """The chip in which a ramp is found. Bets that are not money have none."""
+        """The chip to whose multiples a ramp search rounds its bets, or None if they are not money.
+
+        It is `chip` if given. Otherwise it is the largest of 25, 5 and 1 that divides the minimum
+        bet or, failing those, the minimum bet itself.
+        """
         if self.chip or not self.min_bet:
             return self.chip
         return next((chip for chip in _USUAL_CHIPS if _is_multiple(self.unit, chip)), self.unit)
@@ -143,7 +158,12 @@ class Betting(Checked):
 
     @property
     def index_spread(self) -> float:
-        """The spread for which indices are derived, which happens before a ramp is found."""
+        """The bet spread (largest bet over smallest) to assume when choosing index plays.
+
+        An index play's value depends on the bets, but the indices are chosen before the search for
+        a ramp. So this is the spread of the user's own ramp or, without one, the widest that the
+        options allow. With a target `risk` it is at most the default spread.
+        """
         if not self.ramp:
             widest = self.top_bet(self.unit) / self.unit
             return min(widest, SPREAD if self.risk else MAX_SPREAD)
@@ -158,18 +178,22 @@ class Betting(Checked):
         return round(float(np.floor(bet / chip + 1e-6)) * chip, 2) if chip else bet
 
     def round_to_chips(self, bets: Array) -> Array:
-        """Return the nearest bets that the table accepts."""
+        """Round each bet to whole chips within the table's limits, if the amounts are money."""
         if not (chip := self.chip_size):
             return bets
         rounded = (np.rint(bets / chip) * chip).round(2)
         return np.clip(rounded, self.unit, self.table_maximum)
 
     def top_bet(self, lowest_bet: float) -> float:
-        """Return the largest bet allowed in a ramp that starts from `lowest_bet`."""
+        """Return the largest bet that the spread and the table allow, given the smallest bet."""
         return self.round_down(lowest_bet * (self.spread or np.inf))
 
     def as_json(self) -> dict[str, Any]:
-        """Return the stored form. It omits unset options, so a new option changes no request."""
+        """Return the options as JSON data, for a saved run.
+
+        Apart from four that are always written, options at their defaults are left out. So an
+        option added in a later release does not make an older folder's settings look different.
+        """
         always = {"spread", "ramp", "sit_out_below", "bankroll"}
         return self.model_dump(exclude_defaults=True) | self.model_dump(include=always)
 
@@ -230,7 +254,11 @@ class BettingChanges(TypedDict, total=False):
 
 
 def changed_betting(betting: Betting, changes: Mapping[str, Any]) -> Betting:
-    """Apply a user's changes to betting options, converting amounts to or from money.
+    """Return `betting` with a user's changes applied, and with dependent options adjusted.
+
+    Adding a `min_bet` converts the bankroll and the ramp from minimum bets to money, and removing
+    it converts them back. A new spread, risk or `max_steps` drops the old ramp, so that one is
+    searched for.
 
     Args:
         betting: The options so far, such as those of a saved run.
@@ -265,7 +293,10 @@ def changed_betting(betting: Betting, changes: Mapping[str, Any]) -> Betting:
 
 
 def _in_minimum_bets(betting: Betting) -> dict[str, Any]:
-    """Return the fields that change when the table's minimum is removed."""
+    """Convert betting options from money to multiples of the minimum bet.
+
+    This is for a user who removes `min_bet`. The result holds only the fields that change.
+    """
     unit = betting.unit
     return {
         "max_bet": None,
@@ -277,7 +308,14 @@ def _in_minimum_bets(betting: Betting) -> dict[str, Any]:
 
 
 def _in_money(betting: Betting, changes: dict[str, Any]) -> dict[str, Any]:
-    """Return the fields that change when `changes` bring a table's minimum."""
+    """Convert the bankroll and the bet ramp from multiples of the minimum bet to money.
+
+    The result holds only the fields that change. It is empty if the ramp looks like money already.
+
+    Args:
+        betting: The options so far, which have no `min_bet`.
+        changes: The user's new options, which have `min_bet`, and perhaps `max_bet` and `chip`.
+    """
     limits: dict[str, Any] = {name: changes.get(name) for name in ("min_bet", "max_bet", "chip")}
     table = Betting(**limits, bankroll=MAX_BANKROLL)
     fields: dict[str, Any] = {"bankroll": min(betting.bankroll * table.unit, MAX_BANKROLL)}
@@ -292,7 +330,16 @@ def _in_money(betting: Betting, changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def _check_first_step(count: int, bet: float, lowest_played: int) -> None:
-    """Refuse a ramp that omits its lowest bet, unless its first bet could well follow a 1."""
+    """Refuse a bet ramp that seems to be in money although no table minimum was given.
+
+    Below a ramp's first step the bet is taken to be 1. A ramp such as "2:100" would then jump from
+    1 to 100, which the user hardly meant, so a jump that steep raises `InputError`.
+
+    Args:
+        count: The lowest count that the ramp lists.
+        bet: The bet from that count up.
+        lowest_played: The lowest count at which the counter bets at all.
+    """
     steepest_raise = min(max(4 * count, 2), 12)
     if count > lowest_played and bet > steepest_raise:
         raise InputError(
@@ -311,12 +358,12 @@ def format_amount(amount: float) -> str:
 
 
 def signed(value: float, form: str = "g") -> str:
-    """Format a number with its sign, unless it is 0."""
+    """Format a number by the format spec `form`, with a leading + or − unless it is 0."""
     return format(value, f"+{form}").replace("-", "−") if value else format(0, form)
 
 
 def format_bet(bet: float) -> str:
-    """Format one bet of a ramp."""
+    """Format a bet as an amount, or as "sit out" if it is 0."""
     return format_amount(bet) if bet else "sit out"
 
 

@@ -1,12 +1,17 @@
-"""`count`: simulate one card counter, price its bets, and save the result.
+"""The function `count`: simulate a card counter, work out what its bets win, and save the result.
 
-The path from the call to the page is:
+The path from the call to the HTML page is:
 
 1. `plan_count` checks the options, and makes a `Betting` (betting.py) and a `CountingPlayer`.
 2. `_play` has `measure` (player.py) simulate the player's rounds with a bet of 1.
 3. The bets are chosen when a result is first read: `CountRun.price` (run.py) calls `price_of`
-   (pricing.py), which finds the ramp and computes what it wins. This is where `risk` acts.
+   (pricing.py), which finds the ramp (the bet at each count) and computes what it wins. This is
+   where the option `risk` acts.
 4. `write_count` renders `CountRun.report` as a page, and writes the folder.
+
+A *request* is a JSON record of the settings that decide a result, and there are two here. The
+`rounds_request` has those that decide which rounds are played, and becomes `CountRun.request`. The
+`folder_request` adds the betting options, and tells whether a folder already holds the same run.
 """
 
 import hashlib
@@ -67,9 +72,11 @@ _NONE_IS_ZERO = BeforeValidator(lambda value: 0 if value == "none" else value)
 
 
 class CountOptions(SystemOptions):
-    """The options that decide the rounds, besides the rules and the habits.
+    """The options of `count` for the counting system, the index plays and the simulation.
 
-    None keeps a saved run's value, or the default.
+    A change to any of them means that the rounds must be played again. The other options of `count`
+    belong to `Rules`, `Betting` and `Habits` (spots, and when to enter and leave). A field of None
+    was not given: the system, indices and other players are then a saved run's, or the defaults.
     """
 
     indices: str | Path | None = Field(
@@ -106,14 +113,16 @@ def count(
 ) -> CountRun:
     """Simulate a card counter, and compute what its bets win and risk.
 
-    A saved run brings its rules, system, indices and bets. If only the betting options change, it
-    is repriced without playing. docs/counting.md and docs/trip.md explain every option.
+    If `strategy` is an earlier counting run, its rules, counting system, index plays and bets are
+    the defaults. If only betting options then change, the results are recomputed from that run's
+    rounds. docs/counting.md and docs/trip.md explain every option.
 
     Args:
-        strategy: A name such as "basic", a chart, a run, a card's folder or a run's. A ranking
-            stands for its best run. "perfect" plays and bets by the exact EV of the cards left.
-            An agent (a function of the observation, a dict or a model) makes its own bets.
-        rules: The game. Default: the strategy's own rules. For an agent, its `Counting-v0`.
+        strategy: A name such as "basic", a chart, a run, or the folder of a run or of `indices`.
+            A ranking stands for its best run. "perfect" plays and bets by the exact EV of the cards
+            left. An agent (a function of the observation, a dict or a model) makes its own bets.
+        rules: The game. Default: the rules that the strategy was made for. For an agent, its
+            `Counting-v0` environment.
         env: Another way to pass an agent's environment.
         workers: How many threads to use. Default: all cores.
         out: A folder to write. The same call with the same folder resumes a stopped run.
@@ -158,47 +167,61 @@ def count(
 
 
 class CountJob(NamedTuple):
-    """A count whose options have all been checked.
+    """A call of `count` that is ready to run: its options are checked, but it has no result yet.
+
+    Planning is separate from playing so that `rank` can check every counter before it plays any.
 
     Attributes:
-        request: Everything that decides the result, by which its folder is recognised.
+        folder_request: Every setting that decides the result, as JSON data. It is saved with the
+            result, so that a later call can tell whether the folder holds the same run.
         betting: The betting options.
         play: Returns the run, given its folder, the number of workers and a progress callback.
-        made_by: The code that played the rounds, if they come from a saved run.
+        made_by: If the rounds come from a saved run, the record of the code that played them.
     """
 
-    request: dict[str, Any]
+    folder_request: dict[str, Any]
     betting: Betting
     play: Callable[[Folder | None, int | None, Progress], CountRun]
     made_by: dict[str, Any] | None = None
 
     def folder(self, out: PathLike, force: bool, inputs: list[Any]) -> Folder:
-        """Check that `out` may take this job's result, before any round is played."""
-        return Folder(out, "count", self.request, force, self.made_by, inputs=inputs)
+        """Return the folder in which to save this job, refusing an unsuitable one before any play.
+
+        Args:
+            out: The folder's path.
+            force: Whether a different run that is already there may be replaced.
+            inputs: Arguments that may name the user's input files, which must not be overwritten.
+        """
+        return Folder(out, "count", self.folder_request, force, self.made_by, inputs=inputs)
 
     def run(self, folder: Folder | None, workers: int | None, progress: Progress) -> CountRun:
-        """Play, and save the result in `folder`."""
+        """Simulate the counter and return the run, after saving it in `folder` if one is given."""
         return run_and_save(lambda: self.play(folder, workers, progress), write_count, folder)
 
 
 def plan_count(
     source: Source, rules: RulesLike, options: Mapping[str, Any], rounds: int = TEST_ROUNDS
 ) -> CountJob:
-    """Apply a user's options to a counter, and check them all.
+    """Apply a user's options to a counter, check them all, and return a job that is ready to run.
+
+    If `source` is an earlier run and only betting options are given, the job reuses that run's
+    rounds instead of playing new ones.
 
     Args:
-        source: What `open_counter` returned.
-        rules: The game, or None for the source's own. A file of rules may hold table limits.
-        options: The options of `count`. They override what a file of rules says.
-        rounds: The default length of the run.
+        source: The counter or strategy to start from, already opened: an earlier run, a saved
+            counter's card, a chart, a strategy, or a name such as "basic" or "perfect".
+        rules: The game, or None for the rules that `source` was made for. A file of rules may also
+            hold table limits.
+        options: The keyword options of `count`. They override what a file of rules says.
+        rounds: How many rounds to play if `options` does not say.
     """
     playing, habits, bets, rule_changes = _split_options(
         table_terms(rules) | without_none(dict(options))
     )
     if isinstance(source, CountRun) and rules is None and not (playing or habits or rule_changes):
         run = source.reprice(**bets)
-        request = count_request(run.request, run.betting)
-        return CountJob(request, run.betting, lambda *_: run, run.made_by)
+        folder_request = count_request(run.request, run.betting)
+        return CountJob(folder_request, run.betting, lambda *_: run, run.made_by)
 
     asked = CountOptions(**playing)
     saved = source if isinstance(source, CountRun | SavedCard) else None
@@ -221,7 +244,7 @@ def plan_count(
         )
         player = player._replace(indices=listed)
 
-    request = {
+    rounds_request = {
         "rules": rules.as_json(),
         "strategy": _digest(player),
         "system": system.model_dump(mode="json"),
@@ -231,13 +254,17 @@ def plan_count(
         "seed": asked.seed or 0,
     }
     if habits := player.habits.model_dump(exclude_defaults=True):
-        request["habits"] = habits
-    play = partial(_play, request, rules, player, betting)
-    return CountJob(count_request(request, betting), betting, play)
+        rounds_request["habits"] = habits
+    play = partial(_play, rounds_request, rules, player, betting)
+    return CountJob(count_request(rounds_request, betting), betting, play)
 
 
 def _plan_agent(agent: object, env: Any, rules: Any, options: Mapping[str, Any]) -> CountJob:
-    """Check the options of a user's agent, whose environment decides the game."""
+    """Check the options for measuring a user's agent, and return a job that is ready to run.
+
+    The agent makes its own bets, and its Gymnasium environment `env` fixes the rules and the
+    counting system. So `rules`, and any option that would change the game or the bets, is refused.
+    """
     playing, habits, bets, rule_changes = _split_options(options)
     check_agent_changes(bets)
     asked = CountOptions(**playing)
@@ -248,12 +275,18 @@ def _plan_agent(agent: object, env: Any, rules: Any, options: Mapping[str, Any])
             "Give those options to gym.make, or leave them out."
         )
     betting = changed_betting(Betting(), bets)
-    request, betting, play = prepare_agent(agent, env, asked.rounds, asked.seed or 0, betting)
-    return CountJob(count_request(request, betting), betting, play)
+    rounds_request, betting, play = prepare_agent(
+        agent, env, asked.rounds, asked.seed or 0, betting
+    )
+    return CountJob(count_request(rounds_request, betting), betting, play)
 
 
 def _split_options(options: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Sort the options that were given into `CountOptions`, `Habits`, `Betting` and `Rules`."""
+    """Split the keyword options of `count` into four dicts, by the class that declares each option.
+
+    The dicts are for `CountOptions`, `Habits`, `Betting` and `Rules`, in that order. Options that
+    are None are dropped, and an unknown name raises `InputError`.
+    """
     groups = [model.model_fields for model in (CountOptions, Habits, Betting, Rules)]
     known = [name for group in groups for name in group]
     if unknown := [name for name in options if name not in known]:
@@ -265,7 +298,12 @@ def _split_options(options: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def _player_under(source: Source, rules: Rules) -> CountingPlayer:
-    """Return the source's player. A name or a chart is applied to these rules afresh."""
+    """Build the counting player that `source` describes, for a game with these rules.
+
+    `source` is an earlier run, a saved counter's card, a chart, a strategy or a strategy's name. A
+    strategy that came from a name such as "basic", or from a chart, is derived again for `rules`.
+    A saved counter keeps its counting system and index plays, and any other gets Hi-Lo and none.
+    """
     if source == PERFECT or (isinstance(source, CountRun) and source.player.perfect):
         return CountingPlayer(strategy_under("optimal", rules), System(), perfect=True)
     if isinstance(source, CountRun | SavedCard):
@@ -277,7 +315,11 @@ def _player_under(source: Source, rules: Rules) -> CountingPlayer:
 
 
 def _recognised_name(saved: CountRun | SavedCard) -> str | None:
-    """Return the name of a saved strategy whose origin was not recorded, if it has one."""
+    """Return "basic" or "optimal" if a saved counter's strategy is exactly that one, or else None.
+
+    Some saved runs hold only the action probabilities, and not the name that they came from. With
+    the name, the strategy can be derived again when the rules change.
+    """
     probabilities = strategy_under(saved, saved.rules).probabilities  # This refuses an agent's run.
     for name in ("basic", "optimal"):
         if np.array_equal(strategy_under(name, saved.rules).probabilities, probabilities):
@@ -314,7 +356,7 @@ def _digest(player: CountingPlayer) -> str:
 
 
 def _play(
-    request: dict[str, Any],
+    rounds_request: dict[str, Any],
     rules: Rules,
     player: CountingPlayer,
     betting: Betting,
@@ -322,22 +364,30 @@ def _play(
     workers: int | None,
     progress: Progress,
 ) -> CountRun:
-    """Play the rounds of `request` that `folder` does not hold yet."""
+    """Simulate a counter's rounds, reusing any that `folder` already holds, and return the run.
+
+    `rounds_request` holds the run's settings, among them the number of rounds, the seed and the
+    number of other players. Ctrl-C raises `Interrupted`, which carries the run so far.
+    """
     measured = _saved_rounds(folder)
     if not measured or measured.interrupted:
-        rounds, seed, others = request["rounds"], request["seed"], request["others"]
+        rounds, seed, others = (rounds_request[key] for key in ("rounds", "seed", "others"))
         if player.perfect:
             measured = measure_perfect(rules, rounds, seed, workers, progress, measured)
         else:
             measured = measure(player, rules, others, rounds, seed, workers, progress, measured)
-    run = CountRun(request, rules, player, betting, *measured)
+    run = CountRun(rounds_request, rules, player, betting, *measured)
     if run.interrupted:
         raise Interrupted(run)
     return run
 
 
 def _saved_rounds(folder: Folder | None) -> Measurement | None:
-    """Return the rounds that the same request has already left in the folder."""
+    """Load the rounds that an earlier call with the same settings saved in `folder`, to resume it.
+
+    Returns None if there is nothing to reuse. A damaged folder raises `InputError`, unless the user
+    gave `force`.
+    """
     if not (folder and folder.reusable):
         return None
     try:
@@ -353,16 +403,25 @@ def _saved_rounds(folder: Folder | None) -> Measurement | None:
 # Saving. `loading.py` reads the folder back.
 
 
-def count_request(request: dict[str, Any], betting: Betting) -> dict[str, Any]:
-    """Return the request that identifies a run's folder: its rounds and its bets."""
-    return request | {"betting": betting.as_json()}
+def count_request(rounds_request: dict[str, Any], betting: Betting) -> dict[str, Any]:
+    """Return the settings that identify a saved counting run, as JSON data.
+
+    They are stored in the run's folder, so that a later call can tell whether it is the same run.
+
+    Args:
+        rounds_request: The settings that decide which rounds are played, such as rules and seed.
+        betting: The betting options, which are added to them.
+    """
+    return rounds_request | {"betting": betting.as_json()}
 
 
 def write_count(run: CountRun, folder: Folder) -> None:
-    """Write a run's manifest, arrays, tables and page."""
+    """Save a counting run in `folder`: its JSON manifest, its arrays, CSV tables and HTML page."""
     player = run.player
     arrays = {
         "sums": run.sample.sums,
+        # "books" is the stored name of the main rounds' whole accumulator: the "sums" above, and
+        # the totals that variance reduction needs. A run from release 0.1.0 has only "sums".
         "books": None if run.sample.plain else run.sample.accumulator,
         "pilot": run.pilot and run.pilot.accumulator,
         "effects": run.effects,
@@ -393,7 +452,11 @@ def write_count(run: CountRun, folder: Folder) -> None:
 
 
 def _ramp_csv(run: CountRun) -> str:
-    """Return the ramp with its unit on every row, so that it reads back as the same bets."""
+    """Return the run's bet ramp as CSV text, with a row for each count at which the bet changes.
+
+    Each row also gives the unit and the table's minimum, where those are known, so that the file
+    means the same bets when it is read back as the `ramp` option.
+    """
     units = without_none(
         {"unit": None if run.unit == "units" else run.unit, "min_bet": run.betting.min_bet}
     )
@@ -402,12 +465,16 @@ def _ramp_csv(run: CountRun) -> str:
 
 
 def input_paths(strategies: Any, rules: Any, options: Mapping[str, Any]) -> list[Any]:
-    """Return every argument that may name a file or folder, and the runs inside any ranking."""
+    """List the arguments of `count` or `rank` that may name input files or folders.
+
+    The output folder is checked against this list, so that saving never destroys an input. For a
+    ranking's folder, the subfolders of its runs are listed too. Items need not be paths.
+    """
     rankings = [given for given in as_list(strategies) if saved_kind(given) == "rank"]
     inner_runs = [path.parent for given in rankings for path in Path(given).glob(f"*/{MANIFEST}")]
     return [*as_list(strategies), *inner_runs, *as_list(rules), *options.values()]
 
 
 def as_list(given: Any) -> list[Any]:
-    """Return the items of an argument that may be one thing or several."""
+    """Return a list or tuple as a list, and wrap any other value in a list of one item."""
     return list(given) if isinstance(given, list | tuple) else [given]

@@ -1,6 +1,6 @@
-"""Open a counter that was saved: the folder of a run, of a ranking or of a card.
+"""Load the folders that `count`, `rank` and `indices` save, so that their counters can be reused.
 
-Each folder is read through a schema, which also accepts the forms that older releases wrote.
+Each folder's JSON manifest is read through a schema, which also accepts what older releases wrote.
 """
 
 from pathlib import Path
@@ -52,17 +52,25 @@ from holecard.strategy.strategy import Strategy
 
 
 def saved_kind(given: object) -> str | None:
-    """Return the command that wrote the folder that `given` names, if it names one."""
+    """Return the command, such as "count" or "rank", that saved the folder at the path `given`.
+
+    The result is None if `given` is anything but the path of a saved folder. A built-in strategy's
+    name, such as "basic", is never taken for a path.
+    """
     is_path = isinstance(given, str | Path) and not known_name(given, (*NAMES, PERFECT))
     return kind_of(Path(str(given))) if is_path else None
 
 
 def open_counter(given: Any) -> Source:
-    """Open whatever a user names as a counter.
+    """Turn the `strategy` argument of `count` into an object, loading its file or folder if any.
+
+    Args:
+        given: A name, a path, or an object such as a chart, a run or a ranking.
 
     Returns:
-        A `CountRun` for a counting run or for a ranking's best run, a `SavedCard` for a card's
-        folder, and otherwise "perfect" or the source of a strategy that has no count of its own.
+        A `CountRun` for a counting run, or for a ranking, which stands for its best run. A
+        `SavedCard` for a folder that `indices` wrote. Otherwise a strategy that has no counting
+        system: a name such as "basic" or "perfect", a chart, or what was read from a file.
     """
     match saved_kind(given):
         case "count":
@@ -78,7 +86,7 @@ def open_counter(given: Any) -> Source:
 
 
 class _StoredRequest(Stored):
-    """The parts of a stored request that describe the table and the counter."""
+    """The schema for those of a counting run's saved settings that are needed to load the run."""
 
     rules: Rules
     others: OtherPlayers = 0
@@ -99,7 +107,10 @@ _ChartCodes = Annotated[
 
 
 class _StoredCount(Header):
-    """A counting run's manifest. Release 0.1.0 lacks the keys that have defaults."""
+    """The schema of the JSON manifest in a counting run's folder: its settings and its results.
+
+    Fields have defaults where an older release, such as 0.1.0, did not write them.
+    """
 
     request: dict[str, Any]
     system: System | None
@@ -124,7 +135,14 @@ class _StoredCount(Header):
         return self.strategy if self.strategy in NAMES else None
 
     def as_saved(self, others: int) -> dict[str, Any]:
-        """Return the ramp and the pace of the saved results."""
+        """Return the bet ramp and the rounds an hour with which the saved results were computed.
+
+        They override the betting options of the loaded run, so that it shows the same numbers even
+        if the defaults or the ramp search have changed since.
+
+        Args:
+            others: The number of other players, for the pace of an old run that recorded none.
+        """
         in_table = {LOWEST: self.table[0].bet} | {row.true_count: row.bet for row in self.table}
         first_pace = 420 / (others + 2)  # What 0.2.0 assumed for a folder of 0.1.0.
         return {
@@ -166,6 +184,7 @@ def load_count(folder: Path) -> CountRun:
             rules=request.rules,
             player=player,
             betting=stored.betting,
+            # "books" is the stored name of the whole accumulator. Release 0.1.0 saved only "sums".
             sample=sums("books" if "books" in arrays else "sums"),
             pilot=sums("pilot") if "pilot" in arrays else None,
             seconds=stored.seconds,
@@ -231,11 +250,20 @@ def load_ranking(folder: Path) -> Ranking:
     return Ranking(stored.request, runs, stored.interrupted)
 
 
-# A card, as `card.write_card` saves it.
+# A counter's card, as `card.write_card` saves it.
 
 
 class SavedCard(NamedTuple):
-    """The counter that a card's folder describes."""
+    """A counter loaded from a folder that `indices` wrote, which `count` can then simulate.
+
+    "Card" means the counter's card: the sheet of counting system and index plays to memorise.
+
+    Attributes:
+        rules: The game that the card was made for.
+        player: The strategy, the counting system and the index plays.
+        betting: The betting options.
+        others: The number of other players at the table.
+    """
 
     rules: Rules
     player: CountingPlayer
@@ -244,7 +272,7 @@ class SavedCard(NamedTuple):
 
     @property
     def strategy(self) -> Strategy:
-        """How the counter plays where no index applies."""
+        """The counter's base strategy: how it plays a hand when no index play overrides it."""
         return self.player.strategy
 
 
@@ -262,7 +290,7 @@ class _StoredCard(Stored):
 
 
 def load_card(folder: Path) -> SavedCard:
-    """Open a folder that `indices` wrote."""
+    """Load the counter (rules, strategy, system, index plays and bets) that `indices` saved."""
     stored = load_stored(folder, _StoredCard)
     request = stored.request
     with reporting_damage(folder):

@@ -1,4 +1,8 @@
-"""A card counter: the simulation of its rounds with a bet of 1, and its description."""
+"""A card counter's way of playing, the simulation of its rounds, and its description in words.
+
+Every round is simulated with a bet of 1, and the results are summed by count. `pricing.py` applies
+the real bets afterwards.
+"""
 
 import math
 from typing import NamedTuple
@@ -32,18 +36,21 @@ PERFECT = "perfect"
 
 
 class CountingPlayer(NamedTuple):
-    """Everything about a counter but its bets.
+    """How a card counter counts and plays: everything about the counter except the bet sizes.
 
     Attributes:
-        strategy: How it plays where no index applies. For a player who tracks every card, how it
-            plays from a full shoe.
+        strategy: How it plays where no index play applies. For a player who tracks every card, how
+            it plays from a full shoe.
         system: Its counting system.
         indices: The counts at which it departs from the strategy, and at which it insures.
-        linear: The values of a player who was learned from the shoe's composition.
-        origin: The name or chart that the strategy came from, which can be applied to other rules.
-        perfect: Whether it plays by the exact values of the cards left.
-        habits: Its spots, its side count, and when it enters and leaves.
-        notes: How the file that the strategy came from was read.
+        linear: For a player trained on the shoe's composition instead of a count, the weights of
+            its linear value functions.
+        origin: The name (such as "basic") or the chart that the strategy came from, if any. It is
+            kept so that the strategy can be derived again for other rules.
+        perfect: Whether it plays by the exact EV of each action, given the cards left.
+        habits: How many hands it plays at once, whether it keeps a side count of aces, and the
+            counts at which it joins and leaves a table.
+        notes: If the strategy came from a file, sentences that say how the file was interpreted.
     """
 
     strategy: Strategy
@@ -57,13 +64,26 @@ class CountingPlayer(NamedTuple):
 
     @property
     def tracks_cards(self) -> bool:
-        """Whether it tracks every card. Its count is then its edge in quarters of a point."""
+        """Whether the player uses the shoe's whole composition instead of a counting system.
+
+        Such a player's "count" is its expected edge on the next round, in steps of 0.25%.
+        """
         return self.perfect or self.linear is not None
 
     def runner(
         self, rules: Rules, others: int, seed: int, reduce_variance: bool = True
     ) -> JobRunner:
-        """Return a function that simulates one job of its rounds, beside `others` basic players."""
+        """Return a function that simulates one job (a batch of rounds) of this player, betting 1.
+
+        The function takes the job's number and its number of rounds, and returns a flat array of
+        results summed by count, which `RunningSums` reads.
+
+        Args:
+            rules: The game.
+            others: The number of other players at the table. They play basic strategy.
+            seed: With the job's number, this decides the cards.
+            reduce_variance: Whether to use control variates.
+        """
         if self.linear:
             return linear_runner(self.linear, rules, seed, reduce_variance)
         return job_runner(
@@ -79,7 +99,17 @@ class CountingPlayer(NamedTuple):
 
 
 class Measurement(NamedTuple):
-    """Two sets of rounds from different shoes: one prices the bets, and a pilot chooses them."""
+    """A counter's simulated results by count, in two independent sets of rounds.
+
+    The bets are chosen on one set and evaluated on the other, so that fitting them to noise does
+    not inflate the win rate.
+
+    Attributes:
+        sample: The main rounds, from which the win rate is estimated.
+        pilot: The extra rounds, on which the bets are chosen.
+        seconds: How long the simulation took.
+        interrupted: Whether Ctrl-C stopped it before all the rounds were played.
+    """
 
     sample: RunningSums
     pilot: RunningSums
@@ -97,10 +127,21 @@ def measure(
     progress: Progress,
     earlier: Measurement | None = None,
 ) -> Measurement:
-    """Simulate `rounds` and their pilot, or the rest of them after an `earlier` interruption.
+    """Simulate a counter's rounds with a bet of 1, plus the pilot: extra rounds for choosing bets.
 
-    Jobs 0, 1, 4, 9, ... each add a whole job to the pilot. So even the shortest run has a good
-    ramp, an interrupted run has its share of the pilot, and the default run takes only 7% longer.
+    The rounds are played in numbered jobs of `JOB_ROUNDS`. Jobs 0, 1, 4, 9, ... each add a whole
+    job to the pilot. So even the shortest run has a good bet ramp, an interrupted run has its share
+    of the pilot, and the default run takes only 7% longer.
+
+    Args:
+        player: The counter.
+        rules: The game.
+        others: The number of other players at the table.
+        rounds: The number of rounds wanted in all, without the pilot's.
+        seed: The same seed deals the same cards.
+        workers: How many threads to use, or None for all cores.
+        progress: Called with the rounds done and their total.
+        earlier: The result of an interrupted call with the same arguments, to be continued.
     """
     run_job = player.runner(rules, others, seed)
 
@@ -140,7 +181,17 @@ def run_all_jobs(
     workers: int | None = None,
     progress: Progress = no_progress,
 ) -> Array:
-    """Return the total of jobs numbered from `first_job`. Ctrl-C keeps no partial result."""
+    """Simulate `rounds` in parallel jobs (batches of rounds), and add up the jobs' results.
+
+    Ctrl-C raises `KeyboardInterrupt`, so the caller never gets a partial sum.
+
+    Args:
+        run_job: Plays one job, given its number and its rounds, and returns an array of sums.
+        first_job: The number of the first job. Jobs with other numbers are dealt other cards.
+        rounds: The number of rounds in all.
+        workers: How many threads to use, or None for all cores.
+        progress: Called with the rounds done and their total.
+    """
     totals = run_jobs(lambda job, size: run_job(first_job + job, size), rounds, workers, progress)
     if totals.rounds < rounds:
         raise KeyboardInterrupt
@@ -148,7 +199,11 @@ def run_all_jobs(
 
 
 def play_pilot(player: CountingPlayer, rules: Rules, others: int, rounds: int) -> RunningSums:
-    """Simulate only the pilot, for a run of `rounds` that was saved without one."""
+    """Simulate a pilot (extra rounds on which to choose bets) for an old saved run that has none.
+
+    `rounds` is the length of that run, which decides the pilot's size, and `others` is the number
+    of other players at its table.
+    """
     size = JOB_ROUNDS * math.ceil(math.sqrt(rounds / JOB_ROUNDS))
     return RunningSums(run_all_jobs(player.runner(rules, others, seed=0), PILOT_JOB, size))
 
@@ -164,7 +219,11 @@ _DECK_ESTIMATES = {
 
 
 def system_facts(system: System, rules: Rules, side_count: SideCount) -> dict[str, str]:
-    """State a system's tags, and how its count is worked out at the table."""
+    """Describe a counting system for a report, as text under the labels "Tags" and "Count".
+
+    The tags are the values that the system gives the cards. "Count" says how the count is worked
+    out at the table, including the adjustment for aces if `side_count` is "aces".
+    """
     if system.imbalance(rules):
         count = (
             f"the running count from {signed(system.start(rules))} after each shuffle, because the "
@@ -187,7 +246,10 @@ def system_facts(system: System, rules: Rules, side_count: SideCount) -> dict[st
 
 
 def describe_habits(habits: Habits) -> str:
-    """State how many spots the player takes, and when it enters and leaves."""
+    """Describe for a report how many hands the counter plays, and when it joins and leaves a table.
+
+    The text is empty for a counter who plays one hand in every round.
+    """
     lines = []
     if habits.spots > 1:
         lines.append(
@@ -210,7 +272,10 @@ def describe_habits(habits: Habits) -> str:
 
 
 def describe_play(player: CountingPlayer, rules: Rules, learned: bool) -> str:
-    """State where the player's strategy and indices come from, and when it insures."""
+    """Describe for a report a counter's base strategy, its index plays, and when it insures.
+
+    `learned` says whether the counter was trained by reinforcement learning.
+    """
     origin, indices = player.origin, player.indices
     if learned:
         strategy = "learned from experience, and measured on other shoes."

@@ -48,11 +48,13 @@ def rank(
 ) -> Ranking:
     """Run `count` for every combination of strategies, rules and systems, and order the results.
 
-    The best has the highest SCORE or, if the bets are sized for a `risk`, wins most in an hour.
-    A run whose bets the bankroll cannot bear never comes before one with an edge that it can.
+    Use it to compare games or counting systems. The best has the highest SCORE (the best ratio of
+    win rate to standard deviation) or, if the bets are sized for a `risk`, wins most in an hour.
+    A run whose bets are too big for the bankroll comes after those with an edge and safe bets.
 
     Args:
-        strategies: One or more of what `count` takes. A ranking stands for all of its runs.
+        strategies: One or more strategies, each a name such as "basic", a chart, a run or a saved
+            folder. A ranking stands for all of its runs.
         rules: One or more games. A dict gives them names.
         systems: The counting systems. Default: each strategy's own, or Hi-Lo.
         workers: How many threads to use. Default: all cores.
@@ -75,7 +77,7 @@ def rank(
         '3:2'
     """
     jobs = _plan_ranking(strategies, rules, systems, options)
-    request = {name: job.request for name, job in jobs.items()}
+    request = {name: job.folder_request for name, job in jobs.items()}
     folder, subfolders = None, {}
     if out:
         inputs = input_paths(strategies, rules, options)
@@ -105,7 +107,12 @@ def rank(
 def _plan_ranking(
     strategies: Any, rules: Any, systems: Any, options: dict[str, Any]
 ) -> dict[str, CountJob]:
-    """Return a job for each combination, named after the choices that vary."""
+    """Check every combination of strategy, rules and counting system, and return a job for each.
+
+    The arguments are the user's: each of the first three is one choice or several, and `options`
+    apply to every combination. A job's key joins the names of the choices that differ between jobs,
+    such as "vegas, hi-lo". Nothing is simulated yet.
+    """
     counts = [("" if one is None else read_system(one).name, one) for one in as_list(systems)]
     choices = list(_named_counters(strategies)), _named_games(rules), counts
     if not 1 <= (size := math.prod(map(len, choices))) <= MAX_RANKED:
@@ -138,7 +145,11 @@ def _plan_ranking(
 
 
 def _named(given: Any, noun: str) -> list[_Named]:
-    """Name files by their stems, unless those clash, and anything else by its position."""
+    """Pair each of the user's choices with a name to show in a ranking, as (name, choice).
+
+    A string or a path is named by its file stem, or in full if two stems are the same. Any other
+    object is named by `noun` and its position, such as "game 2". `given` is one choice or a list.
+    """
     items = as_list(given)
     names = [
         str(item) if isinstance(item, str | Path) else f"{noun} {number}"

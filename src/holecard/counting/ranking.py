@@ -32,7 +32,11 @@ from holecard.storage.manifest import PAGE
 
 
 class Ranked(NamedTuple):
-    """One row of a ranking. The fields are those of `CountRun`."""
+    """One row of a ranking's table: a counting run's name, its main results and its subfolder.
+
+    The results, such as `score` and `per_hour`, mean the same as those of `CountRun`. `overbets`
+    says whether the run's bets are too big for its bankroll.
+    """
 
     name: str
     score: float | None
@@ -49,7 +53,10 @@ class Ranked(NamedTuple):
 
 
 def subfolder_names(names: Iterable[str]) -> dict[str, str]:
-    """Return a safe folder name for each run. They differ even where letter case is ignored."""
+    """Map the name of each run in a ranking to a safe name for the run's subfolder.
+
+    The subfolders' names are distinct, even on a file system that ignores letter case.
+    """
     folders: dict[str, str] = {}
     for name in names:
         folder = re.sub(r"[\W_]+", "-", name.lower()).strip("-")[:60] or "game"
@@ -61,11 +68,13 @@ def subfolder_names(names: Iterable[str]) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Ranking(Reportable):
-    """Counting runs in order of merit.
+    """The result of `rank`: several card-counting runs, ordered from best to worst.
 
-    First come the runs that have an edge with bets that the bankroll can bear, by SCORE or, if all
-    are sized for one risk, by the hourly win. Then come the other runs with an edge, safest first.
-    If all runs bet alike and no money, bankroll or risk was given, SCORE alone decides.
+    First come the runs that have an edge and whose bets are not too big for the bankroll. They are
+    ordered by SCORE, 10⁶ (win rate / standard deviation)², or by the hourly win if all bets were
+    sized for one risk of ruin. Next come the other runs with an edge, safest first, and then those
+    without. If all runs have the same betting options, and no table minimum, bankroll or risk was
+    given, SCORE alone decides.
 
     Attributes:
         runs: Each `CountRun`, by name.
@@ -86,7 +95,7 @@ class Ranking(Reportable):
 
     @property
     def results(self) -> list[Ranked]:
-        """A row for each run, in order."""
+        """The ranking's table: a row of results for each counting run, best first."""
         folders, rows = subfolder_names(self.request), []
         for name in sorted(self.runs, key=self._merit, reverse=True):
             run = self.runs[name]
@@ -96,32 +105,57 @@ class Ranking(Reportable):
 
     @property
     def best(self) -> CountRun:
-        """The first run. If the bankroll can bear none, it is the safest, and it `overbets`."""
+        """The top-ranked run.
+
+        If every run with an edge bets too much for its bankroll, this is the least risky of them,
+        and its `overbets` is true.
+        """
         return self.runs[self.results[0].name]
 
     @property
     def ranked_by(self) -> Literal["score", "per_hour", "risk_of_ruin"]:
-        """The result that decides which run comes first."""
+        """The name of the measure by which the top run was chosen.
+
+        It is "risk_of_ruin" if even that run bets too much for its bankroll, "per_hour" if all the
+        runs' bets were sized for the same risk and bankroll, and otherwise "score".
+        """
         if self._is_too_risky(self.best):
             return "risk_of_ruin"
         return "per_hour" if self._sized_alike else "score"
 
     @property
     def _sized_alike(self) -> bool:
-        """Whether all ramps are sized for one risk and bankroll, so that their wins compare."""
+        """Whether every run's bets were sized for the same risk of ruin and the same bankroll.
+
+        If so, their hourly wins can be compared fairly, and decide the order instead of SCORE.
+        """
         bettings = [run.betting for run in self.runs.values()]
         sized = all(betting.risk and not betting.ramp for betting in bettings)
         return sized and len({(betting.risk, betting.bankroll) for betting in bettings}) == 1
 
     def _is_too_risky(self, run: CountRun) -> bool:
-        """Whether a run that has an edge loses its place because of its bets."""
+        """Whether `run` has an edge but is ranked lower for betting too much for its bankroll.
+
+        No run is demoted if all have the same betting options, with the default bankroll and no
+        table minimum or target risk. That bankroll is only a placeholder.
+        """
         betting = run.betting
         is_nominal = betting.bankroll == BANKROLL and not (betting.min_bet or betting.risk)
         like_for_like = is_nominal and all(betting == other.betting for other in self.runs.values())
         return bool(run.score) and run.overbets and not like_for_like
 
     def _merit(self, name: str, standard_errors: float = 0) -> tuple[bool, bool, float]:
-        """Return a run's sort key, if its win rate is off by this many standard errors."""
+        """Return the key by which the run called `name` is sorted. A larger key ranks higher.
+
+        Args:
+            name: The run's name.
+            standard_errors: How far to shift its win rate first, in standard errors. Shifts show
+                whether the order of two runs could be due to noise.
+
+        Returns:
+            Whether it has an edge, whether it escapes demotion for betting too much, and a number
+            that rises with its safety (if demoted), its hourly win or its SCORE.
+        """
         run = self.runs[name]
         win_rate, sd, bankroll = run.price.prospects(standard_errors)
         if self._is_too_risky(run):
@@ -133,7 +167,7 @@ class Ranking(Reportable):
         return bool(run.score), not self._is_too_risky(run), merit
 
     def as_json(self) -> dict[str, Any]:
-        """Collect the rows and every run's results.
+        """Return the ranking's table and every run's full results, as JSON data.
 
         Returns:
             What `holecard count --json` prints for a ranking.

@@ -1,4 +1,4 @@
-"""The result of `count`: a counter that has been measured, and the report on it."""
+"""`CountRun`, the result of simulating a card counter with `count`, and the text of its report."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -65,7 +65,10 @@ _TRIP_OPTIONS = {"bankroll", "rounds_per_hour", "hours"}
 
 
 def check_agent_changes(changes: Mapping[str, Any]) -> None:
-    """Refuse betting options that would change an agent's bets."""
+    """Raise `InputError` if the betting options in `changes` cannot apply to a user's agent.
+
+    An agent chooses its own bets, so only `bankroll`, `rounds_per_hour` and `hours` may be given.
+    """
     if changes.keys() - _TRIP_OPTIONS:
         raise InputError(
             "An agent's bets are its own, so its run takes only another bankroll, pace or trip "
@@ -75,7 +78,9 @@ def check_agent_changes(changes: Mapping[str, Any]) -> None:
 
 @dataclass(frozen=True)
 class CountRun(PriceFields, Reportable):
-    """A counter's results by count, from which any ramp can be priced without playing again.
+    """The result of `count`: what a simulated card counter wins and risks.
+
+    The run keeps its results by count, so `reprice` can evaluate other bets on the same rounds.
 
     Amounts are money if the betting options have a `min_bet`, and otherwise minimum bets. Results
     are per round dealt, whether it was played or not. A name that ends in `_se` is the standard
@@ -85,7 +90,7 @@ class CountRun(PriceFields, Reportable):
         win_rate: The mean winnings of a round, with `win_rate_se`.
         sd: Their standard deviation, with `sd_se`.
         flat_ev: The EV of a bet of 1 at every count, with `flat_ev_se`.
-        score: 10⁶ (win_rate / sd)², or None without an edge.
+        score: SCORE, which is 10⁶ (win_rate / sd)², or None without an edge.
         n0: The rounds until the expected win is one standard deviation, or None without an edge.
         risk_of_ruin: The probability of ever losing the `bankroll`.
         per_hour: The win at `rounds_per_hour`, with its standard deviation `sd_per_hour`.
@@ -98,11 +103,12 @@ class CountRun(PriceFields, Reportable):
         table: A row for each count, with its `frequency`, `ev`, `se` and `bet`. The rows at the two
             `ends` include the counts beyond them.
         rules: The game.
-        player: The counter's strategy, system, indices and habits.
+        player: The counter's strategy, counting system and index plays, and when it plays.
         betting: The betting options.
         seconds: How long the simulation took.
         interrupted: Whether it was stopped early.
-        effects: For a counter learned from the shoe, its effects of removal and their errors.
+        effects: For a counter trained on the shoe's composition, its estimate of how removing each
+            card changes the edge, and the standard errors, in shape (2, 10).
 
     Example:
         >>> import holecard
@@ -111,12 +117,12 @@ class CountRun(PriceFields, Reportable):
         {-64: 1.0, 1: 2.0, 2: 4.0, 3: 8.0}
     """
 
-    request: dict[str, Any]  # Everything that decides the rounds.
+    request: dict[str, Any]  # The settings that decide which rounds are played, as JSON data.
     rules: Rules
     player: CountingPlayer
     betting: Betting
-    sample: RunningSums  # The rounds that price the bets.
-    pilot: RunningSums | None  # The rounds that choose them. Release 0.1.0 saved none.
+    sample: RunningSums  # The main rounds, from which the win rate is estimated.
+    pilot: RunningSums | None  # Extra rounds for choosing the bets. Release 0.1.0 saved none.
     seconds: float
     interrupted: bool = False
     effects: Array | None = None  # [estimate or standard error, card - 1]
@@ -128,6 +134,8 @@ class CountRun(PriceFields, Reportable):
     if not TYPE_CHECKING:  # Type checkers should know only the names in `PriceFields`.
 
         def __getattr__(self, name):
+            # Results such as `win_rate` and `ramp` are read from `self.price`. So the first read of
+            # any of them, even by `repr`, starts the ramp search. Later reads use the cached price.
             if name not in PriceFields.__annotations__:
                 raise AttributeError(name)
             return getattr(self.price, name)
@@ -141,7 +149,11 @@ class CountRun(PriceFields, Reportable):
 
     @cached_property
     def price(self) -> Price:
-        """The ramp that the betting options ask for, and what it wins and risks."""
+        """The bet at each count, and what those bets win and risk.
+
+        The first use searches for the best ramp, unless one was given or saved. The result is
+        cached.
+        """
         betting = self.betting.model_copy(update=self.as_saved)
         if self.agent_bets:
             return self.agent_bets.price(self.sample, self.pilot, betting)
@@ -151,7 +163,7 @@ class CountRun(PriceFields, Reportable):
 
     @property
     def strategy(self) -> Strategy:
-        """How the counter plays where no index applies."""
+        """The counter's base strategy: how it plays a hand when no index play overrides it."""
         return self.player.strategy.with_rules(self.rules)
 
     @property
@@ -166,27 +178,38 @@ class CountRun(PriceFields, Reportable):
 
     @property
     def of_agent(self) -> bool:
-        """Whether a user's agent played, with bets of its own."""
+        """Whether the player was a user's agent on `Counting-v0`, which chooses its own bets."""
         return self.agent_bets is not None
 
     @property
     def learned(self) -> bool:
-        """Whether the counter comes from `train`."""
+        """Whether the counter was trained by reinforcement learning, with `holecard.train`."""
         return "observe" in self.request
 
     @property
     def pilot_rounds(self) -> int:
-        """The number of further rounds on which a ramp is found."""
+        """The number of extra rounds that were simulated for choosing the bets, or 0 if none were.
+
+        They are not among the `rounds` from which the win rate is estimated.
+        """
         return self.pilot.dealt if self.pilot else 0
 
     @property
     def flattered(self) -> bool:
-        """Whether the ramp was found on the rounds that price it, which overstates its win rate."""
+        """Whether the bets were fitted to the rounds that measure them, inflating the win rate.
+
+        That happens only with a run saved by release 0.1.0, which had no separate rounds for
+        choosing the bets.
+        """
         return self.pilot is None and self.betting.ramp is None
 
     @property
     def unit(self) -> str:
-        """The unit of every amount. A user's ramp that never bets 1 may be in any "units"."""
+        """The name of the unit of the run's amounts: "money", "minimum bets" or "units".
+
+        It is "money" if a table minimum was given. It is "units" if the user gave a ramp whose
+        lowest bet is not 1, because the amounts could then be in anything.
+        """
         if self.betting.min_bet:
             return "money"
         smallest = min(filter(None, self.ramp.values()), default=1)
@@ -194,20 +217,29 @@ class CountRun(PriceFields, Reportable):
 
     @property
     def risk_limit(self) -> float:
-        """The highest acceptable risk of ruin: the user's, or else that of full Kelly betting."""
+        """The risk of ruin above which the report warns that the bets are too big for the bankroll.
+
+        It is the user's `risk`, or else the 13.5% of full Kelly betting.
+        """
         return self.betting.risk or KELLY_RISK
 
     @property
     def overbets(self) -> bool:
-        """Whether a bet exceeds the bankroll, or the risk (the trip's, with no edge) its limit."""
+        """Whether the bets are too big for the bankroll.
+
+        They are if the largest bet, on all spots together, exceeds the bankroll, or if the risk of
+        ruin exceeds `risk_limit`. Without an edge ruin is certain, so the risk of losing the
+        bankroll within the trip's `hours` is tested instead.
+        """
         risk = self.risk_of_ruin if self.score else self.trip_risk
         return risk > self.risk_limit or max(self.ramp.values()) * self.spots > self.bankroll
 
     def reprice(self, **bets: Unpack[BettingChanges]) -> "CountRun":
-        """Price the same rounds with other bets or amounts.
+        """Recompute the results for other bets, limits or bankroll, from the rounds already played.
 
         Args:
-            **bets: Any of the betting options of `count`. None removes one, such as a ramp.
+            **bets: Any of the betting options of `count`, such as `spread`, `ramp` or `bankroll`.
+                None removes an optional setting, such as a ramp.
 
         Returns:
             A new run. This one is unchanged.
@@ -235,7 +267,7 @@ class CountRun(PriceFields, Reportable):
         return run
 
     def as_json(self) -> dict[str, Any]:
-        """Collect the results and everything that they were computed from.
+        """Return the run's results and the settings that produced them, as JSON data.
 
         Returns:
             What `holecard count --json` prints.
@@ -328,7 +360,7 @@ _DEFINITIONS = (
 
 
 def format_ruin(prospects: Prospects | CountRun) -> str:
-    """Format the risk of ruin, which is certain without an edge and absent without bets."""
+    """Format the risk of ruin as a percentage: "100.0%" with no edge, and "none" with no bets."""
     if not prospects.score:
         return "100.0%" if prospects.sd else "none"
     return format_probability(prospects.risk_of_ruin, 3 if prospects.risk_of_ruin < 0.001 else 1)
@@ -345,7 +377,10 @@ def format_bankroll(run: CountRun) -> str:
 
 
 def unit_suffix(run: CountRun) -> str:
-    """Return the words that follow an amount in a sentence. Money has no named currency."""
+    """Return the unit to append to an amount in a sentence, such as " minimum bets".
+
+    It is empty if the amounts are money, because no currency is known.
+    """
     return "" if run.betting.min_bet else f" {run.unit}"
 
 
@@ -360,7 +395,10 @@ def _title(run: CountRun) -> str:
 
 
 def count_verdict(run: CountRun) -> Verdict:
-    """Say what the counter wins, after a warning if the bankroll cannot bear the bets."""
+    """Return the headline of a counting run's report: what the counter wins, and how surely.
+
+    It begins with a warning if the bets are too big for the bankroll.
+    """
     winnings = _winnings_verdict(run)
     if not run.overbets:
         return winnings
@@ -397,7 +435,10 @@ def _winnings_verdict(run: CountRun) -> Verdict:
 
 
 def overbet_warning(run: CountRun) -> str:
-    """Say why the bankroll cannot bear the bets, and what bankroll could."""
+    """Return the warning for a run whose bets are too big for its bankroll.
+
+    It states the risk and, if the counter has an edge, the bankroll that those bets need.
+    """
     safest = run.betting.risk and not run.betting.ramp and run.risk_of_ruin > run.risk and run.score
     bets = "Even the safest bets within these limits" if safest else "These bets"
     text = f"{bets} are more than a bankroll of {format_bankroll(run)} can bear: "
@@ -413,7 +454,10 @@ def overbet_warning(run: CountRun) -> str:
 
 
 def setup_facts(run: CountRun) -> dict[str, str]:
-    """State what was measured: the game, the count, the play, the bets and the pace."""
+    """Describe a counting run's setup for its report, as {label: text}.
+
+    The entries cover the rules, the counting system, the strategy, the bets and the rounds an hour.
+    """
     request, betting, player = run.request, run.betting, run.player
     if player.tracks_cards:
         edge = "exact" if player.perfect else "estimated"
@@ -477,7 +521,7 @@ def _describe_limits(betting: Betting) -> str:
 
 
 def ramp_steps(run: CountRun) -> dict[str, str]:
-    """Return each bet of the ramp by its counts, as in {"below +1": "1", "from +1": "2"}."""
+    """Return the run's bets as text by range of counts, like {"below +1": "1", "from +1": "2"}."""
     _, *raises = map(signed, run.ramp)
     counts = [f"below {raises[0]}" if raises else "at every count", *map("from {}".format, raises)]
     return dict(zip(counts, map(format_bet, run.ramp.values()), strict=True))
@@ -501,7 +545,7 @@ def _describe_ramp(run: CountRun) -> str:
 
 
 def pace_line(run: CountRun) -> str:
-    """State the rounds an hour, and where that number comes from."""
+    """Return a report's sentence on the rounds an hour assumed, and the reason for that number."""
     pace = f"{run.rounds_per_hour:,g} rounds an hour"
     if run.share_played < 1:
         pace += ", played or not"
@@ -525,7 +569,11 @@ def _price_table(run: CountRun) -> Table:
         return [label, middle, "" if se is None else f"{low} to {high}"]
 
     def derived(label: str, show: Callable[[Prospects], str], *ends: Prospects) -> list[str]:
-        """Return a row for a function of the win rate, whose interval it inherits."""
+        """Return a table row (label, estimate, interval) for a result computed from the win rate.
+
+        `show` computes and formats the result, such as SCORE. It is applied at the estimated win
+        rate, and at the `ends` of the win rate's 95% interval.
+        """
         return [label, show(price.prospects()), " to ".join(map(show, ends))]
 
     def number(value: float | None, form: str) -> str:

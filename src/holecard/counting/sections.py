@@ -1,6 +1,6 @@
-"""The sections of detail that follow the summary in the report of a run, a ranking or a card.
+"""The detailed tables and plots in card-counting reports: those of `count`, `rank` and `indices`.
 
-Matplotlib is imported only when a plot is drawn.
+Each follows the report's summary. Matplotlib is imported only when a plot is drawn.
 """
 
 from collections.abc import Iterator
@@ -37,7 +37,11 @@ INDEX_VALUE = "An index's value is the SCORE that it adds to those before it."
 
 
 def _index_rows(indices: Indices) -> dict[tuple[object, ...], list[str]]:
-    """Return each index's cells, keyed by the decision that it answers."""
+    """Return a table row for each index play: its hand, upcard, two actions and index.
+
+    A row's key is its hand, its upcard and the action that it decides for or against (None for
+    insurance). So two sets of indices can be matched row by row, even where their counts differ.
+    """
     rows = zip(as_candidates(indices), indices.rows(), strict=True)
     return {
         (hand, upcard, play and play.question): [hand, upcard, above, below, signed(count)]
@@ -46,12 +50,12 @@ def _index_rows(indices: Indices) -> dict[tuple[object, ...], list[str]]:
 
 
 def index_section(indices: Indices, learned: bool = False, compare: bool = False) -> Section:
-    """List index plays, with their values if those are known.
+    """Build the report section that lists index plays: decisions that change at a certain count.
 
     Args:
-        indices: The plays.
-        learned: Whether a learner found them.
-        compare: Whether to set the well-known indices for Hi-Lo beside them.
+        indices: The index plays. If they record the SCORE that each adds, that is shown too.
+        learned: Whether they were found by reinforcement learning, which adds a note.
+        compare: Whether to show the well-known indices for Hi-Lo beside them.
     """
     header, rows = ["Hand", "Upcard", "At or above", "Below", "Index"], _index_rows(indices)
     notes = [HOW_TO_PLAY_INDICES]
@@ -78,7 +82,11 @@ def index_section(indices: Indices, learned: bool = False, compare: bool = False
 
 
 def bankroll_paths(price: Price) -> Array:
-    """Return bankrolls[step, path]: random walks with the price's moments, absorbed at zero."""
+    """Simulate many bankrolls as random walks with the win rate and standard deviation in `price`.
+
+    A bankroll that reaches zero stays there. The result has shape (`STEPS` + 1, `PATHS`): a column
+    for each bankroll, at evenly spaced times from 0 to `HORIZON` rounds.
+    """
     rng, stride = np.random.default_rng(0), HORIZON / STEPS
     variance = price.sd**2 * stride
     steps = rng.normal(price.win_rate * stride, variance**0.5, (STEPS, PATHS))
@@ -90,7 +98,12 @@ def bankroll_paths(price: Price) -> Array:
 
 
 def losing_runs_section(price: Price, unit: str) -> Section:
-    """Show the probability of being behind, and a fan of simulated bankrolls."""
+    """Build the report section on losing streaks: the chance of being behind, and sample bankrolls.
+
+    Args:
+        price: The counter's results, with its win rate, standard deviation and bankroll.
+        unit: The name of the bankroll's unit, such as "minimum bets", for the plot's axis.
+    """
 
     def behind(rounds: int) -> str:
         ends = (end.probability_of_losing(0, rounds) for end in price.interval)
@@ -133,14 +146,15 @@ def losing_runs_section(price: Price, unit: str) -> Section:
 
 
 def by_count_section(price: Price, count: str, edge: str, bet: str, widening: float) -> Section:
-    """Show the edge, the frequency and the bet at each count.
+    """Build the report section that plots and lists the edge, frequency and bet at each count.
 
     Args:
-        price: The results.
+        price: The counter's results, whose `table` has a row for each count.
         count: The heading for the counts.
         edge: The heading for the edges.
         bet: The heading for the bets, with their unit.
-        widening: A factor for the intervals of the frequencies.
+        widening: A factor by which to widen the frequencies' confidence intervals. It is 1 except
+            for old runs, whose errors ignored the correlation of counts within a shoe.
     """
 
     def draw() -> "Figure":
@@ -183,7 +197,15 @@ def by_count_section(price: Price, count: str, edge: str, bet: str, widening: fl
 
 
 def card_tags_section(effects: Array, rules: Rules) -> Section:
-    """Compare `effects[learned or its error, card - 1]` with the exact ones and with Hi-Lo."""
+    """Build the report section that compares learned card values with exact ones and with Hi-Lo.
+
+    A card's value here is its effect of removal: the change in the player's edge when one such card
+    is taken from a full shoe. Scaled, the effects are the tags of a counting system.
+
+    Args:
+        effects: Shape (2, 10): the learned effects of ace to ten, and then their standard errors.
+        rules: The game for which the exact effects are computed.
+    """
     return Section("Card tags", partial(_card_tags, effects, rules))
 
 
@@ -224,7 +246,13 @@ def _card_tags(effects: Array, rules: Rules) -> Iterator[Block]:
 
 
 def hourly_wins_section(prices: dict[str, Price], overbets: list[bool], unit: str) -> Section:
-    """Show a bar for each run of a ranking, hatched if the bankroll cannot bear its bets."""
+    """Build the section of a ranking's report that has a bar chart of each run's hourly win.
+
+    Args:
+        prices: Each run's results by its name, in the order of the bars.
+        overbets: For each run, whether its bets are too big for its bankroll. Its bar is hatched.
+        unit: The name of the amounts' unit, such as "minimum bets", for the axis.
+    """
 
     def draw() -> "Figure":
         from holecard.report.plots import COLOURS, GREY, literal_label, panels
