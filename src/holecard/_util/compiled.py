@@ -55,7 +55,11 @@ def _compile(function: Function, **options: bool) -> Function:
 
 
 def _no_reference_counting() -> dict[str, bool]:
-    """Return Numba's private option that turns off reference counting, if it exists."""
+    """Return the keywords for `numba.njit` that turn off the reference counting of arrays.
+
+    Code that allocates no arrays runs faster without it. The option is private to Numba, so the
+    result is empty if the installed version lacks it.
+    """
     try:
         return {"_nrt": False} if numba.core.cpu.CPUTargetOptions._nrt else {}
     except AttributeError:
@@ -63,12 +67,12 @@ def _no_reference_counting() -> dict[str, bool]:
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that allocates no arrays, and inline it into its callers."""
+    """Compile with Numba a function that allocates no arrays, and inline it into its callers."""
     return _compile(function, forceinline=True, **_no_reference_counting())
 
 
 def called_kernel(function: Function) -> Function:
-    """Compile a function that allocates no arrays, without inlining it.
+    """Compile with Numba a function that allocates no arrays, without forcing it to be inlined.
 
     This suits code that seldom runs, and inner loops that need all the registers.
     """
@@ -76,5 +80,5 @@ def called_kernel(function: Function) -> Function:
 
 
 def allocating_kernel(function: Function) -> Function:
-    """Compile a function that allocates arrays, and so needs reference counting."""
+    """Compile with Numba a function that allocates arrays, and so needs reference counting."""
     return _compile(function)

@@ -39,7 +39,9 @@ class Interrupted(KeyboardInterrupt):
 
 
 class Unsaved(InputError):
-    """The work ended, but its folder could not be written. The result is not lost.
+    """Raised when work finished, but could not be saved in the folder that was asked for.
+
+    The exception carries the result, so that it is not lost.
 
     Attributes:
         run: The result.
@@ -66,7 +68,12 @@ def short_repr(value: object) -> str:
 
 
 def missing_extra(feature: str, extra: str) -> InputError:
-    """Return the error for a feature whose optional dependencies are not installed."""
+    """Return the error for a feature whose optional dependencies are not installed.
+
+    Args:
+        feature: The subject of the message, such as "Logging a dataset".
+        extra: The name of the pip extra that installs them, such as "offline".
+    """
     return InputError(
         f"{feature} needs the '{extra}' extra. "
         f'In the holecard folder, run: pip install ".[{extra}]"'

@@ -25,7 +25,7 @@ MAX_LINES, MAX_LINE = 10_000, 20_000
 
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
-    """Return a file's content, unless it is larger than `limit` bytes."""
+    """Return a file's content, or raise InputError if it is missing or over `limit` bytes."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
     if path.stat().st_size > limit:
@@ -48,7 +48,7 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
 
 
 def read_lines(path: Path) -> list[str]:
-    """Return a text file's lines, unless there are too many or one is too long."""
+    """Return a text file's lines, or raise InputError if there are too many or one is too long."""
     lines = read_text(path).splitlines()
     if len(lines) > MAX_LINES or max(map(len, lines)) > MAX_LINE:
         raise InputError(
@@ -121,7 +121,12 @@ def export(tables: Mapping[Path, str], force: bool, inputs: Iterable[object] = (
 
 
 def _backup(path: Path, text: str) -> dict[Path, bytes]:
-    """Return the copy to write before `text` replaces the file, or refuse to replace it."""
+    """Plan the backup of a CSV file that is about to be overwritten with `text`.
+
+    Return `{an unused NAME.N.bak path: the file's present content}` for the caller to write, or
+    `{}` if the file would not change. Raise InputError if the file is read-only, or if its header
+    differs from that of `text`, since it is then probably an unrelated file.
+    """
     with path.open("rb") as file:
         if file.readline(1000).strip() != text.partition("\n")[0].encode():
             raise InputError(f"{path} is not a table of this kind. Add --force to replace it.")
@@ -142,14 +147,19 @@ def existing_paths(arguments: Iterable[object]) -> list[Path]:
 
 
 def as_bytes(content: Content) -> bytes:
-    """Return a file's content as bytes."""
+    """Return `content` as bytes: text is encoded as UTF-8, and a `Path` is read from the disk."""
     if isinstance(content, Path):
         return content.read_bytes()
     return content.encode() if isinstance(content, str) else content
 
 
 def write_all(files: Mapping[Path, Content | None]) -> None:
-    """Write every file, and delete those whose content is None. If one fails, none is changed."""
+    """Write several files as one change: if any write fails, all the files are left as they were.
+
+    Args:
+        files: The new content of each path: text, bytes, the `Path` of a file to copy, or None to
+            delete the file.
+    """
     drafts: dict[Path, Path] = {}
     backups: dict[Path, Path] = {}
     changed: list[Path] = []
@@ -193,7 +203,10 @@ def cannot_write(path: Path, error: OSError) -> InputError:
 
 
 def check_writable(folder: Path) -> None:
-    """Refuse a folder before work starts, if a file as large as a run cannot be written there."""
+    """Raise InputError unless results can be saved in `folder`, which need not exist yet.
+
+    It writes and deletes a test file of 500 kB. Call it before long work starts, to fail early.
+    """
     if not str(folder).isprintable():
         raise InputError(
             f"The path {short_repr(str(folder))} holds a control character. Remove it."

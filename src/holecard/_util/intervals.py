@@ -27,12 +27,17 @@ class Interval(NamedTuple):
 
 
 def t_margin(error: float, samples: int) -> float:
-    """Return half the width of Student's t interval for a standard error."""
+    """Return half the width of a 95% Student's t interval for a mean.
+
+    Args:
+        error: The standard error of the mean.
+        samples: The number of values that the mean is of.
+    """
     return float(special.stdtrit(samples - 1, 1 - TAIL) * error)
 
 
 def mean_interval(values: Array, near: float, far: float, trim: float = 0) -> Interval:
-    """Estimate the mean, or a trimmed mean, of values that lie between two limits.
+    """Return the mean, or a trimmed mean, of values between two limits, with its 95% interval.
 
     A few values that are all equal say nothing about the spread, so their interval is the whole
     range from `near` to `far`.
@@ -61,10 +66,16 @@ def _winsorised(ordered: Array, cut: int) -> Array:
 
 
 def _yuen_interval(ordered: Array, mean: float, trim: float) -> tuple[float, float]:
-    """Return Yuen's (1974) trimmed t interval, extended upwards to allow for skew.
+    """Return the ends of a 95% interval for a trimmed mean, by Yuen's (1974) trimmed t method.
 
-    A trimmed value may belong to the middle of the population, as when a third of all runs fail.
-    So the margin is at least that of a plain t interval in which only sure outliers are clipped.
+    The upper end is extended to allow for skew. Also, a value that was trimmed from the sample may
+    belong to the middle of the population, as when a third of all runs fail. So the margin is at
+    least that of an ordinary t interval in which only sure outliers are clipped.
+
+    Args:
+        ordered: The values, none negative, in ascending order.
+        mean: Their trimmed mean.
+        trim: The fraction of the values that was left out at each end.
     """
     size, cut, largest = len(ordered), int(trim * len(ordered)), float(ordered[-1])
     middle = _winsorised(ordered, cut)
@@ -86,11 +97,17 @@ def _yuen_interval(ordered: Array, mean: float, trim: float) -> tuple[float, flo
 
 
 def shortfall_interval(values: Array, near: float, far: float) -> Interval:
-    """Estimate the mean of values that are mostly small and rarely large, like squared errors.
+    """Return the mean and 95% interval of values that are mostly small and rarely large.
 
-    This is `mean_interval`, with a far end that allows for one more value as large as the largest
-    (the gamma interval of Fay and Feuer, 1997). A few values tell little about the shape of the
-    tail, so the far end is then at least the chi-squared bound for squares of normal errors.
+    Squared errors are an example. This is a t interval whose far end is extended to allow for one
+    more value as large as the largest (the gamma interval of Fay and Feuer, 1997). Fewer than ten
+    values tell little about the shape of the tail, so the far end is then at least the chi-squared
+    bound for squares of normal errors.
+
+    Args:
+        values: One value for each seed.
+        near: The limit that most values lie close to, such as an error of 0.
+        far: The limit towards which they have a long tail. It may be below `near`.
     """
     value, *ends = mean_interval(values, near, far)
     distances = np.abs(values - near)
@@ -106,7 +123,12 @@ def shortfall_interval(values: Array, near: float, far: float) -> Interval:
 
 
 def proportion_interval(proportion: float, trials: int) -> Interval:
-    """Return the Clopper-Pearson (1934) interval for a mean of values from 0 to 1."""
+    """Return a proportion with its 95% Clopper-Pearson (1934) interval.
+
+    Args:
+        proportion: The share of successes, or any mean of values from 0 to 1.
+        trials: The number of independent values that it is the mean of.
+    """
     wins, losses = proportion * trials, (1 - proportion) * trials
     low = special.betaincinv(wins, losses + 1, TAIL) if wins > 0 else 0
     high = special.betaincinv(wins + 1, losses, 1 - TAIL) if losses > 0 else 1
@@ -114,10 +136,11 @@ def proportion_interval(proportion: float, trials: int) -> Interval:
 
 
 def probability_lower(ours: Array, theirs: Array) -> Interval:
-    """Estimate the probability that a value of ours is below one of theirs. Ties count half.
+    """Estimate the probability that a random value from `ours` is below one from `theirs`.
 
-    This Mann-Whitney statistic varies no more than a proportion over as many independent pairs as
-    the two samples can form (Birnbaum and Klose, 1957), so the interval assumes that many trials.
+    Ties count half. This Mann-Whitney statistic varies no more than a proportion over as many
+    independent pairs as the two samples can form (Birnbaum and Klose, 1957), so its 95% interval
+    assumes that many trials.
     """
     theirs = np.sort(theirs)
     beaten_by = (theirs.searchsorted(ours) + theirs.searchsorted(ours, "right")) / 2

@@ -93,17 +93,22 @@ def user_modules(packages: Collection[str] = ()) -> dict[str, ModuleType]:
 
 
 class ImportedCode:
-    """Some modules, and every module of the user's that they import, found without running any.
+    """Finds the user's source files that some modules import, directly or not, without running any.
+
+    This is how a learner's code is collected, so that it can be hashed and sent to workers.
 
     Args:
-        modules: The modules' names.
-        code: Functions that have no source file, whose imports are followed too.
+        modules: The names of the modules to start from.
+        code: The code objects of functions that have no source file, as in a notebook. Their
+            imports are followed too.
         packages: Top-level packages that count as the user's even if they are installed.
 
     Attributes:
         sources: The user's source files, by module name.
-        versions: The text of each of those, and the modification time of each installed package.
-        complete: False if they can run other code too, as by `eval`, or one could not be read.
+        versions: What identifies each module's version, by name: the text of a user's file, or the
+            modification time of an installed package.
+        complete: False if some code may have been missed, because a module uses something like
+            `eval` or `importlib`, or could not be read.
     """
 
     def __init__(
@@ -121,7 +126,11 @@ class ImportedCode:
             self.complete = False
 
     def _add_name(self, dotted: str) -> None:
-        """Add `a`, `a.b` and `a.b.c`, for as long as each is a module of the user's."""
+        """Record the modules that importing a dotted name would load: `a`, `a.b` and `a.b.c`.
+
+        The descent stops at the first that is an installed library or is not a module. The standard
+        library and holecard are ignored.
+        """
         first, *rest = dotted.split(".")
         if first in _DYNAMIC_IMPORTS:
             self.complete = False
@@ -134,7 +143,11 @@ class ImportedCode:
                 spec = PathFinder.find_spec(name, spec.submodule_search_locations)
 
     def _add_module(self, spec: ModuleSpec) -> bool:
-        """Add a module, and return whether it is the user's."""
+        """Record the module that `spec` locates, and return whether it is the user's own code.
+
+        A user's module has its source stored and its imports followed. An installed library has
+        only its modification time stored.
+        """
         # A namespace package has no file, and is kept as an empty `__init__.py`.
         path = spec.origin or f"{next(iter(spec.submodule_search_locations or ()), '')}/__init__.py"
         if not _is_user_source(spec.name, path, self._packages):
@@ -150,7 +163,14 @@ class ImportedCode:
             self._follow_imports(compile(source.text, source.path, "exec"), package)
 
     def _follow_imports(self, code: CodeType, package: str | None) -> None:
-        """Add what some code imports. This reads bytecode, since a notebook has no source file."""
+        """Record every module that `code` imports, including in its nested functions and classes.
+
+        The imports are found in the bytecode, since a notebook has no source file to parse.
+
+        Args:
+            code: The compiled code of a module or a function.
+            package: The package against which relative imports are resolved.
+        """
         steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
         for position, step in enumerate(steps):
             if step.opname == "IMPORT_NAME":
@@ -184,9 +204,12 @@ class _SourceImporter(MetaPathFinder, SourceLoader):  # type: ignore[misc, unuse
 
 @contextmanager
 def fresh_imports(sources: Mapping[str, Source]) -> Iterator[None]:
-    """Within the block, importing a user's module runs it anew, from `sources` if it is there.
+    """Within the block, importing one of the user's modules runs it anew, so it has no old state.
 
     Afterwards those new modules are discarded, and the ones from before the block are back.
+
+    Args:
+        sources: Saved source code, by module name, to import in place of the files on the disk.
     """
 
     def remove_user_modules() -> dict[str, ModuleType]:

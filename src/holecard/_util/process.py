@@ -40,7 +40,10 @@ class StopHandler:
 
     @contextmanager
     def deferring(self) -> Iterator[None]:
-        """Only record signals while the block runs, so that none can interrupt saving."""
+        """Within the block, a stop signal such as Ctrl-C only sets `signalled`, and raises nothing.
+
+        This keeps a signal from interrupting the saving of results.
+        """
         self.ignore_until, self.signalled = math.inf, False
         try:
             yield
@@ -81,7 +84,10 @@ def print_error(message: str) -> None:
 
 
 def use_ascii_fallbacks() -> None:
-    """Spell out characters that the output cannot encode, such as a minus sign on Windows."""
+    """Make stdout and stderr print an ASCII substitute for any character that they cannot encode.
+
+    On Windows, for example, a Unicode minus sign may be printed as "-" in place of an error.
+    """
     codecs.register_error("spell-out", _spell_out)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="spell-out")  # type: ignore[union-attr]

@@ -110,7 +110,10 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 
 def check(name: str, value: Any, kind: Any) -> Any:
-    """Return `value` as the type `kind`, or raise an `InputError` that calls it `name`."""
+    """Validate `value` against the type `kind` with pydantic, and return it converted to that type.
+
+    If it is invalid, raise an `InputError` whose message refers to the value as `name`.
+    """
     try:
         return _adapter(kind).validate_python(value)
     except ValidationError as error:

@@ -17,7 +17,11 @@ _AT_IMPORT = _edit_times()
 
 
 def source_digest() -> str | None:
-    """Return a SHA-256 digest of the source, or None if a file has changed since the import."""
+    """Return a SHA-256 hash of holecard's source files, to identify the code that made a result.
+
+    Return None if a file has changed since holecard was imported, because the files may then differ
+    from the code that is running.
+    """
     if not _AT_IMPORT or _edit_times() != _AT_IMPORT:
         return None
     digest = hashlib.sha256()

@@ -1,4 +1,4 @@
-"""The `benchmark` command."""
+"""The `holecard benchmark` command, which ranks learners on a fixed set of tasks."""
 
 import sys
 from contextlib import redirect_stdout

@@ -47,9 +47,10 @@ def count(
     """Measure a card counter, or rank several games: bets, win rate, SCORE and risk.
 
     Args:
-        strategy: A chart, a run's folder or a name. Default: basic. A counting run is repriced
-            without playing if you change only bets or money. The name perfect plays and bets by the
-            exact EV of the cards left. Give several strategies, rules or systems to rank them.
+        strategy: A chart, a run's folder or a name. Default: basic. If you give a saved counting
+            run and change only bets or money, its rounds are reused and none is played. The name
+            perfect plays and bets by the exact EV of the cards left. Give several strategies, rules
+            or systems to rank them.
     """
     options = counting | betting | habits | rules
     games, systems = options.pop("rules", []), options.pop("system", [])

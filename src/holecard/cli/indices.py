@@ -1,4 +1,4 @@
-"""The `indices` command, which makes a counter's card."""
+"""The `holecard indices` command, which makes a printable strategy card for a card counter."""
 
 from pathlib import Path
 
@@ -38,11 +38,13 @@ def indices(
     counting: Options,
     rules: Options,
 ) -> int:
-    """Find a game's index plays, best first, and make a card that prints on one page.
+    """Find a game's index plays, best first, and make a strategy card that prints on one page.
+
+    An index play is a departure from basic strategy that pays above or below a certain count.
 
     Args:
-        run: A counter's folder, for the card of that run: its rules, system, indices and bets.
-            A ranking's folder stands for its best run.
+        run: The folder of a saved counting run, to make the card of its rules, system, indices and
+            bets. The folder of a ranking of several runs stands for the best of them.
     """
     is_folder = run and Path(run).is_dir()
     if is_folder and rules:

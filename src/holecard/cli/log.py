@@ -1,4 +1,4 @@
-"""The command `log`."""
+"""The `holecard log` command, which records a strategy's rounds as a dataset for offline RL."""
 
 from pathlib import Path
 from typing import Annotated, Any

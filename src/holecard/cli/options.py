@@ -49,7 +49,10 @@ def flags_of(
     repeatable: Collection[str] = (),
     **extra: str,
 ) -> Any:
-    """Make a flag for each field of a model, for use with `with_flags`.
+    """Make a command-line flag for each field of a pydantic model.
+
+    The result is a type annotation that stands for the whole group of flags. Give it to the
+    decorator `with_flags` to add them to a command.
 
     Args:
         model: The options. A field's description is its help text.
@@ -79,7 +82,12 @@ def flags_of(
 
 
 def with_flags(**groups: Any) -> Callable[[Command], Command]:
-    """Decorate a command so that each named keyword-only parameter takes a group of flags."""
+    """Return a decorator that adds groups of command-line flags to a command's function.
+
+    Args:
+        **groups: A group of flags made by `flags_of`, under the name of one of the function's
+            keyword-only parameters. That parameter receives a dict of the flags that the user gave.
+    """
 
     def decorate(command: Command) -> Command:
         command.__annotations__ |= groups
@@ -95,7 +103,7 @@ LAYOUT_FLAGS = flags_of(Layout, "Layout of a table (inferred unless given)")
 
 
 def rules_from(flags: Options, default: Any = None) -> Rules:
-    """Return the rules that `RULE_FLAGS` ask for.
+    """Build the game's `Rules` from command-line flags such as --rules, --decks and --h17.
 
     Args:
         flags: The rule flags that were given.

@@ -27,7 +27,12 @@ class Outcome(NamedTuple):
 
 
 def run_with_progress(label: str, work: Callable[..., Any], *args: Any, **options: Any) -> Outcome:
-    """Call `work(*args, progress=..., **options)` under a progress bar."""
+    """Do a command's work under a progress bar, and return its result, folder and exit status.
+
+    The call is `work(*args, progress=..., **options)`, and `label` is the text beside the bar. If
+    Ctrl-C stops the work, or its result cannot be saved, what was done is still returned, with a
+    nonzero status.
+    """
     out = options.get("out")
     try:
         with progress_bar(label) as progress:
@@ -48,8 +53,9 @@ def show(result: Any, json: bool, page: str = "report.html", **keys: Any) -> Non
     Args:
         result: What the command's function returned.
         json: The command's --json flag.
-        page: The name of the page in the saved folder.
-        keys: More keys for the JSON. `out` is the saved folder, and its page's path is printed.
+        page: The file name of the HTML report in the saved folder.
+        keys: More entries for the JSON. If `out`, the saved folder, is among them, the text output
+            ends with the path of the HTML report.
     """
     if json:
         print_json(result.as_json() | keys)

@@ -77,14 +77,14 @@ def play(
 ) -> None:
     """Practise in the terminal: each bet, play and count is graded, and each error is priced.
 
-    With no card and no counting system, the solver judges each choice. Type ? for help.
+    With no strategy card and no counting system, the solver judges each choice. Type ? for help.
 
     Args:
-        card: What you are graded against: a chart, basic, or a folder made by count, indices or
-            train, which brings its rules, system, indices and bets.
+        card: The strategy that you are graded against: a chart, basic, or a folder made by count,
+            indices or train, whose rules, system, indices and bets are then used.
         quiz_every: The mean number of rounds between quizzes of the count. Default: 5. 0 for none.
         out: The file that missed hands are added to. Default: a new one in runs/.
-        drill: Drill the hands in such a file, and play no rounds.
+        drill: A file of missed hands to be asked again, in place of playing rounds.
         seed: The random seed. The same seed deals the same shoes.
     """
     rng = np.random.default_rng(check("seed", seed, Seed | None))
@@ -148,9 +148,13 @@ def _save(missed: MissedHands, out: Path | None) -> Path | None:
 
 @contextmanager
 def _terminal(json: bool, description: Sequence[str]) -> Iterator[None]:
-    """Introduce the game, and let Ctrl-C or the end of input end it.
+    """Set up the terminal for a practice session or a drill, which runs inside the `with` block.
 
-    With JSON on standard output, the game is played on standard error.
+    It prints an introduction first. Ctrl-C or the end of input ends the block without an error.
+
+    Args:
+        json: Whether standard output is reserved for JSON. The game then prints to standard error.
+        description: The introduction: lines that describe the rules and the strategy to follow.
     """
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
@@ -163,7 +167,13 @@ def _terminal(json: bool, description: Sequence[str]) -> Iterator[None]:
 
 
 def _converse(dialogue: Dialogue, description: Sequence[str]) -> None:
-    """Run a dialogue until it ends or the player quits."""
+    """Run a practice session or a drill in the terminal, until it ends or the player quits.
+
+    Args:
+        dialogue: The session or the drill, whose prompts are printed and answered from the
+            keyboard.
+        description: Lines about the rules and the strategy, shown when the player asks for help.
+    """
     while True:
         for kind, text, _ in dialogue.take_messages():
             print_text("\n" * (kind in ("heading", "shuffle")) + text, _STYLES.get(kind, ""))

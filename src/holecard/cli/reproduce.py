@@ -1,4 +1,4 @@
-"""The `reproduce` command."""
+"""The `holecard reproduce` command, which repeats a published blackjack learning experiment."""
 
 from typing import Annotated
 
@@ -24,10 +24,10 @@ def reproduce(
     json: Json = False,
     rules: Options,
 ) -> int:
-    """Run a published experiment again, and compare its figures with ours.
+    """Run a published experiment again, and compare the published numbers with the new ones.
 
     Args:
-        name: tutorial, perez-uribe or sutton-barto.
+        name: The experiment: tutorial, perez-uribe or sutton-barto.
         seeds: How many runs to make for each figure. Default: 100.
     """
     if rules:

@@ -1,4 +1,8 @@
-"""The `score`, `simulate` and `grade` commands."""
+"""The commands that evaluate strategies: `score`, `simulate` and `grade`.
+
+`score` computes a strategy's value exactly, `simulate` estimates it by playing, and `grade` scores
+the strategies of a whole class of students.
+"""
 
 from pathlib import Path
 
@@ -125,11 +129,12 @@ def grade(
     rules: Options,
     layout: Options,
 ) -> int:
-    """Grade a class, and write a gradebook, a page for each student and one for the class.
+    """Score students' strategies, and write a gradebook and reports for each student and the class.
 
     Args:
         paths: A folder or a zip with a file, a folder or a zip for each student, or the students'
-            files and folders. Without rule flags, each is scored under the rules that it brings.
+            files and folders. Without rule flags, each is scored under the rules saved with it, or
+            else the default rules.
     """
     common_rules = rules_from(rules) if rules else None
     out = out or new_path("grade")

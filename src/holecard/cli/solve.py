@@ -1,4 +1,4 @@
-"""The commands `solve` and `advise`."""
+"""The commands `solve`, for optimal play of a whole game, and `advise`, for a single hand."""
 
 import time
 from pathlib import Path
@@ -66,7 +66,10 @@ def solve(
 
 
 def _seconds_to_solve(solution: Solution) -> float:
-    """Time a second solve, which does not have to load the compiled code."""
+    """Solve the game of `solution` again, and return how many seconds that takes.
+
+    The first solve is not the one timed, because it also has to load the compiled code.
+    """
     start = time.perf_counter()
     _ = Solution(solution.rules, solution.shoe).basic_ev
     return time.perf_counter() - start

@@ -1,4 +1,4 @@
-"""The `train` and `compare` commands."""
+"""The commands `train`, which trains one learner once, and `compare`, which ranks several."""
 
 import sys
 from contextlib import redirect_stdout

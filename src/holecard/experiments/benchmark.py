@@ -1,4 +1,8 @@
-"""`benchmark`: learners on the frozen tasks, beside the built-in learners' stored results."""
+"""`benchmark`: train learners on a fixed set of tasks, and rank them among the built-in ones.
+
+A task fixes the rules, what the learner observes and the number of training rounds. The built-in
+learners' results on every task ship with the package, so they need not be run again.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -58,7 +62,12 @@ SEEDS_FILE, MAX_SEEDS_BYTES = "seeds.json", 100_000_000
 
 
 class Row(NamedTuple):
-    """A learner's interquartile mean regret on a task, in bets, with its 95% interval."""
+    """One learner's result on one benchmark task that has no card counting.
+
+    `regret` is how much less the learned strategy earns than optimal play, in bets per round. It is
+    the interquartile mean over `seeds` runs, with the 95% interval `low` to `high`. `track` says
+    whether the learner `algo` is "model-free" or "knows-rules".
+    """
 
     task: str
     algo: str
@@ -71,7 +80,13 @@ class Row(NamedTuple):
 
 
 class CounterRow(NamedTuple):
-    """A counter's interquartile mean SCORE on a task, negative if it loses, with its interval."""
+    """One learner's result on one benchmark task that has card counting.
+
+    `score` is SCORE, the usual measure of a card counter: a million times the square of the win
+    rate over its standard deviation, with a minus sign if it loses. It is the interquartile mean
+    over `seeds` runs, with the 95% interval `low` to `high`. `track` says whether the learner
+    `algo` is "model-free" or "knows-rules".
+    """
 
     task: str
     algo: str
@@ -84,7 +99,10 @@ class CounterRow(NamedTuple):
 
 
 class TaskFailure(NamedTuple):
-    """A run that raised an exception or crashed. A task's games are numbered from 1."""
+    """A training run in a benchmark that raised an exception or crashed.
+
+    A task may consist of several games (sets of rules). `game` says which one, counting from 1.
+    """
 
     task: str
     game: int
@@ -94,7 +112,11 @@ class TaskFailure(NamedTuple):
 
 
 class Skipped(NamedTuple):
-    """A task that a learner was not given. The reason is `CANNOT_OBSERVE` or `LEFT_OUT`."""
+    """A benchmark task that a learner was not run on, and why.
+
+    `reason` is `CANNOT_OBSERVE` if the learner does not support the task's kind of observation. It
+    is `LEFT_OUT` if the user chose no tasks, and this one would be very slow for the learner.
+    """
 
     task: str
     algo: str
@@ -102,7 +124,11 @@ class Skipped(NamedTuple):
 
 
 class _StoredBenchmark(StoredExperiment):
-    """A benchmark's manifest. `length` is the number of runs that ended, unless it was killed."""
+    """The schema of a saved benchmark's manifest, the JSON file that describes its folder.
+
+    `length` is the number of training runs that ended. It is None, and the lists are empty, if the
+    process was killed before it could save its results.
+    """
 
     length: int | None = None
     results: list[Row | CounterRow] = []  # noqa: RUF012
@@ -111,17 +137,31 @@ class _StoredBenchmark(StoredExperiment):
 
 
 class _StoredSeeds(Stored):
-    """The content of seeds.json."""
+    """The schema of seeds.json, the file in which a benchmark saves every seed's learning curve.
+
+    `results` has the learners that were run, and `built_in` those whose results ship with the
+    package. Each is keyed by the task's name and then by the learner's.
+    """
 
     results: dict[str, Records]
     built_in: dict[str, Records]
 
 
 class _BenchmarkFolder(Folder):
-    """A benchmark's folder, in which a request with more seeds, tasks or learners carries on."""
+    """A benchmark's output folder, to which a later call may add seeds, tasks or learners.
+
+    An ordinary `Folder` would refuse such a call, taking it for a different experiment.
+    """
 
     def is_same_request(self, manifest: Manifest) -> bool:
-        """Return whether either request holds all the entrants of the other."""
+        """Return whether the benchmark already saved here is the same one as is now asked for.
+
+        They count as the same if either includes every pairing of a learner and a game that the
+        other has, so that adding or dropping tasks or learners reuses the folder.
+
+        Args:
+            manifest: The parsed JSON file that describes the result saved in the folder.
+        """
         theirs = isinstance(manifest["request"], dict) and manifest["request"].get("entrants")
         if manifest["kind"] != self.kind or not isinstance(theirs, list):
             return False
@@ -130,7 +170,10 @@ class _BenchmarkFolder(Folder):
 
 
 class Benchmark(Experiment):
-    """What `holecard.benchmark` returns. A learner has a result on a task only if every run ended.
+    """The result of `holecard.benchmark`: how each learner did on each task.
+
+    `results` has the learners that were run, and `built_in` the built-in learners to compare them
+    with. A learner has a result on a task only if all its runs on that task finished.
 
     Attributes:
         failures: The `task`, `game`, `algo`, `seed` and `error` of each run that failed.
@@ -159,12 +202,16 @@ class Benchmark(Experiment):
 
     @cached_property
     def tasks(self) -> list[Task]:
-        """The tasks that were asked for, as they were defined when it ran."""
+        """The tasks that were asked for, as they were defined when this benchmark was run."""
         return check("tasks", self.request["tasks"], list[Task])
 
     @cached_property
     def records(self) -> dict[str, Records]:
-        """Each learner's curves for every seed, by task and then by learner."""
+        """The learning curves of every seed, keyed by the task's name and then the learner's.
+
+        On a task with several games, a seed's curve is the mean over the games. A learner is left
+        out of a task if any of its runs there failed or is missing.
+        """
         games_of = defaultdict(list)
         for name, entrant in self._entrants.items():
             games_of[entrant["task"], entrant["label"]].append(name)
@@ -184,17 +231,28 @@ class Benchmark(Experiment):
 
     @cached_property
     def built_in_records(self) -> dict[str, Records]:
-        """The same for the built-in learners, from the package."""
+        """The built-in learners' learning curves, which ship with the package.
+
+        They are keyed by the task's name and then the learner's, and are cut down to the number of
+        seeds that this benchmark asked for.
+        """
         return {task.name: baselines(task.name, self.request["seeds"]) for task in self.tasks}
 
     @cached_property
     def results(self) -> list[Row | CounterRow]:
-        """A `Row`, or on a counting task a `CounterRow`, for each task and learner."""
+        """A row for each task and each learner that finished it, with the learner's final result.
+
+        A `Row` has the regret, averaged over seeds, with its 95% interval. On a card-counting task
+        the row is a `CounterRow`, which has SCORE in place of regret.
+        """
         return self._rows(self.records)
 
     @cached_property
     def built_in(self) -> list[Row | CounterRow]:
-        """The same rows for the built-in learners, on no more seeds than were asked for."""
+        """A row of results for each task and built-in learner, to compare with `results`.
+
+        They come from runs that ship with the package, on no more seeds than were asked for.
+        """
         return self._rows(self.built_in_records)
 
     @property
@@ -204,7 +262,11 @@ class Benchmark(Experiment):
 
     @property
     def standard(self) -> bool:
-        """Whether every learner finished all the tasks without counting, on the standard seeds."""
+        """Whether this is the full benchmark, and so is comparable with other people's results.
+
+        Every learner must have finished every task that has no card counting, with the standard
+        number of seeds.
+        """
         return not self._departures()
 
     def as_json(self) -> dict[str, Any]:
@@ -218,7 +280,11 @@ class Benchmark(Experiment):
 
     @cached_property
     def _columns(self) -> list[tuple[Task, list[Standing]]]:
-        """The standings on each task that some learner finished."""
+        """The columns of the learners-by-tasks table: each task, with its ranked learners.
+
+        The ranking includes the built-in learners. A task is left out if none of the learners that
+        were run finished it.
+        """
         return [
             (task, standings_of(task, self.records[task.name], self.built_in_records[task.name]))
             for task in self.tasks
@@ -235,7 +301,11 @@ class Benchmark(Experiment):
         return rows
 
     def _departures(self) -> list[str]:
-        """List the ways in which this is not the standard result."""
+        """Return a phrase for each way in which this benchmark differs from the standard one.
+
+        The standard one has a result for every learner on every task without card counting, with
+        the task's usual number of seeds. An example is "it lacks casino-v1".
+        """
         departures, seeds = [], self.request["seeds"]
         required = (name for name, task in TASKS.items() if not task.counting)
         if missing := [n for n in required if len(self.records.get(n, ())) < len(self.learners)]:
@@ -252,7 +322,7 @@ class Benchmark(Experiment):
         return Verdict(text, "warning" if self.failures else "good")
 
     def _notes(self) -> Iterator[str]:
-        """Say what was not run, and why."""
+        """Yield a sentence for each task that a learner skipped or that has no built-in results."""
         for task, algo, reason in self.skipped:
             yield f"{algo} was not given {task}. {_WHY_SKIPPED[reason]}"
         for name, records in self.built_in_records.items():
@@ -284,7 +354,7 @@ class Benchmark(Experiment):
         yield Section("For a paper", [how_to_cite, method])
 
     def _results_table(self, algo: str) -> Table:
-        """Return a learner's result on each task, or the reason why it has none."""
+        """Return a table of the learner `algo`'s result on each task, or the reason it has none."""
         cells = {task.name: ["unfinished", "", "", "", ""] for task in self.tasks}
         for one in (*self.failures, *self.skipped):
             if one.algo == algo:
@@ -299,7 +369,15 @@ class Benchmark(Experiment):
         return Table(header, [[task, *rest] for task, rest in cells.items()], 2, title)
 
     def _rank(self, row: Row | CounterRow, metric: Metric) -> Iterator[str]:
-        """Count the built-in learners of its track that it is ahead of, level with and behind."""
+        """Count the built-in learners that a learner is ahead of, level with and behind on a task.
+
+        Only rivals on the same track ("model-free" or "knows-rules") count. Level means that the
+        seeds do not tell the two apart. The three counts are returned as text, for table cells.
+
+        Args:
+            row: The learner's result, which names the learner, the task and the track.
+            metric: The measure by which the task ranks learners.
+        """
         finals, outcomes = self.records[row.task][row.algo].finals, []
         for name, rival in self.built_in_records[row.task].items():
             if name != row.algo and rival.track == row.track:
@@ -375,17 +453,22 @@ def benchmark(
 ) -> Benchmark:
     """Run learners on the benchmark's frozen tasks, and rank them among the built-in learners.
 
-    Each run starts from a new copy of its learner's code, and is saved as soon as it ends. The
-    same call again, or with more seeds, tasks or learners, makes only the runs that are missing.
+    A task fixes the rules, what the learner observes and the number of training rounds. The
+    built-in learners' results on each task ship with the package.
+
+    Each run starts from a new copy of its learner's code, and is saved as soon as it ends. The same
+    call again, or with more seeds, tasks or learners, makes only the runs that are missing.
 
     Args:
-        learners: A learner or a list of them, named as in `compare`.
-        tasks: The tasks' names, or "all". By default a learner gets every task that it can
-            observe, but only a `BatchLearner` gets those with counting.
+        learners: A learner or a list of them. A learner is a name such as "sarsa:step_size=0.1", a
+            `Learner` class, "FILE.py:Class", or a dict of `algo`, settings and a `name`.
+        tasks: The tasks' names, or "all". By default a learner gets every task whose observation it
+            supports, but the long card-counting tasks go only to a `BatchLearner`, which learns
+            from many rounds at a time.
         seeds: How many seeds to run, in place of each task's standard number.
         workers: How many cores to use. Default: all. The result does not depend on it.
         scheduler: The address of a Dask scheduler to run on.
-        out: The folder to write. Default: one under `runs/` that is named after the request.
+        out: The folder to write. Default: one under `runs/`, named after the learners and tasks.
         force: Whether to make every run anew, or to replace other results in `out`.
         progress: Called with the number of runs that have ended, and their total.
 
@@ -411,7 +494,18 @@ def benchmark(
 def plan_benchmark(
     listed: Sequence[Any], names: str | Sequence[str] | None, seeds: int | None
 ) -> tuple[dict[str, Training], dict[str, Any]]:
-    """Return the training of each learner in each game that it gets, and the request to store."""
+    """Work out which training runs a benchmark needs, without running any.
+
+    Two things are returned. The first has a `Training`, the specification of a run, for each
+    learner in each game of each task that it takes, keyed by "task/game number/learner". The second
+    is a JSON description of what was asked for and what was skipped, to save with the results.
+
+    Args:
+        listed: The learners, each a name, a class, or a dict of `algo` and settings.
+        names: The tasks' names, or "all". None means all, but skips the card-counting tasks for
+            learners that play only one round at a time.
+        seeds: The number of seeds, or None for each task's standard number.
+    """
     tasks = read_tasks("all" if names is None else names)
     learners = _read_learners(listed, sum(len(t.games) * (seeds or t.seeds) for t in tasks))
     classes = {label: _classes(fields["algo"]) for label, fields in learners.items()}
@@ -461,7 +555,11 @@ def _read_learners(listed: Sequence[Any], runs_each: int) -> dict[str, Fields]:
 
 
 def _classes(algo: str | type[Learner]) -> dict[Observed, type[Learner]]:
-    """Return a learner's class for each observation that it takes. Built-in counters differ."""
+    """Return the class that implements the learner `algo` for each observation that it supports.
+
+    The keys are kinds of observation, such as "total" or "count". One built-in name can stand for a
+    different class when it counts cards. Raise InputError if the learner supports none.
+    """
     classes, refusals = {}, []
     for observe in dict.fromkeys(task.observe for task in TASKS.values()):
         try:

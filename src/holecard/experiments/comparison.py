@@ -63,7 +63,12 @@ _PLOT_NOTES = {
 
 
 class Result(NamedTuple):
-    """A learner's interquartile mean regret over seeds, in bets, with its 95% interval."""
+    """One learner's result in a comparison.
+
+    `regret` is how much less the learned strategy earns than optimal play, in bets per round. It is
+    the interquartile mean over `seeds` runs, with the 95% interval `low` to `high`. `track` says
+    whether the learner `algo` is "model-free" or "knows-rules".
+    """
 
     algo: str
     regret: float
@@ -75,7 +80,13 @@ class Result(NamedTuple):
 
 
 class CounterResult(NamedTuple):
-    """A counter's interquartile mean SCORE, which is negative if it loses, with its interval."""
+    """One card-counting learner's result in a comparison.
+
+    `score` is SCORE, the usual measure of a card counter: a million times the square of the win
+    rate over its standard deviation, with a minus sign if it loses. It is the interquartile mean
+    over `seeds` runs, with the 95% interval `low` to `high`. `track` says whether the learner
+    `algo` is "model-free" or "knows-rules".
+    """
 
     algo: str
     score: float
@@ -87,7 +98,10 @@ class CounterResult(NamedTuple):
 
 
 class Contest(NamedTuple):
-    """The probability, `chance`, that a run of `algo` ends better than one of `rival`."""
+    """The probability, `chance`, that a training run of `algo` ends better than one of `rival`.
+
+    `low` to `high` is the 95% interval of that probability.
+    """
 
     algo: str
     rival: str
@@ -97,7 +111,11 @@ class Contest(NamedTuple):
 
 
 class _StoredComparison(StoredExperiment):
-    """A comparison's manifest."""
+    """The schema of a saved comparison's manifest, the JSON file that describes its folder.
+
+    `results` has a row for each learner, and `contests` has, for pairs of learners, the probability
+    that one ends better than the other. The lists are empty if the process was killed.
+    """
 
     results: list[dict[str, Any]] = []  # noqa: RUF012
     failures: list[Failure] = []  # noqa: RUF012
@@ -105,7 +123,7 @@ class _StoredComparison(StoredExperiment):
 
 
 class Comparison(Experiment):
-    """What `holecard.compare` returns.
+    """The result of `holecard.compare`: how several learners did on one game, over many seeds.
 
     Attributes:
         failures: The `algo`, `seed` and `error` of each run that failed.
@@ -130,15 +148,16 @@ class Comparison(Experiment):
 
     @cached_property
     def rules(self) -> Rules:
-        """The game."""
+        """The rules of the game that every learner was trained on."""
         return Rules(**self.request["entrants"][0]["rules"])
 
     @cached_property
     def results(self) -> list[Result | CounterResult]:
-        """A row for each learner. Counters are listed best first, and others as they were given.
+        """A row for each learner, with its final result as an interquartile mean over seeds.
 
-        It has `algo`, `regret` in bets or `score`, the 95% interval `low` to `high`, `rounds`,
-        `seeds` and `track`.
+        A row has `algo`, `regret` in bets (or `score` for a card counter), the 95% interval `low`
+        to `high`, `rounds`, `seeds`, and `track` ("model-free" or "knows-rules"). Card counters are
+        listed best first, and other learners in the order in which they were given.
         """
         rows = []
         for algo, runs in self.curves.items():
@@ -148,7 +167,7 @@ class Comparison(Experiment):
         return self._best_first(rows) if self._metric.is_score else rows
 
     def finals(self, algo: str) -> Array:
-        """List what a learner's runs ended with.
+        """Return one learner's result at the end of training, for each of its seeds.
 
         Args:
             algo: The learner's name in `results`.
@@ -208,14 +227,17 @@ class Comparison(Experiment):
         return sorted(rows, key=lambda row: self._metric.sign * self._metric.of(row).value)
 
     def _references(self) -> dict[str, float]:
-        """Return the exact regret of the fixed strategies."""
+        """Return the exact regret, in bets, of basic strategy and of a few naive ones, by name.
+
+        They are baselines to show beside the learners. A comparison of card counters has none.
+        """
         if self._metric.is_score:
             return {}
         solution, names = solution_of(self.rules), ("basic", *FIXED_STRATEGIES)
         return {n: solution.optimal_ev - solution.ev(strategy_under(n, self.rules)) for n in names}
 
     def _verdict(self) -> Verdict:
-        """Name a winner only if the seeds show that it beats every other learner."""
+        """Return the report's headline, which names a winner only if it clearly beats the rest."""
         if not self.results:
             return Verdict("Every run failed, so there is nothing to compare.", "bad")
         metric, (best, *rivals) = self._metric, self._best_first(self.results)
@@ -253,7 +275,11 @@ class Comparison(Experiment):
         yield Section("Fixed strategies", self._reference_blocks)
 
     def _standings(self, axis: str) -> list[Standing]:
-        """List the learners best first, with their curves against "rounds" or "seconds"."""
+        """Return each learner's curves and final result, best first, for a table or a plot.
+
+        Args:
+            axis: What the curves are plotted against: "seconds", or otherwise rounds.
+        """
         standings = []
         for row in self._best_first(self.results):
             curves = np.array([*self.curves[row.algo].values()])
@@ -318,7 +344,11 @@ class Comparison(Experiment):
                 raise ValueError("its runs do not give its results")
 
     def _read_curves(self) -> Curves:
-        """Read curves.csv. Runs are matched to learners by order, since names may be escaped."""
+        """Read the learning curves from the saved curves.csv, keyed by learner and then by seed.
+
+        Runs are matched to learners by their order in the file and not by name, since a name that
+        looks like a spreadsheet formula is escaped there.
+        """
         text = read_bytes(self.folder / CURVES, MAX_CURVES_BYTES).decode()
         _, *rows = csv.reader(io.StringIO(text, newline=""))
         runs = (
@@ -346,11 +376,14 @@ def compare(
     progress: Progress = no_progress,
     **options: Any,
 ) -> Comparison:
-    """Train several learners over many seeds, and rank them by exact regret or by SCORE.
+    """Train several learners over many seeds, and rank them by exact regret against optimal play.
 
-    Each run starts from a new copy of its learner's code, and is saved as soon as it ends. The
-    same call again, or with more seeds, makes only the runs that are missing. Runs made by other
-    code are never reused.
+    Card counters are ranked by SCORE instead: a million times the square of the win rate over its
+    standard deviation.
+
+    Each run starts from a new copy of its learner's code, and is saved as soon as it ends. The same
+    call again, or with more seeds, makes only the runs that are missing. Runs made by other code
+    are never reused.
 
     Args:
         learners: A learner, a list of them, or the path of a TOML sweep file. A learner is a name
@@ -359,14 +392,16 @@ def compare(
         rules: The game: a `Rules`, a preset, a dict or a TOML file.
         rounds: The rounds in each run. Default: a million.
         seeds: How many seeds each learner gets. Default: 10.
-        observe: "total" (default) or "composition"; "count" or "shoe" to rank counters by SCORE.
+        observe: What the learners are shown: the hand's "total" (default) or "composition" (its
+            cards). With "count", or "shoe" (the cards left), they learn to count cards and to bet.
         first_seed: The seeds count up from this one. Default: 0.
         workers: How many cores to use. Default: all. The result does not depend on it.
         scheduler: The address of a Dask scheduler to run on.
-        out: The folder to write. Default: one under `runs/` that is named after the request.
+        out: The folder to write. Default: one under `runs/`, named after the learners and the game.
         force: Whether to make every run anew, or to replace other results in `out`.
         progress: Called with the number of runs that have ended, and their total.
-        **options: A counter's options, as in `train`.
+        **options: For card counters: `system`, `rounding`, `deck_estimate`, `initial_count`,
+            `spread` and `test_rounds`.
 
     Returns:
         The `Comparison`. Runs that failed are listed in its `failures`, and left out.

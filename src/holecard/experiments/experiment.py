@@ -41,7 +41,7 @@ MAX_FAILURES_SHOWN = 50
 
 
 class Failure(NamedTuple):
-    """A run that raised an exception or crashed. `algo` is the name of its entrant."""
+    """A training run that raised an exception or crashed: its learner's name, seed and message."""
 
     algo: str
     seed: int
@@ -60,7 +60,12 @@ class _StoredRequest(Stored):
 
 
 class StoredExperiment(Stored):
-    """An experiment's manifest. One that was killed has `tracks`, but no results."""
+    """The schema of the manifest, the JSON file that describes a saved comparison or benchmark.
+
+    It holds the version of the folder's `format`, what was asked for (`request`), the versions of
+    the code (`made_by`), and whether each learner is "model-free" or "knows-rules" (`tracks`).
+    These are written before any run starts. Subclasses add the results, which are written last.
+    """
 
     format: int
     request: dict[str, Any]
@@ -70,17 +75,19 @@ class StoredExperiment(Stored):
 
 @dataclass(repr=False, eq=False)
 class Experiment(Reportable):
-    """The base class of `Comparison` and `Benchmark`: a request, and the runs that have ended.
+    """The base class of `Comparison` and `Benchmark`: many training runs, and their results so far.
+
+    An entrant is one learner in one game, and each entrant is trained once for each seed.
 
     A subclass derives its tables from `curves` in cached properties. On loading, `_restore` assigns
     the saved values to those properties, so that published intervals never change.
 
     Attributes:
-        request: `entrants` lists the entrants. `seeds` is the number of seeds, or None if each
-            entrant has that of its `task`, among `tasks`.
+        request: What was asked for, as JSON data. Its `entrants` lists the entrants. Its `seeds` is
+            the number of seeds, or None if each benchmark task has its standard number.
         made_by: The versions and digests of the code that ran, with a digest for each entrant.
         folder: Where it is saved.
-        tracks: Each entrant's track, by name.
+        tracks: Whether each entrant is "model-free" or "knows-rules", by name.
         failures: The runs that failed.
     """
 
@@ -98,9 +105,11 @@ class Experiment(Reportable):
 
     @cached_property
     def curves(self) -> Curves:
-        """For each learner and seed, an array with a row for each checkpoint.
+        """The learning curve of every finished run, keyed by the learner's name and then the seed.
 
-        The columns are rounds, seconds, and regret or SCORE. A damaged trial counts as missing.
+        A curve is an array with a row for each checkpoint. Its columns are rounds, seconds, and
+        regret or SCORE. Curves are read from the folder, and a damaged file counts as a missing
+        run.
         """
         curves: Curves = {}
         for (name, seed), path in self._trial_files().items():
@@ -112,7 +121,7 @@ class Experiment(Reportable):
 
     @property
     def interrupted(self) -> bool:
-        """Whether it was stopped before every run had ended."""
+        """Whether the experiment was stopped before every training run had ended."""
         return self._runs_ended < self._runs_wanted
 
     def report(self) -> Report:
@@ -139,7 +148,7 @@ class Experiment(Reportable):
         return Verdict(text, "warning")
 
     def _verdict(self) -> Verdict:
-        """State the main finding of an experiment that was not stopped."""
+        """Return the report's headline: the main finding of an experiment that ran to its end."""
         raise NotImplementedError
 
     def _blocks(self) -> Iterable[Block]:
@@ -147,14 +156,28 @@ class Experiment(Reportable):
         raise NotImplementedError
 
     def _contents(self) -> tuple[dict[str, Any], Files]:
-        """Return what to save: the manifest's own keys, and the files other than the page."""
+        """Return what a subclass saves in the experiment's folder, apart from the HTML report.
+
+        That is the entries to add to the manifest (the JSON file that describes the folder), and
+        the content of each other file by name.
+        """
         raise NotImplementedError
 
     def _restore(self, stored: Any) -> None:
-        """Assign the saved results to the cached properties. `stored` is a `_schema`."""
+        """Fill in a loaded experiment's results from its saved files, in place of recomputing them.
+
+        Args:
+            stored: The folder's JSON manifest, parsed into the subclass's `_schema` model.
+        """
 
     def _failure(self, name: str, seed: int, error: str) -> Any:
-        """Return the row of `failures` for an entrant's run."""
+        """Return the entry for the list `failures` that records a failed training run.
+
+        Args:
+            name: The name that identifies the run's learner and game.
+            seed: The run's seed.
+            error: The description of what went wrong.
+        """
         return Failure(name, seed, error)
 
     @cached_property
@@ -177,21 +200,32 @@ class Experiment(Reportable):
         return range(entrant["seed"], entrant["seed"] + count)
 
     def _code_of(self, name: str, label: str = "") -> MadeBy:
-        """Return `made_by` with only one entrant's digest, under `label`."""
+        """Return the record of code versions, `made_by`, with the hash of only one learner's code.
+
+        A learner's saved runs then stay reusable when another learner's code changes.
+
+        Args:
+            name: The name that identifies the learner and its game in this experiment.
+            label: The key under which to put that learner's hash in the result.
+        """
         return self.made_by | {"learners": {label: self.made_by["learners"][name]}}
 
     def _trials(self) -> Iterator[tuple[str, int]]:
-        """Yield each trial's entrant and seed, in the order in which they are run.
+        """Yield every training run to make, as (name of its learner and game, seed), in order.
 
-        That is game by game, since few solved games are cached. Within a game it is seed by seed,
-        so that a stopped experiment has results for every learner.
+        The order is game by game, since few solved games are cached. Within a game it is seed by
+        seed, so that a stopped experiment has results for every learner.
         """
         for _, group in groupby(self.request["entrants"], lambda e: (e.get("task"), e.get("game"))):
             names = [entrant["name"] for entrant in group]
             yield from ((name, seed) for seed in self._seeds_of(names[0]) for name in names)
 
     def _trial_files(self) -> dict[tuple[str, int], Path]:
-        """Return the file of each trial. One whose code is not known has none."""
+        """Return the path at which each run's learning curve is saved, by (learner's name, seed).
+
+        The file's name holds a hash of the run's settings and code, so that only an identical run
+        reuses it. A run whose code cannot be hashed, as when it uses `eval`, is left out.
+        """
         files, numbered = {}, self._format == 1
         for position, (name, entrant) in enumerate(self._entrants.items()):
             if numbered or is_known(self._code_of(name)):
@@ -210,12 +244,18 @@ def short_digest(value: object) -> str:
 
 
 def as_dicts(rows: Iterable[Any]) -> list[dict[str, Any]]:
-    """Convert named tuples for JSON."""
+    """Convert named tuples to dicts, so that JSON keeps the names of their fields."""
     return [row._asdict() for row in rows]
 
 
 def failure_lines(failures: Iterable[Any]) -> list[str]:
-    """Return a line for each way in which a learner failed, and on which task if there are any."""
+    """Return lines of text that report failed training runs.
+
+    Runs with the same learner, benchmark task (if any) and error share a line that lists the seeds.
+
+    Args:
+        failures: A `Failure` or a `TaskFailure` for each run.
+    """
     seeds = defaultdict(list)
     for one in failures:
         place = f" on {one.task}" if hasattr(one, "task") else ""
@@ -235,14 +275,17 @@ def run_experiment(
     scheduler: str | None,
     progress: Progress,
 ) -> Result:
-    """Make the trials that a folder lacks, and save the result there.
+    """Train each learner with each seed, save the results in a folder, and return them.
+
+    Runs that the folder already holds, from the same settings and code, are reused.
 
     Args:
-        kind: The class of the result.
-        trainings: Each entrant's training, by name.
-        request: What to store as the result's `request`.
+        kind: The class of the result: `Comparison` or `Benchmark`.
+        trainings: The specification of the runs of each learner in each game, by name.
+        request: What was asked for, as JSON data to save with the result. Its `entrants` describes
+            each of `trainings`, and its `seeds` is the number of seeds.
         out: The folder.
-        force: Whether to make every trial anew, or to replace other results in the folder.
+        force: Whether to make every run anew, or to replace other results in the folder.
         workers: How many runs to make at once on this machine. None means one for each core.
         scheduler: The address of a Dask scheduler to use in place of this machine.
         progress: Called with the number of runs that have ended, and their total.
@@ -292,7 +335,11 @@ def run_experiment(
 
 
 def _save_trial(path: Path | None, curve: LearningCurve) -> None:
-    """Write a trial if possible. Otherwise it is still in memory, and is saved with the result."""
+    """Write one finished run's learning curve to `path`, so that a later experiment can reuse it.
+
+    Nothing happens if `path` is None or the write fails. The curve is then still in memory, and is
+    saved with the whole experiment's result.
+    """
     if path:
         with suppress(InputError, OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -300,12 +347,20 @@ def _save_trial(path: Path | None, curve: LearningCurve) -> None:
 
 
 def experiment_folder(result: Experiment, path: str | Path, force: bool) -> Folder:
-    """Return a folder to save a result in. The same request with more seeds carries on there."""
+    """Return the `Folder` at `path` in which to save a comparison or a benchmark.
+
+    The folder may already hold the same experiment with another number of seeds. If it holds any
+    other result, InputError is raised unless `force` is set.
+    """
     return result._folder_class(path, result._kind, result.request, force, result.made_by, "seeds")
 
 
 def write_experiment(result: Experiment, folder: Folder) -> None:
-    """Write a result. With `force`, delete the trials of the experiment that it replaces."""
+    """Save a comparison or a benchmark in a folder: its tables, plots and HTML report.
+
+    If `folder.force` is set and another experiment is replaced, the files of that experiment's
+    individual runs are deleted too.
+    """
     manifest, files = result._contents()
     files[PAGE] = render_page(result.report())
     path, before = folder.path, _stored_trial_files(folder.path) if folder.force else set()
@@ -316,7 +371,11 @@ def write_experiment(result: Experiment, folder: Folder) -> None:
 
 
 def load_experiment(kind: type[Result], folder: Path) -> Result:
-    """Load a saved experiment. If it was killed, its results are those of its trials."""
+    """Load a saved experiment as the class `kind`, such as `Comparison` or `Benchmark`.
+
+    If the process was killed before it saved its results, they are computed from the files of the
+    individual runs that had finished.
+    """
     stored = load_stored(folder, kind._schema)
     with reporting_damage(folder):
         request = stored.request

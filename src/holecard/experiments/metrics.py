@@ -1,7 +1,10 @@
-"""What learners are ranked by, exact regret or a counter's SCORE, and its statistics over seeds.
+"""The two measures by which learners are ranked, and their statistics over seeds.
 
-The statistics are those that Agarwal et al. (2021) advise for few runs: the interquartile mean,
-and the probability of improvement.
+Regret is how much less a strategy earns per round than optimal play. Card counters are ranked by
+SCORE instead: a million times the square of the win rate over its standard deviation.
+
+The statistics are those that Agarwal et al. (2021) advise for few runs: the interquartile mean, and
+the probability of improvement.
 """
 
 from collections.abc import Sequence
@@ -15,14 +18,14 @@ from holecard.report.formats import REGRET_DEFINITION
 
 
 class Metric(NamedTuple):
-    """The quantity by which runs are ranked.
+    """The measure by which training runs are ranked: regret, or SCORE for card counters.
 
     Attributes:
         key: Its name in results: "regret" or "score".
         name: Its name in a sentence.
         heading: Its name and unit, for a column or an axis.
         definition: What it is, and how a run's value is found.
-        sign: The factor that makes less better.
+        sign: 1 if less is better (regret), and -1 if more is better (SCORE).
         best: The best value that is possible.
         worst: The worst value that is possible.
     """
@@ -37,15 +40,23 @@ class Metric(NamedTuple):
 
     @property
     def is_score(self) -> bool:
-        """Whether this is SCORE, of which more is better."""
+        """Whether the metric is a card counter's SCORE (more is better), and not regret."""
         return self.key == "score"
 
     def of(self, row: Any) -> Interval:
-        """Return the value and the interval in a row of results."""
+        """Return this metric's value and 95% interval from one learner's row of results.
+
+        Args:
+            row: A named tuple with `low`, `high`, and either `regret` or `score`.
+        """
         return Interval(getattr(row, self.key), row.low, row.high)
 
     def format(self, value: float) -> str:
-        """Format a SCORE to a tenth, or a regret in points to about three digits."""
+        """Format a value of this metric for a table.
+
+        A SCORE gets one decimal. A regret is given in bets, and is shown in points (hundredths of a
+        bet) to about three digits.
+        """
         if self.is_score:
             return f"{value:,.1f}".replace("-", "−")
         points = max(0.0, 100 * value)
@@ -53,7 +64,7 @@ class Metric(NamedTuple):
         return f"{points:.{places}f}"
 
     def cells(self, interval: Interval) -> tuple[str, str]:
-        """Format a value, and its interval as "low to high"."""
+        """Format an estimate as two table cells: its value, and its interval as "low to high"."""
         value, low, high = map(self.format, interval)
         return value, f"{low} to {high}"
 
@@ -62,18 +73,36 @@ class Metric(NamedTuple):
         return mean_interval(by_seed, self.best, self.worst, trim=0.25)
 
     def probability_of_improvement(self, ours: Array, theirs: Array) -> Interval:
-        """Estimate the probability that a run of ours ends better than a run of theirs."""
+        """Estimate the probability that a run of one learner ends better than a run of another.
+
+        Args:
+            ours: The first learner's final value of this metric, for each seed.
+            theirs: The same for the second learner.
+        """
         return probability_lower(self.sign * ours, self.sign * theirs)
 
     def beats(self, ours: Array, theirs: Array) -> bool:
-        """Return whether our interval is wholly better, or we surely win more often than not."""
+        """Return whether one learner is significantly better than another.
+
+        It is if the 95% interval of its interquartile mean is wholly better than the other's, or if
+        the 95% interval of the probability that its run ends better lies above one half.
+
+        Args:
+            ours: The first learner's final value of this metric, for each seed.
+            theirs: The same for the second learner.
+        """
         one, other = self.interquartile_mean(ours), self.interquartile_mean(theirs)
         apart = other.is_below(one) if self.is_score else one.is_below(other)
         return apart or self.probability_of_improvement(ours, theirs).low > 0.5
 
 
 def metric_of(games: Sequence[Rules], counting: object) -> Metric:
-    """Return SCORE if `counting` is true, and otherwise regret in these games."""
+    """Return the measure by which to rank learners: SCORE for card counters, and otherwise regret.
+
+    Args:
+        games: The rules that the learners play under, which set the worst possible regret.
+        counting: Any true value if the learners count cards.
+    """
     if counting:
         definition = (
             "SCORE is a million times the square of a counter's win rate over its standard "
@@ -88,11 +117,11 @@ def metric_of(games: Sequence[Rules], counting: object) -> Metric:
 
 
 class Standing(NamedTuple):
-    """One learner's entry in a table or a plot.
+    """One learner's results over all its seeds, ready for a ranking table or a plot.
 
     Attributes:
         algo: The learner's name.
-        track: Its track.
+        track: "model-free", or "knows-rules" if the learner is told how hands add up and are paid.
         x: The rounds at each checkpoint or, for a plot against time, the seconds.
         by_seed: [seed, checkpoint]: regret in bets, or SCORE.
         final: The interquartile mean at the last checkpoint, with its 95% interval.
@@ -108,7 +137,10 @@ class Standing(NamedTuple):
 
 
 def standings_table(standings: Sequence[Standing], metric: Metric) -> Table:
-    """Tabulate learners' final values. Among built-in results, the user's own are marked."""
+    """Return a table with a row for each learner: its final regret or SCORE, and the 95% interval.
+
+    If some of the results shipped with the package, the learners that the user ran are marked ▸.
+    """
     header = ["Learner", "Track", "Rounds", "Seeds", metric.heading, "95% interval"]
     rows, mark = [], "▸ " if any(one.built_in for one in standings) else ""
     for algo, track, rounds, by_seed, final, built_in in standings:

@@ -61,10 +61,15 @@ def _latex_character(character: str) -> str:
 
 
 def learner_lines(columns: Columns) -> Iterator[tuple[Standing, list[tuple[str, str]]]]:
-    """Yield each learner's first standing, and its formatted value and interval on each task.
+    """Yield the rows of a benchmark's learners-by-tasks table, one for each learner.
 
-    Learners are listed by track, and then in the order of the first task that they took. A task
-    that a learner did not take has empty cells.
+    A row is a pair. First comes the learner's `Standing` on the first task that it took, which
+    gives its name and its track ("model-free" or "knows-rules"). Then comes its formatted (value,
+    interval) on each task, which is empty for a task that it did not take. Rows are grouped by
+    track, and then are in order of first appearance.
+
+    Args:
+        columns: Each task, with the ranked results of the learners that took it.
     """
     first: dict[str, Standing] = {}
     cells = {}
@@ -77,7 +82,13 @@ def learner_lines(columns: Columns) -> Iterator[tuple[Standing, list[tuple[str, 
 
 
 def table_csv(columns: Columns) -> str:
-    """Return what the LaTeX table holds, in full precision and with regret in bets."""
+    """Return a benchmark's results as CSV, with a row for each task and learner.
+
+    Values are in full precision, and regret is in bets per round.
+
+    Args:
+        columns: Each task, with the ranked results of the learners that took it.
+    """
     header = ["task", "algo", "track", "built_in", "regret", "score", "low", "high", "seeds"]
     rows = []
     for task, standings in columns:
@@ -92,7 +103,14 @@ def _latex_row(first: str, cells: Iterable[str]) -> str:
 
 
 def _latex_body(columns: Columns) -> Iterator[str]:
-    """Yield a heading for each track, and for each learner a row of values and one of intervals."""
+    """Yield the lines of LaTeX for the body of a benchmark's learners-by-tasks table.
+
+    Each track ("model-free" or "knows-rules") gets a heading, and each learner a row of values with
+    a row of 95% intervals below it.
+
+    Args:
+        columns: Each task, with the ranked results of the learners that took it.
+    """
     for track, lines in groupby(learner_lines(columns), lambda line: line[0].track):
         yield r"\midrule"
         yield rf"\multicolumn{{{len(columns) + 1}}}{{l}}{{\emph{{{track}}}}} \\"
@@ -105,7 +123,13 @@ def _latex_body(columns: Columns) -> Iterator[str]:
 
 
 def table_latex(columns: Columns, version: str, standard: bool) -> str:
-    """Return a `table*` environment. Its caption says if the result is not the standard one."""
+    """Return a benchmark's results as a LaTeX `table*`, with learners as rows and tasks as columns.
+
+    Args:
+        columns: Each task, with the ranked results of the learners that took it.
+        version: The version of holecard, for the caption.
+        standard: Whether the benchmark had the standard tasks and seeds. If not, the caption warns.
+    """
     caption = (
         f"The holecard {version} benchmark: interquartile means over seeds, with 95% intervals. "
         "Regret is exact, in hundredths of a bet per round. Learners not in bold are built in."

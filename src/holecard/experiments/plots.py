@@ -31,7 +31,15 @@ _BLACK, _MAX_LABEL = "#000000", 28
 
 
 def with_benchmark_styles(standings: Sequence[Standing], learners: Sequence[str]) -> Styled:
-    """Draw the user's `learners` in black, and each built-in one in one colour on every task."""
+    """Pair each learner's results with the colour and marker that it has in a benchmark's plots.
+
+    The user's learners are black, each with its own marker. A built-in learner has the same colour
+    on every task.
+
+    Args:
+        standings: The results on one task, with an entry for each learner.
+        learners: The names of the learners that the user ran, in the order that assigns markers.
+    """
     colours = dict(zip(LEARNERS, (colour for colour in COLOURS if colour != _BLACK), strict=False))
     markers = dict(zip(learners, cycle("osD^vP*X")))
 
@@ -46,12 +54,14 @@ def with_benchmark_styles(standings: Sequence[Standing], learners: Sequence[str]
 def learners_figure(
     styled: Styled, metric: Metric, xlabel: str, references: Mapping[str, float]
 ) -> Figure:
-    """Draw learners, listed best first. Counters are measured only at the end, so have no curves.
+    """Return a figure that compares learners: their learning curves, and their final 95% intervals.
+
+    Card counters are measured only at the end of training, so their figure has only the intervals.
 
     Args:
-        styled: The learners, each with its style.
-        metric: What their values are.
-        xlabel: "Rounds" or "Seconds".
+        styled: Each learner's results with its Matplotlib line style, best first.
+        metric: The measure that is plotted: regret, or SCORE for card counters.
+        xlabel: The label of the curves' x axis: "Rounds" or "Seconds".
         references: The regrets of fixed strategies, by name, to draw as horizontal lines.
     """
     height = 1.4 + 0.17 * len(styled)
@@ -82,7 +92,7 @@ def learners_figure(
 
 
 def as_pdf(figure: Figure) -> bytes:
-    """Render a figure with TrueType fonts, since publishers refuse Matplotlib's usual Type 3."""
+    """Return a figure as PDF, with TrueType fonts, since publishers refuse the default Type 3."""
     file = io.BytesIO()
     with rc_context({"pdf.fonttype": 42}):
         figure.savefig(file, format="pdf", metadata={"CreationDate": None})
@@ -90,9 +100,15 @@ def as_pdf(figure: Figure) -> bytes:
 
 
 def _draw_curves(panel: Any, styled: Styled, scaled: Scale) -> None:
-    """Draw each interquartile mean, in a band that spans the seeds that it averages.
+    """Draw each learner's learning curve: its interquartile mean regret over seeds.
 
-    A 95% interval from few seeds reaches 0, and as a band it would flood a logarithmic axis.
+    The learners that the user ran also get a band that spans the middle half of the seeds. A 95%
+    interval from few seeds reaches 0, and as a band it would flood a logarithmic axis.
+
+    Args:
+        panel: The Matplotlib axes to draw on.
+        styled: Each learner's results with its Matplotlib line style.
+        scaled: Converts regrets in bets to positions on the y axis.
     """
     for one, style in styled:
         cut = len(one.by_seed) // 4
@@ -107,7 +123,17 @@ def _draw_curves(panel: Any, styled: Styled, scaled: Scale) -> None:
 
 
 def _draw_intervals(panel: Any, styled: Styled, metric: Metric, scaled: Scale) -> None:
-    """Draw a row for each learner, under its track. The rows are the curves' legend too."""
+    """Draw each learner's final result and 95% interval, as a labelled horizontal bar.
+
+    The bars are grouped by track ("model-free" or "knows-rules"). They have the colours of the
+    learning curves, and so serve as the curves' legend too.
+
+    Args:
+        panel: The Matplotlib axes to draw on.
+        styled: Each learner's results with its Matplotlib line style.
+        metric: The measure that is plotted: regret, or SCORE for card counters.
+        scaled: Converts the metric's values to positions on the x axis.
+    """
     fonts: list[Style] = []
     labels = []
     for track in sorted({one.track for one, _ in styled}):

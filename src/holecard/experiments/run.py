@@ -1,4 +1,7 @@
-"""`train`: one training run that is scored exactly as it goes, with its result and saved form."""
+"""`train`: train one learner once, and compute the exact value of its strategy as it learns.
+
+The module also has the result, `Run`, and the code that saves and loads it.
+"""
 
 import math
 import time
@@ -92,7 +95,10 @@ _warmed_up: set[tuple[object, ...]] = set()
 
 
 class Point(NamedTuple):
-    """A point on a run's learning curve. The regret is exact, in bets."""
+    """A point on a learning curve: the rounds and seconds of training so far, and the regret.
+
+    The regret is exactly how much less the strategy earns than optimal play, in bets per round.
+    """
 
     rounds: int
     seconds: float
@@ -107,11 +113,12 @@ class Run(Reportable):
         training: What was asked for: `algo`, `settings`, `observe`, `seed` and the budget.
         rounds: The rounds that were played.
         seconds: The time spent learning, without compiling or scoring.
-        exact: What `holecard.score` returns for the strategy.
-        strategy: What it learned.
+        exact: The strategy's exact expected value, regret and mistakes, as from `holecard.score`.
+        strategy: The strategy that was learned.
         curve: `rounds`, `seconds` and exact `regret` at each checkpoint.
         history: The rewards in each of up to 50 equal segments of the run, in order.
-        values: The learner's values, with a row for each of `states` and a column for each action.
+        values: The learner's action values, with a row for each of `states` and a column for each
+            action.
         visits: How often it took each action, in the same shape.
         made_by: The versions and digests of the code that ran.
 
@@ -142,12 +149,16 @@ class Run(Reportable):
 
     @property
     def rules(self) -> Rules:
-        """The game."""
+        """The rules of the game that the learner was trained on."""
         return self.training.rules
 
     @property
     def track(self) -> str:
-        """What the learner was given: "model-free" or "knows-rules"."""
+        """The learner's category, by how much it is told about the game.
+
+        A "model-free" learner gets only observations and rewards. A "knows-rules" learner also sees
+        the cards on the table, and knows how hands add up and are paid.
+        """
         return self.training.track
 
     @property
@@ -162,28 +173,32 @@ class Run(Reportable):
 
     @property
     def interrupted(self) -> bool:
-        """Whether it was stopped before its budget was spent."""
+        """Whether training was stopped before it had played all the rounds that were asked for."""
         return self.rounds < self.training.rounds
 
     @property
     def states(self) -> list[dict[str, int]]:
-        """The state that each row of `values` and `visits` is for."""
+        """The state for each row of `values` and `visits`, as a dict of what the learner saw."""
         states = self._states
         return [dict(zip(states.columns, row, strict=True)) for row in states.rows.tolist()]
 
     @property
     def estimates(self) -> Estimates | None:
-        """The `values` as estimates of Q, or None if they are only a policy's preferences."""
+        """The learner's estimates of the action values Q, for comparison with the exact ones.
+
+        None for a learner such as policy gradient, whose `values` are only action preferences.
+        """
         if self.training.algo in _POLICY_LEARNERS or not self.strategy.deterministic:
             return None
         return estimates_of(self._states.of, self.values, self._states.legal)
 
     @cached_property
     def without_luck(self) -> list[float]:
-        """What each segment of `history` was expected to earn per round, given the actions taken.
+        """The training rewards with the noise of the cards removed, in bets per round.
 
-        This is exact, so it shows the rewards without the noise of the cards. It is empty for a run
-        that release 0.1.0 saved.
+        `history` divides the run into successive segments. For each, this is the exact expected
+        value of choosing actions as often as the learner did then, exploration included. The list
+        is empty for a run that release 0.1.0 saved.
         """
         return self._evaluate_segments()
 
@@ -328,11 +343,11 @@ def train(
         rules: The game: a `Rules`, a preset, a dict or a TOML file.
         algo: A built-in learner's name, a `Learner` class, or "FILE.py:Class". Settings may follow
             a name, as in "sarsa:step_size=0.1".
-        rounds: The budget. Default: the learner's own.
+        rounds: The number of rounds to train for. The default depends on the learner.
         seed: The same seed gives the same run.
-        observe: What the learner is shown: "total" or "composition"; or "count" or "shoe", with
-            which it learns to count cards and to bet.
-        workers: How many cores a counter's test uses. Default: all.
+        observe: What the learner is shown: its hand's "total" or "composition" (the cards). With
+            "count", or "shoe" (the cards left), it learns to count cards and to bet as well.
+        workers: How many cores to use when testing a learned card counter. Default: all.
         out: A folder to save the run and its page in.
         force: Whether to replace other results in `out`.
         progress: Called with the rounds played so far, and their total.
@@ -372,7 +387,11 @@ def train(
 
 
 def learning_curve(training: Training, progress: Progress) -> LearningCurve:
-    """Make one run of an experiment. A counter's test is slow, so its curve has only the end."""
+    """Train a new learner, and return only its curve of (rounds, seconds, regret) at checkpoints.
+
+    This is one run of a comparison or a benchmark. A card counter has SCORE in place of regret, and
+    only one point, at the end, because measuring it takes a long simulation.
+    """
     run = _run(training, progress, origin={}, workers=1, graded=False)
     if isinstance(run, Run):
         return run.curve
@@ -392,7 +411,15 @@ def _warm_up(training: Training) -> None:
 def _run(
     training: Training, progress: Progress, origin: MadeBy, workers: int | None, graded: bool
 ) -> Run | CountRun:
-    """Train a new learner. `workers` and `graded` apply only to a counter; see `train_counter`."""
+    """Train a new learner, and return the scored result, which is a `CountRun` for a card counter.
+
+    Args:
+        training: The learner, the rules, the number of rounds and the seed.
+        progress: Called with the rounds played so far, and their total.
+        origin: The versions and hashes of the code, to record in the result.
+        workers: How many threads to use to measure a card counter. None means one for each core.
+        graded: Whether the solver should also value each of a card counter's index plays.
+    """
     _warm_up(training)
     # Built-in learners use no global generator, and run on threads beside a learner that may.
     with nullcontext() if is_built_in(training.learner) else seeded_globals(training.seed):
@@ -465,14 +492,16 @@ class _Recorder:
 
 
 def _evaluate_segments(training: Training, visits: list[Array]) -> list[float]:
-    """Return the exact EV of the mix of actions in each segment.
+    """Return the exact expected reward per round in each successive segment of a training run.
 
-    An evaluation takes as long as many thousands of rounds, so in a short run each one covers
-    several segments.
+    A segment's value is that of the policy which takes each action as often as the learner did in
+    that segment, exploration included. An evaluation takes as long as many thousands of rounds, so
+    in a short run several segments share one.
 
     Args:
-        training: The run's training.
-        visits: The counts of each state and action: at the start, and after each segment.
+        training: The run's specification, which gives the rules and what the learner observed.
+        visits: Cumulative counts [state, action] of the actions taken: at the start, and after each
+            segment.
     """
     states, solution = hand_states(training.rules, training.observe), solution_of(training.rules)
     evaluations = max(5, training.rounds // ROUNDS_PER_EVALUATION)
@@ -487,13 +516,20 @@ def _evaluate_segments(training: Training, visits: list[Array]) -> list[float]:
 
 
 def run_folder(path: str | Path, training: Training, force: bool, origin: MadeBy) -> Folder:
-    """Return the folder for a run that the code `origin` makes."""
+    """Return the `Folder` in which to save a training run, or raise InputError if it is unsuitable.
+
+    Args:
+        path: Where the folder is, or is to be made.
+        training: The specification of the run.
+        force: Whether a different result that is already there may be replaced.
+        origin: The versions and hashes of the code that makes the run.
+    """
     kind = "count" if training.counting else "train"
     return Folder(path, kind, training.describe(), force, origin)
 
 
 def write_run(run: Run, folder: Folder) -> None:
-    """Write a run's arrays, chart, table of values and page."""
+    """Save a training run in a folder: its arrays, strategy chart, Q table and HTML report."""
     states = run._states
     header = [*states.columns, *ACTIONS, *(f"visits_{action}" for action in ACTIONS)]
     legal_values = np.where(states.legal, run.values, np.array(None))
@@ -518,7 +554,11 @@ class _StoredRequest(Stored):
 
 
 class _StoredRun(Stored):
-    """A run's manifest. Release 0.1.0 wrote no `track` and no `without_luck`."""
+    """The schema of a saved training run's manifest, the JSON file that describes its folder.
+
+    `request` is what was asked for, and the other fields are the attributes of `Run` of the same
+    names. `track` and `without_luck` have defaults because release 0.1.0 did not write them.
+    """
 
     request: _StoredRequest
     made_by: MadeBy
@@ -531,7 +571,7 @@ class _StoredRun(Stored):
 
 
 def load_run(folder: Path) -> Run:
-    """Load a run. Its strategy is scored again."""
+    """Load a training run from the folder that `train` saved, and recompute its exact score."""
     stored = load_stored(folder, _StoredRun)
     request = stored.request
     with reporting_damage(folder):

@@ -51,10 +51,14 @@ _CONSTANT = int, float, str, tuple
 
 
 class Snapshot:
-    """A `Training` with its learner's code, frozen at the moment when the snapshot is taken.
+    """A frozen copy of a training run's specification and of its learner's code.
+
+    Every run of an experiment restores its own copy, so that no run can leave state behind for the
+    next, and edits made while the experiment runs have no effect.
 
     Attributes:
-        digest: Identifies the learner's code. None if that cannot be known, as with `eval`.
+        digest: A hash of the learner's code and settings. None if the code cannot be known, as when
+            it uses `eval`.
         shared: Objects that cannot be copied, such as open files. If there are any, the snapshot
             can be restored only in this process.
     """
@@ -76,12 +80,21 @@ class Snapshot:
                 self.digest = hashlib.sha256(_DigestPickler().dumps(parts)).hexdigest()
 
     def constants_hold(self) -> bool:
-        """Return whether the built-in code in this process is as it was in the snapshot's."""
+        """Return whether holecard's learning code has the same constants as when this was taken.
+
+        A user can patch a built-in learner's constant in memory. A worker process would not have
+        the patch, so it checks this before it trains. The answer is always False if part of that
+        code had been replaced by the user's own.
+        """
         return bool(self.constants) and self.constants == _constants_digest(self.built_in_bases)
 
     @contextmanager
     def restored(self, seed: int) -> Iterator[Training]:
-        """Yield the training with this seed, and with a learner class that no run has touched."""
+        """Within a `with` block, provide a new copy of the run's specification, with this seed.
+
+        For a user's learner, the class and the user's modules are new copies too, so they hold no
+        state from earlier runs, and the global random generators are seeded.
+        """
         with ExitStack() as stack:
             if not self.built_in:
                 stack.enter_context(_ONE_USER_RUN_AT_A_TIME)
@@ -91,10 +104,13 @@ class Snapshot:
 
 
 def _constants_digest(bases: list[type]) -> str | None:
-    """Digest the constants of the built-in code that a learner uses, as they are in memory.
+    """Hash the constants of the built-in code that a learner uses, as they now are in memory.
 
-    That code is the training loop, the learner's built-in base classes, and the modules of
-    `holecard.learners` that they import.
+    The hash reveals changes that a user has patched in without editing a file. It covers the
+    training loop, the classes in `bases`, and the modules of `holecard.learners` that they import.
+
+    Args:
+        bases: The classes of holecard that the learner is, or inherits from.
 
     Returns:
         The digest, or None if part of that code has been replaced by the user's own.
@@ -118,7 +134,10 @@ def _constants_digest(bases: list[type]) -> str | None:
 
 
 def _module_of(value: Any) -> str:
-    """Return the name of the module that defines a value. A wrapper cannot disguise it."""
+    """Return the name of the module that defines a function, a class or another value.
+
+    A function's module is read from its globals, because `functools.wraps` overwrites `__module__`.
+    """
     if isinstance(value, FunctionType):
         return value.__globals__.get("__name__", "__main__")
     if isinstance(value, ModuleType):
@@ -128,7 +147,13 @@ def _module_of(value: Any) -> str:
 
 @contextmanager
 def _pickling_by_value(packages: Collection[str]) -> Iterator[None]:
-    """Have cloudpickle copy from the user's modules, which may have been changed in memory."""
+    """Within the block, make cloudpickle copy the user's code, and not just refer to it by name.
+
+    The pickle then holds the user's modules as they are in memory, which may differ from the files.
+
+    Args:
+        packages: Top-level packages that count as the user's even if they are installed.
+    """
     with _ONE_USER_RUN_AT_A_TIME, ExitStack() as stack:
         registered = cloudpickle.list_registry_pickle_by_value()
         for name, module in user_modules(packages).items():
@@ -139,7 +164,10 @@ def _pickling_by_value(packages: Collection[str]) -> Iterator[None]:
 
 
 class _CopyPickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """A cloudpickle whose every load makes new classes and caches, even in the same process.
+    """A pickler for a learner's code, such that every load gives an independent copy of it.
+
+    Plain cloudpickle, when loading in the same process, hands back the original classes and
+    `lru_cache` functions, through which state could leak from one training run to the next.
 
     Attributes:
         shared: The objects that were left out. Only `_SharingPickler` leaves any out.
@@ -159,7 +187,12 @@ class _CopyPickler(cloudpickle.Pickler):  # type: ignore[misc]
         return self.file.getvalue()
 
     def reducer_override(self, value: Any) -> Any:
-        """Say how to rebuild the kinds of object that cloudpickle would share or refuse."""
+        """Tell pickle how to rebuild `value`, and record which module its code comes from.
+
+        Pickle calls this hook as it meets each object. The user's classes, modules and cached
+        functions are rebuilt as new copies. The global generators of `random` and `numpy.random`
+        are not copied, so that seeding them still has effect.
+        """
         if (module := _module_of(value)) != "__main__":
             self.modules.add(module)
         elif isinstance(value, FunctionType):
@@ -184,7 +217,11 @@ class _CopyPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _ModuleCopy:
-    """A copied module, whose attributes are the global variables of its copied functions."""
+    """Stands in for one of the user's modules in an unpickled copy of a learner's code.
+
+    Its attributes are the dict `namespace`, which the module's copied functions use as their
+    globals. So setting an attribute changes what those functions see, as with a real module.
+    """
 
     def __init__(self, namespace: dict[str, object]) -> None:
         self.__dict__ = namespace
@@ -204,7 +241,11 @@ def _cached(function: FunctionType, parameters: dict[str, Any]) -> object:
 
 
 class _SharingPickler(_CopyPickler):
-    """Leaves out each object that cannot be pickled, and lists it in `shared`."""
+    """The fallback pickler for a learner that uses objects that cannot be pickled, like open files.
+
+    Each such object is put in the list `shared`, and only its index is pickled. Every copy of the
+    learner then uses the same original object.
+    """
 
     def persistent_id(self, value: object) -> int | None:
         if isinstance(value, (*_CODE, dict, list, tuple)) or not _is_library_code(type(value)):
@@ -218,14 +259,20 @@ class _SharingPickler(_CopyPickler):
 
 
 class _DataPickler(_CopyPickler):
-    """Tries an object's own data, without following the functions and classes that it holds."""
+    """A pickler that is used only to test whether an object's own data can be pickled.
+
+    It skips any functions, classes and modules that the object refers to.
+    """
 
     def persistent_id(self, value: object) -> int | None:
         return 0 if isinstance(value, _CODE) else None
 
 
 class _DigestPickler(_CopyPickler):
-    """Makes the same bytes for the same code in any process. They are never loaded."""
+    """A pickler that gives the same bytes for the same learner's code in any process.
+
+    The bytes are hashed to identify the code, and are never unpickled.
+    """
 
     def persistent_id(self, value: Any) -> object:
         if isinstance(value, str):  # Pickle would note which equal strings are one object.
@@ -247,7 +294,11 @@ class _Unpickler(pickle.Unpickler):
 
 
 def _pickle(training: Training) -> tuple[_CopyPickler, bytes]:
-    """Pickle all of a training or, failing that, as much of it as can be copied."""
+    """Pickle a training run's specification with its learner, and return the pickler and the bytes.
+
+    If some objects cannot be pickled, such as open files, they are left out and listed in the
+    pickler's `shared`. If that fails too, raise InputError.
+    """
     for pickler in (_CopyPickler(), _SharingPickler()):
         try:
             return pickler, pickler.dumps(training)

@@ -26,7 +26,10 @@ DEFAULT_TEST_ROUNDS = 5_000_000
 
 
 class Sweep(CounterOptions):
-    """The options of a comparison. A learner's own fields override those that it shares."""
+    """The validated options of `compare`: the learners, and the settings that they all share.
+
+    A learner that is given as a dict may override a shared setting, such as `rounds`, for itself.
+    """
 
     learners: Annotated[list[Any], Field(min_length=1)]
     rules: Annotated[Rules, BeforeValidator(read_rules)] = Field(default_factory=Rules)
@@ -40,7 +43,10 @@ class Sweep(CounterOptions):
     )
 
     def trainings(self) -> dict[str, Training]:
-        """Return each learner's training with the first seed, by the learner's label."""
+        """Return the specification of each learner's first run, keyed by its label in tables.
+
+        The learner's other runs differ only in their seed.
+        """
         learners = expand_learners(self.learners, self.seeds)
         trainings = {label: self._training(fields) for label, fields in learners.items()}
         if len({training.counting is None for training in trainings.values()}) > 1:
@@ -61,7 +67,10 @@ class Sweep(CounterOptions):
 
 
 def learner_fields(learner: Any) -> Fields:
-    """Convert a `LearnerLike` to its dict form."""
+    """Convert a learner, given as a name, a class or a dict, to a dict of `algo` and its settings.
+
+    Settings that follow a name, as in "sarsa:step_size=0.1", become keys of the dict.
+    """
     fields = {"algo": learner}
     if isinstance(learner, dict):
         fields = {str(key): value for key, value in learner.items()}
@@ -74,10 +83,12 @@ def learner_fields(learner: Any) -> Fields:
 
 
 def expand_learners(learners: Sequence[Any], runs_each: int) -> dict[str, Fields]:
-    """Expand every list among the learners' fields into all its combinations.
+    """Expand a grid of settings: make a learner for each combination of the values given as lists.
+
+    For example, `{"algo": "sarsa", "step_size": [0.1, 0.2]}` becomes two learners.
 
     Args:
-        learners: Each is a `LearnerLike`.
+        learners: Each is a name with optional settings, a class, or a dict of `algo` and settings.
         runs_each: How many runs each combination will get, which is checked against `MAX_RUNS`.
 
     Returns:
@@ -101,7 +112,14 @@ def expand_learners(learners: Sequence[Any], runs_each: int) -> dict[str, Fields
 
 
 def _label(fields: Fields, varied: set[str]) -> str:
-    """Label a learner by its algorithm and settings or, if it has a name, by what is varied."""
+    """Return the label that identifies a learner in tables, such as "sarsa:step_size=0.1".
+
+    If the user gave the learner a `name`, the label is that name and only the varied settings.
+
+    Args:
+        fields: The learner's `algo`, its settings and perhaps its `name`.
+        varied: The keys of `fields` for which the user listed several values to try.
+    """
     algo, name = fields.get("algo"), fields.get("name")
     if not isinstance(algo, str | type):
         raise InputError(
@@ -116,12 +134,17 @@ def _label(fields: Fields, varied: set[str]) -> str:
 
 
 def as_list(learners: Any) -> list[Any]:
-    """Accept one learner in place of a list of them."""
+    """Return `learners` as a list, so that a caller may pass either one learner or several."""
     return list(learners) if isinstance(learners, list | tuple) else [learners]
 
 
 def sweep_fields(learners: Any) -> dict[str, Any]:
-    """Return the fields of a `Sweep`, from one learner, a list of them, or a sweep file."""
+    """Turn the `learners` argument of `compare` into keyword arguments for the `Sweep` model.
+
+    Args:
+        learners: One learner, a list of them, or the path of a TOML file that lists learners and
+            may set other options of the comparison too, such as `rules` and `seeds`.
+    """
     match listed := as_list(learners):
         case [Path() | str() as path] if isinstance(path, Path) or path.lower().endswith(".toml"):
             return _read_sweep_file(Path(path))
@@ -129,7 +152,11 @@ def sweep_fields(learners: Any) -> dict[str, Any]:
 
 
 def _read_sweep_file(path: Path) -> dict[str, Any]:
-    """Read a TOML file. The files that it names are looked for beside it first."""
+    """Read and validate a TOML file that describes a comparison, and return its settings.
+
+    A rules file or a learner's Python file that it names is looked for first in the TOML file's own
+    folder, and then in the working directory.
+    """
 
     def beside(name: Any) -> Any:
         if isinstance(name, list):

@@ -24,16 +24,17 @@ BASELINES = Path(__file__).with_name("built_in")  # It holds a JSON file of reco
 
 
 class Task(NamedTuple):
-    """A task of the benchmark.
+    """One fixed learning problem of the benchmark: its rules, observation and length of training.
 
     Attributes:
         name: Its name, with a version.
         about: A short description.
-        games: A new learner plays each game, and a seed's result is the mean over the games.
-        observe: What the learner is shown.
-        rounds: The budget in each game.
+        games: One or more sets of rules. A new learner is trained on each, and a seed's result is
+            the mean over them.
+        observe: What the learner is shown: "total", "composition", "count" or "shoe".
+        rounds: The number of training rounds in each game.
         seeds: The standard number of seeds. They count up from 0.
-        counting: The counter's options, if the task has counting.
+        counting: On a card-counting task, options such as the largest bet and the test's length.
     """
 
     name: str
@@ -46,12 +47,12 @@ class Task(NamedTuple):
 
     @property
     def metric(self) -> Metric:
-        """What learners are ranked by."""
+        """The measure by which this task ranks learners: regret, or SCORE with card counting."""
         return metric_of(self.games, self.counting)
 
     @property
     def budget(self) -> str:
-        """The rounds as text, such as `6 × 100,000`."""
+        """The task's training rounds as text: `200,000`, or `6 × 100,000` if it has six games."""
         return f"{len(self.games)} × " * (len(self.games) > 1) + f"{self.rounds:,}"
 
     def describe(self) -> dict[str, Any]:
@@ -147,7 +148,12 @@ TASKS = {task.name: task for task in _TASKS}
 
 
 def read_tasks(names: str | Sequence[str]) -> list[Task]:
-    """Return the tasks that a user names, in the benchmark's order. A version may be left out."""
+    """Return the benchmark tasks that a user names, in the benchmark's own order.
+
+    Args:
+        names: A list of names, or one string with commas or spaces between them. "all" means every
+            task, and the version may be left out, as in "classic" for "classic-v1".
+    """
     text = names if isinstance(names, str) else " ".join(names)
     wanted = set()
     for word in text.replace(",", " ").split() or [""]:
@@ -172,13 +178,13 @@ def tasks_table() -> Table:
 
 
 class Record(Stored):
-    """One learner's curves on one task.
+    """One learner's learning curves on one benchmark task, with a curve for each seed.
 
     Attributes:
-        track: The learner's track.
+        track: "model-free", or "knows-rules" if the learner is told how hands add up and are paid.
         rounds: The rounds played at each checkpoint.
         by_seed: [seed][checkpoint]: regret in bets, or SCORE.
-        made_by: The code that made it.
+        made_by: The versions and hashes of the code that made the runs.
     """
 
     track: str
@@ -194,7 +200,7 @@ class Record(Stored):
 
     @property
     def finals(self) -> Array:
-        """The value of each seed at the last checkpoint."""
+        """The regret or SCORE at the end of training, for each seed."""
         return np.array(self.by_seed)[:, -1]
 
 
@@ -202,7 +208,14 @@ Records: TypeAlias = dict[str, Record]  # By learner.
 
 
 def baselines(task: str, seeds: int | None = None) -> Records:
-    """Return the built-in learners' records on a task, with at most this many seeds."""
+    """Return the built-in learners' learning curves on a benchmark task, by the learner's name.
+
+    The curves ship with the package. The result is empty if it has none for this task.
+
+    Args:
+        task: The task's full name, such as "classic-v1".
+        seeds: The most seeds to keep for each learner. None keeps all.
+    """
     path = BASELINES / f"{task}.json"
     stored = json.loads(path.read_bytes()) if path.exists() else {}
     return {
@@ -212,7 +225,16 @@ def baselines(task: str, seeds: int | None = None) -> Records:
 
 
 def standings_of(task: Task, ours: Records, built_in: Records) -> list[Standing]:
-    """Rank learners within each track, on the seeds that all of them have."""
+    """Rank the user's learners and the built-in ones together on one benchmark task.
+
+    Learners are grouped by track ("model-free", then "knows-rules"), best first within each. To be
+    fair, only the seeds that all of them have are used.
+
+    Args:
+        task: The task.
+        ours: The learning curves of the learners that the user ran, by name.
+        built_in: The curves that ship with the package, by name. `ours` overrides the same name.
+    """
     records, metric, standings = built_in | ours, task.metric, []
     seeds = min((len(record.by_seed) for record in records.values()), default=0)
     for algo, record in records.items():

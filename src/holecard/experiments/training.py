@@ -27,14 +27,20 @@ Observation = Annotated[Observed, CaseInsensitive]
 
 
 def describe_tracks(tracks: Collection[str]) -> str:
-    """Say what the learners of some tracks are given."""
+    """Return a sentence for each of `tracks` that says what information its learners are given.
+
+    A track is a category of learners that can fairly be compared: "model-free" or "knows-rules".
+    """
     return " ".join(
         f"A {name} learner is given {TRACKS[name]}." for name in TRACKS if name in tracks
     )
 
 
 class CounterOptions(SystemOptions):
-    """The options of a learner that observes the count or the shoe."""
+    """The extra training options of a learner that counts cards.
+
+    They set the counting system, the largest bet, and the length of the test after training.
+    """
 
     spread: Spread | None = Field(
         None, description="The largest bet, in minimum bets. Default: 12."
@@ -51,13 +57,16 @@ class Training:
     Attributes:
         rules: The game.
         algo: The learner's name.
-        observe: What the learner is shown: total, composition, count or shoe.
-        rounds: The budget.
+        observe: What the learner is shown: its hand's "total" or "composition" (the cards); or, to
+            count cards, also the "count" or the "shoe" (the cards left).
+        rounds: The number of rounds to train for.
         seed: The seed of the cards and of the learner's random choices.
         settings: The learner's settings that were given. The others have their defaults.
-        track: A key of `TRACKS`, or "unknown" for a user's learner that release 0.1.0 saved.
+        track: "model-free", or "knows-rules" if the learner is told how hands add up and are paid.
+            It is "unknown" for a user's learner that release 0.1.0 saved.
         kind: The learner's class. None once the run has ended.
-        counting: The count, the bets and the test, if the learner observes the count or the shoe.
+        counting: The counting system, the largest bet and the length of the test after training.
+            None unless the learner observes the count or the shoe.
     """
 
     rules: Rules
@@ -72,12 +81,15 @@ class Training:
 
     @property
     def learner(self) -> type[Learner]:
-        """The learner's class, which a training that is about to run always has."""
+        """The learner's class. It is available only until the run has ended."""
         assert self.kind
         return self.kind
 
     def describe(self) -> dict[str, Any]:
-        """Return the `request` that is stored with the results."""
+        """Return the run's rules, learner, settings, length and seed as JSON data.
+
+        This is saved with the results as their `request`, to record what was asked for.
+        """
         request = {
             "rules": self.rules.as_json(),
             "algo": self.algo,
@@ -91,7 +103,7 @@ class Training:
         return request
 
     def loop(self) -> TrainingLoop:
-        """Create a new learner, in a loop that is ready to play its first round."""
+        """Create an untrained learner, and return the training loop that will deal it rounds."""
         rounds, system = self.rounds, NO_COUNT
         if self.counting:
             rounds, system = learning_rounds(self.learner, rounds), self.counting.system
@@ -108,13 +120,13 @@ def plan_training(
     seed: int,
     options: dict[str, Any],
 ) -> Training:
-    """Check a request to train, and fill in its defaults.
+    """Validate the arguments of a training run, and return them as a `Training` with defaults set.
 
     Args:
         rules: The game.
         algo: A built-in learner's name, a class, or "FILE.py:Class".
-        observe: What the learner is shown.
-        rounds: The budget, or None for the learner's own default.
+        observe: What the learner is shown: "total", "composition", "count" or "shoe".
+        rounds: The number of rounds to train for, or None for the learner's default.
         seed: The run's seed.
         options: The learner's settings, and any fields of `CounterOptions`. None means default.
     """

@@ -42,7 +42,11 @@ OTHER_CODE = (
 
 
 class Job(NamedTuple):
-    """One run: the name of its entrant, its seed, and the code to run."""
+    """One training run, as it is handed to a thread, a process or a Dask worker.
+
+    `name` says which learner and game the run belongs to. `snapshot` is a frozen copy of the run's
+    specification and of the learner's code.
+    """
 
     name: str
     seed: int
@@ -50,7 +54,10 @@ class Job(NamedTuple):
 
 
 def run_job(job: Job, progress: Progress = no_progress) -> Outcome:
-    """Make a run in this process. An exception in the learner becomes the outcome."""
+    """Train one learner with one seed in this process, and return its learning curve.
+
+    If the learner raises an exception, return a line of text that describes it instead.
+    """
     try:
         with job.snapshot.restored(job.seed) as training:
             return learning_curve(training, progress)
@@ -59,13 +66,21 @@ def run_job(job: Job, progress: Progress = no_progress) -> Outcome:
 
 
 def _run_job_on_worker(job: Job, source: str | None) -> Outcome:
-    """Make a run, provided that this holecard is the sender's, both on disk and in memory."""
+    """Do a training run that another process sent, provided that both have the same holecard code.
+
+    Return the learning curve or the reason for a failure, which is `OTHER_CODE` if holecard's files
+    or its constants in memory differ from the sender's.
+
+    Args:
+        job: The run to do.
+        source: The hash of the sender's holecard source files, or None to skip comparing files.
+    """
     same = source in (None, source_digest()) and job.snapshot.constants_hold()
     return run_job(job) if same else OTHER_CODE
 
 
 class WorkerProcesses:
-    """A worker process for each thread that asks for one.
+    """Child processes for training runs, one for each thread that calls `run`.
 
     Threads do not share a process, so a learner that crashes takes no other run with it.
     """
@@ -76,7 +91,14 @@ class WorkerProcesses:
         self.lifeline = multiprocessing.Pipe(duplex=False)
 
     def run(self, job: Job, source: str | None) -> Outcome:
-        """Make a run in the calling thread's process. `source` is the digest of holecard."""
+        """Do a training run in the calling thread's child process, which is started on first use.
+
+        Wait for the run, and return its learning curve or the reason why it failed.
+
+        Args:
+            job: The run to do.
+            source: The hash of holecard's source files, which the child checks against its own.
+        """
         from loky import BrokenProcessPool, ProcessPoolExecutor
 
         thread = threading.get_ident()
@@ -95,12 +117,16 @@ class WorkerProcesses:
             return "Its process crashed or was killed, perhaps for lack of memory."
 
     def raise_if_closed(self, *_: int) -> None:
-        """As a `Progress` callback, this ends a run that is no longer wanted."""
+        """Raise RuntimeError if `close` has been called.
+
+        Training runs on threads get this method as their progress callback, which is how they are
+        stopped. Its arguments, the rounds done and their total, are ignored.
+        """
         if self.closed:
             raise RuntimeError("stopped")
 
     def close(self) -> None:
-        """Kill the processes."""
+        """Kill the child processes, and refuse any further runs."""
         with self.lock:
             self.closed = True
             for executor in self.executors.values():
@@ -123,7 +149,10 @@ def _start_worker(lifeline: Any) -> None:
 
 
 class LocalPool:
-    """The cores of this machine."""
+    """Does training runs in parallel on this machine, up to `workers` at a time.
+
+    Built-in learners run on threads, and a user's learner usually runs in child processes.
+    """
 
     def __init__(self, workers: int) -> None:
         self.workers, self.source = workers, source_digest()
@@ -135,11 +164,11 @@ class LocalPool:
         return self.workers
 
     def submit(self, job: Job) -> Future[Outcome]:
-        """Start a run."""
+        """Queue a training run. The future's result is its learning curve, or why it failed."""
         return self.threads.submit(self._run, job)
 
     def close(self) -> None:
-        """Abandon the runs that are under way."""
+        """Stop the training runs that are under way, and cancel those that are queued."""
         self.processes.close()
         self.threads.shutdown(cancel_futures=True)
 
@@ -155,7 +184,15 @@ class LocalPool:
 
 
 def _run_job_on_dask(job: Job, source: str | None) -> Outcome:
-    """A user's learner gets its own process, since Dask's threads draw from `random` too."""
+    """Do a training run on a Dask worker, and return its learning curve or why it failed.
+
+    A user's learner runs in a child process. It may use the global `random` generator, and Dask's
+    own threads draw from that too, which would make the run irreproducible.
+
+    Args:
+        job: The run to do.
+        source: The hash of the sender's holecard source files, which the worker's must match.
+    """
     if job.snapshot.built_in:
         return _run_job_on_worker(job, source)
     return _processes_of_dask_worker().run(job, source)
@@ -171,7 +208,10 @@ def _processes_of_dask_worker() -> WorkerProcesses:
 
 
 class DaskPool:
-    """The workers of a Dask cluster. Dask gives the runs of a dead worker to another."""
+    """Does training runs on the Dask cluster whose scheduler is at the address `scheduler`.
+
+    If a worker dies, Dask gives its runs to another.
+    """
 
     def __init__(self, scheduler: str) -> None:
         try:
@@ -205,7 +245,7 @@ class DaskPool:
         return max(threads, 2)
 
     def submit(self, job: Job) -> Any:
-        """Start a run."""
+        """Send a training run to the cluster. The future gives its curve, or why it failed."""
         if job.snapshot.shared:
             raise InputError(
                 f"{job.name} cannot be sent to a worker, because it uses "
@@ -214,7 +254,7 @@ class DaskPool:
         return self.client.submit(_run_job_on_dask, job, self.source, pure=False)
 
     def close(self) -> None:
-        """Abandon the runs that are under way."""
+        """Disconnect from the Dask cluster, abandoning the training runs that are under way."""
         self.client.close()
         self.log.setLevel(self.log_level)
 
@@ -233,12 +273,21 @@ Pool: TypeAlias = LocalPool | DaskPool
 
 
 def open_pool(workers: int | None, scheduler: str | None) -> closing[Pool]:
-    """Connect to a Dask scheduler if there is one, or else use `workers` cores, by default all."""
+    """Return a pool of workers for training runs, as a context manager that closes it.
+
+    Args:
+        workers: How many of this machine's cores to use. None means all.
+        scheduler: The address of a Dask scheduler to use in place of this machine, or None.
+    """
     return closing(DaskPool(scheduler) if scheduler else LocalPool(workers or cores()))
 
 
 def run_jobs_in(pool: Pool, jobs: Iterable[Job]) -> Generator[tuple[Job, Outcome], None, None]:
-    """Yield each job with its outcome as it ends. Few wait at a time, so memory stays flat."""
+    """Do training runs on a pool of workers, and yield each job with its outcome as it ends.
+
+    The outcome is the run's learning curve, or text that says why it failed. Only a few jobs are
+    submitted ahead of the workers, so memory does not grow with the number of jobs.
+    """
     waiting = iter(jobs)
     running: dict[Any, Job] = {}
     while True:

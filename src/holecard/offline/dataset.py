@@ -48,7 +48,10 @@ def _check_free_space(folder: Path, episodes: int) -> None:
 
 
 def _claim_next_version(root: Path, name: str) -> Path:
-    """Make the folder `name-vN`, after the latest version. No other process can get the same."""
+    """Create and return the folder `root/name-vN` for a new dataset, with the next free version N.
+
+    Two processes that do this at once get different folders.
+    """
     root.mkdir(parents=True, exist_ok=True)
     matches = (re.fullmatch(rf"{name}-v(\d+)", path.name) for path in root.iterdir())
     versions = count(max((int(match[1]) + 1 for match in matches if match), default=0))
@@ -62,7 +65,7 @@ def _claim_next_version(root: Path, name: str) -> Path:
 
 
 class DatasetWriter:
-    """A new dataset, to which episodes are added until `finish` is called.
+    """Writes a new Minari dataset, to which episodes are added until `finish` is called.
 
     Args:
         root: The folder of datasets.
@@ -88,7 +91,11 @@ class DatasetWriter:
         )
 
     def add(self, episodes: Sequence[Episode]) -> None:
-        """Append episodes, or raise InputError and change nothing if they might not fit."""
+        """Append episodes to the dataset, or raise InputError and add none if they might not fit.
+
+        Args:
+            episodes: For each, its seed and its arrays by name, such as "actions" and "rewards".
+        """
         self._check_can_grow(len(episodes) * EPISODE_BYTES + _INDEX_BYTES)
         with h5py.File(self._file, "a", track_order=True) as file:
             for seed, arrays in episodes:
@@ -114,7 +121,11 @@ class DatasetWriter:
         (self.folder / _MARKER).unlink(missing_ok=True)
 
     def _check_can_grow(self, extra: int) -> None:
-        """Append zeros and remove them again, which meets any quota or limit on a file's size."""
+        """Raise InputError unless there is room for the HDF5 file to grow by `extra` bytes.
+
+        The test appends that many zeros and removes them again, so it detects a disk quota or a
+        limit on a file's size as well as a full disk.
+        """
         size = self._file.stat().st_size
         try:
             with self._file.open("ab") as file:

@@ -50,7 +50,7 @@ _MAX_NAME = 60
 
 @dataclass(frozen=True)
 class Log(Reportable):
-    """The result of `holecard.log`.
+    """The result of `holecard.log`: where a dataset of rounds was saved, and how they were played.
 
     Attributes:
         path: The dataset's folder.
@@ -84,11 +84,14 @@ class Log(Reportable):
 
     @property
     def dataset_id(self) -> str:
-        """What `minari.load_dataset` takes, once MINARI_DATASETS_PATH is `path.parent`."""
+        """The dataset's id, such as "basic-v0", to pass to `minari.load_dataset`.
+
+        For Minari to find it, set the environment variable MINARI_DATASETS_PATH to `path.parent`.
+        """
         return self.path.name
 
     def dataset(self) -> "MinariDataset":
-        """Open the dataset, whatever MINARI_DATASETS_PATH is.
+        """Open the recorded dataset by its path, without needing Minari's MINARI_DATASETS_PATH.
 
         Returns:
             A `minari.MinariDataset`.
@@ -149,12 +152,14 @@ def log(
     independent and `ev` is exactly their expected return.
 
     Args:
-        strategy: Anything that `holecard.score` takes.
+        strategy: The policy to record: a name such as "basic", a chart, a Q table, a training run,
+            an agent, or anything else that `holecard.score` takes.
         rules: The rules, or the agent's environment.
         rounds: How many to record. Default: 10,000. At most a million.
         seed: The random seed. A longer log starts with the rounds of a shorter one.
         env: The agent's environment, as an alternative to `rules`.
-        layout: The conventions of a table, a function or a model, where they are not inferred.
+        layout: How a Q table, a function or a model encodes states and actions, where that cannot
+            be inferred.
         epsilon: The probability of a random legal action at each decision.
         observe: "total" or "composition". Default: what the agent's environment shows, or else
             what the strategy depends on.
@@ -240,7 +245,11 @@ def log(
 
 
 def _dataset_name(name: str | None, strategy: object) -> str:
-    """Return the given name, or else the strategy's, in the characters that Minari allows."""
+    """Return the name for a new dataset, in the characters that Minari allows.
+
+    A given `name` is only validated. Without one, the name is made from the strategy's name or file
+    name, or is "agent" if the strategy is an object.
+    """
     if name is None:
         stem = Path(strategy).stem if isinstance(strategy, str | Path) else ""
         return "-".join(re.findall(r"\w+", stem))[:_MAX_NAME] or "agent"
@@ -252,7 +261,7 @@ def _dataset_name(name: str | None, strategy: object) -> str:
 
 
 def epsilon_greedy(strategy: Strategy, epsilon: float, rules: Rules) -> Strategy:
-    """Return the strategy that plays a random legal action instead, with probability `epsilon`."""
+    """Return a copy of `strategy` that takes a random legal action with probability `epsilon`."""
     own = strategy.extended_to(rules).probabilities[: situation_count(rules)]
     uniform = FIXED_STRATEGIES["random"](rules).probabilities
     return Strategy((1 - epsilon) * own + epsilon * uniform).with_rules(rules)
@@ -266,7 +275,15 @@ def _depends_only_on_totals(strategy: Strategy, rules: Rules) -> bool:
 
 
 def env_to_log(behaviour: Strategy, rules: Rules, own: Env | None, observe: Observe | None) -> Env:
-    """Return a bare environment like the agent's `own`, or one that shows what its play needs."""
+    """Return a new Gymnasium environment, without the user's wrappers, in which to record episodes.
+
+    Args:
+        behaviour: The policy to be recorded. If neither `own` nor `observe` is given, observations
+            show the hand's cards when the policy depends on them, and otherwise only the total.
+        rules: The game.
+        own: The environment that the user's agent plays in, whose kind of observation is copied.
+        observe: "total" or "composition" to choose the observation outright.
+    """
     if not (observe or own or _depends_only_on_totals(behaviour, rules)):
         observe = "composition"
     model = (own or default_env(rules)).unwrapped
@@ -278,7 +295,12 @@ def env_to_log(behaviour: Strategy, rules: Rules, own: Env | None, observe: Obse
 
 
 def episodes(behaviour: Strategy, env: Env, seed: int) -> Iterator["Episode"]:
-    """Yield episodes without end. As in Minari, observations and infos include the last state."""
+    """Play the policy `behaviour` in `env`, and yield one episode for each round, without end.
+
+    An episode is the seed that dealt it, and its arrays by their names in Minari's layout, such as
+    "actions" and "infos/action_probabilities". As in Minari, observations and infos include the
+    final state, so they have one more row than actions and rewards.
+    """
     rng, agent = np.random.default_rng(seed), StrategyAgent(behaviour, env)
     only_stand = MASKS[ONLY_STAND, : gym.spaces.flatdim(env.action_space)]
     while True:

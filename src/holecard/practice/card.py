@@ -1,6 +1,8 @@
-"""The player's card: what to bet and how to play at each count. A session is graded against it.
+"""The strategy card that a person's practice session is graded against.
 
-A counter's card is built by `holecard.count`, so its options mean the same in both commands.
+Like the printed card that a player memorises, it says what to bet and how to play at each count. A
+card counter's card is built by `holecard.count`, so the counting and betting options mean the same
+in the commands `play` and `count`.
 """
 
 import math
@@ -40,7 +42,7 @@ _INDICES_LISTED = 24
 
 @dataclass(frozen=True)
 class PracticeRamp:
-    """The bets that the player should make.
+    """The bet ramp that a practising player should follow: how much to bet at each count.
 
     Attributes:
         steps: The bet from each count upwards. A bet of 0 sits the round out.
@@ -59,23 +61,26 @@ class PracticeRamp:
         return self.steps[max(step for step in self.steps if step <= count)]
 
     def accepts(self, bet: float, count: int) -> bool:
-        """Return whether a bet is right. Where the ramp was rounded, so is the unrounded bet."""
+        """Return whether the player's `bet` counts as right at the given count.
+
+        If the ramp's bets were rounded to whole units, any bet within half a unit is accepted.
+        """
         return abs(bet - self.bet(count)) <= (0.5 if self.rounded else 0.005)
 
 
 @dataclass(frozen=True)
 class PracticeCard:
-    """The game, and the choices that count as right in it.
+    """The strategy card that a practice session is graded against: the right bets and plays.
 
     Attributes:
         rules: The game.
-        rounds_per_hour: The pace, for the cost an hour.
+        rounds_per_hour: The pace of the game, which converts the cost of errors to a cost per hour.
         others: The number of other players.
         description: The whole card, in sentences.
-        strategy: The right plays. Without one, the solver's best play is right.
+        strategy: The right action for each hand. If None, the solver's best action is right.
         system: The counting system. Without one, nothing is counted and no bet is asked for.
-        indices: The plays that depart from `strategy` at some counts.
-        ramp: The right bets, if there is a system.
+        indices: The index plays: departures from `strategy` at some counts, and when to insure.
+        ramp: The right bet at each count, if there is a system.
     """
 
     rules: Rules
@@ -93,7 +98,17 @@ class PracticeCard:
         return counting_policy(self.strategy.extended_to(self.rules), self.indices, self.rules)
 
     def plays(self, situation: int, upcard: int, count: int) -> list[str]:
-        """Return the right action, or all that a stochastic strategy may take, likeliest first."""
+        """Return the names of the actions that this strategy card accepts as right for a hand.
+
+        That is one action, unless the strategy plays the hand at random. Then it is every action
+        that the strategy may take, likeliest first.
+
+        Args:
+            situation: The player's hand and its legal actions, as a row number of a strategy's
+                table.
+            upcard: The dealer's visible card, from 1 (an ace) to 10.
+            count: The whole true count, or the running count in an unbalanced system.
+        """
         row = self._policy.indexed[situation, upcard - 1]
         if row != AT_RANDOM:
             return [ACTIONS[self._policy.plays[row, bin_of(count)]]]
@@ -101,18 +116,22 @@ class PracticeCard:
         return [ACTIONS[action] for action in np.argsort(-probabilities) if probabilities[action]]
 
     def insures(self, count: int) -> bool:
-        """Return whether the card takes insurance at a count."""
+        """Return whether this strategy card says to take insurance at the given count."""
         return self.indices.insurance is not None and count >= self.indices.insurance
 
     def strategy_at(self, count: int) -> Strategy:
-        """Return the strategy with the indices applied at a fixed count."""
+        """Return the strategy that this card prescribes at a count, with index plays applied."""
         if not self.indices.plays:
             return Strategy(self._policy.policy)
         return Strategy.from_actions(self._policy.plays[self._policy.indexed, bin_of(count)])
 
     @property
     def unit(self) -> str:
-        """What amounts are measured in: "bets", "units" of the ramp, or "money"."""
+        """The unit in which the session's winnings and costs are shown.
+
+        It is "bets" if the player always bets 1, "money" if the table has a minimum bet in money,
+        and otherwise "units", the betting units of the bet ramp.
+        """
         if not self.ramp:
             return "bets"
         return "money" if self.ramp.limits else "units"
@@ -124,15 +143,17 @@ def practice_card(
     options: dict[str, Any],
     progress: Progress = no_progress,
 ) -> PracticeCard:
-    """Build the card that a session is graded against.
+    """Build the strategy card, the right bets and plays, that a practice session is graded against.
 
     Args:
         name: A strategy's name, a chart, or a folder saved by `count`, `indices` or `train`.
             With None and no counting options, the solver is the judge.
-        rule_options: Changes to the folder's rules. The key `rules` replaces them first.
+        rule_options: Rules to change, by name, from those saved with the strategy or the defaults.
+            The key `rules` names a preset or a file to start from instead.
         options: Keywords of `holecard.count`. Any but `others` and `rounds_per_hour` turns
             counting on.
-        progress: Called while a ramp is being found.
+        progress: Called with the rounds done and their total, while a simulation finds the bet for
+            each count.
     """
     source, changes = None if name is None else _open(name), dict(rule_options)
     named_rules = changes.pop("rules", None)
@@ -167,7 +188,17 @@ def _open(name: str) -> Source:
 def _count_run(
     source: Source, rules: Rules | None, options: dict[str, Any], progress: Progress
 ) -> CountRun:
-    """Apply the options. A saved run keeps its ramp unless the game, system or bets change."""
+    """Return the `holecard.count` result that supplies a practice session's right bets and plays.
+
+    Finding the bet for each count takes a long simulation. So a saved counting run keeps its bets,
+    unless the rules, the counting system or the betting options change.
+
+    Args:
+        source: The strategy to start from: a name, a chart, or a loaded run.
+        rules: The rules to play under, or None for those saved with `source`.
+        options: Keywords of `holecard.count`. The betting options are removed from this dict.
+        progress: Called with the rounds simulated so far, and their total.
+    """
     bets = {name: options.pop(name) for name in Betting.model_fields if name in options}
     if not isinstance(source, CountRun) or rules or options.keys() & {"system", "initial_count"}:
         saved = source.betting if isinstance(source, CountRun | SavedCard) else Betting()

@@ -1,4 +1,7 @@
-"""The results of a session: what was asked, what the errors cost, and the file of missed hands."""
+"""The results of a practice session: what the player was asked, and what the errors cost.
+
+The questions that were answered wrongly can be saved in a JSON file, to be drilled later.
+"""
 
 import json
 import re
@@ -56,7 +59,7 @@ def format_cost(cost: float) -> str:
 
 
 class Question(Checked):
-    """A bet, play or insurance decision, in a form that can be asked again.
+    """A bet, play or insurance decision from a practice session, kept so that it can be drilled.
 
     Attributes:
         text: The situation, such as "10,6 against 10 at true count +1".
@@ -70,7 +73,7 @@ class Question(Checked):
 
     @property
     def kind(self) -> QuestionKind:
-        """Whether this asks for a "bet", about "insurance" or for a "play"."""
+        """The kind of decision that the question asks for: "bet", "insurance" or "play"."""
         if not self.choices:
             return "bet"
         return "insurance" if INSURE in self.choices else "play"
@@ -83,11 +86,11 @@ class Question(Checked):
 
 
 class MissedHands(Checked):
-    """The schema of a file of missed hands.
+    """The questions that a player got wrong in practice, as saved in a JSON file for later drills.
 
     Attributes:
         rules: The game.
-        card: The description of the card that decided the right answers.
+        card: Sentences that describe the strategy and bets that decided the right answers.
         questions: What was answered wrongly.
     """
 
@@ -97,7 +100,7 @@ class MissedHands(Checked):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """Read a file that `add_to` wrote."""
+        """Load a JSON file of questions missed in practice. Any other file raises InputError."""
         text = read_text(path)
         try:
             return cls(**json.loads(text))
@@ -107,7 +110,11 @@ class MissedHands(Checked):
             ) from None
 
     def already_in(self, path: Path) -> tuple[Question, ...]:
-        """Return the questions in a file, or raise InputError if these cannot be added to it."""
+        """Return the missed questions that are already saved at `path`, before more are added.
+
+        If there is no such file, return this object's own questions. Raise InputError if the folder
+        cannot be written, or if the file was made with other rules or another strategy card.
+        """
         check_writable(path.parent)
         saved = self.read(path) if path.exists() else self
         if saved._game_and_card() != self._game_and_card():
@@ -121,7 +128,7 @@ class MissedHands(Checked):
         return self.rules, [re.findall(term, text) for term in _CARD_TERMS]
 
     def add_to(self, path: Path) -> None:
-        """Write these questions to a file, after those that it already holds."""
+        """Append this object's missed questions to the JSON file at `path`, without duplicates."""
         questions = tuple(dict.fromkeys([*self.already_in(path), *self.questions]))
         merged = self.model_copy(update={"questions": questions})
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -144,13 +151,13 @@ class Error(NamedTuple):
 
 @dataclass
 class SessionResults:
-    """The running totals of a session.
+    """The running totals of a practice session: rounds, winnings, and right and wrong answers.
 
     Attributes:
-        card: What the player is graded against.
+        card: The strategy card, the right bets and plays, that the player is graded against.
         rounds: The rounds that were finished.
         rounds_graded: The same, plus an unfinished round in which a choice was made.
-        winnings: What the finished rounds won, in the card's unit.
+        winnings: What the finished rounds won, in `card.unit`: bets, betting units or money.
         asked: The number of questions of each kind.
         wrong: The number of wrong answers of each kind.
         errors: The wrong bets, plays and insurance decisions, in order.
@@ -165,30 +172,37 @@ class SessionResults:
     errors: list[Error] = field(default_factory=list)
 
     def add_answer(self, kind: QuestionKind, is_right: bool) -> None:
-        """Count one answer."""
+        """Record that the player answered one question of this kind, and whether it was right."""
         self.asked[kind] += 1
         self.wrong[kind] += not is_right
         if kind in _CHOICES:
             self.rounds_graded = self.rounds + 1
 
     def add_round(self, winnings: float) -> None:
-        """Count one finished round."""
+        """Record one finished round, and add what the player won in it to the total."""
         self.rounds_graded = self.rounds = self.rounds + 1
         self.winnings += winnings
 
     def cost(self, kind: QuestionKind | None = None) -> float:
-        """Return the expected loss from the errors of one kind, or from all of them."""
+        """Return the expected loss from the player's errors so far, in the same unit as `winnings`.
+
+        Args:
+            kind: "bet", "play" or "insurance" to include only those errors. None includes all.
+        """
         errors = (error for error in self.errors if kind in (None, error.question.kind))
         return sum((error.cost for error in errors), 0.0)
 
     @property
     def choices(self) -> int:
-        """The number of bets, plays and insurance decisions."""
+        """The number of bets, plays and insurance decisions that the player has made so far."""
         return sum(self.asked[kind] for kind in _CHOICES)
 
     @property
     def cost_per_hour(self) -> float | None:
-        """The errors' cost at the card's pace, or None before the first choice."""
+        """The expected loss per hour from the player's errors, or None before the first choice.
+
+        It is their mean cost per round so far, times the table's rounds per hour.
+        """
         if not self.rounds_graded:
             return None
         return self.cost() / self.rounds_graded * self.card.rounds_per_hour

@@ -54,7 +54,11 @@ _ROUNDINGS: dict[str, Callable[[float], int]] = {
 
 
 class Message(NamedTuple):
-    """Something to show the player. A "table" also has its `hands`, for drawing the cards."""
+    """A piece of output for the practising player, such as a heading or feedback on an answer.
+
+    `kind` lets the front end choose a style. A message of the kind "table" shows the cards, and
+    also has them as data in `hands`, for a front end that draws them.
+    """
 
     kind: MessageKind
     text: str
@@ -65,9 +69,10 @@ class Prompt(NamedTuple):
     """A question that is waiting for the player's answer.
 
     Attributes:
-        kind: What is asked.
+        kind: What is asked for: "bet", "play", "insurance", "running_count" or "true_count".
         choices: The answers to offer, for a play or insurance. Other kinds take a number.
-        also_accepted: Answers that are not offered. A play declines insurance, as at a table.
+        also_accepted: Answers that are valid but not listed. When insurance is offered, the player
+            may answer with an action such as "hit", which declines it, as at a real table.
         usual_bet: The bet that an empty answer makes.
         limits: The table's minimum and maximum bet.
     """
@@ -79,7 +84,7 @@ class Prompt(NamedTuple):
     limits: tuple[float, float] | None = None
 
     def parse(self, text: str) -> str | float:
-        """Return the choice or the number that an answer means, or raise InputError."""
+        """Return the choice or number that the player's typed `text` means, or raise InputError."""
         text = text.strip().lower().replace("−", "-")
         if self.choices:
             if text not in (*self.choices, *self.also_accepted):
@@ -113,7 +118,13 @@ Script = Generator[Prompt, Any, Returned]
 
 
 class Dialogue:
-    """A sequence of prompts, with messages between them.
+    """An exchange of questions and answers with a player, which any front end can drive.
+
+    The front end shows `take_messages()` and `prompt`, passes the player's reply to `answer`, and
+    repeats.
+
+    Args:
+        script: A generator that yields each prompt, and is sent the parsed answer.
 
     Attributes:
         prompt: The question that is waiting, or None once the dialogue has ended.
@@ -137,7 +148,7 @@ class Dialogue:
             self.prompt = self._script.send(answer)
 
     def take_messages(self) -> list[Message]:
-        """Return the messages since the last call."""
+        """Return the messages that are waiting to be shown to the player, and clear them."""
         messages, self._messages = self._messages, []
         return messages
 
@@ -146,12 +157,13 @@ class Dialogue:
 
 
 class Session(Dialogue):
-    """Rounds without end: bet, insure, play, and now and then a quiz of the count.
+    """A practice session: it deals round after round, and grades each of the player's choices.
 
-    A right answer never reveals the count.
+    The player is asked to bet, insure and play, and now and then is quizzed on the count. The
+    feedback on a right answer never reveals the count.
 
     Args:
-        card: What the player is graded against.
+        card: The strategy card, the right bets and plays, that the player is graded against.
         rng: Seeds the shoe and spaces the quizzes.
         quiz_every: The mean number of rounds between two quizzes, or 0 for none.
 
@@ -222,7 +234,10 @@ class Session(Dialogue):
         self._record_error(Error(question, format_amount(bet), cost), format_cost(abs(cost)))
 
     def _ask_insurance(self) -> Script[str]:
-        """Return "insure", "decline", or a play, which also declines."""
+        """Offer the player insurance, grade the decision, and return the answer.
+
+        The answer is "insure", "decline", or an action such as "hit", which declines insurance too.
+        """
         card, table, cards = self.card, self.table, self.table.hand().cards
         self._show_table(0)
         even_money = hand_of(cards) == NATURAL and pays_even_money(card.rules)
@@ -239,7 +254,15 @@ class Session(Dialogue):
         return answer
 
     def _next_action(self, state: RoundState, answer: str) -> Script[int]:
-        """Return the next action. An `answer` given about insurance is used if it is legal."""
+        """Return the number of the action to take on the hand whose turn it is.
+
+        Other players follow basic strategy. The practising player is asked, and is graded.
+
+        Args:
+            state: Whose turn it is, the dealer's upcard and the legal actions.
+            answer: The player's reply to an offer of insurance just now, or "". If it was a legal
+                action, such as "hit", that is taken without asking again.
+        """
         card, table, situation = self.card, self.table, int(self.table.record["situation"])
         if state.turn >= MAX_HANDS or not self._bet:  # It is another player's turn.
             return int(self._basic.actions[situation, state.upcard - 1])
@@ -270,7 +293,8 @@ class Session(Dialogue):
             kind: Which of the two it is.
             text: The situation, in words.
             answer: The player's choice.
-            by_card: The choices that the card makes. With none, the solver's best are right.
+            by_card: The choices that the player's strategy card prescribes. If it is empty, the
+                choices with the best exact value are right.
             solve: Returns each choice's value, in bets. It is slow, so it is called only if needed.
         """
         if answer in by_card:
@@ -302,7 +326,7 @@ class Session(Dialogue):
         self._next_quiz = self.results.rounds + gap
 
     def _quiz(self) -> Script[None]:
-        """Ask for the count if a quiz is due, or if the shoe is about to be shuffled."""
+        """Quiz the player on the running and true count, if a quiz is due or the shoe has ended."""
         table, shoe_is_over = self.table, cut_card_is_out(self.table.shoe)
         if self.results.rounds < self._next_quiz and not shoe_is_over:
             return
@@ -322,7 +346,12 @@ class Session(Dialogue):
         self._say("right" if is_right else "wrong", feedback)
 
     def _record_error(self, error: Error, size: str) -> None:
-        """Count an error, and tell the player its cost. `size` is that cost without its sign."""
+        """Add an error to the session's results, and tell the player the right answer and the cost.
+
+        Args:
+            error: The question, the player's wrong answer and its expected cost.
+            size: The cost as text for the message, without a sign, such as "1.20% of the bet".
+        """
         question, answer, cost = error
         self.results.errors.append(error)
         at_count = self.table.at_count(for_bets=question.kind == "bet")
@@ -333,7 +362,9 @@ class Session(Dialogue):
 
 
 class Drill(Dialogue):
-    """Missed questions in a random order. One that is missed again goes to the back of the queue.
+    """A drill that asks the questions missed in practice again, until each is answered right.
+
+    They come in a random order. One that is missed again goes to the back of the queue.
 
     Attributes:
         waiting: The questions that have not yet been answered right.
@@ -363,10 +394,10 @@ class Drill(Dialogue):
                 self._say("wrong", f"No: {question.right[0]}. It will come again.")
 
     def as_json(self) -> dict[str, int]:
-        """Return the drill's totals."""
+        """Return how many answers the player gave, how many were wrong, and the questions left."""
         return {"asked": self.asked, "wrong": self.wrong, "left": len(self.waiting)}
 
     def summary(self) -> str:
-        """Return the drill's totals as a sentence."""
+        """Return a sentence that says how many answers were right and how many questions remain."""
         right = self.asked - self.wrong
         return f"Drill: {right} of {self.asked} answers right, {len(self.waiting)} left to learn."

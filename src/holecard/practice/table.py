@@ -19,15 +19,18 @@ _TRAY_WIDTH = 12  # In characters.
 
 
 class PracticeTable:
-    """A table at which the player has the first seat.
+    """The table of a practice session, as the player in the first seat sees it.
+
+    It keeps the count of the cards shown, and computes the exact value of the player's choices.
 
     Attributes:
-        card: What the player is graded against.
-        handle: The engine's table.
-        record: Its `TABLE` record.
-        shoe: Its `SHOE` record.
+        card: The strategy card, the right bets and plays, that the player is graded against.
+        handle: The game engine's table, which deals and plays the rounds.
+        record: The engine's state of the round, as a NumPy record of the dtype `TABLE`.
+        shoe: The engine's state of the shoe, as a NumPy record of the dtype `SHOE`.
         system: The counting system, whose tags are all 0 if the player keeps no count.
-        balanced: Whether the player goes by the true count, and not by the running count.
+        balanced: Whether the system is balanced, so that decisions use the true count and not the
+            running count.
     """
 
     def __init__(self, card: PracticeCard, rng: np.random.Generator) -> None:
@@ -45,7 +48,12 @@ class PracticeTable:
         return int(self.record["upcard"])
 
     def hand(self, spot: int = 0, legal: int = 0) -> PlayerHand:
-        """Return the hand on a spot, whose legal actions are the bits of `legal`."""
+        """Return one of the player's hands, in the form that the exact solver takes.
+
+        Args:
+            spot: Which hand: 0 for the first, and higher for those made by splitting.
+            legal: The legal actions as a bit mask, which says whether the hand may be split.
+        """
         record, cards = self.record["spots"][spot], tuple(self.handle.cards(spot))
         may_split = bool(legal >> SPLIT)
         return PlayerHand(cards, int(record["split_card"]), may_split, bool(record["doubled"]))
@@ -61,17 +69,30 @@ class PracticeTable:
         return self.rules.shoe - self.seen()
 
     def running_count(self) -> float:
-        """Return the sum of the seen cards' tags, from the system's initial count."""
+        """Return the running count: its starting value, plus the tag of every card shown since."""
         return float(self.system.hundredths @ self.seen() / 100 + self.system.start(self.rules))
 
     def count(self, for_bets: bool = False) -> int:
-        """Return the whole count that the card goes by, for a play or for a bet."""
+        """Return the count, as a whole number, by which the player should now play or bet.
+
+        It is the rounded true count, or the running count in an unbalanced system.
+
+        Args:
+            for_bets: Whether the count is for a bet. If the player keeps a side count of aces, that
+                count is adjusted for them.
+        """
         tracker = self._bet_tracker if for_bets else self._play_tracker
         running = int(tracker["tags"][1:] @ self.seen())
         return int(COUNTS[count_bin(tracker, running, int(self.unseen().sum()))])
 
     def at_count(self, for_bets: bool = False) -> str:
-        """Return a phrase such as " at true count +2", or nothing if no count is kept."""
+        """Return the current count as a phrase such as " at true count +2", to append to a message.
+
+        The phrase is empty if the player keeps no count.
+
+        Args:
+            for_bets: Whether to give the count for a bet, which may be adjusted for aces.
+        """
         if not self.card.system:
             return ""
         count, kind = self.count(for_bets), "true" if self.balanced else "running"
@@ -80,7 +101,7 @@ class PracticeTable:
         return f" at {kind} count {count:+d}{beyond}{adjusted}"
 
     def decks_left(self) -> float:
-        """Return the unseen decks, as closely as the system estimates them."""
+        """Return the number of unseen decks as the player estimates it, such as to a half deck."""
         step = float(self._play_tracker["cards_step"])
         return max(1, int(self.unseen().sum() / step + 0.5)) * step / self.rules.deck_size
 
@@ -111,7 +132,11 @@ class PracticeTable:
         return insurance_for(self.unseen() if self.card.system else full_shoe).value
 
     def edge(self) -> float:
-        """Return the next round's value in bets, if it is played as the card says at this count."""
+        """Return the player's exact expected gain on the next round, per unit bet.
+
+        It assumes that the round is played as the player's strategy card says at the current count,
+        insurance included. A wrong bet's cost is this edge times the amount by which it fell short.
+        """
         if self._values_use_unseen_cards:
             solution = Solution(self.rules, tuple(self.unseen().tolist()))
         else:

@@ -72,7 +72,7 @@ _Count = Annotated[Real, Field(ge=-10_000, le=10_000)]
 
 
 class AdviceOptions(SystemOptions):
-    """The options of `advise` that describe a count."""
+    """The options of `advise` for a question at a count: the count, system and decks left."""
 
     true_count: _Count | None = Field(
         default=None,
@@ -89,19 +89,20 @@ class AdviceOptions(SystemOptions):
 
 @dataclass(frozen=True)
 class Advice(Reportable):
-    """The answer of `holecard.advise`.
+    """The result of `holecard.advise`: the best action for one hand, and each action's exact value.
 
     Attributes:
         action: The best action.
         values: The value of each legal action, in initial bets. A natural against an ace has
             "stand" and "insure", which is even money.
         insurance: Against an ace, the side bet's `action`, `value` and share of `tens`.
-        hands: The hands that the values are averaged over, each with its weight.
+        hands: The hands that the values are averaged over, each with its probability. There are
+            several if the question gave a total, such as 16, and not the cards.
         shoe: The number of unseen aces, twos and so on to tens.
         understood: The question as it was read, in sentences.
         after_peek: Whether the values assume that the dealer has peeked and has no natural.
         rules: The game.
-        question: The arguments as they were read.
+        question: The arguments of `advise`, after parsing.
 
     Example:
         >>> import holecard
@@ -183,10 +184,10 @@ def advise(
         seen: Other cards that have left the shoe.
         doubled: Whether the hand was doubled. It then includes the card that the double drew.
         after_split: Whether the hand came from a split. Its first card is the one that was split.
-        true_count: In place of `seen`, assume the mean shoe at this count. A whole number means
-            the range of counts that round to it, and a fraction means exactly that count. For an
-            unbalanced system this is the running count.
-        running_count: In place of `seen`, assume the mean shoe at this running count.
+        true_count: In place of `seen`, assume that the cards left are the average ones for this
+            count. A whole number means the range of counts that round to it, and a fraction means
+            exactly that count. For an unbalanced system this is the running count.
+        running_count: In place of `seen`, assume the average cards left at this running count.
         system: The counting system. Default: Hi-Lo.
         decks_left: The decks left at that count. Default: half of the shoe.
         rounding: How the player makes a true count whole: "floor" (default), "truncate", "round".
@@ -249,7 +250,17 @@ def advise(
 def _mean_values(
     hands: dict[PlayerHand, float], upcard: int, shoe: "_SeenCards | _CountedShoe"
 ) -> tuple[dict[str, float], Array, bool]:
-    """Return the hands' mean action values and unseen cards, and whether a peek is assumed."""
+    """Compute each action's exact value, averaged over the hands that the player may hold.
+
+    Three things are returned: the value of each action in bets, the mean number of unseen cards of
+    each rank (aces first), and whether the values assume that the dealer has peeked and has no
+    natural.
+
+    Args:
+        hands: The possible hands, such as those that total 16, each with its probability.
+        upcard: The dealer's visible card, from 1 (an ace) to 10.
+        shoe: Says which cards are unseen, either from the cards seen or from a count.
+    """
     rules, house = shoe.rules, house_of(shoe.rules)
     values: dict[str, float] = {}
     unseen = np.zeros(10)
@@ -277,7 +288,12 @@ def _mean_values(
 
 
 def _parse_question(hand: Any, upcard: Any) -> tuple[tuple[int, ...] | Row | str, int]:
-    """Return the hand's cards, its total or the word "insurance", and the upcard."""
+    """Parse the `hand` and `upcard` arguments of `advise`, and return them as a pair.
+
+    The hand becomes a tuple of cards, a `Row` for a total such as soft 18, or the word "insurance".
+    The upcard becomes a number from 1 (an ace) to 10. It may be None if `hand` includes it, as in
+    "16 vs 10", or asks about insurance.
+    """
     if isinstance(hand, str) and len(hand) <= _MAX_TEXT:
         hand, *rest = re.split(_VERSUS, hand, maxsplit=1)
         if rest and upcard is None:
@@ -293,7 +309,11 @@ def _parse_question(hand: Any, upcard: Any) -> tuple[tuple[int, ...] | Row | str
 
 
 def _parse_hand(hand: Any) -> tuple[int, ...] | Row:
-    """Return cards, or a hard, soft or doubled total. A lone number up to 21 is a hard total."""
+    """Parse a hand as a user writes it, such as "10,6", "A7", 16 or "soft 18".
+
+    Return a tuple of cards if it names them, or else a `Row`, which stands for a hard, soft or
+    doubled total. A lone number up to 21 is a hard total.
+    """
     if isinstance(hand, int | np.integer) and 0 < hand < 100:
         hand = str(hand)
     if not isinstance(hand, str) or len(hand) > _MAX_TEXT:
@@ -327,10 +347,19 @@ def _possible_hands(
     after_split: bool,
     doubled: bool,
 ) -> dict[PlayerHand, float]:
-    """Return the hands that the question may mean, each with its probability.
+    """Return the hands that a question to `advise` may mean, each with its probability.
 
-    A total means the hands of the fewest cards that make it. Pairs are left out if another hand
-    makes the total, and so are split aces that may not be hit.
+    Named cards mean just that hand. A total, such as 16, means the hands of the fewest cards that
+    make it. Pairs that could be split are left out if another hand makes the total. Split aces that
+    may not be hit are always left out.
+
+    Args:
+        parsed: The hand's cards, or a `Row` that gives only its total.
+        upcard: The dealer's visible card, from 1 (an ace) to 10.
+        rules: The game.
+        seen: Other cards that have left the shoe.
+        after_split: Whether the hand came from a split.
+        doubled: Whether the hand was doubled, and so includes the card that the double drew.
     """
     if after_split and rules.max_hands == 1:
         raise InputError("These rules allow no split. Check the rule max_hands.")
@@ -366,7 +395,15 @@ def _is_playable(hand: PlayerHand, upcard: int, rules: Rules) -> bool:
 
 
 def _ways(hand: PlayerHand, shoe: Array, depletes: bool) -> float:
-    """Return the number of ways in which the shoe can deal the hand, in any order."""
+    """Return a weight that is proportional to the probability of being dealt the hand's cards.
+
+    It counts the ways to choose those cards from the shoe, ignoring their order.
+
+    Args:
+        hand: The player's hand.
+        shoe: How many cards of each rank are left, aces first.
+        depletes: Whether a dealt card leaves the shoe, which is false for an infinite deck.
+    """
     cards = hand.out_of_shoe
     gone = [cards[:position].count(card) * depletes for position, card in enumerate(cards)]
     in_one_order = np.maximum(shoe[np.array(cards) - 1] - gone, 0).prod(dtype=float)
@@ -399,7 +436,11 @@ class _SeenCards(NamedTuple):
     seen: tuple[int, ...]
 
     def unseen(self, on_table: Sequence[int]) -> Array:
-        """Return how many of each card are left, once these are on the table too."""
+        """Return how many cards of each rank are left in the shoe, aces first.
+
+        Args:
+            on_table: The cards of the current round, which are removed as well as those in `seen`.
+        """
         gone = [*on_table, *self.seen]
         check_in_shoe(self.rules, gone)
         left = self.rules.shoe - removed_by(self.rules, gone)
@@ -413,7 +454,9 @@ class _SeenCards(NamedTuple):
 
 
 class _CountedShoe(NamedTuple):
-    """The mean shoe at a count that includes the cards on the table, as a player's count does.
+    """A shoe known only by its count, which is taken to hold the average cards for that count.
+
+    The count includes the cards on the table, as a player's count does.
 
     Attributes:
         rules: The game.
