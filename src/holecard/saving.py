@@ -27,9 +27,12 @@ from holecard.storage.manifest import parse_manifest
 
 
 def _request_of(run: CountRun, folder: Path) -> dict[str, Any]:
-    """Return the request to store for a count.
+    """Return the arguments to record in `run.json` when saving a card-counting run in `folder`.
 
-    A learned counter chooses its own bets, so the request in its own folder names none.
+    These arguments identify the result, so that a different one is not overwritten. They normally
+    include the betting scheme. But a learned counter chooses its own bets, and its folder was first
+    saved without them. If `folder` already holds this run in that form, the form is kept, so that
+    saving again is not refused as a different result.
     """
     with suppress(InputError):
         saved = parse_manifest(folder)
@@ -45,7 +48,7 @@ def save(
     folder: PathLike,
     force: bool = False,
 ) -> Path:
-    """Write a result's folder, with its page.
+    """Save a result in a folder, with its data and an HTML report.
 
     Args:
         run: What `train`, `count`, `rank`, `indices`, `compare`, `benchmark` or `score` returned.
@@ -53,8 +56,8 @@ def save(
         force: Whether to replace a different result in the folder.
 
     Returns:
-        The folder's path. If `folder` holds more of the same work, that is kept, and the path is
-        that of a new folder beside it.
+        The path that was written. If `folder` holds a longer or more complete result that must be
+        kept, this is a new folder beside it.
 
     Raises:
         InputError: The folder holds a different result, or cannot be written.
@@ -97,10 +100,10 @@ def save(
 
 @checked
 def load(folder: PathLike) -> Run | CountRun | Ranking | Comparison | Benchmark:
-    """Read a saved folder, of this or any earlier release.
+    """Load a result from the folder in which this or any earlier release of holecard saved it.
 
     Args:
-        folder: A folder that holds a run, a count, a ranking, a comparison or a benchmark.
+        folder: A folder saved from `train`, `count`, `rank`, `compare` or `benchmark`.
 
     Returns:
         The result, of the type that the function which made it returns.

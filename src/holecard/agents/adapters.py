@@ -47,7 +47,9 @@ class TableOwner(Protocol):
 
 @dataclass(frozen=True)
 class Greedy:
-    """Declares that an agent's numbers are action values, even where they add up to 1.
+    """Wraps an agent to declare that its outputs are action values, and not probabilities.
+
+    Without this wrapper, outputs that happen to add up to 1 are taken for action probabilities.
 
     Attributes:
         values: A function, a network or a table. Its best legal action is played.
@@ -67,7 +69,16 @@ AgentLike = TableLike | Predictor | Callable[[Any], Any] | Greedy | TableOwner
 
 
 def unwrap(given: object) -> tuple[object, bool]:
-    """Return the table, function or model in a user's object, and whether it is declared greedy."""
+    """Find the Q table, function or model that a user's agent object plays by.
+
+    A `Greedy` wrapper is removed, and an object of the user's own class is searched for a Q table
+    attribute such as `q_values`. Anything that is already a table, a path, a function or a model is
+    returned as it is.
+
+    Returns:
+        The table, function or model, and whether its numbers are known to be action values, of
+        which the best is to be played.
+    """
     if isinstance(given, Greedy):
         return unwrap(given.values)[0], True
     if is_table(given) or isinstance(given, Path) or hasattr(given, "predict") or callable(given):
@@ -99,10 +110,12 @@ def adapt(
     """Wrap a user's agent in the `Agent` interface.
 
     Args:
-        given: Any `AgentLike`, or the path of a table.
+        given: A Q table or its path, a function of the observation, a PyTorch module, a model with
+            `predict`, or an object with a Q table attribute.
         env: The environment that it will play. Without one, observations are passed on as they are.
-        layout: The agent's conventions, where they differ from the environment's.
-        training: Whether it is still learning, so that a table's gaps are not refused.
+        layout: How the agent orders an observation's fields and numbers its actions, where that
+            differs from the environment.
+        training: Whether the agent is still learning, so that a table may still lack many states.
     """
     player, greedy = unwrap(given)
     if is_table(player) or isinstance(player, Path):
@@ -119,10 +132,13 @@ def adapt(
 
 
 class Translator:
-    """Converts an environment's observations and actions to those of a declared `Layout`.
+    """Lets an agent play an environment whose observations and actions are in another format.
+
+    The user describes the agent's format in a `Layout`: the order of an observation's fields, the
+    number for an ace, and the meaning of each action.
 
     Attributes:
-        layout: The declared conventions, with the environment's own for the rest.
+        layout: The declared format, completed with the environment's wherever nothing was declared.
         labels: The agent's own names for its actions, in order, if they are not 0, 1, 2...
     """
 
@@ -145,9 +161,12 @@ class Translator:
         self.choices = [[*map(ACTIONS.index, name.split("/"))] for name in names]
 
     def __call__(self, observation: Any, mask: Array) -> tuple[Any, Array, list[int]]:
-        """Return the agent's observation, its mask, and holecard's number for each of its actions.
+        """Convert the environment's observation and legal-action mask to the agent's format.
 
-        The observation is None for a total below the layout's first, where the agent is not asked.
+        Returns:
+            The observation to give the agent, a legal flag for each of the agent's actions, and
+            holecard's number for each of those actions. The observation is None if the hand's total
+            is below the lowest that the agent handles, in which case the agent is not asked.
         """
         legal = [*mask.tolist(), *[0] * (len(ACTIONS) - len(mask))]
         actions = [max(choices, key=legal.__getitem__) for choices in self.choices]
@@ -184,17 +203,23 @@ def observation_key(observation: Any) -> Hashable:
 
 @cache
 def certainty(action: int, actions: int) -> Array:
-    """Return the probabilities of always playing one action. The array is shared."""
+    """Return a one-hot vector of length `actions`: the probabilities of always playing `action`.
+
+    The array is cached and shared between callers, so do not change it.
+    """
     return np.eye(actions)[action]
 
 
 class Agent:
-    """A policy that takes an environment's observation and action mask.
+    """The common interface to a user's Q table, function or model.
+
+    Call it with an observation and a mask of the legal actions to get a probability for each
+    action.
 
     Attributes:
         repeats: How many states to ask about a second time, to detect exploration.
         memory: What a recurrent agent carries from one step of an episode to the next.
-        layout: The conventions that the agent is taken to follow.
+        layout: How the agent is taken to order an observation's fields and to number its actions.
         notes: Sentences for the user about how the agent was understood.
         missing: The states, of those asked about, for which the agent's table had no values.
     """
@@ -209,11 +234,11 @@ class Agent:
 
     @property
     def missing_states(self) -> int:
-        """The number of states in `missing`."""
+        """How many of the states that the agent was asked about were absent from its Q table."""
         return len(self.missing)
 
     def __call__(self, observation: Any, mask: Array) -> Array:
-        """Return a probability for each action."""
+        """Return the agent's probability of playing each action. `mask` flags the legal actions."""
         raise NotImplementedError
 
     def action_values(self, observation: Any, mask: Array) -> Array | None:
@@ -221,15 +246,27 @@ class Agent:
         return None
 
     def preserved(self) -> AbstractContextManager[None]:
-        """Return a context in which asking the agent leaves its tables unchanged."""
+        """Return a context manager that undoes the side effects of querying the agent.
+
+        Looking up an unseen state in a `defaultdict` Q table adds an entry, for example.
+        """
         return nullcontext()
 
     def verify(self) -> None:
-        """Raise an `InputError` if the states asked about so far show that it does not fit."""
+        """Raise `InputError` if the queries so far show that the agent suits another environment.
+
+        Call this after asking the agent about many states. An example is a Q table that holds
+        hardly any of them. The base class checks nothing.
+        """
 
 
 class TableAgent(Agent):
-    """A table that is looked up state by state, as masks, wrappers and unknown games require."""
+    """An `Agent` that plays by looking up each observation in a user's Q table or policy table.
+
+    It is used when the table cannot be converted to a strategy from the rules alone: when the
+    environment has a custom action mask or an observation wrapper, or is a game that holecard does
+    not know.
+    """
 
     def __init__(
         self, source: Any, env: Env | None, layout: Layout | None, greedy: bool, training: bool
@@ -243,7 +280,11 @@ class TableAgent(Agent):
                 self._read(None).play(rules_of(env), greedy)  # This checks its fit to the game.
 
     def _read(self, observation: Any) -> QTable:
-        """Read the table once. One with the environment's own keys needs an example of them."""
+        """Parse the user's table into a `QTable` on the first call, and return it on every call.
+
+        If the environment's observations are in a format that holecard does not know, `observation`
+        serves the parser as an example of the table's keys. Otherwise it is ignored.
+        """
         if self.table is None:
             example = observation if self.has_own_keys else None
             table, self.layout, self.notes = read_strategy(
@@ -269,11 +310,13 @@ class TableAgent(Agent):
 
 
 class FunctionAgent(Agent):
-    """A function that returns an action, a probability for each, or a value for each.
+    """An `Agent` that plays by calling a user's function on each observation.
+
+    The function may return an action, a probability for each action, or a value for each action.
 
     Attributes:
-        greedy: Whether its numbers are declared to be action values.
-        translator: Converts to and from its declared layout, if it has one.
+        greedy: Whether the function's outputs are declared to be action values, not probabilities.
+        translator: Converts observations and actions if the user declared another format for them.
     """
 
     repeats = 20_000  # Enough to detect exploration at a rate of one in a thousand.
@@ -310,7 +353,11 @@ class FunctionAgent(Agent):
         return values[: len(mask)]
 
     def _own_probabilities(self, observation: Any, mask: Array) -> Array:
-        """Ask the function. The observation, the mask and the result are in its own layout."""
+        """Call the user's function, and convert its answer to a probability for each action.
+
+        The observation, the legal-action mask and the result are all in the function's own format.
+        The caller translates from and to the environment's.
+        """
         answer = self._checked_call(observation, mask)
         numbers = self._as_numbers(answer, observation)
         if len(numbers) == len(mask) and not np.isnan(numbers[mask > 0]).any():
@@ -320,7 +367,16 @@ class FunctionAgent(Agent):
         raise self._bad_answer(observation, answer, len(mask))
 
     def act_on_batch(self, observations: Array, masks: Array) -> Array:
-        """Return an action for each observation, or a row of probabilities for each."""
+        """Call the user's function once on a whole batch of observations.
+
+        Args:
+            observations: One row for each environment in the batch.
+            masks: `[row, action]`, flags for the legal actions.
+
+        Returns:
+            An action for each row if the function returned actions, and otherwise action
+            probabilities as `[row, action]`.
+        """
         given = self._checked_call(observations, masks)
         answers = np.asarray(given if isinstance(given, np.ndarray) else _as_lists(given), float)
         if answers.size == len(masks) and np.isin(answers, range(masks.shape[1])).all():
@@ -375,7 +431,12 @@ class FunctionAgent(Agent):
         )
 
     def _as_probabilities(self, answers: Array, masks: Array) -> Array:
-        """Convert `answers[row, action]`. Values are played greedily among the legal actions."""
+        """Convert the agent's outputs, `answers[row, action]`, to action probabilities.
+
+        Rows that add up to 1 are taken for probabilities already, unless the agent was declared
+        `Greedy`. Otherwise they are action values, and the best of the actions that are legal in
+        `masks[row, action]` gets probability 1.
+        """
         are_probabilities = _sum_to_one(answers) & (not self.greedy)
         # Certainty of a legal action plays the same under both readings, so it is no evidence.
         certain = ((answers == 1) & (masks > 0)).any(axis=1)
@@ -387,7 +448,13 @@ class FunctionAgent(Agent):
         return np.eye(masks.shape[1])[best]
 
     def _note_kind(self, kind: str, answers: Array) -> None:
-        """Keep an example of this kind of answer, and refuse an agent that gives both kinds."""
+        """Refuse an agent whose outputs look like probabilities at times and like values at others.
+
+        Args:
+            kind: What these outputs look like: "probabilities" or "values".
+            answers: `[row, action]`, the outputs of that kind, if any. The first row ever seen is
+                kept as an example for the error message.
+        """
         if len(answers) and kind not in self._examples:
             self._examples[kind] = answers[0].round(4).tolist()
         if len(self._examples) > 1:
@@ -411,7 +478,10 @@ def _as_lists(answer: Any) -> Any:
 
 
 class NetworkAgent(FunctionAgent):
-    """A PyTorch module, called in evaluation mode on a batch of raw observations."""
+    """An `Agent` that plays by a user's PyTorch module.
+
+    The module is called in evaluation mode, on observations converted to a batch of floats.
+    """
 
     repeats = 1000  # It is slow to call, and dropout is off.
 
@@ -431,7 +501,11 @@ class NetworkAgent(FunctionAgent):
 
 
 class ModelAgent(FunctionAgent):
-    """An object with `predict`, called as Stable-Baselines3 calls its models in evaluation."""
+    """An `Agent` that plays by a model's `predict` method, such as a Stable-Baselines3 model's.
+
+    It asks for deterministic actions, and passes the action mask and any recurrent state if
+    `predict` accepts them.
+    """
 
     def __init__(self, model: Any, greedy: bool = False) -> None:
         super().__init__(model.predict, greedy)
@@ -464,7 +538,7 @@ class ModelAgent(FunctionAgent):
         return answer
 
     def _own_values(self, observation: Any, mask: Array) -> Array | None:
-        """Return a DQN's values. A policy-gradient model has none."""
+        """Return the model's Q value for each action if it is a DQN, and otherwise None."""
         if not (hasattr(self.policy, "q_net") and hasattr(self.policy, "obs_to_tensor")):
             return None
         batch, _ = self.policy.obs_to_tensor(normalised(self.normaliser, np.asarray(observation)))

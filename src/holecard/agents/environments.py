@@ -59,7 +59,11 @@ _TOY_TEXT_FUNCTIONS = "cmp draw_card draw_hand usable_ace sum_hand is_bust score
 
 
 class NotEnumerable(InputError):
-    """The agent or its environment can be simulated, but not scored exactly."""
+    """Raised when an agent or its environment can be simulated, but not scored exactly.
+
+    An exact score needs a list of all the states and the agent's fixed answer to each. An agent
+    that explores, or a wrapper that changes the game, makes that impossible.
+    """
 
     def __init__(self, reason: str) -> None:
         super().__init__(reason)
@@ -70,7 +74,11 @@ class NotEnumerable(InputError):
 
 
 def not_gymnasium(env: object, evidence: str) -> InputError:
-    """Return the error for an environment that has the old Gym API, or one of its own."""
+    """Build the error for an environment that does not follow Gymnasium's API.
+
+    `evidence` is a phrase for the message that says what was wrong, such as "step returned 4
+    values".
+    """
     return InputError(
         f"{type(env).__name__} does not follow Gymnasium's API: {evidence}. It must subclass "
         "gymnasium.Env, reset(seed=None, options=None) must return (observation, info), and "
@@ -79,7 +87,14 @@ def not_gymnasium(env: object, evidence: str) -> InputError:
 
 
 def rules_or_env(rules: RulesOrEnv, env: Env | None = None) -> RulesOrEnv:
-    """Return whichever argument was given. An environment must play one round in each episode."""
+    """Return the game that a user specified, as either a `rules` or an `env` argument.
+
+    `rules` may itself be an environment. The result is None if neither was given.
+
+    Raises:
+        InputError: Both were given, or the environment is not a single Gymnasium environment.
+            `Counting-v0` is refused too, since its episode is a whole shoe and not one round.
+    """
     if rules is not None and env is not None:
         raise InputError(
             "Give rules or an environment, not both. An environment has its own rules."
@@ -105,9 +120,10 @@ def only_hits_or_stands(rules: Rules) -> bool:
 
 
 def default_env(rules: Rules, layout: Layout | None = None) -> Env:
-    """Return the environment on which an agent plays when only rules are given.
+    """Create an environment for an agent to play, when the user gave rules but no environment.
 
-    It shows the hand's cards if the layout's state has them, and otherwise the total.
+    Its observations hold the hand's total, unless `layout`, the agent's declared observation
+    format, asks for the number of cards of each rank in the hand.
     """
     if layout and isinstance(layout.state, tuple) and "n_A" in layout.state:
         return BlackjackEnv(rules, "composition")
@@ -115,7 +131,11 @@ def default_env(rules: Rules, layout: Layout | None = None) -> Env:
 
 
 def game_of(given: RulesOrEnv) -> Rules:
-    """Return the rules, or those of an environment whose wrappers do not change its game."""
+    """Return the `Rules` of a game that was given as rules or as an environment.
+
+    Raises:
+        NotEnumerable: The environment is unknown, or one of its wrappers may change the game.
+    """
     game = rules_or_env(given)
     if not isinstance(game, gym.Env):
         return read_rules(game)
@@ -124,7 +144,13 @@ def game_of(given: RulesOrEnv) -> Rules:
 
 
 def strategy_rules(game: RulesOrEnv, default: Rules) -> Rules:
-    """Return the rules under which a strategy is played: the game's, or `default` without one."""
+    """Return the rules under which to play a fixed strategy, such as a chart.
+
+    Args:
+        game: The rules or the environment that the user gave, or None. An environment must be one
+            whose rules holecard knows.
+        default: The rules to use if `game` is None.
+    """
     if not isinstance(game, gym.Env):
         return default if game is None else read_rules(game)
     try:
@@ -150,7 +176,11 @@ def rules_of(env: Env) -> Rules:
 
 
 def _toy_text_deck() -> list[int]:
-    """Convert Gymnasium's list of cards, which homework may have changed, to the rule `deck`."""
+    """Return the number of cards of each rank, ace to ten, in `Blackjack-v1`'s deck.
+
+    Gymnasium draws from a module-level list of cards, which a user may have edited. The counts keep
+    that list's proportions, and are in the form that `Rules.deck` takes.
+    """
     if not (len(toy_text.deck) and set(toy_text.deck) <= _CARDS):
         raise NotEnumerable(
             f"Gymnasium's deck was set to {short_repr(toy_text.deck)}, not cards from 1 to 10"
@@ -163,7 +193,11 @@ def _toy_text_deck() -> list[int]:
 
 
 def check_unpatched(base: Env) -> None:
-    """Raise `NotEnumerable` if a function of the environment has been replaced."""
+    """Raise `NotEnumerable` if the unwrapped environment `base` has been monkey-patched.
+
+    If `step`, `reset` or one of Gymnasium's blackjack functions was replaced, the game may no
+    longer follow the rules that exact scoring assumes.
+    """
     functions = {name: getattr(base, name) for name in ("step", "reset")}
     if isinstance(base, toy_text.BlackjackEnv):
         functions |= {name: getattr(toy_text, name) for name in _TOY_TEXT_FUNCTIONS.split()}
@@ -175,18 +209,29 @@ def check_unpatched(base: Env) -> None:
 
 
 class WatchBase(gym.Wrapper[Any, Any, Any, Any]):
-    """The part of `Watch` that scoring needs. While it is paused, rounds are not counted."""
+    """Base class of `holecard.Watch`, the wrapper that records an agent's learning curve.
+
+    It lets the scoring code recognise a `Watch` without a circular import. While `paused` is true,
+    the rounds that are played do not count as training.
+    """
 
     paused = False
 
     def curve_ending_at(self, regret: float) -> tuple[tuple[int, float], ...]:
-        """Return the recorded (rounds, regret) points if the last has this regret, or else none."""
+        """Return the recorded learning curve as (rounds, regret) points, if it ends at `regret`.
+
+        Otherwise the curve belongs to an agent other than the one just scored, and the result is
+        empty.
+        """
         raise NotImplementedError
 
 
 @contextmanager
 def watches_paused(env: Env) -> Iterator[None]:
-    """Pause every `Watch` among the environment's wrappers."""
+    """Within the block, stop the environment's `Watch` wrappers from counting rounds.
+
+    A `Watch` records a learning curve, in which rounds played for evaluation do not belong.
+    """
     with ExitStack() as undo:
         for wrapper in wrappers_of(env):
             if isinstance(wrapper, WatchBase):
@@ -203,14 +248,22 @@ def wrappers_of(env: object) -> Iterator[Any]:
 
 
 def _is_harmless(method: Any) -> bool:
-    """Return whether a wrapper's method was defined by one of the harmless classes."""
+    """Return whether a wrapper's `step` or `reset` method is known to leave the game unchanged.
+
+    That is so if it was defined by a class in `_HARMLESS_WRAPPERS`, such as Gymnasium's
+    `RecordEpisodeStatistics`, and has not been overridden.
+    """
     package = getattr(method, "__globals__", {}).get("__name__", "").partition(".")[0]
     owner = getattr(method, "__qualname__", "").partition(".")[0]
     return owner in _HARMLESS_WRAPPERS.get(package, ())
 
 
 def observation_wrappers(env: Env) -> list[Any]:
-    """Return the observation wrappers, innermost first, if no wrapper can change the game."""
+    """Return the environment's `ObservationWrapper`s, innermost first.
+
+    Raises:
+        NotEnumerable: Some wrapper may change the rewards, the actions or the length of a round.
+    """
     wrappers = [*wrappers_of(env)]
     for wrapper in wrappers:
         cuts_short = isinstance(wrapper, gym.wrappers.TimeLimit) and (
@@ -233,7 +286,7 @@ def apply_wrappers(wrappers: list[Any], observation: Any) -> Any:
 
 
 def action_wrapper(env: Env) -> Any:
-    """Return a wrapper that changes what the actions mean, or None."""
+    """Return the environment's outermost wrapper that changes what actions mean, or None."""
     for wrapper in wrappers_of(env):
         has_other_actions = wrapper.action_space != env.unwrapped.action_space
         if has_other_actions or isinstance(wrapper, gym.ActionWrapper):
@@ -242,7 +295,11 @@ def action_wrapper(env: Env) -> Any:
 
 
 def observation_parts(env: Env) -> tuple[str, ...] | None:
-    """Name the parts of an observation. Return None if it is wrapped, or of an unknown game."""
+    """Return the names of an observation's fields, such as `("total", "upcard", "soft")`.
+
+    The result is None if a wrapper changes the observations, or holecard does not know the
+    environment.
+    """
     base: Any = env.unwrapped
     wrapped = any(isinstance(wrapper, gym.ObservationWrapper) for wrapper in wrappers_of(env))
     if wrapped or env.observation_space != base.observation_space:
@@ -255,14 +312,22 @@ def observation_parts(env: Env) -> tuple[str, ...] | None:
 
 
 def has_own_mask(env: Env) -> bool:
-    """Return whether the user has added an `action_masks` method, which overrides the rules'."""
+    """Return whether the user has added a custom `action_masks` method to the environment.
+
+    Such a method, on a wrapper or on the instance, decides the legal actions in place of the rules.
+    """
     on_base = "action_masks" in vars(env.unwrapped)
     wrappers = (one for one in wrappers_of(env) if not isinstance(one, WatchBase))
     return on_base or any(hasattr(wrapper, "action_masks") for wrapper in wrappers)
 
 
 def is_played_by_rules(env: Env) -> bool:
-    """Return whether the rules alone decide what an agent observes and may do here."""
+    """Return whether an environment's observations and legal actions follow from its rules alone.
+
+    If so, a Q table can be converted to a strategy without consulting the environment. It is false
+    for an unknown game, an observation or action wrapper, a custom action mask, or a `strict`
+    environment, which raises on an illegal action.
+    """
     try:
         rules_of(env)
     except NotEnumerable:
@@ -272,7 +337,11 @@ def is_played_by_rules(env: Env) -> bool:
 
 
 def action_mask(env: Env) -> Array:
-    """Return a flag for each action that is legal now, found the way MaskablePPO finds it."""
+    """Return a 0 or 1 for each action, saying whether it is legal in the current state.
+
+    The flags come from the environment's `action_masks` method, as for sb3-contrib's MaskablePPO.
+    Without that method, every action is legal.
+    """
     if not isinstance(env.action_space, gym.spaces.Discrete):
         raise InputError(f"The actions are {env.action_space}. They must be Discrete.")
     everything = np.ones(env.action_space.n, np.int8)
@@ -291,7 +360,11 @@ def action_mask(env: Env) -> Array:
 
 
 def check_allowed(probabilities: Array, masks: Array) -> None:
-    """Refuse a strategy whose action is masked out, since it has no second choice."""
+    """Raise `InputError` if a strategy would play an action that the action mask forbids.
+
+    A fixed strategy has no second choice to fall back on. `probabilities` and `masks` have the same
+    shape, with actions on the last axis.
+    """
     for *_, action in np.argwhere(probabilities * (masks == 0)):
         raise InputError(
             f"The strategy would {ACTIONS[action]} where the environment's action mask forbids it. "
@@ -300,7 +373,13 @@ def check_allowed(probabilities: Array, masks: Array) -> None:
 
 
 def current_decision(base: Env) -> tuple[int, int] | None:
-    """Return the (situation, upcard) that the player faces, if the environment can be read."""
+    """Read the player's current hand and the dealer's upcard from an unwrapped environment.
+
+    Returns:
+        (situation, upcard). The situation is holecard's index for the hand, with its legal actions
+        and whether it came from a split. The upcard is 1 to 10. The result is None if there is no
+        decision to read, or the environment is of an unknown kind.
+    """
     if isinstance(base, SingleSeatEnv):
         table = base.handle.tables[0]
         return None if table["over"] else (int(table["situation"]), int(table["upcard"]))
@@ -313,7 +392,11 @@ def current_decision(base: Env) -> tuple[int, int] | None:
 
 @contextmanager
 def scratch_round(base: Env) -> Iterator[Any]:
-    """Start a round and yield its first observation. The user's round is restored afterwards."""
+    """Reset an unwrapped environment for a throwaway round, and yield the first observation.
+
+    On exit the environment's attributes are restored, so that a round which the user had in
+    progress can go on.
+    """
     saved = dict(vars(base))
     try:
         base.render_mode = None
@@ -324,13 +407,18 @@ def scratch_round(base: Env) -> Iterator[Any]:
 
 
 class StateSpace:
-    """Every state, an observation with its action mask, in which an environment asks for a choice.
+    """A list of every state in which an environment can ask the player for an action.
+
+    A state is an observation together with its mask of legal actions. Asking an agent about each
+    state gives its complete policy, which can then be scored exactly.
 
     Attributes:
         rules: The game.
         observations: Each state's observation, as it leaves the wrappers.
         masks: `[state, action]`, the legal actions.
-        state_of: `[situation, upcard - 1]`, the state in which a decision is shown, or -1.
+        state_of: `[situation, upcard - 1]`, the index of the state that the agent sees there, or -1
+            if that cannot occur. A situation is a hand, with its legal actions and whether it came
+            from a split.
 
     Raises:
         NotEnumerable: The game is unknown, or a wrapper changes it or has a memory.
@@ -366,7 +454,11 @@ class StateSpace:
         return row if isinstance(self.base, BlackjackEnv) else tuple(row.tolist())
 
     def _through_wrappers(self, raw: list[Any]) -> list[Any]:
-        """Wrap the observations twice, in opposite orders, to detect a wrapper with state."""
+        """Return the observations in `raw` as the environment's observation wrappers change them.
+
+        They are converted twice, in opposite orders. If the results differ, a wrapper has a memory,
+        and `NotEnumerable` is raised.
+        """
         if not self.wrappers:
             return raw
         try:
@@ -381,7 +473,15 @@ class StateSpace:
         return forward
 
     def _own_masks(self, rows: Array, situations: Array, upcards: Array) -> Array:
-        """Set up each decision on the table, and call the user's `action_masks` there."""
+        """Return the user's custom action mask for each decision, as `[decision, action]`.
+
+        Each hand and upcard is set up in the environment in turn, and `action_masks` is called.
+
+        Args:
+            rows: Each decision's observation, before any wrapper.
+            situations: Each decision's index in `game.situations`, which identifies the hand.
+            upcards: Each decision's dealer upcard, from 1 to 10.
+        """
         # The user's own wrappers are called below, so first check on a sample that none has state.
         self._through_wrappers([*map(self._raw, rows[:: len(rows) // 100 + 1])])
         masks = []
@@ -397,7 +497,11 @@ class StateSpace:
         return np.array(masks)
 
     def strategy(self, probabilities: Array) -> Strategy:
-        """Convert `probabilities[state, action]`. Illegal actions are played as in `step`."""
+        """Convert an agent's `probabilities[state, action]` to a `Strategy` that can be scored.
+
+        An illegal action becomes a hit, or a stand if hitting is illegal too, as it does in the
+        environment's `step`. For a `strict` environment it raises `InputError` instead.
+        """
         situation, up = np.nonzero(self._decisions)
         states = self.state_of[self._decisions]
         chosen = probabilities[states]
@@ -417,7 +521,11 @@ class StateSpace:
 
 
 def check_strategy_fits(strategy: Strategy, env: Env) -> None:
-    """Refuse wrappers under which a strategy would not earn what it earns under the bare rules."""
+    """Raise `InputError` if a strategy's exact score would not hold in this environment.
+
+    The score is computed from the rules alone. It does not hold if a wrapper may change the game,
+    or if a custom action mask forbids an action that the strategy plays.
+    """
     observation_wrappers(env)
     if has_own_mask(env):
         states = StateSpace(env)

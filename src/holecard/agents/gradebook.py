@@ -38,7 +38,9 @@ ChartMistake = tuple[str, str, str, str]  # The hand, the upcard, the action pla
 
 
 class ScratchFolder:
-    """A temporary folder for the students' pages and scores. It is deleted with the grades.
+    """A temporary folder for each graded student's HTML report and pickled score.
+
+    It is deleted when this object is garbage-collected.
 
     Attributes:
         saved_in: The folder to which the pages have been copied, if any.
@@ -62,13 +64,13 @@ class Grade(NamedTuple):
         value_error: The root mean square error against Q* in bets, or None without action values.
         rules: The rules that the student was scored under.
         file: The file or folder that was graded.
-        layout: The conventions of the table, such as "state total,upcard,soft; ace 11".
-        read_as: What was understood, in words.
+        layout: The format of the student's table, such as "state total,upcard,soft; ace 11".
+        read_as: Sentences that say how holecard interpreted the student's file.
         problem: Why any other file of the student's could not be read.
         values_digest: A digest of the action values, to find identical tables.
         identical_to: The classmates who have the same action values, and "the solver" if the
             values are the exact ones.
-        scratch: The class's `ScratchFolder`.
+        scratch: The temporary folder that holds the class's reports and full scores.
     """
 
     name: str
@@ -87,18 +89,24 @@ class Grade(NamedTuple):
 
     @property
     def report(self) -> Path | None:
-        """The student's own page, if the grades were saved."""
+        """The path of the student's HTML report, or None if the grades were not saved."""
         return self.scratch.saved_in and self.scratch.saved_in / self.page_name
 
     @property
     def score(self) -> AgentScore:
-        """The whole score, with its mistakes. It takes megabytes, so it is loaded on each use."""
+        """The student's full `AgentScore`, which lists every mistake.
+
+        It takes megabytes, so it is not kept in memory but read from a temporary file on each use.
+        """
         with gzip.open(self.scratch.path / f"{self.page_name}.score") as file:
             return pickle.load(file)  # Written by holecard just now, in a private folder.
 
     @property
     def page_name(self) -> str:
-        """A file name that is safe on any system. A hash keeps similar names apart."""
+        """The file name of the student's HTML report, made from the student's name.
+
+        It is safe on any system, and ends in a hash that keeps similar names apart.
+        """
         plain = unicodedata.normalize("NFKD", self.name).encode("ascii", "ignore").decode().lower()
         words = re.findall(r"[a-z0-9]+", plain[:40]) or ["student"]
         return f"{'-'.join(words)}-{hashlib.sha256(self.name.encode()).hexdigest()[:10]}.html"
@@ -157,7 +165,13 @@ class Grades(Reportable):
         return bool(self.not_reached)
 
     def add(self, row: Grade | Failure, mistakes: Sequence[tuple[ChartMistake, float]]) -> None:
-        """Record one student's row and mistakes."""
+        """Record one student's result, and add the student's mistakes to the class's tally.
+
+        Args:
+            row: The student's grade, or the reason that there is none.
+            mistakes: Pairs of a mistake, as (hand, upcard, action played, best action), and its
+                cost in bets per round.
+        """
         if isinstance(row, Failure):
             self.failures.append(row)
             return
@@ -167,7 +181,12 @@ class Grades(Reportable):
             self._mistake_costs[mistake] += cost
 
     def finished(self) -> Self:
-        """Rank the results, and mark those with identical values."""
+        """Put the grades in their final form once no more will be added, and return `self`.
+
+        Students are sorted by regret, the least first. Those whose action values equal a
+        classmate's or the exact solution's are flagged in `identical_to`, as possible copies. If no
+        rules were given, `rules` becomes those that most students were scored under.
+        """
         names_by_digest = defaultdict(list)
         for row in self.results:
             if row.values_digest:
@@ -211,7 +230,7 @@ class Grades(Reportable):
         return as_csv(_COLUMNS, ([*map(row.get, _COLUMNS)] for row in rows))
 
     def report(self) -> Report:
-        """Describe the class for its teacher."""
+        """Build the teacher's report: the students ranked, common mistakes and any failures."""
         students = self._students_table()
         is_small = len(self.results) <= _SHOWN_STUDENTS
         facts = {
@@ -278,7 +297,10 @@ class Grades(Reportable):
         return remarks
 
     def _common_mistakes(self) -> list[Table]:
-        """List the mistakes that the most students make, and among equals the costliest."""
+        """Tabulate the ten mistakes that the most students make, with ties broken by cost.
+
+        The list holds that one table, or is empty if nobody made a mistake.
+        """
         counts, costs = self._mistake_counts, self._mistake_costs
         ranked = sorted(counts, key=lambda mistake: (-counts[mistake], -costs[mistake]))[:10]
         rows = [[*one, str(counts[one]), points(costs[one] / counts[one])] for one in ranked]
@@ -286,7 +308,7 @@ class Grades(Reportable):
         return [Table(header, rows, 4)] if rows else []
 
     def write(self, folder: Folder) -> None:
-        """Write the gradebook, the class's page and each student's page."""
+        """Save the grades in `folder`: a CSV gradebook, and HTML reports for class and students."""
         rows = [row.as_json() | {"report": row.page_name} for row in self.results]
         saved = self.as_json() | {"results": rows, "length": len(rows) + len(self.failures)}
         pages = {row.page_name: self.scratch.path / row.page_name for row in self.results}

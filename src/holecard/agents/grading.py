@@ -62,7 +62,8 @@ def grade(
             a list of students' files and folders.
         rules: The rules for all. Default: for each student, those that `holecard.score` would use.
         out: A folder for the gradebook, a page for each student and a page for the class.
-        layout: The conventions of the students' tables. Default: inferred for each.
+        layout: The format of the students' tables, such as the order of a state's fields and of the
+            actions. Default: inferred for each.
         force: Whether to replace other results in `out`.
         progress: Called with the number of students done and the total.
 
@@ -111,7 +112,19 @@ def _as_paths(given: Any) -> list[Path]:
 
 
 def _grade_in_worker(submission: Submission, *arguments: Any) -> Outcome:
-    """Call `_grade_or_fail` in a worker, which is killed if it passes a limit or is interrupted."""
+    """Grade one student in a worker process, so that a bad file cannot stop the whole class.
+
+    The worker is killed on Ctrl-C, or if it passes the limit on time or memory. Passing a limit
+    gives the student a `Failure`.
+
+    Args:
+        submission: The student's name and files.
+        *arguments: The rules, the tables' declared format and the temporary output folder, which
+            are passed on to `_grade_or_fail`.
+
+    Returns:
+        The student's `Grade` or `Failure`, and a list of each mistake with its cost.
+    """
     worker = _ready_worker()
     try:
         with _killed_on_error(worker):
@@ -124,9 +137,10 @@ def _grade_in_worker(submission: Submission, *arguments: Any) -> Outcome:
 
 
 def _ready_worker() -> Any:
-    """Return an executor of one process, once that is running in the current folder.
+    """Return a one-process executor for grading, reusing the idle one if there is one.
 
-    This has no time limit, since a new process may have to compile the solver.
+    This waits until the process is running and has changed to the caller's working directory. The
+    wait has no time limit, since a new process may have to compile the solver.
     """
     from loky import ProcessPoolExecutor
 
@@ -153,7 +167,7 @@ def _killed_on_error(worker: Any) -> Iterator[None]:
 
 
 def _start_process() -> None:
-    """Load the compiled solver, and then limit how much more memory this process may take."""
+    """Initialise a grading worker: load the compiled solver, then cap its memory (on Linux)."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C, and ends this one.
     atexit.register(os._exit, 0)  # The parent waits for this exit, and Python's clean-up is slow.
     render_page(play_of_source("never-bust", read_rules("gymnasium")).score().report(plots=False))
@@ -168,7 +182,19 @@ def _start_process() -> None:
 def _grade_or_fail(
     submission: Submission, rules: Rules | None, layout: Layout | None, scratch: Path
 ) -> Outcome:
-    """Grade a student within the worker, and write the page and the whole score to `scratch`."""
+    """Grade one student, turning any error but `MemoryError` into a `Failure` with the reason.
+
+    This runs in the worker process.
+
+    Args:
+        submission: The student's name and files.
+        rules: The rules to score under, or None for the default rules of the student's file.
+        layout: The declared format of the student's table, or None to infer it.
+        scratch: The folder in which to write the student's HTML report and pickled score.
+
+    Returns:
+        The student's `Grade` or `Failure`, and a list of each mistake with its cost.
+    """
     prefix = ""  # The temporary folder of an unpacked class, which no message should name.
     try:
         with submission.on_disk() as (paths, prefix):

@@ -46,7 +46,11 @@ _STAND_TO_HIT = LinearSegmentedColormap.from_list("stand to hit", ["#f6dd8f", "#
 
 
 def draw_regret(score: Score, curve: Sequence[tuple[int, float]]) -> Figure:
-    """Draw the exact regret against the rounds of training."""
+    """Draw a learning curve, on logarithmic axes, from the (rounds, regret) points in `curve`.
+
+    Regret is the expected value lost against optimal play. `score` supplies basic strategy's
+    regret, which is drawn as a reference line unless it is zero.
+    """
     figure, (panel,) = panels()
     rounds, regret = np.array(curve).T
     panel.plot(rounds, np.maximum(100 * regret, LOG_FLOOR), "o-", color=COLOURS[0], markersize=3)
@@ -83,7 +87,11 @@ def draw_policy(score: Score) -> Figure:
 
 
 def draw_values(score: Score, estimates: Estimates | None) -> Figure:
-    """Draw the agent's state values beside V*, as surfaces."""
+    """Draw the agent's state values beside the optimal V*, as surfaces over total and upcard.
+
+    If the agent has action values, `estimates`, a state's value is the highest of them. Otherwise
+    it is the exact value of following the scored policy.
+    """
     rules, best = score.rules, optimal_evaluation(score.rules)
     if estimates:
         highest = np.fmax.reduce(estimates.q, axis=1)[estimates.state_of]
@@ -104,7 +112,10 @@ def draw_values(score: Score, estimates: Estimates | None) -> Figure:
 
 
 def draw_errors(score: Score, estimates: Estimates) -> Figure:
-    """Draw each action value against Q*. A dot's area grows with the visits of its state."""
+    """Draw a scatter plot of the agent's action values, `estimates`, against the exact Q*.
+
+    A dot's area grows with how often optimal play visits its state.
+    """
     figure, (panel,) = panels(height=4.2)
     exact, weights = estimates.targets(score.rules)
     areas = 2 + 70 * weights / weights.max()
@@ -119,19 +130,33 @@ def draw_errors(score: Score, estimates: Estimates) -> Figure:
 
 
 def _cells(rules: Rules) -> Array:
-    """Return each decision's flat index in the grid, or -1 after a split or a double."""
+    """Map each hand and upcard to its cell in the plots' grid, `[soft, total, upcard - 1]`.
+
+    Returns:
+        `[situation, upcard - 1]`, a flat index into the grid. A situation is a hand with its legal
+        actions. The index is -1 for a hand that cannot occur, or follows a split or a double.
+    """
     at = np.arange(situation_count(rules))[:, None]
     cell = np.ravel_multi_index((SOFT[HAND[at]].astype(int), TOTAL[HAND[at]], EACH_UPCARD), _GRID)
     return np.where(reachable(rules) & (FROM_SPLIT[at] + DOUBLED[at] == 0), cell, -1)
 
 
 def _grid(rules: Rules, values: Array, visits: Array) -> Array:
-    """Average `values[situation, upcard - 1]` within each cell of the grid."""
+    """Average per-hand values into the grid `[soft, total, upcard - 1]` that the plots draw.
+
+    Args:
+        rules: The rules, which decide the hands that can occur.
+        values: `[situation, upcard - 1]`, where a situation is a hand with its legal actions.
+        visits: How often each of those occurs, in the same shape. These weight the average.
+    """
     return mean_by(_cells(rules), values, visits, int(np.prod(_GRID))).reshape(_GRID)
 
 
 def _totals(grid: Array, lowest: int) -> Array:
-    """Return the totals, from `lowest` up, at which the player has a choice."""
+    """Return the hand totals, from `lowest` up, that have any data in `grid[total, upcard - 1]`.
+
+    A row is all NaN, and is left out, if the player never has a decision at that total.
+    """
     totals = np.flatnonzero(~np.isnan(grid).all(axis=1))
     return totals[totals >= lowest]
 

@@ -29,7 +29,7 @@ _DEPTH = 6
 
 
 def is_torch_module(given: object) -> bool:
-    """Return whether this is a PyTorch module, without importing PyTorch."""
+    """Return whether `given` is a `torch.nn.Module`, without importing PyTorch."""
     return "torch" in sys.modules and isinstance(given, sys.modules["torch"].nn.Module)
 
 
@@ -39,7 +39,12 @@ def _names_in(code: CodeType) -> list[str]:
 
 
 def _references(holder: object) -> list[object]:
-    """Return the objects that a function's code can name, or that any other object holds."""
+    """Return the objects that `holder` refers to directly, in a search for an agent's state.
+
+    For a function, these are the globals that it names, its closure and its default arguments. For
+    a dict, they are its default factory and nested dicts. For most other objects, they are the
+    attributes. Modules and classes are not searched.
+    """
     match holder:
         case FunctionType():
             named = map(holder.__globals__.get, _names_in(holder.__code__))
@@ -58,7 +63,11 @@ def _references(holder: object) -> list[object]:
 
 
 def _reachable_from(*roots: object) -> list[object]:
-    """Return what these objects have as attributes or name in their code, and so on."""
+    """Return `roots` and the objects that they refer to, following up to `_DEPTH` references.
+
+    References include attributes, closures and the globals that a function names. This finds the Q
+    tables, random generators and networks that a user's agent uses.
+    """
     found = {id(root): root for root in roots}
     frontier = list(roots)
     for _ in range(_DEPTH):
@@ -70,7 +79,13 @@ def _reachable_from(*roots: object) -> list[object]:
 
 @contextmanager
 def preserve_tables(agent: object, on_missing: Callable[[], None]) -> Iterator[None]:
-    """Remove the keys that the agent's `defaultdict`s gain, and call `on_missing` for each."""
+    """Keep lookups within the block from permanently growing an agent's `defaultdict` Q tables.
+
+    Args:
+        agent: A function or an object. Every `defaultdict` that it refers to, directly or not,
+            loses its new keys on exit.
+        on_missing: Called whenever a lookup finds no entry, so that unseen states can be counted.
+    """
 
     def default(factory: Callable[[], object]) -> object:
         on_missing()
@@ -91,7 +106,7 @@ def preserve_tables(agent: object, on_missing: Callable[[], None]) -> Iterator[N
 
 @contextmanager
 def preserve_modes(module: Any) -> Iterator[None]:
-    """Put each layer of a PyTorch module back in training or evaluation mode, as it was."""
+    """On exit, restore each layer of a PyTorch module to its training or evaluation mode."""
     modes = [(layer, layer.training) for layer in module.modules()]
     try:
         yield
@@ -102,7 +117,12 @@ def preserve_modes(module: Any) -> Iterator[None]:
 
 @contextmanager
 def preserve_agent_state(*roots: object) -> Iterator[None]:
-    """Restore the global random generators, and the generators and networks that `roots` use."""
+    """On exit, undo what querying an agent did to random generators and to networks' modes.
+
+    This keeps scoring an agent from changing the course of its training. It restores the global
+    generators of Python, NumPy and PyTorch. It also restores every generator, and every PyTorch
+    module's training or evaluation mode, that `roots` (such as the agent) refer to.
+    """
     with ExitStack() as undo:
         undo.callback(random.setstate, random.getstate())
         undo.callback(np.random.set_state, np.random.get_state())

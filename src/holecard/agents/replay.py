@@ -49,7 +49,17 @@ _FEW_SHOES = 200  # With fewer shoes, the variance between shoes may be underest
 
 @kernel
 def _replay(replica: Record, table: Record, action_counts: Array) -> bool:
-    """Repeat the table's last round on its replica, and return whether the two were identical."""
+    """Replay a finished round on a private copy of the game, to check that it followed the rules.
+
+    Args:
+        replica: The copy of the blackjack table, as it was before the round. It is advanced.
+        table: The real table, whose recorded actions are repeated.
+        action_counts: `[situation, upcard - 1, action]`, a tally of what the agent has played with
+            each hand, to which this round's actions are added.
+
+    Returns:
+        Whether the replay dealt the same cards and paid the same reward.
+    """
     deal(replica)
     begin(replica)
     for nth in range(table.moved):
@@ -75,7 +85,24 @@ def _settle(
     bets: Array,
     trusted: bool,
 ) -> tuple[bool, float]:
-    """Return whether every replay has matched so far, and the last round's control variate."""
+    """Check finished rounds by replaying them, and add their winnings to the running sums.
+
+    This is the compiled body of `ReplayVerifier.settle`. Once a replay has differed from the real
+    round, later rounds are summed with no replay and no control variate.
+
+    Args:
+        buffers: Byte views of the real blackjack tables, their private copies, the sums for each
+            shoe in play, and the overall sums. All but the first are updated.
+        rounds: A row for each round: the table's index, the index of the card count before the
+            deal, the bet, whether it was insured, and the number of rounds left to play.
+        baseline: The value function from which the control variates are computed.
+        action_counts: A tally of the agent's actions by hand and upcard, which is updated.
+        bets: The sum of the bets at each card count, which is updated.
+        trusted: Whether every earlier replay matched.
+
+    Returns:
+        Whether every replay has matched so far, and the last round's control variate.
+    """
     tables, replicas = buffers[0].view(TABLE), buffers[1].view(TABLE)
     shoe_sums, accumulators = buffers[2].view(SHOE_ACCUMULATOR), buffers[3].view(ACCUMULATOR)
     variate = 0.0
@@ -112,22 +139,28 @@ def _close_shoes(shoe_sums: Array, accumulators: Array) -> None:
 
 
 class VerifiedSums(NamedTuple):
-    """The running sums of some rounds, with and without variance reduction.
+    """Running sums of an agent's winnings, from which a mean and its standard error are computed.
 
     Attributes:
-        accumulators: One row for each of the four kinds of sum.
-        bets: The sum of the agent's bets at each count.
+        accumulators: Four rows of sums. The first two have the control variate subtracted, and are
+            for a flat bet of one and for the agent's own bets. The last two are the same without
+            it.
+        bets: The sum of the agent's bets at each card count.
     """
 
     accumulators: Array
     bets: Array
 
     def plus(self, other: "VerifiedSums") -> "VerifiedSums":
-        """Return the sums of both sets of rounds together."""
+        """Combine these sums of winnings and bets with those of another batch of rounds."""
         return VerifiedSums(self.accumulators + other.accumulators, self.bets + other.bets)
 
     def running_sums(self, adjusted: bool) -> tuple[RunningSums, RunningSums]:
-        """Return the sums at a flat bet of one, and at the agent's own bets."""
+        """Return the sums of winnings at a flat bet of one, and those at the agent's own bets.
+
+        `adjusted` chooses the sums from which the control variate has been subtracted, to reduce
+        their variance. Otherwise they are of the raw winnings.
+        """
         flat, own_bet = (
             self.accumulators[:_FLAT_PLAIN] if adjusted else self.accumulators[_FLAT_PLAIN:]
         )
@@ -135,19 +168,27 @@ class VerifiedSums(NamedTuple):
 
     @property
     def implausible(self) -> bool:
-        """Whether the control variate is so far from zero that the agent must see hidden cards."""
+        """Whether the control variates add up to too much for chance, suggesting a leak.
+
+        They have mean zero unless the agent can see hidden cards. A total far from zero means that
+        the variance-reduced estimate would be biased, and must not be used.
+        """
         sums = RunningSums(self.accumulators[_FLAT_ADJUSTED])
         variate = sums.rewards.total - sums.adjusted_sums[:, 1].sum()
         return bool(variate**2 > _IMPLAUSIBLE_Z**2 * (sums.rewards.squares + sums.rounds))
 
 
 def empty_sums() -> VerifiedSums:
-    """Return the sums of no rounds."""
+    """Return all-zero sums of winnings and bets, ready for rounds to be added."""
     return VerifiedSums(np.tile(new_accumulator(), (_KINDS, 1)), np.zeros(len(COUNTS)))
 
 
 class ReplayVerifier:
-    """Replays finished rounds on private replicas of the tables, and sums their results.
+    """Checks an agent's rounds by replaying them, and sums their winnings with reduced variance.
+
+    Each finished round is replayed on a private copy of its blackjack table, to make sure that no
+    wrapper changed the deal. The control variate, a zero-mean measure of how lucky the cards were,
+    is computed on that copy.
 
     The control variate's baseline is the value function of a policy. That policy starts as `guess`
     and is refitted to the agent's past actions, so the agent is never asked anything extra.
@@ -155,7 +196,7 @@ class ReplayVerifier:
     Attributes:
         strategy: The current estimate of the agent's policy.
         trusted: Whether every round so far was dealt and paid as the rules say.
-        rounds: The number of rounds settled.
+        rounds: The number of rounds recorded so far.
     """
 
     def __init__(self, rules: Rules, guess: Strategy, tables: int = 1) -> None:
@@ -170,16 +211,19 @@ class ReplayVerifier:
         self._buffers = self.replicas.view(np.uint8), self._shoe_sums.view(np.uint8)
 
     def replicate(self, tables: Array) -> None:
-        """Start the replicas as copies of these tables, whose shoes must be fresh."""
+        """Take the private copies of the blackjack tables on which rounds will be replayed.
+
+        `tables` is an array of `TABLE` records, whose shoes must not have been dealt from yet.
+        """
         self.replicas.view(np.uint8)[: tables.nbytes] = tables.view(np.uint8)
 
     def settle(self, table_bytes: Array, rounds: Array) -> float:
-        """Verify and record rounds that have just ended.
+        """Check rounds that have just ended by replaying them, and add their winnings to the sums.
 
         Args:
-            table_bytes: The real tables, viewed as bytes.
-            rounds: A row for each round: the table's index, the index of the count before the deal,
-                the bet, whether it was insured, and the number of rounds left to play.
+            table_bytes: The records of the real blackjack tables, viewed as bytes.
+            rounds: A row for each round: the table's index, the index of the card count before the
+                deal, the bet, whether it was insured, and the number of rounds left to play.
 
         Returns:
             The control variate of the last round.
@@ -194,11 +238,20 @@ class ReplayVerifier:
 
     @property
     def refit_is_due(self) -> bool:
-        """Whether the rounds have doubled since the baseline was last fitted."""
+        """Whether it is time to fit the control variate's baseline to the agent's actions again.
+
+        That is after `_FIRST_REFIT` rounds and then whenever their number has doubled, as long as
+        every replay has matched.
+        """
         return self.trusted and self.rounds >= self._next_refit
 
     def refit(self) -> None:
-        """Fit the baseline to the agent's play. Call it between shoes: a shoe has one baseline."""
+        """Estimate the agent's policy from its actions so far, and rebuild the baseline from that.
+
+        The baseline is the value function behind the control variate: the closer it is to the
+        agent's, the more variance is removed. Call this only between shoes, since all the rounds of
+        a shoe must use the same baseline.
+        """
         rows = observations(self.rules, "total")[:, 0]
         first, group = unique_rows(rows)  # Hands with the same observation share their counts.
         pooled = np.zeros((len(first), *self._action_counts.shape[1:]))
@@ -208,14 +261,27 @@ class ReplayVerifier:
         self._next_refit = 2 * self.rounds
 
     def close(self) -> VerifiedSums:
-        """End the shoes in play, and return the sums of the rounds since the last call."""
+        """Return the sums of winnings and bets recorded since the last call, and start new sums.
+
+        Winnings are totalled shoe by shoe, because the rounds of one shoe are correlated. Any shoe
+        still in play is counted as finished, so that its rounds are included.
+        """
         sums, self._sums = self._sums, empty_sums()
         _close_shoes(self._shoe_sums, sums.accumulators.ravel().view(ACCUMULATOR))
         return sums
 
 
 class VarianceReducer:
-    """Follows a Gymnasium loop on one of holecard's one-round environments."""
+    """Reduces the variance of an expected value that is measured in an ordinary Gymnasium loop.
+
+    Call `record` after each round, and `reduce` at the end for the improved estimate. It subtracts
+    a control variate, a zero-mean measure of how lucky the cards were.
+
+    Args:
+        base: The unwrapped environment: one of holecard's, in which an episode is one round.
+        guess: The policy that the agent is assumed to follow until its actions have been seen.
+        seed: The seed of the loop's first `reset`, so that the same cards can be dealt in replays.
+    """
 
     def __init__(self, base: SingleSeatEnv[Any], guess: Strategy, seed: int) -> None:
         self.base, self.verifier = base, ReplayVerifier(base.rules, guess)
@@ -224,7 +290,12 @@ class VarianceReducer:
         self._adjusted_moments = np.zeros(3)
 
     def record(self, winnings: float, rounds_left: int) -> None:
-        """Record the round that has just ended, which paid `winnings` through the wrappers."""
+        """Check the round that has just ended by replaying it, and add it to the estimate.
+
+        Args:
+            winnings: The round's total reward, as the environment's wrappers reported it.
+            rounds_left: How many rounds the simulation had left to play, including this one.
+        """
         verifier, handle = self.verifier, getattr(self.base, "handle", None)
         if handle is None or not verifier.trusted:
             verifier.trusted = False
@@ -237,7 +308,12 @@ class VarianceReducer:
             verifier.refit()
 
     def reduce(self, plain: Simulation) -> Simulation:
-        """Return the variance-reduced result, or `plain` if any round failed its check."""
+        """Return the simulation's result with a lower-variance mean and its standard error.
+
+        `plain` is the result from simply averaging the rounds' winnings. It is returned unchanged
+        if the control variates cannot be trusted: if a round differed from its replay, or the agent
+        seems to see hidden cards.
+        """
         verified = self.verifier.close()
         if not self.verifier.trusted or verified.implausible:
             return plain

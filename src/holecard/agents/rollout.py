@@ -110,7 +110,11 @@ def _reset(env: Env, seed: int | None) -> tuple[Any, dict[str, Any]]:
 
 
 class StrategyAgent(Agent):
-    """A `Strategy` as an agent. It reads its cards from the table, whatever the wrappers show."""
+    """An `Agent` that plays a fixed `Strategy`, such as basic strategy, in a Gymnasium loop.
+
+    It ignores the observation and reads the cards from the unwrapped environment, so observation
+    wrappers do not affect it.
+    """
 
     def __init__(self, strategy: Strategy, env: Env) -> None:
         super().__init__()
@@ -133,11 +137,12 @@ class StrategyAgent(Agent):
 
 @dataclass(frozen=True)
 class AgentSimulation(Simulation):
-    """The result of `holecard.simulate`: a `Simulation`, and how the agent was understood.
+    """The result of `holecard.simulate`: an estimated expected value, and notes on the agent.
 
     Attributes:
-        layout: The conventions that were used for a table, a function or a model, or None.
-        notes: Sentences that say what was declared or inferred.
+        layout: The order of observation fields and of actions that was used for a table, a function
+            or a model. It is None for other strategies.
+        notes: Sentences that say what was declared or inferred about that format.
 
     Example:
         >>> import holecard
@@ -149,10 +154,11 @@ class AgentSimulation(Simulation):
     notes: tuple[str, ...] = field(default=(), repr=False)
 
     def as_json(self) -> dict[str, Any]:
-        """Convert the result to plain values.
+        """Convert the simulation's result to a dict that can be written as JSON.
 
         Returns:
-            The figures, and how the agent was read if it has a layout.
+            The estimate and its statistics. For a user's table, function or model, it also says how
+            the agent's observations and actions were interpreted.
 
         Example:
             >>> import holecard
@@ -165,7 +171,7 @@ class AgentSimulation(Simulation):
         return super().as_json() | read | {"missing_states": self.missing_states}
 
     def report(self) -> Report:
-        """Describe the estimate, and how the agent was understood."""
+        """Build a report of the estimated expected value, and how the agent was interpreted."""
         report, notes = super().report(), [*self.notes]
         if self.missing_states:
             notes.append(f"Its table has no values for {plural(self.missing_states, 'state')}.")
@@ -197,7 +203,8 @@ def simulate(
             code. An agent, or a strategy in a changed game, plays 100,000 in the Gymnasium loop.
         seed: The random seed.
         env: The environment, as an alternative to `rules`.
-        layout: The conventions of a table, a function or a model, where they are not inferred.
+        layout: How a table, a function or a model orders an observation's fields and numbers its
+            actions. Default: inferred.
         workers: How many cores the compiled simulator uses. Default: all.
         progress: A function that is called with the rounds done and the total.
 
@@ -229,7 +236,19 @@ def simulate(
 def _simulate(
     player: Play | Agent, env: Any, rounds: Any, seed: int, workers: int | None, progress: Progress
 ) -> Simulation:
-    """Use the compiled simulator for a strategy in an unchanged game, and else Gymnasium's loop."""
+    """Simulate a player in the fast compiled simulator if possible, or else in a Gymnasium loop.
+
+    The compiled simulator takes a named strategy, a chart, a run or a file, if no wrapper changes
+    the game. Functions, models and Q tables in memory play in the loop.
+
+    Args:
+        player: A fixed strategy with its rules (a `Play`), or an `Agent` to ask at each step.
+        env: The environment. It may be None for a `Play`.
+        rounds: How many rounds to play, or None for the chosen simulator's default.
+        seed: The random seed.
+        workers: How many cores the compiled simulator uses, or None for all.
+        progress: Called with the rounds done and the total.
+    """
     if isinstance(player, Agent):
         return _roll_out(player, env, rounds, seed, progress)
     strategy, rules = player.strategy, player.rules
@@ -254,7 +273,12 @@ def _roll_out(
     progress: Progress,
     guess: Strategy | None = None,
 ) -> Simulation:
-    """Play in the Gymnasium loop. The control variates assume `guess` until they see real play."""
+    """Estimate an agent's expected value per round by playing episodes in a Gymnasium loop.
+
+    On holecard's own environments, control variates reduce the variance. They need a model of the
+    agent's policy, which starts as `guess` (default: basic strategy) and is then fitted to the
+    agent's actions. `rounds` defaults to `PYTHON_ROUNDS`.
+    """
     base, rng, moments = env.unwrapped, np.random.default_rng([seed, 1]), np.zeros(3)
     rounds, reducer, largest_win = rounds or PYTHON_ROUNDS, None, 0.0
     if isinstance(base, SingleSeatEnv):

@@ -69,7 +69,12 @@ class Submission(NamedTuple):
 
     @contextmanager
     def on_disk(self) -> Iterator[tuple[list[Path], str]]:
-        """Yield the paths, unpacked if need be, and a prefix to drop from them in messages."""
+        """Make the student's files available on disk for the duration of a `with` block.
+
+        It yields their paths and a prefix. If the class came as a zip archive, the files are
+        unpacked into a temporary folder, and the prefix is that folder's path, for the caller to
+        remove from messages. Otherwise the prefix is empty.
+        """
         if not self.archive:
             yield self.paths, ""
             return
@@ -83,13 +88,18 @@ class Submission(NamedTuple):
 
 
 class Roster(NamedTuple):
-    """A class's submissions, and the names of the entries that were taken for no student's."""
+    """The students of a class that is to be graded, with the files that each handed in.
+
+    Attributes:
+        submissions: One for each student.
+        ignored: The names of files and folders that are no student's work, such as a README.
+    """
 
     submissions: list[Submission]
     ignored: list[str]
 
     def digests(self) -> dict[str, str]:
-        """Return a digest of each submission, so that a change in any is noticed."""
+        """Return a hash of each student's files, by name, to tell whether a submission changed."""
         archives = {one.archive for one in self.submissions if one.archive}
         of_archive = {archive: _digest([archive]) for archive in archives}
         return {
@@ -99,11 +109,11 @@ class Roster(NamedTuple):
 
 
 def read_roster(given: Sequence[Path], out: Path | None) -> Roster:
-    """List the students in what a teacher named.
+    """Work out who is in a class, and which files are whose, from the paths that a teacher gave.
 
     Args:
         given: One class as a folder or an archive, or several students' files and folders.
-        out: The folder that the grades will go to, which is no student's.
+        out: The folder that the grades will go to, if any. It is never taken for a student's.
 
     Raises:
         InputError: There is no student, or there are too many.
@@ -127,7 +137,15 @@ def read_roster(given: Sequence[Path], out: Path | None) -> Roster:
 
 
 def _roster(entries: list[Entry], archive: Path | None) -> Roster:
-    """Group a class's entries by student, and name the students."""
+    """Group a class's files and folders by student, and give each student a unique name.
+
+    Each entry is one student, except that files which a learning platform such as Canvas named for
+    the same student are grouped. Metadata and earlier gradebooks are listed as ignored.
+
+    Args:
+        entries: The files and folders at the top level of the class.
+        archive: The zip archive that holds them, or None if they are on disk.
+    """
     if len(entries) > 10 * MAX_STUDENTS:
         raise _too_many(len(entries))
     stems = {Path(entry.name).stem for entry in entries}
@@ -157,7 +175,11 @@ def _too_many(students: int) -> InputError:
 
 
 def _class_members(folder: Entry, out: Path | None) -> list[Entry]:
-    """Return a class folder's entries, or those of the wrapper folder that it holds alone."""
+    """List the files and folders in a class's folder, which are mostly one for each student.
+
+    If all the students are inside a single subfolder, such as `submissions/`, its contents are
+    listed in its place. `out`, the folder for the grades, does not count when deciding that.
+    """
     members = _contents(folder)
     metadata = [*filter(_is_metadata, members)]
     rest = [member for member in members if not (member in metadata or _is_same(member, out))]
@@ -167,7 +189,11 @@ def _class_members(folder: Entry, out: Path | None) -> list[Entry]:
 
 
 def _is_wrapper(entry: Entry) -> bool:
-    """Whether the only entry of a class holds the students, rather than being a student."""
+    """Guess whether the lone entry in a class's folder is a subfolder that holds all the students.
+
+    The alternative is that it is one student's work. It is taken to hold the students if it has
+    several folders or more than two tables, is in a zip archive, or has a name like `submissions`.
+    """
     if not entry.is_dir() or _is_run(entry) or len(_absolute(entry).parts) > _DEEPEST_WRAPPER:
         return False
     inside = [member for member in _contents(entry) if not _is_metadata(member)]
@@ -181,10 +207,13 @@ def _is_wrapper(entry: Entry) -> bool:
 
 
 def _is_class(path: Path, alone: bool) -> bool:
-    """Return whether a path is a folder of students.
+    """Guess whether a path is a folder of many students' work, and not one student's submission.
 
-    A folder that is named alone is one. Among several paths, it is one only if the paths of its
-    tables seem to name several people.
+    Args:
+        path: One of the paths that the teacher gave. A file or a saved run is never a class.
+        alone: Whether it was the only path given, in which case any other folder is a class. Among
+            several paths, a folder is a class only if its files seem to be named for several
+            people.
     """
     if not path.is_dir() or _is_run(path):
         return False
@@ -206,7 +235,11 @@ def _is_metadata(entry: Entry) -> bool:
 
 
 def _is_gradebook(entry: Entry, students: set[str]) -> bool:
-    """Whether an entry holds only the teacher's earlier grades of these students."""
+    """Return whether a folder is the output of an earlier grading, and so is not a submission.
+
+    It must have been saved by `holecard grade`, must list at least one of the names in `students`,
+    and must hold no file that could be a strategy.
+    """
     with suppress(InputError, OSError, KeyError, TypeError):
         if isinstance(entry, Path) and (saved := parse_manifest(entry))["kind"] == "grade":
             graded = set(saved["request"]["students"]) - {entry.name}
@@ -215,7 +248,15 @@ def _is_gradebook(entry: Entry, students: set[str]) -> bool:
 
 
 def _unique_names(students: list[tuple[str, Path]]) -> list[str]:
-    """Name each (stem, path) by its stem, or by as much of its path as makes the name unique."""
+    """Give each student a name that is unique in the class.
+
+    Args:
+        students: For each student, the preferred name (usually a file's stem) and the file's path.
+
+    Returns:
+        The names, in order. Where preferred names clash, more of the path is used, and as a last
+        resort a number is added.
+    """
     forms = []  # For each student, the possible names from the shortest to the longest.
     for stem, path in students:
         whole = _absolute(path)
@@ -248,7 +289,10 @@ def _digest(paths: Sequence[Path]) -> str:
 
 
 def _absolute(entry: Entry) -> Path:
-    """Return an absolute path. A link is not resolved, since its own name is the student's."""
+    """Return the absolute path of a student's file or folder, without resolving symbolic links.
+
+    A student is named after the link, and its target may have another name.
+    """
     return Path(os.path.abspath(str(entry)))  # noqa: PTH100
 
 

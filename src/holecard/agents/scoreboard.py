@@ -16,18 +16,23 @@ from holecard.storage.manifest import ARRAYS, PAGE, Files, as_npz, checksum
 
 
 class Scoreboard(NamedTuple):
-    """One or more scores, each with the name that the user gave its strategy."""
+    """The exact scores of one or more strategies, to be printed or saved side by side.
+
+    Attributes:
+        scores: Pairs of the name that the user gave a strategy, and its score.
+        plots: Whether the report includes plots.
+    """
 
     scores: Sequence[tuple[str, AgentScore]]
     plots: bool = False
 
     def as_json(self) -> dict[str, Any]:
-        """Return one score's keys, or `results` with a list of several."""
+        """Return the scores as JSON data: one score's dict, or `{"results": [...]}` for several."""
         results = [{"strategy": name} | score.as_json() for name, score in self.scores]
         return results[0] if len(results) == 1 else {"results": results}
 
     def to_csv(self) -> str:
-        """Return a table with a row of figures for each strategy."""
+        """Return CSV text with a row for each strategy: name, expected value, regret and so on."""
         rows = [[name, *score_results(score).values()] for name, score in self.scores]
         return as_csv(["strategy", *score_results(self.scores[0][1])], rows)
 
@@ -36,7 +41,7 @@ class Scoreboard(NamedTuple):
         reports = [score.report(name, self.plots) for name, score in self.scores]
         if len(reports) == 1:
             return reports[0]
-        names_by_rules: dict[Rules, list[str]] = {}  # Runs bring their own rules.
+        names_by_rules: dict[Rules, list[str]] = {}  # Saved runs may differ in their rules.
         blocks: list[Block] = []
         for (name, score), report in zip(self.scores, reports, strict=True):
             names_by_rules.setdefault(score.rules, []).append(name)
@@ -49,7 +54,11 @@ class Scoreboard(NamedTuple):
         return Report("Exact scores", [*summary, *blocks])
 
     def write(self, folder: Folder) -> None:
-        """Write the page and the tables. One score alone is stored with its strategy."""
+        """Save the scores in `folder`: an HTML report, and CSV files of results and mistakes.
+
+        If there is only one score, its strategy and any action values are saved too, so that the
+        folder can be scored again.
+        """
         mistakes = (
             [name, *(getattr(mistake, column) for column in MISTAKE_COLUMNS)]
             for name, score in self.scores
@@ -68,7 +77,11 @@ class Scoreboard(NamedTuple):
 
 
 def save_score(score: Score, path: str | Path, force: bool) -> Folder:
-    """Write the folder for `holecard.save(score, path)`, and return it."""
+    """Save one score, with its report and its strategy, in the folder `path`.
+
+    This is what `holecard.save` calls for a score. `force` allows a different result in that folder
+    to be replaced. It returns the `Folder` that was written.
+    """
     policy = checksum(score.strategy.probabilities.tobytes())
     folder = Folder(path, "score", {"rules": score.rules.as_json(), "policy": policy}, force)
     Scoreboard([("Your blackjack agent", AgentScore.of(score))], plots=True).write(folder)

@@ -7,10 +7,13 @@ that strategy, with no sampling. For `score(Q, env)` the steps are:
 1. `open_player` finds the environment's rules, with `agents.environments`.
 2. It has `readers.reader` turn Q into a `QTable`. There, `readers.columns` tells the states from
    the values, and `readers.conventions` infers the order of a state's parts and of the actions.
-3. `QTable.play`, in `readers.qtable`, looks up every decision of the game. That makes a `Play`.
+3. `QTable.play`, in `readers.qtable`, looks up every decision of the game and returns a
+   `TablePlay`. `_play_of_reading` converts that to a `Play`: the strategy with its rules.
 4. `Play.score` calls the solver, in `exact.score`.
 5. `AgentScore.report` lists the blocks of the page. `agents.plots` draws its figures, and
    `report.html` renders it.
+6. If the user saves the score, `saving.save` passes it to `scoreboard.save_score`, which writes
+   the folder.
 """
 
 import warnings
@@ -98,11 +101,13 @@ def score(
         strategy: A name such as "basic", a `Strategy`, a run, a run's folder, a saved score, or a
             file with a chart or a Q table. Or an agent: a Q table, a function of the observation,
             a PyTorch module or a Stable-Baselines3 model.
-        rules: The rules, or an environment. Default: those that `strategy` brings, if any. Given
-            rules, a function receives the observation of `Blackjack-v1` if they only allow hitting
-            and standing, and otherwise that of `Blackjack-v0`.
+        rules: The rules, or an environment. Default: the rules stored with a run or a saved score,
+            or implied by a table, and otherwise the default rules. Given rules, a function receives
+            the observation of `Blackjack-v1` if they only allow hitting and standing, and otherwise
+            that of `Blackjack-v0`.
         env: The environment, as an alternative to `rules`.
-        layout: The conventions of a table, a function or a model, where they are not inferred.
+        layout: How a table, a function or a model orders an observation's fields and numbers its
+            actions. Default: inferred.
 
     Returns:
         The score. `holecard.save` writes its page.
@@ -136,12 +141,29 @@ def score(
 
 
 def read_layout(layout: object) -> Layout | None:
-    """Validate a `layout` argument, which may also be a dict of its fields."""
+    """Validate a user's `layout` argument, and return it as a `Layout`, or None if it is empty.
+
+    A `Layout` declares the format of an agent's observations and actions. A dict of its fields is
+    accepted too.
+    """
     return check("layout", layout or None, Layout | None)
 
 
 class Play(NamedTuple):
-    """A strategy under known rules. The other fields become those of its `AgentScore`."""
+    """A complete strategy and the rules to play it under, ready to be scored or simulated.
+
+    The remaining fields say where the strategy came from, and are copied to its `AgentScore`.
+
+    Attributes:
+        strategy: The action probabilities for every hand and upcard.
+        rules: The rules of the game.
+        estimates: The agent's own action values, if it has any.
+        missing_states: The number of states for which the agent's table had no answer.
+        layout: The format of the agent's observations and actions, declared or inferred.
+        notes: Sentences for the user about how the agent was interpreted.
+        path: The file that was read, if any.
+        chart: The strategy chart that was read, if any.
+    """
 
     strategy: Strategy
     rules: Rules
@@ -153,7 +175,7 @@ class Play(NamedTuple):
     chart: Chart | None = None
 
     def score(self) -> "AgentScore":
-        """Score the strategy exactly."""
+        """Compute the strategy's exact expected value, regret and mistakes under `self.rules`."""
         exact = score_strategy(self.strategy, solution_of(self.rules))
         return AgentScore.of(exact, **self._asdict() | {"strategy": exact.strategy})
 
@@ -161,17 +183,22 @@ class Play(NamedTuple):
 def open_player(
     given: PlayerLike, game: RulesOrEnv, layout: Layout | None, training: bool = False
 ) -> tuple[Play | Agent, Any]:
-    """Decide how a user's strategy or agent is to be played.
+    """Convert whatever a user gave as a strategy or an agent to one of two standard forms.
+
+    A name, a run, a chart or, usually, a Q table becomes a `Play`: a complete strategy with its
+    rules. A function or a model becomes an `Agent`, which must be asked about each observation. So
+    does a table whose environment has custom observations or action masks.
 
     Args:
-        given: What `score` takes.
-        game: Rules, an environment, or None for the rules that `given` brings.
-        layout: The declared conventions.
-        training: Whether the agent is still learning, so that a table's gaps are not refused.
+        given: A strategy's name, a file, a run, a Q table, a function or a model.
+        game: Rules or an environment. With None, the rules stored with `given` or implied by it are
+            used, or else the default rules.
+        layout: The format of the agent's observations and actions, if the user declared one.
+        training: Whether the agent is still learning, so that a table may still lack many states.
 
     Returns:
-        An `Agent`, which must be asked state by state, and its environment. Or a `Play`, and the
-        environment if one was given.
+        An `Agent` and the environment that it is to play. Or a `Play`, and the environment if one
+        was given, or else None.
     """
     env = game if isinstance(game, gym.Env) else None
     # Behind a mask or an observation wrapper, a table must be looked up state by state.
@@ -180,18 +207,30 @@ def open_player(
     if is_source(player):
         source = _open_for_lookup(player, layout) if needs_lookup else open_source(player, layout)
         if not isinstance(source, Path):
+            # A name, a chart, a run or a table's file gives a whole strategy, ready to score.
             return play_of_source(source, strategy_rules(game, own_rules(source))), env
-        given = source
+        given = source  # A table's file that needs lookup, which `adapt` reads below.
     elif is_table(player) and not needs_lookup:
         reading = read_strategy(player, layout, training=training)
         rules = strategy_rules(game, getattr(reading.policy, "default_rules", Rules()))
+        # A table in memory also gives a whole strategy, since the rules decide its states.
         return _play_of_reading(reading, rules, greedy), env
     env = env or default_env(read_rules(game), layout)  # type: ignore[arg-type]
+    # A function, a model or a table that needs lookup must be asked about each observation.
     return adapt(given, env, layout, training), env
 
 
 def _open_for_lookup(given: Any, layout: Layout | None) -> Source | Path:
-    """Open a source, or return a table's path, since its keys may be wrapped observations."""
+    """Open a strategy's name, file or run for an environment with custom observations or masks.
+
+    A Q table's keys may then be in a format that only the environment can explain. So for a file
+    that holds a table, or that cannot be parsed yet, this returns the path, to be read later with a
+    sample observation. Anything else, such as a chart or a run, is returned opened.
+
+    Args:
+        given: The user's strategy argument.
+        layout: The declared format of a file's states and actions, or None to infer it.
+    """
     try:
         source = open_source(given, layout)
     except InputError:
@@ -215,7 +254,11 @@ def _play_of_reading(reading: Reading | ReadStrategy, rules: Rules, greedy: bool
 
 
 def play_of_source(source: Source, rules: Rules) -> Play:
-    """Return the play of a name, a file or a run. A run's values hold only for its own rules."""
+    """Work out the complete strategy that an opened name, file or run plays under `rules`.
+
+    The result is ready to score. It includes a run's learned action values only if `rules` are
+    those that the run was made under, since the values do not hold for other rules.
+    """
     if isinstance(source, ReadStrategy):
         return _play_of_reading(source, rules)._replace(path=source.path)
     estimates = getattr(source, "estimates", None) if own_rules(source) == rules else None
@@ -265,7 +308,17 @@ def query_strategy(agent: Agent, states: StateSpace, repeats: int, trial: bool) 
 
 
 def _check_in_play(agent: Agent, states: StateSpace, answers: Array) -> None:
-    """Play real rounds at random, and check that the agent answers as it did out of play."""
+    """Check that an agent's actions depend on its observation alone, by playing real rounds.
+
+    The rounds are played with random actions. At each decision the agent is asked again. If its
+    answer or the action mask differs from the one on record, something is reading the environment's
+    hidden state, and `NotEnumerable` is raised.
+
+    Args:
+        agent: The agent.
+        states: Every observation and action mask of its environment.
+        answers: `[state, action]`, the probabilities that it gave when no round was in progress.
+    """
     rng = np.random.default_rng(0)
     with scratch_round(states.base) as observation:
         for _ in range(_TRIAL_STEPS):
@@ -285,11 +338,14 @@ def _check_in_play(agent: Agent, states: StateSpace, answers: Array) -> None:
 
 
 def _other_layouts(result: "AgentScore", declared: Layout, chose_env: bool) -> Iterator[Layout]:
-    """Yield the layouts that a poorly scoring function or model may have been written for.
+    """Yield other formats of observations and actions that could explain an agent's poor score.
+
+    A function or a model may have been written with hit and stand swapped, with totals that start
+    at 12, or for another observation. Each `Layout` yielded changes one of those.
 
     Args:
-        result: Its score.
-        declared: What the user declared, which is never questioned.
+        result: The agent's score.
+        declared: The format that the user declared. A field that is set there is never changed.
         chose_env: Whether holecard chose the environment, and so the observation.
     """
     assert result.layout
@@ -309,7 +365,17 @@ def _other_layouts(result: "AgentScore", declared: Layout, chose_env: bool) -> I
 def _with_layout_advice(
     result: "AgentScore", given: object, states: StateSpace, layouts: Iterator[Layout]
 ) -> "AgentScore":
-    """Warn if the agent plays far better under another layout. The score itself stays as it is."""
+    """Warn if an agent would score far better with its observations or actions in another format.
+
+    Args:
+        result: The agent's score.
+        given: The user's function or model.
+        states: Every observation and action mask of its environment.
+        layouts: The other formats to try, such as one with hit and stand swapped.
+
+    Returns:
+        `result` with the same figures, and with any warning added to its notes.
+    """
     solution = solution_of(states.rules)
     for layout in layouts:
         with suppress(InputError):
@@ -331,10 +397,11 @@ class AgentScore(Score):
     """The result of `holecard.score`: a `Score`, with what is known about the agent.
 
     Attributes:
-        layout: The conventions that were used for a table, a function or a model, declared or
-            inferred. It is None for a built-in strategy or a run.
+        layout: The order of observation fields and of actions that was used for a table, a function
+            or a model, declared or inferred. It is None for a built-in strategy or a run.
         notes: Sentences that say how the agent was understood.
-        curve: (rounds, regret) points, if the agent was scored on the `Watch` that watched it.
+        curve: The learning curve as (rounds, regret) points, if the agent was scored on the
+            `holecard.Watch` wrapper that recorded its training.
         estimates: The agent's own action values, if it has any.
         path: The file that was read, if any.
         chart: The chart as it was read, if the strategy was one.
@@ -356,7 +423,7 @@ class AgentScore(Score):
 
     @classmethod
     def of(cls, score: Score, **details: Any) -> Self:
-        """Extend a `Score` with the given attributes."""
+        """Build an `AgentScore` from a `Score` and further fields, such as `notes=...`."""
         return cls(**{part.name: getattr(score, part.name) for part in fields(score)} | details)
 
     def __eq__(self, other: object) -> bool:
@@ -372,14 +439,18 @@ class AgentScore(Score):
 
     @property
     def read_as(self) -> str:
-        """The `notes` as one paragraph, after the name of the file that was read."""
+        """A paragraph for the user on how the agent's states and actions were interpreted.
+
+        It starts with the name of the agent's file, if one was read.
+        """
         return " ".join([f"{self.path.name}:", *self.notes] if self.path else self.notes)
 
     def as_json(self) -> dict[str, Any]:
-        """Convert the score to plain values.
+        """Convert the score to a dict that can be written as JSON.
 
         Returns:
-            The figures, the rules, the mistakes, and how the agent was read.
+            The expected value, the regret and related figures, the rules and the mistakes. For a
+            user's own agent, it also says how its states and actions were interpreted.
 
         Example:
             >>> import holecard
@@ -435,7 +506,11 @@ class AgentScore(Score):
         return Report(title, [*blocks, *value_sections(self, plots)])
 
     def _mistakes_table(self) -> Table:
-        """In a game of hit or stand, add each mistake's state as the agent sees it."""
+        """Build the report's table of the strategy's mistakes.
+
+        If the game allows only hitting and standing and the format of the agent's states is known,
+        a column shows each mistake's state in that format, so the user can find it in a Q table.
+        """
         table = mistakes_table(self)
         if self.layout and self.layout.state and only_hits_or_stands(self.rules):
             with suppress(InputError):  # The layout may have parts that a mistake does not fix.
@@ -450,7 +525,11 @@ class AgentScore(Score):
 
 
 def chart_blocks(score: AgentScore) -> Iterator[Block]:
-    """Yield the strategy's chart, as it was read or as it mostly plays, beside basic strategy."""
+    """Yield the report blocks that show a scored strategy as a chart, beside basic strategy.
+
+    A strategy that was given as a chart is shown as given. For any other, each cell shows the
+    action that it usually takes with that hand, and a note says so.
+    """
     name = "as read" if score.chart else "its play"
     yield chart_against_basic(solution_of(score.rules), score.strategy, score.chart, name=name)
     if not score.chart:
@@ -461,7 +540,13 @@ def chart_blocks(score: AgentScore) -> Iterator[Block]:
 
 
 def _plot(name: str, description: str, *arguments: Any) -> Plot:
-    """Return a block for the figure that `plots.FIGURES[name]` draws from these arguments."""
+    """Return a report block for one of a score's plots, which is drawn only when it is shown.
+
+    Args:
+        name: The key of the drawing function in `agents.plots.FIGURES`, such as "regret".
+        description: The alternative text for screen readers.
+        *arguments: The arguments for the drawing function.
+    """
 
     def draw() -> Any:
         from holecard.agents.plots import FIGURES  # Matplotlib is slow to import.
@@ -472,7 +557,7 @@ def _plot(name: str, description: str, *arguments: Any) -> Plot:
 
 
 def learning_blocks(score: AgentScore) -> list[Block]:
-    """Return the plot of `score.curve`, with its explanation."""
+    """Return report blocks that plot and explain the agent's regret over the course of training."""
     text = (
         "Each dot is the exact regret of the agent's greedy policy at that time. Lower is better. "
         "Both axes are logarithmic, and a regret of zero is drawn at 0.00001."

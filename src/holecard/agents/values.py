@@ -26,8 +26,8 @@ def values(
         rules: An environment, whose observations become the keys, or rules, whose keys are `State`
             tuples that tell every different decision apart.
         agent: Anything that `holecard.score` takes. Default: optimal play, which gives V* and Q*.
-        layout: The user's conventions. They apply to `agent`, and to the keys, actions and unit of
-            the result. States below its `first_total` are left out.
+        layout: The user's format for states and actions. It applies to `agent`, and to the keys,
+            actions and reward unit of the result. States below its `first_total` are left out.
 
     Returns:
         `v[state]` and `q[state][action]` for every state with a choice, in initial bets.
@@ -72,7 +72,14 @@ def values(
 def _keyed(
     evaluation: Evaluation, keys: Iterable[Hashable], actions: Mapping[Any, str] | None = None
 ) -> Values:
-    """Pool the rows of an evaluation that share a key, and leave out those whose key is None."""
+    """Convert arrays of exact values to the dicts `v[key]` and `q[key][action]` for a user.
+
+    Args:
+        evaluation: State values, action values and visit frequencies, with a row for each state.
+        keys: The user's key for each row. Rows that share a key are averaged, weighted by their
+            visits. A row whose key is None is left out.
+        actions: The standard name, such as "hit", of each of the user's own actions, if known.
+    """
     numbers: dict[Hashable, int] = {}
     group = [-1 if key is None else numbers.setdefault(key, len(numbers)) for key in keys]
     pooled = evaluation.pooled(np.array(group), len(numbers))

@@ -27,7 +27,11 @@ _REMEDY = (
 
 
 def normaliser_of(model: Any) -> Any:
-    """Return the model's `VecNormalize`, if it has one. Other vector wrappers are refused."""
+    """Return the `VecNormalize` wrapper of a Stable-Baselines3 model's environment, or None.
+
+    Raises:
+        InputError: The environment has a vector wrapper whose effect holecard cannot reproduce.
+    """
     if not hasattr(model, "get_vec_normalize_env"):
         return None
     layer = model.get_env()
@@ -57,7 +61,10 @@ def normalised(normaliser: Any, observation: Any) -> Any:
 
 
 def check_trained_on_raw(model: Any, sample: list[Any]) -> None:
-    """Refuse a trained model without a normaliser, if it may need one.
+    """Raise `InputError` unless a model appears to have been trained on unnormalised observations.
+
+    Call this for a trained model that has no `VecNormalize` attached. If it was trained with one
+    and loaded without it, it would play badly with no error.
 
     Args:
         model: A Stable-Baselines3 model.
@@ -83,9 +90,14 @@ def check_trained_on_raw(model: Any, sample: list[Any]) -> None:
 
 
 def _is_raw(last: Any, sample: list[Any]) -> bool:
-    """Return whether `last[env, feature]` holds numbers that the environment itself shows.
+    """Guess whether a model's last training observation was raw, and not normalised.
 
-    Normalising makes arbitrary fractions, apart from a 0 for a feature that never varied.
+    Normalising makes arbitrary fractions. So the observation counts as raw if its features are all
+    whole numbers, or if a nonzero feature has a value that the environment is known to show.
+
+    Args:
+        last: The observation saved with the model, as `[env, feature]`, or a dict of such arrays.
+        sample: Raw observations from the environment, to compare with.
     """
     if isinstance(last, dict):
         return all(_is_raw(last[key], [one[key] for one in sample]) for key in last)
@@ -95,11 +107,16 @@ def _is_raw(last: Any, sample: list[Any]) -> bool:
 
 
 def _gradients_show_raw(policy: Any, observation: Any) -> bool:
-    """Return whether the gradients that the optimiser saved rule out normalised inputs.
+    """Return whether a network's saved optimiser state shows that its inputs were not normalised.
 
     In the first layer, a weight's gradient is its bias's gradient times its input. So the ratio of
-    their squares shows large inputs. And if the inputs always have the same sum, as one-hot vectors
-    do, a unit's weight gradients add up to that multiple of its bias's.
+    their mean squares reveals inputs that are too large to have been normalised. And if the inputs
+    always have the same sum, as one-hot vectors do, a unit's weight gradients add up to that
+    multiple of its bias's. False means only that there is no such evidence.
+
+    Args:
+        policy: A Stable-Baselines3 policy, with its Adam or RMSprop optimiser.
+        observation: Any raw observation, which gives the sum of the inputs.
     """
     try:
         weight, bias, *_ = (

@@ -20,7 +20,11 @@ _REPEATS = 200  # States asked about twice at each point, to detect exploration.
 
 
 class Point(NamedTuple):
-    """The exact regret and EV of an agent's greedy policy after some rounds, in bets per round."""
+    """One point of a learning curve: how well an agent's greedy policy plays after `rounds`.
+
+    `ev` is its exact expected value, and `regret` is how far that is below optimal play. Both are
+    in bets per round.
+    """
 
     rounds: int
     regret: float
@@ -28,7 +32,10 @@ class Point(NamedTuple):
 
 
 def _next_point(rounds: int) -> int:
-    """Return the next number in 1, 2, 3, 4, 6, 10, 16, 25, 40, 63, 100..."""
+    """Return the first round count after `rounds` at which to add a point to the learning curve.
+
+    The counts are evenly spaced on a logarithmic scale: 1, 2, 3, 4, 6, 10, 16, 25, 40, 63, 100...
+    """
     step = int(_POINTS_PER_DECADE * math.log10(rounds))
     while (due := round(10 ** (step / _POINTS_PER_DECADE))) <= rounds:
         step += 1
@@ -36,19 +43,20 @@ def _next_point(rounds: int) -> int:
 
 
 class Watch(WatchBase):
-    """A wrapper that records an agent's exact regret while any loop trains it on this environment.
+    """A Gymnasium wrapper that records an agent's learning curve while any loop trains the agent.
 
-    Training goes exactly as it would without the wrapper. Put it outside any wrapper that changes
-    the observation.
+    At intervals it computes the exact regret of the agent's policy: the expected value lost against
+    optimal play. Read the points from `curve`. Training goes exactly as it would without the
+    wrapper. Put it outside any wrapper that changes the observation.
 
     Args:
         env: A single environment that `holecard.score` takes.
         agent: Anything that `holecard.score` takes. If it is made later, set `agent` then.
-        layout: The agent's conventions, where they are not inferred.
+        layout: The format of the agent's observations and actions. Default: inferred.
 
     Attributes:
         rounds: The number of rounds finished so far.
-        layout: The conventions that were used for the latest point.
+        layout: The format that was used for the latest point of the curve.
 
     Raises:
         InputError: The environment's states cannot be listed, or `agent` is not an agent.
@@ -81,7 +89,7 @@ class Watch(WatchBase):
 
     @property
     def agent(self) -> AgentLike | None:
-        """The agent that is scored. It can be set at any time."""
+        """The agent whose learning curve is being recorded. It can be set at any time."""
         return self._agent
 
     @agent.setter
@@ -105,7 +113,9 @@ class Watch(WatchBase):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Start a round. A point is recorded here, once the agent has learned from the last one.
+        """Start a round, first adding a point to the learning curve if one is due.
+
+        The agent is scored here, and not in `step`, so that it has learned from the last round.
 
         Args:
             seed: Passed to the wrapped environment.
@@ -142,14 +152,22 @@ class Watch(WatchBase):
 
     @property
     def curve(self) -> list[Point]:
-        """The points so far, five for each power of ten. The last is the agent as it is now."""
+        """The learning curve so far, as a list of (rounds, regret, ev) points.
+
+        There are about five points for each tenfold increase in rounds. The last point is computed
+        on each access, and scores the agent as it is now.
+        """
         if self.agent is None:
             raise InputError("The Watch has no agent. Before training, set env.agent = model.")
         earlier = [point for point in self._points if point.rounds < self.rounds]
         return [*earlier, self._current_point()]
 
     def curve_ending_at(self, regret: float) -> tuple[tuple[int, float], ...]:
-        """Return the curve for a score's page, unless its regret shows it to be another agent's."""
+        """Return the learning curve as (rounds, regret) points, if it ends at `regret`.
+
+        `holecard.score` passes the regret of the agent that it has just scored. If the watched
+        agent's regret differs, it is another agent, and the result is empty.
+        """
         curve = [] if self.agent is None else self.curve
         if not curve or abs(curve[-1].regret - regret) > 1e-12:
             return ()

@@ -24,7 +24,10 @@ Mark: TypeAlias = Literal["", "better", "slight", "costly", "grave"]
 
 @dataclass(frozen=True)
 class Verdict:
-    """The main finding, in a sentence or two. The tone says whether it is good news."""
+    """A report block with the main finding, in a sentence or two.
+
+    `tone` says whether the finding is good news, and sets its colour.
+    """
 
     text: str
     tone: Tone = "neutral"
@@ -32,27 +35,30 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Text:
-    """A paragraph."""
+    """A report block that holds an ordinary paragraph of text."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Note:
-    """A paragraph in smaller type, for a method, a definition or a caveat."""
+    """A report block with a paragraph in smaller type, for a method, a definition or a caveat."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Facts:
-    """Labelled values, one to a line, such as `{"Rules": "6 decks, ...", "Seed": "0"}`."""
+    """A report block of labelled values, one to a line, such as `{"Seed": "0"}`."""
 
     items: Mapping[str, str]
 
 
 class Link(NamedTuple):
-    """A table cell that links to a file beside the page. Other views show only the text."""
+    """A table cell that links to another file, by a `path` relative to the saved HTML report.
+
+    The terminal and notebooks show only the `text`.
+    """
 
     text: str
     path: str
@@ -98,12 +104,15 @@ ChartPanels: TypeAlias = Mapping[str, Sequence[tuple[str, Sequence[ChartCell]]]]
 
 @dataclass(frozen=True)
 class ChartGrid:
-    """A strategy chart. The renderers add the key to its letters and marks.
+    """A report block that shows a strategy chart: an action for each hand and dealer's upcard.
+
+    The renderers add a legend for its letters and marks.
 
     Attributes:
         columns: The dealer's upcards.
-        panels: The chart itself.
-        notes: Sentences to add to the key.
+        panels: The chart's sub-tables by title, such as "Hard totals". Each is a list of rows, and
+            a row is a label and a cell for each column.
+        notes: Sentences to add to the legend.
         reference: Basic strategy in the same panels, which a page draws beside the chart.
         name: What to call the chart when it stands beside its reference.
     """
@@ -116,7 +125,7 @@ class ChartGrid:
 
     @property
     def cells(self) -> list[ChartCell]:
-        """Every cell of the chart and of its reference."""
+        """Every cell of the chart, and of the basic-strategy chart shown beside it, in one list."""
         panels = [*self.panels.values(), *(self.reference or {}).values()]
         return [cell for rows in panels for _, cells in rows for cell in cells]
 
@@ -138,7 +147,10 @@ class ChartGrid:
 
     @property
     def key_notes(self) -> list[str]:
-        """The sentences that follow the key."""
+        """The sentences to print under the chart's legend.
+
+        They are `notes`, after an explanation of codes such as `Dh` if the chart has any.
+        """
         if self._letters.isupper():
             return list(self.notes)
         return ["A small letter is the action to take when the first is not allowed.", *self.notes]
@@ -161,12 +173,12 @@ class Plot:
 
 @dataclass(frozen=True)
 class Section:
-    """Detail under a heading.
+    """A report block that groups further blocks under a heading, for detail beyond the summary.
 
     Attributes:
         title: The heading.
         content: A list of blocks, or a function that returns or yields them. Give a function if
-            they are slow to build, since the terminal does not call it.
+            they are slow to build, since it is called only when the section is shown.
         in_terminal: Whether the terminal prints this section too.
     """
 
@@ -183,7 +195,12 @@ Block: TypeAlias = Verdict | Text | Note | Facts | Table | ChartGrid | Plot | Se
 
 @dataclass(frozen=True)
 class Report:
-    """All that a result has to say. A block that is None is left out."""
+    """A result's description, which can be rendered for the terminal, a web page or a notebook.
+
+    Attributes:
+        title: The heading.
+        blocks: The paragraphs, tables, charts, plots and sections, in order. Any None is skipped.
+    """
 
     title: str
     blocks: Sequence[Block | None]

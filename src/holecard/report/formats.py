@@ -25,7 +25,7 @@ def percent(value: float, places: int = 4) -> str:
 
 
 def points(value: float) -> str:
-    """Format a difference of values in points, which are hundredths of a bet, without the unit."""
+    """Format an amount in bets as percentage points of a bet, with no unit: 0.0033 is `0.3300`."""
     places = 4 if abs(value) >= 1e-5 or abs(value) < 1e-12 else 6
     return decimal(100 * value, places)
 
@@ -36,7 +36,11 @@ def plural(number: int, noun: str) -> str:
 
 
 def preview_blocks(rows: Sequence[Mapping[str, object]]) -> list[Block]:
-    """Show the first of a result's `rows`, without the columns that are empty in all of them."""
+    """Return report blocks that preview a long table: its first ten rows, and a note on the rest.
+
+    Each of `rows` is a dict from column name to value. A column that is empty in every row is left
+    out.
+    """
     columns = [name for name in rows[0] if any(row[name] not in (None, "") for row in rows)]
     first = [[_cell(row[name]) for name in columns] for row in rows[:_PREVIEW_ROWS]]
     note = f"These are {len(first)} of its rows. pandas.DataFrame(result.rows) has them all."

@@ -40,7 +40,7 @@ class Reportable:
 
 
 def render_page(report: Report) -> str:
-    """Return a complete HTML document, with every section open."""
+    """Render a report as a complete, self-contained HTML page, with every section expanded."""
     return render_template("report/page.html", report=report)
 
 

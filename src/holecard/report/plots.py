@@ -37,12 +37,15 @@ def panels(count: int = 1, height: float = 3.4, width: float = 5.8) -> tuple[Fig
 
 
 def in_thousands(axis: Any) -> None:
-    """Label an axis's ticks as 10k, 1M and 1B."""
+    """Label a Matplotlib axis's ticks with short forms of large numbers, such as 10k, 1M and 1B."""
     axis.set_major_formatter(FuncFormatter(lambda x, _: EngFormatter(sep="")(x).replace("G", "B")))
 
 
 def log_axes(panel: Any, xlabel: str, ylabel: str = "Exact regret, points") -> None:
-    """Make both axes logarithmic, with ticks in plain decimals."""
+    """Make both axes of the Matplotlib `Axes` `panel` logarithmic, and label them.
+
+    Ticks are written as plain decimals, or as 10k and 1M on an x axis labelled "Rounds".
+    """
     panel.set(xscale="log", yscale="log", xlabel=xlabel, ylabel=ylabel)
     for axis in (panel.xaxis, panel.yaxis):
         axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:.6f}".rstrip("0").rstrip(".")))
@@ -52,7 +55,7 @@ def log_axes(panel: Any, xlabel: str, ylabel: str = "Exact regret, points") -> N
 
 
 def reference_line(panel: Any, level: float, name: str) -> None:
-    """Draw a labelled, dashed horizontal line."""
+    """Draw a dashed horizontal line at `y = level` on the `Axes` `panel`, labelled with `name`."""
     panel.axhline(level, color=GREY, linestyle="--", linewidth=1)
     panel.text(
         0.01, level, name, transform=panel.get_yaxis_transform(), va="bottom", color=GREY, size=9
@@ -60,7 +63,10 @@ def reference_line(panel: Any, level: float, name: str) -> None:
 
 
 def literal_label(label: str) -> str:
-    """Escape a user's text: Matplotlib reads $...$ as mathematics and hides a leading `_`."""
+    """Escape a user's text, cut to 60 characters, so that a Matplotlib legend shows it literally.
+
+    Matplotlib would otherwise read `$...$` as mathematics, and hide a label that starts with `_`.
+    """
     return " " + label[:60].replace("$", r"\$")
 
 

@@ -20,7 +20,11 @@ LOG_INTERVAL = 2  # Seconds between progress lines when standard error is not a 
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
-    """Yield a `Progress` callback that draws a bar, or writes a line every few seconds to a log."""
+    """Show a progress bar titled `label`, and yield the callback `(done, total)` that advances it.
+
+    Outside a notebook, if standard error is not a terminal, a line is written every few seconds in
+    place of the bar.
+    """
     from tqdm import tqdm
 
     in_notebook = _in_notebook()
@@ -72,7 +76,7 @@ def _in_notebook() -> bool:
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains the pause, once, when Numba starts to compile."""
+    """A Numba event listener that tells the user, once, that a pause is due to compiling."""
 
     def __init__(self, write: Callable[[str], None]) -> None:
         self.write, self.written = write, False
@@ -83,4 +87,4 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
             self.write("Compiling for this machine. This takes up to 30 s, the first time only.")
 
     def on_end(self, _: Any) -> None:
-        """Numba requires this method."""
+        """Do nothing when compiling ends. Numba's listener interface requires this method."""

@@ -21,12 +21,16 @@ class PipeSafeConsole(Console):
     """A console that carries on when its output pipe is closed, where Rich would exit."""
 
     def on_broken_pipe(self) -> None:
-        """Drop the rest of the output."""
+        """Discard all further output once the pipe's reader, such as `head`, has closed it."""
         discard(self.file)
 
 
 def print_report(blocks: Iterable[Block]) -> None:
-    """Print a report's summary. Verdicts come last, where they stay on the screen."""
+    """Print a report's blocks in the terminal.
+
+    Plots are skipped, and so are sections that are not marked `in_terminal`. A `Verdict`, the main
+    finding, is printed last so that it stays on the screen.
+    """
     for block in sorted(blocks, key=lambda block: isinstance(block, Verdict)):
         match block:
             case Verdict(text, tone):

@@ -45,12 +45,12 @@ _RESERVED_NAMES = {MANIFEST, PAGE, *(name for names in FILES.values() for name i
 
 
 def new_path(kind: str) -> Path:
-    """Return an unused path under `runs/` for a result of this kind."""
+    """Return a new path under `runs/`, named for the command `kind` and the current time."""
     return Path("runs", f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
 
 
 class Folder:
-    """The place where a result will be saved.
+    """The folder in which a result will be saved, with checks against overwriting other work.
 
     Create it before the work starts, so that an unsuitable place is refused at once.
 
@@ -58,11 +58,12 @@ class Folder:
         path: The folder, which need not exist.
         kind: The command that writes it, such as "train".
         request: All the arguments that decide the result, as JSON data.
-        force: Whether to replace a result of a different request.
-        origin: The code that does the work. Default: this holecard, with no user's learner.
+        force: Whether to replace a result that was made with different arguments.
+        origin: The versions of the code that does the work, from `provenance.made_by`. Default:
+            this holecard, with no learner written by the user.
         growing: A key of the request, such as "seeds", that only says how far the work goes.
             Requests that differ in this key alone count as the same.
-        inputs: The command's arguments that may name files or folders. These are never lost.
+        inputs: The command's arguments that may name files or folders. Saving never destroys these.
 
     Raises:
         InputError: The folder cannot be written, or holds something that may not be replaced.
@@ -87,7 +88,11 @@ class Folder:
 
     @property
     def reusable(self) -> Manifest | None:
-        """The manifest here, if it is of the same request, made by the same code, and intact."""
+        """The manifest (`run.json`) of a saved result that makes the work unnecessary, or None.
+
+        The result in this folder can be reused if it was made with the same arguments and the same
+        code, and none of its files is missing or changed.
+        """
         old = self.existing_manifest()
         if not old or not self.is_same_request(old) or not self._is_same_code(old):
             return None
@@ -95,7 +100,13 @@ class Folder:
         return old if complete and not changed_files(self.path, old) else None
 
     def existing_manifest(self) -> Manifest | None:
-        """Return the manifest that is here now, or raise if this folder may not be written."""
+        """Check that this folder may be written, and return its manifest (`run.json`), if any.
+
+        Raises:
+            InputError: The folder holds this command's input, and no earlier result of the same
+                command. Or, without `force`, it holds a different result or files that would be
+                overwritten.
+        """
         old = None
         with suppress(InputError):
             old = parse_manifest(self.path)
@@ -110,22 +121,27 @@ class Folder:
         return old
 
     def is_same_request(self, manifest: Manifest) -> bool:
-        """Return whether a manifest records the request that this folder is for."""
+        """Return whether a saved result came from the same command and arguments as the new one.
+
+        `manifest` is the saved result's `run.json`. The argument named by `self.growing`, which
+        only says how far the work goes (such as the number of seeds), is not compared.
+        """
         request = manifest["request"]
         if self.growing and isinstance(request, dict):
             request = request | {self.growing: self.request[self.growing]}
         return (manifest["kind"], request) == (self.kind, self.request)
 
     def write(self, results: Mapping[str, Any], files: Mapping[str, Content]) -> Path:
-        """Write the manifest and the files, all or none.
+        """Save a result's files and its manifest, `run.json`, so that all are written or none.
 
         Args:
-            results: The manifest's keys besides those of `manifest.Header`.
+            results: The result's data for the manifest. The standard keys, such as the command's
+                arguments and the files' checksums, are added here.
             files: The content of the other files, by name.
 
         Returns:
-            The folder's path. If it already holds more of the same work, that work is kept, and
-            `path` changes to a new folder beside it.
+            The path that was written. If the folder holds a longer or more complete result that
+            must be kept, this is a new folder beside it, and `self.path` changes to match.
         """
         manifest = {
             "format": FORMAT,
@@ -148,7 +164,7 @@ class Folder:
         return self.write(results, files)
 
     def beside(self) -> Path:
-        """Return an unused path in this folder's parent."""
+        """Return a new path next to this folder, for a result that must not replace it."""
         return self.path.parent / new_path(self.kind).name
 
     def _require_force(self, contents: str) -> None:
@@ -158,7 +174,11 @@ class Folder:
             )
 
     def _holds_input(self) -> bool:
-        """Whether an input is the saved run here, or a file that writing could replace."""
+        """Return whether saving here could overwrite one of the command's own inputs.
+
+        That is so if an input is the run saved in this folder, or a file in it with a name that
+        holecard writes, such as `q.csv`.
+        """
         here = self.path.resolve()
         files = (path / MANIFEST if path.is_dir() else path for path in self.inputs)
         return any(f.parent == here and f.name in _RESERVED_NAMES and f.exists() for f in files)
@@ -167,14 +187,28 @@ class Folder:
         return is_known(self.made_by) and manifest["made_by"] == self.made_by
 
     def _must_keep(self, old: Manifest, new: Manifest) -> bool:
-        """Whether the old result holds more work than the new one, and so has to stay."""
+        """Return whether the result already saved here must not be replaced by the new one.
+
+        `old` and `new` are their manifests. An interrupted result replaces only another interrupted
+        one of the same command that got no further. In work that can be extended, such as by more
+        seeds, a shorter result replaces a longer one only with `force`.
+        """
         longer = old["kind"] != self.kind or _length(old) > _length(new)
         if new.get("interrupted"):
             return longer or not old.get("interrupted")
         return bool(self.growing) and longer and not self.force
 
     def _replace(self, old: Manifest | None, files: Mapping[str, Content]) -> None:
-        """Replace the old result, after copying whatever could not be made again."""
+        """Write a new result over the old, first backing up files that could not be made again.
+
+        Files that the user added or edited are copied under `earlier/` before being overwritten. So
+        is the whole old result if other code made it (unless `force` is set), or if it is an input
+        to a different result.
+
+        Args:
+            old: The manifest (`run.json`) of the result that is here now, if any.
+            files: The new result's content, by file name.
+        """
         ours = own_files(self.path, old) if old else set()
         to_copy = {name for name in files.keys() - ours if (self.path / name).is_file()}
         if old and not (self.force or self._is_same_code(old)):
@@ -190,14 +224,22 @@ class Folder:
 
 
 def _length(manifest: Manifest) -> float:
-    """Return how far a run got: its `length` if it records one, or else its rounds."""
+    """Return how much work a saved result holds, to compare it with another of the same kind.
+
+    This is the manifest's `length`, such as the number of students graded, or else its number of
+    rounds, or else 0.
+    """
     length = manifest.get("length", manifest.get("rounds"))
     return length if isinstance(length, int | float) else 0
 
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Let one process at a time write. A lock that outlasts the wait was left by a killed one."""
+    """Hold a lock file in `folder` during the block, so that one process writes there at a time.
+
+    A lock that is still held after `LOCK_SECONDS` is taken to be left by a killed process. It is
+    then deleted, and the block runs anyway.
+    """
     from filelock import SoftFileLock, Timeout
 
     lock = SoftFileLock(folder / ".lock", timeout=LOCK_SECONDS)
@@ -245,7 +287,19 @@ def run_and_save(
 def _save_elsewhere(
     result: Result, write: Callable[[Result, Folder], object], folder: Folder, error: Exception
 ) -> Unsaved:
-    """Try a new folder under `runs/` and then the system's temporary folder."""
+    """Try to save a result somewhere else, after writing to its own folder has failed.
+
+    A new folder under `runs/` is tried first, and then one in the system's temporary folder.
+
+    Args:
+        result: The result to save.
+        write: The function that writes a result to a folder.
+        folder: The folder that failed. Its `path` is changed to each new place.
+        error: Why it failed.
+
+    Returns:
+        The exception for the caller to raise, which says where the result was saved, if anywhere.
+    """
     cause = str(error).rsplit(". ", 1)[0]  # Drop the remedy, which comes too late.
     path = new_path(folder.kind)
     for use_temporary in (False, True):

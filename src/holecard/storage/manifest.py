@@ -54,13 +54,13 @@ class Stored(BaseModel):
 
 
 class Header(Stored):
-    """The keys that every manifest has.
+    """The keys that every saved folder's manifest, `run.json`, has.
 
     Attributes:
         format: The version of the folder's layout.
         kind: The command that wrote the folder.
         request: All the arguments that decide the result.
-        made_by: The code that made the result; see `provenance`.
+        made_by: The versions of holecard, its libraries and any learners that made the result.
         files: A checksum for each of the other files, by name.
     """
 
@@ -75,14 +75,17 @@ Schema = TypeVar("Schema", bound=BaseModel)
 
 
 def load_stored(folder: Path, schema: type[Schema]) -> Schema:
-    """Read a folder's manifest into a schema, after verifying the checksums of its files."""
+    """Read a saved folder's manifest, `run.json`, into an instance of the Pydantic model `schema`.
+
+    The checksums of the folder's other files are verified first.
+    """
     manifest = read_manifest(folder)
     with reporting_damage(folder):
         return schema.model_validate(manifest)
 
 
 def read_manifest(folder: Path) -> Manifest:
-    """Return a folder's manifest, after verifying the checksums of its files."""
+    """Return a saved folder's `run.json` as a dict, after verifying its other files' checksums."""
     manifest = parse_manifest(folder)
     if changed := changed_files(folder, manifest):
         raise InputError(
@@ -93,7 +96,10 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def parse_manifest(folder: Path) -> Manifest:
-    """Return a folder's manifest in today's format, without looking at the other files."""
+    """Return a saved folder's manifest, `run.json`, as a dict, without checking the other files.
+
+    A manifest that an older holecard wrote is upgraded to the current format.
+    """
     content = read_bytes(folder / MANIFEST, MAX_MANIFEST_BYTES)
     try:
         manifest = json.loads(content, object_hook=_with_every_rule)
@@ -113,14 +119,18 @@ def parse_manifest(folder: Path) -> Manifest:
 
 
 def _with_every_rule(found: dict[str, Any]) -> dict[str, Any]:
-    """Give its default to any rule that was added after the folder was written."""
+    """Fill in the default for each rule that is missing from a saved `"rules"` dict.
+
+    A folder saved by an older holecard lacks the rules that were added since. This is the
+    `object_hook` for parsing `run.json`, so `found` is any JSON object in that file.
+    """
     if isinstance(found.get("rules"), dict):
         found["rules"] = Rules().as_json() | found["rules"]
     return found
 
 
 def kind_of(folder: Path) -> str | None:
-    """Return the name of the command that wrote a folder, or None if it has no manifest."""
+    """Return the command that saved a folder, such as "train", or None if it has no `run.json`."""
     return parse_manifest(folder)["kind"] if (folder / MANIFEST).is_file() else None
 
 
@@ -130,7 +140,10 @@ def checksum(content: Content) -> str:
 
 
 def changed_files(folder: Path, manifest: Manifest) -> list[str]:
-    """Return the names of the listed files that no longer match their checksums."""
+    """Return the names of a saved folder's files that differ from their checksums in `manifest`.
+
+    A file that has been deleted is not reported.
+    """
     return [
         name
         for name, written in manifest["files"].items()
@@ -170,7 +183,11 @@ def reporting_damage(folder: Path) -> Iterator[None]:
 
 
 def as_npz(strategy: Strategy, **more: Array) -> bytes:
-    """Return the content of `strategy.npz`: a strategy, its situations, and `more` arrays."""
+    """Pack a strategy into the bytes of a `strategy.npz` file.
+
+    The file holds the action probabilities, arrays that say which hand each of their rows is for,
+    and any further arrays in `more`, by name.
+    """
     packed = io.BytesIO()
     situations = _situations(len(strategy.probabilities))
     arrays: dict[str, Any] = {"probabilities": strategy.probabilities, **situations, **more}
@@ -179,7 +196,11 @@ def as_npz(strategy: Strategy, **more: Array) -> bytes:
 
 
 def read_arrays(folder: Path) -> dict[str, Array]:
-    """Return the arrays in a folder's `strategy.npz`. Call this within `reporting_damage`."""
+    """Load the arrays in a saved folder's `strategy.npz`, by name, checking that they are sound.
+
+    A corrupt file raises low-level errors such as `ValueError`. Call this inside `with
+    reporting_damage(folder)`, which turns them into a message for the user.
+    """
     packed = io.BytesIO(read_bytes(folder / ARRAYS, MAX_ARRAY_BYTES))
     with zipfile.ZipFile(packed) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_ARRAY_BYTES:
@@ -199,7 +220,11 @@ def read_arrays(folder: Path) -> dict[str, Array]:
 def checked_array(
     arrays: dict[str, Array], name: str, shape: tuple[int, ...], finite: bool = True
 ) -> Array:
-    """Return a stored array as floats, after checking its shape, since kernels do not."""
+    """Return `arrays[name]` as floats, or raise `ValueError` if it does not have this `shape`.
+
+    Arrays from a file must be checked, because compiled code does not check its indices. If
+    `finite` is true, NaN and infinity are refused too.
+    """
     array = np.ascontiguousarray(arrays[name], float)
     if array.shape != shape or (finite and not np.isfinite(array).all()):
         raise ValueError(f"`{name}` in {ARRAYS} is not valid")
@@ -207,13 +232,20 @@ def checked_array(
 
 
 def _situations(count: int) -> dict[str, Array]:
-    """Return the arrays that say which hand each row of a stored strategy is for."""
+    """Return the arrays that label the first `count` rows of a saved strategy.
+
+    For each row they give the hand's cards, whether it came from a split, and its legal actions.
+    """
     listed = {"cards": CARDS[HAND], "from_split": FROM_SPLIT.astype(bool), "legal": MASK}
     return {name: rows[:count] for name, rows in listed.items()}
 
 
 def _match_format_1(arrays: dict[str, Array], manifest: Manifest) -> bool:
-    """Check that the arrays give the EV in the manifest, since format 1 has no checksums."""
+    """Return whether a folder's arrays reproduce the expected value in its manifest, `run.json`.
+
+    Folders in format 1, from holecard 0.1.0, have no checksums. This is how a `strategy.npz` from
+    another run is detected in them.
+    """
     if manifest["kind"] == "count":
         rounds, winnings, _ = arrays["sums"].sum(axis=0)
         return math.isclose(winnings, rounds * manifest["flat_ev"], abs_tol=1e-6)

@@ -18,7 +18,7 @@ _NUMERICAL_LIBRARIES = "numpy", "numba", "scipy", "jax", "jaxlib", "optax"
 
 @cache
 def _library_versions() -> dict[str, str]:
-    """Read the versions of those that are installed, without importing them."""
+    """Return the installed versions of NumPy and similar libraries, without importing them."""
     versions = {}
     for name in _NUMERICAL_LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
@@ -27,10 +27,14 @@ def _library_versions() -> dict[str, str]:
 
 
 def made_by(learners: Mapping[str, str | None] | None = None) -> MadeBy:
-    """Describe the running holecard, its libraries and some learners.
+    """Return a record of the running code, to be saved with a result.
+
+    It holds holecard's version, a hash of its source and the versions of its numerical libraries. A
+    saved result is reused only if its record equals the current one.
 
     Args:
-        learners: A digest of each learner's code, by name. None means that the code is unknown.
+        learners: A hash of the code of each learning algorithm to record, by name. A hash of None
+            means that the code is unknown.
     """
     return {
         "holecard": __version__,
@@ -41,5 +45,8 @@ def made_by(learners: Mapping[str, str | None] | None = None) -> MadeBy:
 
 
 def is_known(origin: MadeBy) -> bool:
-    """Return whether a record identifies all its code, so that its results may be reused."""
+    """Return whether a record from `made_by` has a hash for holecard's source and every learner.
+
+    Without them there is no telling whether the code has changed, so a result cannot be reused.
+    """
     return bool(origin.get("source")) and all(origin.get("learners", {}).values())

@@ -48,7 +48,10 @@ _STATISTIC_WORDS = {
 
 
 class Priority(IntEnum):
-    """How likely a candidate is to be the strategy that was meant, the likeliest first."""
+    """How likely a file or a folder is to hold the strategy that the user meant. Lower is likelier.
+
+    It is used to choose among several files in a folder or a zip archive.
+    """
 
     NAMED = 0  # A run, or a file with a name such as q_table or policy.
     DATA = 1  # Any other JSON, NumPy or pickle file.
@@ -60,12 +63,12 @@ class Priority(IntEnum):
 
 
 class Found(NamedTuple):
-    """The strategy that a search chose.
+    """The strategy that was chosen from a folder or an archive of several files.
 
     Attributes:
-        source: What `open_path` returned for it.
+        source: The opened strategy: a chart, a Q table or a saved run's strategy.
         file: The file or folder that it was read from.
-        passed_over: The names of the other candidates.
+        passed_over: The names of the other files that might have held a strategy.
         problems: Why any of those could not be read.
     """
 
@@ -85,7 +88,8 @@ def find_strategy(
     Args:
         paths: Where to search. Folders and archives are searched at any depth up to `MAX_DEPTH`.
         open_path: Opens a file, a saved folder, or a folder of one chart in several files.
-        play: Returns an opened strategy's action probabilities. If two are equal, either will do.
+        play: Returns an opened strategy's action probabilities. Two files whose probabilities are
+            equal count as the same strategy.
 
     Raises:
         InputError: There is no strategy, or it is not clear which file was meant.
@@ -93,7 +97,7 @@ def find_strategy(
     with TemporaryDirectory() as scratch:
 
         def shown(text: object) -> str:
-            """Name an unpacked file by its archive, and not by the temporary folder."""
+            """Remove the temporary folder from paths in `text`, so they start at the zip's name."""
             return re.sub(rf"{re.escape(scratch)}.\d+.", "", str(text))
 
         try:
@@ -111,7 +115,21 @@ def _choose(
     open_path: Callable[[Path], Any],
     play: Callable[[Any], Array],
 ) -> tuple[Path, Any, list[InputError]]:
-    """Return the chosen candidate, its strategy, and the faults of the other candidates."""
+    """Choose which of several files holds the strategy that the user meant.
+
+    Args:
+        place: The folder or archive that was searched, for error messages.
+        ranks: How likely each file is to be the one, judged by its name. Lower is likelier.
+        open_path: Opens a file or a folder as a strategy, or raises `InputError`.
+        play: Returns an opened strategy's action probabilities, to tell whether two files differ.
+
+    Returns:
+        The chosen path, its opened strategy, and the errors from other files that looked like
+        strategies but could not be read.
+
+    Raises:
+        InputError: No file holds a readable strategy, or the choice would be a guess.
+    """
     readable: dict[Path, Any] = {}
     errors: dict[Path, InputError] = {}
     for path in sorted(ranks, key=ranks.__getitem__):
@@ -153,14 +171,15 @@ def _is_checkpoint(path: Path) -> bool:
 
 
 def candidates(paths: Sequence[Path], scratch: Path | None = None) -> Iterator[Path]:
-    """Yield the saved folders and the files that could hold a strategy.
+    """Yield every file under `paths` that could hold a strategy, and every saved run or score.
 
     Args:
         paths: Where to search.
         scratch: A folder to unpack zip archives in. Without one, an archive is itself yielded.
 
     Raises:
-        InputError: The search is past one of this module's limits.
+        InputError: There are too many files or too many levels of folders, or an archive is too
+            big.
     """
     stack = [(path, 0) for path in reversed(paths)]
     entries = found = 0
@@ -193,7 +212,12 @@ def candidates(paths: Sequence[Path], scratch: Path | None = None) -> Iterator[P
 
 
 def owners(folder: Path) -> Iterator[str]:
-    """Yield whatever, in the path of each likely strategy in a folder, could be a person's name."""
+    """Yield a guess at the author's name for each likely strategy file in a folder.
+
+    The guess is the words of the file's relative path, less its extension and words such as "q" or
+    "policy": `ann/q_table.json` gives "ann". Several different names suggest that the folder holds
+    a whole class, and not one student's work.
+    """
     for path in candidates([folder]):
         if _priority(path) <= Priority.SHEET and not _PART.search(path.stem):
             words = re.findall(r"[^\W_]+", path.relative_to(folder).as_posix().lower())
@@ -204,7 +228,7 @@ def owners(folder: Path) -> Iterator[str]:
 
 
 def could_hold_strategy(name: str) -> bool:
-    """Return whether a file's name ends like that of a table, a pickle or an archive."""
+    """Return whether a file's extension is that of a Q table, a chart, a pickle or a zip."""
     return name.lower().endswith((*SUFFIXES, *PICKLES, ".zip"))
 
 
@@ -214,7 +238,10 @@ def is_clutter(name: str) -> bool:
 
 
 def _is_skipped(path: Path) -> bool:
-    """Whether a path is a virtual environment, or a link to a folder, which could form a loop."""
+    """Return whether a folder should be left out of the search for a strategy.
+
+    Virtual environments are, and so are symbolic links to folders, which could form a loop.
+    """
     return path.is_dir() and (path.is_symlink() or (path / "pyvenv.cfg").exists())
 
 
@@ -236,7 +263,14 @@ def open_archive(path: Path) -> Iterator[ZipFile]:
 def unpack(
     archive: ZipFile, members: Sequence[ZipInfo], to: Path, room: int = MAX_UNPACKED
 ) -> Path:
-    """Extract the members that could hold a strategy, if they fit in `room` bytes, into `to`."""
+    """Extract from a zip archive only the files that could hold a strategy, and return `to`.
+
+    Args:
+        archive: The open archive.
+        members: The archive's entries to consider.
+        to: The folder to create and extract into.
+        room: The most bytes to extract. If the files are larger, `InputError` is raised.
+    """
     wanted = [
         member
         for member in members
@@ -260,7 +294,11 @@ def saved_kind(folder: Path) -> str | None:
 
 
 def _saved_here(folder: Path) -> tuple[str | None, set[str]]:
-    """Return the kind of result that holecard saved in a folder, and the names of its files."""
+    """Return the command, such as "train", that saved a result in a folder, and its files' names.
+
+    A search for strategies skips those files, since they are parts of the one result. If holecard
+    saved nothing there, this returns None and an empty set.
+    """
     with suppress(InputError):  # A user's own run.json is just another file.
         manifest = parse_manifest(folder)
         return manifest["kind"], {"earlier", *manifest["files"], *own_files(folder, manifest)}
@@ -277,7 +315,10 @@ def _priority(path: Path) -> Priority:
 
 
 def file_priority(path: Path) -> Priority:
-    """Rank a file by its name alone."""
+    """Judge from a file's name alone how likely it is to hold the strategy that the user meant.
+
+    For example, `q_table.json` is very likely, and `visit_counts.npy` is never chosen.
+    """
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", path.stem).lower()
     words = set(re.findall(r"v\d+|[a-z]+", spaced))  # v1 is a version, and not a table of V.
     is_named = bool(words & _TABLE_WORDS)
@@ -299,7 +340,17 @@ def _join_chart_parts(
     faults: dict[Path, InputError],
     open_path: Callable[[Path], Any],
 ) -> None:
-    """Replace sheets that are the parts of one chart, such as hard.csv, by their folder."""
+    """Treat files that make up one chart, such as hard.csv and soft.csv, as a single strategy.
+
+    If their folder can be opened as one chart, it takes their place in the three dicts, which are
+    changed in place.
+
+    Args:
+        ranks: How likely each file is to be the strategy that the user meant.
+        readable: The opened strategy of each file that could be read.
+        faults: The error of each file that looked like a strategy but could not be read.
+        open_path: Opens a file or a folder as a strategy, or raises `InputError`.
+    """
     sheets = [path for path in (*readable, *faults) if path.suffix.lower() not in _DATA]
     for folder in dict.fromkeys(path.parent for path in sheets):
         parts = [path for path in sheets if path.parent == folder and path.is_file()]

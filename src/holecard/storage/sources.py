@@ -1,7 +1,8 @@
 """Opening whatever a user calls a strategy: a name, a file, a run's folder or a saved score.
 
-`open_source` turns the user's argument into a `Source`. `own_rules` returns the rules that a source
-brings with it, and `strategy_under` its play under any rules.
+`open_source` turns the user's argument into a `Source`: a built-in strategy's name, a chart, a
+table read from a file, or a result that holds a strategy. `own_rules` returns the rules to use for
+a source when the user gives none, and `strategy_under` its action probabilities under any rules.
 """
 
 from collections.abc import Sequence
@@ -41,22 +42,23 @@ NAMES = ("basic", "optimal", *FIXED_STRATEGIES)
 
 @runtime_checkable
 class HasStrategy(Protocol):
-    """A run or a score of any kind."""
+    """Any result that holds a strategy and its rules, such as a training run or a score."""
 
     @property
     def strategy(self) -> Strategy:
-        """Its play."""
+        """The result's policy: the action probabilities for every hand and upcard."""
 
     @property
     def rules(self) -> Rules:
-        """The rules that it was made for."""
+        """The rules under which the strategy was trained or scored."""
 
 
 class SavedStrategy(NamedTuple):
-    """The strategy in a saved folder.
+    """A strategy and its rules, as loaded from the folder of a saved run or score.
 
     Attributes:
-        of_agent: Whether the folder holds only the results of a user's counting agent.
+        of_agent: Whether the folder came from measuring a user's own card-counting agent. The agent
+            itself was not saved, so such a folder cannot be played again.
         estimates: A saved score's action values, if it has any.
     """
 
@@ -67,13 +69,14 @@ class SavedStrategy(NamedTuple):
 
 
 class ReadStrategy(NamedTuple):
-    """A chart or a table from a user's file, with how it was read.
+    """A strategy chart or a Q table that was read from a user's file.
 
     Attributes:
-        layout: The conventions that were declared or inferred.
-        notes: Sentences that say what was understood.
-        rules: The rules that it plays unless others are given.
-        path: Its file.
+        policy: The chart or the table.
+        layout: The format of the file's states and actions, declared or inferred.
+        notes: Sentences for the user about how the file was interpreted.
+        rules: The rules to play it under if the user gives none.
+        path: The file.
     """
 
     policy: Chart | QTable
@@ -87,23 +90,34 @@ Source = str | Chart | Strategy | ReadStrategy | HasStrategy  # A string is one 
 
 
 def is_source(given: Any) -> bool:
-    """Return whether `open_source` takes this, as opposed to its being an agent."""
+    """Return whether `given` is a ready-made strategy, or the name or path of one.
+
+    That covers any string or path, a chart, a `Strategy`, a run and a score, all of which
+    `open_source` accepts. It is false for a function, a model or a Q table in memory.
+    """
     return isinstance(given, Source | Path)
 
 
 def known_name(given: object, names: tuple[str, ...] = NAMES) -> str | None:
-    """Return the standard spelling of a built-in strategy's name, or None."""
+    """Return the entry of `names`, the built-in strategies, that `given` spells, or else None.
+
+    Case is ignored and `_` counts as `-`, so "Never_Bust" gives "never-bust".
+    """
     name = given.lower().replace("_", "-") if isinstance(given, str) else None
     return name if name in names else None
 
 
 def open_source(given: Any, layout: Layout | None = None, also: tuple[str, ...] = ()) -> Source:
-    """Open a user's strategy argument.
+    """Resolve a user's strategy argument: recognise a built-in name, or load a file or a folder.
+
+    A zip archive, or a folder that is not a saved result, is searched for the one strategy in it.
+    Pass the result to `strategy_under` to get its action probabilities.
 
     Args:
-        given: A name, the path of a file or a folder, or a `Source`, which is returned as it is.
-        layout: The conventions of a file, where they are not to be inferred.
-        also: More names to accept, which only the caller knows how to play.
+        given: A name such as "basic", or a path. A chart, a `Strategy`, a run or a score is
+            returned as it is.
+        layout: The format of a file's states and actions, or None to infer it.
+        also: Further names to accept and return, which the caller handles itself.
     """
     names = (*NAMES, *also)
     if not is_source(given):
@@ -128,9 +142,13 @@ def open_source(given: Any, layout: Layout | None = None, also: tuple[str, ...] 
 def search_source(
     paths: Sequence[Path], layout: Layout | None, rules: Rules | None = None
 ) -> Found:
-    """Find the one strategy among files, folders and zip archives.
+    """Find and open the one strategy among some files, folders and zip archives.
 
-    Two files count as one if they play alike, under `rules` or else each under its own.
+    Args:
+        paths: Where to search.
+        layout: The format of the files' states and actions, or None to infer it.
+        rules: The rules under which to compare files, since two that play identically count as one
+            strategy. With None, each file is played under its own default rules.
     """
 
     def play(source: Source) -> Array:
@@ -140,7 +158,10 @@ def search_source(
 
 
 def open_path(path: Path, layout: Layout | None = None) -> SavedStrategy | ReadStrategy:
-    """Open a file, a saved folder, or a folder that holds one chart in several files."""
+    """Load the strategy in a file, a saved run or score, or a folder of one chart's several files.
+
+    `layout` declares the format of a file's states and actions. With None, that is inferred.
+    """
     if (path / MANIFEST).exists():
         return _open_saved(path)
     if (path / ARRAYS).exists():  # Its chart is only a summary, and must not pass for the run.
@@ -154,7 +175,11 @@ def open_path(path: Path, layout: Layout | None = None) -> SavedStrategy | ReadS
 
 
 def _open_saved(folder: Path) -> SavedStrategy:
-    """Read the strategy and the rules. Stored figures could be edited, and are never used."""
+    """Load the strategy and its rules from the folder of a saved run or score.
+
+    A score's action values are loaded too. Stored results such as the expected value are not
+    returned, since they could have been edited.
+    """
     manifest = read_manifest(folder)
     kind, request = manifest["kind"], manifest["request"]
     if kind not in ("train", "count", "score") or (kind == "score" and "results" in manifest):
@@ -187,18 +212,29 @@ def _saved_estimates(arrays: dict[str, Array], rules: Rules) -> Estimates:
 
 
 def own_rules(source: Source) -> Rules:
-    """Return the rules that a source plays unless others are given."""
+    """Return the rules to use for an opened strategy when the user gives none.
+
+    These are the rules stored with a run or a score, or those implied by a file's table. For a
+    built-in name or a bare chart, they are the default `Rules()`.
+    """
     return getattr(source, "rules", None) or Rules()
 
 
 def origin_of(source: Source) -> str | Chart | None:
-    """Return the name or the chart that a source is, if it is one."""
+    """Return the built-in name or the chart behind an opened strategy, or None if it has neither.
+
+    Unlike a table of action probabilities, a name or a chart can be applied afresh to other rules.
+    """
     origin = source.policy if isinstance(source, ReadStrategy) else source
     return origin if isinstance(origin, str | Chart) else None
 
 
 def strategy_under(source: Source, rules: Rules) -> Strategy:
-    """Return a source's play under these rules."""
+    """Return the `Strategy` (action probabilities) that an opened name, file or run plays.
+
+    A built-in name, a chart or a Q table is worked out for `rules`. The stored strategy of a run or
+    a score is returned as it is.
+    """
     if getattr(source, "of_agent", False):
         raise InputError(
             "This run holds an agent's results, and not the agent, so it cannot play again. "
