@@ -1,8 +1,9 @@
 """Reading a strategy chart: find its cells in a grid, then assemble them into a `Chart`.
 
-A run of upcards is a header. Each row under it has a label and one action for each upcard, and
-headings say whether a bare number is a hard total, a soft total or a pair. All other text is kept
-as notes, which may hold a legend. `columns.py` finds the cells of charts that have a row per cell.
+A run of upcards is a header, and the columns under it are a *block*. Each row of a block has a
+label and one action for each upcard. Headings give the *kind* of hand: whether a bare number is a
+hard total, a soft total or a pair. All other text is kept as remarks, which may hold a legend.
+`columns.py` finds the cells of charts that have a row per cell.
 """
 
 import re
@@ -50,18 +51,21 @@ _USE_LABELS = "Use labels such as 16, 13-16, A7 or 88."
 
 
 class Cell(NamedTuple):
-    """One cell of a chart, as it is written."""
+    """One cell of a user's chart, with its row label and upcard, before its text is interpreted."""
 
-    where: str
+    where: str  # The location of its line, for error messages.
     label: str
-    kind: str | None  # What a heading says that the label is.
+    kind: str | None  # The kind of hand, such as soft or pair, if a heading gives it.
     upcard: int
     text: str
     block: str  # Identifies the header that the cell is under.
 
     @property
     def surrenders(self) -> bool:
-        """Whether the cell only adds surrender to another cell."""
+        """Whether the cell is in a surrender section or row, which overlays the chart's main cells.
+
+        Such a cell says only whether to surrender. The main cell says what to do otherwise.
+        """
         return self.kind == "surrender" or bool(re.search(SURRENDER_LABEL, self.label))
 
     @property
@@ -71,17 +75,19 @@ class Cell(NamedTuple):
 
     @property
     def rows(self) -> tuple[Row, ...] | None:
-        """The rows that the label covers, or None if it is not understood."""
+        """The chart rows that the cell's label covers (four for `13-16`), or None if invalid."""
         return hand_in(self.label, None if self.surrenders else self.kind)
 
 
 @dataclass
-class Findings(Faults):
-    """Everything that has been found while reading one strategy, its faults included.
+class Collected(Faults):
+    """What has been collected so far while reading one strategy: cells, other text and faults.
+
+    The reading functions all add to one of these, so that a single error can list every fault.
 
     Attributes:
         cells: The cells of a chart.
-        remarks: The place and cells of each line outside the table. They may hold a legend.
+        remarks: The location and cells of each line outside the table. They may hold a legend.
         notes: Sentences for the user about what was inferred.
     """
 
@@ -90,10 +96,12 @@ class Findings(Faults):
     notes: list[str] = field(default_factory=list)
 
     def legend(self, used: set[str], layout: Layout) -> dict[str, str]:
-        """Return the letters of each code in use that the layout or the file itself defines.
+        """Return the user's definitions of action codes, as in `{"k": "H"}` for K = hit.
+
+        They come from legend lines in the file, and from the layout.
 
         Args:
-            used: The codes in the table, in lower case.
+            used: The codes in the table, in lower case. Legend lines for other codes are ignored.
             layout: Its actions overrule the file's legend.
         """
         names = layout.action_names if layout.actions else {}
@@ -115,7 +123,7 @@ class Findings(Faults):
 
 
 class _Block(NamedTuple):
-    """The columns under one header of upcards."""
+    """The columns of a chart under one header of upcards. A sheet may have several side by side."""
 
     header: list[str]
     columns: list[int]  # Those of the upcards.
@@ -130,7 +138,14 @@ def is_comment(row: list[str]) -> bool:
 
 
 def _blocks(row: list[str], is_sparse: bool = False, where: str = "") -> list[_Block]:
-    """Find the runs of upcards in a row: seven or more, or two in a block of a sparse kind."""
+    """Return a block of columns for each run of upcards in a row, or [] if it is no header.
+
+    Args:
+        row: The row's cells.
+        is_sparse: Whether two upcards are enough, as in a surrender section that shows only those
+            that matter. Otherwise a run needs seven.
+        where: The row's location, from which each block gets a unique name.
+    """
     if sum(bool(rows_in(text)) and not upcard_in(text) for text in row) > 2:
         return []  # These are the hands of a transposed chart.
     runs: list[list[int]] = [[]]
@@ -149,12 +164,19 @@ def _blocks(row: list[str], is_sparse: bool = False, where: str = "") -> list[_B
 
 
 def _is_action(text: str) -> bool:
-    """`Split` and `Surrender` may be headings, so they do not count."""
+    """Return whether a cell's text is surely an action, such as `H` or `Double`.
+
+    The words `Split` and `Surrender` do not count, because they may be section headings.
+    """
     return bool(code_in(text)) and not kind_in(text)
 
 
 def has_upcard_header(rows: list[list[str]], kind: str | None = None) -> bool:
-    """Whether some row is a header of upcards, in a sheet whose name announces `kind`."""
+    """Return whether some row lists the dealer's upcards, as the header of a chart does.
+
+    `kind` is the kind of hand that the sheet is named for. A sheet for surrender or for doubled
+    hands needs only two upcards in a header near its top, where others need seven.
+    """
     return any(_blocks(row, kind in _SPARSE_KINDS and at < 3) for at, row in enumerate(rows))
 
 
@@ -169,7 +191,11 @@ def is_transposed(grid: Grid) -> bool:
 
 
 def _headings(grid: Grid, row: list[str]) -> dict[int, str]:
-    """Return kinds by column. `Split` and `Surrender` are headings only alone or leading a row."""
+    """Find section headings such as `Soft totals` in a row, and return each one's kind by column.
+
+    `Split` and `Surrender` are also actions, so they count only as the row's first text, and not in
+    a legend.
+    """
     in_legend = 1 < sum(bool(code_in(text)) for text in row) < _FULL_ROW and any(definitions(row))
     kinds = {
         column: kind
@@ -183,7 +209,10 @@ def _headings(grid: Grid, row: list[str]) -> dict[int, str]:
 
 
 def _label(cells: list[str]) -> str | None:
-    """Join the cells before the actions into a label, dropping words such as `Your hand`."""
+    """Join the cells to the left of a row's actions into a hand's label, such as `Soft 18`.
+
+    Leading words such as `Your hand` are dropped. Return None if no label is understood.
+    """
     cells = [*filter(None, cells)]
     while cells:
         label = " ".join(cells)
@@ -197,7 +226,12 @@ def _label(cells: list[str]) -> str | None:
 
 
 def _spelled_out(row: list[str], block: _Block) -> list[str]:
-    """Put the cells beside a total into words: True under `soft`, or 4 under `cards`."""
+    """Return a copy of a chart's row in which the columns beside the total are written as words.
+
+    True under the heading `soft` becomes `soft`, and 4 under `cards` becomes `4+ cards`, so that
+    the cells can be joined into one label. The copy is padded with empty cells, so that it can be
+    read at an offset.
+    """
     row, first = [*row, *[""] * len(_SHIFTS)], block.columns[0]
     for column in range(block.left, first):
         heading, text = block.header[column], row[column]
@@ -208,13 +242,16 @@ def _spelled_out(row: list[str], block: _Block) -> list[str]:
 
 
 def _problem_with_remark(line: str, name: str, actions: int, is_sparse: bool) -> str:
-    """Return the problem with a line that has no label, if it looks like a row of the chart.
+    """Return an error message if a line with no valid hand label seems meant as a row of the chart.
+
+    Return "" if the line can be taken for a harmless remark.
 
     Args:
-        line: Its text.
-        name: What stands where the label should.
+        line: The line's text.
+        name: The text that stands where the label should.
         actions: The number of actions under the upcards.
-        is_sparse: Whether most cells of its block may be empty.
+        is_sparse: Whether the line is in a section, such as surrender, whose cells are mostly
+            empty.
     """
     if actions >= (1 if is_sparse or re.search(r"\d", name) else _FULL_ROW):
         problem = (
@@ -230,13 +267,24 @@ def _problem_with_remark(line: str, name: str, actions: int, is_sparse: bool) ->
     return ""
 
 
-def _read_row(grid: Grid, index: int, block: _Block, kind: str | None, found: Findings) -> None:
-    """Add one line under a header to the findings, as cells, as a remark or as a fault."""
+def _read_row(grid: Grid, index: int, block: _Block, kind: str | None, found: Collected) -> None:
+    """Read one line under a header of upcards, and record it as chart cells, a remark or a fault.
+
+    Args:
+        grid: The sheet.
+        index: The line's row in the grid.
+        block: The header and the columns to read.
+        kind: The kind of hand, such as "soft", that a heading gives to this section, if one does.
+        found: Receives the results.
+    """
     where, row = grid.where(index), _spelled_out(grid.rows[index], block)
     first = block.columns[0]
 
     def cut(shift: int) -> tuple[list[str], list[str], list[str]]:
-        """Return the cells before the actions, the actions, and the cells after them."""
+        """Split the row into the cells before the actions, the actions, and the cells after them.
+
+        The actions are taken `shift` columns to the right of their upcards in the header.
+        """
         texts = [row[column + shift] for column in block.columns]
         return row[block.left : max(first + shift, 0)], texts, row[block.columns[-1] + shift + 1 :]
 
@@ -268,14 +316,14 @@ def _read_row(grid: Grid, index: int, block: _Block, kind: str | None, found: Fi
         found.remarks.append((where, after))
 
 
-def find_cells(grid: Grid, named_kind: str | None, implied: list[str], found: Findings) -> None:
-    """Add the cells of every block in a grid to the findings.
+def find_cells(grid: Grid, named_kind: str | None, implied: list[str], found: Collected) -> None:
+    """Scan a grid for headers of upcards, and collect the chart cells in the rows under them.
 
     Args:
         grid: A grid with upcards across.
-        named_kind: The kind of hand that the name of the sheet or file announces.
-        implied: The header, if the grid has none of its own.
-        found: What has been found so far.
+        named_kind: The kind of hand, such as "soft", that the sheet or file is named for, if any.
+        implied: A header row to assume if the grid has none, or an empty list.
+        found: Receives the cells, the other lines as remarks, and any faults.
     """
     blocks = _blocks(implied)
     headings: dict[int, tuple[int, str]] = {}  # The latest row and kind in each column.
@@ -298,11 +346,20 @@ def find_cells(grid: Grid, named_kind: str | None, implied: list[str], found: Fi
             found.remarks.append((where, row))
 
 
-def implied_header(grid: Grid, grids: list[Grid], layout: Layout, found: Findings) -> list[str]:
-    """Return the header of a grid that has none, if its rows end in ten actions.
+def implied_header(grid: Grid, grids: list[Grid], layout: Layout, found: Collected) -> list[str]:
+    """Make up a header of upcards for a chart that has none, if its rows end in ten actions.
 
-    Hard 13 and 14 stand against 2 to 6 and hit otherwise, so their rows, in any of the chart's
-    `grids`, show where the ace's column is.
+    Hard 13 and 14 stand against 2 to 6 and hit otherwise, so their rows show whether the ace's
+    column is first or last.
+
+    Args:
+        grid: The grid without a header.
+        grids: All the chart's grids, any of which may hold those rows.
+        layout: Its `first_upcard`, if declared, settles the order of the columns.
+        found: Receives a note on the order that was assumed.
+
+    Returns:
+        The header row, or an empty list if the grid does not look like a chart.
     """
     full = [row for row in grid.rows if sum(bool(code_in(text)) for text in row) >= 10]
     if len(full) < 3:
@@ -323,7 +380,12 @@ def implied_header(grid: Grid, grids: list[Grid], layout: Layout, found: Finding
 
 
 def _unheaded_blocks(cells: list[Cell]) -> list[list[Cell]]:
-    """Group the cells with bare labels. A block ends at a header, or where its totals turn back."""
+    """Group into sections the chart cells that could be hard totals, soft totals or pairs.
+
+    Those have a bare number or card as their label, and no heading that says which. A section ends
+    at a new header of upcards, or where the totals stop rising or stop falling, as when hard 21 is
+    followed by soft 13.
+    """
     blocks: list[list[Cell]] = []
     bare = (cell for cell in cells if not cell.kind and re.fullmatch(_BARE_LABEL, cell.label))
     for _, under_header in groupby(bare, lambda cell: cell.block):
@@ -338,8 +400,12 @@ def _unheaded_blocks(cells: list[Cell]) -> list[list[Cell]]:
     return blocks
 
 
-def _infer_kinds(found: Findings) -> None:
-    """Tell blocks without headings apart: pairs have splits, and soft totals are the fewer."""
+def _infer_kinds(found: Collected) -> None:
+    """Work out which of a chart's untitled sections holds pairs and which soft totals.
+
+    The section with splits holds pairs. Of two others whose totals overlap, the shorter is soft.
+    The cells in `found` are updated, unless the sections do not fit this pattern.
+    """
     blocks = sorted(_unheaded_blocks(found.cells), key=len)
     pairs = [block for block in blocks if any(cell.splits for cell in block)]
     totals = [block for block in blocks if block not in pairs]
@@ -354,11 +420,16 @@ def _infer_kinds(found: Findings) -> None:
             found.cells = [renamed.get(cell, cell) for cell in found.cells]
 
 
-def resolve_labels(found: Findings) -> None:
-    """Drop blocks of values, and rewrite labels that only make sense with the rest of a block."""
+def resolve_labels(found: Collected) -> None:
+    """Tidy the chart cells in `found`, using what only a whole section of the chart can show.
+
+    Sections of numbers, such as expected values, are dropped, and untitled sections are recognised
+    as soft totals or pairs. Soft hands labelled by the card beside the ace (7 for A,7) and pairs
+    labelled by their total (16 for 8,8) get standard labels.
+    """
     fractions = {cell.block for cell in found.cells if (number_in(cell.text) or 0) % 1}
-    workings = fractions - {cell.block for cell in found.cells if code_in(cell.text)}
-    found.cells = [cell for cell in found.cells if cell.block not in workings]
+    value_blocks = fractions - {cell.block for cell in found.cells if code_in(cell.text)}
+    found.cells = [cell for cell in found.cells if cell.block not in value_blocks]
     _infer_kinds(found)
     for kind, instead in _OTHER_LABELS.items():
         names = {  # The labels of this kind, without the kind's name.
@@ -374,7 +445,13 @@ def resolve_labels(found: Findings) -> None:
 
 
 def _mark(cell: Cell, letters: str | None) -> str:
-    """Return R or N for a cell that says whether to surrender, or whether to give a double up."""
+    """Read a cell of a surrender or double-rescue section as R (give the hand up) or N (do not).
+
+    `letters` is the cell's text parsed as actions, or None if it is not one.
+
+    Raises:
+        ValueError: If the cell says neither. The message can follow "the cell holds X,".
+    """
     text = cell.text.lower()
     if "R" in (letters or "") or text in ("y", "yes", "true", "rescue", "forfeit", "f"):
         return "R"
@@ -388,15 +465,23 @@ def _mark(cell: Cell, letters: str | None) -> str:
 
 
 def _code(cell: Cell, row: Row, letters: str | None) -> str:
-    """Return a cell's code, such as `Dh`.
+    """Convert a user's cell to a standard chart code, such as `Dh` for "double, otherwise hit".
+
+    A bare double or surrender gains the action to take where it is not allowed. A cell of a
+    surrender section gives just R or N, for yes or no.
+
+    Args:
+        cell: The cell as it was written.
+        row: The chart row that it is being read for.
+        letters: The cell's text parsed as actions, such as "DH", or None if it is not one.
 
     Raises:
-        ValueError: With words that can follow "the cell holds X,".
+        ValueError: If the cell is not valid there. The message can follow "the cell holds X,".
     """
     text, sizes = cell.text.lower(), sizes_in(cell.label)[1]
     if row.kind == "doubled" or cell.surrenders:
         if sizes != ANY_SIZE:
-            raise ValueError("but cannot go by the number of cards here. Leave that out")
+            raise ValueError("but cannot depend on the number of cards here. Leave that out")
         mark = _mark(cell, letters)
         return mark if cell.surrenders else {"R": "Rs", "N": "S"}[mark]
     if row.kind == "pair":
@@ -406,7 +491,7 @@ def _code(cell: Cell, row: Row, letters: str | None) -> str:
     if has_bonus_mark(text):
         raise ValueError(
             "whose mark makes the play depend on suits or on a possible 6-7-8. "
-            "A chart here goes by the total and the number of cards: remove the mark"
+            "A chart here uses only the total and the number of cards: remove the mark"
         )
     if not letters:
         raise ValueError("which is no action. Use H, S, D, P, R, or two of them such as Dh")
@@ -422,7 +507,15 @@ def _code(cell: Cell, row: Row, letters: str | None) -> str:
 
 
 def _check_codes(cells: list[Cell], legend: dict[str, str], source: str) -> None:
-    """Refuse a chart that is written in private codes, and suggest what basic strategy implies."""
+    """Refuse a chart that is written largely in the user's own action codes, with no legend.
+
+    The error suggests a meaning for each code: what basic strategy most often does in its cells.
+
+    Args:
+        cells: The chart's cells.
+        legend: The action letters of the codes that the user has defined.
+        source: How the error refers to the chart.
+    """
     unknown = [cell for cell in cells if not (legend.get(cell.text.lower()) or code_in(cell.text))]
     codes = {cell.text for cell in unknown}
     if len(unknown) < max(len(cells) / 3, 30) or len(codes) > 12 or "" in codes:
@@ -441,8 +534,18 @@ def _check_codes(cells: list[Cell], legend: dict[str, str], source: str) -> None
 _Answers = dict[tuple[Row, int], dict[range, str]]  # By row and upcard, then by numbers of cards.
 
 
-def _answers(cells: list[Cell], legend: dict[str, str], found: Findings) -> _Answers:
-    """Return the code of each cell, or ? for a faulty one."""
+def _answers(cells: list[Cell], legend: dict[str, str], found: Collected) -> _Answers:
+    """Convert a user's cells to standard chart codes such as `Dh`, and index them by hand.
+
+    Args:
+        cells: The cells as they were written.
+        legend: The action letters of the codes that the user has defined.
+        found: Receives a fault for each cell that is not understood or contradicts another.
+
+    Returns:
+        The codes by (row, upcard), and then by the range of numbers of cards that they apply to.
+        The code of a cell that is not understood is "?".
+    """
     answers: _Answers = {}
     places: dict[tuple[Row, int, range], str] = {}
     splitting = {cell.where for cell in cells if cell.splits}
@@ -473,7 +576,16 @@ def _answers(cells: list[Cell], legend: dict[str, str], found: Findings) -> _Ans
 
 
 def _omitted_code(row: Row, given: set[Row], hit_below: int) -> str | None:
-    """Return what a row that the chart leaves out must mean, or None if that is not obvious."""
+    """Return H or S for a row that a chart leaves out as obvious, or None if it is not obvious.
+
+    Hard totals below the chart's lowest are hit. Totals above its highest stand, if it reaches hard
+    16 or soft 18.
+
+    Args:
+        row: The row that is left out.
+        given: The rows that the chart has.
+        hit_below: Low totals are filled in only if the chart starts at this hard total or lower.
+    """
     totals = [other.value for other in given if other.kind == row.kind] or [0]
     if row.kind == "hard" and row.value < min(totals) <= hit_below:
         return "H"
@@ -481,8 +593,16 @@ def _omitted_code(row: Row, given: set[Row], hit_below: int) -> str | None:
     return "S" if stands_from and row.value > max(totals) >= stands_from else None
 
 
-def _check_plays_in_words(found: Findings, play: str, remedy: str) -> None:
-    """Refuse a note that has a play the grid lacks, such as `Surrender 16 against 10`."""
+def _check_plays_in_words(found: Collected, play: str, remedy: str) -> None:
+    """Record a fault for each note beside a chart that gives a rule like `Surrender 16 against 10`.
+
+    This is called when no cell has the action, so that the note's rule would silently be lost.
+
+    Args:
+        found: Holds the text around the chart, and receives the faults.
+        play: A regular expression for the action's name.
+        remedy: What the message tells the user to do.
+    """
     for where, cells in found.remarks:
         line = " ".join(filter(None, cells))
         if re.match(rf"(?i)(?!#).*?({play})\D{{1,12}}\d.{{0,20}}\b(vs?|against)\b", line):
@@ -492,8 +612,13 @@ def _check_plays_in_words(found: Findings, play: str, remedy: str) -> None:
             )
 
 
-def assemble_chart(found: Findings, layout: Layout, source: str) -> Chart:
-    """Build the chart from the cells that were found.
+def assemble_chart(found: Collected, layout: Layout, source: str) -> Chart:
+    """Build a `Chart` from the cells collected from a user's file, filling in obvious omitted rows.
+
+    Args:
+        found: The cells, and the text around them, which may hold a legend. It receives notes.
+        layout: The user's declared action codes and first total, if any.
+        source: How error messages refer to the chart.
 
     Raises:
         InputError: Listing every cell that is missing, contradictory or not understood.

@@ -1,8 +1,9 @@
 """Reading a table that has a row for each state, by telling what each column holds.
 
-`read_columns` finds the rows of data and gives each column a role, from its contents and with its
-heading as evidence. Hands, upcards and chart codes then make the cells of a chart. From any other
-table, `listing_of` makes a `Listing` of numbers, whose conventions `conventions.py` infers.
+`read_columns` finds the rows of data and gives each column a role, such as total, upcard or action,
+from its contents and its heading. A table of hands, upcards and codes such as `Dh` then gives the
+cells of a chart. Any other is a Q table or a policy: `listing_of` parses it into numbers, and
+`conventions.py` infers what those mean.
 """
 
 import re
@@ -18,7 +19,7 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
 from holecard.game.actions import ACTIONS
-from holecard.readers.chart import Cell, Findings, is_comment
+from holecard.readers.chart import Cell, Collected, is_comment
 from holecard.readers.containers import NotAStrategy
 from holecard.readers.grid import Grid, quoted
 from holecard.readers.labels import (
@@ -44,7 +45,7 @@ ONE_VALUE = (
 _KIND_ROLES = ("title", "kind", "hard", "soft", "pair")
 _HAND_ROLES = ("total", "upcard", *_KIND_ROLES)
 _OUTCOME_ROLES = ("action", "value", "action values")
-_KINDS = ("", "hard", "soft", "pair", "surrender", "doubled")  # A later one says more.
+_KINDS = ("", "hard", "soft", "pair", "surrender", "doubled")  # A later one is more specific.
 _SHORT_KINDS = {"h": "hard", "s": "soft", "p": "pair"}
 _MOST_ACTIONS = 64
 
@@ -72,7 +73,11 @@ _NAMED_VALUE = re.compile(  # One field of a line such as `Player: 12, Dealer: 2
 
 
 class Column(NamedTuple):
-    """A column's heading and cells, and what it is known to hold."""
+    """One column of a user's table: its heading, its text cells and its role.
+
+    The role says what the column holds, such as "total", "upcard" or "action". It is empty if that
+    is not known.
+    """
 
     heading: str
     cells: tuple[str, ...]
@@ -80,7 +85,7 @@ class Column(NamedTuple):
 
     @property
     def bare(self) -> str:
-        """The heading in lower case, without a remark in brackets, spaces or punctuation."""
+        """The heading in lower case, with spaces, punctuation and any final `(remark)` removed."""
         return re.sub(r"(?<=\w\w) \(.*\)$|[\W_]", "", self.heading[:60].lower())
 
     @property
@@ -89,32 +94,38 @@ class Column(NamedTuple):
         return any(not cell.isdecimal() and hand_in(cell) for cell in {*self.cells})
 
     def mostly(self, parse: Callable[[str], Any]) -> bool:
-        """Whether `parse` recognises most cells. The others are faults, to be reported later."""
+        """Return whether `parse` recognises over 70% of a sample of the column's non-empty cells.
+
+        `parse` returns None for a cell that it does not recognise. A few such cells are tolerated,
+        so that a typo is later reported as a fault and does not hide what the column holds.
+        """
         sample = [*filter(None, self.cells[:: len(self.cells) // 300 | 1])] or {*self.cells} - {""}
         return sum(parse(cell) is not None for cell in sample) > 0.7 * len(sample)
 
 
 class Rows(NamedTuple):
-    """The columns of one table."""
+    """A table that has a row for each state, held as columns of text that are not yet parsed."""
 
     columns: list[Column]
-    places: Sequence[str]  # Where each row is.
+    places: Sequence[str]  # The location of each row, for error messages.
     had_labels: bool = False  # Whether `labelled_rows` made the state's columns.
 
 
 @dataclass
 class Listing:
-    """A Q table or a policy as numbers, still in its owner's conventions.
+    """A Q table or a policy parsed into numbers, but still in the user's conventions.
+
+    Which number in a key is the total, and which action is hit, may not be known yet.
 
     Attributes:
-        keys: [state, part].
-        roles: The name of each part, or "" where only its contents can tell.
+        keys: [state, part]. A part is one field of a state, such as the total or the upcard.
+        roles: The name of each part, or "" where it must be inferred from the numbers.
         values: [state, action]. A policy has 1 for the action that it takes.
         actions: What the table calls each action.
         is_policy: Whether each state has one action, and not a number for every action.
-        may_be_values: Whether the actions come from a part that could be the usable ace instead,
-            which would make it a table of state values.
-        is_array: Whether it has every index, so that zeros may be mere padding.
+        may_be_values: Whether the axis or column that was taken for the action could be the
+            usable-ace flag instead, which would make this a table of state values.
+        is_array: Whether the table was an array. It then has every index, so zeros may be padding.
     """
 
     keys: Array
@@ -127,13 +138,20 @@ class Listing:
 
     @cached_property
     def has_probabilities(self) -> bool:
-        """Whether every row that is filled in adds up to 1, as no game's action values do."""
+        """Whether the numbers are action probabilities, and not action values.
+
+        They are if none is negative and every row that is not all zeros adds up to about 1.
+        """
         filled = self.values[self.values.any(axis=1)]
         return bool(filled.size and filled.min() >= 0 and abs(filled.sum(1) - 1).max() < 0.011)
 
     @cached_property
     def informative(self) -> Array:
-        """The rows that say anything. Tables are often larger than they need be."""
+        """A boolean mask of the rows that show a preference, unlike padding or unseen states.
+
+        A row of equal values shows none, and nor does a row of zero probabilities. In a policy that
+        was an array, action 0 cannot be told from padding, so its rows do not count either.
+        """
         if self.is_policy and self.is_array:
             return self.values @ np.not_equal(self.actions, "0") > 0
         blank = 0 if self.has_probabilities else self.values[:, :1]
@@ -152,7 +170,7 @@ def _kind_in(cell: str) -> str | None:
 
 
 def _action_in(cell: str) -> str | None:
-    """Anything but a fraction may name an action."""
+    """Return a cell's text if it could name an action, or None if it is a non-integer number."""
     return None if (number_in(cell) or 0) % 1 else cell
 
 
@@ -198,7 +216,15 @@ def _having(columns: list[Column], *roles: str) -> list[Column]:
 
 
 def _split(column: Column, is_last: bool) -> list[Column]:
-    """Split a column whose cells each hold a whole state, or all the values of one."""
+    """Split a column whose cells hold several items, such as `(12, 5, False)`, into one for each.
+
+    A column of single numbers, hands or action codes is returned unsplit.
+
+    Args:
+        column: The column to split.
+        is_last: Whether it is the table's last column. Several numbers there are taken for action
+            values, and the new columns are headed 0, 1 and so on.
+    """
     cells, text = column.cells, "".join(column.cells)
     # `solve --values` lists a state's legal actions in one cell, and its cards in another.
     if column.bare == "actions" and all(cell.startswith("stand ") for cell in cells):
@@ -226,7 +252,13 @@ def _split(column: Column, is_last: bool) -> list[Column]:
 
 
 def _is_data(filled: list[str], may_be_header: bool, fewest: int) -> bool:
-    """Whether a row's filled cells are a state and what to do, in at least `fewest` items."""
+    """Return whether a row holds a state with its action or values, and is no header or remark.
+
+    Args:
+        filled: The row's non-empty cells.
+        may_be_header: Whether no data has come yet, so that a row 0, 1, 2... numbers the columns.
+        fewest: About how many numbers, cards, flags and actions a row of data must have.
+    """
     if may_be_header:  # Columns may be numbered from 0.
         data = [*filter(count_data, filled)]
         if data == [*map(str, range(len(data)))]:
@@ -241,9 +273,13 @@ def _is_data(filled: list[str], may_be_header: bool, fewest: int) -> bool:
 
 
 def _unpacked(row: list[str]) -> tuple[tuple[str, ...], list[str]]:
-    """Return the names that a printed line gives its values, if it does, and the row's cells.
+    """Repair a row of printed output whose cells are not simply one value each.
 
-    The cells into which a state such as (12, 5, False) fell, for lack of quotes, are joined again.
+    A line such as `Player: 12, Dealer: 2 -> hit` is split into names and values. A tuple such as
+    (12, 5, False) that was cut at its commas, for lack of quotes, is joined into one cell again.
+
+    Returns:
+        The names of the values, if the line gives any, and the row's cells.
     """
     line = "\t".join(row)
     if not re.search(r"[(\[:=]", line):
@@ -257,9 +293,21 @@ def _unpacked(row: list[str]) -> tuple[tuple[str, ...], list[str]]:
 
 
 def _data_rows(
-    grid: Grid, title: str, fewest: int, found: Findings
+    grid: Grid, title: str, fewest: int, found: Collected
 ) -> Iterator[tuple[tuple[str, ...], str, str, list[str]]]:
-    """Yield the header, the kind of hand in the title, the place and the cells of each data row."""
+    """Yield each row of data in a grid, with the header and the section that it is under.
+
+    Args:
+        grid: The text cells of a table that has a row for each state.
+        title: The kind of hand, such as "soft", that applies until a section title names another.
+            It may be empty.
+        fewest: About how many numbers, cards, flags and actions a row of data must have.
+        found: Receives the lines that are not data, as remarks.
+
+    Yields:
+        The column headings, the section's kind of hand, the row's location for error messages, and
+        its cells.
+    """
     header = blank = [""] * len(grid.rows[0])
     has_data = False
     for index, (names, row) in enumerate(map(_unpacked, grid.rows)):
@@ -283,7 +331,15 @@ def _data_rows(
 
 
 def _columns(header: Sequence[str], rows: Sequence[list[str]], keeps_index: bool) -> list[Column]:
-    """Return the columns that hold anything, each with one part of a state or one value."""
+    """Turn rows of text into columns that hold one item per cell, and guess what each column holds.
+
+    Empty columns and a leading column of row numbers are dropped, and a column of tuples is split.
+
+    Args:
+        header: The heading of each column.
+        rows: The rows of data.
+        keeps_index: Whether to keep what look like row numbers, because a state is a single number.
+    """
     columns = [c for c in map(Column, header, zip(*rows, strict=True)) if any(c.cells)]
     first = columns[0].cells
     is_index = len({*first}) == len(rows) and all(map(str.isdecimal, first)) and not keeps_index
@@ -296,7 +352,11 @@ def _columns(header: Sequence[str], rows: Sequence[list[str]], keeps_index: bool
 
 
 def _side_by_side(columns: list[Column]) -> Iterator[list[Column]]:
-    """Split lists that stand beside each other, each with its own upcards and actions."""
+    """Separate tables that stand side by side on one sheet, and yield the columns of each.
+
+    They are recognised by each having an upcard column and an action column. A single table is
+    yielded whole.
+    """
     actions = [at for at, column in enumerate(columns) if column.role == "action"]
     cuts = []
     if len(_having(columns, "upcard")) == len(actions):  # Each list starts or ends with actions.
@@ -305,7 +365,11 @@ def _side_by_side(columns: list[Column]) -> Iterator[list[Column]]:
 
 
 def _find_unheaded_hands(columns: list[Column]) -> None:
-    """Give the upcard and the hand their roles, where labels such as A7 or a kind show a hand."""
+    """Identify the upcard and hand columns by their contents, where headings have not done so.
+
+    The list is changed in place. Nothing is done unless the table is known to list hands, from
+    another column's role or from labels such as A7, since bare numbers are ambiguous.
+    """
     if not _having(columns, "total", "upcard", "kind", "title") and not any(
         column.has_labels for column in _having(columns[:-1], "")
     ):
@@ -318,7 +382,14 @@ def _find_unheaded_hands(columns: list[Column]) -> None:
 
 
 def _by_role(columns: list[Column]) -> dict[str, Column]:
-    """Return the one column of each role. A paired card, or a label, says more than a total."""
+    """Return the columns that give the hand, the upcard and the action, keyed by their role.
+
+    If two columns both give the hand, one with labels such as A7 is preferred to bare totals, and
+    one that names a paired card is merged in as labels such as `8,8`.
+
+    Raises:
+        InputError: If a table with upcards has any other two differing columns of the same role.
+    """
     named: dict[str, Column] = {}
     for column in sorted(_having(columns, *_HAND_ROLES, "action", "cards"), key=_names_pair):
         first = named.setdefault(column.role, column)
@@ -340,8 +411,16 @@ def _names_pair(column: Column) -> bool:
     return "pair" in column.bare
 
 
-def _cells(named: dict[str, Column], places: Sequence[str], found: Findings) -> Iterator[Cell]:
-    """Yield a chart cell for each row, with the kind of hand that its other columns give."""
+def _cells(named: dict[str, Column], places: Sequence[str], found: Collected) -> Iterator[Cell]:
+    """Yield a chart cell for each row of a table that lists a hand, an upcard and an action.
+
+    Whether the hand is hard, soft or a pair comes from flag columns, section titles or the heading.
+
+    Args:
+        named: The table's columns by role, such as "total" and "upcard".
+        places: The location of each row, for error messages.
+        found: Receives a fault for each row that is not understood.
+    """
     heading = named["total"].heading
     for at, where in enumerate(places):
         row = defaultdict(str, {role: column.cells[at] for role, column in named.items()})
@@ -360,8 +439,17 @@ def _cells(named: dict[str, Column], places: Sequence[str], found: Findings) -> 
             found.fault(f"{where}: {quoted(line)} is not a hand, an upcard and an action.")
 
 
-def labelled_rows(cells: list[Cell], others: list[Column], found: Findings) -> Rows:
-    """Return a table with the total, the upcard and the flags of each cell, and then `others`."""
+def labelled_rows(cells: list[Cell], others: list[Column], found: Collected) -> Rows:
+    """Convert hands with labels such as A7 into numeric state columns, as a Q table has.
+
+    Args:
+        cells: The hand's label and the upcard for each row of the new table.
+        others: Further columns to append, such as the actions or their values.
+        found: Receives a fault for each label that is not exactly one hand. Faults are then raised.
+
+    Returns:
+        Columns for the total, the upcard, and the soft and pair flags if ever set, then `others`.
+    """
     states = []
     for cell in cells:
         rows = cell.rows
@@ -379,9 +467,15 @@ def labelled_rows(cells: list[Cell], others: list[Column], found: Findings) -> R
 
 
 def _is_chart(columns: list[Column], named: dict[str, Column], has_labels: bool) -> bool:
-    """Whether a list of actions is a chart, and not a learned policy.
+    """Return whether a table with an action in each row is a chart, and not a learned policy.
 
-    A policy has further parts, speaks of a usable ace, or only hits and stands on plain totals.
+    A policy has further fields in its states, a heading about a usable ace or a legal action, or
+    only hits and stands on totals that are bare numbers.
+
+    Args:
+        columns: All the table's columns.
+        named: Its columns by role, which include "action".
+        has_labels: Whether hands are marked as hard, soft or pairs, or have labels such as A7.
     """
     codes = {*map(code_in, named["action"].cells)}
     return not (
@@ -393,14 +487,19 @@ def _is_chart(columns: list[Column], named: dict[str, Column], has_labels: bool)
 
 
 def read_columns(
-    grids: list[tuple[Grid, str | None]], foreign_parts: int, found: Findings
+    grids: list[tuple[Grid, str | None]], foreign_parts: int, found: Collected
 ) -> Iterator[Rows]:
-    """Yield the tables that have a row for each state. A chart's cells go to the findings.
+    """Find the tables that have a row for each state, and yield the Q tables and policies.
+
+    A table that turns out to be a chart, with a row for each of the chart's cells, is not yielded.
+    Its cells are added to `found` instead.
 
     Args:
-        grids: Each grid, with the kind of hand that the name of its sheet or file announces.
-        foreign_parts: If not 0, the keys are a foreign observation, of this many parts.
-        found: What has been found so far.
+        grids: Each grid, with the kind of hand (such as "soft") that its sheet or file is named
+            for.
+        foreign_parts: The length of an observation, if the keys are the observations of an
+            environment that holecard does not know. Otherwise 0.
+        found: Receives a chart's cells, the lines that are not data, and faults.
     """
     tables = defaultdict(list)
     for grid, kind in grids:
@@ -432,9 +531,16 @@ def read_columns(
 
 
 def _numbers(
-    columns: list[Column], places: Sequence[str], found: Findings, are_keys: bool
+    columns: list[Column], places: Sequence[str], found: Collected, are_keys: bool
 ) -> Array:
-    """Parse columns as an array [row, column], and record each cell that is not a number."""
+    """Parse columns of text into an array [row, column], with NaN for a cell that is not a number.
+
+    Args:
+        columns: The columns to parse. An empty cell is 0, except as a total or an upcard.
+        places: The location of each row, for error messages.
+        found: Receives a fault for each cell that cannot be parsed.
+        are_keys: Whether the columns hold states, so that cells must be whole numbers or booleans.
+    """
     numbers = np.empty((len(places), len(columns)))
     wanted = "a state or a part of one" if are_keys else "an action or a value"
     for at, column in enumerate(columns):
@@ -451,7 +557,7 @@ def _numbers(
 
 
 def _is_distinct(keys: list[Column]) -> bool:
-    """Whether these columns tell every row from every other."""
+    """Return whether the columns `keys` identify each row uniquely. False if there are none."""
     rows = [*zip(*(key.cells for key in keys), strict=True)]
     return 0 < len({*rows}) == len(rows)
 
@@ -461,7 +567,12 @@ def _keys(columns: list[Column]) -> list[Column]:
 
 
 def _with_keys(columns: list[Column], declared: Sequence[str]) -> list[Column]:
-    """Give the columns of the state their roles, which is "?" for a part without a name."""
+    """Decide which columns make up the state, and return all the columns with their roles set.
+
+    `declared` names the state's fields, which are assigned to columns from left to right. If it is
+    empty, columns of whole numbers are added to the state until it has enough to tell the rows
+    apart. Those get the role "?", since what they hold is inferred later.
+    """
     if declared:
         parts, kept = iter(declared), ("title", *_OUTCOME_ROLES["action" in declared :])
         return [c if c.role in kept else c._replace(role=next(parts, "")) for c in columns]
@@ -477,7 +588,13 @@ def _with_keys(columns: list[Column], declared: Sequence[str]) -> list[Column]:
 
 
 def _outcome_columns(columns: list[Column]) -> tuple[Column | None, list[Column]]:
-    """Return the column that names each row's action, if one does, and the columns of values."""
+    """Find the columns that say what to do in a state: an action column, value columns, or both.
+
+    Returns:
+        The column that names each row's action, or None, and the columns of values. A policy has
+        only the first, and a Q table with a column per action only the second. A Q table with a row
+        per state and action has both.
+    """
     keys, others = _keys(columns), _having(columns, "")
     values = _having(columns, "action values")
     if len(values) > 1:
@@ -501,11 +618,11 @@ def _outcome_columns(columns: list[Column]) -> tuple[Column | None, list[Column]
 def _by_state(
     states: list[Any], values: Array, is_given: Array, default: float, averages: bool
 ) -> tuple[list[Any], Array]:
-    """Return the distinct states, and their values [state, action].
+    """Merge a table's rows by state, and return the distinct states and values [state, action].
 
     Args:
         states: The state of each row.
-        values: [row, action], or [row, 1].
+        values: [row, action], or [row, 1] if each row has the value of a single action.
         is_given: [row, action]: whether the row has a value for the action.
         default: The value of an action that has no entry.
         averages: Whether different entries for a state and action are averaged, and not refused.
@@ -527,17 +644,23 @@ def _by_state(
 
 
 def _action_label(number: int, column: Column) -> str:
-    """Return the action whose values a column holds: `hit` for the heading Q_hit."""
+    """Return the action whose values a column holds: `hit` for the heading Q_hit.
+
+    A column without a heading is called by `number`, its position among the columns of values.
+    """
     named = _ACTION_HEADING.fullmatch(column.bare)
     return named[1] if named else column.heading or str(number)
 
 
-def listing_of(table: Rows, declared: Sequence[str], default: float, found: Findings) -> Listing:
-    """Decide which columns are the state and which say what to do, and parse them.
+def listing_of(table: Rows, declared: Sequence[str], default: float, found: Collected) -> Listing:
+    """Parse the text columns of a Q table or a policy into arrays of keys and values.
+
+    This decides which columns make up the state, and which hold the actions or their values.
 
     Args:
         table: The columns, with their roles where those are known.
-        declared: The parts of the state, if they are known. Those of an unknown game are "foreign".
+        declared: The names of the state's fields, if they are known. Each is "foreign" if the keys
+            are the observations of an environment that holecard does not know.
         default: The value of an action that has no entry.
         found: Receives faults and notes.
 

@@ -1,7 +1,7 @@
 """Turn dicts, lists, arrays, DataFrames, JSON and NumPy files into grids. Nothing is unpickled.
 
 A nested container becomes the grid that its owner would have written as CSV: a row for each entry,
-with a cell for each level of its key. An array with an axis for each part of the state stays as it
+with a cell for each level of its key. An array with an axis for each field of the state stays as it
 is. A container of several things, such as settings beside a table, yields each under its name.
 """
 
@@ -75,12 +75,19 @@ class NotAStrategy(InputError):
 
 
 def about(source: str, problem: str) -> str:
-    """Say a problem of its source: `it holds no chart` becomes `q.csv holds no chart`."""
+    """Return an error message that names the file or table, `source`, that has a problem.
+
+    A leading "it" is replaced: `it holds no chart` becomes `q.csv holds no chart`. Any other
+    problem follows the name and a colon.
+    """
     return source + (problem[2:] if problem.startswith("it ") else f": {problem}")
 
 
 class NamedArray(NamedTuple):
-    """An array with an axis for each part of the state, and its name within a container."""
+    """A numeric array that may be a Q table or a policy, and its key in the dict or `.npz` file.
+
+    The name is empty if the array was given alone.
+    """
 
     name: str
     array: Array
@@ -91,7 +98,7 @@ _Record = tuple[tuple[Any, ...], dict[Any, Any]]  # The parts of a key, and the 
 
 
 def is_pandas(given: object) -> bool:
-    """Whether it is a DataFrame or a Series. This does not import pandas."""
+    """Return whether `given` is a pandas DataFrame or Series, without importing pandas."""
     return hasattr(given, "to_csv") and hasattr(given, "iloc")
 
 
@@ -103,7 +110,7 @@ def to_builtin(value: Any) -> Any:
 
 
 def flattened(key: Any) -> list[Any]:
-    """Return the parts of a key or an observation, however they are nested."""
+    """Flatten a nested key or observation: `((12, 5), False)` becomes `[12, 5, False]`."""
     key = to_builtin(key)
     if isinstance(key, tuple | list):
         return [part for inner in key for part in flattened(inner)]
@@ -111,32 +118,50 @@ def flattened(key: Any) -> list[Any]:
 
 
 def _is_flat(value: Any) -> bool:
-    """Whether it fits in one cell: a scalar, or a list of scalars."""
+    """Return whether a value has no nesting: a scalar, or a list or tuple of scalars.
+
+    Such a value fits in one cell of a grid. A dict never counts as flat.
+    """
     if isinstance(value, list | tuple):
         return not any(isinstance(item, list | tuple | Mapping | np.ndarray) for item in value)
     return not isinstance(value, Mapping)
 
 
 def _is_state(key: Any) -> bool:
-    """Whether a dict's key is a state or a part of one, and not the name of a field."""
+    """Return whether a dict's key looks like data, such as `(12, 5, False)`, `16` or `"A,7"`.
+
+    The alternative is the name of a field or a setting, such as `"epsilon"`.
+    """
     key = to_builtin(key)
     return not isinstance(key, str) or bool(count_data(key) or re.search(r"^\W*\d|\d\D+\d", key))
 
 
 def _is_keyed(data: Mapping[Any, Any]) -> bool:
-    """Whether a dict goes by state. Beside `hit`, `split` is an action and not a kind of hand."""
+    """Return whether most of a dict's keys are states or pieces of states, such as totals.
+
+    A dict with a key for hit or stand is keyed by action instead, even though its key `split` could
+    also name a kind of hand.
+    """
     states = [key for key in data if _is_state(key) and key not in ("q", "Q")]
     names_actions = any(letters_in(str(to_builtin(key))) in ("H", "S") for key in data)
     return len(states) > len(data) / 2 and not names_actions
 
 
 def _is_whole(key: tuple[Any, ...]) -> bool:
-    """Whether a key has all three parts of a state, so that only actions can follow."""
+    """Return whether the keys so far in a nested dict make a complete state.
+
+    Three numbers or booleans are taken for a total, an upcard and a usable ace, so that a further
+    level of keys may be the actions.
+    """
     return len(re.findall(r"(?i)\b\d+|true|false", str(key))) > 2
 
 
 def _fields(record: Mapping[Any, Any]) -> dict[Any, Any]:
-    """Return a record's fields, with those of a dict or of a chart's row inside it."""
+    """Flatten a dict that describes one row of a table into a value for each column name.
+
+    The fields of nested dicts are merged in. A list of ten strings is taken for a chart's actions
+    against the ten upcards, and is spread over ten columns.
+    """
     fields: dict[Any, Any] = {}
     for name, value in record.items():
         if isinstance(value, list) and len(value) == 10 and isinstance(value[0], str):
@@ -146,7 +171,15 @@ def _fields(record: Mapping[Any, Any]) -> dict[Any, Any]:
 
 
 def _records(data: Any, notes: list[list[str]], path: tuple[Any, ...] = ()) -> Iterator[_Record]:
-    """Yield the key and the fields of each entry of a nested container."""
+    """Walk nested dicts and lists, and yield each row of the table as its key and its fields.
+
+    For example, `{12: {5: [0.1, 0.2]}}` yields `((12, 5), {0: 0.1, 1: 0.2})`.
+
+    Args:
+        data: The container, or the piece of it that the recursion has reached.
+        notes: Receives top-level entries that are settings and not states, as lines of text.
+        path: The keys that lead to `data`.
+    """
     data = to_builtin(data)
     if isinstance(data, str) and re.fullmatch(r"(?i)[hsdpryn]{10}|(\w{1,2} ){9}\w{1,2}", data):
         data = data.split() if " " in data else list(data)  # A row of a chart.
@@ -165,7 +198,11 @@ def _records(data: Any, notes: list[list[str]], path: tuple[Any, ...] = ()) -> I
 
 
 def _as_notes(name: Any, value: Any) -> list[list[str]]:
-    """Write a setting as lines of text, where a legend or an order of actions may be found."""
+    """Write a setting that was saved beside a table as `name: value` lines, each a one-cell row.
+
+    A dict gives lines for its entries. The lines are later searched for a legend or an order of
+    actions, such as `actions: ['hit', 'stand']`.
+    """
     if isinstance(value, Mapping):
         return [
             line
@@ -182,12 +219,23 @@ def _cell(value: Any) -> Any:
 
 
 def grid_of_values(rows: list[Any], name: str, source: str) -> Grid:
-    """Make a grid from rows of Python values. None is an empty cell."""
+    """Make a grid of text cells from rows of Python values. None becomes an empty cell.
+
+    Args:
+        rows: The values of each row.
+        name: The table's name within its container, if it has one.
+        source: How error messages refer to the table.
+    """
     return grid_of([[*map(_cell, row)] for row in rows], name, source)._replace(line="row")
 
 
 def _rows_of(records: Iterable[_Record], parts: Sequence[str] = ()) -> list[Any]:
-    """Return a header and a row for each record. `parts` head the key, if they are known."""
+    """Lay records out as a table: a header, then a row with each record's key and field values.
+
+    Args:
+        records: For each row, its key as a tuple and its values by column name.
+        parts: Headings for the key's columns. They are left blank unless there is one for each.
+    """
     records = [(key, fields) for key, fields in records if fields]
     names = [*dict.fromkeys(name for _, fields in records for name in fields)]
     if len(records) * len(names) > MAX_CELLS:
@@ -203,7 +251,12 @@ def _rows_of(records: Iterable[_Record], parts: Sequence[str] = ()) -> list[Any]
 
 
 def _rows_of_list(data: Any) -> list[Any] | Array:
-    """Return the rows of a list or an array. Numbers that cannot be such rows stay an array."""
+    """Convert a list or an array to the rows of a table, or to a numeric array.
+
+    Purely numeric data is returned as an array to be indexed by state, unless it is a matrix with
+    over 40 rows and over 3 columns. Each row of such a matrix probably lists a state and its
+    values.
+    """
     if fields := getattr(getattr(data, "dtype", None), "names", None):
         return [fields, *data.tolist()]
     with suppress(ValueError, TypeError):  # It may hold text, or rows of different lengths.
@@ -217,7 +270,11 @@ def _rows_of_list(data: Any) -> list[Any] | Array:
 
 
 def _rows_of_columns(data: Mapping[Any, Any]) -> list[Any] | None:
-    """Return the rows of a dict whose values are equally long columns, as pandas writes one."""
+    """Convert a dict of equally long columns, as pandas writes one, to a header and rows.
+
+    The form with the keys `columns`, `index` and `data` is read too. Return None for any other
+    dict.
+    """
     if isinstance(data.get("columns"), list) and not _is_flat(data.get("data")):
         rows = zip(data.get("index") or repeat(""), data["data"], strict=False)
         return [["", *data["columns"]], *([at, *row] for at, row in rows)]
@@ -240,7 +297,11 @@ def _rows_of_columns(data: Mapping[Any, Any]) -> list[Any] | None:
 
 
 def _rows_by_state(data: Mapping[Any, Any], notes: list[list[str]]) -> list[Any]:
-    """Return the rows of a dict whose keys are states, parts of states, or the numbers of rows."""
+    """Convert a dict that is keyed by state, or by row number, to a header and a row per entry.
+
+    A state may be one key or be spread over nested dicts, and a key may be (state, action). `notes`
+    receives entries that are settings and not states, as lines of text.
+    """
     first, entry = next(iter(data.items()))
     are_records = all(isinstance(record, Mapping) for record in data.values())
     if len(data) > _LONGEST_AXIS and are_records and str(first).isdecimal():
@@ -254,13 +315,16 @@ def _rows_by_state(data: Mapping[Any, Any], notes: list[list[str]]) -> list[Any]
 
 
 def members_of(data: Any, notes: list[list[str]], source: str, name: str = "") -> Iterator[Member]:
-    """Convert a container to grids and arrays.
+    """Yield each table in a Python container, as a grid of text cells or as a numeric array.
+
+    A dict keyed by state gives one grid. A dict of named things, such as
+    `{"q": ..., "visits": ...}`, gives a grid or an array for each table among them.
 
     Args:
         data: A dict, a list, an array, a tensor, a DataFrame or a Series.
         notes: Receives the settings beside the table, as lines of text.
-        source: How a message refers to it.
-        name: What the container is called within another.
+        source: How error messages refer to `data`.
+        name: The key of `data` in the dict that holds it, if one does.
     """
     rows: list[Any] | Array | None
     if is_pandas(data):
@@ -303,7 +367,11 @@ def _too_large() -> InputError:
 
 
 def _load_array(content: bytes, path: Path) -> Array:
-    """The header is checked first, because NumPy allocates whatever it claims."""
+    """Parse the bytes of a `.npy` file, refusing an array that is pickled or too large.
+
+    The header is checked first, because NumPy allocates whatever size the header claims. `path` is
+    used only in an error message.
+    """
     stream = io.BytesIO(content)
     first_version = npy.read_magic(stream) == (1, 0)
     read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
@@ -365,7 +433,11 @@ def _load_text(text: str) -> Any:
 
 
 def is_data_file(path: Path) -> bool:
-    """Whether a file was saved by a program as nested data, and not as rows and columns."""
+    """Return whether a file holds serialised data, and not a spreadsheet or delimited text.
+
+    JSON, NumPy files, pickles and printed Python dicts are recognised by their suffix or their
+    first bytes.
+    """
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -375,7 +447,12 @@ def is_data_file(path: Path) -> bool:
 
 
 def read_data(path: Path, convert: Callable[[Any], Iterable[Any]]) -> list[Any]:
-    """Read a JSON or NumPy file within the size limits, and list what `convert` makes of it.
+    """Load a JSON or NumPy file within the size limits, and return `list(convert(data))`.
+
+    Args:
+        path: The file.
+        convert: Turns the loaded dict, list or array into the items to return. Errors that it
+            raises on malformed data, such as `TypeError`, are reported as damage to the file.
 
     Raises:
         InputError: If the file is a pickle, damaged or too large.

@@ -1,12 +1,13 @@
-"""Infer the conventions of a Q table or a policy, and convert it to a `QTable`.
+"""Infer the conventions of a user's Q table or policy, and convert it to a `QTable`.
 
-The ranges of the keys allow a few *candidates*: orders of the state's parts, first indices of an
-array, and orders of the actions. They are listed with Gymnasium's first, and that one is kept
-unless the table's values are overwhelmingly closer to the exact ones in another, or its play far
-closer to basic strategy. A weak table must never be turned into a better one.
+A table seldom says which number in a key is the total, or which action is hit. The ranges of the
+keys allow a few *candidates*: orders of the state's fields (its *parts*), the total and upcard at
+an array's index 0, and orders of the actions. Gymnasium's conventions are listed first. They are
+kept unless another candidate brings the table's values overwhelmingly closer to the exact ones, or
+its actions far closer to basic strategy. A weak table must never be turned into a better one.
 
 `table_of` is the entry point. `_possible_layouts` and `_possible_orders` list the candidates,
-`_fit` weighs each, and `_best_candidate` chooses one or refuses the table.
+`_fit` scores each, and `_best_candidate` chooses one or refuses the table.
 """
 
 import re
@@ -26,7 +27,7 @@ from holecard.game.actions import ACTIONS, HIT, STAND
 from holecard.game.hands import ACE, SOFT, TOTAL
 from holecard.game.rules import read_rules
 from holecard.game.situations import HAND, reachable, situation_count
-from holecard.readers.chart import Findings
+from holecard.readers.chart import Collected
 from holecard.readers.columns import ONE_VALUE, Listing
 from holecard.readers.containers import NotAStrategy
 from holecard.readers.labels import letters_in
@@ -49,7 +50,15 @@ _Order = tuple[Any, ...]  # The letters of each of a table's actions, such as ("
 
 
 def _by_last_axis(array: Array, actions: Array, roles: list[str], **flags: bool) -> Listing:
-    """List an array whose last axis is the action. Parts called `other` are averaged."""
+    """Flatten an array whose last axis is the action into a `Listing`, with a row for each state.
+
+    Args:
+        array: Values, with an axis for each field of the state and then one for the action.
+        actions: The action's number at each index of the last axis.
+        roles: The names of the state's axes, or none if they are unknown. The values are averaged
+            over any axis called `other`.
+        flags: Further fields of the `Listing`, such as `is_policy`.
+    """
     ignored = tuple(at for at, role in enumerate(roles) if role == "other")
     values = array.mean(axis=ignored, dtype=float)
     parts = values.ndim - 1
@@ -64,11 +73,15 @@ def _by_last_axis(array: Array, actions: Array, roles: list[str], **flags: bool)
 
 
 def listings_of_array(array: Array, declared: Sequence[str]) -> list[Listing]:
-    """Return a listing for each axis of an array that could be the action's, the last one first.
+    """Return the ways to flatten an array into a table that has a row for each state.
+
+    An array of actions, which is a policy, has one way. An array of values has one for each axis
+    that could be the action's, starting with the last axis.
 
     Args:
-        array: Actions or values, with an axis for each part of the state.
-        declared: The parts of the state, if they are known. Those of an unknown game are "foreign".
+        array: Actions or values, with an axis for each field of the state.
+        declared: The names of the state's fields, if they are known. Each is "foreign" if the array
+            is indexed by the observations of an environment that holecard does not know.
     """
     roles = [part for part in declared if part != "action"]
     sizes = _FLAT_SIZES.get(len(array)) if array.ndim in (1, 2) else None
@@ -107,7 +120,11 @@ def listings_of_array(array: Array, declared: Sequence[str]) -> list[Listing]:
 
 
 def _possible_states(listing: Listing) -> Iterator[tuple[str, ...]]:
-    """Yield the names that the ranges of the key's parts allow, the usual order first."""
+    """Yield each way to name the fields of a table's keys, such as ("total", "upcard", "soft").
+
+    A field with no name yet may take any name that suits its range of values: one that runs from 4
+    to 21 can be the total but not the upcard. The usual order comes first.
+    """
     keys, roles, actions = listing.keys, listing.roles, len(listing.actions)
     if all(roles) or len(roles) > 7:  # Only holecard's observations have so many unnamed parts.
         yield from filter(None, [roles if all(roles) else OBSERVATIONS.get(len(roles))])
@@ -132,10 +149,17 @@ def _possible_states(listing: Listing) -> Iterator[tuple[str, ...]]:
 
 
 def _with_flags_checked(listing: Listing, state: tuple[str, ...]) -> list[tuple[str, ...]]:
-    """Return the states that the table's flags allow: this one, the one with `hard`, or none.
+    """Check a guess at the names of a key's fields against where the table's 0/1 flags are set.
 
     No total below 11 is soft, and no odd total is a pair. A lone flag that is set for all those low
     totals means `hard`. In a table without low totals it could mean either.
+
+    Args:
+        listing: The table.
+        state: The guessed names, such as ("total", "upcard", "soft").
+
+    Returns:
+        The namings that remain possible: `state`, `state` with `hard` for `soft`, both or neither.
     """
     flags = _FLAGS & {*state}
     inferred = flags - {*listing.roles}
@@ -157,7 +181,16 @@ def _with_flags_checked(listing: Listing, state: tuple[str, ...]) -> list[tuple[
 
 
 def _first_totals(listing: Listing, totals: Array, is_varied: bool) -> list[int | None]:
-    """Return the totals that index 0 could stand for. None means that these are real totals."""
+    """Return the hand totals that index 0 could stand for, or [None] if the keys are real totals.
+
+    For example, an axis of length 10 covers the totals 12 to 21, which gives [12].
+
+    Args:
+        listing: The table.
+        totals: The number in each key that stands for the total.
+        is_varied: Whether at least two actions are each preferred in many states. Only then does
+            the range of the filled rows show where the totals start.
+    """
     used = totals[listing.informative]
     if totals.min() == 0 and totals.max() < 21 and (listing.is_array or is_varied):
         # An axis of another length than 10 or 18 may end at 20, since nobody hits 21.
@@ -169,7 +202,11 @@ def _first_totals(listing: Listing, totals: Array, is_varied: bool) -> list[int 
 
 
 def _possible_layouts(listing: Listing, declared: Layout) -> Iterator[Layout]:
-    """Yield each layout of the state that the keys allow."""
+    """Yield each `Layout` that fits the ranges of a table's keys and what the user has declared.
+
+    They differ in the order of the state's fields, the total and the upcard at index 0, and whether
+    the dealer's ace is 1 or 11. The order of the actions is left to `_possible_orders`.
+    """
     informative = listing.informative
     # Where nearly every entry prefers one action, the blanks may stand for the other. The range of
     # the entries is then no evidence of where an axis starts.
@@ -194,7 +231,11 @@ def _possible_layouts(listing: Listing, declared: Layout) -> Iterator[Layout]:
 
 
 def _decoded(listing: Listing, layout: Layout) -> dict[str, Array]:
-    """Return each part of the keys in holecard's conventions."""
+    """Translate a table's keys from `layout` to holecard's conventions, as an array per field name.
+
+    Indices become real totals and upcards, the dealer's ace becomes 1, a `hard` flag becomes
+    `soft`, and fields called `other` are dropped.
+    """
     part = dict(zip(layout.part_names, listing.keys.T, strict=True))
     part.pop("other", None)
     if "hard" in part:
@@ -211,7 +252,11 @@ def _decoded(listing: Listing, layout: Layout) -> dict[str, Array]:
 
 
 def _stated_letters(listing: Listing, legend: dict[str, str]) -> list[str | None]:
-    """Return the letters of each action that its name, a legend or the layout gives."""
+    """Return the stated meaning of each of a table's actions, such as "H" for hit, or None.
+
+    `legend` holds the definitions from the file or the user's layout, by lower-case label or by
+    position. An action that it does not define may still have a recognisable name, such as `stick`.
+    """
     return [
         legend.get(
             label.lower(), letters_in(label) or (None if label.isdecimal() else legend.get(str(at)))
@@ -223,12 +268,17 @@ def _stated_letters(listing: Listing, legend: dict[str, str]) -> list[str | None
 def _possible_orders(
     listing: Listing, legend: dict[str, str], is_holecards: bool
 ) -> tuple[list[_Order], bool]:
-    """Return the letters that the actions could have, and whether the first are a convention.
+    """List what a table's actions could mean, as tuples of letters such as ("S", "H").
 
     Args:
         listing: The table.
-        legend: The letters of the actions that the file or the layout defines.
-        is_holecards: Whether its keys are holecard's observations, so that its actions are too.
+        legend: The letters of the actions that the file or the user's layout defines.
+        is_holecards: Whether the keys are holecard's observations, so that numbered actions are
+            taken to be in holecard's order.
+
+    Returns:
+        The possible orders, and whether the first can be assumed without evidence, because it is
+        the only one or is the usual numbering (0 stand, 1 hit and so on).
     """
     stated = _stated_letters(listing, legend)
     if None not in stated:
@@ -256,17 +306,20 @@ def _possible_orders(
 
 
 class _Candidate(NamedTuple):
-    """One way to read a table, and how well the table then fits blackjack."""
+    """One guess at a table's conventions, and how much sense the table makes as blackjack under it.
+
+    The guess covers the layout of the keys and the order of the actions.
+    """
 
     listing: Listing
     layout: Layout
     order: _Order
     has_usual_order: bool
-    fit: Array  # For each state: 1 if its action is reasonable, -1 if not, and 0 if it has none.
+    fit: Array  # By state: 1 if its action is roughly basic strategy's, -1 if not, 0 if none.
     evidence: float  # How well its values follow the exact ones: see `_evidence`.
 
     def declared(self) -> Layout:
-        """Return the layout that declares this candidate."""
+        """Return the `Layout` that a user would give to select this guess at the conventions."""
         labels = self.listing.actions
         names = [code.replace("N", "") or "other" for code in self.order]
         is_indexed = labels == (*map(str, range(len(labels))),) and len({*names}) == len(names)
@@ -275,9 +328,10 @@ class _Candidate(NamedTuple):
         return self.layout.model_copy(update={} if is_named else {"actions": actions.actions})
 
     def is_far_worse_than(self, other: "_Candidate") -> bool:
-        """Whether the other plays reasonably in many more states, by a sign test over the states.
+        """Return whether `other` makes the table choose reasonable actions in clearly more states.
 
-        A small gain is enough only if the other plays 85% of a full table reasonably.
+        This is a sign test over the states, which needs a z-score of 5. A z-score of 1.5 is enough
+        if, under `other`, about 85% of a full table's actions are reasonable.
         """
         gain = other.fit - self.fit
         z = gain.sum() / np.sqrt(max(gain @ gain, 1))
@@ -291,7 +345,11 @@ class _Candidate(NamedTuple):
 
 @cache
 def _exact_values() -> Array:
-    """Return the values of standing and hitting in `Blackjack-v1`, by `_state_number`."""
+    """Return the optimal action values of `Blackjack-v1`, as an array [state, stand or hit].
+
+    States are numbered by `_state_number`. A user's Q table is compared with these values to infer
+    its conventions.
+    """
     solution = solution_of(rules := read_rules("gymnasium"))
     occurs, hand = reachable(rules), HAND[: situation_count(rules), None]
     states = np.where(occurs, _state_number(TOTAL[hand], np.arange(1, 11), SOFT[hand]), -1)
@@ -304,10 +362,16 @@ def _state_number(total: Array, upcard: Array, soft: Array) -> Array:
 
 
 def _evidence(own: Array, exact: Array, hard_totals: Array) -> float:
-    """Return the log-likelihood ratio that values [state, stand or hit] follow the exact ones.
+    """Score how strongly a user's action values correlate with the exact ones.
 
-    It is 0 unless they have the signs that training gives: standing loses on hard 12 to 16 and wins
-    on 20, and hitting loses on 19 and more. Values that were made up are thus no evidence.
+    The score is a log-likelihood ratio against their being unrelated. It is 0 for fewer than 50
+    states, or if the values lack the signs that training gives: standing loses on hard 12 to 16 and
+    wins on 20, and hitting loses on 19 and more. Values that were made up are thus no evidence.
+
+    Args:
+        own: The user's values, [state, stand or hit].
+        exact: The optimal values, in the same shape.
+        hard_totals: The total of each state, or 0 if the hand is soft.
     """
     for action, low, high, sign in ((STAND, 12, 16, -1), (STAND, 20, 21, 1), (HIT, 19, 21, -1)):
         signs = np.sign(own[(hard_totals >= low) & (hard_totals <= high), action])
@@ -320,12 +384,25 @@ def _evidence(own: Array, exact: Array, hard_totals: Array) -> float:
 
 
 def _fit(listing: Listing, layout: Layout, order: _Order) -> tuple[Array, float]:
-    """Return the `fit` and the `evidence` of a `_Candidate`."""
+    """Measure how much sense a table makes as blackjack under one guess at its conventions.
+
+    Args:
+        listing: The table.
+        layout: The guessed layout of its keys.
+        order: The guessed letters of its actions, such as ("S", "H").
+
+    Returns:
+        For each state, 1 if the table's best action is roughly basic strategy's, -1 if it is not,
+        and 0 if the table has none. Then a log-likelihood ratio for how well its values of standing
+        and hitting follow the exact ones.
+    """
     part = {"soft": np.zeros(len(listing.keys)), **_decoded(listing, layout)}
     total, upcard, soft = part["total"], part["upcard"], part["soft"] > 0
-    counts = (total >= 4 + 8 * soft) & (total < _BUST) & (upcard >= 1) & (upcard <= 10)
-    counts &= listing.is_policy | listing.informative
-    total, upcard, soft, values = (part[counts] for part in (total, upcard, soft, listing.values))
+    is_used = (total >= 4 + 8 * soft) & (total < _BUST) & (upcard >= 1) & (upcard <= 10)
+    is_used &= listing.is_policy | listing.informative
+    total, upcard, soft, values = (
+        array[is_used] for array in (total, upcard, soft, listing.values)
+    )
     states = _state_number(total, upcard, soft)
     exact = _exact_values()[states]
     hits = exact[:, HIT] > exact[:, STAND]
@@ -346,7 +423,11 @@ def _fit(listing: Listing, layout: Layout, order: _Order) -> tuple[Array, float]
 
 
 def _unknown_parts(listing: Listing) -> InputError:
-    """Return the refusal for keys that fit no state. A few rows without a flag are no strategy."""
+    """Build the error for a table whose keys cannot be decoded as a total, an upcard and so on.
+
+    The message asks the user to declare the fields. The error is `NotAStrategy` if the table is
+    probably something else: it has at most 20 rows, or neither a named field nor a 0/1 flag.
+    """
     keys, roles = listing.keys, listing.roles
     ranges = ", ".join(map("{} to {}".format, keys.min(0), keys.max(0)))
     likely = [*(roles if any(roles) else OBSERVATIONS[3]), *[""] * len(roles)][: len(roles)]
@@ -357,7 +438,13 @@ def _unknown_parts(listing: Listing) -> InputError:
 
 
 def _doubt_about(chosen: _Candidate, likely: list[_Candidate], candidates: list[_Candidate]) -> str:
-    """Return why the best candidate cannot be taken without the user's word, if it cannot."""
+    """Return why the user must confirm a table's inferred conventions, or "" if they need not.
+
+    Args:
+        chosen: The best guess at the conventions.
+        likely: The guesses that the table's values and actions do not rule out.
+        candidates: Every guess, with the most usual one first.
+    """
     state, usual = chosen.layout.part_names, candidates[0]
     is_proven = chosen.evidence > _DECISIVE and all(c.order == chosen.order for c in likely)
     if not (chosen.has_usual_order or is_proven):
@@ -382,7 +469,21 @@ def _doubt_about(chosen: _Candidate, likely: list[_Candidate], candidates: list[
 def _best_candidate(
     listings: list[Listing], declared: Layout, legend: dict[str, str], training: bool
 ) -> _Candidate:
-    """Choose among the candidates of a table, or refuse it and show the flags for the likeliest."""
+    """Score every guess at a table's conventions, and return the best one.
+
+    Guesses under which the values or the actions make far less sense are dropped. Among the rest,
+    one with the usual order of actions is preferred.
+
+    Args:
+        listings: The ways to flatten the table into rows, the usual one first.
+        declared: The conventions that the user has declared.
+        legend: The letters of the actions that the file or the user defines.
+        training: Whether the table is still being learned. The first guess is then taken unscored.
+
+    Raises:
+        InputError: If no guess fits, or the choice is in doubt. The message suggests the
+            command-line flags that would settle it.
+    """
     candidates = []
     for listing in listings:
         for layout in _possible_layouts(listing, declared):
@@ -415,7 +516,12 @@ def _best_candidate(
 
 
 def _with_default(listing: Listing, default: Any) -> tuple[Listing, Array]:
-    """Return the default entry as a row. A policy may gain a column for the default's action."""
+    """Convert a table's entry for missing states, as from a `defaultdict`, to a row of numbers.
+
+    Returns:
+        The table, and the row, which has a number per action and is all zeros if there is no usable
+        default. A policy gains a column if its default is an action that it never takes elsewhere.
+    """
     labels = listing.actions
     if listing.is_policy:
         label = str(int(default) if isinstance(default, int | float) else default)
@@ -433,14 +539,15 @@ def _with_default(listing: Listing, default: Any) -> tuple[Listing, Array]:
 def _table(
     listing: Listing, keys: Array, values: Array, codes: _Order, unit: float | None
 ) -> QTable:
-    """Build a table whose actions are in holecard's order.
+    """Build a `QTable` from a user's keys and values, putting the actions in holecard's order.
 
     Args:
-        listing: Tells what the values are.
-        keys: [row, part].
-        values: [row, the listing's action], with a last row for the default.
-        codes: The letters of each of those actions, or its number in holecard's order.
-        unit: The reward of winning one bet.
+        listing: Tells whether the numbers are action values, probabilities or a policy's choices.
+        keys: [row, field of the state].
+        values: [row, action in the user's order], with an extra last row for missing states.
+        codes: For each of the user's actions, its letters, such as "H", or holecard's number for
+            it.
+        unit: The reward of winning one bet, by which action values are divided. None means 1.
     """
     rows = {key: row for row, key in enumerate(map(tuple, keys.tolist()))}
     actions = [
@@ -464,9 +571,18 @@ def _table(
 
 
 def table_by_observation(
-    listing: Listing, declared: Layout, default: Any, found: Findings
+    listing: Listing, declared: Layout, default: Any, found: Collected
 ) -> QTable:
-    """Convert a table that is keyed by a foreign observation. The arguments are `table_of`'s."""
+    """Build a `QTable` that is keyed by the observations of an environment unknown to holecard.
+
+    The keys are kept as they are, and no conventions are inferred.
+
+    Args:
+        listing: The table's keys and values.
+        declared: The user's layout, of which only the actions and the reward unit are used.
+        default: The entry for a state that the table lacks, or None.
+        found: The text around the table, which may state the order of the actions.
+    """
     listing, default_row = _with_default(listing, default)
     stated = _stated_letters(listing, found.legend({*map(str.lower, listing.actions)}, declared))
     codes = tuple(
@@ -479,7 +595,11 @@ def table_by_observation(
 
 
 def _lowest_total(totals: Array) -> int | None:
-    """Return the total at which a table starts, unless it is too sparse to show that."""
+    """Return the lowest total of a table that omits low totals, as textbooks omit 4 to 11.
+
+    `totals` has the total of each filled row. The result is None unless the lowest is 5 to 12, and
+    there are enough rows to show that lower totals were left out on purpose.
+    """
     lowest = int(totals.min(initial=_BUST))
     is_full = (totals == lowest).sum() >= 9 or (lowest >= 10 and len(totals) >= 30)
     return lowest if 4 < lowest <= 12 and is_full else None
@@ -504,16 +624,19 @@ def _describe(table: QTable, layout: Layout, chosen: _Candidate) -> list[str]:
 
 
 def table_of(
-    listings: list[Listing], declared: Layout, default: Any, found: Findings, training: bool
+    listings: list[Listing], declared: Layout, default: Any, found: Collected, training: bool
 ) -> tuple[QTable, Layout]:
-    """Convert a table to holecard's conventions, and add what was inferred to the findings.
+    """Infer the conventions of a user's Q table or policy, and convert it to a `QTable`.
 
     Args:
-        listings: The ways to list the table, the usual one first.
-        declared: What the user has declared.
+        listings: The table's keys and values. An array whose action axis is uncertain has a listing
+            for each possibility, the usual one first.
+        declared: The conventions that the user has declared.
         default: The entry for a state that the table lacks, or None.
-        found: Its remarks may state the order of the actions.
-        training: Whether the table is still being learned, so that its play is no evidence.
+        found: The text around the table, which may state the order of the actions. It receives
+            notes on what was inferred.
+        training: Whether the table is still being learned, so that the quality of its actions is no
+            evidence of its conventions.
 
     Returns:
         The table, and the layout that was used.

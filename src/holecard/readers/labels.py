@@ -2,6 +2,9 @@
 
 Each parser returns None for text that it does not recognise, so that readers can use the parsers to
 tell what a row or a column holds.
+
+Actions are returned as letters: H hit, S stand, D double, P split, R surrender and N do not split.
+Several letters are in order of preference, so DS is "double if allowed, otherwise stand".
 """
 
 import re
@@ -108,7 +111,11 @@ def flag_in(text: str) -> int | None:
 
 
 def kind_by_flag(name: str | None, text: str) -> str | None:
-    """Parse a flag called hard, soft or pair as a kind of hand. No pair is the empty string."""
+    """Return the kind of hand that a true/false cell means in a column called hard, soft or pair.
+
+    For example, the `text` "false" under the `name` "soft" gives "hard". False under "pair" gives
+    "", since it leaves the kind open. Another name, or text that is no boolean, gives None.
+    """
     flag = flag_in(text)
     return None if flag is None or name not in _KINDS_BY_FLAG else _KINDS_BY_FLAG[name][flag]
 
@@ -151,13 +158,20 @@ def kind_in(title: str) -> str | None:
 
 
 def kind_in_name(name: str) -> str | None:
-    """Return the kind of hand in the name of a file or a sheet, if it names exactly one."""
+    """Return the kind of hand that a file or a sheet is named for: "soft" for `soft_totals`.
+
+    Return None unless the name mentions exactly one kind.
+    """
     kinds = {kind_in(word) for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)} - {None}
     return kind_in(name) or (kinds.pop() if len(kinds) == 1 else None)
 
 
 def _one_hand(text: str, kind: str) -> Row | None:
-    """Parse `16`, `18s` (soft), `eights`, or two cards such as `A,7` and `8-8`."""
+    """Parse a label for one hand, such as `16`, `18s` (soft), `eights` or `a,7`, as a chart row.
+
+    `text` is in lower case. `kind`, such as "hard" or "pair", says what a bare number means. Return
+    None if the label is not understood.
+    """
     if text in ("bj", "blackjack"):
         return Row("soft", 21)
     if suffixed := re.fullmatch(r"(1[2-9]|2[01])s", text):
@@ -177,7 +191,11 @@ def _one_hand(text: str, kind: str) -> Row | None:
 
 
 def _span(first: Row, last: Row) -> tuple[Row, ...] | None:
-    """Return the rows from one hand to another of the same kind, in either direction."""
+    """Return the chart rows from `first` to `last` inclusive, for a range such as `13-16`.
+
+    The ends may come in either order. Return None if they are different kinds of hand, such as a
+    hard total and a pair.
+    """
     if first.kind != last.kind or (first.kind == "pair" and not {first, last} <= {*ROWS}):
         return None
     if first.kind == "pair":  # Aces come last, so pairs are not ordered by value.
@@ -243,7 +261,10 @@ def rows_in(label: str, kind: str | None = None) -> tuple[Row, ...] | None:
 
 
 def sizes_in(label: str) -> tuple[str, range]:
-    """Split a label such as `14 (4+ cards)` into the hand and the numbers of cards it is for."""
+    """Split a label such as `14 (4+ cards)` into the hand, `14`, and a range of numbers of cards.
+
+    A label that gives no number of cards is returned whole, with the range of all hand sizes.
+    """
     found = re.search(_SIZES, label) or re.search(_SHORT_SIZES, label)
     if not found:
         return label, ANY_SIZE
@@ -256,9 +277,15 @@ def sizes_in(label: str) -> tuple[str, range]:
 
 @lru_cache(maxsize=4096)
 def hand_in(label: str, kind: str | None = "any") -> tuple[Row, ...] | None:
-    """Parse a label as `rows_in` does, after removing a number of cards or the word surrender.
+    """Return the chart rows that a label such as `13-16` or `A,7` covers, or None if it is no hand.
 
-    With the kind "any", the label may also be a bare card such as A, as in a block of pairs.
+    Unlike `rows_in`, this accepts and ignores a number of cards or the word surrender, as in
+    `14 (4+ cards)` and `Surrender 16`.
+
+    Args:
+        label: The label.
+        kind: What a bare number means, such as "soft". None means a hard total. With "any", the
+            label is tried as a pair, a soft hand and a hard hand, so that a bare A is accepted too.
     """
     hand = sizes_in(re.sub(SURRENDER_LABEL, "", label))[0]
     if hand == "22" and kind in ("hard", "soft"):  # A heading says that it is no pair of twos.
@@ -269,18 +296,30 @@ def hand_in(label: str, kind: str | None = "any") -> tuple[Row, ...] | None:
 
 
 def pieces(cell: str) -> list[str]:
-    """Split a cell such as `(np.int64(12), 5, False)`, `[0.1 0.2]` or `soft 18 vs 5`."""
+    """Split a cell that holds several items into their texts, without brackets or filler words.
+
+    For example, `(np.int64(12), 5, False)` gives 12, 5 and False, and `soft 18 vs 5` gives soft, 18
+    and 5.
+    """
     return [piece.strip("'\"") for piece in _PIECE.findall(_NOISE.sub(" ", cell))]
 
 
 def observation_key(parts: Iterable[object]) -> tuple[float | str, ...]:
-    """Return an environment's observation, or a table's key for it, in one comparable form."""
+    """Normalise the items of an observation or of a table's key, so that the two can be matched.
+
+    Numbers and booleans, even as text, become floats rounded to six places. Other items stay text.
+    So `(12, True)` from an environment equals `("12", "1")` from a CSV file.
+    """
     texts = [{"True": "1", "False": "0"}.get(t, t) for part in parts for t in pieces(str(part))]
     return tuple(text if (n := number_in(text)) is None else round(n, 6) for text in texts)
 
 
 def as_sizes(cell: str) -> str:
-    """Write a cell of a `cards` column as a label would. Spreadsheets may have dropped its plus."""
+    """Rewrite a cell of a `cards` column for use in a row label: `4` or `4+` becomes `4+ cards`.
+
+    A bare number means "or more", because a spreadsheet may have dropped the plus sign. Other text
+    is returned unchanged.
+    """
     return re.sub(r"^(1?\d) ?(?:\+|or more)?$", r"\1+ cards", cell)
 
 
@@ -300,7 +339,11 @@ def letters_in(cell: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def code_in(cell: str) -> str | None:
-    """Parse a chart's cell: `letters_in`, or `S4` for "stand, but hit with 4 or more cards"."""
+    """Parse a chart's cell as action letters in order of preference, or return None.
+
+    `Dh` gives DH: double if allowed, otherwise hit. Unlike `letters_in`, this also accepts codes
+    with a number of cards, such as `S4` for "stand, but hit with 4 or more cards".
+    """
     numbered = re.fullmatch(_NUMBERED_CODE, cell)
     return "".join(numbered.groups()).upper() if numbered else letters_in(cell)
 
@@ -321,7 +364,16 @@ def has_bonus_mark(cell: str) -> bool:
 
 
 def _defined_letters(code: str, words: str) -> str | None:
-    """Parse what a legend says of a code, such as `double if allowed, otherwise hit`."""
+    """Convert a legend's definition to action letters: `double if allowed, otherwise hit` is DH.
+
+    Args:
+        code: The code being defined, in lower case. One with a number, such as `s4`, must be
+            defined by the number of cards from which to hit.
+        words: The definition, in lower case.
+
+    Returns:
+        The letters in order of preference, or None if the definition is not understood.
+    """
     words, conditions = re.subn(_AFTER_SPLIT, " ", words.split(". ")[0])
     verbs = list(dict.fromkeys(re.findall(rf"\b{_VERB}\b", words)))
     if conditions and verbs == ["split"]:
@@ -336,7 +388,8 @@ def definitions(cells: Sequence[str]) -> Iterator[tuple[str, str | None]]:
     """Parse a line of a legend, such as `D = double, otherwise hit` or `actions: hit, stand`.
 
     Yields:
-        Each code in lower case, with its letters. They are None if its meaning is not understood.
+        Each code that the line's cells define, in lower case, with the letters of its actions, as
+        in `("d", "DH")` or `("0", "H")`. The letters are None if the meaning is not understood.
     """
     line = "\t".join(filter(None, cells)).lower()[:2000].replace("_", " ")
     spaced = line.replace("\t", " ")  # Spaces may have been taken for separators.

@@ -23,7 +23,7 @@ _SYNONYMS |= {"can_double": "may_double", "can_surrender": "may_surrender"}
 
 
 def _items(value: Any) -> list[Any]:
-    """Split a flag's text at its commas. A list is returned as it is."""
+    """List the items of a comma-separated option such as `hit,stand`, or of a sequence."""
     if isinstance(value, str):
         return [item.strip() for item in value.split(",")]
     if isinstance(value, Sequence):
@@ -86,10 +86,11 @@ class Layout(Checked):
     Every field is optional, and what is not declared is inferred.
 
     Attributes:
-        state: The parts of a key or observation in order, from `total`, `upcard`, `soft`, `hard`
-            (the opposite of `soft`), `pair`, `cards`, `from_split`, `may_double` and the other
-            actions' flags, and `n_A` to `n_10`. `action` is a table's action, and `other` is a
-            part to ignore. It may also be a function from a key to a dict of parts.
+        state: The parts (fields) of a key or observation in order, from `total`, `upcard`, `soft`,
+            `hard` (the opposite of `soft`), `pair`, `cards` (how many), `from_split`, `may_double`
+            and the other actions' flags, and `n_A` to `n_10` (how many of each card the hand has).
+            `action` is a table's action, and `other` is a part to ignore. It may also be a
+            function from a key to a dict of parts.
         actions: The actions by index, or a dict from the user's own actions to their names.
         ace: The number that stands for the dealer's ace, 1 or 11.
         first_total: The total at index 0 of an array's axis. Lower totals are hit.
@@ -134,16 +135,17 @@ class Layout(Checked):
     unit: Real | None = Field(default=None, gt=0, description="The reward of winning one bet.")
 
     def parts(self, observation: Any) -> dict[str, int]:
-        """Convert one of the user's observations to holecard's conventions.
+        """Decode one of the user's observations into named fields, such as `total` and `upcard`.
 
         Args:
             observation: A key or an observation in this layout.
 
         Returns:
-            The parts by name, with the dealer's ace as 1, `soft` for `hard`, and no `other`.
+            The fields by name, in holecard's conventions: the dealer's ace is 1, a `hard` flag
+            becomes `soft`, and fields called `other` are left out.
 
         Raises:
-            InputError: If the observation does not have the parts of `state`.
+            InputError: If the observation does not have the fields that `state` lists.
 
         Example:
             >>> import holecard
@@ -228,7 +230,7 @@ class Layout(Checked):
 
     @property
     def part_names(self) -> tuple[str, ...]:
-        """The parts of `state`, which are Gymnasium's if it is not declared."""
+        """The names of a key's fields in order: `state`, or by default total, upcard and soft."""
         if callable(self.state):
             raise InputError(
                 "A layout whose state is a function cannot build observations. "

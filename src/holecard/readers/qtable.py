@@ -1,4 +1,7 @@
-"""`QTable`: a Q table or a policy in holecard's conventions, and how it plays."""
+"""`QTable`: a user's Q table or policy, after conversion to holecard's conventions.
+
+It can choose the action for one observation, or be expanded into a `Strategy` for a whole game.
+"""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -30,7 +33,7 @@ OBSERVATIONS = {  # The parts of each environment's observation, by their number
         (*CARD_COUNTS, *_CONTEXT),
     )
 }
-_BY_LUCK = 1e-6  # A gap that training leaves less often than this is taken for a wrong layout.
+_BY_CHANCE = 1e-6  # A gap that training leaves less often than this is taken for a wrong layout.
 _DECLARE = (
     "If it has other conventions, declare them with --state, --ace, --first-total or "
     "--first-upcard, or in Python with holecard.Layout."
@@ -38,7 +41,7 @@ _DECLARE = (
 
 
 class Answer(NamedTuple):
-    """What a table does in one state."""
+    """A table's action probabilities and action values for one observation."""
 
     probabilities: Array
     values: Array | None  # None if it has no action values here.
@@ -46,7 +49,7 @@ class Answer(NamedTuple):
 
 
 class TablePlay(NamedTuple):
-    """How a table plays a whole game."""
+    """The strategy and action values from looking up every decision of a game in a `QTable`."""
 
     strategy: Strategy
     state_of: Array  # [situation, upcard - 1]: the state as the table sees it, or -1
@@ -56,20 +59,25 @@ class TablePlay(NamedTuple):
 
 @dataclass(eq=False)
 class QTable:
-    """Action values, probabilities or actions by state. Values are played greedily.
+    """A lookup table of action values, probabilities or actions by state.
+
+    With action values, the legal action of highest value is played.
 
     Attributes:
         rows: The row of `entries` for each key. The dealer's ace is 1.
-        entries: [row, action]. The last row is the default. A policy has a positive rank for each
-            action that it would take.
+        entries: [row, action]. The last row is for states that the table lacks. A policy has a
+            positive rank for each action that it would take, highest for its first choice.
         holds: What the numbers in `entries` are.
-        parts: The names of a key's parts. There are none if keys are a foreign observation.
-        source: How a message refers to the table.
-        default: Whether the table has a default of its own, and whether that is fixed.
-        first_total: Lower totals are hit.
-        suits_any_rules: Whether it names its actions as a chart does. It may then be played under
-            rules that allow more than it ever does.
-        training: Whether the table is still being learned, so that no gap is an error.
+        parts: The names of a key's fields, such as "total". There are none if the keys are the
+            observations of an environment that holecard does not know.
+        source: How error messages refer to the table.
+        default: Whether the user's table supplies entries for missing states, as a `defaultdict`
+            does, and whether those are always the same.
+        first_total: The lowest total that the table covers. Hands with lower totals hit.
+        suits_any_rules: Whether the table is a policy that names its actions, as a chart does. It
+            may then be played under rules that allow more than hit and stand, even if it only uses
+            those.
+        training: Whether the table is still being learned, so that missing states are no error.
     """
 
     rows: dict[tuple[Any, ...], int]
@@ -90,7 +98,7 @@ class QTable:
 
     @property
     def is_classic(self) -> bool:
-        """Whether it only hits and stands, as on `Blackjack-v1`."""
+        """Whether the table has no actions but hit and stand, as for Gymnasium's `Blackjack-v1`."""
         has_more = (self.entries[:, DOUBLE:] > (0 if self.holds == "actions" else -np.inf)).any()
         return not (has_more or (self.holds == "actions" and "may_hit" in self.parts))
 
@@ -103,22 +111,45 @@ class QTable:
             raise InputError(about(self.source, problem))
 
     def _keys(self, seen: dict[str, Array], cards: int = 0) -> Array:
-        """Select the table's own parts from the observed ones. `cards` is the most that count."""
+        """Build the table's lookup keys [decision, field] from what is observed at some decisions.
+
+        Args:
+            seen: An array for each observable field, such as "total", with an entry per decision.
+            cards: The largest hand size that the rules tell apart. A hand's number of cards is
+                capped at this or at the largest number in the table, whichever is greater.
+        """
         if "cards" in self.parts and "cards" in seen:
             seen = seen | {"cards": np.minimum(seen["cards"], max(cards, self._most_cards))}
         if lacking := {*self.parts} - seen.keys():
-            raise InputError(f"{self.source} goes by {min(lacking)}, which this observation lacks.")
+            raise InputError(
+                f"{self.source} is keyed by {min(lacking)}, which this observation lacks."
+            )
         return np.column_stack([seen[part] for part in self.parts]).astype(np.int8)
 
     def _row(self, key: tuple[Any, ...]) -> int:
-        """Return a key's row, or -1. A pair or a composition with no row is played by its total."""
+        """Return the index in `entries` for a key, or -1, the default row, if the table lacks it.
+
+        A missing key that has a total is tried again with its pair flag and its counts of each card
+        set to 0, so that the hand is played by its total.
+        """
         if key not in self.rows and "total" in self.parts:
             finer = ("pair", *CARD_COUNTS)
             key = tuple(0 if part in finer else n for part, n in zip(self.parts, key, strict=True))
         return self.rows.get(key, -1)
 
     def _choose(self, keys: list[Any], legal: Array, greedy: bool) -> tuple[Array, Array, Array]:
-        """Return the probabilities and values [state, action], and which states are missing."""
+        """Look up several states, and decide what the table does in each.
+
+        Args:
+            keys: The key of each state.
+            legal: [state, action]: whether the action is legal.
+            greedy: Whether to play the likeliest action of a table of probabilities, and not
+                sample.
+
+        Returns:
+            The action probabilities and the table's entries, both [state, action], and a mask of
+            the states in which a default or a tie chose the action.
+        """
         rows, width = np.array([*map(self._row, keys)]), legal.shape[1]
         padding = (0, 0), (0, max(width - self.entries.shape[1], 0))
         values = np.pad(self.entries[rows], padding, constant_values=-np.inf)[:, :width]
@@ -143,7 +174,17 @@ class QTable:
         return probabilities, np.where(np.isneginf(values), np.nan, values), missing
 
     def _probabilities(self, values: Array, legal: Array, greedy: bool) -> tuple[Array, Array]:
-        """Return the probabilities [state, action], and in which states no action is preferred."""
+        """Turn rows of the table into the probability of taking each action.
+
+        Args:
+            values: [state, action]: the table's entries.
+            legal: [state, action]: whether the action is legal.
+            greedy: Whether to play the likeliest action of a table of probabilities, and not
+                sample.
+
+        Returns:
+            The probabilities [state, action], and a mask of the states with no preferred action.
+        """
         ranked = np.where(legal, np.nan_to_num(values), -np.inf)
         top = ranked.max(axis=1, keepdims=True)
         if self.holds == "actions":  # An illegal action is left to the environment.
@@ -161,13 +202,14 @@ class QTable:
         return self.holds == "values" or (greedy and self.holds == "probabilities")
 
     def answer(self, observation: Any, mask: Array, greedy: bool = False) -> Answer:
-        """Look up one observation.
+        """Return the table's action probabilities and action values for one observation.
 
         Args:
-            observation: Of one of holecard's environments or `Blackjack-v1`, unless the table is
-                keyed by a foreign observation.
+            observation: From one of holecard's environments or `Blackjack-v1`, unless the table is
+                keyed by another environment's observations.
             mask: 1 for each legal action.
-            greedy: Whether numbers that add up to 1 are action values all the same.
+            greedy: Whether to treat rows that add up to 1 as action values, and not as
+                probabilities.
         """
         if isinstance(observation, dict):
             raise InputError(
@@ -196,7 +238,11 @@ class QTable:
         return tuple(self._keys({part: np.array([n]) for part, n in seen.items()})[0].tolist())
 
     def check_asked(self) -> None:
-        """Refuse a table that has hardly any of the foreign observations it was asked about."""
+        """Raise `InputError` if hardly any observation that was passed to `answer` is in the table.
+
+        That suggests that the table was trained on another environment. The check applies only to a
+        finished table that is keyed by the observations of an environment unknown to holecard.
+        """
         asked = {question[:-1] for question in self._asked}
         held = sum(observation_key(numbers) in self.rows for numbers in asked)
         if held < min(len(asked), len(self.rows)) / 10 and not self.parts:
@@ -207,11 +253,15 @@ class QTable:
             )
 
     def play(self, rules: Rules, greedy: bool = False) -> TablePlay:
-        """Look up every decision of a game. An illegal action is played as an environment would.
+        """Look up every decision that the rules allow, and return the table's complete `Strategy`.
+
+        An illegal action is replaced as an environment would replace it: by hit, or by stand where
+        hitting is illegal too.
 
         Args:
             rules: The game.
-            greedy: Whether numbers that add up to 1 are action values all the same.
+            greedy: Whether to treat rows that add up to 1 as action values, and not as
+                probabilities.
 
         Raises:
             InputError: If the table does not fit the game.
@@ -245,6 +295,7 @@ class QTable:
         is_blank = missing & (probabilities[:, STAND] == 1)
         self._check_gaps(rules, seen, state, asked, is_blank)
 
+        # Move the probability of illegal actions to hit, or to stand where hitting is illegal.
         allowed = probabilities * legal[first]
         fallback = np.where(legal[first, HIT], HIT, STAND)
         allowed[np.arange(len(first)), fallback] += (probabilities - allowed).sum(axis=1)
@@ -261,14 +312,18 @@ class QTable:
     def _check_gaps(
         self, rules: Rules, seen: dict[str, Array], state: Array, keys: list[Any], is_blank: Array
     ) -> None:
-        """Refuse gaps that training would not have left: they come from a misread layout.
+        """Refuse a table with gaps too large to be chance, which suggest misread keys.
+
+        Such a gap is a whole upcard, all soft hands or all totals below 12, in a table that is
+        otherwise well filled. A table with no default is also refused if it lacks the states that
+        begin most rounds.
 
         Args:
             rules: The game.
-            seen: The parts of every decision.
-            state: The state of every decision.
-            keys: The key of each state.
-            is_blank: The states in which the table says nothing, and so stands.
+            seen: An array for each observable field, such as "total", with an entry per decision.
+            state: For each decision, the index of its state in `keys`.
+            keys: The table's key for each state.
+            is_blank: A mask of the states in which the table has no preference, and so stands.
         """
         shares = rules.shoe / rules.shoe.sum()
         opening = np.flatnonzero((seen["cards"] == 2) & (seen["from_split"] == 0))
@@ -276,15 +331,16 @@ class QTable:
         probability = np.zeros(len(state))  # That a round begins with the decision.
         probability[opening] = np.count_nonzero(cards, axis=1) * (shares**cards).prod(axis=1)
         probability *= shares[seen["upcard"] - 1]
-        filled = len({*state[opening][~is_blank[state[opening]]].tolist()})  # The fewest rounds.
+        # Training took at least one round for each opening state that is filled in.
+        filled = len({*state[opening][~is_blank[state[opening]]].tolist()})
         regions = {
             f"against a dealer's {card_name(up)}": seen["upcard"] == up for up in range(1, 11)
         }
         regions["on soft hands"] = seen["soft"]
         regions["on totals below 12"] = seen["total"] < 12
         for name, region in regions.items():
-            by_luck = (1 - probability[region].sum()) ** filled
-            if by_luck < _BY_LUCK and is_blank[state[region]].all():
+            by_chance = (1 - probability[region].sum()) ** filled
+            if by_chance < _BY_CHANCE and is_blank[state[region]].all():
                 self._refuse(
                     f"it says nothing of what to do {name}, such as {keys[state[region][0]]}, "
                     f"though it covers {filled} other states. Fill the gap. {_DECLARE}"

@@ -1,7 +1,6 @@
 """The one entry point for a user's chart, Q table or policy, in a file or in memory.
 
-`read_strategy` takes a source through these forms. The modules between need not be read to follow
-a table's way from the user to its score.
+`read_strategy` converts its input in these steps:
 
 1. `Grid`s of text cells, or arrays (`grid.py`, `containers.py`). A dict becomes the grid that its
    owner would have written as CSV, so that it is read exactly as that file would be.
@@ -26,7 +25,7 @@ import numpy as np
 from holecard._util.errors import InputError
 from holecard.game.actions import ACTIONS
 from holecard.readers.chart import (
-    Findings,
+    Collected,
     assemble_chart,
     find_cells,
     has_upcard_header,
@@ -59,9 +58,8 @@ from holecard.strategy.chart import Chart
 SUFFIXES = (*DATA, *WORKBOOKS, *TEXTS)  # Of the files that may hold a strategy.
 
 _POLICY_NAME = re.compile(r"(?i)pi|(basic|optimal|best)?[\W_]?(policy|strategy|chart)")
-_PLAY_NAME = (
-    r"(?i)(pairs?|splits?|doubles?|surrenders?)([\W_]|ting|$)"  # A chart needs such members.
-)
+# A sheet or an entry with such a name belongs to the chart, so skipping it would be an error.
+_PLAY_NAME = r"(?i)(pairs?|splits?|doubles?|surrenders?)([\W_]|ting|$)"
 _PROGRAMS = (".py", ".ipynb")
 _OTHER_FORMATS = (
     ".yaml",
@@ -84,12 +82,13 @@ _NOTHING = (
 
 
 class Reading(NamedTuple):
-    """A strategy as it was understood.
+    """The result of reading a user's strategy: the chart or table, and how it was interpreted.
 
     Attributes:
-        policy: The chart or table.
-        layout: The conventions that were used, whether declared or inferred.
-        notes: Sentences that say how it was read.
+        policy: The chart, or the `QTable` for a Q table or a learned policy.
+        layout: The conventions that were used, whether declared or inferred, such as the order of
+            the actions and of the fields in a state.
+        notes: Sentences that tell the user what was inferred.
     """
 
     policy: Chart | QTable
@@ -98,13 +97,21 @@ class Reading(NamedTuple):
 
 
 def is_table(given: object) -> bool:
-    """Whether an object is a container that `read_strategy` reads from memory."""
+    """Return whether `given` is an in-memory container that `read_strategy` can try to read.
+
+    That is a dict, a list, a tuple, an array, a tensor, a DataFrame or a Series.
+    """
     is_tensor = hasattr(given, "requires_grad") and not callable(given)
     return isinstance(given, Mapping | np.ndarray | list | tuple) or is_pandas(given) or is_tensor
 
 
 def _as_array(member: Member) -> Member:
-    """Return a grid of nothing but numbers as an array, unless its rows could name their states."""
+    """Convert a grid of text cells to a numeric array, if it is a bare matrix of numbers.
+
+    The grid must hold only numbers, have no header of upcards, and be shaped so that its rows
+    cannot each name a state: long with at most two columns, or short and wide. Any other grid or
+    array is returned unchanged.
+    """
     if isinstance(member, Grid) and not has_upcard_header(member.rows[:5]):
         rows = [*filter(any, member.rows)]
         is_long, width = len(rows) > 40, len(rows[0])
@@ -117,22 +124,33 @@ def _as_array(member: Member) -> Member:
 
 @dataclass
 class _Reader:
-    """Reads the grids and arrays of one source."""
+    """Turns the grids and arrays from one file, folder or Python object into a chart or Q table.
+
+    Each grid or array is called a member: a sheet of a workbook, a file in a folder, or a named
+    entry of a dict.
+    """
 
     source: str
     layout: Layout
-    foreign_parts: int  # If not 0, keys are a foreign observation, of this many parts.
+    foreign_parts: int  # If keys are an unknown environment's observations, their length. Else 0.
     default: Any  # The entry for a state that the table lacks.
     training: bool
     settings: list[list[str]] = field(default_factory=list)  # Lines from beside the table.
 
     def read(self, given: Iterable[Member]) -> Reading:
-        """Read the member called `q`, or else all together, or else the one called `policy`."""
+        """Find the strategy among the grids and arrays (the members) of one file or container.
+
+        A file may hold several things, such as a Q table, visit counts and a policy. A member with
+        a name like `q` is preferred. Otherwise all are read together, as the sheets of one chart
+        must be. If that fails, a member with a name like `policy` is read alone.
+        """
         members = [
-            _as_array(p) for p in given if isinstance(p, NamedArray) or any(map(any, p.rows))
+            _as_array(member)
+            for member in given
+            if isinstance(member, NamedArray) or any(map(any, member.rows))
         ]
         if len(members) < 2 or all(
-            kind_in_name(p.name) or _POLICY_NAME.fullmatch(p.name) for p in members
+            kind_in_name(member.name) or _POLICY_NAME.fullmatch(member.name) for member in members
         ):
             return self._read_together(members)
         if reading := self._read_named(members, Q_NAME):
@@ -145,17 +163,31 @@ class _Reader:
             raise
 
     def _read_named(self, members: list[Member], name: re.Pattern[str]) -> Reading | None:
-        """Read the first member that has such a name and holds a strategy."""
+        """Read the first grid or array whose name matches `name` and that holds a strategy.
+
+        Return None if no member of the list does.
+        """
         for member in members:
             with suppress(NotAStrategy):
                 if name.fullmatch(member.name):
-                    return self._read_together([member], f"It is the part called {member.name!r}.")
+                    return self._read_together([member], f"It is the table called {member.name!r}.")
         return None
 
     def _read_together(self, members: list[Member], *notes: str) -> Reading:
-        """Read the one chart that these members make, or else the one table among them."""
-        found = Findings(remarks=[(self.source, line) for line in self.settings], notes=[*notes])
-        tables: list[Any] = self._tables_in([p for p in members if isinstance(p, Grid)], found)
+        """Read grids and arrays as sections of one chart, or else find the one Q table among them.
+
+        If the grids hold a chart's cells, those are assembled into a `Chart`. Otherwise each table
+        and array is tried as a Q table or a policy, and exactly one must hold a strategy. An
+        ordinary dict of Q values has no chart cells, so it takes this second branch, to
+        `read_table`.
+
+        Args:
+            members: The grids of text cells and the arrays to read.
+            notes: Sentences for the user, to include in the result's notes.
+        """
+        found = Collected(remarks=[(self.source, line) for line in self.settings], notes=[*notes])
+        grids = [member for member in members if isinstance(member, Grid)]
+        tables: list[Any] = self._tables_in(grids, found)
         places = {cell.where for cell in found.cells}
         resolve_labels(found)
         if found.cells and not self._is_policy(found):
@@ -165,24 +197,26 @@ class _Reader:
                 )
                 if re.match(_PLAY_NAME, member.name) and not is_read:
                     found.fault(
-                        f"{self.source}: the part called {member.name!r} has no rows of actions by "
-                        "upcard. Write it as the other parts are written, or remove it."
+                        f"{self.source}: the section {member.name!r} has no rows of actions by "
+                        "upcard. Write it as the other sections are written, or remove it."
                     )
             chart = assemble_chart(found, self.layout, self.source)
             return Reading(chart, self.layout, tuple(dict.fromkeys(found.notes)))
+        # Any cells that are left are a policy, laid out as a chart.
         if cells := [cell for cell in found.cells if cell.text not in ("", "-")]:
             actions = Column("action", tuple(cell.text for cell in cells), "action")
             tables = [labelled_rows(cells, [actions], found)]
         found.raise_faults(NotAStrategy if 0 < len(cells) < 50 else InputError)
 
-        results: list[Reading | InputError] = []  # Of the tables that are meant as strategies.
+        # Q tables and policies are read here. Tables that are no strategy at all are passed over.
+        results: list[Reading | InputError] = []
         cause = None
         for table in tables + [
             member.array for member in members if isinstance(member, NamedArray)
         ]:
             try:
                 results.append(
-                    self.read_table(table, Findings(remarks=found.remarks, notes=[*found.notes]))
+                    self.read_table(table, Collected(remarks=found.remarks, notes=[*found.notes]))
                 )
             except NotAStrategy as error:
                 cause = cause or str(error)
@@ -197,8 +231,14 @@ class _Reader:
                 raise NotAStrategy(cause or _NOTHING)
         raise InputError("it holds several tables. Keep one, or call one of them q.")
 
-    def _tables_in(self, grids: list[Grid], found: Findings) -> list[Rows]:
-        """Read each grid in the way that its contents allow. A chart's cells go to the findings."""
+    def _tables_in(self, grids: list[Grid], found: Collected) -> list[Rows]:
+        """Sort grids into charts and tables that have a row for each state, and return the tables.
+
+        A grid with a header of upcards, or whose rows end in ten actions, is a chart, and its cells
+        are added to `found`. An ordinary dict of Q values is neither, so it takes the final `else`
+        to `read_columns`, or the first branch, which also leads there, if it has 2,000 rows or
+        more.
+        """
         charts = [
             grid
             for grid in grids
@@ -211,7 +251,7 @@ class _Reader:
         lists = []
         for grid in grids:
             kind = kind_in_name(grid.name) if len(grids) > 1 else None
-            if grid not in charts:  # It may have a column for each state.
+            if grid not in charts:  # A very wide grid has a column for each state.
                 lists.append(
                     (grid.sideways() if len(grid.rows[0]) > 100 > len(grid.rows) else grid, kind)
                 )
@@ -219,12 +259,16 @@ class _Reader:
                 find_cells(turned, kind, [], found)
             elif header := implied_header(grid, charts, self.layout, found):
                 find_cells(grid, kind, header, found)
-            else:
+            else:  # A row for each state, as from an ordinary dict of Q values.
                 lists.append((grid, kind))
         return [*read_columns(lists, self.foreign_parts, found)]
 
-    def _is_policy(self, found: Findings) -> bool:
-        """Whether a chart's cells are rather a policy: numbered actions, or no soft hands."""
+    def _is_policy(self, found: Collected) -> bool:
+        """Return whether the chart-shaped cells in `found` should be read as a learned policy.
+
+        They should if the actions are numbers such as 0 and 1, or if they only hit and stand and
+        cover only hard totals. As a chart, the latter would be refused for lacking soft hands.
+        """
         texts = {cell.text.lower() for cell in found.cells} - {"", "-"}
         legend = found.legend(texts, self.layout)
         codes = {legend.get(text) or code_in(text) for text in texts}
@@ -235,8 +279,14 @@ class _Reader:
             return len(texts) <= len(ACTIONS) and (None in codes or codes <= {"H", "S"})
         return codes <= {"H", "S"} and {rows[0].kind for rows in hands if rows} == {"hard"}
 
-    def read_table(self, table: Any, found: Findings) -> Reading:
-        """Read a Q table or a policy from its columns, an array or a listing."""
+    def read_table(self, table: Any, found: Collected) -> Reading:
+        """Read one Q table or policy, and infer the conventions that the user has not declared.
+
+        Args:
+            table: Columns of text (`Rows`), an array with an axis for each field of the state, or
+                keys and values that are already parsed (`Listing`).
+            found: The text around the table, which may hold a legend. It receives faults and notes.
+        """
         layout, default = self.layout, self.default
         declared = ("foreign",) * self.foreign_parts or (layout.part_names if layout.state else ())
         if isinstance(table, Rows):
@@ -258,7 +308,13 @@ class _Reader:
 
 
 def _default_of(table: Any) -> tuple[Any, bool]:
-    """Return a `defaultdict`'s entry for a state that it lacks, and whether that is fixed."""
+    """Find what a `defaultdict` gives for a missing state, without adding a key to it.
+
+    Returns:
+        The default entry, or None if there is none or it varies; and whether a missing state always
+        gets the same treatment. That is false for a random factory or a custom `__missing__`, and
+        true for an ordinary dict.
+    """
     factory = getattr(table, "default_factory", None)
     if not factory:
         return None, isinstance(table, defaultdict) or not hasattr(table, "__missing__")
@@ -270,7 +326,12 @@ def _default_of(table: Any) -> tuple[Any, bool]:
 
 
 def _blank_listing(default: Any) -> Listing:
-    """Stand in for a dict that has no entries yet, with one for a hand that is bust."""
+    """Return a placeholder table for an empty dict, such as a Q table before training begins.
+
+    The later steps need at least one row, so the placeholder has a row for a total of 22, which is
+    never looked up. `default`, the dict's entry for a missing state, shows the number of actions,
+    and whether the dict holds actions or values.
+    """
     is_policy = isinstance(default, int | str)
     actions = tuple(map(str, range(len(default) if np.ndim(default) else len(ACTIONS))))
     values = np.zeros((1, len(actions)))
@@ -284,7 +345,15 @@ def _blank_listing(default: Any) -> Listing:
 
 
 def _rekeyed(table: Any, layout: Layout) -> tuple[dict[Any, Any], Layout]:
-    """Apply a layout's function to each key of a dict, or to each index of an array."""
+    """Decode a table's keys with the function that the user gave as `layout.state`.
+
+    Args:
+        table: A dict, or an array whose indices serve as its keys.
+        layout: Its `state` maps a key to named fields, such as `total` and `upcard`.
+
+    Returns:
+        A dict keyed by tuples of those fields, and a layout that lists the fields' names.
+    """
     if isinstance(table, np.ndarray):
         shape = table.shape[: -1 if table.shape[-1] <= len(ACTIONS) else None]
         table = {at if len(at) > 1 else at[0]: table[at] for at in np.ndindex(shape)}
@@ -297,7 +366,13 @@ def _rekeyed(table: Any, layout: Layout) -> tuple[dict[Any, Any], Layout]:
 
 
 def _members_of_file(path: Path, settings: list[list[str]]) -> Iterable[Member]:
-    """Open a file or a folder. `settings` receives what nested data holds beside its tables."""
+    """Load a file or a folder as grids of text cells and arrays, or refuse an unsupported format.
+
+    Args:
+        path: A text file, a workbook, a JSON or NumPy file, or a folder of texts and workbooks.
+        settings: Receives, as lines of text, what a JSON or NumPy file holds beside its tables.
+            Those lines may state the order of the actions.
+    """
     suffix = path.suffix.lower()
     if suffix in _PROGRAMS:
         raise NotAStrategy("it is a program, which is not run. Save its table as JSON or CSV.")
@@ -311,14 +386,15 @@ def _members_of_file(path: Path, settings: list[list[str]]) -> Iterable[Member]:
 def read_strategy(
     source: Any, layout: Layout | None = None, observation: Any = None, training: bool = False
 ) -> Reading:
-    """Read a chart, a Q table or a policy. The source is left as it is.
+    """Read a user's chart, Q table or policy from a file or a Python object, without changing it.
 
     Args:
         source: The path of a file, or of a folder that holds one chart in several files; or a dict,
             an array, a tensor, a nested list, a DataFrame or a Series.
-        layout: Conventions to use in place of those that would be inferred.
-        observation: One observation of an environment whose observations are not holecard's or
-            Gymnasium's. The keys are then taken to be those, and no parts are inferred.
+        layout: Conventions, such as the order of the actions, to use in place of inferred ones.
+        observation: A sample observation, if the table is for an environment whose observations are
+            not holecard's or Gymnasium's. Keys are then matched with such observations as they are,
+            and are not decoded into a total, an upcard and so on.
         training: Whether the table is still being learned, so that gaps and poor play are normal.
 
     Raises:
@@ -338,8 +414,9 @@ def read_strategy(
         elif isinstance(source, Mapping) and all(
             isinstance(entry, Mapping) and not entry for entry in source.values()
         ):
+            # The dict has no entries yet. Read a placeholder row, and then remove it.
             reader.layout = Layout()
-            reading = reader.read_table(_blank_listing(default), Findings())
+            reading = reader.read_table(_blank_listing(default), Collected())
             reading.policy.rows.clear()  # type: ignore[union-attr]
         else:
             reading = reader.read(members_of(source, reader.settings, reader.source))
