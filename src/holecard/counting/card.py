@@ -1,6 +1,8 @@
-"""`indices`: a counter's card, with the tags, the chart, the index plays and perhaps the bets.
+"""The `indices` command, which makes a one-page reference card for a card counter.
 
-The card is for a game and a system, or for a run of `count`. Its page prints on one sheet of paper.
+The card shows the counting system's tags, the strategy chart and the index plays (deviations from
+the chart at certain counts). It is made either for a game and a system, or from a run of `count`,
+in which case it also shows that run's bets.
 """
 
 import math
@@ -66,7 +68,11 @@ _MAX_REMEASURED_ROUNDS = 10_000_000
 
 
 class IndexRow(NamedTuple):
-    """One index play: the action at or above the index, the one below, and the SCORE it adds."""
+    """One row of a counter's list of index plays, such as "hard 16 against 10: stand at 0".
+
+    The player takes the action `at_or_above` when the count is at least `index`, and the action
+    `below` otherwise. `worth` is what the row adds to SCORE, the counter's risk-adjusted win rate.
+    """
 
     hand: str
     upcard: str
@@ -78,19 +84,23 @@ class IndexRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Card(Reportable):
-    """All that a counter takes to the table.
+    """A card counter's reference card: the tags, the chart, the index plays and perhaps the bets.
+
+    An index play is a deviation from the chart at certain counts. `holecard.indices` makes a card.
 
     Attributes:
         rules: The game.
         system: The counting system.
         chart: The strategy where no index applies.
         indices: A row for each index play and for insurance, with the `hand`, the `upcard`, the
-            `index`, the actions `at_or_above` and `below` it, and its value in SCORE as `worth`.
-        spread: The largest bet, in minimum bets, for which those values hold.
-        side_count: "aces" if the bets follow a side count of them.
-        run: The run whose card this is, if any.
-        ramp: That run's bet from each count up.
-        measured: The run that gives the card's results. It is `run`, unless the indices differ.
+            `index`, the actions `at_or_above` and `below` it, and as `worth` what it adds to SCORE,
+            the counter's risk-adjusted win rate.
+        spread: The largest bet, in minimum bets, for which each `worth` was computed.
+        side_count: "aces" if the bets also follow a separate count of the aces.
+        run: The counting run from which the card was made, if any.
+        ramp: That run's bets, as {count: the bet from that count up}.
+        measured: The simulation whose win rate and risk the card quotes. It is `run`, unless the
+            card's indices differ from the run's and so were simulated afresh.
         notes: Sentences that say how the card differs from its run.
 
     Example:
@@ -110,38 +120,46 @@ class Card(Reportable):
 
     @property
     def indices(self) -> list[IndexRow]:
-        """The index plays, and insurance."""
+        """The card's table of index plays: a row for each deviation, and one for any insurance."""
         rows = zip(self.listed.rows(), self.listed.worths, strict=True)
         return [IndexRow(*row, worth) for row, worth in rows]
 
     @property
     def spread(self) -> float:
-        """The largest bet, in minimum bets, for which the indices are valued."""
+        """The largest bet, in minimum bets, that was assumed in valuing the index plays."""
         return self.listed.spread
 
     @property
     def ramp(self) -> dict[int, float] | None:
-        """The run's bet from each count up."""
+        """The card's bets, as {count: the bet from that count up}, or None if it shows no bets."""
         return self.run.ramp if self.run else None
 
     @cached_property
     def betting_correlation(self) -> float:
-        """The correlation of the tags, with any side count, with the effects of removal."""
+        """How well the count predicts the player's edge, as a correlation of at most 1.
+
+        The system's tags, adjusted for any side count of aces, are correlated with the effect on EV
+        of removing each card from the shoe.
+        """
         tags = betting_tags(self.system, self.rules) if self.side_count else self.system.tags
         return betting_correlation(self.rules, tags)
 
     @cached_property
     def playing_efficiency(self) -> float:
-        """The count's share of all that can be gained by changing plays."""
+        """How well the count guides deviations from basic strategy, from 0 to 1.
+
+        It is the gain from deviating by the count, as a share of the gain from deviating with
+        knowledge of exactly which cards are left.
+        """
         return playing_efficiency(self.rules, self.system.tags)
 
     @cached_property
     def insurance_correlation(self) -> float:
-        """The correlation of the tags with not being a ten."""
+        """How well the count tells when to insure: its tags' correlation with not being a ten."""
         return insurance_correlation(self.rules, self.system.tags)
 
     def as_json(self) -> dict[str, Any]:
-        """Collect the card's contents.
+        """Return the card's index plays, tags, rules and any bets as a dict that is ready for JSON.
 
         Returns:
             What `holecard indices --json` prints.
@@ -170,10 +188,11 @@ class Card(Reportable):
         return results
 
     def report(self) -> Report:
-        """Describe the card for the terminal and a notebook.
+        """Describe the card as a report, for display in a terminal or a notebook.
 
         Returns:
-            The count and the bets, with the indices and the chart in sections.
+            A report of the counting system and the bets, with sections for the index plays and the
+            chart.
 
         Example:
             >>> import holecard
@@ -216,11 +235,15 @@ def indices(
     force: bool = False,
     progress: Progress = no_progress,
 ) -> Card:
-    """Derive basic strategy's index plays for a game and a system, or make the card of a run.
+    """Make a counter's reference card, with the counts at which to deviate from the chart.
+
+    Such a deviation is an index play, as in "stand on 16 against 10 at a count of 0 or more". Given
+    a game and a counting system, this derives the index plays for basic strategy. Given a run of
+    `count`, it makes the card of that run's player, with its bets.
 
     Args:
-        rules: The game. A counting run, or its folder, gives the card of that run with its bets,
-            and then only `top` may change it. A ranking stands for its best run.
+        rules: The game's rules, or else a counting run or its folder. With a run, `top` is the only
+            option that may change the card. A result of `rank` stands for its best run.
         system: A system's name or ten tags. Default: Hi-Lo.
         top: How many of the best indices to keep, insurance included. Default: all that are worth
             learning.
@@ -228,7 +251,7 @@ def indices(
         rounding: How the count is made whole: "floor" (the default), "truncate" or "round".
         deck_estimate: How the decks left are estimated: "exact" (the default), "half" or "whole".
         initial_count: An unbalanced system's running count after a shuffle.
-        side_count: "aces", to bet by a side count of them.
+        side_count: "aces", to adjust the bets by a separate count of the aces.
         out: A folder for `card.html`, which prints on one page, `indices.csv` and `chart.csv`.
         force: Whether to replace a different result in `out`. The run itself is never replaced.
         progress: Called with the rounds done and their total, if the card has to be simulated.
@@ -269,7 +292,11 @@ def indices(
 
 
 def _holds(folder: PathLike, run: CountRun) -> bool:
-    """Whether a folder holds this run, which may have come from a ranking or from `load`."""
+    """Return whether `folder` is where `run` is saved, so that a card does not overwrite the run.
+
+    The caller may have passed the run as an object and not as a path. So the run saved in the
+    folder, or the best run of a saved ranking, is compared with it by their settings.
+    """
     with suppress(InputError):
         saved = _run_in(Path(folder))
         return saved is not None and as_json(saved.request) == as_json(run.request)
@@ -277,7 +304,13 @@ def _holds(folder: PathLike, run: CountRun) -> bool:
 
 
 def _run_in(source: object) -> CountRun | None:
-    """Return the run that `source` is or names. A preset's name is never taken for a folder."""
+    """Return the counting run that the first argument of `indices` refers to, or None for rules.
+
+    Args:
+        source: A counting run, a ranking of counting systems (which gives its best run), or the
+            folder where either is saved. Anything else gives None, and so does the name of a preset
+            set of rules, even if a folder has the same name.
+    """
     is_path = isinstance(source, str | Path) and not known_name(source, tuple(PRESETS))
     if is_path and source and Path(str(source)).is_dir():
         if saved_kind(Path(str(source))) not in ("count", "rank"):
@@ -317,7 +350,12 @@ def _card_of_run(run: CountRun, top: int | None) -> Card:
 
 
 def _measure_card(card: Card, progress: Progress) -> Card:
-    """Simulate a run's card afresh if its indices are not the run's."""
+    """Return the card with a win rate and a risk that hold for the index plays printed on it.
+
+    A card that is made from a counting run may list more or fewer index plays than the run used.
+    The run's bets are then simulated again with the card's list. Any other card is returned as it
+    is.
+    """
     run = card.run
     if not run or run.player.indices.rows() == card.listed.rows():
         return card
@@ -384,7 +422,14 @@ _HOW_TO_PLAY = f"Play ≥ at the index or above, and < below it. {HOW_TO_PLAY_IN
 
 
 def _largest_font(paragraphs: list[str], chart_lines: float, indices: int, bets: int) -> float:
-    """Return the largest font size, in millimetres, at which everything fits on the sheet."""
+    """Return the largest font size, in millimetres, at which a counter's card fits on one page.
+
+    Args:
+        paragraphs: The card's paragraphs of text.
+        chart_lines: The height of the strategy chart, in lines.
+        indices: The number of rows in the table of index plays.
+        bets: The number of steps in the table of bets.
+    """
     for tenths in range(31, 5, -1):
         width = 10 * _PAGE_WIDTH / tenths
         lines = _FIXED_LINES + chart_lines + math.ceil(indices / (width // _INDEX_WIDTH))
@@ -449,7 +494,10 @@ def _printed_page(card: Card) -> str:
 
 
 def card_request(card: Card) -> dict[str, Any]:
-    """Return everything that decides a card, as its folder records it."""
+    """Return the settings that determine a counter's card, such as its rules, system and bets.
+
+    They are saved in the card's folder, to tell later whether the folder holds the same card.
+    """
     run = card.run
     betting = run.betting if run else Betting(spread=card.spread)
     habits = run.player.habits if run else Habits(side_count=card.side_count)
@@ -464,7 +512,7 @@ def card_request(card: Card) -> dict[str, Any]:
 
 
 def write_card(card: Card, folder: Folder) -> None:
-    """Write `card.html`, `indices.csv`, `chart.csv` and the manifest."""
+    """Save a counter's card as a printable `card.html`, `indices.csv`, `chart.csv` and JSON."""
     files = {
         "indices.csv": card.listed.to_csv(),
         "chart.csv": card.chart.to_csv(),

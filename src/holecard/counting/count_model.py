@@ -1,8 +1,10 @@
 """The value of every action at every count, computed without simulation.
 
-1. A shoe's *count density* is its running count for each unseen card, with the tags shifted so that
-   they balance. For a balanced system it is the true count divided by the size of a deck. Whatever
-   the system, the expected share of each card is linear in it.
+Index plays, the counts at which a counter deviates from the chart, are derived from these values.
+
+1. A shoe's *count density* is its running count divided by the number of unseen cards, with the
+   tags shifted so that they balance. For a balanced system it is the true count divided by the size
+   of a deck. Whatever the system, the expected share of each card is linear in the density.
 2. Nine shoes that span the likely densities are solved exactly, and values between them are
    interpolated.
 3. At each depth of the shoe, the running count is taken to be normal. That gives how often each
@@ -52,14 +54,18 @@ def _fill_count_bins(trackers: Array, running: Array, unseen: Array, bins: Array
 
 
 class _CountDistribution:
-    """The states of the shoe from which rounds are dealt, and the shoes to solve.
+    """The probability distribution of the shoe's state at the start of a round.
+
+    A state is a number of unseen cards together with a running count. Its count density is the
+    running count per unseen card, with the tags shifted to balance. The class also chooses a few
+    densities at which to solve the game exactly, so that all others can be interpolated.
 
     Attributes:
-        probability: [state], the share of rounds that start from it.
-        unseen: [state], the number of cards left.
-        running: [state], the sum of the tags since the shuffle, in hundredths.
-        density: [state], its count density.
-        solved: [solved shoe], its count density.
+        probability: By state, the share of rounds that start from it.
+        unseen: By state, the number of cards left.
+        running: By state, the sum of the tags since the shuffle, in hundredths of a point.
+        density: By state, the count density.
+        solved: The count densities of the shoes to solve exactly, in increasing order.
     """
 
     def __init__(self, rules: Rules, system: System) -> None:
@@ -97,15 +103,27 @@ class _CountDistribution:
         return _SOLVED_GRID * np.where(_SOLVED_GRID > 0, highest, lowest)
 
     def density_of(self, unseen: Array, running: Array) -> Array:
-        """Return the count density of shoes with these cards left and running counts."""
+        """Return each shoe's count density, which is its running count per unseen card.
+
+        The amount by which an unbalanced count is expected to have moved is subtracted first.
+
+        Args:
+            unseen: The number of cards left in each shoe.
+            running: Each shoe's sum of the tags since the shuffle, in hundredths of a point.
+        """
         density: Array = (running - self.mean_tag * (self.size - unseen)) / unseen
         return density
 
     def shoe(self, density: float) -> Array:
-        """Return the expected number of each card, in fractions, at this count density.
+        """Return a typical shoe for a count: the expected number of each card, from ace to ten.
 
-        The shoe has its full size. Given the count, a card that is dealt from a depleted shoe says
-        no more about the rest than it would in a full one.
+        The numbers may be fractions, and add up to the size of a full shoe. That size suits any
+        depth: given the count, a card that is dealt from a depleted shoe says no more about the
+        rest than it would in a full one.
+
+        Args:
+            density: The running count per unseen card, in hundredths, with the tags shifted to
+                balance.
         """
         cards: Array = (
             self.size * self.shares * (1 - self.centred_tags * density / self.tag_variance)
@@ -113,25 +131,57 @@ class _CountDistribution:
         return cards
 
     def likelihood_ratio(self, tag_sum: int, cards: int) -> Array:
-        """Return the probability of cards with this tag sum in each state, over a full shoe's."""
+        """Return how much likelier some cards are to be dealt at each count than from a full shoe.
+
+        Args:
+            tag_sum: The sum of those cards' counting tags, in hundredths of a point.
+            cards: How many cards they are.
+
+        Returns:
+            The ratio of probabilities for each state of the shoe (cards left and running count).
+        """
         rate = -np.clip(self.density, self.solved[0], self.solved[-1]) / self.tag_variance
         per_card = np.exp(np.outer(rate, self.centred_tags)) @ self.shares
         ratio: Array = np.exp(rate * (tag_sum - self.mean_tag * cards)) / per_card**cards
         return ratio
 
     def bins(self, unseen: Array, running: Array) -> Array:
-        """Return the count bins, as the player works them out."""
+        """Return the whole count that the player arrives at for each shoe, as an index in `COUNTS`.
+
+        The counting system's way of estimating the decks left and of rounding is applied.
+
+        Args:
+            unseen: The number of cards left in each shoe.
+            running: Each shoe's sum of the tags since the shuffle, in hundredths of a point.
+        """
         bins = np.empty(len(unseen), int)
         _fill_count_bins(self._trackers, np.ascontiguousarray(running), unseen.copy(), bins)
         return bins
 
     def interpolation(self, density: Array) -> Array:
-        """Return the weights, by [density, solved shoe], that interpolate between solved shoes."""
+        """Return weights that interpolate linearly between the few shoes that are solved exactly.
+
+        Args:
+            density: The count densities (running count per unseen card) at which values are wanted.
+
+        Returns:
+            A matrix, indexed [density, solved shoe], by which to multiply the solved shoes' values.
+        """
         corners = np.eye(len(self.solved))
         return np.column_stack([np.interp(density, self.solved, corner) for corner in corners])
 
     def sums(self, probability: Array, edge: Array, mean_square: Array | float) -> Array:
-        """Return by count bin the share of rounds, their winnings and their squared winnings."""
+        """Total the results of a round by the player's count, as is needed to choose the bets.
+
+        Args:
+            probability: The share of rounds that start from each state of the shoe.
+            edge: The expected result of a bet of 1 in each state.
+            mean_square: The expected squared result in each state, or one number for all.
+
+        Returns:
+            A row for each count in `COUNTS`. Its columns are the sums, over the states with that
+            count, of `probability`, `probability * edge` and `probability * mean_square`.
+        """
         counts = COUNTS[self.bins(self.unseen, self.running)]
         return sums_by_count(counts, probability, probability * edge, probability * mean_square)
 
@@ -144,7 +194,15 @@ def _with_payoffs(house: House, payoffs: Array) -> House:
 
 
 def _round_mean_square(strategy: Strategy, house: House, shares: Array) -> float:
-    """Return the mean square of a round's result, if the hands of a split were independent."""
+    """Return the mean square of a round's result for a bet of 1, with an infinite deck.
+
+    The hands of a split are squared separately, so their covariance is left out.
+
+    Args:
+        strategy: How the player acts.
+        house: The game's rules, as tables of payoffs and of the dealer's play.
+        shares: The probability of drawing each card, from ace to ten.
+    """
     dealt, _, _ = round_values(
         _with_payoffs(house, house.winnings**2), strategy.probabilities, shares
     )
@@ -152,9 +210,13 @@ def _round_mean_square(strategy: Strategy, house: House, shares: Array) -> float
 
 
 def action_mean_squares(strategy: Strategy, rules: Rules) -> tuple[Array, Array]:
-    """Return each action's mean squared result, and the part of a split's that is covariance.
+    """Return the mean squared result of each action, which measures the risk of taking it.
 
-    Both are by [situation, upcard - 1], and the first has a last axis for the action.
+    The player follows `strategy` after the action. A situation is a hand with its legal actions.
+
+    Returns:
+        The mean squares, indexed [situation, upcard - 1, action], and the part of a split's mean
+        square that is due to the covariance of its two hands, indexed [situation, upcard - 1].
     """
     house, shares = house_of(rules), rules.shoe / rules.shoe.sum()
 
@@ -175,7 +237,15 @@ def action_mean_squares(strategy: Strategy, rules: Rules) -> tuple[Array, Array]
 
 
 def _cards_a_round(strategy: Strategy, house: House, shares: Array) -> float:
-    """Return the expected number of cards that a round uses. A split is counted as a hit."""
+    """Return the expected number of cards that the player and the dealer use in a round.
+
+    For simplicity, a split is counted as a hit.
+
+    Args:
+        strategy: How the player acts.
+        house: The game's rules, as tables of payoffs and of the dealer's play.
+        shares: The probability of drawing each card, from ace to ten.
+    """
     hands = np.arange(len(SIZE))[:, None]
     action = strategy.actions[situations(hands, 0, house.offered()), EACH_UPCARD]
     action[SIZE < 2] = STAND  # The hand is bust.
@@ -195,7 +265,12 @@ def _cards_a_round(strategy: Strategy, house: House, shares: Array) -> float:
 
 
 class _Decisions(NamedTuple):
-    """Decisions, each of which is one hand's own cards against an upcard."""
+    """A list of decisions that the player may face, with their frequencies and action values.
+
+    A decision is an exact set of cards, and not just a total, against an upcard. Every field has
+    one entry for each decision. `values` are given for each of a few shoes, from a low count to a
+    high one, that were solved exactly.
+    """
 
     hand: Array
     upcard: Array
@@ -205,15 +280,30 @@ class _Decisions(NamedTuple):
 
 
 class _Bets(NamedTuple):
-    """The ramp with the highest SCORE for a player who makes every play well."""
+    """The bets by count that the model assumes, and the attitude to risk that goes with them.
+
+    They maximise SCORE, the risk-adjusted win rate, for a player who always takes the best action.
+
+    Attributes:
+        by_bin: The bet at each count in `COUNTS`, in minimum bets.
+        risk_aversion: The winnings that a Kelly bettor would give up to avoid a unit of variance.
+        sd: The standard deviation of a round's winnings, in minimum bets.
+    """
 
     by_bin: Array
-    risk_aversion: float  # The cost of a unit of variance: 1 / 2K for a Kelly scale of K.
+    risk_aversion: float
     sd: float
 
 
 def _insurance_decisions(counts: _CountDistribution) -> _Decisions:
-    """Taking insurance is stored as a hit. It hardly adds risk, as it wins when the hand loses."""
+    """Return the offer of insurance to each two-card hand against an ace, with its value by count.
+
+    So that insurance can be handled like any other decision, its EV is stored as that of the action
+    HIT, and declining is worth 0. Its risk is taken as 0, as it tends to win when the hand loses.
+
+    Args:
+        counts: The distribution of the count, which supplies the shoes at which to value insurance.
+    """
     hand = NEXT[1:11, 1:].ravel()
     visits = counts.shares[ACE - 1] * np.outer(counts.shares, counts.shares).ravel()
     tens = np.array([counts.shoe(density)[TEN - 1] for density in counts.solved])
@@ -224,9 +314,14 @@ def _insurance_decisions(counts: _CountDistribution) -> _Decisions:
 
 
 def _edges(counts: _CountDistribution, evs: Array, insurance: _Decisions) -> tuple[Array, Array]:
-    """Return by state the edge of the strategy, and that of the best play with insurance.
+    """Return the player's edge in each state of the shoe, with a fixed strategy and with best play.
 
-    `evs` is [solved shoe, 0 for the strategy or 1 for the best play].
+    Args:
+        counts: The states of the shoe (cards left and running count), and the few shoes that were
+            solved exactly.
+        evs: For each solved shoe, a round's EV with the fixed strategy (column 0) and with the best
+            play (column 1).
+        insurance: The value of insuring each hand. Only the best play insures, whenever that pays.
     """
     own, best = (counts.interpolation(counts.density) @ evs).T
     # On average, a fixed strategy wins as much at any depth as it does from a full shoe. The
@@ -249,11 +344,22 @@ def _best_bets(sums: Array, spread: float) -> _Bets:
 def _stakes(
     counts: _CountDistribution, bets: _Bets, tag_sum: int, cards: int
 ) -> tuple[Array, Array]:
-    """Weigh a decision in which `cards` cards are seen, whose tags add up to `tag_sum`.
+    """Return the weights that turn a decision's action values into winnings a round, by count.
+
+    The bet is placed by the count before the deal, but the decision is made by the count after the
+    hand and the upcard are seen. So the weights depend on those cards. They also allow for the
+    cards being likelier at some counts than at others.
+
+    Args:
+        counts: The distribution of the count, and the few shoes that were solved exactly.
+        bets: The bet at each count, and the cost of variance.
+        tag_sum: The sum of the counting tags of the hand and the upcard, in hundredths of a point.
+        cards: The number of cards in the hand, plus 1 for the upcard.
 
     Returns:
-        By the count bin after those cards: the bets that rest on each solved shoe, and the cost of
-        a unit of mean square.
+        The weights for an action's EV in each solved shoe, indexed [count, solved shoe], and the
+        weights by count that turn its mean squared result into a cost of risk. Both are by the
+        count at the time of the decision.
     """
     bet = bets.by_bin[counts.bins(counts.unseen, counts.running)]
     staked = counts.probability * bet * counts.likelihood_ratio(tag_sum, cards)
@@ -269,7 +375,18 @@ def _stakes(
 def _values_by_count(
     counts: _CountDistribution, bets: _Bets, decisions: _Decisions, group: Array
 ) -> tuple[Array, Array]:
-    """Return the winnings a round, and the cost of their risk, by [group, count bin, action]."""
+    """Return what each action adds to the winnings a round at each count, and the cost of its risk.
+
+    Args:
+        counts: The distribution of the count, and the few shoes that were solved exactly.
+        bets: The bet at each count, and the cost of variance.
+        decisions: Hands against upcards, with their frequencies and their action values in those
+            shoes.
+        group: For each decision, the number of the group, such as a chart's cell, to add it to.
+
+    Returns:
+        Two arrays, each indexed [group, position in `COUNTS`, action].
+    """
     tag_sums = CARDS[decisions.hand] @ counts.tags + counts.tags[decisions.upcard - 1]
     # Finely graded tags have too many different sums, so those are rounded.
     step = counts.tag_step * max(int(math.sqrt(counts.tag_variance) / 4 / counts.tag_step), 1)
@@ -288,11 +405,17 @@ def _values_by_count(
 
 
 def _with_cut_card(counts: _CountDistribution, strategy: Strategy, house: House) -> Array:
-    """Return the probability of each state, allowing for the cut-card effect.
+    """Return the share of rounds that start in each state of the shoe, with the cut-card effect.
 
     Tens and aces make rounds short. So more rounds start after a run of them, when the count is
-    low, than after a run of small cards. Each state is weighted by the inverse of the length of a
-    round in the cards that have been dealt, to first order.
+    low, than after a run of small cards. To allow for that, each state's probability is divided by
+    the length of a round that is played with the cards already dealt, to first order.
+
+    Args:
+        counts: The states (cards left and running count), and their probabilities if all rounds
+            were equally long.
+        strategy: How the player acts.
+        house: The game's rules, as tables of payoffs and of the dealer's play.
     """
     densities = counts.solved[[3, 5]]  # Those on either side of a full shoe.
     lengths = [
@@ -305,9 +428,11 @@ def _with_cut_card(counts: _CountDistribution, strategy: Strategy, house: House)
 
 
 class _ScoreCurve(NamedTuple):
-    """SCORE as a function of what indices gain, with the ramp chosen afresh for each gain.
+    """A function from the extra winnings that index plays earn to the counter's resulting SCORE.
 
-    Each field has an entry for each of a few ramps, from the best without indices to the best with.
+    SCORE is 10⁶ (mean / standard deviation)² of a round's winnings. The best bets change as the
+    play improves, so the curve takes the best of a few bet ramps. They range from the best ramp
+    without index plays to the best with perfect ones, and each field has an entry for each ramp.
     """
 
     win_rate: Array  # Without indices.
@@ -316,7 +441,15 @@ class _ScoreCurve(NamedTuple):
 
     @classmethod
     def between(cls, own: Array, best: Array, bets: _Bets, spread: float) -> "_ScoreCurve":
-        """`own` and `best` are sums by count bin, without indices and with the best play."""
+        """Build the curve of SCORE (risk-adjusted win rate) from no index plays to perfect ones.
+
+        Args:
+            own: The results without index plays. Each count has a row with its share of the rounds,
+                and that share times the mean and the mean square of the result of a bet of 1.
+            best: The same for a player who takes the best action at every count.
+            bets: The bets with which the gains that are passed to the curve were computed.
+            spread: The largest bet, in minimum bets.
+        """
         mixtures = (own + share * (best - own) for share in np.linspace(0, 1, 6))
         ramps = np.array([_best_bets(sums, spread).by_bin for sums in mixtures])
         win_rate, variance = moments(own, ramps)
@@ -324,20 +457,28 @@ class _ScoreCurve(NamedTuple):
         return cls(win_rate, np.sqrt(variance + 1e-12), ramps @ gains / (bets.by_bin @ gains))
 
     def __call__(self, gains: Array) -> Array:
-        """Return the SCORE for each total gain in winnings a round. It is 0 without an edge."""
+        """Return the SCORE (risk-adjusted win rate) for each gain, or 0 without an edge.
+
+        Args:
+            gains: Amounts, in minimum bets a round, that a set of index plays adds to the winnings.
+        """
         win_rates = np.maximum(self.win_rate + np.outer(gains, self.gain_scale), 0)
         scores: Array = (1e6 * (win_rates / self.sd) ** 2).max(axis=1)
         return scores
 
 
 class CountModel(NamedTuple):
-    """What a strategy could gain from indices, in one game with one system and spread.
+    """The values that are needed to choose a counter's index plays, and to say what they are worth.
+
+    An index play is a deviation from the base strategy at certain counts. A model holds for one
+    strategy, game, counting system and bet spread.
 
     Attributes:
-        decisions: The action values, less the cost of their risk.
+        decisions: The value of each action at each count, less a cost for its variance.
         risk_neutral: The same values without that cost, as published indices have them.
         sd: The standard deviation of a round's winnings, in minimum bets.
-        score: Returns the SCORE for each of an array of total gains in winnings a round.
+        score: A function from an array of gains in winnings a round to the SCORE (risk-adjusted win
+            rate) that the counter reaches with each.
     """
 
     decisions: DecisionValues
@@ -348,10 +489,16 @@ class CountModel(NamedTuple):
 
 @lru_cache(maxsize=8)
 def count_model(strategy: Strategy, rules: Rules, system: System, spread: float) -> CountModel:
-    """Build the model for bets from 1 to `spread`.
+    """Compute the value of each action at each count, from which index plays are chosen.
 
-    Decisions occur as often as they do for the strategy, and are valued with the best play after
-    them. That is how a change of policy adds up, by the performance difference lemma.
+    Each decision is weighted by how often it occurs under `strategy`, and is valued with the best
+    play after it. By the performance difference lemma, that is how changes to a policy add up.
+
+    Args:
+        strategy: The base strategy, from which the index plays will deviate.
+        rules: The game.
+        system: The counting system.
+        spread: The largest bet, in minimum bets.
     """
     check_countable(rules)
     check_deterministic(strategy)

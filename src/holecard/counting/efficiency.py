@@ -1,7 +1,9 @@
-"""How well a system's tags suit a game, as Peter Griffin measures it in The Theory of Blackjack.
+"""Betting correlation, playing efficiency and insurance correlation of a card counting system.
 
-Each measure correlates the tags with effects of removal. Here a card's effect is the derivative of
-a value with respect to that card's share of an infinite deck.
+These are Peter Griffin's measures, from The Theory of Blackjack, of how well a system's tags suit a
+game. Each correlates the tags with effects of removal: how much taking a card out of the shoe
+changes an EV. Here an effect is the derivative with respect to the card's share of an infinite
+deck.
 """
 
 import math
@@ -30,35 +32,67 @@ _IS_TEN = np.arange(1, 11) == TEN
 
 
 class _Decisions(NamedTuple):
-    """The decisions on which playing efficiency is measured: insurance, and hard 10 to 16."""
+    """The decisions on which a counting system's playing efficiency is measured.
+
+    They are insurance, doubling or hitting hard 10 and 11, and standing or hitting on hard 12 to
+    16, against each upcard.
+
+    Attributes:
+        visits: How often each decision occurs in a round.
+        advantage: The EV of insuring, doubling or standing less that of the alternative, from a
+            full shoe.
+        effects: The derivative of that advantage by each card's share, indexed [decision, card -
+            1].
+    """
 
     visits: Array
-    advantage: Array  # Of one action over the other, from a full shoe.
-    effects: Array  # [decision, card - 1], on that advantage.
+    advantage: Array
+    effects: Array
 
 
 def _covariance(rules: Rules, first: Array, second: Array) -> Array:
-    """Return the covariance over the cards of a deck, which are the last axis."""
+    """Return the covariance of two properties of a card that is drawn at random from a full shoe.
+
+    The last axis of `first` and `second` has a value for each card from ace to ten, such as its
+    tag.
+    """
     shares = rules.shoe / rules.shoe.sum()
     covariance: Array = (first - (first @ shares)[..., None]) * second @ shares
     return covariance
 
 
 def _correlation(rules: Rules, tags: Sequence[float], effects: Array) -> Array:
-    """It is positive if the cards with high tags are those that the player is better without."""
+    """Return the correlation of a counting system's tags with the gain from removing each card.
+
+    It is positive if the cards with high tags are those that the player is better off without.
+
+    Args:
+        rules: The game, whose shoe gives the weight of each card.
+        tags: The tag of each card, from ace to ten.
+        effects: How a value grows with each card's share of the shoe, with the cards on the last
+            axis.
+    """
     values = np.array(tags, float)
     scale = np.sqrt(abs(_covariance(rules, values, values) * _covariance(rules, effects, effects)))
     return np.where(scale > 1e-7, -_covariance(rules, effects, values) / (scale + 1e-300), 0)
 
 
 def betting_correlation(rules: Rules, tags: Sequence[float]) -> float:
-    """Return the correlation of the tags with each card's effect on basic strategy's EV."""
+    """Return how well a count predicts the player's edge, as a correlation of at most 1.
+
+    The counting `tags`, from ace to ten, are correlated with the change in basic strategy's EV when
+    each card is removed from the shoe.
+    """
     slope = value_baseline(solution_of(rules).basic, rules).slope
     return float(_correlation(rules, tags, slope[1:]))
 
 
 def insurance_correlation(rules: Rules, tags: Sequence[float]) -> float:
-    """Return the correlation of the tags with not being a ten."""
+    """Return how well a count tells when to take insurance, as a correlation of at most 1.
+
+    Insurance pays only if the dealer's hole card is a ten, so the counting `tags`, from ace to ten,
+    are correlated with whether each card is not a ten.
+    """
     return float(_correlation(rules, tags, 1.0 * _IS_TEN))
 
 
@@ -82,9 +116,11 @@ def _decisions(rules: Rules) -> _Decisions:
 
 
 def playing_efficiency(rules: Rules, tags: Sequence[float]) -> float:
-    """Return the count's share of all that can be gained by changing plays with the cards left.
+    """Return how well a count with these `tags` guides deviations from basic strategy, from 0 to 1.
 
-    Each decision's advantage is taken to be normal, and linear in the shares of the cards.
+    It is the gain from deviating by the count, as a share of the gain from deviating with knowledge
+    of exactly which cards are left. The EV difference between a decision's two actions is taken to
+    be normally distributed, and linear in the shares of the cards.
     """
     from scipy.special import ndtr
 
@@ -94,7 +130,12 @@ def playing_efficiency(rules: Rules, tags: Sequence[float]) -> float:
     sd = np.sqrt(sampling_variance * abs(_covariance(rules, effects, effects)))
 
     def expected_gain(known_sd: Array) -> float:
-        """The gain for a player who knows a part of the advantage with this standard deviation."""
+        """Return the expected gain a round from switching action whenever the other looks better.
+
+        Args:
+            known_sd: For each decision, the standard deviation from shoe to shoe of the player's
+                estimate of the EV difference between its two actions. Better information raises it.
+        """
         z = abs(advantage) / np.maximum(known_sd, 1e-9)
         normal_loss = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi) - z * ndtr(-z)
         return float(visits @ (known_sd * normal_loss))

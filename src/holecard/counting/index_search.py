@@ -1,9 +1,11 @@
 """The search for index plays, given the value of each action at each count.
 
-The values may come from the solver (`count_model.py`) or from a learner's experience. The search is
-greedy: each candidate is evaluated exactly as `strategy/index_plays.py` will play it, together with
-the chart and the indices chosen before it. So the gains add up, and the first few indices of a list
-are right without the rest.
+An index play, or index, is a deviation from the chart such as "stand on 16 against 10 at a count of
+0 or more". The values may come from the solver (`count_model.py`) or from a learner's experience.
+
+The search is greedy: each candidate is evaluated exactly as it will be played, together with the
+chart and the indices chosen before it. So the gains add up, and the first few indices of a list are
+right without the rest.
 """
 
 import heapq
@@ -24,17 +26,18 @@ _DECIMALS = 12  # Gains that agree to this many decimals differ only by rounding
 
 
 class DecisionValues(NamedTuple):
-    """Action values by count, for the decisions that an index could change.
+    """The value of each action at each count, from which to choose deviations from a chart.
 
     Decisions that a chart treats alike are merged into one group. Each value is multiplied by how
     often the group occurs at that count and by the bet, so that values add up to winnings a round.
 
     Attributes:
-        strategy: How the player acts without indices.
-        situation: [group], one situation that represents it.
-        upcard: [group].
-        values: [group, count bin, action].
-        insurance: [count bin], the gain from taking insurance.
+        strategy: How the player acts without any deviations.
+        situation: For each group, the number of one situation (a hand with its legal actions) that
+            represents it.
+        upcard: For each group, the dealer's upcard.
+        values: The weighted values, indexed [group, position in `COUNTS`, action].
+        insurance: The weighted gain from taking insurance at each count.
     """
 
     strategy: Strategy
@@ -44,7 +47,11 @@ class DecisionValues(NamedTuple):
     insurance: Array
 
     def for_hand(self, row: Row, upcard: int) -> "DecisionValues":
-        """Select the groups whose indices interact: a total and its pair, against one upcard."""
+        """Return only the decisions that have the total of the chart's `row`, against `upcard`.
+
+        A pair is kept with its total, such as 8,8 with hard 16, because an index play for one
+        affects the value of an index play for the other. Different totals can be searched apart.
+        """
         total = ROWS.index(total_of(row) if row.kind == "pair" else row)
         selected = (TOTAL_ROW[HAND[self.situation]] == total) & (self.upcard == upcard)
         return self._replace(
@@ -54,21 +61,33 @@ class DecisionValues(NamedTuple):
         )
 
     def actions(self, plays: Sequence[Index]) -> Array:
-        """Return the action taken with these indices, by [group, count bin]."""
+        """Return the action taken in each decision at each count, given the index plays `plays`.
+
+        The base strategy decides where no index play applies. The result has a row for each group
+        of like decisions, and a column for each count in `COUNTS`.
+        """
         groups = zip(self.situation.tolist(), self.upcard.tolist(), strict=True)
         actions = [actions_by_count(self.strategy, *group, plays) for group in groups]
         return np.array(actions, int).reshape(-1, len(COUNTS))
 
     def winnings(self, actions: Array) -> Array:
-        """Return the values of these actions, by [group, count bin]."""
+        """Return what taking `actions` contributes to the winnings a round, by decision and count.
+
+        `actions` and the result both have a row for each group of like decisions, and a column for
+        each count in `COUNTS`.
+        """
         return np.take_along_axis(self.values, actions[..., None], axis=-1)[..., 0]
 
     def gains(self, chosen: Sequence[Index], play: Index | None) -> tuple[Array, Array]:
-        """Return by count bin the gain from the play's upper action, and that from its lower one.
+        """Return what each of a new index play's two actions would add to the winnings, by count.
 
         Args:
-            chosen: The indices that are already played.
-            play: The new index, whose threshold is ignored, or None for insurance.
+            chosen: The index plays that are already in use. Gains are relative to playing by these.
+            play: The new index play, whose threshold is ignored, or None for insurance.
+
+        Returns:
+            The gain at each count in `COUNTS` from taking `play.at_or_above` there, and that from
+            taking `play.below`. For insurance, they are the gains from insuring and declining.
         """
         if play is None:
             return self.insurance, np.zeros_like(self.insurance)
@@ -80,12 +99,24 @@ class DecisionValues(NamedTuple):
         return upper - without, lower - without
 
     def gain_at(self, chosen: Sequence[Index], play: Index | None, threshold: int) -> float:
-        """Return the gain in winnings a round from the play, or insurance, at this threshold."""
+        """Return how much one more index play adds to the winnings a round.
+
+        Args:
+            chosen: The index plays that are already in use.
+            play: The new index play, or None for insurance.
+            threshold: The count from which to take `play.at_or_above`, or to insure.
+        """
         return float(np.where(threshold <= COUNTS, *self.gains(chosen, play)).sum())
 
 
 class Candidate(NamedTuple):
-    """An index play, or insurance if `play` is None, and its gain in winnings a round."""
+    """A proposed index play (a deviation from the chart at certain counts), and what it gains.
+
+    Attributes:
+        gain: What it adds to the winnings a round.
+        threshold: The count at which the action changes.
+        play: The hand, the upcard and the two actions, or None if the proposal is to insure.
+    """
 
     gain: float
     threshold: int
@@ -101,7 +132,16 @@ def _swapped(play: Index) -> Index:
 
 
 def _best_switch(upper: Array, lower: Array, play: Index | None) -> Candidate:
-    """Find the count from which to take the gains `upper` in place of the gains `lower`."""
+    """Find the count at which it pays best to switch from one action to another.
+
+    Args:
+        upper: By count in `COUNTS`, the gain from the action to take at or above the threshold.
+        lower: By count, the gain from the action to take below the threshold.
+        play: The index play that has those two actions, or None for insurance.
+
+    Returns:
+        The total gain, the best threshold, and `play` with that threshold.
+    """
     gains = lower.sum() + np.cumsum((upper - lower)[::-1])[::-1]
     threshold = int(COUNTS[gains.argmax()])
     return Candidate(float(gains.max()), threshold, play and play._replace(threshold=threshold))
@@ -110,9 +150,15 @@ def _best_switch(upper: Array, lower: Array, play: Index | None) -> Candidate:
 def best_threshold(
     decisions: DecisionValues, chosen: Sequence[Index], play: Index | None
 ) -> Candidate:
-    """Find the best threshold for insurance (None), or for a play's two actions in either order.
+    """Find the count at which an index play should switch between its two actions, and its gain.
 
-    The other order is the better one if the tags have their signs reversed.
+    Either action may become the one for high counts, since a system's tags may have reversed signs.
+
+    Args:
+        decisions: The value of each action at each count.
+        chosen: The index plays that are already in use.
+        play: The hand, the upcard and the two actions, or None to find the count from which to
+            insure.
     """
     upper, lower = decisions.gains(chosen, play)
     orders = [_best_switch(upper, lower, play)]
@@ -125,7 +171,16 @@ def best_threshold(
 def _plays_to_try(
     decisions: DecisionValues, chosen: Sequence[Index], min_gain: float
 ) -> list[Index]:
-    """Pair each action that is taken with a better one at some count. Totals come before pairs."""
+    """List the index plays that might improve on the current play, without their thresholds yet.
+
+    Wherever the action taken is not the best at some count, the two actions make a candidate. Those
+    for totals are listed before those for pairs.
+
+    Args:
+        decisions: The value of each action at each count, for one total against one upcard.
+        chosen: The index plays that are already in use.
+        min_gain: The gain in winnings a round below which an index play is not worth trying.
+    """
     taken = decisions.actions(chosen)
     best = np.where(MASK[decisions.situation, None], decisions.values, -np.inf).argmax(axis=-1)
     regret = decisions.winnings(best) - decisions.winnings(taken)
@@ -160,9 +215,15 @@ def _greedy_search(
 def rank_indices(
     decisions: DecisionValues, min_gain: float, accepts: Acceptance = lambda *_: True
 ) -> list[Candidate]:
-    """Return every index that gains more than `min_gain`, in winnings a round.
+    """Find the index plays (deviations from the chart by count) that pay, insurance included.
 
-    The largest gain comes first, except that no index comes before one that it builds on.
+    The largest gain comes first, except that no index play comes before one that it builds on.
+
+    Args:
+        decisions: The value of each action at each count.
+        min_gain: An index play must add more than this to the winnings a round.
+        accepts: A further test that each must pass, such as one of statistical significance. It is
+            given the values, the index plays already chosen for that hand, and the candidate.
     """
     hands = np.unique([TOTAL_ROW[HAND[decisions.situation]], decisions.upcard], axis=1).T.tolist()
     searches = [
@@ -175,7 +236,10 @@ def rank_indices(
 
 
 def as_indices(candidates: Iterable[Candidate]) -> Indices:
-    """List these candidates as indices, in the same order."""
+    """Convert the results of a search for index plays to `Indices`, the list that a player uses.
+
+    The order is kept, and the gains are dropped. A candidate with no `play` is the insurance index.
+    """
     plays: list[Index] = []
     insurance, position = None, 0
     for _, threshold, play in candidates:
@@ -187,7 +251,10 @@ def as_indices(candidates: Iterable[Candidate]) -> Indices:
 
 
 def as_candidates(indices: Indices) -> list[Candidate]:
-    """List each row of these indices, in order, with a gain of 0."""
+    """Convert a list of index plays to `Candidate`s, so that each can be valued in turn.
+
+    The order is kept, with insurance in its place. Every `gain` is 0, as a placeholder.
+    """
     candidates = [Candidate(0, play.threshold, play) for play in indices.plays]
     if indices.insurance is not None:
         candidates.insert(indices.insurance_place, Candidate(0, indices.insurance))

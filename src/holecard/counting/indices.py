@@ -1,7 +1,8 @@
-"""Sets of index plays: the best ones, the well-known ones, or a user's own, and their values.
+"""Lists of index plays for a game: the best ones, the well-known ones, or those in a user's file.
 
-An index's value, which results call its `worth`, is the SCORE that it adds to the indices listed
-before it.
+An index play, or index, is a deviation from the chart at certain counts. Its value, which results
+call its `worth`, is how much it raises SCORE (the counter's risk-adjusted win rate) when it is
+added to the indices listed before it.
 """
 
 from collections.abc import Iterable
@@ -42,7 +43,8 @@ _PUBLISHED_GAME = Rules()
 _SHOE_DECKS = 4  # A game with this many decks or more is a shoe game.
 _MAX_SHIFT = 0.5  # Rules that move a play's break-even count by less leave its index alone.
 
-# Gains in standard deviations a round. At a SCORE of 35, the first adds 0.005 to it.
+# The least gain at which to list a best index, and to keep a well-known one, in standard deviations
+# of a round's winnings. At a SCORE of 35, the first adds 0.005 to it.
 _WORTH_LEARNING, _NEGLIGIBLE = 4e-7, 4e-9
 
 
@@ -55,14 +57,25 @@ def _score_added(model: CountModel, candidates: Iterable[Candidate]) -> tuple[fl
 def best_indices(
     strategy: Strategy, rules: Rules, system: System, spread: float = SPREAD
 ) -> Indices:
-    """Return every index that is worth learning with this strategy, best first, with its value."""
+    """Derive the index plays (deviations by count) that gain enough to be worth learning.
+
+    Args:
+        strategy: The base strategy, from which they deviate.
+        rules: The game.
+        system: The counting system.
+        spread: The largest bet, in minimum bets.
+
+    Returns:
+        The index plays, best first. `worths` holds what each adds to SCORE, the counter's
+        risk-adjusted win rate.
+    """
     from scipy.optimize import isotonic_regression
 
     model = count_model(strategy, rules, system, spread)
     ranked = rank_indices(model.decisions, _WORTH_LEARNING * model.sd)
     if not ranked:
         return Indices(spread=spread)
-    # An index that adds more than the one before it does so thanks to that one, so they share.
+    # An index that adds more than the one before it builds on that one, so the two are averaged.
     values = isotonic_regression(_score_added(model, ranked), increasing=False).x
     return as_indices(ranked)._replace(worths=tuple(values.tolist()), spread=spread)
 
@@ -75,9 +88,17 @@ def with_values(
     spread: float,
     drop_harmful: bool = False,
 ) -> Indices:
-    """Return any indices with their values, which are negative for those that do harm.
+    """Return a list of index plays with `worths` filled in: what each adds to those before it.
 
-    With `drop_harmful`, those are left out, and the others are valued without them.
+    Worth is measured in SCORE, the counter's risk-adjusted win rate. A harmful play's is negative.
+
+    Args:
+        indices: The index plays to value, which may have been made for another game.
+        strategy: The base strategy, from which they deviate.
+        rules: The game.
+        system: The counting system.
+        spread: The largest bet, in minimum bets.
+        drop_harmful: Whether to leave out the harmful plays, and value the others without them.
     """
     model = count_model(strategy, rules, system, spread)
     kept: list[Candidate] = []
@@ -92,7 +113,14 @@ def with_values(
 
 
 def _break_even_count(decisions: DecisionValues, play: Index | None) -> float:
-    """Return the count, with its fraction, from which the play's upper action is the better one."""
+    """Return the fractional count at which an index play's two actions are equally good.
+
+    The result is NaN unless the action `play.at_or_above` overtakes the other as the count rises.
+
+    Args:
+        decisions: The value of each action at each count.
+        play: The index play, or None for insuring against declining.
+    """
     gain = np.subtract(*decisions.gains([], play))
     last_loss = int(np.cumsum(gain).argmin())
     if not 0 < last_loss < len(COUNTS) - 1 or not gain[last_loss] < 0 < gain[last_loss + 1]:
@@ -104,7 +132,17 @@ def _break_even_count(decisions: DecisionValues, play: Index | None) -> float:
 def well_known_indices(
     strategy: Strategy, rules: Rules, system: System, spread: float = SPREAD
 ) -> Indices:
-    """Return the well-known plays, with computed indices where the published ones do not fit."""
+    """Return the Illustrious 18 and Fab 4 index plays, adapted to a game and a counting system.
+
+    Their published thresholds are for Hi-Lo in a shoe game. A threshold that does not suit `rules`
+    or `system` is computed afresh, and the play is dropped if it then gains next to nothing.
+
+    Args:
+        strategy: The base strategy, from which the plays deviate.
+        rules: The game.
+        system: The counting system.
+        spread: The largest bet, in minimum bets.
+    """
     published = read_indices(WELL_KNOWN)
     same_count = system.name == "hi-lo" and system.rounding != "round"
     same_count &= np.array_equal(rules.deck, DECK)
@@ -142,11 +180,12 @@ def indices_for(
     spread: float = SPREAD,
     top: int | None = None,
 ) -> Indices:
-    """Return the indices that a user asks for, in this game.
+    """Return the index plays (deviations by count) that a user's `indices` option asks for.
 
     Args:
-        wanted: A name, a file, or a saved run's indices. Those that have a name are derived afresh.
-        strategy: The strategy that they modify.
+        wanted: "best", "well-known", "none", the path of a file, or a saved run's index plays. If
+            those were made as "best" or "well-known", they are derived afresh for this game.
+        strategy: The base strategy, from which they deviate.
         rules: The game.
         system: The counting system.
         spread: The largest bet, in minimum bets.
@@ -174,7 +213,14 @@ def indices_for(
 
 
 class _StoredOrigin(Checked):
-    """What a folder records of its indices, beside their rows."""
+    """The facts about a list of index plays that a saved result stores apart from the plays.
+
+    Attributes:
+        name: The built-in list from which they came, if any.
+        top: The number of rows to which the list was cut, if it was.
+        spread: The largest bet, in minimum bets, for which `worths` were computed.
+        worths: What each row adds to SCORE, the counter's risk-adjusted win rate.
+    """
 
     name: Literal["best", "well-known"] | None
     top: Top | None
@@ -183,12 +229,22 @@ class _StoredOrigin(Checked):
 
 
 def index_origin(indices: Indices) -> dict[str, Any]:
-    """Return the `index_origin` of a result's JSON: the set's name, its length and its values."""
+    """Return how a list of index plays was made, to be saved in a result's JSON with the plays.
+
+    The keys are `name` (the built-in list, if any), `top` (the number of rows that it was cut to),
+    `worths` (the value of each row) and `spread` (the bet spread that those values assume).
+    """
     return {field: getattr(indices, field) for field in _StoredOrigin.model_fields}
 
 
 def saved_indices(rows: list[list[Any]], origin: dict[str, Any] | None) -> Indices:
-    """Rebuild stored indices. Release 0.1.0 stored no `origin`, so it is inferred."""
+    """Rebuild a list of index plays from what a saved result stores.
+
+    Args:
+        rows: For each play, its hand, upcard and index, and the actions at or above and below that.
+        origin: The list's `name`, `top`, `spread` and `worths`. It is None in results of release
+            0.1.0, and the list is then named "well-known" if it equals the published one.
+    """
     indices = indices_in([grid_of([INDEX_COLUMNS, *rows], "", "indices")])
     if origin is None:
         is_published = bool(rows) and indices == read_indices(WELL_KNOWN)

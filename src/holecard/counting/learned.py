@@ -1,8 +1,8 @@
-"""Train any learner as a counter: convert it into a player and a bet ramp, and test both.
+"""Train a learner to count cards, convert it into a player and bets by count, and test both.
 
-The bets follow the learner's own estimate of the edge if it offers `before_deal`. Otherwise they
-are fitted to the real winnings of rounds that were held back from its budget. Neither uses
-control variates, because those come from the solver.
+The bets follow the learner's own estimate of the edge if it has a `before_deal` method. Otherwise
+they are fitted to the real winnings of rounds that were held back from its training budget. Neither
+way uses control variates, because those would leak the exact solver's knowledge to the learner.
 """
 
 import time
@@ -49,14 +49,20 @@ PlayHeldBack = Callable[[JobRunner, int, float], Array]
 
 
 class Counting(NamedTuple):
-    """The options of a training run whose learner observes the count or the shoe."""
+    """The extra options of a training run whose learner observes the count or the cards left.
+
+    Attributes:
+        system: The counting system.
+        spread: The largest bet, in minimum bets.
+        test_rounds: The number of rounds on which to measure the trained player.
+    """
 
     system: System
     spread: float
     test_rounds: int
 
     def describe(self) -> dict[str, Any]:
-        """Return the options as they are stored in a run's request."""
+        """Return the counting options as a dict for JSON, to be saved with a run's settings."""
         return self._asdict() | {"system": self.system.model_dump(mode="json")}
 
 
@@ -67,7 +73,11 @@ class _Learned(NamedTuple):
 
 
 def learning_rounds(kind: type[Learner], rounds: int) -> int:
-    """Return how much of a budget the learner plays. A fifth may be held back to set the bets."""
+    """Return how many of a budget of `rounds` a card-counting learner of class `kind` trains on.
+
+    A learner that estimates its own edge, by a `before_deal` method, trains on them all. For any
+    other, a fifth are held back to measure the edge at each count, from which the bets are set.
+    """
     return rounds if kind.offers("before_deal") else rounds - rounds // 5
 
 
@@ -79,15 +89,16 @@ def train_counter(
     progress: Progress,
     graded: bool,
 ) -> CountRun:
-    """Train a learner, convert it into a counter, and measure that on other shoes.
+    """Train a learner, convert it into a card counter with bets, and test that on fresh shoes.
 
     Args:
-        loop: The untrained learner's loop.
-        counting: Its system, its spread and the length of the test.
-        request: The description of the run, with its whole budget as `rounds`.
+        loop: The training loop, which holds the untrained learner.
+        counting: The counting system, the bet spread and the length of the test.
+        request: The settings to record with the run. Its `rounds` are the whole budget: those for
+            training, and any that are held back to set the bets.
         workers: How many threads to use.
         progress: Called with the rounds done and their total.
-        graded: Whether the solver should add each index's value, once they are chosen.
+        graded: Whether to report the value of each learned index play, as the solver computes it.
 
     Raises:
         Interrupted: After Ctrl-C, once the bets and a short test are finished.
@@ -147,10 +158,17 @@ def train_counter(
 
 
 def _bets_and_risk_penalties(sums: Array, spread: float, decimals: int) -> tuple[Array, Array]:
-    """Return, by count, the best bet and the risk penalty at that bet, which is bet / 2K.
+    """Return the best bet at each count, and how much the play at that count should shun variance.
 
-    K is the ramp's Kelly scale. SCORE is maximised by the action that has the highest
-    E[return] - penalty * E[return²].
+    SCORE, the risk-adjusted win rate, is maximised by the action that has the highest E[return] -
+    penalty * E[return²]. The penalty is bet / 2K, where K is the bankroll for which these are Kelly
+    bets. It is 0 if the bets are flat or do not win.
+
+    Args:
+        sums: For each count in `COUNTS`, the number of rounds, their total winnings with a bet of
+            1, and the total of their squared winnings.
+        spread: The largest bet, in minimum bets.
+        decimals: The number of decimals to which bets are rounded.
     """
     counts, rows = pooled(sums, [])
     bets, scale = best_ramp(rows, spread)
@@ -161,7 +179,14 @@ def _bets_and_risk_penalties(sums: Array, spread: float, decimals: int) -> tuple
 
 
 def _from_count(loop: TrainingLoop, counting: Counting, play: PlayHeldBack) -> _Learned:
-    """Convert a learner that observed the count into a chart, indices and bets in whole units."""
+    """Convert a learner that observed the count into a chart, index plays and whole-unit bets.
+
+    Args:
+        loop: The training loop, which holds the trained learner.
+        counting: The counting system and the bet spread.
+        play: Simulates the rounds that were held back from training. They set the bets if the
+            learner has no estimate of its own edge.
+    """
     q = by_count(loop, loop.values())
     trends = trends_of(loop, q)
 
@@ -184,7 +209,16 @@ def _from_count(loop: TrainingLoop, counting: Counting, play: PlayHeldBack) -> _
 
 
 def _from_shoe(loop: TrainingLoop, counting: Counting, play: PlayHeldBack) -> _Learned:
-    """Convert a learner that observed the shoe into a linear player and its bets."""
+    """Convert a learner that observed the cards left into a `LinearPlayer` and its bets.
+
+    That player's action values and edge are linear in the composition of the unseen cards.
+
+    Args:
+        loop: The training loop, which holds the trained learner.
+        counting: The counting system and the bet spread.
+        play: Simulates the rounds that were held back from training. They fit the edge and set the
+            bets if the learner has no estimate of its own edge.
+    """
     linear, rules, seed = _linearise(loop), loop.rules, loop.seed
     if loop.samples:
         shoes = np.concatenate(loop.shoes_met)
@@ -205,7 +239,12 @@ def _from_shoe(loop: TrainingLoop, counting: Counting, play: PlayHeldBack) -> _L
 
 
 def _linearise(loop: TrainingLoop) -> LinearPlayer:
-    """Approximate the learner's values by a linear function of the shoe, around a full one."""
+    """Return a player whose action values are a linear approximation of the trained learner's.
+
+    The learner in `loop` observes how many of each card are left. The slopes of its values in those
+    ten features are taken by central differences around a full shoe. The player's `edge` and
+    `caution`, which depend on the bets, are left at 0 for the caller to fill in.
+    """
     full_shoe = every_state(loop.learner.states)
 
     def values(features: Array) -> Array:
@@ -223,7 +262,16 @@ def _linearise(loop: TrainingLoop) -> LinearPlayer:
 
 
 def _fit_observed_edge(products: Array) -> tuple[Array, Array]:
-    """Return the ridge regression of winnings on the features, and its weights' covariance."""
+    """Fit the player's edge as a linear function of the cards left, by ridge regression.
+
+    The ten features are each card's surplus per deck among the unseen cards, before the deal.
+
+    Args:
+        products: The 12 × 12 sum over rounds of z zᵀ, for z = (1, the ten features, the winnings).
+
+    Returns:
+        The 11 weights, with the intercept first, and an estimate of their covariance matrix.
+    """
     gram, mean_square = products[:-1, :-1], products[-1, -1] / max(products[0, 0], 1)
     penalty = np.diag([1e-3] + [_RIDGE] * 10)  # The intercept is hardly shrunk.
     weights = np.linalg.solve(gram + penalty, products[:-1, -1])
@@ -231,9 +279,16 @@ def _fit_observed_edge(products: Array) -> tuple[Array, Array]:
 
 
 def _fit_expected_edge(loop: TrainingLoop, shoes: Array) -> tuple[Array, Array]:
-    """Return the regression of the learner's own edges on `shoes`, and its bootstrap covariance.
+    """Fit a linear function of the cards left to the learner's own estimates of its edge.
 
-    The covariance is NaN if the learner cannot be resampled.
+    Args:
+        loop: The training loop, which holds the trained learner.
+        shoes: A row for each of a sample of shoes met in training, with each of the ten cards'
+            surplus per deck among the unseen cards.
+
+    Returns:
+        The 11 least-squares weights, with the intercept first, and their bootstrap covariance
+        matrix. That is NaN if the learner cannot make bootstrap copies of itself.
     """
     rng = np.random.default_rng(loop.seed)
 
@@ -251,7 +306,17 @@ def _fit_expected_edge(loop: TrainingLoop, shoes: Array) -> tuple[Array, Array]:
 
 
 def _effects_of_removal(edge: Array, covariance: Array, rules: Rules) -> Array:
-    """Return the change in the fitted edge as each card leaves a full shoe, with its error."""
+    """Return how a fitted edge changes when one card of each value is removed from a full shoe.
+
+    Args:
+        edge: The weights of a linear model of the player's edge: an intercept, and a slope for each
+            card's surplus per deck among the unseen cards.
+        covariance: The covariance matrix of those weights.
+        rules: The game, which gives the full shoe.
+
+    Returns:
+        Two rows, each from ace to ten: the changes, and their standard errors.
+    """
     cards = rules.shoe.sum()
     features = (rules.shoe / cards - np.eye(10)) * rules.deck_size / (cards - 1)
     change = np.column_stack([np.zeros(10), features])

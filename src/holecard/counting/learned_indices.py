@@ -1,9 +1,11 @@
 """Convert a learner's action values by count into a chart and index plays that a person can learn.
 
-An index is kept only if the learner's own rounds support it. The solver plays no part in that.
+An index play, or index, is a deviation from the chart at certain counts. One is kept only if the
+learner's own experience gives significant evidence for it. The exact solver is not consulted.
 
-Arrays are indexed by `state`, which is a hand against an upcard, and by the `bin` of the count. The
-last state is the offer of insurance, where HIT means insure and STAND means decline.
+Arrays are indexed by `state`, which is a hand against an upcard, and by `bin`, which is the count's
+position in `COUNTS`. The last state is the offer of insurance, where HIT means insure and STAND
+means decline.
 """
 
 from collections.abc import Sequence
@@ -33,12 +35,24 @@ _INSURANCE = np.array([-1])
 
 
 def by_count(loop: TrainingLoop, values: Array) -> Array:
-    """Reshape a learner's values to [state, bin, action], with 0 where the action is illegal."""
+    """Reshape a counting learner's table so that the count has an axis of its own.
+
+    Args:
+        loop: The training loop, which says which actions are legal.
+        values: A row for each combination of hand, upcard and count, with a column for each action.
+
+    Returns:
+        The values indexed [hand against upcard, count, action], with 0 for an illegal action.
+    """
     return np.where(loop.states.legal, values, 0).reshape(_BY_COUNT)
 
 
 class Trends(NamedTuple):
-    """How each action's value changes with the count, and the errors of those slopes."""
+    """The slope of each of a learner's action values against the count, with its sampling error.
+
+    The slopes are the evidence by which a real index play (a change of the best action with the
+    count) is told from noise. A state is a hand against an upcard, and `hands` numbers the states.
+    """
 
     hands: HandStates
     slopes: Array  # [state, action]
@@ -49,16 +63,17 @@ class Trends(NamedTuple):
     def support(
         self, stakes: Array, decisions: DecisionValues, known: Sequence[Index], new: Candidate
     ) -> bool:
-        """Test whether the learner's rounds support an index.
+        """Return whether a learner's experience gives significant evidence for a new index play.
 
-        The action for high counts must gain significantly on the other as the count rises. The
-        switch must also pay by the smoothed values, and not only by an outlier at one rare count.
+        The play's action for high counts must gain significantly on its other action as the count
+        rises. The switch must also pay when the learner's values are smoothed over the counts, so
+        that an outlier at one rare count cannot justify it.
 
         Args:
-            stakes: The money that is bet at each count.
-            decisions: The decisions that the index may change.
-            known: The indices that were accepted before it.
-            new: The index to test.
+            stakes: The total that is bet at each count: how often it occurred, times the bet.
+            decisions: The decisions that the index play may change.
+            known: The index plays that were accepted before it.
+            new: The index play to test.
         """
         if new.threshold == LOWEST:
             return False
@@ -87,7 +102,16 @@ class Trends(NamedTuple):
 
 
 def _fit_lines(values: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """Regress values on the count. Return the fit, the slopes and the counts' sum of squares."""
+    """Fit a straight line in the count to each action's values, by weighted least squares.
+
+    Args:
+        values: The values, indexed [state, position in `COUNTS`, action].
+        weights: The weight of each value, such as its number of visits.
+
+    Returns:
+        The fitted values, shaped like `values`, and two arrays indexed [state, action]: the slopes,
+        and the weighted sums of squares of the centred counts, which set the slopes' precision.
+    """
 
     def weighted_sum(terms: Array) -> Array:
         return np.sum(weights * terms, axis=-2, keepdims=True)
@@ -100,7 +124,15 @@ def _fit_lines(values: Array, weights: Array) -> tuple[Array, Array, Array]:
 
 
 def _trends_from_returns(loop: TrainingLoop, q: Array) -> Trends:
-    """Use the observed returns. Exploration biases their level, so only their slopes are used."""
+    """Estimate each action value's slope against the count from the returns seen in training.
+
+    Exploration biases the level of those returns, so only their slopes and variances are used.
+
+    Args:
+        loop: The training loop, which has tallied the returns by state, count and action.
+        q: The learner's values, indexed [state, count, action]. Straight lines through them become
+            the result's `smoothed` values.
+    """
     visits, totals, squares = (sums.reshape(_BY_COUNT) for sums in loop.returns.transpose(2, 0, 1))
     _, slopes, count_squares = _fit_lines(totals / np.maximum(visits, 1), visits)
     size = np.maximum(visits.sum(axis=1), 1)
@@ -111,7 +143,13 @@ def _trends_from_returns(loop: TrainingLoop, q: Array) -> Trends:
 
 
 def _trends_from_resamples(loop: TrainingLoop, q: Array) -> Trends:
-    """Use the learner's values, with errors from bootstrap copies of the learner."""
+    """Estimate each action value's slope against the count, with errors by the bootstrap.
+
+    Args:
+        loop: The training loop, whose learner can make bootstrap copies of itself. The scatter of
+            the copies' slopes gives the errors.
+        q: The learner's values, indexed [state, count, action], to which the slopes are fitted.
+    """
     visits = loop.visits.reshape(_BY_COUNT).sum(axis=(0, 2))
     centred = COUNTS - np.average(COUNTS, weights=visits + 1e-12)
     to_slope = visits * centred / (visits @ centred**2 + 1e-6)
@@ -124,7 +162,15 @@ def _trends_from_resamples(loop: TrainingLoop, q: Array) -> Trends:
 
 
 def trends_of(loop: TrainingLoop, q: Array) -> Trends:
-    """Estimate how the learner's values `q[state, bin, action]` change with the count."""
+    """Estimate the slope of each of a learner's action values against the count, with its error.
+
+    The errors come from bootstrap copies of the learner if it can make them. Otherwise slopes and
+    errors both come from the returns that were seen in training.
+
+    Args:
+        loop: The training loop, which holds the trained learner.
+        q: The learner's values, indexed [hand against upcard, count, action].
+    """
     estimate = _trends_from_resamples if loop.learner.offers("resampled") else _trends_from_returns
     return estimate(loop, q)
 
@@ -132,13 +178,16 @@ def trends_of(loop: TrainingLoop, q: Array) -> Trends:
 def chart_and_indices(
     loop: TrainingLoop, q: Array, bets: Array, trends: Trends
 ) -> tuple[Strategy, Indices]:
-    """Return a chart's strategy, and the indices that `trends` support, most valuable first.
+    """Condense a learner's action values by count into a base strategy and a list of index plays.
+
+    The strategy is a chart of the actions that are best on average over the counts. The index plays
+    are the statistically significant deviations from it at certain counts, most valuable first.
 
     Args:
         loop: The training loop, for its rules and for how often each state occurred.
-        q: The values to maximise, as [state, bin, action].
+        q: The values to maximise, indexed [hand against upcard, count, action].
         bets: The bet at each count.
-        trends: The evidence for indices.
+        trends: The slopes of the values against the count, which test each play's significance.
     """
     rules, hands = loop.rules, loop.hands
     visits = by_count(loop, loop.visits).sum(axis=-1)

@@ -50,9 +50,14 @@ _SCRATCH = np.dtype(
 
 
 class LinearPlayer(NamedTuple):
-    """The player's weights. The names of the fields are those of the stored arrays."""
+    """A player who tracks every card, with values that are linear in the cards left.
 
-    state_of: Array  # [situation, upcard - 1]
+    Each vector of weights has an intercept, and then a slope for each of the ten cards' surplus per
+    deck among the unseen cards. A state is a hand against an upcard. The fields are saved as arrays
+    under these names, so renaming one would break saved runs.
+    """
+
+    state_of: Array  # [situation, upcard - 1]: the state, which indexes the next two arrays.
     weights: Array  # [state, action, weight]: the action's value.
     mean_square: Array  # [state, action]: the second moment of the return.
     insurance: Array  # [weight]: the value of insuring.
@@ -60,7 +65,7 @@ class LinearPlayer(NamedTuple):
     caution: Array  # [bin]: the risk penalty. Actions rank by value - caution * mean_square.
 
     def full_shoe_strategy(self) -> Strategy:
-        """Return how the player plays from a full shoe."""
+        """Return the strategy that takes this player's best-valued actions for a full shoe."""
         return Strategy.greedy(self.weights[self.state_of, :, 0])
 
 
@@ -81,7 +86,17 @@ def _value(weights: Array, features: Array) -> float:
 
 @kernel
 def _play_round(table: Record, scratch: Record, player: LinearPlayer) -> tuple[int, float, bool]:
-    """Return the bin of the count before the deal, the winnings, and whether the player insured."""
+    """Play one round with a bet of 1, choosing actions by values that are linear in the cards left.
+
+    Args:
+        table: The state of the game, with its shoe ready for the deal.
+        scratch: Working arrays. `before_deal` is left holding the shoe's features before the deal.
+        player: The weights of the linear functions.
+
+    Returns:
+        The position in `COUNTS` of the player's count before the deal (its predicted edge, in steps
+        of `EDGE_STEP`), the winnings including insurance, and whether it insured.
+    """
     _fill_features(table, scratch, scratch.before_deal)
     count = bin_of(math.floor(_value(player.edge, scratch.before_deal) / EDGE_STEP))
     deal(table)
@@ -144,7 +159,19 @@ def _new_game(rules: Rules, seed: int, job: int) -> tuple[Array, Array]:
 
 
 def regression_sums(player: LinearPlayer, rules: Rules, seed: int, job: int, rounds: int) -> Array:
-    """Play rounds and return the sum of z zᵀ, for z = (1, features before the deal, winnings)."""
+    """Simulate rounds, and return the sums needed to regress their winnings on the cards left.
+
+    Args:
+        player: The player of the rounds.
+        rules: The game.
+        seed: The run's random seed.
+        job: The number of this piece of the run. Each number gets different shuffles.
+        rounds: How many rounds to play.
+
+    Returns:
+        The 12 × 12 sum over rounds of z zᵀ, for z = (1, ten features, winnings). The features are
+        each card's surplus per deck among the unseen cards, before the deal.
+    """
     row, products = np.ones(WEIGHTS + 1), np.zeros((WEIGHTS + 1, WEIGHTS + 1))
     _add_products(*_new_game(rules, seed, job), player, rounds, row, products)
     return products
@@ -153,7 +180,12 @@ def regression_sums(player: LinearPlayer, rules: Rules, seed: int, job: int, rou
 def linear_runner(
     player: LinearPlayer, rules: Rules, seed: int, reduce_variance: bool
 ) -> JobRunner:
-    """Return a function that simulates one job of the player's rounds."""
+    """Return a function that simulates a batch of rounds for a player who tracks every card.
+
+    The function takes a job number, which with `seed` determines the shuffles, and a number of
+    rounds. It returns their results, summed by count, in an array that can be added to those of
+    other jobs. With `reduce_variance`, it also records control variates.
+    """
     # Situations that its own game did not offer are played as a choice between hit and stand.
     unknown = BASE_SITUATION_OF[len(player.state_of) : situation_count(rules)]
     player = player._replace(state_of=np.concatenate([player.state_of, player.state_of[unknown]]))

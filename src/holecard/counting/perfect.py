@@ -1,10 +1,12 @@
 """`count perfect`: a player who plays, insures and bets by the exact EV of the cards left.
 
-It maximises each round's EV and ignores risk, so its SCORE is a reference and not an upper bound.
+The player maximises each round's EV and ignores risk, so its SCORE (risk-adjusted win rate) is a
+reference for counting systems and not an upper bound.
 
-Solving every shoe would take weeks. Instead, each batch of rounds is dealt with fixed play, and a
-stratified sample of its shoes is solved, each weighted by the rounds of its stratum. The batches
-are independent, so the variance between them includes the error of that sampling.
+Solving the shoe before every round would take weeks. Instead, each batch of rounds is dealt with
+fixed play: the strategy that is best for a full shoe. A stratified sample of the shoes that occur
+is then solved, each weighted by the rounds of its stratum. The batches are independent, so the
+variance between them includes the error of that sampling.
 """
 
 import math
@@ -49,11 +51,17 @@ _REPLAYS_IF_SMALL = 2**16
 _TAIL_WIDTH = 8  # The width in counts that is assumed for a row that pools a tail.
 _TOP_BET, _TOP_EDGE = 12, 0.02  # A typical ramp, which shows where precision matters.
 _CONSTANT = 0.05  # The constant feature, which is about as large as the others.
-_FIT, _PILOT, _PRICED = range(3)  # Random streams.
+_FIT, _PILOT, _PRICED = range(3)  # The random streams of the three samples of shoes.
 
 
 class Plan(NamedTuple):
-    """How a run is divided into batches, and how many shoes are solved in each."""
+    """How the measurement of the perfect counter is divided into independent batches.
+
+    Attributes:
+        rounds: The number of rounds that all the batches together represent.
+        batches: The number of batches.
+        strata: How many shoes are sampled and solved exactly in each batch, one from each stratum.
+    """
 
     rounds: int
     batches: int
@@ -61,25 +69,37 @@ class Plan(NamedTuple):
 
     @classmethod
     def for_rounds(cls, rounds: int) -> Self:
-        """Return the plan of a run of this length."""
+        """Choose how many batches to run, and how many shoes to solve in each, for `rounds`."""
         solves = rounds // _ROUNDS_PER_SOLVE
         batches = max(solves // _MAX_STRATA, _MIN_BATCHES)
         return cls(rounds, batches, max(solves // batches, _MIN_STRATA))
 
     def rounds_in(self, batch: int) -> int:
-        """Return the number of rounds that a batch represents."""
+        """Return the part of the run's rounds that falls to the batch with the number `batch`."""
         return (self.rounds + batch) // self.batches
 
 
 class BatchSums(RunningSums):
-    """Sums with a whole batch as each sample. There are few, so their errors use Student's t."""
+    """The perfect counter's summed results, in which each batch of rounds is a single sample.
+
+    The base class takes each shoe as a sample, so `shoes` here is the number of batches. There are
+    few batches, so standard errors are widened by Student's t.
+    """
 
     def __init__(self, accumulator: Array) -> None:
         super().__init__(accumulator)
         self.rounds = round(self.rewards.rounds)
 
     def mean(self, numerator: Array, denominator: Array, error_sample: RunningSums) -> Mean:
-        """Return the ratio of two weighted sums, with an error that makes ±1.96 errors cover."""
+        """Estimate a ratio of two sums, such as winnings over rounds, from a few batches of rounds.
+
+        The standard error is widened by Student's t, so that ±1.96 errors is still a 95% interval.
+
+        Args:
+            numerator: The weights that select the upper sum from `totals`, the totals by count.
+            denominator: The weights that select the lower sum.
+            error_sample: The batches from which to estimate the variance.
+        """
         from scipy.special import stdtrit
 
         value, se = super().mean(numerator, denominator, error_sample)
@@ -102,9 +122,18 @@ def measure_perfect(
     progress: Progress,
     earlier: Measurement | None = None,
 ) -> Measurement:
-    """Measure the perfect player, or finish doing so after an `earlier` interruption.
+    """Measure the results of a player who plays and bets by the exact EV of the cards left.
 
-    Three separate sets of shoes fit the strata, choose the bets and price them.
+    Only a stratified sample of shoes is solved. Separate samples are used to fit the model that
+    forms the strata, to choose the bets, and to measure what those bets win.
+
+    Args:
+        rules: The game.
+        rounds: The number of rounds that the sample is to represent.
+        seed: The random seed.
+        workers: How many threads to use.
+        progress: Called with the rounds done and their total.
+        earlier: An interrupted measurement with the same settings, to be continued.
     """
     start = time.perf_counter() - (earlier.seconds if earlier else 0)
     plan, model = Plan.for_rounds(rounds), EdgeModel.linear(rules)
@@ -148,7 +177,11 @@ class _Batch(NamedTuple):
     values: Array  # [field of a `ShoeValue`, stratum]
 
     def accumulator(self, rounds: int) -> Array:
-        """Return the expected sums of this many rounds, entered as a single sample."""
+        """Return the expected results of `rounds` rounds, judged by this batch's solved shoes.
+
+        The result is an accumulator: the array of sums by count that a simulation returns. The
+        whole batch is entered as one sample, so that errors come from the variance between batches.
+        """
         edge, ev, mean_square, pace, won, lost = self.values
         shares = self.shares * pace  # Play that takes fewer cards meets such a shoe more often.
         represented = rounds * shares / shares.sum()
@@ -176,9 +209,10 @@ def _solve_batch(model: "EdgeModel", plan: Plan, rng: np.random.Generator) -> _B
 
 
 class EdgeModel(NamedTuple):
-    """An approximate edge for any shoe. A poor one makes the strata less precise, but not biased.
+    """A cheap approximation of the perfect player's edge, given the cards left in a shoe.
 
-    It is quadratic in the cards' shares, because better play gains at both extremes.
+    It only sorts shoes into strata for sampling, so a poor model costs precision but causes no
+    bias. It is quadratic in the cards' shares, because perfect play gains at both extremes.
     """
 
     rules: Rules
@@ -186,14 +220,22 @@ class EdgeModel(NamedTuple):
 
     @classmethod
     def linear(cls, rules: Rules) -> Self:
-        """Return the model that has only the effects of removal."""
+        """Return a first model of the edge, which needs no sample of solved shoes.
+
+        It is the full shoe's edge, plus a linear term for the change in each card's share.
+        """
         solution, form = solution_of(rules), np.zeros((11, 11))
         form[0, 0] = solution.best_ev / _CONSTANT**2
         form[0, 1:] = value_baseline(solution.optimal, rules).slope[1:] / _CONSTANT
         return cls(rules, form)
 
     def fitted(self, shoes: Array, edges: Array) -> Self:
-        """Return the weighted least-squares fit to these shoes' exact edges."""
+        """Return a quadratic model of the edge, fitted to solved shoes by weighted least squares.
+
+        Args:
+            shoes: The number of each card left, indexed [shoe, card - 1].
+            edges: The perfect player's edge in each of those shoes.
+        """
         features = self._features(shoes)
         products = (features[:, :, None] * features[:, None]).reshape(len(shoes), -1)
         scale = (features**2).sum(axis=1)  # The error grows with the distance from a full shoe.
@@ -201,21 +243,34 @@ class EdgeModel(NamedTuple):
         return self._replace(form=form.reshape(self.form.shape))
 
     def edges(self, shoes: Array) -> Array:
-        """Return the approximate edge of each of `shoes[shoe, card - 1]`."""
+        """Predict the edge in each shoe, given the cards left as `shoes[shoe, card - 1]`."""
         features = self._features(shoes)
         return np.einsum("ij,ij->i", features @ self.form, features)
 
     def _features(self, shoes: Array) -> Array:
-        """Return a constant, and then each card's share less its share of a full shoe."""
+        """Return the inputs of the edge model, given the cards left as `shoes[shoe, card - 1]`.
+
+        Each shoe's row has a constant, and then each card's share of that shoe less its share of a
+        full shoe.
+        """
         shares, full = shoes / shoes.sum(axis=1, keepdims=True), self.rules.shoe
         return np.insert(shares - full / full.sum(), 0, _CONSTANT, axis=1)
 
 
 def stratified_sample(edges: Array, strata: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Draw one shoe from each band of approximate edge. Return their indices and the bands' shares.
+    """Choose which shoes to solve: sort them into bands by edge, and draw one from each band.
 
-    Half of the bands go where the money is bet. The other half go where the edges lie far apart, by
-    Dalenius and Hodges's rule of the square root of the density.
+    Bands are narrow where precision matters. Half of them are allotted in proportion to a typical
+    counter's bet. The other half go where the edges lie far apart, by Dalenius and Hodges's rule of
+    the square root of the density.
+
+    Args:
+        edges: The player's approximate edge in each shoe.
+        strata: The number of bands to aim for.
+        rng: The source of the random draws.
+
+    Returns:
+        The position in `edges` of each chosen shoe, and the share of all the shoes in its band.
     """
     order = np.argsort(edges, kind="stable")
     edges = edges[order]
@@ -247,7 +302,17 @@ def _record_shoes(tables: Array, actions: Array, rounds_between: Array, shoes: A
 
 
 def sample_shoes(rules: Rules, rounds: int, size: int, rng: np.random.Generator) -> Array:
-    """Play `rounds` with fixed play, and return the cards left before `size` random ones."""
+    """Return a random sample of the partly dealt shoes that a player meets at the start of a round.
+
+    Args:
+        rules: The game.
+        rounds: How many rounds to simulate, with the strategy that is best for a full shoe.
+        size: How many of those rounds to sample, with replacement.
+        rng: The source of the shuffles and of the sample.
+
+    Returns:
+        The number of each card left before each sampled round, indexed [sample, card - 1].
+    """
     rounds_between = np.diff(np.sort(rng.integers(rounds, size=size)), prepend=0)
     shoes = np.zeros((size, 10), np.int16)
     tables = new_tables(rules, int(rng.integers(2**32)))
@@ -259,18 +324,34 @@ def sample_shoes(rules: Rules, rounds: int, size: int, rng: np.random.Generator)
 
 
 class ShoeValue(NamedTuple):
-    """The result of one perfectly played round from a given shoe, with a bet of 1."""
+    """The expected results of a round with a bet of 1, played perfectly from a given shoe.
 
-    edge: float  # The estimate that decides the bet.
-    ev: float  # The same, unless the shoe is too small to solve.
+    Attributes:
+        edge: The estimate of the round's EV that decides the bet.
+        ev: The EV with which the bet is credited. It equals `edge`, unless the shoe is too small to
+            solve exactly and the two are simulated independently.
+        mean_square: The mean of the squared result.
+        pace: The cards that a round uses with the full shoe's strategy, over those with perfect
+            play.
+        won: The probability of ending the round ahead.
+        lost: The probability of ending it behind.
+    """
+
+    edge: float
+    ev: float
     mean_square: float
-    pace: float  # The rounds that perfect play gets from some cards, relative to fixed play.
-    won: float  # The probability of ending the round ahead.
+    pace: float
+    won: float
     lost: float
 
 
 def shoe_value(rules: Rules, shoe: tuple[int, ...], rng: np.random.Generator) -> ShoeValue:
-    """Solve a shoe for its EV, and simulate its play for the other values."""
+    """Return the EV and other statistics of a round that is played perfectly from `shoe`.
+
+    `shoe` is the number of each card left, from ace to ten. The EV includes insurance, and is exact
+    unless the shoe is so small that a round could exhaust it. The other statistics, such as the
+    mean square and the chance of winning, are simulated.
+    """
     solution = Solution(rules, shoe)
     try:
         check_shoe_size(rules, shoe)
@@ -284,7 +365,11 @@ def shoe_value(rules: Rules, shoe: tuple[int, ...], rng: np.random.Generator) ->
 
 
 def insurance_value(shoe: tuple[int, ...]) -> float:
-    """Return a round's gain from insuring whenever over a third of the unseen cards are tens."""
+    """Return the EV that perfect insurance adds to a round that is dealt from `shoe`.
+
+    The player insures whenever over a third of the unseen cards are tens. `shoe` is the number of
+    each card left, from ace to ten.
+    """
     cards, aces, tens = sum(shoe), shoe[ACE - 1], shoe[TEN - 1]
     rest = cards - 1 - tens  # The cards that are neither tens nor the dealer's ace.
     hands = np.array([rest * (rest - 1), 2 * rest * tens, tens * (tens - 1)])  # By tens held.
@@ -294,7 +379,14 @@ def insurance_value(shoe: tuple[int, ...]) -> float:
 
 
 def replay_shoe(solution: Solution, rounds: int, rng: np.random.Generator) -> ShoeValue:
-    """Simulate rounds that all start from the solution's shoe."""
+    """Estimate a round's EV and other statistics by dealing it many times from the same cards.
+
+    Args:
+        solution: The best play for one partly dealt shoe. Every round starts from a new shuffle of
+            that shoe.
+        rounds: How many rounds to simulate.
+        rng: The source of the shuffles.
+    """
     rules, left = solution.rules, np.array(solution.shoe)
     discards = rules.shoe - left
     order = np.repeat(np.tile(np.arange(1, 11), 2), [*discards, *left])
@@ -310,7 +402,16 @@ def replay_shoe(solution: Solution, rounds: int, rng: np.random.Generator) -> Sh
 
 @kernel
 def _undo_round(shoe: Record, order: Array, discards: int) -> None:
-    """Rewind the shoe. The same cards come again, unless the discards were shuffled back in."""
+    """Put a round's cards back in the shoe, so that the same deal can be played again.
+
+    If the round exhausted the shoe, the discards were shuffled back in and the deal is lost. The
+    shoe is then restored from `order`, and the next deal will differ.
+
+    Args:
+        shoe: The shoe to rewind.
+        order: All the cards as they were first laid out: the discards, and then the cards left.
+        discards: How many cards had been dealt before the round.
+    """
     if shoe.ran_dry:
         for position in range(len(order)):
             shoe.cards[position] = order[position]
@@ -322,7 +423,21 @@ def _undo_round(shoe: Record, order: Array, discards: int) -> None:
 def _replay(
     tables: Array, order: Array, left: Array, policies: tuple[Array, Array], rounds: int
 ) -> tuple[float, float, float, float, float]:
-    """Play each deal perfectly and with fixed play. Return a `ShoeValue`'s fields from `ev` on."""
+    """Simulate perfectly played rounds that all start from the same partly dealt shoe.
+
+    Each deal is played again with the full shoe's strategy, to compare how many cards they use.
+
+    Args:
+        tables: An array of one table, whose shoe is laid out as `order`.
+        order: All the cards: first the discards, and then the cards left.
+        left: The number of each card left, from ace to ten.
+        policies: Two tables of actions: the best for this shoe, and the best for a full shoe.
+        rounds: How many rounds to simulate.
+
+    Returns:
+        The mean result, its mean square, the cards used by the full shoe's strategy over those used
+        by perfect play, and the shares of the rounds that were won and that were lost.
+    """
     table, shoe, cards = tables[0], tables[0].shoe, left.sum()
     best, fixed = policies
     discards = len(order) - cards

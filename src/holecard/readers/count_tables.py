@@ -1,11 +1,12 @@
-"""What the readers of index tables and of ramps share: a grammar of counts, and rows of tables.
+"""Parsing that is shared by the readers of a counter's index plays and bet ramps (bets by count).
 
-People write a count in many ways: `3`, `+3`, `3+`, `TC ≥ 3`, `three or more`, `2 to 3`. The grammar
-rewrites the words as signs, and understands a text only if nothing but signs and numbers is left.
+People write a count in many ways: `3`, `+3`, `3+`, `TC ≥ 3`, `three or more`, `2 to 3`. A grammar
+of regular expressions rewrites the words as symbols such as `>=`, and a phrase is understood only
+if nothing but symbols and numbers is left.
 
-`TableFormat.records` walks down a grid, and yields each row that holds data, with the role of each
-of its cells. Titles and notes are passed over, but data never is: a line of data outside any table
-is yielded whole, to be read as a sentence or refused.
+`TableFormat.records` walks down a grid of cells and yields each row that holds data, with what each
+of its columns means. Titles and notes are passed over, but data never is: a line of data outside
+any table is yielded whole, to be read as a sentence or refused.
 """
 
 import logging
@@ -107,16 +108,23 @@ _HEADING_SIDES = {r"\bmin\b": ">=", r"\bmax\b|(?<!equal )\bto$": "<=", r"double 
 
 
 def rewrite(text: str, grammar: Mapping[str, str]) -> str:
-    """Apply each of a grammar's replacements in turn, and tidy the spaces."""
+    """Apply a series of regex substitutions to `text`, and collapse its runs of whitespace.
+
+    Args:
+        text: The text to rewrite.
+        grammar: {pattern: replacement}, in the order in which they are to be applied.
+    """
     for pattern, replacement in grammar.items():
         text = re.sub(pattern, replacement, text)
     return " ".join(text.split())
 
 
 def count_condition(text: str) -> str | None:
-    """Rewrite a phrase about the count in signs, or return None if a word is not understood.
+    """Rewrite a phrase about the count in symbols, so that `TC 3 or more` becomes `>=3`.
 
-    The result may be a number, a comparison, both, a range, or empty: `3 or more` becomes `>=3`.
+    Returns:
+        A number, a comparison, both, a range such as `2 to 3`, or an empty string if the phrase has
+        only filler words. None if any word is not understood.
     """
     condition = rewrite(text.lower(), COUNT_GRAMMAR)
     return condition if re.fullmatch(rf"(?:(?>{NUMBER})|[<>]=?|to|or| )*", condition) else None
@@ -124,12 +132,23 @@ def count_condition(text: str) -> str | None:
 
 @lru_cache(maxsize=256)
 def side_in(text: str) -> str:
-    """Return the first comparison that a heading or a note states, such as `>=` for `at least`."""
+    """Return which side of a count a heading or a note refers to, such as `>=` for `at least`.
+
+    The result is the first of `<`, `<=`, `>` or `>=` that the text expresses, or empty if none.
+    """
     return "".join(re.findall(_SIDE, rewrite(text, _HEADING_SIDES | COUNT_GRAMMAR))[:1])
 
 
 def _bounds(condition: str, usual_side: str) -> list[tuple[float, str]]:
-    """Return the number and the comparison at each end of a condition, or none if it is unclear."""
+    """Split a condition on the count into its limits: `2 to 3` gives [(2, ">="), (3, "<=")].
+
+    Args:
+        condition: A condition in symbols, such as `3`, `<0` or `2 to 3`.
+        usual_side: The comparison that a lone number implies. If it is empty, `>=` is used.
+
+    Returns:
+        One or two pairs of a number and a comparison, or an empty list if the condition is unclear.
+    """
     numbers, sides = {*map(float, re.findall(NUMBER, condition))}, {*re.findall(_SIDE, condition)}
     if len(numbers) == 1 and len(sides) < 2:
         return [(numbers.pop(), max(sides, default=usual_side or ">="))]
@@ -142,13 +161,13 @@ def _bounds(condition: str, usual_side: str) -> list[tuple[float, str]]:
 
 
 def parse_counts(text: str, usual_side: str = "") -> tuple[int, int]:
-    """Return the lowest and the highest whole count that a phrase covers.
+    """Return the lowest and the highest whole count that a phrase such as `2 to 3` covers.
 
-    A player's count is a whole number, so `>= 2.5` holds from 3 up. For `never`, the lowest count
-    is above the highest.
+    A player's count is a whole number, so `>= 2.5` holds from 3 up. An open end is returned as
+    `LOWEST` or `HIGHEST`. For `never`, the lowest count is above the highest.
 
     Args:
-        text: A count, one side of a count, or a range.
+        text: A count such as `3`, an open range such as `3 or more`, or a closed range.
         usual_side: The comparison that a lone number implies. The default is `>=`.
     """
     bounds = _bounds(count_condition(text) or "", usual_side)
@@ -167,9 +186,10 @@ def parse_counts(text: str, usual_side: str = "") -> tuple[int, int]:
 
 
 class Entry(NamedTuple):
-    """A cell, with its column's heading and role: what the column holds, such as `count` or `bet`.
+    """One cell of a user's table, with its column's heading and role.
 
-    A line outside any table is one entry, with the role `line`.
+    The role is what the column holds, such as `count` or `bet`. A line of data that stands outside
+    any table is kept whole as one entry, with the role `line`.
     """
 
     text: str
@@ -177,24 +197,41 @@ class Entry(NamedTuple):
     heading: str = ""  # In lower case, with spaces between its words.
 
     def with_text(self, text: str) -> "Entry":
-        """Return a cell of the same column with another text. A dash or `n/a` is no text."""
+        """Return a cell that has this cell's heading and role, but holds `text`.
+
+        A placeholder such as a dash or `n/a` becomes the empty string.
+        """
         return self._replace(text="" if text.lower() in _BLANKS else text)
 
 
 class Record(NamedTuple):
-    """A row that holds data, and the titles and notes that stand above it, the nearest last."""
+    """One row of data from a user's table of index plays or bets.
+
+    Attributes:
+        where: The row's place for error messages, such as `ramp.csv, line 3`.
+        cells: Its cells, each with its column's heading and meaning.
+        titles: The lines of titles and notes that stand above it, the nearest last.
+    """
 
     where: str
     cells: list[Entry]
     titles: list[str]
 
     def with_role(self, *roles: str) -> list[Entry]:
-        """Return the cells that have one of these roles."""
+        """Return this row's cells whose columns have one of `roles`, such as `count` or `bet`."""
         return [cell for cell in self.cells if cell.role in roles]
 
 
 def role_of(text: str, patterns: Mapping[str, str]) -> str:
-    """Return the first role whose pattern is in a heading or a cell, apart from its brackets."""
+    """Classify a table's heading or cell by the first regex that is found in it, ignoring case.
+
+    Args:
+        text: The heading or the cell. Any remark in parentheses is ignored.
+        patterns: {role: regex}, where a role is a label for the contents, such as `count` or `bet`.
+
+    Returns:
+        The role of the first regex that matches, or an empty string if none does.
+    """
     words = re.sub(r"\(.*\)", "", text.lower()).strip(" .:?") or text
     return next((role for role, pattern in patterns.items() if re.search(pattern, words)), "")
 
@@ -204,7 +241,17 @@ def _is_number(cell: str) -> bool:
 
 
 def _rejoined(row: list[str], header: list[Entry], extra_cells: int) -> list[str]:
-    """Rejoin a hand such as A,7 that an unquoted comma has cut in two, and refuse other shifts."""
+    """Return a row lined up with its header, by rejoining a hand such as A,7 that a comma split.
+
+    Args:
+        row: The row's cells.
+        header: The table's columns, each with its heading and what it holds.
+        extra_cells: How many more cells the row has than the header. It is negative for fewer.
+
+    Raises:
+        InputError: If a number is left beyond the last heading, or a chart's row still does not
+            have one cell for each column.
+    """
     for column, (_, role, _) in enumerate(header):
         cards = ",".join(row[column : column + 2])
         if extra_cells > 0 and role in ("hand", "action") and re.search(_TWO_CARDS, cards):
@@ -223,12 +270,14 @@ def _rejoined(row: list[str], header: list[Entry], extra_cells: int) -> list[str
 
 
 class TableFormat(NamedTuple):
-    """How to find one kind of table in a grid.
+    """A description of one kind of table, such as a bet ramp, by which to find it in a user's file.
 
     Attributes:
-        header_roles: Given a row's headings, returns each one's role, or none if it is no header.
-        data: A pattern for a line that holds data, wherever it stands.
-        json_headings: What the keys and the values of a JSON object are, such as counts and bets.
+        header_roles: A function from a row's lower-case cells to what each column holds, such as
+            `count` or `bet`. It returns an empty list if the row is not a header.
+        data: A regex that recognises a line of data, even outside any table.
+        json_headings: The column headings to give to the keys and to the values of a JSON object,
+            such as `count` and `bet`.
     """
 
     header_roles: Callable[[list[str]], list[str]]
@@ -236,13 +285,21 @@ class TableFormat(NamedTuple):
     json_headings: tuple[str, str]
 
     def _header(self, row: list[str]) -> list[Entry]:
-        """Return the columns, if this row is a header."""
+        """Interpret `row` as a table's header, or return an empty list if it is not one.
+
+        The result has an `Entry` for each column, with its heading and what the column holds.
+        """
         headings = [re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", cell).lower() for cell in row]
         roles = [] if re.search(_PROSE, "|".join(row)) else self.header_roles(headings)
         return [*map(Entry, row, roles, headings)]
 
     def _records_under_one_another(self, grid: Grid, faults: Faults) -> Iterator[Record]:
-        """Walk down a grid, in which each line is a header, a title or note, or a record."""
+        """Yield the rows of data in a grid whose tables, if several, are stacked vertically.
+
+        Each line is classified as a header, a title or note, or data. A row of data is labelled by
+        the latest header, or yielded as one cell if it does not fit that header's columns. A row
+        that is misaligned is recorded in `faults` and skipped.
+        """
         header: list[Entry] = []
         titles: list[str] = []
         header_length, in_table, after_record = 0, False, False
@@ -284,7 +341,11 @@ class TableFormat(NamedTuple):
                 yield Record(grid.where(number), cells, titles)
 
     def records(self, grid: Grid, faults: Faults) -> Iterator[Record]:
-        """Yield the rows that hold data, from tables that may be transposed or side by side."""
+        """Yield each row of data in `grid`, with its cells labelled by their columns' headings.
+
+        The grid may hold several tables, stacked or side by side, or a transposed one. A row that
+        does not line up with its header is recorded in `faults` and skipped.
+        """
         if sum(grid.lengths) + len(grid.rows) > _MAX_CELLS:
             raise InputError(
                 f"{grid.source} is past the limit of {_MAX_CELLS:,} cells for indices or a ramp. "
@@ -308,11 +369,15 @@ class TableFormat(NamedTuple):
             )
 
     def _json_rows(self, data: Any, key: str = "") -> Iterator[list[Any]]:
-        """Write JSON as a table, with a header before each record.
+        """Flatten parsed JSON into the rows of a table, so that it can be read like a CSV file.
+
+        Each item of data gets a header row of its own. For a bet ramp, `{"2": 4}` becomes a blank
+        row, the header `count, bet` and the row `2, 4`.
 
         Args:
             data: A JSON value.
-            key: The count or the play that the keys above it name, if they do.
+            key: The count or the hand that the enclosing objects' keys name, such as `16 vs 10`, if
+                any.
         """
         if isinstance(data, list):
             for item in data:
@@ -340,13 +405,22 @@ class TableFormat(NamedTuple):
                     yield from [[], [f"{words}: {inner}"]]
 
     def _record(self, data: dict[str, Any], key: str) -> list[list[Any]]:
-        """Return a blank row, a header and a row, if the names of the fields make a header."""
+        """Convert a flat JSON object to a small table: a blank row, its keys, and its values.
+
+        The result is empty if the object is nested, or its keys are not this kind of table's
+        headings.
+
+        Args:
+            data: The object, such as `{"count": 2, "bet": 4}`.
+            key: The count or the hand under which the object was stored, if any. It becomes the
+                first column.
+        """
         fields = {self.json_headings[0]: key} | data if key else data
         is_flat = not any(isinstance(value, dict | list) for value in data.values())
         return [[], [*fields], [*fields.values()]] if is_flat and self._header([*fields]) else []
 
     def read(self, path: Path) -> list[Grid]:
-        """Read the grids in a text file, a workbook, a folder of those, or a JSON file."""
+        """Read a text file, a workbook, a folder of those or a JSON file as grids of text cells."""
         if path.suffix.lower() != ".json":
             return read_grids(path)
         return [grid_of_values(read_data(path, self._json_rows), "", str(path))]

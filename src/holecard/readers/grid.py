@@ -1,4 +1,4 @@
-"""Grids of text cells, which every reader of a user's table starts from.
+"""Reading a user's text file or spreadsheet as grids of text cells, for other readers to interpret.
 
 A text file becomes one grid, whatever its separator, and a workbook becomes one for each visible
 sheet. Cells are normalised here, so that readers never see typographic dashes, Markdown emphasis or
@@ -42,15 +42,16 @@ _RULED_LINE = re.compile(r"^[-=+|:\s\u2500-\u257f]+$")  # As under a Markdown he
 
 
 class Grid(NamedTuple):
-    """A rectangle of text cells, and where it came from.
+    """The cells of a text file or a worksheet, as a rectangle of strings.
 
     Attributes:
         name: The file's stem or the worksheet's name.
-        source: How a message refers to the grid.
+        source: How error messages refer to the grid, such as `book.xlsx, sheet Hard`.
         rows: The cells, padded with empty ones to a single width.
         lengths: The length of each row before it was padded.
-        separator: What separated the cells. If it is a space, empty cells have left no trace.
-        line: What a message calls a row: "line", or "column" in a transposed grid.
+        separator: What separated the cells. If it is a space, empty cells could not be detected, so
+            the cells after one have moved left.
+        line: What error messages call a row: "line", or "column" in a transposed grid.
     """
 
     name: str
@@ -65,7 +66,10 @@ class Grid(NamedTuple):
         return f"{self.source}, {self.line} {index + 1}"
 
     def text(self, cells: Sequence[str]) -> str:
-        """Join cells into the line that they were typed as."""
+        """Join the non-empty `cells` of a row into one line of text, roughly as the user typed it.
+
+        They are joined by commas if the file was comma-separated, and otherwise by spaces.
+        """
         return ("," if self.separator == "," else " ").join(filter(None, cells))[:MAX_TEXT]
 
     def sideways(self) -> Self:
@@ -76,28 +80,40 @@ class Grid(NamedTuple):
 
 @dataclass
 class Faults:
-    """Everything that is wrong with a file, so that one refusal can list it all.
+    """A collector of the problems in a user's file, so that one error message can list them all.
 
     Attributes:
-        faults: Each problem, with the upcards that have it. `against {}` stands for those.
+        faults: Each problem's message, with the dealer's upcards in whose columns of a chart it
+            occurred. When a message is shown, its `against {}` is filled in with those upcards.
     """
 
     faults: dict[str, list[str]] = field(default_factory=dict)
 
     def fault(self, problem: str, upcard: str = "") -> None:
-        """Record a problem. Cells of one row that have the same problem share a line."""
+        """Record a problem in the user's file, to be reported later together with any others.
+
+        Args:
+            problem: The message. One that is recorded several times is shown once.
+            upcard: For a cell of a chart, the upcard of its column. All the upcards that have the
+                same message are listed where that message says `against {}`.
+        """
         self.faults.setdefault(problem, []).append(upcard)
 
     @contextmanager
     def at(self, where: str) -> Iterator[None]:
-        """Record an `InputError` from the block as a fault at this place, and carry on."""
+        """Catch an `InputError` from a `with` block, and record it so that reading can carry on.
+
+        Args:
+            where: The place in the file, such as `chart.csv, line 3`, with which the message
+                starts.
+        """
         try:
             yield
         except InputError as error:
             self.fault(f"{where}: {error}")
 
     def raise_faults(self, error: type[InputError] = InputError) -> None:
-        """Raise an error that lists every fault, if there is any."""
+        """Raise one `error` that lists all the problems recorded so far, if there are any."""
         lines = [
             problem.replace("against {}", f"against {', '.join(dict.fromkeys(upcards))}")
             for problem, upcards in self.faults.items()
@@ -136,7 +152,14 @@ def _check_size(source: str, height: int, width: int, line_length: int = 0) -> N
 def grid_of(
     rows: Sequence[Sequence[object]], name: str, source: str, separator: str = "\t"
 ) -> Grid:
-    """Make a grid from rows of any values, which may differ in length."""
+    """Make a `Grid` by converting each value to normalised text and padding rows to one width.
+
+    Args:
+        rows: Rows of any values, which may differ in length.
+        name: The file's stem or the worksheet's name.
+        source: How error messages should refer to the grid.
+        separator: What separated the cells in the file.
+    """
     lengths = [len(row) for row in rows]
     width = max(lengths, default=0)
     _check_size(source, len(rows), width)
@@ -148,12 +171,19 @@ def grid_of(
 
 
 def _is_spaced_chart(lines: list[str]) -> bool:
-    """Whether several lines consist of many short cells with spaces between them."""
+    """Return whether text looks like a strategy chart with only spaces between its cells.
+
+    It does if at least four lines have ten short cells in a row, as in `16 S S S S S H H R R R`.
+    """
     return sum(bool(re.search(r"(?: ++[\w/]{1,3}\b){10}", line[:MAX_TEXT])) for line in lines) > 3
 
 
 def _infer_separator(lines: list[str]) -> str:
-    """Return the commonest separator: titles, and labels such as A,7, hold stray ones."""
+    """Guess what separates the cells of a text table: a tab, `|`, `;`, a comma or spaces.
+
+    The commonest of the first four wins, because titles and labels such as A,7 hold stray ones. A
+    space is returned if none occurs, or if the table is mainly laid out with spaces.
+    """
     text = "\n".join(lines)
     unquoted = re.sub(r'"[^"\n]*"|[(\[][^()\[\]\n;|\t]*[)\]]', "x", text)
     separator = max("\t|;,", key=unquoted.count)
@@ -166,7 +196,11 @@ def _infer_separator(lines: list[str]) -> str:
 
 
 def _split_at_spaces(lines: list[str]) -> Iterator[list[str]]:
-    """Cells may hold single spaces if wider gaps line up the whole table."""
+    """Split each line of a table that is laid out with spaces into its cells.
+
+    If the columns are lined up with gaps of two or more spaces, only those gaps separate cells, so
+    that `hard 16` stays whole. Otherwise, and in a chart of short codes, every space does.
+    """
     sample = lines[:_SAMPLE_LINES]
     wide_gap = re.compile(r"\s{2,}|\t")
     aligned = sum(bool(wide_gap.search(line.strip())) for line in sample) > 1
@@ -189,7 +223,13 @@ def _split_at_separator(lines: list[str], source: str, separator: str) -> Iterat
 
 
 def parse_grid(text: str, name: str, source: str) -> Grid:
-    """Split delimited text, a Markdown table or text lined up with spaces into a grid."""
+    """Split delimited text, a Markdown table or text lined up with spaces into a grid of cells.
+
+    Args:
+        text: The contents of a file.
+        name: The file's stem.
+        source: How error messages should refer to the file.
+    """
     _check_size(source, max(text.count("\n"), text.count("\r")), 0)
     lines = text.replace("│", "|").splitlines()
     _check_size(source, len(lines), 0, max(map(len, lines), default=0))

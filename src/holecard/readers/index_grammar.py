@@ -83,26 +83,46 @@ _FORM = "Write a play like 16 vs 10: stand at 0 or more."
 
 
 class ParsedPlay(NamedTuple):
-    """What a sentence says. An action is a chart's letter, N for no, or empty if it is unnamed."""
+    """The parts of a sentence that states an index play, such as `16 vs 10: stand at 0 or more`.
 
-    hand: str  # Empty for insurance.
+    An action is one of a chart's letters (S, H, D, R to surrender, P to split) or N for "no". Any
+    part that the sentence does not state is empty.
+
+    Attributes:
+        hand: The hand as it is written. It is empty for insurance.
+        upcards: The upcard or upcards as they are written, such as `5 or 6`.
+        kind: The kind of play, mostly from the table's title: hard, soft, pair or surrender.
+        action: The action to take where the condition on the count holds.
+        otherwise: The action to take where it does not.
+        number: The count in the condition.
+        side: The comparison in the condition: `<`, `<=`, `>` or `>=`.
+    """
+
+    hand: str
     upcards: str
     kind: str
-    action: str  # Where the condition holds.
+    action: str
     otherwise: str
-    number: str  # The index as it is written.
+    number: str
     side: str
 
 
 class Legend(NamedTuple):
-    """The side of its index that a bare number means, if a file's notes say so."""
+    """How a file's notes say to read an index (a threshold count) that has no comparison sign.
+
+    For example, the note "hit at or below the index" makes `low` equal to `<=`. A field is empty if
+    the notes say nothing about it.
+    """
 
     low: str  # For a play that is made at low counts: `<=` or `<`.
     high: str  # For one that is made at high counts: `>`, in place of the usual `>=`.
 
 
 def _take_matchup(text: str) -> tuple[str, str, str]:
-    """Return the hand and the upcards of a sentence such as `stand on 16 vs 10`, and its rest."""
+    """Split a sentence such as `stand on 16 vs 10 at 0` into the hand, the upcards and the rest.
+
+    If the sentence has nothing like `vs 10`, the hand and the upcards are empty strings.
+    """
     if not (found := re.search(UPCARDS, text)):
         return "", "", text
     before, after = text[: found.start()], text[found.end() :]
@@ -124,7 +144,15 @@ def _only(name: str, values: set[str]) -> str:
 
 
 def parse_play(sentence: str, kind: str) -> ParsedPlay:
-    """Parse a sentence. `kind` is what its table says it lists: hard, soft, pair or surrender."""
+    """Parse an index play such as `16 vs 10: stand at 0 or more` into its hand, actions and count.
+
+    Args:
+        sentence: The text of one play, or of the rule for insurance.
+        kind: What the title of its table says is listed: hard, soft, pair, surrender, or "".
+
+    Raises:
+        InputError: If a word is not understood, or the sentence contradicts itself.
+    """
     text = re.sub(rf"({VERSUS}) an? (?=[\dAa]|ten)", r"\1 ", sentence)  # Not the ace of `vs A 4`.
     text, insurance = re.subn(INSURANCE, " ", rewrite(text.lower(), _GRAMMAR))
     hand, upcards, text = _take_matchup(text)
@@ -166,7 +194,10 @@ _LOWEST_STAND = {14: 6, 15: 3, 16: -1, 17: HIGHEST}
 
 
 def _hit_or_stand(hand: Row, upcard: int) -> str:
-    """What every chart does with a hand that it does not double, split or surrender."""
+    """Return basic strategy's letter, H or S, for a hand that may only hit or stand.
+
+    It supplies the action that an index play leaves unsaid, such as what to do when not doubling.
+    """
     kind, total, _ = total_of(hand) if hand.kind == "pair" else hand
     if kind == "soft":
         return "S" if total > 18 or (total == 18 and 2 <= upcard <= 8) else "H"
@@ -175,7 +206,11 @@ def _hit_or_stand(hand: Row, upcard: int) -> str:
 
 
 def _usual_action(hand: Row, upcard: int) -> str:
-    """The action that a published index for this hand is about, if it names none."""
+    """Return the action that published lists mean when they give an index with no action.
+
+    For example, `16 vs 10: 0` is about standing, and `10 vs 10: +4` is about doubling. The result
+    is a chart's letter: S to stand, D to double or P to split.
+    """
     if hand.kind == "pair":
         return "D" if hand.value == 5 else "P"
     if hand.kind == "soft":
@@ -184,7 +219,18 @@ def _usual_action(hand: Row, upcard: int) -> str:
 
 
 def _is_implausible(play: ParsedPlay, hand: Row, upcard: int, threshold: int) -> bool:
-    """Whether the usual action makes no sense at this index, for a play that names none."""
+    """Return whether it is unsafe to guess the action of an index play that does not name one.
+
+    An index for a stiff hand is normally about standing. But `15 vs 10: 0` is too low for that, and
+    probably means surrender. Likewise, in a table of surrenders, a soft hand or an upcard from 2 to
+    6 is unlikely to mean surrender. The caller then asks the user to name the action.
+
+    Args:
+        play: The parsed sentence, whose `kind` says whether its table lists surrenders.
+        hand: The chart's row for the hand.
+        upcard: The dealer's upcard, with 1 for an ace.
+        threshold: The count at which the action changes.
+    """
     if play.kind == "surrender":
         return hand.kind == "soft" or 2 <= upcard <= 6
     if hand.kind == "hard" and hand.value in _LOWEST_STAND and upcard in _STRONG_UPCARDS:
@@ -194,7 +240,11 @@ def _is_implausible(play: ParsedPlay, hand: Row, upcard: int, threshold: int) ->
 
 
 def _both_actions(play: ParsedPlay, hand: Row, upcard: int) -> tuple[str, str]:
-    """Return the action where the condition holds, and the one where it does not."""
+    """Return an index play's two actions as chart letters, inferring any that the text leaves out.
+
+    The first is taken where the play's condition on the count holds, and the second where it does
+    not. For example, `16 vs 10: 0 or more` gives S (stand) and H (hit).
+    """
     plain, usual = _hit_or_stand(hand, upcard), _usual_action(hand, upcard)
     if play.kind == "surrender" and (play.action != "S" or plain == "S"):
         usual = "R"
@@ -212,7 +262,16 @@ def _both_actions(play: ParsedPlay, hand: Row, upcard: int) -> tuple[str, str]:
 
 
 def _threshold(play: ParsedPlay, usual_side: str) -> tuple[int, bool]:
-    """Return the lowest count of the upper side, and whether the condition means the lower one."""
+    """Convert an index play's condition on the count to the whole count where the action changes.
+
+    Args:
+        play: The parsed sentence, with the condition's comparison and number.
+        usual_side: The comparison to assume if the sentence has none. If it is empty, `>=` is used.
+
+    Returns:
+        The threshold, and whether the condition holds below it and not from it up. So `>= 3` gives
+        (3, False), and `<= -1` gives (0, True).
+    """
     if not play.number:
         raise InputError("this play has no index. Add it, or put # before a note.")
     low, high = parse_counts(play.side + play.number, usual_side)
@@ -247,7 +306,17 @@ def _index(play: ParsedPlay, hand: Row, upcard: int, legend: Legend) -> Index:
 
 
 def indices_of_play(play: ParsedPlay, legend: Legend) -> list[Index]:
-    """Return an index for each hand and upcard that a play covers."""
+    """Convert a parsed sentence into an `Index` for each hand and upcard that it covers.
+
+    For example, `10,10 vs 5 or 6: split at +5` gives two. Actions that are not named are inferred.
+
+    Args:
+        play: The parts of the sentence.
+        legend: What the file's notes say a count with no comparison sign means.
+
+    Raises:
+        InputError: If the hand cannot have an index, or the sentence could mean two things.
+    """
     hands = rows_in(play.hand, play.kind.replace("surrender", "") or None)
     if (play.kind == "pair" or play.action == "P") and re.fullmatch("1[2468]|20", play.hand):
         hands = (Row("pair", int(play.hand) // 2),)  # 16 among the splits is 8,8.
@@ -261,7 +330,12 @@ def indices_of_play(play: ParsedPlay, legend: Legend) -> list[Index]:
 
 
 def insurance_index(play: ParsedPlay, legend: Legend) -> int | None:
-    """Return the count from which to insure, or None for never."""
+    """Return the count from which a sentence about insurance says to take it, or None for never.
+
+    Args:
+        play: The parts of a sentence such as `Insurance: +3`.
+        legend: What the file's notes say a count with no comparison sign means.
+    """
     threshold, downwards = _threshold(play, legend.high)
     takes_upper_side = (play.action == "N") == downwards
     if play.action in "PN" and (takes_upper_side or threshold == LOWEST):  # P is yes.

@@ -1,8 +1,9 @@
-"""Reading index plays from a file: a table, a chart with counts in its cells, or sentences.
+"""Reading a counter's index plays from a table, a chart with counts in its cells, or sentences.
 
-Whatever the layout, each play is put into one sentence, such as `16 vs 10 ; 0 ; stand ; otherwise
-hit`, for `index_grammar.py` to parse. A cell's part in the sentence follows from its heading, or
-from its contents where the heading does not tell.
+An index play is a deviation from the chart at certain counts. Whatever the file's layout, each is
+put into one sentence, such as `16 vs 10 ; 0 ; stand ; otherwise hit`, for `index_grammar.py` to
+parse. A cell's part in the sentence follows from its column's heading, or from its contents where
+the heading does not tell.
 """
 
 import logging
@@ -109,7 +110,12 @@ _HIGH_LEGEND = rf"{_NOTE}(?<!or )(?:strictly above|(?:greater|higher) than|excee
 
 
 def _header_roles(headings: list[str]) -> list[str]:
-    """A chart's header is a run of upcards in order, and a list's has headings for two roles."""
+    """Return what each column of a table of index plays holds, or [] if `headings` are no header.
+
+    Two layouts are recognised. A chart's header has the dealer's upcards in order, and those
+    columns get the role `chart`. A list's header names at least two kinds of column, such as `hand`
+    and `index`, of which one must be the hand or the action.
+    """
     upcards = [upcard_in(heading) for heading in headings]
     numbers = [*dict.fromkeys(card for card in upcards if card and card != ACE)]
     if len(numbers) < 2 or sum(map(bool, upcards)) < 3:
@@ -128,7 +134,11 @@ _FORMAT = TableFormat(_header_roles, _DATA, ("hand", "index"))
 
 
 def _kind_in_title(title: str) -> str:
-    """`Soft doubles` names a kind. A list of rules, as in `6 decks, late surrender`, does not."""
+    """Return the kind of index play that a table's title announces, such as `soft` or `surrender`.
+
+    `Soft doubles` gives `soft`, and `Fab 4` gives `surrender`. The result is empty if the title
+    names no kind or several, or looks like a list of rules, as `6 decks, late surrender` does.
+    """
     grammar = {r"fab(ulous)? ?(4|four)|\bf4\b": "surrender", r"illustrious ?18|\bi18\b": "hard"}
     title = rewrite(title.lower(), grammar | {r"\([^()]*\)|^\W*\d+[.)] ": " "})
     words = re.findall(r"[a-z]+", title)
@@ -141,13 +151,25 @@ def _kind_in_title(title: str) -> str:
 
 
 def _suits(text: str, game: set[str] | None) -> bool:
-    """Whether every rule or system that a text names is this game's."""
+    """Return whether a heading or a remark such as `H17, 6 decks` applies to the player's game.
+
+    Args:
+        text: The text, which applies unless it names a rule or a counting system that the game
+            lacks.
+        game: The words that describe the game, such as `s17`, `6d` and `hilo`. None accepts any
+            text.
+    """
     named = {re.sub("[- ]|ecks?", "", word) for word in re.findall(GAME, text.lower())}
     return game is None or named <= game
 
 
 def _by_contents(cell: Entry) -> Entry:
-    """Correct or supply a cell's role from what it holds, and word it as part of a sentence."""
+    """Return a cell from a table of index plays with its role decided by the text that it holds.
+
+    The role is what a cell states, such as the hand, the index or the action. Its column's heading
+    may give none or a misleading one: `hit` under `Below` is an action and not a count. Such a cell
+    is also reworded, as `otherwise hit`, for the parser. A guessed role ends in `?`.
+    """
     text, role, heading = cell
     side = side_in(heading)
     if (kind := kind_by_flag(re.sub(r"^is |\?$", "", heading), text)) is not None:
@@ -165,9 +187,16 @@ def _by_contents(cell: Entry) -> Entry:
 
 
 def _sentences(record: Record, game: set[str] | None) -> Iterator[tuple[str, str]]:
-    """Yield a sentence for each play in a row, and the side of its index that the heading gives.
+    """Reword a table's row as one sentence for each index play, such as `16 vs 10 ; 0 ; stand`.
 
-    A role with a question mark was inferred from contents, and yields to one from a heading.
+    Args:
+        record: The row, with each cell's role, such as `hand` or `index`. A role that ends in `?`
+            was guessed from the cell's text, and is used only if no other cell has it for certain.
+        game: Words such as `s17` and `6d` that describe the player's game, to choose among indices
+            for different games. None keeps them all.
+
+    Returns:
+        Each sentence, with the comparison that its index's heading states, such as `>=`, or "".
     """
 
     def cells(role: str) -> list[Entry]:
@@ -200,7 +229,11 @@ def _sentences(record: Record, game: set[str] | None) -> Iterator[tuple[str, str
 
 
 def _plays_listed(line: str) -> list[str]:
-    """Split a line that lists several plays. A count before a colon applies to them all."""
+    """Split a line that lists several index plays into one string for each.
+
+    A count before a colon applies to them all: `+2: 12 vs 3, 9 vs 7` gives `12 vs 3 ; +2` and
+    `9 vs 7 ; +2`. A line of bare cells, such as `16,10,0`, is reworded as `16 vs 10: 0`.
+    """
     if not re.search(_PLAY, line):
         return [re.sub(f"(?i){_HEADERLESS}", r"\1 vs \3: ", line)]
     lead, _, plays = line.partition(":")
@@ -213,7 +246,15 @@ def _plays_listed(line: str) -> list[str]:
 def _parsed_plays(
     grid: Grid, sheet_title: str, game: set[str] | None, faults: Faults
 ) -> Iterator[tuple[str, ParsedPlay]]:
-    """Yield each play in a grid, and where it is."""
+    """Yield each index play in a grid, parsed, after its place in the file for error messages.
+
+    Args:
+        grid: The cells of a file or a worksheet.
+        sheet_title: The sheet's name, which may say what kind of hands it lists, such as `soft`.
+        game: Words such as `s17` and `6d` that describe the player's game. Plays that are marked
+            for another game are left out. None keeps them all.
+        faults: Collects the problems of the rows that cannot be read, which are skipped.
+    """
     side_labels: dict[tuple[str, ...], list[str]] = {}  # By a chart's titles.
     for record in _FORMAT.records(grid, faults):
         record = record._replace(cells=[*map(_by_contents, record.cells)])
@@ -235,11 +276,15 @@ def _parsed_plays(
 
 
 def indices_in(grids: list[Grid], game: set[str] | None = None) -> Indices:
-    """Return the index plays in these grids, in their order.
+    """Read the index plays (deviations from the chart by count) in grids of cells, in their order.
 
     Args:
-        grids: The tables.
-        game: The names of the player's game, as `_game_words` lists them, if it is known.
+        grids: The cells of each file or worksheet.
+        game: Words such as `s17`, `6d` and `hilo` that describe the player's game. Plays that are
+            marked for another game are left out. None keeps them all.
+
+    Raises:
+        InputError: Listing every play that cannot be read, or that contradicts another.
     """
     text = text_of(grids)
     low_sides = {*map(side_in, re.findall(_LOW_LEGEND, text))}
@@ -272,7 +317,11 @@ def indices_in(grids: list[Grid], game: set[str] | None = None) -> Indices:
 
 
 def _game_words(rules: Rules, system: System) -> set[str]:
-    """The ways in which a table may name this game, without spaces or dashes, as in `6d`."""
+    """Return the words by which a table of index plays may say that it is for this game.
+
+    They cover the soft 17 rule, the counting system and the number of decks, without spaces or
+    dashes: for example `s17`, `hilo`, `6d`, `multid`, and `48d` for 4-8 decks.
+    """
     size = {1: "single", 2: "double"}.get(rules.packs, "multi")
     ranges = (f"{low}{high}" for low in range(1, rules.packs + 1) for high in range(rules.packs, 9))
     decks = (f"{name}d" for name in (rules.packs, size, *ranges))
@@ -280,11 +329,12 @@ def _game_words(rules: Rules, system: System) -> set[str]:
 
 
 def read_indices(path: Path, rules: Rules | None = None, system: System | None = None) -> Indices:
-    """Read the index plays in a file, or in a folder of files.
+    """Read a counter's index plays (deviations from the chart by count) from a user's file.
 
     Args:
-        path: The file.
-        rules: With `system`, chooses among columns or rows marked for games, such as S17 and H17.
+        path: A text file, a workbook, a folder of those, or a JSON file.
+        rules: The player's game. If the file has columns or rows for different games, such as S17
+            and H17, only those that match `rules` and `system` are read.
         system: The counting system. The default is Hi-Lo.
 
     Raises:

@@ -1,8 +1,8 @@
-"""Reading a bet ramp, typed as `1:2,2:4,3:8` or from a file.
+"""Reading a counter's bet ramp: the bet at each count, typed as `1:2,2:4,3:8` or given in a file.
 
 Each row of a table, or line of text, becomes a step: a range of counts and a bet. The steps must
-then meet without a gap or an overlap. A bet is in money if the table has a minimum bet, and in
-units (minimum bets) otherwise, unless its cell or its heading says which it is.
+then meet without a gap or an overlap. A bet is in money if the casino table's minimum bet is given,
+and in units (minimum bets) otherwise, unless its cell or its heading says which it is.
 """
 
 import json
@@ -137,10 +137,14 @@ _FORMAT = TableFormat(_header_roles, _DATA, ("count", "bet"))
 
 
 def _amounts_in(text: str, plain_unit: str) -> list[tuple[str, float]]:
-    """Return each unit and amount in which a cell states its bet, as both do in `2 units ($50)`.
+    """Parse the text of a bet into (unit, amount) pairs: `2 units ($50)` gives two.
 
-    The units are `u`, `$`, `min` and `max`. An unmarked amount is in `plain_unit`. A remark in
-    brackets is passed over.
+    The units are `u` for betting units, `$` for money, and `min` and `max` for the words "minimum"
+    and "maximum", which have an amount of 1. A remark after the bet is passed over.
+
+    Args:
+        text: A cell of a bet ramp.
+        plain_unit: The unit to assume for a bare number.
     """
     if re.search(_SEVERAL_HANDS, text):
         raise InputError(
@@ -165,7 +169,15 @@ def _amounts_in(text: str, plain_unit: str) -> list[tuple[str, float]]:
 
 
 def _bet(cells: list[Entry], plain_unit: str, values: dict[str, float | None]) -> float:
-    """Return the bet that a row's cells agree on, from the first unit that has a known value."""
+    """Return the bet that one row of a bet ramp states, converted to the unit of the whole ramp.
+
+    Args:
+        cells: The row's cells that hold a bet. There may be several, such as one in betting units
+            and one in money. Those in the same unit must agree.
+        plain_unit: The unit of a bare number whose heading names none: `u` (betting units) or `$`.
+        values: For each unit, the factor that converts it to the ramp's, or None if that is
+            unknown. The first unit that the row uses and that can be converted gives the result.
+    """
     bet: dict[str, float] = {}
     for text, _, heading in [cell for cell in cells if cell.text] or cells[:1]:
         column_unit = role_of(heading.replace("(", ""), _UNITS) or plain_unit
@@ -190,7 +202,11 @@ def _bet(cells: list[Entry], plain_unit: str, values: dict[str, float | None]) -
 
 
 def _split_line(line: str) -> list[Entry]:
-    """Split a line such as `TC 2 to 3: 4 units` at the first gap that leaves a count and a bet."""
+    """Split a bet ramp's line, such as `TC 2 to 3: 4 units`, into a count cell and a bet cell.
+
+    The split is at the first colon, or at any earlier space or separator that leaves a valid count
+    on its left and a valid bet on its right.
+    """
     line = rewrite(line, _LINE_GRAMMAR)
     for gap in re.finditer(r" ?(?::|->|→|(?<![<>])=>?|[,;]| - | ) ?", line):
         count, bet = line[: gap.start()], line[gap.end() :]
@@ -205,7 +221,11 @@ def _split_line(line: str) -> list[Entry]:
 
 
 def _with_lines_split(records: list[Record], faults: Faults) -> Iterator[Record]:
-    """Yield a record with a count and a bet for each step of a line, and the others unchanged."""
+    """Yield a bet ramp's rows, with each line of free text split into count and bet cells.
+
+    A line such as `1: $50, 2: $100` becomes two rows. Rows that came from a table already have
+    their cells, and pass through. Text that cannot be split is recorded in `faults` and skipped.
+    """
     for record in records:
         if not record.with_role("line"):
             yield record
@@ -223,7 +243,14 @@ class _Step(NamedTuple):
 
 
 def _joined(steps: list[_Step]) -> dict[int, float]:
-    """Ranges must meet: 1-2 may be followed by 3, or by 2 if that is where it ends."""
+    """Merge a bet ramp's steps, each a range of counts and a bet, into {count: bet from there up}.
+
+    Neighbouring ranges must meet. They may share an end: `1 to 2` may be followed by a step from 3,
+    or by a step from 2, which then sets the bet at 2.
+
+    Raises:
+        InputError: If a count between two steps has no bet, or a count has two different bets.
+    """
     bets: dict[int, float] = {}
     last, faults = None, Faults()
     for step in sorted(steps):
@@ -250,9 +277,13 @@ def _is_file(ramp: Any) -> bool:
 
 
 def stated_min_bet(ramp: Any) -> float | None:
-    """Return the table's minimum bet, if `ramp` is a run's ramp.csv in money, and else None.
+    """Return the casino table's minimum bet that a saved bet ramp records, or None if it has none.
 
-    Older runs state it only in the run.json beside that file.
+    A counting run whose bets are in money writes the minimum in its ramp.csv. Older runs state it
+    only in the run.json beside that file.
+
+    Args:
+        ramp: The user's `ramp` option. Anything but the path of a file gives None.
     """
     if not _is_file(ramp):
         return None
@@ -271,13 +302,15 @@ def read_ramp(
     max_bet: float | None = None,
     bankroll: float | None = None,
 ) -> Any:
-    """Read a ramp from text such as `1:2,2:4,3:8`, or from a file.
+    """Read a counter's bet at each count from text such as `1:2,2:4,3:8` (count:bet), or a file.
 
     Args:
         ramp: The text or the path. Anything else is returned as it is.
-        min_bet: The table's minimum. With one, the ramp is returned in money, and else in units.
-        max_bet: What the words `max bet` stand for.
-        bankroll: Chooses the column of a table that has one for each bankroll.
+        min_bet: The casino table's minimum. With one, the bets are returned in money, and otherwise
+            in minimum bets.
+        max_bet: The amount that the words `max bet` stand for.
+        bankroll: The player's bankroll, which selects the bets if the file has a column for each of
+            several bankrolls.
 
     Returns:
         {count: the bet from that count up}. A bet for a count "or less" starts at `LOWEST`.

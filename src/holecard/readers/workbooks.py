@@ -31,7 +31,11 @@ def _check_limit(amount: int, limit: int) -> None:
 
 
 def _check_xlsx_extent(xml: bytes) -> None:
-    """Refuse a far-off cell, which users make by accident, even where memory cannot be limited."""
+    """Raise `MemoryError` if the cells in an .xlsx sheet's XML span too large a rectangle.
+
+    One stray cell far from the table would make the parser allocate the whole area in between. This
+    check prevents that even on systems where a process's memory cannot be limited.
+    """
     height = width = 0
     for letters, row in re.findall(_XLSX_CELL, xml):
         column = 0
@@ -42,7 +46,11 @@ def _check_xlsx_extent(xml: bytes) -> None:
 
 
 def _ods_merges(xml: bytes) -> dict[str, list[_Merge]]:
-    """Return each sheet's merged ranges, which calamine does not report for this format."""
+    """Return the ranges of merged cells in an .ods workbook's `content.xml`, by sheet name.
+
+    Each range is the (row, column) of its top left and its bottom right cell. The parser, calamine,
+    does not report them for this format.
+    """
     from xml.etree import ElementTree
 
     def number(element: ElementTree.Element, name: str) -> int:
@@ -68,7 +76,14 @@ def _ods_merges(xml: bytes) -> dict[str, list[_Merge]]:
 
 
 def _inspect_archive(content: bytes) -> dict[str, list[_Merge]] | None:
-    """Check the size of a zipped workbook. Returns its merged ranges if it is an .ods file."""
+    """Check that a zipped workbook is small enough to parse, and find an .ods file's merged cells.
+
+    Returns:
+        The merged ranges by sheet name for an .ods file, and None for any other format.
+
+    Raises:
+        MemoryError: If the unpacked files or a sheet's area are past a limit.
+    """
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         _check_limit(sum(member.file_size for member in archive.infolist()), _MAX_BYTES)
         if "content.xml" in archive.namelist():
@@ -114,7 +129,10 @@ def _visible_sheets(content: bytes) -> dict[str, list[list[str]]]:
 
 
 def _limit_this_process() -> None:
-    """Windows has no such limits, and macOS ignores the one on memory."""
+    """Cap this process's memory and CPU time, so that parsing a huge workbook fails quickly.
+
+    Core dumps are turned off too. Windows has no such limits, and macOS ignores the one on memory.
+    """
     if sys.platform == "win32":
         return
     import resource
@@ -130,7 +148,11 @@ def _limit_this_process() -> None:
 
 
 def _run_as_child() -> None:
-    """Print the sheets of the workbook on standard input as JSON, or why it is unreadable."""
+    """Parse a workbook from standard input, as the child process that `read_workbook` starts.
+
+    It prints JSON: the rows of each visible sheet by name, or a string that says why the workbook
+    is unreadable. If the workbook is too large, it exits with status 1.
+    """
     _limit_this_process()
     try:
         result: object = _visible_sheets(sys.stdin.buffer.read())
@@ -142,10 +164,10 @@ def _run_as_child() -> None:
 
 
 def read_workbook(path: Path) -> dict[str, list[list[str]]]:
-    """Return the rows of each visible sheet, by the sheet's name.
+    """Read an Excel or OpenDocument workbook as {name of a visible sheet: its rows of text}.
 
     Raises:
-        InputError: If the file is not a workbook, or is past a limit.
+        InputError: If the file is not a workbook, or is too large.
     """
     import subprocess
 
