@@ -22,21 +22,24 @@ UNKNOWN_SEED = -1  # Gymnasium's `np_random_seed` once the user has set the gene
 
 
 def reset_needed() -> Exception:
-    """Return the error for a step outside an episode."""
+    """Return the error to raise when `step` is called before `reset`, or after an episode."""
     return gym.error.ResetNeeded(
         "The episode is over, or has not begun. Call reset() before step()."
     )
 
 
 def illegal_action(action: int, mask: Array) -> InputError:
-    """Return the error that a strict environment raises."""
+    """Return the error for an illegal action, which an environment with `strict=True` raises.
+
+    The message lists the legal actions, which are the nonzero entries of `mask`.
+    """
     name = f"To {ACTIONS[action]}" if action < len(ACTIONS) else f"Action {action}"
     legal = short_repr(np.flatnonzero(mask).tolist())
     return InputError(f"{name} is not legal here. The action mask allows {legal}.")
 
 
 class RecordableInfo(OrderedDict[str, Any]):
-    """An info dict that Minari's `DataCollector` can record.
+    """An info dict that the `DataCollector` of Minari, the offline-RL library, can record.
 
     The last info of a round has extra keys, whose lists vary in length. The collector fails on
     plain dicts of that kind. From a subclass of `OrderedDict` it records the keys that the reset's
@@ -49,7 +52,10 @@ class RecordableInfo(OrderedDict[str, Any]):
 
 
 class JsonSpec:
-    """A mixin that keeps the options in `spec` as JSON values, so that `spec.to_json()` works."""
+    """A mixin for Gymnasium environments that makes `env.spec.to_json()` work.
+
+    When `spec` is set, the arguments that it records, such as a `Rules`, are converted to JSON.
+    """
 
     _spec: EnvSpec | None = None
 
@@ -86,7 +92,11 @@ class SingleSeatEnv(JsonSpec, gym.Env[Observation, Any]):
 
     @property
     def np_random(self) -> np.random.Generator:
-        """The generator. A new one deals the rest of the episode, and then a fresh shoe."""
+        """The environment's random number generator, which seeds its shuffles.
+
+        Assigning a new generator reshuffles the undealt cards at once, and makes the next `reset`
+        start a fresh shoe.
+        """
         return super().np_random
 
     @np_random.setter
@@ -102,7 +112,16 @@ class SingleSeatEnv(JsonSpec, gym.Env[Observation, Any]):
         self._recordable = "minari" in sys.modules
 
     def show_decision(self, situation: int, upcard: int) -> None:
-        """Set up a decision for wrappers and masks to observe. Reset before the next step."""
+        """Put a chosen decision on the table, so that an agent can be asked what it would do there.
+
+        Observation wrappers and action masks then see that decision. It cannot be played, so call
+        `reset` before the next `step`.
+
+        Args:
+            situation: The number that identifies the player's cards, whether they came from a split
+                or were doubled, and the legal actions.
+            upcard: The dealer's face-up card, with 1 for an ace.
+        """
         self.handle.show_decision(situation, upcard)
         self._turn, self._needs_shoe = None, True
 

@@ -1,4 +1,4 @@
-"""`holecard/Blackjack-v0`: one round of casino blackjack an episode."""
+"""The Gymnasium environment `holecard/Blackjack-v0`, in which an episode is one casino round."""
 
 from typing import Any
 
@@ -23,11 +23,14 @@ _LONGEST_HAND = int(SIZE.argmax())
 
 @kernel
 def write_observation(table: Record, features: Array, leading: int, row: Array) -> None:
-    """Write the observation of the hand that is to act, as `game/situations.py` defines it.
+    """Fill `row` with the `Blackjack-v0` observation of the hand that is to act.
+
+    The columns are the hand's total and softness (or its card counts), the upcard, whether the hand
+    came from a split, a bit for each legal action and, if it matters, the number of cards.
 
     Args:
-        table: The table.
-        features: For each hand, the columns that depend only on its cards.
+        table: The engine's record of the round in progress.
+        features: [hand, column]: the observation's columns that depend only on the hand's cards.
         leading: How many of those columns come before the upcard. The rest come last.
         row: The observation to fill.
     """
@@ -45,7 +48,19 @@ def write_observation(table: Record, features: Array, leading: int, row: Array) 
 def _play(
     buffer: Array, action: int, features: Array, leading: int, row: Array
 ) -> tuple[int, int, bool]:
-    """Act and observe in one call, because a call from Python costs more than the round."""
+    """Play one action and write the next observation, in one compiled call for speed.
+
+    Args:
+        buffer: The engine's record of the table, as bytes.
+        action: The action to play, `_DEAL` to start a round, or `OBSERVE_ONLY` to change nothing.
+        features: [hand, column]: the observation's columns that depend only on the hand's cards.
+        leading: How many of those columns come before the upcard.
+        row: Receives the observation.
+
+    Returns:
+        The index of the hand to act, its legal actions as a bit mask, and whether the round is
+        over.
+    """
     table = buffer.view(TABLE)[0]
     if action == _DEAL:
         deal(table)
@@ -105,12 +120,12 @@ class BlackjackEnv(SingleSeatEnv[Array]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Deal a round.
+        """Deal a round, and return the first observation and the info.
 
         Args:
             seed: Starts a fresh shoe. Without a seed, the current shoe continues.
-            options: `cards` stacks the deal. `hand`, with or without `upcard`, starts at that
-                hand's decision, from a full shoe.
+            options: `cards` lists the cards to deal first, in order. Alternatively `hand`, such as
+                "10,6", with or without `upcard`, starts at that hand's decision, from a full shoe.
         """
         if seed is not None or self._needs_shoe:
             self._new_shoe(seed)
@@ -126,7 +141,7 @@ class BlackjackEnv(SingleSeatEnv[Array]):
         return row.copy(), RecordableInfo(info) if self._recordable else info
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        """Play one action, and return Gymnasium's five values."""
+        """Play one action, and return (observation, reward, terminated, truncated, info)."""
         if self._turn is None:
             raise reset_needed()
         action, row = read_action(action, _ACTIONS), self._row
@@ -142,7 +157,16 @@ class BlackjackEnv(SingleSeatEnv[Array]):
         return row.copy(), reward, over, False, RecordableInfo(info) if self._recordable else info
 
     def show_decision(self, situation: int, upcard: int) -> None:
-        """Set up a decision for wrappers and masks to observe. Reset before the next step."""
+        """Put a chosen decision on the table, so that an agent can be asked what it would do there.
+
+        Observation wrappers and `action_masks` then see that decision. It cannot be played, so call
+        `reset` before the next `step`.
+
+        Args:
+            situation: The number that identifies the player's cards, whether they came from a split
+                or were doubled, and the legal actions.
+            upcard: The dealer's face-up card, with 1 for an ace.
+        """
         super().show_decision(situation, upcard)
         self._legal = int(self.handle.tables["legal"][0])
 

@@ -19,7 +19,12 @@ _TOTAL, _SOFT = TOTAL.tolist(), SOFT.astype(int).tolist()
 
 
 def gymnasium_rules(natural: bool, sab: bool) -> Rules:
-    """Return the rules of `Blackjack-v1` with these options. As there, `sab` overrides."""
+    """Return the `Rules` that match Gymnasium's `Blackjack-v1` with its two options.
+
+    Args:
+        natural: Whether a winning natural pays 3:2. As in Gymnasium, `sab` overrides it.
+        sab: Whether to follow Sutton and Barto, where a natural beats any other 21 and pays 1:1.
+    """
     payout = "sab" if sab else "bonus" if natural else "ordinary"
     return read_rules("gymnasium").replace(natural=payout)
 
@@ -35,7 +40,14 @@ def _check_hit_or_stand(rules: Rules) -> None:
 
 
 def _implied_flags(rules: Rules, natural: bool | None, sab: bool | None) -> tuple[bool, bool]:
-    """Return the `natural` and `sab` that the rules imply, and refuse contradictory ones."""
+    """Return the values of Gymnasium's options `natural` and `sab` that correspond to `rules`.
+
+    `natural` means that a natural pays a bonus, and `sab` that it is treated as in Sutton and
+    Barto's book. The arguments are what the user passed for them, or None.
+
+    Raises:
+        InputError: The user passed a value that contradicts the rules.
+    """
     implied_natural = rules.natural in ("casino", "bonus") and rules.blackjack_pays > 1
     implied_sab = rules.natural == "sab"
     if sab not in (None, implied_sab) or (not sab and natural not in (None, implied_natural)):
@@ -105,7 +117,13 @@ class ClassicEnv(SingleSeatEnv[Any]):
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """Deal a round. The seed and the options mean what they do for `Blackjack-v0`."""
+        """Deal a round, and return the first observation and an empty info.
+
+        Args:
+            seed: Starts a fresh shoe. Without a seed, the current shoe continues.
+            options: `cards` lists the cards to deal first, in order. Alternatively `hand`, such as
+                "A,7", with or without `upcard`, starts at that hand's decision.
+        """
         if seed is not None or self._needs_shoe:
             self._new_shoe(seed)
         if options and (options := round_options(options)):
@@ -113,7 +131,7 @@ class ClassicEnv(SingleSeatEnv[Any]):
         return self._observe(self.handle.begin(False), 0), {}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        """Hit or stand, and return Gymnasium's five values."""
+        """Stand (0) or hit (1), and return (observation, reward, terminated, truncated, info)."""
         if self._turn is None:
             raise reset_needed()
         if type(action) is np.bool_:

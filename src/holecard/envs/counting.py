@@ -1,6 +1,7 @@
-"""`holecard/Counting-v0`: one shoe an episode, with bets and insurance.
+"""The Gymnasium environment `holecard/Counting-v0`, for learning to count cards.
 
-The kernels here play one table. `counting_vector.py` applies them to many.
+An episode is a whole shoe, in which the agent bets, takes or declines insurance, and plays. The
+compiled functions here play one table. `counting_vector.py` applies them to many.
 """
 
 from collections.abc import Callable
@@ -71,13 +72,20 @@ def _observation_space(rules: Rules, observe: ObserveShoe) -> gym.spaces.Box:
 
 
 def stacked_cards(options: object) -> tuple[int, ...]:
-    """Return the cards that the reset options put on top of the shoe."""
+    """Check the `options` of `reset`, and return the cards that the user wants dealt first.
+
+    Those are the value of the key "cards". Without that key the result is empty.
+    """
     return read_cards(read_options(options, {"cards"}).get("cards", ()))
 
 
 @kernel
 def is_legal(table: Record, seat: Record, action: int) -> bool:
-    """Return whether an action is legal in the seat's current phase."""
+    """Return whether an action is legal in the player's current phase: betting, insurance or play.
+
+    Actions 0 to 4 play the hand, 5 and 6 decline and take insurance, and 7 and above are bets.
+    `table` holds the round in progress, and `seat` holds the phase.
+    """
     if seat.phase == PLAYING:
         return bool(action < DECLINE and table.legal >> action & 1)
     return action >= FIRST_BET if seat.phase == BETTING else DECLINE <= action <= INSURE
@@ -85,7 +93,18 @@ def is_legal(table: Record, seat: Record, action: int) -> bool:
 
 @called_kernel
 def step_seat(table: Record, seat: Record, action: int) -> tuple[float, bool]:
-    """Bet, insure or play. Return the reward in units, and whether the shoe is finished."""
+    """Apply one action of the card-counting environment: a bet, an insurance choice or a play.
+
+    Args:
+        table: The engine's record of the shoe and the round in progress.
+        seat: The player's bet, card count, and phase (betting, insurance or play).
+        action: 0 to 4 play the hand, 5 and 6 decline and take insurance, and 7 and above bet one
+            unit and more. An illegal action is replaced with a legal one.
+
+    Returns:
+        The winnings in betting units, which are 0 until the round ends, and whether the round has
+        ended with the cut card out, which ends the episode.
+    """
     if seat.phase == PLAYING:
         step_table(table, min(action, DECLINE))
     else:
@@ -107,9 +126,18 @@ def step_seat(table: Record, seat: Record, action: int) -> tuple[float, bool]:
 
 @called_kernel
 def observe_seat(table: Record, seat: Record, features: Array, row: Array, mask: Array) -> int:
-    """Write the observation and the action mask, and return the index of the hand to act.
+    """Write the card-counting environment's observation and action mask for one table.
 
-    The length of `row` decides whether it ends with the count or with the ten cards' shares.
+    Args:
+        table: The engine's record of the shoe and the round in progress.
+        seat: The player's card count, and phase (betting, insurance or play).
+        features: [hand, column]: the observation's columns that depend only on the hand's cards.
+        row: Receives the observation. Its length decides whether it ends with the count, or with
+            each card's share of the unseen cards.
+        mask: Receives a flag for each action, which is 1 if it is legal.
+
+    Returns:
+        The index of the player's hand that is to act, which is 0 unless there was a split.
     """
     for action in range(len(mask)):
         mask[action] = is_legal(table, seat, action)
@@ -134,7 +162,20 @@ def observe_seat(table: Record, seat: Record, features: Array, row: Array, mask:
 def _play(
     table_buffer: Array, seat_buffer: Array, action: int, features: Array, row: Array, mask: Array
 ) -> tuple[float, bool, bool, int]:
-    """Return the reward, whether the shoe and the round are over, and the hand to act."""
+    """Apply one action and write the next observation, in one compiled call for speed.
+
+    Args:
+        table_buffer: The engine's record of the table, as bytes.
+        seat_buffer: The record of the player's bet, card count and phase, as bytes.
+        action: A bet, an insurance choice or a play, or `OBSERVE_ONLY` to change nothing.
+        features: [hand, column]: the observation's columns that depend only on the hand's cards.
+        row: Receives the observation.
+        mask: Receives the action mask.
+
+    Returns:
+        The reward, whether the shoe is finished, whether the round is over, and the index of the
+        hand to act.
+    """
     table, seat = table_buffer.view(TABLE)[0], seat_buffer.view(SEAT)[0]
     reward, done = (0.0, False) if action == OBSERVE_ONLY else step_seat(table, seat, action)
     return reward, done, table.over, observe_seat(table, seat, features, row, mask)
@@ -200,7 +241,10 @@ class CountingEnv(SingleSeatEnv[Array]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Shuffle a fresh shoe. The option `cards` puts those cards on top of it."""
+        """Start an episode with a freshly shuffled shoe, and return the observation and the info.
+
+        `options={"cards": ...}` puts the given cards on top of the shoe, to be dealt first.
+        """
         cards = stacked_cards(options) if options else ()
         self._new_shoe(seed)
         if cards:
@@ -210,7 +254,7 @@ class CountingEnv(SingleSeatEnv[Array]):
         return observation, info
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        """Bet, insure or play, and return Gymnasium's five values."""
+        """Bet, insure or play, and return (observation, reward, terminated, truncated, info)."""
         if self._done:
             raise reset_needed()
         action = read_action(action, len(self._mask))
@@ -231,7 +275,7 @@ class CountingEnv(SingleSeatEnv[Array]):
 
     @property
     def seats(self) -> Array:
-        """The player's state, as a `SEAT` array of length one."""
+        """The player's card count, latest bet and phase of the round, as an array of one record."""
         return self._seat.view(SEAT)
 
     def _advance(self, action: int) -> tuple[Array, float, dict[str, Any]]:

@@ -53,11 +53,14 @@ def _play(
 
 
 class CountingVectorEnv(VectorTablesEnv):
-    """Many `CountingEnv`s. After `reset(seed=s)`, table i plays like one seeded with s + i.
+    """The card-counting environment, vectorised over many tables. An episode is a whole shoe.
 
-    The info holds `action_mask`, `hand`, `illegal`, and `hand_rewards` padded with zeros to four.
-    `_hand_rewards` marks the tables whose round has just ended. The arguments are those of
-    `CountingEnv`, with Gymnasium's `num_envs` and `autoreset_mode`.
+    After `reset(seed=s)`, table i plays like a single `CountingEnv` seeded with s + i. The
+    arguments are those of `CountingEnv`, with Gymnasium's `num_envs` and `autoreset_mode`.
+
+    For each table, the info holds `action_mask`, `hand` (the index of the hand to act), `illegal`
+    (whether the action was replaced), and `hand_rewards` (the winnings of up to four split hands,
+    padded with zeros). `_hand_rewards` marks the tables whose round has just ended.
     """
 
     @checked

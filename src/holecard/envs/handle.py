@@ -1,7 +1,7 @@
-"""One table of the compiled engine, driven and read from Python.
+"""`TableHandle`, through which Python code plays and reads one table of the compiled game engine.
 
-Kernels that Python calls take the table as a byte array, because Numba is slow to recognise a
-structured array. For the same reason of speed, fields are read back at their byte offsets.
+The compiled functions that Python calls take the table as a byte array, because Numba is slow to
+recognise a structured array. Also for speed, fields are read back at their byte offsets.
 """
 
 import copy
@@ -35,13 +35,20 @@ _STRIDE = SPOT.itemsize
 
 @kernel
 def played_as(action: int, legal: int) -> int:
-    """Return the action if it is legal, else a hit if that is legal, else a stand."""
+    """Return the action to play: the agent's if it is legal, else a hit if legal, else a stand.
+
+    Bit `a` of `legal` is set if action `a` is legal.
+    """
     return action if legal >> action & 1 else HIT if legal >> HIT & 1 else STAND
 
 
 @kernel
 def step_table(table: Record, action: int) -> None:
-    """Play an action. A round that the deal decided takes one step, on which nothing happens."""
+    """Play an agent's action at a table, replacing an illegal one with a hit or else a stand.
+
+    Nothing happens if the round is already over, as after a natural. Such a round still takes one
+    step of an environment, because `reset` cannot return a reward.
+    """
     if not table.over:
         act(table, played_as(action, table.legal))
 
@@ -85,7 +92,9 @@ def read_action(action: Any, actions: int) -> int:
 
 
 def read_options(options: object, *forms: set[str]) -> dict[str, Any]:
-    """Check the options of `reset`, and drop the one that is meant for Minari's `DataCollector`.
+    """Check the `options` passed to an environment's `reset`, and return them as a dict.
+
+    The key "minari_autoseed" is dropped, as it is meant for the Minari library's data collector.
 
     Args:
         options: What the user passed.
@@ -100,14 +109,27 @@ def read_options(options: object, *forms: set[str]) -> dict[str, Any]:
 
 
 def round_options(options: object) -> dict[str, Any]:
-    """Check the reset options of an environment whose episode is one round."""
+    """Check and return the `options` passed to `reset`, where an episode is one round.
+
+    They may be empty, or hold `cards` (the cards to deal first), or `hand` (the hand to start from)
+    with or without `upcard`. Anything else raises InputError.
+    """
     return read_options(options, {"cards"}, {"hand"}, {"hand", "upcard"})
 
 
 def _cards_leading_to_hand(
     rules: Rules, options: dict[str, Any], generator: np.random.Generator
 ) -> Sequence[int]:
-    """Return the cards that deal the chosen `hand` and `upcard`, with a random hole card."""
+    """Return the cards to put on top of the shoe so that a round reaches the user's chosen hand.
+
+    Args:
+        rules: The rules of the game.
+        options: The options of `reset`: the player's `hand`, and perhaps the dealer's `upcard`.
+        generator: Draws the hole card, and the upcard if none was chosen.
+
+    Returns:
+        The cards in dealing order: player, upcard, player, hole card, and then the player's hits.
+    """
     hand, house = read_cards(options["hand"]), house_of(rules)
     named_upcard = [read_card(options["upcard"])] if "upcard" in options else []
     earlier_hands = [hand_of(hand[:size]) for size in range(2, len(hand))]
@@ -137,11 +159,15 @@ def _cards_leading_to_hand(
 
 
 class RoundState:
-    """The state of a round. A table reuses one instance, as a new one costs a fifth of a step.
+    """A summary of the round at a table: whose turn it is, what they hold and what they may do.
+
+    A `TableHandle` overwrites one instance at each step, since creating a new one would add a fifth
+    to the step's time.
 
     Attributes:
-        turn: The spot that is to act. Each seat has `MAX_HANDS` spots, for its split hands.
-        hand: The number of that spot's hand, as in `game/hands.py`.
+        turn: The index of the spot that is to act. A spot is a place for one hand, and each seat
+            has `MAX_HANDS` of them, to allow for splits.
+        hand: The number that identifies the set of cards in that spot.
         upcard: The dealer's visible card.
         legal: The legal actions, one bit each.
         over: Whether the round has been paid.
@@ -156,12 +182,12 @@ class RoundState:
 
 
 class TableHandle:
-    """Python's access to one table.
+    """A wrapper with which Python code plays and reads one table of the compiled game engine.
 
     Attributes:
         rules: The table's rules.
-        tables: A `TABLE` array of length one.
-        buffer: The same memory as bytes, for kernels.
+        tables: An array of one `TABLE` record, which holds the shoe and the round in progress.
+        buffer: The same memory as bytes, which is faster to pass to compiled functions.
         exposed: Whether the hole card was ever read in mid-round, or the table copied. Variance
             reduction is then unsound, because an agent may have seen hidden cards.
     """
@@ -185,7 +211,10 @@ class TableHandle:
         return cls(rules, new_tables(rules, table_seed(generator), seats=seats))
 
     def begin(self, dealt: bool = True) -> RoundState:
-        """Play up to the first decision, after dealing unless the cards are already `dealt`."""
+        """Start a round, and return its state at the first decision, or at its end if it has none.
+
+        The initial cards are dealt first, unless `dealt` says that they are already on the table.
+        """
         now = self._state
         now.turn, now.hand, now.upcard, now.legal, now.over = _begin(self.buffer, dealt)
         return now
@@ -197,7 +226,13 @@ class TableHandle:
         return now
 
     def start(self, options: dict[str, Any], generator: np.random.Generator) -> RoundState:
-        """Deal and begin a round, from options that `round_options` has checked."""
+        """Deal a round with cards that the user chose, and return its state at the first decision.
+
+        Args:
+            options: The checked options of `reset`. `cards` lists the cards to deal first. Or
+                `hand`, perhaps with `upcard`, is the hand to start from, out of a full shoe.
+            generator: Draws the dealer's cards that the options leave open, when `hand` is given.
+        """
         hits = 0
         if "hand" in options:
             cards = _cards_leading_to_hand(self.rules, options, generator)
@@ -213,7 +248,15 @@ class TableHandle:
         return state
 
     def show_decision(self, situation: int, upcard: int) -> None:
-        """Overwrite the table with a decision that can be observed, but not played."""
+        """Overwrite the table with a chosen decision, to ask an agent what it would do there.
+
+        The decision can be observed but not played, since the rest of the round is not set up.
+
+        Args:
+            situation: The number that identifies the player's cards, whether they came from a split
+                or were doubled, and the legal actions.
+            upcard: The dealer's face-up card, with 1 for an ace.
+        """
         table, cards = self.tables[0], cards_of(HAND[situation])
         table["situation"], table["legal"] = situation, LEGAL[situation]
         table["turn"], table["over"] = 0, False
@@ -226,17 +269,25 @@ class TableHandle:
         spot["split_card"] = cards[0] * FROM_SPLIT[situation]
 
     def reseed(self, generator: np.random.Generator) -> None:
-        """Reshuffle the undealt cards, without advancing the generator."""
+        """Reshuffle the shoe's undealt cards, with a seed drawn from a copy of `generator`."""
         shoe = self.tables["shoe"]
         shoe["generator"]["counter"] = table_seed(copy.deepcopy(generator))
         shoe["fixed"] = shoe["top"]
 
     def cards(self, spot: int) -> list[int]:
-        """Return a spot's cards, in the order that they were dealt."""
+        """Return the cards of one player's hand, in the order in which they were dealt.
+
+        `spot` is the hand's index at the table: `MAX_HANDS` × its seat, plus its index among that
+        seat's split hands.
+        """
         return self._cards_at(_SPOTS + spot * _STRIDE)
 
     def reward(self, spot: int) -> float:
-        """Return what a spot won, in initial bets, once the round is over."""
+        """Return what one player's hand won, in initial bets, once the round is over.
+
+        `spot` is the hand's index at the table: `MAX_HANDS` × its seat, plus its index among that
+        seat's split hands.
+        """
         return self._floats[(_SPOTS + spot * _STRIDE) // 8]  # The reward is a spot's first field.
 
     def dealer(self) -> list[int]:
@@ -249,11 +300,15 @@ class TableHandle:
         return self._bytes[first : first + self._bytes[offset + _SIZE]].tolist()
 
     def spots(self, seat: int = 0) -> range:
-        """Return the spots on which a seat holds a hand."""
+        """Return the table's indices ("spots") of a seat's hands: one, or several after a split."""
         return range(seat * MAX_HANDS, seat * MAX_HANDS + self._bytes[_HELD + seat])
 
     def add_outcome(self, info: dict[str, Any], seat: int = 0) -> float:
-        """Add `dealer`, `hands` and `hand_rewards` to an info, and return the seat's winnings."""
+        """Describe a finished round in a step's `info` dict, and return the seat's total winnings.
+
+        The keys added are `dealer` (the dealer's cards), `hands` (the cards of each of the seat's
+        hands) and `hand_rewards` (what each hand won, in initial bets).
+        """
         # The usual case of one hand avoids method calls, since this is a third of a step's time.
         data, first = self._bytes, _DEALER + _CARDS
         info["dealer"] = data[first : first + data[_DEALER + _SIZE]].tolist()

@@ -1,4 +1,4 @@
-"""A table as a player sees it, as text or as an image."""
+"""Rendering for the environments: the cards that a player can see, as text or as an image."""
 
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
@@ -33,7 +33,11 @@ def _total_name(cards: list[int], from_split: bool = False) -> str:
 
 
 def _player_total(handle: TableHandle, spot: int) -> str:
-    """Describe a player's total, and everything else that affects the hand's payout."""
+    """Return a label for a player's hand, such as "soft 18" or "20, doubled".
+
+    It gives the total, and anything else that affects the payout. `spot` is the hand's index at the
+    table that `handle` wraps.
+    """
     cards, record = handle.cards(spot), handle.tables[0]["spots"][spot]
     marks = {
         "doubled": record["doubled"],
@@ -47,11 +51,12 @@ def _player_total(handle: TableHandle, spot: int) -> str:
 def visible_hands(
     handle: TableHandle, turn: int | None, first_is_you: bool = False
 ) -> Iterator[list[VisibleHand]]:
-    """Yield a row of hands for the dealer, and then one for each seat.
+    """Yield the captioned hands to display: a list for the dealer, and then one for each seat.
 
     Args:
         handle: The table.
-        turn: The spot that is to act, or None if the round is over and the hole card is shown.
+        turn: The table's index of the hand that is to act, or None if the round is over and the
+            hole card is shown.
         first_is_you: Whether to call the first of several seats "You". A lone seat always is.
     """
     dealer = handle.dealer()
@@ -75,7 +80,10 @@ def visible_hands(
 
 
 def as_text(rows: list[list[VisibleHand]]) -> str:
-    """Format the rows of `visible_hands`, one hand to a line."""
+    """Format the hands at a table as text, with each hand's caption and cards on one line.
+
+    `rows` holds a list of hands for the dealer, and then one for each seat.
+    """
     hands = [hand for row in rows for hand in row]
     width = max(25, *(len(caption) + 1 for caption, _ in hands))
     return "\n".join(f"{caption + ':':<{width}} {' '.join(faces)}" for caption, faces in hands)
@@ -103,7 +111,15 @@ def _as_image(rows: list[list[VisibleHand]]) -> Array:
 
 
 def render(mode: str | None, handle: TableHandle | None, turn: int | None) -> str | Array | None:
-    """Render a table in one of Gymnasium's modes. `handle` is None before the first reset."""
+    """Render a blackjack table in one of Gymnasium's render modes.
+
+    Args:
+        mode: "ansi" returns text, "human" prints it, "rgb_array" returns an image, and None does
+            nothing.
+        handle: The table, or None before the first reset, which is an error.
+        turn: The table's index of the hand that is to act, or None if the round is over and the
+            hole card is shown.
+    """
     if mode is None:
         return None
     if handle is None:

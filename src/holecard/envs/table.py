@@ -20,12 +20,22 @@ from holecard.game.table import MAX_CARDS
 
 
 class TableEnv(AECEnv):  # type: ignore[misc]
-    """One round an episode. `player_0` acts first, and each player plays against the dealer.
+    """A PettingZoo environment in which several players share a shoe, each against the dealer.
 
-    Actions and rewards are those of `Blackjack-v0`. `observation` is that environment's, followed
-    by ten card counts (aces to tens) for every seat, the player's own first. `action_mask` is all
-    zeros during another player's turn. A seat with no decision takes no step, unless no seat has
-    one. `holecard.envs.table_env` describes the arguments.
+    An episode is one round, and `player_0` acts first. The actions are 0 stand, 1 hit, 2 double, 3
+    surrender and 4 split. A player's reward is its winnings in initial bets, when the round ends.
+
+    An observation is a dict. Its `observation` describes the player's hand and the upcard as
+    `Blackjack-v0` does, followed by ten card counts (aces to tens) for every seat, the player's own
+    first. Its `action_mask` is all zeros during another player's turn. A seat with no decision
+    takes no step, unless no seat has one.
+
+    Args:
+        seats: The number of players, from 1 to 7.
+        rules: A `Rules`, a preset's name, a dict or a rules file.
+        observe: Whether a hand is observed by its "total" or its "composition".
+        strict: Whether an illegal action raises instead of being played as a hit or a stand.
+        render_mode: "ansi", "human", "rgb_array" or None.
     """
 
     metadata = METADATA | {"name": "holecard_table_v0", "is_parallelizable": False}
@@ -66,7 +76,11 @@ class TableEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Deal a round. A seed starts a fresh shoe, and the option `cards` stacks the deal."""
+        """Deal a new round to every player.
+
+        A seed starts a fresh shoe, and without one the current shoe continues. `options={"cards":
+        ...}` puts the given cards on top of the shoe, to be dealt first.
+        """
         if seed is not None or self._handle is None:
             self._generator = np.random.default_rng(check("seed", seed, Seed | None))
             self._handle = TableHandle.fresh(self.rules, self._generator, len(self.possible_agents))
@@ -83,7 +97,10 @@ class TableEnv(AECEnv):  # type: ignore[misc]
         self._select_agent(state, over=False)  # Even a round that the deal decided takes a step.
 
     def step(self, action: int | None) -> None:
-        """Play the selected player's action, which is None once the round is over."""
+        """Play an action for the player whose turn it is, `agent_selection`.
+
+        Once the round is over, PettingZoo expects one more step from each player, with None.
+        """
         if self._handle is None or not self.agents:
             raise reset_needed()
         if self._turn is None:

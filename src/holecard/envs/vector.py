@@ -33,7 +33,13 @@ _ACTIONS = len(ACTIONS)
 
 
 class ObservationBatch(NamedTuple):
-    """What the agent sees next, with a row for each table. Kernels fill it."""
+    """The observations of a vector environment, with a row for each table. Compiled code fills it.
+
+    Attributes:
+        observation: What the agent sees next.
+        action_mask: A flag for each action, which is 1 if it is legal.
+        hand: The index of the player's hand that is to act, which is 0 unless there was a split.
+    """
 
     observation: Array
     action_mask: Array
@@ -41,7 +47,15 @@ class ObservationBatch(NamedTuple):
 
 
 class OutcomeBatch(NamedTuple):
-    """What a step led to, with a row for each table. Kernels fill it."""
+    """The results of a vector environment's step, with a row for each table.
+
+    Attributes:
+        reward: The step's reward.
+        terminated: Whether the episode ended.
+        illegal: Whether the action was illegal, and so was replaced.
+        round_over: Whether a round ended. In the counting environment an episode has many rounds.
+        hand_rewards: What each of the player's hands won in that round, padded with zeros to four.
+    """
 
     reward: Array
     terminated: Array
@@ -52,7 +66,10 @@ class OutcomeBatch(NamedTuple):
 
 @kernel
 def record_hand_rewards(table: Record, outcome: OutcomeBatch, env: int) -> None:
-    """If the table's round is over, copy each hand's reward to row `env` of the outcome."""
+    """If a table's round is over, record that in `outcome`, with what each of its hands won.
+
+    `outcome` holds the results of a vector environment's step, and `env` is this table's row in it.
+    """
     if table.over:
         outcome.round_over[env] = True
         for spot in range(table.held[0]):
@@ -60,10 +77,10 @@ def record_hand_rewards(table: Record, outcome: OutcomeBatch, env: int) -> None:
 
 
 def _masked_info(batch: ObservationBatch, present: Array) -> dict[str, Any]:
-    """Return a vector environment's info dict.
+    """Return the entries of a vector environment's info: the action masks and the hands to act.
 
-    As in Gymnasium, each entry such as `action_mask` has a companion, `_action_mask`, that says
-    for which of the environments it is valid.
+    As in Gymnasium, each entry such as `action_mask` has a companion, `_action_mask`, that says for
+    which of the environments it is valid. The booleans `present` are those companions' value.
     """
     return {
         "action_mask": batch.action_mask,
@@ -83,7 +100,9 @@ def _outcome_info(outcome: OutcomeBatch, present: Array) -> dict[str, Any]:
 
 
 class VectorTablesEnv(JsonSpec, VectorEnv[Array, Array, Array], ABC):
-    """The base of the vector environments.
+    """The base of the Gymnasium vector environments, which play at many blackjack tables at once.
+
+    It handles seeding, autoreset and the info dicts. A subclass steps the tables in compiled code.
 
     Args:
         single: An environment with the same options, whose rules and spaces are copied.
@@ -113,7 +132,11 @@ class VectorTablesEnv(JsonSpec, VectorEnv[Array, Array, Array], ABC):
 
     @property
     def np_random(self) -> np.random.Generator:
-        """The generator. A new one deals the rest of each round, and then fresh shoes."""
+        """The vector environment's random number generator, from which its tables are seeded.
+
+        Assigning a new generator reshuffles every table's undealt cards at once, and makes the next
+        `reset` start fresh shoes.
+        """
         return super().np_random
 
     @np_random.setter
@@ -127,11 +150,12 @@ class VectorTablesEnv(JsonSpec, VectorEnv[Array, Array, Array], ABC):
     def reset(
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Start new episodes.
+        """Start a new episode at every table, or at some, and return the observations and the info.
 
         Args:
             seed: One seed s, which seeds table i with s + i, or a list of seeds.
-            options: Those of the single environment, and `reset_mask` to choose the tables.
+            options: The reset options of a single environment, such as `cards` to deal first. The
+                key `reset_mask`, with a boolean for each table, chooses the tables to reset.
         """
         count, options = self.num_envs, dict(check("options", options or {}, dict[str, Any]))
         seed = check("seed", seed, _Seed | list[_Seed])
@@ -146,7 +170,11 @@ class VectorTablesEnv(JsonSpec, VectorEnv[Array, Array, Array], ABC):
         return batch.observation, _masked_info(batch, which)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        """Play one action at each table, and return Gymnasium's five batched values."""
+        """Play one action at each table, as Gymnasium's `VectorEnv.step` does.
+
+        Returns:
+            The observations, rewards, terminations, truncations and info, batched over the tables.
+        """
         actions, everyone = self._checked_actions(actions), np.ones(self.num_envs, bool)
         outcome = self._new_outcome()
         batch = self._advance(actions, self._ended, outcome)
@@ -180,19 +208,26 @@ class VectorTablesEnv(JsonSpec, VectorEnv[Array, Array, Array], ABC):
 
     @abstractmethod
     def _prepare_reset(self, which: Array, seeded: list[int], options: dict[str, Any]) -> Array:
-        """Apply a reset's options, and return a mask of the tables that have still to restart.
+        """Do the subclass's part of `reset`, such as dealing the cards that the options ask for.
 
         Args:
             which: A mask of the tables to reset.
             seeded: The tables that have just been given new generators.
             options: The reset options of the single environment.
+
+        Returns:
+            A mask of the tables whose new episode the caller must still start. It leaves out those
+            that the options have already set up.
         """
 
     @abstractmethod
     def _advance(self, actions: Array, restart: Array, outcome: OutcomeBatch) -> ObservationBatch:
-        """Start an episode at the tables that `restart` marks, step the others, and observe all.
+        """Start a new episode at some tables, step the others, and return all observations.
 
-        A table whose action is `OBSERVE_ONLY` is not stepped, and its `outcome` is left as it is.
+        Args:
+            actions: An action for each table. `OBSERVE_ONLY` leaves the table as it is.
+            restart: A mask of the tables that start a new episode, and whose actions are ignored.
+            outcome: Receives the reward and other results of each table that is stepped.
         """
 
     def _between_rounds(self) -> Array:
@@ -202,13 +237,27 @@ class VectorTablesEnv(JsonSpec, VectorEnv[Array, Array, Array], ABC):
         return TableHandle(self.rules, self.tables[env : env + 1])
 
     def _new_shoes(self, tables: list[int]) -> None:
-        """Do what `TableHandle.fresh` does, but by copying a table, which is many times faster."""
+        """Give each of the listed tables a full shoe, seeded from that table's generator.
+
+        A blank table is copied over each one, which is many times faster than building it anew.
+        """
         counters = [seed_counters(table_seed(self._generators[env]))[0] for env in tables]
         self.tables.view(np.uint8).reshape(self.num_envs, -1)[tables] = self._new_table
         self.tables["shoe"]["generator"]["counter"][tables] = counters
 
     def _seed(self, seed: _Seeds, which: Array) -> list[int]:
-        """Make a generator for each marked table that is given a seed or has none. List those."""
+        """Give a new random number generator to each table being reset that needs one.
+
+        A table needs one if it is given a seed, or has no generator yet.
+
+        Args:
+            seed: One seed s, which seeds table i with s + i; a seed or None for each table; or
+                None.
+            which: A mask of the tables being reset.
+
+        Returns:
+            The indices of the tables that got new generators.
+        """
         if seed is None and len(self._generators) == self.num_envs:
             return []
         if isinstance(seed, list):
@@ -287,10 +336,14 @@ def _play(
 
 
 class BlackjackVectorEnv(VectorTablesEnv):
-    """Many `BlackjackEnv`s. After `reset(seed=s)`, table i plays like one seeded with s + i.
+    """`Blackjack-v0`, vectorised: many tables, at each of which an episode is one round.
 
-    The info holds `action_mask`, `hand`, `illegal`, and `hand_rewards` padded with zeros to four.
-    The arguments are those of `BlackjackEnv`, with Gymnasium's `num_envs` and `autoreset_mode`.
+    After `reset(seed=s)`, table i plays like a single `BlackjackEnv` seeded with s + i. The
+    arguments are those of `BlackjackEnv`, with Gymnasium's `num_envs` and `autoreset_mode`.
+
+    For each table, the info holds `action_mask`, `hand` (the index of the hand to act), `illegal`
+    (whether the action was replaced), and `hand_rewards` (the winnings of up to four split hands,
+    padded with zeros).
     """
 
     @checked

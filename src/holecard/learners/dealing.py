@@ -84,7 +84,17 @@ LOG = np.dtype(  # The steps of the batch, in the order in which the learner is 
 
 
 def game_lookups(rules: Rules, states: HandStates) -> Array:
-    """Tabulate the rules and the learner's states, as an array of one `GAME` record."""
+    """Build the look-up tables that the compiled training loop reads in place of the rules.
+
+    They give the learner's state at each decision, when the dealer draws, and what each hand pays.
+
+    Args:
+        rules: The rules of the game.
+        states: The map from the game's decisions to the learner's state numbers.
+
+    Returns:
+        An array of one `GAME` record, which holds all the look-up tables.
+    """
     house, games = house_of(rules), np.zeros(1, GAME)
     game = games[0]
     game["state"] = NONE
@@ -103,7 +113,12 @@ def game_lookups(rules: Rules, states: HandStates) -> Array:
 
 @called_kernel
 def deal_rounds(seats: Array, packed_shoes: Array) -> None:
-    """Deal a new round at each of `seats`."""
+    """Start a new round at many tables, by dealing two cards to each player and each dealer.
+
+    Args:
+        seats: A `SEAT` record for each table, which holds its round. It is overwritten.
+        packed_shoes: An array of one record that holds every table's shoe.
+    """
     shoes = packed_shoes[0]
     prepare_shoes(shoes, len(seats))
     for table in range(np.uint64(len(seats))):
@@ -121,13 +136,21 @@ def deal_rounds(seats: Array, packed_shoes: Array) -> None:
 
 @kernel
 def _mark(table: Unsigned, wanted: bool) -> int:
-    """Return `table` if it is `wanted` and otherwise NONE, without a branch."""
+    """Return the index `table` if `wanted` is true, and otherwise NONE (-1).
+
+    Callers use this to list the blackjack tables that need more work. It uses bit arithmetic, which
+    is faster than an unpredictable `if`.
+    """
     return int(np.int32(table) | np.int32(wanted) - np.int32(1))
 
 
 @kernel
 def _gather(marked: Array, count: Unsigned, tables: Array, start: int) -> Unsigned:
-    """Copy the tables in `marked[:count]` to `tables[start:]`, and return where they end."""
+    """Pack the table indices in `marked[:count]` into `tables[start:]`, skipping each NONE (-1).
+
+    Returns:
+        The position in `tables` just after the last index that was copied.
+    """
     end = np.uint64(start)
     for nth in range(count):
         tables[end] = marked[nth]
@@ -137,7 +160,20 @@ def _gather(marked: Array, count: Unsigned, tables: Array, start: int) -> Unsign
 
 @kernel
 def _log_decisions(seats: Array, log: Record, count: Unsigned, logged: int) -> int:
-    """Append a step for each table in `log.marked[:count]`, and return the log's new length."""
+    """Add a row to the log of decisions for each table whose player must now act.
+
+    The row holds the state and the hand. Its action, reward and successors are filled in later.
+
+    Args:
+        seats: The round in progress at each table.
+        log: The batch's decisions, one to a row. `log.marked` lists the indices of the tables that
+            must act, with NONE (-1) for entries to skip.
+        count: How many entries of `log.marked` to read.
+        logged: The number of rows already in the log.
+
+    Returns:
+        The new number of rows in the log.
+    """
     end = _gather(log.marked, count, log.round, logged)
     for step in range(np.uint64(logged), end):
         seat, link = seats[log.round[step]], step + step
@@ -148,7 +184,16 @@ def _log_decisions(seats: Array, log: Record, count: Unsigned, logged: int) -> i
 
 @kernel
 def _link_steps(seats: Array, log: Record, start: int, end: int) -> None:
-    """Record each step from `start` to `end` as the successor of its hand's previous step."""
+    """Record each newly logged decision as the successor of the same hand's previous decision.
+
+    These links tell a learner the next state of each transition.
+
+    Args:
+        seats: The round in progress at each table, which remembers its hand's previous decision.
+        log: The batch's decisions, one to a row.
+        start: The first new row of the log.
+        end: One past the last new row.
+    """
     for step in range(np.uint64(start), np.uint64(end)):
         seat = seats[log.round[step]]
         log.following[seat.link[0]] = step
@@ -157,7 +202,16 @@ def _link_steps(seats: Array, log: Record, start: int, end: int) -> None:
 
 @called_kernel
 def offer_insurance(seats: Array, logs: Array, state: int) -> int:
-    """Log a step in `state` at each table that shows an ace, and return the number of them."""
+    """Begin the log of decisions with an offer of insurance at each table whose upcard is an ace.
+
+    Args:
+        seats: The freshly dealt round at each table.
+        logs: An array of one `LOG` record, which lists the batch's decisions, one to a row.
+        state: The number of the learner's state that stands for being offered insurance.
+
+    Returns:
+        The number of offers logged.
+    """
     for table in range(np.uint64(len(seats))):
         seats[table].state = state
         logs[0].marked[table] = _mark(table, seats[table].upcard == ACE)
@@ -166,7 +220,12 @@ def offer_insurance(seats: Array, logs: Array, state: int) -> int:
 
 @kernel
 def _has_decision(game: Record, seat: Record) -> bool:
-    """Look up `seat.state` for the hand in play, and tell whether there is one."""
+    """Return whether the hand in play has a choice of actions, and store its state in `seat.state`.
+
+    Args:
+        game: The rules as look-up tables, which give the learner's state number for each hand.
+        seat: The round in progress at one table.
+    """
     room = np.uint8(seat.opened < game.max_hands)
     doubled = np.uint8(seat.status[0] & _DOUBLED)
     seat.state = game.state[doubled, seat.split_card, room, seat.hand[0], seat.upcard]
@@ -175,7 +234,19 @@ def _has_decision(game: Record, seat: Record) -> bool:
 
 @called_kernel
 def begin_rounds(games: Array, seats: Array, logs: Array, logged: int) -> int:
-    """Log each table's first decision after the `logged` steps, and return the log's length."""
+    """Log the player's first decision at each freshly dealt table, for the learner to answer.
+
+    A table is skipped if the player has no choice, or the dealer has peeked and found a natural.
+
+    Args:
+        games: An array of one record that holds the rules as look-up tables.
+        seats: The round in progress at each table.
+        logs: An array of one record that lists the batch's decisions, one to a row.
+        logged: The number of rows already in the log, which are offers of insurance.
+
+    Returns:
+        The new number of rows in the log.
+    """
     game, log = games[0], logs[0]
     for table in range(np.uint64(len(seats))):
         seat = seats[table]
@@ -188,7 +259,16 @@ def begin_rounds(games: Array, seats: Array, logs: Array, logged: int) -> int:
 
 @kernel
 def _split(seat: Record, shoes: Record, table: int) -> None:
-    """Open another hand, whose first step will be the second successor of the split."""
+    """Split the pair in play into two hands, and deal the first of them its second card.
+
+    The other hand waits its turn. Its first decision will be logged as the split's second
+    successor, so that the split is credited with the results of both hands.
+
+    Args:
+        seat: The round in progress at one table.
+        shoes: The record that holds every table's shoe.
+        table: The index of this table.
+    """
     card = seat.split_card = PAIR[seat.hand[0]]
     seat.link[seat.opened] = seat.link[0] + 1
     seat.opened += 1
@@ -197,7 +277,13 @@ def _split(seat: Record, shoes: Record, table: int) -> None:
 
 @kernel
 def _next_hand(seat: Record, shoes: Record, table: int) -> None:
-    """Swap the finished hand with the next one, which gets its second card."""
+    """Put a finished split hand aside, bring the next one into play and deal its second card.
+
+    Args:
+        seat: The round in progress at one table. Slot 0 of its arrays is always the hand in play.
+        shoes: The record that holds every table's shoe.
+        table: The index of this table.
+    """
     seat.finished += 1
     spot = seat.finished
     seat.link[0], seat.link[spot] = seat.link[spot], seat.link[0]
@@ -210,7 +296,19 @@ def _next_hand(seat: Record, shoes: Record, table: int) -> None:
 def advance_rounds(
     games: Array, seats: Array, packed_shoes: Array, logs: Array, start: int, end: int
 ) -> int:
-    """Carry out the steps from `start` to `end`, log the next ones, and return the log's length."""
+    """Play the actions that the learner has just chosen, and log the decisions that they lead to.
+
+    Args:
+        games: An array of one record that holds the rules as look-up tables.
+        seats: The round in progress at each table.
+        packed_shoes: An array of one record that holds every table's shoe.
+        logs: An array of one record that lists the batch's decisions and actions, one to a row.
+        start: The first row of the log whose action has yet to be played.
+        end: The number of rows in the log.
+
+    Returns:
+        The new number of rows. It equals `end` when no table has a decision left.
+    """
     game, shoes, log = games[0], packed_shoes[0], logs[0]
     first, count = np.uint64(start), np.uint64(end - start)
     for nth in range(count):
@@ -236,7 +334,16 @@ def advance_rounds(
 
 @kernel
 def _play_dealers(game: Record, seats: Array, shoes: Record, log: Record) -> None:
-    """Play out the dealers that a hand is waiting for. Each pass deals each of them one card."""
+    """Draw the dealer's hand to its end at each table where a player's payout depends on it.
+
+    For speed, each pass deals one card to every dealer who must still draw.
+
+    Args:
+        game: The rules as look-up tables.
+        seats: The round at each table, with the player's hands finished.
+        shoes: The record that holds every table's shoe.
+        log: The log of decisions, of which only the working space is used.
+    """
     count = np.uint64(len(seats))
     for table in range(count):
         seat, awaited = seats[table], np.uint8(0)
@@ -260,9 +367,15 @@ def _play_dealers(game: Record, seats: Array, shoes: Record, log: Record) -> Non
 def settle_rounds(
     games: Array, seats: Array, packed_shoes: Array, logs: Array, offers: int
 ) -> tuple[float, float]:
-    """Play the dealers' hands, and credit each hand's winnings to its last step.
+    """Finish every table's round: play the dealer, and reward each hand's last decision.
 
-    The log's first `offers` steps are offers of insurance, which action 1 takes.
+    Args:
+        games: An array of one record that holds the rules as look-up tables.
+        seats: The round at each table, with the player's hands finished.
+        packed_shoes: An array of one record that holds every table's shoe.
+        logs: An array of one record that lists the batch's decisions. It receives the rewards.
+        offers: How many rows at the start of the log are offers of insurance. In those, action 1
+            insures and action 0 declines.
 
     Returns:
         The sum of the rounds' winnings without insurance, and the sum of their squares.
@@ -288,7 +401,19 @@ def settle_rounds(
 def observe_count(
     seats: Array, packed_shoes: Array, trackers: Array, logs: Array, start: int, end: int
 ) -> None:
-    """Add the count to the steps from `start` to `end`. The hole card counts as unseen."""
+    """Add the card count to newly logged decisions, for a learner that counts cards.
+
+    The count covers every card dealt since the shuffle except the hole card. It is stored in the
+    log's `shoe` field, and folded into the state number so that each count has separate states.
+
+    Args:
+        seats: The round in progress at each table.
+        packed_shoes: An array of one record that holds every table's shoe.
+        trackers: An array of one record that describes the counting system, such as Hi-Lo.
+        logs: An array of one record that lists the batch's decisions, one to a row.
+        start: The first row of the log to fill.
+        end: One past the last row to fill.
+    """
     shoes, system, log = packed_shoes[0], trackers[0], logs[0]
     whole_shoe = 0
     for card in range(1, 11):
@@ -306,7 +431,18 @@ def observe_count(
 
 @called_kernel
 def observe_shoe(seats: Array, packed_shoes: Array, logs: Array, start: int, end: int) -> None:
-    """Add each card's excess per deck of unseen cards, the hole card included, to these steps."""
+    """Add the composition of the unseen cards to newly logged decisions, for the learner to see.
+
+    Each decision gets ten numbers in the log's `shoe` field, for ace to ten: how many more of that
+    card there are per deck of unseen cards than in a fresh deck. The hole card counts as unseen.
+
+    Args:
+        seats: The round in progress at each table.
+        packed_shoes: An array of one record that holds every table's shoe.
+        logs: An array of one record that lists the batch's decisions, one to a row.
+        start: The first row of the log to fill.
+        end: One past the last row to fill.
+    """
     shoes, log = packed_shoes[0], logs[0]
     per_full_deck = np.float32(shoes.deck_size / shoes.full.sum())
     for step in range(np.uint64(start), np.uint64(end)):

@@ -67,10 +67,12 @@ def adam_epoch(loss: Any, weights: Weights, moments: Any, batch: Any, step_size:
 
 
 class DeepLearner(BatchLearner):
-    """A learner whose network is updated after each batch of steps.
+    """The base class of DQN and PPO, which alternate between playing and training a network.
+
+    The learner plays with fixed weights until it has a batch of new transitions, then updates.
 
     Attributes:
-        step_size: A constant learning rate for Adam, in place of the falling schedule.
+        step_size: A constant learning rate for Adam. By default the rate falls during the run.
         discount: The discount rate γ.
         hidden: The number of units in each of two hidden layers, or 0 for a linear network.
     """
@@ -86,18 +88,21 @@ class DeepLearner(BatchLearner):
 
     @abstractmethod
     def behaviour_policy(self, outputs: Array, legal: Array) -> Array:
-        """Turn the network's `outputs[row, action]` into the probabilities to play with."""
+        """Turn the network's outputs into the probability of playing each action in training.
+
+        `outputs`, the booleans `legal` and the result are all indexed [decision, action].
+        """
 
     @abstractmethod
     def store(self, steps: Steps) -> None:
-        """Keep new steps for the next update."""
+        """Keep newly played transitions in a buffer, from which `update` will train the network."""
 
     @abstractmethod
     def update(self) -> Any:
-        """Train on `self.update_size` stored steps, and return the new weights and moments."""
+        """Train on `self.update_size` stored transitions. Return the weights and Adam's moments."""
 
     def start(self) -> None:
-        """Create the network, with He initialisation, and an empty cache of its outputs."""
+        """Create the network, with He initialisation, and a cache of its outputs for each state."""
         sizes = [self.states.features, *[self.hidden] * (2 if self.hidden else 0), self.outputs]
         self.weights: Weights = []
         for rows, columns in pairwise(sizes):
@@ -119,13 +124,20 @@ class DeepLearner(BatchLearner):
             self._cache(self.all_states.state)
 
     def _forward(self, seen: Seen) -> Array:
-        """Run the network. Rows are padded to a power of two, since JAX compiles for each shape."""
+        """Run the network on a batch of observations, and return its outputs, [decision, action].
+
+        The batch is padded to a power of two, since JAX compiles anew for each shape of input.
+        """
         features, rows = seen.features, len(seen.state)
         padded = np.pad(features, ((0, (1 << rows.bit_length()) - rows), (0, 0)))
         return np.asarray(perceptron(self.weights, padded))[:rows, : len(ACTIONS)]
 
     def observations_of(self, state: Array) -> Seen:
-        """Return the observations of these states. The learner must not observe the whole shoe."""
+        """Rebuild the batch of observations that belongs to an array of state numbers.
+
+        This is not valid for a learner that observes the composition of the shoe, because a state
+        number does not record that.
+        """
         return Seen(self.states, state, self.all_states.shoe[state])
 
     def _cache(self, state: Array) -> None:
@@ -135,17 +147,20 @@ class DeepLearner(BatchLearner):
         self.is_cached[state] = True
 
     def values(self, seen: Seen) -> Array:
-        """Return the network's output for each action."""
+        """Return the network's output for each action at each decision in the batch `seen`."""
         if self.is_cached.take(seen.state).all():
             return self.cached_outputs.take(seen.state, axis=0)
         return self._forward(seen)
 
     def batch_size(self) -> int:
-        """Play the rounds that the next update needs, at about 1.5 steps a round."""
+        """Return how many rounds to play to gather the transitions that the next update needs.
+
+        A round is assumed to give about 1.5 transitions.
+        """
         return 8 + (self.update_size - self.new_steps) * 2 // 3
 
     def act(self, seen: Seen) -> Array:
-        """Sample from the behaviour policy."""
+        """Draw an action for each decision in `seen`, from the network's exploring policy."""
         if not self.uses_cache:
             policy = self.behaviour_policy(self._forward(seen), seen.legal)
             return sample_actions(self.generator, policy, np.arange(len(policy)))

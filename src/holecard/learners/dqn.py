@@ -59,11 +59,18 @@ class DQN(DeepLearner):
         self.replay, self.stored = np.zeros(REPLAY_SIZE, step), 0
 
     def behaviour_policy(self, outputs: Array, legal: Array) -> Array:
-        """Return the ε-greedy probabilities."""
+        """Return ε-greedy action probabilities, given the network's Q-values in `outputs`.
+
+        `outputs`, the booleans `legal` and the result are all indexed [decision, action].
+        """
         return epsilon_greedy_policy(outputs, legal, self.exploration)
 
     def store(self, steps: Steps) -> None:
-        """Append to the replay buffer. A step's successors come after it, and so outlast it."""
+        """Append transitions to the replay buffer, overwriting the oldest ones once it is full.
+
+        Each transition points to the rows that hold its next states. Those rows are written after
+        it, so they are never overwritten while it remains.
+        """
         records = np.empty(len(steps), self.replay.dtype)
         for name in ("state", "shoe", "action", "reward"):
             records[name] = getattr(steps, name)
@@ -73,7 +80,13 @@ class DQN(DeepLearner):
         self.stored += len(steps)
 
     def update(self) -> Any:
-        """Sample from the replay buffer, fix the targets, and regress the network on them."""
+        """Train the network on Q-learning targets for a random sample of the replay buffer.
+
+        The targets are computed once, with the weights as they were before this update.
+
+        Returns:
+            The new weights, and the Adam optimiser's new state.
+        """
         drawn = self.rng.integers(min(self.stored, REPLAY_SIZE), size=self.update_size)
         sample = self.replay.take(drawn)
         row, side = np.nonzero(sample["following"] != NONE)

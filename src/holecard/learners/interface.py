@@ -38,7 +38,7 @@ class Seen:
     Attributes:
         states: The state space.
         state: The number of the state, which is its row in `states.rows` and `states.legal`.
-        shoe: What a counter knows of the shoe. With `observe="count"` it holds the count. With
+        shoe: What a card counter knows of the shoe. With `observe="count"` it holds the count. With
             `observe="shoe"` it holds each card's excess, from ace to ten: how many more there are
             per deck of unseen cards than in a fresh deck. Otherwise it is empty.
         first: Whether this is the round's first decision, not counting insurance.
@@ -64,15 +64,15 @@ class Seen:
 
     @property
     def observation(self) -> Array:
-        """The state as small whole numbers, which `states.columns` names."""
+        """The state as small whole numbers, such as the total and upcard. See `states.columns`."""
         return self.states.rows[self.state]
 
     @property
     def features(self) -> Array:
         """The observation as input for a network: a float32 vector of length `states.features`.
 
-        It holds a one-hot encoding of each column of the hand's observation: the hand, the upcard
-        and the legal actions. For a counter, the numbers in `shoe` follow, times `SHOE_SCALE`.
+        It holds a one-hot encoding of the hand, the upcard and the legal actions. For a card
+        counter, the count or the shoe's composition follows, scaled down by `SHOE_SCALE`.
         """
         one_hot = self.states.one_hot.take(self.state // self.states.per_hand, axis=0)
         if not self.states.shoe_width:
@@ -100,7 +100,11 @@ class Seen:
 
 
 def every_state(states: States) -> Seen:
-    """Return a batch that holds each state once. A learner that observes the shoe sees it fresh."""
+    """Return a batch of observations with a row for each state, to query a whole policy.
+
+    If states include the card count, each row carries its state's count. If the learner observes
+    the composition of the shoe, every row shows a fresh shoe.
+    """
     state = np.arange(len(states))
     shoe = np.zeros((len(states), states.shoe_width), np.float32)
     if states.per_hand > 1:
@@ -109,9 +113,10 @@ def every_state(states: States) -> Seen:
 
 
 class Game(NamedTuple):
-    """How hands add up and are paid, for a learner that knows the rules. It omits the deck.
+    """The rules of the game as look-up tables, given to a learner that sets `knows_rules`.
 
-    A hand is a number that stands for a set of cards. Hand 0 is empty, and an ace is card 1.
+    They say how hands add up and are paid, but not how likely any card is, which must be learned. A
+    hand is a number that stands for a set of cards. Hand 0 is empty, and an ace is card 1.
 
     Attributes:
         after: [hand, card]: the hand that results from taking that card.
@@ -129,10 +134,10 @@ class Game(NamedTuple):
 
 
 class Cards(NamedTuple):
-    """The cards that lay on the table, for a learner that knows the rules.
+    """The cards that were on the table in a round, shown to a learner that sets `knows_rules`.
 
-    Hands are numbered as in `Game`. In a batch, `hand` and `round` have a row for each step, and
-    the other attributes have a row for each round.
+    A hand is a number that stands for a set of cards, which `Game.cards` lists. In a batch, `hand`
+    and `round` have a row for each step (decision), and the other attributes one for each round.
 
     Attributes:
         hand: The hand that made the decision.
@@ -142,7 +147,8 @@ class Cards(NamedTuple):
         upcard: The dealer's face-up card.
         dealer: The dealer's hand at the end of the round, with the hole card.
         played_out: Whether the dealer drew to the end, because a hand was waiting for the result.
-        before_deal: The count or the shoe before the deal, in the form of `Seen.shoe`.
+        before_deal: What a card counter observed before the deal: the count, or ten numbers for the
+            composition of the unseen cards, as in `Seen.shoe`.
     """
 
     hand: Any
@@ -186,7 +192,15 @@ class Step(Seen):
 
 @kernel
 def _accumulate_returns(following: Array, discount: float, returns: Array) -> None:
-    """Turn rewards into returns in place, working backwards from the last step."""
+    """Turn each transition's reward into its discounted return, in place, from the last backwards.
+
+    Args:
+        following: [step, 2]: the rows of each transition's successors, with -1 for none. Only a
+            split can have two.
+        discount: The discount rate γ.
+        returns: [step]: the rewards on entry, and the returns on exit. It has an extra 0 at the
+            end, which the index -1 reads.
+    """
     for step in range(len(following) - 1, -1, -1):
         returns[step] += discount * (returns[following[step, 0]] + returns[following[step, 1]])
 
@@ -231,10 +245,12 @@ class Steps(Seen):
         """Compute each step's next-state value, which a bootstrapped target adds to the reward.
 
         Args:
-            worth: [step]: the value of each step's own state.
+            worth: [step]: the learner's estimate of the value of the state in which each step
+                began.
 
         Returns:
-            [step]: the sum of `worth` over the step's successors. It is 0 for a terminal step.
+            [step]: the sum of `worth` over the step's successors, of which a split can have two. It
+            is 0 for a terminal step.
 
         Example:
             The targets of Q-learning, for action values `q[step, action]`:
@@ -266,12 +282,16 @@ class Steps(Seen):
 
     @property
     def outcome(self) -> Array:
-        """[step]: the undiscounted return."""
+        """Each step's undiscounted return: all that its hand, and any split from it, won."""
         return self.returns()
 
 
 def last_step_first(steps: Steps) -> list[Step]:
-    """Unpack a batch into single steps, so that every step comes after its successors."""
+    """Unpack a batch of transitions into single `Step` objects, in reverse order of play.
+
+    This serves a learner that takes one transition at a time. In this order it updates a hand's
+    later decisions before the earlier ones whose targets depend on them.
+    """
     unpacked: dict[int, Step] = {}
     rows = zip(*(a.tolist() for a in (steps.state, steps.action, steps.reward)), strict=True)
     for row, (state, action, reward) in reversed(list(enumerate(rows))):
@@ -414,9 +434,10 @@ class Learner(ABC):
         """
 
     def mean_squares(self, seen: Seen) -> Any:
-        """Estimate the second moment of each action's return. Optional, for a counter.
+        """Estimate the second moment of each action's return. Optional, for card counters.
 
-        A counter that reports these avoids high-variance plays when its bet is large.
+        A card-counting learner that reports these avoids high-variance actions when its bet is
+        large.
 
         Args:
             seen: The observation.
@@ -431,13 +452,14 @@ class Learner(ABC):
         return np.zeros(seen.legal.shape)
 
     def before_deal(self, shoes: Array) -> tuple[Array, Array]:
-        """Estimate the result of a round before it is dealt. Optional, for a counter.
+        """Estimate the result of a round before it is dealt. Optional, for card counters.
 
-        The counter's bets then follow these estimates. Without this method, a fifth of the budget
-        is held back to measure the edge at each count.
+        A card-counting learner's bets then follow these estimates. Without this method, a fifth of
+        the training rounds are held back to measure the edge at each count.
 
         Args:
-            shoes: A row for each shoe, in the form of `seen.shoe`.
+            shoes: A row for each shoe, in the form of `seen.shoe`: the count, or ten numbers for
+                the composition of the unseen cards.
 
         Returns:
             Two arrays with a number for each shoe: the round's mean winnings (the edge), and the
@@ -451,13 +473,14 @@ class Learner(ABC):
         raise NotImplementedError
 
     def resampled(self) -> "Learner":
-        """Draw a bootstrap or posterior sample of the learner. Optional, for a counter.
+        """Draw a bootstrap or posterior sample of the learner. Optional, for card counters.
 
-        The spread of these samples measures the uncertainty of the counter's indices. Without
-        this method, the uncertainty is estimated from the returns seen in training.
+        The spread of these samples measures the uncertainty of the learned indices, which are the
+        counts at which the best action changes. Without this method, the uncertainty is estimated
+        from the returns seen in training.
 
         Returns:
-            A copy of the learner as other rounds might have left it, new at each call.
+            A copy of the learner as it might be had it been dealt other cards, new at each call.
 
         Example:
             >>> import copy
@@ -536,7 +559,9 @@ _METHODS = (
 
 
 def check_methods(learner: Learner | type[Learner], name: str) -> None:
-    """Refuse a learner that has put data, such as a setting, in place of an interface method.
+    """Raise InputError if a learner has hidden a method such as `act` behind a non-callable value.
+
+    That happens when a user gives a setting or attribute the same name as a method of `Learner`.
 
     Args:
         learner: The class, or an instance whose attributes have been set.

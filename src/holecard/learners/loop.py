@@ -67,7 +67,17 @@ _PROGRESS_SECONDS = 0.05
 
 @kernel
 def _count_visits(state: Array, action: Array, legal: Array, visits: Array) -> int:
-    """Add to `visits[state, action]`. Return the row of the first illegal action, or -1."""
+    """Check that the learner's actions are legal, and count each one in `visits[state, action]`.
+
+    Args:
+        state: [decision]: the number of the state.
+        action: [decision]: the action that the learner chose.
+        legal: [state, action]: whether the action is legal.
+        visits: [state, action]: the counts to add to.
+
+    Returns:
+        The index of the first decision with an illegal action, or -1 if all are legal.
+    """
     for row in range(len(state)):
         at, taken = np.uint64(state[row]), np.uint64(action[row])
         if taken >= _ACTIONS or not legal[at, taken]:
@@ -78,13 +88,20 @@ def _count_visits(state: Array, action: Array, legal: Array, visits: Array) -> i
 
 @kernel
 def _tally_returns(states: Array, actions: Array, returns: Array, sums: Array) -> None:
-    """Add each return to `sums[state, action]`, which holds the three fields of a `Tally`."""
+    """Accumulate the statistics that give the mean and variance of each action's return.
+
+    `states`, `actions` and `returns` have an entry for each decision played. `sums[state, action]`
+    holds three running totals: the number of returns, their sum, and the sum of their squares.
+    """
     for step in range(len(states)):
         add_reward(sums[states[step]], actions[step], returns[step])
 
 
 def _as_floats(answer: Any) -> Array:
-    """Convert a learner's answer to an array, which is empty if the answer is not numbers."""
+    """Convert what a learner's method returned to a float array, or an empty one if that fails.
+
+    The caller's check of the shape then rejects the empty array with a helpful message.
+    """
     try:
         return np.asarray(answer).astype(float)
     except (TypeError, ValueError, RuntimeError):  # PyTorch raises the last for a live tensor.
@@ -98,7 +115,8 @@ class TrainingLoop:
         kind: The learner's class.
         settings: Its settings, already checked.
         rules: The game.
-        observe: What the learner observes.
+        observe: What the learner observes: its hand's "total" or "composition" or, to count cards,
+            the total together with the "count" or the unseen cards of the "shoe".
         budget: The number of rounds to play in all.
         seed: Seeds the cards and the learner's generator.
         system: The counting system, if the learner observes the count.
@@ -106,13 +124,16 @@ class TrainingLoop:
     Attributes:
         learner: The learner.
         states: Its state space.
-        hands: The map from the game's decisions to its hand states.
-        won: The `Tally` of its winnings in training, insurance apart.
+        hands: The map from the game's decisions to its states, leaving aside any count.
+        won: The number, sum and sum of squares of its rounds' winnings, without insurance.
         visits: [state, action]: how often it took each action.
-        returns: [state, action, field of a `Tally`]: the returns that followed each action. They
-            are kept only for a learner that observes the count and does not define `resampled`.
-        samples: Whether to keep `shoes_met`. It is true for a counter that defines `before_deal`.
-        shoes_met: Arrays of shoes as they were before a deal, sampled evenly through the run.
+        returns: [state, action, 3]: the number, sum and sum of squares of the returns that followed
+            each action. They are kept only for a learner that observes the count and does not
+            define `resampled`.
+        samples: Whether to keep `shoes_met`. It is true for a card counter that estimates its edge
+            with a `before_deal` method.
+        shoes_met: Arrays of the counts or shoe compositions that were observed before a deal,
+            sampled evenly through the run. A card counter's bets are set on them.
     """
 
     def __init__(
@@ -205,7 +226,13 @@ class TrainingLoop:
                 self.learner.learn(step)
 
     def _shoes_before_deal(self, rounds: int) -> Array:
-        """Return each table's count or shoe before the deal, if it is needed, and keep a sample."""
+        """Return what a card counter observes before the deal, with a row for each table.
+
+        The batch has `rounds` tables. A row holds the count, or ten numbers for the composition of
+        the shoe. The rows are empty if the learner has no use for them. If the learner estimates
+        its edge before the deal, a sample of the rows is also kept in `self.shoes_met`, on which to
+        set its bets later.
+        """
         if self.observe not in COUNTING or not (self.samples or self.learner.knows_rules):
             return np.zeros((rounds, 0), np.float32)
         if self.observe == "shoe":
@@ -219,13 +246,27 @@ class TrainingLoop:
         return shoes
 
     def _observations(self, start: int, end: int) -> tuple[Array, Array]:
-        """Copy the states and shoes of the logged steps from `start` to `end`."""
+        """Return copies of what the learner observes in rows `start:end` of the log of decisions.
+
+        Returns:
+            Each decision's state number, and a row with its count or shoe composition. The rows are
+            empty unless the learner counts cards.
+        """
         width = self.states.shoe_width
         shoe = self._log["shoe"][start * width : end * width].reshape(end - start, width)
         return self._log["state"][start:end].copy(), shoe.copy()
 
     def _ask_for_actions(self, start: int, end: int, first: bool) -> None:
-        """Have the learner act in the logged steps from `start` to `end`, and check its answer."""
+        """Ask the learner for an action at each pending decision, check them and log them.
+
+        Args:
+            start: The first pending row in the log of the batch's decisions.
+            end: One past the last pending row.
+            first: Whether these are the first decisions of their rounds, not counting insurance.
+
+        Raises:
+            InputError: The learner did not return one legal action for each decision.
+        """
         if start == end:
             return
         if self.observe == "count":
@@ -250,7 +291,13 @@ class TrainingLoop:
             )
 
     def _logged_steps(self, seats: Array, end: int, before_deal: Array) -> Steps:
-        """Copy the batch's `end` steps out of the log."""
+        """Copy a finished batch's transitions out of the log of decisions, for the learner's use.
+
+        Args:
+            seats: The finished round at each table. A learner that knows the rules gets its cards.
+            end: The number of rows in the log.
+            before_deal: Each table's count or shoe composition before the deal.
+        """
         log, cards = self._log, None
         if self.learner.knows_rules:
             by_step = (log[name][:end].copy() for name in ("hand", "round"))
@@ -263,7 +310,15 @@ class TrainingLoop:
         return Steps(self._learner_states, state, shoe, action, reward, following, cards)
 
     def _query(self, method: Callable[[Seen], Any], seen: Seen | None) -> Array:
-        """Call `values` or `mean_squares` on a batch, or on every state, and check the answer."""
+        """Ask the learner for a number for each action, and check that the legal ones are finite.
+
+        Args:
+            method: The learner's `values` or `mean_squares` method.
+            seen: A batch of observations to ask about, or None for every state.
+
+        Returns:
+            The answers, [observation, action].
+        """
         seen = seen or every_state(self._learner_states)
         if self._batched:
             answer = method(seen)
@@ -278,7 +333,7 @@ class TrainingLoop:
         return values
 
     def values(self, seen: Seen | None = None) -> Array:
-        """Return the learner's values, [row of `seen`, action]. The default is every state."""
+        """Return the learner's action values, [observation, action], for `seen` or every state."""
         return self._query(self.learner.values, seen)
 
     def mean_squares(self) -> Array:
@@ -286,7 +341,14 @@ class TrainingLoop:
         return np.where(self.states.legal, self._query(self.learner.mean_squares, None), 0)
 
     def before_deal(self, shoes: Array) -> Array:
-        """Return two rows: the learner's edge for each of `shoes`, and its mean squared result."""
+        """Ask a card-counting learner what it expects to win in a round dealt from each shoe.
+
+        Args:
+            shoes: A row for each shoe: its count, or ten numbers for its composition.
+
+        Returns:
+            An array [2, shoe]: the mean winnings in bets (the edge), and the mean of their square.
+        """
         answer = _as_floats(self.learner.before_deal(shoes.copy()))
         if answer.shape != (2, len(shoes)) or not np.isfinite(answer).all() or answer[1].min() < 0:
             raise InputError(
@@ -296,7 +358,11 @@ class TrainingLoop:
         return answer
 
     def resamples(self, count: int) -> Iterator["TrainingLoop"]:
-        """Yield `count` copies of this loop, each with a new result of `Learner.resampled`."""
+        """Yield `count` copies of this loop, each with a randomly resampled learner.
+
+        Each learner is a bootstrap or posterior sample from `Learner.resampled`. Their spread shows
+        how uncertain the learned values are.
+        """
         for _ in range(count):
             other = copy.copy(self)
             other.learner = self.learner.resampled()
@@ -305,7 +371,11 @@ class TrainingLoop:
             yield other
 
     def strategy(self, values: Array) -> Strategy:
-        """Turn `values[state, action]` into the policy that is scored: greedy, or their softmax."""
+        """Turn the learner's `values[state, action]` into a `Strategy` that can be evaluated.
+
+        The strategy takes the best legal action or, if the learner declares itself `stochastic`,
+        draws an action from the softmax of the values.
+        """
         if not self.learner.stochastic:
             return self.hands.greedy(values)
         return self.hands.weighted(softmax(mask_illegal(values, self.hands.legal), axis=1))

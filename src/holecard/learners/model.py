@@ -52,7 +52,11 @@ _IS_DOUBLE = (_ACTION_OF == DOUBLE).astype(int)  # [slot], like `_ACTION_OF`
 
 
 class _OwnCounts(NamedTuple):
-    """What followed each state's own actions."""
+    """The visits, rewards and next states that were observed for each state and action.
+
+    These are kept state by state, unlike the card frequencies that all states share. A "slot"
+    numbers the possible next states, by the action (hit, split or double) and the card drawn.
+    """
 
     visits: Array  # [state, action]
     rewards: Array  # [state, action]: summed over the hands that made no further decision
@@ -60,7 +64,10 @@ class _OwnCounts(NamedTuple):
 
 
 class _PooledCounts(NamedTuple):
-    """What every round shows of the deck and the dealer, whatever was played."""
+    """Counts of the cards dealt and of the dealer's results, pooled over all rounds.
+
+    They do not depend on the player's state, so they quickly give a rough model for every state.
+    """
 
     cards: Array  # [card - 1]: the three cards that each round deals face up
     naturals: Array  # [upcard - 1, whether the dealer had a natural]
@@ -71,11 +78,19 @@ class _PooledCounts(NamedTuple):
 def _count_steps(
     steps: tuple[Array, ...], hand: Array, legal: Array, always_stands: Array, own: _OwnCounts
 ) -> None:
-    """Add a batch of steps to their states' own counts.
+    """Add a batch of transitions to the visits, rewards and next states counted for each state.
 
-    A state forgets which cards its hand holds, but the hand's result depends on them. So if a
-    successor is a state in which the policy always stands, its actual result is credited as this
-    step's reward, in place of a transition.
+    A state forgets which cards its hand holds, but the hand's result depends on them. So if the
+    policy always stands in the next state, the actual result of standing is credited as this step's
+    reward, and no move to that state is counted.
+
+    Args:
+        steps: Arrays of each step's state, action, reward, and the rows of its two successors (-1
+            for none).
+        hand: [step]: the number that identifies the cards held, which reveals the card drawn.
+        legal: [state, action]: whether the action is legal.
+        always_stands: [state]: whether the current policy all but always stands there.
+        own: The counts to add to.
     """
     states, actions, rewards, following = steps
     for step in range(len(states)):
@@ -99,7 +114,13 @@ def _count_steps(
 
 @kernel
 def _count_rounds(cards: Cards, outcome_of: Array, pooled: _PooledCounts) -> None:
-    """Add a batch of rounds to the pooled counts."""
+    """Count the face-up cards and the dealer's results in a batch of rounds, to model the deck.
+
+    Args:
+        cards: The cards that were on the table in each round.
+        outcome_of: [dealer's final hand]: the index of its outcome, such as 17, bust or a natural.
+        pooled: The counts to add to, which all states share.
+    """
     for round in range(len(cards.upcard)):
         up, dealer = cards.upcard[round] - 1, cards.dealer[round]
         for rank in range(10):
@@ -109,7 +130,10 @@ def _count_rounds(cards: Cards, outcome_of: Array, pooled: _PooledCounts) -> Non
 
 
 class Model(BatchLearner):
-    """Value iteration on transition counts, with a pooled model of the deck as their prior.
+    """The default learner, which estimates transition probabilities and runs value iteration.
+
+    Each state counts what followed its actions. Until it has many visits, it leans on a prior: a
+    model of card frequencies and dealer's results that is pooled over all rounds.
 
     Attributes:
         discount: The discount rate γ.
@@ -123,7 +147,7 @@ class Model(BatchLearner):
     default_rounds = 600_000_000
 
     def start(self) -> None:
-        """Create empty counts, work out each state's successors, and make a first plan."""
+        """Create empty counts, list each state's successors, and compute initial action values."""
         states, self.house = self.game.states, self.game.house
         self.q, visits, rewards = np.zeros((3, *states.legal.shape))
         self.own = _OwnCounts(visits, rewards, np.zeros((len(states), _SLOTS)))
@@ -139,7 +163,12 @@ class Model(BatchLearner):
         self._plan()
 
     def _find_successors(self) -> None:
-        """Set `next_hand[state, slot]`, and `next_state`, which is NONE if that hand is over."""
+        """Tabulate the hand and the state that each state leads to, for each action and card drawn.
+
+        This sets `next_hand[state, slot]` and `next_state[state, slot]`, where a slot numbers a
+        pair of an action (hit, split or double) and a card. The next state is NONE (-1) if the new
+        hand has no decision to make.
+        """
         pair, drawn = PAIR[self.hand], NEXT[self.hand, 1:]
         self.next_hand = np.column_stack([drawn, NEXT[pair, 1:], NEXT[pair, pair], drawn])
         # A state does not show which card its hand was split from, so assume a ten.
@@ -152,15 +181,18 @@ class Model(BatchLearner):
         self.next_state = np.where(decides, self.game.states.of[situation, up], NONE)
 
     def batch_size(self) -> int:
-        """Play until the next plan is due."""
+        """Return how many more rounds to play before value iteration is next run.
+
+        It is rerun whenever the rounds played have grown by the share `REPLAN_GROWTH`, plus 500.
+        """
         return 500 + int((1 + REPLAN_GROWTH) * self.planned_at) - self.played
 
     def act(self, seen: Seen) -> Array:
-        """Sample from the exploring policy of the last plan."""
+        """Draw an action for each decision, from the exploring policy that was last computed."""
         return sample_actions(self.generator, self.policy, seen.state)
 
     def learn(self, steps: Steps) -> None:
-        """Add the steps to the counts, and plan again if it is time."""
+        """Add a batch of transitions to the counts, and rerun value iteration if it is due."""
         assert steps.cards
         arrays = steps.state, steps.action, steps.reward, steps.following
         _count_steps(arrays, steps.cards.hand, self.states.legal, self.always_stands, self.own)
@@ -170,13 +202,18 @@ class Model(BatchLearner):
             self._plan()
 
     def values(self, seen: Seen) -> Array:
-        """Return Q(s, ·), planned on all the experience so far."""
+        """Return each decision's action values, first rerunning value iteration if it is stale."""
         if self.planned_at < self.played:
             self._plan()
         return self.q[seen.state]
 
     def _pooled_dealer(self) -> tuple[Array, Array]:
-        """Estimate, by upcard, the probability of each outcome after any peek, and of a natural."""
+        """Estimate how the dealer's hand ends for each upcard, from all the rounds counted.
+
+        Returns:
+            The probability of each final result, [upcard - 1, outcome], given that any peek found
+            no natural; and the probability of a natural before any peek, [upcard - 1].
+        """
         others, naturals = self.pooled.naturals.T
         natural = naturals / np.maximum(others + naturals, 1)
         counts = self.pooled.outcomes[:, :-1] + 1  # The last outcome is a natural.
@@ -185,10 +222,11 @@ class Model(BatchLearner):
         return np.hstack([outcomes, hidden]), natural
 
     def _plan(self) -> None:
-        """Compute `self.q` by value iteration, then derive the exploring policy from it.
+        """Compute the action values `self.q` by value iteration, and an exploring policy from them.
 
-        Each sweep applies the equation in this module's docstring, which is a weighted mean of two
-        estimates of an action's value: the pooled model's, and that from the state's own visits.
+        Each backup is a weighted mean of two estimates. One uses the transitions observed from that
+        state and action, weighted by their number. The other uses card frequencies pooled over all
+        rounds, with the fixed weight `PRIOR_VISITS`.
         """
         house, legal, up = self.house, self.states.legal, self.up
         card = (self.pooled.cards + 1) / (self.pooled.cards + 1).sum()
@@ -221,7 +259,11 @@ class Model(BatchLearner):
         self.always_stands = (self.policy[:, STAND] >= 0.999) & (self.discount == 1)
 
     def _exploring_policy(self) -> Array:
-        """Give each action odds that fall with its gap to the best one, in standard errors."""
+        """Return the probabilities, [state, action], with which to play during training.
+
+        The more standard errors an action's value lies below the best one's, the less often it is
+        tried. If the setting `exploration` is given, the policy is ε-greedy instead.
+        """
         if self.exploration is not None:
             return epsilon_greedy_policy(self.q, self.states.legal, self.exploration)
         q = mask_illegal(self.q, self.states.legal)

@@ -37,22 +37,38 @@ _MATCHING = (_DEALS * (_DEALS - 1)).sum(axis=1) / (_FACE_UP * (_FACE_UP - 1))
 
 
 class ModelBasedCounter(BatchLearner):
-    """The base class of `CountModel`, which observes the count, and `ShoeModel`."""
+    """The base class of the card counters that learn card probabilities and plan with them.
+
+    They estimate how the probability of each card depends on what they observe of the shoe, and
+    compute action values from that by dynamic programming. `CountModel` observes a count, such as
+    Hi-Lo's, and `ShoeModel` the composition of the unseen cards.
+    """
 
     knows_rules, observes = True, ("count", "shoe")
     default_rounds = 50_000_000
 
     def start(self) -> None:
-        """Create the planner, and an empty count of each kind of deal."""
+        """Create the dynamic-programming planner, and an empty tally of the initial deals.
+
+        A deal is a combination of the player's two cards and the dealer's upcard.
+        """
         self.planner, self.deals = Planner(self.game), np.zeros(len(_DEALS))
         self.planned_at = self.policy_at = -1
 
     def batch_size(self) -> int:
-        """Spread the budget over at least `MIN_BATCHES` rounds at each table."""
+        """Return how many rounds to play side by side, one at each table, in a batch.
+
+        The number is kept small enough for a run to have up to `MIN_BATCHES` batches. Each table
+        then plays many rounds and is dealt deep into its shoe, where the count varies most.
+        """
         return 16 + self.budget // MIN_BATCHES
 
     def act(self, seen: Seen) -> Array:
-        """Play the best actions for the average shoe. They only decide which hands are met."""
+        """Choose the action that is estimated to be best for an average shoe, ignoring the count.
+
+        No exploration is needed, because this learner learns only from the cards of the initial
+        deal, which its actions do not affect.
+        """
         if self.played > POLICY_GROWTH * self.policy_at:
             mean = self._mean_probabilities()
             (values,) = self.planner.plan(mean[None], 0.0, self.planner.occupancy(mean, 0.0)).values
@@ -61,7 +77,10 @@ class ModelBasedCounter(BatchLearner):
         return self.policy[seen.state]
 
     def learn(self, steps: Steps) -> None:
-        """Record each round's deal, with what was observed before it."""
+        """Tally each round's first three face-up cards against the count or shoe seen before them.
+
+        These data show how the card probabilities depend on what the learner observes.
+        """
         assert steps.cards
         deal = steps.cards.dealt.astype(np.intp) * 10 + steps.cards.upcard - 1
         self.deals += np.bincount(deal, minlength=len(self.deals))
@@ -72,17 +91,20 @@ class ModelBasedCounter(BatchLearner):
         return cards / cards.sum()
 
     def _depletion(self, match_if_independent: float) -> float:
-        """Estimate one card's share of the shoe.
+        """Estimate the fraction of the shoe that a single card makes up, such as 1/52 for one deck.
 
-        Two cards dealt without replacement match less often than two independent draws would, and
-        the shortfall is proportional to that share.
+        Two cards dealt without replacement have the same value less often than two independent
+        draws would, and the shortfall is proportional to that fraction.
+
+        Args:
+            match_if_independent: The probability that two independent draws have the same value.
         """
         match = self.deals @ _MATCHING / max(self.deals.sum(), 1)
         depletion = (match_if_independent - match) / max(1 - match, 1e-9)
         return float(np.clip(depletion, 0, MAX_DEPLETION))
 
     def _up_to_date(self) -> Self:
-        """Plan, unless the last plan already used all the experience."""
+        """Return `self`, after refitting its model and action values to any new rounds."""
         if self.planned_at < self.played:
             self._plan()
             self.planned_at = self.played
@@ -90,11 +112,16 @@ class ModelBasedCounter(BatchLearner):
 
     @abstractmethod
     def _record(self, before_deal: Array, deal: Array) -> None:
-        """Add a batch of rounds to the regression's sufficient statistics."""
+        """Add a batch of rounds to the sums from which the card probabilities are estimated.
+
+        Args:
+            before_deal: A row for each round: the count or shoe composition before it was dealt.
+            deal: [round]: a number that identifies the player's two cards and the upcard.
+        """
 
     @abstractmethod
     def _plan(self) -> None:
-        """Fit the card probabilities, and plan with them."""
+        """Estimate how card probabilities depend on the shoe, and compute the action values."""
 
 
 GRID_POINTS, RESAMPLE_GRID_POINTS = 25, 5  # How many levels of richness are planned.
@@ -105,10 +132,14 @@ _ROUGHNESS_BANDS = np.array([np.pad(_ROUGHNESS.diagonal(band), (band, 0)) for ba
 
 
 def _whittaker_smooth(means: Array, precisions: Array) -> Array:
-    """Smooth a noisy function of the count, by penalising its second differences.
+    """Smooth a noisy function of the card count, by penalising its second differences.
 
-    The penalty is chosen by marginal likelihood, because the right one varies: richness is nearly
-    linear in a true count, but not in a running count.
+    The penalty is chosen by marginal likelihood, because the right one varies: card probabilities
+    are nearly linear in a true count, but not in a running count.
+
+    Args:
+        means: The function's noisy estimate at each possible count.
+        precisions: The inverse variance of each estimate, which is 0 for a count never seen.
     """
     fits = []
     for penalty in (precisions.sum() + 1) * np.geomspace(1e-4, 1e3, 8):
@@ -121,23 +152,28 @@ def _whittaker_smooth(means: Array, precisions: Array) -> Array:
 
 
 def _count_index(counts: Array) -> Array:
-    """Return the index in `COUNTS` of each of `counts[row, 0]`."""
+    """Convert a column of card counts, which may be negative, to indices into tables by count.
+
+    `counts` has the shape [row, 1]. The result is each one's position in `COUNTS`, the list of all
+    possible counts.
+    """
     return counts[:, 0].astype(np.intp) + ZERO
 
 
 class CountModel(ModelBasedCounter):
-    """`model` for a learner that observes the count.
+    """The model-based learner for a card counter that observes one count, such as Hi-Lo's.
 
-    It assumes that the count moves the card probabilities along one direction:
+    It assumes that the count moves the ten card probabilities along one direction:
 
         probabilities(count) = mean + richness(count) × direction
 
     The richness is a number for each count: how far the shoe has moved, usually towards tens and
-    aces. The learner plans on a grid of richness, and interpolates between the plans.
+    aces. The learner estimates all three terms from the cards dealt. It solves the game at evenly
+    spaced levels of richness, and interpolates between the solutions.
     """
 
     def start(self) -> None:
-        """Also keep the deals by the count that came before them."""
+        """Create the planner, and an empty tally of the initial cards dealt at each count."""
         super().start()
         self.deals_by_count, self.grid_points = np.zeros((len(COUNTS), len(_DEALS))), GRID_POINTS
 
@@ -145,7 +181,12 @@ class CountModel(ModelBasedCounter):
         np.add.at(self.deals_by_count.ravel(), _count_index(before_deal) * len(_DEALS) + deal, 1.0)
 
     def _fit(self) -> tuple[Array, Array, Array]:
-        """Estimate the mean probabilities, the direction, and each count's richness."""
+        """Fit `card probabilities = mean + richness[count] × direction` to the cards seen.
+
+        Returns:
+            The ten cards' mean probabilities; the direction in which a rising count moves them; and
+            the richness, which is how far they have moved at each count, smoothed over counts.
+        """
         mean, cards = self._mean_probabilities(), self.deals_by_count @ _DEALS
         totals = cards.sum(axis=1)
         excess = cards - np.outer(totals, mean)
@@ -172,7 +213,19 @@ class CountModel(ModelBasedCounter):
         self.plan = self.planner.plan(shoes, depletion, self.occupancy)
 
     def _interpolate(self, table: Array, seen: Seen) -> Array:
-        """Read `table[grid point, hand state, action]` at each decision's richness."""
+        """Interpolate precomputed values to the card count of each decision in a batch.
+
+        The game was solved for a grid of shoes, which run from those of low counts to those of high
+        counts. Each decision's count is placed on that grid, allowing for the cards on the table,
+        and the two nearest solutions are mixed linearly.
+
+        Args:
+            table: [shoe of the grid, state without the count, action]: the values to interpolate.
+            seen: The decisions, with their states and counts.
+
+        Returns:
+            The values, [decision, action].
+        """
         hand = seen.state // self.states.per_hand
         richness = self.richness[_count_index(seen.shoe)] - self.shift[hand]
         point = np.interp(richness, self.grid, np.arange(self.grid_points))
@@ -181,21 +234,25 @@ class CountModel(ModelBasedCounter):
         return (1 - fraction) * table[lower, hand] + fraction * table[lower + 1, hand]
 
     def values(self, seen: Seen) -> Array:
-        """Return the planned action values at each decision's count."""
+        """Return the model's action values, [decision, action], at each decision's card count."""
         return self._interpolate(self._up_to_date().plan.values, seen)
 
     def mean_squares(self, seen: Seen) -> Array:
-        """Return the planned mean squared returns at each decision's count."""
+        """Return the model's mean squared return of each action, at each decision's card count."""
         return self._interpolate(self._up_to_date().plan.squares, seen)
 
     def before_deal(self, shoes: Array) -> tuple[Array, Array]:
-        """Return a round's planned edge and mean square at each count."""
+        """Return the mean and mean square of a round's winnings, at each count in `shoes[:, 0]`."""
         richness = self._up_to_date().richness[_count_index(shoes)]
         edges = np.interp(richness, self.grid, self.plan.edge)
         return edges, np.interp(richness, self.grid, self.plan.square)
 
     def resampled(self) -> Self:
-        """Plan on a Poisson bootstrap of the deals, which are nearly independent at one count."""
+        """Return a copy of the learner refitted to a bootstrap sample, to measure its uncertainty.
+
+        The data are how often each initial deal occurred at each count. Deals at one count are
+        nearly independent, so each frequency is redrawn from a Poisson distribution.
+        """
         other = copy.copy(self._up_to_date())
         other.deals_by_count = self.rng.poisson(self.deals_by_count).astype(float)
         other.deals, other.grid_points = other.deals_by_count.sum(axis=0), RESAMPLE_GRID_POINTS
@@ -213,7 +270,16 @@ _QUADRATIC = np.triu_indices(10)  # The pairs among a constant and nine probabil
 
 @kernel
 def _add_moments(shoes: Array, deals: Array, products: Array, by_deal: Array) -> None:
-    """Sum the products of the excesses and, for each kind of deal, a constant and the excesses."""
+    """Add a batch of rounds to the sums for regressing the cards dealt on the shoe's makeup.
+
+    Args:
+        shoes: [round, card - 1]: the regressors. Each is a card's excess before the deal: how many
+            more of it there were per deck than in a fresh deck.
+        deals: [round]: a number that identifies the player's two cards and the upcard.
+        products: [card - 1, card - 1]: the sums of products of two excesses, to add to.
+        by_deal: [deal, 11]: the number of rounds with that deal, and then the sums of their ten
+            excesses, to add to.
+    """
     for row in range(len(deals)):
         by_deal[deals[row], 0] += 1
         for card in range(10):
@@ -227,21 +293,32 @@ def _with_constant(columns: Array) -> Array:
 
 
 def _least_squares(terms: Array, targets: Array, weights: Array) -> Array:
-    """Regress `targets[shoe, target]` on `terms[shoe, term]`, with `weights[shoe]`."""
+    """Return the coefficients, [term, target], of a weighted least-squares regression.
+
+    Args:
+        terms: [sample, term]: the regressors. Each sample is one composition of the shoe.
+        targets: [sample, target]: the quantities to predict, such as action values.
+        weights: [sample]: the weight of each sample.
+    """
     weighted = terms.T * weights
     return np.linalg.pinv(weighted @ terms, 1e-10, hermitian=True) @ (weighted @ targets)
 
 
 class ShoeModel(ModelBasedCounter):
-    """`model` for a learner that observes each card's excess in the shoe (see `Seen.shoe`).
+    """The model-based learner for a card counter that observes the composition of the shoe.
 
-    A ridge regression makes the card probabilities linear in those excesses. The learner plans a
-    sample of the shoes that it met. To generalise from them, it fits each action value as a linear
-    function of the probabilities, and a round's edge as a quadratic one.
+    It observes each card's excess: how many more there are per deck of unseen cards than in a fresh
+    deck. A ridge regression predicts the card probabilities from those excesses. The learner solves
+    the game for a sample of the shoes that it met. To generalise from them, it fits each action
+    value as a linear function of the probabilities, and a round's edge as a quadratic one.
     """
 
     def start(self) -> None:
-        """Also keep the regression's moments, and a sample of shoes that starts with a full one."""
+        """Create the planner, the empty sums for the regression of cards on the shoe, and a sample.
+
+        The sample collects shoe compositions met in training, for which the game will be solved. It
+        starts with a full shoe.
+        """
         super().start()
         self.products, self.by_deal = np.zeros((10, 10)), np.zeros((len(_DEALS), 11))
         self.sample_size = int(np.clip(self.budget // ROUNDS_PER_SHOE, MIN_SHOES, MAX_SHOES))
@@ -253,9 +330,13 @@ class ShoeModel(ModelBasedCounter):
         self.shoes.extend(self.rng.choice(before_deal, max(due, 0)))
 
     def _linear_terms(self, shoes: Array) -> Array:
-        """Return a constant, and nine cards' probabilities less their means, in percentage points.
+        """Return the regressors from which action values are predicted, with a row for each shoe.
 
-        The tenth card's probability follows from the others.
+        They are a constant, and the estimated probabilities of ace to nine less their means, in
+        percentage points. The probability of a ten follows from the others.
+
+        Args:
+            shoes: [shoe, card - 1]: how many more of the card there are per deck than when fresh.
         """
         deviations = _with_constant(shoes) @ self.to_probabilities - self.mean
         return _with_constant(100 * deviations[:, :-1])
@@ -295,21 +376,32 @@ class ShoeModel(ModelBasedCounter):
         self.to_rounds = _least_squares(*self.rounds, np.ones(len(shoes)))
 
     def values(self, seen: Seen) -> Array:
-        """Return the fitted action values for each decision's shoe."""
+        """Predict each decision's action values from the composition of its unseen cards."""
         terms = self._up_to_date()._linear_terms(seen.shoe)
         return np.einsum("st,sta->sa", terms, self.to_values[seen.state])
 
     def mean_squares(self, seen: Seen) -> Array:
-        """Return the mean squared returns, averaged over the planned shoes."""
+        """Return the mean squared return of each action at each decision in `seen`.
+
+        It is an average over the sampled shoes, and so ignores the decision's actual shoe.
+        """
         return self._up_to_date().squares[seen.state]
 
     def before_deal(self, shoes: Array) -> tuple[Array, Array]:
-        """Return a round's fitted edge and mean square for each shoe."""
+        """Predict the mean and the mean square of a round's winnings, for each shoe's composition.
+
+        `shoes[shoe, card - 1]` is how many more of the card there are per deck than when fresh.
+        """
         edges, squares = (self._up_to_date()._quadratic_terms(shoes) @ self.to_rounds).T
         return edges, np.maximum(squares, 0)
 
     def resampled(self) -> Self:
-        """Redraw the regression's coefficients, and take a Bayesian bootstrap of the shoes."""
+        """Return a randomly perturbed copy of the learner, to measure its uncertainty.
+
+        The coefficients that predict card probabilities from the shoe are redrawn from their
+        approximate posterior. The formula for a round's edge is refitted with random weights on the
+        sampled shoes (a Bayesian bootstrap).
+        """
         other = copy.copy(self._up_to_date())
         noise = self.rng.standard_normal(self.to_probabilities.shape)
         noise *= np.sqrt(self.mean / _FACE_UP)

@@ -57,7 +57,10 @@ class Network(NamedTuple):
 
 
 def new_network(features: int, hidden: int, actions: int, rng: np.random.Generator) -> Network:
-    """Return a network with these numbers of inputs, hidden units and outputs. Outputs are 0."""
+    """Create a network with `features` inputs, `hidden` hidden units and `actions` outputs.
+
+    The weights into the hidden layer are random and the rest are 0, so every output starts at 0.
+    """
     return Network(
         np.zeros((0 if hidden else features, actions)),
         rng.normal(0, 0.5, (features, hidden)),
@@ -90,7 +93,11 @@ def forward_pass(network: Network, features: Array) -> None:
 def backpropagate(
     network: Network, features: Array, action: int, target: float, step_size: float
 ) -> None:
-    """Take one gradient step on the squared error of one output, right after its `forward_pass`."""
+    """Move the network's output for `action` towards `target`, by a step of gradient descent.
+
+    The loss is the squared error. Call `forward_pass` on the same input first, since its
+    activations are reused. `features` is that binary input, given as the indices of its ones.
+    """
     hidden, change = network.hidden, step_size * (target - network.output[action])
     for feature in features:
         if len(network.direct):
@@ -107,7 +114,16 @@ def backpropagate(
 def _act(
     network: Network, features: Array, legal: Array, generator: Array, epsilon: float, rows: Array
 ) -> None:
-    """Replace each state in `rows` with an ε-greedy action."""
+    """Choose an ε-greedy action for each of a batch of states, by the network's action values.
+
+    Args:
+        network: The action-value network.
+        features: [state]: the state's binary input to the network, as the indices of its ones.
+        legal: [state]: the legal actions, as a bit mask.
+        generator: An array that holds one random number generator.
+        epsilon: The probability of a random action.
+        rows: The state numbers on entry. Each is overwritten with the action chosen for it.
+    """
     for row, state in enumerate(rows):
         forward_pass(network, features[state])
         best = greedy(network.output, legal[state])
@@ -123,7 +139,18 @@ def _learn(
     step_size: float,
     q_taken: Array,
 ) -> None:
-    """Update from each step, last first. `q_taken[step]` receives q(S, A, w) for that step."""
+    """Apply the semi-gradient SARSA update to each transition of a batch, from last to first.
+
+    Args:
+        network: The action-value network, which is updated in place.
+        features: [state]: the state's binary input to the network, as the indices of its ones.
+        steps: Arrays of each step's state, action, reward, and the rows of its two successors (-1
+            for none).
+        discount: The discount rate γ.
+        step_size: The learning rate α.
+        q_taken: Zeros, one for each step and one extra. It receives the value of each step's
+            action, from which the step before it bootstraps.
+    """
     states, actions, rewards, following = steps
     for step in range(len(states) - 1, -1, -1):
         target = rewards[step] + discount * next_state_value(q_taken, following, step)
@@ -141,12 +168,12 @@ def _evaluate(network: Network, features: Array, values: Array) -> None:
 
 
 class NeuralSarsa(BatchLearner):
-    """Semi-gradient SARSA.
+    """A learner that trains a small action-value network by semi-gradient SARSA.
 
     Attributes:
-        step_size: A constant α, in place of the falling schedule.
+        step_size: A constant learning rate α. By default it falls linearly during the run.
         discount: The discount rate γ.
-        exploration: A constant ε, in place of the falling schedule.
+        exploration: A constant ε for ε-greedy play. By default it falls linearly during the run.
         hidden: The number of hidden units, or 0 for one weight for each state and action.
     """
 
@@ -158,7 +185,7 @@ class NeuralSarsa(BatchLearner):
     default_rounds = 20_000_000
 
     def start(self) -> None:
-        """List each state's active features, and create the network."""
+        """Encode each state as a sparse binary input for the network, and create the network."""
         rows = self.states.rows.astype(np.int64)
         rows -= rows.min(axis=0)
         sizes = rows.max(axis=0) + 1
@@ -169,21 +196,21 @@ class NeuralSarsa(BatchLearner):
         self.legal, self.generator = legal_masks(self.states.legal), kernel_generator(self.rng)
 
     def act(self, seen: Seen) -> Array:
-        """Choose ε-greedily."""
+        """Choose an action for each decision in `seen`, ε-greedily by the network's values."""
         epsilon = self.falling(*EXPLORATION) if self.exploration is None else self.exploration
         actions = seen.state.copy()
         _act(self.network, self.features, self.legal, self.generator, epsilon, actions)
         return actions
 
     def learn(self, steps: Steps) -> None:
-        """Take one gradient step for each step of the batch."""
+        """Update the network by one SARSA gradient step for each transition in the batch."""
         step_size = self.step_size or self.falling(*STEP_SIZE if self.hidden else LINEAR_STEP_SIZE)
         arrays = steps.state, steps.action, steps.reward, steps.following
         q_taken = np.zeros(len(steps) + 1)
         _learn(self.network, self.features, arrays, self.discount, step_size, q_taken)
 
     def values(self, seen: Seen) -> Array:
-        """Return the network's outputs, q(s, ·, w)."""
+        """Return the network's estimate of each action's value, at each decision in `seen`."""
         values = np.empty(seen.legal.shape)
         _evaluate(self.network, self.features[seen.state], values)
         return values

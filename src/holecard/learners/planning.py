@@ -42,10 +42,12 @@ _TINY = 1e-12
 
 
 class _Positions(NamedTuple):
-    """The graph of the hands that a player can hold. Each comes after all those it leads to.
+    """The graph of the hands that a player can hold, over which dynamic programming runs.
 
-    A position knows its cards, so that they can be removed from the shoe. Hands of four cards or
-    more are merged where the rules treat them alike, and hold the mean of their cards.
+    A node, or position, is a hand together with whether it was split or doubled. Each is numbered
+    after all those that it leads to. A position records its cards, so that they can be removed from
+    the shoe. Hands of four cards or more are merged where the rules treat them alike, and hold the
+    mean of their cards.
     """
 
     cards: Array  # [position, card - 1]: its own cards, and the one that it was split from
@@ -58,10 +60,18 @@ class _Positions(NamedTuple):
 
 
 def _merge_hands(relevant_cards: int) -> tuple[Array, Array]:
-    """Group the large hands by total, softness and, as far as the rules care, number of cards.
+    """Group similar hands of four cards or more, so that the planner has fewer hands to solve.
+
+    Such hands are grouped by total, softness and, as far as the rules care, number of cards. Each
+    smaller hand is a group by itself.
+
+    Args:
+        relevant_cards: The largest number of cards that the rules treat specially, such as 5 under
+            a five-card Charlie rule, or 0 if there is none.
 
     Returns:
-        For each hand: its group's representative, and the mean cards of the group's smallest hands.
+        Two arrays, indexed by hand: the hand that represents its group, and how many of each card
+        the group's shortest hands hold on average.
     """
     size = np.minimum(SIZE, max(relevant_cards, _EXACT_CARDS + 1))
     identity = np.where(SIZE > _EXACT_CARDS, 0, np.arange(len(SIZE)))
@@ -73,7 +83,12 @@ def _merge_hands(relevant_cards: int) -> tuple[Array, Array]:
 
 
 def _find_positions(game: Game) -> _Positions:
-    """Build the graph of positions, by a depth-first search from every initial hand."""
+    """Build the graph of the hands that a player can reach by hitting, doubling and splitting.
+
+    A node, or position, is a hand together with whether it was split or doubled. A depth-first
+    search from every initial hand numbers each position after those that it leads to, which is the
+    order that dynamic programming needs.
+    """
     house = game.house
     representative, mean_cards = _merge_hands(house.relevant_cards)
     numbers: dict[tuple[int, int, int, int], int] = {}
@@ -117,15 +132,15 @@ def _find_positions(game: Game) -> _Positions:
 def _play_dealer(
     dealer: tuple[Array, Array, Array], shoes: Array, depletion: float, reach: Array, out: Array
 ) -> None:
-    """Add the probability of each dealer's outcome to `out[shoe, upcard - 1, outcome]`.
+    """Compute the distribution of the dealer's final result, for each upcard and several shoes.
 
     Args:
-        dealer: The hands to which a dealer draws, in order; whether each hand is one of those;
-            and each final hand's outcome.
-        shoes: [shoe, card - 1]: probabilities.
-        depletion: One card's share of the shoe.
+        dealer: Three arrays: the hands to which a dealer draws, each before those it leads to;
+            whether the dealer draws to each hand; and the index of each final hand's outcome.
+        shoes: [shoe, card - 1]: the probability of each card.
+        depletion: How much drawing a card lowers its probability: 1 / the cards in the shoe.
         reach: [hand, upcard - 1]: working space, which must be zeros and is left so.
-        out: The result.
+        out: [shoe, upcard - 1, outcome]: zeros, to which the probabilities are added.
     """
     drawing_hands, draws, outcome = dealer
     for shoe in range(len(shoes)):
@@ -149,16 +164,18 @@ def _play_dealer(
 
 @called_kernel
 def _value_stopping(removal: Array, payoff: Array, outcomes: Array, own: Array, q: Array) -> None:
-    """Fill in `q` for standing and surrender.
+    """Compute the mean and mean square of the return for standing and for surrender, in every hand.
 
-    The effects of a hand's cards on the dealer's outcomes are assumed to add up.
+    A position is a player's hand, with whether it was split or doubled. Its cards have left the
+    shoe, which changes the dealer's probabilities. The effects of single cards are assumed to add.
 
     Args:
-        removal: [position, card removed or 0 for none]: the weight of each row of `outcomes`.
-        payoff: `_Positions.payoff`.
-        outcomes: [card removed or 0 for none, outcome, upcard - 1]: probabilities.
+        removal: [position, card removed or 0 for none]: the weight of each row of `outcomes`. It is
+            the number held of each card and, in column 0, one minus their sum.
+        payoff: [position, surrendered, dealer's outcome]: the player's winnings.
+        outcomes: [card removed or 0 for none, outcome, upcard - 1]: the dealer's probabilities.
         own: [outcome, upcard - 1]: working space for one position's probabilities.
-        q: `Planner.q`.
+        q: [position, upcard - 1, action, mean or mean square]: receives the results.
     """
     for at in range(len(q)):
         for outcome in range(len(own)):
@@ -182,10 +199,18 @@ def _value_stopping(removal: Array, payoff: Array, outcomes: Array, own: Array, 
 def _next_card_probabilities(
     shoe: Array, cards: Array, up: int, peek: bool, depletion: float, out: Array
 ) -> None:
-    """Fill `out[card - 1]` for the player's next card, given the hand's `cards` and the upcard.
+    """Compute the probability of each value for the player's next card, given the cards in view.
 
     After a peek the hole card is known not to make a natural. The card that would have made one is
     therefore a little more likely to come next.
+
+    Args:
+        shoe: [card - 1]: the probabilities before the deal.
+        cards: [card - 1]: how many of each card the player holds.
+        up: The dealer's upcard, minus 1.
+        peek: Whether the dealer checks for a natural under an ace or a ten.
+        depletion: How much drawing a card lowers its probability: 1 / the cards in the shoe.
+        out: [card - 1]: receives the result.
     """
     left = 0.0
     for card in range(10):
@@ -216,15 +241,21 @@ def _bellman_backups(
     naturals: tuple[Array, Array],
     out: tuple[Array, Array, Array],
 ) -> None:
-    """Value hitting, doubling and splitting in every position, successors first.
+    """Compute the values of hitting, doubling and splitting, in one pass of dynamic programming.
+
+    A position is a player's hand, with whether it was split or doubled. Each is valued after those
+    that it leads to. The mean squared return is computed along with the mean.
 
     Args:
-        graph: The positions' `cards`, `legal` and `leads_to`.
-        shoe: The card probabilities, whether the dealer peeks, and the depletion.
+        graph: For each position: the cards held, the legal actions as a bit mask for each upcard,
+            and the position that each action and card lead to.
+        shoe: The card probabilities, whether the dealer peeks, and the fraction of the shoe that
+            one card makes up.
         naturals: [position, upcard - 1]: the probability that a natural ends the round right after
             the action; and [position, surrendered]: the payoff if it does.
-        out: `Planner.q`, with standing and surrender filled in; the same for the best action alone;
-            and working space for ten probabilities.
+        out: The action values, [position, upcard - 1, action, mean or mean square], with standing
+            and surrender already filled in; an array that receives the same for the best action
+            alone; and working space for ten probabilities.
     """
     (cards, legal, leads_to), (probabilities, peek, depletion) = graph, shoe
     (natural_risk, against_natural), (q, v, next_card) = naturals, out
@@ -248,13 +279,22 @@ def _bellman_backups(
 
 
 def _after_removing(probabilities: Array, depletion: float, cards: Array) -> Array:
-    """Return the card probabilities once `cards[..., card - 1]` have left the shoe."""
+    """Return the probability of each card after some cards have been dealt from the shoe.
+
+    Args:
+        probabilities: [..., card - 1]: the probabilities beforehand.
+        depletion: The fraction of the shoe that one card makes up, or 0 for an infinite deck.
+        cards: [..., card - 1]: how many of each card were dealt.
+    """
     left = np.maximum(probabilities - depletion * cards, _TINY)
     return left / left.sum(axis=-1, keepdims=True)
 
 
 class Plan(NamedTuple):
-    """The values of best play for several shoes. The last hand state is the offer of insurance.
+    """The values of best play, computed for each of several sets of card probabilities ("shoes").
+
+    A hand state is a learner's state without the count: a hand, an upcard and the legal actions.
+    The last hand state is the offer of insurance.
 
     Attributes:
         values: [shoe, hand state, action]: the expected return.
@@ -270,11 +310,16 @@ class Plan(NamedTuple):
 
 
 class Occupancy(NamedTuple):
-    """How often each of the learner's hand states is each of the planner's positions.
+    """The weights for averaging the planner's detailed values into the learner's coarser states.
+
+    A learner's hand state, such as hard 16 against a 10, covers several of the planner's positions,
+    which are particular cards such as 10,6 or 9,7.
 
     Attributes:
-        shares: [hand state, position and upcard]: probabilities, which add up to 1 in each row.
-        shift: [hand state, card - 1]: how the cards on the table have changed the probabilities.
+        shares: [hand state, position and upcard]: the probability of each position, given the
+            state.
+        shift: [hand state, card - 1]: how much the cards that are on the table in that state have
+            changed the probability of drawing each card.
     """
 
     shares: csr_array
@@ -282,11 +327,14 @@ class Occupancy(NamedTuple):
 
 
 class Planner:
-    """Solves a game by dynamic programming, for any card probabilities.
+    """Computes approximately best play by dynamic programming, for any given card probabilities.
+
+    The model-based card counters use it to turn estimated probabilities into action values.
 
     Attributes:
         q: [position, upcard - 1, action, 0 for the mean or 1 for the mean square]: the returns for
-            the shoe that was solved last.
+            the probabilities that were solved last. A position is a player's hand, together with
+            whether it was split or doubled.
     """
 
     def __init__(self, game: Game) -> None:
@@ -301,11 +349,16 @@ class Planner:
         self.q = np.zeros((*positions.legal.shape, _ACTIONS, 2))
 
     def _dealer_outcomes(self, probabilities: Array, depletion: float) -> tuple[Array, Array]:
-        """Compute the dealer's probabilities.
+        """Compute the probabilities of the dealer's final results, for one shoe.
+
+        Args:
+            probabilities: [card - 1]: the probability of each card before the deal.
+            depletion: The fraction of the shoe that one card makes up.
 
         Returns:
-            Those of each outcome after any peek, [card removed or 0 for none, outcome, upcard - 1],
-            and that of a natural, [position, upcard - 1].
+            Two arrays. The first, [card removed or 0 for none, outcome, upcard - 1], gives each
+            result's probability after any peek, with at most one card taken out of the shoe. The
+            second, [player's hand, upcard - 1], gives the probability of a dealer's natural.
         """
         shoes = np.vstack([probabilities, probabilities - depletion * _ONE_CARD])
         outcomes = np.zeros((len(shoes), 10, self.house.outcome_count))
@@ -317,11 +370,16 @@ class Planner:
         return outcomes.swapaxes(1, 2).copy(), natural
 
     def _solve(self, probabilities: Array, depletion: float) -> tuple[Array, Array, Array]:
-        """Fill `self.q` for one shoe.
+        """Compute every hand's action values for one shoe, and store them in `self.q`.
+
+        Args:
+            probabilities: [card - 1]: the probability of each card before the deal.
+            depletion: The fraction of the shoe that one card makes up.
 
         Returns:
-            By [first card - 1, second card - 1, upcard - 1]: the probability of that deal, and the
-            mean and mean square of its result. Then, by the two cards, the value of insurance.
+            Three arrays. Two are indexed [first card - 1, second card - 1, upcard - 1]: the
+            probability of that deal, and the mean and mean square of its winnings. The third is the
+            expected value of taking insurance, by the player's two cards.
         """
         house, positions, q = self.house, self.positions, self.q
         outcomes, natural = self._dealer_outcomes(probabilities, depletion)
@@ -343,7 +401,15 @@ class Planner:
         return deals, v[dealt] + ended_by_peek * (if_ended - v[dealt]), insurance
 
     def occupancy(self, probabilities: Array, depletion: float) -> Occupancy:
-        """Find how often each position occurs under best play of one shoe, by a forward pass."""
+        """Find how often each particular hand makes up each learner's state, under best play.
+
+        For example, the state hard 16 may be 10,6 or 9,7. `plan` uses these frequencies to average
+        the values of hands into the values of states.
+
+        Args:
+            probabilities: [card - 1]: the probability of each card before the deal.
+            depletion: The fraction of the shoe that one card makes up.
+        """
         positions, (deals, _, _) = self.positions, self._solve(probabilities, depletion)
         legal = MASKS[positions.legal] > 0
         best = mask_illegal(self.q[..., 0], legal).argmax(axis=-1)
@@ -366,7 +432,14 @@ class Planner:
         return Occupancy(shares, shift)
 
     def plan(self, shoes: Array, depletion: float, occupancy: Occupancy) -> Plan:
-        """Solve each of `shoes[shoe, card - 1]`, which are probabilities before the deal."""
+        """Compute the learner's action values, and the edge of a round, for each of several shoes.
+
+        Args:
+            shoes: [shoe, card - 1]: the probability of each card before the deal.
+            depletion: The fraction of the shoe that one card makes up.
+            occupancy: The weights with which to average particular hands, such as 10,6 and 9,7,
+                into the learner's states, such as hard 16.
+        """
         by_state = np.zeros((len(shoes), self.state_count + 1, _ACTIONS, 2))
         by_round = np.zeros((len(shoes), 2))
         # An estimate of an extreme shoe can be negative, so each is first made a distribution.

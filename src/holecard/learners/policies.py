@@ -17,7 +17,10 @@ _NTH_LEGAL = np.argsort(-MASKS, axis=1, kind="stable").astype(np.uint8)  # [mask
 
 
 def kernel_generator(rng: np.random.Generator) -> Array:
-    """Seed a random number generator that kernels can use. It is an array of one record."""
+    """Return a random number generator for Numba-compiled functions to use, seeded from `rng`.
+
+    The generator is an array of one record, which holds its state.
+    """
     return rng.integers(2**64, size=1, dtype=np.uint64).view(GENERATOR)
 
 
@@ -39,7 +42,10 @@ def epsilon_greedy_policy(values: Array, legal: Array, epsilon: float) -> Array:
 
 @kernel
 def greedy(values: Array, legal: int) -> int:
-    """Return the action of highest value in the bit mask `legal`. A tie goes to the lowest."""
+    """Return the legal action of highest value. A tie goes to the lowest-numbered action.
+
+    `values` has an entry for each action. Bit `a` of `legal` is set if action `a` is legal.
+    """
     best, highest = 0, values[0]  # Standing is always legal.
     for action in range(1, _ACTIONS):
         value = values[action] + _PENALTY[legal, action]
@@ -49,7 +55,10 @@ def greedy(values: Array, legal: int) -> int:
 
 @kernel
 def epsilon_greedy(generator: Record, best: int, legal: int, epsilon: float) -> int:
-    """Return a uniformly random legal action with probability `epsilon`, and otherwise `best`."""
+    """Return a uniformly random legal action with probability `epsilon`, and otherwise `best`.
+
+    `best` is the greedy action. Bit `a` of `legal` is set if action `a` is legal.
+    """
     generator.counter += COUNTER_STEP
     # The low 32 bits decide whether to explore, and the high 32 bits choose the action.
     random = random_bits(generator.counter)
@@ -78,11 +87,13 @@ def sample_actions(generator: Array, policy: Array, states: Array) -> Array:
 
 @kernel
 def next_state_value(values: Array, following: Array, step: int) -> float:
-    """Sum `values` over the successors of one step, as `Steps.onward` does for all steps.
+    """Return the value of what followed one transition, for use in a bootstrapped target.
+
+    That is the next step's value, the sum over both hands after a split, or 0 if the hand ended.
 
     Args:
-        values: [step], with an extra 0 at the end, which the index -1 of a missing successor finds.
-        following: `Steps.following`.
+        values: The value of each step in the batch, and then an extra 0 for the index -1 to read.
+        following: [step, 2]: the rows of each step's successors, with -1 for none.
         step: The row of the step.
     """
     return float(values[following[step, 0]] + values[following[step, 1]])

@@ -36,7 +36,11 @@ _ENTRY = np.dtype(  # The table's entry for one state.
 
 
 def uniform_policy_table(legal: Array) -> Array:
-    """Return a table in which the actions of `legal[state, action]` are equally probable."""
+    """Create REINFORCE's table, in which every state starts with the uniformly random policy.
+
+    Each state has a record of its action probabilities, preferences, baseline and update counts.
+    `legal[state, action]` says which actions may be played.
+    """
     table = np.zeros(len(legal), _ENTRY)
     table["policy"] = legal / legal.sum(axis=1, keepdims=True)
     table["preferences"] = np.where(legal, 0.0, -np.inf)
@@ -45,7 +49,11 @@ def uniform_policy_table(legal: Array) -> Array:
 
 @kernel
 def reinforce(entry: Record, action: int, sampled_return: float, step_size: float) -> None:
-    """Update one state's baseline, preferences and policy, after `action` earned this return."""
+    """Apply one REINFORCE update to a state, after `action` earned `sampled_return` there.
+
+    `entry` is the state's record. Its baseline, its action preferences and their softmax, the
+    policy, are all changed in place.
+    """
     advantage, highest, total = sampled_return - entry.baseline, -math.inf, 0.0
     entry.updates[action] += 1
     entry.baseline += advantage * max(1 / entry.updates.sum(), _MIN_BASELINE_STEP)
@@ -85,7 +93,7 @@ class PolicyGradient(BatchLearner):
         self.generator = kernel_generator(self.rng)
 
     def act(self, seen: Seen) -> Array:
-        """Sample from the policy."""
+        """Draw an action for each decision in `seen`, from the current softmax policy."""
         return sample_actions(self.generator, self.table["policy"], seen.state)
 
     def learn(self, steps: Steps) -> None:
@@ -93,5 +101,5 @@ class PolicyGradient(BatchLearner):
         _learn(self.table, steps.state, steps.action, steps.returns(self.discount), self.step_size)
 
     def values(self, seen: Seen) -> Array:
-        """Return the preferences h(s, ·), whose softmax is the policy."""
+        """Return each decision's action preferences: the logits whose softmax is the policy."""
         return self.table["preferences"][seen.state]

@@ -55,7 +55,10 @@ def _update(weights: Weights, moments: Any, batch: Any, step_size: float, bonus:
 
 
 class _Examples(NamedTuple):
-    """The training examples of one update. The mean of their weights is 1."""
+    """The training data for one PPO update: observations, actions, returns and loss weights.
+
+    Each field has a row for each example. The weights have a mean of 1.
+    """
 
     seen: Seen
     action: Array
@@ -67,7 +70,7 @@ class PPO(DeepLearner):
     """Proximal policy optimisation with a clipped objective.
 
     Attributes:
-        exploration: A constant entropy bonus β, in place of the falling schedule.
+        exploration: A constant weight β for the entropy bonus. By default it falls during the run.
     """
 
     exploration: Proportion | None = None
@@ -80,7 +83,10 @@ class PPO(DeepLearner):
         self.rollouts: list[tuple[Array, ...]] = []
 
     def behaviour_policy(self, outputs: Array, legal: Array) -> Array:
-        """Return the softmax of the legal actions' preferences."""
+        """Return action probabilities: the softmax of the network's logits over the legal actions.
+
+        `outputs`, the booleans `legal` and the result are all indexed [decision, action].
+        """
         return softmax(mask_illegal(outputs.astype(float), legal), axis=1)
 
     def store(self, steps: Steps) -> None:
@@ -88,20 +94,28 @@ class PPO(DeepLearner):
         self.rollouts.append((steps.state, steps.shoe, steps.action, steps.returns(self.discount)))
 
     def schedule(self) -> tuple[float, float]:
-        """Return the current step size and entropy bonus."""
+        """Return the current learning rate and entropy bonus, which fall linearly over the run."""
         return (
             self.falling(INITIAL_STEP_SIZE, INITIAL_STEP_SIZE / 100),
             self.falling(INITIAL_BONUS, INITIAL_BONUS / 10),
         )
 
     def examples(self, state: Array, shoe: Array, action: Array, returns: Array) -> _Examples:
-        """Shuffle the stored steps into the examples of one update."""
+        """Draw `self.update_size` of the buffered steps at random, as equally weighted examples.
+
+        Each argument has a row for each step in the rollout buffer. `shoe` holds what a card
+        counter observed of the shoe, and has no columns for any other learner.
+        """
         rows = self.rng.permutation(self.new_steps)[: self.update_size]
         seen = Seen(self.states, state[rows], shoe[rows])
         return _Examples(seen, action[rows], returns[rows], np.ones(self.update_size))
 
     def update(self) -> Any:
-        """Make one pass over the rollout buffer, and empty it."""
+        """Train the network by one pass of PPO over the rollout buffer, and empty the buffer.
+
+        Returns:
+            The new weights, and the Adam optimiser's new state.
+        """
         columns, self.rollouts = zip(*self.rollouts, strict=True), []
         seen, action, returns, weight = self.examples(*map(np.concatenate, columns))
         batch = seen.features, seen.legal, action, self.values(seen), returns, weight
@@ -111,10 +125,10 @@ class PPO(DeepLearner):
 
 
 class CountPPO(PPO):
-    """PPO for a learner that observes the count, whose small effects need very large batches.
+    """PPO for a card counter, which needs very large batches because the count's effects are small.
 
-    The steps of a batch that share a state and an action are merged into one weighted example,
-    with their mean return. Clipping aside, that gives the same gradient from a tenth of the rows.
+    The steps of a batch that share a state and an action are merged into one weighted example, with
+    their mean return. Clipping aside, that gives the same gradient from a tenth of the rows.
     """
 
     observes = ("count",)
@@ -122,14 +136,22 @@ class CountPPO(PPO):
     max_minibatch = 6000
 
     def schedule(self) -> tuple[float, float]:
-        """End with a long stretch of small steps, so that each index rests on many rounds."""
+        """Return the current learning rate and entropy bonus, which fall cubically during the run.
+
+        The run thus ends with a long stretch of small updates. That averages many rounds into the
+        learned counts at which the best action changes.
+        """
         left = self.falling(1, 0)
         return INITIAL_STEP_SIZE * (0.1 + 0.9 * left) ** 3, INITIAL_BONUS * (0.2 + 0.8 * left**3)
 
     def examples(self, state: Array, shoe: Array, action: Array, returns: Array) -> _Examples:
-        """Merge the steps by state and action.
+        """Merge the buffered steps into one training example for each state and action.
 
+        An example has the mean return of its steps, and a weight proportional to their number.
         Examples of no weight pad the result to a power of two, since JAX compiles for each shape.
+
+        Each argument has a row for each step. `shoe`, the observed card count, is not used, because
+        the state number already includes the count.
         """
         pair = state * len(ACTIONS) + action
         visits, total = np.bincount(pair), np.bincount(pair, returns)

@@ -58,7 +58,11 @@ _ALGO_AND_SETTINGS = re.compile(r"(?P<algo>.+\.py:\w+|[^:]*)(?::(?P<settings>.*)
 
 
 def split_settings(text: str) -> tuple[str, dict[str, str]]:
-    """Split `q-learning:step_size=0.1,discount=0.9` or `ucb.py:UCB:c=2` into name and settings."""
+    """Parse text that names a learner, with optional settings, into the name and a dict of strings.
+
+    For example, `q-learning:step_size=0.1,discount=0.9` names a built-in learner and two settings.
+    `ucb.py:UCB:c=2` names the class `UCB` in the file `ucb.py`, and one setting.
+    """
     parts = _ALGO_AND_SETTINGS.fullmatch(text.strip())
     assert parts  # The pattern matches any text.
     settings: dict[str, str] = {}
@@ -112,7 +116,8 @@ def learner_class(algo: str | type[Learner], observe: Observed = "total") -> typ
 
     Args:
         algo: A built-in learner's name, "FILE.py:Class", or the class itself.
-        observe: What the learner will observe. Some names stand for another class in a counter.
+        observe: What the learner will observe. With "count" or "shoe", a built-in name such as
+            "model" may select a card-counting variant of its class.
 
     Raises:
         InputError: There is no such learner, it breaks the interface, or it cannot observe that.
@@ -145,17 +150,32 @@ def learner_class(algo: str | type[Learner], observe: Observed = "total") -> typ
 
 
 def track_of(kind: type[Learner]) -> str:
-    """Return a learner's track: whether it is given the rules and the cards, or is model-free."""
+    """Return a learner's track: a label for what it is told, which keeps comparisons fair.
+
+    The track is "knows-rules" if the learner is given the payouts and the cards on the table, and
+    "model-free" if it gets only observations and rewards.
+    """
     return "knows-rules" if kind.knows_rules else "model-free"
 
 
 def track_by_name(name: str) -> str:
-    """Infer the track of a run saved in format 1, when a user's learner dealt its own rounds."""
+    """Guess from a learner's name whether it was "model-free" or "knows-rules", for an old run.
+
+    Runs saved in file format 1 did not record this label. A user's learner gets "unknown", because
+    at that time it dealt its own rounds and could have seen anything.
+    """
     return "knows-rules" if name == "model" else "model-free" if name in LEARNERS else "unknown"
 
 
 def describe_inputs(algo: str, track: str, observe: str) -> str:
-    """Say, for a report, what information a learner had."""
+    """Return a sentence for a report that says what information a learner had in training.
+
+    Args:
+        algo: The learner's name.
+        track: "model-free", "knows-rules" (it was also given the payouts and the cards on the
+            table) or "unknown".
+        observe: What it observed: "total", "composition", "count" or "shoe".
+    """
     observed = f"{_OBSERVATIONS[observe]}, the upcard, the legal actions and each hand's reward"
     if track == "model-free":
         return f"{algo} is model-free: it observed only {observed}."

@@ -51,12 +51,15 @@ _SHOES = np.dtype(
 
 
 def new_shoes(rules: Rules, counter: int, to_the_cut: bool) -> Array:
-    """Create `MAX_TABLES` full shoes.
+    """Create a full shoe for each of the `MAX_TABLES` tables at which a learner can train.
 
     Args:
         rules: The game.
         counter: The initial state of the random number generator.
         to_the_cut: Whether to deal each shoe to its cut card. Otherwise it is full at every deal.
+
+    Returns:
+        An array of one record, which holds how many of each card every shoe has.
     """
     packed = np.zeros(1, _SHOES)
     packed["full"], packed["depletes"] = rules.shoe, not rules.infinite
@@ -69,14 +72,25 @@ def new_shoes(rules: Rules, counter: int, to_the_cut: bool) -> Array:
 
 @kernel
 def remaining(shoes: Record, table: int, card: int) -> Any:
-    """Return how many of this card are still in a table's shoe."""
+    """Return how many cards of the value `card` (1 is an ace) are left in one table's shoe.
+
+    `shoes` is the record that holds every table's shoe, and `table` is an index into it.
+    """
     taken = shoes.taken[table] >> np.uint64(_TAKEN_BITS * (card - 1)) & _TAKEN_MASK
     return np.int16(shoes.at_deal[card - 1, table] - np.int16(taken) * shoes.depletes)
 
 
 @called_kernel
 def _discard_and_refill(shoes: Record, first: Unsigned, lanes: Unsigned) -> None:
-    """Remove the last round's cards from a block, and refill the shoes whose cut card is out."""
+    """Discard the last round's cards from a block of shoes, and refill those past the cut card.
+
+    The block's cumulative card counts, from which the next cards are drawn, are also rebuilt.
+
+    Args:
+        shoes: The record that holds every table's shoe, as counts of its cards.
+        first: The index of the block's first shoe.
+        lanes: The number of consecutive shoes in the block.
+    """
     for lane in range(lanes):
         table, cards = first + lane, np.int16(0)
         for card in range(1, 11):
@@ -104,10 +118,15 @@ def _start_full(shoes: Record, lanes: Unsigned) -> None:
 
 @kernel
 def _pick_four(shoes: Record, lanes: Unsigned) -> None:
-    """Pick four cards' places from one random fraction.
+    """Choose at random where the next four cards lie in each shoe of a block, into `shoes.picks`.
 
-    The fraction is multiplied by the number of cards. The whole part of the product is a place,
-    and its fractional part is random enough to use again.
+    A pick is an index into the shoe's remaining cards, sorted by value. For speed, one random
+    fraction gives all four picks. It is multiplied by the number of cards: the whole part of the
+    product is a pick, and the fractional part is random enough to use again.
+
+    Args:
+        shoes: The record that holds every table's shoe, as counts of its cards.
+        lanes: The number of shoes in the block that is being dealt.
     """
     depletes, counter = shoes.depletes, shoes.generator.counter
     for lane in range(lanes):
@@ -121,7 +140,16 @@ def _pick_four(shoes: Record, lanes: Unsigned) -> None:
 
 @called_kernel
 def _draw_ahead(shoes: Record, first: Unsigned, lanes: Unsigned) -> None:
-    """Fill `ahead` for a block, by looking each pick up in the cumulative counts."""
+    """Draw the next twelve cards of each shoe in a block in advance, into `shoes.ahead`.
+
+    Drawing for many shoes at once lets the loops use SIMD instructions. Each card is found by
+    looking up a random index in the shoe's cumulative card counts, and is packed into four bits.
+
+    Args:
+        shoes: The record that holds every table's shoe, as counts of its cards.
+        first: The index of the block's first shoe.
+        lanes: The number of consecutive shoes in the block.
+    """
     depletes = shoes.depletes
     for lane in range(lanes):
         shoes.taken[first + lane] = shoes.ahead[first + lane] = 0
@@ -141,7 +169,10 @@ def _draw_ahead(shoes: Record, first: Unsigned, lanes: Unsigned) -> None:
 
 @kernel
 def prepare_shoes(shoes: Record, tables: int) -> None:
-    """Make the shoes of the first `tables` tables ready for a new round."""
+    """Make the shoes of the first `tables` tables ready for a new round.
+
+    Each shoe is refilled if that is due. For speed, its next twelve cards are drawn in advance.
+    """
     for start in range(0, tables, _BLOCK):
         first, lanes = np.uint64(start), np.uint64(min(_BLOCK, tables - start))
         if shoes.to_the_cut:
@@ -153,7 +184,11 @@ def prepare_shoes(shoes: Record, tables: int) -> None:
 
 @called_kernel
 def _draw_one(shoes: Record, table: int) -> int:
-    """Draw a card when those drawn ahead are used up."""
+    """Draw a random card from the shoe of table number `table`, refilling the shoe if it is empty.
+
+    This is the slow path, for a round that needs more than the twelve cards drawn in advance. The
+    caller must record the card as taken.
+    """
     cards = 0
     for card in range(1, 11):
         cards += remaining(shoes, table, card)
@@ -172,7 +207,10 @@ def _draw_one(shoes: Record, table: int) -> int:
 
 @kernel
 def take_card(shoes: Record, table: int, wanted: bool) -> int:
-    """Take a table's next card if one is `wanted`, and otherwise return 0, without a branch."""
+    """Deal the next card from the shoe of table number `table`, or return 0 if not `wanted`.
+
+    The flag lets a caller deal conditionally without an `if`, which would be slow to predict.
+    """
     ahead = shoes.ahead[table]
     if ahead + np.uint64(not wanted) == 0:
         ahead = np.uint64(_draw_one(shoes, table))
@@ -184,7 +222,13 @@ def take_card(shoes: Record, table: int, wanted: bool) -> int:
 
 @called_kernel
 def counts_at_deal(packed: Array, trackers: Array, counts: Array) -> None:
-    """Fill `counts[table, 0]` with the count as it was before this round's first card."""
+    """Compute each table's card count as it was before the current round was dealt.
+
+    Args:
+        packed: An array of one record that holds every table's shoe.
+        trackers: An array of one record that describes the counting system, such as Hi-Lo.
+        counts: [table, 1]: receives the counts.
+    """
     shoes, system = packed[0], trackers[0]
     for table in range(len(counts)):
         unseen, running = 0, 0
@@ -195,7 +239,15 @@ def counts_at_deal(packed: Array, trackers: Array, counts: Array) -> None:
 
 
 def excess_at_deal(packed: Array, tables: int) -> Array:
-    """Return [table, card - 1]: each card's excess per deck before this round's first card."""
+    """Return how each shoe's composition differed from a fresh one's, before the current round.
+
+    Args:
+        packed: An array of one record that holds every table's shoe.
+        tables: The number of tables in use.
+
+    Returns:
+        [table, card - 1]: how many more of that card there were per deck than in a fresh deck.
+    """
     held, full = packed["at_deal"][0, :, :tables].astype(np.float32), packed["full"][0, :, None]
     excess = held / held.sum(axis=0) - (full / full.sum()).astype(np.float32)
     return np.ascontiguousarray(excess.T * packed["deck_size"][0], np.float32)

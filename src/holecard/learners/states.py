@@ -1,4 +1,4 @@
-"""The state space: the decisions that a learner can meet, merged where it observes the same.
+"""The state space of a learner. Decisions that look the same to the learner share one state.
 
 `States` is what a learner is given: a numbered list of observations with their legal actions.
 `HandStates` also maps the game's decisions to those states, which turns a table of action values
@@ -41,10 +41,12 @@ def _read_only(array: Array) -> Array:
 
 
 class HandStates:
-    """The states of a hand against an upcard, and the map from the game's decisions to them.
+    """A learner's states, without any card count, and the map from the game's decisions to them.
 
-    A state does not record whether its hand came from a split: its legal actions already show what
-    that changes. A model-free learner is never given this object.
+    The game identifies a decision by the upcard and a "situation": a number for the exact cards
+    held, whether they came from a split, and the legal actions. Decisions that look the same to the
+    learner share a state. A state does not record whether its hand came from a split: its legal
+    actions already show what that changes. A model-free learner is never given this object.
 
     Attributes:
         rows: [state, column]: each state's observation.
@@ -79,7 +81,17 @@ class HandStates:
         return len(self.situation)
 
     def _by_decision(self, table: Array, illegal: float) -> Array:
-        """Expand `table[state, action]` to every decision. A decision with no state stands."""
+        """Expand a table over the learner's states to one over all the game's finer decisions.
+
+        Args:
+            table: [state, action]: values or probabilities.
+            illegal: The entry to give an illegal action. A decision that belongs to no state gets 0
+                for standing, and this for every other action.
+
+        Returns:
+            [situation, upcard - 1, action], where a situation numbers the player's exact hand
+            together with its legal actions.
+        """
         standing = np.where(np.arange(len(ACTIONS)) == STAND, 0.0, illegal)
         return np.vstack([np.where(self.legal, table, illegal), standing])[self.of]
 
@@ -94,15 +106,20 @@ class HandStates:
 
 @lru_cache(maxsize=4)
 def hand_states(rules: Rules, observe: Observed) -> HandStates:
-    """Return the hand states of a game. A counter observes its hand by the total."""
+    """Return the learner's states for a hand against an upcard, without any card count.
+
+    Hands are told apart by their exact cards if `observe` is "composition". Otherwise, which
+    includes the card-counting modes "count" and "shoe", they are told apart by their totals.
+    """
     return HandStates(rules, "composition" if observe == "composition" else "total")
 
 
 class States:
     """All the states that a learner can tell apart. A state is a row number in `rows` and `legal`.
 
-    A counter has one more hand state after the usual ones: the offer of insurance. If it observes
-    the count, each hand state is repeated, once for each count.
+    A hand state is what is observed of the hand, the upcard and the legal actions. A card counter
+    has one more hand state after the usual ones: the offer of insurance. If it observes the count,
+    each hand state is repeated, once for each count. Otherwise the states are the hand states.
 
     Attributes:
         rows: [state, column]: each state's observation, as small whole numbers.
@@ -111,7 +128,8 @@ class States:
         features: The length of `Seen.features`, which is the width of a network's input.
         one_hot: [hand state, feature]: the one-hot part of those features.
         per_hand: The number of consecutive states that share a hand state.
-        shoe_width: The length of `Seen.shoe`.
+        shoe_width: How many numbers describe the shoe in an observation: 1 for a count, 10 for its
+            composition, or 0.
     """
 
     def __init__(self, rules: Rules, observe: Observed) -> None:

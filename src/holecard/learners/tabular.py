@@ -70,11 +70,12 @@ _SETTINGS = np.dtype(  # The attributes of `Tabular`, in a form that kernels can
 
 @kernel
 def state_value(method: int, entry: Record, action: int, half: int, sampled_return: float) -> float:
-    """Estimate V(S'), the one term in which the five methods differ.
+    """Estimate V(S'), the value of the next state, for the target R + γ V(S') of a tabular update.
 
     Args:
-        method: Which of the five methods.
-        entry: The table's entry for the state S'.
+        method: Q_LEARNING, DOUBLE_Q, SARSA, EXPECTED_SARSA or MONTE_CARLO. These methods differ in
+            how they make this estimate.
+        entry: The record for the state S': its action values, greedy action, legal actions and ε.
         action: The action that was taken in S'.
         half: Which of double Q-learning's two tables is being updated.
         sampled_return: The return from S', for Monte Carlo.
@@ -93,7 +94,15 @@ def state_value(method: int, entry: Record, action: int, half: int, sampled_retu
 
 @kernel
 def _update(settings: Record, entry: Record, action: int, half: int, target: float) -> None:
-    """Move one action value towards its target, then refresh the state's ε-greedy policy."""
+    """Move one action value towards its target, then refresh the state's greedy action and ε.
+
+    Args:
+        settings: The learner's method, and its schedules for the step size and for ε.
+        entry: The state's record in the Q table, which is changed in place.
+        action: The action whose value to update.
+        half: Which of double Q-learning's two tables to update, 0 or 1. Other methods ignore it.
+        target: The reward plus the discounted value of the next state.
+    """
     entry.updates[action] += 1
     step_size, updates = settings.step_size, entry.updates[action]
     if settings.method == DOUBLE_Q:
@@ -124,7 +133,17 @@ def _act(
 
 @kernel
 def _learn(packed: Array, table: Array, half: int, steps: tuple[Array, ...], v: Array) -> None:
-    """Update from each step, last first. `v[step]` receives the value of the step's state."""
+    """Update the Q table from each transition of a batch, from the last to the first.
+
+    Args:
+        packed: An array of one record that holds the learner's settings.
+        table: The Q table, with a record for each state.
+        half: Which of double Q-learning's two tables to update, 0 or 1. Other methods ignore it.
+        steps: Arrays of each step's state, action, reward, and the rows of its two successors (-1
+            for none).
+        v: Zeros, one for each step and one extra. It receives the value of each step's state, from
+            which the step before it bootstraps.
+    """
     settings, (states, actions, rewards, following) = packed[0], steps
     for step in range(len(states) - 1, -1, -1):
         entry, action = table[states[step]], actions[step]
@@ -156,7 +175,7 @@ class Tabular(BatchLearner):
     min_epsilon: ClassVar[float] = 0.3
 
     def start(self) -> None:
-        """Pack the settings for the kernels, and set every action value to 0."""
+        """Create a Q table of zeros, and pack the settings in a record for compiled code."""
         scheduled = self.exploration is None
         settings = (
             self.method,
@@ -176,19 +195,22 @@ class Tabular(BatchLearner):
         self.table["epsilon"] = 1.0 if scheduled else self.exploration
 
     def act(self, seen: Seen) -> Array:
-        """Choose ε-greedily."""
+        """Choose an action for each decision in `seen`, ε-greedily by the Q table."""
         actions = np.empty_like(seen.state)
         _act(self.packed, self.table, self.generator, seen.state, seen.first, actions)
         return actions
 
     def learn(self, steps: Steps) -> None:
-        """Apply the update rule to each step. Double Q-learning's tables take turns by batch."""
+        """Update the Q table from each transition in the batch.
+
+        Double Q-learning updates one of its two tables in one batch, and the other in the next.
+        """
         self.half = 1 - self.half
         arrays = steps.state, steps.action, steps.reward, steps.following
         _learn(self.packed, self.table, self.half, arrays, np.zeros(len(steps) + 1))
 
     def values(self, seen: Seen) -> Array:
-        """Return Q(s, ·)."""
+        """Return the Q table's value of each action, at each decision in `seen`."""
         return self.table["q"][seen.state]
 
 
@@ -208,9 +230,10 @@ class DoubleQ(Tabular):
 
 
 class OnPolicy(Tabular):
-    """A method that learns the values of its own ε-greedy policy, exploration included.
+    """The base class of SARSA, expected SARSA and Monte Carlo control, the on-policy methods.
 
-    To approach the optimal policy, ε must fall further and early targets must be forgotten sooner.
+    They learn the values of their own ε-greedy policy, exploration included. To approach the
+    optimal policy, they let ε fall further than Q-learning does, and forget early targets sooner.
     """
 
     step_scale, epsilon_visits, min_epsilon = 2.0, 50.0, 0.02

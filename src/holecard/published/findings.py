@@ -26,12 +26,12 @@ REPRODUCED, NOT_REPRODUCED, UNDECIDED = "reproduced", "not reproduced", "undecid
 
 
 class Finding(NamedTuple):
-    """One result of a reproduction.
+    """One quantity from a rerun of a published experiment: our value beside the published one.
 
     Attributes:
         id: The result's short name.
         what: What it measures, in words.
-        published: The source's result, if it gives one.
+        published: The value that the publication reports, if it gives one.
         ours: Our result: an exact value, or the mean over seeds.
         low: The lower end of the 95% confidence interval, or `ours` for an exact value.
         high: The upper end.
@@ -49,12 +49,12 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Reproduction(Reportable):
-    """The result of `holecard.reproduce`.
+    """The results of rerunning a published experiment, as `holecard.reproduce` returns them.
 
     Attributes:
         name: The experiment's name.
         rows: Its results. Each has `id`, `what`, `published`, `ours`, `low`, `high` and `seeds`.
-        build_report: The experiment's function for its report.
+        build_report: A function of no arguments that builds the experiment's report.
         files: The text of further files to save, by name.
 
     Example:
@@ -72,7 +72,7 @@ class Reproduction(Reportable):
         return f"Reproduction({self.name!r}, {len(self.rows)} rows)"
 
     def report(self) -> Report:
-        """Describe the result for the terminal, a page and a notebook."""
+        """Build the report that compares our results with the published ones, to print or show."""
         return self.build_report()
 
     def as_json(self) -> dict[str, Any]:
@@ -83,7 +83,16 @@ class Reproduction(Reportable):
 def run_seeds(
     runs: Mapping[str, tuple[Callable[[int], Any], int]], workers: int | None, progress: Progress
 ) -> dict[str, list[Any]]:
-    """For each name's `(function, n)`, list the function's results for the seeds 0 to n - 1."""
+    """Run several experiments in parallel, each once for each of its random seeds.
+
+    Args:
+        runs: For each experiment's name, a function that takes a seed, and the number n of seeds.
+        workers: The number of threads, or None for all cores.
+        progress: Called with the number of runs done and the number in all.
+
+    Returns:
+        For each name, the list of its function's results for the seeds 0 to n - 1.
+    """
     jobs = [(name, run, seed) for name, (run, seeds) in runs.items() for seed in range(seeds)]
     results: dict[str, list[Any]] = {name: [] for name in runs}
 
@@ -102,7 +111,11 @@ def _as_published(value: float | None) -> str:
 
 
 def _places(finding: Finding) -> int:
-    """Return how many decimals to show: down to the second digit of the interval's half-width."""
+    """Return how many decimal places to print for a result, given its confidence interval.
+
+    That is enough for two significant digits of the interval's half-width. It is at least 1, and at
+    most 3, or 6 for a result smaller than 1.
+    """
     places = 3 if abs(finding.ours) >= 1 else 6
     if (margin := (finding.high - finding.low) / 2) > 1e-9:
         places = min(places, max(1 - math.floor(math.log10(margin)), 1))
@@ -110,12 +123,12 @@ def _places(finding: Finding) -> int:
 
 
 class Findings:
-    """Collects an experiment's results, and puts them into words and tables.
+    """Collects the results of rerunning a published experiment, and formats them for a report.
 
     Attributes:
         rows: The results by id, in the order in which they were added.
         by_seed: Each measured result's value on every seed.
-        published: The source's results by id.
+        published: The values that the publication reports, by id.
     """
 
     def __init__(self, published: Mapping[str, float]) -> None:
@@ -124,7 +137,10 @@ class Findings:
         self.by_seed: dict[str, Array] = {}
 
     def add_exact(self, id: str, what: str, value: float) -> None:
-        """Add a result that was computed exactly."""
+        """Add a result that was computed exactly, and so has no confidence interval.
+
+        `id` is the result's short name, and `what` says in words what it measures.
+        """
         value = float(value)
         self.rows[id] = Finding(id, what, self.published.get(id), value, value, value, 0)
 
@@ -151,13 +167,20 @@ class Findings:
         self.rows[id] = Finding(id, what, self.published.get(id), *estimate, len(values))
 
     def text(self, id: str, places: int = 2, unit: str = "") -> str:
-        """Format a result and its `unit` for a sentence, with its interval unless it is exact."""
+        """Format the result named `id` for a sentence, such as "41.90% (41.85 to 41.95)".
+
+        It has `places` decimals and the suffix `unit`. An exact result has no interval in brackets.
+        """
         row = self.rows[id]
         value, low, high = (decimal(x, places) for x in (row.ours, row.low, row.high))
         return f"{value}{unit} ({low} to {high})" if row.seeds else f"{value}{unit}"
 
     def compare(self, id: str, base: str) -> str:
-        """Say how one result differs from another, where more is better, by their intervals."""
+        """Return a phrase for a report that says how the result named `id` compares with `base`.
+
+        It is "does better" if its confidence interval lies wholly above that of `base`, "does
+        worse" if wholly below, and otherwise "shows no clear difference".
+        """
         row, other = self.rows[id], self.rows[base]
         if row.low > other.high:
             return "does better"
@@ -166,7 +189,12 @@ class Findings:
         return "shows no clear difference"
 
     def table(self, unit: str, *prefixes: str) -> Table:
-        """Tabulate the results whose ids begin with any of the `prefixes`."""
+        """Return a table of our results beside the published ones, with intervals and seeds.
+
+        Args:
+            unit: The heading of the first column, which names the unit of the results.
+            *prefixes: Only results whose ids begin with one of these are included.
+        """
         lines = []
         for id, row in self.rows.items():
             if id.startswith(prefixes):
@@ -177,10 +205,13 @@ class Findings:
         return Table([unit, "Published", "Ours", "95% interval", "Seeds"], lines)
 
     def summary(self, headline: str, unit: str, claims: Mapping[str, float]) -> list[Block]:
-        """Test published single runs against ours, and return a verdict and its evidence.
+        """Return the opening of a report: a verdict on whether the published results reproduce.
+
+        A published result is a single run, so it is tested against the 95% prediction interval for
+        a single run of ours. A table of those tests follows the verdict.
 
         Args:
-            headline: The main result, to follow the count of reproduced results.
+            headline: A sentence with our main result, which is appended to the verdict.
             unit: The unit of the results.
             claims: The published result to test for each id.
         """

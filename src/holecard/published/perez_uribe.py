@@ -50,7 +50,11 @@ SARSA, Q_LEARNING, POLICY_GRADIENT, FIXED = range(4)
 
 
 class Setup(NamedTuple):
-    """The settings of one run. The defaults are those of the paper's best learner."""
+    """The settings of one training run in the reproduction of Pérez-Uribe and Sanchez's paper.
+
+    They choose the learning method, its exploration, the reward and the number of players. The
+    defaults are those of the paper's best learner, SARSA with ε = 0.01.
+    """
 
     method: int = SARSA
     epsilon: float = 0.01
@@ -64,7 +68,10 @@ class Setup(NamedTuple):
 
 
 class Run(NamedTuple):
-    """The results of one run."""
+    """The results of one training run: the rates of winning in each trial, and the final policy.
+
+    A trial is a block of 100 games, and a run has 1,000 of them.
+    """
 
     won: Array  # [seat, trial]: the percentage of games won
     not_lost: Array  # [seat, trial]: the percentage won or tied
@@ -79,7 +86,10 @@ def _state(table: Record, setup: Setup, hand: int, spot: int) -> int:
 
 @kernel
 def _epsilon_greedy(generator: Record, setup: Setup, q: Array, epsilon: float) -> int:
-    """Choose between hit and stand. A tie is broken at random."""
+    """Choose hit or stand ε-greedily, by the two action values in `q`. Ties are broken at random.
+
+    Exploring takes a random action or, if `setup.other_action` is set, the non-greedy one.
+    """
     coin = int(random_uniform(generator) < 0.5)
     greedy = coin if q[HIT] == q[STAND] else int(q[HIT] > q[STAND])
     if random_uniform(generator) >= epsilon:
@@ -89,7 +99,11 @@ def _epsilon_greedy(generator: Record, setup: Setup, q: Array, epsilon: float) -
 
 @kernel
 def _result(table: Record, setup: Setup, seat: int) -> float:
-    """Return a positive number for a win, 0 for a tie and a negative number for a loss."""
+    """Return a seat's result in a game: positive for a win, 0 for a tie, negative for a loss.
+
+    The result is normally against the dealer alone. If `setup.contest` is set, the seat also loses
+    when the other player has an equal or higher total without busting.
+    """
     own = table.spots[seat * MAX_HANDS]
     if setup.contest:
         rival = TOTAL[table.spots[(1 - seat) * MAX_HANDS].hand]
@@ -107,7 +121,17 @@ def _play(
     inputs: Array,
     counts: Array,
 ) -> None:
-    """Play and learn for a whole run, adding to `counts[won or not lost, seat, trial]`."""
+    """Play all the games of one training run, learning after each game and counting the wins.
+
+    Args:
+        tables: An array that holds the one blackjack table to play at.
+        setup: The learning method and its settings.
+        networks: Each seat's action-value network, for SARSA and Q-learning.
+        policy_table: Each state's action probabilities, for policy gradient and fixed strategies.
+        inputs: [state]: the index of the network's one-hot input for that state.
+        counts: [0 for won or 1 for not lost, seat, trial]: receives the numbers of games. A trial
+            is a block of 100 games.
+    """
     table, epsilon = tables[0], setup.epsilon
     for game in range(TRIALS * GAMES):
         deal(table)
@@ -144,7 +168,13 @@ def _play(
 
 
 def _run(setup: Setup, seed: int, hits: Array | None = None) -> Run:
-    """Make one run. For the method FIXED, `hits[state]` is the probability of hitting."""
+    """Play one run of 100,000 games from scratch, and return its win rates and final policy.
+
+    Args:
+        setup: The learning method and its settings.
+        seed: Seeds the cards, the exploration and the initial weights.
+        hits: [state]: the probability of hitting, if a fixed strategy plays instead of a learner.
+    """
     rng, counts = np.random.default_rng(seed), np.zeros((2, 2, TRIALS))
     first, second = (new_network(len(_INPUTS), setup.hidden, 2, rng) for _ in range(2))
     policy_table = uniform_policy_table(np.tile(np.arange(5) <= HIT, (STATES, 1)))
@@ -162,9 +192,10 @@ def _run(setup: Setup, seed: int, hits: Array | None = None) -> Run:
 
 
 def _exact_wins(hits: Array | None = None, sees_upcard: bool = False) -> tuple[float, Array]:
-    """Compute the percentage of games won, by dynamic programming from the largest hands down.
+    """Compute exactly the percentage of games that a hit-or-stand policy wins.
 
-    The solver cannot be used, because it maximises money, for which a tie is not a loss.
+    This uses dynamic programming, from the largest hands down. holecard's exact solver cannot be
+    used, because it maximises money and not wins, and so prefers a tie to a loss.
 
     Args:
         hits: [state]: the probability of hitting. By default, the policy that wins most often.
@@ -246,7 +277,11 @@ Results = dict[str, list[Run]]  # By id, a run for each seed.
 
 
 def run_experiment(seeds: int, workers: int | None, progress: Progress) -> Reproduction:
-    """Run every fixed strategy and learner on `seeds` seeds."""
+    """Reproduce Pérez-Uribe and Sanchez's paper, and return our results beside the published ones.
+
+    Each fixed strategy and each learner is run once for each of `seeds` random seeds, on `workers`
+    threads. `progress` is called with the number of runs done and the number in all.
+    """
     setups = LEARNERS | PROBABILISTIC | THREE_PLAYERS
     runs = {id: (partial(_run, setup), seeds) for id, (_, setup) in setups.items()}
     for id, (_, hits) in STRATEGIES.items():
@@ -257,7 +292,7 @@ def run_experiment(seeds: int, workers: int | None, progress: Progress) -> Repro
 
 
 def _won(runs: list[Run], seat: int = 0) -> Array:
-    """Return [seed, trial]: the percentage of games that one seat won."""
+    """Return the percentage of games that one seat won, by [run, trial]. A trial is 100 games."""
     return np.array([run.won[seat] for run in runs])
 
 
@@ -354,7 +389,15 @@ def _report(found: Findings, results: Results) -> Report:
 
 
 def _learned_strategy(found: Findings, results: Results) -> list[Block]:
-    """Tabulate how often each state is hit at the end of a run."""
+    """Build the report's section that shows which hands the trained learners hit.
+
+    For each hand, a table gives the share of runs that end up hitting, beside the paper's strategy
+    and the strategy that wins most often.
+
+    Args:
+        found: The experiment's summary statistics, which the text quotes.
+        results: For each learner's name, its run on each seed.
+    """
     _, best = _exact_wins()
     rows = []
     for state in (*range(4, 21), *range(22, 31)):
@@ -379,7 +422,14 @@ def _learned_strategy(found: Findings, results: Results) -> list[Block]:
 
 
 def _plot_wins(results: Results, ceiling: float) -> "Figure":
-    """Plot the mean over seeds of each 20 trials, with its 95% interval."""
+    """Plot the learning curves of SARSA under three schedules of ε: games won against time.
+
+    Each point is a mean over 20 trials of 100 games and over all seeds, with its 95% interval.
+
+    Args:
+        results: For each learner's name, its run on each seed.
+        ceiling: The highest possible percentage of wins, which is drawn as a reference line.
+    """
     from holecard.report.plots import COLOURS, panels, reference_line
 
     figure, (panel,) = panels()

@@ -57,7 +57,11 @@ _STARTS = _PLAYABLE[np.unique((2 * TOTAL + SOFT)[_PLAYABLE], return_index=True)[
 
 @kernel
 def _start_from(table: Record, hand: int, upcard: int) -> None:
-    """Begin a round in a given state. With an infinite deck, dealt cards can simply be replaced."""
+    """Begin a round in which the player holds `hand` and the dealer shows `upcard`.
+
+    `hand` is the number that identifies a set of cards. A normal round is dealt and then
+    overwritten, which biases nothing as the deck is infinite.
+    """
     deal(table)
     table.spots[0].hand, table.upcard = hand, upcard
     table.dealer.hand = NEXT[upcard, table.dealer.cards[1]]
@@ -71,7 +75,11 @@ def _target_policy(table: Record) -> int:
 
 @kernel
 def _average_return(table: Record, q: Array, visits: Array) -> None:
-    """Average a finished round's return into `q`. No state recurs, so each visit is a first."""
+    """Update the Monte Carlo mean return of each state and action in the round just finished.
+
+    No state recurs within a round, so this is first-visit Monte Carlo. The means `q` and the counts
+    `visits` are indexed [total, upcard, usable ace, action], and are changed in place.
+    """
     for index in range(table.moved):
         move = table.moves[index]
         hand = HAND[move.situation]
@@ -92,7 +100,11 @@ def _predict(tables: Array, rounds: int, q: Array, visits: Array) -> None:
 
 
 def prediction(rounds: int, seed: int) -> Array:
-    """Estimate the target policy's state values by first-visit Monte Carlo, starting from 0."""
+    """Estimate the state values of the policy that stands only on 20 and 21, as in figure 5.1.
+
+    The method is first-visit Monte Carlo prediction. The result is indexed [total, upcard, usable
+    ace], and is 0 for a state that was never visited.
+    """
     q, visits = np.zeros((2, *STATE_SHAPE, 2))
     _predict(new_tables(RULES, seed), rounds, q, visits)
     return q.sum(axis=-1)  # The policy takes one action in each state.
@@ -113,7 +125,10 @@ def _control(tables: Array, rounds: int, q: Array, visits: Array) -> None:
 
 
 def exploring_starts(rounds: int, seed: int) -> Array:
-    """Estimate the optimal action values by Monte Carlo control with exploring starts."""
+    """Estimate the optimal action values by Monte Carlo control with exploring starts.
+
+    This is the book's figure 5.2. The result is indexed [total, upcard, usable ace, stand or hit].
+    """
     q, visits = np.zeros((2, *STATE_SHAPE, 2))
     _control(new_tables(RULES, seed), rounds, q, visits)
     return q
@@ -132,7 +147,14 @@ def _play_at_random(tables: Array, ratios: Array, returns: Array) -> None:
 
 
 def importance_sampling(rounds: int, seed: int) -> Array:
-    """Return two rows: the ordinary and the weighted estimate after each round."""
+    """Estimate one state's value off-policy by importance sampling, as in the book's figure 5.3.
+
+    The state is A,2 against a 2. The target policy stands only on 20 and 21, and the behaviour
+    policy hits or stands at random.
+
+    Returns:
+        An array [2, round]: the ordinary and the weighted estimate after each round.
+    """
     ratios, returns = np.ones(rounds), np.zeros(rounds)
     _play_at_random(new_tables(RULES, seed), ratios, returns)
     denominators = np.array([np.arange(1, rounds + 1), np.maximum(np.cumsum(ratios), 1e-300)])
@@ -140,9 +162,10 @@ def importance_sampling(rounds: int, seed: int) -> Array:
 
 
 def exact_prediction() -> Array:
-    """Return the target policy's exact state values, to which prediction tends.
+    """Return the exact state values of the policy that stands only on 20 and 21.
 
-    The book's soft 21 may or may not be a natural, so the two are weighted by their visits.
+    They are the truth against which Monte Carlo prediction is measured, and are indexed [total,
+    upcard, usable ace]. Soft 21 averages naturals and other hands, by how often each occurs.
     """
     hand = HAND[:BASE_SITUATIONS, None]
     state = np.ravel_multi_index((TOTAL[hand], np.arange(1, 11), SOFT[hand]), STATE_SHAPE)
@@ -151,7 +174,10 @@ def exact_prediction() -> Array:
 
 
 def exact_action_values() -> Array:
-    """Return the optimal action values, in the form of `exploring_starts`."""
+    """Return the exact optimal action values, by [total, upcard, usable ace, stand or hit].
+
+    They are the truth against which Monte Carlo control is measured.
+    """
     q = np.zeros((*STATE_SHAPE, 2))
     for state, values in values_of(solution_of(RULES)).q.items():
         if not state.natural:
@@ -165,7 +191,14 @@ def _greedy_strategy(q: Array) -> Strategy:
 
 
 def run_experiment(seeds: int, workers: int | None, progress: Progress) -> Reproduction:
-    """Run the three methods on `seeds` seeds, or control on a tenth as many."""
+    """Reproduce the book's figures 5.1 to 5.3, and compare each estimate with the exact answer.
+
+    Args:
+        seeds: The number of runs of prediction and of importance sampling. Monte Carlo control,
+            which is slower, gets a tenth as many, and at least 2.
+        workers: The number of threads, or None for all cores.
+        progress: Called with the number of runs done and the number in all.
+    """
     runs = {f"{rounds:,}": (partial(prediction, rounds), seeds) for rounds in PREDICTION_ROUNDS}
     runs["control"] = partial(exploring_starts, CONTROL_ROUNDS), max(seeds // 10, 2)
     runs["sampling"] = partial(importance_sampling, OFF_POLICY_ROUNDS), seeds
@@ -220,14 +253,14 @@ def run_experiment(seeds: int, workers: int | None, progress: Progress) -> Repro
 def _report(
     found: Findings, state_values: dict[str, Array], learned: Array, optimal: Array, errors: Array
 ) -> Report:
-    """Build the report.
+    """Build the report on the reproduction of Sutton and Barto's figures 5.1 to 5.3.
 
     Args:
-        found: The results.
+        found: The numerical results, with their intervals.
         state_values: The tables of figure 5.1, by title.
-        learned: The action values that control learned with seed 0.
+        learned: The action values that Monte Carlo control learned with seed 0.
         optimal: The exact action values.
-        errors: [ordinary or weighted, round]: the mean squared errors of figure 5.3.
+        errors: [ordinary or weighted, round]: the mean squared errors of importance sampling.
     """
     regret = found.rows["optimal"].ours - found.rows["exploring-starts"].ours
     ordinary_error, weighted_error = errors[:, :10].mean(axis=1)
@@ -286,7 +319,10 @@ def _report(
 
 
 def _plot_values(tables: dict[str, Array]) -> "Figure":
-    """Draw each table of state values as the book does: two surfaces, with and without an ace."""
+    """Plot state values as the book does: as surfaces, one with a usable ace and one without.
+
+    `tables` maps the title of each row of plots to its values, [total, upcard, usable ace].
+    """
     from holecard.report.plots import COLOURS, NotebookFigure
 
     figure = NotebookFigure(6.2, 2.5 * len(tables))

@@ -50,7 +50,11 @@ State = tuple[int, int, int, int]
 
 
 class TutorialGame(gym.Wrapper[Any, Any, Array, int]):
-    """The tutorial's environment: its observations and rewards, on holecard's engine."""
+    """A copy of the environment in the published Q-learning tutorial that this module reproduces.
+
+    An observation is (total, upcard, usable ace, has hit). The actions are stand, hit, double and
+    surrender. Rewards are in dollars for a $100 bet, and an illegal action costs $1,000.
+    """
 
     def __init__(self) -> None:
         super().__init__(gym.make("holecard/Blackjack-v0", rules="tutorial"))
@@ -58,14 +62,17 @@ class TutorialGame(gym.Wrapper[Any, Any, Array, int]):
         self.observation_space = gym.spaces.Tuple([*map(gym.spaces.Discrete, STATE_SHAPE)])
 
     def reset(self, **arguments: Any) -> tuple[State, dict[str, Any]]:
-        """Deal a round."""
+        """Deal a round, and return the state (total, upcard, usable ace, has hit) and the info."""
         observation, self.info = self.env.reset(**arguments)
         total, soft, upcard = observation[:3].tolist()
         self.state: State = total, upcard, soft, 0
         return self.state, self.info
 
     def step(self, action: int) -> tuple[State, float, bool, bool, dict[str, Any]]:
-        """Take an action, which need not be legal."""
+        """Play an action, and return (state, reward in dollars, terminated, truncated, info).
+
+        As in the tutorial, an illegal action costs a penalty and leaves the state unchanged.
+        """
         if not self.info["action_mask"][action]:
             return self.state, PENALTY, False, False, self.info  # As published: nothing changes.
         observation, reward, over, _, self.info = self.env.step(action)
@@ -77,7 +84,7 @@ class TutorialGame(gym.Wrapper[Any, Any, Array, int]):
 
 
 class Variant(NamedTuple):
-    """The learner's settings. The defaults are the tutorial's."""
+    """The settings of one Q-learning run. The defaults are those of the published tutorial."""
 
     rounds: int = 50_000
     epsilon: float = 0.1
@@ -87,7 +94,12 @@ class Variant(NamedTuple):
 
 
 def q_learning(settings: Variant, seed: int) -> tuple[Array, Array]:
-    """Train as the tutorial does, and return the Q table and each round's total reward."""
+    """Train tabular Q-learning exactly as the published tutorial does, oddities included.
+
+    Returns:
+        The Q table, [total, upcard, usable ace, has hit, action], and each training round's total
+        reward in dollars.
+    """
     env, rng = TutorialGame(), np.random.default_rng([seed, 1])
     q, rewards = np.zeros((*STATE_SHAPE, ACTION_COUNT)), np.zeros(settings.rounds)
 
@@ -124,7 +136,7 @@ def _state_index(table: Record, has_hit: bool) -> int:
 
 @kernel
 def _argmax(values: Array, allowed: int) -> int:
-    """Return the best of the first `allowed` actions."""
+    """Return the greedy action among the first `allowed`: the argmax of `values[:allowed]`."""
     best = 0
     for action in range(1, allowed):
         if values[action] > values[best]:
@@ -161,7 +173,11 @@ def _learn(tables: Array, rng: np.random.Generator, variant: Variant, q: Array) 
 
 
 def learn_variant(variant: Variant, seed: int) -> Array:
-    """Return the Q table of `q_learning` for the same seed, bit for bit, but much faster."""
+    """Train the tutorial's Q-learner in compiled code with these settings, and return its Q table.
+
+    For the same seed the table equals that of the readable `q_learning` bit for bit, but comes much
+    faster. Only this version can mask illegal actions or use a step size of 1/n.
+    """
     tables = new_tables(RULES, table_seed(np.random.default_rng(seed)))
     q = np.zeros((*STATE_SHAPE, ACTION_COUNT))
     _learn(tables, np.random.default_rng([seed, 1]), variant, q.reshape(-1, ACTION_COUNT))
@@ -169,7 +185,13 @@ def learn_variant(variant: Variant, seed: int) -> Array:
 
 
 def _greedy_strategy(q: Array, masked: bool = False) -> Strategy:
-    """Play a Q table as the tutorial does: unless it is `masked`, an illegal choice is a hit."""
+    """Convert the tutorial's Q table to a greedy `Strategy`, which can be evaluated exactly.
+
+    Args:
+        q: The action values, [total, upcard, usable ace, has hit, action].
+        masked: Whether to choose among the legal actions only. Otherwise, as in the tutorial, the
+            best of all the actions is chosen, and replaced with a hit if it is illegal.
+    """
     hand = HAND[:, None]
     values = q[TOTAL[hand], np.arange(1, 11), SOFT[hand].astype(int), (SIZE[hand] > 2).astype(int)]
     if masked:
@@ -253,7 +275,13 @@ def _simulate_to_the_cut_card(strategy: Strategy, seed: int) -> float:
 
 
 def run_experiment(seeds: int, workers: int | None, progress: Progress) -> Reproduction:
-    """Run every variant on `seeds` seeds, or the longest runs on a tenth as many."""
+    """Reproduce the Q-learning tutorial, and test which changes to its settings improve the result.
+
+    Args:
+        seeds: The number of runs of each variant. The longest get a tenth as many, and at least 2.
+        workers: The number of threads, or None for all cores.
+        progress: Called with the number of runs done and the number in all.
+    """
     basic, fewer = AUTHORS_CHART.strategy(RULES), max(seeds // 10, 2)
     runs: dict[str, tuple[Callable[[int], float], int]] = {
         id: (partial(_run_variant, variant), fewer if variant.rounds == LONG else seeds)
@@ -344,7 +372,15 @@ def _report(found: Findings, learned: Strategy, basic: Strategy, rewards: Array)
 
 
 def _one_run(learned: Strategy, basic: Strategy, rewards: Array) -> list[Block]:
-    """Draw the tutorial's own plots and charts for the run with seed 0."""
+    """Redraw the tutorial's plots for one training run, as a section of the report.
+
+    They show the learning curve, the learned chart, and a histogram of winnings over 100 games.
+
+    Args:
+        learned: The strategy that Q-learning learned with seed 0.
+        basic: The tutorial author's basic strategy, for comparison.
+        rewards: The total reward of each training round, in dollars.
+    """
     history = [Tally(len(part), part.sum(), (part**2).sum()) for part in rewards.reshape(-1, 500)]
     # At $100 a game, a session of 100 games wins as many bets as its mean game wins dollars.
     sessions = [session_winnings(s, RULES, 0, 1000, 100) for s in (learned, basic)]
