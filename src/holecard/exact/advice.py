@@ -1,4 +1,7 @@
-"""The exact value of each action on one hand, and of insurance. `advise` and `play` use these."""
+"""The exact value of each action on one hand, and of insurance.
+
+The `advise` and `play` commands use these values to tell a player what is best.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,13 +29,18 @@ def card_counts(cards: Sequence[int]) -> Array:
 
 
 def removed_by(rules: Rules, cards: Sequence[int]) -> Array:
-    """Return how many of each card dealing these takes out of the shoe: none if it is infinite."""
+    """Return how many aces, twos and so on to tens leave the shoe when `cards` are dealt.
+
+    With an infinite deck nothing leaves, so all ten numbers are 0.
+    """
     return card_counts(cards) * (not rules.infinite)
 
 
 @dataclass(frozen=True)
 class Insurance:
-    """The side bet of half a bet that the dealer has a natural. It is offered before any peek.
+    """Advice on insurance: the side bet, of half the initial bet, that the dealer has a natural.
+
+    Insurance is offered before the dealer peeks at the hole card.
 
     Attributes:
         action: The better choice, "insure" or "decline".
@@ -46,7 +54,10 @@ class Insurance:
 
 
 def insurance_for(unseen: Array) -> Insurance:
-    """Value insurance, given how many of each card are unseen."""
+    """Work out whether to take insurance, and its expected gain.
+
+    `unseen` is the number of aces, twos and so on to tens that the player has not seen.
+    """
     tens = float(unseen[TEN - 1] / unseen.sum())
     value = 1.5 * tens - 0.5
     return Insurance(INSURE if value > 1e-12 else DECLINE, value, tens)
@@ -74,7 +85,7 @@ class PlayerHand(NamedTuple):
 
     @property
     def out_of_shoe(self) -> tuple[int, ...]:
-        """Its cards, and the one that went to the other hand of a split."""
+        """The cards known to have left the shoe: this hand's, and a split's other pair card."""
         return (*self.cards, self.split_card) if self.split_card else self.cards
 
     @property
@@ -83,12 +94,15 @@ class PlayerHand(NamedTuple):
         return len(self.cards) == 2 and not self.split_card
 
     def legal(self, rules: Rules, upcard: int) -> int:
-        """Return the legal actions, one bit each."""
+        """Return this hand's legal actions as a bit mask, with bit `action` set for each."""
         offered = house_of(rules).offered(self.split_card, self.may_split, self.doubled)
         return int(offered[hand_of(self.cards), upcard - 1])
 
     def against(self, upcard: str, name: str = "") -> str:
-        """Describe the decision, such as `8,3, after splitting 8s, against 6`."""
+        """Describe this hand and an upcard in words, such as `8,3, after splitting 8s, against 6`.
+
+        `name`, if given, replaces the description of the hand.
+        """
         return f"{name or self}{',' * bool(self.split_card or self.doubled)} against {upcard}"
 
     def __str__(self) -> str:

@@ -34,16 +34,28 @@ _MAX_ITERATIONS = 20
 
 
 def _cell_code(gain: Array, fallback: int) -> str:
-    """Return a cell's code: the actions that beat `fallback`, best first, then `fallback`."""
+    """Return a chart cell's action code, such as `Dh` (double if allowed, otherwise hit).
+
+    The code lists the actions that beat `fallback`, best first, and then `fallback`. It stops early
+    at a split.
+
+    Args:
+        gain: For each action, how much its value exceeds that of `fallback`.
+        fallback: The better of `HIT` and `STAND`.
+    """
     better = [action for action in (DOUBLE, SURRENDER, SPLIT) if gain[action] > 0]
     return code_of([*sorted(better, key=lambda action: -gain[action]), fallback])
 
 
 class _RowPolicyIteration:
-    """Policy iteration in which all the hands of a row take the same action. It leaves out splits.
+    """Policy iteration that derives basic strategy's rows for totals, such as hard 16.
 
-    A cell's hit or stand is its last resort, for when nothing else is offered. So when the weights
-    are found, two-card hands take that action, even where the cell would first double or surrender.
+    All the hands of a chart row must take the same action, so each action's gain is summed over
+    those hands, weighted by how often each occurs. Splits are left out.
+
+    A cell such as `Dh` needs a hit-or-stand fallback for when doubling or surrender is not allowed.
+    So when the frequencies of hands are computed, two-card hands take that fallback, even where the
+    cell would first double or surrender.
     """
 
     def __init__(self, rules: Rules, lattice: Lattice) -> None:
@@ -65,15 +77,23 @@ class _RowPolicyIteration:
             self.dealt[PAIRS] = _EPSILON  # Pairs have rows of their own.
 
     def _sum_by_row(self, values: Array) -> Array:
-        """Sum values indexed [node, upcard - 1] over the nodes of each row."""
+        """Add up per-hand values into the chart's cells, so that all hard 16s, say, give one sum.
+
+        `values` is indexed [hand in `self.nodes`, upcard - 1], and the result
+        [chart row, upcard - 1].
+        """
         cells = (self.row_of[:, None] * 10 + EACH_UPCARD).ravel()
         return np.bincount(cells, values.ravel(), 10 * len(self.rows)).reshape(-1, 10)
 
     def _evaluate(self, choice: Array) -> tuple[Array, Array]:
-        """Evaluate a policy, given as the action at each [node, upcard - 1].
+        """Do the evaluation step of policy iteration: find what each action gains on each hand.
+
+        Args:
+            choice: The current policy's action, indexed [hand in `self.nodes`, upcard - 1].
 
         Returns:
-            Each action's gain over standing, weighted by visits, and the visits.
+            Each action's gain over standing times how often the hand is reached, with a last axis
+            for the action. Then how often each hand is reached. Both are indexed like `choice`.
         """
         everywhere = np.zeros(self.lattice.graph.legal.shape, np.uint8)
         everywhere[self.nodes] = choice
@@ -91,11 +111,15 @@ class _RowPolicyIteration:
         return gain, visits
 
     def improve(self, choice: Array) -> tuple[Array, Array, Array]:
-        """Make one step of policy iteration.
+        """Make one step of policy iteration: evaluate a policy, then pick each chart cell's action.
+
+        Args:
+            choice: The current policy's action, indexed [hand in `self.nodes`, upcard - 1].
 
         Returns:
-            By [row, upcard - 1], whether hitting beats standing, and what each action gains over
-            the better of those two. Then the improved action at each [node, upcard - 1].
+            Three arrays. Whether hitting beats standing, indexed [chart row, upcard - 1]. What
+            doubling and surrendering gain over the better of those two, indexed
+            [chart row, upcard - 1, action]. The improved policy, shaped like `choice`.
         """
         gain, visits = self._evaluate(choice)
         by_hitting = self._sum_by_row(gain[..., HIT])
@@ -115,7 +139,14 @@ class _RowPolicyIteration:
 
 
 def basic_chart(rules: Rules, lattice: Lattice, best: ActionReturns) -> Chart:
-    """Derive basic strategy from the lattice of a shoe and best play in it."""
+    """Derive basic strategy: the best chart whose actions depend only on the total or the pair.
+
+    Args:
+        rules: The game.
+        lattice: The graph of all player hands (nodes), with their probabilities in one shoe.
+        best: The best action on each exact hand, from `backward_pass`. Policy iteration starts
+            there.
+    """
     iteration = _RowPolicyIteration(rules, lattice)
     choice = best.choice[iteration.nodes]
     choice[FIRST] = (best.returns[HIT] > best.returns[STAND])[FIRST, :, 0]

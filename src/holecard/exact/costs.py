@@ -1,13 +1,15 @@
-"""The forward pass: what each of a strategy's choices costs.
+"""The solver's forward pass: what each of a strategy's mistakes costs.
 
 By the performance difference lemma (Kakade and Langford, 2002), a strategy's loss against best play
 is a sum over decisions. Each term is how often the strategy reaches the decision, times how much
-worse its action there is than the best one, when both are followed by best play. The backward pass
-has already found those action values. So one forward pass, which finds how often each decision is
-reached, gives both the strategy's exact value and the cost of every mistake.
+worse its action there is than the best one, when both are followed by best play. The solver's
+backward pass has already found those action values. So one forward pass, which finds how often each
+decision is reached, gives both the strategy's exact value and the cost of every mistake.
 
-The pass carries `paths`: the number of card orders that lead to a node, weighted by the probability
-that the strategy takes the actions on the way. Times the node's mass, that is how often it occurs.
+The pass runs over a graph in which each node is a player's hand. For each node it carries a path
+count, `paths`: the number of card orders that lead there, weighted by the probability that the
+strategy takes the actions on the way. Multiplying that by the node's `mass`, the probability of one
+such order, gives how often the hand occurs.
 """
 
 from typing import NamedTuple
@@ -27,7 +29,11 @@ _DEVIATION = np.dtype(
 
 
 class Costs(NamedTuple):
-    """Parallel arrays with an entry for each action that a strategy takes against best play."""
+    """A strategy's mistakes and what each costs, as parallel arrays with one entry per mistake.
+
+    A mistake is an action other than the best one, in one situation against one upcard. A situation
+    is a hand's cards, whether it came from a split, and its legal actions.
+    """
 
     situation: Array
     up: Array  # upcard - 1
@@ -40,7 +46,18 @@ class Costs(NamedTuple):
 def _add_to_children(
     children: Array, node: int, probability: float, paths: Array, reached: Array
 ) -> None:
-    """Pass a node's paths on to its children, for an action taken with this probability."""
+    """Add a hand's path count to each hand that one more card can turn it into.
+
+    A path count is the number of card orders that lead to a hand (a node of the solver's graph),
+    weighted by the probability that the strategy takes the actions on the way.
+
+    Args:
+        children: The node that each of the ten cards leads to, or -1 for a bust.
+        node: The node that draws the card.
+        probability: The probability that the strategy takes the action, a hit or a double.
+        paths: The path counts, indexed [node, pair cards gone to other split hands]. Updated.
+        reached: A flag for each node, which is set for the children.
+    """
     for child in children:
         if child >= 0:
             reached[child] = True
@@ -50,7 +67,17 @@ def _add_to_children(
 
 @kernel
 def _weighted_sum(paths: Array, joint: Array, node: int, up: int) -> float:
-    """Weight a node's mass or joint return by its paths, summed over extra pair cards."""
+    """Scale a quantity for one order of a hand's cards up to all the ways of reaching that hand.
+
+    Args:
+        paths: The number of card orders that lead to each hand (node), weighted by the probability
+            of the actions on the way, indexed [node, extra]. `extra` is the number of pair cards
+            that resplits have taken from the shoe, and is summed over.
+        joint: The probability of one card order, or that times an expected payout, indexed
+            [node, upcard - 1, extra].
+        node: The hand's index in the solver's graph.
+        up: The upcard minus 1.
+    """
     total = 0.0
     for extra in range(paths.shape[1]):
         total += paths[node, extra] * joint[node, up, extra]
@@ -67,7 +94,21 @@ def _find_deviations(
     rows: Array,
     found: Array,
 ) -> int:
-    """Run `forward_pass` into the array `found`, and return the number of entries."""
+    """Walk forward through all hands, recording where a policy differs from a reference policy.
+
+    This is the compiled loop of `forward_pass`. It returns the number of records written.
+
+    Args:
+        graph: The graph in which each node is a player's hand.
+        mass: The probability of each node's cards in one order, together with the upcard.
+        play: The reference policy's action at each node, and every action's expected payout times
+            `mass`.
+        dealt: The weighted number of card orders that lead to each two-card node.
+        policy: The probability of each action, indexed [row, upcard - 1, action].
+        rows: The row of `policy` to use for each [node, upcard - 1].
+        found: The output array. A record holds the node, the upcard, the action, how often the node
+            is reached, and the loss per round from always taking the action there.
+    """
     paths, reached = np.zeros((len(mass), mass.shape[2])), np.zeros(len(mass), np.bool_)
     count = 0
     for up in range(10):
@@ -101,12 +142,14 @@ def _find_deviations(
 def forward_pass(
     lattice: Lattice, play: ActionReturns, dealt: Array, policy: Array, rows: Array
 ) -> Array:
-    """Find every action, other than a split, by which a policy deviates from `play.choice`.
+    """Find every action, other than a split, in which a policy differs from a reference policy.
 
     Args:
-        lattice: The lattice of one shoe.
-        play: The reference play and its returns.
-        dealt: The paths that lead to each two-card node.
+        lattice: The graph of all player hands (nodes), with their probabilities in one shoe.
+        play: The reference policy's action at each node (`play.choice`), and the returns of all
+            actions, as `backward_pass` computes them.
+        dealt: Where the pass starts: the number of card orders that lead to each two-card node,
+            weighted by the probability of any splits on the way.
         policy: The probability of each action, indexed [row, upcard - 1, action].
         rows: The policy's row for each [node, upcard - 1].
 
@@ -119,7 +162,16 @@ def forward_pass(
 
 
 def _first_action_costs(openings: Openings, first: Array, rows: Array, policy: Array) -> Costs:
-    """Price the mistakes on hands as they are dealt, which include wrong splits."""
+    """Compute what a policy loses by wrong first actions, splits included, on the two cards dealt.
+
+    Args:
+        openings: The solver's data on two-card hands, such as their probabilities and legal
+            actions.
+        first: Each action's expected value times the probability of the cards, indexed
+            [two-card hand, upcard - 1, action].
+        rows: The row of `policy` to use for each [two-card hand, upcard - 1].
+        policy: The probability of each action, indexed [row, upcard - 1, action].
+    """
     probability = DEAL_ORDERS[:, None, None] * policy[rows, EACH_UPCARD]
     cost = probability * (openings.best(first)[..., None] - first)
     hand, up, action = where = np.nonzero(cost)
@@ -130,14 +182,17 @@ def _first_action_costs(openings: Openings, first: Array, rows: Array, policy: A
 def costs_of(
     lattice: Lattice, play: ActionReturns, openings: Openings, resplit: Array, policy: Array
 ) -> Costs:
-    """Price every mistake of a policy: on first hands, on later hands, and in resplitting.
+    """Compute the cost, in bets per round, of each of a policy's departures from best play.
+
+    The result covers first actions on the two cards dealt, later actions, and choices to resplit.
 
     Args:
-        lattice: The lattice of one shoe.
-        play: Best play in that lattice.
-        openings: The two-card values of best play.
+        lattice: The graph of all player hands (nodes), with their probabilities in one shoe.
+        play: The best action at each node and the returns of all actions, from `backward_pass`.
+        openings: The values of two-card hands and of splits under best play.
         resplit: 1 where best play splits a pair again, by [card - 1, upcard - 1].
-        policy: `Strategy.probabilities`, with a row for every situation of the game.
+        policy: The policy's action probabilities, as in `Strategy.probabilities`, covering every
+            decision of the game.
     """
     rows, mass = lattice.graph.situation, lattice.mass
     splits = policy[rows[PAIRS], EACH_UPCARD, SPLIT]

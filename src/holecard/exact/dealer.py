@@ -23,7 +23,11 @@ BLOCK = 128  # Shoes processed side by side, so that the inner loops compile to 
 
 
 class _DealerHands(NamedTuple):
-    """Every hand that the dealer can hold, as a parent hand plus a card. Parents come first."""
+    """Every hand that the dealer can hold, as parallel arrays with one entry per hand.
+
+    A hand is stored as a smaller hand, its parent, plus one card. Parents come first, so one loop
+    can compute each hand's probability from its parent's.
+    """
 
     parent: Array  # The parent's row in the working table. Row 0 is the empty hand.
     row: Array  # The hand's own row. Final hands have no children, so they share the last.
@@ -36,7 +40,12 @@ class _DealerHands(NamedTuple):
 
 @lru_cache(maxsize=4)
 def _dealer_hands(house: House) -> _DealerHands:
-    """List the dealer's hands under these rules, and count the orders that reach each final one."""
+    """List the hands that the dealer can hold under a game's rules.
+
+    For each hand on which the dealer stops, also count the orders in which its cards can be drawn
+    without stopping sooner. Multiplying that count by the probability of one order gives the hand's
+    probability.
+    """
     draws = house.dealer_draws
     orders = np.zeros((len(SIZE), 10))
     orders[1:11] = np.eye(10)
@@ -60,7 +69,17 @@ def _dealer_hands(house: House) -> _DealerHands:
 
 @allocating_kernel
 def _sum_outcomes(shoes: Array, depletes: bool, hands: _DealerHands, outcomes: Array) -> None:
-    """Fill in `outcomes`. Each shoe of a block has one lane, the working arrays' last axis."""
+    """Compute the probability of each upcard and dealer's result for many shoes, into `outcomes`.
+
+    Shoes are processed in blocks, side by side along the working arrays' last axis, so that the
+    inner loops compile to vector instructions.
+
+    Args:
+        shoes: Card counts, indexed [shoe, card - 1].
+        depletes: Whether drawn cards leave the shoe. It is false for an infinite deck.
+        hands: Every hand that the dealer can hold, with the number of orders that reach it.
+        outcomes: The output array, indexed [shoe, upcard - 1, dealer's result].
+    """
     probability = np.ones((hands.row.max() + 1, BLOCK))
     left, per_card = np.empty((10, BLOCK)), np.empty((hands.size.max() + 1, BLOCK))
     sums, product = np.empty((10, outcomes.shape[2], BLOCK)), np.empty(BLOCK)
@@ -97,6 +116,8 @@ def _sum_outcomes(shoes: Array, depletes: bool, hands: _DealerHands, outcomes: A
 
 def dealer_outcomes(shoes: Array, depletes: bool, house: House) -> Array:
     """Compute the joint probability of each upcard and dealer outcome.
+
+    An outcome is how the dealer's hand ends. In most games it is 17 to 21, a bust or a natural.
 
     Args:
         shoes: Card counts, indexed [shoe, card - 1]. The upcard is drawn from these too.

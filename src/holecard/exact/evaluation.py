@@ -43,9 +43,13 @@ _EPSILON = 1e-11
 
 
 def mean_by(group: Array, values: Array, weights: Array, count: int) -> Array:
-    """Return the weighted mean of each of `count` groups, or NaN for a group without weight.
+    """Return the weighted mean of the values in each group, or NaN for a group without weight.
 
-    Members of group -1, and values that are NaN, are left out.
+    Args:
+        group: The group number of each value, or -1 to leave the value out.
+        values: The values to average. NaNs are left out.
+        weights: The weight of each value.
+        count: The number of groups.
     """
     known = (group >= 0) & ~np.isnan(values)
     totals = np.bincount(group[known], (weights * values)[known], count)
@@ -53,7 +57,11 @@ def mean_by(group: Array, values: Array, weights: Array, count: int) -> Array:
 
 
 class Evaluation(NamedTuple):
-    """A strategy's values, indexed [situation, upcard - 1], or by group after `pooled`.
+    """A strategy's exact V and Q at every decision, and how often per round it reaches each.
+
+    The arrays are indexed [situation, upcard - 1]. A situation is a hand's cards, whether it came
+    from a split, and its legal actions. In the result of `pooled` they are indexed by group
+    instead.
 
     A value is NaN if the decision cannot occur or the action is not legal.
     """
@@ -63,7 +71,15 @@ class Evaluation(NamedTuple):
     q: Array  # With a last axis for the action.
 
     def pooled(self, group: Array, count: int) -> Self:
-        """Merge decisions into `count` groups, weighting values by visits. Group -1 is left out."""
+        """Merge decisions into groups, such as the coarser states that a learner can tell apart.
+
+        A group's visits are the sum of its decisions' visits, and its V and Q are their
+        visit-weighted means.
+
+        Args:
+            group: The group number of each decision, shaped like `visits`, or -1 to leave it out.
+            count: The number of groups.
+        """
         member = group >= 0
         by_action = np.moveaxis(self.q, -1, 0)
         return type(self)(
@@ -74,10 +90,11 @@ class Evaluation(NamedTuple):
 
 
 def _levels(graph: Graph) -> list[Array]:
-    """Divide the nodes into levels that can each be processed by array operations.
+    """Divide the graph's nodes (player hands) into batches that NumPy can each process at once.
 
-    Parents are in earlier levels than their children. No two nodes of a level reach the same child
-    with the same card, so indexed additions do not collide.
+    The batches, or levels, are ordered by number of cards, so a hand comes before those that it can
+    draw to. No two nodes of a level reach the same child with the same card, so indexed additions
+    do not collide.
     """
     rank = 2 * SIZE[graph.hand].astype(int)
     rank[RESPLIT] += 1
@@ -86,7 +103,18 @@ def _levels(graph: Graph) -> list[Array]:
 
 
 def _returns(lattice: Lattice, action_probs: Array) -> tuple[Array, ...]:
-    """Compute each action's returns when nodes act by `action_probs[node, upcard - 1, action]`."""
+    """Compute the joint return of each action on every hand, if a given strategy plays on.
+
+    A joint return is the expected payout, stake included, times the probability of drawing the
+    hand's cards and the upcard.
+
+    Args:
+        lattice: The graph of all player hands (nodes), with their probabilities in one shoe.
+        action_probs: The strategy's action probabilities, indexed [node, upcard - 1, action].
+
+    Returns:
+        Four arrays shaped like `lattice.mass`, for stand, hit, double and surrender.
+    """
     graph, mass = lattice.graph, lattice.mass
     returns = lattice.stand, np.zeros(mass.shape), -mass, lattice.surrender
     value = np.zeros((len(mass) + 1, *mass.shape[1:]))  # The extra row is for NO_NODE.
@@ -101,7 +129,16 @@ def _returns(lattice: Lattice, action_probs: Array) -> tuple[Array, ...]:
 
 
 def _paths(lattice: Lattice, max_hands: int, action_probs: Array) -> Array:
-    """Compute the paths to each node (see `costs`). Times its mass, they give its visits."""
+    """Count the card orders that lead to each hand, weighted by a strategy's probabilities.
+
+    Multiplying the result by `lattice.mass`, the probability of one order, gives how often per
+    round the strategy reaches each hand.
+
+    Args:
+        lattice: The graph of all player hands (nodes), with their probabilities in one shoe.
+        max_hands: The most hands that splitting can make.
+        action_probs: The strategy's action probabilities, indexed [node, upcard - 1, action].
+    """
     graph = lattice.graph
     paths = np.zeros((len(graph.hand) + 1, *lattice.mass.shape[1:]))  # And one for NO_NODE.
     splits = action_probs[..., SPLIT]
@@ -118,7 +155,23 @@ def _paths(lattice: Lattice, max_hands: int, action_probs: Array) -> Array:
 def _split_values(
     solution: Solution, returns: tuple[Array, ...], action_probs: Array
 ) -> tuple[Array, Array]:
-    """Return the joint values of a first split, and of a resplit as `Solution.q` defines it."""
+    """Value splitting and resplitting each pair, when a given strategy plays the resulting hands.
+
+    Both results are joint values. A joint value is an expected value times the probability of the
+    cards that lead to it.
+
+    Args:
+        solution: The solved game, which supplies the graph of hands (nodes) and their
+            probabilities.
+        returns: The strategy's probability-weighted payouts at each node, for stand, hit, double
+            and surrender.
+        action_probs: The strategy's action probabilities, indexed [node, upcard - 1, action].
+
+    Returns:
+        The value of splitting a dealt pair, indexed [card - 1, upcard - 1]. Then the value of
+        resplitting, taken to be that of not resplitting plus the mean gain of a resplit, with a
+        third axis for the number of pair cards gone to other hands.
+    """
     mass, max_hands = solution.lattice.mass, solution.rules.max_hands
 
     def unsplit(nodes: slice) -> Array:

@@ -41,26 +41,41 @@ NO_NODE = -1  # The child after a bust, or after an action that is not legal.
 
 
 class Graph(NamedTuple):
-    """Every hand that a player can hold under some rules, and where each action leads."""
+    """Every hand that a player can hold under some rules, and where each action leads.
+
+    A node is a hand's cards, the card that it was split from (if any), and whether it was doubled.
+    Its children are the nodes that one more card makes. The solver works backwards over this graph.
+    """
 
     hand: Array  # Indexed by node, as are the next four.
-    origin: Array
+    origin: Array  # UNSPLIT, the card that the hand was split from, or GUIDE.
     doubled: Array
     guide: Array  # The node whose values choose its action. An unsplit hand is its own guide.
     valued: Array  # The actions whose values must be computed, as a bit mask.
-    legal: Array  # [node, upcard - 1]
+    legal: Array  # [node, upcard - 1]: bit masks of the legal actions
     situation: Array  # [node, upcard - 1]
     child: Array  # [node, 0 for a hit or 1 for a double, card - 1]
     node: Array  # [doubled, origin, hand]: the node's number, or NO_NODE
 
     @property
     def split_card(self) -> Array:
-        """By node, the pair card that went to the other hand, or 0."""
+        """For each hand in the graph, the card that it was split from, or 0 if there is none.
+
+        That card's twin went to the other hand, and so is also out of the shoe.
+        """
         return self.origin % GUIDE
 
 
 def _two_card_nodes() -> tuple[Array, Array]:
-    """Return the hand and origin of each node in `OPENING`."""
+    """List the two-card hands with which the solver's graph begins, in the order of their nodes.
+
+    These are the hands as dealt, the hands after a split, the pairs that may be resplit, and the
+    guides: copies of the dealt hands that are used only to choose split hands' actions.
+
+    Returns:
+        Each node's hand number, and its origin: `UNSPLIT`, the card that it was split from, or
+        `GUIDE`.
+    """
     first, cards = np.flatnonzero(SIZE == 2), np.arange(1, 11)
     after_split = NEXT[1:11, 1:]
     hand = np.concatenate([first, after_split.ravel(), after_split.diagonal(), first])
@@ -69,10 +84,15 @@ def _two_card_nodes() -> tuple[Array, Array]:
 
 
 def _valued_actions(legal: Array) -> Array:
-    """Return, by [origin, hand], the actions to value: those that are legal against any upcard.
+    """Return a bit mask, by [origin, hand], of the actions whose values the solver must compute.
 
-    Two-card hands that guide others value every action, so that the optimal strategy also has an
-    answer when it is scored under rules that allow more.
+    Those are the actions that are legal against some upcard. A hand's origin is `UNSPLIT`, the card
+    that it was split from, or `GUIDE` for a copy used only to choose split hands' actions. Two-card
+    hands that are unsplit or guides value every action but a split, so that the optimal strategy
+    also has an answer when it is scored under rules that allow more.
+
+    Args:
+        legal: Bit masks of the legal actions, indexed [origin, hand, upcard - 1].
     """
     valued = np.bitwise_or.reduce(legal, axis=-1)
     valued[GUIDE] = np.bitwise_or.reduce(valued[1:], axis=0)
@@ -81,7 +101,17 @@ def _valued_actions(legal: Array) -> Array:
 
 
 def _existing_nodes(valued: Array, splits: bool) -> Array:
-    """Return, by [doubled, origin, hand], whether the graph needs such a node."""
+    """Find which hands need a node in the solver's graph, by drawing on from the two-card hands.
+
+    Args:
+        valued: Bit masks of the actions to follow, indexed [origin, hand]. A hand's origin is
+            `UNSPLIT`, the card that it was split from, or `GUIDE` for a copy used only to choose
+            split hands' actions.
+        splits: Whether the rules allow splitting.
+
+    Returns:
+        Booleans indexed [doubled, origin, hand]. Busted hands get no node.
+    """
     exists = np.zeros((2, GUIDE + 1, HANDS), bool)
     live, doubled = exists
     live[[UNSPLIT, GUIDE]] = SIZE >= 2
@@ -128,7 +158,12 @@ def graph_of(rules: Rules) -> Graph:
 
 
 class Lattice(NamedTuple):
-    """The graph, with each node's mass and the joint returns of the actions that end a hand."""
+    """The graph of all player hands (nodes), with their probabilities and payouts for one shoe.
+
+    A node's `mass` is the probability of drawing its cards in one given order, and the upcard, and,
+    where the dealer peeks, of no dealer's natural. `stand` and `surrender` hold joint returns: the
+    mass times the expected payout, stake included, of ending the hand that way.
+    """
 
     graph: Graph
     mass: Array  # [node, upcard - 1, extra pair cards]
@@ -138,23 +173,32 @@ class Lattice(NamedTuple):
 
 
 class ActionReturns(NamedTuple):
-    """The joint return of every action, given that each later node takes its `choice`."""
+    """The result of backward induction: an action for every hand, and what each action returns.
+
+    `choice` is the action taken at each node (player hand). `returns` has an array each for stand,
+    hit, double and surrender. An entry is the expected payout, stake included, of taking that
+    action and following `choice` afterwards, times the probability of the node's cards.
+    """
 
     returns: tuple[Array, ...]  # One array like `Lattice.mass` for each action other than a split.
     choice: Array  # [node, upcard - 1]
 
 
 def ratio_or_nan(joint: Array, mass: Array) -> Array:
-    """Divide joint values by their mass to get expected values. They are NaN where it is 0."""
+    """Divide probability-weighted values by their probability `mass`, giving NaN where it is 0."""
     return np.divide(joint, mass, out=np.full(joint.shape, np.nan), where=mass > 0)
 
 
 @lru_cache(maxsize=8)
 def _removals(rules: Rules) -> tuple[Array, Array]:
-    """List the distinct sets of cards that the nodes remove from the shoe.
+    """List the distinct sets of cards that the player's possible hands take out of the shoe.
+
+    A split hand also takes out the pair cards that went to other hands. Many hands share a set, so
+    the dealer's probabilities are computed only once for each set.
 
     Returns:
-        Their card counts, and the index of the set for each [node, extra pair cards].
+        The sets' card counts, indexed [set, card - 1]. Then the set of each hand, indexed [node of
+        the graph of hands, further pair cards gone to resplits].
     """
     graph, depth = graph_of(rules), max(1, 2 * rules.max_hands - 3)
     keys = KEY[graph.hand, None] + KEY[graph.split_card, None] * np.arange(1, depth + 1)
@@ -163,7 +207,13 @@ def _removals(rules: Rules) -> tuple[Array, Array]:
 
 
 def _probability_of(removed: Array, shoe: Array, depletes: bool) -> Array:
-    """Return the probability of drawing each set of cards in one given order."""
+    """Return the probability of drawing each set of cards from a shoe in one given order.
+
+    Args:
+        removed: How many of each card the sets hold, indexed [set, card - 1].
+        shoe: The number of each card in the shoe, aces first.
+        depletes: Whether drawn cards leave the shoe. It is false for an infinite deck.
+    """
     gone = np.arange(31) * depletes
 
     def ways(cards: Array) -> Array:
@@ -183,9 +233,18 @@ def _fill_joint_returns(
     returns: Array,
     out: tuple[Array, ...],
 ) -> None:
-    """For these nodes, fill `out` with the mass and the joint return of ending the hand there.
+    """Compute hands' probabilities, and their probability-weighted payouts if they draw no more.
 
-    `returns[node, dealer outcome]` is what the hand gets back against each outcome.
+    Args:
+        nodes: The hands to compute, as indices into the solver's graph.
+        which: The index of the set of cards that each hand takes out of the shoe, by [node, extra].
+            `extra` is the number of further pair cards gone to resplits.
+        probability: The probability of drawing each such set in one given order.
+        outcomes: The probability of each upcard and dealer's result once a set is out, indexed
+            [set, upcard - 1, outcome].
+        returns: What a hand gets back, stake included, indexed [node, outcome].
+        out: Two arrays to fill, indexed [node, upcard - 1, extra]: the probability of the hand and
+            upcard, and that probability times the expected payout.
     """
     mass, joint = out
     for node in nodes:
@@ -201,7 +260,15 @@ def _fill_joint_returns(
 
 
 def lattice_of(rules: Rules, shoe: Array) -> Lattice:
-    """Compute each node's mass and its joint returns for standing and surrendering in this shoe."""
+    """Compute every player hand's probability in a shoe, and its payouts for stand and surrender.
+
+    The result is the input to `backward_pass`, which values hitting and doubling. Payouts are
+    stored multiplied by the hand's probability.
+
+    Args:
+        rules: The game.
+        shoe: The number of each card, aces first.
+    """
     house, graph, depletes = house_of(rules), graph_of(rules), not rules.infinite
     removed, which = _removals(rules)
     probability = _probability_of(removed, shoe, depletes)
@@ -240,7 +307,16 @@ def _add_children(children: Array, value: Array, total: Array) -> None:
 
 @allocating_kernel
 def _back_up(nodes: Array, graph: Graph, mass: Array, play: ActionReturns, improve: bool) -> None:
-    """Value hits and doubles from the last node to the first. If `improve`, choose actions too."""
+    """Value hitting and doubling on each hand by backward induction, from large hands to small.
+
+    Args:
+        nodes: The hands to visit, as increasing indices into `graph`. They are visited in reverse.
+        graph: The graph of all player hands.
+        mass: The probability of each hand's cards in one order, together with the upcard.
+        play: Each action's probability-weighted payouts and the action chosen on each hand. The
+            payouts of hitting and doubling are filled in here.
+        improve: Whether to write the best actions into `play.choice`, instead of following it.
+    """
     (stand, hit, double, surrender), depth = play.returns, mass.shape[2]
     value = np.empty((len(mass), 10 * depth))
     for node in nodes[::-1]:
@@ -269,12 +345,17 @@ def _back_up(nodes: Array, graph: Graph, mass: Array, play: ActionReturns, impro
 def backward_pass(
     lattice: Lattice, choice: Array | None = None, nodes: Array | None = None
 ) -> ActionReturns:
-    """Compute the joint return of every action other than a split.
+    """Value stand, hit, double and surrender on every hand, by backward induction.
 
     Args:
-        lattice: The lattice of one shoe.
+        lattice: The graph of all player hands (nodes), with their probabilities in one shoe.
         choice: The action to take, by [node, upcard - 1]. By default, the best one is chosen.
         nodes: The nodes to visit, in increasing order and with all their children. By default, all.
+
+    Returns:
+        The action taken at each node, and every action's joint return. A joint return is the
+        expected payout, stake included, times the probability of drawing the hand's cards and the
+        upcard.
     """
     graph, shape = lattice.graph, lattice.mass.shape
     returns = lattice.stand, np.zeros(shape), np.zeros(shape), lattice.surrender

@@ -1,14 +1,15 @@
-"""The values of two-card hands, where splits and the dealer's peek come in.
+"""The exact values of two-card hands, which must allow for splits and for the dealer's peek.
 
-The backward pass values every action except a split. A split is the sum of its hands, but with
-resplits their number is random, and each draw changes the shoe for the next hand.
+The solver's backward induction values every action except a split. A split is the sum of its hands,
+but with resplits their number is random, and each draw changes the shoe for the next hand.
 
 It can still be valued exactly, by inclusion and exclusion. No hand's play depends on another's
 cards. So the only thing about the other hands that affects a hand's expected value is which of
 their second cards were pair cards. Write y for "that card was a pair card and was split again", and
-1 - y for "it was not". The probability of any history of the other hands is then a polynomial in y.
-Its term in y**j is multiplied by the hand's joint value with j more pair cards out of the shoe,
-which is the last axis of the lattice.
+`1 - y` for "it was not". The probability of any history of the other hands is then a polynomial in
+y. Its term in y**j is multiplied by the hand's joint value (its expected value times the
+probability of its cards) with j more pair cards out of the shoe. That j is the last axis of the
+solver's arrays.
 """
 
 from functools import cache
@@ -29,14 +30,29 @@ SAME_CARD = np.diag_indices(10)  # Selects the pairs from an array by [card - 1,
 
 @cache
 def _history_polynomials(max_hands: int) -> Array:
-    """Return the coefficients of y**j, summed over all the hands that a split can make.
+    """Return the inclusion-exclusion coefficients with which a split's hands are added up.
 
-    They are indexed [whether the hand has room to split again, j].
+    Before a split hand gets its second card, each earlier second card either paired and was split
+    again (a factor y) or did not (a factor 1 - y). The product is a polynomial in y, whose term in
+    y**j stands for j more pair cards being out of the shoe. This function sums those polynomials
+    over every hand that a split into at most `max_hands` hands can make.
+
+    Returns:
+        The coefficients, indexed [whether the hand may still be split again, j].
     """
     terms = np.zeros((2, max(1, 2 * max_hands - 3)))
 
     def deal_to_next(held: int, finished: int, history: Array) -> None:
-        """Deal a second card to the next of `held` hands, of which `finished` already have one."""
+        """Recurse over the ways that a split can go on, adding each hand's polynomial to `terms`.
+
+        The next hand's second card either pairs and is split again (a factor y), or does not (a
+        factor 1 - y).
+
+        Args:
+            held: The number of hands that the player holds so far.
+            finished: How many of them already have a second card.
+            history: The product of the factors so far, as coefficients of the powers of y.
+        """
         if held == max_hands:
             terms[0] += (held - finished) * history
         elif finished < held:
@@ -51,7 +67,12 @@ def _history_polynomials(max_hands: int) -> Array:
 
 
 def hand_weights(max_hands: int, resplit: Array) -> tuple[Array, Array]:
-    """Return the weights by which the joint values of one split's hands are added up.
+    """Return the weights that add up the values of single split hands into the value of a split.
+
+    Resplits make the number of hands random and take pair cards from the shoe. Inclusion and
+    exclusion allows for that exactly, by weighting a hand's value with j = 0, 1, 2, ... further
+    pair cards removed. The values to be weighted must already be multiplied by the probability of
+    their cards.
 
     Args:
         max_hands: The most hands that splitting can make.
@@ -71,13 +92,19 @@ def hand_weights(max_hands: int, resplit: Array) -> tuple[Array, Array]:
 
 
 def split_values(max_hands: int, resplit: Array, hands: Array, kept_pairs: Array) -> Array:
-    """Return the joint value of splitting, indexed [card - 1, upcard - 1].
+    """Return the joint value of splitting each pair, indexed [card - 1, upcard - 1].
+
+    A joint value is an expected value times the probability of the cards that lead to it. In the
+    arguments, j is the number of further pair cards that resplits have taken from the shoe.
 
     Args:
-        max_hands: As for `hand_weights`.
-        resplit: As for `hand_weights`.
-        hands: The joint values of the hands that cannot be split again, shaped like their weights.
-        kept_pairs: The same, of the pairs that could be split again and are not.
+        max_hands: The most hands that splitting can make.
+        resplit: The probability of splitting a pair again when that is allowed, indexed
+            [card - 1, upcard - 1].
+        hands: The joint values of the split hands that cannot be split again, indexed
+            [card - 1, second card - 1, upcard - 1, j].
+        kept_pairs: The joint values of the pairs that could be split again and are not, indexed
+            [card - 1, upcard - 1, j].
     """
     weights, pair_weights = hand_weights(max_hands, resplit)
     played = (weights * hands).sum(axis=1) + pair_weights * (1 - resplit[..., None]) * kept_pairs
@@ -86,10 +113,20 @@ def split_values(max_hands: int, resplit: Array, hands: Array, kept_pairs: Array
 
 
 def opening_paths(max_hands: int, split: Array, resplit: Array) -> Array:
-    """Return the paths to each two-card node, from which a forward pass starts.
+    """Count the ways to reach each two-card hand, whether it is dealt or made by a split.
 
-    `holecard.exact.costs` says what paths are. `split` is the probability that a pair is split as
-    it is dealt, by [card - 1, upcard - 1]. The other arguments are as for `hand_weights`.
+    Each way is weighted by the probability that the strategy makes the splits on it. These counts
+    are the start for computing how often the strategy reaches every larger hand.
+
+    Args:
+        max_hands: The most hands that splitting can make.
+        split: The probability of splitting a dealt pair, indexed [card - 1, upcard - 1].
+        resplit: The probability of splitting a pair again when that is allowed, indexed
+            [card - 1, upcard - 1].
+
+    Returns:
+        The counts, indexed [two-card node of the solver's graph, upcard - 1, further pair cards
+        gone to resplits].
     """
     hands, pairs = hand_weights(max_hands, resplit)
     paths = np.zeros((OPENING.stop, *pairs.shape[1:]))
@@ -100,14 +137,19 @@ def opening_paths(max_hands: int, split: Array, resplit: Array) -> Array:
 
 
 class Openings:
-    """The joint values of two-card hands, net of the stake.
+    """The values of the actions on two-card hands, which add up to the value of a whole round.
+
+    A first hand is one of the 55 two-card hands that can be dealt. Values are net winnings, and are
+    stored multiplied by the probability of the hand's cards (in one order) and the upcard.
 
     Attributes:
         first: The value of each action, by [first hand, upcard - 1, action]. A split's value here
             leaves out the hands that it makes, which `with_splits` adds.
-        first_mass: The mass that those values are joint with, by [first hand, upcard - 1].
+        first_mass: The probabilities that `first` is multiplied by, indexed
+            [first hand, upcard - 1].
         legal: Whether each of those actions is legal.
-        split_hands: The values of split hands, as `split_values` takes them.
+        split_hands: The value of each two-card hand made by a split, indexed [card - 1, second card
+            - 1, upcard - 1, further pair cards gone to resplits].
         may_resplit: 1 where a pair may be split again and 0 elsewhere, by [card - 1, upcard - 1].
         peeked_ev: The part of a round's value that comes from rounds that the peek ends.
     """
@@ -134,19 +176,44 @@ class Openings:
         )
 
     def split_values(self, resplit: Array) -> Array:
-        """Return the joint value of each split, given the probabilities of resplitting."""
+        """Return the expected value of splitting each pair, times the probability of that deal.
+
+        Args:
+            resplit: The probability of splitting a pair again when that is allowed, indexed
+                [card - 1, upcard - 1].
+
+        Returns:
+            An array indexed [card - 1, upcard - 1].
+        """
         return split_values(self.max_hands, resplit, self.split_hands, self.split_hands[SAME_CARD])
 
     def with_splits(self, resplit: Array) -> Array:
-        """Return `first` with the values of splitting filled in."""
+        """Return the values of all actions on the dealt two-card hands, including splitting.
+
+        Args:
+            resplit: The probability of splitting a pair again when that is allowed, indexed
+                [card - 1, upcard - 1].
+
+        Returns:
+            A copy of `self.first` with the value of the split hands added to each pair's split. It
+            is indexed [two-card hand, upcard - 1, action], and weighted by the deal's probability.
+        """
         first: Array = self.first.copy()
         first[PAIRS, :, SPLIT] += self.split_values(resplit)
         return first
 
     def best(self, first: Array) -> Array:
-        """Return the value of the best legal action in `first`, by [first hand, upcard - 1]."""
+        """Return the best legal action's value on each dealt two-card hand against each upcard.
+
+        `first` holds the action values, indexed [two-card hand, upcard - 1, action].
+        """
         return np.where(self.legal, first, -np.inf).max(axis=-1)
 
     def ev(self, first: Array) -> float:
-        """Return the value of a round in which each first hand takes its best action in `first`."""
+        """Return a round's expected winnings, in bets, if every dealt hand takes its best action.
+
+        Args:
+            first: Each action's value times the probability of the deal, indexed
+                [two-card hand, upcard - 1, action], as `with_splits` returns it.
+        """
         return self.peeked_ev + float(DEAL_ORDERS @ self.best(first).sum(axis=1))

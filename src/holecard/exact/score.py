@@ -1,4 +1,4 @@
-"""`Score`: a strategy's exact value and its mistakes, and the report blocks that show them.
+"""`Score`: a strategy's exact value and its mistakes, and the tables and text that report them.
 
 `holecard.exact.costs` prices every wrong choice on every combination of cards. That is too fine for
 a reader, so this module adds those costs up by chart cell.
@@ -71,7 +71,10 @@ _MARK_LIMITS: dict[Mark, float] = {
 
 @dataclass(frozen=True, slots=True)
 class Mistake:
-    """One wrong action in one cell of the chart, summed over the hands that share a best action.
+    """A mistake that a strategy makes, such as standing on hard 16 against a 10, and its cost.
+
+    It sums over all the card combinations in one cell of a strategy chart that have the same action
+    played and the same best action.
 
     Attributes:
         hand: The chart's row, such as `hard 16`. It adds `after a split` or a number of cards if
@@ -82,7 +85,7 @@ class Mistake:
         cost: The loss that it causes, in bets per round dealt.
         frequency: How often it is made, per round dealt.
         example: The cards on which it costs most.
-        decision: That example's (situation, upcard - 1).
+        decision: Where that example is in a strategy's arrays, as (situation number, upcard - 1).
     """
 
     hand: str
@@ -153,13 +156,22 @@ class Score(Reportable):
 
 @cache
 def _example_cards(situation: int) -> str:
-    """Name a situation's cards, aces first and then from high to low."""
+    """Return the cards of a hand as text such as `A,7,2`: aces first, then from high to low.
+
+    Args:
+        situation: The number that identifies a hand's cards, split status and legal actions.
+    """
     return cards_name(sorted(cards_of(HAND[situation]), key=lambda card: -((card - 2) % 10)))
 
 
 @lru_cache(maxsize=16)
 def _sizes_by_row(rules: Rules) -> list[int]:
-    """Return, for each of `ROWS`, a bit for each hand size that occurs, if size ever matters."""
+    """Find how many cards a hand can have in each row of a strategy chart, such as hard 16.
+
+    Returns:
+        A bit mask for each row in `ROWS`, with bit n set if hands of n cards occur. All the masks
+        are 0 unless a rule, such as a five-card Charlie, depends on the number of cards.
+    """
     sizes = np.zeros(len(ROWS), int)
     if house_of(rules).relevant_cards:
         occurring = np.flatnonzero(reachable(rules).any(axis=1))
@@ -168,7 +180,15 @@ def _sizes_by_row(rules: Rules) -> list[int]:
 
 
 def _size_bits(situation: Array, rules: Rules) -> Array:
-    """Return the bit for each situation's number of cards, as far as the rules distinguish it."""
+    """Encode each hand's number of cards n as the bit `1 << n`, so that sizes can form sets.
+
+    n is capped at the largest size that the rules treat specially, which is 0 in most games.
+
+    Args:
+        situation: An array of situation numbers, each of which identifies a hand and its legal
+            actions.
+        rules: The game.
+    """
     cards = np.minimum(SIZE[HAND[situation]], house_of(rules).relevant_cards)
     bits: Array = 1 << cards.astype(int)
     return bits
@@ -176,14 +196,17 @@ def _size_bits(situation: Array, rules: Rules) -> Array:
 
 @cache
 def _hand_name(row: Row, stages: int, sizes: int, possible: int) -> str:
-    """Name the hands on which a mistake is made, as briefly as is accurate.
+    """Label the hands on which a mistake is made, such as `hard 16` or `hard 16, 3+ cards`.
+
+    A qualifier is added only where the mistake is confined to some of the chart row's hands.
 
     Args:
         row: The chart's row.
-        stages: The stages of the round at which the mistake is made, as bits.
-        sizes: The numbers of cards with which it is made, as bits.
-        possible: The numbers of cards with which the row occurs, as bits, or 0 if size never
-            matters.
+        stages: When the mistake is made, as a bit mask of `_DEALT`, `_AFTER_SPLIT` and
+            `_AFTER_HIT`.
+        sizes: A bit mask with bit n set if the mistake is made with n cards.
+        possible: The same mask for all the hands of the row, or 0 if no rule depends on the number
+            of cards.
     """
     if row.kind == "doubled":
         return str(row)
@@ -202,7 +225,11 @@ def _hand_name(row: Row, stages: int, sizes: int, possible: int) -> str:
 
 
 def _group_mistakes(solution: Solution, costs: Costs) -> list[Mistake]:
-    """Add up the costs by cell of basic strategy's chart, action played and best action."""
+    """Merge the costs of single card combinations into a list of mistakes, costliest first.
+
+    Entries of `costs` are summed if they have the same chart cell (such as hard 16 against a 10),
+    the same action played and the same best action.
+    """
     situation, up, played, cost, frequency = costs
     best = solution.best_actions[situation, up]
     rows, row_of = rows_by_situation(solution.chart.cells)
@@ -251,12 +278,14 @@ def score_strategy(strategy: Strategy, solution: Solution) -> Score:
 
 
 def score_results(score: Score) -> dict[str, Any]:
-    """Return a score's four results by name, as JSON and run folders hold them."""
+    """Return a score's `ev`, `regret`, `basic_ev` and `optimal_ev` as a dict, for JSON."""
     return {name: getattr(score, name) for name in ("ev", "regret", "basic_ev", "optimal_ev")}
 
 
 def score_verdict(score: Score, subject: str = "It") -> Verdict:
-    """State a score in two sentences, in a tone that follows the result.
+    """Write a report's headline: what a strategy earns, and how it compares with basic strategy.
+
+    The verdict's tone (good, warning or bad) depends on how far the strategy trails basic strategy.
 
     Args:
         score: The score.
@@ -281,7 +310,7 @@ def score_verdict(score: Score, subject: str = "It") -> Verdict:
 
 
 def scores_table(scores: Sequence[tuple[str, Score]]) -> Table:
-    """Tabulate several named scores."""
+    """Tabulate each (name, score) pair's expected value, regret and lead over basic strategy."""
     rows = [
         [name, percent(score.ev), points(score.regret), points(score.ev - score.basic_ev)]
         for name, score in scores
@@ -290,12 +319,13 @@ def scores_table(scores: Sequence[tuple[str, Score]]) -> Table:
 
 
 def mistakes_table(score: Score, most: int = 10, visits: Sequence[str] | None = None) -> Table:
-    """Tabulate the costliest mistakes.
+    """Make a report's table of a scored strategy's costliest mistakes.
 
     Args:
         score: The score.
         most: How many mistakes to list.
-        visits: For each listed mistake, how often a learner tried the two actions, as text.
+        visits: An optional extra column. For each listed mistake, text that says how often a
+            learner tried the action played and the best action in training.
     """
     header = ["Hand", "Upcard", "Plays", "Best", "Example", "Cost, points", "Per 1,000 rounds"]
     rows = [
@@ -309,7 +339,10 @@ def mistakes_table(score: Score, most: int = 10, visits: Sequence[str] | None = 
 
 
 def mistakes_note(score: Score, most: int = 10) -> Note:
-    """Explain the table that `mistakes_table` makes, or say that there are no mistakes."""
+    """Write the note under a table of mistakes: how costs are defined, or that there are none.
+
+    `most` is how many mistakes the table lists. If the score has more, the note says so.
+    """
     count = len(score.mistakes)
     if not count:
         return Note("It makes no mistakes.")
@@ -335,7 +368,8 @@ def chart_against_basic(
     Args:
         solution: The solution of the game's full shoe.
         strategy: The strategy, whose mistakes give the costs.
-        chart: The chart to show for it. By default, the nearest one.
+        chart: The chart to show for the strategy. By default, each cell is what the strategy does
+            with most of that cell's hands.
         basic: The chart to compare with. By default, the solution's basic strategy.
         name: What to call the strategy in the panels' titles.
     """
@@ -352,7 +386,11 @@ def chart_against_basic(
     legal_after_hit = int(np.bitwise_or.reduce(house_of(rules).offered()[SIZE > 2], axis=None))
 
     def code_in(source: Chart, row: Row, upcard: int) -> str:
-        """Return a cell's code. A row for many cards drops the actions that need two."""
+        """Return the action code, such as `Dh`, of the chart `source` for a row and an upcard.
+
+        If the row is for hands of N or more cards, actions that are legal only on two cards are
+        removed from the code.
+        """
         code = source.codes(row)[upcard - 1]
         if not row.cards:
             return code

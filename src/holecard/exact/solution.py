@@ -1,7 +1,8 @@
-"""`Solution`: optimal play of one shoe under one set of rules.
+"""`Solution`: the exact optimal play of one shoe under one set of rules.
 
-Solving builds the lattice of hands and makes one backward pass over it. Everything else, such as
-basic strategy and Q*, is derived from that pass when it is first asked for.
+Solving builds the graph of every hand that the player can hold, and finds the best action on each
+by backward induction. Everything else, such as basic strategy and Q*, is derived from that result
+when it is first asked for.
 """
 
 import math
@@ -45,8 +46,8 @@ class Solution(Reportable):
         shoe: The number of each card in the shoe, aces first.
         optimal_ev: The value of optimal play. As in published calculators, a pair that was split is
             resplit whenever that is allowed.
-        best_ev: The value if it is resplit only where that gains. It is never below `optimal_ev`,
-            and the costs of mistakes are measured from it.
+        best_ev: The value of optimal play if a pair is resplit only where that gains. It is never
+            below `optimal_ev`, and the costs of mistakes are measured from it.
 
     Example:
         >>> import holecard
@@ -56,10 +57,14 @@ class Solution(Reportable):
     """
 
     def __init__(self, rules: Rules, shoe: tuple[int, ...], split_aware: bool = False) -> None:
-        """Solve a shoe.
+        """Find the best action on every hand, and the value of a round, for one shoe.
 
-        With `split_aware`, a split hand is played knowing that the other pair card is gone. Such
-        play is not a `Strategy`, so only the action values of that solution should be used.
+        Args:
+            rules: The game.
+            shoe: The number of each card in the shoe, aces first.
+            split_aware: Whether a split hand is played knowing that the other pair card has left
+                the shoe. A `Strategy` cannot express that, so use only the action values of such a
+                solution.
         """
         self.rules, self.shoe = rules, shoe
         self.lattice = lattice_of(rules, np.array(shoe))
@@ -80,13 +85,21 @@ class Solution(Reportable):
         return f"Solution(optimal_ev={self.optimal_ev:.10f}, basic_ev={self.basic_ev:.10f})"
 
     def _returns(self) -> Array:
-        """Return joint returns by [node, upcard - 1, action], with 0 in place of a split's."""
+        """Stack the joint returns of best play into one array, indexed [node, upcard - 1, action].
+
+        A node is a player's hand in the solver's graph of all hands. A joint return is the expected
+        payout, stake included, times the probability of drawing the hand's cards and the upcard.
+        Splits are valued elsewhere, so their column is 0.
+        """
         unsplit = [returns[..., 0] for returns in self.play.returns]
         return np.stack([*unsplit, 0 * unsplit[0]], axis=-1)
 
     @cached_property
     def _best_without_splits(self) -> Array:
-        """The best action other than a split, by [situation, upcard - 1]."""
+        """The best action other than a split in every decision, indexed [situation, upcard - 1].
+
+        A situation is a hand's cards, whether it came from a split, and its legal actions.
+        """
         each = np.arange(situation_count(self.rules))
         guide = self.lattice.graph.node[DOUBLED[each], GUIDE * FROM_SPLIT[each], HAND[each]]
         ranking = self._returns()[guide]
@@ -97,7 +110,16 @@ class Solution(Reportable):
         return best_legal(ranking)
 
     def _best_with_splits(self, resplit: Array) -> Array:
-        """Return the best actions, given where a pair is resplit, by [card - 1, upcard - 1]."""
+        """Return the best action in every decision, splits included, given where to resplit.
+
+        Args:
+            resplit: 1 where a pair made after a split is to be split again and 0 elsewhere, indexed
+                [card - 1, upcard - 1].
+
+        Returns:
+            Actions indexed [situation, upcard - 1]. A situation is a hand's cards, whether it came
+            from a split, and its legal actions.
+        """
         actions, first = self._best_without_splits.copy(), self.openings.with_splits(resplit)
         rows = np.flatnonzero(MASK[:, SPLIT] & (PAIR[HAND] > 0))
         card = PAIR[HAND[rows]] - 1
@@ -109,7 +131,11 @@ class Solution(Reportable):
 
     @cached_property
     def best_actions(self) -> Array:
-        """The actions that earn `best_ev`, indexed [situation, upcard - 1]."""
+        """The best action in every decision, resplitting only where it gains. This earns `best_ev`.
+
+        The array is indexed [situation, upcard - 1]. A situation is a hand's cards, whether it came
+        from a split, and its legal actions.
+        """
         return self._best_with_splits(self.resplit)
 
     @cached_property
@@ -170,7 +196,9 @@ class Solution(Reportable):
 
     @cached_property
     def q(self) -> Array:
-        """The optimal action values Q*, indexed [situation, upcard - 1, action].
+        """The optimal action values Q*, in initial bets, indexed [situation, upcard - 1, action].
+
+        A situation is a hand's cards, whether it came from a split, and its legal actions.
 
         A value is NaN if the decision cannot occur or the action is not legal. A split hand is
         valued with the other pair card out of the shoe. A resplit's value is that of the best

@@ -79,10 +79,10 @@ class Transitions(NamedTuple):
         return [dict(zip(header, row, strict=True)) for row in rows]
 
     def to_csv(self) -> str:
-        """Write out the table.
+        """Format the transition table as CSV, with one line for each outcome of an action.
 
         Returns:
-            `rows` as CSV text.
+            CSV text with a header line and the same columns as `rows`.
 
         Example:
             >>> import holecard
@@ -112,7 +112,11 @@ class Transitions(NamedTuple):
 
 
 class _Node(NamedTuple):
-    """A state, one hand that is in it, and the distribution of the dealer's outcome there."""
+    """An entry in the breadth-first search that lists the states of the Markov decision process.
+
+    Many hands can share a state, so `hand` is the number of one example, from which next states are
+    found. `outcomes` is the probability of each way that the dealer's hand can end.
+    """
 
     state: State
     hand: int
@@ -121,9 +125,15 @@ class _Node(NamedTuple):
 
 
 def _start_nodes(rules: Rules, shares: Array) -> list[_Node]:
-    """List the states after the deal. Each one's `outcomes` add up to its start probability.
+    """List the states that the deal can produce, from which the search for all states starts.
 
-    If the peek has found a natural, the player can only stand.
+    A node's `outcomes` are the probabilities of its state together with each dealer's result, so
+    they add up to the state's start probability. If the dealer's peek has found a natural, the
+    player can only stand.
+
+    Args:
+        rules: The game.
+        shares: The probability of drawing each card, aces first.
     """
     house = house_of(rules)
     joint = dealer_outcomes(np.array([rules.deck_size * shares]), False, house)[0]
@@ -146,7 +156,15 @@ def _start_nodes(rules: Rules, shares: Array) -> list[_Node]:
 def _transitions_from(
     rules: Rules, shares: Array, node: _Node, action: int, queue: list[_Node]
 ) -> list[Transition]:
-    """Return the outcomes of one action, and add the states that it can lead to to `queue`."""
+    """List the (probability, next state, reward, terminated) outcomes of one action in one state.
+
+    Args:
+        rules: The game.
+        shares: The probability of drawing each card, aces first.
+        node: The state, with an example hand and the probabilities of the dealer's results.
+        action: The action taken.
+        queue: The states still to be explored. Those that the action can lead to are appended.
+    """
     house, upcard = house_of(rules), node.state.upcard
     probabilities: dict[tuple[State | None, float], float] = defaultdict(float)
 

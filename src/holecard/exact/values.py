@@ -1,4 +1,4 @@
-"""Exact state and action values, as users meet them.
+"""Exact state values and action values, in the forms in which users read and compare them.
 
 `Values` holds them as Python dicts and CSV tables, for answer keys and homework. `Estimates` holds
 an agent's own action values, and measures their error against Q*.
@@ -30,7 +30,7 @@ from holecard.strategy.strategy import Strategy
 
 
 class State(NamedTuple):
-    """A decision, described by everything that its value depends on.
+    """A player's decision, described by everything that its value depends on. It keys value dicts.
 
     Attributes:
         total: The hand's total.
@@ -38,7 +38,7 @@ class State(NamedTuple):
         upcard: The dealer's card, with the ace as 1.
         natural: Whether the hand is a blackjack.
         from_split: Whether the hand came from a split.
-        actions: The legal actions. A doubled hand that may be rescued has stand and surrender.
+        actions: The legal actions. A doubled hand that may still surrender has stand and surrender.
         cards: The hand's cards. With an infinite deck it is empty, unless a bonus depends on them.
         size: The number of cards, up to the most that the rules distinguish. It is 0 in most games.
     """
@@ -53,7 +53,7 @@ class State(NamedTuple):
     size: int = 0
 
     def cells(self) -> dict[str, object]:
-        """Return the state as the cells of a CSV row, by column."""
+        """Return the state's fields as a dict by column name, for one row of a CSV table."""
         actions = " ".join(ACTIONS[action] for action in self.actions)
         flags = {name: int(getattr(self, name)) for name in ("soft", "natural", "from_split")}
         cells = self._asdict() | flags | {"actions": actions, "cards": cards_name(self.cards)}
@@ -78,7 +78,16 @@ def _hands_with_own_payoffs(house: House) -> set[int]:
 
 
 def state_of(rules: Rules, hand: int, upcard: int, from_split: bool, legal: int) -> State:
-    """Describe a decision, given the hand's number and a bit for each legal action."""
+    """Build the readable `State` (total, softness, upcard and so on) of a hand against an upcard.
+
+    Args:
+        rules: The game, which decides whether the exact cards and their number are part of the
+            state.
+        hand: The hand's number, which identifies its cards.
+        upcard: The dealer's card, with the ace as 1.
+        from_split: Whether the hand came from a split.
+        legal: The legal actions as a bit mask, with bit `action` set for each.
+    """
     house = house_of(rules)
     cards_matter = not rules.infinite or hand in _hands_with_own_payoffs(house)
     return State(
@@ -94,7 +103,11 @@ def state_of(rules: Rules, hand: int, upcard: int, from_split: bool, legal: int)
 
 
 def states_of(rules: Rules, decisions: Array) -> Iterator[State]:
-    """Yield a state for each true element of `decisions[situation, upcard - 1]`."""
+    """Yield the readable `State` of each decision that a boolean mask selects, in row-major order.
+
+    `decisions` is indexed [situation, upcard - 1]. A situation is a hand's cards, whether it came
+    from a split, and its legal actions.
+    """
     for at, up in np.argwhere(decisions).tolist():
         yield state_of(rules, int(HAND[at]), up + 1, bool(FROM_SPLIT[at]), LEGAL[at])
 
@@ -124,7 +137,8 @@ class Values(Reportable):
         v: The value of each state, in initial bets.
         q: For each state, a dict of the legal actions' values. `np.argmax` and `np.max` take it.
         actions: The name of each action, by its key in `q[state]`.
-        layout: The conventions of the keys and actions, where they can be named.
+        layout: A `Layout` that describes how the keys and actions are ordered and coded, or None if
+            no such description applies.
 
     Example:
         >>> import gymnasium as gym, holecard, numpy as np
@@ -175,7 +189,7 @@ class Values(Reportable):
         return as_csv([*rows[0]], ([*row.values()] for row in rows))
 
     def report(self) -> Report:
-        """Describe the values by their first rows."""
+        """Return a report that gives the number of states and the first rows of their values."""
         verdict = Verdict(f"Exact values of {len(self.v):,} states, in bets.")
         return Report("Exact values", [verdict, *preview_blocks(self.rows)])
 
@@ -190,13 +204,14 @@ def _cells(state: object) -> dict[str, object]:
 def values_by_key(
     keys: Iterable[Hashable], v: Array, q: Array, actions: Mapping[Any, str] | None = None
 ) -> Values:
-    """Convert arrays of values to dicts.
+    """Convert arrays of state and action values to a `Values`, whose dicts are keyed by state.
 
     Args:
-        keys: The key of each row.
+        keys: The dict key, such as a `State` or an observation, for each row of `v` and `q`.
         v: State values. A row whose value is NaN is left out.
         q: Action values, `[row, action]` in holecard's order, and NaN where an action is illegal.
-        actions: Each action's name by the key to give it. Default: holecard's numbers.
+        actions: A map from the key that an action should have in the result to its name, such as
+            `{0: "stand", 1: "hit"}`. By default, all five actions with holecard's numbers.
     """
     values = Values({}, {}, actions or dict(enumerate(ACTIONS)))
     columns = {action: ACTIONS.index(name) for action, name in values.actions.items()}
@@ -208,7 +223,13 @@ def values_by_key(
 
 
 def values_of(solution: Solution, actions: Mapping[Any, str] | None = None) -> Values:
-    """Return V* and Q* by `State`. `actions` is as for `values_by_key`."""
+    """Return the optimal values V* and Q* of every decision that can occur, as dicts by `State`.
+
+    Args:
+        solution: The solved game.
+        actions: A map from the key that an action should have in the result to its name, such as
+            `{0: "stand", 1: "hit"}`. By default, all five actions with holecard's numbers.
+    """
     occurs = reachable(solution.rules) & ~np.isnan(solution.q[..., STAND])
     q = solution.q[occurs]
     return values_by_key(states_of(solution.rules, occurs), np.nanmax(q, axis=1), q, actions)
@@ -234,35 +255,49 @@ def optimal_evaluation(rules: Rules) -> Evaluation:
 
 
 class Estimates(NamedTuple):
-    """An agent's own action values.
+    """An agent's learned action values, in a form that can be compared with the exact Q*.
 
     Attributes:
-        state_of: `[situation, upcard - 1]`, the agent's state for each decision, or -1.
-        q: `[state, action]` in bets, and NaN where the action is not legal.
+        state_of: The row of `q` that the agent uses for each decision, or -1 for none. It is
+            indexed [situation, upcard - 1]. A situation is a hand's cards, whether it came from a
+            split, and its legal actions.
+        q: The agent's values in bets, indexed [state, action], with NaN where the action is not
+            legal.
     """
 
     state_of: Array
     q: Array
 
     def targets(self, rules: Rules) -> tuple[Array, Array]:
-        """Return Q* in the shape of `q`, and the weight of each element, which is 0 if illegal.
+        """Return the exact Q* that the agent's values should match, and weights for its errors.
 
-        A state's weight is how often optimal play visits it. Its legal actions share that equally.
+        Both arrays are shaped like `q`. A state's weight is how often optimal play visits it,
+        shared equally among its legal actions. An illegal action has weight 0.
         """
         exact = optimal_evaluation(rules).pooled(self.state_of, len(self.q))
         legal = ~np.isnan(self.q + exact.q)
         return exact.q, legal * (exact.visits / legal.sum(axis=1).clip(1))[:, None]
 
     def error(self, rules: Rules) -> float:
-        """Return the weighted root mean square error against Q*, in bets."""
+        """Return the root mean square error of the agent's action values against Q*, in bets.
+
+        Each state is weighted by how often optimal play visits it.
+        """
         exact, weights = self.targets(rules)
         return math.sqrt(np.average(np.nan_to_num(self.q - exact) ** 2, weights=weights))
 
 
 def estimates_of(state_of: Array, values: Array, legal: Array) -> Estimates | None:
-    """Collect `values[state, action]`, unless they are all absent or are probabilities.
+    """Wrap an agent's table of action values as `Estimates`, so that its error can be measured.
 
-    An absent value is NaN. It counts as 0, so that an agent gains nothing by leaving states out.
+    Args:
+        state_of: The row of `values` that the agent uses for each of the game's decisions, or -1.
+        values: The agent's numbers, indexed [state, action]. A missing value is NaN. It counts as
+            0, so that an agent gains nothing by leaving states out.
+        legal: Whether each action is legal, shaped like `values`.
+
+    Returns:
+        The estimates, or None if the table is empty or its rows look like action probabilities.
     """
     known = np.nan_to_num(values, posinf=0, neginf=0)
     sums = known[known.any(axis=1)].sum(axis=1)

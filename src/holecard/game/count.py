@@ -54,7 +54,12 @@ def _tags_by_card(pairs: list[tuple[Any, Any]]) -> list[Any]:
 
 
 def _parse_tags(system: Any) -> Any:
-    """Turn a system's name, typed tags or a dict by card into a sequence of ten tags."""
+    """Convert a user's description of a counting system to its ten tags, aces first.
+
+    A card's tag is what it adds to the running count. The description may be a name such as
+    `hi-lo`, text such as `-1,1,...` or `A=-1,2=1,...`, or a dict by card. Anything else is left for
+    Pydantic to check.
+    """
     if isinstance(system, dict):
         return _tags_by_card(list(system.items()))
     if not isinstance(system, str):
@@ -111,33 +116,37 @@ class System(Checked):
 
     @model_serializer(mode="wrap")
     def _without_default_start(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Stored runs are recognised by their request, which older ones wrote without this key."""
+        """Serialise the system without `initial_count` when that is None.
+
+        A saved run is recognised by comparing its serialised settings, and runs saved before this
+        field existed lack the key.
+        """
         return without_none(serialize(self))
 
     @property
     def hundredths(self) -> Array:
-        """The tags times 100, as integers whose sums are exact."""
+        """Each card's count value (tag) times 100, aces first, as integers whose sums are exact."""
         return np.rint(np.multiply(self.tags, 100)).astype(int)
 
     @property
     def by_card(self) -> dict[str, float]:
-        """The tags, by the name of their card."""
+        """What each card adds to the running count, keyed by its name: `A`, `2`, ..., `10`."""
         return dict(zip(CARD_NAMES, self.tags, strict=True))
 
     @property
     def name(self) -> str:
-        """The system's usual name, or else its tags."""
+        """The system's usual name, such as `hi-lo`, or else its ten card values as text."""
         known = {tags: name for name, tags in SYSTEMS.items()}
         return known.get(self.tags, ",".join(f"{tag:g}" for tag in self.tags))
 
     def imbalance(self, rules: Rules) -> int:
-        """Add up the tags of one deck.
+        """Return how far the running count moves over one whole deck, times 100.
 
         Args:
             rules: The game whose deck is counted.
 
         Returns:
-            The sum in hundredths, which is 0 for a balanced system.
+            The sum of all the cards' count values, in hundredths. It is 0 for a balanced system.
         """
         return int(self.hundredths @ rules.deck)
 
@@ -160,17 +169,26 @@ SystemLike = SkipValidation[System | str | Sequence[float] | dict[Any, Any]]  # 
 
 
 def _plausibility(tags: Sequence[float]) -> float:
-    """The correlation, over a deck, with tags that follow the effects of removal closely."""
+    """Score how much ten card values, aces first, look like a sensible counting system.
+
+    The score is their correlation, over a deck, with the Halves system, which closely follows each
+    card's true effect on the player's edge. It is used to catch values typed in the wrong order.
+    """
     covariance = np.cov(tags, SYSTEMS["halves"], fweights=DECK)
     scale = math.sqrt(covariance.diagonal().prod())
     return float(covariance[0, 1] / scale) if len(set(tags)) > 1 else 0.0
 
 
 def read_system(system: Any) -> System:
-    """Make a `System` from a name, ten tags, tags by card, a `System` or its dumped fields.
+    """Convert any way of naming a card-counting system to a `System`.
+
+    Args:
+        system: A name such as `hi-lo`, ten tags (what A, 2, ..., 10 add to the running count), tags
+            keyed by card, a `System`, or a dict of a `System`'s fields.
 
     Raises:
-        InputError: Also for ten tags that make far more sense with the ace last than first.
+        InputError: The system is not valid, or its ten tags seem to be listed with the ace last
+            instead of first.
     """
     if isinstance(system, System):
         return system
@@ -190,7 +208,11 @@ def read_system(system: Any) -> System:
 
 
 class SystemOptions(Checked):
-    """The options that choose a counting system. None keeps a saved run's value, or the default."""
+    """The user's options that choose a card-counting system and how its count is worked out.
+
+    An option left as None keeps the value from the saved run being used, if any, or else the
+    default.
+    """
 
     system: SystemLike | None = Field(
         default=None,
@@ -211,7 +233,16 @@ class SystemOptions(Checked):
     )
 
     def apply(self, rules: Rules, base: System | None = None) -> System:
-        """Return `base`, or Hi-Lo, as these options change it, checked against the game's deck."""
+        """Build the counting system that these options describe.
+
+        Args:
+            rules: The game, whose deck decides whether the system is balanced.
+            base: The system that supplies any setting left as None. By default, Hi-Lo.
+
+        Raises:
+            InputError: The settings do not fit together, such as an initial count for a balanced
+                system.
+        """
         fields = dict(self.system if isinstance(self.system, System) else base or System())
         if self.system is not None and (tags := read_system(self.system).tags) != fields["tags"]:
             fields |= {"tags": tags, "initial_count": None}
@@ -244,7 +275,10 @@ def _check_initial_count(system: System, rules: Rules) -> None:
 
 
 def check_countable(rules: Rules) -> None:
-    """Refuse a game in which no round is dealt from a depleted shoe."""
+    """Raise `InputError` if counting cards is useless in this game.
+
+    That is so with an infinite deck, or with a shuffle before every round.
+    """
     if rules.infinite or rules.cut <= 4:  # A round takes four cards or more.
         raise InputError(
             "There is nothing to count with an infinite deck or a shuffle before every round. "
@@ -253,12 +287,19 @@ def check_countable(rules: Rules) -> None:
 
 
 def surplus_ace(system: System) -> int:
-    """Return what a side count adds for each surplus ace, in hundredths, to count it as a ten."""
+    """Return how much a side count of aces adds to the running count for each surplus ace.
+
+    A surplus ace is one more than the unseen cards would hold on average. For betting it should
+    count like a ten, so the result is the ace's tag (count value) minus the ten's, times 100.
+    """
     return int(system.hundredths[ACE - 1] - system.hundredths[TEN - 1])
 
 
 def check_side_count(system: System, rules: Rules) -> None:
-    """Refuse a side count of aces that could not change a bet."""
+    """Raise `InputError` if keeping a separate count of aces could never change a bet.
+
+    That is so if the deck has no aces, or if the system already counts an ace like a ten.
+    """
     if not rules.deck[ACE - 1]:
         raise InputError("This deck has no aces to count on the side. Leave out --side-count.")
     if not surplus_ace(system):
@@ -269,14 +310,22 @@ def check_side_count(system: System, rules: Rules) -> None:
 
 
 def _integer_betting_tags(system: System, rules: Rules) -> Array:
-    """The betting tags in hundredths, times the deck's size, so that their sums are exact."""
+    """Return what each card adds to the betting count when aces are side-counted, as integers.
+
+    The ten values, aces first, are the system's own plus the side count's correction for surplus
+    aces. They are multiplied by 100 times the deck's size, so that their sums are exact.
+    """
     surplus = np.full(10, rules.deck[ACE - 1])  # Each card seen leaves its share of an ace over.
     surplus[ACE - 1] -= rules.deck_size
     return system.hundredths * rules.deck_size + surplus_ace(system) * surplus
 
 
 def betting_tags(system: System, rules: Rules) -> tuple[float, ...]:
-    """Return the tags whose sum is the running count as adjusted by a side count of aces."""
+    """Return what each card, aces first, adds to the betting count when aces are side-counted.
+
+    A side count corrects the running count for the surplus or shortage of unseen aces. That
+    correction is linear in the cards seen, so it can be folded into the system's ten values.
+    """
     return tuple((_integer_betting_tags(system, rules) / (100 * rules.deck_size)).tolist())
 
 
@@ -302,7 +351,15 @@ COUNT_TRACKER = np.dtype(
 def new_count_trackers(
     system: System, rules: Rules, count: int = 1, side_count: bool = False
 ) -> Array:
-    """Make `count` trackers. With a `side_count` of aces, they keep the count for the bets."""
+    """Make an array of `COUNT_TRACKER` records, with which compiled code keeps a running count.
+
+    Args:
+        system: The counting system.
+        rules: The game.
+        count: How many trackers to make.
+        side_count: Whether to correct the count for the surplus of unseen aces, as is done for
+            bets.
+    """
     trackers = np.zeros(count, COUNT_TRACKER)
     tags = _integer_betting_tags(system, rules) if side_count else system.hundredths
     point = 100 * rules.deck_size if side_count else 100
@@ -320,17 +377,21 @@ def new_count_trackers(
 
 @kernel
 def bin_of(count: int) -> int:
-    """Return the position of a whole count in `COUNTS`."""
+    """Return the index of an integer card count in `COUNTS`, clipping counts beyond its range."""
     return min(max(count, LOWEST), HIGHEST) + ZERO
 
 
 @kernel
 def count_bin(tracker: Record, running: int, unseen: int) -> int:
-    """Return the bin of the true count or, for an unbalanced system, of the running count.
+    """Convert a running count to the count that the player acts on, as an index into `COUNTS`.
+
+    That is the true count or, for an unbalanced system, the running count, rounded as the system
+    says.
 
     Args:
         tracker: The `COUNT_TRACKER` that holds the system.
-        running: The sum of the tags seen since the shuffle, in the tracker's units.
+        running: The sum of the count values of the cards seen since the shuffle, scaled so that
+            `tracker.point` stands for 1.
         unseen: The number of cards not yet seen.
     """
     if tracker.balanced:
@@ -346,15 +407,19 @@ def count_bin(tracker: Record, running: int, unseen: int) -> int:
 
 
 def fresh_count(system: System, rules: Rules) -> int:
-    """Return the whole count before a shoe's first deal."""
+    """Return the card count, rounded to an integer, of a freshly shuffled shoe.
+
+    It is 0 for a balanced system, and the initial running count for an unbalanced one.
+    """
     return int(COUNTS[count_bin(new_count_trackers(system, rules)[0], 0, int(rules.shoe.sum()))])
 
 
 @kernel
 def running_count(tracker: Record, table: Record) -> int:
-    """Return the sum of the tags seen since the shuffle, in the tracker's units.
+    """Update a count tracker with the cards dealt at a table, and return its running count.
 
-    The dealer's hole card is counted only once the round is over.
+    The result is the sum of the count values of the cards seen since the shuffle, scaled so that
+    `tracker.point` stands for 1. The dealer's hole card is counted only once the round is over.
     """
     shoe = table.shoe
     if tracker.shuffles != shoe.shuffles:
@@ -374,7 +439,14 @@ def unseen_cards(table: Record) -> int:
 
 @kernel
 def current_count(tracker: Record, table: Record) -> int:
-    """Return the bin of the count at this moment."""
+    """Return the player's card count at a table right now, as an index into `COUNTS`.
+
+    That is the rounded true count or, for an unbalanced system, the rounded running count.
+
+    Args:
+        tracker: The `COUNT_TRACKER` record that holds the counting system and its count so far.
+        table: The table whose cards are counted.
+    """
     if not tracker.counting:
         return ZERO
     return count_bin(tracker, running_count(tracker, table), unseen_cards(table))
@@ -386,7 +458,17 @@ CARD_TRACKER = np.dtype([("shuffles", "u4"), ("noted", "u4"), ("dealt", "i8", 11
 
 @kernel
 def fill_unseen_shares(tracker: Record, table: Record, shares: Array) -> None:
-    """Update a `CARD_TRACKER`, and set `shares[card - 1]` to that card's share of those unseen."""
+    """Compute what fraction of the unseen cards are aces, twos and so on to tens.
+
+    This serves a player who remembers every card dealt. During a round, the dealer's hole card is
+    one of the unseen cards.
+
+    Args:
+        tracker: The `CARD_TRACKER` record of the cards dealt since the shuffle. It is brought up to
+            date.
+        table: The table whose cards are tracked.
+        shares: The output array, indexed by card - 1.
+    """
     shoe = table.shoe
     if tracker.shuffles != shoe.shuffles:
         tracker.shuffles, tracker.noted = shoe.shuffles, 0

@@ -70,13 +70,21 @@ _DIGITS = 32 ** np.arange(9, -1, -1)
 
 
 def cards_in(keys: Array) -> Array:
-    """Decode keys (see `KEY`) into card counts, indexed [key, card - 1]."""
+    """Unpack integer keys of sets of cards into card counts, indexed [key, card - 1].
+
+    A key is a base-32 number whose ten digits are the numbers of aces, twos and so on to tens.
+    """
     cards: Array = keys[:, None] >> np.arange(45, -1, -5) & 31
     return cards
 
 
 def _enumerate_hands() -> tuple[Array, Array]:
-    """List all hands by size. Return their card counts, and the hand that follows each draw."""
+    """Number every possible hand, from the fewest cards to the most, with ten busted hands last.
+
+    Returns:
+        How many of each card every hand holds, indexed [hand, card - 1]. Then the number of the
+        hand that results from drawing a card, indexed [hand, card], where card 0 means no draw.
+    """
     levels = [np.zeros(1, int)]
     while len(keys := levels[-1]):
         fits = (cards_in(keys) @ _VALUES)[:, None] + _VALUES <= 21
@@ -109,7 +117,10 @@ NATURAL = int(NEXT[1, 10])  # An ace and a ten: a blackjack, unless it comes fro
 
 
 def hand_of(cards: Iterable[int]) -> int:
-    """Return the number of the hand that these cards make. Cards after a bust are ignored."""
+    """Return the hand number of some cards: the index of their combination in tables like `TOTAL`.
+
+    The order of the cards does not matter, except that cards after a bust are ignored.
+    """
     hand = 0
     for card in cards:
         hand = int(NEXT[hand, card]) if hand < BUST else hand
@@ -117,5 +128,5 @@ def hand_of(cards: Iterable[int]) -> int:
 
 
 def cards_of(hand: int) -> list[int]:
-    """Return a hand's cards, aces first."""
+    """Return the cards of the hand with this hand number, in increasing order with aces first."""
     return [int(card) for card in np.repeat(_VALUES, CARDS[hand])]

@@ -58,13 +58,17 @@ def pack(rules: Rules) -> Array:
 
 @kernel
 def _is_charlie(rules: Record, hand: int) -> bool:
-    """Return whether the hand has enough cards to win by the Charlie rule."""
+    """Return whether the hand wins by a Charlie rule: `rules.charlie` cards without busting."""
     return bool(rules.charlie and SIZE[hand] >= rules.charlie)
 
 
 @kernel
 def wins_at_once(rules: Record, hand: int) -> bool:
-    """Return whether the hand wins before the dealer plays: a Charlie, or a 21 that always wins."""
+    """Return whether the hand wins without the dealer's drawing.
+
+    It does if it has reached the number of cards of a Charlie rule, or if it is 21 in a game where
+    a player's 21 always wins.
+    """
     return _is_charlie(rules, hand) or bool(rules.player_21_wins and TOTAL[hand] == 21)
 
 
@@ -99,11 +103,11 @@ def _may_surrender(rules: Record, upcard: int) -> bool:
 def legal_actions(
     rules: Record, hand: int, upcard: int, split_card: int, room: bool, doubled: bool
 ) -> int:
-    """Return the actions that a hand may take, as a bit mask.
+    """Return the actions that a hand may take, as a bit mask with bit `action` set for each.
 
     Args:
-        rules: The packed rules.
-        hand: The player's hand.
+        rules: The rules, as the record that `pack` makes for compiled code.
+        hand: The number that identifies the player's cards.
         upcard: The dealer's upcard.
         split_card: The card that the hand was split from, or 0 if it was not split.
         room: Whether the player holds fewer than `max_hands` hands, and so has room to split.
@@ -223,7 +227,7 @@ _SAMPLE_HANDS = np.union1d(
 
 @dataclass(frozen=True, eq=False)
 class House:
-    """The rules of play of one game as lookup tables. Get one from `house_of`.
+    """One game's legal actions, dealer's play and payouts, as lookup tables, built by `house_of`.
 
     The dealer's final hands are grouped into outcomes: classes of hands against which every hand of
     the player's is paid the same. The usual game has seven: 17 to 21, a bust and a natural. The
@@ -240,23 +244,36 @@ class House:
     max_hands: int
 
     def offered(self, split_card: int = 0, room: bool = True, doubled: bool = False) -> Array:
-        """Return the legal actions by [hand, upcard - 1]. The arguments are `legal_actions`'s."""
+        """Return bit masks of the legal actions of every hand, indexed [hand number, upcard - 1].
+
+        Args:
+            split_card: The card that the hand was split from, or 0 if it was not split.
+            room: Whether the player holds fewer than `max_hands` hands, and so may split.
+            doubled: Whether the hand has been doubled and has taken its card.
+        """
         return self.legal[int(doubled), split_card, int(room and self.max_hands > 1)]
 
     def paid(
         self, from_split: bool = False, doubled: bool = False, surrendered: bool = False
     ) -> Array:
-        """Return the winnings in initial bets, by [hand, dealer outcome]."""
+        """Return what each finished hand wins, in initial bets, by [hand number, dealer outcome].
+
+        An outcome is how the dealer's hand ends. In most games it is 17 to 21, a bust or a natural.
+        """
         return self.winnings[int(surrendered), int(doubled), int(from_split)]
 
     def against_natural(self, hands: Array) -> Array:
-        """Return what first hands win if the peek ends the round, by [hand, action chosen]."""
+        """Return what dealt two-card hands win when the dealer's peek finds a natural.
+
+        The result is indexed [position in `hands`, action]. The action matters only with early
+        surrender, where it is chosen before the peek. Any action but surrender is paid as a stand.
+        """
         surrenders = (np.arange(len(ACTIONS)) == SURRENDER).astype(int)
         return self.winnings[surrenders, 0, 0, hands[:, None], -1]
 
     @property
     def outcome_count(self) -> int:
-        """The number of dealer outcomes."""
+        """The number of ways for the dealer to finish: usually 7 (17 to 21, bust, natural)."""
         return self.winnings.shape[-1]
 
     @cached_property
@@ -283,7 +300,18 @@ _HAND_WITH_SHAPE[_SHAPES] = np.arange(HANDS)
 def _fill_play_tables(
     packed: Array, legal: Array, awaits: Array, draws: Array, waits: Array
 ) -> None:
-    """Evaluate the rules of play on every input, into the four output arrays."""
+    """Tabulate the rules of play, by calling each rule's function on every possible input.
+
+    Args:
+        packed: The rules, as the one-record array that `pack` makes.
+        legal: Output: bit masks of the legal actions, indexed [doubled, split card, may split
+            again, hand, upcard - 1].
+        awaits: Output: whether a hand must wait for the dealer to draw before it is settled,
+            indexed [surrendered, from a split, hand].
+        draws: Output: whether the dealer draws to each hand.
+        waits: Output: for each upcard, whether the peek comes after the first action (early
+            surrender).
+    """
     rules = packed[0]
     for doubled, split_card, room, hand, up in np.ndindex(legal.shape):
         actions = legal_actions(rules, hand, up + 1, split_card, room > 0, doubled > 0)
@@ -305,20 +333,36 @@ def _fill_winnings(packed: Array, hands: Array, dealers: Array, paid: Array) -> 
 
 
 def _winnings_table(packed: Array, hands: Array, dealers: Array) -> Array:
-    """Return the winnings by [surrendered, doubled, from a split, player's hand, dealer's hand]."""
+    """Tabulate what each of some player's hands wins against each of some dealer's hands.
+
+    Args:
+        packed: The rules, as the one-record array that `pack` makes.
+        hands: The numbers of the player's hands.
+        dealers: The numbers of the dealer's final hands.
+
+    Returns:
+        Winnings in initial bets, by [surrendered, doubled, from a split, player's hand, dealer's
+        hand].
+    """
     paid = np.empty((2, 2, 2, len(hands), len(dealers)))
     _fill_winnings(packed, hands, dealers, paid)
     return paid
 
 
 def _dealer_outcome_classes(packed: Array, draws: Array) -> tuple[Array, Array]:
-    """Group the dealer's final hands into classes that pay alike.
+    """Group the dealer's final hands into outcomes, such as 17 or bust, that pay alike.
 
-    One final hand of each shape is settled against the sample hands, and shapes with equal results
-    form a class. A second, smaller sample then checks that hands of one shape do pay alike.
+    A hand's shape is its total, softness and number of cards. One dealer's hand of each shape is
+    settled against a sample of player's hands, and shapes with equal results form an outcome. A
+    second, smaller sample then checks that hands of one shape do pay alike.
+
+    Args:
+        packed: The rules, as the one-record array that `pack` makes.
+        draws: Whether the dealer draws to each hand, indexed by hand number.
 
     Returns:
-        The outcome of each final hand, and one example hand for each outcome.
+        The outcome of each final hand, indexed by hand number, and one example hand for each
+        outcome.
     """
     final = np.intersect1d(NEXT[draws & (SIZE > 0), 1:], np.flatnonzero(~draws))
     final = final[final != NATURAL]
@@ -346,7 +390,8 @@ def _require(holds: object, what: str) -> None:
 def check_expressible(house: House) -> None:
     """Raise `NotImplementedError` if the rules break an assumption of the solver or the learners.
 
-    No value of `Rules` does. The check is there for whoever adds a rule to this module.
+    They assume, for example, that a hand may always stand and that a bust loses its stake. Every
+    game that `Rules` can describe today passes. The check is there for whoever adds a new rule.
     """
     live, doubled = house.legal[0][:, :, _PLAYABLE], house.legal[1][:, :, SIZE > 2]
     without_room, with_room = live[:, 0], live[:, 1]
@@ -375,7 +420,10 @@ def check_expressible(house: House) -> None:
 
 @lru_cache(maxsize=8)
 def house_of(rules: Rules) -> House:
-    """Build the lookup tables for these rules. They are cached and read-only."""
+    """Build a game's lookup tables of legal actions, dealer's play and payouts.
+
+    The tables are cached and read-only.
+    """
     packed = pack(rules)
     legal, awaits = np.empty((2, 11, 2, HANDS, 10), np.uint8), np.empty((2, 2, HANDS), bool)
     draws, waits = np.empty(HANDS, bool), np.empty(10, bool)

@@ -1,7 +1,8 @@
-"""The mean shoe: the cards that are left, on average, at a given count.
+"""The mean shoe: the cards that are left, on average, at a given card count.
 
-Each card is taken to be unseen with a probability whose log odds are linear in its tag. That is the
-maximum-entropy distribution with the given count, and it never needs more cards than the shoe has.
+Each card is taken to be unseen with a probability whose log odds are linear in its tag (what it
+adds to the running count). That is the maximum-entropy distribution with the given count, and it
+never needs more cards than the shoe has.
 """
 
 from collections.abc import Sequence
@@ -21,7 +22,11 @@ def _without(rules: Rules, seen: Sequence[int]) -> Array:
 
 
 def count_of(system: System, rules: Rules, left: Array) -> float:
-    """Return the unrounded true count, or an unbalanced system's running count, for a shoe."""
+    """Return the count that a card counter would have when the cards `left` remain in the shoe.
+
+    `left` is the number of each card, aces first. The result is the unrounded true count, or the
+    running count if the system is unbalanced.
+    """
     running = float(np.dot(system.tags, rules.shoe - left))
     if system.imbalance(rules):
         return running + system.start(rules)
@@ -31,7 +36,11 @@ def count_of(system: System, rules: Rules, left: Array) -> float:
 def count_range(
     system: System, rules: Rules, unseen: float, seen: Sequence[int] = ()
 ) -> tuple[float, float]:
-    """Return the lowest and the highest count that are possible with so many cards unseen."""
+    """Return the lowest and the highest count that are possible with `unseen` cards left.
+
+    They are true counts, or running counts if the system is unbalanced. `seen` lists cards that are
+    known to be out of the shoe.
+    """
     available, by_tag = _without(rules, seen), np.argsort(system.tags)
 
     def count_keeping(order: Array) -> float:
@@ -43,7 +52,10 @@ def count_range(
 
 
 def rounding_interval(system: System, whole: float) -> tuple[float, float]:
-    """Return the ends of the range of true counts that the system rounds to a whole count."""
+    """Return the lowest and highest true count that the system rounds to the integer `whole`.
+
+    For example, a system that rounds down gives (2, 3) for 2.
+    """
     if system.rounding == "round":
         return whole - 0.5, whole + 0.5
     if system.rounding == "floor":
@@ -76,7 +88,9 @@ def mean_true_count(system: System, rules: Rules, low: float, high: float, unsee
 def mean_shoe(
     system: System, rules: Rules, count: float, unseen: float, seen: Sequence[int] = ()
 ) -> Array:
-    """Return how many of the unseen cards are aces, twos and so on to tens, in fractions.
+    """Return the expected number of unseen aces, twos and so on to tens, at a given card count.
+
+    The ten numbers are fractional, and add up to `unseen`.
 
     Args:
         system: The counting system.
@@ -111,10 +125,17 @@ def mean_shoe(
 
 
 def _maximum_entropy(available: Array, features: Array, totals: Array) -> Array:
-    """Return the most even selection of the available cards whose features have these totals.
+    """Return the expected number of each card left, by maximum entropy under linear constraints.
 
-    This is Newton's method on the convex dual, as in logistic regression. SciPy's solvers would
-    take far longer to import than it takes to run.
+    The result `left` satisfies `features @ left == totals`. It is found by Newton's method on the
+    convex dual, as in logistic regression. SciPy's solvers would take far longer to import than
+    this takes to run.
+
+    Args:
+        available: The most that can be left of each of the ten cards.
+        features: One row per constraint, with a coefficient for each card. In practice these are
+            ones, to fix the number of cards, and the counting system's values, to fix the count.
+        totals: The sum that each constraint requires.
     """
 
     def dual(weights: Array) -> float:

@@ -14,13 +14,17 @@ COUNTER_STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
 def seed_counters(seed: int, *stream: int, count: int = 1) -> Array:
-    """Return `count` initial counters. Each (seed, stream) starts an independent sequence."""
+    """Return the 64-bit starting states (counters) for `count` random number generators.
+
+    `stream` is any further integers, such as a job's number. Each combination of `seed` and
+    `stream` gives independent states.
+    """
     return np.random.SeedSequence(seed, spawn_key=stream).generate_state(count, np.uint64)
 
 
 @kernel
 def random_bits(counter: np.uint64) -> np.uint64:
-    """Hash a value of the counter into 64 random bits."""
+    """Hash a generator's 64-bit counter into 64 random bits, with SplitMix64's mixing function."""
     mixed = (counter ^ counter >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return mixed ^ mixed >> np.uint64(31)

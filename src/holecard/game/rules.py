@@ -42,7 +42,11 @@ def _parse_decks(value: Any) -> float:
 
 
 def _parse_number(value: Any, forms: str) -> Any:
-    """Convert text to a number, or name the `forms` that it may take. Pydantic checks the rest."""
+    """Convert text to a float, and leave any other value for Pydantic to check.
+
+    If the text is not a number, raise `ValueError`. Its message quotes `forms`, a description of
+    what the user may type.
+    """
     try:
         return float(value) if isinstance(value, str) else value
     except ValueError:
@@ -57,7 +61,7 @@ def _parse_odds(value: Any) -> Any:
 
 
 def read_percent(value: Any) -> Any:
-    """Convert text such as `75%` or `0.75` to a share."""
+    """Convert text such as `75%` or `0.75` to the fraction 0.75. Other values are unchanged."""
     forms = "a share such as 0.25, or a percentage such as 25%"
     if isinstance(value, str) and value.endswith("%"):
         return _parse_number(value[:-1], forms) / 100
@@ -83,7 +87,12 @@ def _check_charlie(cards: int) -> int:
 
 
 def _penetration_hint(number: float, decks: float) -> str:
-    """Say what to type for a penetration that was given in decks or in percent."""
+    """Write the advice for a penetration above 1, which was probably meant as decks or percent.
+
+    Args:
+        number: The penetration that the user typed.
+        decks: The number of decks in the shoe.
+    """
     hint = "it should be a share from 0 to 1, such as 0.75."
     if number <= decks < math.inf:
         return (
@@ -256,7 +265,11 @@ class Rules(Checked, Reportable):
     @model_validator(mode="before")
     @classmethod
     def _read_penetration(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        """Convert decks dealt, as in 4.5/6, to a share, and explain a bare number above 1."""
+        """Convert a penetration given as decks dealt, such as `4.5/6`, to a fraction of the shoe.
+
+        `fields` holds the constructor's raw arguments. A bare number above 1 is ambiguous, so it
+        raises an `InputError` that says what to type instead.
+        """
         if not isinstance(fields, dict):  # Pydantic refuses it next.
             return fields
         text = str(fields.get("penetration")).strip()
@@ -307,7 +320,7 @@ class Rules(Checked, Reportable):
 
     @property
     def packs(self) -> int:
-        """The number of decks as an integer. An infinite deck is one, drawn with replacement."""
+        """The number of decks as an integer. An infinite deck counts as 1."""
         return 1 if self.infinite else int(self.decks)
 
     @property
@@ -322,7 +335,7 @@ class Rules(Checked, Reportable):
 
     @property
     def cut(self) -> int:
-        """The cut card's position: a shuffle comes between rounds once this many are dealt."""
+        """The cut card's position: after this many cards, the shoe is shuffled between rounds."""
         return 0 if self.infinite else round(self.penetration * self.deck_size * self.packs)
 
     def replace(self, **changes: Any) -> "Rules":
@@ -391,8 +404,8 @@ class Rules(Checked, Reportable):
         """Describe every rule that affects this game, in words. `str(rules)` does the same.
 
         Args:
-            cut_card: Whether to give the penetration. Leave it out beside a value for which every
-                round is dealt from a full shoe, as exact values are.
+            cut_card: Whether to say how much of the shoe is dealt before a shuffle. Pass False when
+                describing an exact value, which assumes a full shoe for every round.
 
         Returns:
             Phrases separated by commas.
@@ -561,7 +574,11 @@ def _fields_in(path: Path) -> Any:
 
 
 def table_terms(rules: RulesLike) -> dict[str, Any]:
-    """Return the table limits and other `TABLE_TERMS` that a rule file or dict gives, if any."""
+    """Return the settings in a rule file or dict that describe the table and not the game.
+
+    Those are any of `min_bet`, `max_bet`, `chip`, `others` and `rounds_per_hour`, which only the
+    card-counting features use. A preset or a `Rules` gives an empty dict.
+    """
     read_rules(rules)
     if isinstance(rules, str | Path) and normalise_word(rules) not in PRESETS:
         rules = _fields_in(Path(rules))

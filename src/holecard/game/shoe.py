@@ -55,7 +55,7 @@ def fill(shoes: Array, rules: Rules) -> None:
 
 @kernel
 def shuffle(shoe: Record) -> None:
-    """Return all cards to the shoe. They are randomised when they are drawn."""
+    """Return all cards to the shoe. They are randomised later, as they are drawn."""
     shoe.top = shoe.start = shoe.fixed = 0
     shoe.ran_dry = False
     shoe.shuffles += 1
@@ -69,7 +69,10 @@ def cut_card_is_out(shoe: Record) -> bool:
 
 @kernel
 def open_round(shoe: Record) -> None:
-    """Start a round, shuffling if the cut card is out. It is safe to call this twice."""
+    """Mark the start of a round in the shoe, shuffling first if the cut card has come out.
+
+    Calling this twice before the deal is harmless.
+    """
     if shoe.stacked_once and shoe.top != shoe.start:
         shoe.fixed, shoe.stacked_once = shoe.top, False
     if cut_card_is_out(shoe):
@@ -91,7 +94,10 @@ def _take_back_discards(shoe: Record) -> None:
 
 @called_kernel
 def shuffle_ahead(shoe: Record) -> None:
-    """Continue a Fisher-Yates shuffle from the top card to a little past the cut card.
+    """Randomise the cards about to be dealt, from the next one to a little past the cut card.
+
+    The shoe is shuffled lazily, by a partial Fisher-Yates shuffle, so that no time is spent on
+    cards that are never dealt.
 
     One random fraction picks four cards. Multiplied by the number of cards left, its integer part
     picks a card, and its fractional part is used for the next pick. All picks are computed before
@@ -139,7 +145,8 @@ def stack(shoes: Array, cards: Sequence[int], once: bool = True) -> None:
     Args:
         shoes: An array of `SHOE` records. The first is stacked.
         cards: The cards, in the order in which they will be dealt.
-        once: Whether those that the next round does not use are shuffled back in.
+        once: Whether stacked cards that the next round does not use are shuffled back in. If not,
+            they stay on top for later rounds.
 
     Raises:
         InputError: A full shoe does not hold these cards.

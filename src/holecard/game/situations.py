@@ -46,7 +46,15 @@ _LATER_LEGAL_SETS = (  # The legal actions that three or more cards can have, co
 
 
 def _enumerate_situations() -> tuple[Array, Array]:
-    """Return each situation's hand and legal set. Two cards can have any set with stand in it."""
+    """List every situation: a hand's cards, whether it came from a split, and its legal actions.
+
+    The list covers all rules. A two-card hand appears with every set of actions that includes
+    standing, and a larger hand with each of `_LATER_LEGAL_SETS`. Each entry appears twice in a row:
+    first unsplit, then from a split.
+
+    Returns:
+        Two arrays indexed by situation: the hand's number, and the bit mask of its legal actions.
+    """
     first, later = np.flatnonzero(SIZE == 2), np.flatnonzero(SIZE > 2)
     any_set = np.arange(ONLY_STAND, 32, 2)
     hand = np.append(first.repeat(len(any_set)), np.tile(later, len(_LATER_LEGAL_SETS)))
@@ -70,7 +78,16 @@ _UNSPLIT[SIZE > 2, ONLY_STAND] = _UNSPLIT[SIZE > 2, HIT_OR_STAND]
 
 
 def situations(hand: Array | int, from_split: Array | int, legal: Array | int) -> Array:
-    """Return the numbers of the situations with these hands, split flags and legal sets."""
+    """Look up situation numbers, which index the rows of every strategy and value table.
+
+    A situation is a hand's cards, whether it came from a split, and its legal actions. The
+    arguments may be single values or arrays that broadcast together.
+
+    Args:
+        hand: The hand's number, which identifies its cards.
+        from_split: 1 if the hand came from a split, or else 0.
+        legal: The legal actions as a bit mask, with bit `action` set for each.
+    """
     found: Array = _UNSPLIT[hand, legal] + from_split
     return found
 
@@ -82,10 +99,13 @@ BASE_SITUATION_OF = situations(HAND, FROM_SPLIT, np.where(SIZE[HAND] > 2, HIT_OR
 
 
 def _dealable_hands(rules: Rules, split_card: int) -> tuple[Array, Array]:
-    """List the hands that contain this split card (0 for no split).
+    """List the hands that could follow a split of `split_card`, and whether the shoe can deal them.
+
+    If `split_card` is 0, there was no split and every hand of two or more cards is listed.
 
     Returns:
-        The hands, and by [hand, upcard - 1] whether the shoe has the cards for both.
+        The hands' numbers. Then, by [listed hand, upcard - 1], whether a full shoe holds the hand's
+        cards, the upcard and the other card of the split pair.
     """
     other = np.arange(1, 11) == split_card  # The card that went to the other hand.
     hands = np.flatnonzero((SIZE >= 2) & (other <= CARDS).all(axis=1))
@@ -97,9 +117,10 @@ def _dealable_hands(rules: Rules, split_card: int) -> tuple[Array, Array]:
 
 @lru_cache(maxsize=16)
 def reachable(rules: Rules) -> Array:
-    """Return, by [situation, upcard - 1], whether some strategy can meet that decision.
+    """Return a boolean mask of the decisions that can occur in a game, by [situation, upcard - 1].
 
-    A hand that can only stand is not a decision.
+    A situation is a hand's cards, whether it came from a split, and its legal actions. A hand that
+    can only stand is not a decision.
     """
     house, occurs = house_of(rules), np.zeros((len(HAND), 10), bool)
     for split_card in range(11 if rules.max_hands > 1 else 1):
@@ -115,7 +136,11 @@ def reachable(rules: Rules) -> Array:
 
 @lru_cache(maxsize=16)
 def situation_count(rules: Rules) -> int:
-    """Return how many situations a strategy or value table needs for these rules."""
+    """Return how many rows, one per situation, a strategy or value table needs for these rules.
+
+    A situation is a hand's cards, whether it came from a split, and its legal actions. Rules that
+    offer more than hit and stand on three or more cards need more rows.
+    """
     offered = np.bincount(house_of(rules).legal[..., SIZE > 2, :].ravel(), minlength=32)
     return max(
         size
@@ -129,14 +154,26 @@ _CONTEXT_COLUMNS = ("upcard", "from_split", *(f"may_{action}" for action in ACTI
 
 
 class ObservationLayout(NamedTuple):
-    """The columns of an observation, for one game and one choice of what to observe."""
+    """The columns of the integer vector that an agent observes, and a way to build such vectors.
+
+    The hand is shown by its total or by its count of each card. The other columns are the context:
+    the upcard, whether the hand came from a split, and which actions are legal.
+    """
 
     own: Array  # [hand, column]: the columns that describe the hand
     leading: int  # How many of those come before the context columns. The rest come last.
     names: tuple[str, ...]  # Of all the columns, in order.
 
     def rows(self, hand: Any, upcard: Any, from_split: Any, mask: Array) -> Array:
-        """Build the observations of one hand or of an array of hands. `mask` is as in `MASK`."""
+        """Build the observation vector of one hand, or one for each of an array of hands.
+
+        Args:
+            hand: The hand's number, which identifies its cards.
+            upcard: The dealer's card, with the ace as 1.
+            from_split: 1 if the hand came from a split, or else 0.
+            mask: A 0 or 1 for each of the five actions, saying whether it is legal, on the last
+                axis.
+        """
         own, table = self.own[hand], np.stack([upcard, from_split], axis=-1)
         before, after = own[..., : self.leading], own[..., self.leading :]
         return np.concatenate([before, table, mask, after], axis=-1)
@@ -150,7 +187,10 @@ class ObservationLayout(NamedTuple):
 
 @lru_cache(maxsize=16)
 def observation_layout(rules: Rules, observe: Observe) -> ObservationLayout:
-    """Return the columns of an observation under these rules."""
+    """Describe the columns of the integer vector that an agent observes under these rules.
+
+    `observe` is "total" to show the hand's total, or "composition" to show its count of each card.
+    """
     before: dict[str, Array] = {"total": TOTAL}
     if observe == "composition":
         before = {f"n_{card_name(card)}": CARDS[:, card - 1] for card in range(1, 11)}
@@ -163,7 +203,11 @@ def observation_layout(rules: Rules, observe: Observe) -> ObservationLayout:
 
 @lru_cache(maxsize=4)
 def observations(rules: Rules, observe: Observe) -> Array:
-    """Return the observation of every decision, indexed [situation, upcard - 1, column]."""
+    """Return what an agent observes at every decision, indexed [situation, upcard - 1, column].
+
+    A situation is a hand's cards, whether it came from a split, and its legal actions. `observe` is
+    "total" to show the hand's total, or "composition" to show its count of each card.
+    """
     layout, at = observation_layout(rules, observe), np.arange(situation_count(rules))
     rows = layout.rows(HAND[at], 0 * at, FROM_SPLIT[at], MASK[at])
     table = rows.astype(np.int8)[:, None].repeat(10, axis=1)

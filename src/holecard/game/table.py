@@ -107,7 +107,10 @@ def new_tables(rules: Rules, seed: int, *stream: int, count: int = 1, seats: int
 
 @kernel
 def _open(spot: Record, card: int, split_card: int) -> None:
-    """Start a hand of one card on this spot."""
+    """Reset `spot`, the table's record of one hand, to a new hand that holds only `card`.
+
+    `split_card` is the card of the pair that the hand was split from, or 0 if it was not split.
+    """
     spot.hand = spot.cards[0] = card
     spot.size, spot.doubled = 1, False
     spot.split_card = split_card
@@ -116,7 +119,7 @@ def _open(spot: Record, card: int, split_card: int) -> None:
 
 @kernel
 def _take(spot: Record, card: int) -> None:
-    """Add a card to this spot's hand."""
+    """Add a card to `spot`, the table's record of one player's or dealer's hand."""
     spot.hand = NEXT[spot.hand, card]
     spot.cards[spot.size] = card
     spot.size += 1
@@ -164,7 +167,11 @@ def _finish(table: Record) -> None:
 
 @kernel
 def _carry_out(table: Record, spot: Record) -> bool:
-    """Carry out the spot's chosen action, and return whether that ends its turn."""
+    """Carry out the action that a hand has chosen, and return whether that ends the hand's turn.
+
+    `spot` is the table's record of the hand, and `spot.intent` is the action. A hit or double draws
+    a card, and a split starts two hands. Only a stand or a surrender returns True.
+    """
     if spot.intent == HIT or spot.intent == DOUBLE:
         _take(spot, draw(table.shoe))
         spot.doubled, spot.intent = spot.intent == DOUBLE, UNDECIDED
@@ -219,7 +226,10 @@ def begin(table: Record) -> None:
 
 @kernel
 def act(table: Record, action: int) -> None:
-    """Take a legal action for the spot whose turn it is, and continue to the next decision."""
+    """Take a legal action for the hand whose turn it is, and play on to the next decision.
+
+    If no decision is left, the dealer plays, the bets are settled and `table.over` is set.
+    """
     spot, move = table.spots[table.turn], table.moves[table.moved]
     move.situation, move.action, move.spot, move.branch = table.situation, action, table.turn, 0
     spot.intent, spot.move = action, table.moved

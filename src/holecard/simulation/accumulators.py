@@ -68,7 +68,15 @@ _OLD_ACCUMULATOR = np.dtype(  # Older saved runs have no unplayed rounds and no 
 
 @called_kernel
 def close_shoe(shoe_sums: Record, accumulator: Record) -> None:
-    """Add a finished shoe's totals and their products to the accumulator, and reset them."""
+    """Add a finished shoe's totals to the simulation's sums, and reset them for the next shoe.
+
+    The totals are the shoe's rounds, winnings and control variates at each card count. Each shoe is
+    one statistical sample, so their pairwise products are added too, for standard errors.
+
+    Args:
+        shoe_sums: The `SHOE_ACCUMULATOR` record with the running totals of the shoe in play.
+        accumulator: The `ACCUMULATOR` record with the sums over the whole simulation.
+    """
     totals, low, high = shoe_sums.totals, np.uint64(shoe_sums.low), np.uint64(shoe_sums.high)
     for row in range(low, high):
         if totals[row]:
@@ -83,7 +91,11 @@ def close_shoe(shoe_sums: Record, accumulator: Record) -> None:
 
 @kernel
 def _edge(unseen: Record, baseline: ValueBaseline) -> float:
-    """Estimate a round's value with the unseen cards, up to a constant, by linear approximation."""
+    """Estimate the player's edge from the mix of unseen cards, up to an additive constant.
+
+    The estimate is linear: each card's share of those unseen, times `baseline.slope`, the
+    derivative of a round's value with respect to that share. Callers use only its changes.
+    """
     total = 0.0
     for card in range(1, 11):
         total += unseen.left[card] * baseline.slope[card]
@@ -94,10 +106,18 @@ def _edge(unseen: Record, baseline: ValueBaseline) -> float:
 def prepare_round(
     shoe_sums: Record, accumulator: Record, table: Record, baseline: ValueBaseline, rounds_left: int
 ) -> None:
-    """Get ready to record a round, closing the previous shoe if there has been a shuffle.
+    """Update a simulation's bookkeeping for the shoe before a round is recorded.
 
-    Call it after any shuffle, and no later than right after the deal. `rounds_left` is the number
-    of rounds that the simulation has still to deal, including this one.
+    After a shuffle, this adds the previous shoe's totals to the overall sums and starts new ones.
+    It also estimates how many rounds the shoe has left. Call it after any shuffle, and no later
+    than right after the deal.
+
+    Args:
+        shoe_sums: The `SHOE_ACCUMULATOR` record with the running totals of the shoe in play.
+        accumulator: The `ACCUMULATOR` record with the sums over the whole simulation.
+        table: The table at which the round is dealt.
+        baseline: Approximate values of a round, used here to estimate a fresh shoe's edge.
+        rounds_left: The number of rounds that the simulation has still to deal, including this one.
     """
     shoe = table.shoe
     if shoe.start == 0 and not shoe.ran_dry:
@@ -114,9 +134,20 @@ def prepare_round(
 def round_control_variates(
     shoe_sums: Record, table: Record, baseline: ValueBaseline, insured: bool, spots: int = 1
 ) -> tuple[float, float]:
-    """Return a finished round's two control variates: that of its cards, and its drift.
+    """Return two zero-mean measures of a finished round's luck, to subtract from its winnings.
 
-    Both are 0 if the shoe might have run out during the deal itself.
+    Args:
+        shoe_sums: The `SHOE_ACCUMULATOR` record with the running totals of the shoe in play. Its
+            unseen cards and estimated edge are updated.
+        table: The table, with the round over.
+        baseline: Tables of the round's approximate value at each point in it.
+        insured: Whether the player took insurance.
+        spots: How many seats, counting from the first, are the player's.
+
+    Returns:
+        The luck of the cards in this round itself. Then the drift: how much the removal of those
+        cards changed the expected winnings of the shoe's remaining rounds. Both are in bets, and
+        are 0 if the shoe might have run out during the deal.
     """
     if shoe_sums.cards <= 2 * (table.seats + 1):
         return 0.0, 0.0
@@ -145,7 +176,16 @@ def record_round(
     variate: float,
     drift: float,
 ) -> None:
-    """Record a played round. `count_index` is the position in `COUNTS` of its pre-deal count."""
+    """Add a played round's result to the running sums for the card count at which it was dealt.
+
+    Args:
+        shoe_sums: The `SHOE_ACCUMULATOR` record with the running totals of the shoe in play.
+        accumulator: The `ACCUMULATOR` record with the sums over the whole simulation.
+        count_index: The position in `COUNTS` of the count before the deal.
+        won: The actual winnings, in bets.
+        variate: The round's luck, a control variate that is subtracted from the winnings.
+        drift: How much the round's cards changed the expected winnings of the shoe's later rounds.
+    """
     add_reward(accumulator.sums, count_index, won)
     accumulator.outcomes[count_index, np.uint64(won <= 0) + np.uint64(won < 0)] += 1
     first = 3 * count_index
@@ -157,21 +197,34 @@ def record_round(
 
 @kernel
 def record_unplayed(shoe_sums: Record, count_index: int, rounds: int, drift: float) -> None:
-    """Record rounds that were not played. Their cards change the shoe, so their drift counts."""
+    """Record rounds that the player only watched, or missed while moving to a fresh shoe.
+
+    Args:
+        shoe_sums: The `SHOE_ACCUMULATOR` record with the running totals of the shoe in play.
+        count_index: The position in `COUNTS` of the card count before those rounds.
+        rounds: The number of rounds.
+        drift: How much their cards changed the expected winnings of the shoe's later rounds. This
+            control variate applies even though nothing was bet.
+    """
     _add_to_total(shoe_sums, UNPLAYED, rounds)
     _add_to_total(shoe_sums, 3 * count_index + DRIFT, drift)
 
 
 def new_accumulator() -> Array:
-    """Return an empty accumulator as a flat array of floats, so that two can be merged with `+`.
+    """Return zeroed running sums for a simulation: its rounds, winnings and so on at each count.
 
-    View it as `ACCUMULATOR` to reach its fields.
+    They are one flat array of floats, so that two simulations can be merged with `+`. View the
+    array as `ACCUMULATOR` to reach its fields.
     """
     return np.zeros(ACCUMULATOR.itemsize // 8)
 
 
 def upgrade_accumulator(saved: Array) -> Array:
-    """Convert an accumulator from the older layout. Any other array is returned unchanged."""
+    """Convert a simulation's running sums, as saved by an older release, to the current layout.
+
+    The older layout is recognised by its length. It lacks the numbers of rounds not played and of
+    wins, pushes and losses, which become 0. Any other array is returned unchanged.
+    """
     if saved.shape != (_OLD_ACCUMULATOR.itemsize // 8,):
         return saved
     accumulator = new_accumulator()
@@ -193,10 +246,14 @@ class Mean(NamedTuple):
 
 
 def total_weights(total: int, by_count: Array | float) -> Array:
-    """Return weights for `RunningSums.mean` that select one kind of total.
+    """Build a weight vector that picks one kind of total out of a simulation's totals.
+
+    A simulation keeps three totals for each card count. The dot product of these weights with them
+    is a weighted sum over the counts, which `RunningSums.mean` uses as a numerator or denominator.
 
     Args:
-        total: `ROUNDS`, `ADJUSTED` or `DRIFT`.
+        total: `ROUNDS` (rounds played), `ADJUSTED` (winnings minus control variates) or `DRIFT` (a
+            second control variate, for the effect of a round's cards on later rounds).
         by_count: The weight at each count, such as the bet, or one weight for all.
     """
     table = np.zeros(TOTAL_COUNT)
@@ -209,18 +266,23 @@ ROUNDS_DEALT = total_weights(ROUNDS, 1) + (np.arange(TOTAL_COUNT) == UNPLAYED)
 
 
 class RunningSums:
-    """A view of an accumulator that computes means and standard errors from it.
+    """A simulation's sums by card count, with methods that compute means and standard errors.
+
+    Rounds from one shoe are correlated, so each whole shoe is treated as one sample.
 
     Attributes:
-        accumulator: The flat array.
+        accumulator: The flat array of sums that the simulator produced.
         plain: Whether the winnings were recorded without control variates. Each round is then one
             sample. Release 0.1.0 saved such sums.
-        sums: A `Tally`'s three fields for the actual winnings at each count.
-        rewards: The `Tally` of all actual winnings.
-        totals: The sum of the shoes' vectors of totals.
-        shoes: The number of samples.
+        sums: For each count, the number of rounds, their actual winnings, and the sum of their
+            squares.
+        rewards: The same three numbers over all counts.
+        totals: For each count in turn, the rounds played, their winnings minus control variates,
+            and their drift (a control variate for the cards' effect on later rounds). Last is
+            `unplayed`.
+        shoes: The number of samples: shoes, or rounds if `plain`.
         rounds: The number of rounds played.
-        unplayed: The number of rounds spent back-counting or finding a fresh shoe.
+        unplayed: The number of rounds spent watching without betting, or finding a fresh shoe.
     """
 
     def __init__(self, accumulator: Array, plain: bool = False) -> None:
@@ -234,7 +296,14 @@ class RunningSums:
 
     @classmethod
     def from_reward_sums(cls, sums: Array) -> Self:
-        """Make sums without control variates, from a `Tally`'s three fields at each count."""
+        """Build `RunningSums` from raw winnings that were recorded without control variates.
+
+        Each round is treated as an independent sample.
+
+        Args:
+            sums: A row for each card count in `COUNTS`: the number of rounds, the sum of their
+                winnings, and the sum of their squared winnings.
+        """
         accumulator = new_accumulator()
         entries, (rounds, won, squares) = accumulator.view(ACCUMULATOR)[0], sums.T
         entries["sums"], entries["shoes"] = sums, rounds.sum()
@@ -250,7 +319,7 @@ class RunningSums:
 
     @property
     def dealt(self) -> int:
-        """The number of rounds, played or not."""
+        """The total number of rounds, including those that the player only watched or missed."""
         return self.rounds + self.unplayed
 
     @property
@@ -260,12 +329,25 @@ class RunningSums:
 
     @property
     def adjusted_sums(self) -> Array:
-        """`sums` with adjusted winnings. The squares are still of actual winnings, for risk."""
+        """For each card count: the rounds, their variance-reduced winnings, and the sum of squares.
+
+        The winnings have their control variates subtracted, to estimate the mean precisely. The
+        squares are of the actual winnings, since those determine the player's risk.
+        """
         rounds, _, squares = self.sums.T
         return np.column_stack([rounds, self.totals[ADJUSTED::3], squares])
 
     def _ratio_variance(self, numerator: Array, denominator: Array) -> float:
-        """Return the variance of a ratio of weighted totals, times the ratio's denominator."""
+        """Estimate the variance of a ratio, such as winnings per round, by the delta method.
+
+        Args:
+            numerator: The weights on `self.totals` that give the ratio's upper sum.
+            denominator: The weights that give its lower sum.
+
+        Returns:
+            The variance times the lower sum, which makes it a variance per round (or per unit of
+            the denominator) that can be applied to a run of another length.
+        """
         size = denominator @ self.totals
         residual = numerator - denominator * (numerator @ self.totals) / size
         squares = residual @ (2 * (self._lower @ residual) - self._lower.diagonal() * residual)
@@ -273,12 +355,16 @@ class RunningSums:
         return max(float(squares), 0.0) / size * samples / max(samples - 1, 1)
 
     def mean(self, numerator: Array, denominator: Array, error_sample: "RunningSums") -> Mean:
-        """Estimate a ratio of two weighted sums of the totals.
+        """Estimate a ratio such as winnings per round, with its standard error.
+
+        Both sides of the ratio are weighted sums of `self.totals`, which holds the simulation's
+        rounds, winnings and control variates at each card count.
 
         Args:
             numerator: The weights of the upper sum, from `total_weights`.
             denominator: The weights of the lower sum.
-            error_sample: The sums from which to estimate the variance. They may add pilot shoes.
+            error_sample: The sums from which to estimate the variance: these same sums, or these
+                plus extra simulated shoes if the run was short.
         """
         size = denominator @ self.totals
         se = float(np.sqrt(error_sample._ratio_variance(numerator, denominator) / size))
@@ -286,7 +372,18 @@ class RunningSums:
         return Mean(value, se if self.plain else max(se, _ROUNDING_ERROR))
 
     def drift_adjusted(self, numerator: Array) -> Array:
-        """Add to these weights the multiple of each count's drift that minimises variance."""
+        """Reduce the variance of estimated winnings by subtracting fitted multiples of the drift.
+
+        The drift is a zero-mean control variate: how much the cards dealt changed the expected
+        winnings of the shoe's later rounds. It is totalled for each card count, and each count's
+        multiple is found by ridge regression over the shoes.
+
+        Args:
+            numerator: The weights on `self.totals` whose weighted sum is the winnings.
+
+        Returns:
+            Those weights with the drift's terms included, to pass to `mean`.
+        """
         residual = numerator - ROUNDS_DEALT * (numerator @ self.totals / self.dealt)
         with_drift = (self._lower + np.tril(self._lower, -1).T)[DRIFT::3]
         squares = with_drift[:, DRIFT::3]

@@ -35,17 +35,20 @@ _SHARE_STEP = 1e-4  # The finite difference in a card's share from which `slope`
 
 
 class ValueBaseline(NamedTuple):
-    """The value of a round at each point in it, if cards were drawn from an infinite deck.
+    """A strategy's expected winnings at each point of a round, if the deck were infinite.
 
-    The last axis of most tables is a hand, so `table[NEXT[hand, card]]` is the value after a card.
+    The simulator measures a card's luck by how it changes these values, and subtracts that luck
+    from the winnings to reduce variance. Hands are indexed by their numbers. The last axis of most
+    tables is a hand, so `table[NEXT[hand, card]]` is the value after a card.
 
     Attributes:
         first_card: The value after the player's first card, by hand.
         upcard: The value after the upcard too, by [first card, upcard].
         dealt: The value after the deal and before any peek, by [upcard, hand].
         player: The value of a hand in play, given that a peek has found no natural, by
-            [upcard, origin, room to split, doubled, hand].
-        action: The value of each action, by [situation, upcard - 1, action].
+            [upcard, origin, room to split, doubled, hand]. The origin is `UNSPLIT`, `FROM_ACES` or
+            `FROM_OTHERS`, according to the pair that the hand was split from.
+        action: The value of each action, indexed like `Strategy.probabilities`.
         dealer: The value of a finished hand as the dealer draws, by [payoff row, dealer's hand].
         pay: A finished hand's payoff row, by [surrendered, doubled, from a split, hand]. Hands that
             are paid alike against every dealer outcome share a row.
@@ -65,13 +68,23 @@ class ValueBaseline(NamedTuple):
 
 @kernel
 def origin_of(split_card: int) -> int:
-    """Return the origin of a hand split from this card, or UNSPLIT for 0."""
+    """Classify a hand by its split card: `UNSPLIT` (for 0), `FROM_ACES` or `FROM_OTHERS`.
+
+    The result indexes tables of hand values. Only split aces have rules of their own, so all other
+    cards share one class.
+    """
     return min(split_card, FROM_OTHERS)
 
 
 @kernel
 def _mean_after(value: Array, hand: int, shares: Array) -> float:
-    """Return a hand's mean value after one more card, drawn with these probabilities."""
+    """Return a hand's expected value after it draws one more card.
+
+    Args:
+        value: The estimated value of every hand, indexed by hand number.
+        hand: The number of the hand that draws.
+        shares: The probability of drawing each card, aces first.
+    """
     mean = 0.0
     for card in range(1, 11):
         mean += shares[card - 1] * value[NEXT[hand, card]]
@@ -82,17 +95,21 @@ def _mean_after(value: Array, hand: int, shares: Array) -> float:
 def _player_values(
     legal: Array, final_values: Array, policy: Array, shares: Array, q: Array
 ) -> Array:
-    """Compute `ValueBaseline.player` by backward induction, and fill `q` with the action values.
+    """Compute every hand's value under a strategy on an infinite deck, by backward induction.
 
-    A split is valued as twice one split hand, which may be resplit once. So hands without room to
-    split are valued first.
+    A split is valued as twice one split hand, which may be resplit once. So hands that may not
+    split again are valued first.
 
     Args:
-        legal: `House.legal`.
+        legal: Bit masks of the legal actions, as in `House.legal`.
         final_values: A finished hand's value, by [surrendered, doubled, split, hand, upcard - 1].
-        policy: The strategy's probabilities.
+        policy: The strategy's action probabilities, as in `Strategy.probabilities`.
         shares: The probability of each card.
-        q: The output array, shaped like `policy`.
+        q: An output array, shaped like `policy`, which is filled with the action values.
+
+    Returns:
+        The values, indexed [upcard, origin, may split again, doubled, hand]. The origin is
+        `UNSPLIT`, `FROM_ACES` or `FROM_OTHERS`, according to the pair that the hand was split from.
     """
     value = np.zeros((11, 3, 2, 2, HANDS))
     for up, room, origin in np.ndindex(10, 2, 3):
@@ -128,7 +145,11 @@ def _player_values(
 
 
 def _dealer_outcomes_from(house: House, shares: Array) -> Array:
-    """Return the probability of each dealer outcome, indexed [dealer's hand so far, outcome]."""
+    """Return the probability of each way that the dealer can finish, from every partial hand.
+
+    Cards come from an infinite deck with the probabilities `shares`, aces first. The result is
+    indexed [dealer's hand so far, outcome], where an outcome is a final total, a bust or a natural.
+    """
     outcomes = np.eye(house.outcome_count)[house.outcome]
     for size in range(SIZE[house.dealer_draws].max(), 0, -1):
         hands = np.flatnonzero(house.dealer_draws & (size == SIZE))
@@ -137,10 +158,17 @@ def _dealer_outcomes_from(house: House, shares: Array) -> Array:
 
 
 def round_values(house: House, policy: Array, shares: Array) -> tuple[Array, Array, Array]:
-    """Evaluate a policy on an infinite deck with these card probabilities.
+    """Compute a policy's expected winnings from every hand, on an infinite deck.
+
+    Args:
+        house: The rules of play, as lookup tables.
+        policy: The action probabilities, as in `Strategy.probabilities`.
+        shares: The probability of drawing each card, aces first.
 
     Returns:
-        The tables `dealt`, `player` and `action` of a `ValueBaseline`.
+        Three tables, which become `dealt`, `player` and `action` of a `ValueBaseline`: the value of
+        each two-card deal before the dealer's peek, the value of each hand in play after the peek,
+        and the value of each action.
     """
     outcomes = _dealer_outcomes_from(house, shares)[1:11]
     natural = outcomes[:, -1] * house.peek  # Play is conditional on the peek finding none.
@@ -162,7 +190,11 @@ def round_values(house: House, policy: Array, shares: Array) -> tuple[Array, Arr
 
 
 def value_baseline(strategy: Strategy, rules: Rules) -> ValueBaseline:
-    """Compute the baseline for a strategy, from the card probabilities of a full shoe."""
+    """Tabulate a strategy's approximate value at each point of a round, for variance reduction.
+
+    The values assume an infinite deck with a full shoe's proportions. The simulator uses them to
+    measure the luck of each card, which it subtracts from the winnings as a control variate.
+    """
     house, policy = house_of(rules), strategy.extended_to(rules).probabilities
     shares = rules.shoe / rules.shoe.sum()
 
@@ -198,7 +230,7 @@ UNSEEN = np.dtype(  # The cards that the player has not seen, as a round is repl
 
 @kernel
 def refill(unseen: Record, shoe: Record) -> None:
-    """Reset the unseen cards to a full shoe."""
+    """Reset the record of how many of each card are unseen to a full shoe, as after a shuffle."""
     unseen.cards, unseen.depletes = 0.0, not shoe.infinite
     for card in range(1, 11):
         unseen.left[card] = shoe.full[card - 1]
@@ -207,17 +239,23 @@ def refill(unseen: Record, shoe: Record) -> None:
 
 @kernel
 def _remove(unseen: Record, card: int) -> None:
-    """Remove a card that has been seen."""
+    """Take one card out of the counts of unseen cards. With an infinite deck, nothing changes."""
     unseen.left[card] -= unseen.depletes
     unseen.cards -= unseen.depletes
 
 
 @kernel
 def _sum_over_unseen(unseen: Record, value: Array, hand: int) -> tuple[float, float]:
-    """Add up a hand's value after each unseen card.
+    """Add up the value that a hand would have after drawing each of the unseen cards.
+
+    Args:
+        unseen: The `UNSEEN` record of how many of each card the player has not yet seen.
+        value: The estimated value of every hand, indexed by hand number.
+        hand: The number of the hand that draws.
 
     Returns:
-        The sum, and the mean over those cards that could be the hole card.
+        The sum over all unseen cards. Then the mean over only those that could be the dealer's hole
+        card, which leaves out any card that a peek has ruled out.
     """
     left, after = unseen.left, NEXT[hand]
     odd = even = 0.0  # Two independent sums run faster than one.
@@ -230,10 +268,18 @@ def _sum_over_unseen(unseen: Record, value: Array, hand: int) -> tuple[float, fl
 
 @kernel
 def _card_variate(unseen: Record, value: Array, hand: int, card: int) -> float:
-    """Return the control variate of a card drawn from the shoe, or 0 once the shoe has run out.
+    """Return a drawn card's luck: the hand's value with it, minus the mean over possible cards.
+
+    This has mean zero, so it serves as a control variate. It is 0 once the shoe has run out.
 
     After a peek the hole card is known not to make a natural, which changes the odds of every other
     card. So the hole card's expected contribution is taken out of the mean.
+
+    Args:
+        unseen: The `UNSEEN` record of how many of each card the player has not yet seen.
+        value: The estimated value of every hand, indexed by hand number.
+        hand: The hand's number before the draw.
+        card: The card that was drawn.
     """
     total, in_the_hole = _sum_over_unseen(unseen, value, hand)
     hidden = unseen.depletes * (unseen.excluded > 0)
@@ -244,7 +290,17 @@ def _card_variate(unseen: Record, value: Array, hand: int, card: int) -> float:
 
 @kernel
 def _draw_variate(unseen: Record, shoe: Record, value: Array, hand: int) -> float:
-    """Replay the next card in the shoe as a draw to this hand, and return its control variate."""
+    """Replay the next draw of a finished round, and return that card's luck, a control variate.
+
+    The luck is the hand's value with the card, minus the mean over the cards that could have come.
+
+    Args:
+        unseen: The `UNSEEN` record of the cards not yet seen and the replay's position in the shoe.
+            It is moved on past this card.
+        shoe: The shoe, which still holds the round's cards in order.
+        value: The estimated value of every hand, indexed by hand number.
+        hand: The hand's number before the draw.
+    """
     card = shoe.cards[unseen.next]
     variate = _card_variate(unseen, value, hand, card)
     _remove(unseen, card)
@@ -261,7 +317,18 @@ def _dealt_to(table: Record, seat: int) -> tuple[int, int]:
 
 @kernel
 def _deal_variate(unseen: Record, table: Record, baseline: ValueBaseline, spots: int) -> float:
-    """Replay the deal. Nobody acts during it, so its cards can be taken in any order."""
+    """Replay a finished round's deal, and return the luck of the player's cards and the upcard.
+
+    A card's luck, a control variate, is the round's value after it minus the mean over the cards
+    that could have come. Nobody acts during the deal, so its cards can be taken in any order.
+
+    Args:
+        unseen: The `UNSEEN` record of the cards not yet seen. The replayed cards are removed from
+            it.
+        table: The table, with the round over.
+        baseline: Tables of the round's approximate value at each point in it.
+        spots: How many seats, counting from the first, are the player's.
+    """
     variate, seats = 0.0, np.int64(table.seats)
     unseen.excluded, unseen.next = 0, table.shoe.start + 2 * seats + 2
     for seat in range(spots, seats):
@@ -284,14 +351,28 @@ def _deal_variate(unseen: Record, table: Record, baseline: ValueBaseline, spots:
 
 @kernel
 def _natural_variate(unseen: Record, table: Record) -> float:
-    """Return 1 or 0 for a dealer's natural, minus its probability. The upcard is A or 10."""
+    """Return the surprise in whether the dealer has a natural: 1 or 0, minus its probability.
+
+    The result has mean zero, and is scaled into the control variates of insurance and of the peek.
+    The upcard must be an ace or a ten, and `unseen` counts the cards that the hole card could be.
+    """
     card = ACE + TEN - table.upcard
     return float((table.dealer.cards[1] == card) - unseen.left[card] / unseen.cards)
 
 
 @kernel
 def _peek_variate(unseen: Record, table: Record, baseline: ValueBaseline, seat: int) -> float:
-    """Return the control variate of the dealer's peek, for one seat."""
+    """Return one seat's luck in the dealer's check for a natural, as a zero-mean control variate.
+
+    It is (1 or 0 for a natural, minus its probability) times the difference that a natural makes to
+    the seat's value.
+
+    Args:
+        unseen: The `UNSEEN` record of how many of each card the player has not yet seen.
+        table: The table, with the round over.
+        baseline: Tables of the round's approximate value at each point in it.
+        seat: The seat's index.
+    """
     hand = NEXT[_dealt_to(table, seat)]
     value, surrendered = baseline.player[table.upcard, UNSPLIT, 1, 0, hand], False
     if peek_waits(table.rules, table.upcard):
@@ -309,7 +390,19 @@ def _peek_variate(unseen: Record, table: Record, baseline: ValueBaseline, seat: 
 def _second_card_variate(
     unseen: Record, table: Record, baseline: ValueBaseline, card: int, held: int
 ) -> float:
-    """Replay the second card of a hand split from `card`, when the seat holds `held` hands."""
+    """Replay the draw of a split hand's second card, and return its luck, a control variate.
+
+    The luck is the hand's value with that card, minus the mean over the cards that could have come.
+
+    Args:
+        unseen: The `UNSEEN` record of the cards not yet seen. The replayed cards are removed from
+            it.
+        table: The table, with the round over.
+        baseline: Tables of the round's approximate value at each point in it.
+        card: The card of the pair that was split.
+        held: How many hands the seat holds at that moment, which decides whether it may split
+            again.
+    """
     room = np.uint8(held < table.rules.max_hands)
     value = baseline.player[table.upcard, origin_of(card), room, 0]
     return _draw_variate(unseen, table.shoe, value, card)
@@ -317,7 +410,18 @@ def _second_card_variate(
 
 @kernel
 def _play_variate(unseen: Record, table: Record, baseline: ValueBaseline, seat: int) -> float:
-    """Replay one seat's moves, and return the sum of the control variates of the cards it drew."""
+    """Replay one seat's hits, doubles and splits, and return the total luck of the cards it drew.
+
+    A card's luck, a control variate, is the hand's value with it minus the mean over the cards that
+    could have come.
+
+    Args:
+        unseen: The `UNSEEN` record of the cards not yet seen. The replayed cards are removed from
+            it.
+        table: The table, with the round over.
+        baseline: Tables of the round's approximate value at each point in it.
+        seat: The seat's index.
+    """
     first = seat * MAX_HANDS
     variate, spot, held, split_card = 0.0, first, 1, table.spots[first].split_card
     for nth in range(table.moved):
@@ -341,14 +445,29 @@ def _play_variate(unseen: Record, table: Record, baseline: ValueBaseline, seat: 
 
 @kernel
 def _payoff_row(spot: Record, baseline: ValueBaseline) -> int:
-    """Return the row of `baseline.dealer` for a finished hand."""
+    """Return the row of `baseline.dealer` that values a finished hand as the dealer draws.
+
+    Hands that are paid alike against every dealer's result share a row. `spot` is the table's
+    record of the player's hand.
+    """
     surrendered, split = np.uint8(spot.intent == SURRENDER), np.uint8(spot.split_card > 0)
     return baseline.pay[surrendered, np.uint8(spot.doubled), split, spot.hand]
 
 
 @kernel
 def _dealer_variate(unseen: Record, table: Record, baseline: ValueBaseline, spots: int) -> float:
-    """Replay the hole card and the dealer's draws, against each of the player's finished hands."""
+    """Replay the dealer's hole card and draws, and return their luck for the player's hands.
+
+    A card's luck, a control variate, is a finished hand's value once the dealer has that card,
+    minus the mean over the cards that could have come. It is summed over the cards and the hands.
+
+    Args:
+        unseen: The `UNSEEN` record of the cards not yet seen. The replayed cards are removed from
+            it.
+        table: The table, with the round over.
+        baseline: Tables of the round's approximate value at each point in it.
+        spots: How many seats, counting from the first, are the player's.
+    """
     variate, hand, dealer = 0.0, int(np.int64(table.upcard)), table.dealer
     for nth in range(1, dealer.size):
         card = dealer.cards[nth]
@@ -368,12 +487,16 @@ def _dealer_variate(unseen: Record, table: Record, baseline: ValueBaseline, spot
 def card_control_variate(
     unseen: Record, table: Record, baseline: ValueBaseline, insured: bool, spots: int
 ) -> float:
-    """Return the sum of the control variates of all the cards of a finished round.
+    """Return the total luck of the cards in a finished round, in bets.
+
+    A card's luck is the round's estimated value after it, minus the mean over the cards that could
+    have come. The total has mean zero, so subtracting it from the winnings reduces their variance
+    without bias.
 
     Args:
         unseen: The unseen cards before the deal. It is updated to those after the round.
         table: The table, with the round over.
-        baseline: The value baseline.
+        baseline: Tables of the round's approximate value at each point in it.
         insured: Whether the player took insurance.
         spots: The number of seats that are the player's.
     """
@@ -397,7 +520,15 @@ def card_control_variate(
 
 @kernel
 def action_control_variate(probabilities: Array, value: Array, action: int) -> float:
-    """Return the control variate of an action that was sampled with these probabilities."""
+    """Return the luck of a randomly chosen action: its value minus the mean value of the choice.
+
+    This has mean zero, so subtracting it from the winnings reduces their variance without bias.
+
+    Args:
+        probabilities: The probability with which each action could have been chosen.
+        value: The estimated value of each action.
+        action: The action that was chosen.
+    """
     variate = value[action]
     for other in range(len(probabilities)):
         variate -= probabilities[other] * value[other]

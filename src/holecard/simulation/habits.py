@@ -18,7 +18,10 @@ NEVER = len(COUNTS)  # A position in COUNTS that no count reaches.
 
 
 def _parse_none(value: Any) -> Any:
-    """Read the word `none` as None, so that a flag can remove a saved run's habit."""
+    """Convert the text `none` to None, and return any other value unchanged.
+
+    This lets a command-line flag switch off a setting, such as `enter_at`, that a saved run had.
+    """
     return None if isinstance(value, str) and value.strip().lower() == "none" else value
 
 
@@ -31,7 +34,10 @@ SideCount = Annotated[
 
 
 class PackedHabits(NamedTuple):
-    """`Habits` as compiled code takes them. Each threshold is a position in `COUNTS`."""
+    """A card counter's seats and thresholds for joining and leaving, as integers for compiled code.
+
+    The fields are those of `Habits`, with each threshold count stored as its position in `COUNTS`.
+    """
 
     spots: int
     enter_at: int  # NEVER for a player who does not back-count.
@@ -41,13 +47,15 @@ class PackedHabits(NamedTuple):
 
 
 class Habits(Checked):
-    """When a counter plays, on how many spots, and which count sets the bets.
+    """A card counter's table tactics: when to join or leave, how many seats, and any side count.
 
-    Each threshold is compared with the betting count before the deal. With `enter_at`, the counter
-    back-counts each shoe until it reaches that count, and may enter again after leaving. Without
-    it, the counter plays from a shoe's first round, and after leaving stays out until the shuffle.
+    Each threshold is compared, before the deal, with the count that sets the bets. With `enter_at`,
+    the counter back-counts (watches without betting) each shoe until it reaches that count, and may
+    enter again after leaving. Without it, the counter plays from a shoe's first round, and after
+    leaving stays out until the shuffle.
 
-    A side count changes only the bets. Index plays and insurance use the main count.
+    A side count is a separate count of aces, and changes only the bets. Playing decisions and
+    insurance use the main count.
     """
 
     spots: Annotated[Integer, Field(ge=1, le=3)] = Field(
@@ -81,7 +89,9 @@ class Habits(Checked):
     def check(
         self, rules: Rules, system: System, others: int = 0, tracks_cards: bool = False
     ) -> None:
-        """Raise `InputError` if these habits are impossible or pointless for this player and table.
+        """Raise `InputError` if the chosen seats, thresholds or side count cannot work as given.
+
+        Examples are more players than seats, or a threshold at which no round would be played.
 
         Args:
             rules: The game.
@@ -125,7 +135,7 @@ class Habits(Checked):
 
     @property
     def packed(self) -> PackedHabits:
-        """These habits in the form that compiled code takes."""
+        """These settings as a tuple of integers, which the compiled simulation loop can take."""
 
         def position(count: int | None, otherwise: int) -> int:
             return otherwise if count is None else count + ZERO

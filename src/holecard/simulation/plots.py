@@ -22,7 +22,10 @@ _BIN_OFFSET = 0.25  # Winnings are multiples of half a bet, so none falls on a b
 def reward_history_plot(
     history: Sequence[Tally], exact_values: Sequence[float] = (), unit: str = "bets"
 ) -> Plot:
-    """Plot the mean reward during training, at the scale of one round's noise and of the mean's.
+    """Plot the mean reward during training, in two panels.
+
+    One panel has a band of one round's standard deviation. The other zooms in, and has the 95%
+    interval of the mean.
 
     Args:
         history: The rewards of each successive stretch of rounds.
@@ -58,7 +61,7 @@ def reward_history_plot(
 
 
 def session_histogram_plot(sessions: Sequence[Array], unit: str, name: str = "sittings") -> Plot:
-    """Plot the results of many sessions of 100 rounds, for a learned strategy and for basic.
+    """Plot histograms of the results of 100-round sessions, for a learned and for basic strategy.
 
     Args:
         sessions: Two arrays from `session_winnings`: the learned strategy's, then basic strategy's.

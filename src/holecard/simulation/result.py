@@ -16,7 +16,7 @@ Z95 = 1.959963984540054  # The half-width of a 95% interval, in standard errors.
 
 @kernel
 def add_reward(sums: Array, row: int, reward: float) -> None:
-    """Add one reward to `sums[row]`, which holds the three fields of a `Tally`."""
+    """Add one reward to the running statistics in `sums[row]`: count, sum and sum of squares."""
     sums[row, 0] += 1
     sums[row, 1] += reward
     sums[row, 2] += reward * reward
@@ -83,12 +83,13 @@ class Simulation(Reportable):
 
     @classmethod
     def of(cls, tally: Tally, seconds: float, largest_win: float = DOUBLED_BET) -> Self:
-        """Summarise a plain average of independent rewards.
+        """Make a `Simulation` from the ordinary average of independent rewards.
 
         Args:
-            tally: The sums of the rewards.
+            tally: The number of rewards, their sum and the sum of their squares.
             seconds: The time that the rounds took.
-            largest_win: The most that one bet can win, which a short run may not have seen.
+            largest_win: The most that one bet can win. The standard error is widened to allow for
+                such a result, which a short run may not have seen.
 
         Returns:
             The result, with `variance_reduced` false.
@@ -155,7 +156,11 @@ class Simulation(Reportable):
 
 
 def give_or_take(value: float, se: float, places: int = 3) -> str:
-    """Format a share of the bet with the half-width of its 95% interval: `−0.335% ± 0.012`."""
+    """Format an estimate in percent, with the half-width of its 95% interval: `−0.335% ± 0.012`.
+
+    `value` and its standard error `se` are fractions of the bet, and `places` is the number of
+    decimals.
+    """
     return f"{percent(value, places)} ± {100 * Z95 * se:.{places}f}"
 
 

@@ -4,6 +4,9 @@ A run is divided into jobs of a fixed number of rounds. Each job deals from fres
 made from the run's seed and the job's number, and returns an accumulator. The accumulators are
 added up in the order of the jobs. So the result does not depend on the number of threads, and an
 interrupted run can be resumed to exactly the result of an uninterrupted one.
+
+An accumulator is a flat array of running sums, such as of the rounds played and their winnings at
+each card count, from which means and standard errors are computed.
 """
 
 import math
@@ -74,9 +77,19 @@ def _play_round(
     others: Array,
     action_values: Array,
 ) -> float:
-    """Play a dealt round to its end, and return the control variate of the player's random actions.
+    """Play a dealt round to its end, choosing the actions of every seat.
 
-    The player has the first `spots` seats. The other seats follow the probabilities `others`.
+    Args:
+        table: The `TABLE` record, just after the deal.
+        tracker: The `COUNT_TRACKER` record that keeps the player's card count.
+        player: The player's strategy, with its count-dependent deviations.
+        spots: How many seats, counting from the first, are the player's.
+        others: The other seats' action probabilities, as in `Strategy.probabilities`.
+        action_values: The estimated value of each action, indexed like `others`.
+
+    Returns:
+        The luck of the player's randomly sampled actions: the sum of each one's value minus the
+        mean value under the strategy. It has mean zero, so it serves as a control variate.
     """
     variate = 0.0
     begin(table)
@@ -99,7 +112,10 @@ def _play_round(
 
 @kernel
 def _winnings(table: Record, spots: int, insured: bool) -> float:
-    """Return the player's winnings on all spots, including insurance."""
+    """Return the player's winnings in a finished round, in initial bets, including any insurance.
+
+    The player holds the first `spots` seats, and the result is summed over all their hands.
+    """
     won = table.reward
     for seat in range(1, spots):
         for index in range(table.held[seat]):
@@ -117,16 +133,22 @@ def play_rounds(
     rounds: int,
     reduce_variance: bool,
 ) -> None:
-    """Play rounds at a flat bet, and record each under the count before its deal.
+    """Simulate rounds at a flat bet, adding each result to the sums for the count before its deal.
+
+    This is the simulator's compiled inner loop. Keeping the sums by card count lets any betting
+    scheme be evaluated afterwards.
 
     Args:
-        game: Arrays of one table, its count trackers, one shoe accumulator and one accumulator. The
-            first tracker is for playing decisions, and the last for the bets.
-        player: The player's strategy and index plays.
-        habits: When the player plays, and on how many spots.
+        game: Four arrays of records: one table, its count trackers, the running sums of the shoe in
+            play, and the overall sums, which are the output. The first tracker is for playing
+            decisions, and the last for the bets.
+        player: The player's strategy, with its count-dependent deviations.
+        habits: The counts at which the player joins or leaves the table, and the number of seats
+            played.
         others: The probabilities of the other seats' strategy.
-        baseline: The baseline for the control variates.
-        rounds: The number of rounds, including those that are not played.
+        baseline: Approximate values of a round at each point, from which control variates are
+            computed.
+        rounds: The number of rounds, including those that the player only watches or misses.
         reduce_variance: Whether to subtract the control variates.
     """
     table, shoe_sums, accumulator = game[0][0], game[2][0], game[3][0]
@@ -169,7 +191,15 @@ def play_rounds(
 
 @kernel
 def play_sessions(tables: Array, policy: Array, rounds: int, winnings: Array) -> None:
-    """Play `rounds` rounds at each table, and add its actual winnings to `winnings`."""
+    """Play one session of `rounds` rounds at each table, and total each session's winnings.
+
+    Args:
+        tables: An array of `TABLE` records, one for each session.
+        policy: The player's action probabilities, as in `Strategy.probabilities`.
+        rounds: The number of rounds in a session.
+        winnings: The output. Each table's winnings in bets, with no variance reduction, are added
+            to its entry.
+    """
     for session in range(len(tables)):
         table = tables[session]
         for _ in range(rounds):
@@ -193,18 +223,24 @@ def job_runner(
     baseline: ValueBaseline | None = None,
     reduce_variance: bool = True,
 ) -> JobRunner:
-    """Prepare a simulation, and return a function that runs one job of it.
+    """Prepare a simulation, and return a function that runs one job (a batch of rounds) of it.
 
     Args:
         strategy: The player's base strategy.
         rules: The game.
         seed: The run's seed.
         system: The player's counting system.
-        indices: The player's index plays.
-        habits: When the player plays, and on how many spots.
+        indices: The player's index plays: deviations from the strategy at certain counts.
+        habits: The counts at which the player joins or leaves the table, and the number of seats
+            played.
         others: The number of other players and their strategy.
-        baseline: The baseline for the control variates. By default, that of `strategy`.
+        baseline: Approximate values of a round at each point, from which control variates are
+            computed. By default, they are computed for `strategy`.
         reduce_variance: Whether to subtract the control variates.
+
+    Returns:
+        A function of (job number, rounds) that returns the job's sums of rounds and winnings as a
+        flat array. The job's number selects its random cards, and jobs' arrays can be added.
     """
     seats, others_strategy = others or (0, strategy)
     habits.check(rules, system, seats)
@@ -226,7 +262,10 @@ def job_runner(
 
 
 class JobTotals(NamedTuple):
-    """The sum of a run's finished jobs."""
+    """A simulation's progress: the summed results, rounds and time of its finished batches (jobs).
+
+    `accumulator` is the flat array of sums, by card count, that `RunningSums` reads.
+    """
 
     accumulator: Array
     rounds: int = 0
@@ -240,12 +279,12 @@ def run_jobs(
     progress: Progress = no_progress,
     earlier: JobTotals | None = None,
 ) -> JobTotals:
-    """Run jobs on threads and add up their accumulators in order.
+    """Run a simulation as batches of rounds (jobs) on threads, and add up their sums in order.
 
     Ctrl-C returns the totals of the jobs that had finished, unless there are none.
 
     Args:
-        run_job: Runs one job, as the function from `job_runner` does.
+        run_job: A function of (job number, rounds) that returns that job's array of sums.
         rounds: The number of rounds in the whole run.
         workers: The number of threads. By default, all cores.
         progress: Called with the rounds done and the total.
@@ -268,7 +307,14 @@ def run_jobs(
 
 
 def simulation_of(accumulator: Array, pilot: Array, seconds: float) -> Simulation:
-    """Summarise an accumulator. The `pilot` accumulator contributes only to the standard error."""
+    """Turn a simulation's raw sums into a `Simulation`: a variance-reduced mean and its error.
+
+    Args:
+        accumulator: The flat array of sums over the simulated rounds.
+        pilot: The same sums over extra rounds, possibly none. They steady the standard error of a
+            short run, and do not affect the mean.
+        seconds: The time that the simulation took.
+    """
     sums = RunningSums(accumulator)
     adjusted = total_weights(ADJUSTED, 1) - total_weights(DRIFT, 1)
     ev, se = sums.mean(adjusted, total_weights(ROUNDS, 1), RunningSums(accumulator + pilot))

@@ -56,7 +56,10 @@ class Row(NamedTuple):
 
     @property
     def base(self) -> "Row":
-        """The row of the same total or pair for any number of cards, which is one of `ROWS`."""
+        """This chart row without its condition on the number of cards.
+
+        For the row "hard 16, 4+ cards", that is hard 16.
+        """
         return Row(self.kind, self.value)
 
 
@@ -89,7 +92,7 @@ ROW = np.select(
 
 
 def total_of(pair: Row) -> Row:
-    """Return the row of a pair's total, which applies when the pair is not split."""
+    """Return the chart row for a pair that is played as its total: hard 16 for 8,8, say."""
     return Row("soft", 12) if pair.value == ACE else Row("hard", 2 * pair.value)
 
 
@@ -99,17 +102,32 @@ def in_print_order(rows: Iterable[Row]) -> list[Row]:
 
 
 def applicable_row(cells: Cells, row: Row, cards: int) -> Row:
-    """Return the row of these cells that applies to a hand of `row`'s total with `cards` cards."""
+    """Find the chart row that decides a hand, given the hand's total and its number of cards.
+
+    Besides a total's ordinary row, a chart may have extra rows for N or more cards, such as "hard
+    16, 4+ cards". This returns the extra row with the largest N that the hand reaches, or else the
+    ordinary row.
+
+    Args:
+        cells: The chart: for each row, its ten action codes (such as `Dh`), one for each upcard.
+        row: A row that names the hand's total. Its own `cards` field is ignored.
+        cards: The number of cards in the hand.
+    """
     candidates = (row._replace(cards=fewer) for fewer in range(cards, 0, -1))
     return next((found for found in candidates if found in cells), row.base)
 
 
 def rows_by_situation(cells: Cells) -> tuple[list[Row], Array]:
-    """Find the row that applies to every situation in a chart with these cells.
+    """Map every situation to the row of a strategy chart that decides it.
+
+    A situation is a hand's cards, whether it came from a split, and its legal actions.
+
+    Args:
+        cells: The chart. Only its extra rows for N or more cards, if any, affect the result.
 
     Returns:
-        All of `ROWS` and the cells' rows for many cards, in print order. Then, by situation, the
-        index among them of the row that applies.
+        A list of the standard `ROWS` and those extra rows, in print order. Then an array that gives
+        each situation's index in that list.
     """
     return _rows_by_situation(frozenset(row for row in cells if row.cards))
 
@@ -124,12 +142,16 @@ def _rows_by_situation(extra_rows: frozenset[Row]) -> tuple[list[Row], Array]:
 
 
 def finest_rows(hand: Array, doubled: Array, relevant_cards: int) -> tuple[list[Row], Array]:
-    """Sort hands into rows by their total and, where it matters, their number of cards.
+    """Assign hands to chart rows by their total and, where the rules care, their number of cards.
+
+    This makes a row for every number of cards that could matter. `merge_rows` later drops those
+    that turn out to play alike.
 
     Args:
-        hand: An array of hands. Pairs are treated as totals.
+        hand: An array of hand numbers. Pairs are treated as totals.
         doubled: Whether each hand has been doubled.
-        relevant_cards: `House.relevant_cards`. Larger hands share a row with hands of this size.
+        relevant_cards: The largest number of cards that the rules treat specially, such as 5 under
+            a five-card Charlie, or 0 for none. Larger hands share a row with hands of this size.
 
     Returns:
         The rows, and the index among them of each hand's row.
@@ -142,14 +164,22 @@ def finest_rows(hand: Array, doubled: Array, relevant_cards: int) -> tuple[list[
 
 
 def rows_in_play(rules: Rules) -> list[Row]:
-    """Return the rows that a chart for these rules shows: the usual totals, and any that occur."""
+    """Return the rows that a strategy chart for these rules shows, in print order.
+
+    Those are hard 5 to 21 and soft 13 to 21, and any other row, such as a pair, in which the rules
+    can give the player a decision.
+    """
     occurring = {ROWS[index] for index in ROW[np.flatnonzero(reachable(rules).any(axis=1))]}
     usual = {row for row in ROWS if row.kind in ("hard", "soft") and row not in RARE_ROWS}
     return in_print_order(occurring | usual)
 
 
 def code_of(actions: list[int]) -> str:
-    """Return the code for actions in order of preference. Only D and R need a second choice."""
+    """Spell a list of actions, most preferred first, as a chart cell's code, such as `Dh`.
+
+    Only a double (D) or a surrender (R) needs a fallback for when it is not allowed, so the code
+    ends at the first action that is neither.
+    """
     letters = ""
     for action in dict.fromkeys(actions):
         letters += LETTERS[action]
@@ -159,7 +189,11 @@ def code_of(actions: list[int]) -> str:
 
 
 def without_implied_rows(cells: Cells) -> Cells:
-    """Drop the rows that only repeat the default: hit a rare total, and stand after a double."""
+    """Return a chart's cells without the rows that only repeat what a missing row would mean.
+
+    Those are hard 4 and soft 12 (an unsplit 2,2 or A,A) if they always hit, and rows for doubled
+    hands that always stand.
+    """
 
     def is_implied(row: Row) -> bool:
         if row.kind == "doubled":
@@ -172,9 +206,10 @@ def without_implied_rows(cells: Cells) -> Cells:
 
 
 def merge_rows(cells: Cells, rules: Rules) -> Cells:
-    """Reduce the rows that `finest_rows` makes to those that a chart needs.
+    """Shorten a chart that has a row for each total and number of cards to the rows worth printing.
 
-    A row for more cards is kept only if it plays differently from the row above it.
+    A row for N or more cards is kept only if it plays differently from the same total's row for
+    fewer cards. Rows that these rules do not use, or that only repeat a default, are dropped too.
     """
     house, shown = house_of(rules), rows_in_play(rules)
     merged: Cells = {}
@@ -193,7 +228,12 @@ def merge_rows(cells: Cells, rules: Rules) -> Cells:
 
 
 def _letters_played(codes: tuple[str, ...], offered: Array) -> list[str]:
-    """Return the first legal letter of each code, given the legal actions against each upcard."""
+    """Return the letter of the action that a chart row actually takes against each upcard.
+
+    Args:
+        codes: The row's ten codes, such as `Dh`. The first legal letter is played, or else `S`.
+        offered: A bit mask of the legal actions against each upcard.
+    """
     return [
         next((letter for letter in code.upper() if legal >> LETTERS.index(letter) & 1), "S")
         for code, legal in zip(codes, offered.tolist(), strict=True)
@@ -205,7 +245,11 @@ _NO_SPLIT = _ANY_ACTION - (1 << SPLIT)
 
 
 def _hand_weights(rules: Rules) -> Array:
-    """Return each hand's multinomial probability. A card that the deck lacks gets a tiny share."""
+    """Return a weight for every hand, by hand number: the multinomial probability of its cards.
+
+    The weights say how much a hand counts when a strategy is summarised as a chart. A card that the
+    deck lacks is given a tiny probability, so that no weight is 0.
+    """
     factorials = np.cumprod([1.0, *range(1, SIZE.max() + 1)])
     shares = np.maximum(rules.shoe / rules.shoe.sum(), 1e-6)
     return factorials[SIZE] * (shares**CARDS / factorials[CARDS]).prod(axis=1)
@@ -219,27 +263,44 @@ def nearest_cells(probabilities: Array, rules: Rules) -> Cells:
     which the first choice is not offered.
 
     Args:
-        probabilities: `Strategy.probabilities`, with a row for every situation of these rules.
+        probabilities: The strategy's action probabilities, as in `Strategy.probabilities`, covering
+            every decision of these rules.
         rules: The game.
     """
     house, weight = house_of(rules), _hand_weights(rules)
     legal, hands = house.offered(), np.flatnonzero(SIZE >= 2)
 
     def vote(voters: Array, allowed: int, offered: Array = legal) -> list[int]:
-        """Return the winning action against each upcard, among the `allowed` ones."""
+        """Return, for each upcard, the action that the strategy takes most on a group of hands.
+
+        Args:
+            voters: The hands' numbers. Each hand is weighted by its probability.
+            allowed: A bit mask of the actions that the strategy may choose from in this vote.
+            offered: Bit masks of the actions that the rules allow, indexed [hand, upcard - 1].
+        """
         choices = offered[voters] & allowed
         weights = weight[voters, None] * (choices != ONLY_STAND)
         votes = probabilities[situations(voters[:, None], 0, choices), EACH_UPCARD]
         return (weights[..., None] * votes).sum(axis=0).argmax(axis=-1).tolist()
 
     def total_codes(first: Array, later: Array) -> tuple[str, ...]:
-        """Two-card hands decide on surrender and doubling, and larger ones on hit or stand."""
+        """Return the ten action codes, such as `Dh`, of the chart row for one total.
+
+        Args:
+            first: The hands, normally of two cards, whose vote decides on surrender and doubling.
+            later: The hands, normally of more cards, whose vote decides between hit and stand.
+        """
         best, second = vote(first, _NO_SPLIT), vote(first, _NO_SPLIT - (1 << SURRENDER))
         choices = zip(best, second, vote(later, HIT_OR_STAND), strict=True)
         return tuple(code_of([one, *[two] * (two > HIT), last]) for one, two, last in choices)
 
     def pair_codes(pair: Array) -> tuple[str, ...]:
-        """A pair's row applies only while a split is legal, so every vote offers one."""
+        """Return the ten action codes of a pair's chart row. `pair` holds that one hand's number.
+
+        The strategy is asked three times: with every action, without surrender, and without
+        doubling too. A pair's row applies only while a split is legal, so a split is always
+        offered.
+        """
         offers = _ANY_ACTION, _ANY_ACTION - (1 << SURRENDER), HIT_OR_STAND | 1 << SPLIT
         choices = zip(*(vote(pair, allowed) for allowed in offers), strict=True)
         return tuple(code_of(list(actions)) for actions in choices)
@@ -290,12 +351,22 @@ def grid_of_rows(
 
 
 def grid_of_cells(cells: Cells, shoe: Iterable[int] = ()) -> ChartGrid:
-    """Lay out a chart for a report, with no marks. `shoe` is as for `grid_of_rows`."""
+    """Lay out a strategy chart as a grid for a report, with no cell highlighted.
+
+    Args:
+        cells: The chart: for each row, its ten action codes (such as `Dh`), one for each upcard.
+        shoe: The number of each card in the shoe, aces first, so that a note can name any that are
+            missing.
+    """
     return grid_of_rows(cells, lambda row, upcard: ChartCell(cells[row][upcard - 1]), shoe)
 
 
 def _key_notes(rows: Sequence[Row], shoe: Iterable[int]) -> list[str]:
-    """Explain the rows and columns that are unusual."""
+    """Write the footnotes that a printed chart needs, if any.
+
+    They explain rows for N or more cards, rows for doubled hands, and cards that the shoe lacks.
+    `shoe` is the number of each card, aces first.
+    """
     notes = []
     if cards := next((row.cards for row in rows if row.cards), 0):
         notes.append(f"A row marked ({cards}+) replaces the one above for {cards} or more cards.")

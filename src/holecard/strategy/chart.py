@@ -59,7 +59,11 @@ class Chart(Reportable):
         return in_print_order(self.cells)
 
     def codes(self, row: Row) -> tuple[str, ...]:
-        """Return the codes that apply to a row, by upcard - 1, even if the chart leaves it out."""
+        """Return a row's ten action codes, such as `Dh`, indexed by upcard - 1.
+
+        If the chart lacks the row, a default applies. A row for N or more cards falls back on the
+        row for fewer, and a pair on its total. A missing total hits, and a doubled hand stands.
+        """
         applicable = applicable_row(self.cells, row, row.cards)
         if applicable in self.cells:
             return self.cells[applicable]
@@ -78,10 +82,11 @@ class Chart(Reportable):
         return own + self._preferences(total_of(row), upcard, rules)
 
     def strategy(self, rules: Rules) -> Strategy:
-        """Convert the chart to a strategy.
+        """Convert the chart to a `Strategy`, the form that can be scored and simulated.
 
         Args:
-            rules: The game, which decides what a code such as `Ph` means.
+            rules: The game. It decides, for example, the code `Ph`: split if doubling after a split
+                is allowed, and otherwise hit.
 
         Returns:
             The strategy that takes the first legal action of each cell.
@@ -117,7 +122,7 @@ class Chart(Reportable):
         return as_csv(header, map(line, in_print_order(self.cells.keys() | needed)))
 
     def grid(self) -> ChartGrid:
-        """Return the chart as a block for a report."""
+        """Return the chart laid out as a grid of labelled cells, for inclusion in a report."""
         return grid_of_cells(self.cells)
 
     def report(self) -> Report:
@@ -126,10 +131,17 @@ class Chart(Reportable):
 
 
 def tidy_chart(cells: Cells) -> Chart:
-    """Make a chart of these cells, without the rows that only repeat the default play."""
+    """Make a `Chart` of the cells, leaving out rows that only repeat what a missing row would mean.
+
+    Those are hard 4 and soft 12 if they always hit, and rows for doubled hands that always stand.
+    """
     return Chart(without_implied_rows(cells))
 
 
 def chart_of(strategy: Strategy, rules: Rules) -> Chart:
-    """Return the chart nearest to a strategy: each cell is what it does with most such hands."""
+    """Summarise a strategy as a printed chart.
+
+    A strategy may play 10,6 and 9,7 differently, but a chart has one cell for hard 16. So each cell
+    shows what the strategy does with most of that cell's hands, weighted by their probability.
+    """
     return Chart(nearest_cells(strategy.extended_to(rules).probabilities, rules))

@@ -33,7 +33,11 @@ _DECISION_ORDER = (SURRENDER, SPLIT, DOUBLE, HIT)  # The order in which a player
 
 
 class Index(NamedTuple):
-    """An index play: one action at or above the threshold count, and another below it."""
+    """A card counter's index play, such as "hard 16 against 10: stand at a count of 0 or above".
+
+    For one chart row and upcard, it gives one action at or above a threshold count, and another
+    below it.
+    """
 
     row: Row
     upcard: int
@@ -43,21 +47,26 @@ class Index(NamedTuple):
 
     @property
     def question(self) -> int:
-        """The action that this index says yes or no to: of its two, the one considered first."""
+        """The action that this index play decides for or against.
+
+        Of its two actions, that is the earlier in the order surrender, split, double, hit. So a
+        choice between standing and hitting is the question of whether to hit.
+        """
         return next(
             action for action in _DECISION_ORDER if action in (self.at_or_above, self.below)
         )
 
 
 class Indices(NamedTuple):
-    """A list of index plays, and the insurance index.
+    """A card counter's index plays (actions that change with the count), and when to insure.
 
     Attributes:
         plays: The index plays, in the order in which they are listed.
         insurance: The count from which to take insurance, or None for never.
         insurance_place: How many plays are listed before insurance.
-        worths: If known, the gain in SCORE (see docs/glossary.md) from adding each row in turn.
-        spread: The bet spread, from 1 to this, for which `worths` were computed.
+        worths: If known, what each row adds to those before it, in SCORE: the win rate per 100
+            rounds with a bankroll of 10,000 and optimal bets.
+        spread: The ratio of the largest bet to the smallest for which `worths` were computed.
         name: The name of a built-in set, such as `best`, whose indices depend on the game.
         top: If the list was shortened, the number of rows that were asked for.
     """
@@ -71,7 +80,10 @@ class Indices(NamedTuple):
     top: int | None = None
 
     def rows(self) -> list[tuple[str, str, int, str, str]]:
-        """Return the table of indices, including insurance, with the columns `INDEX_COLUMNS`."""
+        """Return each index play, and insurance, as (hand, upcard, count, at or above, below).
+
+        The last two are the names of the actions to take at or above that count, and below it.
+        """
         plays = [
             (str(row), card_name(upcard), count, ACTIONS[above], ACTIONS[below])
             for row, upcard, count, above, below in self.plays
@@ -82,7 +94,10 @@ class Indices(NamedTuple):
         return plays
 
     def first(self, rows: int | None) -> "Indices":
-        """Keep only the first `rows` rows, counting insurance as one. None keeps them all."""
+        """Return a copy with only the first `rows` index plays, counting insurance as one.
+
+        If `rows` is None, all are kept.
+        """
         if rows is None:
             return self
         shortened = self._replace(worths=self.worths[:rows], top=rows)
@@ -91,7 +106,7 @@ class Indices(NamedTuple):
         return shortened._replace(plays=self.plays[: rows - 1])
 
     def to_csv(self) -> str:
-        """Return the table as CSV text, with a `worth` column if `worths` are known."""
+        """Return the index plays as CSV text, with a `worth` column if their gains are known."""
         if not self.worths:
             return as_csv(INDEX_COLUMNS, self.rows())
         rows = zip(self.rows(), self.worths, strict=True)
@@ -102,11 +117,15 @@ NO_INDICES = Indices()
 
 
 class CountingPolicy(NamedTuple):
-    """A strategy and its index plays, as compiled code takes them.
+    """A strategy and its count-dependent deviations (index plays), as lookup tables.
+
+    The action is `plays[indexed[situation, upcard - 1], position of the count in COUNTS]`. A
+    situation is a hand's cards, whether it came from a split, and its legal actions.
 
     Attributes:
         policy: The base strategy's probabilities, indexed [situation, upcard - 1, action].
-        indexed: By [situation, upcard - 1], a row of `plays`, or AT_RANDOM.
+        indexed: For each decision, the row of `plays` to use, or `AT_RANDOM` to sample from
+            `policy`.
         plays: Actions, indexed [row, position in COUNTS]. Row `a` of the first five is action `a`
             at every count, so a decision without an index needs no count.
         insures: Whether to take insurance, by position in COUNTS.
@@ -121,11 +140,18 @@ class CountingPolicy(NamedTuple):
 def actions_by_count(
     strategy: Strategy, situation: int, upcard: int, plays: Sequence[Index]
 ) -> Array:
-    """Return the action in one decision at each count in `COUNTS`.
+    """Return the action that a card counter takes in one decision, at each count in `COUNTS`.
 
-    The legal actions are considered in turn. An index on an action says whether to take it. If the
-    index says no, the action that it names instead is taken when its turn comes, unless that action
-    has an index of its own. Otherwise the base strategy chooses among the actions that remain.
+    The legal actions are considered in the order surrender, split, double, hit. An index play on an
+    action says whether to take it at this count. If it says no, the action that it names instead is
+    taken when its turn comes, unless that action has an index play of its own. Otherwise the base
+    strategy chooses among the actions that remain.
+
+    Args:
+        strategy: The base strategy, which ignores the count.
+        situation: The number that identifies the hand's cards, split status and legal actions.
+        upcard: The dealer's card, with the ace as 1.
+        plays: The index plays. Those for other hands or upcards are ignored.
     """
     rows = ROWS[ROW[situation]], ROWS[TOTAL_ROW[HAND[situation]]]
     applicable = [index for index in plays if index.upcard == upcard and index.row in rows]
@@ -162,10 +188,12 @@ def actions_by_count(
 
 
 def indexable_situations(strategy: Strategy, rules: Rules) -> Array:
-    """Return, by situation, whether an index on its total applies to it.
+    """Return a boolean mask of the situations in which index plays may change the action.
 
-    An index changes only the first row of its total. It leaves alone doubled hands, and any row
-    that the strategy has for hands of many cards.
+    A situation is a hand's cards, whether it came from a split, and its legal actions. An index
+    play (a card counter's deviation) on a total, such as hard 16, changes only that total's
+    ordinary chart row. It leaves alone doubled hands, and hands for which the strategy's chart has
+    a separate row for N or more cards.
     """
     indexable: Array = DOUBLED == 0
     if house_of(rules).relevant_cards:
@@ -175,7 +203,7 @@ def indexable_situations(strategy: Strategy, rules: Rules) -> Array:
 
 
 def check_deterministic(strategy: Strategy) -> None:
-    """Raise `InputError` for a strategy that chooses at random, since an index cannot modify it."""
+    """Raise `InputError` if a strategy chooses at random, since index plays cannot modify it."""
     if not strategy.deterministic:
         raise InputError("Index plays need a strategy that does not choose at random.")
 
@@ -183,7 +211,14 @@ def check_deterministic(strategy: Strategy) -> None:
 def counting_policy(
     strategy: Strategy, indices: Indices = NO_INDICES, rules: Rules = _DEFAULT_RULES
 ) -> CountingPolicy:
-    """Combine a strategy and its index plays into lookup tables."""
+    """Precompute a card counter's action for every decision and count, for the simulator.
+
+    Args:
+        strategy: The base strategy, which ignores the count.
+        indices: The index plays, which override it at certain counts, and the count at which to
+            insure.
+        rules: The game.
+    """
     if indices.plays:
         check_deterministic(strategy)
     certain = strategy.probabilities.max(axis=-1) == 1

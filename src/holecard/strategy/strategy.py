@@ -42,8 +42,9 @@ class Strategy(Reportable):
     observation to use it as an agent in an environment.
 
     Attributes:
-        probabilities: A read-only array indexed [situation, upcard - 1, action].
-            `holecard.game.situations` numbers the situations.
+        probabilities: A read-only array indexed [situation, upcard - 1, action]. A situation is a
+            hand's cards, whether it came from a split, and its legal actions.
+            `holecard.game.situations` numbers them.
         display_rules: The rules under which a notebook shows its chart. They do not affect play.
 
     Raises:
@@ -83,7 +84,8 @@ class Strategy(Reportable):
         """Make a deterministic strategy.
 
         Args:
-            actions: A legal action for each decision, indexed [situation, upcard - 1].
+            actions: A legal action for each decision, indexed [situation, upcard - 1]. A situation
+                is a hand's cards, whether it came from a split, and its legal actions.
 
         Returns:
             The strategy that always takes those actions.
@@ -101,7 +103,8 @@ class Strategy(Reportable):
         """Make the greedy strategy of a table of action values.
 
         Args:
-            values: Indexed [situation, upcard - 1, action], or one value for each action.
+            values: Indexed [situation, upcard - 1, action], or one value for each action. A
+                situation is a hand's cards, whether it came from a split, and its legal actions.
 
         Returns:
             The strategy that takes the legal action of highest value. A tie goes to the action with
@@ -119,7 +122,8 @@ class Strategy(Reportable):
         """Make a strategy that chooses at random.
 
         Args:
-            weights: Indexed [situation, upcard - 1, action], or one weight for each action.
+            weights: Indexed [situation, upcard - 1, action], or one weight for each action. A
+                situation is a hand's cards, whether it came from a split, and its legal actions.
 
         Returns:
             The strategy that takes each legal action in proportion to its weight. It stands where
@@ -175,14 +179,16 @@ class Strategy(Reportable):
         return same
 
     def extended_to(self, rules: Rules) -> Self:
-        """Add any situations that these rules have and the strategy lacks.
+        """Extend the strategy to the extra decisions that some rules offer after a hit or a double.
+
+        A strategy made for an ordinary game has no entries for, say, doubling on three cards.
 
         Args:
             rules: The game to be played, which may allow more actions after a hit.
 
         Returns:
-            A strategy with a row for every situation of those rules. In an added one it plays as it
-            would if it could only hit or stand.
+            A strategy that covers every decision of those rules. In an added decision it plays as
+            it would if it could only hit or stand.
 
         Example:
             >>> import holecard
@@ -200,7 +206,10 @@ class Strategy(Reportable):
 
     @cached_property
     def actions(self) -> Array:
-        """The most probable action of each decision, indexed [situation, upcard - 1]."""
+        """The most probable action of each decision, indexed [situation, upcard - 1].
+
+        A situation is a hand's cards, whether it came from a split, and its legal actions.
+        """
         likeliest: Array = self.probabilities.argmax(axis=-1).astype(np.uint8)
         return likeliest
 
@@ -213,7 +222,8 @@ class Strategy(Reportable):
         """Describe the strategy for the terminal, a page or a notebook.
 
         Returns:
-            A report of the nearest chart, under `display_rules`.
+            A report with the strategy as a chart for `display_rules`. Each cell shows what the
+            strategy does with most of that cell's hands.
 
         Example:
             >>> import holecard
@@ -228,7 +238,12 @@ class Strategy(Reportable):
 
 
 def _where_legal(values: Array, otherwise: float) -> Array:
-    """Replace the values of illegal actions. Fewer dimensions are broadcast to `STRATEGY_SHAPE`."""
+    """Return a table of numbers for each action, with `otherwise` wherever the action is illegal.
+
+    The result is indexed [situation, upcard - 1, action]. A situation is a hand's cards, whether it
+    came from a split, and its legal actions. `values` has that shape or is broadcast to it, so one
+    number per action will do.
+    """
     count = len(values) if np.ndim(values) == len(STRATEGY_SHAPE) else BASE_SITUATIONS
     return np.where(
         MASK[:count, None], np.broadcast_to(values, (count, *STRATEGY_SHAPE[1:])), otherwise
@@ -236,7 +251,11 @@ def _where_legal(values: Array, otherwise: float) -> Array:
 
 
 def best_legal(values: Array) -> Array:
-    """Return the legal action of highest value, by [situation, upcard - 1]."""
+    """Return the legal action of highest value in each decision, indexed [situation, upcard - 1].
+
+    `values` has a further axis for the action, or is just one value per action. A situation is a
+    hand's cards, whether it came from a split, and its legal actions.
+    """
     return _where_legal(values, -np.inf).argmax(axis=-1)
 
 
@@ -258,7 +277,14 @@ def _as_integers(observation: object) -> tuple[int, ...]:
 
 
 def _hands_with_total(total: int, soft: int, cards: int | None = None) -> Array:
-    """Return, by hand, whether it has this total, softness and (if observed) number of cards."""
+    """Return a boolean mask, by hand number, of the hands that match an observed total.
+
+    Args:
+        total: The hand's total.
+        soft: 1 if an ace counts as 11, or else 0.
+        cards: The number of cards, if the observation shows it. Observations cap that number, so if
+            no hand of this total has exactly so many cards, the next larger size matches.
+    """
     hands: Array = (total == TOTAL) & (soft == SOFT) & (max(cards or 2, 2) <= SIZE)
     if cards and hands.any():  # The largest number observed also covers larger hands.
         hands &= SIZE[hands].min() == SIZE
@@ -266,11 +292,12 @@ def _hands_with_total(total: int, soft: int, cards: int | None = None) -> Array:
 
 
 def _parse_observation(row: tuple[int, ...]) -> tuple[Array, tuple[int, ...]]:
-    """Read an observation, whose length tells which environment it is from.
+    """Decode an environment's observation. Its length tells which environment it is from.
 
     Returns:
-        By hand, whether it gives this observation. Then the upcard, whether the hand came from a
-        split, and a 0 or 1 for each action.
+        A boolean mask, by hand number, of the hands that could give this observation. Then a tuple
+        of the upcard, whether the hand came from a split, and a 0 or 1 for each action's being
+        legal.
     """
     if len(row) in (3, 4):  # Blackjack-v1 and Classic-v0, which offer only hit and stand.
         total, upcard, soft, *cards = row
@@ -283,7 +310,16 @@ def _parse_observation(row: tuple[int, ...]) -> tuple[Array, tuple[int, ...]]:
 
 
 def _action_for(probabilities: Array, row: tuple[int, ...]) -> int:
-    """Return the one action that a strategy takes on all the hands that give this observation."""
+    """Return the action that a strategy takes on an environment's observation.
+
+    Args:
+        probabilities: The strategy's table, as in `Strategy.probabilities`.
+        row: The observation, as a tuple of integers.
+
+    Raises:
+        InputError: The observation is not valid or not covered by the strategy, or the strategy
+            does not take one and the same action on all the hands that give it.
+    """
     hands, (upcard, from_split, *mask) = _parse_observation(row)
     if not (1 <= upcard <= 10 and np.equal(MASKS, mask).all(axis=1).any()):
         raise _unknown_observation(row)
