@@ -3,6 +3,9 @@ BIN := .venv/bin
 # The tests need only PyTorch's CPU build. On Linux, point pip at one to save a download of gigabytes.
 TORCH ?= torch==2.13.0
 
+# Packages are installed without bytecode, so each process that a test starts would compile them anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-bounds lint bench
 
 demo: .venv/core

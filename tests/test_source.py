@@ -45,7 +45,7 @@ def test_a_public_name_is_documented(name):
     assert [heading for heading in needed if heading not in thing.__doc__] == []
 
 
-@pytest.mark.parametrize("name", map(module_name, WITH_EXAMPLES))
+@pytest.mark.parametrize("name", [*map(module_name, WITH_EXAMPLES)])
 def test_the_docstring_examples(name):
     failed, attempted = doctest.testmod(importlib.import_module(name))
     assert attempted and not failed

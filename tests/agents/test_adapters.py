@@ -1,6 +1,7 @@
 """The forms that an agent may take. The layouts of tables are tested with the readers."""
 
 from itertools import product
+from pathlib import Path
 from types import SimpleNamespace
 
 import gymnasium as gym
@@ -94,3 +95,12 @@ def test_a_table_of_probabilities_is_played_at_random(form):
     assert score.ev == pytest.approx(holecard.score(lambda seen: policy[seen], env).ev)
     assert (score.missing_states, score.value_error) == (0, None)
     assert abs(score.ev - greedy.ev) > 0.001
+
+
+def test_greedy_applies_to_a_table_in_a_file():
+    table = np.zeros((32, 11, 2, 2))
+    table[:17], table[17:] = (0.4, 0.6), (0.6, 0.4)
+    np.save("table.npy", table)
+    greedy = holecard.score(holecard.Greedy(Path("table.npy")), "gymnasium")
+    assert greedy.ev == holecard.score(holecard.Greedy(table), "gymnasium").ev
+    assert greedy.ev > holecard.score("table.npy", "gymnasium").ev

@@ -30,7 +30,7 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
 from holecard._util.validation import check
-from holecard.agents.adapters import Agent, AgentLike, TableAgent, adapt, unwrap
+from holecard.agents.adapters import Agent, AgentLike, Greedy, TableAgent, adapt, unwrap
 from holecard.agents.environments import (
     CLASSIC_PARTS,
     Env,
@@ -208,8 +208,9 @@ def open_player(
         source = _open_for_lookup(player, layout) if needs_lookup else open_source(player, layout)
         if not isinstance(source, Path):
             # A name, a chart, a run or a table's file gives a whole strategy, ready to score.
-            return play_of_source(source, strategy_rules(game, own_rules(source))), env
-        given = source  # A table's file that needs lookup, which `adapt` reads below.
+            return play_of_source(source, strategy_rules(game, own_rules(source)), greedy), env
+        # A table's file that needs lookup, which `adapt` reads below.
+        given = Greedy(source) if greedy else source
     elif is_table(player) and not needs_lookup:
         reading = read_strategy(player, layout, training=training)
         rules = strategy_rules(game, getattr(reading.policy, "default_rules", Rules()))
@@ -253,14 +254,15 @@ def _play_of_reading(reading: Reading | ReadStrategy, rules: Rules, greedy: bool
     return Play(strategy, rules, estimates, missing_states, layout, notes)
 
 
-def play_of_source(source: Source, rules: Rules) -> Play:
+def play_of_source(source: Source, rules: Rules, greedy: bool = False) -> Play:
     """Work out the complete strategy that an opened name, file or run plays under `rules`.
 
     The result is ready to score. It includes a run's learned action values only if `rules` are
-    those that the run was made under, since the values do not hold for other rules.
+    those that the run was made under, since the values do not hold for other rules. With
+    `greedy`, a table's numbers are taken as action values even if they look like probabilities.
     """
     if isinstance(source, ReadStrategy):
-        return _play_of_reading(source, rules)._replace(path=source.path)
+        return _play_of_reading(source, rules, greedy)._replace(path=source.path)
     estimates = getattr(source, "estimates", None) if own_rules(source) == rules else None
     return Play(strategy_under(source, rules), rules, estimates)
 

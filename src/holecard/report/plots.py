@@ -47,9 +47,18 @@ def log_axes(panel: Any, xlabel: str, ylabel: str = "Exact regret, points") -> N
     Ticks are written as plain decimals, or as 10k and 1M on an x axis labelled "Rounds".
     """
     panel.set(xscale="log", yscale="log", xlabel=xlabel, ylabel=ylabel)
-    for axis in (panel.xaxis, panel.yaxis):
-        axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:.6f}".rstrip("0").rstrip(".")))
-        axis.set_minor_formatter(NullFormatter())
+
+    def decimal(value: float, _: object = None) -> str:
+        return f"{value:.6f}".rstrip("0").rstrip(".")
+
+    def twos_and_fives(value: float, _: object) -> str:
+        # A short axis may hold only one power of ten, which alone would not show its scale.
+        low, high = panel.get_ylim()
+        return decimal(value) if high < 100 * low and f"{value:e}"[0] in "25" else ""
+
+    panel.xaxis.set(major_formatter=FuncFormatter(decimal), minor_formatter=NullFormatter())
+    panel.yaxis.set_major_formatter(decimal)
+    panel.yaxis.set_minor_formatter(twos_and_fives)
     if xlabel == "Rounds":
         in_thousands(panel.xaxis)
 
