@@ -197,7 +197,7 @@ def _temporary_path(folder: Path) -> Path:
 
 
 def cannot_write(path: Path, error: OSError) -> InputError:
-    """Return the error for a path that could not be written."""
+    """Return an `InputError` that says why `path` could not be written, from the `error`."""
     reason = error.strerror or error
     return InputError(f"Cannot write {path}: {reason}. Choose another place or make room.")
 

@@ -37,10 +37,10 @@ def t_margin(error: float, samples: int) -> float:
 
 
 def mean_interval(values: Array, near: float, far: float, trim: float = 0) -> Interval:
-    """Return the mean, or a trimmed mean, of values between two limits, with its 95% interval.
+    """Return the mean of one result for each seed, or its trimmed mean, with a 95% interval.
 
-    A few values that are all equal say nothing about the spread, so their interval is the whole
-    range from `near` to `far`.
+    The values must lie between the limits `near` and `far`. If there are only a few and they are
+    all equal, they say nothing about the spread, so the interval is that whole range.
 
     Args:
         values: One value for each seed.
@@ -68,9 +68,10 @@ def _winsorised(ordered: Array, cut: int) -> Array:
 def _yuen_interval(ordered: Array, mean: float, trim: float) -> tuple[float, float]:
     """Return the ends of a 95% interval for a trimmed mean, by Yuen's (1974) trimmed t method.
 
-    The upper end is extended to allow for skew. Also, a value that was trimmed from the sample may
-    belong to the middle of the population, as when a third of all runs fail. So the margin is at
-    least that of an ordinary t interval in which only sure outliers are clipped.
+    Yuen's interval is widened in two ways. Its upper end is extended to allow for skew. And since
+    trimming a small sample can discard typical values, as when a third of all training runs fail,
+    its margin is at least that of an ordinary t interval in which only the values that are almost
+    surely outliers have been clipped.
 
     Args:
         ordered: The values, none negative, in ascending order.

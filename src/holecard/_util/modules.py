@@ -58,7 +58,10 @@ def load_module(path: Path) -> ModuleType:
 
 
 def describe_error(error: BaseException) -> str:
-    """Describe an exception in one line, with the first place in the user's code that it passed."""
+    """Describe an exception in one line: its type, its message, and its place in the user's code.
+
+    The place is the outermost line of the traceback that is not in holecard or a library.
+    """
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if not is_installed(frame.filename)]
     where = f" (line {theirs[0].lineno}, in {theirs[0].name})" if theirs else ""
@@ -187,7 +190,7 @@ class ImportedCode:
 
 
 class _SourceImporter(MetaPathFinder, SourceLoader):  # type: ignore[misc, unused-ignore]
-    """Imports modules from source that is held in memory."""
+    """An import hook that loads modules from saved source text, and not from the files on disk."""
 
     def __init__(self, sources: Mapping[str, Source]) -> None:
         self.sources = sources

@@ -1,4 +1,4 @@
-"""The process's surroundings: stop signals, and standard streams that may be closed."""
+"""Helpers for handling stop signals such as Ctrl-C, and for writing safely to stdout and stderr."""
 
 import codecs
 import math

@@ -67,7 +67,8 @@ Workers = Annotated[Integer, Field(ge=1, le=1024)]
 def checked_as(kind: Any) -> GetPydanticSchema:
     """Return `Annotated` metadata that makes pydantic validate the value as a `kind`.
 
-    The annotation itself can then list the wider types that a caller may pass, for type checkers.
+    This lets an argument's annotation list every type that a caller may pass, for the benefit of
+    type checkers, while pydantic converts the value to the one type `kind`.
     """
     return GetPydanticSchema(lambda _, handler: handler.generate_schema(kind))
 

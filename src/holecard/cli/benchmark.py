@@ -30,14 +30,16 @@ def benchmark(
     force: Force = False,
     json: Json = False,
 ) -> int:
-    """Run learners on frozen tasks, and rank them among the built-in learners.
+    """Train learners on a fixed set of blackjack tasks, and rank them among the built-in learners.
 
-    If run again, it makes only the runs that are missing.
+    A task fixes the rules, what the learner observes and the number of training rounds. If the
+    command is run again, it makes only the training runs that are missing.
 
     Args:
-        learners: Your own as FILE.py:Class, or built-in ones, with settings if you like
-            (ucb.py:UCB:c=0.5).
-        seeds: How many seeds to run, in place of the standard 10, or 5 with counting.
+        learners: The learners to train: your own as FILE.py:Class, or built-in ones by name.
+            Settings may follow, as in ucb.py:UCB:c=0.5.
+        seeds: How many random seeds to train each learner with. Default: 10, or 5 on the
+            card-counting tasks.
         scheduler: The address of a Dask scheduler to run on.
     """
     if list_:

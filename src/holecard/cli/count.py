@@ -1,4 +1,4 @@
-"""The `count` command, which measures one counter or ranks several."""
+"""The `holecard count` command, which measures a card counter's results or ranks several."""
 
 import shlex
 from pathlib import Path
@@ -44,13 +44,16 @@ def count(
     habits: Options,
     rules: Options,
 ) -> int:
-    """Measure a card counter, or rank several games: bets, win rate, SCORE and risk.
+    """Simulate a card counter, and report its best bets, its win rate and its risk of ruin.
+
+    It also reports SCORE, the usual measure of a counter's winnings for the risk taken. Given
+    several strategies, sets of rules or counting systems, it measures each and ranks them.
 
     Args:
-        strategy: A chart, a run's folder or a name. Default: basic. If you give a saved counting
-            run and change only bets or money, its rounds are reused and none is played. The name
-            perfect plays and bets by the exact EV of the cards left. Give several strategies, rules
-            or systems to rank them.
+        strategy: How hands are played: a chart file, a saved run's folder or a name. Default:
+            basic. The name perfect plays and bets by the exact EV of the cards left. If you give a
+            saved counting run and change only bets or money, its rounds are reused and none is
+            played.
     """
     options = counting | betting | habits | rules
     games, systems = options.pop("rules", []), options.pop("system", [])

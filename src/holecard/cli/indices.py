@@ -43,8 +43,8 @@ def indices(
     An index play is a departure from basic strategy that pays above or below a certain count.
 
     Args:
-        run: The folder of a saved counting run, to make the card of its rules, system, indices and
-            bets. The folder of a ranking of several runs stands for the best of them.
+        run: A folder saved by count or train. The card then shows that counter's rules, system,
+            index plays and bets. If the folder ranks several counters, the best is used.
     """
     is_folder = run and Path(run).is_dir()
     if is_folder and rules:

@@ -37,13 +37,14 @@ def log(
     rules: Options,
     layout: Options,
 ) -> int:
-    """Record a strategy's rounds and action probabilities as a Minari dataset.
+    """Play a strategy, and save its rounds and action probabilities as a Minari offline-RL dataset.
 
     Args:
         strategy: A chart or Q table file, a run folder, or basic, optimal, mimic-the-dealer,
             never-bust or random.
         epsilon: The probability of a random legal action at each decision. Default: 0.
-        observe: total or composition. Default: what the strategy depends on.
+        observe: What observations show of the hand: its total, or its composition (the cards).
+            Default: what the strategy depends on.
         out: The folder of datasets, to which this one is added. Default: runs/datasets.
         name: The dataset is NAME-v0, or the next version. Default: the strategy's name.
     """

@@ -1,4 +1,4 @@
-"""What every command does around its work: show progress, survive a stop, print the result."""
+"""Helpers that all commands share, to show progress, handle Ctrl-C and print the result."""
 
 import sys
 from collections.abc import Callable
@@ -48,7 +48,7 @@ def run_with_progress(label: str, work: Callable[..., Any], *args: Any, **option
 
 
 def show(result: Any, json: bool, page: str = "report.html", **keys: Any) -> None:
-    """Print `result.report()`, or `result.as_json()` if `json` is set.
+    """Print a command's result, as a text report or, if `json` is set, as one JSON object.
 
     Args:
         result: What the command's function returned.

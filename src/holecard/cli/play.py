@@ -75,9 +75,10 @@ def play(
     betting: Options,
     rules: Options,
 ) -> None:
-    """Practise in the terminal: each bet, play and count is graded, and each error is priced.
+    """Practise blackjack in the terminal, and be told what each mistake costs.
 
-    With no strategy card and no counting system, the solver judges each choice. Type ? for help.
+    Your bets, actions and counts are checked against a strategy card. With no strategy card and no
+    counting system, each action is checked against optimal play. Type ? for help.
 
     Args:
         card: The strategy that you are graded against: a chart, basic, or a folder made by count,

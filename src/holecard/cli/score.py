@@ -49,12 +49,12 @@ def score(
     rules: Options,
     layout: Options,
 ) -> int:
-    """Score strategies exactly, and list their mistakes by cost.
+    """Compute the exact expected value of each strategy, and list its mistakes, costliest first.
 
     Args:
         strategies: Files with charts, Q tables or policies, the folders of runs or saved scores,
             or basic, optimal, mimic-the-dealer, never-bust or random.
-        out: A folder for a page and the tables, or a .csv file for the table of scores.
+        out: A folder for an HTML report and its tables, or a .csv file for the table of scores.
     """
     if not strategies:
         raise InputError("Name a strategy to score: a file, a run folder or basic.")
@@ -132,9 +132,9 @@ def grade(
     """Score students' strategies, and write a gradebook and reports for each student and the class.
 
     Args:
-        paths: A folder or a zip with a file, a folder or a zip for each student, or the students'
-            files and folders. Without rule flags, each is scored under the rules saved with it, or
-            else the default rules.
+        paths: The submissions: one folder or zip that holds a file, folder or zip for each student,
+            or else a path for each student. Without rule flags, each is scored under the rules
+            saved with it, or else the default rules.
     """
     common_rules = rules_from(rules) if rules else None
     out = out or new_path("grade")

@@ -10,7 +10,7 @@ Modules, in reading order:
     metrics      what learners are ranked by, and their statistics over seeds
     sweep        lists of learners and settings, from arguments or a TOML file
     comparison   `compare`: an experiment on one game that the user chooses
-    tasks        the benchmark's frozen tasks, and the built-in learners' results on them
+    tasks        the benchmark's fixed tasks, and the built-in learners' results on them
     benchmark    `benchmark`: an experiment on those tasks
     paper        a benchmark's tables as LaTeX and CSV
     plots        learning curves and final intervals

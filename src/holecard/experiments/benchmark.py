@@ -115,7 +115,8 @@ class Skipped(NamedTuple):
     """A benchmark task that a learner was not run on, and why.
 
     `reason` is `CANNOT_OBSERVE` if the learner does not support the task's kind of observation. It
-    is `LEFT_OUT` if the user chose no tasks, and this one would be very slow for the learner.
+    is `LEFT_OUT` if the task is a long card-counting one that would be very slow for the learner,
+    which is then run on it only if the user asks for it.
     """
 
     task: str
@@ -150,14 +151,16 @@ class _StoredSeeds(Stored):
 class _BenchmarkFolder(Folder):
     """A benchmark's output folder, to which a later call may add seeds, tasks or learners.
 
-    An ordinary `Folder` would refuse such a call, taking it for a different experiment.
+    The base class, `Folder`, refuses to overwrite results that came from different arguments. This
+    class accepts a call that only extends or narrows the saved benchmark, so that its finished runs
+    are reused.
     """
 
     def is_same_request(self, manifest: Manifest) -> bool:
-        """Return whether the benchmark already saved here is the same one as is now asked for.
+        """Return whether the benchmark now asked for may reuse the folder of the one saved there.
 
-        They count as the same if either includes every pairing of a learner and a game that the
-        other has, so that adding or dropping tasks or learners reuses the folder.
+        Each benchmark trains a set of pairs of a learner and a game. The folder may be reused if
+        either set contains the other, as it does after the user adds or drops tasks or learners.
 
         Args:
             manifest: The parsed JSON file that describes the result saved in the folder.
@@ -257,7 +260,7 @@ class Benchmark(Experiment):
 
     @property
     def skipped(self) -> list[Skipped]:
-        """The `task`, `algo` and `reason` for each task that a learner was not given."""
+        """The task-learner pairs that were not run, each with its `task`, `algo` and `reason`."""
         return [Skipped(*one) for one in self.request["skipped"]]
 
     @property
@@ -270,7 +273,7 @@ class Benchmark(Experiment):
         return not self._departures()
 
     def as_json(self) -> dict[str, Any]:
-        """Return what `holecard benchmark --json` prints."""
+        """Return the benchmark's results as JSON data, which `holecard benchmark --json` prints."""
         lists = "results", "built_in", "skipped", "failures"
         return {name: as_dicts(getattr(self, name)) for name in lists} | {
             "standard": self.standard,
@@ -451,7 +454,7 @@ def benchmark(
     force: bool = False,
     progress: Progress = no_progress,
 ) -> Benchmark:
-    """Run learners on the benchmark's frozen tasks, and rank them among the built-in learners.
+    """Train learners on the benchmark's fixed tasks, and rank them among the built-in learners.
 
     A task fixes the rules, what the learner observes and the number of training rounds. The
     built-in learners' results on each task ship with the package.
@@ -496,9 +499,10 @@ def plan_benchmark(
 ) -> tuple[dict[str, Training], dict[str, Any]]:
     """Work out which training runs a benchmark needs, without running any.
 
-    Two things are returned. The first has a `Training`, the specification of a run, for each
-    learner in each game of each task that it takes, keyed by "task/game number/learner". The second
-    is a JSON description of what was asked for and what was skipped, to save with the results.
+    Two things are returned. The first is a dict with a `Training`, the specification of a run, for
+    each learner and each game (set of rules) in the tasks that the learner will be run on. Its keys
+    have the form "task/game number/learner". The second is a JSON description of what was asked for
+    and what was skipped, to save with the results.
 
     Args:
         listed: The learners, each a name, a class, or a dict of `algo` and settings.

@@ -1,4 +1,7 @@
-"""`compare`: several learners on one game over many seeds, with the result and its saved form."""
+"""`compare`: train several learners on one game over many seeds, and rank them.
+
+The module also has the result, `Comparison`, and the form in which it is saved.
+"""
 
 import csv
 import io
@@ -183,7 +186,7 @@ class Comparison(Experiment):
         return np.array([curve[-1, -1] for curve in self.curves[algo].values()])
 
     def contests(self) -> list[dict[str, Any]]:
-        """Estimate the probability of improvement for each pair among the best twelve learners.
+        """Estimate how often one learner beats another, for each pair among the best twelve.
 
         Returns:
             For each pair: `algo`, `rival`, the probability `chance` that a run of the first ends
@@ -198,7 +201,7 @@ class Comparison(Experiment):
         return as_dicts(self._contests)
 
     def as_json(self) -> dict[str, Any]:
-        """Return what `holecard compare --json` prints."""
+        """Return the comparison's results as JSON data, which `holecard compare --json` prints."""
         return {
             "results": as_dicts(self.results),
             "contests": self.contests(),

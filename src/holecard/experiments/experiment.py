@@ -77,10 +77,11 @@ class StoredExperiment(Stored):
 class Experiment(Reportable):
     """The base class of `Comparison` and `Benchmark`: many training runs, and their results so far.
 
-    An entrant is one learner in one game, and each entrant is trained once for each seed.
+    An "entrant" is one learner in one game, and each entrant is trained once for each seed.
 
-    A subclass derives its tables from `curves` in cached properties. On loading, `_restore` assigns
-    the saved values to those properties, so that published intervals never change.
+    A subclass computes its tables of results from the learning `curves`, in cached properties. When
+    a saved experiment is loaded, `_restore` fills those properties with the saved values, so that a
+    later version of holecard cannot change results that a user has already published.
 
     Attributes:
         request: What was asked for, as JSON data. Its `entrants` lists the entrants. Its `seeds` is
@@ -125,7 +126,7 @@ class Experiment(Reportable):
         return self._runs_ended < self._runs_wanted
 
     def report(self) -> Report:
-        """Describe the result for the terminal, a page and a notebook."""
+        """Build the `Report` of the experiment's results, for a terminal, web page or notebook."""
         unknown_code = Note(
             "A learner's code cannot be identified, so its runs will not be reused. That happens "
             "if it uses eval or importlib, or an object that cannot be copied."
@@ -200,9 +201,10 @@ class Experiment(Reportable):
         return range(entrant["seed"], entrant["seed"] + count)
 
     def _code_of(self, name: str, label: str = "") -> MadeBy:
-        """Return the record of code versions, `made_by`, with the hash of only one learner's code.
+        """Return the versions and hashes that identify the code behind one learner's runs.
 
-        A learner's saved runs then stay reusable when another learner's code changes.
+        This is the experiment's record `made_by`, without the hashes of the other learners. A
+        learner's saved runs thus stay reusable when another learner's code changes.
 
         Args:
             name: The name that identifies the learner and its game in this experiment.
@@ -213,8 +215,9 @@ class Experiment(Reportable):
     def _trials(self) -> Iterator[tuple[str, int]]:
         """Yield every training run to make, as (name of its learner and game, seed), in order.
 
-        The order is game by game, since few solved games are cached. Within a game it is seed by
-        seed, so that a stopped experiment has results for every learner.
+        The runs are grouped by game (set of rules), because scoring a run needs the game's exact
+        solution and only a few solutions are cached at a time. Within a game, every learner gets
+        one seed before any gets the next, so that a stopped experiment has results for them all.
         """
         for _, group in groupby(self.request["entrants"], lambda e: (e.get("task"), e.get("game"))):
             names = [entrant["name"] for entrant in group]

@@ -84,8 +84,9 @@ class Metric(NamedTuple):
     def beats(self, ours: Array, theirs: Array) -> bool:
         """Return whether one learner is significantly better than another.
 
-        It is if the 95% interval of its interquartile mean is wholly better than the other's, or if
-        the 95% interval of the probability that its run ends better lies above one half.
+        The first learner is better if either of two tests says so. One is that the 95% interval of
+        its interquartile mean is wholly better than the other's. The other is that the probability
+        that a run of it beats a run of the other learner has a 95% interval wholly above one half.
 
         Args:
             ours: The first learner's final value of this metric, for each seed.

@@ -194,16 +194,16 @@ class Run(Reportable):
 
     @cached_property
     def without_luck(self) -> list[float]:
-        """The training rewards with the noise of the cards removed, in bets per round.
+        """The expected reward per round as training went on, in bets, without the cards' noise.
 
-        `history` divides the run into successive segments. For each, this is the exact expected
-        value of choosing actions as often as the learner did then, exploration included. The list
-        is empty for a run that release 0.1.0 saved.
+        The list has an entry for each of the consecutive segments of the run in `history`. The
+        entry is the exact expected value of choosing actions as often as the learner did in that
+        segment, exploration included. The list is empty for a run that release 0.1.0 saved.
         """
         return self._evaluate_segments()
 
     def as_json(self) -> dict[str, Any]:
-        """Return what `holecard train --json` prints."""
+        """Return the training run's results as JSON data, which `holecard train --json` prints."""
         return score_results(self.exact) | {
             "rounds": self.rounds,
             "seconds": self.seconds,
@@ -213,7 +213,7 @@ class Run(Reportable):
         }
 
     def report(self) -> Report:
-        """Describe the run for the terminal, a page and a notebook."""
+        """Build the `Report` of the run's results, for a terminal, web page or notebook."""
         training, exact = self.training, self.exact
         when = "Stopped after" if self.interrupted else "After"
         evs = {"Learned": exact.ev, "Basic": exact.basic_ev, "Optimal": exact.optimal_ev}
@@ -400,7 +400,7 @@ def learning_curve(training: Training, progress: Progress) -> LearningCurve:
 
 
 def _warm_up(training: Training) -> None:
-    """Play and discard a few rounds, so that a run's `seconds` leave out compiling."""
+    """Train a throwaway learner for a few rounds, so that Numba compiles before a run is timed."""
     if not is_built_in(training.learner):
         training = replace(training, kind=QLearning, settings={})
     if (key := (training.kind, training.observe, training.rounds)) not in _warmed_up:
@@ -418,7 +418,8 @@ def _run(
         progress: Called with the rounds played so far, and their total.
         origin: The versions and hashes of the code, to record in the result.
         workers: How many threads to use to measure a card counter. None means one for each core.
-        graded: Whether the solver should also value each of a card counter's index plays.
+        graded: Whether the solver should compute the gain of each index play that a card counter
+            learned. An index play is a change of action above or below a certain count.
     """
     _warm_up(training)
     # Built-in learners use no global generator, and run on threads beside a learner that may.
@@ -494,9 +495,10 @@ class _Recorder:
 def _evaluate_segments(training: Training, visits: list[Array]) -> list[float]:
     """Return the exact expected reward per round in each successive segment of a training run.
 
-    A segment's value is that of the policy which takes each action as often as the learner did in
-    that segment, exploration included. An evaluation takes as long as many thousands of rounds, so
-    in a short run several segments share one.
+    The run is cut into consecutive stretches of rounds, its segments. A segment's value is that of
+    the policy which takes each action as often as the learner did in that segment, exploration
+    included. This gives a curve of training reward without the noise of the cards. An exact
+    evaluation is slow, so in a short run several segments share one.
 
     Args:
         training: The run's specification, which gives the rules and what the learner observed.

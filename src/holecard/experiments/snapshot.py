@@ -80,20 +80,22 @@ class Snapshot:
                 self.digest = hashlib.sha256(_DigestPickler().dumps(parts)).hexdigest()
 
     def constants_hold(self) -> bool:
-        """Return whether holecard's learning code has the same constants as when this was taken.
+        """Return whether holecard's learning code still has the constants it had at the snapshot.
 
-        A user can patch a built-in learner's constant in memory. A worker process would not have
-        the patch, so it checks this before it trains. The answer is always False if part of that
-        code had been replaced by the user's own.
+        A user can change a module's constant in memory, such as a default step size. A worker
+        process would not have that change, so before it trains it compares a hash of its own
+        constants with the snapshot's. The answer is always False if the user had replaced part of
+        the built-in code with their own, since that cannot be hashed.
         """
         return bool(self.constants) and self.constants == _constants_digest(self.built_in_bases)
 
     @contextmanager
     def restored(self, seed: int) -> Iterator[Training]:
-        """Within a `with` block, provide a new copy of the run's specification, with this seed.
+        """Return a context manager that gives a new copy of the saved `Training`, with this seed.
 
-        For a user's learner, the class and the user's modules are new copies too, so they hold no
-        state from earlier runs, and the global random generators are seeded.
+        A `Training` specifies one run: its learner, rules and length. For a user's learner, the
+        class and the user's modules are new copies too, so they hold no state from earlier runs,
+        and the global random generators are seeded.
         """
         with ExitStack() as stack:
             if not self.built_in:

@@ -169,7 +169,7 @@ def read_tasks(names: str | Sequence[str]) -> list[Task]:
 
 
 def tasks_table() -> Table:
-    """Return the table that `holecard benchmark --list` prints."""
+    """Return a table that describes each benchmark task, for `holecard benchmark --list`."""
     rows = [
         [task.name, task.about, task.observe, task.metric.name, task.budget, str(task.seeds)]
         for task in TASKS.values()
@@ -200,7 +200,10 @@ class Record(Stored):
 
     @property
     def finals(self) -> Array:
-        """The regret or SCORE at the end of training, for each seed."""
+        """Each seed's result at the end of training: regret, or SCORE for a card counter.
+
+        SCORE is a million times the square of the win rate over its standard deviation.
+        """
         return np.array(self.by_seed)[:, -1]
 
 

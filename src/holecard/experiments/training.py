@@ -81,7 +81,7 @@ class Training:
 
     @property
     def learner(self) -> type[Learner]:
-        """The learner's class. It is available only until the run has ended."""
+        """The class of the learner to train. It is unavailable once the run has ended."""
         assert self.kind
         return self.kind
 

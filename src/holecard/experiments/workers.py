@@ -68,8 +68,9 @@ def run_job(job: Job, progress: Progress = no_progress) -> Outcome:
 def _run_job_on_worker(job: Job, source: str | None) -> Outcome:
     """Do a training run that another process sent, provided that both have the same holecard code.
 
-    Return the learning curve or the reason for a failure, which is `OTHER_CODE` if holecard's files
-    or its constants in memory differ from the sender's.
+    Return the run's learning curve, or text that says why it failed. The run is refused, with the
+    message `OTHER_CODE`, if this process's holecard differs from the sender's, either in its source
+    files or in a constant that the user has changed in memory.
 
     Args:
         job: The run to do.
@@ -136,7 +137,10 @@ class WorkerProcesses:
 
 
 def _start_worker(lifeline: Any) -> None:
-    """Prepare a worker process, which exits when the other end of the pipe `lifeline` closes."""
+    """Prepare a new worker process for training runs, so that it will not outlive its parent.
+
+    `lifeline` is a pipe whose other end the parent holds. The worker exits when that end closes.
+    """
 
     def exit_with_parent() -> None:
         with suppress(EOFError, OSError):

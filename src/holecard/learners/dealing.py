@@ -146,7 +146,10 @@ def _mark(table: Unsigned, wanted: bool) -> int:
 
 @kernel
 def _gather(marked: Array, count: Unsigned, tables: Array, start: int) -> Unsigned:
-    """Pack the table indices in `marked[:count]` into `tables[start:]`, skipping each NONE (-1).
+    """Copy the table indices in `marked[:count]` to `tables[start:]`, leaving out each NONE (-1).
+
+    The result is a list without gaps of the blackjack tables that need more work, such as a
+    decision or another card, so that the next pass visits only those.
 
     Returns:
         The position in `tables` just after the last index that was copied.
@@ -401,7 +404,7 @@ def settle_rounds(
 def observe_count(
     seats: Array, packed_shoes: Array, trackers: Array, logs: Array, start: int, end: int
 ) -> None:
-    """Add the card count to newly logged decisions, for a learner that counts cards.
+    """Add the count, such as the Hi-Lo true count, to newly logged decisions, for the learner.
 
     The count covers every card dealt since the shuffle except the hole card. It is stored in the
     log's `shoe` field, and folded into the state number so that each count has separate states.

@@ -64,7 +64,7 @@ class Seen:
 
     @property
     def observation(self) -> Array:
-        """The state as small whole numbers, such as the total and upcard. See `states.columns`."""
+        """The state as small integers, such as the total and upcard, named in `states.columns`."""
         return self.states.rows[self.state]
 
     @property
@@ -493,7 +493,7 @@ class Learner(ABC):
 
     @classmethod
     def offers(cls, method: str) -> bool:
-        """Tell whether the learner defines an optional method.
+        """Return whether this learner's class implements one of the optional card-counting methods.
 
         Args:
             method: "mean_squares", "before_deal" or "resampled".
@@ -539,8 +539,9 @@ class BatchLearner(Learner):
     def batch_size(self) -> int:
         """Choose how many rounds to play before the next call of `learn`.
 
-        A subclass may replace this method with a number, such as the setting
-        `batch_size: int = 256`. A batch is cut short at a checkpoint, and at 8,192 rounds.
+        A subclass may replace this method with a number, such as the setting `batch_size: int =
+        256`. A batch may be smaller than was asked: it has at most 8,192 rounds, and it ends early
+        if training must pause for the strategy to be scored.
 
         Returns:
             The number of rounds. The default is 16 more than a thirty-second of those played.

@@ -182,7 +182,7 @@ class TrainingLoop:
         return int(self.won.rounds)
 
     def play(self, until: int, progress: Progress = no_progress) -> None:
-        """Train until `until` rounds have been played in all, or the budget is spent."""
+        """Train until `until` rounds have been played in all, or the run has none left."""
         until, last_report = min(until, self.budget), time.monotonic()
         while left := max(until - self.played, 0):
             self._play_batch(min(self._batch_size(), left))
@@ -226,12 +226,13 @@ class TrainingLoop:
                 self.learner.learn(step)
 
     def _shoes_before_deal(self, rounds: int) -> Array:
-        """Return what a card counter observes before the deal, with a row for each table.
+        """Return each table's count or shoe composition before the deal, for a card counter.
 
-        The batch has `rounds` tables. A row holds the count, or ten numbers for the composition of
-        the shoe. The rows are empty if the learner has no use for them. If the learner estimates
-        its edge before the deal, a sample of the rows is also kept in `self.shoes_met`, on which to
-        set its bets later.
+        The result has a row for each of the batch's `rounds` tables. A row holds the count, or ten
+        numbers for the composition of the shoe, or nothing if the learner has no use for either. If
+        the learner predicts its edge before the deal, a sample of the rows is also kept in
+        `self.shoes_met`. After training, that sample shows how often each edge occurs, which is
+        needed to choose the bets.
         """
         if self.observe not in COUNTING or not (self.samples or self.learner.knows_rules):
             return np.zeros((rounds, 0), np.float32)
@@ -337,7 +338,11 @@ class TrainingLoop:
         return self._query(self.learner.values, seen)
 
     def mean_squares(self) -> Array:
-        """Return the learner's mean squared returns, [state, action], with 0 where illegal."""
+        """Return the learner's estimate of each action's mean squared return, by [state, action].
+
+        A card counter uses these to avoid risky actions when its bet is large. Illegal actions get
+        0.
+        """
         return np.where(self.states.legal, self._query(self.learner.mean_squares, None), 0)
 
     def before_deal(self, shoes: Array) -> Array:
@@ -358,10 +363,10 @@ class TrainingLoop:
         return answer
 
     def resamples(self, count: int) -> Iterator["TrainingLoop"]:
-        """Yield `count` copies of this loop, each with a randomly resampled learner.
+        """Yield `count` copies of this training loop, to measure the learner's uncertainty.
 
-        Each learner is a bootstrap or posterior sample from `Learner.resampled`. Their spread shows
-        how uncertain the learned values are.
+        In each copy the learner is replaced by a bootstrap or posterior sample of it, drawn by
+        `Learner.resampled`. The spread of the samples' values estimates the uncertainty.
         """
         for _ in range(count):
             other = copy.copy(self)

@@ -80,9 +80,9 @@ def _count_steps(
 ) -> None:
     """Add a batch of transitions to the visits, rewards and next states counted for each state.
 
-    A state forgets which cards its hand holds, but the hand's result depends on them. So if the
-    policy always stands in the next state, the actual result of standing is credited as this step's
-    reward, and no move to that state is counted.
+    A state records only the hand's total, but the result of standing depends on the exact cards. So
+    when a step leads to a state in which the policy always stands, the actual result of that stand
+    is added to the step's reward, and the step is counted as terminal.
 
     Args:
         steps: Arrays of each step's state, action, reward, and the rows of its two successors (-1
@@ -90,7 +90,8 @@ def _count_steps(
         hand: [step]: the number that identifies the cards held, which reveals the card drawn.
         legal: [state, action]: whether the action is legal.
         always_stands: [state]: whether the current policy all but always stands there.
-        own: The counts to add to.
+        own: The visits, rewards and next states counted so far for each state and action, to add
+            to.
     """
     states, actions, rewards, following = steps
     for step in range(len(states)):
@@ -183,7 +184,8 @@ class Model(BatchLearner):
     def batch_size(self) -> int:
         """Return how many more rounds to play before value iteration is next run.
 
-        It is rerun whenever the rounds played have grown by the share `REPLAN_GROWTH`, plus 500.
+        Value iteration is rerun once the rounds played since its last run reach 500 plus the
+        fraction `REPLAN_GROWTH` of all those played before it.
         """
         return 500 + int((1 + REPLAN_GROWTH) * self.planned_at) - self.played
 

@@ -58,8 +58,8 @@ class ModelBasedCounter(BatchLearner):
     def batch_size(self) -> int:
         """Return how many rounds to play side by side, one at each table, in a batch.
 
-        The number is kept small enough for a run to have up to `MIN_BATCHES` batches. Each table
-        then plays many rounds and is dealt deep into its shoe, where the count varies most.
+        The number is small enough that a long run has about `MIN_BATCHES` batches or more. Each
+        table then plays many rounds, and so gets deep into its shoe, where the count varies most.
         """
         return 16 + self.budget // MIN_BATCHES
 
@@ -152,7 +152,7 @@ def _whittaker_smooth(means: Array, precisions: Array) -> Array:
 
 
 def _count_index(counts: Array) -> Array:
-    """Convert a column of card counts, which may be negative, to indices into tables by count.
+    """Convert counts such as Hi-Lo's, which may be negative, to array indices that start at 0.
 
     `counts` has the shape [row, 1]. The result is each one's position in `COUNTS`, the list of all
     possible counts.
@@ -181,7 +181,9 @@ class CountModel(ModelBasedCounter):
         np.add.at(self.deals_by_count.ravel(), _count_index(before_deal) * len(_DEALS) + deal, 1.0)
 
     def _fit(self) -> tuple[Array, Array, Array]:
-        """Fit `card probabilities = mean + richness[count] × direction` to the cards seen.
+        """Estimate from the cards dealt how the probability of each card depends on the count.
+
+        The model is `card probabilities = mean + richness[count] × direction`.
 
         Returns:
             The ten cards' mean probabilities; the direction in which a rising count moves them; and
@@ -213,11 +215,12 @@ class CountModel(ModelBasedCounter):
         self.plan = self.planner.plan(shoes, depletion, self.occupancy)
 
     def _interpolate(self, table: Array, seen: Seen) -> Array:
-        """Interpolate precomputed values to the card count of each decision in a batch.
+        """Return each decision's action values at its count, interpolated from a stored table.
 
-        The game was solved for a grid of shoes, which run from those of low counts to those of high
-        counts. Each decision's count is placed on that grid, allowing for the cards on the table,
-        and the two nearest solutions are mixed linearly.
+        The game was solved in advance for a grid of shoes, from those typical of low counts to
+        those typical of high counts. Each decision's count, such as its Hi-Lo count, is placed on
+        that grid, allowing for the cards on the table. The two nearest solutions are mixed
+        linearly.
 
         Args:
             table: [shoe of the grid, state without the count, action]: the values to interpolate.
@@ -234,15 +237,22 @@ class CountModel(ModelBasedCounter):
         return (1 - fraction) * table[lower, hand] + fraction * table[lower + 1, hand]
 
     def values(self, seen: Seen) -> Array:
-        """Return the model's action values, [decision, action], at each decision's card count."""
+        """Return the action values, [decision, action], for each hand at its count (say, Hi-Lo)."""
         return self._interpolate(self._up_to_date().plan.values, seen)
 
     def mean_squares(self, seen: Seen) -> Array:
-        """Return the model's mean squared return of each action, at each decision's card count."""
+        """Return each action's mean squared return, given each hand and its count, such as Hi-Lo.
+
+        The result is indexed [decision, action]. A counter uses it to judge an action's risk.
+        """
         return self._interpolate(self._up_to_date().plan.squares, seen)
 
     def before_deal(self, shoes: Array) -> tuple[Array, Array]:
-        """Return the mean and mean square of a round's winnings, at each count in `shoes[:, 0]`."""
+        """Predict the mean and mean square of a round's winnings, from the count before the deal.
+
+        `shoes` has a row for each shoe, whose only entry is its count, such as the Hi-Lo true
+        count. The bets are chosen from these predictions.
+        """
         richness = self._up_to_date().richness[_count_index(shoes)]
         edges = np.interp(richness, self.grid, self.plan.edge)
         return edges, np.interp(richness, self.grid, self.plan.square)
@@ -314,10 +324,11 @@ class ShoeModel(ModelBasedCounter):
     """
 
     def start(self) -> None:
-        """Create the planner, the empty sums for the regression of cards on the shoe, and a sample.
+        """Create the planner and the empty records that the learner fills in during training.
 
-        The sample collects shoe compositions met in training, for which the game will be solved. It
-        starts with a full shoe.
+        One record holds the sums for regressing the cards dealt on the composition of the shoe. The
+        other is a sample of the compositions met, for which the planner will compute action values.
+        At first that sample holds only a full shoe.
         """
         super().start()
         self.products, self.by_deal = np.zeros((10, 10)), np.zeros((len(_DEALS), 11))

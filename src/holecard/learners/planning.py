@@ -166,8 +166,10 @@ def _play_dealer(
 def _value_stopping(removal: Array, payoff: Array, outcomes: Array, own: Array, q: Array) -> None:
     """Compute the mean and mean square of the return for standing and for surrender, in every hand.
 
-    A position is a player's hand, with whether it was split or doubled. Its cards have left the
-    shoe, which changes the dealer's probabilities. The effects of single cards are assumed to add.
+    A position is a player's hand, together with whether it was split or doubled. Its cards have
+    left the shoe, which changes the dealer's probabilities. That change is approximated as the sum
+    of the changes from removing each card alone, so a position's probabilities are a weighted sum
+    of the rows of `outcomes`.
 
     Args:
         removal: [position, card removed or 0 for none]: the weight of each row of `outcomes`. It is
@@ -401,10 +403,11 @@ class Planner:
         return deals, v[dealt] + ended_by_peek * (if_ended - v[dealt]), insurance
 
     def occupancy(self, probabilities: Array, depletion: float) -> Occupancy:
-        """Find how often each particular hand makes up each learner's state, under best play.
+        """Find how often each learner's state consists of each particular hand, under best play.
 
-        For example, the state hard 16 may be 10,6 or 9,7. `plan` uses these frequencies to average
-        the values of hands into the values of states.
+        For example, the state hard 16 may be 10,6 or 9,7. The planner values each of those hands
+        separately, and `plan` uses these frequencies to average their values into that of the
+        state.
 
         Args:
             probabilities: [card - 1]: the probability of each card before the deal.

@@ -101,10 +101,11 @@ class PPO(DeepLearner):
         )
 
     def examples(self, state: Array, shoe: Array, action: Array, returns: Array) -> _Examples:
-        """Draw `self.update_size` of the buffered steps at random, as equally weighted examples.
+        """Draw training examples for one PPO update, at random from the buffered transitions.
 
-        Each argument has a row for each step in the rollout buffer. `shoe` holds what a card
-        counter observed of the shoe, and has no columns for any other learner.
+        There are `self.update_size` examples, all with the same weight in the loss. Each argument
+        has a row for each transition in the rollout buffer. `shoe` holds what a card counter
+        observed of the shoe, and has no columns for any other learner.
         """
         rows = self.rng.permutation(self.new_steps)[: self.update_size]
         seen = Seen(self.states, state[rows], shoe[rows])
@@ -138,8 +139,8 @@ class CountPPO(PPO):
     def schedule(self) -> tuple[float, float]:
         """Return the current learning rate and entropy bonus, which fall cubically during the run.
 
-        The run thus ends with a long stretch of small updates. That averages many rounds into the
-        learned counts at which the best action changes.
+        The run thus ends with a long stretch of small updates, which averages out the noise of many
+        rounds. A card counter needs that to find the counts at which the best action changes.
         """
         left = self.falling(1, 0)
         return INITIAL_STEP_SIZE * (0.1 + 0.9 * left) ** 3, INITIAL_BONUS * (0.2 + 0.8 * left**3)

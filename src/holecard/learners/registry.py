@@ -189,9 +189,10 @@ class _Settings(Checked):
 
 
 def checked_settings(kind: type[Learner], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Convert the `given` settings to the types that the learner's class declares.
+    """Validate the settings `given` for the learner class `kind`, and convert them to their types.
 
-    A setting is a public, annotated class attribute that has a default and is not a `ClassVar`.
+    A setting is a hyperparameter, such as `step_size`. The class declares it as a public, annotated
+    attribute that has a default and is not a `ClassVar`.
 
     Raises:
         InputError: A setting is unknown or has a bad value, or the class uses a reserved name.

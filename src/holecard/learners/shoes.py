@@ -171,7 +171,8 @@ def _draw_ahead(shoes: Record, first: Unsigned, lanes: Unsigned) -> None:
 def prepare_shoes(shoes: Record, tables: int) -> None:
     """Make the shoes of the first `tables` tables ready for a new round.
 
-    Each shoe is refilled if that is due. For speed, its next twelve cards are drawn in advance.
+    A shoe is refilled if it has passed its cut card, or if every round uses a full shoe. For speed,
+    its next twelve cards are then drawn in advance.
     """
     for start in range(0, tables, _BLOCK):
         first, lanes = np.uint64(start), np.uint64(min(_BLOCK, tables - start))
@@ -209,7 +210,8 @@ def _draw_one(shoes: Record, table: int) -> int:
 def take_card(shoes: Record, table: int, wanted: bool) -> int:
     """Deal the next card from the shoe of table number `table`, or return 0 if not `wanted`.
 
-    The flag lets a caller deal conditionally without an `if`, which would be slow to predict.
+    `shoes` is the record that holds every table's shoe. The flag `wanted` lets a caller deal
+    conditionally without an `if`, which the processor would be slow to predict.
     """
     ahead = shoes.ahead[table]
     if ahead + np.uint64(not wanted) == 0:
@@ -222,7 +224,7 @@ def take_card(shoes: Record, table: int, wanted: bool) -> int:
 
 @called_kernel
 def counts_at_deal(packed: Array, trackers: Array, counts: Array) -> None:
-    """Compute each table's card count as it was before the current round was dealt.
+    """Compute each table's count, such as the Hi-Lo true count, as it was before the current deal.
 
     Args:
         packed: An array of one record that holds every table's shoe.

@@ -41,12 +41,13 @@ def _read_only(array: Array) -> Array:
 
 
 class HandStates:
-    """A learner's states, without any card count, and the map from the game's decisions to them.
+    """A learner's states for a hand against an upcard, and the state that each decision falls in.
 
-    The game identifies a decision by the upcard and a "situation": a number for the exact cards
-    held, whether they came from a split, and the legal actions. Decisions that look the same to the
-    learner share a state. A state does not record whether its hand came from a split: its legal
-    actions already show what that changes. A model-free learner is never given this object.
+    The game tells decisions apart more finely than a learner does. It identifies each by the upcard
+    and a "situation": a number for the exact cards held, whether they came from a split, and the
+    legal actions. Decisions that look the same to the learner share a state. A state records
+    neither a card count nor whether its hand came from a split, since its legal actions already
+    show what a split changes. A model-free learner is never given this object.
 
     Attributes:
         rows: [state, column]: each state's observation.
@@ -108,8 +109,8 @@ class HandStates:
 def hand_states(rules: Rules, observe: Observed) -> HandStates:
     """Return the learner's states for a hand against an upcard, without any card count.
 
-    Hands are told apart by their exact cards if `observe` is "composition". Otherwise, which
-    includes the card-counting modes "count" and "shoe", they are told apart by their totals.
+    With `observe="composition"`, hands are told apart by their exact cards. With "total", and with
+    the card-counting modes "count" and "shoe", they are told apart only by their totals.
     """
     return HandStates(rules, "composition" if observe == "composition" else "total")
 
@@ -117,9 +118,10 @@ def hand_states(rules: Rules, observe: Observed) -> HandStates:
 class States:
     """All the states that a learner can tell apart. A state is a row number in `rows` and `legal`.
 
-    A hand state is what is observed of the hand, the upcard and the legal actions. A card counter
-    has one more hand state after the usual ones: the offer of insurance. If it observes the count,
-    each hand state is repeated, once for each count. Otherwise the states are the hand states.
+    A "hand state" is what the learner observes of its hand, the upcard and the legal actions. For
+    most learners, the states are just the hand states. A learner that counts cards has one extra
+    hand state, at the end, for being offered insurance. If it observes a count such as Hi-Lo's, it
+    has a separate state for every pair of a hand state and a count.
 
     Attributes:
         rows: [state, column]: each state's observation, as small whole numbers.

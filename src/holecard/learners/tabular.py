@@ -96,6 +96,8 @@ def state_value(method: int, entry: Record, action: int, half: int, sampled_retu
 def _update(settings: Record, entry: Record, action: int, half: int, target: float) -> None:
     """Move one action value towards its target, then refresh the state's greedy action and ε.
 
+    Each state stores its own exploration rate ε, which by default falls as the state is visited.
+
     Args:
         settings: The learner's method, and its schedules for the step size and for ε.
         entry: The state's record in the Q table, which is changed in place.
@@ -153,7 +155,9 @@ def _learn(packed: Array, table: Array, half: int, steps: tuple[Array, ...], v: 
 
 
 class Tabular(BatchLearner):
-    """ε-greedy control with a table of action values. A subclass chooses the `method`.
+    """A learner that keeps a table of action values Q(s, a), and explores ε-greedily.
+
+    Each subclass sets `method` to choose the update rule, such as Q-learning or SARSA.
 
     Attributes:
         step_size: A constant α. By default the nth update of an action has α = c / (n + c − 1),

@@ -106,14 +106,14 @@ class Log(Reportable):
         return MinariDataset(self.path.absolute() / "data")  # Minari misreads a relative path.
 
     def as_json(self) -> dict[str, Any]:
-        """Return what `holecard log --json` prints."""
+        """Return a description of the recorded dataset as JSON data, for `holecard log --json`."""
         names = "dataset_id", "rounds", "steps", "ev", "epsilon", "seed", "env", "observe"
         paths = {"path": str(self.path), "out": str(self.path.parent)}
         fields = {name: getattr(self, name) for name in names}
         return fields | paths | {"rules": self.rules.as_json()}
 
     def report(self) -> Report:
-        """Describe the dataset, and how to open it."""
+        """Build the `Report` that describes the recorded dataset, and says how to open it."""
         verdict = (
             f"Logged {plural(self.rounds, 'round')} in {plural(self.steps, 'step')}. The behaviour "
             f"policy earns exactly {percent(self.ev)} of the bet per round."
@@ -278,11 +278,12 @@ def env_to_log(behaviour: Strategy, rules: Rules, own: Env | None, observe: Obse
     """Return a new Gymnasium environment, without the user's wrappers, in which to record episodes.
 
     Args:
-        behaviour: The policy to be recorded. If neither `own` nor `observe` is given, observations
-            show the hand's cards when the policy depends on them, and otherwise only the total.
+        behaviour: The policy to be recorded.
         rules: The game.
-        own: The environment that the user's agent plays in, whose kind of observation is copied.
-        observe: "total" or "composition" to choose the observation outright.
+        own: The environment that the user's agent plays in, if any. Its kind of observation is used
+            unless `observe` is given.
+        observe: Whether observations show the hand's "total" or its "composition" (its cards). If
+            this and `own` are both None, they show the cards only if the policy depends on them.
     """
     if not (observe or own or _depends_only_on_totals(behaviour, rules)):
         observe = "composition"

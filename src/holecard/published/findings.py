@@ -76,7 +76,7 @@ class Reproduction(Reportable):
         return self.build_report()
 
     def as_json(self) -> dict[str, Any]:
-        """Return what `holecard reproduce --json` prints: the `rows`, as dicts."""
+        """Return each of our results beside the published one, as data for `reproduce --json`."""
         return {"rows": [row._asdict() for row in self.rows]}
 
 
@@ -152,14 +152,15 @@ class Findings:
         limits: tuple[float, float] = PERCENT,
         interval: Callable[[Array, float, float], Interval] = mean_interval,
     ) -> None:
-        """Add a result that was measured once for each seed.
+        """Add a result that was measured once for each seed, as a mean with its 95% interval.
 
         Args:
             id: The result's short name.
             what: What it measures, in words.
             by_seed: The measurements.
-            limits: The two bounds of the possible values. Give first the one that they lie nearer
-                to, since the interval allows for skew away from it.
+            limits: The two bounds of the possible values, such as 0 and 100 for a percentage. Give
+                first the bound that the measurements lie nearer to: the interval allows for a long
+                tail towards the other.
             interval: Computes the estimate and its interval from the values and the limits.
         """
         values = self.by_seed[id] = np.fromiter(by_seed, float)
@@ -213,7 +214,7 @@ class Findings:
         Args:
             headline: A sentence with our main result, which is appended to the verdict.
             unit: The unit of the results.
-            claims: The published result to test for each id.
+            claims: The values that the publication reports, keyed by the id of our matching result.
         """
         lines = []
         for id, published in claims.items():

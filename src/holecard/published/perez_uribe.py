@@ -68,9 +68,10 @@ class Setup(NamedTuple):
 
 
 class Run(NamedTuple):
-    """The results of one training run: the rates of winning in each trial, and the final policy.
+    """The results of one training run: the percentage of games won over time, and the final policy.
 
-    A trial is a block of 100 games, and a run has 1,000 of them.
+    The percentages are by "trial", the paper's word for a block of 100 games. A run has 1,000
+    trials.
     """
 
     won: Array  # [seat, trial]: the percentage of games won
@@ -99,10 +100,11 @@ def _epsilon_greedy(generator: Record, setup: Setup, q: Array, epsilon: float) -
 
 @kernel
 def _result(table: Record, setup: Setup, seat: int) -> float:
-    """Return a seat's result in a game: positive for a win, 0 for a tie, negative for a loss.
+    """Return a player's result in the game just played: above 0 for a win, 0 a tie, below 0 a loss.
 
-    The result is normally against the dealer alone. If `setup.contest` is set, the seat also loses
-    when the other player has an equal or higher total without busting.
+    `seat` is the player's place at the blackjack `table`, 0 or 1. The result is normally against
+    the dealer alone. If `setup.contest` is set, the player also loses when the other player has an
+    equal or higher total without busting.
     """
     own = table.spots[seat * MAX_HANDS]
     if setup.contest:
@@ -292,7 +294,10 @@ def run_experiment(seeds: int, workers: int | None, progress: Progress) -> Repro
 
 
 def _won(runs: list[Run], seat: int = 0) -> Array:
-    """Return the percentage of games that one seat won, by [run, trial]. A trial is 100 games."""
+    """Return the percentage of games won by the player in `seat`, in each of the training `runs`.
+
+    The result is indexed [run, trial], where a trial is a block of 100 consecutive games.
+    """
     return np.array([run.won[seat] for run in runs])
 
 

@@ -77,8 +77,9 @@ def _target_policy(table: Record) -> int:
 def _average_return(table: Record, q: Array, visits: Array) -> None:
     """Update the Monte Carlo mean return of each state and action in the round just finished.
 
-    No state recurs within a round, so this is first-visit Monte Carlo. The means `q` and the counts
-    `visits` are indexed [total, upcard, usable ace, action], and are changed in place.
+    `table` is the blackjack table, which holds that round's decisions and reward. No state recurs
+    within a round, so this is first-visit Monte Carlo. The means `q` and the counts `visits` are
+    indexed [total, upcard, usable ace, action], and are changed in place.
     """
     for index in range(table.moved):
         move = table.moves[index]

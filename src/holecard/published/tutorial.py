@@ -136,7 +136,7 @@ def _state_index(table: Record, has_hit: bool) -> int:
 
 @kernel
 def _argmax(values: Array, allowed: int) -> int:
-    """Return the greedy action among the first `allowed`: the argmax of `values[:allowed]`."""
+    """Return the action of highest value, considering only the actions numbered below `allowed`."""
     best = 0
     for action in range(1, allowed):
         if values[action] > values[best]:

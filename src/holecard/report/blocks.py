@@ -140,7 +140,7 @@ class ChartGrid:
 
     @property
     def actions(self) -> dict[str, str]:
-        """The names of the actions that appear in the chart, by letter."""
+        """The actions that appear in the chart, for its legend: a dict such as `{"S": "stand"}`."""
         names = {"S": "stand", "H": "hit", "D": "double", "P": "split", "R": "surrender"}
         letters = self._letters.upper()
         return {letter: name for letter, name in names.items() if letter in letters}
@@ -149,7 +149,8 @@ class ChartGrid:
     def key_notes(self) -> list[str]:
         """The sentences to print under the chart's legend.
 
-        They are `notes`, after an explanation of codes such as `Dh` if the chart has any.
+        They are the chart's own `notes`. If a cell has a two-letter code, such as `Dh` (double if
+        allowed, otherwise hit), a sentence that explains such codes comes first.
         """
         if self._letters.isupper():
             return list(self.notes)

@@ -18,11 +18,11 @@ class Reportable:
     """Base class of a result that builds a `Report`, and so can show itself in a notebook."""
 
     def report(self) -> Report:
-        """Describe the result for the terminal, a page and a notebook."""
+        """Build the result's `Report`, for display in a terminal, web page or notebook."""
         raise NotImplementedError
 
     def figures(self) -> dict[str, "Figure"]:
-        """Draw the plots of the result's page.
+        """Draw the plots that appear in the result's HTML report.
 
         Returns:
             Matplotlib figures, by name.

@@ -64,7 +64,7 @@ def log_axes(panel: Any, xlabel: str, ylabel: str = "Exact regret, points") -> N
 
 
 def reference_line(panel: Any, level: float, name: str) -> None:
-    """Draw a dashed horizontal line at `y = level` on the `Axes` `panel`, labelled with `name`."""
+    """Draw a dashed horizontal line at `y = level` on the plot `panel`, and label it `name`."""
     panel.axhline(level, color=GREY, linestyle="--", linewidth=1)
     panel.text(
         0.01, level, name, transform=panel.get_yaxis_transform(), va="bottom", color=GREY, size=9

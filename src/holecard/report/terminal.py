@@ -58,7 +58,7 @@ def print_text(text: str = "", style: str = "") -> None:
 
 
 def _plain(text: object, style: str = "") -> rich.text.Text:
-    """Keep a user's text from being read as Rich markup or as terminal control codes."""
+    """Wrap a user's `text` for printing, so that it is not read as Rich markup or control codes."""
     printable = "".join(c if c.isprintable() or c == "\n" else "?" for c in str(text))
     return rich.text.Text(printable, style)
 

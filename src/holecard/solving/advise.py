@@ -72,7 +72,10 @@ _Count = Annotated[Real, Field(ge=-10_000, le=10_000)]
 
 
 class AdviceOptions(SystemOptions):
-    """The options of `advise` for a question at a count: the count, system and decks left."""
+    """The options with which a card counter asks `advise` for the best play at a given count.
+
+    They give the true or running count, the counting system, and the number of decks left.
+    """
 
     true_count: _Count | None = Field(
         default=None,
@@ -122,12 +125,12 @@ class Advice(Reportable):
     question: dict[str, Any] = field(repr=False, compare=False)
 
     def as_json(self) -> dict[str, Any]:
-        """Return what `holecard advise --json` prints."""
+        """Return the best action and all action values as JSON, for `holecard advise --json`."""
         fields = asdict(self) | {"rules": self.rules.as_json()}
         return fields.pop("question") | fields
 
     def report(self) -> Report:
-        """Describe the advice for the terminal and a notebook."""
+        """Build the `Report` that shows the best action and each action's value to the user."""
         notes = [Note(line) for line in (f"Rules: {self.rules}.", *self.understood)]
         if not self.hands:
             return Report("Advice", [Verdict(self._insurance_text()), *notes])
@@ -259,7 +262,7 @@ def _mean_values(
     Args:
         hands: The possible hands, such as those that total 16, each with its probability.
         upcard: The dealer's visible card, from 1 (an ace) to 10.
-        shoe: Says which cards are unseen, either from the cards seen or from a count.
+        shoe: An object that gives the unseen cards, worked out from the cards seen or from a count.
     """
     rules, house = shoe.rules, house_of(shoe.rules)
     values: dict[str, float] = {}
@@ -430,7 +433,7 @@ def _describe_hand(
 
 
 class _SeenCards(NamedTuple):
-    """A shoe that is known exactly: it is full but for the cards that were seen."""
+    """The unseen cards when `advise` is told which were dealt: a full shoe without those `seen`."""
 
     rules: Rules
     seen: tuple[int, ...]
@@ -454,9 +457,10 @@ class _SeenCards(NamedTuple):
 
 
 class _CountedShoe(NamedTuple):
-    """A shoe known only by its count, which is taken to hold the average cards for that count.
+    """The unseen cards that `advise` assumes when it is told only a count, such as Hi-Lo +3.
 
-    The count includes the cards on the table, as a player's count does.
+    The shoe is taken to hold the average composition of shoes with that count. The count includes
+    the cards on the table, as a player's count does.
 
     Attributes:
         rules: The game.
