@@ -466,7 +466,10 @@ class FunctionAgent(Agent):
 
 
 def _sum_to_one(answers: Array) -> Array:
-    """Return whether each row could be a probability distribution."""
+    """Return whether each row of an agent's outputs is non-negative and adds up to about 1.
+
+    Such a row of `answers[row, action]` could be action probabilities, and not action values.
+    """
     return (answers.min(axis=-1) >= 0) & (np.abs(answers.clip(0).sum(axis=-1) - 1) < 1e-4)
 
 

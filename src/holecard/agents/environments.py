@@ -163,7 +163,11 @@ def strategy_rules(game: RulesOrEnv, default: Rules) -> Rules:
 
 
 def rules_of(env: Env) -> Rules:
-    """Return the rules of the environment beneath the wrappers."""
+    """Return the blackjack rules of an environment, ignoring any wrappers around it.
+
+    Raises:
+        NotEnumerable: The environment is not one whose game holecard knows, or has been patched.
+    """
     base: Any = env.unwrapped
     if type(base) not in (toy_text.BlackjackEnv, BlackjackEnv, ClassicEnv):
         raise NotEnumerable(
@@ -218,10 +222,10 @@ class WatchBase(gym.Wrapper[Any, Any, Any, Any]):
     paused = False
 
     def curve_ending_at(self, regret: float) -> tuple[tuple[int, float], ...]:
-        """Return the recorded learning curve as (rounds, regret) points, if it ends at `regret`.
+        """Return the recorded learning curve as (rounds, regret) points, for a score's report.
 
-        Otherwise the curve belongs to an agent other than the one just scored, and the result is
-        empty.
+        `regret` is that of the agent that has just been scored. If the curve does not end at that
+        value, it was recorded for a different agent, and the result is empty.
         """
         raise NotImplementedError
 

@@ -1,8 +1,10 @@
-"""Variance reduction for rounds that a user's agent plays through the user's own wrappers.
+"""Estimating an agent's expected value with less variance, when it plays through user wrappers.
 
-A control variate needs the true probability of every card, and a wrapper may have changed the deal.
-So each round is replayed on a private copy of the table, and the control variate is computed there.
-If a replay ever differs from the real round, the whole run falls back to a plain average.
+The variance is reduced by subtracting a control variate: a zero-mean measure of how lucky each
+round's cards were. That needs the true probability of every card, and a Gymnasium wrapper may have
+changed the deal. So each round is replayed on a private copy of the blackjack table, and the
+control variate is computed there. If a replay ever differs from the real round, the whole
+simulation falls back to a simple average of the winnings.
 """
 
 import math
@@ -85,19 +87,22 @@ def _settle(
     bets: Array,
     trusted: bool,
 ) -> tuple[bool, float]:
-    """Check finished rounds by replaying them, and add their winnings to the running sums.
+    """Add finished rounds' winnings to the running sums, with and without a correction for luck.
 
-    This is the compiled body of `ReplayVerifier.settle`. Once a replay has differed from the real
-    round, later rounds are summed with no replay and no control variate.
+    This is the compiled body of `ReplayVerifier.settle`. The correction (a control variate) is
+    valid only if the cards were dealt by the rules, so each round is first replayed on a private
+    copy of its table. Once a replay has differed from the real round, later rounds are summed with
+    no replay and no correction.
 
     Args:
         buffers: Byte views of the real blackjack tables, their private copies, the sums for each
             shoe in play, and the overall sums. All but the first are updated.
-        rounds: A row for each round: the table's index, the index of the card count before the
-            deal, the bet, whether it was insured, and the number of rounds left to play.
+        rounds: A row for each round: the table's index, the card counter's count before the deal
+            (as an index into `COUNTS`), the bet, whether it was insured, and the number of rounds
+            left to play.
         baseline: The value function from which the control variates are computed.
         action_counts: A tally of the agent's actions by hand and upcard, which is updated.
-        bets: The sum of the bets at each card count, which is updated.
+        bets: The sum of the bets at each value of that count, which is updated.
         trusted: Whether every earlier replay matched.
 
     Returns:
@@ -142,10 +147,10 @@ class VerifiedSums(NamedTuple):
     """Running sums of an agent's winnings, from which a mean and its standard error are computed.
 
     Attributes:
-        accumulators: Four rows of sums. The first two have the control variate subtracted, and are
-            for a flat bet of one and for the agent's own bets. The last two are the same without
-            it.
-        bets: The sum of the agent's bets at each card count.
+        accumulators: Four rows of sums. The first two are for a flat bet of one and for the agent's
+            own bets, less a zero-mean measure of the cards' luck (a control variate). The last two
+            are the same with nothing subtracted.
+        bets: The sum of the agent's bets at each value of the card counter's count.
     """
 
     accumulators: Array
@@ -156,10 +161,10 @@ class VerifiedSums(NamedTuple):
         return VerifiedSums(self.accumulators + other.accumulators, self.bets + other.bets)
 
     def running_sums(self, adjusted: bool) -> tuple[RunningSums, RunningSums]:
-        """Return the sums of winnings at a flat bet of one, and those at the agent's own bets.
+        """Return the sums of the agent's winnings at a flat bet of one, and at its actual bets.
 
-        `adjusted` chooses the sums from which the control variate has been subtracted, to reduce
-        their variance. Otherwise they are of the raw winnings.
+        If `adjusted` is true, the winnings have had a zero-mean measure of the cards' luck (a
+        control variate) subtracted, which reduces their variance. Otherwise they are raw.
         """
         flat, own_bet = (
             self.accumulators[:_FLAT_PLAIN] if adjusted else self.accumulators[_FLAT_PLAIN:]
@@ -168,10 +173,11 @@ class VerifiedSums(NamedTuple):
 
     @property
     def implausible(self) -> bool:
-        """Whether the control variates add up to too much for chance, suggesting a leak.
+        """Whether the agent was too lucky or unlucky for chance, as if it could see hidden cards.
 
-        They have mean zero unless the agent can see hidden cards. A total far from zero means that
-        the variance-reduced estimate would be biased, and must not be used.
+        Each round's luck is measured by a control variate, which has mean zero for an agent that
+        cannot see them. If the total is far from zero, subtracting it from the winnings would bias
+        the estimate of the expected value, so the raw winnings must be used.
         """
         sums = RunningSums(self.accumulators[_FLAT_ADJUSTED])
         variate = sums.rewards.total - sums.adjusted_sums[:, 1].sum()
@@ -211,22 +217,27 @@ class ReplayVerifier:
         self._buffers = self.replicas.view(np.uint8), self._shoe_sums.view(np.uint8)
 
     def replicate(self, tables: Array) -> None:
-        """Take the private copies of the blackjack tables on which rounds will be replayed.
+        """Copy the blackjack tables, shoes included, before the agent starts to play on them.
 
+        Each round is later dealt again on the copy, to check that no wrapper changed the cards.
         `tables` is an array of `TABLE` records, whose shoes must not have been dealt from yet.
         """
         self.replicas.view(np.uint8)[: tables.nbytes] = tables.view(np.uint8)
 
     def settle(self, table_bytes: Array, rounds: Array) -> float:
-        """Check rounds that have just ended by replaying them, and add their winnings to the sums.
+        """Add the winnings of rounds that have just ended to the running sums.
+
+        Each round is first replayed on a private copy of its table. If the cards or the reward
+        differ, `trusted` becomes false, and winnings are no longer corrected for luck.
 
         Args:
             table_bytes: The records of the real blackjack tables, viewed as bytes.
-            rounds: A row for each round: the table's index, the index of the card count before the
-                deal, the bet, whether it was insured, and the number of rounds left to play.
+            rounds: A row for each round: the table's index, the card counter's count before the
+                deal (as an index into `COUNTS`), the bet, whether it was insured, and the number of
+                rounds left to play.
 
         Returns:
-            The control variate of the last round.
+            The last round's control variate: the zero-mean measure of its cards' luck.
         """
         accumulators, bets = self._sums
         buffers = table_bytes, *self._buffers, accumulators.ravel().view(np.uint8)
@@ -238,19 +249,21 @@ class ReplayVerifier:
 
     @property
     def refit_is_due(self) -> bool:
-        """Whether it is time to fit the control variate's baseline to the agent's actions again.
+        """Whether it is time to call `refit`, which estimates the agent's policy from its actions.
 
-        That is after `_FIRST_REFIT` rounds and then whenever their number has doubled, as long as
-        every replay has matched.
+        A better estimate of the policy removes more variance from the measured winnings. One is due
+        after `_FIRST_REFIT` rounds, and then each time the number of rounds has doubled. None is
+        due once variance reduction has been given up because a round did not follow the rules.
         """
         return self.trusted and self.rounds >= self._next_refit
 
     def refit(self) -> None:
-        """Estimate the agent's policy from its actions so far, and rebuild the baseline from that.
+        """Estimate the agent's policy from its actions so far, to improve the variance reduction.
 
-        The baseline is the value function behind the control variate: the closer it is to the
-        agent's, the more variance is removed. Call this only between shoes, since all the rounds of
-        a shoe must use the same baseline.
+        The luck that is subtracted from each round's winnings is measured with that policy's value
+        function (the baseline), which is recomputed here. The closer the policy is to the agent's,
+        the more variance is removed. Call this only between shoes, since all the rounds of a shoe
+        must use the same baseline.
         """
         rows = observations(self.rules, "total")[:, 0]
         first, group = unique_rows(rows)  # Hands with the same observation share their counts.
@@ -290,7 +303,10 @@ class VarianceReducer:
         self._adjusted_moments = np.zeros(3)
 
     def record(self, winnings: float, rounds_left: int) -> None:
-        """Check the round that has just ended by replaying it, and add it to the estimate.
+        """Add the round that has just ended to the estimate of the agent's expected value.
+
+        The round is replayed on a private copy of the game. If its cards or reward differ there, a
+        wrapper has changed the game, and variance reduction is given up.
 
         Args:
             winnings: The round's total reward, as the environment's wrappers reported it.
@@ -310,9 +326,10 @@ class VarianceReducer:
     def reduce(self, plain: Simulation) -> Simulation:
         """Return the simulation's result with a lower-variance mean and its standard error.
 
-        `plain` is the result from simply averaging the rounds' winnings. It is returned unchanged
-        if the control variates cannot be trusted: if a round differed from its replay, or the agent
-        seems to see hidden cards.
+        `plain` is the result from simply averaging the rounds' winnings. The new mean has a
+        zero-mean measure of the cards' luck subtracted. If that would be biased, because a wrapper
+        changed the deal or the rewards or the agent seems to see hidden cards, `plain` is returned
+        unchanged.
         """
         verified = self.verifier.close()
         if not self.verifier.trusted or verified.implausible:

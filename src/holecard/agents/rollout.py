@@ -191,10 +191,11 @@ def simulate(
     workers: Workers | None = None,
     progress: Progress = no_progress,
 ) -> AgentSimulation:
-    """Estimate the expected value of a strategy or an agent by playing, dealing to the cut card.
+    """Estimate the expected value of a strategy or an agent by simulating rounds of blackjack.
 
-    On holecard's own environments, control variates reduce the variance of the estimate. If a
-    wrapper changes the deal or the rewards, or on any other environment, it is a plain average.
+    Each shoe is dealt down to its cut card. On holecard's own environments, control variates reduce
+    the variance of the estimate. If a wrapper changes the deal or the rewards, or on any other
+    environment, the estimate is a simple average.
 
     Args:
         strategy: Anything that `holecard.score` takes. An agent may also explore or have a memory.
@@ -275,9 +276,17 @@ def _roll_out(
 ) -> Simulation:
     """Estimate an agent's expected value per round by playing episodes in a Gymnasium loop.
 
-    On holecard's own environments, control variates reduce the variance. They need a model of the
-    agent's policy, which starts as `guess` (default: basic strategy) and is then fitted to the
-    agent's actions. `rounds` defaults to `PYTHON_ROUNDS`.
+    On holecard's own environments, the variance is reduced by subtracting a zero-mean measure of
+    how lucky the cards were (a control variate). That needs an estimate of the agent's policy.
+
+    Args:
+        agent: The player.
+        env: The environment, in which an episode is one round.
+        rounds: How many rounds to play, or None for `PYTHON_ROUNDS`.
+        seed: The random seed for the cards and the agent's actions.
+        progress: Called with the rounds done and the total.
+        guess: The first estimate of the agent's policy, which is later fitted to its actions.
+            Default: basic strategy.
     """
     base, rng, moments = env.unwrapped, np.random.default_rng([seed, 1]), np.zeros(3)
     rounds, reducer, largest_win = rounds or PYTHON_ROUNDS, None, 0.0

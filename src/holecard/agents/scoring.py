@@ -222,11 +222,12 @@ def open_player(
 
 
 def _open_for_lookup(given: Any, layout: Layout | None) -> Source | Path:
-    """Open a strategy's name, file or run for an environment with custom observations or masks.
+    """Load a user's strategy, but put off reading a Q table until an observation is available.
 
-    A Q table's keys may then be in a format that only the environment can explain. So for a file
-    that holds a table, or that cannot be parsed yet, this returns the path, to be read later with a
-    sample observation. Anything else, such as a chart or a run, is returned opened.
+    This is for environments with custom observations or action masks, where a table's keys can be
+    understood only by comparison with a real observation. So for a file that holds a table, or that
+    cannot be parsed yet, the path is returned. Anything else, such as a built-in strategy's name, a
+    chart or a training run, is returned as `open_source` loads it.
 
     Args:
         given: The user's strategy argument.
@@ -255,11 +256,18 @@ def _play_of_reading(reading: Reading | ReadStrategy, rules: Rules, greedy: bool
 
 
 def play_of_source(source: Source, rules: Rules, greedy: bool = False) -> Play:
-    """Work out the complete strategy that an opened name, file or run plays under `rules`.
+    """Work out the action probabilities of a loaded strategy under `rules`, ready for scoring.
 
-    The result is ready to score. It includes a run's learned action values only if `rules` are
-    those that the run was made under, since the values do not hold for other rules. With
-    `greedy`, a table's numbers are taken as action values even if they look like probabilities.
+    Args:
+        source: What `open_source` made of the user's argument: a built-in strategy's name, a chart,
+            a Q table, or a training run or score that holds a strategy.
+        rules: The rules to play under.
+        greedy: Whether to take a table's numbers as action values even if they look like
+            probabilities.
+
+    Returns:
+        The strategy, the rules and any action values. Values stored with a run or a score are
+        included only if it was made under the same rules, since they do not hold for others.
     """
     if isinstance(source, ReadStrategy):
         return _play_of_reading(source, rules, greedy)._replace(path=source.path)
@@ -568,7 +576,11 @@ def learning_blocks(score: AgentScore) -> list[Block]:
 
 
 def value_sections(score: AgentScore, plots: bool = True) -> Iterator[Section]:
-    """Yield the report's sections on the agent's state values and its error against Q*."""
+    """Yield the report's sections that compare a scored agent's values with the optimal V* and Q*.
+
+    The section on state values is a plot, and is left out unless `plots` is true. The section on
+    the error against Q* appears only if the agent has action values.
+    """
     if plots:
         left = (
             "the agent's own estimate: its highest value for a legal action"

@@ -138,7 +138,10 @@ def is_comment(row: list[str]) -> bool:
 
 
 def _blocks(row: list[str], is_sparse: bool = False, where: str = "") -> list[_Block]:
-    """Return a block of columns for each run of upcards in a row, or [] if it is no header.
+    """Find the runs of dealer upcards (2, 3, ... A) that make a row the header of a strategy chart.
+
+    Each run gives a `_Block`: the columns of one chart. There are several if charts stand side by
+    side, and none if the row is not a header.
 
     Args:
         row: The row's cells.
@@ -226,11 +229,18 @@ def _label(cells: list[str]) -> str | None:
 
 
 def _spelled_out(row: list[str], block: _Block) -> list[str]:
-    """Return a copy of a chart's row in which the columns beside the total are written as words.
+    """Reword a chart row's extra hand columns, so that they can be joined into one hand label.
 
-    True under the heading `soft` becomes `soft`, and 4 under `cards` becomes `4+ cards`, so that
-    the cells can be joined into one label. The copy is padded with empty cells, so that it can be
-    read at an offset.
+    Some charts describe a hand in several columns. True under the heading `soft` becomes `soft`,
+    and 4 under `cards` becomes `4+ cards`.
+
+    Args:
+        row: The cells of one line of the chart.
+        block: The chart's header, and the positions of its columns.
+
+    Returns:
+        A reworded copy of the row. Empty cells are appended, so that the caller can look to the
+        right of the last column if the row is misaligned.
     """
     row, first = [*row, *[""] * len(_SHIFTS)], block.columns[0]
     for column in range(block.left, first):
@@ -281,9 +291,10 @@ def _read_row(grid: Grid, index: int, block: _Block, kind: str | None, found: Co
     first = block.columns[0]
 
     def cut(shift: int) -> tuple[list[str], list[str], list[str]]:
-        """Split the row into the cells before the actions, the actions, and the cells after them.
+        """Split a chart's row into the cells before its actions, the actions, and the cells after.
 
-        The actions are taken `shift` columns to the right of their upcards in the header.
+        `shift` is how many columns to the right of the header's upcards to look for the actions. It
+        allows for a row that is not lined up with the header.
         """
         texts = [row[column + shift] for column in block.columns]
         return row[block.left : max(first + shift, 0)], texts, row[block.columns[-1] + shift + 1 :]
@@ -445,9 +456,11 @@ def resolve_labels(found: Collected) -> None:
 
 
 def _mark(cell: Cell, letters: str | None) -> str:
-    """Read a cell of a surrender or double-rescue section as R (give the hand up) or N (do not).
+    """Interpret a chart cell that says only whether to give up the hand: R for yes, N for no.
 
-    `letters` is the cell's text parsed as actions, or None if it is not one.
+    Such cells are in a section for surrender, or for Spanish 21's surrender after doubling.
+    `letters` is the cell's text parsed as action letters, such as "RH", or None if it names no
+    action.
 
     Raises:
         ValueError: If the cell says neither. The message can follow "the cell holds X,".
@@ -594,9 +607,10 @@ def _omitted_code(row: Row, given: set[Row], hit_below: int) -> str | None:
 
 
 def _check_plays_in_words(found: Collected, play: str, remedy: str) -> None:
-    """Record a fault for each note beside a chart that gives a rule like `Surrender 16 against 10`.
+    """Report as errors any notes beside a chart that give a rule like `Surrender 16 against 10`.
 
-    This is called when no cell has the action, so that the note's rule would silently be lost.
+    Only a chart's cells are played, so such a rule would silently be ignored. The caller runs this
+    check when no cell of the chart has the action in question.
 
     Args:
         found: Holds the text around the chart, and receives the faults.

@@ -90,7 +90,7 @@ class Column(NamedTuple):
 
     @property
     def has_labels(self) -> bool:
-        """Whether some cell is a hand or a card that is no plain number, such as A or 8,8."""
+        """Whether any cell names a hand by more than a bare total, as `A,7` or `8,8` does."""
         return any(not cell.isdecimal() and hand_in(cell) for cell in {*self.cells})
 
     def mostly(self, parse: Callable[[str], Any]) -> bool:
@@ -147,10 +147,11 @@ class Listing:
 
     @cached_property
     def informative(self) -> Array:
-        """A boolean mask of the rows that show a preference, unlike padding or unseen states.
+        """A boolean mask of the states in which the Q table or policy prefers some action.
 
-        A row of equal values shows none, and nor does a row of zero probabilities. In a policy that
-        was an array, action 0 cannot be told from padding, so its rows do not count either.
+        It leaves out rows that are probably padding or were never visited in training: those whose
+        action values are all equal, or whose probabilities are all zero. For a policy stored as an
+        array it also leaves out states with action 0, which looks the same as padding.
         """
         if self.is_policy and self.is_array:
             return self.values @ np.not_equal(self.actions, "0") > 0
@@ -365,10 +366,11 @@ def _side_by_side(columns: list[Column]) -> Iterator[list[Column]]:
 
 
 def _find_unheaded_hands(columns: list[Column]) -> None:
-    """Identify the upcard and hand columns by their contents, where headings have not done so.
+    """Find a table's upcard column and hand column by their contents, if no heading names them.
 
-    The list is changed in place. Nothing is done unless the table is known to list hands, from
-    another column's role or from labels such as A7, since bare numbers are ambiguous.
+    The two are given the roles "upcard" and "total" in `columns`, which is changed in place. Bare
+    numbers could be anything, so this is done only if something else shows that the table lists
+    blackjack hands: another column's heading, or cells such as `A7`.
     """
     if not _having(columns, "total", "upcard", "kind", "title") and not any(
         column.has_labels for column in _having(columns[:-1], "")
@@ -467,9 +469,10 @@ def labelled_rows(cells: list[Cell], others: list[Column], found: Collected) -> 
 
 
 def _is_chart(columns: list[Column], named: dict[str, Column], has_labels: bool) -> bool:
-    """Return whether a table with an action in each row is a chart, and not a learned policy.
+    """Return whether a table of hand, upcard and action rows is a chart, and not an RL policy.
 
-    A policy has further fields in its states, a heading about a usable ace or a legal action, or
+    The two are read differently, as a `Chart` or as a `QTable`. A table is taken for a policy if
+    its states have further fields, if a heading mentions a usable ace or a legal action, or if it
     only hits and stands on totals that are bare numbers.
 
     Args:
@@ -557,7 +560,10 @@ def _numbers(
 
 
 def _is_distinct(keys: list[Column]) -> bool:
-    """Return whether the columns `keys` identify each row uniquely. False if there are none."""
+    """Return whether no two rows of a table have the same values in all the columns `keys`.
+
+    If so, those columns are enough to identify a state. The result is False if `keys` is empty.
+    """
     rows = [*zip(*(key.cells for key in keys), strict=True)]
     return 0 < len({*rows}) == len(rows)
 
@@ -567,11 +573,16 @@ def _keys(columns: list[Column]) -> list[Column]:
 
 
 def _with_keys(columns: list[Column], declared: Sequence[str]) -> list[Column]:
-    """Decide which columns make up the state, and return all the columns with their roles set.
+    """Decide which columns of a user's Q table or policy make up the state, and label them.
 
-    `declared` names the state's fields, which are assigned to columns from left to right. If it is
-    empty, columns of whole numbers are added to the state until it has enough to tell the rows
-    apart. Those get the role "?", since what they hold is inferred later.
+    Args:
+        columns: The table's columns. Each has a role, such as "total", if its content is known.
+        declared: The names of the state's fields, to assign to columns from left to right. If it is
+            empty, columns of whole numbers are added to the state until it tells the rows apart.
+            Those get the role "?", since what they hold is inferred later.
+
+    Returns:
+        All the columns, with the roles of the state's columns set.
     """
     if declared:
         parts, kept = iter(declared), ("title", *_OUTCOME_ROLES["action" in declared :])

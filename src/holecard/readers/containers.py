@@ -137,10 +137,10 @@ def _is_state(key: Any) -> bool:
 
 
 def _is_keyed(data: Mapping[Any, Any]) -> bool:
-    """Return whether most of a dict's keys are states or pieces of states, such as totals.
+    """Return whether a dict is a table keyed by state, and not a collection of named things.
 
-    A dict with a key for hit or stand is keyed by action instead, even though its key `split` could
-    also name a kind of hand.
+    It is if most keys look like states or fields of states, such as `(12, 5, False)` or `16`. The
+    answer is always no if a key names hit or stand, since the dict is then keyed by action.
     """
     states = [key for key in data if _is_state(key) and key not in ("q", "Q")]
     names_actions = any(letters_in(str(to_builtin(key))) in ("H", "S") for key in data)
@@ -148,10 +148,10 @@ def _is_keyed(data: Mapping[Any, Any]) -> bool:
 
 
 def _is_whole(key: tuple[Any, ...]) -> bool:
-    """Return whether the keys so far in a nested dict make a complete state.
+    """Return whether the keys that lead into a nested Q table already identify a complete state.
 
-    Three numbers or booleans are taken for a total, an upcard and a usable ace, so that a further
-    level of keys may be the actions.
+    They do if they hold at least three numbers or booleans, which are taken for a total, an upcard
+    and a usable ace. In `q[12][5][False]`, any further level of keys may thus be the actions.
     """
     return len(re.findall(r"(?i)\b\d+|true|false", str(key))) > 2
 
@@ -251,11 +251,11 @@ def _rows_of(records: Iterable[_Record], parts: Sequence[str] = ()) -> list[Any]
 
 
 def _rows_of_list(data: Any) -> list[Any] | Array:
-    """Convert a list or an array to the rows of a table, or to a numeric array.
+    """Convert a list or an array that holds a user's strategy to table rows or a numeric array.
 
-    Purely numeric data is returned as an array to be indexed by state, unless it is a matrix with
-    over 40 rows and over 3 columns. Each row of such a matrix probably lists a state and its
-    values.
+    Purely numeric data is returned as an array to be indexed by state, as in `q[total, upcard]`.
+    Data with text or dicts is returned as a list of rows. So is a numeric matrix with over 40 rows
+    and over 3 columns, since each of its rows probably lists a state and then its values.
     """
     if fields := getattr(getattr(data, "dtype", None), "names", None):
         return [fields, *data.tolist()]

@@ -1,10 +1,13 @@
-"""Infer the conventions of a user's Q table or policy, and convert it to a `QTable`.
+"""Work out what the numbers in a user's Q table or policy mean, and convert it to a `QTable`.
 
-A table seldom says which number in a key is the total, or which action is hit. The ranges of the
-keys allow a few *candidates*: orders of the state's fields (its *parts*), the total and upcard at
-an array's index 0, and orders of the actions. Gymnasium's conventions are listed first. They are
-kept unless another candidate brings the table's values overwhelmingly closer to the exact ones, or
-its actions far closer to basic strategy. A weak table must never be turned into a better one.
+A table with the entry `(16, 10, 0): [-0.5, -0.6]` does not say which number is the player's total,
+or which value is for hitting. Such unstated choices are the table's conventions. This module lists
+every guess at them (a *candidate*) that fits the ranges of the keys: an order of the state's
+fields, the total and upcard at an array's index 0, and an order of the actions.
+
+Gymnasium's conventions are kept unless another candidate brings the table's values overwhelmingly
+closer to the exact ones, or its actions far closer to basic strategy. The bar is high because
+reinterpreting a badly trained table could make it score better than it deserves.
 
 `table_of` is the entry point. `_possible_layouts` and `_possible_orders` list the candidates,
 `_fit` scores each, and `_best_candidate` chooses one or refuses the table.
@@ -50,7 +53,7 @@ _Order = tuple[Any, ...]  # The letters of each of a table's actions, such as ("
 
 
 def _by_last_axis(array: Array, actions: Array, roles: list[str], **flags: bool) -> Listing:
-    """Flatten an array whose last axis is the action into a `Listing`, with a row for each state.
+    """Flatten a Q table stored as an array into a `Listing`: a key and action values per state.
 
     Args:
         array: Values, with an axis for each field of the state and then one for the action.
@@ -181,9 +184,10 @@ def _with_flags_checked(listing: Listing, state: tuple[str, ...]) -> list[tuple[
 
 
 def _first_totals(listing: Listing, totals: Array, is_varied: bool) -> list[int | None]:
-    """Return the hand totals that index 0 could stand for, or [None] if the keys are real totals.
+    """Return the hand totals that index 0 of a user's Q table could stand for.
 
-    For example, an axis of length 10 covers the totals 12 to 21, which gives [12].
+    Many tables are indexed by an offset total. For example, an axis of length 10 covers the totals
+    12 to 21, which gives [12]. The result is [None] if the keys hold the real totals.
 
     Args:
         listing: The table.
@@ -252,10 +256,13 @@ def _decoded(listing: Listing, layout: Layout) -> dict[str, Array]:
 
 
 def _stated_letters(listing: Listing, legend: dict[str, str]) -> list[str | None]:
-    """Return the stated meaning of each of a table's actions, such as "H" for hit, or None.
+    """Return the letter, such as "H" for hit, of each action that a user's table names or defines.
 
-    `legend` holds the definitions from the file or the user's layout, by lower-case label or by
-    position. An action that it does not define may still have a recognisable name, such as `stick`.
+    The list has None for an action whose meaning is not stated, and so has to be inferred.
+
+    Args:
+        listing: The table. An action's label may be a recognisable name, such as `stick`.
+        legend: The letters that the user has defined, by the action's lower-case label or position.
     """
     return [
         legend.get(
@@ -268,7 +275,7 @@ def _stated_letters(listing: Listing, legend: dict[str, str]) -> list[str | None
 def _possible_orders(
     listing: Listing, legend: dict[str, str], is_holecards: bool
 ) -> tuple[list[_Order], bool]:
-    """List what a table's actions could mean, as tuples of letters such as ("S", "H").
+    """List the orders that a Q table's actions could be in, such as ("S", "H") for stand, hit.
 
     Args:
         listing: The table.
@@ -319,7 +326,10 @@ class _Candidate(NamedTuple):
     evidence: float  # How well its values follow the exact ones: see `_evidence`.
 
     def declared(self) -> Layout:
-        """Return the `Layout` that a user would give to select this guess at the conventions."""
+        """Return the `Layout` that spells out this guess at a table's key format and action order.
+
+        A user can pass that layout to have the table read in this way, with nothing inferred.
+        """
         labels = self.listing.actions
         names = [code.replace("N", "") or "other" for code in self.order]
         is_indexed = labels == (*map(str, range(len(labels))),) and len({*names}) == len(names)
@@ -328,10 +338,11 @@ class _Candidate(NamedTuple):
         return self.layout.model_copy(update={} if is_named else {"actions": actions.actions})
 
     def is_far_worse_than(self, other: "_Candidate") -> bool:
-        """Return whether `other` makes the table choose reasonable actions in clearly more states.
+        """Return whether a table plays clearly worse under this guess at its format than `other`.
 
-        This is a sign test over the states, which needs a z-score of 5. A z-score of 1.5 is enough
-        if, under `other`, about 85% of a full table's actions are reasonable.
+        The two guesses are compared by a sign test on the states in which the table's action is
+        roughly basic strategy's. `other` must lead by a z-score of 5, or by only 1.5 if it already
+        matches in about 85% of many states (`is_good`).
         """
         gain = other.fit - self.fit
         z = gain.sum() / np.sqrt(max(gain @ gain, 1))
@@ -339,7 +350,11 @@ class _Candidate(NamedTuple):
 
     @property
     def is_good(self) -> bool:
-        """Whether the table, read this way, is full and plays 85% of its states reasonably."""
+        """Whether this guess at a table's format makes the table play much like basic strategy.
+
+        Its action must be roughly basic strategy's in 85% of the states where it has one. The bar
+        is higher if there are fewer than 100 such states.
+        """
         return bool(self.fit.sum() >= 0.7 * max(int(np.count_nonzero(self.fit)), 100))
 
 
@@ -606,7 +621,15 @@ def _lowest_total(totals: Array) -> int | None:
 
 
 def _describe(table: QTable, layout: Layout, chosen: _Candidate) -> list[str]:
-    """Return sentences that say how the table was read."""
+    """Return sentences that tell the user how their Q table or policy was interpreted.
+
+    An example is "The dealer's ace is 11." They let the user notice a wrong inference.
+
+    Args:
+        table: The table after conversion to holecard's conventions.
+        layout: The format of its keys and actions that was used.
+        chosen: The winning guess at that format, which has the user's own labels for the actions.
+    """
     kind = {"values": "Q table", "actions": "policy"}.get(table.holds, "table of probabilities")
     game = " for Blackjack-v1" if table.is_classic else ""
     named = [f"{own} {name}" for own, name in layout.action_names.items()]

@@ -132,9 +132,9 @@ def count_condition(text: str) -> str | None:
 
 @lru_cache(maxsize=256)
 def side_in(text: str) -> str:
-    """Return which side of a count a heading or a note refers to, such as `>=` for `at least`.
+    """Return the comparison with the count that a heading or a note expresses: `>=` for `at least`.
 
-    The result is the first of `<`, `<=`, `>` or `>=` that the text expresses, or empty if none.
+    The result is `<`, `<=`, `>` or `>=`, whichever the text expresses first, or "" if it has none.
     """
     return "".join(re.findall(_SIDE, rewrite(text, _HEADING_SIDES | COUNT_GRAMMAR))[:1])
 

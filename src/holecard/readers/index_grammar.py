@@ -108,14 +108,18 @@ class ParsedPlay(NamedTuple):
 
 
 class Legend(NamedTuple):
-    """How a file's notes say to read an index (a threshold count) that has no comparison sign.
+    """What a file's notes say about whether to deviate from the chart at exactly the listed count.
 
-    For example, the note "hit at or below the index" makes `low` equal to `<=`. A field is empty if
-    the notes say nothing about it.
+    An entry such as `12 vs 4: 0` gives a threshold count (an index) but no comparison. A note such
+    as "hit at or below the index" supplies one. A field is empty if the notes do not say.
+
+    Attributes:
+        low: The comparison for a deviation that is made at low counts: `<=` or `<`.
+        high: For a deviation that is made at high counts, `>` if that replaces the usual `>=`.
     """
 
-    low: str  # For a play that is made at low counts: `<=` or `<`.
-    high: str  # For one that is made at high counts: `>`, in place of the usual `>=`.
+    low: str
+    high: str
 
 
 def _take_matchup(text: str) -> tuple[str, str, str]:
@@ -219,11 +223,12 @@ def _usual_action(hand: Row, upcard: int) -> str:
 
 
 def _is_implausible(play: ParsedPlay, hand: Row, upcard: int, threshold: int) -> bool:
-    """Return whether it is unsafe to guess the action of an index play that does not name one.
+    """Return whether it is unsafe to guess the action of an entry such as `15 vs 10: 0`.
 
-    An index for a stiff hand is normally about standing. But `15 vs 10: 0` is too low for that, and
-    probably means surrender. Likewise, in a table of surrenders, a soft hand or an upcard from 2 to
-    6 is unlikely to mean surrender. The caller then asks the user to name the action.
+    Such an entry gives the count at which a card counter changes action, but names no action. For
+    hard 12 to 16 it normally means "stand from this count up". But 0 is too low a count to stand on
+    15 against 10, so the author probably meant surrender. Likewise, in a table of surrenders, a
+    soft hand or an upcard from 2 to 6 is suspect. The caller then asks the user to name the action.
 
     Args:
         play: The parsed sentence, whose `kind` says whether its table lists surrenders.

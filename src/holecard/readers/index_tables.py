@@ -110,11 +110,12 @@ _HIGH_LEGEND = rf"{_NOTE}(?<!or )(?:strictly above|(?:greater|higher) than|excee
 
 
 def _header_roles(headings: list[str]) -> list[str]:
-    """Return what each column of a table of index plays holds, or [] if `headings` are no header.
+    """Interpret a row as the header of a table of index plays (strategy deviations by count).
 
-    Two layouts are recognised. A chart's header has the dealer's upcards in order, and those
-    columns get the role `chart`. A list's header names at least two kinds of column, such as `hand`
-    and `index`, of which one must be the hand or the action.
+    The result says what each column holds, or is [] if the row is not a header. Two forms are
+    recognised. One lists the dealer's upcards in order, and those columns are marked `chart`. The
+    other names at least two kinds of column, such as `hand` and `index`, of which one must be the
+    hand or the action.
     """
     upcards = [upcard_in(heading) for heading in headings]
     numbers = [*dict.fromkeys(card for card in upcards if card and card != ACE)]
@@ -164,11 +165,12 @@ def _suits(text: str, game: set[str] | None) -> bool:
 
 
 def _by_contents(cell: Entry) -> Entry:
-    """Return a cell from a table of index plays with its role decided by the text that it holds.
+    """Decide from its text what a cell states, in a table of count-based strategy deviations.
 
-    The role is what a cell states, such as the hand, the index or the action. Its column's heading
-    may give none or a misleading one: `hit` under `Below` is an action and not a count. Such a cell
-    is also reworded, as `otherwise hit`, for the parser. A guessed role ends in `?`.
+    The cell is returned with that role, such as `hand`, `index` (the threshold count) or `action`.
+    A role that is only a guess ends in `?`. The text is needed because a column's heading may be
+    missing or misleading. For example, `Below` suggests a count, but `hit` under it is an action.
+    That cell is also reworded as `otherwise hit`, which the sentence parser understands.
     """
     text, role, heading = cell
     side = side_in(heading)

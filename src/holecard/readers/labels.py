@@ -145,9 +145,10 @@ def upcard_in(text: str) -> int | None:
 
 @lru_cache(maxsize=4096)
 def kind_in(title: str) -> str | None:
-    """Return the kind of hand that a heading announces: hard, soft, pair, surrender or doubled.
+    """Return the kind of hand that a chart's section heading names: "soft" for `Soft totals`.
 
-    A remark such as `Dealer hits soft 17` announces none.
+    The kinds are hard, soft, pair, surrender and doubled (a hand that has already doubled down).
+    Any other text gives None, even a remark such as `Dealer hits soft 17`.
     """
     filler = (
         r"\((?![^()]*able ace)[^()]*\)|\W"
@@ -315,10 +316,11 @@ def observation_key(parts: Iterable[object]) -> tuple[float | str, ...]:
 
 
 def as_sizes(cell: str) -> str:
-    """Rewrite a cell of a `cards` column for use in a row label: `4` or `4+` becomes `4+ cards`.
+    """Rewrite a chart cell that gives a hand's number of cards: `4` or `4+` becomes `4+ cards`.
 
-    A bare number means "or more", because a spreadsheet may have dropped the plus sign. Other text
-    is returned unchanged.
+    The result can be joined to the total to make a label, such as `14 4+ cards`. A bare number
+    means "or more", because a spreadsheet may have dropped the plus sign. Other text is returned
+    unchanged.
     """
     return re.sub(r"^(1?\d) ?(?:\+|or more)?$", r"\1+ cards", cell)
 
@@ -350,7 +352,11 @@ def code_in(cell: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def count_data(cell: str) -> int:
-    """Return how many numbers, cards, flags or actions a cell holds, or 0 if it holds words."""
+    """Return how many items of table data a cell holds: 3 for `(12, 5, False)`, 0 for a remark.
+
+    An item is a number, a boolean, a card, a hand or an action. The count helps to tell rows of
+    data from headers and notes.
+    """
     parts = [cell] if number_in(cell) is not None and "," not in cell else pieces(cell)
     if len(parts) > 1 and sum(map(count_data, parts)) > len(parts) / 2:
         return len(parts)
@@ -359,7 +365,11 @@ def count_data(cell: str) -> int:
 
 
 def has_bonus_mark(cell: str) -> bool:
-    """Whether a Spanish 21 cell, such as `S4*` or `P$`, has an exception for suits or 6-7-8."""
+    """Return whether a cell of a Spanish 21 chart has a footnote mark, as `S4*` and `P$` do.
+
+    Published charts use such marks for exceptions that chase a bonus, such as for 6-7-8 or suited
+    sevens.
+    """
     return bool(re.fullmatch(rf"{_NUMBERED_CODE} ?[^\w\s]+|p ?\$", cell))
 
 

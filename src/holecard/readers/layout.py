@@ -1,4 +1,4 @@
-"""`Layout`: the conventions of a user's table, function or environment."""
+"""`Layout`: how a user's table, function or environment encodes blackjack states and actions."""
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -81,7 +81,7 @@ def _check_ace(value: Any) -> Any:
 
 
 class Layout(Checked):
-    """The conventions of a table, a function or an environment that differ from Gymnasium's.
+    """How a user's table, function or environment encodes states and actions, if not as Gymnasium.
 
     Every field is optional, and what is not declared is inferred.
 
@@ -170,16 +170,18 @@ class Layout(Checked):
         return parts
 
     def observation(self, parts: Mapping[str, int]) -> tuple[int, ...]:
-        """Build the observation that the user's own code expects. It is the inverse of `parts`.
+        """Encode a state as the observation tuple that the user's own code expects.
+
+        This is the inverse of the method `parts`.
 
         Args:
-            parts: The columns of a holecard observation by name. An `other` part becomes 0.
+            parts: The state's fields by name, such as `{"total": 16, "upcard": 10, "soft": 0}`.
 
         Returns:
-            The observation in this layout.
+            The fields in the order of `self.state`, with 0 for any that it calls `other`.
 
         Raises:
-            InputError: If `state` is a function, or has a part that `parts` lacks.
+            InputError: If `self.state` is a function, or names a field that `parts` lacks.
 
         Example:
             >>> import holecard

@@ -115,8 +115,9 @@ class QTable:
 
         Args:
             seen: An array for each observable field, such as "total", with an entry per decision.
-            cards: The largest hand size that the rules tell apart. A hand's number of cards is
-                capped at this or at the largest number in the table, whichever is greater.
+            cards: The largest number of cards in a hand that matters to the rules. If the keys
+                include the number of cards, it is capped at this or at the largest number in the
+                table, whichever is greater.
         """
         if "cards" in self.parts and "cards" in seen:
             seen = seen | {"cards": np.minimum(seen["cards"], max(cards, self._most_cards))}
@@ -127,10 +128,11 @@ class QTable:
         return np.column_stack([seen[part] for part in self.parts]).astype(np.int8)
 
     def _row(self, key: tuple[Any, ...]) -> int:
-        """Return the index in `entries` for a key, or -1, the default row, if the table lacks it.
+        """Return the index of a state's row in `entries`, or -1 (the row for missing states).
 
-        A missing key that has a total is tried again with its pair flag and its counts of each card
-        set to 0, so that the hand is played by its total.
+        If the table lacks the state `key`, a coarser key is tried, with the pair flag and the
+        number of cards of each rank set to 0. A table with no entry for 8,8 thus plays it as hard
+        16.
         """
         if key not in self.rows and "total" in self.parts:
             finer = ("pair", *CARD_COUNTS)
@@ -312,7 +314,7 @@ class QTable:
     def _check_gaps(
         self, rules: Rules, seen: dict[str, Array], state: Array, keys: list[Any], is_blank: Array
     ) -> None:
-        """Refuse a table with gaps too large to be chance, which suggest misread keys.
+        """Raise `InputError` if a Q table lacks so many states that its keys were probably misread.
 
         Such a gap is a whole upcard, all soft hands or all totals below 12, in a table that is
         otherwise well filled. A table with no default is also refused if it lacks the states that

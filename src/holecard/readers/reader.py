@@ -106,11 +106,11 @@ def is_table(given: object) -> bool:
 
 
 def _as_array(member: Member) -> Member:
-    """Convert a grid of text cells to a numeric array, if it is a bare matrix of numbers.
+    """Convert a grid of text cells to a numeric array, if it is a Q table saved as a bare matrix.
 
-    The grid must hold only numbers, have no header of upcards, and be shaped so that its rows
-    cannot each name a state: long with at most two columns, or short and wide. Any other grid or
-    array is returned unchanged.
+    In such a file, a state is given by a cell's position and is not written out. So the grid must
+    hold only numbers, with no header of upcards, and have over 40 rows of at most 2 columns, or at
+    most 40 rows of 10 or more columns. Otherwise `member` is returned unchanged.
     """
     if isinstance(member, Grid) and not has_upcard_header(member.rows[:5]):
         rows = [*filter(any, member.rows)]
@@ -163,9 +163,12 @@ class _Reader:
             raise
 
     def _read_named(self, members: list[Member], name: re.Pattern[str]) -> Reading | None:
-        """Read the first grid or array whose name matches `name` and that holds a strategy.
+        """Read the first table that has a matching name and holds a strategy, or return None.
 
-        Return None if no member of the list does.
+        Args:
+            members: The tables in one file or container, such as a workbook's sheets or a dict's
+                named arrays.
+            name: A regex for the whole name, such as one that matches `q` and `q_table`.
         """
         for member in members:
             with suppress(NotAStrategy):
@@ -232,12 +235,13 @@ class _Reader:
         raise InputError("it holds several tables. Keep one, or call one of them q.")
 
     def _tables_in(self, grids: list[Grid], found: Collected) -> list[Rows]:
-        """Sort grids into charts and tables that have a row for each state, and return the tables.
+        """Separate strategy charts from tables that have a row per state, and return the tables.
 
-        A grid with a header of upcards, or whose rows end in ten actions, is a chart, and its cells
-        are added to `found`. An ordinary dict of Q values is neither, so it takes the final `else`
-        to `read_columns`, or the first branch, which also leads there, if it has 2,000 rows or
-        more.
+        Args:
+            grids: The text cells of each sheet or file. A grid with a header of upcards, or whose
+                rows end in ten actions, is a chart. Any other goes to `read_columns`, as does the
+                grid of an ordinary dict of Q values, and any with 2,000 rows or more.
+            found: Receives the cells of the charts.
         """
         charts = [
             grid
@@ -264,10 +268,11 @@ class _Reader:
         return [*read_columns(lists, self.foreign_parts, found)]
 
     def _is_policy(self, found: Collected) -> bool:
-        """Return whether the chart-shaped cells in `found` should be read as a learned policy.
+        """Return whether a grid of hands by upcards is an RL agent's policy, and not a full chart.
 
-        They should if the actions are numbers such as 0 and 1, or if they only hit and stand and
-        cover only hard totals. As a chart, the latter would be refused for lacking soft hands.
+        `found` holds the grid's cells. It is a policy if the actions are numbers such as 0 and 1,
+        or if it only hits and stands and covers only hard totals. The distinction matters because a
+        strategy chart is refused if it lacks soft hands, and a policy need not be.
         """
         texts = {cell.text.lower() for cell in found.cells} - {"", "-"}
         legend = found.legend(texts, self.layout)

@@ -152,7 +152,11 @@ def changed_files(folder: Path, manifest: Manifest) -> list[str]:
 
 
 def own_files(folder: Path, manifest: Manifest) -> set[str]:
-    """Return the names of the files that holecard wrote and nobody has changed since."""
+    """Return the names of the files in a saved result's folder that are as holecard wrote them.
+
+    Files that the user added or edited are left out. They are told apart by the checksums in
+    `manifest`, the folder's `run.json`. Format 1 has none, so its standard file names are used.
+    """
     names = set(manifest["files"]) - set(changed_files(folder, manifest))
     if manifest["format"] == 1:
         names = {PAGE, *FILES.get(manifest["kind"], ())}
@@ -232,19 +236,21 @@ def checked_array(
 
 
 def _situations(count: int) -> dict[str, Array]:
-    """Return the arrays that label the first `count` rows of a saved strategy.
+    """Return arrays that say which hand each row of a saved strategy's probabilities is for.
 
-    For each row they give the hand's cards, whether it came from a split, and its legal actions.
+    For each of the strategy's `count` rows, they give the hand's cards, whether it came from a
+    split, and its legal actions.
     """
     listed = {"cards": CARDS[HAND], "from_split": FROM_SPLIT.astype(bool), "legal": MASK}
     return {name: rows[:count] for name, rows in listed.items()}
 
 
 def _match_format_1(arrays: dict[str, Array], manifest: Manifest) -> bool:
-    """Return whether a folder's arrays reproduce the expected value in its manifest, `run.json`.
+    """Return whether an old saved folder's `strategy.npz` and `run.json` come from the same run.
 
-    Folders in format 1, from holecard 0.1.0, have no checksums. This is how a `strategy.npz` from
-    another run is detected in them.
+    Folders in format 1, from holecard 0.1.0, have no checksums to show that. So the expected value
+    is recomputed from `arrays`, the contents of `strategy.npz`, and compared with the one in
+    `manifest`, the contents of `run.json`.
     """
     if manifest["kind"] == "count":
         rounds, winnings, _ = arrays["sums"].sum(axis=0)

@@ -97,7 +97,10 @@ def find_strategy(
     with TemporaryDirectory() as scratch:
 
         def shown(text: object) -> str:
-            """Remove the temporary folder from paths in `text`, so they start at the zip's name."""
+            """Shorten paths in a message for the user, by removing the temporary unpacking folder.
+
+            A file from a zip archive is then shown by a path that starts at the archive's name.
+            """
             return re.sub(rf"{re.escape(scratch)}.\d+.", "", str(text))
 
         try:

@@ -212,28 +212,30 @@ def _saved_estimates(arrays: dict[str, Array], rules: Rules) -> Estimates:
 
 
 def own_rules(source: Source) -> Rules:
-    """Return the rules to use for an opened strategy when the user gives none.
+    """Return the rules under which to play a user's loaded strategy, if the user gives none.
 
-    These are the rules stored with a run or a score, or those implied by a file's table. For a
-    built-in name or a bare chart, they are the default `Rules()`.
+    If `source` is a training run or a score, these are the rules stored with it. For a file, they
+    are those that its table implies. For a built-in name or a bare chart, they are `Rules()`.
     """
     return getattr(source, "rules", None) or Rules()
 
 
 def origin_of(source: Source) -> str | Chart | None:
-    """Return the built-in name or the chart behind an opened strategy, or None if it has neither.
+    """Return the built-in strategy's name or the chart that a loaded strategy was given as.
 
-    Unlike a table of action probabilities, a name or a chart can be applied afresh to other rules.
+    Unlike stored action probabilities, a name such as "basic" or a chart can be applied afresh to
+    other rules. The result is None if `source` is anything else, such as a Q table or a run.
     """
     origin = source.policy if isinstance(source, ReadStrategy) else source
     return origin if isinstance(origin, str | Chart) else None
 
 
 def strategy_under(source: Source, rules: Rules) -> Strategy:
-    """Return the `Strategy` (action probabilities) that an opened name, file or run plays.
+    """Return the `Strategy` (action probabilities) that `source` plays under `rules`.
 
-    A built-in name, a chart or a Q table is worked out for `rules`. The stored strategy of a run or
-    a score is returned as it is.
+    `source` is a user's strategy as `open_source` loaded it. A built-in strategy's name, a chart or
+    a Q table is worked out for `rules`. The strategy stored with a training run or a score is
+    returned as it is.
     """
     if getattr(source, "of_agent", False):
         raise InputError(
