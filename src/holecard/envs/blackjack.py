@@ -25,12 +25,14 @@ _LONGEST_HAND = int(SIZE.argmax())
 def write_observation(table: Record, features: Array, leading: int, row: Array) -> None:
     """Fill `row` with the `Blackjack-v0` observation of the hand that is to act.
 
-    The columns are the hand's total and softness (or its card counts), the upcard, whether the hand
-    came from a split, a bit for each legal action and, if it matters, the number of cards.
+    The columns are the hand's total (or how many of each card it holds), whether it is soft, the
+    upcard, whether the hand came from a split, a bit for each legal action and, if the rules depend
+    on it, the number of cards.
 
     Args:
         table: The engine's record of the round in progress.
-        features: [hand, column]: the observation's columns that depend only on the hand's cards.
+        features: A lookup table, indexed [hand number, column], of the observation's columns that
+            depend only on the hand's cards, such as its total.
         leading: How many of those columns come before the upcard. The rest come last.
         row: The observation to fill.
     """
@@ -53,7 +55,8 @@ def _play(
     Args:
         buffer: The engine's record of the table, as bytes.
         action: The action to play, `_DEAL` to start a round, or `OBSERVE_ONLY` to change nothing.
-        features: [hand, column]: the observation's columns that depend only on the hand's cards.
+        features: A lookup table, indexed [hand number, column], of the observation's columns that
+            depend only on the hand's cards, such as its total.
         leading: How many of those columns come before the upcard.
         row: Receives the observation.
 
@@ -79,7 +82,8 @@ class BlackjackEnv(SingleSeatEnv[Array]):
 
     Observations: the total, whether it is soft, the upcard, whether the hand came from a split,
     and one bit for each legal action. If the rules depend on the number of cards, that number
-    comes last. With `observe="composition"`, ten card counts replace the total.
+    comes last. With `observe="composition"`, the total is replaced by how many of each of the ten
+    cards the hand holds.
 
     Reward: the round's winnings in initial bets, on its last step. A round with no decision, such
     as a natural, takes one step on which only stand is legal. A doubled hand that may be rescued

@@ -93,11 +93,11 @@ def is_legal(table: Record, seat: Record, action: int) -> bool:
 
 @called_kernel
 def step_seat(table: Record, seat: Record, action: int) -> tuple[float, bool]:
-    """Apply one action of the card-counting environment: a bet, an insurance choice or a play.
+    """Apply one action of the card-counting environment: bet, decide on insurance, or play a hand.
 
     Args:
         table: The engine's record of the shoe and the round in progress.
-        seat: The player's bet, card count, and phase (betting, insurance or play).
+        seat: The record of the player's bet, running count, and phase (betting, insurance or play).
         action: 0 to 4 play the hand, 5 and 6 decline and take insurance, and 7 and above bet one
             unit and more. An illegal action is replaced with a legal one.
 
@@ -130,10 +130,11 @@ def observe_seat(table: Record, seat: Record, features: Array, row: Array, mask:
 
     Args:
         table: The engine's record of the shoe and the round in progress.
-        seat: The player's card count, and phase (betting, insurance or play).
-        features: [hand, column]: the observation's columns that depend only on the hand's cards.
-        row: Receives the observation. Its length decides whether it ends with the count, or with
-            each card's share of the unseen cards.
+        seat: The record of the player's running count and phase (betting, insurance or play).
+        features: A lookup table, indexed [hand number, column], of the observation's columns that
+            depend only on the hand's cards, such as its total.
+        row: Receives the observation. Its length decides whether it ends with the true (or running)
+            count, or with each card's share of the unseen cards.
         mask: Receives a flag for each action, which is 1 if it is legal.
 
     Returns:
@@ -166,9 +167,10 @@ def _play(
 
     Args:
         table_buffer: The engine's record of the table, as bytes.
-        seat_buffer: The record of the player's bet, card count and phase, as bytes.
-        action: A bet, an insurance choice or a play, or `OBSERVE_ONLY` to change nothing.
-        features: [hand, column]: the observation's columns that depend only on the hand's cards.
+        seat_buffer: The record of the player's bet, running count and phase, as bytes.
+        action: A bet, an insurance choice, a move such as a hit, or `OBSERVE_ONLY` to do nothing.
+        features: A lookup table, indexed [hand number, column], of the observation's columns that
+            depend only on the hand's cards, such as its total.
         row: Receives the observation.
         mask: Receives the action mask.
 
@@ -275,7 +277,11 @@ class CountingEnv(SingleSeatEnv[Array]):
 
     @property
     def seats(self) -> Array:
-        """The player's card count, latest bet and phase of the round, as an array of one record."""
+        """The player's state, as an array of one `SEAT` record.
+
+        It holds the running count, the latest bet, and the phase of the round: betting, insurance
+        or playing the hand.
+        """
         return self._seat.view(SEAT)
 
     def _advance(self, action: int) -> tuple[Array, float, dict[str, Any]]:

@@ -97,8 +97,10 @@ def read_options(options: object, *forms: set[str]) -> dict[str, Any]:
     The key "minari_autoseed" is dropped, as it is meant for the Minari library's data collector.
 
     Args:
-        options: What the user passed.
-        forms: Each set of keys that the environment accepts together.
+        options: What the user passed. It must be a dict.
+        *forms: The combinations of keys that are allowed, such as `{"cards"}` and `{"hand",
+            "upcard"}`. Unless the options are empty, their keys must be exactly one of these, or
+            `InputError` is raised.
     """
     if isinstance(options, dict):
         own = {key: value for key, value in options.items() if key != "minari_autoseed"}

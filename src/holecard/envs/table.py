@@ -26,9 +26,9 @@ class TableEnv(AECEnv):  # type: ignore[misc]
     surrender and 4 split. A player's reward is its winnings in initial bets, when the round ends.
 
     An observation is a dict. Its `observation` describes the player's hand and the upcard as
-    `Blackjack-v0` does, followed by ten card counts (aces to tens) for every seat, the player's own
-    first. Its `action_mask` is all zeros during another player's turn. A seat with no decision
-    takes no step, unless no seat has one.
+    `Blackjack-v0` does, followed by how many aces, twos and so on to tens each seat holds, the
+    player's own seat first. Its `action_mask` is all zeros during another player's turn. A seat
+    with no decision takes no step, unless no seat has one.
 
     Args:
         seats: The number of players, from 1 to 7.

@@ -77,10 +77,13 @@ def record_hand_rewards(table: Record, outcome: OutcomeBatch, env: int) -> None:
 
 
 def _masked_info(batch: ObservationBatch, present: Array) -> dict[str, Any]:
-    """Return the entries of a vector environment's info: the action masks and the hands to act.
+    """Build a vector environment's info dict, with each table's action mask and hand to act.
 
-    As in Gymnasium, each entry such as `action_mask` has a companion, `_action_mask`, that says for
-    which of the environments it is valid. The booleans `present` are those companions' value.
+    Args:
+        batch: The tables' observations, from which `action_mask` and `hand` are taken. `hand` is
+            the index of the player's hand whose turn it is, which is 0 unless there was a split.
+        present: A boolean for each table, saying whether its entries are valid. By Gymnasium's
+            convention it is stored under the keys `_action_mask` and `_hand`.
     """
     return {
         "action_mask": batch.action_mask,

@@ -67,7 +67,10 @@ def _add_to_children(
 
 @kernel
 def _weighted_sum(paths: Array, joint: Array, node: int, up: int) -> float:
-    """Scale a quantity for one order of a hand's cards up to all the ways of reaching that hand.
+    """Return how often a strategy reaches a hand, or what the hand adds to a round's payout.
+
+    Every order of a hand's cards is equally likely. So the result is a figure for one order
+    (`joint`) times the number of orders by which the strategy gets there (`paths`).
 
     Args:
         paths: The number of card orders that lead to each hand (node), weighted by the probability

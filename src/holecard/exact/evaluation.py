@@ -192,10 +192,11 @@ def _split_values(
 
 
 def evaluate(solution: Solution, strategy: Strategy) -> Evaluation:
-    """Compute a strategy's own V and Q in the solution's game.
+    """Compute a strategy's exact V and Q, and how often it reaches each decision.
 
-    A decision that the strategy never reaches is valued as if it had been reached by as few
-    deviations from the strategy as possible.
+    The values assume that `strategy`, and not optimal play, makes the later decisions. `solution`
+    supplies the rules and the shoe. A decision that the strategy never reaches is valued as if it
+    had been reached by as few deviations from the strategy as possible.
     """
     lattice, graph = solution.lattice, solution.lattice.graph
     policy = strategy.extended_to(solution.rules).probabilities

@@ -67,10 +67,11 @@ class Graph(NamedTuple):
 
 
 def _two_card_nodes() -> tuple[Array, Array]:
-    """List the two-card hands with which the solver's graph begins, in the order of their nodes.
+    """List the two-card hands that are the first nodes of the solver's graph of hands, in order.
 
-    These are the hands as dealt, the hands after a split, the pairs that may be resplit, and the
-    guides: copies of the dealt hands that are used only to choose split hands' actions.
+    They are the hands as dealt, the hands after a split, the pairs that may be resplit, and the
+    guides. A guide is a copy of a hand that is valued as if split, but with no other pair card out
+    of the shoe. Split hands choose their actions by it, since a `Strategy` cannot see other hands.
 
     Returns:
         Each node's hand number, and its origin: `UNSPLIT`, the card that it was split from, or
@@ -84,15 +85,21 @@ def _two_card_nodes() -> tuple[Array, Array]:
 
 
 def _valued_actions(legal: Array) -> Array:
-    """Return a bit mask, by [origin, hand], of the actions whose values the solver must compute.
+    """Return a bit mask, for each hand, of the actions whose values the solver must compute.
 
-    Those are the actions that are legal against some upcard. A hand's origin is `UNSPLIT`, the card
-    that it was split from, or `GUIDE` for a copy used only to choose split hands' actions. Two-card
-    hands that are unsplit or guides value every action but a split, so that the optimal strategy
-    also has an answer when it is scored under rules that allow more.
+    Those are the actions that are legal against some upcard. On two cards, all actions but a split
+    are valued even if illegal, so that the optimal strategy also has an answer when it is scored
+    under rules that allow more.
 
     Args:
-        legal: Bit masks of the legal actions, indexed [origin, hand, upcard - 1].
+        legal: Bit masks of the legal actions, indexed [origin, hand, upcard - 1]. The origin says
+            how the hand arose: `UNSPLIT`, or the card that it was split from, or `GUIDE`. A guide
+            is a copy of a split hand, valued with no other pair card out of the shoe, by which
+            split hands choose their actions.
+
+    Returns:
+        The masks, indexed [origin, hand]. The extra two-card actions are set only for the origins
+        `UNSPLIT` and `GUIDE`.
     """
     valued = np.bitwise_or.reduce(legal, axis=-1)
     valued[GUIDE] = np.bitwise_or.reduce(valued[1:], axis=0)
@@ -128,7 +135,10 @@ def _existing_nodes(valued: Array, splits: bool) -> Array:
 
 @lru_cache(maxsize=8)
 def graph_of(rules: Rules) -> Graph:
-    """Build the graph of the player's hands under these rules."""
+    """Build the graph of every hand that a player can hold under these rules, for the solver.
+
+    Each node is a hand, and its children are the hands that one more card makes of it.
+    """
     house = house_of(rules)
     as_split_from = np.append(np.arange(11), 10)  # [origin]
     legal = house.legal[:, as_split_from, 0]  # [doubled, origin, hand, upcard - 1]

@@ -30,12 +30,14 @@ SAME_CARD = np.diag_indices(10)  # Selects the pairs from an array by [card - 1,
 
 @cache
 def _history_polynomials(max_hands: int) -> Array:
-    """Return the inclusion-exclusion coefficients with which a split's hands are added up.
+    """Return coefficients with which to value a split exactly, although resplits add hands.
 
-    Before a split hand gets its second card, each earlier second card either paired and was split
-    again (a factor y) or did not (a factor 1 - y). The product is a polynomial in y, whose term in
-    y**j stands for j more pair cards being out of the shoe. This function sums those polynomials
-    over every hand that a split into at most `max_hands` hands can make.
+    A split hand's value depends on whether the second cards of earlier hands were pair cards, since
+    those have left the shoe. Write y for "paired, and was split again" and 1 - y for "did not". The
+    history before each hand is then a product of such factors: a polynomial in y. By inclusion and
+    exclusion, its coefficient of y**j weights the hand's value with j more pair cards out of the
+    shoe. This function sums the polynomials of all the hands that a split into at most `max_hands`
+    hands can make.
 
     Returns:
         The coefficients, indexed [whether the hand may still be split again, j].
@@ -43,10 +45,12 @@ def _history_polynomials(max_hands: int) -> Array:
     terms = np.zeros((2, max(1, 2 * max_hands - 3)))
 
     def deal_to_next(held: int, finished: int, history: Array) -> None:
-        """Recurse over the ways that a split can go on, adding each hand's polynomial to `terms`.
+        """Enumerate the ways that a split can go on, to find the weight of each hand in its value.
 
-        The next hand's second card either pairs and is split again (a factor y), or does not (a
-        factor 1 - y).
+        The next hand's second card either pairs and is split again, written as a factor y, or does
+        not, a factor 1 - y. The product of the factors before a hand is a polynomial in y, whose
+        coefficient of y**j weights that hand's value with j more pair cards out of the shoe. Each
+        hand's polynomial is added to the enclosing function's result, `terms`.
 
         Args:
             held: The number of hands that the player holds so far.

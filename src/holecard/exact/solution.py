@@ -229,7 +229,10 @@ class Solution(Reportable):
         return ratio_or_nan(totals, summed(mass)[..., None] * MASK[: len(totals), None])
 
     def first_hand_values(self) -> Array:
-        """Value each action on each two-card deal, resplitting whenever allowed, as calculators do.
+        """Return the value, in bets, of each action on each two-card deal, with best play after.
+
+        A split is valued as in published blackjack calculators: the pair is split again whenever
+        the rules allow, even where that loses.
 
         Returns:
             An array indexed [two-card hand, upcard - 1, action], with hands in order from A,A to

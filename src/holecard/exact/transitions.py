@@ -127,9 +127,9 @@ class _Node(NamedTuple):
 def _start_nodes(rules: Rules, shares: Array) -> list[_Node]:
     """List the states that the deal can produce, from which the search for all states starts.
 
-    A node's `outcomes` are the probabilities of its state together with each dealer's result, so
-    they add up to the state's start probability. If the dealer's peek has found a natural, the
-    player can only stand.
+    Each comes as a `_Node`, whose `outcomes` hold the probability of being dealt that state and of
+    the dealer then finishing in each way (17, 18, a bust and so on). They add up to the probability
+    of starting in that state. If the dealer's peek has found a natural, the player can only stand.
 
     Args:
         rules: The game.
@@ -195,7 +195,10 @@ def _transitions_from(
 
 
 def transitions_of(rules: Rules, shoe: Sequence[int] | None = None) -> Transitions:
-    """Build the transition table, drawing cards in the proportions of `shoe` or of the rules' deck.
+    """Express a game as a Markov decision process: its start states and its transition table.
+
+    Cards are drawn with replacement, in the proportions of `shoe` (the number of each card, aces
+    first) or, by default, of the rules' deck.
 
     Raises:
         InputError: The deck is finite, or the rules allow splits.

@@ -62,9 +62,10 @@ class State(NamedTuple):
 
 @lru_cache(maxsize=4)
 def _hands_with_own_payoffs(house: House) -> set[int]:
-    """Return the hands whose possible payoffs differ from most others of their total and size.
+    """Return the numbers of the hands whose exact cards, not just their total, affect the payout.
 
-    In Spanish 21, for example, 6-7 can lead to a bonus that 4-9 cannot.
+    In Spanish 21, for example, 6-7 can lead to a bonus that 4-9 cannot. Such a hand needs a state
+    of its own, apart from the other hands of its total and size. `house` holds the game's payouts.
     """
     class_ids: dict[object, int] = {}
     payoff_class = np.zeros(HANDS, int)
@@ -175,7 +176,7 @@ class Values(Reportable):
         ]
 
     def to_csv(self) -> str:
-        """Format `rows` as a table.
+        """Format the exact state values and action values as CSV, with one line for each state.
 
         Returns:
             CSV text with a header line.

@@ -287,10 +287,11 @@ def check_countable(rules: Rules) -> None:
 
 
 def surplus_ace(system: System) -> int:
-    """Return how much a side count of aces adds to the running count for each surplus ace.
+    """Return the running count's correction, times 100, for each extra ace left in the shoe.
 
-    A surplus ace is one more than the unseen cards would hold on average. For betting it should
-    count like a ten, so the result is the ace's tag (count value) minus the ten's, times 100.
+    Some counters keep a separate ("side") count of aces, to size their bets better. For betting, an
+    unseen ace is as good as an unseen ten. So for each unseen ace above the average number, they
+    add the ace's count value minus the ten's to the running count.
     """
     return int(system.hundredths[ACE - 1] - system.hundredths[TEN - 1])
 
@@ -310,10 +311,11 @@ def check_side_count(system: System, rules: Rules) -> None:
 
 
 def _integer_betting_tags(system: System, rules: Rules) -> Array:
-    """Return what each card adds to the betting count when aces are side-counted, as integers.
+    """Return ten integer count values, aces first, for betting with a separate count of aces.
 
-    The ten values, aces first, are the system's own plus the side count's correction for surplus
-    aces. They are multiplied by 100 times the deck's size, so that their sums are exact.
+    Each is what that card adds to the running count in `system`, plus a correction for how seeing
+    the card changes the surplus of aces among the unseen cards. They are multiplied by 100 times
+    the deck's size, so that their sums are exact.
     """
     surplus = np.full(10, rules.deck[ACE - 1])  # Each card seen leaves its share of an ace over.
     surplus[ACE - 1] -= rules.deck_size
@@ -321,10 +323,11 @@ def _integer_betting_tags(system: System, rules: Rules) -> Array:
 
 
 def betting_tags(system: System, rules: Rules) -> tuple[float, ...]:
-    """Return what each card, aces first, adds to the betting count when aces are side-counted.
+    """Return ten count values, aces first, for a counter who bets with a separate count of aces.
 
-    A side count corrects the running count for the surplus or shortage of unseen aces. That
-    correction is linear in the cards seen, so it can be folded into the system's ten values.
+    That "side count" corrects the running count for the surplus or shortage of unseen aces. The
+    correction is linear in the cards seen, so it is folded into what each card adds to the running
+    count in `system`. One count with these values then does the work of both.
     """
     return tuple((_integer_betting_tags(system, rules) / (100 * rules.deck_size)).tolist())
 
@@ -377,7 +380,11 @@ def new_count_trackers(
 
 @kernel
 def bin_of(count: int) -> int:
-    """Return the index of an integer card count in `COUNTS`, clipping counts beyond its range."""
+    """Convert an integer true or running count to an index into arrays that are kept by count.
+
+    The index is the count's position in `COUNTS`, the range of counts that are tracked. A count
+    beyond that range gets the nearest end.
+    """
     return min(max(count, LOWEST), HIGHEST) + ZERO
 
 
@@ -407,7 +414,7 @@ def count_bin(tracker: Record, running: int, unseen: int) -> int:
 
 
 def fresh_count(system: System, rules: Rules) -> int:
-    """Return the card count, rounded to an integer, of a freshly shuffled shoe.
+    """Return the count, rounded to an integer, that a card counter has right after a shuffle.
 
     It is 0 for a balanced system, and the initial running count for an unbalanced one.
     """
@@ -439,7 +446,7 @@ def unseen_cards(table: Record) -> int:
 
 @kernel
 def current_count(tracker: Record, table: Record) -> int:
-    """Return the player's card count at a table right now, as an index into `COUNTS`.
+    """Return a card counter's current count, as its index in `COUNTS`, the range of counts.
 
     That is the rounded true count or, for an unbalanced system, the rounded running count.
 

@@ -74,7 +74,11 @@ def wins_at_once(rules: Record, hand: int) -> bool:
 
 @kernel
 def _is_over(rules: Record, hand: int) -> bool:
-    """Return whether the hand has no choice left: it has won, has bust, or stands automatically."""
+    """Return whether the hand has no choice left: it has won, has bust, or stands automatically.
+
+    `rules` is the compiled code's record of the rules, and `hand` is the number that identifies the
+    player's cards.
+    """
     if wins_at_once(rules, hand):
         return True
     return bool(TOTAL[hand] >= 21) and bool(
@@ -186,7 +190,16 @@ def _spanish_bonus(hand: int) -> float:
 
 @kernel
 def payoff(rules: Record, hand: int, from_split: bool, doubled: bool, dealer: int) -> float:
-    """Return what a hand that was not surrendered wins, per unit staked on it."""
+    """Return what a hand that was not surrendered wins, per unit staked on it.
+
+    Args:
+        rules: The rules, as the record that `pack` makes for compiled code.
+        hand: The number that identifies the player's final cards.
+        from_split: Whether the hand came from a split, in which case a two-card 21 is no natural.
+        doubled: Whether the hand was doubled. That forfeits any Spanish 21 bonus. The result is not
+            multiplied by the larger stake.
+        dealer: The number that identifies the dealer's final cards.
+    """
     if hand == NATURAL and not from_split:
         return _natural_pays(rules, dealer)
     if rules.player_21_wins and TOTAL[hand] == 21:
@@ -200,7 +213,11 @@ def payoff(rules: Record, hand: int, from_split: bool, doubled: bool, dealer: in
 def winnings(
     rules: Record, hand: int, from_split: bool, doubled: bool, surrendered: bool, dealer: int
 ) -> float:
-    """Return what a finished hand wins, in initial bets. Every hand is settled by this function."""
+    """Return what a finished hand wins, in initial bets. Every hand is settled by this function.
+
+    `hand` and `dealer` are the numbers that identify the player's and the dealer's final cards. The
+    three flags say what the player did with the hand.
+    """
     stake = 1.0 + doubled
     if not surrendered:
         return stake * payoff(rules, hand, from_split, doubled, dealer)
@@ -278,10 +295,12 @@ class House:
 
     @cached_property
     def relevant_cards(self) -> int:
-        """The largest hand size that the rules treat differently from one card fewer.
+        """The largest number of cards in a hand that triggers a special rule, or 0 if none does.
 
-        It is 5 under a five-card Charlie rule. It is 0 in most games, where all hands of three or
-        more cards with the same total are alike.
+        It is 5 under a five-card Charlie rule, by which five cards win at once. Charts and
+        observations must tell hand sizes apart up to this number. In most games it is 0, as all
+        hands of three or more cards with the same total are paid alike and have the same legal
+        actions.
         """
         for cards in range(int(SIZE.max()), 3, -1):
             hands = np.flatnonzero(cards == SIZE)

@@ -99,9 +99,10 @@ BASE_SITUATION_OF = situations(HAND, FROM_SPLIT, np.where(SIZE[HAND] > 2, HIT_OR
 
 
 def _dealable_hands(rules: Rules, split_card: int) -> tuple[Array, Array]:
-    """List the hands that could follow a split of `split_card`, and whether the shoe can deal them.
+    """List the hands that a player could hold, and say which of them the shoe has the cards for.
 
-    If `split_card` is 0, there was no split and every hand of two or more cards is listed.
+    If `split_card` is 0, every hand of two or more cards is listed. Otherwise a pair of that card
+    was split, and only the hands that contain it are listed.
 
     Returns:
         The hands' numbers. Then, by [listed hand, upcard - 1], whether a full shoe holds the hand's
@@ -180,7 +181,10 @@ class ObservationLayout(NamedTuple):
 
     @property
     def sizes(self) -> Array:
-        """One more than each column's largest value, as a `MultiDiscrete` space takes it."""
+        """The number of values that each column of an observation can take, counting from 0.
+
+        This is the argument of Gymnasium's `MultiDiscrete` observation space.
+        """
         highest = self.own.max(axis=0)
         return 1 + np.insert(highest, self.leading, [10] + [1] * (len(_CONTEXT_COLUMNS) - 1))
 

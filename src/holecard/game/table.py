@@ -216,7 +216,10 @@ def _advance(table: Record) -> None:
 
 @kernel
 def begin(table: Record) -> None:
-    """Let the dealer peek, if the rules say so, and continue to the first decision."""
+    """Start the play of a round that has just been dealt, and continue to the first decision.
+
+    If the rules say so, the dealer first peeks at the hole card, and a natural ends the round.
+    """
     table.before_peek = peek_waits(table.rules, table.upcard)
     if table.dealer.hand == NATURAL and table.rules.peek and not table.before_peek:
         _finish(table)

@@ -176,7 +176,7 @@ def record_round(
     variate: float,
     drift: float,
 ) -> None:
-    """Add a played round's result to the running sums for the card count at which it was dealt.
+    """Add a played round's result to the sums for the true (or running) count before it.
 
     Args:
         shoe_sums: The `SHOE_ACCUMULATOR` record with the running totals of the shoe in play.
@@ -246,10 +246,11 @@ class Mean(NamedTuple):
 
 
 def total_weights(total: int, by_count: Array | float) -> Array:
-    """Build a weight vector that picks one kind of total out of a simulation's totals.
+    """Build the weight vector for a sum over card counts, such as the winnings of a betting plan.
 
-    A simulation keeps three totals for each card count. The dot product of these weights with them
-    is a weighted sum over the counts, which `RunningSums.mean` uses as a numerator or denominator.
+    A simulation's results are one flat vector, with three totals for each true (or running) count.
+    These weights are `by_count` on one of the three totals and 0 elsewhere, so their dot product
+    with that vector is the weighted sum. `RunningSums.mean` estimates a ratio of two such sums.
 
     Args:
         total: `ROUNDS` (rounds played), `ADJUSTED` (winnings minus control variates) or `DRIFT` (a
@@ -266,9 +267,10 @@ ROUNDS_DEALT = total_weights(ROUNDS, 1) + (np.arange(TOTAL_COUNT) == UNPLAYED)
 
 
 class RunningSums:
-    """A simulation's sums by card count, with methods that compute means and standard errors.
+    """A simulation's summed rounds and winnings, with methods for means and standard errors.
 
-    Rounds from one shoe are correlated, so each whole shoe is treated as one sample.
+    The sums are kept separately for each true (or running) count before the deal. Rounds from one
+    shoe are correlated, so each whole shoe is treated as one sample.
 
     Attributes:
         accumulator: The flat array of sums that the simulator produced.
@@ -324,21 +326,29 @@ class RunningSums:
 
     @property
     def outcomes(self) -> Array | None:
-        """The rounds won, pushed and lost at each count, or None if an older run lacks them."""
+        """The numbers of rounds won, pushed and lost at each true (or running) count.
+
+        It is None if the simulation was saved by an older release that did not record them.
+        """
         return self._outcomes if math.isclose(self._outcomes.sum(), self.rewards.rounds) else None
 
     @property
     def adjusted_sums(self) -> Array:
-        """For each card count: the rounds, their variance-reduced winnings, and the sum of squares.
+        """The number of rounds, their variance-reduced winnings, and the sum of squared winnings.
 
-        The winnings have their control variates subtracted, to estimate the mean precisely. The
-        squares are of the actual winnings, since those determine the player's risk.
+        There is a row for each true (or running) count. The winnings have their control variates
+        subtracted, to estimate the mean precisely. The squares are of the actual winnings, since
+        those determine the player's risk.
         """
         rounds, _, squares = self.sums.T
         return np.column_stack([rounds, self.totals[ADJUSTED::3], squares])
 
     def _ratio_variance(self, numerator: Array, denominator: Array) -> float:
         """Estimate the variance of a ratio, such as winnings per round, by the delta method.
+
+        Both sides of the ratio are weighted sums of `self.totals`, which holds the simulation's
+        rounds, winnings and control variates at each true (or running) count. Each shoe is one
+        sample.
 
         Args:
             numerator: The weights on `self.totals` that give the ratio's upper sum.

@@ -68,10 +68,10 @@ class ValueBaseline(NamedTuple):
 
 @kernel
 def origin_of(split_card: int) -> int:
-    """Classify a hand by its split card: `UNSPLIT` (for 0), `FROM_ACES` or `FROM_OTHERS`.
+    """Classify a hand as not split (`UNSPLIT`), split from aces (`FROM_ACES`) or `FROM_OTHERS`.
 
-    The result indexes tables of hand values. Only split aces have rules of their own, so all other
-    cards share one class.
+    `split_card` is the card of the pair that was split, or 0 for none. The result indexes tables of
+    hand values. Only split aces have rules of their own, so all other pairs share one class.
     """
     return min(split_card, FROM_OTHERS)
 
@@ -247,6 +247,9 @@ def _remove(unseen: Record, card: int) -> None:
 @kernel
 def _sum_over_unseen(unseen: Record, value: Array, hand: int) -> tuple[float, float]:
     """Add up the value that a hand would have after drawing each of the unseen cards.
+
+    The caller needs this for the expected value of a draw. The dealer's hole card is unseen but
+    cannot be drawn, so its expected share of the sum is returned too, to be subtracted.
 
     Args:
         unseen: The `UNSEEN` record of how many of each card the player has not yet seen.
@@ -445,10 +448,11 @@ def _play_variate(unseen: Record, table: Record, baseline: ValueBaseline, seat: 
 
 @kernel
 def _payoff_row(spot: Record, baseline: ValueBaseline) -> int:
-    """Return the row of `baseline.dealer` that values a finished hand as the dealer draws.
+    """Return which row of the table `baseline.dealer` applies to a player's finished hand.
 
-    Hands that are paid alike against every dealer's result share a row. `spot` is the table's
-    record of the player's hand.
+    That table gives the hand's expected winnings for each hand that the dealer may hold so far, and
+    is used to measure the luck of the dealer's draws. Player's hands that are always paid alike,
+    such as all ordinary 18s, share a row. `spot` is the game engine's record of the player's hand.
     """
     surrendered, split = np.uint8(spot.intent == SURRENDER), np.uint8(spot.split_card > 0)
     return baseline.pay[surrendered, np.uint8(spot.doubled), split, spot.hand]

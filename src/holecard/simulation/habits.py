@@ -121,7 +121,10 @@ class Habits(Checked):
         self._check_fresh_shoe(rules, system)
 
     def _check_fresh_shoe(self, rules: Rules, system: System) -> None:
-        """Reject thresholds with which the player would leave every shoe before its first round."""
+        """Raise `InputError` if the counter would leave every shoe before playing its first round.
+
+        That happens if the count below which the player leaves is higher than a fresh shoe's count.
+        """
         leaving = {"--fresh-shoe-below": self.fresh_shoe_below}
         if self.enter_at is None:
             leaving["--leave-below"] = self.leave_below
@@ -135,7 +138,7 @@ class Habits(Checked):
 
     @property
     def packed(self) -> PackedHabits:
-        """These settings as a tuple of integers, which the compiled simulation loop can take."""
+        """The counter's seats and counts for joining and leaving, as integers for compiled code."""
 
         def position(count: int | None, otherwise: int) -> int:
             return otherwise if count is None else count + ZERO

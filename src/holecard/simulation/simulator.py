@@ -6,7 +6,7 @@ added up in the order of the jobs. So the result does not depend on the number o
 interrupted run can be resumed to exactly the result of an uninterrupted one.
 
 An accumulator is a flat array of running sums, such as of the rounds played and their winnings at
-each card count, from which means and standard errors are computed.
+each true (or running) count, from which means and standard errors are computed.
 """
 
 import math
@@ -81,7 +81,7 @@ def _play_round(
 
     Args:
         table: The `TABLE` record, just after the deal.
-        tracker: The `COUNT_TRACKER` record that keeps the player's card count.
+        tracker: The `COUNT_TRACKER` record that keeps the player's running count.
         player: The player's strategy, with its count-dependent deviations.
         spots: How many seats, counting from the first, are the player's.
         others: The other seats' action probabilities, as in `Strategy.probabilities`.
@@ -264,7 +264,8 @@ def job_runner(
 class JobTotals(NamedTuple):
     """A simulation's progress: the summed results, rounds and time of its finished batches (jobs).
 
-    `accumulator` is the flat array of sums, by card count, that `RunningSums` reads.
+    `accumulator` is a flat array of the rounds played and their winnings, summed for each true (or
+    running) count. `RunningSums` turns it into means and standard errors.
     """
 
     accumulator: Array

@@ -189,10 +189,11 @@ def code_of(actions: list[int]) -> str:
 
 
 def without_implied_rows(cells: Cells) -> Cells:
-    """Return a chart's cells without the rows that only repeat what a missing row would mean.
+    """Drop the rows of a strategy chart that only spell out the default for a missing row.
 
-    Those are hard 4 and soft 12 (an unsplit 2,2 or A,A) if they always hit, and rows for doubled
-    hands that always stand.
+    By default a total without a row hits, and a doubled hand without one stands. So hard 4 and soft
+    12 (an unsplit 2,2 or A,A) are dropped if they always hit, and rows for doubled hands if they
+    always stand. `cells` maps each row to its ten action codes, one for each upcard.
     """
 
     def is_implied(row: Row) -> bool:
@@ -284,22 +285,31 @@ def nearest_cells(probabilities: Array, rules: Rules) -> Cells:
         return (weights[..., None] * votes).sum(axis=0).argmax(axis=-1).tolist()
 
     def total_codes(first: Array, later: Array) -> tuple[str, ...]:
-        """Return the ten action codes, such as `Dh`, of the chart row for one total.
+        """Summarise how the strategy plays one total, as a chart row of ten codes, by upcard.
+
+        A code, such as `Dh` (double if allowed, otherwise hit), lists actions in order of
+        preference. Hands of one total may be played differently, so the action taken most often is
+        shown.
 
         Args:
-            first: The hands, normally of two cards, whose vote decides on surrender and doubling.
-            later: The hands, normally of more cards, whose vote decides between hit and stand.
+            first: The numbers of the hands, normally of two cards, that decide whether the row
+                shows a surrender or a double.
+            later: The numbers of the hands, normally of more cards, that decide between hit and
+                stand.
         """
         best, second = vote(first, _NO_SPLIT), vote(first, _NO_SPLIT - (1 << SURRENDER))
         choices = zip(best, second, vote(later, HIT_OR_STAND), strict=True)
         return tuple(code_of([one, *[two] * (two > HIT), last]) for one, two, last in choices)
 
     def pair_codes(pair: Array) -> tuple[str, ...]:
-        """Return the ten action codes of a pair's chart row. `pair` holds that one hand's number.
+        """Summarise how the strategy plays a pair, as a chart row of ten codes, by upcard.
 
-        The strategy is asked three times: with every action, without surrender, and without
-        doubling too. A pair's row applies only while a split is legal, so a split is always
-        offered.
+        A code, such as `Rp` (surrender if allowed, otherwise split), lists actions in order of
+        preference. That order is found by asking the strategy three times: with every action
+        offered, without surrender, and without doubling too. A split is always offered.
+
+        Args:
+            pair: An array with one element, the number that identifies the pair's hand.
         """
         offers = _ANY_ACTION, _ANY_ACTION - (1 << SURRENDER), HIT_OR_STAND | 1 << SPLIT
         choices = zip(*(vote(pair, allowed) for allowed in offers), strict=True)
@@ -333,7 +343,7 @@ def nearest_cells(probabilities: Array, rules: Rules) -> Cells:
 def grid_of_rows(
     rows: Iterable[Row], cell: Callable[[Row, int], ChartCell], shoe: Iterable[int] = ()
 ) -> ChartGrid:
-    """Lay out a chart for a report.
+    """Lay out a strategy chart as a grid for a report, with a function supplying each cell.
 
     Args:
         rows: The rows to show, in any order.

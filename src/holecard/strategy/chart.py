@@ -72,7 +72,12 @@ class Chart(Reportable):
         return ("S" if row.kind == "doubled" else "H",) * len(UPCARDS)
 
     def _preferences(self, row: Row, upcard: int, rules: Rules) -> list[int]:
-        """Return a cell's actions, most preferred first. The last resort is always to stand."""
+        """Return the actions that the chart names for a row and upcard, most preferred first.
+
+        The player takes the first that is legal, so the list ends with standing. A pair's actions
+        are followed by those for its total, and can depend on whether `rules` allow doubling after
+        a split.
+        """
         code = self.cells[row][upcard - 1].upper() if row in self.cells else ""
         if row.kind != "pair":
             return [*map(LETTERS.index, code or "H"), STAND]
@@ -131,9 +136,10 @@ class Chart(Reportable):
 
 
 def tidy_chart(cells: Cells) -> Chart:
-    """Make a `Chart` of the cells, leaving out rows that only repeat what a missing row would mean.
+    """Make a `Chart` from a map of rows to action codes, leaving out rows that need no printing.
 
-    Those are hard 4 and soft 12 if they always hit, and rows for doubled hands that always stand.
+    By default a total without a row hits, and a doubled hand without one stands. So hard 4 and soft
+    12 are left out if they always hit, and rows for doubled hands if they always stand.
     """
     return Chart(without_implied_rows(cells))
 

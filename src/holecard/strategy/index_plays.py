@@ -47,10 +47,11 @@ class Index(NamedTuple):
 
     @property
     def question(self) -> int:
-        """The action that this index play decides for or against.
+        """The action, such as doubling, that this count-dependent deviation switches on or off.
 
-        Of its two actions, that is the earlier in the order surrender, split, double, hit. So a
-        choice between standing and hitting is the question of whether to hit.
+        An index play names one action for high counts and another for low. A player considers
+        actions in the order surrender, split, double, hit, and this is whichever of the two comes
+        first. For "16 against 10: stand at 0 or above, otherwise hit", it is hitting.
         """
         return next(
             action for action in _DECISION_ORDER if action in (self.at_or_above, self.below)
@@ -64,11 +65,11 @@ class Indices(NamedTuple):
         plays: The index plays, in the order in which they are listed.
         insurance: The count from which to take insurance, or None for never.
         insurance_place: How many plays are listed before insurance.
-        worths: If known, what each row adds to those before it, in SCORE: the win rate per 100
-            rounds with a bankroll of 10,000 and optimal bets.
+        worths: If known, what each play (or insurance) adds to those listed before it, in SCORE:
+            the win rate per 100 rounds with a bankroll of 10,000 and optimal bets.
         spread: The ratio of the largest bet to the smallest for which `worths` were computed.
         name: The name of a built-in set, such as `best`, whose indices depend on the game.
-        top: If the list was shortened, the number of rows that were asked for.
+        top: If the list was shortened, the number of plays that were asked for.
     """
 
     plays: Sequence[Index] = ()
@@ -106,7 +107,11 @@ class Indices(NamedTuple):
         return shortened._replace(plays=self.plays[: rows - 1])
 
     def to_csv(self) -> str:
-        """Return the index plays as CSV text, with a `worth` column if their gains are known."""
+        """Return the index plays (actions that change with the count) as CSV text, one per line.
+
+        If it is known how much each play adds to the counter's win rate, a `worth` column gives
+        that.
+        """
         if not self.worths:
             return as_csv(INDEX_COLUMNS, self.rows())
         rows = zip(self.rows(), self.worths, strict=True)
@@ -126,8 +131,8 @@ class CountingPolicy(NamedTuple):
         policy: The base strategy's probabilities, indexed [situation, upcard - 1, action].
         indexed: For each decision, the row of `plays` to use, or `AT_RANDOM` to sample from
             `policy`.
-        plays: Actions, indexed [row, position in COUNTS]. Row `a` of the first five is action `a`
-            at every count, so a decision without an index needs no count.
+        plays: Actions, indexed [row, position in COUNTS]. The first five rows hold actions 0 to 4
+            at every count, for the decisions that do not depend on the count.
         insures: Whether to take insurance, by position in COUNTS.
     """
 
