@@ -248,7 +248,7 @@ class Comparison(Experiment):
         unit, finals = "" if metric.is_score else " points", self.finals(best.algo)
         text = f"{best.algo} ends with a {metric.name} of {value}{unit} ({ends})."
         if level := [one.algo for one in rivals if not metric.beats(finals, self.finals(one.algo))]:
-            text = f"No clear winner: {best.algo} is level with {level[0]}. Try more seeds."
+            text = f"No clear winner: {best.algo} may be no better than {level[0]}. Try more seeds."
         elif rivals:
             text = f"The winner is clear: {text}"
         if len({(row.track, row.rounds) for row in self.results}) > 1:
