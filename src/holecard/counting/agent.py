@@ -148,7 +148,9 @@ def _counting_env(env: object) -> CountingEnv:
 
 
 def _finished_rounds(seats: Array, tables: Array, rounds_left: int) -> Array:
-    """Build the array that `ReplayVerifier.settle` takes to record rounds that have just ended.
+    """Describe rounds that have just ended, as the array that `ReplayVerifier.settle` takes.
+
+    The verifier records each of an agent's rounds, and replays it to check that the deal was fair.
 
     Args:
         seats: The environment's record of the player at each of its tables.
@@ -156,8 +158,8 @@ def _finished_rounds(seats: Array, tables: Array, rounds_left: int) -> Array:
         rounds_left: How many rounds the run has still to play.
 
     Returns:
-        A row for each of `tables`: its index, the position in `COUNTS` of the count before the
-        deal, the bet, whether the player insured, and `rounds_left`.
+        A row for each of `tables`: its index, the true or running count before the deal (as an
+        index into `COUNTS`), the bet, whether the player insured, and `rounds_left`.
     """
     columns = [seats[name][tables] for name in ("place", "bet", "insured")]
     return np.column_stack([tables, *columns, np.full(len(tables), rounds_left)]).astype(int)

@@ -132,15 +132,16 @@ class Betting(Checked):
 
     @property
     def unit(self) -> float:
-        """The minimum bet, which is 1 unless amounts are money."""
+        """The table's minimum bet in money, or 1 if none was given and bets are abstract units."""
         return self.min_bet or 1
 
     @property
     def chip_size(self) -> float | None:
-        """The chip to whose multiples a ramp search rounds its bets, or None if they are not money.
+        """The value of the smallest casino chip to bet with. Computed bets are multiples of it.
 
-        It is `chip` if given. Otherwise it is the largest of 25, 5 and 1 that divides the minimum
-        bet or, failing those, the minimum bet itself.
+        It is the option `chip` if the user gave that. Otherwise it is the largest of 25, 5 and 1
+        that divides the table's minimum bet or, failing those, the minimum bet itself. With neither
+        `chip` nor `min_bet` it is None: bets are then abstract units, and not money.
         """
         if self.chip or not self.min_bet:
             return self.chip
@@ -160,9 +161,10 @@ class Betting(Checked):
     def index_spread(self) -> float:
         """The bet spread (largest bet over smallest) to assume when choosing index plays.
 
-        An index play's value depends on the bets, but the indices are chosen before the search for
-        a ramp. So this is the spread of the user's own ramp or, without one, the widest that the
-        options allow. With a target `risk` it is at most the default spread.
+        An index play is a deviation from the chart at certain counts. Its value depends on the
+        bets, but it is chosen before the best bets are known. So this is the spread of the bets
+        that the user gave or, without those, the widest that the options allow. If the bets are to
+        be sized for a risk of ruin, it is at most the default spread.
         """
         if not self.ramp:
             widest = self.top_bet(self.unit) / self.unit
@@ -178,21 +180,28 @@ class Betting(Checked):
         return round(float(np.floor(bet / chip + 1e-6)) * chip, 2) if chip else bet
 
     def round_to_chips(self, bets: Array) -> Array:
-        """Round each bet to whole chips within the table's limits, if the amounts are money."""
+        """Round each bet to a whole number of chips, within the table's minimum and maximum.
+
+        This applies only to bets in money, and not to those in abstract betting units.
+        """
         if not (chip := self.chip_size):
             return bets
         rounded = (np.rint(bets / chip) * chip).round(2)
         return np.clip(rounded, self.unit, self.table_maximum)
 
     def top_bet(self, lowest_bet: float) -> float:
-        """Return the largest bet that the spread and the table allow, given the smallest bet."""
+        """Return the largest bet allowed to a counter whose smallest bet is `lowest_bet`.
+
+        The limits are the table's maximum and the bet spread, the ratio of largest to smallest bet.
+        """
         return self.round_down(lowest_bet * (self.spread or np.inf))
 
     def as_json(self) -> dict[str, Any]:
         """Return the options as JSON data, for a saved run.
 
-        Apart from four that are always written, options at their defaults are left out. So an
-        option added in a later release does not make an older folder's settings look different.
+        `spread`, `ramp`, `sit_out_below` and `bankroll` are always written. Other options are left
+        out if they are at their defaults. So an option added in a later release does not make an
+        older folder's settings look different.
         """
         always = {"spread", "ramp", "sit_out_below", "bankroll"}
         return self.model_dump(exclude_defaults=True) | self.model_dump(include=always)
@@ -256,9 +265,9 @@ class BettingChanges(TypedDict, total=False):
 def changed_betting(betting: Betting, changes: Mapping[str, Any]) -> Betting:
     """Return `betting` with a user's changes applied, and with dependent options adjusted.
 
-    Adding a `min_bet` converts the bankroll and the ramp from minimum bets to money, and removing
-    it converts them back. A new spread, risk or `max_steps` drops the old ramp, so that one is
-    searched for.
+    Adding a `min_bet` converts the bankroll and the ramp (the bet at each count) from minimum bets
+    to money, and removing it converts them back. A new `spread`, `risk` or `max_steps` discards the
+    old ramp, so that the best one for the new limits is found later.
 
     Args:
         betting: The options so far, such as those of a saved run.
@@ -310,7 +319,8 @@ def _in_minimum_bets(betting: Betting) -> dict[str, Any]:
 def _in_money(betting: Betting, changes: dict[str, Any]) -> dict[str, Any]:
     """Convert the bankroll and the bet ramp from multiples of the minimum bet to money.
 
-    The result holds only the fields that change. It is empty if the ramp looks like money already.
+    This is for a user who adds a table minimum. The result holds only the fields that change. It is
+    empty if the ramp (the bet at each count) never bets 1, and so seems to be in money already.
 
     Args:
         betting: The options so far, which have no `min_bet`.

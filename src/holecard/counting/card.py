@@ -159,7 +159,7 @@ class Card(Reportable):
         return insurance_correlation(self.rules, self.system.tags)
 
     def as_json(self) -> dict[str, Any]:
-        """Return the card's index plays, tags, rules and any bets as a dict that is ready for JSON.
+        """Return the counter's reference card as JSON data: index plays, tags, rules and any bets.
 
         Returns:
             What `holecard indices --json` prints.
@@ -292,10 +292,11 @@ def indices(
 
 
 def _holds(folder: PathLike, run: CountRun) -> bool:
-    """Return whether `folder` is where `run` is saved, so that a card does not overwrite the run.
+    """Return whether `folder` holds the saved counting run `run`, which must not be overwritten.
 
-    The caller may have passed the run as an object and not as a path. So the run saved in the
-    folder, or the best run of a saved ranking, is compared with it by their settings.
+    This is checked before a counter's reference card is written there. The caller may have passed
+    the run as an object and not as a path. So the run saved in the folder, or the best run of a
+    saved ranking, is compared with it by their settings.
     """
     with suppress(InputError):
         saved = _run_in(Path(folder))
@@ -304,7 +305,9 @@ def _holds(folder: PathLike, run: CountRun) -> bool:
 
 
 def _run_in(source: object) -> CountRun | None:
-    """Return the counting run that the first argument of `indices` refers to, or None for rules.
+    """Return the card-counting run that `source` is or names, or None for a game's rules.
+
+    `holecard.indices` accepts either as its first argument, and uses this to tell them apart.
 
     Args:
         source: A counting run, a ranking of counting systems (which gives its best run), or the
@@ -350,11 +353,11 @@ def _card_of_run(run: CountRun, top: int | None) -> Card:
 
 
 def _measure_card(card: Card, progress: Progress) -> Card:
-    """Return the card with a win rate and a risk that hold for the index plays printed on it.
+    """Return a counter's reference card, with a win rate and risk that match its index plays.
 
-    A card that is made from a counting run may list more or fewer index plays than the run used.
-    The run's bets are then simulated again with the card's list. Any other card is returned as it
-    is.
+    A card that is made from a counting run may list more or fewer index plays (deviations from the
+    chart at certain counts) than the run used. The run's bets are then simulated again with the
+    card's list. Any other card is returned as it is.
     """
     run = card.run
     if not run or run.player.indices.rows() == card.listed.rows():

@@ -72,11 +72,12 @@ _NONE_IS_ZERO = BeforeValidator(lambda value: 0 if value == "none" else value)
 
 
 class CountOptions(SystemOptions):
-    """The options of `count` for the counting system, the index plays and the simulation.
+    """The options of `holecard.count`, which simulates a card counter, that affect the rounds.
 
-    A change to any of them means that the rounds must be played again. The other options of `count`
-    belong to `Rules`, `Betting` and `Habits` (spots, and when to enter and leave). A field of None
-    was not given: the system, indices and other players are then a saved run's, or the defaults.
+    They set the counting system, the index plays (deviations from the chart by count), the other
+    players, the number of rounds and the seed. Changing any means simulating again, unlike changing
+    the bets. A field is None if the user did not give it. The system, index plays and other players
+    are then those of the saved run that is being reused, or the defaults.
     """
 
     indices: str | Path | None = Field(
@@ -167,9 +168,10 @@ def count(
 
 
 class CountJob(NamedTuple):
-    """A call of `count` that is ready to run: its options are checked, but it has no result yet.
+    """A card counter's simulation that is ready to run, with all its options checked.
 
-    Planning is separate from playing so that `rank` can check every counter before it plays any.
+    Planning is separate from playing so that `rank`, which compares several counters, can check
+    them all before it simulates any.
 
     Attributes:
         folder_request: Every setting that decides the result, as JSON data. It is saved with the
@@ -284,8 +286,9 @@ def _plan_agent(agent: object, env: Any, rules: Any, options: Mapping[str, Any])
 def _split_options(options: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Split the keyword options of `count` into four dicts, by the class that declares each option.
 
-    The dicts are for `CountOptions`, `Habits`, `Betting` and `Rules`, in that order. Options that
-    are None are dropped, and an unknown name raises `InputError`.
+    The dicts are for `CountOptions` (the counting system and the simulation), `Habits` (hands
+    played at once, and when to join and leave a table), `Betting` and `Rules`, in that order.
+    Options that are None are dropped, and an unknown name raises `InputError`.
     """
     groups = [model.model_fields for model in (CountOptions, Habits, Betting, Rules)]
     known = [name for group in groups for name in group]
@@ -301,8 +304,9 @@ def _player_under(source: Source, rules: Rules) -> CountingPlayer:
     """Build the counting player that `source` describes, for a game with these rules.
 
     `source` is an earlier run, a saved counter's card, a chart, a strategy or a strategy's name. A
-    strategy that came from a name such as "basic", or from a chart, is derived again for `rules`.
-    A saved counter keeps its counting system and index plays, and any other gets Hi-Lo and none.
+    strategy that came from a name such as "basic", or from a chart, is derived again for `rules`. A
+    saved counter keeps its counting system and index plays. Any other source gets the Hi-Lo system
+    and no index plays.
     """
     if source == PERFECT or (isinstance(source, CountRun) and source.player.perfect):
         return CountingPlayer(strategy_under("optimal", rules), System(), perfect=True)
@@ -465,10 +469,11 @@ def _ramp_csv(run: CountRun) -> str:
 
 
 def input_paths(strategies: Any, rules: Any, options: Mapping[str, Any]) -> list[Any]:
-    """List the arguments of `count` or `rank` that may name input files or folders.
+    """Collect a user's arguments that may be paths to input files, to protect those files.
 
-    The output folder is checked against this list, so that saving never destroys an input. For a
-    ranking's folder, the subfolders of its runs are listed too. Items need not be paths.
+    The commands `count` and `rank` check their output folder against this list, so that saving
+    never destroys an input. For a ranking's folder, the subfolders of its runs are listed too.
+    Items need not be paths.
     """
     rankings = [given for given in as_list(strategies) if saved_kind(given) == "rank"]
     inner_runs = [path.parent for given in rankings for path in Path(given).glob(f"*/{MANIFEST}")]

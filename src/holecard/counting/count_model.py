@@ -57,8 +57,9 @@ class _CountDistribution:
     """The probability distribution of the shoe's state at the start of a round.
 
     A state is a number of unseen cards together with a running count. Its count density is the
-    running count per unseen card, with the tags shifted to balance. The class also chooses a few
-    densities at which to solve the game exactly, so that all others can be interpolated.
+    running count per unseen card, with the cards' tags shifted to sum to 0 over a deck. The class
+    also chooses a few densities at which to solve the game exactly, so that all others can be
+    interpolated.
 
     Attributes:
         probability: By state, the share of rounds that start from it.
@@ -117,13 +118,13 @@ class _CountDistribution:
     def shoe(self, density: float) -> Array:
         """Return a typical shoe for a count: the expected number of each card, from ace to ten.
 
-        The numbers may be fractions, and add up to the size of a full shoe. That size suits any
-        depth: given the count, a card that is dealt from a depleted shoe says no more about the
-        rest than it would in a full one.
+        The numbers may be fractions. They add up to the size of a full shoe, however many cards
+        have been dealt. That is because, once the count is known, seeing a card changes the odds of
+        the next only as much as it would in a full shoe.
 
         Args:
-            density: The running count per unseen card, in hundredths, with the tags shifted to
-                balance.
+            density: The count, as the running count per unseen card, in hundredths of a point. An
+                unbalanced system's tags are first shifted to sum to 0 over a deck.
         """
         cards: Array = (
             self.size * self.shares * (1 - self.centred_tags * density / self.tag_variance)
@@ -268,8 +269,8 @@ class _Decisions(NamedTuple):
     """A list of decisions that the player may face, with their frequencies and action values.
 
     A decision is an exact set of cards, and not just a total, against an upcard. Every field has
-    one entry for each decision. `values` are given for each of a few shoes, from a low count to a
-    high one, that were solved exactly.
+    one entry for each decision. `values` holds the exact EV of each action in each of a few
+    representative shoes, which range from a low count to a high one.
     """
 
     hand: Array
@@ -280,9 +281,10 @@ class _Decisions(NamedTuple):
 
 
 class _Bets(NamedTuple):
-    """The bets by count that the model assumes, and the attitude to risk that goes with them.
+    """The bets assumed when valuing a counter's playing decisions, and the penalty for variance.
 
-    They maximise SCORE, the risk-adjusted win rate, for a player who always takes the best action.
+    The bets maximise SCORE, the risk-adjusted win rate, for a player who always takes the best
+    action.
 
     Attributes:
         by_bin: The bet at each count in `COUNTS`, in minimum bets.
@@ -345,6 +347,9 @@ def _stakes(
     counts: _CountDistribution, bets: _Bets, tag_sum: int, cards: int
 ) -> tuple[Array, Array]:
     """Return the weights that turn a decision's action values into winnings a round, by count.
+
+    An action's EV is known exactly in a few representative shoes, the solved shoes. The weights
+    interpolate between those, and multiply by the bet and by how often each count occurs.
 
     The bet is placed by the count before the deal, but the decision is made by the count after the
     hand and the upcard are seen. So the weights depend on those cards. They also allow for the
@@ -409,7 +414,7 @@ def _with_cut_card(counts: _CountDistribution, strategy: Strategy, house: House)
 
     Tens and aces make rounds short. So more rounds start after a run of them, when the count is
     low, than after a run of small cards. To allow for that, each state's probability is divided by
-    the length of a round that is played with the cards already dealt, to first order.
+    the approximate length of the rounds that led to it, judged from the cards already dealt.
 
     Args:
         counts: The states (cards left and running count), and their probabilities if all rounds
@@ -441,7 +446,11 @@ class _ScoreCurve(NamedTuple):
 
     @classmethod
     def between(cls, own: Array, best: Array, bets: _Bets, spread: float) -> "_ScoreCurve":
-        """Build the curve of SCORE (risk-adjusted win rate) from no index plays to perfect ones.
+        """Build a function that converts the winnings gained by index plays into a counter's SCORE.
+
+        Index plays are deviations from the chart by count, and SCORE is the risk-adjusted win rate.
+        Better play changes the best bets, so bets are found for several levels of play from `own`
+        to `best`, and the function uses whichever bets score highest.
 
         Args:
             own: The results without index plays. Each count has a row with its share of the rounds,

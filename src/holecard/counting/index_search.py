@@ -47,10 +47,12 @@ class DecisionValues(NamedTuple):
     insurance: Array
 
     def for_hand(self, row: Row, upcard: int) -> "DecisionValues":
-        """Return only the decisions that have the total of the chart's `row`, against `upcard`.
+        """Return the part of these action values that concerns one hand total against `upcard`.
 
-        A pair is kept with its total, such as 8,8 with hard 16, because an index play for one
-        affects the value of an index play for the other. Different totals can be searched apart.
+        `row` is a row of a strategy chart, such as hard 16, and gives the total. The best
+        deviations from the chart can then be searched for one total at a time. A pair is kept with
+        its total, such as 8,8 with hard 16, because a deviation for either affects the value of one
+        for the other.
         """
         total = ROWS.index(total_of(row) if row.kind == "pair" else row)
         selected = (TOTAL_ROW[HAND[self.situation]] == total) & (self.upcard == upcard)
@@ -63,23 +65,27 @@ class DecisionValues(NamedTuple):
     def actions(self, plays: Sequence[Index]) -> Array:
         """Return the action taken in each decision at each count, given the index plays `plays`.
 
-        The base strategy decides where no index play applies. The result has a row for each group
-        of like decisions, and a column for each count in `COUNTS`.
+        An index play overrides the base strategy for a hand at certain counts. The result has a row
+        for each group of decisions that a chart treats alike, and a column for each count in
+        `COUNTS`.
         """
         groups = zip(self.situation.tolist(), self.upcard.tolist(), strict=True)
         actions = [actions_by_count(self.strategy, *group, plays) for group in groups]
         return np.array(actions, int).reshape(-1, len(COUNTS))
 
     def winnings(self, actions: Array) -> Array:
-        """Return what taking `actions` contributes to the winnings a round, by decision and count.
+        """Look up the expected winnings a round from the given action in each decision and count.
 
-        `actions` and the result both have a row for each group of like decisions, and a column for
-        each count in `COUNTS`.
+        `actions` holds action numbers. It and the result have a row for each group of decisions
+        that a chart treats alike, such as hard 16 against 10, and a column for each count in
+        `COUNTS`. The winnings are already weighted by the bet and by how often each case occurs.
         """
         return np.take_along_axis(self.values, actions[..., None], axis=-1)[..., 0]
 
     def gains(self, chosen: Sequence[Index], play: Index | None) -> tuple[Array, Array]:
         """Return what each of a new index play's two actions would add to the winnings, by count.
+
+        An index play takes one action at or above a threshold count, and another below it.
 
         Args:
             chosen: The index plays that are already in use. Gains are relative to playing by these.
@@ -99,7 +105,7 @@ class DecisionValues(NamedTuple):
         return upper - without, lower - without
 
     def gain_at(self, chosen: Sequence[Index], play: Index | None, threshold: int) -> float:
-        """Return how much one more index play adds to the winnings a round.
+        """Return how much one more index play (a deviation by count) adds to the winnings a round.
 
         Args:
             chosen: The index plays that are already in use.
@@ -173,8 +179,9 @@ def _plays_to_try(
 ) -> list[Index]:
     """List the index plays that might improve on the current play, without their thresholds yet.
 
-    Wherever the action taken is not the best at some count, the two actions make a candidate. Those
-    for totals are listed before those for pairs.
+    An index play switches between two actions at a threshold count. Wherever the current action is
+    not the best at some count, it and the best action make a candidate. Candidates for totals are
+    listed before those for pairs.
 
     Args:
         decisions: The value of each action at each count, for one total against one upcard.
@@ -251,9 +258,10 @@ def as_indices(candidates: Iterable[Candidate]) -> Indices:
 
 
 def as_candidates(indices: Indices) -> list[Candidate]:
-    """Convert a list of index plays to `Candidate`s, so that each can be valued in turn.
+    """Convert a player's index plays (deviations by count) to the form that the search values.
 
-    The order is kept, with insurance in its place. Every `gain` is 0, as a placeholder.
+    The result has a `Candidate` for each index play and for any insurance index, in the list's
+    order. Every `gain` is 0, as a placeholder until the caller computes the real gain.
     """
     candidates = [Candidate(0, play.threshold, play) for play in indices.plays]
     if indices.insurance is not None:

@@ -213,10 +213,10 @@ def indices_for(
 
 
 class _StoredOrigin(Checked):
-    """The facts about a list of index plays that a saved result stores apart from the plays.
+    """The schema of the saved metadata of a list of index plays (deviations from the chart).
 
     Attributes:
-        name: The built-in list from which they came, if any.
+        name: The built-in list, "best" or "well-known", from which the plays came, if any.
         top: The number of rows to which the list was cut, if it was.
         spread: The largest bet, in minimum bets, for which `worths` were computed.
         worths: What each row adds to SCORE, the counter's risk-adjusted win rate.
@@ -242,8 +242,10 @@ def saved_indices(rows: list[list[Any]], origin: dict[str, Any] | None) -> Indic
 
     Args:
         rows: For each play, its hand, upcard and index, and the actions at or above and below that.
-        origin: The list's `name`, `top`, `spread` and `worths`. It is None in results of release
-            0.1.0, and the list is then named "well-known" if it equals the published one.
+        origin: The list's metadata: the built-in list that it came from (`name`), how many rows
+            were kept (`top`), each row's value (`worths`) and the bet `spread` that those assume.
+            Release 0.1.0 saved none, and the list is then named "well-known" if it equals the
+            published one.
     """
     indices = indices_in([grid_of([INDEX_COLUMNS, *rows], "", "indices")])
     if origin is None:

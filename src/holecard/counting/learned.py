@@ -2,7 +2,8 @@
 
 The bets follow the learner's own estimate of the edge if it has a `before_deal` method. Otherwise
 they are fitted to the real winnings of rounds that were held back from its training budget. Neither
-way uses control variates, because those would leak the exact solver's knowledge to the learner.
+way reduces noise with control variates, because those are built from the exact solver's values and
+would leak its knowledge to the learner.
 """
 
 import time
@@ -242,8 +243,9 @@ def _linearise(loop: TrainingLoop) -> LinearPlayer:
     """Return a player whose action values are a linear approximation of the trained learner's.
 
     The learner in `loop` observes how many of each card are left. The slopes of its values in those
-    ten features are taken by central differences around a full shoe. The player's `edge` and
-    `caution`, which depend on the bets, are left at 0 for the caller to fill in.
+    ten features are taken by central differences around a full shoe. The player's `edge` (its model
+    of a round's EV) and `caution` (its penalty on variance) are left at 0 for the caller to fill
+    in.
     """
     full_shoe = every_state(loop.learner.states)
 
@@ -264,7 +266,8 @@ def _linearise(loop: TrainingLoop) -> LinearPlayer:
 def _fit_observed_edge(products: Array) -> tuple[Array, Array]:
     """Fit the player's edge as a linear function of the cards left, by ridge regression.
 
-    The ten features are each card's surplus per deck among the unseen cards, before the deal.
+    There is a feature for each of the ten card values: how many more of that card a deck's worth of
+    the unseen cards holds than a fresh deck does, before the deal.
 
     Args:
         products: The 12 × 12 sum over rounds of z zᵀ, for z = (1, the ten features, the winnings).
@@ -283,8 +286,8 @@ def _fit_expected_edge(loop: TrainingLoop, shoes: Array) -> tuple[Array, Array]:
 
     Args:
         loop: The training loop, which holds the trained learner.
-        shoes: A row for each of a sample of shoes met in training, with each of the ten cards'
-            surplus per deck among the unseen cards.
+        shoes: A row for each of a sample of shoes met in training. For each of the ten card values,
+            it says how many more a deck's worth of the unseen cards holds than a fresh deck does.
 
     Returns:
         The 11 least-squares weights, with the intercept first, and their bootstrap covariance

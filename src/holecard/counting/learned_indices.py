@@ -65,9 +65,10 @@ class Trends(NamedTuple):
     ) -> bool:
         """Return whether a learner's experience gives significant evidence for a new index play.
 
-        The play's action for high counts must gain significantly on its other action as the count
-        rises. The switch must also pay when the learner's values are smoothed over the counts, so
-        that an outlier at one rare count cannot justify it.
+        An index play switches between two actions at a threshold count. The action for high counts
+        must gain significantly on the other as the count rises. The switch must also pay when the
+        learner's values are smoothed over the counts, so that an outlier at one rare count cannot
+        justify it.
 
         Args:
             stakes: The total that is bet at each count: how often it occurred, times the bet.

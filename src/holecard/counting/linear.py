@@ -52,9 +52,10 @@ _SCRATCH = np.dtype(
 class LinearPlayer(NamedTuple):
     """A player who tracks every card, with values that are linear in the cards left.
 
-    Each vector of weights has an intercept, and then a slope for each of the ten cards' surplus per
-    deck among the unseen cards. A state is a hand against an upcard. The fields are saved as arrays
-    under these names, so renaming one would break saved runs.
+    Each vector of weights has an intercept, and then a slope for each of the ten card values. Its
+    feature is how many more of that card a deck's worth of the unseen cards holds than a fresh deck
+    does. A state is a hand against an upcard. The fields are saved as arrays under these names, so
+    renaming one would break saved runs.
     """
 
     state_of: Array  # [situation, upcard - 1]: the state, which indexes the next two arrays.
@@ -65,7 +66,10 @@ class LinearPlayer(NamedTuple):
     caution: Array  # [bin]: the risk penalty. Actions rank by value - caution * mean_square.
 
     def full_shoe_strategy(self) -> Strategy:
-        """Return the strategy that takes this player's best-valued actions for a full shoe."""
+        """Return the fixed strategy that this card-tracking player follows when the shoe is full.
+
+        It takes the action with the highest value, ignoring the terms for the cards already dealt.
+        """
         return Strategy.greedy(self.weights[self.state_of, :, 0])
 
 
@@ -94,8 +98,9 @@ def _play_round(table: Record, scratch: Record, player: LinearPlayer) -> tuple[i
         player: The weights of the linear functions.
 
     Returns:
-        The position in `COUNTS` of the player's count before the deal (its predicted edge, in steps
-        of `EDGE_STEP`), the winnings including insurance, and whether it insured.
+        The edge that the player predicted before the deal, the winnings including insurance, and
+        whether it insured. The edge serves as this player's count: it is rounded down to steps of
+        `EDGE_STEP`, and returned as an index into `COUNTS`.
     """
     _fill_features(table, scratch, scratch.before_deal)
     count = bin_of(math.floor(_value(player.edge, scratch.before_deal) / EDGE_STEP))

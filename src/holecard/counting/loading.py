@@ -1,4 +1,7 @@
-"""Load the folders that `count`, `rank` and `indices` save, so that their counters can be reused.
+"""Load saved card counters from disk, to show their results or to simulate them again.
+
+The folders come from `count` (one simulated counter), `rank` (a comparison of several) and
+`indices` (a counter's reference card).
 
 Each folder's JSON manifest is read through a schema, which also accepts what older releases wrote.
 """
@@ -86,7 +89,10 @@ def open_counter(given: Any) -> Source:
 
 
 class _StoredRequest(Stored):
-    """The schema for those of a counting run's saved settings that are needed to load the run."""
+    """The schema of the settings in a saved counting run's JSON, such as the rules and the table.
+
+    Only the settings that are needed to load the run are declared.
+    """
 
     rules: Rules
     others: OtherPlayers = 0
@@ -141,7 +147,8 @@ class _StoredCount(Header):
         if the defaults or the ramp search have changed since.
 
         Args:
-            others: The number of other players, for the pace of an old run that recorded none.
+            others: The number of other players. It is used to estimate the rounds an hour for an
+                old run that did not record them.
         """
         in_table = {LOWEST: self.table[0].bet} | {row.true_count: row.bet for row in self.table}
         first_pace = 420 / (others + 2)  # What 0.2.0 assumed for a folder of 0.1.0.
@@ -240,7 +247,7 @@ class _StoredRanking(Stored):
 
 
 def load_ranking(folder: Path) -> Ranking:
-    """Open a ranking's folder, with the runs that it finished."""
+    """Load a saved comparison of card counters, with those of its runs that were finished."""
     stored = load_stored(folder, _StoredRanking)
     done = {row.name for row in stored.results}
     subfolders = subfolder_names(stored.request).items()
@@ -290,7 +297,10 @@ class _StoredCard(Stored):
 
 
 def load_card(folder: Path) -> SavedCard:
-    """Load the counter (rules, strategy, system, index plays and bets) that `indices` saved."""
+    """Load a counter's rules, strategy, system, index plays and bets from a saved reference card.
+
+    `folder` is one that `holecard.indices` wrote.
+    """
     stored = load_stored(folder, _StoredCard)
     request = stored.request
     with reporting_damage(folder):

@@ -55,7 +55,10 @@ _FIT, _PILOT, _PRICED = range(3)  # The random streams of the three samples of s
 
 
 class Plan(NamedTuple):
-    """How the measurement of the perfect counter is divided into independent batches.
+    """How the work of measuring a perfect counter is divided into independent batches.
+
+    A perfect counter plays and bets by the exact EV of the cards left. Solving every shoe would be
+    too slow, so each batch sorts its shoes into strata by approximate edge, and solves a sample.
 
     Attributes:
         rounds: The number of rounds that all the batches together represent.
@@ -69,21 +72,25 @@ class Plan(NamedTuple):
 
     @classmethod
     def for_rounds(cls, rounds: int) -> Self:
-        """Choose how many batches to run, and how many shoes to solve in each, for `rounds`."""
+        """Plan a simulation of `rounds` rounds: how many batches, and how many shoes each solves.
+
+        Only a sample of the shoes that occur is solved exactly, because solving is slow.
+        """
         solves = rounds // _ROUNDS_PER_SOLVE
         batches = max(solves // _MAX_STRATA, _MIN_BATCHES)
         return cls(rounds, batches, max(solves // batches, _MIN_STRATA))
 
     def rounds_in(self, batch: int) -> int:
-        """Return the part of the run's rounds that falls to the batch with the number `batch`."""
+        """Return how many of the simulation's rounds the batch with the index `batch` covers."""
         return (self.rounds + batch) // self.batches
 
 
 class BatchSums(RunningSums):
-    """The perfect counter's summed results, in which each batch of rounds is a single sample.
+    """Simulated totals by count for a perfect counter, who plays by the exact EV of the cards left.
 
-    The base class takes each shoe as a sample, so `shoes` here is the number of batches. There are
-    few batches, so standard errors are widened by Student's t.
+    The base class, `RunningSums`, computes standard errors with each shoe as one independent
+    observation. Here a whole batch of rounds is one observation, so the inherited `shoes` is the
+    number of batches. There are few batches, so standard errors are widened by Student's t.
     """
 
     def __init__(self, accumulator: Array) -> None:
@@ -96,8 +103,9 @@ class BatchSums(RunningSums):
         The standard error is widened by Student's t, so that ±1.96 errors is still a 95% interval.
 
         Args:
-            numerator: The weights that select the upper sum from `totals`, the totals by count.
-            denominator: The weights that select the lower sum.
+            numerator: A weight for each entry of `self.totals`, the run's totals by count. The
+                weighted sum is the top of the ratio, such as the total winnings.
+            denominator: Such weights for the bottom of the ratio, such as the number of rounds.
             error_sample: The batches from which to estimate the variance.
         """
         from scipy.special import stdtrit
@@ -177,10 +185,12 @@ class _Batch(NamedTuple):
     values: Array  # [field of a `ShoeValue`, stratum]
 
     def accumulator(self, rounds: int) -> Array:
-        """Return the expected results of `rounds` rounds, judged by this batch's solved shoes.
+        """Scale this batch's sample of exactly solved shoes up to the expected totals of `rounds`.
 
-        The result is an accumulator: the array of sums by count that a simulation returns. The
-        whole batch is entered as one sample, so that errors come from the variance between batches.
+        Each shoe stands for a share of the rounds. The result is an accumulator: the array of
+        rounds, winnings and squared winnings by count that an ordinary simulation returns. The
+        whole batch is entered as one observation, so that standard errors come from the variance
+        between batches.
         """
         edge, ev, mean_square, pace, won, lost = self.values
         shares = self.shares * pace  # Play that takes fewer cards meets such a shoe more often.
@@ -220,9 +230,10 @@ class EdgeModel(NamedTuple):
 
     @classmethod
     def linear(cls, rules: Rules) -> Self:
-        """Return a first model of the edge, which needs no sample of solved shoes.
+        """Return a rough model that predicts the player's edge from the cards left in a shoe.
 
-        It is the full shoe's edge, plus a linear term for the change in each card's share.
+        It is the full shoe's edge, plus a linear term for the change in each card's share. It needs
+        no training data, so it serves until some shoes have been solved exactly.
         """
         solution, form = solution_of(rules), np.zeros((11, 11))
         form[0, 0] = solution.best_ev / _CONSTANT**2
@@ -243,7 +254,10 @@ class EdgeModel(NamedTuple):
         return self._replace(form=form.reshape(self.form.shape))
 
     def edges(self, shoes: Array) -> Array:
-        """Predict the edge in each shoe, given the cards left as `shoes[shoe, card - 1]`."""
+        """Return this model's prediction of the player's edge for each of some partly dealt shoes.
+
+        `shoes` has a row for each shoe, with the number of each card left, from ace to ten.
+        """
         features = self._features(shoes)
         return np.einsum("ij,ij->i", features @ self.form, features)
 
@@ -258,7 +272,9 @@ class EdgeModel(NamedTuple):
 
 
 def stratified_sample(edges: Array, strata: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Choose which shoes to solve: sort them into bands by edge, and draw one from each band.
+    """Draw a stratified sample of shoes: sort them into bands by edge, and draw one from each band.
+
+    Solving a shoe exactly is slow, so each sampled shoe is solved on behalf of its whole band.
 
     Bands are narrow where precision matters. Half of them are allotted in proportion to a typical
     counter's bet. The other half go where the edges lie far apart, by Dalenius and Hodges's rule of
@@ -324,17 +340,22 @@ def sample_shoes(rules: Rules, rounds: int, size: int, rng: np.random.Generator)
 
 
 class ShoeValue(NamedTuple):
-    """The expected results of a round with a bet of 1, played perfectly from a given shoe.
+    """The expected results of one round with a bet of 1, played perfectly from the cards left.
+
+    The EV is normally computed exactly, and then `edge` equals `ev`. But the solver ignores rounds
+    in which the cards run out. If so few are left that this could happen, the two come from
+    separate simulations, so that a lucky estimate cannot raise both the bet and its measured
+    winnings.
 
     Attributes:
-        edge: The estimate of the round's EV that decides the bet.
-        ev: The EV with which the bet is credited. It equals `edge`, unless the shoe is too small to
-            solve exactly and the two are simulated independently.
+        edge: The round's EV, as used to choose the bet.
+        ev: The round's EV, as used to compute what that bet wins.
         mean_square: The mean of the squared result.
-        pace: The cards that a round uses with the full shoe's strategy, over those with perfect
-            play.
+        pace: A correction to how often this shoe occurs. Shoes are sampled under a fixed strategy,
+            but play that uses fewer cards fits in more rounds. So this is the cards a round with
+            the fixed strategy, divided by the cards a round with perfect play.
         won: The probability of ending the round ahead.
-        lost: The probability of ending it behind.
+        lost: The probability of ending the round behind.
     """
 
     edge: float
@@ -425,7 +446,8 @@ def _replay(
 ) -> tuple[float, float, float, float, float]:
     """Simulate perfectly played rounds that all start from the same partly dealt shoe.
 
-    Each deal is played again with the full shoe's strategy, to compare how many cards they use.
+    Each deal is played again with the strategy that is best for a full shoe, to compare how many
+    cards the two use. That corrects how often this shoe occurs, as shorter rounds mean more rounds.
 
     Args:
         tables: An array of one table, whose shoe is laid out as `order`.

@@ -129,9 +129,10 @@ def measure(
 ) -> Measurement:
     """Simulate a counter's rounds with a bet of 1, plus the pilot: extra rounds for choosing bets.
 
-    The rounds are played in numbered jobs of `JOB_ROUNDS`. Jobs 0, 1, 4, 9, ... each add a whole
-    job to the pilot. So even the shortest run has a good bet ramp, an interrupted run has its share
-    of the pilot, and the default run takes only 7% longer.
+    The rounds are played in numbered batches, or jobs, of `JOB_ROUNDS`. Each job whose number is a
+    square (0, 1, 4, 9, ...) also plays a job's worth of pilot rounds. So even the shortest run has
+    enough of them to choose good bets, an interrupted run has its share of the pilot, and the
+    default run takes only 7% longer.
 
     Args:
         player: The counter.

@@ -132,10 +132,11 @@ class Prospects(NamedTuple):
 
 
 def sums_by_count(counts: Array, *columns: Array | None) -> Array:
-    """Group entries by their card count, and add up each of `columns` within every group.
+    """Group entries by their true or running count, and add up each of `columns` in every group.
 
     Args:
-        counts: Each entry's count, a whole number. One beyond `COUNTS` goes to the nearer end.
+        counts: Each entry's count, a whole number. It is clipped to the range of `COUNTS`, −64 to
+            63.
         *columns: Arrays with a value for each entry. None stands for ones, and so gives the number
             of entries at each count.
 
@@ -302,8 +303,9 @@ def _search_ramps(betting: Betting, rows: Array, is_played: Array) -> Array:
 def candidate_bets(betting: Betting, sums: Array) -> Array:
     """Return the bet ramps to choose among, each as a bet for every count in `COUNTS`.
 
-    There is one ramp if the user gave it, or if no target risk of ruin was set. For a target risk
-    there are usually many, from the safest to the one that wins most.
+    There is one ramp if the user gave it, or if no target risk of ruin was set, in which case it
+    has the best ratio of win rate to standard deviation. For a target risk there are usually many,
+    from the safest to the one that wins most.
 
     Args:
         betting: The user's ramp, or the limits within which to search.
@@ -444,9 +446,10 @@ class Price(PriceFields, SimpleNamespace):
 
     @property
     def interval(self) -> tuple[Prospects, Prospects]:
-        """The bankroll's outlook at the low and the high end of the win rate's 95% interval.
+        """Two models of the bankroll: at the low and the high end of the win rate's 95% interval.
 
-        Reading SCORE or the risk of ruin from both gives a 95% interval for that result.
+        Each gives a risk of ruin and a SCORE (risk-adjusted win rate), so together they give a 95%
+        interval for either result.
         """
         return self.prospects(-Z95), self.prospects(Z95)
 
@@ -497,10 +500,12 @@ def price_of(
         return Prospects(won.value, math.sqrt(variance), betting.bankroll)
 
     def choose_bets(sums: Array) -> Array:
-        """Return the bet at each count for the best ramp found on `sums`, the results by count.
+        """Choose the bet at each count, within the user's limits and any target risk of ruin.
 
-        For a target risk of ruin, the candidates run from the safest to the one that wins most.
-        Bisection finds the last whose measured risk is within the target, or else the safest.
+        `sums` has, for each count, the simulated rounds, winnings and squared winnings with a bet
+        of 1. They yield candidate ramps (a bet for each count). If there are several, they run from
+        the safest to the one that wins most, and bisection finds the last whose measured risk of
+        ruin is within the target, or else the safest.
         """
         ramps: list[Array] = list(candidate_bets(betting, sums))
         if len(ramps) == 1:
@@ -635,14 +640,14 @@ class AgentBets(NamedTuple):
     missing_states: int
 
     def price(self, flat: RunningSums, flat_pilot: RunningSums | None, betting: Betting) -> Price:
-        """Compute what the agent's own bets win and risk.
+        """Compute the win rate and the risk of ruin of a user's agent, with the bets that it made.
 
         The agent has no fixed bet for a count, so the result's `table` and `ramp` show its mean
         bet.
 
         Args:
-            flat: The rounds of `self.sample` as if each bet were 1, which give the EV by count.
-            flat_pilot: The same for the rounds of `self.pilot`.
+            flat: The agent's main rounds, summed as if each bet were 1. They give the EV by count.
+            flat_pilot: The same for the agent's short preliminary run.
             betting: The bankroll, the rounds an hour and the length of a trip.
         """
         unit_bets = betting.model_copy(update={"ramp": {LOWEST: 1}})

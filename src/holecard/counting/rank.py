@@ -1,4 +1,8 @@
-"""`rank`: run `count` for each of several games, systems or players, and put them in order."""
+"""The function `rank`, which compares games, counting systems or strategies for a card counter.
+
+It simulates a counter in each combination, as `holecard.count` does for one, and sorts the results
+from best to worst. By default the best has the highest ratio of win rate to standard deviation.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -46,7 +50,7 @@ def rank(
     progress: Progress = no_progress,
     **options: Any,
 ) -> Ranking:
-    """Run `count` for every combination of strategies, rules and systems, and order the results.
+    """Simulate a card counter for each combination of strategy, rules and system, and rank them.
 
     Use it to compare games or counting systems. The best has the highest SCORE (the best ratio of
     win rate to standard deviation) or, if the bets are sized for a `risk`, wins most in an hour.
@@ -61,7 +65,8 @@ def rank(
         out: A folder to write, with a subfolder for each run. The same call resumes after a stop.
         force: Whether to replace different results in `out`.
         progress: Called with the work done and its total.
-        **options: The options of `count`, or rules to change in every game.
+        **options: The options of `holecard.count`, which simulates each counter, or rules to change
+            in every game.
 
     Returns:
         The ranking, with its `results`, its `runs` by name, and its `best` run.
@@ -107,11 +112,19 @@ def rank(
 def _plan_ranking(
     strategies: Any, rules: Any, systems: Any, options: dict[str, Any]
 ) -> dict[str, CountJob]:
-    """Check every combination of strategy, rules and counting system, and return a job for each.
+    """Prepare a card counter's simulation for each combination of strategy, rules and system.
 
-    The arguments are the user's: each of the first three is one choice or several, and `options`
-    apply to every combination. A job's key joins the names of the choices that differ between jobs,
-    such as "vegas, hi-lo". Nothing is simulated yet.
+    Every combination is checked, but nothing is simulated yet, so that a mistake is reported early.
+
+    Args:
+        strategies: The user's strategy, or several.
+        rules: The user's game, or several.
+        systems: The user's counting systems, if any.
+        options: Keyword options of `holecard.count`, which apply to every combination.
+
+    Returns:
+        The jobs, ready to run. Each one's key joins the names of the choices that differ between
+        jobs, such as "vegas, hi-lo".
     """
     counts = [("" if one is None else read_system(one).name, one) for one in as_list(systems)]
     choices = list(_named_counters(strategies)), _named_games(rules), counts

@@ -1,4 +1,8 @@
-"""The result of `rank`: several games, systems or runs in order, with their report and folder."""
+"""`Ranking`, the result of comparing simulated card counters with `rank`, sorted best first.
+
+The counters may differ in game, counting system or strategy. This module decides their order,
+builds the report, and saves the ranking in a folder.
+"""
 
 import re
 from collections.abc import Iterable
@@ -153,8 +157,9 @@ class Ranking(Reportable):
                 whether the order of two runs could be due to noise.
 
         Returns:
-            Whether it has an edge, whether it escapes demotion for betting too much, and a number
-            that rises with its safety (if demoted), its hourly win or its SCORE.
+            Whether it has an edge; whether it is spared the lower rank of runs that bet too much
+            for their bankroll; and a tie-breaker. That rises with safety for a run that bets too
+            much, and otherwise with the hourly win or with SCORE, the risk-adjusted win rate.
         """
         run = self.runs[name]
         win_rate, sd, bankroll = run.price.prospects(standard_errors)
@@ -180,10 +185,10 @@ class Ranking(Reportable):
         return _summary(self) | {"runs": {name: run.as_json() for name, run in self.runs.items()}}
 
     def report(self) -> Report:
-        """Describe the ranking for the terminal, a page and a notebook.
+        """Build the report that compares the counters, for a terminal, a web page or a notebook.
 
         Returns:
-            Its verdict and its table, with a section on each run.
+            A headline and a table of the ranked runs, followed by a section on each run.
 
         Example:
             >>> import holecard
@@ -298,7 +303,10 @@ def _summary(ranking: Ranking) -> dict[str, Any]:
 
 
 def write_ranking(ranking: Ranking, folder: Folder) -> None:
-    """Write a ranking's manifest, table and page. Each run is written to its own subfolder."""
+    """Save a comparison of card counters in `folder`: its JSON manifest, table and HTML page.
+
+    The counters' own runs are saved separately, each in a subfolder.
+    """
     files = {
         "results.csv": as_csv(Ranked._fields, ranking.results),
         PAGE: render_page(ranking.report()),

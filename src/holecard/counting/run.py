@@ -149,9 +149,9 @@ class CountRun(PriceFields, Reportable):
 
     @cached_property
     def price(self) -> Price:
-        """The bet at each count, and what those bets win and risk.
+        """The counter's betting results: the bet at each count, the win rate and the risk of ruin.
 
-        The first use searches for the best ramp, unless one was given or saved. The result is
+        The first use searches for the best bets, unless they were given or saved. The result is
         cached.
         """
         betting = self.betting.model_copy(update=self.as_saved)
@@ -207,8 +207,8 @@ class CountRun(PriceFields, Reportable):
     def unit(self) -> str:
         """The name of the unit of the run's amounts: "money", "minimum bets" or "units".
 
-        It is "money" if a table minimum was given. It is "units" if the user gave a ramp whose
-        lowest bet is not 1, because the amounts could then be in anything.
+        It is "money" if a table minimum was given. It is "units" if the user gave their own bets
+        and the lowest is not 1, because the unit of those bets is then unknown.
         """
         if self.betting.min_bet:
             return "money"
@@ -313,10 +313,11 @@ class CountRun(PriceFields, Reportable):
         return results
 
     def report(self) -> Report:
-        """Describe the run for the terminal, a page and a notebook.
+        """Build the report of this counter's results, for a terminal, a web page or a notebook.
 
         Returns:
-            Its verdict, what was played and the results, with the detail in sections.
+            A headline of what the counter wins, the setup and the results, followed by detailed
+            sections.
 
         Example:
             >>> import holecard
@@ -571,8 +572,10 @@ def _price_table(run: CountRun) -> Table:
     def derived(label: str, show: Callable[[Prospects], str], *ends: Prospects) -> list[str]:
         """Return a table row (label, estimate, interval) for a result computed from the win rate.
 
-        `show` computes and formats the result, such as SCORE. It is applied at the estimated win
-        rate, and at the `ends` of the win rate's 95% interval.
+        Args:
+            label: The result's name, such as the risk of ruin.
+            show: Computes and formats the result, given a model of the bankroll for one win rate.
+            *ends: The models for the two ends of the win rate's 95% interval.
         """
         return [label, show(price.prospects()), " to ".join(map(show, ends))]
 

@@ -146,12 +146,12 @@ def practice_card(
     """Build the strategy card, the right bets and plays, that a practice session is graded against.
 
     Args:
-        name: A strategy's name, a chart, or a folder saved by `count`, `indices` or `train`.
-            With None and no counting options, the solver is the judge.
+        name: A strategy's name, a chart, or a folder saved by `count`, `indices` or `train`. With
+            None and no counting options, the right action is the one with the highest exact EV.
         rule_options: Rules to change, by name, from those saved with the strategy or the defaults.
             The key `rules` names a preset or a file to start from instead.
-        options: Keywords of `holecard.count`. Any but `others` and `rounds_per_hour` turns
-            counting on.
+        options: Keywords of `holecard.count`. Any but `others` and `rounds_per_hour` turns counting
+            on.
         progress: Called with the rounds done and their total, while a simulation finds the bet for
             each count.
     """

@@ -110,10 +110,11 @@ class MissedHands(Checked):
             ) from None
 
     def already_in(self, path: Path) -> tuple[Question, ...]:
-        """Return the missed questions that are already saved at `path`, before more are added.
+        """Check that these missed questions can be added to `path`, and return those saved there.
 
-        If there is no such file, return this object's own questions. Raise InputError if the folder
-        cannot be written, or if the file was made with other rules or another strategy card.
+        If there is no file yet, this object's questions are returned instead. Raise InputError if
+        the folder cannot be written, or if the file's questions were graded under other rules or
+        against another strategy.
         """
         check_writable(path.parent)
         saved = self.read(path) if path.exists() else self
@@ -208,13 +209,13 @@ class SessionResults:
         return self.cost() / self.rounds_graded * self.card.rounds_per_hour
 
     def missed(self) -> MissedHands:
-        """Return the distinct questions that were answered wrongly."""
+        """Return the questions that the player got wrong, once each, ready to save for a drill."""
         questions = tuple(dict.fromkeys(error.question for error in self.errors))
         card = self.card
         return MissedHands(rules=card.rules.as_json(), card=card.description, questions=questions)
 
     def as_json(self) -> dict[str, Any]:
-        """Return what `holecard play --json` prints of the session."""
+        """Return the practice session's results as JSON data, as `holecard play --json` prints."""
         graded = {
             kind: {"asked": self.asked[kind], "wrong": self.wrong[kind]}
             | ({"cost": self.cost(kind)} if kind in _CHOICES else {})

@@ -287,10 +287,10 @@ class Session(Dialogue):
         by_card: list[str],
         solve: Callable[[], dict[str, float]],
     ) -> None:
-        """Grade a play or an insurance decision.
+        """Grade the practising player's choice of action or of insurance, and give feedback.
 
         Args:
-            kind: Which of the two it is.
+            kind: "play" for an action such as hit or stand, or "insurance".
             text: The situation, in words.
             answer: The player's choice.
             by_card: The choices that the player's strategy card prescribes. If it is empty, the

@@ -120,14 +120,17 @@ class PracticeTable:
         return self.card.system is not None and self.unseen().sum() >= FEWEST_CARDS
 
     def play_values(self, hand: PlayerHand) -> dict[str, float]:
-        """Return the value of each legal action in bets, with best play afterwards."""
+        """Return the EV of each legal action for `hand`, by name, with best play afterwards.
+
+        EVs are in units of the initial bet.
+        """
         shoe = self.rules.shoe
         if self._values_use_unseen_cards:
             shoe = self.unseen() + card_counts((*hand.out_of_shoe, self.upcard))
         return action_values(self.rules, shoe, hand, self.upcard)
 
     def insurance_value(self) -> float:
-        """Return the expected gain of insuring, in bets."""
+        """Return the EV of taking insurance now, in units of the player's initial bet."""
         full_shoe = self.rules.shoe - removed_by(self.rules, (*self.hand().cards, ACE))
         return insurance_for(self.unseen() if self.card.system else full_shoe).value
 
