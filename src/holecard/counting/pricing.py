@@ -115,7 +115,10 @@ class Prospects(NamedTuple):
         return self.bankroll * math.log(risk) / self._log_ruin if self.has_edge else None
 
     def probability_of_losing(self, loss: float, rounds: float) -> float:
-        """Return the probability of being `loss` behind after `rounds`, or ruined before then."""
+        """Return the probability of being at least `loss` behind after `rounds`, or ruined sooner.
+
+        `loss` is in the bankroll's unit, and must not exceed the bankroll.
+        """
         from scipy.special import log_ndtr, ndtr
 
         if not self.sd:

@@ -59,7 +59,7 @@ class Graph(NamedTuple):
 
     @property
     def split_card(self) -> Array:
-        """For each hand in the graph, the card that it was split from, or 0 if there is none.
+        """For each hand that the solver values, the pair card that it was split from, or 0.
 
         That card's twin went to the other hand, and so is also out of the shoe.
         """

@@ -88,7 +88,8 @@ class Solution(Reportable):
         """Stack the joint returns of best play into one array, indexed [node, upcard - 1, action].
 
         A node is a player's hand in the solver's graph of all hands. A joint return is the expected
-        payout, stake included, times the probability of drawing the hand's cards and the upcard.
+        payout, stake included, times the probability of drawing the upcard and the hand's cards in
+        one given order and, where the dealer peeks, of the dealer having no natural.
         Splits are valued elsewhere, so their column is 0.
         """
         unsplit = [returns[..., 0] for returns in self.play.returns]

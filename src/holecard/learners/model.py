@@ -54,8 +54,9 @@ _IS_DOUBLE = (_ACTION_OF == DOUBLE).astype(int)  # [slot], like `_ACTION_OF`
 class _OwnCounts(NamedTuple):
     """The visits, rewards and next states that were observed for each state and action.
 
-    These are kept state by state, unlike the card frequencies that all states share. A "slot"
-    numbers the possible next states, by the action (hit, split or double) and the card drawn.
+    The learner combines these with a second estimate, made from the cards seen in all states
+    together. `transitions` has a column, or slot, for each way to reach a next state: the action
+    (hit, split or double) and the card drawn.
     """
 
     visits: Array  # [state, action]

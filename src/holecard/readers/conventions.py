@@ -340,9 +340,9 @@ class _Candidate(NamedTuple):
     def is_far_worse_than(self, other: "_Candidate") -> bool:
         """Return whether a table plays clearly worse under this guess at its format than `other`.
 
-        The two guesses are compared by a sign test on the states in which the table's action is
-        roughly basic strategy's. `other` must lead by a z-score of 5, or by only 1.5 if it already
-        matches in about 85% of many states (`is_good`).
+        Under each guess, the table's action in a state either is roughly basic strategy's or is
+        not. A sign test counts the states where the two guesses differ in that. `other` must lead
+        by a z-score of 5, or by only 1.5 if it makes the table look well trained (`is_good`).
         """
         gain = other.fit - self.fit
         z = gain.sum() / np.sqrt(max(gain @ gain, 1))

@@ -270,9 +270,10 @@ class _Reader:
     def _is_policy(self, found: Collected) -> bool:
         """Return whether a grid of hands by upcards is an RL agent's policy, and not a full chart.
 
-        `found` holds the grid's cells. It is a policy if the actions are numbers such as 0 and 1,
-        or if it only hits and stands and covers only hard totals. The distinction matters because a
-        strategy chart is refused if it lacks soft hands, and a policy need not be.
+        `found` holds the grid's cells. A policy has one row for each hand, with no ranges such as
+        13-16. Its cells are either up to five numbers, unless a legend gives them a chart's other
+        actions, or only hit and stand on hard totals. The distinction matters because a strategy
+        chart is refused if it lacks soft hands, and a policy need not be.
         """
         texts = {cell.text.lower() for cell in found.cells} - {"", "-"}
         legend = found.legend(texts, self.layout)
