@@ -47,7 +47,7 @@ def test_the_examples(page, tmp_path, monkeypatch):
             exec(code, names)
         for line in code.splitlines() if language == "sh" else ():
             program, *words = shlex.split(line, comments=True)
-            if program == "holecard" and "--scheduler" not in words:
+            if program == "holecard" and "--scheduler" not in words and words[0] != "lab":
                 assert run(shortened(words)) == 0, line
     for link in re.findall(r"\]\(([^)#]+)", text):
         assert (page.parent / link).exists(), link

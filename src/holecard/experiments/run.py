@@ -427,7 +427,7 @@ def _run(
         loop = training.loop()
         if counting := training.counting:
             return train_counter(loop, counting, training.describe(), workers, progress, graded)
-        recorder = _Recorder(training, loop)
+        recorder = Recorder(training, loop)
         try:
             recorder.play(progress)
             return recorder.result(origin)
@@ -437,8 +437,12 @@ def _run(
             raise Interrupted(recorder.result(origin)) from None
 
 
-class _Recorder:
-    """Runs a training loop, and records its learning curve and its reward history."""
+class Recorder:
+    """Runs a training loop, and records its learning curve and its reward history.
+
+    `play` trains to the end. A caller that shows the run as it goes calls `play_batch` repeatedly
+    instead, and gets the same result.
+    """
 
     def __init__(self, training: Training, loop: TrainingLoop) -> None:
         self.training, self.loop = training, loop
@@ -446,36 +450,53 @@ class _Recorder:
         self.curve: list[Point] = []
         self.totals = [loop.won]  # The rewards so far, at the end of each segment.
         self.visits = [loop.visits.copy()]  # The same for the visits.
-
-    def play(self, progress: Progress) -> None:
-        loop, solution, budget = self.loop, self.solution, self.training.rounds
         # Four checkpoints for each power of ten. A batch ends at each pause, so changing the
         # checkpoints or the segments would change every seeded result.
-        checkpoints = {int(n) for n in np.rint(np.logspace(2, 12, 41)) if n < budget}
-        segment = math.ceil(budget / SEGMENTS)
-        for pause in sorted({*checkpoints, *range(segment, budget, segment), budget}):
-            start = time.perf_counter()
-            try:
-                loop.play(pause, progress)
-            finally:
-                self.seconds += time.perf_counter() - start
-            if pause % segment == 0:
-                self._end_segment()
-            if pause in checkpoints:
-                regret = solution.optimal_ev - solution.ev(loop.strategy(loop.values()))
-                self.curve.append(Point(pause, self.seconds, regret))
+        budget = training.rounds
+        self._checkpoints = {int(n) for n in np.rint(np.logspace(2, 12, 41)) if n < budget}
+        self._segment = segment = math.ceil(budget / SEGMENTS)
+        self._pauses = sorted({*self._checkpoints, *range(segment, budget, segment), budget})
+
+    def play(self, progress: Progress) -> None:
+        """Train until all the run's rounds have been played."""
+        while self._pauses:
+            self._advance(partial(self.loop.play, progress=progress))
+
+    def play_batch(self) -> None:
+        """Train on one more batch of rounds. The run must have some rounds left."""
+        self._advance(self.loop.play_batch)
+
+    def _advance(self, play_until: Callable[[int], None]) -> None:
+        """Call `play_until` with the round of the next pause, and record that pause if reached."""
+        loop, solution, pause = self.loop, self.solution, self._pauses[0]
+        start = time.perf_counter()
+        try:
+            play_until(pause)
+        finally:
+            self.seconds += time.perf_counter() - start
+        if loop.played < pause:
+            return
+        del self._pauses[0]
+        if pause % self._segment == 0:
+            self._end_segment()
+        if pause in self._checkpoints:
+            regret = solution.optimal_ev - solution.ev(loop.strategy(loop.values()))
+            self.curve.append(Point(pause, self.seconds, regret))
 
     def _end_segment(self) -> None:
         self.totals.append(self.loop.won)
         self.visits.append(self.loop.visits.copy())
 
     def result(self, origin: MadeBy) -> Run:
+        """Score the run so far, which can then go on. `origin` is the code's `made_by` record."""
         loop, values = self.loop, self.loop.values()
         score = score_strategy(loop.strategy(values), self.solution)
         curve = [point for point in self.curve if point.rounds < loop.played]
         curve.append(Point(loop.played, self.seconds, score.regret))
-        if loop.played > self.totals[-1].rounds:
-            self._end_segment()
+        totals, visits = [*self.totals], [*self.visits]
+        if loop.played > totals[-1].rounds:  # The last segment is a short one.
+            totals.append(loop.won)
+            visits.append(loop.visits.copy())
         training = replace(self.training, kind=None)  # A copied class could not be pickled.
         return Run(
             training=training,
@@ -484,11 +505,11 @@ class _Recorder:
             exact=score,
             strategy=score.strategy,
             curve=curve,
-            history=list(map(Tally._make, np.diff(self.totals, axis=0).tolist())),
+            history=list(map(Tally._make, np.diff(totals, axis=0).tolist())),
             values=values,
-            visits=loop.visits,
+            visits=visits[-1],
             made_by=origin,
-            _evaluate_segments=partial(_evaluate_segments, training, self.visits),
+            _evaluate_segments=partial(_evaluate_segments, training, visits),
         )
 
 

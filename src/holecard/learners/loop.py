@@ -184,11 +184,15 @@ class TrainingLoop:
     def play(self, until: int, progress: Progress = no_progress) -> None:
         """Train until `until` rounds have been played in all, or the run has none left."""
         until, last_report = min(until, self.budget), time.monotonic()
-        while left := max(until - self.played, 0):
-            self._play_batch(min(self._batch_size(), left))
+        while self.played < until:
+            self.play_batch(until)
             if self.played == until or time.monotonic() > last_report + _PROGRESS_SECONDS:
                 last_report = time.monotonic()
                 progress(self.played, self.budget)
+
+    def play_batch(self, until: int) -> None:
+        """Train on one batch of rounds, which is cut short at `until` rounds played in all."""
+        self._play_batch(min(self._batch_size(), until - self.played))
 
     def _batch_size(self) -> int:
         if not isinstance(self.learner, BatchLearner):

@@ -188,6 +188,20 @@ class _Settings(Checked):
     model_config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
 
 
+def declared_settings(kind: type[Learner]) -> dict[str, Any]:
+    """Return the type of each setting (hyperparameter) that a learner class has, by name."""
+    try:
+        hints = get_type_hints(kind, include_extras=True)
+    except NameError as error:
+        raise InputError(f"The annotations of {kind.__name__} cannot be read: {error}.") from None
+    return {
+        name: hint
+        for name, hint in hints.items()
+        if hasattr(kind, name) and ClassVar not in (hint, get_origin(hint))
+        if name not in inspect.get_annotations(Learner) and not name.startswith("_")
+    }
+
+
 def checked_settings(kind: type[Learner], given: Mapping[str, Any]) -> dict[str, Any]:
     """Validate the settings `given` for the learner class `kind`, and convert them to their types.
 
@@ -197,16 +211,7 @@ def checked_settings(kind: type[Learner], given: Mapping[str, Any]) -> dict[str,
     Raises:
         InputError: A setting is unknown or has a bad value, or the class uses a reserved name.
     """
-    try:
-        hints = get_type_hints(kind, include_extras=True)
-    except NameError as error:
-        raise InputError(f"The annotations of {kind.__name__} cannot be read: {error}.") from None
-    declared = {
-        name: hint
-        for name, hint in hints.items()
-        if hasattr(kind, name) and ClassVar not in (hint, get_origin(hint))
-        if name not in inspect.get_annotations(Learner) and not name.startswith("_")
-    }
+    declared = declared_settings(kind)
     if reserved := sorted(declared.keys() & _RESERVED):
         raise InputError(
             f"{kind.__name__} has a setting named {reserved[0]}, which holecard uses. Rename it."
