@@ -101,7 +101,7 @@ def test_nothing_is_reused_after(change, monkeypatch):
 
 def test_nothing_is_reused_after_a_built_in_constant_is_changed_in_memory(monkeypatch):
     before = holecard.compare("model", "gymnasium", 1000, 2).results
-    monkeypatch.setattr("holecard.learners.model.PRIOR_VISITS", 0.01)
+    monkeypatch.setattr("holecard.learners.model.PRIOR_CARDS", 1000)
     assert holecard.compare("model", "gymnasium", 1000, 2).results != before
 
 

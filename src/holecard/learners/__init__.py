@@ -17,8 +17,9 @@ The methods:
 - `policy_gradient`: REINFORCE with a baseline.
 - `neural_sarsa`: semi-gradient SARSA with a small network.
 - `deep`, `dqn`, `ppo`: deep Q-learning and proximal policy optimisation, in JAX.
-- `model`: the default learner, which estimates a model and plans by value iteration.
-- `model_counting`, `planning`: the default learner as a card counter, and its planner.
+- `model`: the default learner, which estimates a model of the shoe and plans with it.
+- `model_counting`: the default learner as a card counter.
+- `planning`: the dynamic programming that both of them use.
 
 The training loop:
 

@@ -5,10 +5,8 @@ sees the cards on the table, and knows how hands add up and are paid. It is not 
 probability of any card, the deck, or the counting system's tags.
 
 It regresses the three cards that each round deals face up on what it observed before the deal.
-Only those three are used, since no decision and no stopping rule can bias them. They are equally
-informative whatever is played, so the learner never explores. `planning.Planner` then turns the
-estimated probabilities into action values, and into the edge (the expected result of a round), on
-which the bets are based.
+`planning.Planner` then turns the estimated probabilities into action values, and into the edge (the
+expected result of a round), on which the bets are based.
 """
 
 import copy
@@ -20,23 +18,14 @@ from scipy.linalg import cho_solve_banded, cholesky_banded
 
 from holecard._util.compiled import Array, kernel
 from holecard.game.count import COUNTS, ZERO
-from holecard.game.hands import CARDS, TWO_CARDS
-from holecard.learners.interface import BatchLearner, Seen, Steps, every_state
-from holecard.learners.planning import Planner
+from holecard.learners.interface import Seen, Steps
+from holecard.learners.model import DEALS, FACE_UP, ModelBasedLearner, deal_numbers
 from holecard.learners.policies import mask_illegal
 
 MIN_BATCHES = 500  # With this many batches even a short run deals its shoes to the cut card.
-POLICY_GROWTH = 16  # The behaviour policy is renewed when experience has grown by this factor.
-MAX_DEPLETION = 0.05  # The largest estimate of one card's share of the shoe.
-
-# A deal is the player's two cards and the upcard.
-_FACE_UP = 3
-_DEALS = (CARDS[: TWO_CARDS.stop, None] + np.eye(10)).reshape(-1, 10)  # [deal, card - 1]
-# [deal]: the share of its pairs of cards that have the same value
-_MATCHING = (_DEALS * (_DEALS - 1)).sum(axis=1) / (_FACE_UP * (_FACE_UP - 1))
 
 
-class ModelBasedCounter(BatchLearner):
+class ModelBasedCounter(ModelBasedLearner):
     """The base class of the card counters that learn card probabilities and plan with them.
 
     They estimate how the probability of each card depends on what they observe of the shoe, and
@@ -44,16 +33,8 @@ class ModelBasedCounter(BatchLearner):
     Hi-Lo's, and `ShoeModel` the composition of the unseen cards.
     """
 
-    knows_rules, observes = True, ("count", "shoe")
+    observes = ("count", "shoe")
     default_rounds = 50_000_000
-
-    def start(self) -> None:
-        """Create the dynamic-programming planner, and an empty tally of the initial deals.
-
-        A deal is a combination of the player's two cards and the dealer's upcard.
-        """
-        self.planner, self.deals = Planner(self.game), np.zeros(len(_DEALS))
-        self.planned_at = self.policy_at = -1
 
     def batch_size(self) -> int:
         """Return how many rounds to play side by side, one at each table, in a batch.
@@ -63,52 +44,20 @@ class ModelBasedCounter(BatchLearner):
         """
         return 16 + self.budget // MIN_BATCHES
 
-    def act(self, seen: Seen) -> Array:
-        """Choose the action that is estimated to be best for an average shoe, ignoring the count.
-
-        No exploration is needed, because this learner learns only from the cards of the initial
-        deal, which its actions do not affect.
-        """
-        if self.played > POLICY_GROWTH * self.policy_at:
-            mean = self._mean_probabilities()
-            (values,) = self.planner.plan(mean[None], 0.0, self.planner.occupancy(mean, 0.0)).values
-            self.policy = every_state(self.states).best(values.repeat(self.states.per_hand, axis=0))
-            self.policy_at = self.played
-        return self.policy[seen.state]
-
     def learn(self, steps: Steps) -> None:
         """Tally each round's first three face-up cards against the count or shoe seen before them.
 
         These data show how the card probabilities depend on what the learner observes.
         """
         assert steps.cards
-        deal = steps.cards.dealt.astype(np.intp) * 10 + steps.cards.upcard - 1
-        self.deals += np.bincount(deal, minlength=len(self.deals))
-        self._record(steps.cards.before_deal, deal)
+        super().learn(steps)
+        self._record(steps.cards.before_deal, deal_numbers(steps.cards))
 
-    def _mean_probabilities(self) -> Array:
-        cards = self.deals @ _DEALS + 1e-3
-        return cards / cards.sum()
-
-    def _depletion(self, match_if_independent: float) -> float:
-        """Estimate the fraction of the shoe that a single card makes up, such as 1/52 for one deck.
-
-        Two cards dealt without replacement have the same value less often than two independent
-        draws would, and the shortfall is proportional to that fraction.
-
-        Args:
-            match_if_independent: The probability that two independent draws have the same value.
-        """
-        match = self.deals @ _MATCHING / max(self.deals.sum(), 1)
-        depletion = (match_if_independent - match) / max(1 - match, 1e-9)
-        return float(np.clip(depletion, 0, MAX_DEPLETION))
-
-    def _up_to_date(self) -> Self:
-        """Return `self`, after refitting its model and action values to any new rounds."""
-        if self.planned_at < self.played:
-            self._plan()
-            self.planned_at = self.played
-        return self
+    def _behaviour_values(self) -> Array:
+        """Return action values, [state, action], for an average shoe, ignoring the count."""
+        values = self.planner.action_values(self._mean_probabilities(), 0.0)
+        with_insurance = np.pad(values, ((0, 1), (0, 0)))  # Values of 0 decline it.
+        return with_insurance.repeat(self.states.per_hand, axis=0)
 
     @abstractmethod
     def _record(self, before_deal: Array, deal: Array) -> None:
@@ -118,10 +67,6 @@ class ModelBasedCounter(BatchLearner):
             before_deal: A row for each round: the count or shoe composition before it was dealt.
             deal: [round]: a number that identifies the player's two cards and the upcard.
         """
-
-    @abstractmethod
-    def _plan(self) -> None:
-        """Estimate how card probabilities depend on the shoe, and compute the action values."""
 
 
 GRID_POINTS, RESAMPLE_GRID_POINTS = 25, 5  # How many levels of richness are planned.
@@ -175,10 +120,10 @@ class CountModel(ModelBasedCounter):
     def start(self) -> None:
         """Create the planner, and an empty tally of the initial cards dealt at each count."""
         super().start()
-        self.deals_by_count, self.grid_points = np.zeros((len(COUNTS), len(_DEALS))), GRID_POINTS
+        self.deals_by_count, self.grid_points = np.zeros((len(COUNTS), len(DEALS))), GRID_POINTS
 
     def _record(self, before_deal: Array, deal: Array) -> None:
-        np.add.at(self.deals_by_count.ravel(), _count_index(before_deal) * len(_DEALS) + deal, 1.0)
+        np.add.at(self.deals_by_count.ravel(), _count_index(before_deal) * len(DEALS) + deal, 1.0)
 
     def _fit(self) -> tuple[Array, Array, Array]:
         """Estimate from the cards dealt how the probability of each card depends on the count.
@@ -189,7 +134,7 @@ class CountModel(ModelBasedCounter):
             The ten cards' mean probabilities; the direction in which a rising count moves them; and
             the richness, which is how far they have moved at each count, smoothed over counts.
         """
-        mean, cards = self._mean_probabilities(), self.deals_by_count @ _DEALS
+        mean, cards = self._mean_probabilities(), self.deals_by_count @ DEALS
         totals = cards.sum(axis=1)
         excess = cards - np.outer(totals, mean)
         direction = (COUNTS - np.average(COUNTS, weights=totals + 1e-9)) @ excess
@@ -331,7 +276,7 @@ class ShoeModel(ModelBasedCounter):
         At first that sample holds only a full shoe.
         """
         super().start()
-        self.products, self.by_deal = np.zeros((10, 10)), np.zeros((len(_DEALS), 11))
+        self.products, self.by_deal = np.zeros((10, 10)), np.zeros((len(DEALS), 11))
         self.sample_size = int(np.clip(self.budget // ROUNDS_PER_SHOE, MIN_SHOES, MAX_SHOES))
         self.shoes = [np.zeros(10, np.float32)]
 
@@ -360,7 +305,7 @@ class ShoeModel(ModelBasedCounter):
         products = np.pad(self.products, (1, 0))
         products[0] = products[:, 0] = self.by_deal.sum(axis=0)
         self.inverse = np.linalg.inv(products + np.diag([1e-9] + [RIDGE] * 10))
-        self.to_probabilities = self.inverse @ self.by_deal.T @ _DEALS / _FACE_UP
+        self.to_probabilities = self.inverse @ self.by_deal.T @ DEALS / FACE_UP
         self.mean = self._mean_probabilities()
         matches = np.sum(self.to_probabilities * (products @ self.to_probabilities))
         depletion = self._depletion(matches / max(self.deals.sum(), 1))
@@ -415,7 +360,7 @@ class ShoeModel(ModelBasedCounter):
         """
         other = copy.copy(self._up_to_date())
         noise = self.rng.standard_normal(self.to_probabilities.shape)
-        noise *= np.sqrt(self.mean / _FACE_UP)
+        noise *= np.sqrt(self.mean / FACE_UP)
         noise -= np.outer(noise.sum(axis=1), self.mean)  # Probabilities must still add up to 1.
         other.to_probabilities = self.to_probabilities + np.linalg.cholesky(self.inverse) @ noise
         other.to_rounds = _least_squares(*self.rounds, self.rng.exponential(size=len(self.shoes)))
