@@ -13,6 +13,7 @@ CALLS = {
     holecard.solve: {},
     holecard.advise: {"hand": "8,8", "upcard": 10},
     holecard.values: {},
+    holecard.score_values: {"table": {(20, 5, 0): 0.6, (20, 6, 1): 0.7}, "env": "gymnasium"},
     holecard.transitions: {},
     holecard.score: {"strategy": "basic"},
     holecard.simulate: {"strategy": "basic", "rounds": 10},

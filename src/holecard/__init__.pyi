@@ -7,6 +7,8 @@ from ._util.version import __version__ as __version__
 from .agents.adapters import Greedy as Greedy
 from .agents.gradebook import Grades as Grades
 from .agents.grading import grade as grade
+from .agents.prediction import ValueScore as ValueScore
+from .agents.prediction import score_values as score_values
 from .agents.rollout import AgentSimulation as AgentSimulation
 from .agents.rollout import simulate as simulate
 from .agents.scoring import AgentScore as AgentScore

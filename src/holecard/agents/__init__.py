@@ -12,6 +12,7 @@ In reading order:
 - `rollout`: the Gymnasium loop, and `holecard.simulate`.
 - `replay`: variance reduction for that loop.
 - `values`: `holecard.values`.
+- `prediction`: `holecard.score_values`, which compares a table of V or Q with those values.
 - `watch`: `holecard.Watch`.
 - `grading`: `holecard.grade`, with `roster` for who is in a class and `gradebook` for the result.
 """

@@ -116,14 +116,29 @@ def draw_errors(score: Score, estimates: Estimates) -> Figure:
 
     A dot's area grows with how often optimal play visits its state.
     """
-    figure, (panel,) = panels(height=4.2)
     exact, weights = estimates.targets(score.rules)
+    return draw_against_exact(exact, estimates.q, weights, ACTIONS, "Q*")
+
+
+def draw_against_exact(
+    exact: Array, own: Array, weights: Array, labels: Sequence[str], name: str
+) -> Figure:
+    """Draw a scatter plot of estimated values against exact ones, with a colour for each column.
+
+    Args:
+        exact: The exact values in bets, by [state, column]. A column is usually an action.
+        own: The estimates, in the same shape.
+        weights: How much each value counts, in the same shape. A dot's area grows with its weight.
+        labels: The legend's entry for each column.
+        name: What the values are called on the axis, such as "Q*".
+    """
+    figure, (panel,) = panels(height=4.2)
     areas = 2 + 70 * weights / weights.max()
-    for action in np.flatnonzero(weights.any(axis=0)):
-        dots = (column[:, action] for column in (exact, estimates.q, areas))
-        panel.scatter(*dots, color=COLOURS[action], alpha=0.5, lw=0, label=ACTIONS[action])
+    for at in np.flatnonzero(weights.any(axis=0)):
+        dots = (column[:, at] for column in (exact, own, areas))
+        panel.scatter(*dots, color=COLOURS[at], alpha=0.5, lw=0, label=labels[at])
     panel.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1)
-    panel.set(xlabel="Exact Q*, bets", ylabel="The agent's estimate, bets")
+    panel.set(xlabel=f"Exact {name}, bets", ylabel="The agent's estimate, bets")
     for dot in panel.legend(frameon=False, loc="upper left").legend_handles:
         dot.set_sizes([30])
     return figure
@@ -197,4 +212,5 @@ FIGURES: dict[str, Callable[..., Figure]] = {
     "policy": draw_policy,
     "values": draw_values,
     "errors": draw_errors,
+    "estimates": draw_against_exact,
 }

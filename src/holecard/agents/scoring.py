@@ -56,6 +56,7 @@ from holecard.exact.score import (
     chart_against_basic,
     mistakes_note,
     mistakes_table,
+    outcomes_text,
     score_results,
     score_strategy,
     score_verdict,
@@ -468,7 +469,8 @@ class AgentScore(Score):
             []
         """
         mistakes = [{name: getattr(one, name) for name in MISTAKE_COLUMNS} for one in self.mistakes]
-        results = {"rules": self.rules.as_json(), **score_results(self), "mistakes": mistakes}
+        results = {"rules": self.rules.as_json(), **score_results(self)}
+        results |= {"win": self.win, "draw": self.draw, "loss": self.loss, "mistakes": mistakes}
         if self.chart:
             results["chart"] = self.chart.to_csv()
         if self.layout:
@@ -493,6 +495,7 @@ class AgentScore(Score):
         """
         blocks: list[Block | None] = [
             score_verdict(self),
+            outcomes_text(self),
             Text(self.read_as) if self.notes else None,
             self._mistakes_table(),
             mistakes_note(self),
@@ -508,7 +511,7 @@ class AgentScore(Score):
                 "S is stand and H is hit, and a number is the probability of a hit. A mistake has "
                 "a red box: thin if it costs under 0.001 points, and thickest from 0.01."
             )
-            plot = _plot("policy", "Its policy and the optimal one, by total and upcard", self)
+            plot = plot_block("policy", "Its policy and the optimal one, by total and upcard", self)
             blocks.append(Section("Its policy beside the optimal one", [Text(key), plot]))
         else:
             heading = "The chart as read" if self.chart else "Its play as a chart"
@@ -549,7 +552,7 @@ def chart_blocks(score: AgentScore) -> Iterator[Block]:
         )
 
 
-def _plot(name: str, description: str, *arguments: Any) -> Plot:
+def plot_block(name: str, description: str, *arguments: Any) -> Plot:
     """Return a report block for one of a score's plots, which is drawn only when it is shown.
 
     Args:
@@ -572,7 +575,10 @@ def learning_blocks(score: AgentScore) -> list[Block]:
         "Each dot is the exact regret of the agent's greedy policy at that time. Lower is better. "
         "Both axes are logarithmic, and a regret of zero is drawn at 0.00001."
     )
-    return [Text(text), _plot("regret", "Exact regret against rounds played", score, score.curve)]
+    return [
+        Text(text),
+        plot_block("regret", "Exact regret against rounds played", score, score.curve),
+    ]
 
 
 def value_sections(score: AgentScore, plots: bool = True) -> Iterator[Section]:
@@ -591,7 +597,7 @@ def value_sections(score: AgentScore, plots: bool = True) -> Iterator[Section]:
             f"Height is the value of a hand, in bets. On the left is {left}. On the right is V*, "
             "the value under optimal play. A usable ace is one that counts as 11."
         )
-        plot = _plot("values", "Value by total and upcard", score, score.estimates)
+        plot = plot_block("values", "Value by total and upcard", score, score.estimates)
         yield Section("Its values beside the exact ones", [Text(text), plot])
     if score.estimates:
         yield Section("Its error against Q*", partial(_error_blocks, score, plots))
@@ -600,7 +606,9 @@ def value_sections(score: AgentScore, plots: bool = True) -> Iterator[Section]:
 def _error_blocks(score: AgentScore, plots: bool) -> Iterator[Block]:
     yield Text(f"The root mean square error of its action values is {score.value_error:.4f} bets.")
     if plots:
-        yield _plot("errors", "Its action values against the exact ones", score, score.estimates)
+        yield plot_block(
+            "errors", "Its action values against the exact ones", score, score.estimates
+        )
     yield Note(
         "A state counts as often as optimal play visits it, and its legal actions count equally. "
         "A value that the agent lacks counts as 0. Only the order of the actions decides its play, "

@@ -1,24 +1,87 @@
 """`holecard.values`: exact state and action values, keyed the way the user keys them."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
 
+from holecard._util.compiled import Array
 from holecard._util.errors import InputError
+from holecard._util.validation import Proportion, check
 from holecard.agents.adapters import Translator, observation_key
 from holecard.agents.environments import RulesOrEnv, StateSpace, default_env, game_of, rules_or_env
 from holecard.agents.scoring import PlayerLike, read_layout, score
 from holecard.exact.evaluation import Evaluation, evaluate
 from holecard.exact.solution import solution_of
-from holecard.exact.values import Values, optimal_evaluation, states_of, values_by_key, values_of
+from holecard.exact.values import (
+    State,
+    Values,
+    optimal_evaluation,
+    states_of,
+    values_by_key,
+    values_of,
+)
+from holecard.game.rules import Rules
+from holecard.game.situations import reachable
 from holecard.readers.layout import Layout
+from holecard.strategy.strategy import Strategy
+
+DISCOUNT_NOTE = (
+    "The discount is {:g}. A reward counts in full for the action that earns it, and is discounted "
+    "once for each earlier action."
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    """A policy, a game and a discount, which together decide the exact V and Q.
+
+    Attributes:
+        rules: The game.
+        strategy: The policy, or None for the play that is best under the discount.
+        discount: The factor by which a reward shrinks for each action before the one that earns it.
+    """
+
+    rules: Rules
+    strategy: Strategy | None
+    discount: float
+
+    @classmethod
+    def of(
+        cls, game: RulesOrEnv, agent: PlayerLike | None, discount: float, layout: Layout | None
+    ) -> Self:
+        """Make the target from a user's arguments. An `agent` of None stands for best play."""
+        discount = check("discount", discount, Proportion)
+        if agent is None:
+            return cls(game_of(game), None, discount)
+        scored = score(agent, game, layout=layout)
+        return cls(scored.rules, scored.strategy, discount)
+
+    @cached_property
+    def _evaluation(self) -> Evaluation:
+        if self.strategy is None:
+            return optimal_evaluation(self.rules, self.discount)
+        return evaluate(solution_of(self.rules), self.strategy, self.discount)
+
+    def pooled(self, state_of: Array, count: int) -> Evaluation:
+        """Return the exact V and Q of `count` states, and how often per round each is visited.
+
+        `state_of` has the number of each decision's state by [situation, upcard - 1], or -1.
+        """
+        if self.strategy is None:
+            return self._evaluation.pooled_best(state_of, count)
+        return self._evaluation.pooled(state_of, count)
 
 
 def values(
-    rules: RulesOrEnv = None, agent: PlayerLike | None = None, *, layout: Layout | None = None
+    rules: RulesOrEnv = None,
+    agent: PlayerLike | None = None,
+    discount: float = 1,
+    *,
+    layout: Layout | None = None,
 ) -> Values:
     """Compute V and Q exactly, for optimal play or for an agent's own policy.
 
@@ -26,6 +89,9 @@ def values(
         rules: An environment, whose observations become the keys, or rules, whose keys are `State`
             tuples that tell every different decision apart.
         agent: Anything that `holecard.score` takes. Default: optimal play, which gives V* and Q*.
+        discount: From 0 to 1. As in a Gymnasium loop, a reward counts in full for the action that
+            earns it, and is multiplied by this for each earlier action. Without `agent`, play is
+            the best for this discount. Each hand of a split is paid when its own play ends.
         layout: The user's format for states and actions. It applies to `agent`, and to the keys,
             actions and reward unit of the result. States below its `first_total` are left out.
 
@@ -40,47 +106,50 @@ def values(
         >>> v, q = holecard.values(gym.make("Blackjack-v1"), lambda state: state[0] < 20)
         >>> round(v[13, 2, 1], 6)
         -0.277204
+        >>> round(holecard.values(gym.make("Blackjack-v1"), discount=0.9).v[12, 10, 0], 4)
+        -0.409
     """
-    if isinstance(agent, gym.Env):
+    if hasattr(agent, "step"):
         raise InputError("The environment comes first here: holecard.values(env, agent).")
     game, layout = rules_or_env(rules), read_layout(layout)
-    scored = None if agent is None else score(agent, game, layout=layout)
-    known_rules = scored.rules if scored else game_of(game)
-    solution = solution_of(known_rules)
-    by_observation = layout or isinstance(game, gym.Env)  # Otherwise the keys are `State` tuples.
-    if not (by_observation or scored):
-        return values_of(solution)
-    evaluation = evaluate(solution, scored.strategy) if scored else optimal_evaluation(known_rules)
-    if not by_observation:
-        visited = evaluation.visits > 0
-        by_decision = Evaluation(*(part[visited] for part in evaluation))
-        return _keyed(by_decision, states_of(known_rules, visited))
+    target = Target.of(game, agent, discount, layout)
+    notes = (DISCOUNT_NOTE.format(target.discount),) if target.discount < 1 else ()
+    if not (layout or isinstance(game, gym.Env)):  # The keys are `State` tuples.
+        if agent is None and target.discount == 1:
+            return values_of(solution_of(target.rules))
+        state_of, keys = group_by_state(target.rules)
+        exact = target.pooled(state_of, len(keys))
+        return replace(values_by_key(keys, exact.v, exact.q), notes=notes)
 
-    env = game if isinstance(game, gym.Env) else default_env(known_rules, layout)
-    states = StateSpace(env)
-    translator = Translator(env, layout or Layout())
-    keys = [observation_key(translator(*state)[0]) for state in states]
-    by_state = evaluation.pooled(states.state_of, len(keys))
-    if not scored:  # Hands that share an observation must share an action.
-        by_state = by_state._replace(v=np.fmax.reduce(by_state.q, axis=1))
-    unit, used = translator.layout.unit or 1, translator.layout
-    by_state = by_state._replace(v=unit * by_state.v, q=unit * by_state.q)
+    env = game if isinstance(game, gym.Env) else default_env(target.rules, layout)
+    states, translator = StateSpace(env), Translator(env, layout or Layout())
+    own_keys = (observation_key(translator(*state)[0]) for state in states)
+    state_of, keys = regroup(states.state_of, own_keys)
+    exact, used = target.pooled(state_of, len(keys)), translator.layout
     actions = {own: name.partition("/")[0] for own, name in used.action_names.items()}
-    return replace(_keyed(by_state, keys, actions), layout=used)
+    unit = used.unit or 1
+    return replace(
+        values_by_key(keys, unit * exact.v, unit * exact.q, actions), layout=used, notes=notes
+    )
 
 
-def _keyed(
-    evaluation: Evaluation, keys: Iterable[Hashable], actions: Mapping[Any, str] | None = None
-) -> Values:
-    """Convert arrays of exact values to the dicts `v[key]` and `q[key][action]` for a user.
+def regroup(state_of: Array, keys: Iterable[Hashable]) -> tuple[Array, list[Any]]:
+    """Merge the states that a user's table holds under one key.
 
     Args:
-        evaluation: State values, action values and visit frequencies, with a row for each state.
-        keys: The user's key for each row. Rows that share a key are averaged, weighted by their
-            visits. A row whose key is None is left out.
-        actions: The standard name, such as "hit", of each of the user's own actions, if known.
+        state_of: The number of each decision's state, by [situation, upcard - 1], or -1.
+        keys: The key of each state, or None to leave the state out.
+
+    Returns:
+        The number of each decision's key, or -1, and the distinct keys.
     """
     numbers: dict[Hashable, int] = {}
-    group = [-1 if key is None else numbers.setdefault(key, len(numbers)) for key in keys]
-    pooled = evaluation.pooled(np.array(group), len(numbers))
-    return values_by_key(numbers, pooled.v, pooled.q, actions)
+    merged = [-1 if key is None else numbers.setdefault(key, len(numbers)) for key in keys]
+    return np.array([*merged, -1])[state_of], [*numbers]
+
+
+def group_by_state(rules: Rules) -> tuple[Array, list[State]]:
+    """Return the number of each decision's `State`, by [situation, upcard - 1], and the states."""
+    occurs = reachable(rules)
+    decisions = np.where(occurs, occurs.cumsum().reshape(occurs.shape) - 1, -1)
+    return regroup(decisions, states_of(rules, occurs))

@@ -7,13 +7,14 @@ a reader, so this module adds those costs up by chart cell.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.exact.costs import Costs
+from holecard.exact.evaluation import win_draw_loss
 from holecard.exact.solution import Solution, solution_of
 from holecard.game.actions import ACTIONS, STAND
 from holecard.game.hands import SIZE, card_name, cards_name, cards_of
@@ -29,6 +30,7 @@ from holecard.report.blocks import (
     Report,
     Section,
     Table,
+    Text,
     Tone,
     Verdict,
 )
@@ -111,6 +113,10 @@ class Score(Reportable):
         rules: The game.
         strategy: The strategy that was scored.
         missing_states: The number of states for which a Q table had no values.
+        win: The probability of ending a round with a profit. It is None, as are `draw` and `loss`,
+            if the strategy ever splits.
+        draw: The probability of ending a round even.
+        loss: The probability of ending a round with a loss, as by a surrender.
 
     Example:
         >>> import holecard
@@ -118,6 +124,8 @@ class Score(Reportable):
         >>> worst = score.mistakes[0]
         >>> worst.played, worst.best
         ('stand', 'hit')
+        >>> round(score.win + score.draw + score.loss, 9)
+        1.0
     """
 
     ev: float
@@ -128,6 +136,25 @@ class Score(Reportable):
     rules: Rules = field(repr=False)
     strategy: Strategy = field(repr=False, compare=False)
     missing_states: int = 0
+
+    @cached_property
+    def _outcomes(self) -> tuple[float | None, ...]:
+        return win_draw_loss(solution_of(self.rules), self.strategy) or (None, None, None)
+
+    @property
+    def win(self) -> float | None:
+        """The exact probability of ending a round ahead, or None if the strategy ever splits."""
+        return self._outcomes[0]
+
+    @property
+    def draw(self) -> float | None:
+        """The exact probability of ending a round even, or None if the strategy ever splits."""
+        return self._outcomes[1]
+
+    @property
+    def loss(self) -> float | None:
+        """The exact probability of ending a round behind, or None if the strategy ever splits."""
+        return self._outcomes[2]
 
     def report(self) -> Report:
         """Describe the score for the terminal, a page or a notebook.
@@ -144,8 +171,9 @@ class Score(Reportable):
         def chart() -> list[ChartGrid]:
             return [chart_against_basic(solution_of(self.rules), self.strategy, name="its play")]
 
-        blocks: list[Block] = [
+        blocks: list[Block | None] = [
             score_verdict(self),
+            outcomes_text(self),
             Note(f"Rules: {self.rules.describe(cut_card=False)}. {REGRET_DEFINITION}"),
             mistakes_table(self),
             mistakes_note(self),
@@ -307,6 +335,15 @@ def score_verdict(score: Score, subject: str = "It") -> Verdict:
             f"printed basic strategy, whose regret is {points(basic_regret)}."
         )
     return Verdict(text, next(tone for tone, limit in _TONE_LIMITS.items() if -lead < limit))
+
+
+def outcomes_text(score: Score) -> Text | None:
+    """Write a report's sentence on how often a strategy wins, draws and loses, unless it splits."""
+    if score.win is None:
+        return None
+    return Text(
+        f"It wins {score.win:.2%} of rounds, draws {score.draw:.2%} and loses {score.loss:.2%}."
+    )
 
 
 def scores_table(scores: Sequence[tuple[str, Score]]) -> Table:

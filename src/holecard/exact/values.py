@@ -23,10 +23,13 @@ from holecard.game.hands import NATURAL, NEXT, SIZE, SOFT, TOTAL, card_name, car
 from holecard.game.house import HANDS, House, house_of
 from holecard.game.rules import Rules
 from holecard.game.situations import FROM_SPLIT, HAND, LEGAL, reachable
-from holecard.report.blocks import Report, Verdict
+from holecard.report.blocks import Report, Text, Verdict
 from holecard.report.formats import preview_blocks
 from holecard.report.html import Reportable
 from holecard.strategy.strategy import Strategy
+
+_MOST_IMPROVEMENTS = 25  # Steps of policy iteration. Each settles one more card of every hand.
+_LEAST_GAIN = 1e-12  # In bets. A smaller gain from another action is rounding error.
 
 
 class State(NamedTuple):
@@ -140,6 +143,7 @@ class Values(Reportable):
         actions: The name of each action, by its key in `q[state]`.
         layout: A `Layout` that describes how the keys and actions are ordered and coded, or None if
             no such description applies.
+        notes: Sentences about a discount, and about rules that were inferred from an environment.
 
     Example:
         >>> import gymnasium as gym, holecard, numpy as np
@@ -152,6 +156,7 @@ class Values(Reportable):
     q: dict[Any, ActionValues]
     actions: Mapping[Any, str] = field(compare=False)
     layout: Any = field(default=None, compare=False)
+    notes: tuple[str, ...] = field(default=(), compare=False)
 
     def __iter__(self) -> Iterator[dict[Any, Any]]:
         return iter((self.v, self.q))
@@ -191,8 +196,9 @@ class Values(Reportable):
 
     def report(self) -> Report:
         """Return a report that gives the number of states and the first rows of their values."""
-        verdict = Verdict(f"Exact values of {len(self.v):,} states, in bets.")
-        return Report("Exact values", [verdict, *preview_blocks(self.rows)])
+        unit = "the environment's rewards" if getattr(self.layout, "unit", None) else "bets"
+        verdict = Verdict(f"Exact values of {len(self.v):,} states, in {unit}.")
+        return Report("Exact values", [verdict, *map(Text, self.notes), *preview_blocks(self.rows)])
 
 
 def _cells(state: object) -> dict[str, object]:
@@ -249,10 +255,20 @@ def hands_csv(solution: Solution) -> str:
 
 
 @lru_cache(maxsize=4)
-def optimal_evaluation(rules: Rules) -> Evaluation:
-    """Return V*, Q* and the visit frequencies of optimal play."""
+def optimal_evaluation(rules: Rules, discount: float = 1.0) -> Evaluation:
+    """Return V*, Q* and the visit frequencies of optimal play.
+
+    With a `discount` below 1, the play that is best for that discount is found by policy iteration.
+    """
     solution = solution_of(rules)
-    return evaluate(solution, Strategy.from_actions(solution.best_actions))
+    actions = solution.best_actions
+    for _ in range(_MOST_IMPROVEMENTS):
+        evaluation = evaluate(solution, Strategy.from_actions(actions), discount)
+        improves = np.fmax.reduce(evaluation.q, axis=-1) > evaluation.v + _LEAST_GAIN
+        if discount == 1 or not improves.any():
+            break
+        actions = np.where(improves, np.nan_to_num(evaluation.q, nan=-np.inf).argmax(-1), actions)
+    return evaluation
 
 
 class Estimates(NamedTuple):

@@ -24,6 +24,7 @@ Strategies:
 - `columns`: what each column holds, in a table with a row for each state.
 - `conventions`: the possible layouts of a Q table are compared, and one is chosen.
 - `qtable`: `QTable`, a table in holecard's conventions, and the actions that it chooses.
+- `values`: a table of V or Q that estimates known values is read in the way that fits them best.
 
 Counting:
 

@@ -126,6 +126,8 @@ class Listing:
         may_be_values: Whether the axis or column that was taken for the action could be the
             usable-ace flag instead, which would make this a table of state values.
         is_array: Whether the table was an array. It then has every index, so zeros may be padding.
+        has_state_values: Whether the table holds V and not Q. The values are then those of the
+            first action, and a second action has zeros.
     """
 
     keys: Array
@@ -135,6 +137,7 @@ class Listing:
     is_policy: bool = False
     may_be_values: bool = False
     is_array: bool = False
+    has_state_values: bool = False
 
     @cached_property
     def has_probabilities(self) -> bool:

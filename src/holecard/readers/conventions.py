@@ -272,6 +272,11 @@ def _stated_letters(listing: Listing, legend: dict[str, str]) -> list[str | None
     ]
 
 
+def _is_holecards(layout: Layout) -> bool:
+    """Return whether a layout's states are the observations of `Blackjack-v0`."""
+    return bool({"may_hit", "n_A"} & {*layout.part_names})
+
+
 def _possible_orders(
     listing: Listing, legend: dict[str, str], is_holecards: bool
 ) -> tuple[list[_Order], bool]:
@@ -502,7 +507,7 @@ def _best_candidate(
     candidates = []
     for listing in listings:
         for layout in _possible_layouts(listing, declared):
-            is_holecards = bool({"may_hit", "n_A"} & {*layout.part_names})
+            is_holecards = _is_holecards(layout)
             orders, has_usual = _possible_orders(listing, legend, is_holecards)
             is_taken_as_given = is_holecards or training  # Its play is then no evidence.
             for order in orders[:1] if is_taken_as_given else orders:
@@ -580,6 +585,8 @@ def _table(
         raise InputError("two columns hold the values of one action. Keep one.")
     entries = np.full((len(values), width), -np.inf)
     entries[:, [*columns]] = values[:, [*columns.values()]]
+    if listing.has_state_values:
+        return QTable(rows, entries / (unit or 1), "state values")
     if listing.has_probabilities:
         return QTable(rows, entries, "probabilities")
     return QTable(rows, entries / (unit or 1), "values")
@@ -630,13 +637,15 @@ def _describe(table: QTable, layout: Layout, chosen: _Candidate) -> list[str]:
         layout: The format of its keys and actions that was used.
         chosen: The winning guess at that format, which has the user's own labels for the actions.
     """
-    kind = {"values": "Q table", "actions": "policy"}.get(table.holds, "table of probabilities")
-    game = " for Blackjack-v1" if table.is_classic else ""
+    kind = {"values": "Q table", "state values": "table of V", "actions": "policy"}.get(
+        table.holds, "table of probabilities"
+    )
+    game = " for Blackjack-v1" if table.is_classic and table.holds != "state values" else ""
     named = [f"{own} {name}" for own, name in layout.action_names.items()]
     actions = ", ".join(named if layout.actions else chosen.listing.actions)
     facts = {
         f"A {kind} of {len(table.rows):,} states{game}, by {', '.join(layout.part_names)}.": True,
-        f"Its actions are {actions}.": True,
+        f"Its actions are {actions}.": table.holds != "state values",
         "Their order was inferred from their values.": not chosen.has_usual_order,
         "The dealer's ace is 11.": layout.ace == HIGH_ACE,
         f"Its upcards start at {layout.first_upcard}.": layout.first_upcard,
@@ -670,6 +679,49 @@ def table_of(
     listings[0] = _with_default(listings[0], default)[0]
     legend = found.legend({*map(str.lower, listings[0].actions)}, declared)
     chosen = _best_candidate(listings, declared, legend, training)
+    table, layout = _converted(chosen, declared, default)
+    found.notes[:0] = _describe(table, layout, chosen)
+    return table, layout
+
+
+def possible_tables(
+    listing: Listing, declared: Layout, default: Any, found: Collected
+) -> Iterator[tuple[QTable, Layout, list[str]]]:
+    """Convert a table under every guess at its conventions that fits its keys, the usual one first.
+
+    This is for a caller that knows which values to expect, and so can choose among the guesses.
+
+    Args:
+        listing: The table's keys and values.
+        declared: The conventions that the user has declared.
+        default: The entry for a state that the table lacks, or None.
+        found: The text around the table, which may state the order of the actions.
+
+    Yields:
+        The table, its layout, and sentences that describe both.
+
+    Raises:
+        InputError: If no guess fits.
+    """
+    legend = found.legend({*map(str.lower, listing.actions)}, declared)
+    layouts = [*_possible_layouts(listing, declared)]
+    if not layouts:
+        raise _unknown_parts(listing)
+    for layout in layouts:
+        orders, has_usual = _possible_orders(listing, legend, _is_holecards(layout))
+        for order in orders:
+            is_usual = has_usual and order == orders[0]
+            guess = _Candidate(listing, layout, order, is_usual, np.zeros(1), 0.0)
+            table, used = _converted(guess, declared, default)
+            yield table, used, _describe(table, used, guess)
+
+
+def _converted(chosen: _Candidate, declared: Layout, default: Any) -> tuple[QTable, Layout]:
+    """Convert a table to holecard's conventions under one guess at its own, `chosen`.
+
+    `declared` is the user's layout, and `default` the entry for a state that the table lacks. The
+    result is the table, and the layout that spells out the guess.
+    """
     (listing, default_row), layout = _with_default(chosen.listing, default), chosen.declared()
     part = _decoded(listing, layout)
     keys, upcards = np.column_stack([*part.values()]), part["upcard"]
@@ -696,5 +748,4 @@ def table_of(
         is_high = (totals >= 17 + part.get("soft", 0))[is_kept]
         table.suits_any_rules = True
         table.entries[:-1, STAND] += 0.5 * is_high * (table.entries[:-1, HIT] == 0)
-    found.notes[:0] = _describe(table, layout, chosen)
     return table, layout

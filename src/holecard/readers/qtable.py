@@ -40,6 +40,27 @@ _DECLARE = (
 )
 
 
+def decision_parts(rules: Rules) -> dict[str, Array]:
+    """Return every field that a state can have, such as "total", for each decision of a game.
+
+    Each array has an entry for each true element of `reachable(rules)`, in row-major order.
+    """
+    situation, column = np.nonzero(reachable(rules))
+    hand, legal = HAND[situation], MASK[situation]
+    return {
+        "total": TOTAL[hand],
+        "upcard": column + 1,
+        "soft": SOFT[hand],
+        "cards": SIZE[hand],
+        "has_hit": SIZE[hand] > 2,
+        "pair": legal[:, SPLIT],
+        "from_split": FROM_SPLIT[situation],
+        "natural": (hand == NATURAL) & (FROM_SPLIT[situation] == 0),
+        **dict(zip(LEGAL_FLAGS, legal.T, strict=True)),
+        **dict(zip(CARD_COUNTS, CARDS[hand].T, strict=True)),
+    }
+
+
 class Answer(NamedTuple):
     """A table's action probabilities and action values for one observation."""
 
@@ -67,7 +88,7 @@ class QTable:
         rows: The row of `entries` for each key. The dealer's ace is 1.
         entries: [row, action]. The last row is for states that the table lacks. A policy has a
             positive rank for each action that it would take, highest for its first choice.
-        holds: What the numbers in `entries` are.
+        holds: What the numbers in `entries` are. State values are in the column for standing.
         parts: The names of a key's fields, such as "total". There are none if the keys are the
             observations of an environment that holecard does not know.
         source: How error messages refer to the table.
@@ -82,7 +103,7 @@ class QTable:
 
     rows: dict[tuple[Any, ...], int]
     entries: Array
-    holds: Literal["values", "probabilities", "actions"]
+    holds: Literal["values", "probabilities", "actions", "state values"]
     parts: tuple[str, ...] = ()
     source: str = "The table"
     default: Literal["none", "fixed", "random"] = "none"
@@ -127,7 +148,7 @@ class QTable:
             )
         return np.column_stack([seen[part] for part in self.parts]).astype(np.int8)
 
-    def _row(self, key: tuple[Any, ...]) -> int:
+    def row_of(self, key: tuple[Any, ...]) -> int:
         """Return the index of a state's row in `entries`, or -1 (the row for missing states).
 
         If the table lacks the state `key`, a coarser key is tried, with the pair flag and the
@@ -152,7 +173,7 @@ class QTable:
             The action probabilities and the table's entries, both [state, action], and a mask of
             the states in which a default or a tie chose the action.
         """
-        rows, width = np.array([*map(self._row, keys)]), legal.shape[1]
+        rows, width = np.array([*map(self.row_of, keys)]), legal.shape[1]
         padding = (0, 0), (0, max(width - self.entries.shape[1], 0))
         values = np.pad(self.entries[rows], padding, constant_values=-np.inf)[:, :width]
         if (is_broken := (legal & ~(values < np.inf)).any(axis=1)).any():
@@ -239,6 +260,21 @@ class QTable:
         seen["pair"] = seen["may_split"]
         return tuple(self._keys({part: np.array([n]) for part, n in seen.items()})[0].tolist())
 
+    def states(self, rules: Rules) -> tuple[Array, list[tuple[int, ...]]]:
+        """Group a game's decisions by the key under which the table would hold them.
+
+        Returns:
+            The number of each decision's key by [situation, upcard - 1], and the keys. The number
+            is -1 for a decision that cannot occur, or whose total is below the table's first.
+        """
+        occurs, seen = reachable(rules), decision_parts(rules)
+        is_covered = seen["total"] >= self.first_total
+        keys = self._keys(seen, house_of(rules).relevant_cards or 2)[is_covered]
+        first, state = unique_rows(keys)
+        state_of = np.full(occurs.shape, -1)
+        state_of.flat[np.flatnonzero(occurs)[is_covered]] = state
+        return state_of, [*map(tuple, keys[first].tolist())]
+
     def check_asked(self) -> None:
         """Raise `InputError` if hardly any observation that was passed to `answer` is in the table.
 
@@ -269,25 +305,14 @@ class QTable:
             InputError: If the table does not fit the game.
         """
         occurs = reachable(rules)
-        situation, column = np.nonzero(occurs)
+        situation, _ = np.nonzero(occurs)
         hand, legal = HAND[situation], MASK[situation]
         if self.is_classic and self.rows and not self.suits_any_rules and legal[:, DOUBLE:].any():
             self._refuse(
                 "it is for Blackjack-v1 or Classic-v0, which only hit or stand, and these rules "
                 "allow more. Give --rules gymnasium, or the rules that it was trained under."
             )
-        seen = {
-            "total": TOTAL[hand],
-            "upcard": column + 1,
-            "soft": SOFT[hand],
-            "cards": SIZE[hand],
-            "has_hit": SIZE[hand] > 2,
-            "pair": legal[:, SPLIT],
-            "from_split": FROM_SPLIT[situation],
-            "natural": (hand == NATURAL) & (FROM_SPLIT[situation] == 0),
-            **dict(zip(LEGAL_FLAGS, legal.T, strict=True)),
-            **dict(zip(CARD_COUNTS, CARDS[hand].T, strict=True)),
-        }
+        seen = decision_parts(rules)
         keys = self._keys(seen, house_of(rules).relevant_cards or 2)
         first, state = unique_rows(
             np.column_stack([keys, SOFT[hand], FROM_SPLIT[situation], legal]).astype(np.int8)
@@ -347,7 +372,7 @@ class QTable:
                     f"it says nothing of what to do {name}, such as {keys[state[region][0]]}, "
                     f"though it covers {filled} other states. Fill the gap. {_DECLARE}"
                 )
-        is_absent = is_blank & [self._row(key) < 0 for key in keys]
+        is_absent = is_blank & [self.row_of(key) < 0 for key in keys]
         if (share := probability[is_absent[state]].sum()) > 0.5 and self.default == "none":
             self._refuse(
                 f"it lacks the states that begin {share:.0%} of rounds, such as "

@@ -53,6 +53,7 @@ from holecard.readers.grid import TEXTS, WORKBOOKS, Grid, read_grids
 from holecard.readers.labels import code_in, kind_in_name, observation_key
 from holecard.readers.layout import Layout
 from holecard.readers.qtable import QTable
+from holecard.readers.values import V_NAME, Misfit, closest_table
 from holecard.strategy.chart import Chart
 
 SUFFIXES = (*DATA, *WORKBOOKS, *TEXTS)  # Of the files that may hold a strategy.
@@ -135,6 +136,7 @@ class _Reader:
     foreign_parts: int  # If keys are an unknown environment's observations, their length. Else 0.
     default: Any  # The entry for a state that the table lacks.
     training: bool
+    misfit: Misfit | None  # Given only if the table holds estimates of known values.
     settings: list[list[str]] = field(default_factory=list)  # Lines from beside the table.
 
     def read(self, given: Iterable[Member]) -> Reading:
@@ -154,6 +156,8 @@ class _Reader:
         ):
             return self._read_together(members)
         if reading := self._read_named(members, Q_NAME):
+            return reading
+        if self.misfit and (reading := self._read_named(members, V_NAME)):
             return reading
         try:
             return self._read_together(members)
@@ -193,7 +197,7 @@ class _Reader:
         tables: list[Any] = self._tables_in(grids, found)
         places = {cell.where for cell in found.cells}
         resolve_labels(found)
-        if found.cells and not self._is_policy(found):
+        if found.cells and not (self.misfit or self._is_policy(found)):
             for member in members:
                 is_read = isinstance(member, Grid) and any(
                     at.startswith(member.source) for at in places
@@ -295,8 +299,12 @@ class _Reader:
         """
         layout, default = self.layout, self.default
         declared = ("foreign",) * self.foreign_parts or (layout.part_names if layout.state else ())
+        if isinstance(table, Rows) and table.had_labels:
+            declared = ()
+        if self.misfit:
+            policy, layout = closest_table(table, declared, layout, default, found, self.misfit)
+            return Reading(policy, layout, tuple(found.notes))
         if isinstance(table, Rows):
-            declared = () if table.had_labels else declared
             fill = default if isinstance(default, int | float) else 0
             listings = [listing_of(table, declared, fill, found)]
         else:
@@ -390,7 +398,11 @@ def _members_of_file(path: Path, settings: list[list[str]]) -> Iterable[Member]:
 
 
 def read_strategy(
-    source: Any, layout: Layout | None = None, observation: Any = None, training: bool = False
+    source: Any,
+    layout: Layout | None = None,
+    observation: Any = None,
+    training: bool = False,
+    misfit: Misfit | None = None,
 ) -> Reading:
     """Read a user's chart, Q table or policy from a file or a Python object, without changing it.
 
@@ -402,6 +414,8 @@ def read_strategy(
             not holecard's or Gymnasium's. Keys are then matched with such observations as they are,
             and are not decoded into a total, an upcard and so on.
         training: Whether the table is still being learned, so that gaps and poor play are normal.
+        misfit: For a table of V or Q that estimates known values, a function that gives a
+            `QTable`'s error against them. The conventions are then inferred from that error.
 
     Raises:
         NotAStrategy: If the source holds no strategy at all.
@@ -411,14 +425,16 @@ def read_strategy(
     path = Path(source) if isinstance(source, str | Path) else None
     foreign_parts = 0 if observation is None else len(observation_key(flattened(observation)))
     default, is_fixed = _default_of(source)
-    reader = _Reader(str(path or "The table"), layout, foreign_parts, default, training)
+    reader = _Reader(str(path or "The table"), layout, foreign_parts, default, training, misfit)
     try:
         if callable(layout.state) and not foreign_parts:
             source, reader.layout = _rekeyed(source, layout)
         if path:
             reading = reader.read(_members_of_file(path, reader.settings))
-        elif isinstance(source, Mapping) and all(
-            isinstance(entry, Mapping) and not entry for entry in source.values()
+        elif (
+            not misfit
+            and isinstance(source, Mapping)
+            and all(isinstance(entry, Mapping) and not entry for entry in source.values())
         ):
             # The dict has no entries yet. Read a placeholder row, and then remove it.
             reader.layout = Layout()
