@@ -5,6 +5,8 @@
 - The other modules hold the commands that `COMMANDS` lists.
 """
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -40,6 +42,7 @@ COMMANDS = {
         "play:play": "Practise in the terminal, and see what each error costs.",
     },
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 app = App(
     name="holecard",
@@ -94,6 +97,10 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 def main() -> NoReturn:
     """The entry point of the `holecard` program."""
+    # Importing and compiling make millions of objects that live to the end. Searching them for
+    # garbage, as Python does by default while it runs and again as it exits, takes a second.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     use_ascii_fallbacks()
     with stoppable():
         sys.exit(run())

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from holecard._util.compiled import Array, allocating_kernel, kernel
+from holecard._util.compiled import Array, called_kernel, kernel, read_only
 from holecard.exact.lattice import FIRST, OPENING, RESPLIT, ActionReturns, Graph, Lattice
 from holecard.exact.openings import DEAL_ORDERS, PAIRS, Openings, opening_paths
 from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT
@@ -87,7 +87,7 @@ def _weighted_sum(paths: Array, joint: Array, node: int, up: int) -> float:
     return total
 
 
-@allocating_kernel
+@called_kernel
 def _find_deviations(
     graph: Graph,
     mass: Array,
@@ -96,6 +96,7 @@ def _find_deviations(
     policy: Array,
     rows: Array,
     found: Array,
+    working: tuple[Array, Array],
 ) -> int:
     """Walk forward through all hands, recording where a policy differs from a reference policy.
 
@@ -111,13 +112,15 @@ def _find_deviations(
         rows: The row of `policy` to use for each [node, upcard - 1].
         found: The output array. A record holds the node, the upcard, the action, how often the node
             is reached, and the loss per round from always taking the action there.
+        working: Two arrays of zeros, for each node's path counts and whether it has been reached.
     """
-    paths, reached = np.zeros((len(mass), mass.shape[2])), np.zeros(len(mass), np.bool_)
+    paths, reached = working
     count = 0
     for up in range(10):
-        paths[:_OPENINGS] = dealt[:, up]
         for node in range(_OPENINGS):
-            reached[node] = paths[node].any()
+            for extra in range(paths.shape[1]):
+                paths[node, extra] = dealt[node, up, extra]
+                reached[node] |= paths[node, extra] != 0
         for node in range(len(mass)):
             if not reached[node]:
                 continue
@@ -161,7 +164,11 @@ def forward_pass(
         the loss per round if the policy always took that action there.
     """
     found = np.empty(3 * play.choice.size, _DEVIATION)
-    return found[: _find_deviations(lattice.graph, lattice.mass, play, dealt, policy, rows, found)]
+    graph, mass = lattice.graph, lattice.mass
+    working = np.zeros((len(mass), mass.shape[2])), np.zeros(len(mass), bool)
+    # Numba would compile again for each other type of array, such as a writable one.
+    policy, rows = read_only(policy, float), read_only(rows, np.int32)
+    return found[: _find_deviations(graph, mass, play, dealt, policy, rows, found, working)]
 
 
 def _first_action_costs(openings: Openings, first: Array, rows: Array, policy: Array) -> Costs:

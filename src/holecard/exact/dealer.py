@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from holecard._util.compiled import Array, allocating_kernel
+from holecard._util.compiled import Array, called_kernel
 from holecard.game.hands import CARDS, KEY, NEXT, SIZE
 from holecard.game.house import House
 
@@ -67,51 +67,42 @@ def _dealer_hands(house: House) -> _DealerHands:
     )
 
 
-@allocating_kernel
-def _sum_outcomes(shoes: Array, depletes: bool, hands: _DealerHands, outcomes: Array) -> None:
-    """Compute the probability of each upcard and dealer's result for many shoes, into `outcomes`.
+class _Block(NamedTuple):
+    """Working arrays for one block of shoes, which lie side by side along each last axis."""
 
-    Shoes are processed in blocks, side by side along the working arrays' last axis, so that the
-    inner loops compile to vector instructions.
+    left: Array  # [card - 1, shoe]: how many of that card the shoe holds
+    per_card: Array  # [cards drawn, shoe]: 1 / the number of cards that then remain
+    probability: Array  # [a hand's row, shoe]: that of drawing its cards in one given order
+    product: Array  # [shoe]: the same for the hand being computed
+    sums: Array  # [upcard - 1, dealer's result, shoe]: the results
+
+
+@called_kernel
+def _sum_outcomes(lanes: int, depletes: bool, hands: _DealerHands, block: _Block) -> None:
+    """Add up the probability of each upcard and dealer's result for a block of shoes.
 
     Args:
-        shoes: Card counts, indexed [shoe, card - 1].
+        lanes: The number of shoes in the block.
         depletes: Whether drawn cards leave the shoe. It is false for an infinite deck.
         hands: Every hand that the dealer can hold, with the number of orders that reach it.
-        outcomes: The output array, indexed [shoe, upcard - 1, dealer's result].
+        block: The shoes, and the array `sums` to which the results are added.
     """
-    probability = np.ones((hands.row.max() + 1, BLOCK))
-    left, per_card = np.empty((10, BLOCK)), np.empty((hands.size.max() + 1, BLOCK))
-    sums, product = np.empty((10, outcomes.shape[2], BLOCK)), np.empty(BLOCK)
-    for first in range(0, len(shoes), BLOCK):
-        lanes = min(BLOCK, len(shoes) - first)
+    left, per_card, probability, product, sums = block
+    for hand in range(len(hands.row)):
+        parent, row, card = hands.parent[hand], hands.row[hand], hands.card[hand]
+        size, outcome = hands.size[hand], hands.outcome[hand]
+        gone = hands.repeats[hand] * depletes
         for lane in range(lanes):
-            cards = 0.0
-            for card in range(10):
-                left[card, lane] = shoes[first + lane, card]
-                cards += left[card, lane]
-            for size in range(len(per_card)):
-                per_card[size, lane] = 1 / max(cards - size * depletes, 1.0)
-        sums[:] = 0.0
-        for hand in range(len(hands.row)):
-            parent, row, card = hands.parent[hand], hands.row[hand], hands.card[hand]
-            size, outcome = hands.size[hand], hands.outcome[hand]
-            gone = hands.repeats[hand] * depletes
+            share = max(left[card, lane] - gone, 0.0) * per_card[size, lane]
+            product[lane] = probability[parent, lane] * share
+        if row < len(probability) - 1:
             for lane in range(lanes):
-                share = max(left[card, lane] - gone, 0.0) * per_card[size, lane]
-                product[lane] = probability[parent, lane] * share
-            if row < len(probability) - 1:
+                probability[row, lane] = product[lane]
+        for up in range(10):
+            orders = hands.orders[hand, up]
+            if orders:
                 for lane in range(lanes):
-                    probability[row, lane] = product[lane]
-            for up in range(10):
-                orders = hands.orders[hand, up]
-                if orders:
-                    for lane in range(lanes):
-                        sums[up, outcome, lane] += orders * product[lane]
-        for lane in range(lanes):
-            for up in range(10):
-                for outcome in range(outcomes.shape[2]):
-                    outcomes[first + lane, up, outcome] = sums[up, outcome, lane]
+                    sums[up, outcome, lane] += orders * product[lane]
 
 
 def dealer_outcomes(shoes: Array, depletes: bool, house: House) -> Array:
@@ -128,5 +119,14 @@ def dealer_outcomes(shoes: Array, depletes: bool, house: House) -> Array:
         Probabilities indexed [shoe, upcard - 1, dealer outcome].
     """
     outcomes = np.empty((len(shoes), 10, house.outcome_count))
-    _sum_outcomes(np.ascontiguousarray(shoes, float), depletes, _dealer_hands(house), outcomes)
+    hands = _dealer_hands(house)
+    drawn = depletes * np.arange(hands.size.max() + 1)[:, None]
+    probability, product = np.ones((hands.row.max() + 1, BLOCK)), np.empty(BLOCK)
+    for first in range(0, len(shoes), BLOCK):
+        left = np.ascontiguousarray(shoes[first : first + BLOCK].T, float)
+        per_card = 1 / np.maximum(left.sum(axis=0) - drawn, 1.0)
+        lanes = left.shape[1]
+        sums = np.zeros((10, house.outcome_count, lanes))
+        _sum_outcomes(lanes, depletes, hands, _Block(left, per_card, probability, product, sums))
+        outcomes[first : first + BLOCK] = sums.transpose(2, 0, 1)
     return outcomes

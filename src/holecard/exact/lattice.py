@@ -23,7 +23,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from holecard._util.compiled import Array, allocating_kernel, kernel
+from holecard._util.compiled import Array, called_kernel, kernel
 from holecard.exact.dealer import dealer_outcomes
 from holecard.game.actions import DOUBLE, HIT, STAND, SURRENDER
 from holecard.game.hands import BUST, KEY, NEXT, SIZE, cards_in
@@ -308,15 +308,19 @@ def lattice_of(rules: Rules, shoe: Array) -> Lattice:
 
 
 @kernel
-def _add_children(children: Array, value: Array, total: Array) -> None:
-    for child in children:
+def _add_children(children: Array, value: Array, totals: Array, node: int) -> None:
+    """Add the rows of `value` that belong to a hand's ten `children` to row `node` of `totals`."""
+    for card in range(10):
+        child = children[card]
         if child >= 0:
-            for place in range(len(total)):
-                total[place] += value[child, place]
+            for place in range(value.shape[1]):
+                totals[node, place] += value[child, place]
 
 
-@allocating_kernel
-def _back_up(nodes: Array, graph: Graph, mass: Array, play: ActionReturns, improve: bool) -> None:
+@called_kernel
+def _back_up(
+    nodes: Array, graph: Graph, mass: Array, play: ActionReturns, improve: bool, value: Array
+) -> None:
     """Value hitting and doubling on each hand by backward induction, from large hands to small.
 
     Args:
@@ -326,30 +330,32 @@ def _back_up(nodes: Array, graph: Graph, mass: Array, play: ActionReturns, impro
         play: Each action's probability-weighted payouts and the action chosen on each hand. The
             payouts of hitting and doubling are filled in here.
         improve: Whether to write the best actions into `play.choice`, instead of following it.
+        value: Working space, for the payout of the action chosen on each hand. Like `mass` and the
+            payouts in `play`, it has one row for each hand, of all its upcards in turn.
     """
-    (stand, hit, double, surrender), depth = play.returns, mass.shape[2]
-    value = np.empty((len(mass), 10 * depth))
-    for node in nodes[::-1]:
+    (stand, hit, double, surrender), depth = play.returns, mass.shape[1] // 10
+    for nth in range(len(nodes) - 1, -1, -1):
+        node = nodes[nth]
         if graph.valued[node] >> HIT & 1:
-            _add_children(graph.child[node, 0], value, hit[node].reshape(-1))
+            _add_children(graph.child[node, 0], value, hit, node)
         if graph.valued[node] >> DOUBLE & 1:
-            for up, extra in np.ndindex(10, depth):
-                double[node, up, extra] = -mass[node, up, extra]  # The second stake.
-            _add_children(graph.child[node, 1], value, double[node].reshape(-1))
-        guide = graph.guide[node]
+            for place in range(10 * depth):
+                double[node, place] = -mass[node, place]  # The second stake.
+            _add_children(graph.child[node, 1], value, double, node)
         for up in range(10):
             if improve:
-                legal, best, best_return = graph.legal[node, up], STAND, stand[guide, up, 0]
-                if legal >> HIT & 1 and hit[guide, up, 0] > best_return:
-                    best, best_return = HIT, hit[guide, up, 0]
-                if legal >> DOUBLE & 1 and double[guide, up, 0] > best_return:
-                    best, best_return = DOUBLE, double[guide, up, 0]
-                if legal >> SURRENDER & 1 and surrender[guide, up, 0] > best_return:
+                guide = graph.guide[node], up * depth
+                legal, best, best_return = graph.legal[node, up], STAND, stand[guide]
+                if legal >> HIT & 1 and hit[guide] > best_return:
+                    best, best_return = HIT, hit[guide]
+                if legal >> DOUBLE & 1 and double[guide] > best_return:
+                    best, best_return = DOUBLE, double[guide]
+                if legal >> SURRENDER & 1 and surrender[guide] > best_return:
                     best = SURRENDER
                 play.choice[node, up] = best
             chosen = play.returns[play.choice[node, up]]
             for extra in range(depth):
-                value[node, up * depth + extra] = chosen[node, up, extra]
+                value[node, up * depth + extra] = chosen[node, up * depth + extra]
 
 
 def backward_pass(
@@ -370,7 +376,8 @@ def backward_pass(
     graph, shape = lattice.graph, lattice.mass.shape
     returns = lattice.stand, np.zeros(shape), np.zeros(shape), lattice.surrender
     chosen = np.zeros(graph.legal.shape, np.uint8) if choice is None else choice.astype(np.uint8)
-    play = ActionReturns(returns, chosen)
     nodes = np.arange(len(chosen)) if nodes is None else nodes
-    _back_up(nodes, graph, lattice.mass, play, choice is None)
-    return play
+    mass, *flat = (joint.reshape(len(chosen), -1) for joint in (lattice.mass, *returns))
+    play = ActionReturns(tuple(flat), chosen)
+    _back_up(nodes, graph, mass, play, choice is None, np.empty(mass.shape))
+    return ActionReturns(returns, chosen)

@@ -16,7 +16,7 @@ from typing import get_args
 
 import numpy as np
 
-from holecard._util.compiled import Array, Record, called_kernel, kernel
+from holecard._util.compiled import Array, Record, called_kernel, kernel, read_only
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, ONLY_STAND, RESCUE, SPLIT, STAND, SURRENDER
 from holecard.game.hands import (
     ACE,
@@ -346,7 +346,7 @@ def _fill_play_tables(
 @kernel
 def _fill_winnings(packed: Array, hands: Array, dealers: Array, paid: Array) -> None:
     for surrendered, doubled, split, row, column in np.ndindex(paid.shape):
-        hand, dealer = int(hands[row]), int(dealers[column])
+        hand, dealer = hands[row], dealers[column]
         won = winnings(packed[0], hand, split > 0, doubled > 0, surrendered > 0, dealer)
         paid[surrendered, doubled, split, row, column] = won
 
@@ -364,7 +364,7 @@ def _winnings_table(packed: Array, hands: Array, dealers: Array) -> Array:
         hand].
     """
     paid = np.empty((2, 2, 2, len(hands), len(dealers)))
-    _fill_winnings(packed, hands, dealers, paid)
+    _fill_winnings(packed, read_only(hands, int), read_only(dealers, int), paid)
     return paid
 
 

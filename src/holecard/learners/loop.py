@@ -19,7 +19,6 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from holecard._util.compiled import Array, kernel
 from holecard._util.errors import InputError, short_repr
@@ -387,4 +386,5 @@ class TrainingLoop:
         """
         if not self.learner.stochastic:
             return self.hands.greedy(values)
-        return self.hands.weighted(softmax(mask_illegal(values, self.hands.legal), axis=1))
+        logits = mask_illegal(values, self.hands.legal)
+        return self.hands.weighted(np.exp(logits - logits.max(axis=1, keepdims=True)))
