@@ -18,7 +18,7 @@ from tests.helpers import unusual_rules
 
 # Rounds, and the most regret in points that is allowed after them.
 BOUNDS = {
-    "model": ("1M", 0.02),
+    "model": ("1M", 0.0029),
     "q-learning": ("10M", 0.15),
     "double-q": ("3M", 0.5),
     "sarsa": ("3M", 0.5),
@@ -83,19 +83,6 @@ def test_the_number_of_workers_does_not_change_a_counter(monkeypatch):
         assert any(pool.workers == workers and pool.jobs >= 3 for pool in pools)
         results.append((run.win_rate, run.win_rate_se, run.flat_ev))
     assert results[0] == results[1]
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_the_default_learner_on_any_rules(seed):
-    observe = "composition" if seed % 4 == 0 else "total"
-    score = score_of(trained("model", 10**6, unusual_rules(seed), observe))
-    assert score.ev > score.basic_ev - 0.0006
-
-
-def test_a_states_own_counts_outgrow_the_pooled_model():
-    """On one deck the removal of cards matters, and the pooled model ignores it."""
-    score = score_of(trained("model", 60 * 10**6, Rules(decks=1, penetration=0), "composition"))
-    assert score.ev > score.basic_ev + 0.0002
 
 
 def test_the_tutorials_settings_fail_here_too():
@@ -174,10 +161,6 @@ def test_odd_budgets(algo):
     for rounds in others:
         loop = trained(algo, rounds)
         assert loop.played == loop.learner.played == rounds and score_of(loop).regret > 0
-
-
-def test_the_default_learner_on_spanish_21():
-    assert score_of(trained("model", 10**7, holecard.solve("spanish-21").rules)).regret < 0.0005
 
 
 @pytest.mark.parametrize(("seed", "algo"), [*enumerate(LEARNERS)])

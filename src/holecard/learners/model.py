@@ -26,7 +26,7 @@ from holecard.learners.interface import BatchLearner, Cards, Seen, Steps, every_
 from holecard.learners.planning import Planner
 
 POLICY_GROWTH = 16  # The behaviour policy is renewed when experience has grown by this factor.
-MAX_DEPLETION = 0.05  # The largest estimate of one card's share of the shoe.
+MAX_DEPLETION = 0.1  # The largest estimate of one card's share of the shoe.
 PRIOR_CARDS = 1e-3  # Each card is counted this often in advance, so that none is impossible.
 
 FACE_UP = 3  # A deal is the player's two cards and the upcard.

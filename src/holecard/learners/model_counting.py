@@ -15,8 +15,9 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg import cho_solve_banded, cholesky_banded
+from scipy.sparse import csc_array
 
-from holecard._util.compiled import Array, kernel
+from holecard._util.compiled import Array
 from holecard.game.count import COUNTS, ZERO
 from holecard.learners.interface import Seen, Steps
 from holecard.learners.model import DEALS, FACE_UP, ModelBasedLearner, deal_numbers
@@ -223,28 +224,8 @@ OUTLIER = 35.0  # A shoe this far from the mean probabilities, in percentage poi
 _QUADRATIC = np.triu_indices(10)  # The pairs among a constant and nine probabilities.
 
 
-@kernel
-def _add_moments(shoes: Array, deals: Array, products: Array, by_deal: Array) -> None:
-    """Add a batch of rounds to the sums for regressing the cards dealt on the shoe's makeup.
-
-    Args:
-        shoes: [round, card - 1]: the regressors. Each is a card's excess before the deal: how many
-            more of it there were per deck than in a fresh deck.
-        deals: [round]: a number that identifies the player's two cards and the upcard.
-        products: [card - 1, card - 1]: the sums of products of two excesses, to add to.
-        by_deal: [deal, 11]: the number of rounds with that deal, and then the sums of their ten
-            excesses, to add to.
-    """
-    for row in range(len(deals)):
-        by_deal[deals[row], 0] += 1
-        for card in range(10):
-            by_deal[deals[row], 1 + card] += shoes[row, card]
-            for other in range(10):
-                products[card, other] += shoes[row, card] * shoes[row, other]
-
-
 def _with_constant(columns: Array) -> Array:
-    return np.insert(columns, 0, 1, axis=-1)
+    return np.hstack([np.ones((len(columns), 1)), columns])
 
 
 def _least_squares(terms: Array, targets: Array, weights: Array) -> Array:
@@ -276,12 +257,15 @@ class ShoeModel(ModelBasedCounter):
         At first that sample holds only a full shoe.
         """
         super().start()
-        self.products, self.by_deal = np.zeros((10, 10)), np.zeros((len(DEALS), 11))
+        self.products, self.by_deal = np.zeros((11, 11)), np.zeros((len(DEALS), 11))
         self.sample_size = int(np.clip(self.budget // ROUNDS_PER_SHOE, MIN_SHOES, MAX_SHOES))
         self.shoes = [np.zeros(10, np.float32)]
 
     def _record(self, before_deal: Array, deal: Array) -> None:
-        _add_moments(before_deal, deal, self.products, self.by_deal)
+        terms, rounds = _with_constant(before_deal), len(deal)
+        is_deal = csc_array((np.ones(rounds), deal, np.arange(rounds + 1)), (len(DEALS), rounds))
+        self.products += terms.T @ terms
+        self.by_deal += is_deal @ terms
         due = self.sample_size * self.played // self.budget - len(self.shoes)
         self.shoes.extend(self.rng.choice(before_deal, max(due, 0)))
 
@@ -302,12 +286,10 @@ class ShoeModel(ModelBasedCounter):
         return terms[:, _QUADRATIC[0]] * terms[:, _QUADRATIC[1]]
 
     def _plan(self) -> None:
-        products = np.pad(self.products, (1, 0))
-        products[0] = products[:, 0] = self.by_deal.sum(axis=0)
-        self.inverse = np.linalg.inv(products + np.diag([1e-9] + [RIDGE] * 10))
+        self.inverse = np.linalg.inv(self.products + np.diag([1e-9] + [RIDGE] * 10))
         self.to_probabilities = self.inverse @ self.by_deal.T @ DEALS / FACE_UP
         self.mean = self._mean_probabilities()
-        matches = np.sum(self.to_probabilities * (products @ self.to_probabilities))
+        matches = np.sum(self.to_probabilities * (self.products @ self.to_probabilities))
         depletion = self._depletion(matches / max(self.deals.sum(), 1))
         shoes, occupancy = np.array(self.shoes), self.planner.occupancy(self.mean, depletion)
         probabilities = _with_constant(shoes) @ self.to_probabilities

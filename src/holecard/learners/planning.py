@@ -35,13 +35,15 @@ from holecard.learners.policies import legal_masks, mask_illegal
 from holecard.learners.states import NONE
 
 _DRAWING = HIT, DOUBLE, SPLIT  # The actions that lead to other positions.
+_DEALT = NEXT[ACE : TEN + 1, 1:]  # [first card - 1, second card - 1]: an initial hand
 _EXACT_CARDS = 3  # If the learner sees only totals, larger hands than this share positions.
 _KEY_SHAPE = 2, 11, 2, HANDS  # A position's key is (doubled, split card, room to split, hand).
-_POWERS = np.array([1, 2])  # [moment]: 0 is the mean of the return, and 1 the mean of its square.
-# [moment]: what two split hands are worth, as multiples of one. Their correlation is near 0.5.
-_TWO_HANDS = np.array([2.0, 3.0])
+# [moment, 1, 1]: moment 0 is the mean of the return, and moment 1 the mean of its square.
+_POWERS = np.array([1, 2])[:, None, None]
+# [moment, 1, 1]: two split hands as multiples of one hand. Their correlation is near 0.5.
+_TWO_HANDS = np.array([2.0, 3.0])[:, None, None]
 _OFF_POLICY_WEIGHT = 1e-3  # How often an action that is not the best is assumed to be played.
-_SHOES_AT_ONCE = 8  # More would not fit in the processor's cache.
+_SHOES_AT_ONCE = 16  # More would not fit in the processor's cache.
 _ONE_CARD = np.eye(10)  # [card - 1]: a set of cards that holds just that one
 _TINY = 1e-12
 
@@ -111,7 +113,7 @@ def _find_positions(game: Game) -> _Positions:
         is_offered = MASKS[offered][:, _DRAWING, None]
         return np.where(is_offered, np.stack(by_action, axis=1), keys[:, None, None])
 
-    dealt = newest = key_of(0, 0, house.max_hands > 1, NEXT[1:11, 1:])
+    dealt = newest = key_of(0, 0, house.max_hands > 1, _DEALT)
     found = np.zeros(np.prod(_KEY_SHAPE), bool)
     while len(newest := np.unique(newest[~found[newest]])):
         found[newest] = True
@@ -215,6 +217,20 @@ class _Solution(NamedTuple):
     insurance: Array  # [first card - 1, second card - 1, shoe]: the value of taking insurance
 
 
+def _expectation(probabilities: Array, after: Array) -> Array:
+    """Average what follows a draw over the card that is drawn.
+
+    Args:
+        probabilities: [hand, card - 1, ...]: the probability of drawing each card.
+        after: [hand, card - 1, column, ...]: the numbers that hold once the card is drawn.
+
+    Returns:
+        [hand, column, ...].
+    """
+    means: Array = np.einsum("hc...,hcn...->hn...", probabilities, after)
+    return means
+
+
 def _best_action(q: Array, legal: Array) -> Array:
     """Return the mean and the mean square of the return of each hand's best legal action.
 
@@ -233,16 +249,24 @@ class Planner:
     """Computes approximately best play by dynamic programming, for any given card probabilities.
 
     The model-based learners use it to turn estimated probabilities into action values. In its
-    methods, `depletion` is the fraction of the shoe that one card makes up.
+    methods, `depletion` is the fraction of the shoe that one card makes up, and a position is a
+    player's hand, together with whether it was split or doubled.
 
     Attributes:
         discount: The discount rate γ, applied to the value of each later decision.
+        removal: [position, card or 0 for none]: a position's cards change the dealer's
+            probabilities. That change is approximated as the sum of the changes from removing each
+            card alone, so these are the weights with which to mix the rows of `_dealer_outcomes`.
+        in_state_order: The position and upcard - 1 of every decision, sorted by learner's state.
     """
 
     def __init__(self, game: Game) -> None:
         self.house, self.state_count, self.discount = game.house, len(game.states), 1.0
-        self.positions = _find_positions(game)
-        self.dealer_levels = _dealer_levels(game.house)
+        self.positions, self.dealer_levels = _find_positions(game), _dealer_levels(game.house)
+        cards, state = self.positions.cards, self.positions.state
+        self.removal = np.column_stack([1 - cards.sum(axis=1), cards])
+        order = np.argsort(state, axis=None, kind="stable")[np.count_nonzero(state == NONE) :]
+        self.in_state_order = np.unravel_index(order, state.shape)
 
     def _dealer_outcomes(self, shoes: Array, depletion: float) -> Array:
         """Compute the probabilities of the dealer's final results, with at most one card removed.
@@ -255,15 +279,15 @@ class Planner:
             [card that the player holds or 0 for none, outcome, upcard - 1, shoe], before any peek.
         """
         reduced = shoes[:, None] - depletion * np.eye(11)[1:, :, None]
-        outcomes = self.house.outcome_count
-        # The first rows stand for the final hands, and one is added for each hand that draws.
-        row, used = self.house.outcome.astype(int), outcomes
-        ends = np.empty((used + sum(map(len, self.dealer_levels)), outcomes, *reduced.shape[1:]))
-        ends[:used] = np.eye(outcomes)[..., None, None]
+        # `ends[row[hand]]` says how a dealer's hand ends. There is a row for each outcome, which
+        # the final hands share, and then one for each hand that draws.
+        row, used = self.house.outcome.astype(int), self.house.outcome_count
+        ends = np.empty((used + sum(map(len, self.dealer_levels)), used, *reduced.shape[1:]))
+        ends[:used] = np.eye(used)[..., None, None]
         for hands in reversed(self.dealer_levels):
             drawn = _after_removing(reduced, depletion, CARDS[hands])
             row[hands], used = used + np.arange(len(hands)), used + len(hands)
-            ends[row[hands]] = np.einsum("hcrs,hcors->hors", drawn, ends[row[NEXT[hands, 1:]]])
+            ends[row[hands]] = _expectation(drawn, ends[row[NEXT[hands, 1:]]])
         return ends[row[ACE : TEN + 1]].transpose(2, 1, 0, 3)
 
     def _next_card(self, shoes: Array, depletion: float, cards: Array) -> Array:
@@ -283,58 +307,72 @@ class Planner:
         without_upcard = shoes[:, None] - depletion * _ONE_CARD[..., None]
         drawn = _after_removing(without_upcard, depletion, cards)
         if self.house.peek:
-            share = depletion / (1 - depletion * (1 + cards.sum(axis=1, keepdims=True))).clip(_TINY)
+            unseen = 1 - depletion * (1 + cards.sum(axis=1, keepdims=True))
             for up, ruled_out in ((ACE - 1, TEN - 1), (TEN - 1, ACE - 1)):
                 column = drawn[:, :, up]
-                in_the_hole = np.minimum(share / (1 - column[:, ruled_out]).clip(_TINY), 0.5)
+                possible_holes = unseen * (1 - column[:, ruled_out])
+                in_the_hole = np.minimum(depletion / possible_holes.clip(_TINY), 0.5)
                 column[:, ruled_out] /= 1 - in_the_hole
                 column /= column.sum(axis=1, keepdims=True)
         return drawn
 
+    def _backward_pass(self, shoes: Array, depletion: float, outcomes: Array) -> Array:
+        """Compute every position's action values, each after those of the positions it leads to.
+
+        Args:
+            shoes: [card - 1, shoe]: the probability of each card before the deal.
+            depletion: The fraction of the shoe that one card makes up.
+            outcomes: As from `_dealer_outcomes`, but given that any peek found no natural.
+
+        Returns:
+            [position, action, 0 for the mean return or 1 for its mean square, upcard - 1, shoe].
+        """
+        positions = self.positions
+        v = np.empty((len(positions.cards), len(_POWERS), 10, shoes.shape[1]))
+        q = np.zeros((len(v), len(ACTIONS), *v.shape[1:]))
+        for level in positions.levels:
+            legal, values = positions.legal[level], q[level]
+            dealer = np.tensordot(self.removal[level], outcomes, 1)
+            paid = positions.payoff[level] @ dealer.reshape(len(dealer), 1, dealer.shape[1], -1)
+            values[:, [STAND, SURRENDER]] = paid.reshape(-1, 2, *v.shape[1:])
+
+            offered = legal[:, _DRAWING].any(axis=2)
+            draws = offered.any(axis=1)
+            drawn = self._next_card(shoes, depletion, positions.cards[level][draws])
+            for row, action in enumerate(_DRAWING):
+                able = offered[:, row]
+                after = v[positions.leads_to[level][able, row]]
+                values[able, action] = _expectation(drawn[able[draws]], after)
+            values[:, SPLIT] *= _TWO_HANDS
+
+            v[level] = _best_action(values, legal)
+            if self.discount < 1:  # A hand with no choice left is paid within the same step.
+                discount = np.where(legal.sum(axis=1) > 1, self.discount, 1.0)
+                v[level] *= discount[:, None, :, None] ** _POWERS
+        return q
+
     def _solve(self, shoes: Array, depletion: float) -> _Solution:
-        """Compute every hand's action values, for each of `shoes[card - 1, shoe]`."""
+        """Compute the values of every hand and every deal, for each of `shoes[card - 1, shoe]`."""
         house, positions, dealt = self.house, self.positions, self.positions.dealt
-        # The player's cards change the dealer's probabilities. That change is approximated as the
-        # sum of the changes from removing each card alone.
-        removal = np.column_stack([1 - positions.cards.sum(axis=1), positions.cards])
         outcomes = self._dealer_outcomes(shoes, depletion)
-        natural = np.tensordot(removal[dealt], outcomes[:, -1], 1).clip(0, 1)
+        natural = np.tensordot(self.removal[dealt], outcomes[:, -1], 1).clip(0, 1)
         if house.peek:
             outcomes[:, -1] = 0
         outcomes /= outcomes.sum(axis=1, keepdims=True).clip(_TINY)
+        q = self._backward_pass(shoes, depletion, outcomes)
 
-        q = np.zeros((len(removal), len(ACTIONS), *outcomes[0, : len(_POWERS)].shape))
-        v = np.empty(q[:, STAND].shape)
-        for level in positions.levels:
-            legal, here = positions.legal[level], q[level]
-            dealer = np.tensordot(removal[level], outcomes, 1)
-            dealer = dealer.reshape(len(dealer), 1, house.outcome_count, -1)
-            stopping = (positions.payoff[level] @ dealer).reshape(-1, 2, *v.shape[1:])
-            here[:, STAND], here[:, SURRENDER] = stopping.swapaxes(0, 1)
-            for row, action in enumerate(_DRAWING):
-                (at,) = np.nonzero(legal[:, action].any(axis=1))
-                if len(at):
-                    drawn = self._next_card(shoes, depletion, positions.cards[level][at])
-                    after = v[positions.leads_to[level][at, row]]
-                    here[at, action] = np.einsum("pcus,pcmus->pmus", drawn, after)
-            here[:, SPLIT] *= _TWO_HANDS[:, None, None]
-            v[level] = _best_action(here, legal)
-            if self.discount < 1:
-                discount = np.where(legal.sum(axis=1) > 1, self.discount, 1.0)
-                v[level] *= discount[:, None, :, None] ** _POWERS[:, None, None]
-
-        # With early surrender the peek comes after the first action, and may still end the round.
-        surrenders = (np.arange(len(ACTIONS)) == SURRENDER).astype(int)
-        if_natural = positions.payoff[dealt][:, :, surrenders, :, -1:, None]
-        late_peek = natural * house.peek_waits[:, None]
-        q[dealt] += late_peek[:, :, None, None] * (if_natural - q[dealt])
-        initial = dealt.ravel()
-        results = _best_action(q[initial], positions.legal[initial]).reshape(v[dealt].shape)
-        early_peek = natural * house.peek - late_peek
-        results += early_peek[:, :, None] * (if_natural[:, :, STAND] - results)
+        # A peek that finds a natural ends the round: before the first action or, with early
+        # surrender, after it.
+        ends_after = natural * house.peek_waits[:, None]
+        ends_before = natural * house.peek - ends_after
+        if_natural = house.against_natural(_DEALT.ravel()).reshape(10, 10, -1, 1, 1, 1) ** _POWERS
+        q[dealt] += ends_after[:, :, None, None] * (if_natural - q[dealt])
+        results = _best_action(q[dealt.ravel()], positions.legal[dealt.ravel()])
+        results = results.reshape(*dealt.shape, *results.shape[1:])
+        results += ends_before[:, :, None] * (if_natural[:, :, STAND] - results)
 
         second = _after_removing(shoes, depletion, _ONE_CARD)
-        upcard = _after_removing(shoes, depletion, positions.cards[initial])
+        upcard = _after_removing(shoes, depletion, positions.cards[dealt.ravel()])
         deals = (shoes[:, None] * second)[:, :, None] * upcard.reshape(natural.shape)
         wins, loses = insurance_payoff(NATURAL), insurance_payoff(0)
         return _Solution(q, deals, results, loses + (wins - loses) * natural[:, :, ACE - 1])
@@ -366,15 +404,20 @@ class Planner:
         """Average a table over the positions, or particular hands, that make up each hand state.
 
         Args:
-            table: [position, column, upcard - 1]: the numbers to average.
+            table: [position, upcard - 1, ...]: the numbers to average.
             shares: [position, upcard - 1]: the probability of each position, given its state.
 
         Returns:
-            [hand state, column], without the offer of insurance.
+            [hand state, ...], without the offer of insurance.
         """
-        bins, size = self.positions.state.ravel() - NONE, self.state_count + 1
-        sums = [np.bincount(bins, (shares * each).ravel(), size) for each in table.swapaxes(0, 1)]
-        return np.column_stack(sums)[1:]
+        at, up = self.in_state_order
+        weighted = table[at, up]
+        weighted.T[:] *= shares[at, up]
+        state = self.positions.state[at, up]
+        starts = np.flatnonzero(np.diff(state, prepend=NONE))
+        means = np.zeros((self.state_count, *table.shape[2:]))
+        means[state[starts]] = np.add.reduceat(weighted, starts)
+        return means
 
     def action_values(self, probabilities: Array, depletion: float) -> Array:
         """Compute the learner's action values, [hand state, action], for a single shoe.
@@ -385,7 +428,7 @@ class Planner:
         """
         solution = self._solve(probabilities[:, None], depletion)
         shares = self._shares(probabilities, depletion, solution)
-        return self._by_state(solution.q[:, :, 0, :, 0], shares)
+        return self._by_state(solution.q[:, :, 0, :, 0].swapaxes(1, 2), shares)
 
     def occupancy(self, probabilities: Array, depletion: float) -> Occupancy:
         """Find how often each learner's state consists of each particular hand, under best play.
@@ -400,7 +443,7 @@ class Planner:
         """
         solution = self._solve(probabilities[:, None], depletion)
         shares = self._shares(probabilities, depletion, solution)
-        on_table = self._by_state(self.positions.cards[..., None] + _ONE_CARD, shares)
+        on_table = self._by_state(self.positions.cards[:, None] + _ONE_CARD, shares)
         on_table = np.vstack([on_table, _ONE_CARD[ACE - 1] + 2 * probabilities])  # For insurance.
         shift = _after_removing(probabilities, depletion, on_table) - probabilities
         return Occupancy(shares, shift)
@@ -421,9 +464,8 @@ class Planner:
         for start in range(0, len(shoes), _SHOES_AT_ONCE):
             some = slice(start, start + _SHOES_AT_ONCE)
             q, deals, results, insurance = self._solve(distributions[:, some], depletion)
-            for row, table in enumerate(np.moveaxis(q, -1, 0), start):
-                means = self._by_state(table.reshape(len(q), -1, 10), occupancy.shares)
-                by_state[row, :-1] = means.reshape(by_state[row, :-1].shape)
+            means = self._by_state(np.moveaxis(q, 3, 1), occupancy.shares)
+            by_state[some, :-1] = np.moveaxis(means, -1, 0)
             offers = deals[:, :, ACE - 1]
             # Insurance hedges the bet, so its effect on the mean square is ignored.
             by_state[some, -1, HIT, 0] = np.average(insurance, axis=(0, 1), weights=offers)
