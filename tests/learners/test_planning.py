@@ -94,7 +94,7 @@ def test_the_default_learner_on_any_rules(seed):
 
 
 def test_the_estimated_values_keep_improving():
-    loops = [trained(rounds, "single-deck") for rounds in (300, 30_000, 3_000_000)]
+    loops = [trained(rounds) for rounds in (300, 30_000, 3_000_000)]
     estimates = [estimates_of(each.hands.of, each.values(), each.hands.legal) for each in loops]
     errors = [each.error(loops[0].rules) for each in estimates]
     assert errors[0] > 3 * errors[1] > 9 * errors[2]
