@@ -15,6 +15,8 @@ from .agents.scoring import AgentScore as AgentScore
 from .agents.scoring import score as score
 from .agents.values import values as values
 from .agents.watch import Watch as Watch
+from .checking.check import check as check
+from .checking.result import Check as Check
 from .counting.card import Card as Card
 from .counting.card import indices as indices
 from .counting.count import count as count

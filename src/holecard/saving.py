@@ -12,6 +12,7 @@ from holecard._util.files import as_json
 from holecard._util.process import stoppable
 from holecard._util.validation import PathLike, checked
 from holecard.agents.scoreboard import save_score
+from holecard.checking.result import Check, load_check, write_check
 from holecard.counting.card import Card, card_request, write_card
 from holecard.counting.count import count_request, write_count
 from holecard.counting.loading import load_count, load_ranking
@@ -44,14 +45,15 @@ def _request_of(run: CountRun, folder: Path) -> dict[str, Any]:
 
 @checked
 def save(
-    run: SkipValidation[Run | CountRun | Ranking | Comparison | Benchmark | Card | Score],
+    run: SkipValidation[Run | CountRun | Ranking | Comparison | Benchmark | Card | Score | Check],
     folder: PathLike,
     force: bool = False,
 ) -> Path:
     """Save a result in a folder, with its data and an HTML report.
 
     Args:
-        run: What `train`, `count`, `rank`, `indices`, `compare`, `benchmark` or `score` returned.
+        run: What `train`, `count`, `rank`, `indices`, `compare`, `benchmark`, `score` or `check`
+            returned.
         folder: The folder to write, which need not exist.
         force: Whether to replace a different result in the folder.
 
@@ -88,10 +90,13 @@ def save(
             write_experiment(run, place)
         elif isinstance(run, Score):
             place = save_score(run, folder, force)
+        elif isinstance(run, Check):
+            place = Folder(folder, "check", run.request, force)
+            write_check(run, place)
         else:
             raise InputError(
-                "Only what holecard.train, count, rank, indices, compare, benchmark or score "
-                "returned can be saved."
+                "Only what holecard.train, count, rank, indices, compare, benchmark, score or "
+                "check returned can be saved."
             )
     if handler.signalled:
         raise KeyboardInterrupt
@@ -99,11 +104,11 @@ def save(
 
 
 @checked
-def load(folder: PathLike) -> Run | CountRun | Ranking | Comparison | Benchmark:
+def load(folder: PathLike) -> Run | CountRun | Ranking | Comparison | Benchmark | Check:
     """Load a result from the folder in which this or any earlier release of holecard saved it.
 
     Args:
-        folder: A folder saved from `train`, `count`, `rank`, `compare` or `benchmark`.
+        folder: A folder saved from `train`, `count`, `rank`, `compare`, `benchmark` or `check`.
 
     Returns:
         The result, of the type that the function which made it returns.
@@ -125,6 +130,8 @@ def load(folder: PathLike) -> Run | CountRun | Ranking | Comparison | Benchmark:
             return load_count(folder)
         case "rank":
             return load_ranking(folder)
+        case "check":
+            return load_check(folder)
         case "compare":
             return load_experiment(Comparison, folder)
         case "benchmark":

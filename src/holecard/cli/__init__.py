@@ -29,6 +29,7 @@ COMMANDS = {
         "solve:advise": "Show the best play for one hand, and the value of each action.",
         "score:score": "Score a chart, a Q table or a run exactly, and list its mistakes.",
         "score:simulate": "Estimate a strategy's value by playing many rounds.",
+        "check:check": "Find the rules and the faults of your own environment.",
         "score:grade": "Grade a whole class.",
     },
     "Research": {

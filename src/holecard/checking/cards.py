@@ -1,0 +1,186 @@
+"""Which cards an environment deals: its deck, the number of decks, and when it shuffles."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from holecard._util.compiled import Array
+from holecard.checking.misfit import Tally, misfit_of_shares
+from holecard.checking.model import CHANGES, KINDS, Table
+from holecard.checking.steps import Finding, Steps, mode, share
+from holecard.game.hands import card_name
+from holecard.game.rules import DECKS, Rules
+
+UNIFORM_DECK = (4,) * 10
+_DECK_COUNTS = math.inf, 1, 2, 4, 6, 8
+_PENETRATIONS = 0.25, 0.4, 0.5, 0.6, 0.75, 0.85, 0.95
+_CARDS_PER_ROUND = 5.3  # Under the random play of a check.
+_LAGS = 100
+_SHUFFLE_COST = 3.0  # In log-likelihood, for the choice of a penetration.
+
+
+class Cards(NamedTuple):
+    """What the deals and the draws show.
+
+    Attributes:
+        table: The odds that fit best.
+        penetration: Roughly the share of the shoe that is dealt before a shuffle.
+        rivals: Other numbers of decks that fit nearly as well.
+        findings: The faults of the cards.
+        explained: Whether `table` gives the odds that were seen, even if its deck is a fault.
+    """
+
+    table: Table
+    penetration: float
+    rivals: list[float]
+    findings: list[Finding]
+    explained: bool
+
+
+def tolerance_of(table: Table) -> float:
+    """Return how far a lasting shoe may move any odds, in standard deviations of one trial."""
+    return 0.004 + 0.02 / table.decks
+
+
+def _first_table(steps: Steps, rules: Rules | None) -> Table:
+    """Read from the steps what needs no test: the first total, and how a natural is treated."""
+    dealt_21 = steps.first & (steps.total == 21) & (steps.soft | (not steps.reading.shows_soft))
+    lowest = int(steps.total[steps.first].min())
+    wins = steps.result[dealt_21 & steps.stands & (steps.result > 0)]
+    return Table(
+        deck=rules.deck if rules else DECKS["standard"],
+        decks=rules.decks if rules else math.inf,
+        first_total=lowest if lowest >= 9 else 0,
+        natural_stands=share(steps.goes_on[dealt_21 & steps.hits]) < 0.5,
+        shows_soft=steps.reading.shows_soft,
+        natural_pays=mode(wins, 1.0),
+    )
+
+
+def _correlations(steps: Steps) -> Array:
+    """Return the correlation of the first three cards' sum between rounds, 1 to `_LAGS` apart."""
+    cards = (steps.total - 10 * steps.soft + steps.upcard)[steps.starts].astype(float)
+    cards -= cards.mean()
+    lags = range(1, min(_LAGS, len(cards) - 1) + 1)
+    return np.array([cards[lag:] @ cards[:-lag] for lag in lags]) / max(cards @ cards, 1e-9)
+
+
+def _shoe_evidence(correlations: Array, rounds: int, cards: float) -> tuple[float, float]:
+    """Find the penetration of a shoe of so many `cards` that best explains the `correlations`.
+
+    Cards from one shoe are negatively correlated, and two rounds share a shoe less often the
+    further apart they are. It returns the log-likelihood ratio against independent rounds, and the
+    penetration.
+    """
+    lags = np.arange(1, len(correlations) + 1)
+    variance = 1 / rounds + (0.2 * correlations) ** 2  # The formula is only approximate.
+    fits = [(0.0, 0.0)]
+    for penetration in _PENETRATIONS if cards < math.inf else ():
+        same_shoe = np.maximum(1 - lags / (penetration * cards / _CARDS_PER_ROUND + 0.5), 0)
+        errors = correlations + 3 / (cards - 3) * same_shoe
+        gain = ((correlations**2 - errors**2) / variance).sum() / 2
+        fits.append((float(gain) - _SHUFFLE_COST, penetration))
+    return max(fits)
+
+
+def fit_cards(steps: Steps, rules: Rules | None, margin: float) -> Cards:
+    """Find the deck and the number of decks that explain the deals and the draws.
+
+    Args:
+        steps: The recorded play.
+        rules: The rules that are expected, if any. Otherwise an infinite standard deck is.
+        margin: The gain in log-likelihood that is needed to depart from what is expected.
+    """
+    table = start = _first_table(steps, rules)
+    deals = Tally(steps, steps.first, 0 * steps.total, 1)
+    dealt = deals.counts[0, :, :, 0]
+    change = steps.next_total - steps.total - CHANGES[0]
+    drew = steps.single & steps.hits & steps.goes_on & (steps.next_total < 21)
+    draws = Tally(steps, drew & (change >= 0) & (change < len(CHANGES)), change, len(CHANGES))
+    upcards, findings = dealt.sum(axis=0), []
+
+    def deck_misfit(deck: tuple[int, ...]) -> object:
+        return misfit_of_shares(upcards, np.array(deck) / sum(deck), 0.01)
+
+    if deck_misfit(table.deck):
+        measured = tuple(np.rint(100 * upcards / upcards.sum()).astype(int).tolist())
+        usual = [deck for deck in (*DECKS.values(), UNIFORM_DECK) if not deck_misfit(deck)]
+        table = replace(table, deck=usual[0] if usual else measured)
+        if table.deck != DECKS["standard"]:
+            findings.append(_deck_finding(steps, table.deck, start.deck, upcards))
+
+    correlations = _correlations(steps)
+    tables, scores, penetrations = {}, {}, {}
+    for decks in dict.fromkeys((start.decks, *_DECK_COUNTS)):
+        tables[decks] = one = replace(table, decks=decks)
+        shoe, penetrations[decks] = _shoe_evidence(
+            correlations, len(steps.starts), decks * sum(one.deck)
+        )
+        scores[decks] = float((dealt * np.log(one.deal() + 1e-7)).sum())
+        scores[decks] += draws.log_likelihood(one.changes()) + shoe
+    best = max(scores, key=lambda decks: scores[decks] + margin * (decks == start.decks))
+    rivals = [decks for decks in scores if decks != best and scores[decks] > scores[best] - margin]
+    odd = _deal_finding(steps, tables[best], dealt) or _draw_finding(tables[best], draws)
+    if odd and not findings:
+        findings.append(odd)
+    return Cards(tables[best], penetrations[best], rivals, findings, explained=not odd)
+
+
+def _deck_finding(
+    steps: Steps, deck: tuple[int, ...], expected: tuple[int, ...], upcards: Array
+) -> Finding:
+    """Describe a deck that is not the `expected` one, given how often each upcard was seen."""
+    seen, odds = upcards / upcards.sum(), np.array(expected) / sum(expected)
+    card = int(np.argmax(np.abs(seen - odds) / np.sqrt(odds + 1e-9)))
+    causes = {
+        UNIFORM_DECK: "Every value is equally likely, as with randint(1, 10), but jacks, queens "
+        "and kings count 10 too. Draw min(randint(1, 13), 10).",
+        DECKS["spanish"]: "The deck has three ranks that count 10, as in Spanish 21, and not four.",
+    }
+    cause = causes.get(deck, "Check the list of cards, and the range of the random number.")
+    message = (
+        f"The cards have the wrong odds: {seen[card]:.1%} of the upcards are "
+        f"{card_name(card + 1)}, where {odds[card]:.1%} should be. {cause} "
+        "If this deck is meant, say so in the rules."
+    )
+    shares = (f"{card_name(one + 1)} {seen[one]:.1%}" for one in range(10))
+    return Finding(
+        "cards", message, f"Upcards in {len(steps.starts):,} rounds: {', '.join(shares)}."
+    )
+
+
+def _deal_finding(steps: Steps, table: Table, dealt: Array) -> Finding | None:
+    """Test the counts of first observations, `dealt[kind, upcard - 1]`, against the table's odds."""
+    odds, tolerance = table.deal(), tolerance_of(table)
+    by_hand = misfit_of_shares(dealt.sum(axis=1), odds.sum(axis=1), tolerance)
+    if not (misfit := by_hand or misfit_of_shares(dealt, odds, tolerance)):
+        return None
+    kind, up = (misfit.outcome, None) if by_hand else divmod(misfit.outcome, 10)
+    total, soft = KINDS[kind]
+    hand = ("soft " if soft else "hard ") * table.shows_soft + str(total)
+    hand += "" if up is None else f" against {card_name(up + 1)}"
+    cause = "reset should deal two cards from the deck, whatever they are, and not pick a total."
+    if total == 21 and misfit.seen < misfit.expected / 2:
+        cause = "reset may deal again after a natural, which takes the best hand from the player."
+    elif not by_hand:
+        cause = "The player's cards and the dealer's should be separate draws from the deck."
+    message = f"The deal has the wrong odds: it gives {hand} {misfit.figures}. {cause}"
+    return Finding(
+        "cards",
+        message,
+        steps.example(steps.first & (steps.total == total)) or steps.example(steps.first),
+    )
+
+
+def _draw_finding(table: Table, draws: Tally) -> Finding | None:
+    """Test what hits add to the total against the table's odds."""
+    if not (misfit := draws.misfit(table.changes(), tolerance_of(table))):
+        return None
+    message = (
+        f"The cards that are drawn have the wrong odds: a hit on {misfit.hands} that stays below "
+        f"21 changes the total by {CHANGES[misfit.outcome]:+} {misfit.figures}. A hit should draw "
+        "from the same deck as the deal, and count the card in the same way."
+    )
+    return Finding("cards", message, draws.example(misfit))

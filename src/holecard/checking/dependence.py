@@ -1,0 +1,144 @@
+"""Results that depend on what they should not: on the observation's extra parts, or the last round.
+
+A shoe that lasts for several rounds makes both kinds of dependence real, but weak: an honest count
+does tell a little about the next card. So each test needs an effect that is significant, and also
+larger than one deck can cause.
+"""
+
+import numpy as np
+
+from holecard._util.compiled import Array
+from holecard.checking.fields import place_name
+from holecard.checking.steps import Finding, Steps
+from holecard.game.hands import TEN
+
+_Z = 6.0  # Standard deviations, for the few hundred tests here.
+_LEVELS = 24  # The most groups into which a part's values are divided.
+_MAX_PARTS, _MAX_ROUNDS = 120, 60_000
+# Shares of variance that an honest view of one deck cannot explain: of a result, and of a count
+# and of its change since the last round, by the upcard.
+_RESULT_SHARE, _COUNT_SHARE, _CHANGE_SHARE = 0.06, 0.10, 0.02
+
+
+def _residuals(values: Array, groups: Array) -> Array:
+    """Subtract from each value the mean of its group."""
+    return values - (np.bincount(groups, values) / np.maximum(np.bincount(groups), 1))[groups]
+
+
+def _explained(values: Array, groups: Array) -> float:
+    """Return the share of the variance of `values` that lies between groups, or 0 if chance can."""
+    if (variance := values.var()) < 1e-12:
+        return 0.0
+    freedom = np.count_nonzero(np.bincount(groups))
+    ratio = 1 - _residuals(values, groups).var() / variance
+    significant = ratio * len(values) > freedom + _Z * np.sqrt(2 * freedom) + _Z**2
+    return float(ratio - freedom / len(values)) if significant else 0.0
+
+
+def _levels(values: Array) -> Array:
+    """Divide values into at most `_LEVELS` groups of similar values, numbered from 0."""
+    edges = np.unique(values[:2000])
+    if len(edges) > _LEVELS:
+        edges = np.quantile(values[:2000], np.arange(_LEVELS // 2) / (_LEVELS // 2))
+    return np.searchsorted(edges, values, side="right")
+
+
+def _counts_hole_card(values: Array, steps: Steps, rows: Array, least_share: float) -> bool:
+    """Return whether `values`, a count at the first steps `rows`, include the dealer's hole card.
+
+    How each upcard moves the count shows that card's tag. If the hole card is counted too, then a
+    count that has moved as for a ten foretells the results that a ten in the hole would bring.
+    An honest count points the other way, since a ten that was seen cannot be in the hole.
+    """
+    total, upcard = steps.total[rows], steps.upcard[rows]
+    values = np.clip(values, *np.quantile(values, [0.02, 0.98]))
+    values = _residuals(values, total * 2 + steps.soft[rows])
+    if _explained(values, upcard) < least_share:
+        return False
+    tags = np.bincount(upcard, values, TEN + 1) / np.maximum(np.bincount(upcard, None, TEN + 1), 1)
+    # With a 7 to an ace showing, a high hole card beats a low total and a low one may not.
+    strong = ((upcard >= 7) | (upcard == 1)) & (total <= 17)
+    cells = (total * 2 + steps.soft[rows])[strong] * (TEN + 1) + upcard[strong]
+    count, result = (_residuals(one[strong], cells) for one in (values, steps.result[rows]))
+    products = count * result * np.sign(tags[2:7].mean() - tags[TEN])
+    return bool(products.sum() > _Z * np.sqrt(products @ products) > 0)
+
+
+def leak_faults(steps: Steps) -> list[Finding]:
+    """Find a part of the observation that tells of the hole card or of the next card."""
+    used = {path for part in steps.reading.parts.values() for path in part.field.paths}
+    paths = [path for path in steps.keys.places()[0] if path not in used][:_MAX_PARTS]
+    first = steps.starts[1:_MAX_ROUNDS]
+    first = first[(steps.total[first] <= 21) & (steps.upcard[first] <= TEN)]
+    first = first[~steps.refused[first] & np.isfinite(steps.result[first])]
+    stood, hit = first[steps.stands[first]], first[steps.hits[first]]
+    drawn = np.where(steps.ended, 22, steps.next_total) - steps.total
+    tests = []
+    for rows, values, hidden in ((stood, np.sign(steps.result), "hole"), (hit, drawn, "next")):
+        cells = (steps.total[rows] * 2 + steps.soft[rows]) * (TEN + 1) + steps.upcard[rows]
+        context = steps.upcard[rows] if hidden == "hole" else steps.total[rows] // 4
+        tests.append((rows, _residuals(values[rows], cells), context, hidden))
+    for path in paths if min(len(stood), len(hit)) > 100 else ():
+        column = np.nan_to_num(steps.keys.numbers(path))
+        if not np.ptp(column):
+            continue
+        name = place_name(steps.trace.example, path)
+        now, before = column[steps.key[stood]], column[steps.key[stood - 1]]
+        counts = (now, _COUNT_SHARE), (now - before, _CHANGE_SHARE)
+        if any(_counts_hole_card(values, steps, stood, least) for values, least in counts):
+            message = (
+                f"{name} includes the dealer's hole card: it moves with the cards like a count or "
+                "a total, and foretells the dealer's result. Count the hole card only once it is "
+                "turned over."
+            )
+            return [Finding("leak", message, steps.example(stood))]
+        for rows, residuals, context, hidden in tests:
+            groups = context * (_LEVELS + 1) + _levels(column[steps.key[rows]])
+            if (explained := _explained(residuals, groups)) > _RESULT_SHARE:
+                what = "result of standing" if hidden == "hole" else "card that a hit draws"
+                message = (
+                    f"{name} tells of the {hidden} card, which a player cannot see: it explains "
+                    f"{explained:.0%} of the variance of the {what}. Leave it out of the observation."
+                )
+                return [Finding("leak", message, steps.example(rows))]
+    return []
+
+
+def carry_over_faults(steps: Steps) -> list[Finding]:
+    """Find something in a round that depends on the round before it."""
+    first, last = steps.starts[1:_MAX_ROUNDS], steps.lasts[:-1][: _MAX_ROUNDS - 1]
+    if len(first) < 100:
+        return []
+    result = np.nan_to_num(steps.result[steps.starts]).clip(-10, 10)
+    earlier, result = result[: len(first)], result[1 : len(first) + 1]
+    causes = {
+        "last action": steps.action[last],
+        "result": np.sign(earlier).astype(int) + 1,
+        "soft flag": steps.soft[last] * 1,
+        "total": steps.total[last],
+        "upcard": steps.upcard[last],
+        "number of steps": steps.position[last].clip(max=3),
+    }
+    # Each effect, with the share of its variance that a shoe cannot explain and what to clear.
+    actions = steps.action[first] * 2 + (steps.position[steps.lasts[1 : len(first) + 1]] > 0)
+    effects = {
+        "soft flag": (steps.soft[first], 0.01, "the soft flag or the count of aces"),
+        "first total": (steps.total[first], 0.03, "the player's hand"),
+        "upcard": (steps.upcard[first], 0.02, "the dealer's hand"),
+        "stake": (_residuals(np.abs(result), actions), 0.01, "the bet or the flag for a double"),
+        "result": (np.sign(result), 0.01, "the dealer's hand and the reward"),
+        "number of steps": (steps.ended[first], 0.01, "the flags for a first move and the end"),
+    }
+    for effect, (values, least, what) in effects.items():
+        shares = {cause: _explained(values * 1.0, groups) for cause, groups in causes.items()}
+        cause = max(shares, key=shares.__getitem__)
+        if shares[cause] > least:
+            message = (
+                f"A round's {effect} depends on the previous round's {cause}, which explains "
+                f"{shares[cause]:.0%} of its variance. reset must clear {what}."
+            )
+            fitted = values - _residuals(values * 1.0, causes[cause])
+            row = np.argmax(np.abs(fitted - values.mean()) * np.abs(values - values.mean()))
+            example = f"{steps.example(last[[row]])} Then {steps.example(first[[row]])}"
+            return [Finding("reset", message, example)]
+    return []

@@ -1,0 +1,202 @@
+"""Events that no game of blackjack allows, whatever its rules and however its cards fall."""
+
+import numpy as np
+
+from holecard._util.compiled import Array
+from holecard._util.modules import describe_error
+from holecard.checking.play import RAISED
+from holecard.checking.reading import UNREADABLE
+from holecard.checking.steps import Finding, Steps, mode, share
+from holecard.game.hands import ACE, BUST, NEXT, SIZE, SOFT, TEN, TOTAL
+
+_MANY = 200  # Enough hits that some of them must lower a soft total.
+
+
+def _possible_hits() -> Array:
+    """Tabulate whether a hit can lead from [total, soft] to [next total, next soft]."""
+    possible = np.zeros((UNREADABLE + 1, 2, UNREADABLE + 1, 2), bool)
+    hand, card = np.nonzero((SIZE >= 2)[:, None] & (NEXT[:, 1:] < BUST))
+    after = NEXT[hand, card + 1]
+    possible[TOTAL[hand], SOFT[hand] * 1, TOTAL[after], SOFT[after] * 1] = True
+    return possible
+
+
+_POSSIBLE = _possible_hits()
+_POSSIBLE_TOTALS = _POSSIBLE.any(axis=(1, 3))
+
+
+def call_faults(steps: Steps) -> list[Finding]:
+    """Find the rounds in which standing raised an exception, or did not end the round."""
+    crashed = (steps.status == RAISED) & steps.single
+    # A hit may be refused at 21, or when the dealer's natural has already decided the round.
+    decided = steps.first & np.isin(steps.upcard, (ACE, TEN)) & (steps.result == -1)
+    crashed &= steps.stands | steps.hits & (steps.total != 21) & ~decided
+    if crashed.any():
+        error = steps.trace.errors[steps.action[crashed][0]]
+        message = f"step raised an exception on a legal action: {describe_error(error)}."
+        return [steps.finding("api", crashed, message)]
+    endless = ~steps.ended[steps.lasts][steps.round]
+    if endless.any():
+        message = "A round does not end, however often the player stands. step must return done."
+        return [steps.finding("api", endless, message)]
+    return []
+
+
+def _cannot_bust(steps: Steps, safe: Array) -> Array:
+    """Mark the hits on `safe` hands that lost at once, though the dealer cannot hold a natural."""
+    lost = steps.single & steps.hits & steps.ended & (steps.reward < 0)
+    return lost & safe & (steps.total < 21) & ~np.isin(steps.upcard, (ACE, TEN))
+
+
+def total_faults(steps: Steps) -> list[Finding]:
+    """Find the likeliest cause of totals that are impossible, whatever the soft flag says."""
+    total, following, first = steps.total, steps.next_total, steps.first
+    drew = steps.single & steps.hits & steps.goes_on
+    rise = following - total
+    never_falls = drew.sum() > _MANY and not (drew & (rise < 0)).any() and total[first].min() < 12
+    never_falls |= (drew & first & (total > 12)).sum() > _MANY and not (drew & (rise < 0)).any()
+    never_falls &= not steps.reading.lists_cards
+    if total[first].max() <= 11:
+        message = "The player is dealt one card, and not two. Deal two cards in reset."
+        return [steps.finding("cards", first, message)]
+    too_high = drew & (rise > 11) & (following <= 21)
+    if too_high.any() and rise[too_high].max() <= 14 and (rise[drew] == 13).any():
+        counted = "One card adds 12 or more to the total: face cards count 11 to 13, and not 10."
+        deck = "The deck holds cards worth more than 10. Use min(card, 10)."
+        return [steps.finding("hand", too_high, counted), steps.finding("cards", too_high, deck)]
+    causes = [
+        (
+            first & (total == 22) & (share(total[first] > 22) == 0),
+            "A round starts on 22, because two aces both count 11. An ace must drop to 1 whenever "
+            "the total would pass 21, on the deal too.",
+        ),
+        (
+            first & (total > 21),
+            "A round starts on a total above 21, which two cards cannot make. Check the cards' "
+            "values, and that reset empties the hand.",
+        ),
+        (
+            first & (total < 4),
+            "A round starts on a total below 4, so an ace counts only 1. One ace must count 11 "
+            "whenever that does not bust the hand.",
+        ),
+        (
+            drew & (following > 21),
+            "The round goes on with a total above 21. Either a bust does not end it, or an ace "
+            "still counts 11 in the total that is shown.",
+        ),
+        (
+            drew & (rise == 0) & (share(rise[drew] == 0) > 0.3),
+            "A hit leaves the total as it was. The observation may be built before the card is added.",
+        ),
+        (
+            drew & ~_POSSIBLE_TOTALS[total, following],
+            "A hit leads to a total that no card can give. Check the sum of a hand: exactly one "
+            "ace counts 11 when that makes at most 21, and every other ace counts 1.",
+        ),
+        (
+            _cannot_bust(steps, total <= 11),
+            "A hand of 11 or less loses at once on a hit, though it cannot bust. Either a drawn "
+            "ace always counts 11, or the test for a bust is >= 21 and not > 21.",
+        ),
+        (
+            steps.single & steps.hits & steps.ended & never_falls & (steps.soft | (total < 21)),
+            "No hit ever lowers a total, so a soft hand busts when it should turn hard. An ace "
+            "that counts 11 must drop to 1 when the total passes 21.",
+        ),
+    ]
+    return [steps.finding("hand", rows, message) for rows, message in causes if rows.any()][:1]
+
+
+def soft_faults(steps: Steps) -> list[Finding]:
+    """Find the likeliest cause of a soft flag that disagrees with the way the totals change."""
+    if not steps.reading.shows_soft:
+        return []
+    total, soft, next_soft = steps.total, steps.soft, steps.next_soft
+    drew = steps.single & steps.hits & steps.goes_on
+    wrong = drew & ~_POSSIBLE[total, soft * 1, steps.next_total, next_soft * 1]
+    rule = (
+        "The flag must be true exactly when an ace counts 11: 1 in hand and sum(hand) + 10 <= 21."
+    )
+    causes = [
+        (
+            wrong & soft & next_soft & (steps.next_total <= total),
+            "The soft flag stays true after the ace has dropped to 1. It may only test whether the "
+            f"hand holds an ace. {rule}",
+        ),
+        (
+            steps.single & soft & (total < 12),
+            f"The soft flag is true on a total below 12, which cannot count an ace as 11. {rule}",
+        ),
+        (
+            _cannot_bust(steps, soft),
+            "A soft hand busts on a hit, which cannot happen. Either its ace does not drop to 1, "
+            f"or the flag is true for a hard hand. {rule}",
+        ),
+        (
+            wrong & ~soft & (steps.next_total <= total),
+            "A hand that is shown as hard acts as a soft one: a hit lowers its total. The flag may "
+            f"be computed from a total that already counts the ace as 11. {rule}",
+        ),
+        (
+            wrong,
+            "A hit leads to a total and a soft flag that no card can give. Either a drawn ace is "
+            f"counted wrongly, or the flag is not updated after each card. {rule}",
+        ),
+    ]
+    return [steps.finding("hand", rows, message) for rows, message in causes if rows.any()][:1]
+
+
+def upcard_faults(steps: Steps) -> list[Finding]:
+    """Find a dealer's card that shows more than the upcard, at the deal or after a hit."""
+    if steps.reading.shows_dealer_total:
+        message = (
+            "The observation shows the total of both of the dealer's cards, so the player sees the "
+            "hole card. Show only the dealer's first card."
+        )
+        return [Finding("leak", message, steps.example(steps.first & (steps.upcard > 11)))]
+    changed = steps.single & steps.hits & steps.goes_on & (steps.upcard != steps.next_upcard)
+    if changed.any():
+        message = (
+            "The dealer's card in the observation changes when the player hits. step may show the "
+            "dealer's total or other card, where reset shows the upcard."
+        )
+        return [steps.finding("leak", changed, message)]
+    return []
+
+
+def reward_faults(steps: Steps) -> list[Finding]:
+    """Find a reward before the end of a round, or one that no payoff gives."""
+    reward, last = steps.reward, steps.single & steps.ended
+    stood, drew = last & steps.stands & (steps.total < 21), last & steps.hits
+    losses = reward[stood & (reward < 0)]
+    busts = drew & ~steps.soft & (steps.total == 20) & (reward <= 0)
+    causes = [
+        (
+            (steps.hits | steps.stands) & steps.single & ~np.isfinite(reward),
+            "A reward is not a finite number.",
+        ),
+        (
+            steps.single & steps.hits & steps.goes_on & (reward != 0),
+            "A hit is rewarded before the round ends. Such a shaped reward changes the best "
+            "policy. Return 0 until the last step.",
+        ),
+        (
+            stood & (reward < 0) & (mode(losses) != -1),
+            f"A loss costs {-mode(losses):g} times what a win pays. Both must be one bet.",
+        ),
+        (
+            stood & (reward == 0) & (stood.sum() > _MANY and not len(losses)),
+            "A loss costs nothing. Return minus the bet when the dealer wins.",
+        ),
+        (
+            stood & ~np.isin(reward, (-1, 0, 1)),
+            "Standing gets a reward that no payoff gives. It must be one bet won, one bet lost, "
+            "or 0 for a tie, with no bonus or penalty.",
+        ),
+        (
+            busts & (reward == mode(reward[busts])) & (reward != -1),
+            "A bust does not cost exactly one bet, as any other loss does.",
+        ),
+    ]
+    return [steps.finding("payoff", rows, message) for rows, message in causes if rows.any()][:1]

@@ -1,0 +1,158 @@
+"""Comparing counts with the odds that a game predicts, with a bound on false alarms.
+
+Counts are pooled in several ways, such as by total or by upcard. Each pooled count is tested with
+the Chernoff bound, which holds for any sample size, and `EVIDENCE` corrects for the number of
+tests (Bonferroni). A small tolerance is granted first. It covers a shoe that lasts for several
+rounds, whose odds differ a little from a fresh shoe's.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from holecard._util.compiled import Array
+from holecard.checking.model import KIND_SOFT, KIND_TOTAL, KINDS, STAGES, kind_of
+from holecard.checking.steps import Steps
+from holecard.game.hands import card_name
+
+# Minus the log of the level of each one-sided test. A check makes under 20,000 tests that could
+# fail, and 20,000 exp(-16.2) is 0.002.
+EVIDENCE = 16.2
+_FLOOR = 1e-6  # The probability that is granted to an impossible event.
+_SHAPE = STAGES, len(KINDS), 10
+
+_HITS, _KIND, _UP = np.indices(_SHAPE)
+_FEATURES = {
+    "total": KIND_TOTAL[_KIND],
+    "soft": KIND_SOFT[_KIND] * 1,
+    "low": (KIND_TOTAL[_KIND] < 17) * 1,
+    "upcard": _UP + 1,
+    "hits": _HITS,
+}
+_POOLS = [
+    (),
+    ("soft",),
+    ("hits",),
+    ("total",),
+    ("upcard",),
+    ("low", "upcard"),
+    ("soft", "total", "hits"),
+    ("total", "upcard"),
+]
+
+
+class Misfit(NamedTuple):
+    """A count that differs from its prediction by more than chance allows.
+
+    Attributes:
+        evidence: Minus the log of a bound on its probability.
+        pool: The features that the counted hands share, such as `{"total": 18}`.
+        outcome: The index of the outcome that was counted.
+        trials: The number of such hands.
+        seen: The share of them that had the outcome.
+        expected: The predicted share.
+    """
+
+    evidence: float
+    pool: dict[str, int]
+    outcome: int
+    trials: int
+    seen: float
+    expected: float
+
+    @property
+    def hands(self) -> str:
+        """The counted hands in words, such as `soft 18 against 6`."""
+        pool = self.pool
+        words = [("hard", "soft")[pool["soft"]]] if "soft" in pool else []
+        totals = ("totals of 17 or more", "totals below 17")[pool["low"]] if "low" in pool else ""
+        words.append(str(pool.get("total", totals or "hands")))
+        if "hits" in pool:
+            words.append(f"of {pool['hits'] + 2} cards")
+        if "upcard" in pool:
+            words.append(f"against {card_name(pool['upcard'])}")
+        return " ".join(words)
+
+    @property
+    def figures(self) -> str:
+        """The count and its prediction in words."""
+        return f"in {self.seen:.1%} of {self.trials:,} cases, where {self.expected:.1%} is expected"
+
+
+def _compare(observed: Array, expected: Array, tolerance: float) -> Misfit:
+    """Return the least likely of the counts `observed[pool, outcome]`, given their means.
+
+    The result's `pool` holds the row's index under the key "row". `tolerance` is the difference
+    that is ignored, in standard deviations of one trial.
+    """
+    trials = np.maximum(observed.sum(axis=1, keepdims=True), 1)
+    seen, odds = observed / trials, (expected / trials).clip(_FLOOR, 1 - _FLOOR)
+    slack = tolerance * np.sqrt(odds * (1 - odds)) * (odds > _FLOOR)
+    nearest = np.clip(seen, odds - slack, odds + slack).clip(_FLOOR / 10, 1 - _FLOOR / 10)
+    divergence = sum(
+        one * np.log(np.maximum(one, 1e-300) / other)
+        for one, other in ((seen, nearest), (1 - seen, 1 - nearest))
+    )
+    row, outcome = np.unravel_index(np.argmax(trials * divergence), seen.shape)
+    evidence = float((trials * divergence)[row, outcome])
+    shares = float(seen[row, outcome]), float(odds[row, outcome])
+    return Misfit(evidence, {"row": int(row)}, int(outcome), int(trials[row, 0]), *shares)
+
+
+def misfit_of_shares(observed: Array, odds: Array, tolerance: float) -> Misfit | None:
+    """Test one list of counts against its `odds`, and return the worst misfit, if there is one."""
+    worst = _compare(observed.reshape(1, -1), observed.sum() * odds.reshape(1, -1), tolerance)
+    return worst if worst.evidence > EVIDENCE else None
+
+
+class Tally:
+    """How often each outcome followed some steps, indexed [hits, kind, upcard - 1, outcome].
+
+    Args:
+        steps: The recorded play.
+        rows: A mask of the steps to count. They must come before any action but a hit.
+        outcome: The index of each step's outcome.
+        outcomes: The number of possible outcomes.
+    """
+
+    def __init__(self, steps: Steps, rows: Array, outcome: Array, outcomes: int) -> None:
+        valid = (steps.total >= np.where(steps.soft, 12, 4)) & (steps.total <= 21)
+        valid &= (steps.upcard >= 1) & (steps.upcard <= 10) & (steps.position < STAGES - 1)
+        self._steps, self._rows = steps, np.flatnonzero(rows & valid)
+        kind = kind_of(steps.total[self._rows], steps.soft[self._rows])
+        self._cell = (steps.position[self._rows] * len(KINDS) + kind) * 10
+        self._cell += steps.upcard[self._rows] - 1
+        self._outcome = outcome[self._rows]
+        counts = np.bincount(self._cell * outcomes + self._outcome, minlength=_UP.size * outcomes)
+        self.counts = counts.reshape(*_SHAPE, outcomes)
+        self._seen = np.flatnonzero(counts)
+
+    def log_likelihood(self, odds: Array) -> float:
+        """Return the log-probability of the counts, if each outcome has these `odds`."""
+        return float(self.counts.ravel()[self._seen] @ np.log(odds.ravel()[self._seen] + _FLOOR))
+
+    def misfit(self, odds: Array, tolerance: float) -> Misfit | None:
+        """Return the pooled count that fits the `odds` worst, or None if all of them fit."""
+        used = self.counts.any(axis=-1)
+        observed = self.counts[used].astype(float)
+        expected = odds[used] * observed.sum(axis=1, keepdims=True)
+        worst = None
+        for names in _POOLS if used.any() else ():
+            code = sum(
+                (_FEATURES[name][used] * 32**i for i, name in enumerate(names)), 0 * _UP[used]
+            )
+            _, example, pool = np.unique(code, return_index=True, return_inverse=True)
+            sums = np.zeros((2, len(example), observed.shape[1]))
+            np.add.at(sums, (slice(None), pool), [observed, expected])
+            found = _compare(sums[0], sums[1], tolerance)
+            if found.evidence > (worst.evidence if worst else EVIDENCE):
+                cell = example[found.pool["row"]]
+                worst = found._replace(pool={n: int(_FEATURES[n][used][cell]) for n in names})
+        return worst
+
+    def example(self, misfit: Misfit) -> str:
+        """Write out a round from a misfit's pool, with an outcome that was seen too often."""
+        rows = (self._outcome == misfit.outcome) == (misfit.seen > misfit.expected)
+        for name, value in misfit.pool.items():
+            rows &= _FEATURES[name].ravel()[self._cell] == value
+        return self._steps.example(self._rows[rows])

@@ -1,0 +1,209 @@
+"""What an environment's further actions do: doubling and surrender, and where they are allowed."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from holecard._util.compiled import Array
+from holecard.checking.cards import tolerance_of
+from holecard.checking.model import Game, Table
+from holecard.checking.play import MASKED, RAISED
+from holecard.checking.settlement import describe_result, result_tally
+from holecard.checking.steps import Finding, Steps, mode, share
+from holecard.game.hands import ACE, TEN
+
+_ENOUGH = 8  # Tries of an action, to say what it does.
+# For each rule, whether it allows a double on: hard 8 or less, 9, 10 or 11, 12 or more, soft hands.
+_DOUBLING = {"any": [1, 1, 1, 1, 1], "9-11": [0, 1, 1, 0, 0], "10-11": [0, 0, 1, 0, 0]}
+_HAND_GROUPS = "hard 8 or less", "hard 9", "hard 10 and 11", "hard 12 or more", "soft hands"
+
+
+@dataclass
+class Options:
+    """What has been found out about the actions besides hit and stand.
+
+    Attributes:
+        names: The name of each action that was recognised, by its position.
+        rules: Values for the fields of `Rules`.
+        illegal: What each named action does where it is not allowed.
+        differences: Sound features that `Rules` cannot express.
+        findings: The faults.
+    """
+
+    names: dict[int, str] = field(default_factory=dict)
+    rules: dict[str, Any] = field(default_factory=dict)
+    illegal: dict[str, str] = field(default_factory=dict)
+    differences: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+
+def effect_of(steps: Steps, rows: Array) -> str:
+    """Say what an action did in the steps of the mask `rows`, which must not be empty.
+
+    The answer is `masked`, `raises`, `ignored`, `penalised`, `surrender`, `double`, `hit` or
+    `stand`. The last also covers any other action that ends the round for one bet.
+    """
+    rows = np.flatnonzero(rows)
+    status, result, goes_on = steps.status[rows], steps.result[rows], steps.goes_on[rows]
+    for name, code in (("masked", MASKED), ("raises", RAISED)):
+        if share(status == code) > 0.5:
+            return name
+    if share(result == -0.5) > 0.5 and share(goes_on) < 0.5:
+        return "surrender"
+    if (
+        share(np.abs(result) == 2) > 0.25
+        and share(result > 0) > 0.02
+        and share(steps.reward[rows][goes_on] != 0) < 0.5
+    ):
+        return "double"
+    if share(goes_on & steps.unchanged[rows]) > 0.5:
+        return "penalised" if mode(steps.reward[rows]) else "ignored"
+    if share(goes_on) > 0.1:
+        return "hit"
+    return "penalised" if share(result == mode(result)) > 0.93 else "stand"
+
+
+def fit_options(steps: Steps, table: Table, game: Game | None, others: list[int]) -> Options:
+    """Name the actions besides hit and stand, and find the rules and the faults of each.
+
+    Args:
+        steps: The recorded play.
+        table: The odds of the cards.
+        game: How rounds are settled, or None if that is not known.
+        others: The positions of the actions to examine.
+    """
+    found = Options(rules={"double_on": "none", "surrender": "none"})
+    for action in others:
+        tried = steps.single & (steps.action == action) & (steps.total < 21)
+        first = tried & steps.first
+        best = first & ~steps.soft & np.isin(steps.total, (10, 11))  # Every game may double here.
+        stiff = first & ~steps.soft & np.isin(steps.total, (15, 16)) & (steps.upcard != ACE)
+        if min(best.sum(), stiff.sum()) < _ENOUGH:
+            continue
+        effect, taken = effect_of(steps, best), found.names.values()
+        if effect_of(steps, stiff) == "surrender" and "surrender" not in taken:
+            found.names[action] = "surrender"
+            _fit_surrender(steps, tried, game, found)
+        elif effect == "double" and "double" not in taken:
+            found.names[action] = "double"
+            _fit_double(steps, tried, table, game, found)
+        elif effect == "stand" and game and _takes_one_card(steps, best, table, game):
+            found.names[action] = "double"
+            message = (
+                "A double takes its card, but wins or loses one bet. Multiply the reward by 2."
+            )
+            found.findings.append(steps.finding("payoff", best & (steps.result != 0), message))
+        elif (
+            effect == "penalised"
+            and share(steps.ended[best]) > 0.9
+            and mode(steps.result[best]) >= -1
+        ):
+            found.names[action] = "surrender"
+            message = (
+                f"Action {steps.actions[action]!r} always ends the round with a reward of "
+                f"{mode(steps.result[best]):g} bets. A surrender must lose half the bet."
+            )
+            found.findings.append(steps.finding("payoff", first & steps.ended, message))
+    return found
+
+
+def _takes_one_card(steps: Steps, rows: Array, table: Table, game: Game) -> bool:
+    """Return whether steps that ended the round look more like drawing a card than standing."""
+    tally = result_tally(steps, rows, table, steps.result, steps.refused)
+    drawn, stood = (tally.log_likelihood(table.results(game, one)) for one in ("one card", "stand"))
+    return drawn > stood + _ENOUGH
+
+
+def _fit_surrender(steps: Steps, tried: Array, game: Game | None, found: Options) -> None:
+    """Add the rules of surrender to `found`, from the steps in the mask `tried`."""
+    first, later = tried & steps.first, tried & ~steps.first
+    against_ace, against_ten = (first & (steps.upcard == card) for card in (ACE, TEN))
+    on_ace = not against_ace.any() or effect_of(steps, against_ace) == "surrender"
+    late = (steps.result[against_ten | against_ace & on_ace] == -1).any()
+    found.rules["surrender"] = "late" if late else "early" if on_ace else "early-ten"
+    if late and not on_ace:
+        found.differences.append("Surrender is not allowed against an ace.")
+    elif share(steps.result[first & (steps.upcard != ACE)] == -0.5) < 0.85:
+        found.differences.append("Surrender is allowed on only some hands.")
+    if later.any() and (effect := effect_of(steps, later)) == "surrender":
+        found.differences.append("The player may surrender after a hit.")
+    elif later.any():
+        found.illegal["surrender"] = effect
+
+
+def _fit_double(
+    steps: Steps, tried: Array, table: Table, game: Game | None, found: Options
+) -> None:
+    """Add the rules and the faults of doubling to `found`, from the steps in the mask `tried`."""
+    group = np.where(steps.soft, 4, np.searchsorted([9, 10, 12], steps.total, side="right"))
+    groups = [tried & steps.first & (group == one) for one in range(len(_HAND_GROUPS))]
+    effects = {
+        one: effect_of(steps, rows) for one, rows in enumerate(groups) if rows.sum() >= _ENOUGH
+    }
+    doubles = [one for one in effects if effects[one] == "double"]
+
+    def mismatches(rule: str) -> int:
+        return sum(_DOUBLING[rule][one] != (one in doubles) for one in effects)
+
+    found.rules["double_on"] = rule = min(_DOUBLING, key=mismatches)
+    if mismatches(rule):
+        hands = ", ".join(_HAND_GROUPS[one] for one in doubles)
+        found.differences.append(f"A double is allowed on {hands}.")
+    allowed = tried & np.isin(group, doubles)
+    later = allowed & ~steps.first
+    found.rules["double_after_hit"] = bool(later.any() and effect_of(steps, later) == "double")
+    if not found.rules["double_after_hit"]:
+        allowed &= steps.first
+    if (forbidden := tried & ~allowed).any():
+        found.illegal["double"] = effect_of(steps, forbidden)
+    if game:
+        found.findings += _double_faults(steps, allowed & ~steps.refused, table, game, found)
+
+
+def _double_faults(
+    steps: Steps, rows: Array, table: Table, game: Game, found: Options
+) -> list[Finding]:
+    """Test the results of the doubles in the mask `rows`."""
+    if steps.refused.any():  # A masked double may hide a dealer's natural, which was peeked at.
+        rows = rows | steps.refused & steps.first & (steps.action == steps.action[rows][0]) & (
+            steps.result == -1
+        ) & np.isin(steps.total, steps.total[rows]) & np.isin(steps.soft, steps.soft[rows])
+    tally = result_tally(steps, rows, table, steps.result, np.zeros_like(rows))
+    tolerance = 2 * tolerance_of(table)
+    if not (misfit := tally.misfit(table.results(game, "double"), tolerance)):
+        return []
+    spared = table.results(game._replace(natural_takes_one_bet=True), "double")
+    if not tally.misfit(spared, tolerance):
+        found.differences.append("A dealer's natural takes only the first bet of a doubled hand.")
+        return []
+    evidence, example = f"A double {describe_result(table, misfit)}.", tally.example(misfit)
+    if not tally.misfit(table.results(game, "no card"), tolerance):
+        message = "A double raises the bet, but deals no card. It must deal exactly one."
+        return [Finding("actions", f"{message} {evidence}", example)]
+    if np.isin(steps.result[rows], (-2, 0, 2)).mean() > 0.95 and table.rewards[
+        misfit.outcome % len(table.rewards)
+    ] in (-2, 0, 2):
+        cause = "It must deal exactly one card, lose if that busts, and else let the dealer play."
+        return [Finding("actions", f"{evidence} {cause}", example)]
+    cause = "Every result of a double, a bust included, must be for twice the bet."
+    return [Finding("payoff", f"{evidence} {cause}", example)]
+
+
+def after_double(pilot: Steps, double: int, surrender: int | None, found: Options) -> None:
+    """Add to `found` what may follow a double, from `pilot`, play in which every action was random.
+
+    `double` and `surrender` are the positions of those actions.
+    """
+    doubled = pilot.first & (pilot.action == double) & pilot.goes_on & ~pilot.unchanged
+    doubled &= ~pilot.soft & np.isin(pilot.total, (10, 11))
+    following = np.append(False, doubled[:-1])
+    drew = following & pilot.hits & pilot.goes_on & ~pilot.unchanged
+    rescued = following & (pilot.action == surrender) & pilot.ended
+    if drew.any():
+        message = "The player may hit after a double. A double must take one card and end the turn."
+        found.findings.append(pilot.finding("actions", drew, message))
+    elif following.any():
+        found.rules["double_rescue"] = bool(rescued.any() and (pilot.reward[rescued] == -1).all())
+    else:
+        found.rules["double_rescue"] = False
