@@ -265,7 +265,7 @@ def _run_variant(variant: Variant, seed: int) -> float:
 
 
 def _run_default_learner(seed: int) -> float:
-    loop = TrainingLoop(Model, {}, RULES, "total", 10**7, seed)
+    loop = TrainingLoop(Model, {}, RULES, "total", Model.default_rounds, seed)
     loop.play(loop.budget)
     return _exact_dollars(loop.strategy(loop.values()))
 
@@ -301,7 +301,7 @@ def run_experiment(seeds: int, workers: int | None, progress: Progress) -> Repro
     found.add_exact("optimal", "Best possible play", optimal)
     for id, (what, _) in VARIANTS.items():
         add_runs(id, what)
-    add_runs("default-learner", "holecard's default learner, 10 million rounds")
+    add_runs("default-learner", "holecard's default learner, 1 million rounds")
 
     q, rewards = q_learning(Variant(), seed=0)
     learned = _greedy_strategy(q)
