@@ -143,7 +143,7 @@ class Model(ModelBasedLearner):
 
     def _plan(self) -> None:
         probabilities = self._mean_probabilities()
-        depletion = self._depletion(probabilities @ probabilities)
+        depletion = self._depletion(np.sum(probabilities**2))
         self.q = self.planner.action_values(probabilities, depletion)
 
     def _behaviour_values(self) -> Array:

@@ -146,7 +146,7 @@ def _find_positions(game: Game) -> _Positions:
 
 def _dealer_levels(house: House) -> list[Array]:
     """List the hands to which a dealer can come to draw, in an array for each number of cards."""
-    levels = [np.arange(ACE, TEN + 1)]
+    levels: list[Array] = [np.arange(ACE, TEN + 1)]
     while len(levels[-1]):
         after = np.unique(NEXT[levels[-1], 1:])
         levels.append(after[house.dealer_draws[after]])
@@ -336,8 +336,8 @@ class Planner:
             paid = positions.payoff[level] @ dealer.reshape(len(dealer), 1, dealer.shape[1], -1)
             values[:, [STAND, SURRENDER]] = paid.reshape(-1, 2, *v.shape[1:])
 
-            offered = legal[:, _DRAWING].any(axis=2)
-            draws = offered.any(axis=1)
+            offered = np.any(legal[:, _DRAWING], axis=2)
+            draws = np.any(offered, axis=1)
             drawn = self._next_card(shoes, depletion, positions.cards[level][draws])
             for row, action in enumerate(_DRAWING):
                 able = offered[:, row]
