@@ -149,32 +149,3 @@ def test_the_commands_take_a_layout_and_report_it(cli, env):
     for command in ("score q.json", "simulate q.json --rounds 2k"):
         assert "upcard, total, soft" in cli(f"{command} --actions hit,stand").out
     assert "unknown action" in cli("score q.json --actions hit,fold").err
-
-
-class OldGym:
-    def reset(self):
-        return 12, 5, False
-
-    def step(self, action):
-        return (12, 5, False), 1.0, True, {}
-
-
-class OldMethods(OldGym, gym.Env):
-    action_space = observation_space = gym.spaces.Discrete(2)
-
-
-class OldStep(OldMethods):
-    def reset(self, seed=None, options=None):
-        return (12, 5, False), {}
-
-
-def test_an_environment_with_the_old_gym_api_is_named_as_such():
-    for function in (holecard.score, holecard.simulate):
-        with pytest.raises(InputError, match="OldGym does not follow Gymnasium's API"):
-            function(optimal, OldGym())
-    for function in (holecard.values, holecard.Watch):
-        with pytest.raises(InputError, match="OldGym does not follow Gymnasium's API"):
-            function(OldGym())
-    for old, evidence in ((OldMethods(), "seed"), (OldStep(), "step returned 4 values")):
-        with pytest.raises(InputError, match=f"Gymnasium's API.*{evidence}"):
-            holecard.simulate(optimal, old)

@@ -17,6 +17,7 @@ from holecard._util.errors import InputError, short_repr
 from holecard.agents.environments import (
     Env,
     NotEnumerable,
+    home_of,
     observation_parts,
     rules_of,
 )
@@ -118,14 +119,16 @@ def adapt(
         training: Whether the agent is still learning, so that a table may still lack many states.
     """
     player, greedy = unwrap(given)
+    home = home_of(env)
     if is_table(player) or isinstance(player, Path):
+        layout = home.agent_layout(layout) if home else layout
         return TableAgent(player, env, layout, greedy, training)
     kind: type[FunctionAgent] = NetworkAgent if is_torch_module(player) else FunctionAgent
     agent = (ModelAgent if hasattr(player, "predict") else kind)(player, greedy)
-    if env and observation_parts(env.unwrapped):
+    if env and (home or observation_parts(env.unwrapped)):
         translator = Translator(env, layout or Layout())
         agent.layout, agent.notes = translator.layout, (_describe(translator.layout),)
-        agent.translator = translator if layout else None
+        agent.translator = translator if layout or home else None
     elif layout:  # In a game that holecard does not know, it describes environment and agent alike.
         agent.layout = layout
     return agent
@@ -144,7 +147,12 @@ class Translator:
 
     def __init__(self, env: Env, declared: Layout) -> None:
         self.parts, self.keeps_arrays = observation_parts(env), declared.state is None
-        if not self.parts and (declared.state or declared.ace or declared.first_total):
+        self.home, self.keeps_observation = home_of(env), False
+        self.first_total = declared.first_total or 0
+        if self.home:  # A layout usually describes both a home-made environment and its agent.
+            self.keeps_observation = not (self.home.translates and (declared.state or declared.ace))
+            declared = self.home.agent_layout(declared)
+        elif not self.parts and (declared.state or declared.ace or declared.first_total):
             raise InputError(
                 "The environment's wrappers already decide what the agent observes. Give the "
                 "environment inside them, or leave state, ace and first_total out of the layout."
@@ -176,13 +184,19 @@ class Translator:
             own: Any = self.layout.observation(parts)
             if self.keeps_arrays and isinstance(observation, np.ndarray):
                 own = np.array(own)
-            below = parts.get("total", 21) < (self.layout.first_total or 0)
+            below = parts.get("total", 21) < self.first_total
             observation = None if below else own
+        elif self.home and (self.first_total or not self.keeps_observation):
+            parts = {"soft": 0, **self.home.parts(observation)}
+            if parts.get("total", 21) < self.first_total:
+                observation = None
+            elif not self.keeps_observation:
+                observation = self.layout.observation(parts)
         return observation, np.take(legal, actions), actions
 
 
 def _describe(layout: Layout) -> str:
-    state = "the observation as the wrappers return it"
+    state = "the observation as the environment returns it"
     if isinstance(layout.state, tuple):
         state = f"({', '.join(layout.state)}), with the dealer's ace as {layout.ace}"
     actions = ", ".join(f"{own!r} {name}" for own, name in layout.action_names.items())

@@ -3,13 +3,18 @@
 An agent can be scored exactly only if holecard can list all the observations that the agent may be
 given, and knows the game behind them. `StateSpace` builds that list, and raises `NotEnumerable` if
 a wrapper or a patch makes it impossible.
+
+A home-made environment enters through `open_game`, which has it checked and returns a `HomeMade`.
+That stands for the game whose rules the check found, so the rest treats it as a known environment.
 """
 
 import copy
 import inspect
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import Any, Protocol
 
 import gymnasium as gym
 import numpy as np
@@ -18,12 +23,15 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
+from holecard.agents.homemade import HomeMade
+from holecard.checking.adapter import STEP_METHODS
+from holecard.checking.guard import quiet, seeded
 from holecard.envs.base import SingleSeatEnv
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.classic import ClassicEnv, gymnasium_rules
 from holecard.envs.counting import CountingEnv
 from holecard.envs.handle import played_as
-from holecard.game.actions import ACTIONS, HIT_OR_STAND, MASKS
+from holecard.game.actions import ACTIONS, HIT_OR_STAND, MASKS, STAND
 from holecard.game.hands import cards_of, hand_of
 from holecard.game.rules import MAX_SHOE_CARDS, Rules, RulesLike, read_rules
 from holecard.game.situations import (
@@ -40,10 +48,21 @@ from holecard.game.situations import (
 from holecard.readers.layout import Layout
 from holecard.strategy.strategy import Strategy
 
+
+class Steppable(Protocol):
+    """A home-made environment, which need not follow Gymnasium's API."""
+
+    def step(self, action: Any, /) -> Any:
+        """Play an action."""
+
+
 Env = gym.Env[Any, Any]
-RulesOrEnv = RulesLike | Env
+EnvLike = Steppable | Callable[[], Any]
+RulesOrEnv = RulesLike | EnvLike  # What a user may give.
+Game = RulesLike | Env  # What `rules_or_env` makes of that.
 
 CLASSIC_PARTS = ("total", "upcard", "soft", "cards")  # Only some rules show the number of cards.
+_KNOWN_ENVS = toy_text.BlackjackEnv, BlackjackEnv, ClassicEnv
 _CARDS = set(range(1, 11))
 _LONGEST_ROUND = 100  # In steps. A time limit of at least this never cuts a round short.
 # The classes whose `step` and `reset` do not change the game, by package and name.
@@ -63,55 +82,137 @@ class NotEnumerable(InputError):
 
     An exact score needs a list of all the states and the agent's fixed answer to each. An agent
     that explores, or a wrapper that changes the game, makes that impossible.
+
+    Attributes:
+        reason: What prevents an exact score.
+        findings: The faults that `holecard.check` found, if the environment is a home-made one.
     """
 
-    def __init__(self, reason: str) -> None:
+    def __init__(self, reason: str, findings: tuple[Any, ...] = ()) -> None:
         super().__init__(reason)
-        self.reason = reason
+        self.reason, self.findings = reason, findings
 
     def __str__(self) -> str:
         return f"This cannot be scored exactly: {self.reason}. Use holecard.simulate instead."
 
 
-def not_gymnasium(env: object, evidence: str) -> InputError:
-    """Build the error for an environment that does not follow Gymnasium's API.
+def rules_or_env(
+    rules: RulesOrEnv, env: EnvLike | None = None, layout: Layout | None = None
+) -> Game:
+    """Return the game that a user specified, as `open_game` does, for a caller of the solver.
 
-    `evidence` is a phrase for the message that says what was wrong, such as "step returned 4
-    values".
-    """
-    return InputError(
-        f"{type(env).__name__} does not follow Gymnasium's API: {evidence}. It must subclass "
-        "gymnasium.Env, reset(seed=None, options=None) must return (observation, info), and "
-        "step(action) must return (observation, reward, terminated, truncated, info)."
-    )
-
-
-def rules_or_env(rules: RulesOrEnv, env: Env | None = None) -> RulesOrEnv:
-    """Return the game that a user specified, as either a `rules` or an `env` argument.
-
-    `rules` may itself be an environment. The result is None if neither was given.
+    It warns if a home-made environment has a feature that the rules found for it leave out.
 
     Raises:
-        InputError: Both were given, or the environment is not a single Gymnasium environment.
-            `Counting-v0` is refused too, since its episode is a whole shoe and not one round.
+        NotEnumerable: The environment is a home-made one with faults.
+    """
+    game = open_game(rules, env, layout)
+    if (home := home_of(game)) and not (home_of(rules) or home_of(env)):
+        rules_of(home)
+        if home.caveat:
+            warnings.warn(home.caveat, stacklevel=3)
+    return game
+
+
+def open_game(
+    rules: RulesOrEnv,
+    env: EnvLike | None = None,
+    layout: Layout | None = None,
+    rounds: int | None = None,
+) -> Game:
+    """Return the game that a user specified, as either a `rules` or an `env` argument.
+
+    A home-made environment is checked, once, and is returned as a `HomeMade`, even with faults.
+
+    Args:
+        rules: Rules, or an environment, its class or a function that makes it.
+        env: The environment, as an alternative to `rules`.
+        layout: The user's layout, which a home-made environment is checked with.
+        rounds: The fewest rounds to check a home-made environment for. Default: a full check.
+
+    Returns:
+        The rules as they were given, a Gymnasium environment, or None if neither was given.
+
+    Raises:
+        InputError: Both were given, or the environment is a vector of them. `Counting-v0` is
+            refused too, since its episode is a whole shoe and not one round.
     """
     if rules is not None and env is not None:
         raise InputError(
             "Give rules or an environment, not both. An environment has its own rules."
         )
-    game = env if rules is None else rules
+    given = env if rules is None else rules
+    game = (
+        _made(given)
+        if inspect.isclass(given) or inspect.isroutine(given) or isinstance(given, partial)
+        else given
+    )
     if hasattr(game, "num_envs"):
         raise InputError("Give a single environment, from gym.make, and not a vector of them.")
-    if isinstance(game, type):
-        raise InputError(f"{game.__name__} is a class. Give an instance: {game.__name__}().")
-    if hasattr(game, "step") and not isinstance(game, gym.Env):
-        raise not_gymnasium(game, "it is not a gymnasium.Env")
-    if isinstance(getattr(game, "unwrapped", None), CountingEnv):
+    if not is_env(game):
+        return game  # type: ignore[return-value]
+    base = getattr(game, "unwrapped", game)
+    if isinstance(base, CountingEnv):
         raise InputError(
             "An episode of Counting-v0 is a whole shoe, which has no exact score or value per "
             "round here. Measure an agent there with holecard.count(agent, env)."
         )
-    return game
+    is_gymnasiums = type(base).__module__.startswith("gymnasium.")  # Such as FrozenLake.
+    if is_gymnasiums or type(base) in (*_KNOWN_ENVS, HomeMade):
+        return game
+    while isinstance(game, WatchBase):
+        given = game = game.env
+    return _home_made(given, game, layout, rounds)
+
+
+def is_env(given: object) -> bool:
+    """Return whether `given` has the methods of an environment, and so is not rules or an agent."""
+    return any(callable(getattr(given, name, None)) for name in STEP_METHODS)
+
+
+def _made(make: Any) -> Any:
+    """Call an environment's class, or a function that makes an environment, with no arguments."""
+    name = getattr(make, "__name__", "The function")
+    try:
+        with quiet(), seeded(0):
+            env = make()
+    except Exception as error:
+        raise InputError(f"{name}() raised {error!r}. Give the environment itself.") from error
+    if not is_env(env):
+        raise InputError(f"{name}() returned {short_repr(env)}, and not an environment.")
+    return env
+
+
+def _home_made(given: Any, env: Any, layout: Layout | None, rounds: int | None) -> Env:
+    """Check a home-made environment with its wrappers, or else inside its observation wrappers.
+
+    The second is for wrappers whose encoding of the observation cannot be read. Copies of them are
+    put around the result. `given` is the environment or what made it, and `layout` and `rounds` are
+    as for `open_game`.
+    """
+    from holecard.agents.check_cache import check_home_made  # The checks are slow to import.
+
+    with watches_paused(env):
+        home = check_home_made(given, env, layout, rounds)
+    with suppress(NotEnumerable):
+        if home.check.findings and (wrappers := observation_wrappers(env)):
+            game: Any = check_home_made(env.unwrapped, env.unwrapped, layout, rounds)
+            if game.check.ok:
+                for wrapper in map(copy.copy, wrappers):
+                    wrapper.env, game = game, wrapper
+                return game  # type: ignore[no-any-return]
+    return home
+
+
+def home_of(game: object) -> HomeMade | None:
+    """Return the `HomeMade` inside any wrappers of a game, or None for rules or a known game."""
+    base = getattr(game, "unwrapped", None)
+    return base if isinstance(base, HomeMade) else None
+
+
+def notes_on(game: object) -> tuple[str, ...]:
+    """Return sentences on the rules that were inferred for a game, if it is a home-made one."""
+    return home.notes if (home := home_of(game)) else ()
 
 
 def only_hits_or_stands(rules: Rules) -> bool:
@@ -134,7 +235,7 @@ def game_of(given: RulesOrEnv) -> Rules:
     """Return the `Rules` of a game that was given as rules or as an environment.
 
     Raises:
-        NotEnumerable: The environment is unknown, or one of its wrappers may change the game.
+        NotEnumerable: The environment is faulty, or one of its wrappers may change the game.
     """
     game = rules_or_env(given)
     if not isinstance(game, gym.Env):
@@ -143,16 +244,18 @@ def game_of(given: RulesOrEnv) -> Rules:
     return rules_of(game)
 
 
-def strategy_rules(game: RulesOrEnv, default: Rules) -> Rules:
+def strategy_rules(game: Game, default: Rules) -> Rules:
     """Return the rules under which to play a fixed strategy, such as a chart.
 
     Args:
-        game: The rules or the environment that the user gave, or None. An environment must be one
-            whose rules holecard knows.
+        game: The rules or the environment that the user gave, or None. For a faulty home-made
+            environment, the rules that fit best are returned.
         default: The rules to use if `game` is None.
     """
     if not isinstance(game, gym.Env):
         return default if game is None else read_rules(game)
+    if (home := home_of(game)) and home.nearest_rules:
+        return home.nearest_rules
     try:
         return rules_of(game)
     except NotEnumerable as error:
@@ -166,10 +269,14 @@ def rules_of(env: Env) -> Rules:
     """Return the blackjack rules of an environment, ignoring any wrappers around it.
 
     Raises:
-        NotEnumerable: The environment is not one whose game holecard knows, or has been patched.
+        NotEnumerable: The environment is not blackjack, is faulty, or has been patched.
     """
     base: Any = env.unwrapped
-    if type(base) not in (toy_text.BlackjackEnv, BlackjackEnv, ClassicEnv):
+    if isinstance(base, HomeMade):
+        if base.faults or not base.check.rules:
+            raise NotEnumerable(base.faults.rstrip("."), base.check.findings)
+        return base.check.rules
+    if type(base) not in _KNOWN_ENVS:
         raise NotEnumerable(
             f"{type(base).__name__} is not Blackjack-v0, Classic-v0 or Blackjack-v1"
         )
@@ -231,7 +338,7 @@ class WatchBase(gym.Wrapper[Any, Any, Any, Any]):
 
 
 @contextmanager
-def watches_paused(env: Env) -> Iterator[None]:
+def watches_paused(env: object) -> Iterator[None]:
     """Within the block, stop the environment's `Watch` wrappers from counting rounds.
 
     A `Watch` records a learning curve, in which rounds played for evaluation do not belong.
@@ -384,6 +491,8 @@ def current_decision(base: Env) -> tuple[int, int] | None:
         and whether it came from a split. The upcard is 1 to 10. The result is None if there is no
         decision to read, or the environment is of an unknown kind.
     """
+    if isinstance(base, HomeMade):
+        return base.decision()
     if isinstance(base, SingleSeatEnv):
         table = base.handle.tables[0]
         return None if table["over"] else (int(table["situation"]), int(table["upcard"]))
@@ -401,6 +510,10 @@ def scratch_round(base: Env) -> Iterator[Any]:
     On exit the environment's attributes are restored, so that a round which the user had in
     progress can go on.
     """
+    if isinstance(base, HomeMade):
+        with base.scratch():
+            yield base.reset(seed=0)[0]
+        return
     saved = dict(vars(base))
     try:
         base.render_mode = None
@@ -423,9 +536,11 @@ class StateSpace:
         state_of: `[situation, upcard - 1]`, the index of the state that the agent sees there, or -1
             if that cannot occur. A situation is a hand, with its legal actions and whether it came
             from a split.
+        variants: (state, observation) pairs for a home-made environment's further observations of a
+            state, which differ in a part that holecard cannot rebuild, such as a count.
 
     Raises:
-        NotEnumerable: The game is unknown, or a wrapper changes it or has a memory.
+        NotEnumerable: The game is faulty, or a wrapper changes it or has a memory.
     """
 
     def __init__(self, env: Env) -> None:
@@ -433,19 +548,31 @@ class StateSpace:
         self.rules, self.wrappers = rules_of(env), observation_wrappers(env)
         self._decisions = reachable(self.rules)
         situation, up = np.nonzero(self._decisions)
-        observe: Observe = getattr(self.base, "observe", "total")
-        names = observation_layout(self.rules, observe).names
-        columns = [*map(names.index, observation_parts(self.base) or ())]
-        rows = observations(self.rules, observe)[self._decisions][:, columns].astype(np.int64)
+        self._shown = None
+        if isinstance(self.base, HomeMade):
+            from holecard.agents.sightings import shown_by  # The checks are slow to import.
+
+            self._shown = shown_by(self.base, self.rules)
+        rows = self._rows()
         masks = MASK[situation, : getattr(self.base.action_space, "n", None)]
         if has_own_mask(env):
             masks = self._own_masks(rows, situation, up + 1)
 
+        is_asked = rows[:, 0] >= 0
+        rows, masks = rows[is_asked], masks[is_asked]
         first, state = unique_rows(np.column_stack([rows, masks]))
         self.state_of = np.full(self._decisions.shape, -1)
-        self.state_of[self._decisions] = state
+        self.state_of[situation[is_asked], up[is_asked]] = state
         self.masks = masks[first].astype(np.int8)
         self.observations = self._through_wrappers([*map(self._raw, rows[first])])
+        states, variants = (
+            self.state_of[self._decisions],
+            self._shown.variants if self._shown else [],
+        )
+        seen = self._through_wrappers([observation for _, observation in variants])
+        self.variants = [
+            (int(states[at]), one) for (at, _), one in zip(variants, seen, strict=True)
+        ]
 
     def __getitem__(self, state: int) -> tuple[Any, Array]:
         """Return copies of a state's observation and mask, which an agent may then change."""
@@ -454,7 +581,26 @@ class StateSpace:
     def __iter__(self) -> Iterator[tuple[Any, Array]]:
         return (self[state] for state in range(len(self.masks)))
 
+    def _rows(self) -> Array:
+        """Return each decision's observation, before any wrapper, as a row of integers.
+
+        For a home-made environment the row is the observation's number, or -1 if it does not ask.
+        """
+        if self._shown:
+            if any(observation is None for observation in self._shown.observations):
+                raise NotEnumerable(
+                    "some hands never came up when the environment was checked, and its "
+                    "observations of them cannot be rebuilt"
+                )
+            return self._shown.index[:, None]
+        observe: Observe = getattr(self.base, "observe", "total")
+        names = observation_layout(self.rules, observe).names
+        columns = [*map(names.index, observation_parts(self.base) or ())]
+        return observations(self.rules, observe)[self._decisions][:, columns].astype(np.int64)
+
     def _raw(self, row: Array) -> Any:
+        if self._shown:
+            return self._shown.observations[row[0]]
         return row if isinstance(self.base, BlackjackEnv) else tuple(row.tolist())
 
     def _through_wrappers(self, raw: list[Any]) -> list[Any]:
@@ -504,13 +650,26 @@ class StateSpace:
         """Convert an agent's `probabilities[state, action]` to a `Strategy` that can be scored.
 
         An illegal action becomes a hit, or a stand if hitting is illegal too, as it does in the
-        environment's `step`. For a `strict` environment it raises `InputError` instead.
+        environment's `step`. For a `strict` environment it raises `InputError` instead. A home-made
+        environment may stand in its place, and otherwise `NotEnumerable` is raised.
         """
         situation, up = np.nonzero(self._decisions)
         states = self.state_of[self._decisions]
-        chosen = probabilities[states]
+        chosen = probabilities[states] * (states >= 0)[:, None]
         illegal = chosen * ~MASK[situation, : chosen.shape[1]]
-        if getattr(self.base, "strict", False) and illegal.any():
+        if isinstance(self.base, HomeMade):
+            for action in np.flatnonzero(illegal.any(axis=0)):
+                effect = self.base.check.illegal.get(ACTIONS[action])
+                if effect == "stand":
+                    chosen[:, STAND] += illegal[:, action]
+                    chosen[:, action] -= illegal[:, action]
+                elif effect != "hit":
+                    observation = short_repr(self.observations[states[illegal[:, action].argmax()]])
+                    raise NotEnumerable(
+                        f"the agent would {ACTIONS[action]} on {observation} where the rules "
+                        "forbid it, and the environment neither hits nor stands in its place"
+                    )
+        elif getattr(self.base, "strict", False) and illegal.any():
             decision, action = np.argwhere(illegal)[0]
             observation = short_repr(self.observations[states[decision]])
             raise InputError(
@@ -521,7 +680,8 @@ class StateSpace:
         for action, probability in enumerate(chosen.T):
             played = np.array([played_as(action, legal) for legal in range(len(MASKS))])
             weights[situation, up, played[LEGAL[situation]]] += probability
-        return Strategy.weighted(weights)
+        strategy = Strategy.weighted(weights)
+        return self.base.as_played(strategy) if isinstance(self.base, HomeMade) else strategy
 
 
 def check_strategy_fits(strategy: Strategy, env: Env) -> None:
@@ -530,7 +690,7 @@ def check_strategy_fits(strategy: Strategy, env: Env) -> None:
     The score is computed from the rules alone. It does not hold if a wrapper may change the game,
     or if a custom action mask forbids an action that the strategy plays.
     """
-    observation_wrappers(env)
+    game_of(env)
     if has_own_mask(env):
         states = StateSpace(env)
         decisions = states.state_of >= 0

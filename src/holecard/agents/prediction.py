@@ -21,14 +21,19 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
 from holecard.agents.adapters import unwrap
 from holecard.agents.environments import (
+    Game,
     RulesOrEnv,
     StateSpace,
+    home_of,
+    notes_on,
     observation_parts,
     only_hits_or_stands,
     rules_or_env,
 )
+from holecard.agents.homemade import HomeMade
+from holecard.agents.own_tables import by_parts
 from holecard.agents.scoring import PlayerLike, plot_block, read_layout
-from holecard.agents.values import DISCOUNT_NOTE, Target, group_by_state, regroup
+from holecard.agents.values import Target, group_by_state, regroup
 from holecard.exact.values import State
 from holecard.game.actions import ACTIONS, STAND
 from holecard.game.hands import SOFT, TOTAL, card_name
@@ -275,7 +280,7 @@ def _entries_by_state(table: Mapping[State, Any], rules: Rules) -> _Entries:
 
 
 def _read_entries(
-    source: Any, game: RulesOrEnv, target: Target, layout: Layout | None
+    source: Any, game: Game, target: Target, layout: Layout | None
 ) -> tuple[_Entries, Layout, tuple[str, ...]]:
     """Read a user's table of V or Q, inferring its layout from the values that it estimates.
 
@@ -323,6 +328,25 @@ def _read_entries(
     return entries, used, notes
 
 
+def _read_own_entries(
+    source: Any, home: HomeMade, target: Target, layout: Layout | None
+) -> tuple[_Entries, Layout, tuple[str, ...]]:
+    """Read a table of a home-made environment, in its layout unless another is clearly closer.
+
+    The arguments and the result are as for `_read_entries`.
+    """
+    readings, refusals = [], []
+    for table, own in by_parts(source, home, layout):
+        try:
+            readings.append(_read_entries(table, target.rules, target, own))
+        except InputError as error:
+            refusals.append(error)
+    if not readings:
+        raise refusals[-1]
+    errors = [entries.error(target) for entries, *_ in readings]
+    return readings[-1 if errors[-1] < CLEARLY_CLOSER * errors[0] else 0]
+
+
 def score_values(
     table: Any,
     env: RulesOrEnv,
@@ -337,7 +361,7 @@ def score_values(
     Args:
         table: A dict or nested dicts keyed by state or by (state, action), an array such as Sutton
             and Barto's of 10 x 10 x 2, a DataFrame, or the path of a file that holds one of these.
-        env: The environment, or its rules.
+        env: The environment, or its rules. A home-made one is first checked as by `holecard.check`.
         policy: The policy that the table evaluates: anything that `holecard.score` takes. Default:
             best play, so that the table is compared with V* or Q*.
         discount: The discount that the table was learned with, as for `holecard.values`.
@@ -357,16 +381,18 @@ def score_values(
         >>> round(holecard.score_values(too_high, env, policy).value_error, 6)
         0.1
     """
-    game, layout = rules_or_env(env), read_layout(layout)
+    layout = read_layout(layout)
+    game = rules_or_env(env, layout=layout)
     source = _table_in(table)
     target = Target.of(game, policy, discount, layout)
     notes: tuple[str, ...] = ()
     if isinstance(source, Mapping) and isinstance(next(iter(source)), State):
         entries = _entries_by_state(source, target.rules)
+    elif isinstance(game, HomeMade):
+        entries, layout, notes = _read_own_entries(source, game, target, layout)
     else:
-        entries, layout, notes = _read_entries(source, game, target, layout)
-    if target.discount < 1:
-        notes += (DISCOUNT_NOTE.format(target.discount),)
+        own = home.agent_layout(layout) if (home := home_of(game)) else layout
+        entries, layout, notes = _read_entries(source, game, target, own)
     occurs = entries.targets(target)[1].any(axis=1)
     return ValueScore(
         value_error=entries.error(target),
@@ -376,7 +402,7 @@ def score_values(
         discount=target.discount,
         rules=target.rules,
         layout=layout,
-        notes=notes,
+        notes=(*notes_on(game), *notes, *target.notes),
         _entries=entries,
         _target=target,
     )

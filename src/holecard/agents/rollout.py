@@ -8,18 +8,20 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from pydantic import SkipValidation
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, Interrupted, short_repr
+from holecard._util.errors import InputError, Interrupted
 from holecard._util.parallel import Progress, no_progress
 from holecard._util.validation import RoundsLike, Seed, Workers, checked
 from holecard.agents.adapters import Agent, certainty
 from holecard.agents.environments import (
     Env,
+    EnvLike,
     NotEnumerable,
     RulesOrEnv,
     action_mask,
@@ -29,8 +31,9 @@ from holecard.agents.environments import (
     current_decision,
     default_env,
     has_own_mask,
-    not_gymnasium,
-    rules_or_env,
+    home_of,
+    notes_on,
+    open_game,
     watches_paused,
 )
 from holecard.agents.replay import VarianceReducer
@@ -44,9 +47,16 @@ from holecard.report.formats import plural
 from holecard.report.progress import with_progress_bar
 from holecard.simulation.result import Simulation, Tally, largest_payout
 from holecard.simulation.simulator import simulate_strategy
+from holecard.storage.sources import is_source
 from holecard.strategy.strategy import Strategy
 
+if TYPE_CHECKING:  # The checks are slow to import.
+    from holecard.checking.steps import Finding
+
 COMPILED_ROUNDS, PYTHON_ROUNDS = 10_000_000, 100_000
+_LEAST_CHECK = (
+    5000  # Rounds. Beyond these, checking a home-made environment takes no more than play.
+)
 _VERIFY_AFTER = 3000  # Rounds. By then the agent has met every total, and can be checked.
 
 
@@ -81,7 +91,7 @@ def play_episode(
         rng: The generator from which actions are drawn.
         seed: The seed for `env.reset`.
     """
-    observation, info = _reset(env, seed)
+    observation, info = env.reset(seed=seed)
     agent.memory, reward, over = None, 0.0, False
     while not over:
         mask = action_mask(env)
@@ -89,24 +99,9 @@ def play_episode(
         cumulative = probabilities.cumsum()
         action = int(cumulative.searchsorted(rng.random() * cumulative[-1], "right"))
         yield TimeStep(observation, float(reward), info, mask, probabilities, action)
-        outcome = env.step(action)
-        if len(outcome) != 5:
-            raise not_gymnasium(env.unwrapped, f"step returned {len(outcome)} values")
-        observation, reward, terminated, truncated, info = outcome  # type: ignore[assignment]
+        observation, reward, terminated, truncated, info = env.step(action)  # type: ignore[assignment]
         over = terminated or truncated
     yield TimeStep(observation, float(reward), info)
-
-
-def _reset(env: Env, seed: int | None) -> tuple[Any, dict[str, Any]]:
-    try:
-        start = env.reset(seed=seed)
-    except TypeError as error:
-        if "unexpected keyword argument" not in str(error):
-            raise
-        raise not_gymnasium(env.unwrapped, str(error)) from error
-    if not (isinstance(start, tuple) and len(start) == 2 and isinstance(start[1], dict)):
-        raise not_gymnasium(env.unwrapped, f"reset returned {short_repr(start)}")
-    return start
 
 
 class StrategyAgent(Agent):
@@ -142,7 +137,9 @@ class AgentSimulation(Simulation):
     Attributes:
         layout: The order of observation fields and of actions that was used for a table, a function
             or a model. It is None for other strategies.
-        notes: Sentences that say what was declared or inferred about that format.
+        notes: Sentences that say what was declared or inferred about that format, and about the
+            rules of a home-made environment.
+        findings: The faults that `holecard.check` found in a home-made environment.
 
     Example:
         >>> import holecard
@@ -152,6 +149,7 @@ class AgentSimulation(Simulation):
 
     layout: Layout | None = field(default=None, repr=False)
     notes: tuple[str, ...] = field(default=(), repr=False)
+    findings: "tuple[Finding, ...]" = field(default=(), repr=False)
 
     def as_json(self) -> dict[str, Any]:
         """Convert the simulation's result to a dict that can be written as JSON.
@@ -167,7 +165,8 @@ class AgentSimulation(Simulation):
         """
         if not self.layout:
             return super().as_json()
-        read = {"layout": self.layout.as_json(), "read_as": " ".join(self.notes)}
+        read: dict[str, Any] = {"layout": self.layout.as_json(), "read_as": " ".join(self.notes)}
+        read["findings"] = [finding._asdict() for finding in self.findings]
         return super().as_json() | read | {"missing_states": self.missing_states}
 
     def report(self) -> Report:
@@ -186,7 +185,7 @@ def simulate(
     rounds: RoundsLike | None = None,
     seed: Seed = 0,
     *,
-    env: SkipValidation[Env | None] = None,
+    env: SkipValidation[EnvLike | None] = None,
     layout: SkipValidation[Layout | None] = None,
     workers: Workers | None = None,
     progress: Progress = no_progress,
@@ -199,7 +198,8 @@ def simulate(
 
     Args:
         strategy: Anything that `holecard.score` takes. An agent may also explore or have a memory.
-        rules: The rules, or any Gymnasium environment with discrete actions.
+        rules: The rules, any Gymnasium environment with discrete actions, or a home-made one. That
+            is first checked as by `holecard.check`, and is played even if it has faults.
         rounds: How many to play. By default a strategy or a file plays 10 million in compiled
             code. An agent, or a strategy in a changed game, plays 100,000 in the Gymnasium loop.
         seed: The random seed.
@@ -213,7 +213,7 @@ def simulate(
         The estimate `ev`, with its standard error `se` and a 95% interval from `low` to `high`.
 
     Raises:
-        InputError: The agent does not fit the game, or the environment lacks Gymnasium's API.
+        InputError: The agent does not fit the game, or the environment cannot be played.
         Interrupted: Ctrl-C was pressed. Its `run` holds the result of the rounds so far.
 
     Example:
@@ -222,14 +222,26 @@ def simulate(
         >>> result.low < -0.0759 < result.high
         True
     """
-    player, env = open_player(strategy, rules_or_env(rules, env), read_layout(layout))
+    layout = read_layout(layout)
+    # A name such as "basic" is worked out for the rules found, so they must not depend on `rounds`.
+    is_short = rounds and rounds < PYTHON_ROUNDS and not is_source(strategy)  # type: ignore[operator]
+    game = open_game(rules, env, layout, max(int(rounds), _LEAST_CHECK) if is_short else None)
+    home, notes = home_of(game), notes_on(game)
+    if home and not home.check.layout and home.follows_gymnasium:  # It may not be blackjack.
+        game = home.source
+    player, played_env = open_player(strategy, game, layout)
 
     def with_details(result: Simulation) -> AgentSimulation:
         details = {name: getattr(player, name) for name in ("layout", "notes", "missing_states")}
+        if home:
+            details["layout"] = player.layout or home.layout
+            details |= {"notes": (*notes, *player.notes), "findings": home.check.findings}
         return AgentSimulation(**asdict(result) | details)
 
     try:
-        return with_details(_simulate(player, env, rounds, seed, workers, progress))
+        play = partial(_simulate, player, played_env, rounds, seed, workers, progress)
+        with watches_paused(env or rules):
+            return with_details(home.run(play, seed) if home else play())
     except Interrupted as stop:
         raise Interrupted(with_details(stop.run)) from None
 
@@ -240,7 +252,8 @@ def _simulate(
     """Simulate a player in the fast compiled simulator if possible, or else in a Gymnasium loop.
 
     The compiled simulator takes a named strategy, a chart, a run or a file, if no wrapper changes
-    the game. Functions, models and Q tables in memory play in the loop.
+    the game. Functions, models and Q tables in memory play in the loop, as does anything in a
+    home-made environment.
 
     Args:
         player: A fixed strategy with its rules (a `Play`), or an `Agent` to ask at each step.
@@ -255,7 +268,7 @@ def _simulate(
     strategy, rules = player.strategy, player.rules
     # A table in memory counts as an agent, so that a seed deals it the same cards as a function.
     is_agent = player.layout and not player.path
-    if not is_agent:
+    if not (is_agent or home_of(env)):
         with suppress(NotEnumerable):
             if env:
                 check_strategy_fits(strategy, env)
@@ -295,7 +308,7 @@ def _roll_out(
         largest_win = largest_payout(base.rules)
     start = time.perf_counter()
     try:
-        with watches_paused(env), agent.preserved():
+        with agent.preserved():
             for done in range(rounds):
                 steps = play_episode(agent, env, rng, None if done else seed)
                 winnings = sum(step.reward for step in steps)

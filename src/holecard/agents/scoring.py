@@ -16,6 +16,7 @@ that strategy, with no sampling. For `score(Q, env)` the steps are:
    the folder.
 """
 
+import copy
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -33,7 +34,8 @@ from holecard._util.validation import check
 from holecard.agents.adapters import Agent, AgentLike, Greedy, TableAgent, adapt, unwrap
 from holecard.agents.environments import (
     CLASSIC_PARTS,
-    Env,
+    EnvLike,
+    Game,
     NotEnumerable,
     RulesOrEnv,
     StateSpace,
@@ -43,13 +45,17 @@ from holecard.agents.environments import (
     check_strategy_fits,
     current_decision,
     default_env,
+    home_of,
     is_played_by_rules,
+    notes_on,
     only_hits_or_stands,
     rules_or_env,
     scratch_round,
     strategy_rules,
     wrappers_of,
 )
+from holecard.agents.homemade import HomeMade
+from holecard.agents.own_tables import by_observation, table_layout
 from holecard.agents.preserve import preserve_agent_state
 from holecard.exact.score import (
     Score,
@@ -63,6 +69,7 @@ from holecard.exact.score import (
 )
 from holecard.exact.solution import solution_of
 from holecard.exact.values import Estimates, estimates_of
+from holecard.game.actions import SPLIT
 from holecard.game.hands import SOFT, TOTAL
 from holecard.game.rules import Rules, read_rules
 from holecard.game.situations import HAND, MASK, observation_layout
@@ -86,6 +93,9 @@ MISTAKE_COLUMNS = ("hand", "upcard", "played", "best", "cost", "frequency", "exa
 
 _TOLERANCE = 1e-6  # Two answers that differ by less than this are the same.
 _TRIAL_STEPS = 500
+_VARIANTS = 2000  # The fewest further observations of a home-made environment to ask about.
+_READS_MORE = "the agent or a wrapper reads more than the observation"
+_READS_ENV = "the agent reads the environment, or a part of the observation that cannot be rebuilt"
 _POOR_REGRET = 0.1  # In bets. Always standing has 0.14 on Blackjack-v1.
 
 
@@ -93,7 +103,7 @@ def score(
     strategy: PlayerLike,
     rules: RulesOrEnv = None,
     *,
-    env: Env | None = None,
+    env: EnvLike | None = None,
     layout: Layout | None = None,
 ) -> "AgentScore":
     """Compute the exact expected value, regret and mistakes of a strategy or an agent.
@@ -105,7 +115,8 @@ def score(
         rules: The rules, or an environment. Default: the rules stored with a run or a saved score,
             or implied by a table, and otherwise the default rules. Given rules, a function receives
             the observation of `Blackjack-v1` if they only allow hitting and standing, and otherwise
-            that of `Blackjack-v0`.
+            that of `Blackjack-v0`. A home-made environment, or its class, is first checked as by
+            `holecard.check`, and the score is exact for the rules found.
         env: The environment, as an alternative to `rules`.
         layout: How a table, a function or a model orders an observation's fields and numbers its
             actions. Default: inferred.
@@ -115,7 +126,8 @@ def score(
 
     Raises:
         InputError: The agent does not fit the game, or cannot be scored exactly because it
-            explores, has a memory, or plays behind a wrapper that changes the game.
+            explores, has a memory, or plays behind a wrapper that changes the game. For a faulty
+            home-made environment, the error has the `findings`.
 
     Example:
         >>> import gymnasium as gym, holecard
@@ -123,19 +135,24 @@ def score(
         >>> round(100 * result.regret, 4)
         3.2739
     """
-    game, layout = rules_or_env(rules, env), read_layout(layout)
-    player, env = open_player(strategy, game, layout)
+    layout = read_layout(layout)
+    game = rules_or_env(rules, env, layout)
+    home = home_of(game)
+    player, played_env = open_player(strategy, game, layout)
     if isinstance(player, Play):
         result = player.score()
-        if env:
-            check_strategy_fits(result.strategy, env)
+        if played_env:
+            check_strategy_fits(result.strategy, played_env)
     else:
-        states = StateSpace(env)
+        states = StateSpace(played_env)
         result = _play_of_agent(player, states).score()
-        if not isinstance(player, TableAgent):
-            others = _other_layouts(result, layout or Layout(), chose_env=env is not game)
+        if not (home or isinstance(player, TableAgent)):
+            others = _other_layouts(result, layout or Layout(), chose_env=played_env is not game)
             result = _with_layout_advice(result, strategy, states, others)
-    for wrapper in wrappers_of(env):
+    if home:
+        notes = *notes_on(game), *result.notes
+        result = replace(result, layout=result.layout or home.layout, notes=notes)
+    for wrapper in wrappers_of(env or rules):
         if isinstance(wrapper, WatchBase) and (curve := wrapper.curve_ending_at(result.regret)):
             return replace(result, curve=curve)
     return result
@@ -182,7 +199,7 @@ class Play(NamedTuple):
 
 
 def open_player(
-    given: PlayerLike, game: RulesOrEnv, layout: Layout | None, training: bool = False
+    given: PlayerLike, game: Game, layout: Layout | None, training: bool = False
 ) -> tuple[Play | Agent, Any]:
     """Convert whatever a user gave as a strategy or an agent to one of two standard forms.
 
@@ -209,17 +226,46 @@ def open_player(
         source = _open_for_lookup(player, layout) if needs_lookup else open_source(player, layout)
         if not isinstance(source, Path):
             # A name, a chart, a run or a table's file gives a whole strategy, ready to score.
-            return play_of_source(source, strategy_rules(game, own_rules(source)), greedy), env
+            play = play_of_source(source, strategy_rules(game, own_rules(source)), greedy)
+            home = home_of(env)
+            return play._replace(strategy=home.as_played(play.strategy)) if home else play, env
         # A table's file that needs lookup, which `adapt` reads below.
-        given = Greedy(source) if greedy else source
+        player, given = source, Greedy(source) if greedy else source
     elif is_table(player) and not needs_lookup:
         reading = read_strategy(player, layout, training=training)
         rules = strategy_rules(game, getattr(reading.policy, "default_rules", Rules()))
         # A table in memory also gives a whole strategy, since the rules decide its states.
         return _play_of_reading(reading, rules, greedy), env
+    if isinstance(env, HomeMade) and (is_table(player) or isinstance(player, Path)):
+        return _open_own_table(player, env, layout, greedy, training), env
     env = env or default_env(read_rules(game), layout)  # type: ignore[arg-type]
     # A function, a model or a table that needs lookup must be asked about each observation.
     return adapt(given, env, layout, training), env
+
+
+def _open_own_table(
+    table: Any, home: HomeMade, declared: Layout | None, greedy: bool, training: bool
+) -> Play | Agent:
+    """Open a Q table or a policy that is to play in a home-made environment.
+
+    Args:
+        table: The table, or the path of its file.
+        home: The environment.
+        declared: The user's layout.
+        greedy: Whether the table's numbers are known to be action values.
+        training: Whether the table is still being learned.
+    """
+    layout = table_layout(table, home, declared)
+    if agent := by_observation(table, home, declared, greedy, training):
+        state = home.layout.state
+        is_classic = isinstance(state, tuple) and {*state} <= {*CLASSIC_PARTS[:3]}
+        if home.faults or agent.numbers or not is_classic:
+            return agent
+        # With the fields of `Blackjack-v1` it is read as there, so that its gaps are understood.
+        layout = layout.model_copy(update={"state": state, "ace": home.layout.ace})
+    reading = read_strategy(table, layout, training=training)
+    play = _play_of_reading(reading, strategy_rules(home, Rules()), greedy)
+    return play._replace(strategy=home.as_played(play.strategy))
 
 
 def _open_for_lookup(given: Any, layout: Layout | None) -> Source | Path:
@@ -313,6 +359,17 @@ def query_strategy(agent: Agent, states: StateSpace, repeats: int, trial: bool) 
                 f"the agent's answer to {short_repr(states.observations[state])} varies when it "
                 "is asked again (turn exploration off, or return probabilities)"
             )
+    order = np.random.default_rng(0).permutation(len(states.variants))[: max(repeats, _VARIANTS)]
+    for state, observation in map(states.variants.__getitem__, order):
+        if (
+            np.abs(agent(copy.deepcopy(observation), states[state][1]) - answers[state]).max()
+            > _TOLERANCE
+        ):
+            raise NotEnumerable(
+                f"the agent plays {short_repr(states.observations[state])} and "
+                f"{short_repr(observation)} differently, so it uses a part of the observation that "
+                "holecard cannot rebuild for every hand"
+            )
     if trial:
         _check_in_play(agent, states, answers)
     return states.strategy(answers)
@@ -330,19 +387,21 @@ def _check_in_play(agent: Agent, states: StateSpace, answers: Array) -> None:
         states: Every observation and action mask of its environment.
         answers: `[state, action]`, the probabilities that it gave when no round was in progress.
     """
-    rng = np.random.default_rng(0)
+    rng, home = np.random.default_rng(0), home_of(states.base)
     with scratch_round(states.base) as observation:
         for _ in range(_TRIAL_STEPS):
             action = 0
-            if decision := current_decision(states.base):
-                situation, upcard = decision
-                state = states.state_of[situation, upcard - 1]
-                seen, mask = apply_wrappers(states.wrappers, observation), action_mask(states.env)
+            situation, upcard = current_decision(states.base) or (0, 0)
+            state, mask = states.state_of[situation, upcard - 1], action_mask(states.env)
+            # A home-made environment may ask for an action in a round that the deal has decided.
+            if upcard and state >= 0 and not (home and mask.sum() == 1):
+                seen = apply_wrappers(states.wrappers, observation)
                 if (mask != states.masks[state]).any():
                     raise NotEnumerable("the action mask depends on more than the cards in view")
                 if np.abs(agent(seen, mask) - answers[state]).max() > _TOLERANCE:
-                    raise NotEnumerable("the agent or a wrapper reads more than the observation")
-                action = rng.choice(np.flatnonzero(MASK[situation]))
+                    raise NotEnumerable(_READS_ENV if home else _READS_MORE)
+                # The cards of a home-made environment's split hands are only guessed.
+                action = rng.choice(np.flatnonzero(MASK[situation, : SPLIT if home else None]))
             observation, _, over, *_ = states.base.step(action)
             if over:
                 observation, _ = states.base.reset()

@@ -12,7 +12,16 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard._util.validation import Proportion, check
 from holecard.agents.adapters import Translator, observation_key
-from holecard.agents.environments import RulesOrEnv, StateSpace, default_env, game_of, rules_or_env
+from holecard.agents.environments import (
+    Game,
+    RulesOrEnv,
+    StateSpace,
+    default_env,
+    game_of,
+    is_env,
+    notes_on,
+    rules_or_env,
+)
 from holecard.agents.scoring import PlayerLike, read_layout, score
 from holecard.exact.evaluation import Evaluation, evaluate
 from holecard.exact.solution import solution_of
@@ -28,11 +37,6 @@ from holecard.game.rules import Rules
 from holecard.game.situations import reachable
 from holecard.readers.layout import Layout
 from holecard.strategy.strategy import Strategy
-
-DISCOUNT_NOTE = (
-    "The discount is {:g}. A reward counts in full for the action that earns it, and is discounted "
-    "once for each earlier action."
-)
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Target:
 
     @classmethod
     def of(
-        cls, game: RulesOrEnv, agent: PlayerLike | None, discount: float, layout: Layout | None
+        cls, game: Game, agent: PlayerLike | None, discount: float, layout: Layout | None
     ) -> Self:
         """Make the target from a user's arguments. An `agent` of None stands for best play."""
         discount = check("discount", discount, Proportion)
@@ -59,6 +63,15 @@ class Target:
             return cls(game_of(game), None, discount)
         scored = score(agent, game, layout=layout)
         return cls(scored.rules, scored.strategy, discount)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """A sentence for the user on how the discount applies, if there is one."""
+        note = (
+            f"The discount is {self.discount:g}. A reward counts in full for the action that earns "
+            "it, and is discounted once for each earlier action."
+        )
+        return (note,) if self.discount < 1 else ()
 
     @cached_property
     def _evaluation(self) -> Evaluation:
@@ -87,7 +100,8 @@ def values(
 
     Args:
         rules: An environment, whose observations become the keys, or rules, whose keys are `State`
-            tuples that tell every different decision apart.
+            tuples that tell every different decision apart. A home-made environment is first
+            checked as by `holecard.check`, and the values are exact for the rules found.
         agent: Anything that `holecard.score` takes. Default: optimal play, which gives V* and Q*.
         discount: From 0 to 1. As in a Gymnasium loop, a reward counts in full for the action that
             earns it, and is multiplied by this for each earlier action. Without `agent`, play is
@@ -109,11 +123,12 @@ def values(
         >>> round(holecard.values(gym.make("Blackjack-v1"), discount=0.9).v[12, 10, 0], 4)
         -0.409
     """
-    if hasattr(agent, "step"):
+    if hasattr(agent, "reset") and is_env(agent) and not is_env(rules):
         raise InputError("The environment comes first here: holecard.values(env, agent).")
-    game, layout = rules_or_env(rules), read_layout(layout)
+    layout = read_layout(layout)
+    game = rules_or_env(rules, layout=layout)
     target = Target.of(game, agent, discount, layout)
-    notes = (DISCOUNT_NOTE.format(target.discount),) if target.discount < 1 else ()
+    notes = (*notes_on(game), *target.notes)
     if not (layout or isinstance(game, gym.Env)):  # The keys are `State` tuples.
         if agent is None and target.discount == 1:
             return values_of(solution_of(target.rules))
@@ -123,13 +138,26 @@ def values(
 
     env = game if isinstance(game, gym.Env) else default_env(target.rules, layout)
     states, translator = StateSpace(env), Translator(env, layout or Layout())
-    own_keys = (observation_key(translator(*state)[0]) for state in states)
+    own_keys = [observation_key(translator(*state)[0]) for state in states]
     state_of, keys = regroup(states.state_of, own_keys)
     exact, used = target.pooled(state_of, len(keys)), translator.layout
     actions = {own: name.partition("/")[0] for own, name in used.action_names.items()}
-    unit = used.unit or 1
+    # Observations that differ only in a part such as a count get the values of the same state.
+    rows = {key: row for row, key in enumerate(keys)}
+    for state, observation in states.variants:
+        key = observation_key(translator(observation, states.masks[state])[0])
+        if key is not None:
+            rows.setdefault(key, rows[own_keys[state]])
+    if len(rows) > len(keys):
+        notes += (
+            "The keys are the observations that came up in the check. Those with the same total, "
+            "upcard and legal actions have the same values, whatever else they show.",
+        )
+    unit, order = used.unit or 1, [*rows.values()]
     return replace(
-        values_by_key(keys, unit * exact.v, unit * exact.q, actions), layout=used, notes=notes
+        values_by_key(rows, unit * exact.v[order], unit * exact.q[order], actions),
+        layout=used,
+        notes=notes,
     )
 
 

@@ -22,7 +22,7 @@ from holecard.checking.counts import named_fields
 from holecard.game.actions import ACTIONS
 
 _RESETS = "reset", "new_game", "new_round", "reset_game", "start_game", "restart", "start", "deal"
-_STEPS = "step", "take_action", "act", "play"
+STEP_METHODS = "step", "take_action", "act", "play"
 _GETTERS = "get_state _get_state get_obs _get_obs get_observation _get_observation observe state"
 _MASKS = ["action_masks", "action_mask", "get_action_mask", "mask"]
 _LISTS = [
@@ -264,7 +264,7 @@ def _parameters(method: Any) -> Mapping[str, inspect.Parameter]:
 
 def _find_methods(env: Any) -> Calls:
     """Find the methods that start a round and play an action, and the arguments that they take."""
-    step = next((name for name in _STEPS if callable(getattr(env, name, None))), None)
+    step = next((name for name in STEP_METHODS if callable(getattr(env, name, None))), None)
     if not step:
         raise Unplayable("It has no step method. Add step(action).")
     reset = next((name for name in _RESETS if callable(getattr(env, name, None))), "__init__")

@@ -48,6 +48,7 @@ class Solution(Reportable):
             resplit whenever that is allowed.
         best_ev: The value of optimal play if a pair is resplit only where that gains. It is never
             below `optimal_ev`, and the costs of mistakes are measured from it.
+        notes: Sentences on how the rules were inferred, if a home-made environment was solved.
 
     Example:
         >>> import holecard
@@ -55,6 +56,8 @@ class Solution(Reportable):
         >>> round(solution.optimal_ev, 6), round(solution.basic_ev, 6)
         (-0.003303, -0.003332)
     """
+
+    notes: tuple[str, ...] = ()
 
     def __init__(self, rules: Rules, shoe: tuple[int, ...], split_aware: bool = False) -> None:
         """Find the best action on every hand, and the value of a round, for one shoe.
@@ -268,7 +271,7 @@ class Solution(Reportable):
                 f"Rules: {', '.join(rules.phrases())}. {describe_shoe(self.shoe, rules.infinite)}"
             )
         chart = grid_of_cells(self.chart.cells, self.shoe)
-        return Report("Basic strategy", [Verdict(verdict), chart, Note(game)])
+        return Report("Basic strategy", [Verdict(verdict), chart, *map(Note, [game, *self.notes])])
 
 
 def describe_shoe(shoe: tuple[int, ...], infinite: bool) -> str:

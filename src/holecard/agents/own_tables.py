@@ -1,0 +1,202 @@
+"""Reading a user's table that was learned in a home-made environment.
+
+Such a table is usually keyed by the environment's observations, made hashable in one of a few ways.
+It is then looked up as its owner looks it up. Any other table, such as an array that starts at a
+total of 12, has its layout inferred as for any game, but takes the environment's actions and unit.
+"""
+
+import copy
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from holecard._util.compiled import Array
+from holecard._util.errors import InputError
+from holecard.agents.adapters import TableAgent, observation_key
+from holecard.agents.homemade import HomeMade, parts_of
+from holecard.checking.adapter import possible_actions
+from holecard.checking.counts import key_of
+from holecard.readers.containers import flattened
+from holecard.readers.labels import observation_key as normalised_key
+from holecard.readers.layout import Layout
+
+KeyForm = Callable[[Any], Hashable]
+
+_KEY_FORMS: tuple[KeyForm, ...] = (  # The ways in which users make an observation hashable.
+    key_of,
+    observation_key,
+    lambda observation: observation,
+    lambda observation: tuple(observation.items()),
+    lambda observation: frozenset(observation.items()),
+    lambda observation: observation.tobytes(),
+    str,
+)
+_SAMPLE = 2000  # Observations with which a table's keys are compared.
+_MOST = 0.95  # The share of a table's keys, or of the visits, that must match the observations.
+
+
+def _is_plain(layout: Layout) -> bool:
+    """Return whether a layout's observations are flat, and have no part of unknown meaning."""
+    return isinstance(layout.state, tuple) and "other" not in layout.state
+
+
+def table_layout(table: Any, home: HomeMade, declared: Layout | None) -> Layout:
+    """Return what is known of a table's layout if its keys need not be the observations.
+
+    That is what the user has `declared`, with the actions and the reward unit of the environment.
+    """
+    layout = home.agent_layout(declared)
+    names = layout.action_names
+    is_dict = isinstance(table, Mapping) and len(table) > 0
+    row = next(iter(table.values())) if is_dict else table
+    if isinstance(row, np.ndarray | list) and np.shape(row)[-1:] == (len(names),):
+        # The values are in the order of the actions, which is known only if something lists them.
+        lists = (actions for actions, is_listed in possible_actions(home.source) if is_listed)
+        is_known = all(isinstance(own, int) for own in names) or (declared and declared.actions)
+        names = dict(enumerate(names.values())) if is_known or (*names,) in lists else {}
+    own = {"state": declared and declared.state, "ace": declared and declared.ace}
+    if _is_plain(layout) or callable(own["state"]) or home.translates:
+        return layout.model_copy(update=own | {"actions": names or None})
+    return layout.model_copy(update={"state": None, "ace": None, "actions": names or None})
+
+
+def _state_in(key: Any, is_pair: bool) -> Any:
+    """Return a table's key, or its first part if the table's keys are (state, action) pairs."""
+    return key[0] if is_pair else key
+
+
+def _key_form(table: Any, home: HomeMade) -> tuple[KeyForm, bool] | None:
+    """Find how a dict's keys were made from the observations, where the readers could not tell.
+
+    Returns:
+        The function that makes a key, and whether the keys are (state, action) pairs. It is None if
+        no key matches, or if the keys are plain tuples, which may match by chance.
+    """
+    if not (isinstance(table, Mapping) and table):
+        return None
+    sample = [one.observation for one in islice(home.check.seen.values(), _SAMPLE)]
+    has_pairs = all(isinstance(key, tuple) and len(key) == 2 for key in table)
+    for form in _KEY_FORMS:
+        with suppress(AttributeError, TypeError):
+            if _is_plain(home.layout) and key_of(sample[0]) in {form(sample[0])}:
+                continue
+            if form is str and not any(isinstance(_state_in(key, has_pairs), str) for key in table):
+                continue  # Printing thousands of arrays is slow.
+            keys = {*map(form, sample)}
+            for is_pair in (False, True)[: 1 + has_pairs]:
+                if any(_state_in(key, is_pair) in keys for key in table):
+                    return form, is_pair
+    return None
+
+
+def _rekeyed(table: Any, new_keys: Mapping[Any, Any], is_pair: bool) -> Any:
+    """Copy a dict, with its default, under `new_keys` for its states. Other states are left out."""
+    result = copy.copy(table) if isinstance(table, dict) else {}
+    result.clear()
+    for key, entry in table.items():
+        if (new := new_keys.get(_state_in(key, is_pair))) is not None:
+            result[(new, key[1]) if is_pair else new] = entry
+    return result
+
+
+class OwnTableAgent(TableAgent):
+    """An `Agent` that looks up each of a home-made environment's observations in a user's table."""
+
+    def __init__(
+        self, table: Any, home: HomeMade, declared: Layout | None, greedy: bool, training: bool
+    ) -> None:
+        layout = table_layout(table, home, declared)
+        self.home, self.form, self.numbers = home, key_of, {}  # type: ignore[var-annotated]
+        if found := _key_form(table, home):
+            # Such keys may have any form, so each state gets a number that the readers can parse.
+            self.form, is_pair = found  # type: ignore[assignment]
+            states = dict.fromkeys(_state_in(key, is_pair) for key in table)
+            self.numbers = {state: (0, 0, number) for number, state in enumerate(states, 1)}
+            table = _rekeyed(table, self.numbers, is_pair)
+        super().__init__(table, None, layout, greedy, training)
+        self._read(self._key(next(iter(home.check.seen.values())).observation))
+        self.layout = home.agent_layout(declared)
+        actions = ", ".join(f"{own!r} {name}" for own, name in layout.action_names.items())
+        self.notes = (f"The table is keyed by the observations. Its actions are {actions}.",)
+
+    def _key(self, observation: Any) -> Any:
+        key = self.form(observation)
+        return self.numbers.get(key, (0, 0, 0)) if self.numbers else key
+
+    def __call__(self, observation: Any, mask: Array) -> Array:
+        answer = self._read(None).answer(self._key(observation), mask, self.greedy)
+        if answer.missing:
+            self.missing.add(key_of(observation))
+        return answer.probabilities
+
+    def action_values(self, observation: Any, mask: Array) -> Array | None:
+        return super().action_values(self._key(observation), mask)
+
+    def verify(self) -> None:
+        """Do nothing, since `is_keyed_by_observation` has compared the keys already."""
+
+    @property
+    def is_keyed_by_observation(self) -> bool:
+        """Whether the table holds nearly all the observations, or has learned about little else."""
+        if self.numbers:
+            return True
+        table, sightings = self._read(None), [*islice(self.home.check.seen.items(), _SAMPLE)]
+        visits = {normalised_key(flattened(key)): one.dealt + one.later for key, one in sightings}
+        is_learned = np.ptp(np.nan_to_num(table.entries, neginf=0), axis=1) > 0
+        learned = [key in visits for key, row in table.rows.items() if is_learned[row]]
+        held = sum(count for key, count in visits.items() if key in table.rows)
+        return held >= _MOST * sum(visits.values()) or sum(learned) >= _MOST * len(learned)
+
+
+def by_observation(
+    table: Any, home: HomeMade, declared: Layout | None, greedy: bool, training: bool
+) -> OwnTableAgent | None:
+    """Return an agent that looks up a home-made environment's observations in a table, if it can.
+
+    Args:
+        table: A Q table or a policy, or the path of its file.
+        home: The environment.
+        declared: The user's layout.
+        greedy: Whether the table's numbers are known to be action values.
+        training: Whether the table is still being learned.
+
+    Returns:
+        The agent, or None if the table has other keys or its order of actions must be inferred.
+    """
+    is_shifted = declared and (declared.first_total or declared.first_upcard)
+    if is_shifted or home.translates or not table_layout(table, home, declared).actions:
+        return None
+    try:
+        agent = OwnTableAgent(table, home, declared, greedy, training)
+    except InputError:
+        if _key_form(table, home):  # The keys are right, so the entries are at fault.
+            raise
+        return None
+    return agent if agent.is_keyed_by_observation else None
+
+
+def by_parts(table: Any, home: HomeMade, declared: Layout | None) -> Iterator[tuple[Any, Layout]]:
+    """Yield the ways to give the readers a table of a home-made environment, the likeliest first.
+
+    Each is the table, perhaps under new keys, and its layout. Entries that differ only in a part of
+    unknown meaning, such as a count, will be averaged.
+    """
+    layout = table_layout(table, home, declared)
+    if found := _key_form(table, home):
+        form, is_pair = found
+        parts = {
+            form(one.observation): parts_of(one, home.layout) for one in home.check.seen.values()
+        }
+        new_keys = {key: (*one.values(), at) for at, (key, one) in enumerate(parts.items())}
+        state = (*next(iter(parts.values())), "other")
+        yield (
+            _rekeyed(table, new_keys, is_pair),
+            layout.model_copy(update={"state": state, "ace": None}),
+        )
+        return
+    if isinstance(home.layout.state, tuple) and not layout.state:
+        yield table, layout.model_copy(update={"state": home.layout.state, "ace": home.layout.ace})
+    yield table, layout
