@@ -3,19 +3,24 @@
 Machines are noisy, so each side is timed several times and its best time counts.
 """
 
+import io
 import itertools
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import floor
 import gymnasium as gym
+import numpy as np
 import peers
 from peers import Work
 from rich.console import Console
@@ -26,6 +31,9 @@ from holecard.simulation.simulator import job_runner, run_jobs
 
 Rate = Callable[[], float]  # Does some work, and returns the units done per second.
 Row = tuple[str, str, float, str]  # The work, what is measured, the figure and its target.
+
+ROOT = Path(__file__).parents[1]
+RELEASE_0_2_0 = "fc8d6bb"  # The commit against which `waits` is measured.
 
 
 def timed(work: Work) -> Rate:
@@ -178,16 +186,48 @@ def command(line: str, **environment: str) -> tuple[float, int, str]:
 
 
 def start_up() -> Iterator[Row]:
-    """Time short commands, and the compiling that the first one needs."""
+    """Time short commands."""
     lines = "-c import gymnasium", "-m holecard --help", "-m holecard advise 8,8 10"
     bare, helped, advised = (min(command(line)[0] for _ in range(7)) for line in lines)
     yield "holecard --help", "s more than import gymnasium", helped - bare, "≤ 0.3"
     yield "holecard advise", "s", advised, "≤ 1.5"
+
+
+def first_and_later(line: str, source: Path) -> tuple[float, float]:
+    """Return the seconds of a holecard command with an empty Numba cache, and when run again.
+
+    Args:
+        line: The command's arguments.
+        source: The folder from which to import holecard.
+    """
     with tempfile.TemporaryDirectory() as cache:
-        first, later = (
-            command("-m holecard train --rounds 1000", NUMBA_CACHE_DIR=cache)[0] for _ in range(2)
-        )
-    yield "first train", "s of compiling", first - later, "≤ 30"
+        environment = {"NUMBA_CACHE_DIR": cache, "PYTHONPATH": str(source)}
+        first, later = (command(f"-m holecard {line}", **environment)[0] for _ in range(2))
+    return first, later
+
+
+def waits() -> Iterator[Row]:
+    """Time a newcomer's first two commands against release 0.2.0, whose source comes from git.
+
+    Both versions run from fresh copies, so neither starts with compiled Python files.
+    """
+    archive = subprocess.check_output(["git", "archive", RELEASE_0_2_0, "src"], cwd=ROOT)
+    with tempfile.TemporaryDirectory() as folder:
+        old, new = Path(folder, "src"), Path(folder, "new")
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(folder, filter="data")
+        shutil.copytree(ROOT / "src", new, ignore=shutil.ignore_patterns("__pycache__"))
+        for line, repeats, targets in (
+            ("train", 2, ("≤ 0.25", "≤ 0.1")),
+            ("advise 8,8 10", 5, ("≤ 0.5", "≤ 1")),
+        ):
+            tries = [[first_and_later(line, src) for src in (old, new)] for _ in range(repeats)]
+            before, now = np.min(tries, axis=0)
+            for when, was, seconds, target in zip(
+                ("first time", "afterwards"), before, now, targets, strict=True
+            ):
+                measure = f"{seconds:.2f} s / {was:.2f} s in 0.2.0"
+                yield f"holecard {line}, {when}", measure, seconds / was, target
 
 
 def scaling() -> Iterator[Row]:
@@ -209,7 +249,9 @@ def scaling() -> Iterator[Row]:
 
 def main() -> None:
     """Time the parts named on the command line, or all but `scaling`, and print the table."""
-    parts = {part.__name__: part for part in (precision, kernels, environments, start_up, scaling)}
+    parts = {
+        part.__name__: part for part in (precision, kernels, environments, start_up, waits, scaling)
+    }
     table = Table("work", "measure", "figure", "target", "", box=None)
     for name in sys.argv[1:] or list(parts)[:-1]:
         print(f"Timing {name}...", file=sys.stderr)

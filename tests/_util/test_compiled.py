@@ -3,9 +3,12 @@ import shutil
 import subprocess
 import sys
 
+import numba
+import numpy as np
 import pytest
 
-from holecard._util.compiled import PACKAGE
+from holecard._util.compiled import PACKAGE, kernel
+from holecard.game.rng import random_bits
 
 CALLEE = "from holecard._util.compiled import kernel\n@kernel\ndef rule():\n    return {}\n"
 CALLER = """
@@ -37,9 +40,9 @@ def package(tmp_path):
     return tmp_path / "holecard" / "_util"
 
 
-def result_and_cache_hits(**environment):
+def result_and_cache_hits(script=SCRIPT, **environment):
     inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    command = [sys.executable, "-B", "-c", SCRIPT]
+    command = [sys.executable, "-B", "-c", script]
     return subprocess.check_output(command, env=inherited | environment, text=True).split()
 
 
@@ -64,3 +67,37 @@ def test_a_numba_with_other_private_names_neither_breaks_nor_serves_stale_code(p
     assert result_and_cache_hits() == ["17", "0"]
     (package / "callee.py").write_text(CALLEE.format(18))
     assert result_and_cache_hits() == ["18", "0"]
+
+
+def test_an_untested_numba_gets_plain_njit_and_the_same_cache_checks(package, tmp_path):
+    (package / "numba_tuning.py").write_text("raise ImportError")
+    later = "import numba; numba.version_info = numba.version_info._replace(short=(9, 0))"
+    (tmp_path / "holecard" / "__init__.py").write_text(later)
+    assert result_and_cache_hits() == ["17", "0"]
+    (package / "callee.py").write_text(CALLEE.format(18))
+    assert result_and_cache_hits() == ["18", "0"]
+
+
+def test_bounds_checks_reach_a_kernel_that_another_calls(package):
+    callee = CALLEE.replace("rule()", "rule(array)").format("array[5]")
+    (package / "callee.py").write_text(callee)
+    (package / "caller.py").write_text(CALLER.replace("()", "(array)"))
+    script = """
+import numpy, pytest
+from holecard._util.caller import play
+print(pytest.raises(IndexError, play, numpy.zeros(5)).typename)
+"""
+    assert result_and_cache_hits(script, NUMBA_BOUNDSCHECK="1") == ["IndexError"]
+
+
+def test_numbas_switch_for_debugging_leaves_a_kernel_uncompiled(monkeypatch):
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", True)
+    assert kernel(result_and_cache_hits) is result_and_cache_hits
+
+
+def test_a_users_compiled_code_can_call_a_kernel_and_blas():
+    @numba.njit
+    def own(vector):
+        return random_bits(np.uint64(1)), vector @ vector
+
+    assert own(np.ones(3)) == (random_bits(np.uint64(1)), 3.0)

@@ -3,33 +3,21 @@
 A compiled function is called a kernel. Numba does not check array bounds, so Python code validates
 all input before it calls one.
 
-Plain `numba.njit` would make a user wait several times as long, so the decorators differ from it in
-two ways:
-
-- Numba optimises every function, wraps it for Python and generates its machine code, and then does
-  so again inside each of its callers. Here a kernel that is called by another kernel is only
-  translated to LLVM's intermediate representation (IR). The rest is done once, for the outermost.
-- Numba imports its whole compiler before it reads its cache. Here that waits for a cache miss.
-
-The first run is also slowed by what a kernel contains. An array expression, a slice assignment or a
-method such as `max` can each add a second, so kernels use plain loops, and take their working
-arrays as arguments.
+A user's first run waits for the compiler. An array expression, a slice assignment or a method such
+as `max` can each add a second to that, so kernels use plain loops, and take their working arrays as
+arguments. `_util/numba_tuning.py` shortens the wait further.
 """
 
 import hashlib
 import os
 import re
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
-from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -38,6 +26,7 @@ Unsigned: TypeAlias = Any  # An index as np.uint64, which Numba need not test fo
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 PACKAGE = Path(__file__).parents[1]
+TUNED_VERSIONS = (0, 61), (0, 68)  # The versions of Numba on which `numba_tuning` has been tested.
 
 
 @cache
@@ -52,90 +41,33 @@ def _fingerprint(source: Path) -> str:
     return digest.hexdigest()
 
 
-class _UnoptimisedLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """A function's LLVM IR, which is only linked into its callers and never run by itself.
+def _jit(function: Function, light: bool, options: dict[str, Any]) -> Any:
+    """Apply `numba.njit(**options)`, or its faster replacement if this version of Numba allows."""
+    if numba.version_info.short in TUNED_VERSIONS and not numba.config.DISABLE_JIT:
+        from holecard._util.numba_tuning import tuned_jit
 
-    The methods below replace private steps of Numba's. If a version of Numba renames them, those
-    steps run again, which is slower but still correct.
-    """
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
+        return tuned_jit(function, light, options)
+    return numba.njit(**options)(function)
 
 
-class _CalleeCompiler(Compiler):  # type: ignore[misc]
-    """Numba's usual compiler pipeline, stopping at unoptimised LLVM IR."""
-
-    def define_pipelines(self) -> Any:
-        state = self.state
-        state.library = _UnoptimisedLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
-        state.flags.no_compile = state.flags.no_cpython_wrapper = True
-        return super().define_pipelines()
-
-
-class _Callee(CPUDispatcher):  # type: ignore[misc]
-    """The form of a kernel that other kernels call. It has no machine code of its own."""
-
-    def get_call_template(self, args: Any, kws: Any) -> Any:
-        """Compile for a call's argument types, without a separate version for each constant."""
-        return super().get_call_template(tuple(map(numba.types.unliteral, args)), kws)
-
-    def add_overload(self, result: Any) -> None:
-        """Make a newly compiled version available to callers, which link its IR into their own."""
-        self.targetctx.insert_user_function(result.fndesc, result.fndesc, [result.library])
-        self.overloads[tuple(result.signature.args)] = result._replace(entry_point=result.fndesc)
-
-
-class _Kernel(CPUDispatcher):  # type: ignore[misc]
-    """A compiled function that Python can call. Compiled code calls its `_Callee` instead."""
-
-    @cached_property
-    def _callee(self) -> _Callee:
-        return _Callee(self.py_func, {}, self.targetoptions, pipeline_class=_CalleeCompiler)
-
-    @property
-    def _numba_type_(self) -> Any:
-        return numba.typeof(self._callee)
-
-
-def _compile(function: Function, **options: bool) -> Function:
+def _compile(function: Function, light: bool = False, **options: Any) -> Function:
     """Compile a function that releases the GIL, and cache it on disk if that is safe.
 
     Numba's cache checks only the function's own file, so a change to a function in another file
     would leave stale code inlined in its callers. We therefore add a digest of the file's imports
     to the cache key. That needs private attributes; if they are missing, nothing is cached.
     """
-    flags = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = _Kernel(function, {}, flags | options)
-    stamp = _fingerprint(Path(function.__code__.co_filename)), os.getenv("NUMBA_BOUNDSCHECK")
+    options |= {"nogil": True, "error_model": "numpy"}
+    compiled = _jit(function, light, options)
+    sources = Path(function.__code__.co_filename), Path(__file__).with_name("numba_tuning.py")
+    stamp = *map(_fingerprint, sources), os.getenv("NUMBA_BOUNDSCHECK")
     try:
         compiled.enable_caching()
         index = compiled._cache._cache_file
         index._source_stamp = index._source_stamp, stamp  # Fails if the attribute is renamed.
     except (AttributeError, RuntimeError):  # RuntimeError: no writable cache folder.
-        compiled = _Kernel(function, {}, flags | options)
-    if "_nrt" in options:
-        with suppress(AttributeError):
-            _load_without_compiler(compiled._cache)
+        compiled = _jit(function, light, options)
     return cast(Function, compiled)
-
-
-def _load_without_compiler(disk_cache: Any) -> None:
-    """Make a kernel's Numba cache load machine code without first importing Numba's compiler.
-
-    That import also sets up Numba's memory allocator, so this is only for a kernel that allocates
-    no arrays.
-    """
-    load, guard = disk_cache._load_overload, disk_cache._guard_against_spurious_io_errors
-
-    def load_overload(signature: Any, context: Any) -> Any:
-        with guard():
-            return load(signature, context)
-
-    disk_cache.load_overload = load_overload
 
 
 def _no_reference_counting() -> dict[str, bool]:
@@ -161,6 +93,14 @@ def called_kernel(function: Function) -> Function:
     This suits code that seldom runs, and inner loops that need all the registers.
     """
     return _compile(function, **_no_reference_counting())
+
+
+def light_kernel(function: Function) -> Function:
+    """Compile with Numba a function that allocates no arrays, in about half the usual time.
+
+    Its loops may run a little slower. This suits the solver, which even the shortest command needs.
+    """
+    return _compile(function, light=True, **_no_reference_counting())
 
 
 def allocating_kernel(function: Function) -> Function:

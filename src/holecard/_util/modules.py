@@ -23,6 +23,7 @@ from holecard._util.version import PACKAGE
 # Code that uses one of these can run source that no import statement names.
 _DYNAMIC_FUNCTIONS = {"eval", "exec", "globals", "__import__"}
 _DYNAMIC_IMPORTS = {"importlib", "runpy", "__main__"}
+_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
 
 class Source(NamedTuple):
@@ -73,7 +74,7 @@ def is_installed(file: str) -> bool:
     """Return whether a file belongs to Python, holecard or a library, and not to the user."""
     path = Path(file)
     in_library = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-    folders = PACKAGE, Path(sysconfig.get_path("stdlib"))
+    folders = PACKAGE, _STANDARD_LIBRARY
     return in_library or file.startswith("<frozen") or any(map(path.is_relative_to, folders))
 
 

@@ -33,7 +33,7 @@ COMMANDS = {
         "score:grade": "Grade a whole class.",
     },
     "Research": {
-        "train:compare": "Compare learners over many seeds.",
+        "compare:compare": "Compare learners over many seeds.",
         "benchmark:benchmark": "Run learners on fixed tasks, beside the built-in baselines.",
         "log:log": "Record rounds as a Minari dataset, for offline learning.",
     },
@@ -43,7 +43,7 @@ COMMANDS = {
         "play:play": "Practise in the terminal, and see what each error costs.",
     },
 }
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_START_UP_OBJECTS = 1_000_000  # A generous count of those that importing and compiling create.
 
 app = App(
     name="holecard",
@@ -96,12 +96,26 @@ def run(arguments: Sequence[str] | None = None) -> int:
     return 2
 
 
+def _postpone_garbage_collection() -> None:
+    """Skip Python's searches for cyclic garbage during start-up, and the last one at exit.
+
+    The objects that importing and compiling create live to the end, so searching them frees little
+    and takes up to a second. A long command returns to the usual schedule after its first search.
+    """
+    usual = gc.get_threshold()
+
+    def resume(*_: object) -> None:
+        gc.set_threshold(*usual)
+        gc.callbacks.remove(resume)
+
+    gc.set_threshold(_START_UP_OBJECTS)
+    gc.callbacks.append(resume)
+    atexit.register(gc.freeze)
+
+
 def main() -> NoReturn:
     """The entry point of the `holecard` program."""
-    # Importing and compiling make millions of objects that live to the end. Searching them for
-    # garbage, as Python does by default while it runs and again as it exits, takes a second.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    _postpone_garbage_collection()
     use_ascii_fallbacks()
     with stoppable():
         sys.exit(run())

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from holecard.cli.compare import show_experiment
 from holecard.cli.options import Force, Json, Out, Workers
 from holecard.cli.output import print_json, run_with_progress
-from holecard.cli.train import show_experiment
 from holecard.experiments.benchmark import benchmark as run_benchmark
 from holecard.experiments.tasks import TASKS, tasks_table
 from holecard.report.terminal import print_report

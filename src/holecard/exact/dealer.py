@@ -10,16 +10,18 @@ outcome is then a sum over a fixed list of about 1,700 final hands. The list is 
 shoe, so the sum is computed for a block of shoes at a time.
 """
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from holecard._util.compiled import Array, called_kernel
+from holecard._util.compiled import Array, light_kernel
 from holecard.game.hands import CARDS, KEY, NEXT, SIZE
 from holecard.game.house import House
 
 BLOCK = 128  # Shoes processed side by side, so that the inner loops compile to vector instructions.
+_CACHE_LINE = 64  # In bytes.
 
 
 class _DealerHands(NamedTuple):
@@ -74,20 +76,31 @@ class _Block(NamedTuple):
     per_card: Array  # [cards drawn, shoe]: 1 / the number of cards that then remain
     probability: Array  # [a hand's row, shoe]: that of drawing its cards in one given order
     product: Array  # [shoe]: the same for the hand being computed
-    sums: Array  # [upcard - 1, dealer's result, shoe]: the results
+    sums: Array  # [upcard - 1, dealer's result, shoe]: the results so far, which start at 0
 
 
-@called_kernel
-def _sum_outcomes(lanes: int, depletes: bool, hands: _DealerHands, block: _Block) -> None:
-    """Add up the probability of each upcard and dealer's result for a block of shoes.
+@light_kernel
+def _sum_outcomes(
+    shoes: Array, depletes: bool, hands: _DealerHands, block: _Block, outcomes: Array
+) -> None:
+    """Compute the probability of each upcard and dealer's result for a block of shoes.
 
     Args:
-        lanes: The number of shoes in the block.
+        shoes: The card counts of up to `BLOCK` shoes, indexed [shoe, card - 1].
         depletes: Whether drawn cards leave the shoe. It is false for an infinite deck.
         hands: Every hand that the dealer can hold, with the number of orders that reach it.
-        block: The shoes, and the array `sums` to which the results are added.
+        block: Working space. Its `sums` are left at 0 for the next block.
+        outcomes: The output array, indexed [shoe, upcard - 1, dealer's result].
     """
     left, per_card, probability, product, sums = block
+    lanes = len(shoes)
+    for lane in range(lanes):
+        cards = 0.0
+        for card in range(len(left)):
+            left[card, lane] = shoes[lane, card]
+            cards += left[card, lane]
+        for size in range(len(per_card)):
+            per_card[size, lane] = 1 / max(cards - size * depletes, 1.0)
     for hand in range(len(hands.row)):
         parent, row, card = hands.parent[hand], hands.row[hand], hands.card[hand]
         size, outcome = hands.size[hand], hands.outcome[hand]
@@ -98,11 +111,23 @@ def _sum_outcomes(lanes: int, depletes: bool, hands: _DealerHands, block: _Block
         if row < len(probability) - 1:
             for lane in range(lanes):
                 probability[row, lane] = product[lane]
-        for up in range(10):
+        for up in range(len(sums)):
             orders = hands.orders[hand, up]
             if orders:
                 for lane in range(lanes):
                     sums[up, outcome, lane] += orders * product[lane]
+    for lane in range(lanes):
+        for up in range(len(sums)):
+            for outcome in range(sums.shape[1]):
+                outcomes[lane, up, outcome], sums[up, outcome, lane] = sums[up, outcome, lane], 0.0
+
+
+def _aligned_zeros(*shape: int) -> Array:
+    """Return zeros of shape [*shape, BLOCK], aligned in memory to suit vector instructions."""
+    size = math.prod(shape) * BLOCK
+    spare = np.zeros(size + _CACHE_LINE)
+    start = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
+    return spare[start : start + size].reshape(*shape, BLOCK)
 
 
 def dealer_outcomes(shoes: Array, depletes: bool, house: House) -> Array:
@@ -119,14 +144,16 @@ def dealer_outcomes(shoes: Array, depletes: bool, house: House) -> Array:
         Probabilities indexed [shoe, upcard - 1, dealer outcome].
     """
     outcomes = np.empty((len(shoes), 10, house.outcome_count))
-    hands = _dealer_hands(house)
-    drawn = depletes * np.arange(hands.size.max() + 1)[:, None]
-    probability, product = np.ones((hands.row.max() + 1, BLOCK)), np.empty(BLOCK)
+    hands, shoes = _dealer_hands(house), np.ascontiguousarray(shoes, float)
+    block = _Block(
+        left=_aligned_zeros(10),
+        per_card=_aligned_zeros(int(hands.size.max()) + 1),
+        probability=_aligned_zeros(int(hands.row.max()) + 1),
+        product=_aligned_zeros(),
+        sums=_aligned_zeros(10, house.outcome_count),
+    )
+    block.probability[0] = 1  # That of the empty hand.
     for first in range(0, len(shoes), BLOCK):
-        left = np.ascontiguousarray(shoes[first : first + BLOCK].T, float)
-        per_card = 1 / np.maximum(left.sum(axis=0) - drawn, 1.0)
-        lanes = left.shape[1]
-        sums = np.zeros((10, house.outcome_count, lanes))
-        _sum_outcomes(lanes, depletes, hands, _Block(left, per_card, probability, product, sums))
-        outcomes[first : first + BLOCK] = sums.transpose(2, 0, 1)
+        part = slice(first, first + BLOCK)
+        _sum_outcomes(shoes[part], depletes, hands, block, outcomes[part])
     return outcomes

@@ -23,7 +23,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from holecard._util.compiled import Array, called_kernel, kernel
+from holecard._util.compiled import Array, kernel, light_kernel
 from holecard.exact.dealer import dealer_outcomes
 from holecard.game.actions import DOUBLE, HIT, STAND, SURRENDER
 from holecard.game.hands import BUST, KEY, NEXT, SIZE, cards_in
@@ -234,7 +234,7 @@ def _probability_of(removed: Array, shoe: Array, depletes: bool) -> Array:
     return probability
 
 
-@kernel
+@light_kernel
 def _fill_joint_returns(
     nodes: Array,
     which: Array,
@@ -317,7 +317,7 @@ def _add_children(children: Array, value: Array, totals: Array, node: int) -> No
                 totals[node, place] += value[child, place]
 
 
-@called_kernel
+@light_kernel
 def _back_up(
     nodes: Array, graph: Graph, mass: Array, play: ActionReturns, improve: bool, value: Array
 ) -> None:

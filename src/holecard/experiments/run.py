@@ -531,9 +531,10 @@ def _evaluate_segments(training: Training, visits: list[Array]) -> list[float]:
     ends = np.unique(np.linspace(0, len(visits) - 1, min(evaluations, SEGMENTS) + 1).round())
     values: list[float] = []
     for start, end in pairwise(ends.astype(int).tolist()):
-        before = visits[start]
         # A state that did not come up is played as it was before, or else at random.
-        mix = visits[end] - before + 1e-6 * before / (1 + before.sum(axis=1, keepdims=True)) + 1e-12
+        mix = np.ones(visits[end].shape)
+        for counts in (visits[end], visits[end] - visits[start]):
+            mix = np.where(counts.any(axis=1, keepdims=True), counts, mix)
         values += [solution.ev(states.weighted(mix))] * (end - start)
     return values
 

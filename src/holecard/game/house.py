@@ -16,7 +16,7 @@ from typing import get_args
 
 import numpy as np
 
-from holecard._util.compiled import Array, Record, called_kernel, kernel, read_only
+from holecard._util.compiled import Array, Record, kernel, light_kernel, read_only
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, ONLY_STAND, RESCUE, SPLIT, STAND, SURRENDER
 from holecard.game.hands import (
     ACE,
@@ -315,7 +315,7 @@ _HAND_WITH_SHAPE = np.zeros(_SHAPES.max() + 1, int)  # [shape]: one hand of that
 _HAND_WITH_SHAPE[_SHAPES] = np.arange(HANDS)
 
 
-@called_kernel
+@light_kernel
 def _fill_play_tables(
     packed: Array, legal: Array, awaits: Array, draws: Array, waits: Array
 ) -> None:
@@ -343,7 +343,7 @@ def _fill_play_tables(
         waits[up] = peek_waits(rules, up + 1)
 
 
-@kernel
+@light_kernel
 def _fill_winnings(packed: Array, hands: Array, dealers: Array, paid: Array) -> None:
     for surrendered, doubled, split, row, column in np.ndindex(paid.shape):
         hand, dealer = hands[row], dealers[column]

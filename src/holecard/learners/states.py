@@ -5,7 +5,7 @@
 into a `Strategy` that can be scored.
 """
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -19,6 +19,7 @@ from holecard.game.rules import Rules
 from holecard.game.situations import (
     EACH_UPCARD,
     HAND,
+    LEGAL,
     MASK,
     Observe,
     observation_layout,
@@ -81,28 +82,43 @@ class HandStates:
     def __len__(self) -> int:
         return len(self.situation)
 
-    def _by_decision(self, table: Array, illegal: float) -> Array:
-        """Expand a table over the learner's states to one over all the game's finer decisions.
+    @cached_property
+    def _groups(self) -> tuple[Array, Array, Array]:
+        """Group the game's decisions that have the same state and the same legal actions.
 
-        Args:
-            table: [state, action]: values or probabilities.
-            illegal: The entry to give an illegal action. A decision that belongs to no state gets 0
-                for standing, and this for every other action.
+        A policy acts alike throughout a group, and there are far fewer groups than decisions.
 
         Returns:
-            [situation, upcard - 1, action], where a situation numbers the player's exact hand
-            together with its legal actions.
+            Each group's state, or NONE. Whether each action is legal, by [group, action]. The group
+            of each decision, by [situation, upcard - 1].
         """
+        keys = self.of * len(MASKS) + LEGAL[: len(self.of), None]
+        distinct, group = np.unique(keys, return_inverse=True)
+        state, legal = np.divmod(distinct, len(MASKS))
+        return state, MASKS[legal] > 0, group.reshape(keys.shape)
+
+    def _by_group(self, table: Array, illegal: float) -> Array:
+        """Expand `table[state, action]` to a row for each of `_groups`.
+
+        An action that is not legal gets the entry `illegal`. So does every action but standing in a
+        decision that belongs to no state.
+        """
+        state, legal, _ = self._groups
         standing = np.where(np.arange(len(ACTIONS)) == STAND, 0.0, illegal)
-        return np.vstack([np.where(self.legal, table, illegal), standing])[self.of]
+        by_state = np.vstack([np.where(self.legal, table, illegal), standing])
+        return np.where(legal, by_state[state], illegal)
 
     def greedy(self, values: Array) -> Strategy:
         """Return the strategy that takes the best legal action of `values[state, action]`."""
-        return Strategy.greedy(self._by_decision(values, -np.inf))
+        *_, group = self._groups
+        return Strategy.from_actions(self._by_group(values, -np.inf).argmax(axis=1)[group])
 
-    def weighted(self, probabilities: Array) -> Strategy:
-        """Return the strategy that draws its actions by `probabilities[state, action]`."""
-        return Strategy.weighted(self._by_decision(probabilities, 0.0))
+    def weighted(self, weights: Array) -> Strategy:
+        """Return a strategy that takes legal actions in proportion to `weights[state, action]`."""
+        *_, group = self._groups
+        legal = self._by_group(weights, 0.0)
+        legal[:, STAND] += ~legal.any(axis=1)
+        return Strategy((legal / legal.sum(axis=1, keepdims=True)).take(group, axis=0))
 
 
 @lru_cache(maxsize=4)

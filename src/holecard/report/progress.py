@@ -84,7 +84,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, _: Any) -> None:
         if not self.written:
             self.written = True
-            self.write("Compiling for this machine. This takes up to 30 s, the first time only.")
+            self.write("Compiling for this machine. This takes a few seconds, the first time only.")
 
     def on_end(self, _: Any) -> None:
         """Do nothing when compiling ends. Numba's listener interface requires this method."""
