@@ -28,6 +28,7 @@ BOUNDS = {
     "neural-sarsa": ("1M", 1),
     "dqn": ("1M", 1),
     "ppo": ("1M", 1),
+    "gp-q": ("50k", 0.9),
 }
 
 

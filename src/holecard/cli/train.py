@@ -47,8 +47,8 @@ def train(
 
     Args:
         algo: model (default), q-learning, double-q, sarsa, expected-sarsa, monte-carlo,
-            policy-gradient, neural-sarsa, dqn, ppo, or your own as FILE.py:Class. Settings
-            may follow, as in ucb.py:UCB:c=0.5.
+            policy-gradient, neural-sarsa, dqn, ppo, gp-q, or your own as FILE.py:Class.
+            Settings may follow, as in ucb.py:UCB:c=0.5.
         observe: What the learner is shown: total (default) or composition; count or shoe to
             learn bets as well.
         step_size: A constant step size, in place of the learner's schedule.

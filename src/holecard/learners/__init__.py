@@ -17,6 +17,8 @@ The methods:
 - `policy_gradient`: REINFORCE with a baseline.
 - `neural_sarsa`: semi-gradient SARSA with a small network.
 - `deep`, `dqn`, `ppo`: deep Q-learning and proximal policy optimisation, in JAX.
+- `gp_q`: fitted Q-iteration with Gaussian process regression.
+- `covariance`, `gaussian_process`: that regression's covariance function, and its posterior.
 - `model`: the default learner, which estimates a model of the shoe and plans with it.
 - `model_counting`: the default learner as a card counter.
 - `planning`: the dynamic programming that both of them use.

@@ -29,6 +29,7 @@ LEARNERS = {  # Each class is imported on first use, since two of them need JAX.
     "neural-sarsa": "neural_sarsa.NeuralSarsa",
     "dqn": "dqn.DQN",
     "ppo": "ppo.PPO",
+    "gp-q": "gp_q.GPQ",
 }
 _COUNTING_VARIANTS = {
     ("ppo", "count"): "ppo.CountPPO",
