@@ -6,10 +6,13 @@ TORCH ?= torch==2.13.0
 # Packages are installed without bytecode, so each process that a test starts would compile them anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-bounds lint bench
+.PHONY: demo lab test test-bounds lint bench
 
 demo: .venv/core
 	$(BIN)/holecard train
+
+lab: .venv/lab
+	$(BIN)/holecard lab
 
 test: .venv/all
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
@@ -35,8 +38,12 @@ $(BIN)/pip:
 	$(BIN)/pip install -q -e .
 	touch $@
 
+.venv/lab: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e ".[lab]"
+	touch $@
+
 .venv/all: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q --no-compile "$(TORCH)" -e ".[neural,cluster,table,offline,dev]"
+	$(BIN)/pip install -q --no-compile "$(TORCH)" -e ".[neural,cluster,table,offline,lab,dev]"
 	touch $@
 
 .venv/peers: .venv/all

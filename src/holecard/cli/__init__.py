@@ -21,6 +21,7 @@ from holecard._util.version import __version__
 # only when its command runs, which keeps start-up quick.
 COMMANDS = {
     "Learn": {
+        "lab:lab": "Open a laboratory in the browser: watch a learner, play, and solve.",
         "train:train": "Train a learner from scratch, and score it exactly.",
         "reproduce:reproduce": "Reproduce a published experiment.",
     },

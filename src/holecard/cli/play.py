@@ -23,7 +23,7 @@ from holecard.counting.count import CountOptions
 from holecard.game.count import SystemOptions
 from holecard.practice.card import practice_card
 from holecard.practice.results import MissedHands
-from holecard.practice.session import QUIZ_EVERY, Dialogue, Drill, Prompt, Session
+from holecard.practice.session import KEYS, QUIZ_EVERY, Dialogue, Drill, Prompt, Session
 from holecard.report.blocks import Text
 from holecard.report.progress import progress_bar
 from holecard.report.terminal import print_report, print_text
@@ -34,20 +34,12 @@ _BET_OPTIONS = "ramp", "spread", "min_bet", "max_bet", "chip", "rounds_per_hour"
 _STYLES = {
     "heading": "bold",
     "shuffle": "bold yellow",
+    "tray": "dim",
     "detail": "dim",
     "right": "green",
     "wrong": "red",
 }
-_KEYS = {  # Each choice's key, and its meaning for the help.
-    "stand": ("s", "take no more cards"),
-    "hit": ("h", "take a card"),
-    "double": ("d", "double the bet, and take exactly one more card"),
-    "surrender": ("r", "give up the hand, and lose half of the stake"),
-    "split": ("p", "play the pair as two hands, with a bet on each"),
-    "insure": ("y", "bet half as much again, at 2 to 1, that the dealer has blackjack"),
-    "decline": ("n", "take no insurance; a play, such as s or h, declines it too"),
-}
-_SPELLINGS = {key: choice for choice, (key, _) in _KEYS.items()}
+_SPELLINGS = {key: choice for choice, (key, _) in KEYS.items()}
 _SPELLINGS |= {"yes": "insure", "i": "insure", "no": "decline"}
 _NUMBER_HELP = {
     "bet": "Type an amount, Enter for the one in brackets, or 0 to sit this round out.",
@@ -201,7 +193,7 @@ def _wants_drill(questions: int) -> bool:
 
 def _prompt_text(prompt: Prompt) -> str:
     if prompt.choices:
-        return ", ".join(f"{_KEYS[choice][0]} {choice}" for choice in prompt.choices) + ", q quit?"
+        return ", ".join(f"{KEYS[choice][0]} {choice}" for choice in prompt.choices) + ", q quit?"
     if prompt.usual_bet is not None:
         return f"Bet [{format_amount(prompt.usual_bet)}]?"
     return f"{prompt.kind.replace('_', ' ').capitalize()}?"
@@ -210,7 +202,7 @@ def _prompt_text(prompt: Prompt) -> str:
 def _print_help(prompt: Prompt, description: Sequence[str]) -> None:
     print_text("\n".join(description), "dim")
     for choice in prompt.choices:
-        key, meaning = _KEYS[choice]
+        key, meaning = KEYS[choice]
         print_text(f"  {key}  {choice}: {meaning}")
     if not prompt.choices:
         print_text(f"  {_NUMBER_HELP[prompt.kind]}")

@@ -11,6 +11,7 @@ In reading order:
 - `score`: `Score`, a strategy's value and its mistakes by chart cell.
 - `evaluation`: policy evaluation, which gives V and Q of any strategy.
 - `values`: values by the states that a user's agent sees, and an agent's error against them.
+- `cell_values`: the values of the actions in one cell of a strategy chart.
 - `transitions`: a game as a Markov decision process.
 - `advice`: the values of the actions on one hand.
 """

@@ -90,7 +90,7 @@ SEGMENTS = 50  # The reward history divides a run into this many segments of equ
 ROUNDS_PER_EVALUATION = 20_000  # A shorter segment shares an exact evaluation with its neighbours.
 MISTAKES_SHOWN = 15
 
-_POLICY_LEARNERS = "policy-gradient", "ppo"  # Their `values` are preferences, not estimates.
+POLICY_LEARNERS = "policy-gradient", "ppo"  # Their `values` are preferences, not estimates.
 _warmed_up: set[tuple[object, ...]] = set()
 
 
@@ -188,7 +188,7 @@ class Run(Reportable):
 
         None for a learner such as policy gradient, whose `values` are only action preferences.
         """
-        if self.training.algo in _POLICY_LEARNERS or not self.strategy.deterministic:
+        if self.training.algo in POLICY_LEARNERS or not self.strategy.deterministic:
             return None
         return estimates_of(self._states.of, self.values, self._states.legal)
 

@@ -41,10 +41,19 @@ from holecard.practice.results import (
 )
 from holecard.practice.table import PracticeTable
 
-MessageKind = Literal["heading", "shuffle", "table", "text", "detail", "right", "wrong"]
+MessageKind = Literal["heading", "shuffle", "table", "tray", "text", "detail", "right", "wrong"]
 Returned = TypeVar("Returned")
 
 QUIZ_EVERY = 5  # The default mean number of rounds between two quizzes of the count.
+KEYS = {  # Each choice's key, and its meaning for the help.
+    "stand": ("s", "take no more cards"),
+    "hit": ("h", "take a card"),
+    "double": ("d", "double the bet, and take exactly one more card"),
+    "surrender": ("r", "give up the hand, and lose half of the stake"),
+    "split": ("p", "play the pair as two hands, with a bet on each"),
+    "insure": ("y", "bet half as much again, at 2 to 1, that the dealer has blackjack"),
+    "decline": ("n", "take no insurance; a play, such as s or h, declines it too"),
+}
 _TIE = 1e-12
 _ROUNDINGS: dict[str, Callable[[float], int]] = {
     "floor": math.floor,
@@ -65,23 +74,42 @@ class Message(NamedTuple):
     hands: Sequence[Sequence[VisibleHand]] = ()
 
 
+class Decision(NamedTuple):
+    """A choice of action or of insurance that the practising player faces.
+
+    Attributes:
+        text: The situation in words, such as "10,6 against 10".
+        values: Returns each choice's exact value, in bets. It is slow, so it is called only if
+            needed. It must be called before the choice is made, since it reads the table.
+        index: For a choice of action, its place in a strategy's arrays, as (situation number,
+            upcard - 1). None for insurance.
+    """
+
+    text: str
+    values: Callable[[], dict[str, float]]
+    index: tuple[int, int] | None = None
+
+
 class Prompt(NamedTuple):
     """A question that is waiting for the player's answer.
 
     Attributes:
-        kind: What is asked for: "bet", "play", "insurance", "running_count" or "true_count".
-        choices: The answers to offer, for a play or insurance. Other kinds take a number.
+        kind: What is asked for: "bet", "play", "insurance", "running_count", "true_count", or
+            "deal" to start the next round.
+        choices: The answers to offer. If there are none, the answer is a number.
         also_accepted: Answers that are valid but not listed. When insurance is offered, the player
             may answer with an action such as "hit", which declines it, as at a real table.
         usual_bet: The bet that an empty answer makes.
         limits: The table's minimum and maximum bet.
+        decision: The situation and the value of each choice, for a play or insurance in a session.
     """
 
-    kind: QuestionKind
+    kind: QuestionKind | Literal["deal"]
     choices: tuple[str, ...] = ()
     also_accepted: Sequence[str] = ()
     usual_bet: float | None = None
     limits: tuple[float, float] | None = None
+    decision: Decision | None = None
 
     def parse(self, text: str) -> str | float:
         """Return the choice or number that the player's typed `text` means, or raise InputError."""
@@ -166,6 +194,8 @@ class Session(Dialogue):
         card: The strategy card, the right bets and plays, that the player is graded against.
         rng: Seeds the shoe and spaces the quizzes.
         quiz_every: The mean number of rounds between two quizzes, or 0 for none.
+        ask_to_deal: Whether to wait for the answer "deal" after a round, if no bet is asked for. A
+            front end that shows one round at a time needs this pause.
 
     Attributes:
         table: The cards and the count.
@@ -173,13 +203,17 @@ class Session(Dialogue):
     """
 
     def __init__(
-        self, card: PracticeCard, rng: np.random.Generator, quiz_every: int = QUIZ_EVERY
+        self,
+        card: PracticeCard,
+        rng: np.random.Generator,
+        quiz_every: int = QUIZ_EVERY,
+        ask_to_deal: bool = False,
     ) -> None:
         self.card, self._rng, self._quiz_every = card, rng, quiz_every
         self.table, self.results = PracticeTable(card, rng), SessionResults(card)
         self._basic = solution_of(card.rules).basic  # How the other players play.
         self._bet = min(filter(None, card.ramp.steps.values())) if card.ramp else 1.0
-        self._announced_shuffles = -1
+        self._announced_shuffles, self._ask_to_deal = -1, ask_to_deal
         self._schedule_quiz()
         super().__init__(self._rounds())
 
@@ -204,6 +238,8 @@ class Session(Dialogue):
             self._settle(insured)
             if self.card.system and self._quiz_every:
                 yield from self._quiz()
+            if self._ask_to_deal and not self.card.ramp:
+                yield Prompt("deal", ("deal",))
 
     def _was_shuffled(self) -> bool:
         """Return whether the shoe has been shuffled since the last call."""
@@ -219,11 +255,11 @@ class Session(Dialogue):
         hands = list(visible_hands(self.table.handle, turn, first_is_you=True))
         self._messages.append(Message("table", as_text(hands), hands))
         if counting and turn is not None:
-            self._say("detail", self.table.tray())
+            self._say("tray", self.table.tray())
 
     def _ask_bet(self, ramp: PracticeRamp) -> Script[None]:
         table = self.table
-        self._say("detail", table.tray())
+        self._say("tray", table.tray())
         self._bet = bet = yield Prompt("bet", usual_bet=self._bet, limits=ramp.limits)
         count = table.count(for_bets=True)
         if ramp.accepts(bet, count):
@@ -242,15 +278,13 @@ class Session(Dialogue):
         self._show_table(0)
         even_money = hand_of(cards) == NATURAL and pays_even_money(card.rules)
         self._say("text", "Even money?" if even_money else "Insurance?")
-        answer: str = yield Prompt("insurance", (INSURE, DECLINE), also_accepted=ACTIONS)
-        by_card = [INSURE if card.insures(table.count()) else DECLINE] if card.strategy else []
-        self._grade_choice(
-            "insurance",
+        decision = Decision(
             f"Insurance with {cards_name(cards)}",
-            INSURE if answer == INSURE else DECLINE,
-            by_card,
             lambda: {INSURE: table.insurance_value(), DECLINE: 0.0},
         )
+        answer: str = yield Prompt("insurance", (INSURE, DECLINE), ACTIONS, decision=decision)
+        by_card = [INSURE if card.insures(table.count()) else DECLINE] if card.strategy else []
+        self._grade_choice("insurance", decision, INSURE if answer == INSURE else DECLINE, by_card)
         return answer
 
     def _next_action(self, state: RoundState, answer: str) -> Script[int]:
@@ -268,44 +302,39 @@ class Session(Dialogue):
             return int(self._basic.actions[situation, state.upcard - 1])
         hand = table.hand(state.turn, state.legal)
         choices = tuple(compress(ACTIONS, MASKS[state.legal]))
+        text = hand.against(card_name(state.upcard))
+        decision = Decision(text, lambda: table.play_values(hand), (situation, state.upcard - 1))
         if answer not in choices:
             self._show_table(state.turn)
             if hand.doubled:
                 rescue = "You may rescue the double: surrender, and lose only the first bet."
                 self._say("detail", rescue)
-            answer = yield Prompt("play", choices)
+            answer = yield Prompt("play", choices, decision=decision)
         by_card = card.plays(situation, state.upcard, table.count()) if card.strategy else []
-        text = hand.against(card_name(state.upcard))
-        self._grade_choice("play", text, answer, by_card, lambda: table.play_values(hand))
+        self._grade_choice("play", decision, answer, by_card)
         return ACTIONS.index(answer)
 
     def _grade_choice(
-        self,
-        kind: QuestionKind,
-        text: str,
-        answer: str,
-        by_card: list[str],
-        solve: Callable[[], dict[str, float]],
+        self, kind: QuestionKind, decision: Decision, answer: str, by_card: list[str]
     ) -> None:
         """Grade the practising player's choice of action or of insurance, and give feedback.
 
         Args:
             kind: "play" for an action such as hit or stand, or "insurance".
-            text: The situation, in words.
+            decision: The situation, and the value of each choice.
             answer: The player's choice.
             by_card: The choices that the player's strategy card prescribes. If it is empty, the
                 choices with the best exact value are right.
-            solve: Returns each choice's value, in bets. It is slow, so it is called only if needed.
         """
         if answer in by_card:
             return self._grade(kind, True)
-        values = solve()
+        values = decision.values()
         best = max(values.values())
         right = by_card or [choice for choice in values if values[choice] >= best - _TIE]
         if answer in right:
             feedback = f"Right: to {answer} is best, at {best:+.2%} of the bet."
             return self._grade(kind, True, feedback)
-        text += self.table.at_count()
+        text = decision.text + self.table.at_count()
         question = Question(text=text, choices=tuple(values), right=tuple(right))
         loss = values[right[0]] - values[answer]
         self._record_error(Error(question, answer, loss * self._bet), f"{abs(loss):.2%} of the bet")
@@ -335,7 +364,7 @@ class Session(Dialogue):
         is_right = abs((yield Prompt("running_count")) - running) < 1e-9
         self._grade("running_count", is_right, "Right." if is_right else f"No: it is {running:+g}.")
         if table.balanced and not shoe_is_over:
-            self._say("detail", table.tray())
+            self._say("tray", table.tray())
             count, rounding = table.count(), table.system.rounding
             is_right = _ROUNDINGS[rounding]((yield Prompt("true_count"))) == count
             truth = f"{count:+d} ({running:+g} / {table.decks_left():.3g}, rounding: {rounding})"

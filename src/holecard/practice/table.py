@@ -105,14 +105,21 @@ class PracticeTable:
         step = float(self._play_tracker["cards_step"])
         return max(1, int(self.unseen().sum() / step + 0.5)) * step / self.rules.deck_size
 
+    def discarded_share(self) -> float:
+        """Return the share of the shoe's cards that lie in the discard tray."""
+        discards = int(self.shoe["top" if self.record["over"] else "start"])
+        return discards / int(self.shoe["size"])
+
+    def decks_left_text(self) -> str:
+        """Return the decks left as closely as the player may know them, such as "~4.5"."""
+        exact, decks = self.system.deck_estimate == "exact", self.decks_left()
+        cards = f" ({self.unseen().sum()} cards)" * (exact or self._side_count)
+        return (f"{decks:.2f}" if exact else f"~{decks:g}") + cards
+
     def tray(self) -> str:
         """Return a line that shows the discard tray and the decks left."""
-        discards = int(self.shoe["top" if self.record["over"] else "start"])
-        filled = round(_TRAY_WIDTH * discards / int(self.shoe["size"]))
-        exact, decks = self.system.deck_estimate == "exact", self.decks_left()
-        left = f"{decks:.2f}" if exact else f"~{decks:g}"
-        cards = f" ({self.unseen().sum()} cards)" * (exact or self._side_count)
-        return f"Tray [{'#' * filled:.<{_TRAY_WIDTH}}] decks left: {left}{cards}"
+        filled = round(_TRAY_WIDTH * self.discarded_share())
+        return f"Tray [{'#' * filled:.<{_TRAY_WIDTH}}] decks left: {self.decks_left_text()}"
 
     @property
     def _values_use_unseen_cards(self) -> bool:

@@ -360,6 +360,14 @@ def grid_of_rows(
     return ChartGrid([card_name(upcard) for upcard in UPCARDS], panels, _key_notes(rows, shoe))
 
 
+def row_of_label(title: str, label: str) -> Row:
+    """Return the chart row that `grid_of_rows` shows under this panel title and with this label."""
+    hand, _, cards = label.partition(" ")
+    rows = (row for row in ROWS if PANEL_TITLES[row.kind] == title)
+    row = next(row for row in rows if str(row).split()[-1] == hand)
+    return row._replace(cards=int(cards.strip("(+)") or 0))
+
+
 def grid_of_cells(cells: Cells, shoe: Iterable[int] = ()) -> ChartGrid:
     """Lay out a strategy chart as a grid for a report, with no cell highlighted.
 
