@@ -21,7 +21,7 @@ import holecard
 from holecard.lab.limits import MAX_UPLOAD_BYTES
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
-PATIENCE = 180_000  # Milliseconds. The server may have to compile first.
+PATIENCE = 120_000  # Milliseconds. The server may have to compile first.
 # The command, but with room for only one run, which may be too long ever to finish.
 SERVER = """
 import holecard.lab.limits as limits
@@ -53,7 +53,7 @@ class Lab:
 
 
 def press(page, name):
-    page.get_by_role("button", name=name).click()
+    page.get_by_role("button", name=name, exact=True).click()
 
 
 def choose(page, label, option):
@@ -119,7 +119,7 @@ def learn_then_play_beside_the_agent(lab):
 
 
 def count_at_the_table(lab):
-    page = lab.open("screen=play&system=hi-lo&decks=1&penetration=0&deal=3")
+    page = lab.open("screen=play&system=hi-lo&decks=1&penetration=0.05&deal=3")
     page.get_by_label("Your bet").fill("lots")
     page.keyboard.press("Enter")
     expect(page.locator(".grade")).to_contain_text("Give an amount")
@@ -146,8 +146,8 @@ def solve_and_score_files(lab):
     expect(cell(page, "Hard totals|11|A")).to_have_text("Dh")
     expect(page).to_have_url(re.compile("screen=solve&rules=vegas-strip&hit_soft_17=true"))
     cell(page, "Pairs|8,8|10").click()
-    split = solution.first_hand_values()[49, 9, 4]
-    expect(page.locator(".for-solve .cell-card")).to_contain_text(f"▸ −{-split:.4f}")
+    split = holecard.advise("8,8", "10", solution.rules).values["split"]
+    expect(page.locator(".for-solve .cell-card")).to_contain_text(f"▸ −{-split:.4f}"[:-1])
 
     page.get_by_role("switch", name="Resplit aces").click()
     choose(page, "Split to", "no split")

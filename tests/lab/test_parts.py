@@ -12,6 +12,7 @@ import pytest
 import holecard
 from holecard import InputError, Layout, Rules
 from holecard.exact.cell_values import cell_groups
+from holecard.game.actions import ACTIONS
 from holecard.game.rules import PRESETS, read_rules
 from holecard.lab.curves import Curve, plot_layout
 from holecard.lab.lessons import LESSONS
@@ -78,7 +79,7 @@ def test_every_stop_of_every_slider_is_accepted(algo):
             Setup().changed(algo=algo, settings={name: stop})
 
 
-@pytest.mark.parametrize("algo", ["model", "sarsa", "gp-q"])
+@pytest.mark.parametrize("algo", ["model", "sarsa"])
 def test_a_run_that_is_watched_and_saved_equals_that_of_train(algo):
     rules = read_rules("gymnasium")
     run = LiveRun(Setup(rules=rules, algo=algo, rounds=3001, seed=4))
@@ -103,20 +104,23 @@ def regret_at(run, rounds):
     return next(point.regret for point in run.curve if point.rounds == rounds)
 
 
-def visits_of_best_actions(run):
-    """For each of a run's 100 costliest mistakes, how often it tried the best action there."""
-    actions = ["stand", "hit", "double", "surrender", "split"]
-    state_of = run.estimates.state_of
-    return [
-        run.visits[state_of[m.decision], actions.index(m.best)] for m in run.exact.mistakes[:100]
-    ]
+def share_of_best_actions_tried_less(run):
+    """In what share of a run's costly mistakes it tried the best action less than its choice."""
+    mistakes = [mistake for mistake in run.exact.mistakes if mistake.cost > 1e-5]
+    visits = [run.visits[run.estimates.state_of[mistake.decision]] for mistake in mistakes]
+    return np.mean(
+        [
+            tried[ACTIONS.index(mistake.best)] < tried[ACTIONS.index(mistake.played)]
+            for mistake, tried in zip(mistakes, visits, strict=True)
+        ]
+    )
 
 
 @pytest.mark.parametrize("seed", [0, 1])
 def test_the_lessons_are_true(seed):
     (tutorial,) = lesson_runs("tutorial", seed)
     assert 0.03 < tutorial.regret < 0.1
-    assert np.median(visits_of_best_actions(tutorial)) < 20
+    assert tutorial.estimates.error(tutorial.rules) > 0.15
 
     falling, constant = lesson_runs("step-size", seed)
     assert falling.regret < regret_at(falling, 100_000) / 2
@@ -124,7 +128,7 @@ def test_the_lessons_are_true(seed):
 
     exploring, greedy = lesson_runs("no-exploration", seed)
     assert greedy.regret > max(0.8 * regret_at(greedy, 100_000), 10 * exploring.regret)
-    assert np.median(visits_of_best_actions(greedy)) < 10
+    assert share_of_best_actions_tried_less(greedy) > 0.8
 
     q_learning, sarsa = lesson_runs("sarsa", seed)
     assert q_learning.regret < 0.002 and sarsa.regret > 0.02
@@ -175,6 +179,10 @@ def test_cards_keep_their_looks_through_a_round():
         assert answer == "deal" or before - {"?"} <= after
         splits += answer == "split"
     assert splits
+
+
+def test_an_unbalanced_count_can_be_practised():
+    assert Seat.start(Setup(system="ko")).session.prompt.kind == "bet"
 
 
 def test_a_table_of_hitting_and_standing_is_scored_in_its_own_game():

@@ -1,8 +1,8 @@
 """The exact value of each action in one cell of a strategy chart, such as hard 16 against a 10.
 
 A cell covers many hands, and they do not all have the same choices: two cards may be doubled, and
-three usually may not. So a cell's hands are grouped by their legal actions, and each group's values
-are averaged over its hands.
+three usually may not. So a cell's hands are grouped by their legal actions, with those just split
+apart, and each group's values are averaged over its hands.
 """
 
 from collections.abc import Iterable
@@ -18,8 +18,14 @@ from holecard.game.rules import Rules
 from holecard.game.situations import FROM_SPLIT, HAND, LEGAL, reachable
 from holecard.strategy.cells import Row, rows_by_situation
 
-_STAGES = "two cards", "after a split", "three or more cards"
-_STAGE = np.select([SIZE[HAND] > 2, FROM_SPLIT > 0], [2, 1], 0)  # [situation]: index in _STAGES
+_DEALT, _AFTER_SPLIT, _AFTER_HIT = range(3)
+_STAGE = np.select([SIZE[HAND] > 2, FROM_SPLIT > 0], [_AFTER_HIT, _AFTER_SPLIT], _DEALT)
+_NAMES = {  # Of a group of hands, by the first and the last stage of the round at which they occur.
+    (_DEALT, _DEALT): "two cards",
+    (_DEALT, _AFTER_HIT): "two or more cards",
+    (_AFTER_SPLIT, _AFTER_SPLIT): "after a split",
+    (_AFTER_HIT, _AFTER_HIT): "three or more cards",
+}
 
 
 class HandGroup(NamedTuple):
@@ -58,11 +64,10 @@ def cell_groups(rules: Rules, rows: Iterable[Row], row: Row, upcard: int) -> lis
     in_cell = np.flatnonzero(occurs & (row_of[: len(occurs)] == all_rows.index(row)))
     in_cell = in_cell[np.argsort(_STAGE[in_cell], kind="stable")]
 
-    groups = []
-    for legal in dict.fromkeys(LEGAL[in_cell].tolist()):
-        members = in_cell[LEGAL[in_cell] == legal]
-        stages = [_STAGES[stage] for stage in np.unique(_STAGE[members])]
-        name = "any hand" if len(stages) == len(_STAGES) else ", or ".join(stages)
+    groups, kinds = [], 2 * LEGAL[in_cell].astype(int) + (_STAGE[in_cell] == _AFTER_SPLIT)
+    for kind in dict.fromkeys(kinds.tolist()):
+        members = in_cell[kinds == kind]
+        name = _NAMES[_STAGE[members[0]], _STAGE[members[-1]]]
         weights = visits[members] / visits[members].sum()
         groups.append(HandGroup(name, (members, up), weights, weights @ q[members]))
     return groups

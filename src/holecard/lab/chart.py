@@ -83,11 +83,11 @@ def _cell_blocks(cell: ChartCell, groups: list[HandGroup], learned: Learned | No
     """Describe a chart's cell: its cost if it is a mistake, and a table for each group of hands."""
     if not groups:
         return [Text("These rules never give the player a choice here.")]
-    first, *others = groups
+    first, *others = [_values_table(group, learned) for group in groups]
     return [
         Text(cell.note),
-        replace(_values_table(first, learned), title=first.name.capitalize()),
-        *(Section(group.name.capitalize(), [_values_table(group, learned)]) for group in others),
+        first,
+        *(Section(table.title, [replace(table, title="")]) for table in others),
         Note("Values are in bets, averaged over the cell's hands. The highest has a ▸."),
     ]
 
@@ -108,9 +108,10 @@ def _values_table(group: HandGroup, learned: Learned | None) -> Table:
         states = learned.state_of[group.decisions]
         values = np.where(states[:, None] < 0, np.nan, learned.values[states][:, legal])
         known = np.ma.average(np.ma.masked_invalid(values), axis=0, weights=group.weights)
-        columns[learned.heading] = formatted(known.filled(np.nan))
+        columns[learned.heading] = formatted(np.ma.filled(known, np.nan))
     columns["Exact Q" if learned else "Exact value"] = formatted(group.q[legal])
     if learned and learned.visits is not None:
         visits = learned.visits[np.unique(states)].sum(axis=0)[legal]
         columns["Visits"] = [f"{count:,.0f}" for count in visits]
-    return Table(list(columns), list(zip(*columns.values(), strict=True)))
+    title = group.name.capitalize()
+    return Table(list(columns), list(zip(*columns.values(), strict=True)), title=title)

@@ -29,7 +29,7 @@ LESSONS = {
         "The tutorial's Q-learner",
         "A popular tutorial trains Q-learning with these settings for 50,000 rounds, and asks why "
         "it does not reach basic strategy. It ends several points short, with mistakes all over "
-        "the chart. Click a marked cell: the best action has often had only a handful of visits.",
+        "the chart. Click a marked cell to see how far its Q values are from the exact ones.",
         (_run("tutorial", "q-learning", 50_000, step_size=0.1, discount=0.9, exploration=0.1),),
     ),
     "step-size": Lesson(

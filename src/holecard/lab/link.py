@@ -70,7 +70,8 @@ class Setup(Checked):
         The lesson is dropped if the rules and the learner are no longer those of one of its runs.
         """
         setup = type(self)(**(dict(self) | changes))
-        fields = dict(setup) | {"settings": settings_within_range(setup.algo, setup.settings)}
+        fields: dict[str, Any] = dict(setup)
+        fields["settings"] = settings_within_range(setup.algo, setup.settings)
         if setup.lesson and not any(fields | run == fields for run in LESSONS[setup.lesson].runs):
             fields["lesson"] = ""
         return type(self)(**fields)

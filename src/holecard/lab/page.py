@@ -67,9 +67,10 @@ def _add_header(tab: Tab) -> None:
         with box("brand", "h1"):
             ui.label("holecard")
             ui.label("lab")
-        with ui.tabs(value=tab.setup.screen).props("no-caps dense shrink") as tabs:
+        with ui.tabs().props("no-caps dense shrink") as tabs:
             for name in SCREENS:
                 ui.tab(name, name.title())
+        tabs.value = tab.setup.screen
         tabs.on_value_change(lambda event: tab.change(screen=event.value))
 
         status = ui.label().classes("status").props("role=status")

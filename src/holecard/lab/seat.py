@@ -11,6 +11,7 @@ import numpy as np
 
 from holecard.envs.render import FACE_DOWN, VisibleHand
 from holecard.game.actions import ACTIONS
+from holecard.game.count import SystemOptions
 from holecard.game.rules import DECKS
 from holecard.lab.link import Setup
 from holecard.lab.live_run import LiveRun
@@ -65,9 +66,11 @@ class Seat:
         """Begin a session with the rules and the counting system of `setup`."""
         counting: dict[str, Any] = {}
         if setup.system:
-            counting = {"system": setup.system, "deck_estimate": "half"}
-        if setup.system and setup.indices:
-            counting |= {"indices": "best", "top": _INDEX_PLAYS}
+            counting["system"] = setup.system
+            if not SystemOptions(**counting).apply(setup.rules).imbalance(setup.rules):
+                counting["deck_estimate"] = "half"  # Only a true count needs the decks left.
+            if setup.indices:
+                counting |= {"indices": "best", "top": _INDEX_PLAYS}
         card = practice_card(None, {"rules": setup.rules}, counting)
         seat = cls(Session(card, np.random.default_rng(setup.deal), ask_to_deal=True))
         seat._read_messages()
@@ -91,10 +94,10 @@ class Seat:
 
     def _choice(self, decision: Decision, answer: str, run: LiveRun | None) -> Choice:
         choice = Choice(decision.text, decision.values(), answer)
-        if not (run and (frame := run.frame) and decision.index):
+        if not (run and (frame := run.frame) and decision.place):
             return choice
         rules = self.session.card.rules
-        action = frame.score.strategy.extended_to(rules).actions[decision.index]
+        action = frame.score.strategy.extended_to(rules).actions[decision.place]
         name = f"{run.setup.run_name()}, after {frame.rounds:,} rounds"
         name += " under other rules" * (run.setup.rules != rules)
         return choice._replace(agent=ACTIONS[action], agent_name=name)

@@ -20,6 +20,15 @@ from holecard.report.blocks import Block, ChartGrid, Note
 from holecard.report.formats import REGRET_DEFINITION, decimal
 from holecard.solving.solve import solve
 
+# The fields of `Layout`. They are labelled as flags, which is how the readers' messages name them.
+_LAYOUT_EXAMPLES = {
+    "state": "total,upcard,soft",
+    "actions": "stand,hit",
+    "ace": "1 or 11",
+    "first_total": "12",
+    "first_upcard": "1 or 2",
+    "unit": "100",
+}
 _DROP_ZONE = f"""
     <div class="drop">
       <q-btn flat no-caps no-wrap icon="upload_file" label="Score a file" @click="props.pickFiles">
@@ -84,9 +93,11 @@ class SolveScreen:
             self._own_rules = button("Use its game", None, self._use_own_rules)
             button("Remove the file", "close", lambda: self._use(None))
             with folded("Say how the table is laid out"):
-                self._state = ui.input("--state", placeholder="total,upcard,soft")
-                self._actions = ui.input("--actions", placeholder="stand,hit")
-                for field in (self._state, self._actions):
+                self._layout = {
+                    name: ui.input(f"--{name.replace('_', '-')}", placeholder=example)
+                    for name, example in _LAYOUT_EXAMPLES.items()
+                }
+                for field in self._layout.values():
                     field.props("dense outlined stack-label maxlength=200 debounce=600")
                     field.on_value_change(lambda: self._solving.request())
         self._file_options.visible = False
@@ -100,7 +111,8 @@ class SolveScreen:
 
     def _use(self, upload: Upload | None) -> None:
         self._upload = upload
-        self._state.value = self._actions.value = ""
+        for field in self._layout.values():
+            field.value = ""
         self._refusal.show()
         self._zone.reset()
         self._solving.request()
@@ -138,7 +150,7 @@ class SolveScreen:
     async def _score(self, upload: Upload, rules: Rules) -> _Scored | None:
         """Score the uploaded file, or show why it is refused and return None."""
         try:
-            layout = Layout(state=self._state.value or None, actions=self._actions.value or None)
+            layout = Layout(**{name: field.value or None for name, field in self._layout.items()})
             scored = await in_thread(_score, upload, layout, rules)
         except InputError as error:
             self._refusal.show(str(error))

@@ -81,13 +81,13 @@ class Decision(NamedTuple):
         text: The situation in words, such as "10,6 against 10".
         values: Returns each choice's exact value, in bets. It is slow, so it is called only if
             needed. It must be called before the choice is made, since it reads the table.
-        index: For a choice of action, its place in a strategy's arrays, as (situation number,
+        place: For a choice of action, its index in a strategy's arrays, as (situation number,
             upcard - 1). None for insurance.
     """
 
     text: str
     values: Callable[[], dict[str, float]]
-    index: tuple[int, int] | None = None
+    place: tuple[int, int] | None = None
 
 
 class Prompt(NamedTuple):
