@@ -24,6 +24,7 @@ run = assert_type(holecard.train(rounds="10M", out="run", step_size=0.1), holeca
 counter = assert_type(holecard.train(rounds=1e6, observe="count"), holecard.CountRun)
 assert_type(holecard.score(run).ev, float)
 holecard.score(lambda observation: 0, gym.make("Blackjack-v1"))
+assert_type(holecard.score_values({}, "gymnasium", "basic", 0.9).value_error, float)
 assert_type(holecard.simulate("basic", "european", "1M"), holecard.AgentSimulation)
 assert_type(holecard.log(run, rounds="1k", epsilon=0.1, out="datasets"), holecard.Log)
 holecard.count(run, system=[1.0] * 10, rounds="1B", spread="1-8", out="folder")

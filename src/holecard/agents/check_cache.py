@@ -8,7 +8,6 @@ give a wrong score. So the result is used again only if the environment's settin
 import inspect
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import cycle, islice
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -71,20 +70,22 @@ def _differing(old: _Settings, env: Any) -> set[tuple[str, ...]]:
 
 def _is_unchanged(kept: _Kept, env: Any) -> bool:
     """Return whether an environment's settings are the kept ones, but for those that play moves."""
-    changed = _differing(kept.settings, env)
+    changed, now = _differing(kept.settings, env), dict(_settings(env))
+    home = HomeMade(env, kept.check)
+
+    def play() -> None:
+        rng, ended = np.random.default_rng(0), True
+        for _ in range(_TRIAL_STEPS):
+            if ended:
+                home.reset()
+            ended = home.step(rng.choice(np.flatnonzero(home.action_masks())))[2]
+            changed.difference_update(_differing(now, env))
+            if not changed:
+                return
+
     if changed:
-        home, now = HomeMade(env, kept.check), dict(_settings(env))
-        with home.scratch(), suppress(InputError):
-            ended = True
-            for turn in islice(cycle(range(7)), _TRIAL_STEPS):
-                if ended:
-                    home.reset()
-                    ended = False
-                else:
-                    legal = np.flatnonzero(home.action_masks())
-                    ended = home.step(legal[turn % len(legal)])[2]
-                if not (changed := changed - _differing(now, env)):
-                    break
+        with on_copies(env), suppress(InputError):
+            home.run(play, seed=0)
     return not changed
 
 

@@ -23,7 +23,7 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
-from holecard.agents.homemade import HomeMade
+from holecard.agents.homemade import HomeMade, on_copies
 from holecard.checking.adapter import STEP_METHODS
 from holecard.checking.guard import quiet, seeded
 from holecard.envs.base import SingleSeatEnv
@@ -141,16 +141,13 @@ def open_game(
         raise InputError(
             "Give rules or an environment, not both. An environment has its own rules."
         )
-    given = env if rules is None else rules
-    game = (
-        _made(given)
-        if inspect.isclass(given) or inspect.isroutine(given) or isinstance(given, partial)
-        else given
-    )
+    given: Any = env if rules is None else rules
+    is_maker = inspect.isclass(given) or inspect.isroutine(given) or isinstance(given, partial)
+    game = _made(given) if is_maker else given
     if hasattr(game, "num_envs"):
         raise InputError("Give a single environment, from gym.make, and not a vector of them.")
     if not is_env(game):
-        return game  # type: ignore[return-value]
+        return game
     base = getattr(game, "unwrapped", game)
     if isinstance(base, CountingEnv):
         raise InputError(
@@ -158,7 +155,7 @@ def open_game(
             "round here. Measure an agent there with holecard.count(agent, env)."
         )
     is_gymnasiums = type(base).__module__.startswith("gymnasium.")  # Such as FrozenLake.
-    if is_gymnasiums or type(base) in (*_KNOWN_ENVS, HomeMade):
+    if isinstance(game, gym.Env) and (is_gymnasiums or type(base) in (*_KNOWN_ENVS, HomeMade)):
         return game
     while isinstance(game, WatchBase):
         given = game = game.env
@@ -194,13 +191,14 @@ def _home_made(given: Any, env: Any, layout: Layout | None, rounds: int | None) 
 
     with watches_paused(env):
         home = check_home_made(given, env, layout, rounds)
+    kinds = {finding.kind for finding in home.check.findings}
     with suppress(NotEnumerable):
-        if home.check.findings and (wrappers := observation_wrappers(env)):
+        if kinds and "leak" not in kinds and (wrappers := observation_wrappers(env)):
             game: Any = check_home_made(env.unwrapped, env.unwrapped, layout, rounds)
             if game.check.ok:
                 for wrapper in map(copy.copy, wrappers):
                     wrapper.env, game = game, wrapper
-                return game  # type: ignore[no-any-return]
+                return game
     return home
 
 
@@ -511,7 +509,7 @@ def scratch_round(base: Env) -> Iterator[Any]:
     progress can go on.
     """
     if isinstance(base, HomeMade):
-        with base.scratch():
+        with on_copies(base.source), quiet(base.source), seeded(0):
             yield base.reset(seed=0)[0]
         return
     saved = dict(vars(base))
@@ -592,7 +590,7 @@ class StateSpace:
                     "some hands never came up when the environment was checked, and its "
                     "observations of them cannot be rebuilt"
                 )
-            return self._shown.index[:, None]
+            return self._shown.numbers[:, None]
         observe: Observe = getattr(self.base, "observe", "total")
         names = observation_layout(self.rules, observe).names
         columns = [*map(names.index, observation_parts(self.base) or ())]
@@ -658,7 +656,7 @@ class StateSpace:
         chosen = probabilities[states] * (states >= 0)[:, None]
         illegal = chosen * ~MASK[situation, : chosen.shape[1]]
         if isinstance(self.base, HomeMade):
-            for action in np.flatnonzero(illegal.any(axis=0)):
+            for action in np.flatnonzero(illegal.any(axis=0)).tolist():
                 effect = self.base.check.illegal.get(ACTIONS[action])
                 if effect == "stand":
                     chosen[:, STAND] += illegal[:, action]
@@ -670,7 +668,7 @@ class StateSpace:
                         "forbid it, and the environment neither hits nor stands in its place"
                     )
         elif getattr(self.base, "strict", False) and illegal.any():
-            decision, action = np.argwhere(illegal)[0]
+            decision, action = np.argwhere(illegal)[0].tolist()
             observation = short_repr(self.observations[states[decision]])
             raise InputError(
                 f"The agent would {ACTIONS[action]} on {observation}, where a strict "

@@ -19,12 +19,12 @@ from holecard._util.errors import InputError, short_repr
 from holecard.checking.adapter import Adapter
 from holecard.checking.counts import Key, key_of
 from holecard.checking.guard import AskedForInput, Stuck, quiet, seeded, supervised
-from holecard.game.actions import ACTIONS, DOUBLE, HIT, ONLY_STAND, SPLIT, STAND
+from holecard.game.actions import ACTIONS, DOUBLE, HIT, ONLY_STAND, STAND
 from holecard.game.hands import CARDS, NATURAL, PAIR, SIZE, SOFT, TOTAL
 from holecard.game.house import house_of
 from holecard.game.rules import Rules, read_rules
 from holecard.game.situations import FROM_SPLIT, HAND, MASK, situations
-from holecard.readers.layout import CARD_COUNTS, Layout
+from holecard.readers.layout import CARD_COUNTS, LEGAL_FLAGS, Layout
 from holecard.report.formats import plural
 from holecard.strategy.strategy import Strategy
 
@@ -40,8 +40,7 @@ def parts_of(sighting: "Sighting", layout: Layout) -> dict[str, int]:
     """Return the named fields, such as `total`, of an observation that `holecard.check` saw."""
     # A function that decodes observations is slow, and the check has called it already.
     parts = {} if callable(layout.state) else layout.parts(key_of(sighting.observation))
-    shown = {"total": sighting.total, "upcard": sighting.upcard}
-    shown |= {"soft": sighting.soft, "pair": sighting.pair}  # type: ignore[dict-item]
+    shown = {name: getattr(sighting, name) for name in ("total", "upcard", "soft", "pair")}
     if cards := sighting.cards:
         shown |= {"has_hit": len(cards) > 2, "pair": len(cards) == 2 and cards[0] == cards[1]}
     return parts | {name: int(part) for name, part in shown.items() if part is not None}
@@ -90,7 +89,7 @@ class HomeMade(gym.Env[Any, Any]):
         self.observation_space = getattr(source, "observation_space", None)  # type: ignore[assignment]
         self._adapter = Adapter(source, check.calls)
         self._parts: dict[Key, dict[str, int]] = {}
-        self._decisions: dict[tuple[Key, int, int], tuple[int, int] | None] = {}
+        self._decisions: dict[tuple[Any, ...], tuple[int, int] | None] = {}
         self._observation: Any = None
         self._cards = self._hands = self._steps = self._last_step = 0
 
@@ -156,6 +155,11 @@ class HomeMade(gym.Env[Any, Any]):
             if check.rivals:
                 notes.append(f"These could not be told apart from them: {'; '.join(check.rivals)}.")
             notes += check.notes
+            shown = parts_of(next(iter(check.seen.values())), self.layout)
+            if check.rules.max_hands > 1 and not (
+                check.calls.legal or {"pair", "may_split"} & {*shown}
+            ):
+                notes.append("It does not show pairs, so a simulated chart or table seldom splits.")
         if (self.layout.unit or 1) != 1:
             notes.append(f"One bet is a reward of {self.layout.unit:g}.")
         return tuple(filter(None, notes))
@@ -174,9 +178,8 @@ class HomeMade(gym.Env[Any, Any]):
         It may hit low totals without asking, and settle a natural at once. A situation is a hand's
         cards, whether it came from a split, and its legal actions.
         """
-        settled = (
-            getattr(self.check, "natural_stands", False) & (HAND == NATURAL) & (FROM_SPLIT == 0)
-        )
+        is_natural = (HAND == NATURAL) & (FROM_SPLIT == 0)
+        settled = is_natural & getattr(self.check, "natural_stands", False)
         return np.select([TOTAL[HAND] < self.check.first_total, settled], [HIT, STAND], -1)
 
     def as_played(self, strategy: Strategy) -> Strategy:
@@ -237,55 +240,58 @@ class HomeMade(gym.Env[Any, Any]):
             self._parts[key] = parts
         return self._parts[key]
 
+    def _allows(self, action: int) -> bool:
+        """Return whether the environment's own list or mask of legal actions, if any, has one."""
+        calls = self.check.calls
+        return not calls.legal or self._adapter.allows(
+            calls.actions.index(self._own_action[action])
+        )
+
     def decision(self) -> tuple[int, int] | None:
         """Return the current (situation, upcard), or None if the rules give the hand no choice.
 
         A situation is a hand's cards, whether it came from a split, and its legal actions. The
         cards are a guess that fits the observation and the actions so far.
         """
-        history = key_of(self._observation), self._cards, self._hands
+        options = [one for one in self._own_action if one >= DOUBLE and self.check.calls.legal]
+        flags = {LEGAL_FLAGS[action]: int(self._allows(action)) for action in options}
+        history = key_of(self._observation), self._cards, self._hands, *flags.values()
         if history not in self._decisions:
             rules, parts = self.nearest_rules, self.parts(self._observation)
-            self._decisions[history] = self._locate(rules, parts) if rules and parts else None
+            self._decisions[history] = (
+                self._locate(rules, parts | flags) if rules and parts else None
+            )
         return self._decisions[history]
 
     def _locate(self, rules: Rules, parts: dict[str, int]) -> tuple[int, int] | None:
         """Work out `decision` from the `parts` of the current observation."""
+        pair = parts.get("may_split", parts.get("pair"))
         # After a bust on a split hand, only the observation shows that the next hand has begun.
-        has_two = parts.get("pair") or parts.get("has_hit") == 0
-        has_two = has_two or (parts.get("may_double") and not rules.double_after_hit)
+        may_double = parts.get("may_double") and not rules.double_after_hit
+        has_two = pair or may_double or parts.get("has_hit") == 0
         cards = parts.get("cards", 2 if has_two else self._cards)
-        pair = bool(parts.get("pair", parts.get("may_split")))
         # A faulty environment may show a soft 8, or the dealer's total in place of the upcard.
-        total, upcard = parts.get("total", 0), min(max(parts["upcard"], 1), 10)
-        hand = _typical_hand(total, bool(parts.get("soft")) and total > 11, cards, pair)
+        total, upcard = parts["total"], min(max(parts["upcard"], 1), 10)
+        hand = _typical_hand(total, bool(parts.get("soft")) and total > 11, cards, bool(pair))
         if hand is None:
             return None
         is_split = self._hands > 1
-        split_card = (
-            2 * is_split
-        )  # Any card but an ace. A split ace that may not draw is not asked.
-        offered = house_of(rules).offered(split_card, self._hands < rules.max_hands)
+        # Any split card but an ace will do, since a split ace that may not draw is not asked.
+        offered = house_of(rules).offered(2 * is_split, self._hands < rules.max_hands)
         legal = int(offered[hand, upcard - 1])
+        shown = parts | {"may_split": pair}
         for action in range(DOUBLE, len(ACTIONS)):
-            if not parts.get(
-                f"may_{ACTIONS[action]}", parts.get("pair", 1) if action == SPLIT else 1
-            ):
+            if shown.get(LEGAL_FLAGS[action]) == 0:
                 legal &= ~(1 << action)
-        if legal == ONLY_STAND:
-            return None
-        return int(situations(hand, is_split, legal)), upcard
+        return None if legal == ONLY_STAND else (int(situations(hand, is_split, legal)), upcard)
 
     def action_masks(self) -> Array:
         """Return a flag for each action: 1 if the rules and the environment allow it now."""
         mask = np.zeros(self.action_space.n, np.int8)  # type: ignore[attr-defined]
         decision = self.decision() if len(mask) > DOUBLE else None
-        calls = self.check.calls
         for action, own in self._own_action.items():
-            if calls.legal and not self._adapter.allows(calls.actions.index(own)):
-                continue
             by_rules = action < DOUBLE or (decision and MASK[decision[0], action])
-            mask[action] = bool(by_rules or own in self._unknown)
+            mask[action] = bool(by_rules or own in self._unknown) and self._allows(action)
         return mask
 
     def run(self, play: Callable[[], Result], seed: int) -> Result:
@@ -300,12 +306,6 @@ class HomeMade(gym.Env[Any, Any]):
                 return supervised(play, lambda: self._steps, owners=(self.source,))
             except Stuck as where:
                 raise self._failure(f"a call does not return ({where})") from None
-
-    @contextmanager
-    def scratch(self) -> Iterator[None]:
-        """Within the block, play the environment in silence, and undo all of that play on exit."""
-        with on_copies(self.source), quiet(self.source), seeded(0):
-            yield
 
 
 @contextmanager

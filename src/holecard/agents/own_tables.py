@@ -19,6 +19,7 @@ from holecard.agents.adapters import TableAgent, observation_key
 from holecard.agents.homemade import HomeMade, parts_of
 from holecard.checking.adapter import possible_actions
 from holecard.checking.counts import key_of
+from holecard.game.actions import ACTIONS
 from holecard.readers.containers import flattened
 from holecard.readers.labels import observation_key as normalised_key
 from holecard.readers.layout import Layout
@@ -43,24 +44,38 @@ def _is_plain(layout: Layout) -> bool:
     return isinstance(layout.state, tuple) and "other" not in layout.state
 
 
+def _actions_by_position(
+    home: HomeMade, names: dict[Any, str], declared: Layout | None
+) -> dict[int, str]:
+    """Return the action at each position in a row of values, or nothing if that is not known.
+
+    It is known if the actions, whose `names` are given, are numbers, or if the user has `declared`
+    them or the environment lists them.
+    """
+    lists = (actions for actions, is_listed in possible_actions(home.source) if is_listed)
+    are_numbers = all(isinstance(own, int) for own in names)
+    if are_numbers or (declared and declared.actions) or (*names,) in lists:
+        return dict(enumerate(names.values()))
+    return {}
+
+
 def table_layout(table: Any, home: HomeMade, declared: Layout | None) -> Layout:
     """Return what is known of a table's layout if its keys need not be the observations.
 
     That is what the user has `declared`, with the actions and the reward unit of the environment.
+    A table may call an action by the environment's own name for it, or by its position.
     """
-    layout = home.agent_layout(declared)
+    layout, declared = home.agent_layout(declared), declared or Layout()
     names = layout.action_names
-    is_dict = isinstance(table, Mapping) and len(table) > 0
-    row = next(iter(table.values())) if is_dict else table
-    if isinstance(row, np.ndarray | list) and np.shape(row)[-1:] == (len(names),):
-        # The values are in the order of the actions, which is known only if something lists them.
-        lists = (actions for actions, is_listed in possible_actions(home.source) if is_listed)
-        is_known = all(isinstance(own, int) for own in names) or (declared and declared.actions)
-        names = dict(enumerate(names.values())) if is_known or (*names,) in lists else {}
-    own = {"state": declared and declared.state, "ace": declared and declared.ace}
-    if _is_plain(layout) or callable(own["state"]) or home.translates:
-        return layout.model_copy(update=own | {"actions": names or None})
-    return layout.model_copy(update={"state": None, "ace": None, "actions": names or None})
+    by_position = _actions_by_position(home, names, declared)
+    row = next(iter(table.values()), None) if isinstance(table, Mapping) else table
+    # With actions 1 and 2, a row of two values starts with action 1, and a dict has the key 1.
+    is_row = isinstance(row, np.ndarray | list) and np.shape(row)[-1:] == (len(names),)
+    actions = names | by_position if is_row else by_position | names
+    # A declared state describes the observations, and a table may leave out their unknown parts.
+    keeps_state = _is_plain(layout) or callable(declared.state) or home.translates
+    keys = declared if keeps_state else Layout()
+    return layout.model_copy(update={"state": keys.state, "ace": keys.ace, "actions": actions})
 
 
 def _state_in(key: Any, is_pair: bool) -> Any:
@@ -103,24 +118,43 @@ def _rekeyed(table: Any, new_keys: Mapping[Any, Any], is_pair: bool) -> Any:
 
 
 class OwnTableAgent(TableAgent):
-    """An `Agent` that looks up each of a home-made environment's observations in a user's table."""
+    """An `Agent` that looks up each of a home-made environment's observations in a user's table.
+
+    The arguments are as for `by_observation`.
+
+    Attributes:
+        form: Makes the table's key of an observation.
+        numbers: The key under which each of the table's states was given to the readers, unless
+            they could take the table's own keys.
+    """
 
     def __init__(
         self, table: Any, home: HomeMade, declared: Layout | None, greedy: bool, training: bool
     ) -> None:
         layout = table_layout(table, home, declared)
-        self.home, self.form, self.numbers = home, key_of, {}  # type: ignore[var-annotated]
+        # A numbered action whose meaning is not known must not be taken for holecard's.
+        actions = dict.fromkeys(range(len(ACTIONS)), "other") | layout.action_names
+        self.home = home
+        self.form: KeyForm = key_of
+        self.numbers: dict[Hashable, tuple[int, ...]] = {}
         if found := _key_form(table, home):
             # Such keys may have any form, so each state gets a number that the readers can parse.
-            self.form, is_pair = found  # type: ignore[assignment]
+            self.form, is_pair = found
             states = dict.fromkeys(_state_in(key, is_pair) for key in table)
             self.numbers = {state: (0, 0, number) for number, state in enumerate(states, 1)}
             table = _rekeyed(table, self.numbers, is_pair)
-        super().__init__(table, None, layout, greedy, training)
-        self._read(self._key(next(iter(home.check.seen.values())).observation))
+        super().__init__(
+            table, None, layout.model_copy(update={"actions": actions}), greedy, training
+        )
+        read = self._read(self._key(next(iter(home.check.seen.values())).observation))
+        if read.rows and not (read.entries > (0 if read.holds == "actions" else -np.inf)).any():
+            raise InputError(
+                "The table numbers its actions, and the environment has no list of its own. "
+                "Declare the order, as in layout=holecard.Layout(actions=('hit', 'stand'))."
+            )
         self.layout = home.agent_layout(declared)
-        actions = ", ".join(f"{own!r} {name}" for own, name in layout.action_names.items())
-        self.notes = (f"The table is keyed by the observations. Its actions are {actions}.",)
+        named = ", ".join(f"{own!r} {name}" for own, name in self.layout.action_names.items())
+        self.notes = (f"The table is keyed by the observations. Its actions are {named}.",)
 
     def _key(self, observation: Any) -> Any:
         key = self.form(observation)
@@ -166,8 +200,8 @@ def by_observation(
     Returns:
         The agent, or None if the table has other keys or its order of actions must be inferred.
     """
-    is_shifted = declared and (declared.first_total or declared.first_upcard)
-    if is_shifted or home.translates or not table_layout(table, home, declared).actions:
+    given = declared or Layout()
+    if given.first_total or given.first_upcard or (home.translates and (given.state or given.ace)):
         return None
     try:
         agent = OwnTableAgent(table, home, declared, greedy, training)

@@ -134,7 +134,7 @@ def draw_against_exact(
     """
     figure, (panel,) = panels(height=4.2)
     areas = 2 + 70 * weights / weights.max()
-    for at in np.flatnonzero(weights.any(axis=0)):
+    for at in np.flatnonzero(weights.any(axis=0)).tolist():
         dots = (column[:, at] for column in (exact, own, areas))
         panel.scatter(*dots, color=COLOURS[at], alpha=0.5, lw=0, label=labels[at])
     panel.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1)

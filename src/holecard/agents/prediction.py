@@ -48,7 +48,7 @@ from holecard.readers.values import CLEARLY_CLOSER
 from holecard.report.blocks import Block, Note, Report, Table, Text, Verdict
 from holecard.report.formats import decimal, plural
 from holecard.report.html import Reportable
-from holecard.strategy.strategy import hit_below
+from holecard.strategy.strategy import Strategy, hit_below
 
 _WORST = 10  # How many of the largest errors are listed.
 _EXACT = 1e-6  # In bets. A table with a smaller error gets no hint.
@@ -251,7 +251,7 @@ def _others(given: Target) -> Iterator[tuple[str, Target]]:
 
     Each comes with the policy's name for a sentence. The given policy is first, so it wins a tie.
     """
-    policies = {"this policy": given.strategy} if given.strategy else {}
+    policies: dict[str, Strategy | None] = {"this policy": given.strategy} if given.strategy else {}
     policies["best play"] = None
     if only_hits_or_stands(given.rules):
         policies["Sutton and Barto's policy, which stands only on 20 and 21,"] = hit_below(20, 20)
@@ -263,7 +263,7 @@ def _others(given: Target) -> Iterator[tuple[str, Target]]:
 def _entries_by_state(table: Mapping[State, Any], rules: Rules) -> _Entries:
     """Look up a dict that is keyed by `State` tuples, such as those of `holecard.transitions`."""
     state_of, keys = group_by_state(rules)
-    rows = [table.get(key) for key in keys]
+    rows: list[Any] = [table.get(key) for key in keys]
     is_q = any(isinstance(row, Mapping) or np.ndim(row) for row in rows)
     values = np.zeros((len(keys), len(ACTIONS) if is_q else 1))
     for state, row in enumerate(rows):
@@ -293,7 +293,8 @@ def _read_entries(
     Returns:
         The table's entries, the layout that was used, and sentences that describe it.
     """
-    example, groupings = None, {}  # The states and their keys, by the fields that a table has.
+    example = None
+    groupings: dict[Any, tuple[Array, list[Any]]] = {}  # By the fields that a table has.
     if isinstance(game, gym.Env) and not observation_parts(game):
         states = StateSpace(game)
         example = states.observations[0]
@@ -415,7 +416,7 @@ def _table_in(given: Any) -> Any:
             raise InputError(f"{short_repr(str(given))} is not a file.")
         return Path(given)
     with suppress(InputError):
-        table = unwrap(given)[0]
+        table: Any = unwrap(given)[0]
         entries = [*table.values()] if isinstance(table, Mapping) else []
         if [getattr(entry, "shape", None) for entry in entries] == [(10, 10), (10, 10)]:
             return entries  # Named arrays for hands with and without a usable ace.

@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import SkipValidation
 
 from holecard._util.compiled import Array
-from holecard._util.errors import InputError, Interrupted
+from holecard._util.errors import InputError, Interrupted, short_repr
 from holecard._util.parallel import Progress, no_progress
 from holecard._util.validation import RoundsLike, Seed, Workers, checked
 from holecard.agents.adapters import Agent, certainty
@@ -91,7 +91,7 @@ def play_episode(
         rng: The generator from which actions are drawn.
         seed: The seed for `env.reset`.
     """
-    observation, info = env.reset(seed=seed)
+    observation, info = _returned(env.reset(seed=seed), "reset", 2)
     agent.memory, reward, over = None, 0.0, False
     while not over:
         mask = action_mask(env)
@@ -99,9 +99,19 @@ def play_episode(
         cumulative = probabilities.cumsum()
         action = int(cumulative.searchsorted(rng.random() * cumulative[-1], "right"))
         yield TimeStep(observation, float(reward), info, mask, probabilities, action)
-        observation, reward, terminated, truncated, info = env.step(action)  # type: ignore[assignment]
+        observation, reward, terminated, truncated, info = _returned(env.step(action), "step", 5)
         over = terminated or truncated
     yield TimeStep(observation, float(reward), info)
+
+
+def _returned(result: Any, method: str, count: int) -> Any:
+    """Return the `result` of `reset` or `step`, after checking that it has `count` values."""
+    if not (isinstance(result, tuple | list) and len(result) == count):
+        raise InputError(
+            f"{method} returned {short_repr(result)}, and not Gymnasium's {count} values. "
+            "If a wrapper changes the API, give the environment inside it."
+        )
+    return result
 
 
 class StrategyAgent(Agent):
@@ -224,8 +234,9 @@ def simulate(
     """
     layout = read_layout(layout)
     # A name such as "basic" is worked out for the rules found, so they must not depend on `rounds`.
-    is_short = rounds and rounds < PYTHON_ROUNDS and not is_source(strategy)  # type: ignore[operator]
-    game = open_game(rules, env, layout, max(int(rounds), _LEAST_CHECK) if is_short else None)
+    to_play = int(rounds or PYTHON_ROUNDS)
+    is_short = to_play < PYTHON_ROUNDS and not is_source(strategy)
+    game = open_game(rules, env, layout, max(to_play, _LEAST_CHECK) if is_short else None)
     home, notes = home_of(game), notes_on(game)
     if home and not home.check.layout and home.follows_gymnasium:  # It may not be blackjack.
         game = home.source

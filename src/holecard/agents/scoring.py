@@ -236,7 +236,11 @@ def open_player(
         rules = strategy_rules(game, getattr(reading.policy, "default_rules", Rules()))
         # A table in memory also gives a whole strategy, since the rules decide its states.
         return _play_of_reading(reading, rules, greedy), env
-    if isinstance(env, HomeMade) and (is_table(player) or isinstance(player, Path)):
+    if (
+        isinstance(env, HomeMade)
+        and env.check.seen
+        and (is_table(player) or isinstance(player, Path))
+    ):
         return _open_own_table(player, env, layout, greedy, training), env
     env = env or default_env(read_rules(game), layout)  # type: ignore[arg-type]
     # A function, a model or a table that needs lookup must be asked about each observation.

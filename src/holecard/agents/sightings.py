@@ -34,15 +34,15 @@ class Shown(NamedTuple):
     """What a home-made environment shows at the decisions of its game.
 
     Attributes:
-        index: For each true element of `reachable(rules)`, its position in `observations`. It is -1
-            if the environment gives the agent no choice there.
+        numbers: For each true element of `reachable(rules)`, its position in `observations`, or
+            -1 if the environment gives the agent no choice there.
         observations: The commonest observation of each decision, without repeats. It is None where
             none was seen, and none can be built.
-        variants: The other observations that were seen, each with the position in `index` of a
+        variants: The other observations that were seen, each with the position in `numbers` of a
             decision that it stands for.
     """
 
-    index: Array
+    numbers: Array
     observations: list[Any]
     variants: list[tuple[int, Any]]
 
@@ -68,10 +68,8 @@ def _main(parts: dict[str, int]) -> Hashable:
 
 def shown_by(home: HomeMade, rules: Rules) -> Shown:
     """Find the observation that a sound home-made environment shows at each decision of `rules`."""
-    layout, sightings = (
-        home.layout,
-        sorted(home.check.seen.values(), key=lambda one: -one.dealt - one.later),
-    )
+    layout = home.layout
+    sightings = sorted(home.check.seen.values(), key=lambda one: -one.dealt - one.later)
     groups: dict[Hashable, list[Sighting]] = defaultdict(list)
     main_of: dict[Hashable, Hashable] = {}  # By signature.
     similar: dict[Hashable, Sighting] = {}  # By the main parts.
@@ -92,11 +90,12 @@ def shown_by(home: HomeMade, rules: Rules) -> Shown:
     rows = np.column_stack(
         [dealt, home.forced[situation] >= 0, *(fields[name] for name in names)]
     ).astype(int)
-    first, kind_of = unique_rows(rows)
+    first, kind_of = unique_rows(rows)  # Decisions that look alike are handled once.
 
     numbers: dict[Hashable, int] = {}
-    observations, variants, index = [], [], []
-    unmatched, decision_like = dict(groups), {}
+    observations: list[Any] = []
+    variants, index, unmatched = [], [], dict(groups)
+    decision_like: dict[Hashable, int] = {}  # By stage and main parts.
     for decision, (is_dealt, is_forced, *values) in zip(
         first.tolist(), rows[first].tolist(), strict=True
     ):

@@ -143,7 +143,7 @@ def values(
     exact, used = target.pooled(state_of, len(keys)), translator.layout
     actions = {own: name.partition("/")[0] for own, name in used.action_names.items()}
     # Observations that differ only in a part such as a count get the values of the same state.
-    rows = {key: row for row, key in enumerate(keys)}
+    rows: dict[Hashable, int] = {key: row for row, key in enumerate(keys)}
     for state, observation in states.variants:
         key = observation_key(translator(observation, states.masks[state])[0])
         if key is not None:
