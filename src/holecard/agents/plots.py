@@ -51,7 +51,7 @@ def draw_regret(score: Score, curve: Sequence[tuple[int, float]]) -> Figure:
     Regret is the expected value lost against optimal play. `score` supplies basic strategy's
     regret, which is drawn as a reference line unless it is zero.
     """
-    figure, (panel,) = panels()
+    figure, (panel,) = panels(fixed=True)
     rounds, regret = np.array(curve).T
     panel.plot(rounds, np.maximum(100 * regret, LOG_FLOOR), "o-", color=COLOURS[0], markersize=3)
     basic_regret = score.optimal_ev - score.basic_ev
@@ -102,7 +102,9 @@ def draw_values(score: Score, estimates: Estimates | None) -> Figure:
     grids["optimal play, exact"] = _grid(rules, best.v, best.visits)
     drawn = np.nan_to_num([grid[:, 12:] for grid in grids.values()])
     limits = min(-1, drawn.min()), max(1, drawn.max())
-    figure = NotebookFigure(6.2, 5.6)
+    figure = NotebookFigure(
+        6.2, 5.6, left=0.02, right=1, bottom=0.02, top=0.96, wspace=0, hspace=0.1
+    )
     rows = figure.subplots(2, 2, subplot_kw={"projection": "3d"})
     for row, (soft, kind) in zip(rows, _HAND_KINDS, strict=True):
         for panel, (name, grid) in zip(row, grids.items(), strict=True):
@@ -132,7 +134,7 @@ def draw_against_exact(
         labels: The legend's entry for each column.
         name: What the values are called on the axis, such as "Q*".
     """
-    figure, (panel,) = panels(height=4.2)
+    figure, (panel,) = panels(height=4.2, fixed=True)
     areas = 2 + 70 * weights / weights.max()
     for at in np.flatnonzero(weights.any(axis=0)).tolist():
         dots = (column[:, at] for column in (exact, own, areas))

@@ -13,21 +13,50 @@ COLOURS = (
 )
 GREY = "#666666"
 LOG_FLOOR = 1e-5  # A logarithmic axis cannot show a regret of 0, so it is drawn here, in points.
+# In inches: room for an axis's label and ticks such as −0.0025, and for a title above each panel.
+_LEFT, _RIGHT, _BOTTOM, _TOP, _TITLE = 0.92, 0.15, 0.5, 0.06, 0.24
+_PNG_COMPRESSION = 3  # Out of 9. The usual 6 takes twice as long, for a file that is no smaller.
 
 
 class NotebookFigure(Figure):
-    """A figure that a notebook can show even if pyplot has never been used there."""
+    """A figure that a notebook can show even if pyplot has never been used there.
 
-    def __init__(self, width: float, height: float) -> None:
-        super().__init__((width, height), layout="constrained")
+    Args:
+        width: The width in inches.
+        height: The height in inches.
+        margins: Fixed places for the axes, as Matplotlib's `subplots_adjust` takes them. By default
+            the axes are fitted around their labels, which doubles the time to render the figure.
+    """
+
+    def __init__(self, width: float, height: float, **margins: float) -> None:
+        super().__init__((width, height), layout="none" if margins else "constrained")
+        if margins:
+            self.subplots_adjust(**margins)
 
     def _repr_png_(self) -> bytes:
         return as_png(self, dpi=110)
 
 
-def panels(count: int = 1, height: float = 3.4, width: float = 5.8) -> tuple[Figure, list[Any]]:
-    """Return a figure, sized in inches, and its `count` stacked axes, which share the x axis."""
-    figure = NotebookFigure(width, height)
+def panels(
+    count: int = 1, height: float = 3.4, width: float = 5.8, *, fixed: bool = False
+) -> tuple[Figure, list[Any]]:
+    """Return a figure, sized in inches, and its `count` stacked axes, which share the x axis.
+
+    With `fixed`, the figure has set margins and so renders in half the time. They leave room for
+    axis labels, for numbers as ticks, and, if there are several panels, for a title on each.
+    """
+    margins = {}
+    if fixed:
+        title = _TITLE if count > 1 else 0
+        panel_height = (height - _BOTTOM) / count - _TOP - title
+        margins = {
+            "left": _LEFT / width,
+            "right": 1 - _RIGHT / width,
+            "bottom": _BOTTOM / height,
+            "top": 1 - (_TOP + title) / height,
+            "hspace": (_TOP + title) / panel_height,
+        }
+    figure = NotebookFigure(width, height, **margins)
     axes = list(figure.subplots(count, sharex=True, squeeze=False)[:, 0])
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
@@ -82,5 +111,5 @@ def literal_label(label: str) -> str:
 def as_png(figure: Figure, dpi: int = 170) -> bytes:
     """Render a figure as a PNG image."""
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=dpi)
+    figure.savefig(image, format="png", dpi=dpi, pil_kwargs={"compress_level": _PNG_COMPRESSION})
     return image.getvalue()

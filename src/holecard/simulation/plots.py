@@ -36,7 +36,7 @@ def reward_history_plot(
     def draw() -> "Figure":
         from holecard.report.plots import COLOURS, in_thousands, panels
 
-        figure, (wide, close) = panels(2, 4.4)
+        figure, (wide, close) = panels(2, 4.4, fixed=True)
         ends = np.cumsum([tally.rounds for tally in history])
         mean, sd, se = np.array([(tally.mean, tally.sd, tally.se) for tally in history]).T
         for panel, band, title in (
@@ -49,7 +49,7 @@ def reward_history_plot(
             panel.plot(ends, mean, color=COLOURS[2], label="Mean reward")
             if len(exact_values) == len(ends):
                 panel.plot(ends, exact_values, color=COLOURS[6], linewidth=1.2, label="Exact value")
-            panel.set_title(title, loc="left", size=10)
+            panel.set_title(title, loc="left", size=10, y=1)
             panel.set_ylabel(f"Reward, {unit}")
         if len(exact_values) == len(ends):
             close.legend(frameon=False, loc="lower right")
@@ -73,15 +73,16 @@ def session_histogram_plot(sessions: Sequence[Array], unit: str, name: str = "si
     def draw() -> "Figure":
         from holecard.report.plots import COLOURS, panels
 
-        figure, (panel,) = panels()
+        figure, (panel,) = panels(fixed=True)
         both = np.concatenate(sessions)
         lowest = _BIN_WIDTH * (both.min() // _BIN_WIDTH) - _BIN_OFFSET
         bins = np.arange(lowest, both.max() + _BIN_WIDTH, _BIN_WIDTH)
         for results, label, colour in zip(sessions, ("Learned", "Basic"), COLOURS, strict=False):
-            panel.hist(results, bins, color=colour, alpha=0.25)
-            panel.hist(results, bins, color=colour, histtype="step", linewidth=1.5, label=label)
+            counts, _ = np.histogram(results, bins)
+            panel.stairs(counts, bins, color=colour, alpha=0.25, fill=True)
+            panel.stairs(counts, bins, color=colour, linewidth=1.5, label=label)
         panel.set(xlabel=f"A session's mean result per round, {unit}", ylabel="Sessions")
-        panel.legend(frameon=False)
+        panel.legend(frameon=False, loc="upper right")
         return figure
 
     return Plot(name, draw, "Histogram of session results for the learned and the basic strategy")
