@@ -76,37 +76,27 @@ class _Block(NamedTuple):
     per_card: Array  # [cards drawn, shoe]: 1 / the number of cards that then remain
     probability: Array  # [a hand's row, shoe]: that of drawing its cards in one given order
     product: Array  # [shoe]: the same for the hand being computed
-    sums: Array  # [upcard - 1, dealer's result, shoe]: the results so far, which start at 0
+    sums: Array  # [upcard - 1, dealer's result, shoe]: the results
 
 
 @light_kernel
-def _sum_outcomes(
-    shoes: Array, depletes: bool, hands: _DealerHands, block: _Block, outcomes: Array
-) -> None:
-    """Compute the probability of each upcard and dealer's result for a block of shoes.
+def _sum_outcomes(lanes: int, depletes: bool, hands: _DealerHands, block: _Block) -> None:
+    """Add up the probability of each upcard and dealer's result for a block of shoes.
 
     Args:
-        shoes: The card counts of up to `BLOCK` shoes, indexed [shoe, card - 1].
+        lanes: The number of shoes in the block.
         depletes: Whether drawn cards leave the shoe. It is false for an infinite deck.
         hands: Every hand that the dealer can hold, with the number of orders that reach it.
-        block: Working space. Its `sums` are left at 0 for the next block.
-        outcomes: The output array, indexed [shoe, upcard - 1, dealer's result].
+        block: The shoes, and the array `sums` to which the results are added.
     """
     left, per_card, probability, product, sums = block
-    lanes = len(shoes)
-    for lane in range(lanes):
-        cards = 0.0
-        for card in range(len(left)):
-            left[card, lane] = shoes[lane, card]
-            cards += left[card, lane]
-        for size in range(len(per_card)):
-            per_card[size, lane] = 1 / max(cards - size * depletes, 1.0)
     for hand in range(len(hands.row)):
         parent, row, card = hands.parent[hand], hands.row[hand], hands.card[hand]
         size, outcome = hands.size[hand], hands.outcome[hand]
         gone = hands.repeats[hand] * depletes
         for lane in range(lanes):
-            share = max(left[card, lane] - gone, 0.0) * per_card[size, lane]
+            held = left[card, lane] - gone
+            share = (held if held > 0 else 0.0) * per_card[size, lane]
             product[lane] = probability[parent, lane] * share
         if row < len(probability) - 1:
             for lane in range(lanes):
@@ -116,10 +106,6 @@ def _sum_outcomes(
             if orders:
                 for lane in range(lanes):
                     sums[up, outcome, lane] += orders * product[lane]
-    for lane in range(lanes):
-        for up in range(len(sums)):
-            for outcome in range(sums.shape[1]):
-                outcomes[lane, up, outcome], sums[up, outcome, lane] = sums[up, outcome, lane], 0.0
 
 
 def _aligned_zeros(*shape: int) -> Array:
@@ -144,7 +130,7 @@ def dealer_outcomes(shoes: Array, depletes: bool, house: House) -> Array:
         Probabilities indexed [shoe, upcard - 1, dealer outcome].
     """
     outcomes = np.empty((len(shoes), 10, house.outcome_count))
-    hands, shoes = _dealer_hands(house), np.ascontiguousarray(shoes, float)
+    hands = _dealer_hands(house)
     block = _Block(
         left=_aligned_zeros(10),
         per_card=_aligned_zeros(int(hands.size.max()) + 1),
@@ -153,7 +139,12 @@ def dealer_outcomes(shoes: Array, depletes: bool, house: House) -> Array:
         sums=_aligned_zeros(10, house.outcome_count),
     )
     block.probability[0] = 1  # That of the empty hand.
+    drawn = depletes * np.arange(len(block.per_card))[:, None]
     for first in range(0, len(shoes), BLOCK):
-        part = slice(first, first + BLOCK)
-        _sum_outcomes(shoes[part], depletes, hands, block, outcomes[part])
+        lanes = min(BLOCK, len(shoes) - first)
+        block.left[:, :lanes] = shoes[first : first + lanes].T
+        block.per_card[:] = 1 / np.maximum(block.left.sum(axis=0) - drawn, 1.0)
+        block.sums[:] = 0
+        _sum_outcomes(lanes, depletes, hands, block)
+        outcomes[first : first + lanes] = block.sums[..., :lanes].transpose(2, 0, 1)
     return outcomes

@@ -15,7 +15,6 @@ GREY = "#666666"
 LOG_FLOOR = 1e-5  # A logarithmic axis cannot show a regret of 0, so it is drawn here, in points.
 # In inches: room for an axis's label and ticks such as −0.0025, and for a title above each panel.
 _LEFT, _RIGHT, _BOTTOM, _TOP, _TITLE = 0.92, 0.15, 0.5, 0.06, 0.24
-_PNG_COMPRESSION = 3  # Out of 9. The usual 6 takes twice as long, for a file that is no smaller.
 
 
 class NotebookFigure(Figure):
@@ -111,5 +110,5 @@ def literal_label(label: str) -> str:
 def as_png(figure: Figure, dpi: int = 170) -> bytes:
     """Render a figure as a PNG image."""
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=dpi, pil_kwargs={"compress_level": _PNG_COMPRESSION})
+    figure.savefig(image, format="png", dpi=dpi)
     return image.getvalue()

@@ -52,7 +52,7 @@ def reward_history_plot(
             panel.set_title(title, loc="left", size=10, y=1)
             panel.set_ylabel(f"Reward, {unit}")
         if len(exact_values) == len(ends):
-            close.legend(frameon=False, loc="lower right")
+            wide.legend(frameon=False, loc="lower right")
         close.set_xlabel("Rounds")
         in_thousands(close.xaxis)
         return figure
