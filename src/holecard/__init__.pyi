@@ -5,6 +5,8 @@ from ._util.errors import Interrupted as Interrupted
 from ._util.errors import Unsaved as Unsaved
 from ._util.version import __version__ as __version__
 from .agents.adapters import Greedy as Greedy
+from .agents.diagnosis import Diagnosis as Diagnosis
+from .agents.diagnosis import diagnose as diagnose
 from .agents.gradebook import Grades as Grades
 from .agents.grading import grade as grade
 from .agents.prediction import ValueScore as ValueScore

@@ -11,6 +11,7 @@ from holecard._util.errors import InputError
 from holecard._util.files import as_json
 from holecard._util.process import stoppable
 from holecard._util.validation import PathLike, checked
+from holecard.agents.diagnosis import Diagnosis, save_diagnosis
 from holecard.agents.scoreboard import save_score
 from holecard.checking.result import Check, load_check, write_check
 from holecard.counting.card import Card, card_request, write_card
@@ -45,15 +46,17 @@ def _request_of(run: CountRun, folder: Path) -> dict[str, Any]:
 
 @checked
 def save(
-    run: SkipValidation[Run | CountRun | Ranking | Comparison | Benchmark | Card | Score | Check],
+    run: SkipValidation[
+        Run | CountRun | Ranking | Comparison | Benchmark | Card | Score | Check | Diagnosis
+    ],
     folder: PathLike,
     force: bool = False,
 ) -> Path:
     """Save a result in a folder, with its data and an HTML report.
 
     Args:
-        run: What `train`, `count`, `rank`, `indices`, `compare`, `benchmark`, `score` or `check`
-            returned.
+        run: What `train`, `count`, `rank`, `indices`, `compare`, `benchmark`, `score`, `check`
+            or `diagnose` returned.
         folder: The folder to write, which need not exist.
         force: Whether to replace a different result in the folder.
 
@@ -93,10 +96,12 @@ def save(
         elif isinstance(run, Check):
             place = Folder(folder, "check", run.request, force)
             write_check(run, place)
+        elif isinstance(run, Diagnosis):
+            place = save_diagnosis(run, folder, force)
         else:
             raise InputError(
-                "Only what holecard.train, count, rank, indices, compare, benchmark, score or "
-                "check returned can be saved."
+                "Only what holecard.train, count, rank, indices, compare, benchmark, score, "
+                "check or diagnose returned can be saved."
             )
     if handler.signalled:
         raise KeyboardInterrupt

@@ -72,7 +72,7 @@ _HARMLESS_WRAPPERS = {
         *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
     },
     "stable_baselines3": {"Monitor"},
-    "holecard": {"Watch"},
+    "holecard": {"Watch", "Recorder"},
 }
 _TOY_TEXT_FUNCTIONS = "cmp draw_card draw_hand usable_ace sum_hand is_bust score is_natural"
 

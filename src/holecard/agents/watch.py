@@ -1,65 +1,49 @@
-"""`Watch`: an exact learning curve, recorded while the user's own loop trains an agent."""
+"""`Watch`: the wrapper that records a user's own training loop, for its curve and `diagnose`."""
 
-import math
+import inspect
 import warnings
-from typing import Any, NamedTuple, SupportsFloat
+from contextlib import suppress
+from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from holecard._util.errors import InputError, short_repr
-from holecard.agents.adapters import Agent, AgentLike, unwrap
-from holecard.agents.environments import Env, StateSpace, WatchBase, rules_or_env
-from holecard.agents.preserve import preserve_agent_state
-from holecard.agents.scoring import open_player, query_strategy, read_layout
-from holecard.exact.solution import solution_of
+from holecard.agents.adapters import AgentLike, unwrap
+from holecard.agents.curve import Curve, Point
+from holecard.agents.environments import (
+    EnvLike,
+    NotEnumerable,
+    WatchBase,
+    home_of,
+    is_env,
+    open_game,
+)
+from holecard.agents.recording import Recorder
+from holecard.agents.scoring import read_layout
+from holecard.checking.adapter import Calls
 from holecard.readers.layout import Layout
 from holecard.storage.sources import is_source
 
-_POINTS_PER_DECADE = 5
-_REPEATS = 200  # States asked about twice at each point, to detect exploration.
-
-
-class Point(NamedTuple):
-    """One point of a learning curve: how well an agent's greedy policy plays after `rounds`.
-
-    `ev` is its exact expected value, and `regret` is how far that is below optimal play. Both are
-    in bets per round.
-    """
-
-    rounds: int
-    regret: float
-    ev: float
-
-
-def _next_point(rounds: int) -> int:
-    """Return the first round count after `rounds` at which to add a point to the learning curve.
-
-    The counts are evenly spaced on a logarithmic scale: 1, 2, 3, 4, 6, 10, 16, 25, 40, 63, 100...
-    """
-    step = int(_POINTS_PER_DECADE * math.log10(rounds))
-    while (due := round(10 ** (step / _POINTS_PER_DECADE))) <= rounds:
-        step += 1
-    return due
-
 
 class Watch(WatchBase):
-    """A Gymnasium wrapper that records an agent's learning curve while any loop trains the agent.
+    """A wrapper that records an agent's training, while any loop of the user's own trains it.
 
-    At intervals it computes the exact regret of the agent's policy: the expected value lost against
-    optimal play. Read the points from `curve`. Training goes exactly as it would without the
-    wrapper. Put it outside any wrapper that changes the observation.
+    Afterwards, `curve` has the exact regret of the agent's policy over time, which is the expected
+    value lost against optimal play, and `holecard.diagnose` says why the agent falls short.
+    Training goes exactly as it would without the wrapper. Put it outside any wrapper that changes
+    the observation.
+
+    A home-made environment is checked first, as by `holecard.check`, and keeps its own interface.
+    If it is faulty, a warning gives the findings, and there will be no curve.
 
     Args:
         env: A single environment that `holecard.score` takes.
         agent: Anything that `holecard.score` takes. If it is made later, set `agent` then.
         layout: The format of the agent's observations and actions. Default: inferred.
 
-    Attributes:
-        rounds: The number of rounds finished so far.
-        layout: The format that was used for the latest point of the curve.
-
     Raises:
-        InputError: The environment's states cannot be listed, or `agent` is not an agent.
+        InputError: A wrapper changes the game, or `agent` is not an agent.
 
     Example:
         >>> import gymnasium as gym, holecard
@@ -70,85 +54,133 @@ class Watch(WatchBase):
     """
 
     def __init__(
-        self, env: Env, agent: AgentLike | None = None, *, layout: Layout | None = None
+        self, env: EnvLike, agent: AgentLike | None = None, *, layout: Layout | None = None
     ) -> None:
-        if not isinstance(env, gym.Env):
-            if not hasattr(env, "num_envs"):
-                rules_or_env(env)  # This explains an environment with the old Gym API.
+        if inspect.isclass(env) or hasattr(env, "num_envs") or not is_env(env):
             raise InputError(
-                f"Watch takes a single environment, from gym.make, and not {short_repr(env)}. "
-                "Write env = holecard.Watch(env, agent), and make any vector out of that."
+                f"Watch takes a single environment, such as gym.make(name) or MyEnv(), and not "
+                f"{short_repr(env)}. Write env = holecard.Watch(env, agent), and make any vector "
+                "out of that."
             )
-        super().__init__(env)
-        self._states = StateSpace(env)
-        self._points: list[Point] = []
-        self._due, self._warned = 1, False
-        self.layout = self._declared = read_layout(layout)
-        self.rounds = 0
+        super().__init__(gym.Env())  # Gymnasium would refuse an environment of another class.
+        self.env: Any = env
+        self._declared = read_layout(layout)
+        game: Any = open_game(env, layout=self._declared)
+        self.home_made = home = home_of(game)
+        self._curve: Curve | None = None
+        self._unscorable = ""
+        try:
+            self._curve = Curve(game, self._declared)
+        except NotEnumerable as error:
+            if not home:
+                raise
+            self._unscorable = home.faults or str(error)
+        if home and (problem := self._unscorable or home.caveat):
+            warnings.warn(problem, stacklevel=2)
+
+        calls = home.check.calls if home else Calls(actions=(*range(game.action_space.n),))
+        if calls.reset == "__init__":
+            raise InputError("Watch needs an environment with a reset method that starts a round.")
+        highest = []
+        with suppress(TypeError, ValueError):  # The observations need not be rows of numbers.
+            highest = np.array(self._curve.keys, int).max(axis=0).tolist() if self._curve else []
+        self.recorder = Recorder(env, calls, highest, self._curve and self._curve.add_point)
+        # Calls go straight to the recorder, under the names that the environment has for them.
+        for name, method in ((calls.reset, "reset"), (calls.step, "step")):
+            is_overridden = getattr(type(self), method) is not getattr(Watch, method)
+            setattr(self, name, getattr(self if is_overridden else self.recorder, method))
         self.agent = agent
+
+    @property
+    def unwrapped(self) -> Any:
+        """The environment inside all the wrappers."""
+        return getattr(self.env, "unwrapped", self.env)
+
+    @property
+    def paused(self) -> bool:  # type: ignore[override]
+        """Whether rounds go unrecorded. Set it to True while rounds are played for evaluation."""
+        return self.recorder.paused
+
+    @paused.setter
+    def paused(self, paused: bool) -> None:
+        self.recorder.paused = paused
+
+    @property
+    def rounds(self) -> int:
+        """The number of rounds finished so far."""
+        return self.recorder.rounds
+
+    @property
+    def layout(self) -> Layout | None:
+        """The format of the agent's observations and actions, as last used to score it."""
+        return self._curve.layout if self._curve else self._declared
 
     @property
     def agent(self) -> AgentLike | None:
         """The agent whose learning curve is being recorded. It can be set at any time."""
-        return self._agent
+        return self.recorder.agent
 
     @agent.setter
     def agent(self, agent: AgentLike | None) -> None:
         if agent is not None and not is_source(agent):
             unwrap(agent)  # Refuse what is not an agent now, rather than after the training.
         space = getattr(agent, "observation_space", None) if hasattr(agent, "predict") else None
-        if space not in (None, self.observation_space) and not self._declared:
+        own_space = getattr(self.env, "observation_space", space)
+        if space not in (None, own_space) and not self._declared:
             raise InputError(
                 "The agent was made for other observations than the Watch sees. "
                 "Put holecard.Watch outside the wrappers that change them."
             )
-        self._agent = agent
+        self.recorder.agent = agent
 
     def __getattr__(self, name: str) -> Any:
         """Pass on the wrapped environment's attributes, such as `return_queue`."""
-        if name == "env" or name.startswith("_") or hasattr(type(self), name):
+        if name == "env" or name.startswith("__") or hasattr(type(self), name):
             return object.__getattribute__(self, name)
         return getattr(self.env, name)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def __repr__(self) -> str:
+        return f"<Watch{self.env}>"
+
+    def reset(self, *arguments: Any, **keywords: Any) -> Any:
         """Start a round, first adding a point to the learning curve if one is due.
 
-        The agent is scored here, and not in `step`, so that it has learned from the last round.
+        The point is added here, and not in `step`, so that the agent has learned from the last
+        round.
 
         Args:
-            seed: Passed to the wrapped environment.
-            options: Passed to the wrapped environment.
+            *arguments: Passed to the wrapped environment.
+            **keywords: Passed to the wrapped environment, such as `seed`.
 
         Returns:
-            The wrapped environment's observation and info.
+            What the wrapped environment returned, unchanged.
         """
-        if self.rounds >= self._due and self.agent is not None and not self.paused:
-            self._due = _next_point(self.rounds)
-            try:
-                self._points.append(self._current_point())
-            except InputError as error:  # A missing point is no reason to end the training.
-                if not self._warned:
-                    message = f"Watch has no point at round {self.rounds:,}. {error}"
-                    warnings.warn(message, stacklevel=2)
-                self._warned = True
-        return self.env.reset(seed=seed, options=options)
+        return self.recorder.reset(*arguments, **keywords)
 
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        """Play an action, and count the round if it ends.
+    def step(self, action: Any, *arguments: Any, **keywords: Any) -> Any:
+        """Play an action, and record its outcome.
 
         Args:
             action: Passed to the wrapped environment.
+            *arguments: Passed on too, for a home-made environment that takes more.
+            **keywords: The same.
 
         Returns:
-            The wrapped environment's five values, unchanged.
+            What the wrapped environment returned, unchanged.
         """
-        outcome = self.env.step(action)
-        _, _, terminated, truncated, _ = outcome
-        if (terminated or truncated) and not self.paused:
-            self.rounds += 1
-        return outcome
+        return self.recorder.step(action, *arguments, **keywords)
+
+    def scorer(self) -> Curve:
+        """Return the object that scores the agent, which `holecard.diagnose` uses too.
+
+        Raises:
+            InputError: There is no agent, or the environment is faulty.
+        """
+        if self._curve is None:
+            raise InputError(self._unscorable)
+        if self.agent is None:
+            raise InputError("The Watch has no agent. Before training, set env.agent = model.")
+        return self._curve
 
     @property
     def curve(self) -> list[Point]:
@@ -157,10 +189,7 @@ class Watch(WatchBase):
         There are about five points for each tenfold increase in rounds. The last point is computed
         on each access, and scores the agent as it is now.
         """
-        if self.agent is None:
-            raise InputError("The Watch has no agent. Before training, set env.agent = model.")
-        earlier = [point for point in self._points if point.rounds < self.rounds]
-        return [*earlier, self._current_point()]
+        return self.scorer().points(self.rounds, self.agent)
 
     def curve_ending_at(self, regret: float) -> tuple[tuple[int, float], ...]:
         """Return the learning curve as (rounds, regret) points, if it ends at `regret`.
@@ -168,22 +197,7 @@ class Watch(WatchBase):
         `holecard.score` passes the regret of the agent that it has just scored. If the watched
         agent's regret differs, it is another agent, and the result is empty.
         """
-        curve = [] if self.agent is None else self.curve
+        curve = [] if self.agent is None or self._curve is None else self.curve
         if not curve or abs(curve[-1].regret - regret) > 1e-12:
             return ()
         return tuple((point.rounds, point.regret) for point in curve if point.rounds)
-
-    def _current_point(self) -> Point:
-        states = self._states
-        with preserve_agent_state(self.agent, self.action_space, states.base):
-            player, _ = open_player(self.agent, self.env, self._declared, training=True)
-            if isinstance(player, Agent):
-                repeats, trial = min(player.repeats, _REPEATS), not self._points
-                with player.preserved():
-                    strategy = query_strategy(player, states, repeats, trial)
-            else:
-                strategy = player.strategy
-        self.layout = player.layout
-        solution = solution_of(states.rules)
-        ev = solution.ev(strategy)
-        return Point(self.rounds, solution.optimal_ev - ev, ev)

@@ -74,7 +74,7 @@ class Calls:
         return result[0] if self.reset_returns else result
 
     @cached_property
-    def _positions(self) -> tuple[int, ...]:
+    def positions(self) -> tuple[int, ...]:
         """Where a step's result holds the observation, the reward and its two flags for the end."""
         names = self.step_returns
         ended = names.index("terminated")
@@ -85,7 +85,7 @@ class Calls:
         """Return (observation, reward, whether the round ended) from the result of `step`."""
         if type(result) is not tuple:
             result = _values_of(result)
-        observation, reward, terminated, truncated = self._positions
+        observation, reward, terminated, truncated = self.positions
         ended = result[terminated] or result[truncated]
         return result[observation], float(result[reward] or 0), bool(ended)
 

@@ -1,0 +1,320 @@
+"""What a `Watch` records of a user's training: transition counts, and a sample of Q updates.
+
+Every step is counted. The Q table is read only in short bursts of rounds, which become rarer as
+training goes on, so recording costs little time and its memory grows with the logarithm of the
+rounds. `agents.update_rule` later works out the learner's update rule from those samples.
+"""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from itertools import permutations, product
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from holecard._util.errors import InputError
+from holecard.agents.adapters import unwrap
+from holecard.checking.adapter import Calls
+from holecard.checking.counts import Key, Transition, TransitionCounts, key_function, key_of
+from holecard.readers.reader import is_table
+
+_BURST = 100  # Consecutive rounds in which the Q table is read.
+_LEAST_GAP, _GAP_SHARE = 400, 0.2  # Between bursts: in rounds, and as a share of those so far.
+_BATCH = 1000  # Rounds whose steps wait in a list, to be counted in one call.
+_MOST_TRANSITIONS = 200_000  # Distinct ones. They take up to 100 MB.
+
+# The ways in which a Q table is indexed, as the subscripts that lead to one action value.
+_INDEXINGS: tuple[Callable[[Any, Any], tuple[Any, ...]], ...] = (
+    lambda state, action: (state, action),  # Q[state][action]
+    lambda state, action: ((state, action),),  # Q[state, action]
+    lambda state, action: (*state, action),  # Q[total][upcard][soft][action], or an array
+    lambda state, action: ((*state, action),),  # Q[total, upcard, soft, action]
+    lambda state, action: (action, state),  # Q[action][state]
+    lambda state, action: (str(state), action),
+)
+
+
+class Update(NamedTuple):
+    """One step of a user's training, with the Q table's values before and after its update.
+
+    A value that the table did not hold is NaN.
+
+    Attributes:
+        burst: The number of the run of consecutive sampled rounds that the step is from.
+        round: How many rounds had been finished before the step.
+        state: The observation, as a hashable key.
+        action: The index of the action that was taken.
+        reward: The step's reward, in the environment's own unit.
+        ended: Whether the step ended the round. If not, the next `Update` is the next step.
+        before: The state's value for each action when the action was taken.
+        terminal: If the step ended the round, the values of the observation that it returned.
+        after: The value of the action that was taken, once the round was over.
+    """
+
+    burst: int
+    round: int
+    state: Key
+    action: int
+    reward: float
+    ended: bool
+    before: Sequence[float]
+    terminal: Sequence[float]
+    after: float
+
+
+def q_table_of(agent: object) -> Any:
+    """Return the table that an agent learns in, or None if it is not known to have one.
+
+    For `Greedy(function)`, that is the first table which the function refers to by name.
+    """
+    try:
+        player, has_values = unwrap(agent)
+    except InputError:
+        return None
+    if is_table(player):
+        return player
+    if has_values and inspect.isfunction(player):
+        with suppress(ValueError):  # A variable of the closure has no value yet.
+            named = inspect.getclosurevars(player)
+            held = [*named.nonlocals.values(), *named.globals.values()]
+            tables = (q_table_of(one) for one in held if not callable(one))
+            return next((table for table in tables if table is not None), None)
+    return None
+
+
+def _peek(table: Any, subscripts: tuple[Any, ...]) -> float:
+    """Return `table[first][second]...`, or NaN if it is absent. A `defaultdict` gains no key."""
+    try:
+        for subscript in subscripts:
+            if isinstance(table, dict | Mapping):
+                if subscript not in table:
+                    return math.nan
+                table = table[subscript]
+            elif subscript < 0:
+                return math.nan
+            else:
+                table = table[int(subscript)]
+        return float(table)
+    except (LookupError, TypeError, ValueError, RuntimeError):
+        return math.nan
+
+
+class _Lookup(NamedTuple):
+    """How a user's Q table is indexed by an observation and an action.
+
+    Attributes:
+        indexing: A function from a state and an action to the subscripts of their value.
+        actions: The table's name for each action.
+        parts: The positions of the observation's parts that make up a state, or None for all.
+        offsets: What is subtracted from each of those parts, if an array's axes do not start at 0.
+    """
+
+    indexing: Callable[[Any, Any], tuple[Any, ...]]
+    actions: Sequence[Any]
+    parts: tuple[int, ...] | None
+    offsets: Sequence[int]
+
+    def values(self, table: Any, key: Any) -> list[float]:
+        """Return the table's value for each action at the observation `key`, NaN where absent."""
+        try:
+            if self.parts:
+                key = tuple([key[part] for part in self.parts])
+            if self.offsets:
+                key = tuple([part - low for part, low in zip(key, self.offsets, strict=True)])
+            # The commonest form of table is read faster.
+            row = table.get(key) if isinstance(table, dict) else None
+            if type(row) in (list, np.ndarray) and len(row) == len(self.actions):
+                return [*map(float, row)]
+            return [_peek(table, self.indexing(key, action)) for action in self.actions]
+        except (LookupError, TypeError, ValueError):  # A round's last observation may be anything.
+            return [math.nan] * len(self.actions)
+
+
+def _find_lookup(
+    table: Any, key: Any, action: int, actions: Sequence[Any], highest: Sequence[int]
+) -> _Lookup | None:
+    """Find how a Q table is indexed, from one entry that it must hold. Return None on failure.
+
+    Args:
+        table: The user's Q table.
+        key: An observation at which the learner has acted and learned.
+        action: The index of the action that it took there.
+        actions: The environment's actions.
+        highest: The largest value of each part of an observation, if that is known.
+    """
+    size = len(key) if isinstance(key, tuple) else 0
+    # A learner may key its table by three of the observation's parts, in any order.
+    selections = [None, *permutations(range(min(size, 5)), 3)]
+    for parts, names, indexing in product(selections, (actions, range(len(actions))), _INDEXINGS):
+        offsets = []
+        if isinstance(table, np.ndarray) and highest:  # An axis of 10 totals starts at 12.
+            tops = [highest[part] for part in parts] if parts else highest
+            offsets = [max(top + 1 - n, 0) for top, n in zip(tops, table.shape, strict=False)]
+        lookup = _Lookup(indexing, names, parts, offsets if any(offsets) else ())
+        if not math.isnan(lookup.values(table, key)[action]):
+            return lookup
+    return None
+
+
+class Recorder:
+    """Counts the transitions of a training loop, and samples the updates of its Q table.
+
+    `reset` and `step` are called millions of times, so they do little but append to a list.
+
+    Args:
+        env: The user's environment.
+        calls: How it is called, and where its results hold each value.
+        highest: The largest value of each part of an observation, or nothing if that is not known.
+        add_point: Adds a point to a learning curve, and returns the round at which to add the next.
+
+    Attributes:
+        agent: The learner whose Q table is sampled, or None.
+        paused: Whether rounds go unrecorded.
+        actions: The environment's actions, as hashable keys.
+        rounds: The number of rounds finished.
+        updates: The sampled steps, in order. Each round among them is whole.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        calls: Calls,
+        highest: Sequence[int],
+        add_point: "Callable[[Recorder], int] | None",
+    ) -> None:
+        self.agent: object = None
+        self.paused = False
+        self.actions = tuple(map(key_of, calls.actions))
+        self.rounds = 0
+        self.updates: list[Update] = []
+
+        self._env, self._calls, self._highest = env, calls, highest
+        self._reset: Any = getattr(env, calls.reset, None)
+        self._step: Any = getattr(env, calls.step, None)
+        self._add_point, self._point_due = add_point, 1
+        self._counts = TransitionCounts()
+        self._steps: list[Transition] = []  # Not yet counted.
+        self._key: Key = None  # Of the observation at which the next action is taken.
+        self._key_of: Callable[[Any], Key] = self._first_key
+        self._own_key: type | None = None  # The observations' type, if they are keys already.
+        self._fields: Callable[[Any], Any] = self._first_fields
+
+        self._burst, self._burst_start = 0, 0
+        self._probe: tuple[Key, int] = None, 0  # A state and an action that the table should hold.
+        self._lookup: _Lookup | None = None
+        self._table: Any = None
+        self._round: list[Update] = []  # Sampled steps whose updates have not been read yet.
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the functions that cannot be pickled. Slower ones do the same job."""
+        return vars(self) | {"_key_of": key_of, "_lookup": None, "_round": []}
+
+    def _first_key(self, observation: Any) -> Key:
+        """Make the first observation's key, and choose the fastest way to make the others'."""
+        self._key_of = key_function(observation)
+        if isinstance(observation, tuple) and all(map(np.isscalar, observation)):
+            self._own_key = type(observation)
+        return self._key_of(observation)
+
+    def _first_fields(self, outcome: Any) -> Any:
+        """Split a step's result into observation, reward, terminated and truncated.
+
+        If the result is a tuple, later ones are split by position, which is faster.
+        """
+        if isinstance(outcome, tuple):
+            self._fields = itemgetter(*self._calls.positions)
+        return *self._calls.read_step(outcome), False
+
+    def reset(self, *arguments: Any, **keywords: Any) -> Any:
+        """Call the environment's `reset`, note the first observation, and return the result."""
+        is_due = self.rounds >= self._point_due
+        if is_due and self._add_point and self.agent is not None and not self.paused:
+            self._point_due = self._add_point(self)
+        outcome = self._reset(*arguments, **keywords) if arguments or keywords else self._reset()
+        try:
+            seen = self._calls.read_reset(self._env, outcome)
+            self._key = seen if type(seen) is self._own_key else self._key_of(seen)
+        except Exception:  # A faulty environment may return anything. Training must go on.
+            self._key = None
+        if self._round and not self._round[-1].ended:  # The last round was abandoned.
+            self._round = []
+        return outcome
+
+    def step(self, action: Any, *arguments: Any, **keywords: Any) -> Any:
+        """Call the environment's `step`, record the transition, and return the result."""
+        if arguments or keywords:
+            outcome = self._step(action, *arguments, **keywords)
+            if self._calls.step_takes[:1] == ("observation",):
+                action = (*arguments, *keywords.values())[0]
+        else:
+            outcome = self._step(action)
+        if self.paused:
+            return outcome
+        try:
+            seen, reward, terminated, truncated = self._fields(outcome)
+            reward = float(reward or 0)
+        except Exception:  # As in `reset`.
+            return outcome
+        if type(action) is not int:
+            action = key_of(action)
+        if self.rounds >= self._burst_start and action in self.actions:
+            self._sample(self.actions.index(action), seen, reward, bool(terminated or truncated))
+        if terminated or truncated:
+            self._steps.append((self._key, action, reward, None, True))
+            self.rounds += 1
+            if not self.rounds % _BATCH:
+                self.counts()
+        else:
+            key = seen if type(seen) is self._own_key else self._key_of(seen)
+            self._steps.append((self._key, action, reward, key, False))
+            self._key = key
+        return outcome
+
+    def counts(self) -> TransitionCounts:
+        """Return the counts of the steps so far. A step that ended a round has no next key.
+
+        To bound memory, counting stops at 200,000 distinct transitions, which are soon reached if
+        observations include something like a bankroll.
+        """
+        if len(self._counts.steps) < _MOST_TRANSITIONS:
+            try:
+                self._counts.steps.update(self._steps)
+            except TypeError:  # Only some observations hold a list. This batch is cut short.
+                self._own_key = None
+        self._steps = []
+        return self._counts
+
+    def is_learning_in(self, table: Any) -> bool:
+        """Return whether a Q table has an entry for a step that was played, as it should by now."""
+        return _find_lookup(table, *self._probe, self.actions, self._highest) is not None
+
+    def _sample(self, action: int, observation: Any, reward: float, ended: bool) -> None:
+        """Read the Q table at a step within a burst. `action` is an index into `actions`."""
+        if self.rounds == self._burst_start:  # This round's update will show how it is indexed.
+            self._probe = self._key, action
+            return
+        # Some loops call reset before a round's last update, so that is read at the next step.
+        if not self._round or self._round[-1].ended:
+            self._next_round()
+        if self._lookup:
+            before = self._lookup.values(self._table, self._key)
+            terminal = self._lookup.values(self._table, self._key_of(observation)) if ended else ()
+            step = self._burst, self.rounds, self._key, action, reward, ended
+            self._round.append(Update(*step, before, terminal, math.nan))
+
+    def _next_round(self) -> None:
+        """Read the updates of the sampled round that is over, and end the burst if it is due."""
+        self._table = table = q_table_of(self.agent)  # The agent may have a new table by now.
+        if self._lookup:
+            for step in self._round:
+                after = self._lookup.values(table, step.state)[step.action]
+                self.updates.append(Update(*step[:-1], after))
+        elif table is not None:
+            self._lookup = _find_lookup(table, *self._probe, self.actions, self._highest)
+        self._round = []
+        if not self._lookup or self.rounds > self._burst_start + _BURST:
+            self._burst, self._lookup, self._table = self._burst + 1, None, None
+            self._burst_start = self.rounds + max(_LEAST_GAP, int(_GAP_SHARE * self.rounds))

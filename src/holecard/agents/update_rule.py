@@ -1,0 +1,366 @@
+"""Working out a tabular learner's update rule from samples of its Q table before and after updates.
+
+Q-learning, SARSA, Monte Carlo and their relatives all move a value by `step * (target - value)`.
+
+1. On a round's last step the target is the reward, so each such update shows its step size. The
+   reading is trusted only if nearby updates with different rewards show the same step size.
+2. If they do not, the target may also include the value of the round's last observation. That is
+   bootstrapping past the end of the round, and its weight is found by regression.
+3. With the step size known, the update of the step before shows its target. A regression of that
+   target on the next state's value and the last reward gives the discount and the method.
+
+The true relations are exact, so each regression must fit most samples closely, or it is discarded.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from holecard._util.compiled import Array
+from holecard.agents.recording import Update
+from holecard.checking.counts import Key
+
+# What the step size depends on: the round at most; 1/n of an entry's n visits; n in some other way.
+Schedule = Literal["rounds", "1/n", "visits"]
+
+_FEWEST_SAMPLES = 12
+_TOLERANCE = 0.02  # The relative error up to which a sample fits.
+_MOST, _MANY = 0.8, 0.4  # The share of samples that must fit, without and with known outliers.
+_SMALLEST_ERROR = 1e-3  # In bets. An update towards a nearer target shows too little.
+_TRIALS = 300
+
+
+class Phase(NamedTuple):
+    """How a learner behaved during one stretch of its training.
+
+    Attributes:
+        rounds: How many of the stretch's rounds it learned from, as estimated from a sample.
+        step_size: The median step size.
+        first_epsilon: The probability of a uniformly random action at a round's first decision.
+        later_epsilon: The same at its later decisions.
+    """
+
+    rounds: int
+    step_size: float
+    first_epsilon: float
+    later_epsilon: float
+
+
+@dataclass(frozen=True)
+class UpdateRule:
+    """A tabular learner's update rule and exploration, as read from its updates.
+
+    Attributes:
+        phases: Its training, in consecutive stretches.
+        schedule: What its step size depends on: `rounds` (which includes a constant), `1/n` for an
+            entry's n-th update, or `visits` for another function of n.
+        by_visits: For the schedule `visits`, estimates of n in rising order and their step sizes.
+        discount: The discount, or None if it could not be read.
+        trace: The λ of TD(λ): 0 for one-step methods, and 1 for Monte Carlo and n-step returns.
+        on_policy: Whether targets use the exploring policy, as in SARSA. None if that is unknown.
+        past_end: The weight in a round's last target of the last observation's value. It should
+            be 0.
+        initial: The value at which entries start, in bets.
+    """
+
+    phases: tuple[Phase, ...]
+    schedule: Schedule
+    by_visits: tuple[tuple[float, ...], tuple[float, ...]] = ((), ())
+    discount: float | None = None
+    trace: float = 0.0
+    on_policy: bool | None = None
+    past_end: float = 0.0
+    initial: float = 0.0
+
+    @property
+    def rounds(self) -> int:
+        """The estimated number of rounds that the learner learned from."""
+        return sum(phase.rounds for phase in self.phases)
+
+    @property
+    def step_size(self) -> float | None:
+        """The latest step size, or None if each entry of the table has its own."""
+        return self.phases[-1].step_size if self.schedule == "rounds" else None
+
+    @property
+    def epsilon(self) -> float:
+        """The mean probability of a random action at a round's first decision."""
+        return sum(phase.rounds * phase.first_epsilon for phase in self.phases) / self.rounds
+
+
+class _Samples:
+    """A list of `Update`s as arrays with an entry for each, and with values in bets.
+
+    Args:
+        updates: The sampled steps, in whole rounds.
+        visits: How often each action was taken in each state, over the whole training.
+        unit: The reward of winning one bet.
+    """
+
+    def __init__(self, updates: Sequence[Update], visits: Mapping[Key, Array], unit: float) -> None:
+        burst, rounds, states, action, reward, ended, before, terminal, after = zip(
+            *updates, strict=True
+        )
+        self.burst, self.round, self.ended = np.array(burst), np.array(rounds), np.array(ended)
+        self.reward, rows = np.array(reward) / unit, np.array(before) / unit
+        taken = np.arange(len(rows)), np.array(action)
+
+        # Most entries still have their first value in the first burst, if the table was new.
+        early, repeats = np.unique(rows[self.burst == burst[0]], return_counts=True)
+        commonest = early[repeats.argmax()] if 2 * repeats.max() > repeats.sum() else 0
+        self.initial = float(np.nan_to_num(commonest, posinf=0, neginf=0))
+        rows[np.isnan(rows)] = self.initial
+        self.value = rows[taken]
+        self.change = np.array(after) / unit - self.value
+
+        # An action that was never taken in a state may be illegal there, so it is left out.
+        all_visits = np.array([visits.get(state, np.ones(rows.shape[1])) for state in states])
+        tried = all_visits > 0
+        tried[taken] = True
+        self.visits, self.choices = all_visits[taken], tried.sum(axis=1)
+        self.best = rows.max(axis=1, where=tried, initial=-np.inf)
+        self.mean = rows.mean(axis=1, where=tried)
+        self.is_greedy = self.value >= self.best
+        self.is_tied = self.best - self.mean < 1e-12
+
+        last = np.array([row or [0] * rows.shape[1] for row in terminal]) / unit
+        last[np.isnan(last)] = self.initial
+        # [update, 2]: the last observation's best value, and how far its mean value is from that.
+        self.terminal = np.column_stack([last.max(axis=1), last.mean(axis=1) - last.max(axis=1)])
+
+        numbers: dict[object, int] = {}
+        entries = zip(burst, states, action, strict=True)
+        self.entry = np.array([numbers.setdefault(entry, len(numbers)) for entry in entries])
+        self.is_updated = np.abs(self.change) > 0
+        self.nth = np.zeros(len(rows), int)  # The entry's updates so far in this burst.
+        so_far = np.zeros(len(numbers), int)
+        for at, entry in enumerate(self.entry):
+            so_far[entry] += self.is_updated[at]
+            self.nth[at] = so_far[entry]
+
+    def errors(self, past_end: Array) -> Array:
+        """Return target minus value, for steps that ended a round.
+
+        `past_end` holds the target's weights of the two columns of `terminal`.
+        """
+        errors: Array = self.reward + self.terminal @ past_end - self.value
+        return errors
+
+    def references(self, schedule: Schedule) -> Array:
+        """For each update, find a nearby last step of a round that had about the same step size.
+
+        Returns:
+            The index of the latest earlier one, or else of the first later one, or else -1.
+        """
+        groups = (self.burst if schedule == "rounds" else self.entry).tolist()
+        is_usable = self.ended & self.is_updated
+        latest = {groups[at]: at for at in np.flatnonzero(is_usable)[::-1]}
+        found = np.full(len(groups), -1)
+        for at, group in enumerate(groups):
+            found[at] = latest.get(group, -1)
+            if is_usable[at]:
+                latest[group] = at
+        return np.where(found == np.arange(len(found)), -1, found)
+
+
+def _robust_fit(columns: Array, targets: Array, scale: float) -> Array | None:
+    """Regress `targets` on `columns[sample, regressor]`, in spite of many outliers.
+
+    This is least-quantile regression by random subsets: each trial solves for a few samples, and
+    the one whose residuals are smallest wins.
+
+    Returns:
+        The coefficients, or None unless many residuals are small next to `scale`.
+    """
+    if len(targets) < _FEWEST_SAMPLES + 2 * columns.shape[1]:
+        return None
+    subsets = np.random.default_rng(0).integers(len(targets), size=(_TRIALS, columns.shape[1] + 1))
+    trials = (np.linalg.pinv(columns[subsets], 1e-9) @ targets[subsets, None])[..., 0]
+    residuals = np.quantile(np.abs(trials @ columns.T - targets), _MANY, axis=1)
+    return trials[residuals.argmin()] if residuals.min() < _TOLERANCE * scale else None
+
+
+def _step_sizes(samples: _Samples, schedule: Schedule, past_end: Array) -> Array | None:
+    """Infer each update's step size from a nearby update, and test that on rounds' last steps.
+
+    Args:
+        samples: The sampled updates.
+        schedule: What the step size is supposed to depend on.
+        past_end: The supposed weights of the last observation's values in a round's last target.
+
+    Returns:
+        Each update's step size, NaN where unknown. None if the updates contradict the suppositions.
+    """
+    other = samples.references(schedule)
+    inverse = samples.errors(past_end) / samples.change
+    apart = samples.nth - samples.nth[other]
+    steps = np.where(other >= 0, 1 / (inverse[other] + apart * (schedule == "1/n")), np.nan)
+    expected = 1 / steps
+    if schedule == "visits":  # No usual schedule falls faster than 1/n.
+        expected += (inverse - expected).clip(np.minimum(apart, 0), np.maximum(apart, 0))
+    misfit = np.abs(inverse / expected - 1)[_is_test(samples, other)]
+    if schedule != "1/n":  # A step size that decays changes fastest at first.
+        misfit = misfit[len(misfit) // 2 :]
+    # SARSA bootstraps from an action that is never played, and is at times not the best.
+    needed = _MANY if past_end.any() else _MOST
+    tolerance = _TOLERANCE / 100 if schedule == "1/n" and not past_end[1] else _TOLERANCE
+    if len(misfit) < _FEWEST_SAMPLES or np.mean(misfit < tolerance) < needed:
+        return None
+    return steps if 0 < np.nanmedian(steps) < 2 else None
+
+
+def _is_test(samples: _Samples, other: Array) -> Array:
+    """Flag the rounds' last updates that can test a step size against their reference, `other`.
+
+    Two updates with the same reward would agree even if the supposed target were wrong.
+    """
+    differ = samples.reward != samples.reward[other]
+    is_test: Array = samples.ended & samples.is_updated & (other >= 0) & differ
+    return is_test
+
+
+def _weights_past_end(samples: _Samples, schedule: Schedule) -> Array | None:
+    """Find the weights of the last observation's values that make nearby step sizes agree."""
+    other = samples.references(schedule)
+    at = np.flatnonzero(_is_test(samples, other) & samples.terminal.any(axis=1))
+    other, errors = other[at], samples.errors(np.zeros(2))
+    ratio = samples.change[at] / samples.change[other]
+    apart = (samples.nth[at] - samples.nth[other]) * (schedule == "1/n")
+    columns = samples.terminal[at] - ratio[:, None] * samples.terminal[other]
+    targets = ratio * errors[other] - errors[at] + apart * samples.change[at]
+    scale = np.median(np.abs(columns[:, 0])) if len(at) else 0
+    weights = _robust_fit(columns, targets, scale)
+    return None if weights is None else weights.round(6)
+
+
+def _read_targets(
+    samples: _Samples, steps: Array, past_end: Array
+) -> tuple[float | None, float, bool | None]:
+    """Read the discount and the method from the updates of rounds' last steps but one.
+
+    If the last action was greedy, every usual method has the target `discount * (value + λ * error
+    + ε * (mean - best))`, where all four terms belong to the last step. ε is 0 except in expected
+    SARSA.
+
+    Args:
+        samples: The sampled updates.
+        steps: Each update's step size, or NaN.
+        past_end: The weights of the last observation's values in a round's last target.
+
+    Returns:
+        The discount or None, λ, and whether the method is on-policy or None.
+    """
+    at = np.flatnonzero(~samples.ended[:-1] & samples.ended[1:] & samples.is_updated[:-1])
+    targets = (samples.value + samples.change / steps - samples.reward)[at]
+    last, targets = at[np.isfinite(targets)] + 1, targets[np.isfinite(targets)]
+    spread = samples.mean - samples.best
+    time = samples.round / samples.round[-1]  # Expected SARSA's ε may be falling.
+    columns = np.column_stack([samples.value, samples.errors(past_end), spread, spread * time])
+    columns, is_greedy = columns[last], samples.is_greedy[last]
+    # A next value that has not moved from where it started says little about the discount.
+    is_used = is_greedy & (columns[:, 0] != samples.initial) & np.isfinite(columns).all(axis=1)
+    scale = np.median(np.abs(columns[is_used, 0])) if is_used.any() else 0
+    weights = _robust_fit(columns[is_used], targets[is_used], scale)
+    if weights is None or not -_TOLERANCE < weights[0] < 2:
+        return None, 0.0, None
+    is_exact = abs(weights[0] - weights[0].round(3)) < 1e-5
+    discount = abs(round(float(weights[0]), 3 if is_exact else 2))
+    trace = float(np.clip(weights[1] / discount, 0, 1).round(2)) if discount else 0.0
+    if weights[2] + weights[3] * np.median(time) > 2 * _TOLERANCE:  # Expected SARSA's ε.
+        return discount, trace, True
+    if is_greedy.all() or not discount:
+        return discount, trace, True if trace == 1 else None
+    # After an exploring action, only an on-policy target follows the action that was taken.
+    if_taken, if_best = columns[:, :2] @ weights[:2], discount * samples.best[last]
+    follows = np.abs(targets - if_taken) < np.abs(targets - if_best)
+    return discount, trace, bool(follows[~is_greedy].mean() > 0.5)
+
+
+def _epsilon(samples: _Samples, chosen: Array) -> float:
+    """Estimate the ε of ε-greedy from how often the `chosen` steps' actions were not greedy."""
+    chosen = chosen & ~samples.is_tied
+    # A random action is the greedy one at times.
+    chances = (1 - 1 / samples.choices[chosen]).sum()
+    return min(float((~samples.is_greedy[chosen]).sum() / chances), 1.0) if chances else 0.0
+
+
+def _phases(samples: _Samples, steps: Array, errors: Array, rounds: int) -> tuple[Phase, ...]:
+    """Divide training into a stretch around each burst of samples, leaving out evaluation rounds.
+
+    Args:
+        samples: The sampled updates.
+        steps: Each update's step size, or NaN.
+        errors: For steps that ended a round, the target minus the value.
+        rounds: The number of rounds that were played in all.
+    """
+    bursts, first = np.unique(samples.burst, return_index=True)
+    starts = samples.round[first]
+    lengths = np.diff([0, *(starts[1:] + starts[:-1]) // 2, rounds])
+    is_first = np.roll(samples.ended, 1)
+    should_move = samples.ended & (np.abs(errors) > _SMALLEST_ERROR) & ~np.isnan(samples.change)
+    phases = []
+    for burst, length in zip(bursts, lengths, strict=True):
+        within = samples.burst == burst
+        learning = within & samples.is_updated
+        known = steps[learning & np.isfinite(steps)]
+        if len(known) and (within & should_move).any():
+            share = samples.is_updated[within & should_move].mean()
+            epsilons = (_epsilon(samples, learning & part) for part in (is_first, ~is_first))
+            step = float(f"{np.median(known):.4g}")
+            phases.append(Phase(max(round(share * length), 1), step, *epsilons))
+    return tuple(phases)
+
+
+def read_update_rule(
+    updates: Sequence[Update], visits: Mapping[Key, Array], rounds: int, unit: float = 1
+) -> UpdateRule | None:
+    """Work out a tabular learner's step size, discount, method and exploration from its updates.
+
+    Args:
+        updates: Steps of its training, in whole rounds, with its Q table's values around each.
+        visits: How often it took each action in each state, over the whole training.
+        rounds: The number of rounds that it played.
+        unit: The reward of winning one bet.
+
+    Returns:
+        The rule, or None if the updates are too few or follow no rule of the usual form.
+    """
+    if not updates:
+        return None
+    with np.errstate(all="ignore"):  # A faulty learner's values may overflow.
+        samples = _Samples(updates, visits, unit)
+        for bootstraps in (False, True):
+            for schedule in get_args(Schedule):
+                past_end = _weights_past_end(samples, schedule) if bootstraps else np.zeros(2)
+                if past_end is not None and (rule := _rule(samples, schedule, past_end, rounds)):
+                    return rule
+    return None
+
+
+def _rule(samples: _Samples, schedule: Schedule, past_end: Array, rounds: int) -> UpdateRule | None:
+    """Complete the update rule for a supposed schedule and bootstrapping, if the updates fit them.
+
+    Args:
+        samples: The sampled updates.
+        schedule: What the step size is supposed to depend on.
+        past_end: The supposed weights of the last observation's values in a round's last target.
+        rounds: The number of rounds that were played in all.
+    """
+    steps = _step_sizes(samples, schedule, past_end)
+    if steps is None:
+        return None
+    discount, trace, on_policy = _read_targets(samples, steps, past_end)
+    # Other habits, such as scaling the reward, resemble bootstrapping, but not with the discount.
+    if past_end.any() and (not discount or abs(past_end[0] - discount) > _TOLERANCE):
+        return None
+    phases = _phases(samples, steps, samples.errors(past_end), rounds)
+    known = np.isfinite(steps) & (steps > 0)
+    visits_then = np.sort((samples.visits * samples.round / rounds)[known])
+    by_visits = tuple(visits_then.tolist()), tuple(np.sort(steps[known])[::-1].tolist())
+    weight = float(past_end[0])
+    rule = UpdateRule(
+        phases, schedule, by_visits, discount, trace, on_policy, weight, samples.initial
+    )
+    return rule if phases else None
