@@ -244,9 +244,9 @@ def test_a_subclass_of_blackjack_v1_behind_a_wrapper_and_with_an_agents_layout()
     layout = Layout(state="upcard,total,soft", actions="hit,stand", ace=11)
     assert holecard.score(agent, env, layout=layout).ev == known_ev()
     assert holecard.score(q_table(), env, layout=layout).ev == known_ev()
-    coded = gym.wrappers.TransformObservation(env, lambda seen: hash(seen) % 10**9, None)
+    coded = gym.wrappers.TransformObservation(env, lambda seen: (0, 0, hash(seen) % 10**9), None)
     codes = {hash((t, u, s)) % 10**9: hits(u, t, s) for t, u, s in np.ndindex(32, 11, 2)}
-    assert holecard.score(lambda code: codes[code], coded).ev == known_ev()
+    assert holecard.score(lambda code: codes[code[2]], coded).ev == known_ev()
 
 
 def test_another_game_is_simulated_as_it_is():

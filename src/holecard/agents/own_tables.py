@@ -224,12 +224,13 @@ def by_parts(table: Any, home: HomeMade, declared: Layout | None) -> Iterator[tu
         parts = {
             form(one.observation): parts_of(one, home.layout) for one in home.check.seen.values()
         }
-        new_keys = {key: (*one.values(), at) for at, (key, one) in enumerate(parts.items())}
-        state = (*next(iter(parts.values())), "other")
-        yield (
-            _rekeyed(table, new_keys, is_pair),
-            layout.model_copy(update={"state": state, "ace": None}),
-        )
+        new_keys = {key: (*one.values(),) for key, one in parts.items()}
+        state = (*next(iter(parts.values())),)
+        if len({*new_keys.values()}) < len(new_keys):
+            new_keys = {key: (*new, at) for at, (key, new) in enumerate(new_keys.items())}
+            state += ("other",)
+        layout = layout.model_copy(update={"state": state, "ace": None})
+        yield _rekeyed(table, new_keys, is_pair), layout
         return
     if isinstance(home.layout.state, tuple) and not layout.state:
         yield table, layout.model_copy(update={"state": home.layout.state, "ace": home.layout.ace})

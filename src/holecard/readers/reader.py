@@ -301,6 +301,8 @@ class _Reader:
         declared = ("foreign",) * self.foreign_parts or (layout.part_names if layout.state else ())
         if isinstance(table, Rows) and table.had_labels:
             declared = ()
+        if "other" in declared:
+            found.notes.append("Entries that differ only in an ignored part are averaged.")
         if self.misfit:
             policy, layout = closest_table(table, declared, layout, default, found, self.misfit)
             return Reading(policy, layout, tuple(found.notes))
@@ -315,7 +317,6 @@ class _Reader:
             policy, layout = table_of(listings, layout, default, found, self.training)
         if "other" in declared:
             layout = layout.model_copy(update={"state": declared})
-            found.notes.append("Entries that differ only in an ignored part are averaged.")
         policy.source, policy.training = self.source, self.training
         policy.default = "fixed" if listings[0].is_array or default is not None else "none"
         return Reading(policy, layout, tuple(found.notes))
