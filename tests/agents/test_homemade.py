@@ -124,7 +124,7 @@ def test_tables_by_observation_and_by_keys_of_their_own():
     array, shifted = np.zeros((12, 32, 2, 2)), np.zeros((18, 10, 2, 2))
     for (upcard, total, soft), row in q_table().items():
         array[upcard, total, int(soft)] = shifted[total - 4, (upcard - 1) % 10, int(soft)] = row
-    for table in (q_table(), array, shifted):
+    for table in (q_table() | {None: np.zeros(2), (4, 25, False): np.zeros(2)}, array, shifted):
         assert holecard.score(table, Plain).ev == known_ev()
 
 

@@ -6,6 +6,7 @@ total of 12, has its layout inferred as for any game, but takes the environment'
 """
 
 import copy
+import re
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
@@ -35,6 +36,7 @@ _KEY_FORMS: tuple[KeyForm, ...] = (  # The ways in which users make an observati
     lambda observation: observation.tobytes(),
     str,
 )
+_PLACEHOLDER = re.compile(r"(?i)none|terminal|end|done|bust|win|lose|loss|draw|(game.?)?over")
 _SAMPLE = 2000  # Observations with which a table's keys are compared.
 _MOST = 0.95  # The share of a table's keys, or of the visits, that must match the observations.
 
@@ -76,6 +78,22 @@ def table_layout(table: Any, home: HomeMade, declared: Layout | None) -> Layout:
     keeps_state = _is_plain(layout) or callable(declared.state) or home.translates
     keys = declared if keeps_state else Layout()
     return layout.model_copy(update={"state": keys.state, "ace": keys.ace, "actions": actions})
+
+
+def without_terminal(table: Any) -> Any:
+    """Return a table without the keys, such as None, under which a dict holds a round's last state.
+
+    Many environments return a placeholder as the last observation, which a learner then looks up.
+    """
+
+    def is_placeholder(key: Any) -> bool:
+        if isinstance(key, tuple):
+            return not key or any(map(is_placeholder, key[:1]))
+        return key is None or (isinstance(key, str) and bool(_PLACEHOLDER.fullmatch(key)))
+
+    if not isinstance(table, Mapping) or not any(map(is_placeholder, table)):
+        return table
+    return _rekeyed(table, {key: key for key in table if not is_placeholder(key)}, is_pair=False)
 
 
 def _state_in(key: Any, is_pair: bool) -> Any:
@@ -218,6 +236,7 @@ def by_parts(table: Any, home: HomeMade, declared: Layout | None) -> Iterator[tu
     Each is the table, perhaps under new keys, and its layout. Entries that differ only in a part of
     unknown meaning, such as a count, will be averaged.
     """
+    table = without_terminal(table)
     layout = table_layout(table, home, declared)
     if found := _key_form(table, home):
         form, is_pair = found

@@ -55,7 +55,7 @@ from holecard.agents.environments import (
     wrappers_of,
 )
 from holecard.agents.homemade import HomeMade
-from holecard.agents.own_tables import by_observation, table_layout
+from holecard.agents.own_tables import by_observation, table_layout, without_terminal
 from holecard.agents.preserve import preserve_agent_state
 from holecard.exact.score import (
     Score,
@@ -74,6 +74,7 @@ from holecard.game.hands import SOFT, TOTAL
 from holecard.game.rules import Rules, read_rules
 from holecard.game.situations import HAND, MASK, observation_layout
 from holecard.readers.layout import Layout
+from holecard.readers.qtable import QTable
 from holecard.readers.reader import Reading, is_table, read_strategy
 from holecard.report.blocks import Block, Note, Plot, Report, Section, Table, Text
 from holecard.report.formats import REGRET_DEFINITION, points
@@ -259,6 +260,7 @@ def _open_own_table(
         greedy: Whether the table's numbers are known to be action values.
         training: Whether the table is still being learned.
     """
+    table = without_terminal(table)
     layout = table_layout(table, home, declared)
     if agent := by_observation(table, home, declared, greedy, training):
         state = home.layout.state
@@ -268,6 +270,8 @@ def _open_own_table(
         # With the fields of `Blackjack-v1` it is read as there, so that its gaps are understood.
         layout = layout.model_copy(update={"state": state, "ace": home.layout.ace})
     reading = read_strategy(table, layout, training=training)
+    if isinstance(reading.policy, QTable):  # It may leave out some of the environment's actions.
+        reading.policy.suits_any_rules = True
     play = _play_of_reading(reading, strategy_rules(home, Rules()), greedy)
     return play._replace(strategy=home.as_played(play.strategy))
 
