@@ -189,7 +189,7 @@ def test_an_illegal_action_is_scored_as_the_environment_plays_it(illegal):
     env = Doubling()
     env.illegal = illegal
     if illegal == "ignored":
-        with pytest.raises(InputError, match=r"would double on .*simulate"):
+        with pytest.raises(InputError, match=r"plays 2 on .*simulate"):
             holecard.score(doubles, env)
         with pytest.raises(InputError, match="does not end"):
             holecard.simulate(doubles, env, 500)
@@ -198,6 +198,22 @@ def test_an_illegal_action_is_scored_as_the_environment_plays_it(illegal):
         assert score.ev == pytest.approx(holecard.score(in_holecard, score.rules).ev)
     played = holecard.simulate("basic", env, 3000)
     assert abs(played.ev - holecard.solve(env).basic_ev) < 3.5 * played.se
+
+
+def test_an_action_that_does_nothing_is_left_out():
+    class Unfinished(Doubling):
+        action_space = gym.spaces.Discrete(3)
+
+        def step(self, action):
+            return (self.observe(), 0, False) if action == 2 else super().step(action)
+
+    def prefers_it(observation):
+        return [hits(*observation), 0.5, 9]
+
+    assert holecard.score(prefers_it, Unfinished).ev == known_ev()
+    assert (
+        holecard.simulate(prefers_it, Unfinished, 100).ev == holecard.simulate(agent, Plain, 100).ev
+    )
 
 
 def test_an_agent_that_uses_what_cannot_be_rebuilt_is_only_simulated():

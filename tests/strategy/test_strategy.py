@@ -4,7 +4,7 @@ import pytest
 
 import holecard
 from holecard import InputError, Strategy
-from holecard.agents.environments import StateSpace
+from holecard.agents.state_space import StateSpace
 
 
 def assert_plays_as_itself(strategy, env, most=300):

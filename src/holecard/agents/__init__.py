@@ -3,7 +3,7 @@
 In reading order:
 
 - `scoring`: `holecard.score`, and the report of a score.
-- `environments`: an environment's rules and wrappers, and the list of its states.
+- `environments`: an environment's rules and wrappers. `state_space` lists its states.
 - `homemade`: a user's own environment, in holecard's terms. `check_cache` has it checked once,
   `sightings` finds its observation of each decision, and `own_tables` reads its Q tables.
 - `adapters`: one interface for tables, functions, networks and models.

@@ -65,6 +65,7 @@ class HomeMade(gym.Env[Any, Any]):
         source: The user's environment, which is played.
         check: What `holecard.check` found: the rules, the layout and any faults.
         layout: The environment's own conventions. It names every action, even an unknown one.
+        own_actions: The environment's own action for each of holecard's numbers.
         translates: Whether the user's layout describes an agent that has other conventions.
     """
 
@@ -84,8 +85,8 @@ class HomeMade(gym.Env[Any, Any]):
             update={"actions": (*names.values(),) if is_indexed else names}
         )
 
-        self._own_action = {ACTIONS.index(name): own for own, name in names.items()}
-        self.action_space = gym.spaces.Discrete(max(self._own_action, default=HIT) + 1)
+        self.own_actions = {ACTIONS.index(name): own for own, name in names.items()}
+        self.action_space = gym.spaces.Discrete(max(self.own_actions, default=HIT) + 1)
         self.observation_space = getattr(source, "observation_space", None)  # type: ignore[assignment]
         self._adapter = Adapter(source, check.calls)
         self._parts: dict[Key, dict[str, int]] = {}
@@ -205,7 +206,7 @@ class HomeMade(gym.Env[Any, Any]):
         played: str | None = ACTIONS[action]
         if action >= DOUBLE and not self.action_masks()[action]:
             played = self.check.illegal.get(ACTIONS[action])
-        own = self._own_action[action]
+        own = self.own_actions[action]
         try:
             self._observation, reward, ended = self._adapter.act(own)
         except (Exception, AskedForInput) as error:
@@ -244,7 +245,7 @@ class HomeMade(gym.Env[Any, Any]):
         """Return whether the environment's own list or mask of legal actions, if any, has one."""
         calls = self.check.calls
         return not calls.legal or self._adapter.allows(
-            calls.actions.index(self._own_action[action])
+            calls.actions.index(self.own_actions[action])
         )
 
     def decision(self) -> tuple[int, int] | None:
@@ -253,7 +254,7 @@ class HomeMade(gym.Env[Any, Any]):
         A situation is a hand's cards, whether it came from a split, and its legal actions. The
         cards are a guess that fits the observation and the actions so far.
         """
-        options = [one for one in self._own_action if one >= DOUBLE and self.check.calls.legal]
+        options = [one for one in self.own_actions if one >= DOUBLE and self.check.calls.legal]
         flags = {LEGAL_FLAGS[action]: int(self._allows(action)) for action in options}
         history = key_of(self._observation), self._cards, self._hands, *flags.values()
         if history not in self._decisions:
@@ -289,9 +290,11 @@ class HomeMade(gym.Env[Any, Any]):
         """Return a flag for each action: 1 if the rules and the environment allow it now."""
         mask = np.zeros(self.action_space.n, np.int8)  # type: ignore[attr-defined]
         decision = self.decision() if len(mask) > DOUBLE else None
-        for action, own in self._own_action.items():
+        for action, own in self.own_actions.items():
             by_rules = action < DOUBLE or (decision and MASK[decision[0], action])
-            mask[action] = bool(by_rules or own in self._unknown) and self._allows(action)
+            # An unknown action is no part of a sound game, but may be a faulty game's double.
+            is_allowed = by_rules or (own in self._unknown and not self.check.ok)
+            mask[action] = bool(is_allowed) and self._allows(action)
         return mask
 
     def run(self, play: Callable[[], Result], seed: int) -> Result:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard.agents.environments import StateSpace
 from holecard.agents.homemade import HomeMade
+from holecard.agents.state_space import StateSpace
 from holecard.checking.counts import Key, Transition, key_of
 from holecard.exact.score import Mistake, Score, score_strategy
 from holecard.exact.solution import solution_of

@@ -23,7 +23,6 @@ from holecard.agents.adapters import unwrap
 from holecard.agents.environments import (
     Game,
     RulesOrEnv,
-    StateSpace,
     home_of,
     notes_on,
     observation_parts,
@@ -33,6 +32,7 @@ from holecard.agents.environments import (
 from holecard.agents.homemade import HomeMade
 from holecard.agents.own_tables import by_parts
 from holecard.agents.scoring import PlayerLike, plot_block, read_layout
+from holecard.agents.state_space import StateSpace
 from holecard.agents.values import Target, group_by_state, regroup
 from holecard.exact.values import State
 from holecard.game.actions import ACTIONS, STAND

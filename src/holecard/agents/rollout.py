@@ -27,7 +27,6 @@ from holecard.agents.environments import (
     action_mask,
     action_wrapper,
     check_allowed,
-    check_strategy_fits,
     current_decision,
     default_env,
     has_own_mask,
@@ -38,6 +37,7 @@ from holecard.agents.environments import (
 )
 from holecard.agents.replay import VarianceReducer
 from holecard.agents.scoring import Play, PlayerLike, open_player, read_layout
+from holecard.agents.state_space import check_strategy_fits
 from holecard.envs.base import SingleSeatEnv
 from holecard.exact.solution import solution_of
 from holecard.game.actions import STAND

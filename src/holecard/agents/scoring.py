@@ -38,11 +38,9 @@ from holecard.agents.environments import (
     Game,
     NotEnumerable,
     RulesOrEnv,
-    StateSpace,
     WatchBase,
     action_mask,
     apply_wrappers,
-    check_strategy_fits,
     current_decision,
     default_env,
     home_of,
@@ -57,6 +55,7 @@ from holecard.agents.environments import (
 from holecard.agents.homemade import HomeMade
 from holecard.agents.own_tables import by_observation, table_layout, without_terminal
 from holecard.agents.preserve import preserve_agent_state
+from holecard.agents.state_space import StateSpace, check_strategy_fits
 from holecard.exact.score import (
     Score,
     chart_against_basic,

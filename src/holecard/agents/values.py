@@ -15,7 +15,6 @@ from holecard.agents.adapters import Translator, observation_key
 from holecard.agents.environments import (
     Game,
     RulesOrEnv,
-    StateSpace,
     default_env,
     game_of,
     is_env,
@@ -23,6 +22,7 @@ from holecard.agents.environments import (
     rules_or_env,
 )
 from holecard.agents.scoring import PlayerLike, read_layout, score
+from holecard.agents.state_space import StateSpace
 from holecard.exact.evaluation import Evaluation, evaluate
 from holecard.exact.solution import solution_of
 from holecard.exact.values import (
