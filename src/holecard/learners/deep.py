@@ -27,6 +27,7 @@ from holecard.learners.interface import (
     every_state,
 )
 from holecard.learners.policies import kernel_generator, sample_actions
+from holecard.learners.schedules import ByBudget
 
 Weights: TypeAlias = list[tuple[Any, Any]]  # Each layer's matrix and bias.
 
@@ -85,6 +86,7 @@ class DeepLearner(BatchLearner):
     default_rounds = 60_000_000
     outputs: ClassVar[int] = len(ACTIONS)
     max_minibatch: ClassVar[int] = 1024
+    reuse: ClassVar[ByBudget] = ByBudget(1, 1)  # How often each step is trained on, on average.
 
     @abstractmethod
     def behaviour_policy(self, outputs: Array, legal: Array) -> Array:
@@ -113,7 +115,8 @@ class DeepLearner(BatchLearner):
 
         # A short run needs small minibatches, to get enough gradient steps.
         minibatch = int(np.clip(self.budget // 4000, 4, self.max_minibatch))
-        self.update_size, self.new_steps = UPDATES * minibatch, 0
+        self.steps_per_update, self.new_steps = UPDATES * minibatch, 0
+        self.update_size = UPDATES * round(minibatch * self.reuse.of(self))
 
         self.uses_cache = self.states.shoe_width <= 1  # A whole shoe is never the same twice.
         self.all_states = every_state(self.states)
@@ -157,7 +160,7 @@ class DeepLearner(BatchLearner):
 
         A round is assumed to give about 1.5 transitions.
         """
-        return 8 + (self.update_size - self.new_steps) * 2 // 3
+        return 8 + (self.steps_per_update - self.new_steps) * 2 // 3
 
     def act(self, seen: Seen) -> Array:
         """Draw an action for each decision in `seen`, from the network's exploring policy."""
@@ -172,7 +175,7 @@ class DeepLearner(BatchLearner):
         """Store the steps, and update the network once there are enough new ones."""
         self.store(steps)
         self.new_steps += len(steps)
-        if self.new_steps >= self.update_size:
+        if self.new_steps >= self.steps_per_update:
             (self.weights, self.moments), self.new_steps = self.update(), 0
             if self.uses_cache:
                 self._cache(np.flatnonzero(self.is_cached))

@@ -26,9 +26,11 @@ from holecard.game.actions import ACTIONS
 from holecard.learners.deep import DeepLearner, Weights, adam_epoch, perceptron
 from holecard.learners.interface import Seen, Steps
 from holecard.learners.policies import epsilon_greedy_policy, mask_illegal
+from holecard.learners.schedules import ByBudget
 from holecard.learners.states import NONE
 
-INITIAL_STEP_SIZE = 0.002
+INITIAL_STEP_SIZE = ByBudget(0.004, 0.002)
+EXPLORATION = ByBudget(0.2, 0.5)
 REPLAY_SIZE = 1_000_000  # In steps.
 
 
@@ -46,10 +48,13 @@ class DQN(DeepLearner):
     """Deep Q-learning with experience replay and a target network.
 
     Attributes:
-        exploration: The constant ε of the ε-greedy behaviour policy.
+        exploration: The constant ε of the ε-greedy behaviour policy. By default it is smaller in a
+            short run.
     """
 
-    exploration: Proportion = 0.5
+    exploration: Proportion | None = None
+
+    reuse = ByBudget(2, 1)
 
     def start(self) -> None:
         """Create the network and the replay buffer, a ring that overwrites its oldest steps."""
@@ -63,7 +68,8 @@ class DQN(DeepLearner):
 
         `outputs`, the booleans `legal` and the result are all indexed [decision, action].
         """
-        return epsilon_greedy_policy(outputs, legal, self.exploration)
+        epsilon = EXPLORATION.of(self) if self.exploration is None else self.exploration
+        return epsilon_greedy_policy(outputs, legal, epsilon)
 
     def store(self, steps: Steps) -> None:
         """Append transitions to the replay buffer, overwriting the oldest ones once it is full.
@@ -96,5 +102,5 @@ class DQN(DeepLearner):
         target = sample["reward"] + self.discount * np.bincount(row, later_value, self.update_size)
         features = Seen(self.states, sample["state"], sample["shoe"]).features
         # A long final stretch of small steps averages out the noise of many buffers of rounds.
-        step_size = self.step_size or INITIAL_STEP_SIZE * self.falling(1, 0.1) ** 3
+        step_size = self.step_size or INITIAL_STEP_SIZE.of(self) * self.falling(1, 0.1) ** 3
         return _update(self.weights, self.moments, (features, sample["action"], target), step_size)

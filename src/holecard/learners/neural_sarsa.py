@@ -29,10 +29,11 @@ from holecard.learners.policies import (
     legal_masks,
     next_state_value,
 )
+from holecard.learners.schedules import ByBudget
 
 # The default schedules fall linearly over the budget, from the first value to the second.
-STEP_SIZE = 0.003, 0.00001
-LINEAR_STEP_SIZE = 0.02, 0.0001  # For a network without a hidden layer.
+STEP_SIZE = ByBudget(0.015, 0.003), 0.00001
+LINEAR_STEP_SIZE = ByBudget(0.02, 0.02), 0.0001  # For a network without a hidden layer.
 EXPLORATION = 0.3, 0.02
 
 
@@ -204,7 +205,8 @@ class NeuralSarsa(BatchLearner):
 
     def learn(self, steps: Steps) -> None:
         """Update the network by one SARSA gradient step for each transition in the batch."""
-        step_size = self.step_size or self.falling(*STEP_SIZE if self.hidden else LINEAR_STEP_SIZE)
+        first, last = STEP_SIZE if self.hidden else LINEAR_STEP_SIZE
+        step_size = self.step_size or self.falling(first.of(self), last)
         arrays = steps.state, steps.action, steps.reward, steps.following
         q_taken = np.zeros(len(steps) + 1)
         _learn(self.network, self.features, arrays, self.discount, step_size, q_taken)

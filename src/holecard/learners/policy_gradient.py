@@ -22,7 +22,9 @@ from holecard._util.compiled import Array, Record, kernel
 from holecard._util.validation import Proportion
 from holecard.learners.interface import BatchLearner, Seen, Steps, StepSize
 from holecard.learners.policies import kernel_generator, sample_actions
+from holecard.learners.schedules import ByBudget
 
+STEP_SIZE = ByBudget(0.25, 0.04)
 _MIN_BASELINE_STEP = 1e-3  # The baseline must keep up with a policy that changes.
 
 _ENTRY = np.dtype(  # The table's entry for one state.
@@ -78,11 +80,11 @@ class PolicyGradient(BatchLearner):
     """Tabular REINFORCE with a baseline.
 
     Attributes:
-        step_size: The step size α of the preferences.
+        step_size: The step size α of the preferences. By default it is larger in a short run.
         discount: The discount rate γ of the return.
     """
 
-    step_size: StepSize = 0.04
+    step_size: StepSize | None = None
     discount: Proportion = 1.0
 
     stochastic, default_rounds = True, 100_000_000
@@ -98,7 +100,8 @@ class PolicyGradient(BatchLearner):
 
     def learn(self, steps: Steps) -> None:
         """Apply the REINFORCE update to each step."""
-        _learn(self.table, steps.state, steps.action, steps.returns(self.discount), self.step_size)
+        step_size = self.step_size or STEP_SIZE.of(self)
+        _learn(self.table, steps.state, steps.action, steps.returns(self.discount), step_size)
 
     def values(self, seen: Seen) -> Array:
         """Return each decision's action preferences: the logits whose softmax is the policy."""

@@ -29,9 +29,11 @@ from holecard.game.actions import ACTIONS
 from holecard.learners.deep import UPDATES, DeepLearner, Weights, adam_epoch, perceptron
 from holecard.learners.interface import Seen, Steps
 from holecard.learners.policies import mask_illegal
+from holecard.learners.schedules import ByBudget
 
-INITIAL_STEP_SIZE = 0.003
-INITIAL_BONUS = 0.1  # β
+INITIAL_STEP_SIZE = ByBudget(0.004, 0.003)
+STEP_SIZE_POWER = ByBudget(2, 1)  # The step size falls along a line raised to this power.
+INITIAL_BONUS, FINAL_BONUS = ByBudget(0.2, 0.1), ByBudget(0.06, 0.01)  # β
 CLIP = 0.2  # ε
 VALUE_WEIGHT = 0.5  # c
 
@@ -94,10 +96,11 @@ class PPO(DeepLearner):
         self.rollouts.append((steps.state, steps.shoe, steps.action, steps.returns(self.discount)))
 
     def schedule(self) -> tuple[float, float]:
-        """Return the current learning rate and entropy bonus, which fall linearly over the run."""
+        """Return the current learning rate and entropy bonus, which fall during the run."""
+        first, power = INITIAL_STEP_SIZE.of(self), STEP_SIZE_POWER.of(self)
         return (
-            self.falling(INITIAL_STEP_SIZE, INITIAL_STEP_SIZE / 100),
-            self.falling(INITIAL_BONUS, INITIAL_BONUS / 10),
+            self.falling(first ** (1 / power), (first / 100) ** (1 / power)) ** power,
+            self.falling(INITIAL_BONUS.of(self), FINAL_BONUS.of(self)),
         )
 
     def examples(self, state: Array, shoe: Array, action: Array, returns: Array) -> _Examples:
@@ -143,7 +146,8 @@ class CountPPO(PPO):
         rounds. A card counter needs that to find the counts at which the best action changes.
         """
         left = self.falling(1, 0)
-        return INITIAL_STEP_SIZE * (0.1 + 0.9 * left) ** 3, INITIAL_BONUS * (0.2 + 0.8 * left**3)
+        step_size = INITIAL_STEP_SIZE.long * (0.1 + 0.9 * left) ** 3
+        return step_size, INITIAL_BONUS.long * (0.2 + 0.8 * left**3)
 
     def examples(self, state: Array, shoe: Array, action: Array, returns: Array) -> _Examples:
         """Merge the buffered steps into one training example for each state and action.

@@ -35,13 +35,14 @@ from holecard.learners.policies import (
     legal_masks,
     next_state_value,
 )
+from holecard.learners.schedules import ByBudget
 
 Q_LEARNING, DOUBLE_Q, SARSA, EXPECTED_SARSA, MONTE_CARLO = range(5)
 SCHEDULED = -1.0  # In place of a constant step size or exploration rate: follow the schedule.
 
 # No step leads to a round's first decision, so exploring there biases no target, and need not
 # fade. This plays the part of exploring starts (section 5.3).
-FIRST_PLAY_EPSILON = 0.3
+FIRST_PLAY_EPSILON = ByBudget(0.5, 0.3)
 
 ENTRY = np.dtype(  # The table's entry for one state.
     [
@@ -165,7 +166,8 @@ class Tabular(BatchLearner):
             weight to early targets, which came from poor estimates and a poor policy.
         discount: The discount rate γ.
         exploration: A constant ε. By default a state that has had n visits has ε = k / (k + n),
-            where k is `epsilon_visits`, down to `min_epsilon`.
+            where k is `epsilon_visits`, down to `min_epsilon`. Those constants and `step_scale`
+            depend on the length of the run.
     """
 
     step_size: StepSize | None = None
@@ -174,9 +176,9 @@ class Tabular(BatchLearner):
 
     default_rounds = 100_000_000
     method: ClassVar[int]
-    step_scale: ClassVar[float] = 1.3
-    epsilon_visits: ClassVar[float] = 1000.0
-    min_epsilon: ClassVar[float] = 0.3
+    step_scale: ClassVar[ByBudget] = ByBudget(1.3, 1.3)
+    epsilon_visits: ClassVar[ByBudget] = ByBudget(3.0, 1000.0)
+    min_epsilon: ClassVar[ByBudget] = ByBudget(0.3, 0.3)
 
     def start(self) -> None:
         """Create a Q table of zeros, and pack the settings in a record for compiled code."""
@@ -185,11 +187,11 @@ class Tabular(BatchLearner):
             self.method,
             self.discount,
             self.step_size or SCHEDULED,
-            self.step_scale,
+            self._default(self.step_scale),
             SCHEDULED if scheduled else self.exploration,
-            self.epsilon_visits,
-            self.min_epsilon,
-            FIRST_PLAY_EPSILON * scheduled,
+            self._default(self.epsilon_visits),
+            self._default(self.min_epsilon),
+            self._default(FIRST_PLAY_EPSILON) * scheduled,
         )
         self.packed = np.array([settings], _SETTINGS)
         self.half = 0
@@ -197,6 +199,10 @@ class Tabular(BatchLearner):
         self.table = np.zeros(len(self.states), ENTRY)
         self.table["legal"] = legal_masks(self.states.legal)
         self.table["epsilon"] = 1.0 if scheduled else self.exploration
+
+    def _default(self, setting: ByBudget) -> float:
+        """Return a setting's value for this run, whose budget a counter shares between counts."""
+        return setting.at(self.budget / self.states.per_hand)
 
     def act(self, seen: Seen) -> Array:
         """Choose an action for each decision in `seen`, ε-greedily by the Q table."""
@@ -231,16 +237,25 @@ class DoubleQ(Tabular):
     """
 
     method = DOUBLE_Q
+    epsilon_visits = ByBudget(30.0, 1000.0)
+    min_epsilon = ByBudget(0.5, 0.3)
+
+    def _default(self, setting: ByBudget) -> float:
+        """Return a setting's value for this run. A counter does best with that of long runs."""
+        return setting.of(self)
 
 
 class OnPolicy(Tabular):
     """The base class of SARSA, expected SARSA and Monte Carlo control, the on-policy methods.
 
     They learn the values of their own ε-greedy policy, exploration included. To approach the
-    optimal policy, they let ε fall further than Q-learning does, and forget early targets sooner.
+    optimal policy, they let ε fall further than Q-learning does. In a long run they also forget
+    early targets sooner.
     """
 
-    step_scale, epsilon_visits, min_epsilon = 2.0, 50.0, 0.02
+    step_scale = ByBudget(1.3, 2.0)
+    epsilon_visits = ByBudget(3.0, 50.0)
+    min_epsilon = ByBudget(0.1, 0.02)
 
 
 class Sarsa(OnPolicy):
