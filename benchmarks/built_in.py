@@ -13,8 +13,9 @@ import cyclopts
 
 import holecard
 from holecard._util.files import as_json
+from holecard.experiments.aggregate import aggregate_of
 from holecard.experiments.experiment import failure_lines
-from holecard.experiments.paper import learner_lines
+from holecard.experiments.paper import learner_lines, table_columns
 from holecard.experiments.tasks import (
     BASELINES,
     TASKS,
@@ -31,9 +32,10 @@ MANUAL = Path(__file__).parents[1] / "docs" / "benchmark.md"
 
 def manual_table() -> str:
     """Return the Markdown table of the built-in results."""
-    columns = [(task, standings_of(task, {}, baselines(task.name))) for task in TASKS.values()]
-    columns = [(task, standings) for task, standings in columns if standings]
-    names = [f"`{task.name}`" for task, _ in columns]
+    tasks = [(task, standings_of(task, {}, baselines(task.name))) for task in TASKS.values()]
+    tasks = [(task, standings) for task, standings in tasks if standings]
+    columns = table_columns(tasks, aggregate_of(tasks))
+    names = [f"`{column.name}`" for column in columns]
     rows = [["learner", *names], ["---", *["--:"] * len(names)]]
     for one, cells in learner_lines(columns):
         name = f"`{one.algo}`" + " (knows the rules)" * (one.track == "knows-rules")

@@ -25,6 +25,7 @@ from .counting.count import count as count
 from .counting.rank import rank as rank
 from .counting.ranking import Ranking as Ranking
 from .counting.run import CountRun as CountRun
+from .envs.budget import BudgetSpent as BudgetSpent
 from .exact.score import Score as Score
 from .exact.solution import Solution as Solution
 from .exact.transitions import Transitions as Transitions

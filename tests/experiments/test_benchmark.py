@@ -7,7 +7,7 @@ from scipy import stats
 
 import holecard
 from holecard import InputError
-from holecard.experiments.benchmark import plan_benchmark
+from holecard.experiments.plan import plan_benchmark
 from holecard.experiments.tasks import TASKS, baselines
 from holecard.learners.tabular import QLearning
 from tests.helpers import ROOT, read_csv

@@ -9,8 +9,8 @@ import pytest
 import holecard
 from holecard import InputError
 from holecard._util.parallel import no_progress
-from holecard.experiments.benchmark import plan_benchmark
 from holecard.experiments.experiment import short_digest
+from holecard.experiments.plan import plan_benchmark
 from holecard.experiments.run import learning_curve
 from holecard.experiments.tasks import TASKS, baselines, read_tasks
 from holecard.learners.registry import LEARNERS

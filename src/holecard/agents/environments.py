@@ -26,6 +26,7 @@ from holecard.checking.adapter import STEP_METHODS
 from holecard.checking.guard import quiet, seeded
 from holecard.envs.base import SingleSeatEnv
 from holecard.envs.blackjack import BlackjackEnv
+from holecard.envs.budget import BudgetedBlackjack, BudgetedClassic
 from holecard.envs.classic import ClassicEnv, gymnasium_rules
 from holecard.envs.counting import CountingEnv
 from holecard.game.actions import ACTIONS, HIT_OR_STAND
@@ -52,7 +53,7 @@ RulesOrEnv = RulesLike | EnvLike  # What a user may give.
 Game = RulesLike | Env  # What `rules_or_env` makes of that.
 
 CLASSIC_PARTS = ("total", "upcard", "soft", "cards")  # Only some rules show the number of cards.
-_KNOWN_ENVS = toy_text.BlackjackEnv, BlackjackEnv, ClassicEnv
+_KNOWN_ENVS = toy_text.BlackjackEnv, BlackjackEnv, ClassicEnv, BudgetedBlackjack, BudgetedClassic
 _CARDS = set(range(1, 11))
 _LONGEST_ROUND = 100  # In steps. A time limit of at least this never cuts a round short.
 # The classes whose `step` and `reset` do not change the game, by package and name.
@@ -504,7 +505,7 @@ def scratch_round(base: Env) -> Iterator[Any]:
         return
     saved = dict(vars(base))
     try:
-        base.render_mode = None
+        vars(base).update(render_mode=None, counts_rounds=False)  # See `envs/budget.py`.
         yield base.reset(seed=0)[0]
     finally:
         vars(base).clear()

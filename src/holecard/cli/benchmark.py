@@ -15,7 +15,7 @@ from holecard.report.terminal import print_report
 
 TASKS_HELP = (
     f"Any of {', '.join(TASKS)}, or all. "
-    "Default: all, but without counting for a learner that plays one round at a time."
+    "Default: all, but without counting for a function or a class that plays one round at a time."
 )
 
 
@@ -36,8 +36,9 @@ def benchmark(
     command is run again, it makes only the training runs that are missing.
 
     Args:
-        learners: The learners to train: your own as FILE.py:Class, or built-in ones by name.
-            Settings may follow, as in ucb.py:UCB:c=0.5.
+        learners: The learners to train: built-in ones by name, your own class as FILE.py:Class,
+            or your own function train(env, rounds, seed) as FILE.py:train. Settings may follow,
+            as in ucb.py:UCB:c=0.5.
         seeds: How many random seeds to train each learner with. Default: 10, or 5 on the
             card-counting tasks.
         scheduler: The address of a Dask scheduler to run on.

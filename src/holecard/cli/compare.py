@@ -40,7 +40,7 @@ def compare(
 
     Args:
         learners: Algorithms, with settings if you like (q-learning:step_size=0.1,discount=0.9),
-            your own as FILE.py:Class, or one TOML sweep file.
+            your own as FILE.py:Class or FILE.py:function, or one TOML sweep file.
         scheduler: The address of a Dask scheduler to run on.
     """
     options = runs | counting | {"workers": workers, "scheduler": scheduler, "force": force}

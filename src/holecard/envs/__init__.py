@@ -8,6 +8,7 @@ The modules, in reading order:
     blackjack        `holecard/Blackjack-v0`
     classic          `holecard/Classic-v0`
     counting         `holecard/Counting-v0`
+    budget           those three with a budget of rounds, for a user's training function
     vector           what the vector environments share, and vectorised `Blackjack-v0`
     counting_vector  vectorised `Counting-v0`
     table            the PettingZoo environment of several seats

@@ -13,11 +13,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from pydantic import SkipValidation
 
-from holecard._util.errors import InputError, short_repr
 from holecard._util.files import as_csv, read_bytes
 from holecard._util.parallel import Progress, no_progress
 from holecard._util.validation import PathLike, Seeds, Workers, check, checked
 from holecard.exact.solution import solution_of
+from holecard.experiments.aggregate import (
+    FEW_SEEDS,
+    RELATIVE_REGRET,
+    Aggregate,
+    aggregate_of,
+    aggregate_standings,
+    aggregate_tables,
+)
 from holecard.experiments.experiment import (
     Experiment,
     StoredExperiment,
@@ -26,21 +33,25 @@ from holecard.experiments.experiment import (
     short_digest,
 )
 from holecard.experiments.metrics import Metric, Standing, standings_table
-from holecard.experiments.paper import table_csv, table_latex
-from holecard.experiments.sweep import Fields, LearnerLike, as_list, expand_learners
+from holecard.experiments.paper import (
+    aggregate_csv,
+    improvement_csv,
+    table_columns,
+    table_csv,
+    table_latex,
+)
+from holecard.experiments.plan import CANNOT_OBSERVE, LEFT_OUT, Skipped, plan_benchmark
+from holecard.experiments.sweep import LearnerLike, as_list
 from holecard.experiments.tasks import (
     TASKS,
     Record,
     Records,
     Task,
     baselines,
-    read_tasks,
     standings_of,
 )
-from holecard.experiments.training import CounterOptions, Training, describe_tracks, plan_training
-from holecard.learners.interface import BatchLearner, Learner
-from holecard.learners.registry import LEARNERS, TRACKS, learner_class, name_of
-from holecard.learners.states import Observed
+from holecard.experiments.training import describe_tracks
+from holecard.learners.registry import TRACKS
 from holecard.report.blocks import Block, Note, Plot, Section, Table, Text, Verdict
 from holecard.report.formats import percent
 from holecard.report.progress import with_progress_bar
@@ -50,15 +61,15 @@ from holecard.storage.manifest import Files, Manifest, Stored
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FIXED_BY_TASKS = {"rounds", "rules", "observe", "seed", "seeds", "first_seed"}
-FIXED_BY_TASKS |= CounterOptions.model_fields.keys()
-CANNOT_OBSERVE, LEFT_OUT = "cannot observe", "left out"
 _WHY_SKIPPED = {
-    CANNOT_OBSERVE: "Its `observes` lacks that task's observation.",
-    LEFT_OUT: "It plays one round at a time, so that would need 20 minutes of CPU or more. To add "
-    "it, run the same command with --tasks all and this folder as --out.",
+    CANNOT_OBSERVE: "Its `observes` lacks the observation that is needed.",
+    LEFT_OUT: "It plays one round at a time, so each counting task would need 20 minutes of CPU or "
+    "more. To add them, run the same command with --tasks all and this folder as --out.",
 }
 SEEDS_FILE, MAX_SEEDS_BYTES = "seeds.json", 100_000_000
+MOST_OF_BUDGET = (
+    0.95  # The report says if a training function played a smaller share of its rounds.
+)
 
 
 class Row(NamedTuple):
@@ -111,30 +122,18 @@ class TaskFailure(NamedTuple):
     error: str
 
 
-class Skipped(NamedTuple):
-    """A benchmark task that a learner was not run on, and why.
-
-    `reason` is `CANNOT_OBSERVE` if the learner does not support the task's kind of observation. It
-    is `LEFT_OUT` if the task is a long card-counting one that would be very slow for the learner,
-    which is then run on it only if the user asks for it.
-    """
-
-    task: str
-    algo: str
-    reason: str
-
-
 class _StoredBenchmark(StoredExperiment):
     """The schema of a saved benchmark's manifest, the JSON file that describes its folder.
 
     `length` is the number of training runs that ended. It is None, and the lists are empty, if the
-    process was killed before it could save its results.
+    process was killed before it could save its results. Release 0.2.0 saved no `aggregate`.
     """
 
     length: int | None = None
     results: list[Row | CounterRow] = []  # noqa: RUF012
     built_in: list[Row | CounterRow] = []  # noqa: RUF012
     failures: list[TaskFailure] = []  # noqa: RUF012
+    aggregate: list[Aggregate] | None = None
 
 
 class _StoredSeeds(Stored):
@@ -176,7 +175,8 @@ class Benchmark(Experiment):
     """The result of `holecard.benchmark`: how each learner did on each task.
 
     `results` has the learners that were run, and `built_in` the built-in learners to compare them
-    with. A learner has a result on a task only if all its runs on that task finished.
+    with. `aggregate` has a row for each learner over all the tasks without counting. A learner has
+    a result on a task only if all its runs on that task finished.
 
     Attributes:
         failures: The `task`, `game`, `algo`, `seed` and `error` of each run that failed.
@@ -226,7 +226,7 @@ class Benchmark(Experiment):
                 rounds, _, values = np.moveaxis(np.mean(runs, axis=0), -1, 0)  # [seed, checkpoint]
                 records[task][algo] = Record(
                     track=self.tracks[first],
-                    rounds=rounds[0].tolist(),
+                    rounds=rounds.mean(axis=0).round().tolist(),
                     by_seed=values.tolist(),
                     made_by=self._code_of(first, algo),
                 )
@@ -258,6 +258,16 @@ class Benchmark(Experiment):
         """
         return self._rows(self.built_in_records)
 
+    @cached_property
+    def aggregate(self) -> list[Aggregate]:
+        """A row for each learner, with its result over the tasks without counting that were run.
+
+        A row's `iqm` is the interquartile mean of regret relative to each task's reference, with
+        the 95% stratified bootstrap interval `low` to `high`. The learners that were run come
+        first, and have a `probability_of_improvement` over the others. The built-in ones follow.
+        """
+        return aggregate_of(self._columns)
+
     @property
     def skipped(self) -> list[Skipped]:
         """The task-learner pairs that were not run, each with its `task`, `algo` and `reason`."""
@@ -276,6 +286,7 @@ class Benchmark(Experiment):
         """Return the benchmark's results as JSON data, which `holecard benchmark --json` prints."""
         lists = "results", "built_in", "skipped", "failures"
         return {name: as_dicts(getattr(self, name)) for name in lists} | {
+            "aggregate": [row.as_json() for row in self.aggregate],
             "standard": self.standard,
             "interrupted": self.interrupted,
             "notes": list(self._notes()),
@@ -325,28 +336,70 @@ class Benchmark(Experiment):
         return Verdict(text, "warning" if self.failures else "good")
 
     def _notes(self) -> Iterator[str]:
-        """Yield a sentence for each task that a learner skipped or that has no built-in results."""
+        """Yield a sentence for each thing that is missing from the results, or that limits them."""
+        skipped = defaultdict(list)
         for task, algo, reason in self.skipped:
-            yield f"{algo} was not given {task}. {_WHY_SKIPPED[reason]}"
+            skipped[algo, reason].append(task)
+        for (algo, reason), tasks in skipped.items():
+            yield f"{algo} was not given {' or '.join(tasks)}. {_WHY_SKIPPED[reason]}"
         for name, records in self.built_in_records.items():
             if not records:
                 yield f"This holecard has no built-in results for {name}."
+        yield from self._unused_rounds()
+        if self.aggregate:
+            included, seeds = {row.algo for row in self.aggregate}, self.aggregate[0].seeds
+            for algo in (algo for algo in self.learners if algo not in included):
+                yield f"{algo} has no aggregate, because it lacks a task that another learner has."
+            if seeds < FEW_SEEDS:
+                yield f"With {seeds} seeds, the aggregate's bootstrap intervals are too narrow."
+
+    def _unused_rounds(self) -> Iterator[str]:
+        """Yield a sentence for each training function that left much of its budget unused.
+
+        A function's curve begins at the number of rounds that it played.
+        """
+        functions = (one["label"] for one in self._entrants.values() if one.get("function"))
+        for algo in dict.fromkeys(functions):
+            shares = {
+                task: records[algo].rounds[0] / records[algo].rounds[-1]
+                for task, records in self.records.items()
+                if algo in records
+            }
+            short = [
+                f"{share:.0%} on {task}" for task, share in shares.items() if share < MOST_OF_BUDGET
+            ]
+            if short:
+                yield (
+                    f"{algo} played only part of its budget: {', '.join(short)}. A round may take "
+                    "several steps. The result holds only if it learned from no other environment."
+                )
 
     def _blocks(self) -> Iterator[Block]:
+        aggregates = [*aggregate_tables(self.aggregate)]
+        yield from aggregates[:1]
         yield from map(self._results_table, self.learners)
         yield Note(
             "Regret is exact, in points, and less is better. A higher SCORE is better. Results are "
             "interquartile means over seeds. The last columns count the built-in learners of the "
             "same track, and level means that these seeds do not tell the two apart."
         )
+        if aggregates:
+            yield Note(
+                f"{RELATIVE_REGRET.definition} P is the probability of improvement: how often a "
+                "run ends better than the other learner's, averaged over the tasks."
+            )
         yield from map(Text, self._notes())
+        if aggregates:
+            plot = Plot("aggregate", self._aggregate_figure, "Each learner's result over the tasks")
+            yield Section("Over the tasks", [plot, *aggregates[1:]])
         for task, standings in self._columns:
             yield Section(task.name, partial(self._task_blocks, task, standings))
         definitions = " ".join(dict.fromkeys(task.metric.definition for task in self.tasks))
         how_to_cite = Text(
-            "The folder holds each plot as a PDF, the table as table.tex and table.csv, and "
-            "every seed's curve in seeds.json. Give each task's full name, the track, and the "
-            f"version: holecard {self.made_by['holecard']}."
+            "The folder holds each plot as a PDF, the table as table.tex and table.csv, the "
+            "aggregate in aggregate.csv and improvement.csv, and every seed's curve in seeds.json. "
+            "Give each task's full name, the track, and the version: "
+            f"holecard {self.made_by['holecard']}."
         )
         method = Note(
             f"{definitions} Learners marked ▸ were run here, and the others' results came with the "
@@ -413,6 +466,12 @@ class Benchmark(Experiment):
         figure.suptitle(f"{task.name}: {seeds} seeds{unusual}", size=10)
         return figure
 
+    def _aggregate_figure(self) -> "Figure":
+        from holecard.experiments.plots import aggregate_figure, with_benchmark_styles
+
+        styled = with_benchmark_styles(aggregate_standings(self.aggregate), self.learners)
+        return aggregate_figure(styled, RELATIVE_REGRET)
+
     def _failure(self, name: str, seed: int, error: str) -> TaskFailure:
         entrant = self._entrants[name]
         return TaskFailure(entrant["task"], entrant["game"], entrant["label"], seed, error)
@@ -423,10 +482,13 @@ class Benchmark(Experiment):
         header = ["task", "algo", "track", "regret", "score", "low", "high", "rounds", "seeds"]
         rows = ([getattr(row, name, "") for name in header] for row in self.results)
         seeds = _StoredSeeds(results=self.records, built_in=self.built_in_records)
+        columns = table_columns(self._columns, self.aggregate)
         return self.as_json() | {"length": self._runs_ended}, {
             "results.csv": as_csv(header, rows),
             "table.csv": table_csv(self._columns),
-            "table.tex": table_latex(self._columns, self.made_by["holecard"], self.standard),
+            "table.tex": table_latex(columns, self.made_by["holecard"], self.standard),
+            "aggregate.csv": aggregate_csv(self.aggregate),
+            "improvement.csv": improvement_csv(self.aggregate),
             SEEDS_FILE: seeds.model_dump_json(),
             **{f"{task}.pdf": as_pdf(figure) for task, figure in self.figures().items()},
         }
@@ -438,6 +500,8 @@ class Benchmark(Experiment):
             self.records, self.built_in_records = seeds.results, seeds.built_in
             self.results, self.built_in = stored.results, stored.built_in
             self.failures, self._runs_ended = stored.failures, stored.length
+            if stored.aggregate is not None:
+                self.aggregate = stored.aggregate
         self.as_json()  # So that any damage shows now.
 
 
@@ -464,7 +528,9 @@ def benchmark(
 
     Args:
         learners: A learner or a list of them. A learner is a name such as "sarsa:step_size=0.1", a
-            `Learner` class, "FILE.py:Class", or a dict of `algo`, settings and a `name`.
+            `Learner` class, "FILE.py:Class", or a dict of `algo`, settings and a `name`. It may
+            also be a function `train(env, rounds, seed)`, or "FILE.py:train", that trains on the
+            Gymnasium environment `env` and returns an agent that `holecard.score` takes.
         tasks: The tasks' names, or "all". By default a learner gets every task whose observation it
             supports, but the long card-counting tasks go only to a `BatchLearner`, which learns
             from many rounds at a time.
@@ -492,86 +558,3 @@ def benchmark(
     trainings, request = plan_benchmark(as_list(learners), tasks, seeds)
     out = out or Path("runs", f"benchmark-{short_digest(request | {'seeds': None})}")
     return run_experiment(Benchmark, trainings, request, out, force, workers, scheduler, progress)
-
-
-def plan_benchmark(
-    listed: Sequence[Any], names: str | Sequence[str] | None, seeds: int | None
-) -> tuple[dict[str, Training], dict[str, Any]]:
-    """Work out which training runs a benchmark needs, without running any.
-
-    Two things are returned. The first is a dict with a `Training`, the specification of a run, for
-    each learner and each game (set of rules) in the tasks that the learner will be run on. Its keys
-    have the form "task/game number/learner". The second is a JSON description of what was asked for
-    and what was skipped, to save with the results.
-
-    Args:
-        listed: The learners, each a name, a class, or a dict of `algo` and settings.
-        names: The tasks' names, or "all". None means all, but skips the card-counting tasks for
-            learners that play only one round at a time.
-        seeds: The number of seeds, or None for each task's standard number.
-    """
-    tasks = read_tasks("all" if names is None else names)
-    learners = _read_learners(listed, sum(len(t.games) * (seeds or t.seeds) for t in tasks))
-    classes = {label: _classes(fields["algo"]) for label, fields in learners.items()}
-    trainings, entrants, skipped = {}, [], []
-    for task in tasks:
-        takers = []
-        for label in learners:
-            kind = classes[label].get(task.observe)
-            if not kind:
-                skipped.append(Skipped(task.name, label, CANNOT_OBSERVE))
-            elif task.counting and names is None and not issubclass(kind, BatchLearner):
-                skipped.append(Skipped(task.name, label, LEFT_OUT))  # It would take too long.
-            else:
-                takers.append(label)
-        for game, rules in enumerate(task.games, 1):
-            for label in takers:
-                options: Fields = learners[label] | (task.counting or {}) | {"name": None}
-                algo, name = options.pop("algo"), f"{task.name}/{game}/{label}"
-                trainings[name] = one = plan_training(
-                    rules, algo, task.observe, task.rounds, 0, options
-                )
-                place = {"name": name, "task": task.name, "game": game, "label": label}
-                entrants.append(place | one.describe() | {"track": one.track})
-    return trainings, {
-        "learners": list(learners),
-        "tasks": [task.describe() for task in tasks],
-        "seeds": seeds,
-        "entrants": entrants,
-        "skipped": skipped,
-    }
-
-
-def _read_learners(listed: Sequence[Any], runs_each: int) -> dict[str, Fields]:
-    learners = expand_learners(listed, runs_each)
-    for label, fields in learners.items():
-        if fixed := FIXED_BY_TASKS & fields.keys():
-            raise InputError(
-                f"A task fixes {min(fixed)} for every learner. Leave it out, or use compare."
-            )
-        algo = fields["algo"]
-        is_baseline = isinstance(algo, str) and name_of(algo) == label and len(fields) == 1
-        if label in LEARNERS and not is_baseline:
-            raise InputError(f"{short_repr(label)} is a built-in learner. Give yours another name.")
-    if not learners:
-        raise InputError("Name a learner, such as q-learning or FILE.py:Class.")
-    return learners
-
-
-def _classes(algo: str | type[Learner]) -> dict[Observed, type[Learner]]:
-    """Return the class that implements the learner `algo` for each observation that it supports.
-
-    The keys are kinds of observation, such as "total" or "count". One built-in name can stand for a
-    different class when it counts cards. Raise InputError if the learner supports none.
-    """
-    classes, refusals = {}, []
-    for observe in dict.fromkeys(task.observe for task in TASKS.values()):
-        try:
-            classes[observe] = learner_class(algo, observe)
-        except InputError as refusal:
-            if refusal.__cause__:  # Its file cannot be loaded, and should not be run again.
-                raise
-            refusals.append(refusal)
-    if not classes:
-        raise refusals[0]
-    return classes

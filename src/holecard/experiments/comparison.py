@@ -391,7 +391,8 @@ def compare(
     Args:
         learners: A learner, a list of them, or the path of a TOML sweep file. A learner is a name
             such as "sarsa:step_size=0.1", a `Learner` class, "FILE.py:Class", or a dict of `algo`,
-            settings and a `name`. Lists in such a dict are tried in every combination.
+            settings and a `name`. Lists in such a dict are tried in every combination. A learner
+            may also be a function `train(env, rounds, seed)`, as in `holecard.benchmark`.
         rules: The game: a `Rules`, a preset, a dict or a TOML file.
         rounds: The rounds in each run. Default: a million.
         seeds: How many seeds each learner gets. Default: 10.

@@ -28,6 +28,7 @@ class Metric(NamedTuple):
         sign: 1 if less is better (regret), and -1 if more is better (SCORE).
         best: The best value that is possible.
         worst: The worst value that is possible.
+        scale: The factor by which a regret is multiplied to be shown. 100 turns bets into points.
     """
 
     key: str
@@ -37,6 +38,7 @@ class Metric(NamedTuple):
     sign: int
     best: float
     worst: float
+    scale: float = 100
 
     @property
     def is_score(self) -> bool:
@@ -59,7 +61,7 @@ class Metric(NamedTuple):
         """
         if self.is_score:
             return f"{value:,.1f}".replace("-", "−")
-        points = max(0.0, 100 * value)
+        points = max(0.0, self.scale * value)
         places = 1 + sum(points < limit for limit in (0.09995, 0.9995, 9.995))
         return f"{points:.{places}f}"
 

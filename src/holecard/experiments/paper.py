@@ -4,14 +4,18 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import TypeAlias
+from typing import NamedTuple
 
 from holecard._util.files import as_csv
-from holecard.experiments.metrics import Standing
-from holecard.experiments.tasks import Task
+from holecard.experiments.aggregate import (
+    RELATIVE_REGRET,
+    Aggregate,
+    Improvement,
+    aggregate_standings,
+)
+from holecard.experiments.metrics import Metric, Standing
+from holecard.experiments.tasks import Columns
 from holecard.learners.registry import TRACKS
-
-Columns: TypeAlias = Sequence[tuple[Task, list[Standing]]]
 
 _TEXT_COMMANDS = {
     **{sign: f"\\{sign}" for sign in "#$%&_{}"},
@@ -60,25 +64,44 @@ def _latex_character(character: str) -> str:
     return latex_text(parts)
 
 
-def learner_lines(columns: Columns) -> Iterator[tuple[Standing, list[tuple[str, str]]]]:
+class Column(NamedTuple):
+    """A column of the learners-by-tasks table: a task or the aggregate, with its ranking."""
+
+    name: str
+    metric: Metric
+    standings: list[Standing]
+
+
+def table_columns(tasks: Columns, aggregate: Sequence[Aggregate]) -> list[Column]:
+    """Return the columns of the learners-by-tasks table.
+
+    Args:
+        tasks: Each task, with the ranked results of the learners that took it.
+        aggregate: The learners' results over the tasks without counting. If there are several such
+            tasks, this is the first column.
+    """
+    columns = [Column(task.name, task.metric, standings) for task, standings in tasks]
+    if aggregate and len(aggregate[0].tasks) > 1:
+        columns.insert(0, Column("aggregate", RELATIVE_REGRET, aggregate_standings(aggregate)))
+    return columns
+
+
+def learner_lines(columns: Sequence[Column]) -> Iterator[tuple[Standing, list[tuple[str, str]]]]:
     """Yield the rows of a benchmark's learners-by-tasks table, one for each learner.
 
     A row is a pair. First comes the learner's `Standing` on the first task that it took, which
     gives its name and its track ("model-free" or "knows-rules"). Then comes its formatted (value,
     interval) on each task, which is empty for a task that it did not take. Rows are grouped by
     track, and then are in order of first appearance.
-
-    Args:
-        columns: Each task, with the ranked results of the learners that took it.
     """
     first: dict[str, Standing] = {}
     cells = {}
-    for task, standings in columns:
+    for name, metric, standings in columns:
         for one in standings:
             first.setdefault(one.algo, one)
-            cells[task.name, one.algo] = task.metric.cells(one.final)
+            cells[name, one.algo] = metric.cells(one.final)
     for one in sorted(first.values(), key=lambda one: [*TRACKS].index(one.track)):
-        yield one, [cells.get((task.name, one.algo), ("", "")) for task, _ in columns]
+        yield one, [cells.get((column.name, one.algo), ("", "")) for column in columns]
 
 
 def table_csv(columns: Columns) -> str:
@@ -98,18 +121,31 @@ def table_csv(columns: Columns) -> str:
     return as_csv(header, rows)
 
 
+def aggregate_csv(rows: Sequence[Aggregate]) -> str:
+    """Return each learner's result over the tasks without counting, as CSV in full precision."""
+    header = ["algo", "track", "built_in", "iqm", "low", "high", "tasks", "seeds"]
+    lines = (
+        [row.algo, row.track, row.built_in, *row.interval, " ".join(row.tasks), row.seeds]
+        for row in rows
+    )
+    return as_csv(header, lines)
+
+
+def improvement_csv(rows: Sequence[Aggregate]) -> str:
+    """Return the probability that each learner that was run improves on each other one, as CSV."""
+    lines = ([row.algo, *one] for row in rows for one in row.probability_of_improvement)
+    return as_csv(["algo", *Improvement._fields], lines)
+
+
 def _latex_row(first: str, cells: Iterable[str]) -> str:
     return " & ".join([first, *cells]) + r" \\"
 
 
-def _latex_body(columns: Columns) -> Iterator[str]:
+def _latex_body(columns: Sequence[Column]) -> Iterator[str]:
     """Yield the lines of LaTeX for the body of a benchmark's learners-by-tasks table.
 
     Each track ("model-free" or "knows-rules") gets a heading, and each learner a row of values with
     a row of 95% intervals below it.
-
-    Args:
-        columns: Each task, with the ranked results of the learners that took it.
     """
     for track, lines in groupby(learner_lines(columns), lambda line: line[0].track):
         yield r"\midrule"
@@ -122,19 +158,26 @@ def _latex_body(columns: Columns) -> Iterator[str]:
             yield _latex_row("", (rf"{{\scriptsize {ends}}}" for ends in intervals))
 
 
-def table_latex(columns: Columns, version: str, standard: bool) -> str:
+def table_latex(columns: Sequence[Column], version: str, standard: bool) -> str:
     """Return a benchmark's results as a LaTeX `table*`, with learners as rows and tasks as columns.
 
     Args:
-        columns: Each task, with the ranked results of the learners that took it.
+        columns: The table's columns, from `table_columns`.
         version: The version of holecard, for the caption.
         standard: Whether the benchmark had the standard tasks and seeds. If not, the caption warns.
     """
     caption = (
         f"The holecard {version} benchmark: interquartile means over seeds, with 95% intervals. "
         "Regret is exact, in hundredths of a bet per round. Learners not in bold are built in."
-    ) + " This is not the standard result, which has other tasks or seeds." * (not standard)
-    units = (r"SCORE $\uparrow$" if t.counting else r"regret $\downarrow$" for t, _ in columns)
+    )
+    if any(column.metric is RELATIVE_REGRET for column in columns):
+        caption += f" {RELATIVE_REGRET.definition}"
+    if not standard:
+        caption += " This is not the standard result, which has other tasks or seeds."
+    units = (
+        metric.name + (r" $\uparrow$" if metric.is_score else r" $\downarrow$")
+        for _, metric, _ in columns
+    )
     return "\n".join(
         [
             r"% Needs \usepackage{booktabs,graphicx}.",
@@ -145,9 +188,9 @@ def table_latex(columns: Columns, version: str, standard: bool) -> str:
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{l{'c' * len(columns)}}}",
             r"\toprule",
-            _latex_row("Learner", (latex_text(task.name) for task, _ in columns)),
+            _latex_row("Learner", (latex_text(column.name) for column in columns)),
             _latex_row("", units),
-            _latex_row("", (f"{len(standings[0].by_seed)} seeds" for _, standings in columns)),
+            _latex_row("", (f"{len(standings[0].by_seed)} seeds" for *_, standings in columns)),
             *_latex_body(columns),
             r"\bottomrule",
             r"\end{tabular}}",

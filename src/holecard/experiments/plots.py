@@ -28,6 +28,8 @@ Scale: TypeAlias = Callable[[Any], Any]  # Converts values to positions on an ax
 
 PALETTE = [{"color": colour, "marker": marker} for marker in "o^" for colour in COLOURS]
 _BLACK, _MAX_LABEL = "#000000", 28
+_BUILT_IN_COLOURS = [*(colour for colour in COLOURS if colour != _BLACK), "#44aa99"]
+_LEAST_RELATIVE = 0.0001  # A logarithmic axis cannot show 0, so a relative regret is drawn here.
 
 
 def with_benchmark_styles(standings: Sequence[Standing], learners: Sequence[str]) -> Styled:
@@ -40,7 +42,7 @@ def with_benchmark_styles(standings: Sequence[Standing], learners: Sequence[str]
         standings: The results on one task, with an entry for each learner.
         learners: The names of the learners that the user ran, in the order that assigns markers.
     """
-    colours = dict(zip(LEARNERS, (colour for colour in COLOURS if colour != _BLACK), strict=False))
+    colours = dict(zip(LEARNERS, _BUILT_IN_COLOURS, strict=False))
     markers = dict(zip(learners, cycle("osD^vP*X")))
 
     def style_of(one: Standing) -> Style:
@@ -84,6 +86,24 @@ def learners_figure(
                 reference_line(left, in_points(regret), name)
         log_axes(left, xlabel)
         _draw_intervals(right, styled, metric, in_points)
+    return _with_grids(figure)
+
+
+def aggregate_figure(styled: Styled, metric: Metric) -> Figure:
+    """Return a figure of each learner's result over all the tasks, with its 95% interval.
+
+    Args:
+        styled: Each learner's result with its Matplotlib line style, best first.
+        metric: The measure that is plotted, on a logarithmic axis.
+    """
+    figure = NotebookFigure(5, max(1.4 + 0.17 * len(styled), 2.2))
+    panel = figure.subplots()
+    _draw_intervals(panel, styled, metric, lambda values: np.maximum(values, _LEAST_RELATIVE))
+    panel.set_title("Over the tasks: 95% intervals", loc="right", size=9, color=GREY)
+    return _with_grids(figure)
+
+
+def _with_grids(figure: Figure) -> Figure:
     for panel in figure.axes:
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(alpha=0.25)
@@ -115,6 +135,8 @@ def _draw_curves(panel: Any, styled: Styled, scaled: Scale) -> None:
         middle = np.sort(one.by_seed, axis=0)[cut : len(one.by_seed) - cut]
         line = "--" if one.track == "knows-rules" else "-"
         width, size = (1, 0) if one.built_in else (1.5, 2.5)
+        if len(one.x) == 2:  # A training function is scored only at the end.
+            size = 5
         panel.plot(one.x, scaled(middle.mean(axis=0)), line, lw=width, ms=size, **style)
         if not one.built_in:
             band = scaled(middle[[0, -1]])

@@ -4,10 +4,10 @@ A learner can keep state outside its instance: on its class, in a module, or in 
 generators. So an experiment takes one snapshot, and every run restores a new copy from it, on
 whichever thread, process or machine it lands.
 
-- A `FILE.py:Class` learner is kept as source, with the user's files that it imports. Every run
-  executes that source again.
-- A class object is pickled by value, with the functions and global variables that it uses. This
-  needs no file, so it works in a notebook too.
+- A `FILE.py:Class` or `FILE.py:function` learner is kept as source, with the user's files that it
+  imports. Every run executes that source again.
+- A class or function object is pickled by value, with the functions and global variables that it
+  uses. This needs no file, so it works in a notebook too.
 - A built-in learner keeps no such state, and is not copied.
 
 The digest covers what a run receives, so results with the same digest come from the same code.
@@ -15,6 +15,7 @@ The digest covers what a run receives, so results with the same digest come from
 
 import functools
 import hashlib
+import importlib
 import io
 import pickle
 import random
@@ -64,16 +65,19 @@ class Snapshot:
     """
 
     def __init__(self, training: Training) -> None:
-        learner = training.learner
-        self.rounds, self.built_in = training.rounds, is_built_in(learner)
-        self.built_in_bases = [*filter(is_built_in, learner.__mro__)]
-        bases = (base for base in learner.__mro__ if issubclass(base, Learner))
+        learner = training.function or training.learner
+        classes = () if training.function else training.learner.__mro__
+        self.rounds, self.built_in = training.rounds, bool(classes) and is_built_in(classes[0])
+        self.built_in_bases = [*filter(is_built_in, classes)]
+        own: list[Any] = [base for base in classes if issubclass(base, Learner)]
+        own += [learner] * isinstance(learner, FunctionType)
         # The learner's own packages are copied like the user's files, even if they are installed.
-        packages = {base.__module__.partition(".")[0] for base in bases} - {"holecard"}
+        packages = {str(one.__module__).partition(".")[0] for one in own} - {"holecard"}
         with nullcontext() if self.built_in else _pickling_by_value(packages):
             pickler, self.pickled = _pickle(training)
             code = ImportedCode(pickler.modules, pickler.main_code, packages)
             self.shared, self.sources = pickler.shared, code.sources
+            self.imports_torch = "torch" in code.versions
             self.constants, self.digest = _constants_digest(self.built_in_bases), None
             if code.complete and self.constants and not self.shared:
                 parts = sorted(code.versions.items()), self.constants, learner, training.settings
@@ -98,6 +102,8 @@ class Snapshot:
         and the global random generators are seeded.
         """
         with ExitStack() as stack:
+            if self.imports_torch:  # An import inside a function would come too late to seed it.
+                importlib.import_module("torch")
             if not self.built_in:
                 stack.enter_context(_ONE_USER_RUN_AT_A_TIME)
                 stack.enter_context(fresh_imports(self.sources))

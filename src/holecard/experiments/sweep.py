@@ -11,14 +11,20 @@ from pydantic import BeforeValidator, Field
 from holecard._util.errors import InputError, short_repr
 from holecard._util.files import read_toml
 from holecard._util.validation import Rounds, Seed, Seeds, check, without_none
-from holecard.experiments.training import CounterOptions, Observation, Training, plan_training
+from holecard.experiments.training import (
+    CounterOptions,
+    Observation,
+    Training,
+    TrainingFunction,
+    plan_trial,
+)
 from holecard.game.rules import Rules, read_rules
 from holecard.learners.interface import Learner
 from holecard.learners.registry import name_of, split_settings
 from holecard.learners.states import COUNTING
 
-# A name with optional settings, a class, or a dict of `algo`, settings and perhaps a `name`.
-LearnerLike: TypeAlias = str | type[Learner] | dict[str, Any]
+# A name with optional settings, a class, a function, or a dict of `algo`, settings and a `name`.
+LearnerLike: TypeAlias = str | type[Learner] | TrainingFunction | dict[str, Any]
 Fields: TypeAlias = dict[str, Any]  # The dict form of a learner.
 
 MAX_RUNS = 100_000
@@ -63,7 +69,7 @@ class Sweep(CounterOptions):
         if observe in COUNTING:
             options.setdefault("test_rounds", DEFAULT_TEST_ROUNDS)
         algo = options.pop("algo")
-        return plan_training(self.rules, algo, observe, rounds, self.first_seed, options)
+        return plan_trial(self.rules, algo, observe, rounds, self.first_seed, options)
 
 
 def learner_fields(learner: Any) -> Fields:
@@ -106,7 +112,7 @@ def expand_learners(learners: Sequence[Any], runs_each: int) -> dict[str, Fields
         for values in product(*lists):
             fields = dict(zip(learner, values, strict=True))
             if (label := _label(fields, varied)) in expanded:
-                raise InputError(f"{short_repr(label)} is listed twice. Remove one.")
+                raise InputError(f"{short_repr(label)} is listed twice. Remove or name one.")
             expanded[label] = fields
     return expanded
 
@@ -121,7 +127,7 @@ def _label(fields: Fields, varied: set[str]) -> str:
         varied: The keys of `fields` for which the user listed several values to try.
     """
     algo, name = fields.get("algo"), fields.get("name")
-    if not isinstance(algo, str | type):
+    if not (isinstance(algo, str) or callable(algo)):
         raise InputError(
             f'Each learner needs an algo, such as "q-learning", not {short_repr(algo)}.'
         )

@@ -146,6 +146,18 @@ _TASKS = (
 )
 TASKS = {task.name: task for task in _TASKS}
 
+# The regrets, in bets, by which results are divided before they are pooled over tasks. Each is that
+# of the best model-free learner in holecard 0.2.0. Like the tasks, they never change.
+REFERENCE_REGRETS = {
+    "classic-v1": 0.00137,
+    "casino-v1": 0.00908,
+    "one-deck-v1": 0.0253,
+    "spanish-v1": 0.00746,
+    "odd-v1": 0.00851,
+}
+
+Columns: TypeAlias = Sequence[tuple[Task, list[Standing]]]  # Tasks, with their ranked learners.
+
 
 def read_tasks(names: str | Sequence[str]) -> list[Task]:
     """Return the benchmark tasks that a user names, in the benchmark's own order.

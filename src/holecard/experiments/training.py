@@ -1,17 +1,19 @@
 """The specification of one training run: the learner, the game, the budget and the seed."""
 
+import ast
+import inspect
 import random
 import sys
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from pydantic import Field
 from pydantic_core import to_jsonable_python
 
-from holecard._util.errors import InputError
+from holecard._util.errors import InputError, short_repr
 from holecard._util.validation import Rounds, RoundsLike, check, without_none
 from holecard.counting.betting import Spread
 from holecard.counting.count import TEST_ROUNDS, CountRounds
@@ -20,10 +22,19 @@ from holecard.game.count import NO_COUNT, SystemOptions, check_countable
 from holecard.game.rules import CaseInsensitive, Rules
 from holecard.learners.interface import Learner
 from holecard.learners.loop import TrainingLoop
-from holecard.learners.registry import TRACKS, checked_settings, learner_class, name_of, track_of
+from holecard.learners.registry import (
+    TRACKS,
+    checked_settings,
+    learner_class,
+    name_of,
+    track_of,
+    training_function,
+)
 from holecard.learners.states import COUNTING, Observed
 
 Observation = Annotated[Observed, CaseInsensitive]
+# A user's `train(env, rounds, seed)`, which trains on a Gymnasium environment and returns an agent.
+TrainingFunction: TypeAlias = Callable[..., Any]
 
 
 def describe_tracks(tracks: Collection[str]) -> str:
@@ -67,6 +78,7 @@ class Training:
         kind: The learner's class. None once the run has ended.
         counting: The counting system, the largest bet and the length of the test after training.
             None unless the learner observes the count or the shoe.
+        function: The user's `train(env, rounds, seed)`, if that is the learner, and not a class.
     """
 
     rules: Rules
@@ -78,6 +90,7 @@ class Training:
     track: str
     kind: type[Learner] | None = field(default=None, compare=False)
     counting: Counting | None = None
+    function: TrainingFunction | None = field(default=None, compare=False)
 
     @property
     def learner(self) -> type[Learner]:
@@ -100,6 +113,8 @@ class Training:
         }
         if self.counting:
             request |= self.counting.describe() | {"track": self.track}
+        if self.function:
+            request["function"] = True
         return request
 
     def loop(self) -> TrainingLoop:
@@ -130,8 +145,45 @@ def plan_training(
         seed: The run's seed.
         options: The learner's settings, and any fields of `CounterOptions`. None means default.
     """
-    kind, settings = learner_class(algo, observe), without_none(options)
-    budget = check("rounds", rounds or kind.default_rounds, Rounds)
+    kind = learner_class(algo, observe)
+    budget, counting, settings = _read_options(rules, observe, rounds, kind.default_rounds, options)
+    settings = checked_settings(kind, settings)
+    return Training(
+        rules, name_of(algo), observe, budget, seed, settings, track_of(kind), kind, counting
+    )
+
+
+def plan_trial(
+    rules: Rules,
+    algo: Any,
+    observe: Observed,
+    rounds: RoundsLike | None,
+    seed: int,
+    options: dict[str, Any],
+) -> Training:
+    """Validate the arguments of one run of a comparison or a benchmark, and return its `Training`.
+
+    The arguments are those of `plan_training`, but `algo` may also be a user's function
+    `train(env, rounds, seed)`, or "FILE.py:function".
+    """
+    if not (function := training_function(algo)):
+        return plan_training(rules, algo, observe, rounds, seed, options)
+    name, track = name_of(algo), track_of(function)
+    budget, counting, given = _read_options(rules, observe, rounds, Learner.default_rounds, options)
+    settings = _function_settings(function, name, given)
+    return Training(rules, name, observe, budget, seed, settings, track, None, counting, function)
+
+
+def _read_options(
+    rules: Rules,
+    observe: Observed,
+    rounds: RoundsLike | None,
+    default_rounds: int,
+    options: dict[str, Any],
+) -> tuple[int, Counting | None, dict[str, Any]]:
+    """Return a run's budget, its options for counting cards, and the learner's own settings."""
+    settings = without_none(options)
+    budget = check("rounds", rounds or default_rounds, Rounds)
     counter = {name: settings.pop(name) for name in CounterOptions.model_fields if name in settings}
     counting = None
     if observe in COUNTING:
@@ -141,10 +193,46 @@ def plan_training(
         counting = _counting(rules, observe, counter)
     elif counter:
         raise InputError(f"{min(counter)} needs observe count or shoe. Leave it out.")
-    settings = checked_settings(kind, settings)
-    return Training(
-        rules, name_of(algo), observe, budget, seed, settings, track_of(kind), kind, counting
-    )
+    return budget, counting, settings
+
+
+def takes_by_name(function: TrainingFunction) -> bool:
+    """Return whether a training function names its arguments `rounds` and `seed`.
+
+    They are then passed by name, so that their order does not matter.
+    """
+    parameters = inspect.signature(function).parameters.values()
+    return {"rounds", "seed"} <= {one.name for one in parameters if one.kind != one.POSITIONAL_ONLY}
+
+
+def _function_settings(
+    function: TrainingFunction, name: str, given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Check that a training function can be called with the settings `given`, and convert them.
+
+    A setting is a further keyword argument. Text from a command line, such as "0.1", is read as a
+    Python literal, unless the argument's default is text too.
+    """
+    try:
+        signature = inspect.signature(function)
+        if takes_by_name(function):
+            signature.bind("env", rounds=0, seed=0, **given)
+        else:
+            signature.bind("env", "rounds", "seed", **given)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} cannot be called as train(env, rounds, seed) with the settings "
+            f"{short_repr(given)}: {error}."
+        ) from None
+    settings = dict(given)
+    for key, value in given.items():
+        default = getattr(signature.parameters.get(key), "default", None)
+        if isinstance(default, bool):
+            settings[key] = check(key, value, bool)
+        elif isinstance(value, str) and not isinstance(default, str):
+            with suppress(ValueError, SyntaxError):
+                settings[key] = ast.literal_eval(value)
+    return settings
 
 
 def _counting(rules: Rules, observe: Observed, fields: dict[str, Any]) -> Counting:

@@ -60,7 +60,11 @@ def run_job(job: Job, progress: Progress = no_progress) -> Outcome:
     """
     try:
         with job.snapshot.restored(job.seed) as training:
-            return learning_curve(training, progress)
+            if not training.function:
+                return learning_curve(training, progress)
+            from holecard.experiments.functions import function_curve  # It is slow to import.
+
+            return function_curve(training, progress)
     except (Exception, SystemExit) as error:
         return describe_error(error)
 

@@ -5,7 +5,8 @@ A track is a class of learners that are given the same information, and so can b
 
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, get_origin, get_type_hints
@@ -78,10 +79,12 @@ def split_settings(text: str) -> tuple[str, dict[str, str]]:
     return parts["algo"], settings
 
 
-def name_of(algo: str | type[Learner]) -> str:
-    """Return the name under which a learner is shown and saved."""
+def name_of(algo: str | Callable[..., Any]) -> str:
+    """Return the name under which a learner's class or a training function is shown and saved."""
+    if isinstance(algo, partial):
+        return name_of(algo.func)
     if not isinstance(algo, str):
-        return algo.__name__
+        return getattr(algo, "__name__", type(algo).__name__)
     return algo if ".py" in algo else algo.strip().lower().replace("_", "-")
 
 
@@ -94,10 +97,23 @@ def _from_file(algo: str) -> Any:
     found = vars(load_module(Path(path)))
     if name not in found:
         learners = [n for n, c in found.items() if _is_learner(c) and not inspect.isabstract(c)]
+        learners += [n for n, f in found.items() if getattr(f, "__globals__", None) is found]
         raise InputError(
-            f"Name a learner in {path}, as FILE.py:Class. It has {', '.join(learners) or 'none'}."
+            f"Name a learner in {path}, as FILE.py:Class or FILE.py:function. "
+            f"It has {', '.join(learners) or 'none'}."
         )
     return found[name]
+
+
+def training_function(algo: Any) -> Callable[..., Any] | None:
+    """Return the function `train(env, rounds, seed)` that `algo` is or names, if there is one.
+
+    Args:
+        algo: A function, "FILE.py:function", or any other way to give a learner, for which the
+            result is None.
+    """
+    found = _from_file(algo) if isinstance(algo, str) and ".py" in algo else algo
+    return found if callable(found) and not isinstance(found, type) else None
 
 
 def _built_in(name: str, observe: Observed) -> Any:
@@ -128,7 +144,8 @@ def learner_class(algo: str | type[Learner], observe: Observed = "total") -> typ
     if isinstance(algo, str):
         kind = _from_file(name) if ".py" in name else _built_in(name, observe)
     if not _is_learner(kind):
-        raise InputError(f"{name} is not a subclass of holecard.Learner.")
+        advice = " Give a training function to compare or benchmark." * inspect.isfunction(kind)
+        raise InputError(f"{name} is not a subclass of holecard.Learner.{advice}")
     if missing := sorted(kind.__abstractmethods__):
         raise InputError(
             f"{name} lacks {' and '.join(missing)}. A learner has act(seen), learn(step) and "
@@ -150,13 +167,16 @@ def learner_class(algo: str | type[Learner], observe: Observed = "total") -> typ
     return kind
 
 
-def track_of(kind: type[Learner]) -> str:
+def track_of(kind: Callable[..., Any]) -> str:
     """Return a learner's track: a label for what it is told, which keeps comparisons fair.
 
     The track is "knows-rules" if the learner is given the payouts and the cards on the table, and
-    "model-free" if it gets only observations and rewards.
+    "model-free" if it gets only observations and rewards. A learner's class or a training function
+    asks for the first by setting its attribute `knows_rules`.
     """
-    return "knows-rules" if kind.knows_rules else "model-free"
+    if getattr(kind, "knows_rules", False):
+        return "knows-rules"
+    return track_of(kind.func) if isinstance(kind, partial) else "model-free"
 
 
 def track_by_name(name: str) -> str:
