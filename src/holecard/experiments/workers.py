@@ -20,6 +20,8 @@ from itertools import islice
 from multiprocessing.util import Finalize
 from typing import Any, NamedTuple, TypeAlias
 
+from threadpoolctl import threadpool_limits
+
 from holecard._util.errors import InputError, missing_extra, short_repr
 from holecard._util.modules import describe_error
 from holecard._util.parallel import Progress, cores, no_progress
@@ -166,6 +168,8 @@ class LocalPool:
         self.workers, self.source = workers, source_digest()
         self.threads, self.processes = ThreadPoolExecutor(workers), WorkerProcesses()
         self.serial_turn, self.serial_until = threading.Lock(), time.monotonic() + SERIAL_SECONDS
+        # The runs fill the cores. The limit is process-wide, so no one thread can safely set it.
+        self.blas_limit = threadpool_limits(1 if workers > 1 else None, "blas")
 
     def capacity(self) -> int:
         """Return how many runs can be under way at once."""
@@ -179,6 +183,7 @@ class LocalPool:
         """Stop the training runs that are under way, and cancel those that are queued."""
         self.processes.close()
         self.threads.shutdown(cancel_futures=True)
+        self.blas_limit.restore_original_limits()
 
     def _run(self, job: Job) -> Outcome:
         snapshot = job.snapshot
