@@ -7,9 +7,11 @@ rounds. `agents.update_rule` later works out the learner's update rule from thos
 
 import inspect
 import math
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import permutations, product
+from numbers import Real
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -22,7 +24,7 @@ from holecard.checking.counts import Key, Transition, TransitionCounts, key_func
 from holecard.readers.reader import is_table
 
 _BURST = 100  # Consecutive rounds in which the Q table is read.
-_LEAST_GAP, _GAP_SHARE = 400, 0.2  # Between bursts: in rounds, and as a share of those so far.
+_LEAST_GAP, _GAP_SHARE = 400, 0.25  # Between bursts: in rounds, and as a share of those so far.
 _BATCH = 1000  # Rounds whose steps wait in a list, to be counted in one call.
 _MOST_TRANSITIONS = 200_000  # Distinct ones. They take up to 100 MB.
 
@@ -117,20 +119,23 @@ class _Lookup(NamedTuple):
     parts: tuple[int, ...] | None
     offsets: Sequence[int]
 
-    def values(self, table: Any, key: Any) -> list[float]:
+    def values(self, table: Any, key: Any) -> tuple[float, ...]:
         """Return the table's value for each action at the observation `key`, NaN where absent."""
+        indexing, actions, parts, offsets = self
         try:
-            if self.parts:
-                key = tuple([key[part] for part in self.parts])
-            if self.offsets:
-                key = tuple([part - low for part, low in zip(key, self.offsets, strict=True)])
-            # The commonest form of table is read faster.
-            row = table.get(key) if isinstance(table, dict) else None
-            if type(row) in (list, np.ndarray) and len(row) == len(self.actions):
-                return [*map(float, row)]
-            return [_peek(table, self.indexing(key, action)) for action in self.actions]
+            if parts:
+                key = tuple([key[part] for part in parts])
+            if offsets:
+                key = tuple([part - low for part, low in zip(key, offsets, strict=True)])
+            if indexing is _INDEXINGS[0] and isinstance(
+                table, dict
+            ):  # The usual form, read faster.
+                row = table.get(key, [math.nan] * len(actions))
+                if type(row) in (list, np.ndarray) and len(row) == len(actions):
+                    return tuple(row)
+            return tuple([_peek(table, indexing(key, action)) for action in actions])
         except (LookupError, TypeError, ValueError):  # A round's last observation may be anything.
-            return [math.nan] * len(self.actions)
+            return (math.nan,) * len(actions)
 
 
 def _find_lookup(
@@ -154,7 +159,8 @@ def _find_lookup(
             tops = [highest[part] for part in parts] if parts else highest
             offsets = [max(top + 1 - n, 0) for top, n in zip(tops, table.shape, strict=False)]
         lookup = _Lookup(indexing, names, parts, offsets if any(offsets) else ())
-        if not math.isnan(lookup.values(table, key)[action]):
+        value = lookup.values(table, key)[action]
+        if isinstance(value, Real) and not math.isnan(value):
             return lookup
     return None
 
@@ -168,14 +174,14 @@ class Recorder:
         env: The user's environment.
         calls: How it is called, and where its results hold each value.
         highest: The largest value of each part of an observation, or nothing if that is not known.
-        add_point: Adds a point to a learning curve, and returns the round at which to add the next.
+        add_point: None, or a function of this recorder that adds a point to a learning curve and
+            returns the round at which to add the next.
 
     Attributes:
         agent: The learner whose Q table is sampled, or None.
         paused: Whether rounds go unrecorded.
         actions: The environment's actions, as hashable keys.
         rounds: The number of rounds finished.
-        updates: The sampled steps, in order. Each round among them is whole.
     """
 
     def __init__(
@@ -183,18 +189,18 @@ class Recorder:
         env: Any,
         calls: Calls,
         highest: Sequence[int],
-        add_point: "Callable[[Recorder], int] | None",
+        add_point: Any,
     ) -> None:
         self.agent: object = None
         self.paused = False
         self.actions = tuple(map(key_of, calls.actions))
         self.rounds = 0
-        self.updates: list[Update] = []
 
         self._env, self._calls, self._highest = env, calls, highest
         self._reset: Any = getattr(env, calls.reset, None)
         self._step: Any = getattr(env, calls.step, None)
-        self._add_point, self._point_due = add_point, 1
+        self._add_point, self._point_due = add_point, 1 if add_point else sys.maxsize
+        self._reset_has_info, self._getter = bool(calls.reset_returns), calls.getter
         self._counts = TransitionCounts()
         self._steps: list[Transition] = []  # Not yet counted.
         self._key: Key = None  # Of the observation at which the next action is taken.
@@ -206,11 +212,19 @@ class Recorder:
         self._probe: tuple[Key, int] = None, 0  # A state and an action that the table should hold.
         self._lookup: _Lookup | None = None
         self._table: Any = None
-        self._round: list[Update] = []  # Sampled steps whose updates have not been read yet.
+        # Plain tuples in the order of `Update`, which cost the garbage collector less.
+        self._updates: list[tuple[Any, ...]] = []
+        self._round: list[tuple[Any, ...]] = []  # Sampled steps whose `after` is not yet read.
+        self._in_round = False  # Whether the last of those steps left its round unfinished.
+
+    @property
+    def updates(self) -> list[Update]:
+        """The sampled steps, in order. Each round among them is whole."""
+        return [*map(Update._make, self._updates)]
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the functions that cannot be pickled. Slower ones do the same job."""
-        return vars(self) | {"_key_of": key_of, "_lookup": None, "_round": []}
+        return vars(self) | {"_key_of": key_of, "_lookup": None, "_round": [], "_in_round": False}
 
     def _first_key(self, observation: Any) -> Key:
         """Make the first observation's key, and choose the fastest way to make the others'."""
@@ -228,28 +242,35 @@ class Recorder:
             self._fields = itemgetter(*self._calls.positions)
         return *self._calls.read_step(outcome), False
 
+    def step_with(self, *arguments: Any, **keywords: Any) -> Any:
+        """Do as `step` does, for an environment whose `step` takes more than an action."""
+        outcome = self._step(*arguments, **keywords)
+        given = [*arguments, *keywords.values()]
+        action = keywords.get("action", given[self._calls.step_takes[:1] == ("observation",)])
+        return None if outcome is None else self.step(action, outcome)
+
     def reset(self, *arguments: Any, **keywords: Any) -> Any:
         """Call the environment's `reset`, note the first observation, and return the result."""
-        is_due = self.rounds >= self._point_due
-        if is_due and self._add_point and self.agent is not None and not self.paused:
+        if self.rounds >= self._point_due and self.agent is not None and not self.paused:
             self._point_due = self._add_point(self)
         outcome = self._reset(*arguments, **keywords) if arguments or keywords else self._reset()
         try:
-            seen = self._calls.read_reset(self._env, outcome)
+            seen = outcome[0] if self._reset_has_info else outcome
+            if self._getter:
+                seen = self._calls.read_reset(self._env, outcome)
             self._key = seen if type(seen) is self._own_key else self._key_of(seen)
         except Exception:  # A faulty environment may return anything. Training must go on.
             self._key = None
-        if self._round and not self._round[-1].ended:  # The last round was abandoned.
-            self._round = []
+        if self._in_round:  # The last round was abandoned.
+            self._round, self._in_round = [], False
         return outcome
 
-    def step(self, action: Any, *arguments: Any, **keywords: Any) -> Any:
-        """Call the environment's `step`, record the transition, and return the result."""
-        if arguments or keywords:
-            outcome = self._step(action, *arguments, **keywords)
-            if self._calls.step_takes[:1] == ("observation",):
-                action = (*arguments, *keywords.values())[0]
-        else:
+    def step(self, action: Any, outcome: Any = None) -> Any:
+        """Call the environment's `step`, record the transition, and return the result.
+
+        A caller that has called the environment itself gives the result as `outcome`.
+        """
+        if outcome is None:
             outcome = self._step(action)
         if self.paused:
             return outcome
@@ -297,21 +318,24 @@ class Recorder:
             self._probe = self._key, action
             return
         # Some loops call reset before a round's last update, so that is read at the next step.
-        if not self._round or self._round[-1].ended:
+        if not self._in_round:
             self._next_round()
         if self._lookup:
             before = self._lookup.values(self._table, self._key)
             terminal = self._lookup.values(self._table, self._key_of(observation)) if ended else ()
             step = self._burst, self.rounds, self._key, action, reward, ended
-            self._round.append(Update(*step, before, terminal, math.nan))
+            self._round.append((*step, before, terminal))
+            self._in_round = not ended
 
     def _next_round(self) -> None:
         """Read the updates of the sampled round that is over, and end the burst if it is due."""
-        self._table = table = q_table_of(self.agent)  # The agent may have a new table by now.
+        if self.agent is not self._table:  # The agent may have a new table by now.
+            self._table = q_table_of(self.agent)
+        table = self._table
         if self._lookup:
             for step in self._round:
-                after = self._lookup.values(table, step.state)[step.action]
-                self.updates.append(Update(*step[:-1], after))
+                key, action = step[2:4]
+                self._updates.append((*step, self._lookup.values(table, key)[action]))
         elif table is not None:
             self._lookup = _find_lookup(table, *self._probe, self.actions, self._highest)
         self._round = []

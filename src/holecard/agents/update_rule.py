@@ -104,7 +104,7 @@ class _Samples:
             *updates, strict=True
         )
         self.burst, self.round, self.ended = np.array(burst), np.array(rounds), np.array(ended)
-        self.reward, rows = np.array(reward) / unit, np.array(before) / unit
+        self.reward, rows = np.array(reward) / unit, np.array(before, float) / unit
         taken = np.arange(len(rows)), np.array(action)
 
         # Most entries still have their first value in the first burst, if the table was new.
@@ -113,7 +113,7 @@ class _Samples:
         self.initial = float(np.nan_to_num(commonest, posinf=0, neginf=0))
         rows[np.isnan(rows)] = self.initial
         self.value = rows[taken]
-        self.change = np.array(after) / unit - self.value
+        self.change = np.array(after, float) / unit - self.value
 
         # An action that was never taken in a state may be illegal there, so it is left out.
         all_visits = np.array([visits.get(state, np.ones(rows.shape[1])) for state in states])
@@ -125,7 +125,7 @@ class _Samples:
         self.is_greedy = self.value >= self.best
         self.is_tied = self.best - self.mean < 1e-12
 
-        last = np.array([row or [0] * rows.shape[1] for row in terminal]) / unit
+        last = np.array([row or [0] * rows.shape[1] for row in terminal], float) / unit
         last[np.isnan(last)] = self.initial
         # [update, 2]: the last observation's best value, and how far its mean value is from that.
         self.terminal = np.column_stack([last.max(axis=1), last.mean(axis=1) - last.max(axis=1)])

@@ -85,11 +85,20 @@ class Watch(WatchBase):
         with suppress(TypeError, ValueError):  # The observations need not be rows of numbers.
             highest = np.array(self._curve.keys, int).max(axis=0).tolist() if self._curve else []
         self.recorder = Recorder(env, calls, highest, self._curve and self._curve.add_point)
-        # Calls go straight to the recorder, under the names that the environment has for them.
-        for name, method in ((calls.reset, "reset"), (calls.step, "step")):
-            is_overridden = getattr(type(self), method) is not getattr(Watch, method)
-            setattr(self, name, getattr(self if is_overridden else self.recorder, method))
+        self._bind(calls)
         self.agent = agent
+
+    def _bind(self, calls: Calls) -> None:
+        """Offer `reset` and `step` under the environment's names for them, by the shortest path."""
+        reset, step = self.reset, self.step
+        if type(self) is Watch:  # A subclass may override them.
+            reset = self.recorder.reset
+            with suppress(AttributeError, ValueError):
+                if len(inspect.signature(getattr(self.env, calls.step)).parameters) == 1:
+                    step = self.recorder.step
+        vars(self).update({calls.reset: reset, calls.step: step})
+        if self.home_made and hasattr(self.env, "render"):  # Old Gym's takes a mode.
+            vars(self)["render"] = self.env.render
 
     @property
     def unwrapped(self) -> Any:
@@ -157,18 +166,17 @@ class Watch(WatchBase):
         """
         return self.recorder.reset(*arguments, **keywords)
 
-    def step(self, action: Any, *arguments: Any, **keywords: Any) -> Any:
+    def step(self, *arguments: Any, **keywords: Any) -> Any:
         """Play an action, and record its outcome.
 
         Args:
-            action: Passed to the wrapped environment.
-            *arguments: Passed on too, for a home-made environment that takes more.
-            **keywords: The same.
+            *arguments: Passed to the wrapped environment. Usually there is only the action.
+            **keywords: Passed to the wrapped environment.
 
         Returns:
             What the wrapped environment returned, unchanged.
         """
-        return self.recorder.step(action, *arguments, **keywords)
+        return self.recorder.step_with(*arguments, **keywords)
 
     def scorer(self) -> Curve:
         """Return the object that scores the agent, which `holecard.diagnose` uses too.
