@@ -21,15 +21,24 @@ from holecard._util.errors import short_repr
 from holecard.checking.counts import named_fields
 from holecard.game.actions import ACTIONS
 
-_RESETS = "reset", "new_game", "new_round", "reset_game", "start_game", "restart", "start", "deal"
-STEP_METHODS = "step", "take_action", "act", "play"
+_RESETS = (
+    "reset",
+    "_reset",
+    "new_game",
+    "new_round",
+    "reset_game",
+    "start_game",
+    "restart",
+    "start",
+    "deal",
+)
+STEP_METHODS = "step", "_step", "take_action", "act", "play"
 _GETTERS = "get_state _get_state get_obs _get_obs get_observation _get_observation observe state"
-_MASKS = ["action_masks", "action_mask", "get_action_mask", "mask"]
-_LISTS = [
-    f"{get}{kind}_{noun}"
+_LEGAL_NAMES = [
+    f"{get}{name}"
     for get in ("", "get_")
     for kind in ("legal", "valid", "available", "possible", "allowed")
-    for noun in ("actions", "moves")
+    for name in ("action_masks", "action_mask", f"{kind}_actions", f"{kind}_moves")
 ]
 _ENDED = "done", "terminated", "game_over", "is_done", "terminal", "is_terminal", "over"
 _WORDS = (*ACTIONS, "stick", "stay", "h", "s", "d", "p", "r")
@@ -54,7 +63,8 @@ class Calls:
         step: The name of the method that plays an action.
         step_takes: The names `observation` and `action` in order, if `step` takes both.
         getter: The attribute or method that gives the observation, if `reset` returns None.
-        legal: The attribute, method or key of the info that gives the legal actions, if any.
+        legal: The attribute, method or key that gives the legal actions, if any.
+        legal_in: `info` or `observation`, if `legal` is a key of that.
     """
 
     actions: tuple[Any, ...] = (0, 1)
@@ -66,6 +76,7 @@ class Calls:
     step_takes: tuple[str, ...] = ()
     getter: str = ""
     legal: str = ""
+    legal_in: str = ""
 
     def read_reset(self, env: Any, result: Any) -> Any:
         """Return the first observation of a round, given the `result` of `env.reset()`."""
@@ -137,10 +148,11 @@ class Adapter(gym.Env[Any, Any]):
         elif calls.reset != "__init__":
             result = getattr(self.own, calls.reset)()
         self._result, self._observation = result, calls.read_reset(self.own, result)
-        if calls.reset_returns and (len(result) > 2 or result[1]):
+        self._settled = None
+        if calls.reset_returns and (
+            len(result) > 2 or (type(result[1]) is dict and "reward" in result[1])
+        ):
             self._settled = _reward_at_reset(calls.reset_returns, result)
-        else:
-            self._settled = None
         return self._observation
 
     def act(self, action: Any) -> tuple[Any, float, bool]:
@@ -159,20 +171,20 @@ class Adapter(gym.Env[Any, Any]):
 
     def legal(self) -> Any:
         """Return the environment's action mask or list of legal actions, or None if it has none."""
-        name = self.calls.legal
-        for holder in (self._result[-1] if self.calls.reset_returns else None, self._observation):
-            if isinstance(holder, dict) and name in holder:
-                return holder[name]
-        with suppress(Exception):
-            return _value_of(self.own, name)
-        return None
+        name, holder = self.calls.legal, self.calls.legal_in
+        try:
+            if holder == "info":
+                return self._result[-1][name]
+            return self._observation[name] if holder else _value_of(self.own, name)
+        except Exception:
+            return None
 
     def allows(self, index: int) -> bool:
         """Return whether the environment says that action number `index` is legal, or is silent."""
         legal, actions = self.legal(), self.calls.actions
         if legal is None or not len(legal) or self._settled is not None:
             return True
-        if "mask" in self.calls.legal or isinstance(next(iter(legal)), bool | np.bool_):
+        if "mask" in self.calls.legal or _is_flag(next(iter(legal))):
             return len(legal) != len(actions) or bool(legal[index]) or not any(legal)
         return actions[index] in legal or not any(action in legal for action in actions)
 
@@ -205,12 +217,16 @@ def _reseed(env: Any, seed: int, depth: int = 2) -> None:
     Many environments ignore the seed that `reset` is given, and keep an unseeded generator.
     """
     for number, value in enumerate(getattr(env, "__dict__", {}).values()):
-        own_seed = int(np.random.default_rng([seed, depth, number]).integers(2**32))
+        own_seed = hash((seed, depth, number)) % 2**32
         if isinstance(value, np.random.Generator):
             value.bit_generator.state = type(value.bit_generator)(own_seed).state
         elif isinstance(value, random.Random | np.random.RandomState):
             value.seed(own_seed)
-        elif depth and not inspect.ismodule(value) and not callable(value):
+        elif (
+            depth
+            and hasattr(value, "__dict__")
+            and not (inspect.ismodule(value) or callable(value))
+        ):
             _reseed(value, own_seed, depth - (not isinstance(value, gym.Env)))
 
 
@@ -246,8 +262,7 @@ def _name_reset_values(result: Any, observation: Any) -> tuple[str, ...]:
         return ()
     if len(result) == 2 and (isinstance(result[1], dict) or result[1] is None):
         return ("observation", "info") if isinstance(result[1], dict) else ("observation", "none")
-    if _build_of(result) == _build_of(observation) != _build_of(result[0]):
-        return ()
+
     if _build_of(result[0]) != _build_of(observation):
         return ()
     kinds = {bool: "terminated", np.bool_: "terminated", dict: "info"}
@@ -262,12 +277,21 @@ def _parameters(method: Any) -> Mapping[str, inspect.Parameter]:
         return {}
 
 
+def _first_method(env: Any, names: Sequence[str]) -> str | None:
+    """Return the first of `names` that is a method of the environment, and not of `gym.Env`."""
+    methods = {name: getattr(env, name, None) for name in names}
+    inherited = gym.Env.step, gym.Env.reset
+    for name, method in methods.items():
+        if callable(method) and getattr(method, "__func__", None) not in inherited:
+            return name
+    return None
+
+
 def _find_methods(env: Any) -> Calls:
     """Find the methods that start a round and play an action, and the arguments that they take."""
-    step = next((name for name in STEP_METHODS if callable(getattr(env, name, None))), None)
-    if not step:
+    if not (step := _first_method(env, STEP_METHODS)):
         raise Unplayable("It has no step method. Add step(action).")
-    reset = next((name for name in _RESETS if callable(getattr(env, name, None))), "__init__")
+    reset = _first_method(env, _RESETS) or "__init__"
     required = [
         name
         for name, one in _parameters(getattr(env, step)).items()
@@ -300,18 +324,24 @@ def find_calls(
     for action in [*actions] * _TRIAL_ROUNDS:
         beats.append(None)
         env = make() if calls.reset == "__init__" else env
-        first = None if calls.reset == "__init__" else getattr(env, calls.reset)()
+        try:
+            first = None if calls.reset == "__init__" else getattr(env, calls.reset)()
+        except Exception:
+            if not samples:
+                raise
+            break  # The same exception will come in play, where its cause can be found.
         if first is None:
             calls = replace(calls, getter=_find_getter(env))
             first = _value_of(env, calls.getter)
-        legal = calls.legal or _find_legal(env, first)
+        if not samples:
+            calls = replace(calls, **_find_legal(env, first))  # type: ignore[arg-type]
         given = {"observation": first, "action": action}
         try:
             result = getattr(env, calls.step)(*map(given.get, calls.step_takes or ["action"]))
             samples.append((first, _values_of(result)))
         except (Exception, SystemExit) as error:
             errors.append(error)
-        calls = replace(calls, legal=legal)
+
     if not samples:
         raise errors[0]
     values = max((values for _, values in samples), key=lambda one: sum(v is not None for v in one))
@@ -344,19 +374,21 @@ def _find_getter(env: Any) -> str:
     raise Unplayable("reset gave no observation. It should return the round's first observation.")
 
 
-def _find_legal(env: Any, first: Any) -> str:
-    """Return the name under which an environment gives its legal actions, or an empty string.
+def _find_legal(env: Any, first: Any) -> dict[str, str]:
+    """Return the fields of `Calls` that say where an environment gives its legal actions, if it does.
 
-    `first` is what `reset` returned, whose info or observation may have the name as a key.
+    `first` is what `reset` returned.
     """
-    holders = [*first] if isinstance(first, tuple) else [first]
-    for name in (*_MASKS, *_LISTS):
-        if any(isinstance(holder, dict) and name in holder for holder in holders):
-            return name
+    observation, info = (first[0], first[-1]) if isinstance(first, tuple) else (first, None)
+    for place, holder in (("info", info), ("observation", observation)):
+        for name in _LEGAL_NAMES if isinstance(holder, dict) else ():
+            if name in holder:
+                return {"legal": name, "legal_in": place}
+    for name in _LEGAL_NAMES:
         with suppress(Exception):
             if len(_value_of(env, name)):
-                return name
-    return ""
+                return {"legal": name}
+    return {}
 
 
 def _texts_in(code: CodeType) -> Iterator[str]:
@@ -387,9 +419,9 @@ def possible_actions(env: Any) -> Iterator[tuple[tuple[Any, ...], bool]]:
     step = getattr(base, _find_methods(base).step)
     nearby = {**getattr(step, "__globals__", {}), **vars(type(base))}
     for value in nearby.values():
-        if isinstance(value, type) and issubclass(value, Enum):
-            if {"hit", "h"} & {name.lower() for name in value.__members__}:
-                yield tuple(value)[:MAX_ACTIONS], False
+        is_enum = isinstance(value, type) and issubclass(value, Enum)
+        if is_enum and {"hit", "h"} & {name.lower() for name in value.__members__}:
+            yield tuple(value)[:MAX_ACTIONS], False
     texts = []
     if code := getattr(step, "__code__", None):
         named = (nearby.get(name) for name in code.co_names)

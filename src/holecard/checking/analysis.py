@@ -5,11 +5,12 @@ only if the totals add up, and the dealer only if the cards are understood.
 """
 
 import copy
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, get_args
+from typing import get_args
 
 from holecard._util.errors import InputError
-from holecard._util.modules import describe_error
 from holecard.checking.cards import Cards, fit_cards
 from holecard.checking.dependence import carry_over_faults, leak_faults
 from holecard.checking.impossible import (
@@ -21,18 +22,23 @@ from holecard.checking.impossible import (
 )
 from holecard.checking.model import Game, Table
 from holecard.checking.options import Options, after_double, fit_options
-from holecard.checking.play import ENDED, Trace
 from holecard.checking.result import Check
 from holecard.checking.rules import differences, disagreements, rules_of
 from holecard.checking.settlement import Settlement, fit_settlement
 from holecard.checking.splits import fit_splits
-from holecard.checking.steps import Finding, Kind, Steps, describe_round
+from holecard.checking.steps import Finding, Kind, Steps
 from holecard.game.rules import DECKS, Rules
 from holecard.readers.layout import Layout
 
 # The gain in log-likelihood that is needed to leave the simplest rules, and to contradict given
 # ones. A false alternative reaches the second with a probability of at most exp(-9).
 _MARGIN, _GIVEN_MARGIN = 5.0, 9.0
+# The rule that switches each action off, and its value.
+_WITHOUT = {
+    "double": ("double_on", "none"),
+    "surrender": ("surrender", "none"),
+    "split": ("max_hands", 1),
+}
 
 
 @dataclass
@@ -81,17 +87,60 @@ class Analysis:
     def _rules(self, table: Table, game: Game) -> Rules | None:
         """Return the nearest rules to a fitted game, or None if there are no such rules."""
         assert self.cards and self.settlement
-        found: dict[str, Any] = {"bonuses": "spanish" if self.settlement.bonuses else "none"}
-        if "split" not in self.options.names.values():
-            found["max_hands"] = 1
-        if not self.expected or self.expected.decks != table.decks:
-            found["penetration"] = (
-                self.cards.penetration if table.decks < 99 else Rules().penetration
-            )
+        named, untested = self.options.names.values(), self.options.untested
+        found = dict(self.options.rules)
+        for action, (rule, off) in _WITHOUT.items():
+            if self.expected and rule in untested and getattr(self.expected, rule) != off:
+                found.pop(rule, None)
+            elif action not in named:
+                found[rule] = off
+            elif self.expected and getattr(self.expected, rule) == off:
+                found.setdefault(rule, getattr(Rules(), rule))
+        if self.settlement.bonuses is not None:
+            found["bonuses"] = "spanish" if self.settlement.bonuses else "none"
+        if not math.isinf(table.decks) and not (
+            self.expected and self.expected.decks == table.decks
+        ):
+            found["penetration"] = self.cards.penetration
         try:
-            return rules_of(table, game, found | self.options.rules, self.expected)
+            return rules_of(table, game, found, self.expected)
         except InputError:  # Such as a deck that is too small.
             return None
+
+    def _rivals(self, table: Table, game: Game, rules: Rules) -> dict[str, Rules]:
+        """Return the rules that fit nearly as well as `rules`, by a phrase for what differs."""
+        assert self.cards and self.settlement
+        others = [self._rules(replace(table, decks=decks), game) for decks in self.cards.rivals]
+        others += [self._rules(table, rival) for rival in self.settlement.rivals]
+        own, rivals = rules.describe(cut_card=False).split(", "), {}
+        for rival in filter(None, others):
+            phrases = rival.describe(cut_card=False).split(", ")
+            if phrase := " and ".join(one for one in phrases if one not in own):
+                rivals[phrase] = rival
+        return rivals
+
+    def _notes(self, layout: Layout, rules: Rules | None) -> Iterator[str]:
+        """Yield the remarks that are not faults."""
+        for own, name in layout.action_names.items():
+            if name == "other":
+                yield f"Action {own!r} is no double, surrender or split, and was left out."
+        if not self.steps.reading.shows_soft:
+            yield "No soft flag was found in the observation. An agent needs one to play optimally."
+        if layout.first_total:
+            yield f"Totals below {layout.first_total} are hit before the player is asked."
+        if not rules:
+            return
+        if untested := ", ".join(self.options.untested):
+            yield f"The rounds were too few to show these rules, which are assumed: {untested}."
+        if rules.dealer_stands_on != 17 and not self.expected:
+            yield (
+                f"The dealer stands on {rules.dealer_stands_on}, which is unusual. If 17 was meant, "
+                "the dealer must draw while the total is < 17."
+            )
+        if rules.stand_on_21 == "never" and self.model[0].natural_stands:
+            yield "A natural is settled whatever the action."
+        if rules.cut and not self.expected:
+            yield "The shoe lasts for several rounds. The share that is dealt is an estimate."
 
     def _layout(self, declared: Layout, all_actions: bool) -> tuple[Layout, list[Finding]]:
         """Return the layout that was found, and any action that does not do as `declared` says.
@@ -116,7 +165,7 @@ class Analysis:
             state=declared.state or reading.state(steps.trace.example),
             actions=tuple(listed.values()) if numbered else listed,
             ace=reading.ace or declared.ace,
-            first_total=(self.cards and self.cards.table.first_total) or declared.first_total,
+            first_total=self.model[0].first_total or declared.first_total,
             first_upcard=declared.first_upcard,
             unit=steps.unit,
         )
@@ -130,60 +179,32 @@ class Analysis:
             declared: What the user declared about the layout.
             all_actions: Whether the actions that were tried are the environment's, and not guesses.
         """
-        reading = self.steps.reading
         layout, misnamed = self._layout(declared, all_actions)
-        findings = [*self.findings, *misnamed]
-        notes = [
-            f"Action {own!r} was not recognised, and is not part of the rules."
-            for own, meaning in layout.action_names.items()
-            if meaning == "other"
-        ]
-        if not reading.shows_soft:
-            notes.append(
-                "The observation has no soft flag, so an agent cannot play soft hands well."
-            )
-        observations = reading.describe(self.steps.trace.example)
-        result = Check(name, tuple(findings), None, layout, 0, (), {}, tuple(notes), observations)
+        findings = (*self.findings, *misnamed)
+        observations = self.steps.reading.describe(self.steps.trace.example)
+        result = Check(name, findings, layout=layout, observations=observations)
         if not (self.cards and self.settlement):
-            return result
+            return replace(result, notes=tuple(self._notes(layout, None)))
         table, game = self.cards.table, self.settlement.game
-        if not (rules := self._rules(table, game)):
+        rules = self._rules(table, game)
+        result = replace(result, rules=rules, notes=tuple(self._notes(layout, rules)))
+        if not rules:
             return result
         unexpressed = [*differences(table, game, rules), *self.options.differences]
         if self.settlement.bonuses and rules.bonuses == "none":
             unexpressed.append("A winning hand of five or more cards is paid a bonus.")
-        if (
-            self.given
-            and not findings
-            and (apart := disagreements(rules, self.given) + unexpressed)
-        ):
-            message = "The game is sound, but it is not the one that was given: "
-            message += "; ".join(one[0].lower() + one[1:].rstrip(".") for one in apart) + "."
-            findings.append(Finding("rules", message, f"The game that was played: {rules}."))
-        if table.first_total:
-            notes.append(f"Totals below {table.first_total} are hit before the player is asked.")
-        if rules.cut and not self.expected:
-            notes.append(
-                "The shoe lasts for several rounds. The share that is dealt is an estimate."
-            )
-        rivals = {
-            "an infinite deck" if decks > 99 else f"{decks} deck{'s' * (decks > 1)}": self._rules(
-                replace(table, decks=decks), game
-            )
-            for decks in self.cards.rivals
-        }
-        for rival in self.settlement.rivals:
-            rivals[f"a dealer who {'hits' if rival.dealer[1] else 'stands on'} soft 17"] = (
-                self._rules(table, rival)
-            )
+        if self.steps.bets_vary:
+            unexpressed.append("The bet varies, and figures are per bet.")
+        if self.given and not findings and (apart := disagreements(rules, self.given)):
+            message = f"The game is sound, but is not the one that was given: {'; '.join(apart)}."
+            findings = (Finding("rules", message, f"The game that was played: {rules}."),)
         return replace(
             result,
-            findings=tuple(findings),
-            rules=rules,
+            findings=findings,
             differences=tuple(unexpressed),
-            rivals={phrase: rival for phrase, rival in rivals.items() if rival},
-            notes=tuple(notes),
+            rivals=self._rivals(table, game, rules),
             first_total=table.first_total,
+            natural_stands=table.natural_stands,
             illegal=self.options.illegal,
         )
 
@@ -209,83 +230,41 @@ def analyse(
         pilot: Rounds in which every action was random, if there are any.
     """
     found = Analysis(steps, given, given or stated)
-    if broken := call_faults(steps):
-        found.faults = broken
+    found.faults = call_faults(steps) or carry_over_faults(steps)
+    if found.faults:
         return found
-    margin = _GIVEN_MARGIN if found.expected else _MARGIN
     totals, upcards, rewards = total_faults(steps), upcard_faults(steps), reward_faults(steps)
     flags = [] if totals else soft_faults(steps)
-    found.faults = [*totals, *flags, *upcards, *rewards]
-    if carried := carry_over_faults(steps):
-        found.faults = carried
-        return found
-    if not upcards:
-        found.faults += leak_faults(steps)
+    found.faults = [*totals, *flags, *(upcards or leak_faults(steps)), *rewards]
     if not totals and not steps.reading.shows_dealer_total:
-        fitted = _without_soft_flag(steps) if flags and not steps.reading.lists_cards else steps
-        found.cards = cards = fit_cards(fitted, found.expected, margin)
-        if cards.explained and not rewards and not upcards:
-            found.settlement = fit_settlement(fitted, cards.table, found.expected, margin)
-        is_spanish_21 = found.settlement and found.settlement.game.on_21 == "wins"
-        if not (is_spanish_21 and cards.table.deck == DECKS["spanish"]):
-            # A wrong soft flag may come from wrong totals, which would upset these tests too.
-            found.faults += [] if flags and not cards.explained else cards.findings
-        if found.settlement and (found.settlement.explained or not flags):
-            found.faults += found.settlement.findings
-    found.options = (
-        fit_options(steps, *found.model, others)
-        if not flags
-        else fit_options(steps, found.model[0], None, others)
-    )
+        _fit_game(found, bool(flags), can_settle=not rewards and not upcards)
+    table, game = found.model
+    found.options = fit_options(steps, table, None if flags else game, others)
     position = {name: one for one, name in found.options.names.items()}
     if pilot and "double" in position:
         after_double(pilot, position["double"], position.get("surrender"), found.options)
-    if rewards:
+    if rewards:  # The same wrong rewards would be reported for a double.
         found.options.findings = [one for one in found.options.findings if one.kind != "payoff"]
     return found
 
 
-def unreadable_finding(missing: str, trace: Trace, actions: tuple[Any, ...]) -> Finding:
-    """Explain why a layout could not be inferred from the random play in `trace`.
+def _fit_game(found: Analysis, has_wrong_flag: bool, can_settle: bool) -> None:
+    """Fit the cards and then the settlement of rounds, and add both and their faults to `found`.
 
-    `missing` is the part that was not found, and `actions` are those that were tried.
+    Args:
+        found: The analysis so far.
+        has_wrong_flag: Whether the soft flag is faulty. It is then ignored. Its cause may upset the
+            totals too, so only the faults that the fit can name are reported.
+        can_settle: Whether the rewards and the upcards are sound enough to fit the settlement.
     """
-    example = describe_round(trace, actions, len(trace.starts) - 1)
-    counts = trace.counts(actions)
-    ended = trace.log[4::5].count(ENDED)
-    if len(counts.starts) <= 2 < len(trace.starts) // 10:
-        message = (
-            "Every round starts with the same observation. Either reset seeds the generator "
-            "again each time, or it does not deal new cards."
-        )
-        return Finding("reset", message, example)
-    if missing == "new upcard":
-        message = (
-            "The dealer's upcard is the same in every round. reset must deal the dealer a new hand."
-        )
-        return Finding("reset", message, example)
-    if trace.errors and (ended < len(trace.starts) / 2 or missing == "stand"):
-        action, error = next(iter(trace.errors.items()))
-        return Finding(
-            "api",
-            f"step({actions[action]!r}) raised an exception: {describe_error(error)}.",
-            example,
-        )
-    if ended < len(trace.starts) / 2 or missing == "stand":
-        message = (
-            f"None of the actions {list(actions)} ends a round by standing. An episode must be one "
-            "round, at whose end step returns done. If the actions are others, declare them, as in "
-            "Layout(actions={'H': 'hit', 'S': 'stand'}) or --actions H=hit,S=stand."
-        )
-        return Finding("api", message, example)
-    part = {
-        "total": "changes as a player's total does on a hit",
-        "upcard": "looks like the dealer's upcard",
-    }
-    message = (
-        f"The layout could not be inferred: no part of the observation {part[missing]}. If it has "
-        "such a part, declare it, as in Layout(state=('upcard', 'total', 'soft')) or --state "
-        "upcard,total,soft. In Python, state may be a function from an observation to a dict of "
-        "those parts."
-    )
-    return Finding("api", message, example)
+    steps, margin = found.steps, _GIVEN_MARGIN if found.expected else _MARGIN
+    if has_wrong_flag and not steps.reading.lists_cards:
+        steps = _without_soft_flag(steps)
+    found.cards = cards = fit_cards(steps, found.expected, margin)
+    if cards.explained and can_settle:
+        found.settlement = fit_settlement(steps, cards.table, found.expected, margin)
+    wins_on_21 = found.settlement and found.settlement.game.on_21 == "wins"
+    is_spanish_21 = wins_on_21 and cards.table.deck == DECKS["spanish"]
+    for fit in (None if is_spanish_21 else cards, found.settlement):
+        if fit and (fit.explained or not has_wrong_flag):
+            found.faults += fit.findings

@@ -17,6 +17,7 @@ UNIFORM_DECK = (4,) * 10
 _DECK_COUNTS = math.inf, 1, 2, 4, 6, 8
 _PENETRATIONS = 0.25, 0.4, 0.5, 0.6, 0.75, 0.85, 0.95
 _CARDS_PER_ROUND = 5.3  # Under the random play of a check.
+_AUTOMATIC = 9  # If no first total is lower, then lower totals are hit automatically.
 _LAGS = 100
 _SHUFFLE_COST = 3.0  # In log-likelihood, for the choice of a penetration.
 
@@ -48,15 +49,24 @@ def _first_table(steps: Steps, rules: Rules | None) -> Table:
     """Read from the steps what needs no test: the first total, and how a natural is treated."""
     dealt_21 = steps.first & (steps.total == 21) & (steps.soft | (not steps.reading.shows_soft))
     lowest = int(steps.total[steps.first].min())
-    wins = steps.result[dealt_21 & steps.stands & (steps.result > 0)]
+    wins = steps.result[dealt_21 & steps.stands & (steps.result >= 1)]
+    hits = steps.goes_on[dealt_21 & steps.hits]
+    natural_stands = bool(rules and rules.stand_on_21 == "always")
+    if len(hits):  # After automatic hits, a few of these 21s are no naturals.
+        natural_stands = share(hits) < 0.3 if lowest >= _AUTOMATIC else not hits.any()
     return Table(
         deck=rules.deck if rules else DECKS["standard"],
         decks=rules.decks if rules else math.inf,
-        first_total=lowest if lowest >= 9 else 0,
-        natural_stands=share(steps.goes_on[dealt_21 & steps.hits]) < 0.5,
+        first_total=lowest if lowest >= _AUTOMATIC else 0,
+        natural_stands=natural_stands,
         shows_soft=steps.reading.shows_soft,
-        natural_pays=mode(wins, 1.0),
+        natural_pays=mode(wins, natural_pays(rules) if rules else 1.0),
     )
+
+
+def natural_pays(rules: Rules) -> float:
+    """Return what a winning natural is paid under some rules."""
+    return rules.blackjack_pays if rules.natural in ("casino", "bonus") else 1.0
 
 
 def _correlations(steps: Steps) -> Array:

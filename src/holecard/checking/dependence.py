@@ -72,6 +72,8 @@ def leak_faults(steps: Steps) -> list[Finding]:
     first = first[(steps.total[first] <= 21) & (steps.upcard[first] <= TEN)]
     first = first[~steps.refused[first] & np.isfinite(steps.result[first])]
     stood, hit = first[steps.stands[first]], first[steps.hits[first]]
+    if not steps.reading.shows_soft:  # Another part may tell which hands are soft.
+        hit = hit[steps.total[hit] <= 11]
     drawn = np.where(steps.ended, 22, steps.next_total) - steps.total
     tests = []
     for rows, values, hidden in ((stood, np.sign(steps.result), "hole"), (hit, drawn, "next")):
@@ -84,7 +86,9 @@ def leak_faults(steps: Steps) -> list[Finding]:
             continue
         name = place_name(steps.trace.example, path)
         now, before = column[steps.key[stood]], column[steps.key[stood - 1]]
-        counts = (now, _COUNT_SHARE), (now - before, _CHANGE_SHARE)
+        counts = [(now, _COUNT_SHARE), (now - before, _CHANGE_SHARE)]
+        if np.isin(column, (0, 1)).all():  # No count. It may show a natural that was peeked at.
+            counts = []
         if any(_counts_hole_card(values, steps, stood, least) for values, least in counts):
             message = (
                 f"{name} includes the dealer's hole card: it moves with the cards like a count or "

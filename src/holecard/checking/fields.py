@@ -21,13 +21,28 @@ from holecard.checking.counts import Key, named_fields
 
 Path = tuple[int, ...]
 
-_RANKS = ["ace", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "jack", "queen", "king"]
+_RANKS = [
+    "ace",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "jack",
+    "queen",
+    "king",
+]
 _RANK_OF = {name: rank for rank, name in enumerate(_RANKS, 1)}
 _RANK_OF |= {str(rank): rank for rank in range(1, 15)}
 _RANK_OF |= {"a": 1, "t": 10, "j": 11, "q": 12, "k": 13}
+DIGIT = "a digit of one index"  # The `form` of such a field.
 _WORD = re.compile(r"\d+|[a-z]+")
 _ONE_HOT_SIZE = 9  # The fewest places that make a one-hot vector.
-_MAX_PLACES = 400
+_MAX_PLACES, _MAX_INDEX = 400, 100_000
 _LONGEST_HAND = 22
 
 
@@ -146,10 +161,27 @@ def _one_hot_field(run: tuple[Path, ...]) -> Field:
     return Field(run, lambda keys: keys.matrix(run).argmax(axis=1).astype(float), "one-hot")
 
 
+def hard_total_fields(keys: Keys, fields: Sequence[Field]) -> Iterator[Field]:
+    """Yield totals that are stored with every ace as 1, beside a flag that says when to add 10."""
+    values = [column.read(keys) for column in fields]
+    flags = [one for one, held in zip(fields, values, strict=True) if set(held) == {0, 1}]
+    for total, held in zip(fields, values, strict=True):
+        if held.min() in (2, 3) and held.max() > 11:
+            yield from (_hard_total_field(total, flag) for flag in flags)
+
+
+def _hard_total_field(total: Field, flag: Field) -> Field:
+    def read(keys: Keys) -> Array:
+        hard = total.read(keys)
+        return hard + 10 * flag.read(keys) * (hard <= 11)
+
+    return Field(total.paths, read, "with an ace as 1")
+
+
 def digit_fields(keys: Keys, path: Path) -> Iterator[Field]:
     """Yield the digits, in mixed bases, of a number that packs a whole state into one index."""
     column = keys.numbers(path)
-    if len(np.unique(column)) < 40 or (column % 1).any():
+    if len(np.unique(column)) < 40 or (column % 1).any() or np.abs(column).max() > _MAX_INDEX:
         return
     sizes = (2, *range(10, 14), *range(17, 24), *range(28, 34), 100)
     strides = {1, 1000, *sizes, *(a * b for a in sizes[:5] for b in sizes)}
@@ -164,7 +196,7 @@ def _digit_field(path: Path, shift: int, stride: int, size: int) -> Field:
     def read(keys: Keys) -> Array:
         return (keys.numbers(path) - shift) // stride % size
 
-    return Field((path,), read, "a digit of one index")
+    return Field((path,), read, DIGIT)
 
 
 def hand_fields(keys: Keys, dealt: Array) -> Iterator[Field]:
@@ -223,6 +255,11 @@ def _counts_field(run: tuple[Path, ...]) -> Field:
         return np.where(codes < len(run), codes, np.nan)
 
     return Field(run, read, "a count of each card")
+
+
+def sum_field(hand: Field) -> Field:
+    """Return the field that adds up the codes of a hand's cards."""
+    return Field(hand.paths, lambda keys: np.nansum(hand.read(keys), axis=1), hand.form)
 
 
 def place_name(example: Any, path: Path) -> str:

@@ -53,9 +53,7 @@ def total_faults(steps: Steps) -> list[Finding]:
     total, following, first = steps.total, steps.next_total, steps.first
     drew = steps.single & steps.hits & steps.goes_on
     rise = following - total
-    never_falls = drew.sum() > _MANY and not (drew & (rise < 0)).any() and total[first].min() < 12
-    never_falls |= (drew & first & (total > 12)).sum() > _MANY and not (drew & (rise < 0)).any()
-    never_falls &= not steps.reading.lists_cards
+    never_falls = (drew & first & (total > 12)).sum() > _MANY and not (drew & (rise < 0)).any()
     if total[first].max() <= 11:
         message = "The player is dealt one card, and not two. Deal two cards in reset."
         return [steps.finding("cards", first, message)]
@@ -100,7 +98,7 @@ def total_faults(steps: Steps) -> list[Finding]:
             "ace always counts 11, or the test for a bust is >= 21 and not > 21.",
         ),
         (
-            steps.single & steps.hits & steps.ended & never_falls & (steps.soft | (total < 21)),
+            _cannot_bust(steps, steps.soft | (not steps.reading.shows_soft)) & never_falls,
             "No hit ever lowers a total, so a soft hand busts when it should turn hard. An ace "
             "that counts 11 must drop to 1 when the total passes 21.",
         ),
@@ -120,13 +118,14 @@ def soft_faults(steps: Steps) -> list[Finding]:
     )
     causes = [
         (
+            steps.first & soft & (total < 12),
+            "A round starts with the soft flag true on a total below 12, which cannot count an ace "
+            f"as 11. {rule}",
+        ),
+        (
             wrong & soft & next_soft & (steps.next_total <= total),
             "The soft flag stays true after the ace has dropped to 1. It may only test whether the "
             f"hand holds an ace. {rule}",
-        ),
-        (
-            steps.single & soft & (total < 12),
-            f"The soft flag is true on a total below 12, which cannot count an ace as 11. {rule}",
         ),
         (
             _cannot_bust(steps, soft),

@@ -47,7 +47,7 @@ class Game(NamedTuple):
     """A hypothesis about how rounds are settled. The defaults are the simplest game.
 
     It covers more than `Rules` does: home-made games treat naturals in every possible way, and the
-    last three fields are faults.
+    last four fields are faults.
 
     Attributes:
         dealer: The total on which the dealer stands, and whether a soft 17 is hit.
@@ -62,6 +62,7 @@ class Game(NamedTuple):
         charlie_waits: Whether such a hand still has to stand.
         natural_takes_one_bet: Whether a dealer's natural, without a peek, spares a double's raise.
         dealer_fault: How the dealer draws wrongly.
+        low_ace: Whether the player's ace counts 1 when the totals are compared.
         tie: The reward of a tie.
         dealer_bust: The reward when the dealer busts.
     """
@@ -77,6 +78,7 @@ class Game(NamedTuple):
     charlie_waits: bool = False
     natural_takes_one_bet: bool = False
     dealer_fault: DealerFault = ""
+    low_ace: bool = False
     tie: int = 0
     dealer_bust: int = 1
 
@@ -209,7 +211,8 @@ class Table:
     def _payoffs(self, game: Game) -> Array:
         """Return what a standing hand wins, indexed [hits, kind, dealer's outcome]."""
         dealer = np.where(_OUTCOMES == _DEALER_NATURAL, 21, _OUTCOMES)
-        paid = np.sign(KIND_TOTAL[:, None] - dealer).astype(float)
+        totals = KIND_TOTAL - 10 * (KIND_SOFT & game.low_ace)
+        paid = np.sign(totals[:, None] - dealer).astype(float)
         paid[paid == 0] = game.tie
         paid[:, [_PUSH_22, _DEALER_BUST]] = game.dealer_bust
         paid[:, _PUSH_22] *= not game.push_22

@@ -28,6 +28,7 @@ class Options:
         rules: Values for the fields of `Rules`.
         illegal: What each named action does where it is not allowed.
         differences: Sound features that `Rules` cannot express.
+        untested: The rules that the rounds played were too few to show.
         findings: The faults.
     """
 
@@ -35,6 +36,7 @@ class Options:
     rules: dict[str, Any] = field(default_factory=dict)
     illegal: dict[str, str] = field(default_factory=dict)
     differences: list[str] = field(default_factory=list)
+    untested: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
 
@@ -73,18 +75,19 @@ def fit_options(steps: Steps, table: Table, game: Game | None, others: list[int]
         game: How rounds are settled, or None if that is not known.
         others: The positions of the actions to examine.
     """
-    found = Options(rules={"double_on": "none", "surrender": "none"})
+    found, skipped = Options(), False
     for action in others:
         tried = steps.single & (steps.action == action) & (steps.total < 21)
         first = tried & steps.first
         best = first & ~steps.soft & np.isin(steps.total, (10, 11))  # Every game may double here.
         stiff = first & ~steps.soft & np.isin(steps.total, (15, 16)) & (steps.upcard != ACE)
         if min(best.sum(), stiff.sum()) < _ENOUGH:
+            skipped = True
             continue
         effect, taken = effect_of(steps, best), found.names.values()
         if effect_of(steps, stiff) == "surrender" and "surrender" not in taken:
             found.names[action] = "surrender"
-            _fit_surrender(steps, tried, game, found)
+            _fit_surrender(steps, tried, found)
         elif effect == "double" and "double" not in taken:
             found.names[action] = "double"
             _fit_double(steps, tried, table, game, found)
@@ -94,18 +97,31 @@ def fit_options(steps: Steps, table: Table, game: Game | None, others: list[int]
                 "A double takes its card, but wins or loses one bet. Multiply the reward by 2."
             )
             found.findings.append(steps.finding("payoff", best & (steps.result != 0), message))
-        elif (
-            effect == "penalised"
-            and share(steps.ended[best]) > 0.9
-            and mode(steps.result[best]) >= -1
-        ):
+        elif effect == "penalised" and _is_bad_surrender(steps, tried):
             found.names[action] = "surrender"
             message = (
                 f"Action {steps.actions[action]!r} always ends the round with a reward of "
-                f"{mode(steps.result[best]):g} bets. A surrender must lose half the bet."
+                f"{mode(steps.result[first]):g} bets. A surrender must lose half the bet."
             )
             found.findings.append(steps.finding("payoff", first & steps.ended, message))
+    for name, rule in (("double", "double_on"), ("surrender", "surrender")) if skipped else ():
+        if name not in found.names.values():
+            found.untested.append(rule)
     return found
+
+
+def _is_bad_surrender(steps: Steps, tried: Array) -> bool:
+    """Return whether an action that gave a fixed reward in the steps `tried` is meant to surrender.
+
+    It may instead be switched off, or be insurance, and be penalised as illegal. A penalty costs at
+    least a bet, and is the same after a hit.
+    """
+    first, later = tried & steps.first, tried & ~steps.first
+    if min(share(steps.ended[first]), share(steps.ended[first & (steps.upcard == ACE)])) < 0.9:
+        return False
+    reward = mode(steps.result[first])
+    is_named = "surr" in str(steps.actions[steps.action[first][0]]).lower()
+    return reward > -1 or is_named or share(steps.result[later] == reward) < 0.9
 
 
 def _takes_one_card(steps: Steps, rows: Array, table: Table, game: Game) -> bool:
@@ -115,12 +131,16 @@ def _takes_one_card(steps: Steps, rows: Array, table: Table, game: Game) -> bool
     return drawn > stood + _ENOUGH
 
 
-def _fit_surrender(steps: Steps, tried: Array, game: Game | None, found: Options) -> None:
+def _fit_surrender(steps: Steps, tried: Array, found: Options) -> None:
     """Add the rules of surrender to `found`, from the steps in the mask `tried`."""
     first, later = tried & steps.first, tried & ~steps.first
     against_ace, against_ten = (first & (steps.upcard == card) for card in (ACE, TEN))
-    on_ace = not against_ace.any() or effect_of(steps, against_ace) == "surrender"
-    late = (steps.result[against_ten | against_ace & on_ace] == -1).any()
+    if against_ace.sum() < 4 * _ENOUGH:  # Too few to be sure of meeting a dealer's natural.
+        found.untested.append("surrender")
+        return
+    on_ace = share(steps.result[against_ace] == -0.5) > 0.2
+    # A late surrender loses the whole bet to a dealer's natural.
+    late = (steps.result[against_ace if on_ace else against_ten] == -1).any()
     found.rules["surrender"] = "late" if late else "early" if on_ace else "early-ten"
     if late and not on_ace:
         found.differences.append("Surrender is not allowed against an ace.")
@@ -147,28 +167,27 @@ def _fit_double(
         return sum(_DOUBLING[rule][one] != (one in doubles) for one in effects)
 
     found.rules["double_on"] = rule = min(_DOUBLING, key=mismatches)
-    if mismatches(rule):
+    if sum(mismatches(one) == mismatches(rule) for one in _DOUBLING) > 1:
+        found.untested.append("double_on")
+    elif mismatches(rule):
         hands = ", ".join(_HAND_GROUPS[one] for one in doubles)
         found.differences.append(f"A double is allowed on {hands}.")
     allowed = tried & np.isin(group, doubles)
     later = allowed & ~steps.first
-    found.rules["double_after_hit"] = bool(later.any() and effect_of(steps, later) == "double")
-    if not found.rules["double_after_hit"]:
+    if later.sum() >= _ENOUGH:
+        found.rules["double_after_hit"] = effect_of(steps, later) == "double"
+    if not found.rules.get("double_after_hit"):
         allowed &= steps.first
     if (forbidden := tried & ~allowed).any():
         found.illegal["double"] = effect_of(steps, forbidden)
     if game:
-        found.findings += _double_faults(steps, allowed & ~steps.refused, table, game, found)
+        found.findings += _double_faults(steps, allowed, table, game, found)
 
 
 def _double_faults(
     steps: Steps, rows: Array, table: Table, game: Game, found: Options
 ) -> list[Finding]:
     """Test the results of the doubles in the mask `rows`."""
-    if steps.refused.any():  # A masked double may hide a dealer's natural, which was peeked at.
-        rows = rows | steps.refused & steps.first & (steps.action == steps.action[rows][0]) & (
-            steps.result == -1
-        ) & np.isin(steps.total, steps.total[rows]) & np.isin(steps.soft, steps.soft[rows])
     tally = result_tally(steps, rows, table, steps.result, np.zeros_like(rows))
     tolerance = 2 * tolerance_of(table)
     if not (misfit := tally.misfit(table.results(game, "double"), tolerance)):
@@ -181,9 +200,9 @@ def _double_faults(
     if not tally.misfit(table.results(game, "no card"), tolerance):
         message = "A double raises the bet, but deals no card. It must deal exactly one."
         return [Finding("actions", f"{message} {evidence}", example)]
-    if np.isin(steps.result[rows], (-2, 0, 2)).mean() > 0.95 and table.rewards[
-        misfit.outcome % len(table.rewards)
-    ] in (-2, 0, 2):
+    if [*np.abs(table.rewards), 1, 1][misfit.outcome] in (0, 2) and share(
+        np.abs(steps.result[rows]) == 1
+    ) < 0.1:
         cause = "It must deal exactly one card, lose if that busts, and else let the dealer play."
         return [Finding("actions", f"{evidence} {cause}", example)]
     cause = "Every result of a double, a bust included, must be for twice the bet."
@@ -203,7 +222,7 @@ def after_double(pilot: Steps, double: int, surrender: int | None, found: Option
     if drew.any():
         message = "The player may hit after a double. A double must take one card and end the turn."
         found.findings.append(pilot.finding("actions", drew, message))
-    elif following.any():
-        found.rules["double_rescue"] = bool(rescued.any() and (pilot.reward[rescued] == -1).all())
-    else:
+    elif rescued.any():
+        found.rules["double_rescue"] = bool((pilot.reward[rescued] == -1).all())
+    elif not following.any() and len(pilot.starts) >= 100 * _ENOUGH:
         found.rules["double_rescue"] = False

@@ -6,24 +6,29 @@ That action is the hit. The upcard is a field that a hit leaves alone, with abou
 likelihood forgives some impossible events, so that a faulty environment is still read correctly.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from holecard._util.compiled import Array
+from holecard._util.errors import InputError, short_repr
 from holecard.checking.counts import TransitionCounts, key_of
 from holecard.checking.fields import (
+    DIGIT,
     Field,
     Keys,
     Path,
     digit_fields,
     hand_fields,
+    hard_total_fields,
     one_hot_fields,
     place_name,
     plain_field,
     rebuild,
+    sum_field,
 )
 from holecard.game.hands import BUST, DECK, NEXT, SIZE, TOTAL
 from holecard.readers.layout import CARD_COUNTS, Layout
@@ -31,9 +36,11 @@ from holecard.readers.layout import CARD_COUNTS, Layout
 UNREADABLE = 99  # In place of a value that is missing or absurd.
 _ENDS = 100  # In place of the next total, when the round ends.
 _FLOOR = 1e-3  # The probability that is granted to an impossible event.
-_LEAST_POSSIBLE = 0.6  # The share of first totals, and of hits, that must obey the arithmetic.
+_LEAST_POSSIBLE = 0.5  # The share of first totals, and of hits, that must obey the arithmetic.
 _MARGIN = 0.12  # In log-likelihood per event. A later or shifted reading must win by this much.
+_SOFT_WORDS = "soft", "usable", "useable", "has_ace", "'ace'"
 _FEW = 5
+_FEW_VALUES = 8  # A total or a card takes at least this many values.
 # Roughly what standing wins against each upcard, ace first, less the mean over upcards.
 _UPCARD_ADVANTAGE = np.array([-0.4, 0.08, 0.11, 0.14, 0.18, 0.22, 0.1, 0.0, -0.1, -0.2])
 _SHARES = DECK / DECK.sum()
@@ -114,7 +121,7 @@ class States(NamedTuple):
     soft: Array
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Reading:
     """How an environment's observations and its two main actions are understood.
 
@@ -125,7 +132,6 @@ class Reading:
         hit: The environment's own action that hits.
         stand: The one that stands.
         ace: The number that stands for the dealer's ace, if it is simply 1 or 11.
-        adds_ace: Whether the stored total counts a usable ace as 1, so that 10 must be added.
         shows_dealer_total: Whether the place of the upcard holds the total of both dealer's cards.
         names: The `Layout` name of each other part that was recognised, such as `pair`.
     """
@@ -136,7 +142,7 @@ class Reading:
     hit: Any
     stand: Any
     ace: int | None = None
-    adds_ace: bool = False
+
     shows_dealer_total: bool = False
     names: dict[Path, str] = field(default_factory=dict)
 
@@ -147,7 +153,7 @@ class Reading:
             total, soft = _value_of(hand)
         else:
             soft = self.soft.read(keys) if self.soft else np.zeros(len(hand), bool)
-            total = hand + 10 * (self.adds_ace & soft & (hand <= 11))
+            total = hand
         return States(total, self.upcard.read(keys), soft)
 
     @property
@@ -166,12 +172,15 @@ class Reading:
         parts = {"total": self.hand, "upcard": self.upcard, "soft": self.soft}
         return {name: part for name, part in parts.items() if part}
 
+    def __repr__(self) -> str:
+        return "the inferred layout"
+
     def state(self, example: Any) -> Any:
         """Return the `state` of a `Layout`: the parts' names if they suffice, else a function."""
         paths, lists = Keys([key_of(example)]).places()
         names = dict(self.names)
         for name, part in self.parts.items():
-            if part.literal and not self.adds_ace:
+            if part.literal:
                 names.setdefault(part.field.paths[0], name)
             elif len(part.field.paths) == 10 and part.field.form == "a count of each card":
                 names |= dict(zip(part.field.paths, CARD_COUNTS, strict=True))
@@ -193,7 +202,7 @@ class Reading:
             first, last = (place_name(example, part.field.paths[end]) for end in (0, -1))
             where = first if first == last else f"{first} to {last}"
             form = part.field.form or ("" if part.literal else "rescaled or recoded")
-            form = "with an ace as 1" if name == "total" and self.adds_ace else form
+
             phrases.append(f"the {name} from {where}" + f" ({form})" * bool(form))
         return ", ".join(phrases).replace("the soft", "the soft flag")
 
@@ -227,21 +236,39 @@ class _Sample:
         """Average a value of each transition over the steps that the mask `rows` selects."""
         return float(self.count[rows] @ values[rows] / max(self.count[rows].sum(), 1))
 
-    def score_total(self, total: Array, action: int) -> float:
-        """Return the mean log-likelihood of `total` as each key's total, if `action` hits.
+    def _odds_of_moves(self, total: Array) -> Array:
+        """Return the usual probability of each transition as a hit, if each key has this `total`."""
+        before, after = total[self.before], total[self.after]
+        return _MOVE_ODDS[before, np.where(self.ended, _ENDS, after)]
 
-        It is minus infinity if too many of the first totals or of the hits would be impossible.
+    def live(self, total: Array, action: int) -> Array:
+        """Mark the transitions of `action` from keys whose `total` has not bust."""
+        return (self.action == action) & (total[self.before] <= 21)
+
+    def impossible_share(self, total: Array, action: int) -> float:
+        """Return the share of an action's steps that cannot be hits, or that change no total."""
+        unchanged = ~self.ended & (total[self.before] == total[self.after])
+        return self.mean((self._odds_of_moves(total) == 0) | unchanged, self.live(total, action))
+
+    def score_total(self, total: Array, action: int) -> float:
+        """Measure how well `total` fits as each key's total, if `action` hits.
+
+        The score is minus the Kullback-Leibler divergence of the first totals and of the hits from
+        their usual odds. It is minus infinity if too many of either would be impossible.
         """
-        rows = self.action == action
-        firsts = _FIRST_ODDS[:, total[self.dealt]]
-        moves = _MOVE_ODDS[total[self.before], np.where(self.ended, _ENDS, total[self.after])]
-        weights = self.dealt_count / self.dealt_count.sum()
-        changed = (moves > 0) & (total[self.before] != total[self.after])
-        possible = (firsts[0] > 0) @ weights, self.mean(changed, rows & ~self.ended)
-        if possible[0] < _LEAST_POSSIBLE / 2 or possible[1] < _LEAST_POSSIBLE:
+        rows, moves = self.live(total, action), self._odds_of_moves(total)
+        dealt = np.bincount(total[self.dealt], self.dealt_count, _ENDS + 1) / self.dealt_count.sum()
+        before, after = total[self.before], np.where(self.ended, _ENDS, total[self.after])
+        could_bust = (after > 21) & (after - before <= 11)  # A faulty bust may not end the round.
+        changed = self.mean((moves > 0) & (before != after) | could_bust, rows & ~self.ended)
+        if min((_FIRST_ODDS[0] > 0) @ dealt, changed) < _LEAST_POSSIBLE:
             return -np.inf
-        first_score = (np.log(firsts + _FLOOR) @ weights).max()
-        return first_score + self.mean(np.log(moves + _FLOOR), rows)
+        pair, weights = before * (_ENDS + 1) + after, self.count * rows
+        seen = (
+            np.bincount(pair, weights)[pair] / np.maximum(np.bincount(before, weights), 1)[before]
+        )
+        first_score = (np.log((_FIRST_ODDS + _FLOOR) / (dealt + _FLOOR)) @ dealt).max()
+        return first_score + self.mean(np.log((moves + _FLOOR) / (seen + _FLOOR)), rows)
 
 
 def _grid(values: Array) -> tuple[float, Array]:
@@ -254,15 +281,21 @@ def _grid(values: Array) -> tuple[float, Array]:
     return step, distinct / step
 
 
-def _totals(column: Field, values: Array) -> Iterator[Part]:
-    """Yield the ways to read a field as a total: as it is, and then rescaled or shifted."""
-    step, grid = _grid(values)
-    if len(grid) < 8:
-        return
-    yield Part(column, whole, not column.form)
-    if grid[-1] - grid[0] < 40:
-        for offset in {0, 21 - grid[-1], 20 - grid[-1], 4 - grid[0], 12 - grid[0]}:
-            yield Part(column, lambda raw, offset=offset: whole(raw / step + offset))  # type: ignore[misc]
+def _totals(sample: _Sample, fields: Sequence[Field]) -> Iterator[Part]:
+    """Yield the ways to read some fields as a total: as they are, and rescaled or shifted."""
+    for column in fields:
+        values = column.read(sample.keys)
+        if len(np.unique(values[sample.dealt])) < _FEW_VALUES:
+            continue
+        yield Part(column, whole, not column.form)
+        step, grid = _grid(values[sample.dealt])
+        low, high = grid[0], grid[-1]
+        for offset in {0, 21 - high, 20 - high, 4 - low, 12 - low} if high - low < 30 else ():
+            yield Part(column, partial(_rescaled, step, offset))
+
+
+def _rescaled(step: float, offset: float, values: Array) -> Array:
+    return whole(values / step + offset)
 
 
 def _card_codes(values: Array) -> Iterator[tuple[Callable[[Array], Array], int | None]]:
@@ -299,38 +332,54 @@ def _card_codes(values: Array) -> Iterator[tuple[Callable[[Array], Array], int |
         yield convert, (11 if table[-1] == 1 else 1) if plain else None
 
 
-def _find_hand(sample: _Sample, parts: Sequence[Part], actions: Sequence[int]) -> Any:
-    """Return the (part, action) that best reads as the player's hand and the hit, or None."""
+def _total_of(hand: Part, keys: Keys) -> Array:
+    """Return the player's total in each observation, from a part that is a total or the cards."""
+    values = hand.read(keys)
+    return _value_of(values)[0] if values.ndim == 2 else values
+
+
+def _find_hand(sample: _Sample, parts: Iterable[Part], actions: Sequence[int]) -> Part | None:
+    """Return the part that best reads as the player's hand, if one of the `actions` hits."""
     best, best_score = None, -np.inf
     for part in parts:
-        hand = part.read(sample.keys)
-        total = _value_of(hand)[0] if hand.ndim == 2 else hand
-        for action in actions:
-            rows = (sample.action == action) & sample.ended
-            # A double after which the round goes on looks like a hit, but loses more.
-            stake = np.log(sample.mean(np.abs(sample.reward), rows) + 1e-9)
-            score = sample.score_total(total, action) - _MARGIN * np.clip(4 * stake, -20, 40)
-            if score > best_score + _MARGIN:
-                best, best_score = (part, action), score
+        total = _total_of(part, sample.keys)
+        score = max((sample.score_total(total, action) for action in actions), default=-np.inf)
+        if score + _MARGIN * part.literal > best_score + _MARGIN / 8:
+            best, best_score = part, score + _MARGIN * part.literal
     return best
 
 
+def _plainest(sample: _Sample, actions: Sequence[int], rows: Array) -> int:
+    """Return the first of some look-alike actions that has no larger stake than the others.
+
+    A double can look like a hit or a stand. The mask `rows` selects the steps that show the stake.
+    """
+    stakes = [sample.mean(np.abs(sample.reward), rows & (sample.action == one)) for one in actions]
+    return next(
+        one for one, stake in zip(actions, stakes, strict=True) if stake <= 1.25 * min(stakes)
+    )
+
+
+def _find_hit(sample: _Sample, total: Array, actions: Sequence[int]) -> int:
+    """Return the action that hits. Others may hit only where they are illegal."""
+    errors = {action: sample.impossible_share(total, action) for action in actions}
+    likely = [action for action in actions if errors[action] < min(errors.values()) + 0.03]
+    return _plainest(sample, likely, sample.ended)
+
+
 def _find_stand(sample: _Sample, total: Array, actions: Sequence[int]) -> int:
-    """Return the action that stands: it wins with high totals, and for no more than one bet."""
-    high = (total[sample.before] >= 18) & sample.ended
-    wins, stakes = {}, {}
+    """Return the action that stands: it ends the round, and does better on high totals than low."""
+    high, gains = (total[sample.before] >= 18) & (total[sample.before] < 21), {}
+    good = sample.reward > (0 if sample.reward.max() > 0 else sample.reward.min())
     for action in actions:
         rows = sample.action == action
-        if sample.mean(sample.ended, rows) > 0.3:
-            rewards = sample.reward[rows & high]
-            worst = rewards.min(initial=np.inf)
-            wins[action] = sample.mean(sample.reward > worst, rows & high)
-            stakes[action] = sample.mean(np.abs(sample.reward), rows & high)
-            wins[action] *= sample.mean(sample.ended, rows) ** 0.5
-    if not wins:
+        if sample.mean(sample.ended, rows & high) > 0.3:
+            won = good & sample.ended
+            gains[action] = sample.mean(won, rows & high) - sample.mean(won, rows & ~high)
+    if not gains:
         raise Unreadable("stand")
-    likely = [action for action in wins if wins[action] >= 0.75 * max(wins.values())]
-    return next(one for one in likely if stakes[one] <= 1.25 * min(map(stakes.__getitem__, likely)))
+    likely = [action for action in gains if gains[action] > max(gains.values()) - 0.15]
+    return _plainest(sample, likely, high & sample.ended)
 
 
 def _find_upcard(
@@ -343,7 +392,7 @@ def _find_upcard(
     for column in fields:
         values = column.read(sample.keys)
         steady = sample.mean(values[sample.before] == values[sample.after], moved)
-        if steady < (0.99 if "digit" in column.form else 0):
+        if steady < (0.99 if column.form == DIGIT else 0):
             continue
         for convert, plain_ace in _card_codes(values[sample.dealt]):
             up = np.clip(convert(values), 1, 10) - 1
@@ -424,13 +473,6 @@ def _with_soft(
     if found := _find_soft(sample, fields, total, hit):
         names = {found[0].field.paths[0]: "hard"} if found[1] else {}
         return replace(reading, soft=found[0], names=reading.names | names)
-    for column in (*suspects, *fields) if total.min() < 4 else ():
-        values = column.read(sample.keys)
-        if len(np.unique(values)) == 2:
-            raised = replace(reading, soft=_flag(column, values), adds_ace=True)
-            gain = sample.score_total(raised.states(sample.keys).total, hit)
-            if gain > sample.score_total(total, hit) + _MARGIN / 2:
-                return raised
     for column in suspects:
         return replace(reading, soft=_flag(column, column.read(sample.keys)))
     return reading
@@ -439,6 +481,11 @@ def _with_soft(
 def _declared_fields(layout: Layout, example: Any, paths: Sequence[Path]) -> dict[str, Field]:
     """Return the fields that a layout's `state` declares, by the names of their parts."""
     if not callable(layout.state):
+        if layout.state and len(layout.state) != len(paths):
+            raise InputError(
+                f"The layout names {len(layout.state)} parts, and the observation "
+                f"{short_repr(example)} has {len(paths)}. Name every part, if only as other."
+            )
         return dict(zip(layout.state or (), map(plain_field, paths), strict=False))
     cache: dict[Any, dict[str, int]] = {}
 
@@ -451,6 +498,54 @@ def _declared_fields(layout: Layout, example: Any, paths: Sequence[Path]) -> dic
         return Field(((),), read, "as declared")
 
     return {name: declared(name) for name in layout.parts(example)}
+
+
+def _locate_hand(
+    sample: _Sample, fields: list[Field], declared: dict[str, Field], hitters: Sequence[int]
+) -> Part:
+    """Find the player's hand: as a total, else as cards, else as a digit of an index.
+
+    Args:
+        sample: The transitions.
+        fields: The observation's numbers. If its digits are needed, they are added to this list.
+        declared: The fields that the user declared, by name.
+        hitters: The actions that may hit.
+    """
+    keys, paths = sample.keys, sample.keys.places()[0]
+    raised = hard_total_fields(
+        keys, [declared[name] for name in declared if name != "upcard"] or fields
+    )
+    if "total" in declared:
+        hand = _find_hand(sample, _totals(sample, [declared["total"], *raised]), hitters)
+    elif not (hand := _find_hand(sample, _totals(sample, [*fields, *raised]), hitters)):
+        hands = hand_fields(keys, sample.dealt)
+        parts = (Part(one, code) for one in hands for code, _ in _card_codes(one.read(keys)))
+        hand = _find_hand(sample, parts, hitters)
+    if not hand and not declared and len(paths) <= 2:
+        fields += [column for path in paths for column in digit_fields(keys, path)]
+        hand = _find_hand(sample, _totals(sample, fields), hitters)
+    if not hand:
+        raise Unreadable("total")
+    return hand
+
+
+def _unused(fields: Sequence[Field], *taken: Part) -> list[Field]:
+    """Return the fields that share no place with the parts that are `taken`, unless as digits."""
+    whole_fields = (part.field for part in taken if part.field.form != DIGIT)
+    used = {path for column in whole_fields for path in column.paths}
+    return [column for column in fields if used.isdisjoint(column.paths)]
+
+
+def _soft_suspects(sample: _Sample, fields: Sequence[Field], example: Any) -> list[Field]:
+    """Return the flags that were meant as the soft flag, to judge by their name or their place."""
+    suspects = []
+    for column in fields:
+        name = place_name(example, column.paths[0]).lower()
+        is_third = len(sample.keys.places()[0]) == 3 and name[-2].isdigit()
+        is_flag = not column.form and np.isin(column.read(sample.keys), (0, 1)).all()
+        if is_flag and (is_third or any(word in name for word in _SOFT_WORDS)):
+            suspects.append(column)
+    return suspects
 
 
 def infer_reading(
@@ -466,75 +561,44 @@ def infer_reading(
 
     Raises:
         Unreadable: The player's total, the upcard or the action that stands was not found.
+        InputError: The declared layout does not fit the observations.
     """
-    sample = _Sample(counts, actions)
+    sample, numbers = _Sample(counts, actions), range(len(actions))
     keys, paths = sample.keys, sample.keys.places()[0]
     declared = _declared_fields(layout, example, paths)
+    fields = [*map(plain_field, paths), *one_hot_fields(keys, paths)]
     moving = ~sample.ended & (sample.before != sample.after)
-    hitters = [
-        one for one in range(len(actions)) if sample.mean(moving, sample.action == one) > 0.1
-    ]
-    plain = [*map(plain_field, paths), *one_hot_fields(keys, paths)]
+    hitters = [one for one in numbers if sample.mean(moving, sample.action == one) > 0.1]
+    hand = _locate_hand(sample, fields, declared, hitters)
+    total = _total_of(hand, keys)
+    hit = _find_hit(sample, total, hitters)
+    stand = _find_stand(sample, total, [one for one in numbers if one != hit])
 
-    def totals(fields: Sequence[Field]) -> list[Part]:
-        return [part for column in fields for part in _totals(column, column.read(keys))]
-
-    found = _find_hand(
-        sample, totals([declared["total"]] if "total" in declared else plain), hitters
-    )
-    if not found and "total" not in declared:
-        hands = [*hand_fields(keys, sample.dealt)]
-        parts = [Part(one, code) for one in hands for code, _ in _card_codes(one.read(keys))]
-        found = _find_hand(sample, parts, hitters)
-    if not found and not declared and len(paths) <= 2:
-        plain += [column for path in paths for column in digit_fields(keys, path)]
-        found = _find_hand(sample, totals(plain), hitters)
-    if not found:
-        raise Unreadable("total")
-    hand, hit = found
-    total = hand.read(keys)
-    total = _value_of(total)[0] if total.ndim == 2 else total
-    stand = _find_stand(sample, total, [one for one in range(len(actions)) if one != hit])
-
-    def rest(*taken: Part) -> list[Field]:
-        used = {
-            path for part in taken if "digit" not in part.field.form for path in part.field.paths
-        }
-        return [column for column in plain if used.isdisjoint(column.paths)]
-
-    dealers = [declared["upcard"]] if declared else rest(hand)
+    dealers = [declared["upcard"]] if declared else _unused(fields, hand)
     upcard, ace = _find_upcard(sample, dealers, hit, stand, layout.ace) or (None, None)
-    both = None if upcard else _find_dealer_total(sample, dealers, hit, stand)
-    if not (dealer := upcard or both):
-        fixed = (np.unique(column.read(keys)[sample.dealt]) for column in dealers)
-        stale = any(len(values) == 1 and 2 <= values[0] <= 11 for values in fixed)
-        raise Unreadable("new upcard" if stale else "upcard")
+    sums = [sum_field(one) for one in hand_fields(keys, sample.dealt) if not upcard]
+    if not (
+        dealer := upcard or _find_dealer_total(sample, [*dealers, *_unused(sums, hand)], hit, stand)
+    ):
+        shown = (np.unique(column.read(keys)[sample.dealt]) for column in dealers)
+        is_stale = any(len(values) == 1 and 1 <= values[0] <= 11 for values in shown)
+        raise Unreadable("new upcard" if is_stale else "upcard")
 
-    reading = Reading(hand, dealer, None, actions[hit], actions[stand], ace)
-    others, moved = rest(hand, dealer), (sample.action == hit) & ~sample.ended
+    names: dict[Path, str] = {}
+    others, moved = _unused(fields, hand, dealer), (sample.action == hit) & ~sample.ended
     for column in others:
-        if not column.form and (name := _other_name(sample, column.read(keys), total, moved)):
-            if name not in reading.names.values():
-                reading.names[column.paths[0]] = name
-    reading = replace(reading, shows_dealer_total=both is not None)
+        name = not column.form and _other_name(sample, column.read(keys), total, moved)
+        if name and name not in names.values():
+            names[column.paths[0]] = name
+    reading = Reading(hand, dealer, None, actions[hit], actions[stand], ace, names=names)
+    reading = replace(reading, shows_dealer_total=not upcard)
     if reading.lists_cards:
         return reading
     if "hard" in declared:
-        inverted = _flag(declared["hard"], declared["hard"].read(keys), inverted=True)
-        return replace(reading, soft=inverted)
+        return replace(reading, soft=_flag(declared["hard"], declared["hard"].read(keys), True))
     if declared:
-        flags = [declared["soft"]] if "soft" in declared else []
-        return _with_soft(sample, reading, [], hit, flags)
-    # A flag that never acts as a soft flag was still meant as one, if it has the name or the place.
-    others = [column for column in others if column.paths[0] not in reading.names or column.form]
-    suspects = [
-        column
-        for column in others
-        if not column.form and np.isin(column.read(keys), (0, 1)).all()
-        if len(paths) == 3 or _is_named_soft(place_name(example, column.paths[0]))
-    ]
-    return _with_soft(sample, reading, others, hit, suspects)
-
-
-def _is_named_soft(name: str) -> bool:
-    return any(word in name.lower() for word in ("soft", "usable", "useable"))
+        return _with_soft(
+            sample, reading, [], hit, [declared["soft"]] if "soft" in declared else []
+        )
+    others = [column for column in others if column.form or column.paths[0] not in names]
+    return _with_soft(sample, reading, others, hit, _soft_suspects(sample, others, example))

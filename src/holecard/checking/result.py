@@ -66,6 +66,8 @@ class Check(Reportable):
         notes: Remarks that are not faults.
         observations: Where an observation holds each part of the state, in words.
         first_total: The lowest total at which the player is asked, if lower totals are hit, or 0.
+        natural_stands: Whether a natural is settled whatever the player does. That may be so even
+            where `rules` let a 21 be hit.
         illegal: What an action does where the rules forbid it, by the action's name: `hit`,
             `stand`, `ignored`, `penalised`, `raises`, or `masked` if it was not tried because the
             environment's action mask forbids it.
@@ -89,6 +91,7 @@ class Check(Reportable):
     notes: tuple[str, ...] = ()
     observations: str = ""
     first_total: int = 0
+    natural_stands: bool = False
     illegal: Mapping[str, str] = field(default_factory=dict)
     calls: Calls = field(default_factory=Calls)
     request: Mapping[str, Any] = field(default_factory=dict)
@@ -167,6 +170,7 @@ class Check(Reportable):
             "rivals": {phrase: rules.as_json() for phrase, rules in self.rivals.items()},
             "notes": list(self.notes),
             "first_total": self.first_total,
+            "natural_stands": self.natural_stands,
             "illegal": dict(self.illegal),
         }
 
@@ -244,6 +248,7 @@ class _StoredCheck(Stored):
     notes: tuple[str, ...]
     observations: str
     first_total: int
+    natural_stands: bool
     illegal: dict[str, str]
     request: dict[str, Any]
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from holecard.checking.cards import natural_pays
 from holecard.checking.model import Game, Table
 from holecard.checking.settlement import game_of
 from holecard.game.rules import Rules
@@ -22,10 +23,6 @@ def _natural_rules(game: Game, pays: float) -> dict[str, Any]:
     return {"natural": natural, "blackjack_pays": min(max(pays, 1), 10) if paid else 1.5}
 
 
-def _pays(rules: Rules) -> float:
-    return rules.blackjack_pays if rules.natural in ("casino", "bonus") else 1.0
-
-
 def rules_of(table: Table, game: Game, found: dict[str, Any], expected: Rules | None) -> Rules:
     """Return the `Rules` that are nearest to a fitted game.
 
@@ -41,14 +38,11 @@ def rules_of(table: Table, game: Game, found: dict[str, Any], expected: Rules | 
     fields |= {"dealer_22_pushes": game.push_22, "charlie": game.charlie}
     fields["player_21_wins"] = game.on_21 == "wins"
     if game.on_21 != "wins":
-        after_hit = "never" if game.on_21 == "asked" else "after-hit"
-        fields |= {
-            "stand_on_21": "always" if table.natural_stands else after_hit,
-            "bonuses": "none",
-        }
+        stands = "always" if table.natural_stands else "after-hit"
+        fields |= {"stand_on_21": "never" if game.on_21 == "asked" else stands, "bonuses": "none"}
     if (
         not expected
-        or abs(_pays(expected) - table.natural_pays) > 1e-3
+        or abs(natural_pays(expected) - table.natural_pays) > 1e-3
         or any(getattr(game, name) != getattr(game_of(expected), name) for name in _NATURAL_OPTIONS)
     ):
         fields |= _natural_rules(game, table.natural_pays)
@@ -64,17 +58,16 @@ def differences(table: Table, game: Game, rules: Rules) -> list[str]:
     nearest, said = game_of(rules), []
     if game.peek != nearest.peek:
         said.append("The dealer peeks only under an ace.")
-    if not game.peek and game.dealer_natural_beats_21 != nearest.dealer_natural_beats_21:
-        if game.on_21 != "wins":
-            verb = "beats" if game.dealer_natural_beats_21 else "only ties with"
-            said.append(f"A dealer's natural {verb} a player's 21 of three or more cards.")
+    if game.dealer_natural_beats_21 != nearest.dealer_natural_beats_21 and not (
+        game.peek or game.on_21 == "wins"
+    ):
+        verb = "beats" if game.dealer_natural_beats_21 else "only ties with"
+        said.append(f"A dealer's natural {verb} a player's 21 of three or more cards.")
     if game.natural_beats_21 != nearest.natural_beats_21:
         said.append("A natural only ties with a dealer's 21, though a hit to 21 wins at once.")
     elif game.natural_beats_natural != nearest.natural_beats_natural:
         verb = "beats" if game.natural_beats_natural else "only ties with"
         said.append(f"The player's natural {verb} the dealer's natural.")
-    if game.on_21 == "asked" and rules.stand_on_21 != "never":
-        said.append("A 21 of three or more cards may be hit, though a natural may not.")
     if game.on_21 == "wins" and not table.natural_stands:
         said.append("A natural may be hit, though a hit to 21 wins at once.")
     if game.charlie_waits:
@@ -83,7 +76,10 @@ def differences(table: Table, game: Game, rules: Rules) -> list[str]:
 
 
 def disagreements(found: Rules, given: Rules) -> list[str]:
-    """List the fields in which two sets of rules differ, such as `decks is 1, not 6`."""
+    """List the fields in which two sets of rules differ, such as `decks is 1, not 6`.
+
+    The penetration and whether a 21 may be hit are left out, since neither changes an exact EV.
+    """
     ours, theirs = found.as_json(), given.as_json()
-    names = [name for name in ours if ours[name] != theirs[name] and name != "penetration"]
-    return [f"{name} is {ours[name]}, not {theirs[name]}" for name in names]
+    names = [name for name in ours if name not in ("penetration", "stand_on_21")]
+    return [f"{n} is {ours[n]}, not {theirs[n]}" for n in names if ours[n] != theirs[n]]

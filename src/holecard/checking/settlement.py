@@ -22,22 +22,25 @@ from holecard.game.rules import Rules
 _FLAG = False, True
 _USUAL: dict[str, Sequence[Any]] = {
     "on_21": ("asked", "must stand", "stands", "wins"),
-    "peek": ((), (ACE, TEN), (ACE,)),
     "natural_beats_21": _FLAG,
     "natural_beats_natural": _FLAG,
     "dealer_natural_beats_21": _FLAG,
+    "peek": ((), (ACE, TEN), (ACE,)),
     "dealer": ((17, False), (17, True)),
     "push_22": _FLAG,
     "charlie": (0, *range(4, 10)),
 }
-_UNUSUAL: dict[str, Sequence[Any]] = {
-    "dealer": [(total, False) for total in range(14, 20)],
-    "charlie_waits": _FLAG,
-}
+_RIVALS = "dealer", "peek", "natural_beats_21", "dealer_natural_beats_21"
+_OTHER_DEALERS = [(total, False) for total in (14, 15, 16, 18, 19)]
 _REACTS = "The dealer reacts to the player's total, and "
 _FIXED = " A dealer follows a fixed rule: draw while below 17."
 # Each fault's field and value in a `Game`, with its kind and its message.
 _FAULTS: dict[tuple[str, Any], tuple[Kind, str]] = {
+    ("low_ace", True): (
+        "hand",
+        "A soft hand is settled with its ace as 1, though the observation counts it as 11. Use the "
+        "same sum in both places.",
+    ),
     ("tie", -1): ("payoff", "The player loses a tie. Equal totals must give a reward of 0."),
     ("tie", 1): ("payoff", "The player wins a tie. Equal totals must give a reward of 0."),
     ("dealer_bust", -1): (
@@ -71,14 +74,14 @@ class Settlement(NamedTuple):
 
     Attributes:
         game: The game that fits best.
-        bonuses: Whether long hands are paid as in Spanish 21.
-        rivals: Games with another dealer's rule that fit nearly as well.
+        bonuses: Whether long hands are paid as in Spanish 21, or None if no such hand won.
+        rivals: Games with one other rule that fit nearly as well.
         findings: The faults of the dealer and of the payoffs.
         explained: Whether `game` gives the results that were seen, even if it has faults.
     """
 
     game: Game
-    bonuses: bool
+    bonuses: bool | None
     rivals: list[Game]
     findings: list[Finding]
     explained: bool
@@ -116,17 +119,27 @@ def describe_result(table: Table, misfit: Misfit) -> str:
 
 
 def _search(
-    game: Game,
+    firsts: Sequence[Game],
     start: Game,
     options: Mapping[str, Sequence[Any]],
     fit: Callable[[Game], float],
     margin: float,
 ) -> Game:
-    """Climb from `game` to the best `fit`, less `margin` for each field that differs from `start`."""
+    """Climb to the game that fits best, by changing one field at a time.
+
+    Args:
+        firsts: Games, from the best of which the climb begins.
+        start: The expected game.
+        options: The values to try for each field.
+        fit: Returns a game's log-likelihood.
+        margin: What a game's fit is lowered by for each field that differs from `start`.
+    """
 
     def score(one: Game) -> float:
-        return fit(one) - margin * sum(new != old for new, old in zip(one, start, strict=True))
+        changes = sum(new != old for new, old in zip(one, start, strict=True))
+        return fit(one) - margin * changes
 
+    game = max(firsts, key=score)
     while True:
         before = game
         for name, values in options.items():
@@ -135,11 +148,11 @@ def _search(
             return game
 
 
-def _has_bonuses(steps: Steps) -> bool:
-    """Return whether a win on the fifth card pays 3:2 and one on the fourth does not."""
+def _has_bonuses(steps: Steps) -> bool | None:
+    """Return whether a win on the fifth card pays 3:2 and one on the fourth does not, if known."""
     won = steps.single & steps.hits & steps.ended & (steps.reward > 0)
     fourth, fifth = (steps.reward[won & (steps.position == hits)] for hits in (1, 2))
-    return bool(len(fifth) and (fifth == 1.5).all() and (fourth == 1).all())
+    return bool((fifth == 1.5).all() and (fourth == 1).all()) if len(fifth) else None
 
 
 def fit_settlement(steps: Steps, table: Table, rules: Rules | None, margin: float) -> Settlement:
@@ -151,16 +164,16 @@ def fit_settlement(steps: Steps, table: Table, rules: Rules | None, margin: floa
         rules: The rules that are expected, if any.
         margin: The gain in log-likelihood that is needed to depart from what is expected.
     """
-    bonuses = _has_bonuses(steps)
-    results = steps.result
-    if bonuses:
+    bonuses, results = _has_bonuses(steps), steps.result
+    if bonuses or (
+        rules and rules.bonuses == "spanish" and bonuses is None
+    ):  # Count such a win as any other.
         results = np.where(
-            steps.first & (steps.total == 21) & steps.ended & (steps.stands | table.natural_stands),
-            results,
-            results.clip(max=1),
+            steps.hits & steps.ended & (steps.total < 21), results.clip(max=1), results
         )
+    goes_on = steps.hits & steps.goes_on
     tallies = {
-        effect: result_tally(steps, steps.single & rows, table, results, steps.hits & steps.goes_on)
+        effect: result_tally(steps, steps.single & rows, table, results, goes_on)
         for effect, rows in (("stand", steps.stands), ("hit", steps.hits))
     }
 
@@ -176,26 +189,25 @@ def fit_settlement(steps: Steps, table: Table, rules: Rules | None, margin: floa
         return None
 
     start = game_of(rules) if rules else Game()
-    game = usual = _search(start, start, _USUAL, fit, margin)
-    if misfit(game):
-        waiting = (game._replace(charlie=cards, charlie_waits=True) for cards in (5, 6, 7))
-        options = {**_USUAL, "dealer": [*_USUAL["dealer"], *_UNUSUAL["dealer"]]}
-        game = _search(
-            max([game, *waiting], key=lambda one: fit(one) + margin * (one == usual)),
-            start,
-            options,
-            fit,
-            margin,
-        )
+    game = usual = _search([start], start, _USUAL, fit, margin)
+    if misfit(usual):
+        waiting = [usual._replace(charlie=cards, charlie_waits=True) for cards in (5, 6, 7)]
+        unusual = [usual._replace(dealer=dealer) for dealer in _OTHER_DEALERS]
+        game = _search([usual, *waiting, *unusual], start, _USUAL, fit, margin)
     if not (worst := misfit(game)):
-        others = (game._replace(dealer=dealer) for dealer in _USUAL["dealer"])
+        h17 = game._replace(dealer=(17, True))
+        if not rules and fit(h17) > fit(game) + margin / 2:  # H17 is nearly as common as S17.
+            game = h17
+        others = (game._replace(**{name: value}) for name in _RIVALS for value in _USUAL[name])
         rivals = [one for one in others if one != game and fit(one) > fit(game) - margin]
         return Settlement(game, bonuses, rivals, [], explained=True)
 
     plain = usual._replace(dealer=start.dealer, push_22=start.push_22, charlie=start.charlie)
-    faults = {name: [v for n, v in _FAULTS if n == name] for name, _ in _FAULTS}
-    faulty = max((plain._replace(**{name: value}) for name, value in _FAULTS), key=fit)
-    faulty = _search(faulty, start, {**faults, **_USUAL}, fit, margin)
+    suspects = [one._replace(**{name: value}) for name, value in _FAULTS for one in (plain, start)]
+    faults = {name: [getattr(start, name)] for name, _ in _FAULTS}
+    for name, value in _FAULTS:
+        faults[name].append(value)
+    faulty = _search(suspects, start, _USUAL | faults, fit, margin)
     effect, found = misfit(plain) or worst
     evidence = f"{'Standing' if effect == 'stand' else 'A hit'} {describe_result(table, found)}."
     example = tallies[effect].example(found)
@@ -203,28 +215,23 @@ def fit_settlement(steps: Steps, table: Table, rules: Rules | None, margin: floa
     if named and not misfit(faulty):
         findings = [Finding(kind, f"{message} {evidence}", example) for kind, message in named]
         return Settlement(faulty, bonuses, [], findings, explained=True)
-    kind, cause = _likely_cause(steps, table, tallies["stand"], plain, effect, found)
+    kind, cause = _likely_cause(table, effect, found)
     return Settlement(plain, bonuses, [], [Finding(kind, f"{evidence} {cause}", example)], False)
 
 
-def _likely_cause(
-    steps: Steps, table: Table, stands: Tally, game: Game, effect: str, misfit: Misfit
-) -> tuple[Kind, str]:
-    """Return the kind and the likely cause of a misfit that no known fault explains."""
-    at_21 = misfit.pool.get("total") == 21
-    rewards = [*table.rewards, np.nan, 0]
-    if rewards[misfit.outcome] not in (-1, 0, 1) or at_21:
-        return (
-            "payoff",
-            "No rule pays that. Check what a natural, any other 21 and a bust are paid.",
-        )
+def _likely_cause(table: Table, effect: str, misfit: Misfit) -> tuple[Kind, str]:
+    """Return the kind and the likely cause of a misfit that no known fault explains.
+
+    `effect` is `stand` or `hit`, the action whose results do not fit.
+    """
+    goes_on = misfit.outcome > len(table.rewards)
+    reward = [*table.rewards, np.nan, 0][misfit.outcome]
+    if reward not in (-1, 0, 1) or misfit.pool.get("total") == 21:
+        return "payoff", "No rule pays that. Check what a natural, another 21 and a bust are paid."
+    if effect == "hit" and goes_on:
+        return "hand", "Check how a drawn ace counts, and that only a total above 21 busts."
     if effect == "hit":
-        cause = (
-            "Check how a drawn ace counts, that only a total above 21 busts, and that a bust loses."
-        )
-        return ("hand" if misfit.outcome == len(rewards) - 1 else "payoff"), cause
-    if misfit.pool.get("soft") == 1:
-        return "hand", "A soft hand may be settled with its ace as 1, and not as the total shown."
+        return "payoff", "A bust must lose, even if the dealer would bust too."
     return "dealer", (
         "No dealer's rule gives these results. The dealer must start from the upcard that is "
         "shown, count aces as the player does, and draw while below 17 whatever the player holds. "

@@ -1,7 +1,7 @@
 """Whether and how an environment splits pairs, from rounds that are scripted to split.
 
-An observation seldom says which hand is being played, so these tests use only what any design
-shows: the totals that follow a split, and the sum of the round's rewards.
+An observation seldom says which hand is being played, or even whether a hand is a pair. So these
+tests use only what any design shows: the totals that follow a split, and the round's total reward.
 """
 
 from collections.abc import Iterator
@@ -17,35 +17,45 @@ from holecard.checking.model import Game, Table, kind_of
 from holecard.checking.options import Options, effect_of
 from holecard.checking.play import MAX_STEPS, RAISED, Trace
 from holecard.checking.reading import Reading
-from holecard.checking.steps import Steps, share
+from holecard.checking.steps import Finding, Steps, share
 from holecard.game.hands import ACE, NEXT, SOFT, TEN, TOTAL
 from holecard.game.rules import MAX_HANDS
 
-_ENOUGH = 15  # Rounds, to say that something never happens.
-_PLANS = "stand", "resplit", "resplit", "double", "hit"  # What to do with the hands of a split.
+_ENOUGH = 30  # Rounds, to say that something never happens.
+# What to do with the hands of a split, in successive rounds: for most pairs, and for aces.
+_PLANS = np.array([["stand", "resplit", "resplit", "double", "hit"], ["resplit"] * 4 + ["hit"]])
+_TURNS = _PLANS.shape[1]
 _NON_PAIRS_TRIED = 10  # One in this many hands that cannot be a pair is split too.
+_MEAN_TOLERANCE = 0.05  # In bets, for the cards that a split removes from the shoe.
 
 
-def split_card(total: Array, soft: Array) -> Array:
+def _split_card(total: Array, soft: Array) -> Array:
     """Return the card of the pair that each two-card hand may be, or 0 if it cannot be a pair."""
     return np.where(soft, total == 12, np.where((total % 2 == 0) & (total <= 20), total // 2, 0))
 
 
-def find_split(pilot: Steps, others: list[int]) -> int | None:
-    """Return the position of the action that splits, if one of the `others` does.
+def _certain_splits(steps: Steps, action: int) -> Array:
+    """Mark the rounds whose first step, with `action`, can only have been a split.
 
-    On a hard 20 or 18 a hit can only raise the total, and a split usually lowers it.
+    On a hand that is no pair the action may be played as a hit, which never lowers a hard total.
+    If it leaves such hands alone, then any change to a possible pair is a split.
     """
-    pairs = pilot.first & ~pilot.soft & np.isin(pilot.total, (16, 18, 20))
-    for action in others:
-        rows = pairs & (pilot.action == action)
-        lowered = rows & pilot.goes_on & (pilot.next_total < pilot.total)
-        if lowered.sum() >= 2 and (
-            pilot.reading.shows_soft
-            or lowered[pilot.total == 20].sum() > 0.15 * rows[pilot.total == 20].sum()
-        ):
-            return action
-    return None
+    first = steps.starts
+    total, soft = steps.total[first], steps.soft[first]
+    tried = (steps.action[first] == action) & (total < 21)
+    moved = tried & steps.goes_on[first] & ~steps.unchanged[first]
+    if not moved[_split_card(total, soft) == 0].any():
+        return moved
+    lowered = moved & ~soft & (steps.next_total[first] < total)
+    if steps.reading.shows_soft:
+        return lowered
+    # Without a soft flag, only a 20 is nearly always hard.
+    return lowered & (total == 20) & (share(lowered[tried & (total == 20)]) > 0.15)
+
+
+def find_split(pilot: Steps, others: list[int]) -> int | None:
+    """Return the position of the action that splits, if one of the `others` does in random play."""
+    return next((one for one in others if _certain_splits(pilot, one).sum() >= 2), None)
 
 
 def split_scripts(
@@ -59,32 +69,170 @@ def split_scripts(
         named: The position of each action, by its name.
         rounds: The number of scripts.
     """
-    known: dict[Key, tuple[int, int, int]] = {}
+    known: dict[Key, tuple[int, ...]] = {}
 
-    def hand() -> tuple[int, int, int]:
+    def hand() -> tuple[int, ...]:
         if trace.current not in known:
             total, _, soft = reading.states(Keys([trace.current]))
-            known[trace.current] = total[0], soft[0], split_card(total, soft)[0]
+            known[trace.current] = total[0], soft[0], _split_card(total, soft)[0]
         return known[trace.current]
 
     def script(number: int) -> Iterator[int]:
-        dealt, plan = hand(), _PLANS[number % len(_PLANS)]
-        if dealt[2] or number // len(_PLANS) % _NON_PAIRS_TRIED == 0:
+        dealt = hand()
+        plan = str(_PLANS[int(dealt[-1] == ACE), number % _TURNS])
+        if dealt[-1] or number // _TURNS % _NON_PAIRS_TRIED == 0:
             yield named["split"]
             for _ in range(2 * MAX_HANDS):
-                before = hand()
-                if plan == "resplit" and before == dealt:
+                if plan == "resplit" and hand() == dealt:
                     yield named["split"]
-                    if hand() != dealt or len(trace.log) - trace.starts[-1] < 25:
-                        continue
-                elif plan in named and plan != "stand":
+                    continue
+                if plan in ("double", "hit") and plan in named:
+                    before = hand()
                     yield named[plan]
-                    if hand() != before and plan == "double":
+                    if plan == "double" and hand() != before:
                         continue
                 yield named["stand"]
         yield from [named["stand"]] * MAX_STEPS
 
     return map(script, range(rounds))
+
+
+class _Splits:
+    """Rounds that followed `split_scripts`, as arrays with an entry for each round.
+
+    Attributes:
+        card: The card of the pair that the first hand may be, or 0.
+        plan: What the script did after the split.
+        result: The round's total reward.
+        tried: Whether the first action was the one that splits.
+        certain: Whether it certainly split the hand.
+        stood: Whether it did, and the script then only stood.
+        moved_on: Whether the first of those stands led to a second hand.
+    """
+
+    def __init__(self, steps: Steps, split: int) -> None:
+        first = steps.starts
+        self.steps, self.split = steps, split
+        self.card = _split_card(steps.total[first], steps.soft[first])
+        self.plan = _PLANS[(self.card == ACE) * 1, np.arange(len(first)) % _TURNS]
+        self.result = steps.result[first]
+        self.tried = (steps.action[first] == split) & (steps.total[first] < 21)
+        self.certain = _certain_splits(steps, split)
+        self.stood = self.certain & (self.plan == "stand")
+        self.second = np.minimum(first + 1, steps.lasts)
+        self.moved_on = self.stood & steps.goes_on[self.second] & (self.card > ACE)
+
+    def any_step(self, rows: Array) -> Array:
+        """Mark the rounds that have a step in the mask `rows`."""
+        return self.steps.by_round(rows) > 0
+
+    def starts_hand(self, rows: Array) -> Array:
+        """Return whether each round's step in `rows` leads to the split card, with one more or none."""
+        steps, hands = self.steps, NEXT[self.card]  # Column 0 draws no card.
+        same_flag = (SOFT[hands] == steps.next_soft[rows, None]) | (not steps.reading.shows_soft)
+        return ((TOTAL[hands] == steps.next_total[rows, None]) & same_flag).any(axis=1)
+
+
+def _impossible_split(rounds: _Splits) -> Finding | None:
+    """Find the likeliest cause of something that no split can do."""
+    steps, certain, stood = rounds.steps, rounds.certain, rounds.stood
+    if (crashed := certain & rounds.any_step((steps.status == RAISED) & steps.stands)).any():
+        error = steps.trace.errors[steps.actions.index(steps.reading.stand)]
+        message = f"step raised an exception after a split: {describe_error(error)}."
+        return steps.finding("api", crashed[steps.round], message)
+    stakes = np.abs(rounds.result)
+    causes = [
+        (
+            certain & ~steps.ended[steps.lasts],
+            "A round does not end after a split, however often the player stands.",
+        ),
+        (
+            certain & (rounds.card == 0),
+            "A hand that is no pair can be split. Allow a split only on two cards of equal value.",
+        ),
+        (
+            certain & ~rounds.starts_hand(steps.starts) & (rounds.card > ACE)
+            | rounds.moved_on & ~rounds.starts_hand(rounds.second),
+            "After a split, a hand's total is not one card of the pair plus a new card. Each hand "
+            "must keep one card of the pair, and be dealt one more.",
+        ),
+        (
+            stood & (stood.sum() >= _ENOUGH and not np.isin((-2, 2), rounds.result[stood]).all()),
+            "A split never both wins and loses two bets. Either the second hand is dropped, or the "
+            "reward is not the sum over both hands.",
+        ),
+        (
+            stood & ((rounds.result < -2) | (stakes > 4)),
+            "Standing on both hands of a split wins or loses more than two bets. A hand may be "
+            "settled twice.",
+        ),
+    ]
+    for rows, message in causes:
+        if rows.any():
+            return steps.finding("actions", rows[steps.round], message)
+    return None
+
+
+def _wrong_mean(rounds: _Splits, table: Table, game: Game) -> Finding | None:
+    """Test the mean result of the rounds that stood on both hands of a split of tens."""
+    steps = rounds.steps
+    chosen = rounds.moved_on & (rounds.card == TEN) & (steps.upcard[rounds.second] <= TEN)
+    totals = np.array([steps.total[rounds.second], steps.next_total[rounds.second]])
+    chosen &= ((totals >= 12) & (totals < 21)).all(axis=0)
+    if not chosen.any():
+        return None
+    means = table.results(game, "stand")[1, :, :, :-2] @ table.rewards
+    kinds = kind_of(totals[:, chosen], np.array(False))
+    expected = means[kinds, steps.upcard[rounds.second][chosen] - 1].sum(axis=0).mean()
+    seen = rounds.result[chosen].mean()
+    # Hoeffding's bound, for one test of results between -2 and 2.
+    if chosen.sum() * max(abs(seen - expected) - _MEAN_TOLERANCE, 0) ** 2 / 8 < EVIDENCE / 2:
+        return None
+    message = (
+        f"Standing on both hands of a split of tens wins {seen:.2f} bets on average, where "
+        f"{expected:.2f} is expected. Each hand must be settled once, against the dealer's hand."
+    )
+    return steps.finding("actions", chosen[steps.round], message)
+
+
+def _fit_rules(rounds: _Splits, found: Options) -> None:
+    """Add the rules of splitting to `found`, from the stakes that the rounds' rewards reveal."""
+    steps, plan, result = rounds.steps, rounds.plan, rounds.result
+    # At least so many bets were at stake. A bonus would inflate a win, and a penalty a loss.
+    stakes = np.floor(np.abs(result))
+    if (result[rounds.stood] % 1 != 0).any() or result[rounds.stood].max(initial=0) > 2:
+        found.differences.append("A 21 of two cards after a split is paid as a natural.")
+        stakes[result > 0] = 0
+    if "penalised" in found.illegal.values():
+        stakes[result < 0] = 0
+
+    def decide(rule: str, tries: Array, successes: Array, enough: int) -> None:
+        """Set a rule to whether any of the `tries` succeeded, unless too few have failed."""
+        if (tries & successes).any() or tries.sum() >= enough:
+            found.rules[rule] = bool((tries & successes).any())
+        else:
+            found.untested.append(rule)
+
+    resplit = rounds.certain & (plan == "resplit")
+    hands = max(int(stakes[resplit].max(initial=0)), 2)
+    if hands > MAX_HANDS:
+        found.differences.append(f"A pair may be split to more than {MAX_HANDS} hands.")
+    beyond = resplit & (steps.by_round(steps.action == rounds.split) >= hands)
+    if hands >= MAX_HANDS or beyond.sum() >= 2 * _ENOUGH:
+        found.rules["max_hands"] = min(hands, MAX_HANDS)
+    else:
+        found.untested.append("max_hands")
+    if "double" in found.names.values():
+        could = rounds.certain & (plan == "double")
+        if found.rules.get("double_on") != "any":
+            could &= np.isin(steps.next_total[steps.starts], (10, 11))
+        decide("double_after_split", could, stakes > 2, _ENOUGH)
+    aces = rounds.tried & (rounds.card == ACE) & ~steps.refused[steps.starts]
+    # Only a hit can make a split ace's hand hard.
+    hardened = rounds.any_step(steps.hits & steps.goes_on & ~steps.next_soft)
+    decide("hit_split_aces", aces & (plan == "hit"), hardened, _ENOUGH // 2)
+    if hands > 2:
+        decide("resplit_aces", aces & (plan == "resplit"), stakes > 2, 5 * _ENOUGH)
 
 
 def fit_splits(steps: Steps, split: int, table: Table, game: Game | None, found: Options) -> None:
@@ -97,136 +245,13 @@ def fit_splits(steps: Steps, split: int, table: Table, game: Game | None, found:
         game: How rounds are settled, or None if that is not known.
         found: What is known about the other actions.
     """
-    first = steps.starts
-    total, soft, following = steps.total[first], steps.soft[first], steps.next_total[first]
-    card, result = split_card(total, soft), steps.result[first]
-    tried = steps.action[first] == split
-    plan = np.array(_PLANS)[np.arange(len(first)) % len(_PLANS)]
-    # Only these splits are certain: another total may be no pair, and the action may then hit.
-    lowered = (
-        steps.goes_on[first]
-        & ~soft
-        & (following < total)
-        & (steps.reading.shows_soft | (total == 20))
-    )
-    tens, aces = (
-        tried & lowered & (total == 20),
-        tried & soft & (total == 12) & ~steps.refused[first],
-    )
-    certain = tens if not steps.reading.shows_soft else tried & lowered & (card > 0)
-
-    def fault(rounds: Array, message: str) -> bool:
-        if rounds.any():
-            found.findings.append(steps.finding("actions", rounds[steps.round], message))
-        return bool(rounds.any())
-
-    crashed = certain & (steps.by_round((steps.status == RAISED) & steps.stands) > 0)
-    if crashed.any():
-        error = steps.trace.errors[steps.actions.index(steps.reading.stand)]
-        message = f"step raised an exception after a split: {describe_error(error)}."
-        found.findings.append(steps.finding("api", crashed[steps.round], message))
+    rounds = _Splits(steps, split)
+    if fault := _impossible_split(rounds) or (game and _wrong_mean(rounds, table, game)):
+        found.findings.append(fault)
         return
-    is_start = _starts_split_hand(card, following, steps.next_soft[first], steps.reading.shows_soft)
-    stood = certain & (plan == "stand")
-    several = np.abs(result[stood]).max(initial=0) > 1.5
-    second = np.minimum(first + 1, len(steps.key) - 1)
-    moved_on = stood & steps.stands[second] & steps.goes_on[second] & (card > ACE)
-    second_starts = _starts_split_hand(
-        card, steps.next_total[second], steps.next_soft[second], steps.reading.shows_soft
-    )
-    if (
-        fault(
-            certain & ~steps.ended[steps.lasts],
-            "A round does not end after a split, however often the player stands.",
-        )
-        or fault(
-            tried & (card == 0) & lowered & (total < 21),
-            "A hand that is no pair can be split. Allow a split only on two cards of equal value.",
-        )
-        or fault(
-            certain & ~is_start | moved_on & ~second_starts,
-            "After a split, a hand's total is not one card of the pair plus a new card. Each hand "
-            "must keep one card of the pair and be dealt one more.",
-        )
-        or fault(
-            stood & (stood.sum() >= _ENOUGH and not several),
-            "A split never wins or loses two bets. Either the second hand is dropped, or the "
-            "reward is not the sum over both hands.",
-        )
-        or fault(
-            stood & (np.abs(result) > 3),
-            "Standing on both hands of a split wins or loses more than two bets. A hand may be "
-            "settled twice.",
-        )
-        or (game and _mean_fault(steps, moved_on & (card == TEN), table, game, found))
-    ):
-        found.rules["max_hands"] = 2
-        return
-    if (others := (tried & (card == 0) & (total < 21))[steps.round] & steps.first).any():
-        found.illegal["split"] = effect_of(steps, others)
-    if share(tens[tried & (total == 20) & ~soft]) < 0.35:
-        found.differences.append(
-            "Only cards of the same rank may be split, so not a jack and a king."
-        )
-    if (result[stood] % 1 != 0).any() and not found.rules.get("bonuses"):
-        found.differences.append("A 21 of two cards after a split is paid as a natural.")
-    penalties = (
-        steps.by_round((steps.reward < 0) & steps.unchanged & ~steps.stands & ~steps.ended) > 0
-    )
-    clean = (
-        ~penalties
-        & (steps.stands | steps.goes_on | steps.refused | (steps.action != split))[steps.lasts]
-    )
-    hands = int(np.rint(-result[certain & clean & (plan == "resplit")].min(initial=-2)))
-    found.rules["max_hands"] = min(hands, MAX_HANDS)
-    if hands > MAX_HANDS:
-        found.differences.append(f"A pair may be split to more than {MAX_HANDS} hands.")
-    if found.rules["double_on"] != "none":
-        found.rules["double_after_split"] = bool(
-            (
-                result[certain & (plan == "double")]
-                >= 4
-                - (found.rules["double_on"] != "any") * 1.5
-                + 0.6 * (result[stood] % 1 != 0).any()
-            ).any()
-        )
-    if (aces & (plan == "hit")).sum() >= _ENOUGH / 2:
-        hardened = steps.by_round(steps.hits & steps.goes_on & ~steps.next_soft) > 0
-        found.rules["hit_split_aces"] = bool((aces & hardened).any())
-    if hands > 2 and (resplit := aces & (plan == "resplit")).sum() >= 4 * _ENOUGH:
-        found.rules["resplit_aces"] = bool(
-            (
-                resplit
-                & clean
-                & np.isin(np.abs(result), (3, 4))
-                & ((result < 0) | (result[stood] % 1 == 0).all())
-            ).any()
-        )
-
-
-def _starts_split_hand(card: Array, total: Array, soft: Array, shows_soft: bool) -> Array:
-    """Return whether each total can be the split `card` alone, or with one more card."""
-    hands = NEXT[card]  # Column 0 draws no card.
-    same_flag = (SOFT[hands] == soft[:, None]) | (not shows_soft)
-    return ((TOTAL[hands] == total[:, None]) & same_flag).any(axis=1)
-
-
-def _mean_fault(steps: Steps, rounds: Array, table: Table, game: Game, found: Options) -> bool:
-    """Test the mean result of the `rounds` that stood on both hands of a split, and add any fault."""
-    second = steps.starts[rounds] + 1
-    totals = np.array([steps.total[second], steps.next_total[second]])
-    rows = second[((totals >= 12) & (totals < 21)).all(axis=0) & (steps.upcard[second] <= TEN)]
-    means = table.results(game, "stand")[1, :, :, :-2] @ table.rewards
-    up = steps.upcard[rows] - 1
-    expected = sum(means[kind_of(t[rows], False), up] for t in (steps.total, steps.next_total))
-    errors = steps.result[rows - 1] - expected
-    # Hoeffding's bound for results between -2 and 2, after a tolerance for the shoe.
-    if len(rows) * max(abs(errors.sum()) / max(len(rows), 1) - 0.05, 0) ** 2 / 8 < EVIDENCE / 2:
-        return False
-    message = (
-        f"Standing on both hands of a split of tens wins {steps.result[rows - 1].mean():.2f} bets on "
-        f"average, where {np.mean(expected):.2f} is expected. Each hand must be settled once, "
-        "against the dealer's final hand."
-    )
-    found.findings.append(steps.finding("actions", rounds[steps.round], message))
-    return True
+    if (non_pairs := rounds.tried & (rounds.card == 0)).any():
+        found.illegal["split"] = effect_of(steps, non_pairs[steps.round] & steps.first)
+    tens = rounds.certain[rounds.tried & (rounds.card == TEN)]
+    if len(tens) >= _ENOUGH and share(tens) < 0.3:
+        found.differences.append("Only cards of one rank may be split, so not a jack and a king.")
+    _fit_rules(rounds, found)

@@ -53,16 +53,17 @@ def describe_round(trace: Trace, actions: tuple[Any, ...], number: int) -> str:
 
     rows = np.array(trace.log[start:end]).reshape(-1, 5)
     calls = [f"reset() gave {shown(rows[0, 0])}"] if len(rows) else []
-    for _, action, reward, following, status in rows[rows[:, -1] != MASKED][:_SHOWN_STEPS]:
+    rows = rows[rows[:, -1] != MASKED]
+    for _, action, reward, following, status in rows[:_SHOWN_STEPS]:
         results = {
             GOES_ON: f"gave {shown(following)}" + f" and reward {reward:g}" * bool(reward),
             ENDED: f"ended the round with reward {reward:g}",
             RAISED: "raised an exception",
         }
         calls.append(f"step({actions[int(action)]!r}) {results[int(status)]}")
-    return "; ".join(calls) + (
-        "; and so on." if len(rows) > _SHOWN_STEPS and status != ENDED else "."
-    )
+    if len(rows) > _SHOWN_STEPS:
+        calls.append("and so on")
+    return "; ".join(calls) + "." * bool(calls)
 
 
 class Steps:
@@ -86,6 +87,8 @@ class Steps:
         round: The number of the step's round.
         position: How many steps of its round came before it.
         single: Whether all of those were hits, so that the player holds one undoubled hand.
+        unit: The usual reward of winning one bet.
+        bets_vary: Whether the bet is a part of the observation that differs between rounds.
         starts, lasts: The first and the last step of each round.
     """
 
@@ -121,6 +124,7 @@ class Steps:
         self.refused = ~self.goes_on & ~self.ended
         self.single = self._before(~(self.hits & self.goes_on)) == 0
         self.unit, bets = self._bets(table[:, 2], unit)
+        self.bets_vary = np.ndim(bets) > 0
         self.reward = np.round(table[:, 2] / bets, 4)
         self.result = np.round(
             self.by_round(self.reward)[self.round] - self._before(self.reward), 4

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import is_dataclass
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainSerializer
@@ -138,7 +139,8 @@ class Layout(Checked):
         """Decode one of the user's observations into named fields, such as `total` and `upcard`.
 
         Args:
-            observation: A key or an observation in this layout.
+            observation: A key or an observation in this layout. The values of a dict or of a
+                dataclass are taken in order.
 
         Returns:
             The fields by name, in holecard's conventions: the dealer's ace is 1, a `hard` flag
@@ -156,7 +158,10 @@ class Layout(Checked):
             if callable(self.state):
                 named = dict(self.state(observation))
             else:
-                named = dict(zip(self.part_names, observation, strict=True))
+                fields = observation if isinstance(observation, Mapping) else None
+                fields = vars(observation) if is_dataclass(observation) else fields
+                values = observation if fields is None else fields.values()
+                named = dict(zip(self.part_names, values, strict=True))
             _check_state([*named])
             parts = {name: int(value) for name, value in named.items() if name != "other"}
         except Exception as error:
