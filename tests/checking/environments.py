@@ -127,9 +127,9 @@ class Casino:
 
     def step(self, action):
         hand, bug = self.hand, self.bug
-        if self.peek and len(hand) == 2 and not self.is_split:
-            if 21 in (self.value(hand)[0], self.value(self.house)[0]):
-                return self.end(self.settle(hand, self.value(self.house)[0]))
+        peeks = self.peek and len(hand) == 2 and not self.is_split
+        if peeks and 21 in (self.value(hand)[0], self.value(self.house)[0]):
+            return self.end(self.settle(hand, self.value(self.house)[0]))
         if action > HIT and not self.allows(action):
             if self.illegal == "raises":
                 raise ValueError("not allowed")

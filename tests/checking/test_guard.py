@@ -126,7 +126,7 @@ from tests.checking.environments import Casino
 
 class Mine(gym.Env):
     def __init__(self):
-        self.game = Casino({bug!r})
+        self.game, self.action_space = Casino({bug!r}), gym.spaces.Discrete(2)
     def _reset(self):
         return self.game.reset()
     def step(self, action):

@@ -375,7 +375,7 @@ def _find_getter(env: Any) -> str:
 
 
 def _find_legal(env: Any, first: Any) -> dict[str, str]:
-    """Return the fields of `Calls` that say where an environment gives its legal actions, if it does.
+    """Return the fields of `Calls` that say where an environment gives any legal actions.
 
     `first` is what `reset` returned.
     """

@@ -134,8 +134,8 @@ class Analysis:
             yield f"The rounds were too few to show these rules, which are assumed: {untested}."
         if rules.dealer_stands_on != 17 and not self.expected:
             yield (
-                f"The dealer stands on {rules.dealer_stands_on}, which is unusual. If 17 was meant, "
-                "the dealer must draw while the total is < 17."
+                f"The dealer stands on {rules.dealer_stands_on}, which is unusual. If 17 was "
+                "meant, the dealer must draw while the total is < 17."
             )
         if rules.stand_on_21 == "never" and self.model[0].natural_stands:
             yield "A natural is settled whatever the action."
@@ -226,7 +226,7 @@ def analyse(
         steps: Rounds that followed `hit_then_scripts`.
         others: The positions of the actions that were tried besides hit and stand.
         given: The rules that the user gave, if any.
-        stated: The rules that the environment itself states, if any. They are tested like any other.
+        stated: The rules that the environment itself states, if any. They are tested too.
         pilot: Rounds in which every action was random, if there are any.
     """
     found = Analysis(steps, given, given or stated)

@@ -162,7 +162,7 @@ def _deck_finding(
 
 
 def _deal_finding(steps: Steps, table: Table, dealt: Array) -> Finding | None:
-    """Test the counts of first observations, `dealt[kind, upcard - 1]`, against the table's odds."""
+    """Test the counts of first observations, `dealt[kind, upcard - 1]`, against their odds."""
     odds, tolerance = table.deal(), tolerance_of(table)
     by_hand = misfit_of_shares(dealt.sum(axis=1), odds.sum(axis=1), tolerance)
     if not (misfit := by_hand or misfit_of_shares(dealt, odds, tolerance)):

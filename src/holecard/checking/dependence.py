@@ -51,7 +51,11 @@ def _counts_hole_card(values: Array, steps: Steps, rows: Array, least_share: flo
     An honest count points the other way, since a ten that was seen cannot be in the hole.
     """
     total, upcard = steps.total[rows], steps.upcard[rows]
-    values = np.clip(values, *np.quantile(values, [0.02, 0.98]))
+    values = values - np.median(values)
+    if not values.any():
+        return False
+    usual = np.median(np.abs(values[values != 0]))
+    values = values.clip(-2 * usual, 2 * usual)  # A shuffle makes a count jump.
     values = _residuals(values, total * 2 + steps.soft[rows])
     if _explained(values, upcard) < least_share:
         return False
@@ -102,7 +106,7 @@ def leak_faults(steps: Steps) -> list[Finding]:
                 what = "result of standing" if hidden == "hole" else "card that a hit draws"
                 message = (
                     f"{name} tells of the {hidden} card, which a player cannot see: it explains "
-                    f"{explained:.0%} of the variance of the {what}. Leave it out of the observation."
+                    f"{explained:.0%} of the variance of the {what}. Leave it out."
                 )
                 return [Finding("leak", message, steps.example(rows))]
     return []

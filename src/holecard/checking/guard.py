@@ -1,4 +1,4 @@
-"""Running a stranger's code safely: without its output, its prompts, its pauses or its endless loops.
+"""Running a stranger's code safely: without its output, prompts, pauses or endless loops.
 
 This protects against accidents, and is no sandbox.
 """

@@ -85,7 +85,7 @@ def total_faults(steps: Steps) -> list[Finding]:
         ),
         (
             drew & (rise == 0) & (share(rise[drew] == 0) > 0.3),
-            "A hit leaves the total as it was. The observation may be built before the card is added.",
+            "A hit leaves the total as it was. The observation may be built before the draw.",
         ),
         (
             drew & ~_POSSIBLE_TOTALS[total, following],

@@ -73,7 +73,7 @@ def _load(path: Path, name: str, tell: Callable[[str], None]) -> ModuleType:
 
 
 def open_environment(target: str, tell: Callable[[str], None]) -> Any:
-    """Return the class, function or instance that `FILE.py:Name` names, or a registered environment.
+    """Return the class, function or instance that a command's argument names.
 
     Args:
         target: A file and a name in it. The name may be left out if the file has just one class

@@ -39,6 +39,7 @@ _FLOOR = 1e-3  # The probability that is granted to an impossible event.
 _LEAST_POSSIBLE = 0.5  # The share of first totals, and of hits, that must obey the arithmetic.
 _MARGIN = 0.12  # In log-likelihood per event. A later or shifted reading must win by this much.
 _SOFT_WORDS = "soft", "usable", "useable", "has_ace", "'ace'"
+_NOISE = 0.03  # Shares that are this close count as equal, and the earlier action is chosen.
 _FEW = 5
 _FEW_VALUES = 8  # A total or a card takes at least this many values.
 # Roughly what standing wins against each upcard, ace first, less the mean over upcards.
@@ -237,7 +238,7 @@ class _Sample:
         return float(self.count[rows] @ values[rows] / max(self.count[rows].sum(), 1))
 
     def _odds_of_moves(self, total: Array) -> Array:
-        """Return the usual probability of each transition as a hit, if each key has this `total`."""
+        """Return the usual odds of each transition as a hit, if each key has this `total`."""
         before, after = total[self.before], total[self.after]
         return _MOVE_ODDS[before, np.where(self.ended, _ENDS, after)]
 
@@ -349,37 +350,37 @@ def _find_hand(sample: _Sample, parts: Iterable[Part], actions: Sequence[int]) -
     return best
 
 
-def _plainest(sample: _Sample, actions: Sequence[int], rows: Array) -> int:
-    """Return the first of some look-alike actions that has no larger stake than the others.
-
-    A double can look like a hit or a stand. The mask `rows` selects the steps that show the stake.
-    """
-    stakes = [sample.mean(np.abs(sample.reward), rows & (sample.action == one)) for one in actions]
-    return next(
-        one for one, stake in zip(actions, stakes, strict=True) if stake <= 1.25 * min(stakes)
-    )
-
-
 def _find_hit(sample: _Sample, total: Array, actions: Sequence[int]) -> int:
-    """Return the action that hits. Others may hit only where they are illegal."""
+    """Return the action that hits. Others may hit too, but only where they are illegal."""
     errors = {action: sample.impossible_share(total, action) for action in actions}
-    likely = [action for action in actions if errors[action] < min(errors.values()) + 0.03]
-    return _plainest(sample, likely, sample.ended)
+    likely = [action for action in actions if errors[action] < min(errors.values()) + _NOISE]
+    # A double after which the round goes on looks like a hit, but a bust loses more.
+    size = np.abs(sample.reward)
+    stakes = [sample.mean(size, sample.ended & (sample.action == one)) for one in likely]
+    return next(one for one, lost in zip(likely, stakes, strict=True) if lost <= 1.5 * min(stakes))
 
 
 def _find_stand(sample: _Sample, total: Array, actions: Sequence[int]) -> int:
-    """Return the action that stands: it ends the round, and does better on high totals than low."""
-    high, gains = (total[sample.before] >= 18) & (total[sample.before] < 21), {}
-    good = sample.reward > (0 if sample.reward.max() > 0 else sample.reward.min())
+    """Return the action that stands. Others may stand too, but only where they are illegal."""
+    before = total[sample.before]
+    won = sample.reward > (0 if sample.reward.max() > 0 else sample.reward.min())
+    gains = {}  # How many more rounds the action won on high totals than it would have on low ones.
     for action in actions:
-        rows = sample.action == action
-        if sample.mean(sample.ended, rows & high) > 0.3:
-            won = good & sample.ended
-            gains[action] = sample.mean(won, rows & high) - sample.mean(won, rows & ~high)
-    if not gains:
+        rows = (sample.action == action) & sample.ended
+        high, low = rows & (before >= 18) & (before < 21), rows & (before < 17)
+        gains[action] = sample.count[high].sum() * (sample.mean(won, high) - sample.mean(won, low))
+    if not any(sample.mean(sample.ended, sample.action == action) > 0.3 for action in actions):
         raise Unreadable("stand")
-    likely = [action for action in gains if gains[action] > max(gains.values()) - 0.15]
-    return _plainest(sample, likely, high & sample.ended)
+    best = max(gains.values())
+    likely = [action for action in actions if gains[action] >= min(best, best / 3)]
+    wins = sample.reward[np.isin(sample.action, likely) & sample.ended & won & (before < 21)]
+    plain = sample.ended & np.isin(np.abs(sample.reward), (0, np.abs(wins).min(initial=np.inf)))
+    tries = [sample.count[sample.action == action].sum() for action in likely]
+    shares = [
+        sample.mean(plain, sample.action == action) * (tried > 0.7 * max(tries))
+        for action, tried in zip(likely, tries, strict=True)
+    ]
+    return next(one for one, got in zip(likely, shares, strict=True) if got > max(shares) - _NOISE)
 
 
 def _find_upcard(
@@ -433,7 +434,7 @@ def _flag(column: Field, values: Array, inverted: bool = False) -> Part:
 
 
 def _other_name(sample: _Sample, values: Array, total: Array, moved: Array) -> str | None:
-    """Return the `Layout` name of a field that tells of pairs, of hits or of the number of cards."""
+    """Return the `Layout` name of a field that shows a pair, a hit or the number of cards."""
     dealt, after = values[sample.dealt], values[sample.after]
     for name, (first, later) in {"may_double": (1, 0), "has_hit": (0, 1)}.items():
         usual = np.average(dealt == first, weights=sample.dealt_count) > 0.85

@@ -115,7 +115,7 @@ class Session:
     def _play(
         self, env: Any, scripts: Callable[[Trace], Iterable[Any]], time_share: float
     ) -> Trace:
-        """Play the `scripts` that are made for a new trace, for at most a share of the time left."""
+        """Play the `scripts` made for a new trace, for at most a share of the time left."""
         trace, done = Trace(), self._played
         seed = self._seed + len(self._traces) * 10**7
         self._traces.append(trace)
@@ -147,7 +147,7 @@ class Session:
     def _find_layout(self, env: Any) -> tuple[Any, Reading]:
         """Play each guess at the actions at random, until one works, and infer the layout from it.
 
-        It returns a new environment like `env`, which no wrong action has disturbed, and the layout.
+        It returns a new environment, which no wrong action has disturbed, and the layout.
         """
         guesses: Iterable[tuple[tuple[Any, ...], bool]] = possible_actions(env)
         if self._layout.actions:
@@ -204,7 +204,7 @@ class Session:
         return analysis
 
     def _first_rounds(self, scripts: Iterable[Any], rounds: int = _FRESH_ROUNDS) -> Trace | None:
-        """Play `rounds` scripts, each in a new environment. Return None if that fails or is slow."""
+        """Play `rounds` scripts, each in a new environment, or return None if that fails."""
         try:
             adapter = Adapter(self._new_env(), self._calls, self._make)
             trace = play(adapter, scripts, Trace(), self._seed, _FRESH_SECONDS)

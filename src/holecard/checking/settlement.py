@@ -103,7 +103,7 @@ def game_of(rules: Rules) -> Game:
 
 
 def result_tally(steps: Steps, rows: Array, table: Table, results: Array, goes_on: Array) -> Tally:
-    """Count the `results` of the steps in the mask `rows`, with those that `goes_on` marks apart."""
+    """Count the `results` of the steps in the mask `rows`. Those in `goes_on` have none yet."""
     rewards = table.rewards
     index = np.searchsorted(rewards, results).clip(max=len(rewards) - 1)
     index = np.where(np.abs(rewards[index] - results) < 1e-9, index, len(rewards))

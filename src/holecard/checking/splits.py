@@ -127,7 +127,7 @@ class _Splits:
         return self.steps.by_round(rows) > 0
 
     def starts_hand(self, rows: Array) -> Array:
-        """Return whether each round's step in `rows` leads to the split card, with one more or none."""
+        """Return whether each round's step in `rows` leads to the split card, plus at most one."""
         steps, hands = self.steps, NEXT[self.card]  # Column 0 draws no card.
         same_flag = (SOFT[hands] == steps.next_soft[rows, None]) | (not steps.reading.shows_soft)
         return ((TOTAL[hands] == steps.next_total[rows, None]) & same_flag).any(axis=1)

@@ -1,4 +1,4 @@
-"""Recorded play in blackjack's terms: arrays of totals, upcards and rewards, and findings on them."""
+"""Recorded play in blackjack's terms, as arrays of totals, upcards and rewards."""
 
 from typing import Any, Literal, NamedTuple
 
