@@ -9,6 +9,7 @@ import holecard
 from holecard import InputError
 from holecard.experiments.plan import plan_benchmark
 from holecard.experiments.tasks import TASKS, baselines
+from holecard.learners.registry import LEARNERS
 from holecard.learners.tabular import QLearning
 from tests.helpers import ROOT, read_csv
 
@@ -59,7 +60,7 @@ def test_the_page_and_the_files_for_a_paper(cli, tmp_path):
         r"\textbf{=\textless{}b\textgreater{}50\%\_\$x\$}" in latex and "not the standard" in latex
     )
     table = {line["algo"]: line for line in read_csv(folder / "table.csv")}
-    assert float(table[f"'{name}"]["regret"]) == row["regret"] and len(table) == 11
+    assert float(table[f"'{name}"]["regret"]) == row["regret"] and len(table) == len(LEARNERS) + 1
     pdf = (folder / "classic-v1.pdf").read_bytes()
     assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf
 
@@ -213,7 +214,7 @@ def test_it_is_loaded_among_the_built_in_results_that_it_had(small, monkeypatch,
     monkeypatch.setattr("holecard.experiments.tasks.BASELINES", tmp_path)
     again = holecard.load(holecard.save(holecard.load(result.folder), "copy"))
     assert (again.results, again.built_in) == (result.results, result.built_in)
-    assert len(again.built_in) == 10
+    assert len(again.built_in) == len(LEARNERS)
 
     alone = holecard.benchmark("sarsa", "classic-v1", 2)
     assert "no built-in results" in (alone.folder / "report.html").read_text("utf-8")
