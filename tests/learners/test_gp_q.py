@@ -117,7 +117,7 @@ def test_it_learns_without_the_names_or_order_of_the_columns():
 
 
 def test_it_generalises_between_hands_that_it_sees_as_cards():
-    """Tabular Q-learning has a regret of 2.5 after five times as many rounds."""
+    """There are over 15,000 states, so a table would have few visits or none for most."""
     assert regret_in_points(trained(40_000, Rules(decks=1), "composition")) < 2.5
 
 

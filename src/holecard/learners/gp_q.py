@@ -139,7 +139,7 @@ class GPQ(BatchLearner):
 
     discount: Proportion = 1.0
 
-    observes = "total", "composition"
+    observes, default_rounds = ("total", "composition"), 10_000_000
 
     def start(self) -> None:
         """Begin with no transitions, action values of zero, and the uniformly random policy."""
