@@ -277,3 +277,12 @@ def test_its_page_and_json(tmp_path):
     assert (saved["step_size"], saved["findings"][0]["kind"]) == (0.9, "step-size")
     for page in (folder / "report.html").read_text(), why._repr_html_():
         assert "Use a step size of" in page and "Q-learning" in page
+
+
+def test_an_agent_that_explores_still_gets_what_its_experience_shows():
+    env = watch(lambda _: random.randrange(2))
+    with pytest.warns(UserWarning, match="varies"):
+        train(env, Table(), 500)
+    why = holecard.diagnose(env)
+    assert why.regret is None and why.planned_regret > 0 and "varies" in why.notes[0]
+    assert "cannot be scored" in why.report().blocks[0].text

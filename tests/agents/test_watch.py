@@ -125,3 +125,13 @@ def test_what_the_environment_had_is_still_there():
 def test_a_watch_without_an_agent_does_not_hinder_a_score():
     env = holecard.Watch(gym.make("holecard/Blackjack-v0"))
     assert holecard.score("basic", env).ev == holecard.score("basic").ev
+
+
+def test_the_curve_reads_a_table_as_its_score_does_once_it_is_trained():
+    q = np.zeros((32, 11, 2, 2))
+    env = holecard.Watch(gym.make("Blackjack-v1"), q)
+    for state, values in holecard.values(env).q.items():
+        q[state] = values[1], values[0]  # Action 0 is hit.
+    Student().train(env, 3)
+    assert [point.regret for point in env.curve] == pytest.approx([0] * 3, abs=1e-12)
+    assert env.layout.actions == ("hit", "stand")

@@ -25,13 +25,15 @@ Kind = Literal[
     "environment", "terminal-bootstrap", "step-size", "discount", "exploration", "budget"
 ]
 
-NEARLY_OPTIMAL = 0.001  # In bets. A smaller regret needs no advice.
+NEARLY_OPTIMAL = 0.001  # In bets. A smaller gap to basic strategy needs no advice.
 _HIGH_EPSILON = 0.3  # Above this, an on-policy method learns the values of poor play.
 _GOOD_EPSILON = 0.2
 _STEP_SCALE = 4  # The best constant step size is about this over the square root of the rounds.
+_STEP_RANGE = 2.2  # A step size within this factor of that is reasonable.
 _LONGER = 4  # The factor by which a budget is advised to grow.
 _WORTH_CHANGING = 0.25  # The share of the regret that a change must save.
-_MISMATCH = 3  # The factor by which a regret may differ from that of the simulated copies.
+_MISMATCH = 2  # The factor by which a regret may differ from that of the simulated copies.
+_UNEXPLAINED = 0.003  # In bets. A further difference that may be chance.
 
 
 class LearnerFinding(NamedTuple):
@@ -129,15 +131,20 @@ def _with_epsilon(rule: UpdateRule) -> UpdateRule:
     return replace(rule, phases=tuple(phase._replace(**epsilons) for phase in rule.phases))
 
 
-def _step_change(copies: _Copies, others: Sequence[_Change]) -> _Change:
+def _step_change(copies: _Copies, others: Sequence[_Change]) -> _Change | None:
     """Choose a better step size for a learner, given the `others` among the changes to it.
 
     That is 1/n, unless a constant is clearly better, as it can be with Monte Carlo's stale returns.
+    The result is None if the step size suits the length of the training, and more rounds would do
+    more good.
     """
     rule = copies.rule
     suitable = _STEP_SCALE / np.sqrt(rule.rounds)
     latest = rule.phases[-1].step_size
-    if latest < suitable:
+    is_suitable = suitable / _STEP_RANGE < latest < suitable * _STEP_RANGE
+    if is_suitable:
+        fault = "too large for common states, and too small for rare ones"
+    elif latest < suitable:
         fault = "too small: the values stop short of their targets"
     else:
         fault = "too large: each value follows its last few rewards, and never settles"
@@ -152,7 +159,10 @@ def _step_change(copies: _Copies, others: Sequence[_Change]) -> _Change:
         return _Change("step-size", message, lambda rule: _with_step(rule, step))
 
     averaging, constant = change_to(None), change_to(float(f"{suitable:.1g}"))
-    return constant if copies.saving(constant, [*others, averaging]).matters else averaging
+    change = constant if copies.saving(constant, [*others, averaging]).matters else averaging
+    # Without exploration, the step size also decides which actions are tried again.
+    is_sound = is_suitable and rule.epsilon >= LOW_EPSILON
+    return None if is_sound and copies.saving(change).mean < copies.saving(None).mean else change
 
 
 def _other_changes(rule: UpdateRule, rules: Rules) -> Iterator[_Change]:
@@ -180,7 +190,7 @@ def _other_changes(rule: UpdateRule, rules: Rules) -> Iterator[_Change]:
 
 
 def simulated_findings(
-    rule: UpdateRule, rules: Rules, regret: float
+    rule: UpdateRule, rules: Rules, regret: float, planned_regret: float
 ) -> tuple[list[LearnerFinding], list[str]] | None:
     """Find the changes that would lower a tabular learner's regret, by training copies of it.
 
@@ -188,6 +198,8 @@ def simulated_findings(
         rule: The learner's update rule and exploration.
         rules: The game.
         regret: The regret that the real learner reached, in bets.
+        planned_regret: The regret of planning on its experience. It includes what splits and a
+            finite deck cost, which the copies do not meet.
 
     Returns:
         The findings, costliest first, and notes on their method. None if the copies do so much
@@ -195,7 +207,7 @@ def simulated_findings(
     """
     copies = _Copies(rule, rules)
     as_it_is = copies.regrets()
-    if regret < as_it_is.min() / _MISMATCH:
+    if regret < as_it_is.min() / _MISMATCH - _UNEXPLAINED:
         return None
     notes = [
         f"Savings are means ± 95% margins over {copies.runs} simulated copies of the learner, with "
@@ -213,7 +225,8 @@ def simulated_findings(
     made, setting_findings = _setting_findings(copies, rules)
     findings += setting_findings
     alone, last = copies.saving(None), copies.saving(None, made)
-    if regret > max(_MISMATCH * as_it_is.mean(), as_it_is.max()):
+    explained = max(as_it_is.mean(), planned_regret)
+    if regret > max(_MISMATCH * explained, as_it_is.max()) + _UNEXPLAINED:
         notes.append(
             f"The copies reach a regret of {in_points(as_it_is.mean())} points, so something else "
             "is wrong too. Check that the table's keys hold the whole observation."
@@ -232,8 +245,8 @@ def _setting_findings(copies: _Copies, rules: Rules) -> tuple[list[_Change], lis
         Those changes, and a finding for each.
     """
     changes = [*_other_changes(copies.rule, rules)]
-    if copies.rule.schedule != "1/n":
-        changes.append(_step_change(copies, changes))
+    if copies.rule.schedule != "1/n" and (step := _step_change(copies, changes)):
+        changes.append(step)
     made = [
         change
         for change in changes

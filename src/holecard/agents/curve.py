@@ -90,24 +90,38 @@ class Curve:
     def __init__(self, game: Env, declared: Layout | None) -> None:
         self.game, self.states = game, StateSpace(game)
         self.keys = [*map(key_of, self.states.observations)]
-        self.layout = self.declared = declared
+        self.layout = self.declared = self._snapshot_layout = declared
         self._points: list[Point] = []
         self._snapshots: list[tuple[int, Any]] = []
         self._warned = self._passed_trial = False
 
-    def play(self, agent: Any, is_snapshot: bool = False) -> Play:
-        """Find the whole policy of an agent or of its snapshot, without changing the agent."""
+    def play(self, agent: Any) -> Play:
+        """Find an agent's whole policy as it is now, without changing the agent.
+
+        A table's format is inferred from its values, as by `holecard.score`, once they allow that.
+        """
+        play = self._play(agent, self.declared, is_snapshot=False)
+        self._snapshot_layout = self.declared
+        if play.estimates:
+            with suppress(InputError), preserve_agent_state(agent):
+                trained, _ = open_player(agent, self.game, self.declared)
+                if isinstance(trained, Play) and trained.layout != play.layout:
+                    play, self._snapshot_layout = trained, trained.layout
+        self.layout = play.layout
+        return play
+
+    def _play(self, agent: Any, layout: Layout | None, is_snapshot: bool) -> Play:
+        """Find the policy of an agent or of its snapshot, whose table may still lack states."""
         states = self.states
         with preserve_agent_state(agent, self.game.action_space, states.base):
-            player, _ = open_player(agent, self.game, self.declared, training=True)
-            if isinstance(player, Agent):
-                trial = not (is_snapshot or self._passed_trial)
-                with player.preserved():
-                    strategy = query_strategy(player, states, min(player.repeats, _REPEATS), trial)
-                self._passed_trial |= trial
-                player = Play(strategy, states.rules, layout=player.layout, notes=player.notes)
-        self.layout = player.layout
-        return player
+            player, _ = open_player(agent, self.game, layout, training=True)
+            if not isinstance(player, Agent):
+                return player
+            trial = not (is_snapshot or self._passed_trial)
+            with player.preserved():
+                strategy = query_strategy(player, states, min(player.repeats, _REPEATS), trial)
+        self._passed_trial |= trial
+        return Play(strategy, states.rules, layout=player.layout, notes=player.notes)
 
     def _point(self, rounds: int, play: Play) -> Point:
         solution = solution_of(play.rules)
@@ -161,13 +175,15 @@ class Curve:
 
     def points(self, rounds: int, agent: Any) -> list[Point]:
         """Return the points before `rounds`, and then the agent's score as it is now."""
+        now = self._point(rounds, self.play(agent))
         while self._snapshots:
             then, snapshot = self._snapshots[0]
             with suppress(InputError):  # A table's first few entries may not show its format.
-                self._points.append(self._point(then, self.play(snapshot, is_snapshot=True)))
+                play = self._play(snapshot, self._snapshot_layout, is_snapshot=True)
+                self._points.append(self._point(then, play))
             del self._snapshots[0]
         earlier = sorted(point for point in self._points if point.rounds < rounds)
-        return [*earlier, self._point(rounds, self.play(agent))]
+        return [*earlier, now]
 
 
 def _look_up(answers: dict[Any, Any], observation: Any) -> Any:

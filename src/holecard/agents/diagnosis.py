@@ -26,7 +26,7 @@ from holecard.agents.advice import (
     in_points,
     simulated_findings,
 )
-from holecard.agents.environments import wrappers_of
+from holecard.agents.environments import NotEnumerable, wrappers_of
 from holecard.agents.planning import plan_on
 from holecard.agents.recording import q_table_of
 from holecard.agents.retraining import MOST_ROUNDS
@@ -52,9 +52,10 @@ class Diagnosis(Reportable):
     Attributes:
         rounds: The number of rounds that were played under the `Watch`.
         regret: The exact regret of the agent's greedy policy, in bets per round. It is None if the
-            environment is faulty.
+            environment is faulty, or the agent cannot be scored exactly.
         planned_regret: The same for the policy that value iteration finds on the agent's own
-            experience. `regret - planned_regret` is what the update rule lost.
+            experience, or None if the environment is faulty. `regret - planned_regret` is what the
+            update rule lost.
         step_size: The latest step size of the Q table's updates. It is None if they could not be
             read, or if each entry has its own step size, as with 1/n.
         discount: The discount of those updates, or None if it could not be read.
@@ -130,18 +131,27 @@ class Diagnosis(Reportable):
         return Report("Why the agent falls short", blocks)
 
     def _verdict(self) -> Verdict:
-        if self.regret is None or self.planned_regret is None:
+        if self.planned_regret is None:
             return Verdict("The environment is faulty. Mend it, and then train again.", "bad")
+        if self.regret is None:
+            planned = in_points(self.planned_regret)
+            text = f"Planning on the agent's experience gives a regret of {planned} points"
+            return Verdict(f"{text}, but the agent itself cannot be scored exactly.", "warning")
         text = (
             f"After {plural(self.rounds, 'round')}, the agent's regret is {in_points(self.regret)} "
             f"points. Planning on the same experience gives {in_points(self.planned_regret)}"
         )
         lost = self.regret - self.planned_regret
-        if self.regret < NEARLY_OPTIMAL:
+        if self.score and _is_nearly_optimal(self.score):
             return Verdict(f"{text}. The agent is nearly optimal.", "good")
         tone: Tone = "bad" if self.regret > _LARGE_REGRET else "warning"
         lost_text = f"the other {in_points(lost)}" if lost > 0 else "nothing"
         return Verdict(f"{text}, so the update rule lost {lost_text}.", tone)
+
+
+def _is_nearly_optimal(score: AgentScore) -> bool:
+    """Return whether an agent is close to basic strategy, the best that is possible by totals."""
+    return score.basic_ev - score.ev < NEARLY_OPTIMAL
 
 
 def _describe(rule: UpdateRule) -> dict[str, str]:
@@ -188,7 +198,7 @@ def diagnose(watch: Watch) -> Diagnosis:
 
     Raises:
         InputError: There is no `Watch`, no round has been played under it, or its agent is missing
-            or cannot be scored.
+            or does not fit the game.
 
     Example:
         >>> import gymnasium as gym, holecard, numpy as np
@@ -219,30 +229,42 @@ def diagnose(watch: Watch) -> Diagnosis:
         return Diagnosis(watch.rounds, None, None, step_size, discount, (*findings,), (), rule)
 
     scorer = watch.scorer()
-    curve = tuple((point.rounds, point.regret) for point in watch.curve)
-    score = replace(scorer.play(watch.agent).score(), curve=curve)
+    rules, notes = scorer.states.rules, [*_reading_notes(watch, rule)]
     planned, untried = plan_on(steps, scorer.states)
-    notes = [*_reading_notes(watch, rule)]
-    if score.regret < NEARLY_OPTIMAL:
+    findings = certain + experience_findings(watch.rounds, planned.regret, untried)
+    try:
+        curve = tuple((point.rounds, point.regret) for point in watch.curve)
+        score = replace(scorer.play(watch.agent).score(), curve=curve)
+    except NotEnumerable as error:
+        score = None
+        notes.insert(0, str(error))
+    if score and _is_nearly_optimal(score):
         findings = certain
-    elif rule and (simulated := simulated_findings(rule, score.rules, score.regret)):
+    elif (
+        score
+        and rule
+        and (simulated := simulated_findings(rule, rules, score.regret, planned.regret))
+    ):
         findings = simulated[0]
         notes += simulated[1]
-    else:
-        findings = certain + experience_findings(watch.rounds, planned.regret, untried)
-        if rule:
-            notes.append(
-                "The agent plays far better than these rounds explain, as if it had been trained "
-                "before. So the findings rest on the experience alone."
-            )
-    if score.rules.max_hands > 1:
+    elif score and rule:
+        notes.append(
+            "The agent plays far better than these rounds explain, as if it had been trained "
+            "before. So the findings rest on the experience alone."
+        )
+    elif score and score.regret > 2 * planned.regret:
+        notes.append(
+            "Most of the regret is lost by the update rule, so more experience may not help. Check "
+            "the step size, that the discount is 1, and that a round's last target is its reward."
+        )
+    if rules.max_hands > 1:
         notes.append(
             "The hands of a split share one reward, which the planner cannot divide among them. So "
             "some of the planned regret would remain with any number of rounds."
         )
     return Diagnosis(
         rounds=watch.rounds,
-        regret=score.regret,
+        regret=score.regret if score else None,
         planned_regret=planned.regret,
         step_size=step_size,
         discount=discount,
@@ -275,14 +297,23 @@ def _reading_notes(watch: Watch, rule: UpdateRule | None) -> Iterator[str]:
     if counted < watch.rounds:
         yield f"The plan uses the first {counted:,} rounds, as the observations vary so much."
     if rule is None:
-        reason = (
-            "The Q table's changes do not have the form step * (target - value), applied within "
-            "the round, as happens with a replay buffer or if the Watch got its agent too late"
-        )
+        updates = watch.recorder.updates
         if q_table_of(watch.agent) is None:
             reason = "The agent is not a Q table"
         elif watch.rounds < _FEWEST_ROUNDS:
             reason = "There are too few rounds to read the Q table's updates"
+        elif not updates:
+            reason = (
+                "No updates were seen. The Watch got its agent too late, or the table that it "
+                "holds is not the one that learns, or is not keyed by the observation"
+            )
+        elif all(step.after == step.before[step.action] for step in updates):
+            reason = "The Q table never changed. If training makes a new one, set env.agent to that"
+        else:
+            reason = (
+                "The Q table's changes do not have the form step * (target - value) within each "
+                "round, as with a replay buffer or a scaled reward"
+            )
         yield f"{reason}. So the findings rest on the experience alone."
         return
     if rule.discount is None:

@@ -151,8 +151,12 @@ def _find_lookup(
         highest: The largest value of each part of an observation, if that is known.
     """
     size = len(key) if isinstance(key, tuple) else 0
-    # A learner may key its table by three of the observation's parts, in any order.
-    selections = [None, *permutations(range(min(size, 5)), 3)]
+    # A learner may key its table by some of the observation's parts, in any order.
+    selections = [
+        None,
+        *permutations(range(min(size, 5)), 3),
+        *permutations(range(min(size, 3)), 2),
+    ]
     for parts, names, indexing in product(selections, (actions, range(len(actions))), _INDEXINGS):
         offsets = []
         if isinstance(table, np.ndarray) and highest:  # An axis of 10 totals starts at 12.

@@ -208,7 +208,7 @@ def _step_sizes(samples: _Samples, schedule: Schedule, past_end: Array) -> Array
     tolerance = _TOLERANCE / 100 if schedule == "1/n" and not past_end[1] else _TOLERANCE
     if len(misfit) < _FEWEST_SAMPLES or np.mean(misfit < tolerance) < needed:
         return None
-    return steps if 0 < np.nanmedian(steps) < 2 else None
+    return steps if np.nanmedian(steps) > 0 else None
 
 
 def _is_test(samples: _Samples, other: Array) -> Array:
