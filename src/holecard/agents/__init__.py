@@ -9,6 +9,7 @@ In reading order:
 - `adapters`: one interface for tables, functions, networks and models.
 - `vec_normalize`: Stable-Baselines3's normalising of observations.
 - `preserve`: asking an agent without changing it.
+- `sections`: the parts of that report that a training run's report shares.
 - `plots`: the figures of a score's page.
 - `scoreboard`: several scores side by side, and the folder that stores them.
 - `rollout`: the Gymnasium loop, and `holecard.simulate`.

@@ -58,6 +58,8 @@ def draw_regret(score: Score, curve: Sequence[tuple[int, float]]) -> Figure:
     if basic_regret > 1e-12:
         reference_line(panel, max(100 * basic_regret, LOG_FLOOR), "printed basic strategy")
     log_axes(panel, "Rounds")
+    if rounds[-1] > 100 * rounds[0]:  # Minor ticks would be too dense to read, and slow to draw.
+        panel.xaxis.minorticks_off()
     low, high = panel.get_ylim()
     if high < 100 * low:  # Powers of ten alone would label too few ticks.
         panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))

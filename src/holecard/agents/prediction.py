@@ -31,7 +31,8 @@ from holecard.agents.environments import (
 )
 from holecard.agents.homemade import HomeMade
 from holecard.agents.own_tables import by_parts
-from holecard.agents.scoring import PlayerLike, plot_block, read_layout
+from holecard.agents.scoring import PlayerLike, read_layout
+from holecard.agents.sections import plot_block
 from holecard.agents.state_space import StateSpace
 from holecard.agents.values import Target, group_by_state, regroup
 from holecard.exact.values import State

@@ -55,6 +55,7 @@ from holecard.agents.environments import (
 from holecard.agents.homemade import HomeMade
 from holecard.agents.own_tables import by_observation, table_layout, without_terminal
 from holecard.agents.preserve import preserve_agent_state
+from holecard.agents.sections import learning_blocks, plot_block, value_sections
 from holecard.agents.state_space import StateSpace, check_strategy_fits
 from holecard.exact.score import (
     Score,
@@ -75,7 +76,7 @@ from holecard.game.situations import HAND, MASK, observation_layout
 from holecard.readers.layout import Layout
 from holecard.readers.qtable import QTable
 from holecard.readers.reader import Reading, is_table, read_strategy
-from holecard.report.blocks import Block, Note, Plot, Report, Section, Table, Text
+from holecard.report.blocks import Block, Note, Report, Section, Table, Text
 from holecard.report.formats import REGRET_DEFINITION, points
 from holecard.storage.sources import (
     ReadStrategy,
@@ -571,7 +572,7 @@ class AgentScore(Score):
             ),
         ]
         if plots and self.curve:
-            blocks.append(Section("Did it learn?", learning_blocks(self)))
+            blocks.append(Section("Did it learn?", learning_blocks(self, self.curve)))
         if plots and only_hits_or_stands(self.rules):
             key = (
                 "S is stand and H is hit, and a number is the probability of a hit. A mistake has "
@@ -582,7 +583,7 @@ class AgentScore(Score):
         else:
             heading = "The chart as read" if self.chart else "Its play as a chart"
             blocks.append(Section(heading, partial(chart_blocks, self), in_terminal=True))
-        return Report(title, [*blocks, *value_sections(self, plots)])
+        return Report(title, [*blocks, *value_sections(self, self.estimates, plots)])
 
     def _mistakes_table(self) -> Table:
         """Build the report's table of the strategy's mistakes.
@@ -616,68 +617,3 @@ def chart_blocks(score: AgentScore) -> Iterator[Block]:
             "Each cell shows its usual action with that hand. The score uses all of its play, "
             "which can be finer than a chart."
         )
-
-
-def plot_block(name: str, description: str, *arguments: Any) -> Plot:
-    """Return a report block for one of a score's plots, which is drawn only when it is shown.
-
-    Args:
-        name: The key of the drawing function in `agents.plots.FIGURES`, such as "regret".
-        description: The alternative text for screen readers.
-        *arguments: The arguments for the drawing function.
-    """
-
-    def draw() -> Any:
-        from holecard.agents.plots import FIGURES  # Matplotlib is slow to import.
-
-        return FIGURES[name](*arguments)
-
-    return Plot(name, draw, description)
-
-
-def learning_blocks(score: AgentScore) -> list[Block]:
-    """Return report blocks that plot and explain the agent's regret over the course of training."""
-    text = (
-        "Each dot is the exact regret of the agent's greedy policy at that time. Lower is better. "
-        "Both axes are logarithmic, and a regret of zero is drawn at 0.00001."
-    )
-    return [
-        Text(text),
-        plot_block("regret", "Exact regret against rounds played", score, score.curve),
-    ]
-
-
-def value_sections(score: AgentScore, plots: bool = True) -> Iterator[Section]:
-    """Yield the report's sections that compare a scored agent's values with the optimal V* and Q*.
-
-    The section on state values is a plot, and is left out unless `plots` is true. The section on
-    the error against Q* appears only if the agent has action values.
-    """
-    if plots:
-        left = (
-            "the agent's own estimate: its highest value for a legal action"
-            if score.estimates
-            else "the exact value of the agent's play, since it has no action values of its own"
-        )
-        text = (
-            f"Height is the value of a hand, in bets. On the left is {left}. On the right is V*, "
-            "the value under optimal play. A usable ace is one that counts as 11."
-        )
-        plot = plot_block("values", "Value by total and upcard", score, score.estimates)
-        yield Section("Its values beside the exact ones", [Text(text), plot])
-    if score.estimates:
-        yield Section("Its error against Q*", partial(_error_blocks, score, plots))
-
-
-def _error_blocks(score: AgentScore, plots: bool) -> Iterator[Block]:
-    yield Text(f"The root mean square error of its action values is {score.value_error:.4f} bets.")
-    if plots:
-        yield plot_block(
-            "errors", "Its action values against the exact ones", score, score.estimates
-        )
-    yield Note(
-        "A state counts as often as optimal play visits it, and its legal actions count equally. "
-        "A value that the agent lacks counts as 0. Only the order of the actions decides its play, "
-        "so it can play well with poor values. A method that discounts, or that learns the values "
-        "of its own exploration as SARSA does, is not aiming at Q*."
-    )

@@ -13,7 +13,15 @@ from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError
-from holecard._util.validation import Checked, Integer, Real, check, checked_as, without_none
+from holecard._util.validation import (
+    Checked,
+    Integer,
+    Real,
+    Rounds,
+    check,
+    checked_as,
+    without_none,
+)
 from holecard.game.count import LOWEST
 from holecard.readers.ramps import Bet, Money, read_ramp, stated_min_bet
 
@@ -81,6 +89,9 @@ Stake = Annotated[Money, Field(ge=0.01, le=1e6)]
 Pace = Annotated[Real, Field(ge=1, le=10_000)]
 Spread = Annotated[Real, Field(ge=1, le=MAX_SPREAD), BeforeValidator(_parse_spread)]
 SpreadLike = Annotated[float | str, checked_as(Spread)]
+
+CountRounds = Annotated[Rounds, Field(ge=100)]  # The length of a counter's simulation.
+TEST_ROUNDS = 100_000_000  # The default length.
 
 
 class Betting(Checked):

@@ -27,15 +27,20 @@ from pydantic import BeforeValidator, Field, SkipValidation
 from holecard._util.errors import InputError, Interrupted, short_repr
 from holecard._util.files import as_csv
 from holecard._util.parallel import Progress, no_progress
-from holecard._util.validation import PathLike, Rounds, Seed, Workers, checked, without_none
+from holecard._util.validation import PathLike, Seed, Workers, checked, without_none
 from holecard.agents.adapters import AgentLike
 from holecard.agents.environments import Env
 from holecard.counting.agent import prepare_agent
-from holecard.counting.betting import Betting, changed_betting
+from holecard.counting.betting import TEST_ROUNDS, Betting, CountRounds, changed_betting
 from holecard.counting.indices import Top, indices_for
 from holecard.counting.loading import SavedCard, load_count, open_counter, saved_kind
 from holecard.counting.perfect import measure_perfect
-from holecard.counting.player import PERFECT, CountingPlayer, Measurement, measure
+from holecard.counting.player import (
+    PERFECT,
+    CountingPlayer,
+    Measurement,
+    measure,
+)
 from holecard.counting.ranking import Ranking
 from holecard.counting.run import CountRun, check_agent_changes
 from holecard.game.count import (
@@ -65,9 +70,6 @@ from holecard.storage.sources import (
 )
 from holecard.strategy.chart import Chart, chart_of
 
-TEST_ROUNDS = 100_000_000  # The default length of a run.
-
-CountRounds = Annotated[Rounds, Field(ge=100)]
 _NONE_IS_ZERO = BeforeValidator(lambda value: 0 if value == "none" else value)
 
 

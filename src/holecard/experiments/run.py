@@ -6,12 +6,13 @@ The module also has the result, `Run`, and the code that saves and loads it.
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, overload
 
 import numpy as np
 
@@ -28,10 +29,7 @@ from holecard._util.validation import (
     checked,
     without_none,
 )
-from holecard.agents.scoring import AgentScore, learning_blocks, value_sections
-from holecard.counting.count import write_count
-from holecard.counting.learned import train_counter
-from holecard.counting.run import CountRun
+from holecard.agents.sections import learning_blocks, value_sections
 from holecard.exact.score import (
     Score,
     chart_against_basic,
@@ -42,7 +40,7 @@ from holecard.exact.score import (
     score_verdict,
 )
 from holecard.exact.solution import solution_of
-from holecard.exact.values import Estimates, estimates_of
+from holecard.exact.values import Estimates, estimates_of, optimal_evaluation
 from holecard.experiments.snapshot import Snapshot
 from holecard.experiments.sweep import learner_fields
 from holecard.experiments.training import (
@@ -83,11 +81,14 @@ from holecard.storage.provenance import MadeBy, made_by
 from holecard.strategy.chart import chart_of
 from holecard.strategy.strategy import Strategy
 
+if TYPE_CHECKING:  # The code for counters is slow to import, so only their runs import it.
+    from holecard.counting.run import CountRun
+
 # The curve of a run in an experiment: rounds, seconds, and regret or SCORE, at each checkpoint.
 LearningCurve: TypeAlias = Sequence[tuple[int, float, float]]
 
 SEGMENTS = 50  # The reward history divides a run into this many segments of equal length.
-ROUNDS_PER_EVALUATION = 20_000  # A shorter segment shares an exact evaluation with its neighbours.
+ROUNDS_PER_EVALUATION = 40_000  # A shorter segment shares an exact evaluation with its neighbours.
 MISTAKES_SHOWN = 15
 
 POLICY_LEARNERS = "policy-gradient", "ppo"  # Their `values` are preferences, not estimates.
@@ -219,8 +220,8 @@ class Run(Reportable):
         evs = {"Learned": exact.ev, "Basic": exact.basic_ev, "Optimal": exact.optimal_ev}
         rows = [[name, percent(ev), points(exact.optimal_ev - ev)] for name, ev in evs.items()]
         curve = [(point.rounds, point.regret) for point in self.curve]
-        score = AgentScore.of(exact, curve=curve, estimates=self.estimates)
-        about_curve, curve_plot = learning_blocks(score)
+        estimates = self.estimates
+        about_curve, curve_plot = learning_blocks(exact, curve)
         method = Text(
             "A solver went through every hand that a full shoe can deal, so EV and regret have no "
             "sampling error. Basic strategy is the chart that casinos sell, and optimal play also "
@@ -243,7 +244,7 @@ class Run(Reportable):
                 Section("How it was measured", [method, about_curve]),
                 Section("What it won while learning", self._history_blocks),
                 Section("Its costliest mistakes", self._mistake_blocks),
-                *(value_sections(score) if score.estimates else ()),
+                *(value_sections(exact, estimates) if estimates else ()),
                 Section("Sessions of 100 rounds", self._session_blocks),
             ],
         )
@@ -264,10 +265,12 @@ class Run(Reportable):
 
     def _mistake_blocks(self) -> Iterator[Block]:
         visits = []
-        for mistake in self.exact.mistakes[:MISTAKES_SHOWN]:
-            tried = dict(zip(ACTIONS, self.visits[self._states.of[mistake.decision]], strict=True))
-            visits.append(f"{tried[mistake.played]:,.0f} / {tried[mistake.best]:,.0f}")
-        yield mistakes_table(self.exact, MISTAKES_SHOWN, visits)
+        if self.training.algo != "model":  # Its values do not depend on which actions it tried.
+            for mistake in self.exact.mistakes[:MISTAKES_SHOWN]:
+                state = self._states.of[mistake.decision]
+                tried = dict(zip(ACTIONS, self.visits[state], strict=True))
+                visits.append(f"{tried[mistake.played]:,.0f} / {tried[mistake.best]:,.0f}")
+        yield mistakes_table(self.exact, MISTAKES_SHOWN, visits or None)
         yield mistakes_note(self.exact, MISTAKES_SHOWN)
         if visits:
             yield Note(
@@ -319,7 +322,7 @@ def train(
     force: bool = False,
     progress: Progress = no_progress,
     **options: Any,
-) -> CountRun: ...
+) -> "CountRun": ...
 
 
 @with_progress_bar("Training")
@@ -336,7 +339,7 @@ def train(
     force: bool = False,
     progress: Progress = no_progress,
     **options: Any,
-) -> Run | CountRun:
+) -> Any:
     """Train a learner from scratch, and score what it learns exactly.
 
     Args:
@@ -382,8 +385,11 @@ def train(
         with afresh or nullcontext(training) as fresh:
             return _run(fresh, progress, origin, workers, graded=True)
 
-    write: Any = write_count if training.counting else write_run
-    return run_and_save(work, write, folder)
+    if not training.counting:
+        return run_and_save(work, write_run, folder)
+    from holecard.counting.count import write_count
+
+    return run_and_save(work, write_count, folder)
 
 
 def learning_curve(training: Training, progress: Progress) -> LearningCurve:
@@ -410,7 +416,7 @@ def _warm_up(training: Training) -> None:
 
 def _run(
     training: Training, progress: Progress, origin: MadeBy, workers: int | None, graded: bool
-) -> Run | CountRun:
+) -> "Run | CountRun":
     """Train a new learner, and return the scored result, which is a `CountRun` for a card counter.
 
     Args:
@@ -426,6 +432,8 @@ def _run(
     with nullcontext() if is_built_in(training.learner) else seeded_globals(training.seed):
         loop = training.loop()
         if counting := training.counting:
+            from holecard.counting.learned import train_counter
+
             return train_counter(loop, counting, training.describe(), workers, progress, graded)
         recorder = Recorder(training, loop)
         try:
@@ -562,8 +570,14 @@ def write_run(run: Run, folder: Folder) -> None:
         ARRAYS: as_npz(run.strategy, states=states.rows, values=run.values, visits=run.visits),
         "chart.csv": chart_of(run.strategy, run.rules).to_csv(),
         "q.csv": as_csv(header, rows),
-        PAGE: render_page(run.report()),
     }
+    # The page's first plot has to import Matplotlib. Meanwhile, a second core can fill the caches
+    # that its later plots read.
+    with ThreadPoolExecutor(1) as background:
+        if run.estimates:
+            background.submit(optimal_evaluation, run.rules)
+        background.submit(lambda: run.without_luck)
+        files[PAGE] = render_page(run.report())
     curves = {"curve": run.curve, "history": run.history, "without_luck": run.without_luck}
     folder.write(run.as_json() | curves, files)
 
