@@ -30,7 +30,8 @@ from holecard.agents.environments import NotEnumerable, wrappers_of
 from holecard.agents.planning import plan_on
 from holecard.agents.recording import q_table_of
 from holecard.agents.retraining import MOST_ROUNDS
-from holecard.agents.scoring import AgentScore, learning_blocks
+from holecard.agents.scoring import AgentScore
+from holecard.agents.sections import learning_blocks
 from holecard.agents.update_rule import UpdateRule, read_update_rule
 from holecard.agents.watch import Watch
 from holecard.checking.counts import Key, Transition
