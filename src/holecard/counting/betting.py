@@ -6,7 +6,7 @@ A ramp maps each count to the bet from that count up. `pricing.py` finds and pri
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypedDict
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypedDict
 
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
@@ -22,7 +22,7 @@ from holecard._util.validation import (
     checked_as,
     without_none,
 )
-from holecard.game.count import LOWEST
+from holecard.game.count import LOWEST, System
 from holecard.readers.ramps import Bet, Money, read_ramp, stated_min_bet
 
 SPREAD, BANKROLL = 12, 1000  # The defaults, in minimum bets.
@@ -406,3 +406,21 @@ def format_probability(probability: float, places: int = 1) -> str:
     if probability > 1 - step:
         return f">{1 - step:.{places}%}"
     return f"{probability:.{places}%}"
+
+
+class Counting(NamedTuple):
+    """The extra options of a training run whose learner observes the count or the cards left.
+
+    Attributes:
+        system: The counting system.
+        spread: The largest bet, in minimum bets.
+        test_rounds: The number of rounds on which to measure the trained player.
+    """
+
+    system: System
+    spread: float
+    test_rounds: int
+
+    def describe(self) -> dict[str, Any]:
+        """Return the counting options as a dict for JSON, to be saved with a run's settings."""
+        return self._asdict() | {"system": self.system.model_dump(mode="json")}

@@ -17,7 +17,7 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard._util.errors import Interrupted
 from holecard._util.parallel import Progress
-from holecard.counting.betting import Betting
+from holecard.counting.betting import Betting, Counting
 from holecard.counting.indices import with_values
 from holecard.counting.learned_indices import RESAMPLES, by_count, chart_and_indices, trends_of
 from holecard.counting.linear import (
@@ -31,7 +31,7 @@ from holecard.counting.player import CountingPlayer, measure, run_all_jobs
 from holecard.counting.pricing import best_ramp, merge_steps, pooled, ramp_of, sums_by_count
 from holecard.counting.run import CountRun
 from holecard.game.actions import HIT, STAND
-from holecard.game.count import COUNTS, System
+from holecard.game.count import COUNTS
 from holecard.game.rules import Rules
 from holecard.learners.interface import Learner, every_state
 from holecard.learners.loop import TrainingLoop
@@ -47,24 +47,6 @@ _EDGE_JOB, _BETS_JOB = 2**32, 2**33
 
 # Plays a share of the held-back rounds: (runner, first job, share) -> the total of its jobs.
 PlayHeldBack = Callable[[JobRunner, int, float], Array]
-
-
-class Counting(NamedTuple):
-    """The extra options of a training run whose learner observes the count or the cards left.
-
-    Attributes:
-        system: The counting system.
-        spread: The largest bet, in minimum bets.
-        test_rounds: The number of rounds on which to measure the trained player.
-    """
-
-    system: System
-    spread: float
-    test_rounds: int
-
-    def describe(self) -> dict[str, Any]:
-        """Return the counting options as a dict for JSON, to be saved with a run's settings."""
-        return self._asdict() | {"system": self.system.model_dump(mode="json")}
 
 
 class _Learned(NamedTuple):

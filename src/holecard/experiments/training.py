@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from pydantic import Field
@@ -15,7 +15,7 @@ from pydantic_core import to_jsonable_python
 
 from holecard._util.errors import InputError, short_repr
 from holecard._util.validation import Rounds, RoundsLike, check, without_none
-from holecard.counting.betting import TEST_ROUNDS, CountRounds, Spread
+from holecard.counting.betting import TEST_ROUNDS, Counting, CountRounds, Spread
 from holecard.game.count import NO_COUNT, SystemOptions, check_countable
 from holecard.game.rules import CaseInsensitive, Rules
 from holecard.learners.interface import Learner
@@ -29,9 +29,6 @@ from holecard.learners.registry import (
     training_function,
 )
 from holecard.learners.states import COUNTING, Observed
-
-if TYPE_CHECKING:  # The code for counters is slow to import, so only their runs import it.
-    from holecard.counting.learned import Counting
 
 Observation = Annotated[Observed, CaseInsensitive]
 # A user's `train(env, rounds, seed)`, which trains on a Gymnasium environment and returns an agent.
@@ -90,7 +87,7 @@ class Training:
     settings: dict[str, Any]
     track: str
     kind: type[Learner] | None = field(default=None, compare=False)
-    counting: "Counting | None" = None
+    counting: Counting | None = None
     function: TrainingFunction | None = field(default=None, compare=False)
 
     @property
@@ -122,7 +119,7 @@ class Training:
         """Create an untrained learner, and return the training loop that will deal it rounds."""
         rounds, system = self.rounds, NO_COUNT
         if self.counting:
-            from holecard.counting.learned import learning_rounds
+            from holecard.counting.learned import learning_rounds  # Slow to import.
 
             rounds, system = learning_rounds(self.learner, rounds), self.counting.system
         return TrainingLoop(
@@ -238,9 +235,7 @@ def _function_settings(
     return settings
 
 
-def _counting(rules: Rules, observe: Observed, fields: dict[str, Any]) -> "Counting":
-    from holecard.counting.learned import Counting
-
+def _counting(rules: Rules, observe: Observed, fields: dict[str, Any]) -> Counting:
     if observe == "shoe" and (needless := fields.keys() & SystemOptions.model_fields):
         raise InputError(
             f"{min(needless)} does not apply to observe shoe, which learns its own count. "
