@@ -114,6 +114,6 @@ def read_only(array: Array, dtype: type) -> Array:
     Numba compiles a kernel again for each layout, type and writability of its arrays. Passing an
     argument through this function gives all callers the same compiled code.
     """
-    view = np.ascontiguousarray(array, dtype).view()
+    view: Array = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view

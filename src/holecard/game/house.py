@@ -346,7 +346,7 @@ def _fill_play_tables(
 @light_kernel
 def _fill_winnings(packed: Array, hands: Array, dealers: Array, paid: Array) -> None:
     for surrendered, doubled, split, row, column in np.ndindex(paid.shape):
-        hand, dealer = hands[row], dealers[column]
+        hand, dealer = int(hands[row]), int(dealers[column])
         won = winnings(packed[0], hand, split > 0, doubled > 0, surrendered > 0, dealer)
         paid[surrendered, doubled, split, row, column] = won
 

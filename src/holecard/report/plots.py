@@ -28,7 +28,7 @@ class NotebookFigure(Figure):
     """
 
     def __init__(self, width: float, height: float, **margins: float) -> None:
-        super().__init__((width, height), layout="none" if margins else "constrained")
+        super().__init__((width, height), layout=None if margins else "constrained")
         if margins:
             self.subplots_adjust(**margins)
 
