@@ -22,10 +22,10 @@ from holecard.lab.limits import MAX_UPLOAD_BYTES
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
 PATIENCE = 120_000  # Milliseconds. The server may have to compile first.
-# The command, but with room for only one run, which may be too long ever to finish.
+# The command, but with room for few tabs and one run, which may be too long ever to finish.
 SERVER = """
 import holecard.lab.limits as limits
-limits.MAX_RUNS, limits.MAX_ROUNDS = 1, 10**12
+limits.MAX_TABS, limits.MAX_RUNS, limits.MAX_ROUNDS = 8, 1, 10**12
 from holecard.cli import main
 main()
 """
@@ -119,7 +119,7 @@ def learn_then_play_beside_the_agent(lab):
 
 
 def count_at_the_table(lab):
-    page = lab.open("screen=play&system=hi-lo&decks=1&penetration=0.05&deal=3")
+    page = lab.open("screen=play&system=hi-lo&decks=1&penetration=0.1&deal=1")
     page.get_by_label("Your bet").fill("lots")
     page.keyboard.press("Enter")
     expect(page.locator(".grade")).to_contain_text("Give an amount")
@@ -204,12 +204,18 @@ def refuse_other_hosts_and_origins(lab):
         assert status(path, **headers, Host="other.test") == 403
 
 
+def refuse_too_many_tabs(lab):
+    pages = (lab.context.request.get(lab.address).text() for _ in range(9))
+    assert any("serves 8 tabs at once" in page for page in pages)
+
+
 SCENARIOS = [
     learn_then_play_beside_the_agent,
     count_at_the_table,
     solve_and_score_files,
     run_a_lesson_when_another_tab_closes,
     refuse_other_hosts_and_origins,
+    refuse_too_many_tabs,
 ]
 
 

@@ -14,7 +14,7 @@ from holecard.game.hands import UPCARDS, card_name
 from holecard.game.rules import Rules
 from holecard.lab.live_run import Learned
 from holecard.lab.tab import Job, Tab, in_thread
-from holecard.lab.widgets import Live, box, button
+from holecard.lab.widgets import PLEASE_WAIT, Live, box, button
 from holecard.report.blocks import Block, ChartCell, ChartGrid, Note, Section, Table, Text
 from holecard.report.formats import decimal
 from holecard.strategy.cells import Row, row_of_label
@@ -34,6 +34,7 @@ class ChartView:
 
     def __init__(self, tab: Tab, show_problem: Callable[[str], None]) -> None:
         self._chart = Live().classes("chart-view card")
+        self._chart.show_blocks([Note(PLEASE_WAIT)])
         self._chart.on("cell", lambda event: self._select(str(event.args)))
         self._cells: dict[str, _Cell] = {}  # By the name that live.js gives a cell.
         self._selected = ""

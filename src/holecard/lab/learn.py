@@ -81,7 +81,7 @@ class LearnScreen:
             self._frames_wanted = 0
         if setup.screen == "learn" and not self._tab.run:
             self._blanking.request()
-        elif setup.screen == "learn":
+        if setup.screen == "learn":
             self._show_plot()
         for name, chip in self._lessons.items():
             chip.props["aria-pressed"] = str(name == setup.lesson).lower()

@@ -43,21 +43,27 @@ function describeCells(root, selected, focused) {
   }
 }
 
+// The elements for which Space and Enter already mean something.
+const PRESSABLE = "button:enabled, summary, input, [role=switch], [role=tab][aria-selected=false]";
+
 // Press the visible button whose `aria-keyshortcuts` names the key.
-document.addEventListener("keydown", (event) => {
+function pressShortcut(event) {
   const key = event.key === " " ? "space" : event.key?.toLowerCase();
-  const activates = key === "space" || key === "enter";
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
   if (event.target.closest("input:not([readonly]), [aria-expanded=true]")) return;
-  if (activates && event.target.closest("button:enabled, summary, input, [role=switch]")) return;
+  if ((key === "space" || key === "enter") && event.target.closest(PRESSABLE)) return;
   for (const button of document.querySelectorAll("button[aria-keyshortcuts]:enabled")) {
     const keys = button.getAttribute("aria-keyshortcuts").toLowerCase().split(" ");
     if (button.offsetParent && keys.includes(key)) {
+      // A drop-down list that still has the focus would take this key, and the next, as its own.
       event.preventDefault();
+      event.stopPropagation();
+      if (!event.target.dataset.cell) event.target.blur();
       return button.click();
     }
   }
-});
+}
+document.addEventListener("keydown", pressShortcut, { capture: true });
 
 // Unfold the controls that matter on the screen in view, unless the window is as narrow as a phone.
 window.unfoldControls = (screen) => {

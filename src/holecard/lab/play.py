@@ -8,7 +8,7 @@ from holecard.game.actions import ACTIONS
 from holecard.game.count import SYSTEMS
 from holecard.lab.seat import Seat
 from holecard.lab.tab import Job, Tab, in_thread
-from holecard.lab.widgets import Live, Message, Select, box, heading
+from holecard.lab.widgets import PLEASE_WAIT, Live, Message, Select, box, heading
 from holecard.practice.session import KEYS
 from holecard.report.blocks import Note, Section
 from holecard.report.formats import percent
@@ -50,7 +50,7 @@ class PlayScreen:
                 self._choice = Live().classes("card")
                 self._card = Live().classes("card")
                 self._results = Live().classes("card results")
-        self._columns.visible = False
+        self._table.show_blocks([Note(PLEASE_WAIT)])
         self._dealing = Job(tab, "Dealing", self._deal, self._fail)
         tab.listeners.append(self._follow_setup)
 
@@ -106,5 +106,9 @@ class PlayScreen:
         ]
         self._card.show_blocks(card, "Your card: what counts as right")
         self._card.visible = session.card.system is not None
-        self._results.show_blocks(session.results.report(), "This session")
+        results = [
+            Section("How costs are measured", [block]) if isinstance(block, Note) else block
+            for block in session.results.report()
+        ]
+        self._results.show_blocks(results, "This session")
         self._results.visible = session.results.choices > 0

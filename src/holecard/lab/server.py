@@ -4,6 +4,7 @@ import errno
 import ipaddress
 import re
 import socket
+import sys
 import webbrowser
 from threading import Thread
 
@@ -163,6 +164,7 @@ def serve(host: str, port: int, open_browser: bool) -> None:
         proxy_headers=False,
         timeout_graceful_shutdown=2,
     )
+    sys.setswitchinterval(0.001)  # The page's events then wait less for a thread that computes.
     event.register("numba:compile", COMPILER)
     try:
         uvicorn.Server(config).run([listener])

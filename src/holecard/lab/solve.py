@@ -79,14 +79,15 @@ class SolveScreen:
         tab.listeners.append(self._follow_setup)
 
     def _add_drop_zone(self) -> None:
-        self._zone = ui.upload(
+        zone = ui.upload(
             max_file_size=MAX_UPLOAD_BYTES,
             auto_upload=True,
             on_upload=self._receive,
             on_rejected=self._refuse_size,
         )
-        self._zone.props("flat").add_slot("header", _DROP_ZONE)
-        self._zone.on("failed", self._refuse_size, args=[])
+        zone.props("flat").add_slot("header", _DROP_ZONE)
+        zone.on("failed", self._refuse_size, args=[])
+        zone.on("finish", zone.reset, args=[])  # Otherwise it would refuse the same file again.
         self._refusal = Message()
         self._summary = Live().props("aria-live=polite")
         with box("file-options") as self._file_options:
@@ -114,11 +115,9 @@ class SolveScreen:
         for field in self._layout.values():
             field.value = ""
         self._refusal.show()
-        self._zone.reset()
         self._solving.request()
 
     def _refuse_size(self) -> None:
-        self._zone.reset()
         self._refusal.show(f"That was not uploaded. Give one file of at most {UPLOAD_LIMIT}.")
 
     def _use_own_rules(self) -> None:

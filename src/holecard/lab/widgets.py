@@ -9,6 +9,9 @@ from nicegui import ui
 from holecard.report.blocks import Block
 from holecard.report.html import render_template
 
+PLEASE_WAIT = (
+    "One moment. The first time, holecard compiles for this computer, which takes a while."
+)
 _LONGEST_MESSAGE = 4000  # Characters.
 
 
