@@ -79,7 +79,7 @@ def test_every_stop_of_every_slider_is_accepted(algo):
             Setup().changed(algo=algo, settings={name: stop})
 
 
-@pytest.mark.parametrize("algo", ["model", "sarsa"])
+@pytest.mark.parametrize("algo", ["model", "sarsa", "gp-q"])
 def test_a_run_that_is_watched_and_saved_equals_that_of_train(algo):
     rules = read_rules("gymnasium")
     run = LiveRun(Setup(rules=rules, algo=algo, rounds=3001, seed=4))
