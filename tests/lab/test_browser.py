@@ -172,6 +172,9 @@ def run_a_lesson_when_another_tab_closes(lab):
     first = lab.open("rounds=1e12")
     press(first, "Start")
     expect(first.locator(".legend tr")).to_have_count(1)
+    press(first, "Pause")
+    expect(first.locator(".status")).to_be_hidden()
+    press(first, "Resume")
     expect(first.locator(".status")).to_contain_text("Training")
     second = lab.open("")
     press(second, "The tutorial's Q-learner")
@@ -181,8 +184,6 @@ def run_a_lesson_when_another_tab_closes(lab):
     assert "lesson=tutorial" in second.url and "tutorial" not in first.url
     first.close()
     expect(second.locator(".legend")).to_contain_text("α 0.1, γ 0.9, ε 0.1")
-    press(second, "Pause")
-    expect(second.get_by_role("button", name="Resume")).to_be_visible()
 
 
 def refuse_other_hosts_and_origins(lab):

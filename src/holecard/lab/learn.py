@@ -71,7 +71,7 @@ class LearnScreen:
         self._saving = Job(tab, "Saving", self._save_run, self._problem.show)
         self._blanking = Job(tab, "Solving", self._show_blank_chart, self._problem.show)
         tab.listeners.append(self._follow_setup)
-        tab.client.on_disconnect(self._pause)
+        tab.client.on_connect(self._continue_training)
 
     def _follow_setup(self) -> None:
         setup = self._tab.setup
@@ -79,10 +79,10 @@ class LearnScreen:
             self._lesson_runs.clear()
         if self._tab.run and not self._tab.run.setup.same_run(setup):
             self._frames_wanted = 0
-        if setup.screen == "learn" and not self._tab.run:
-            self._blanking.request()
         if setup.screen == "learn":
             self._show_plot()
+            if not self._tab.run:
+                self._blanking.request()
         for name, chip in self._lessons.items():
             chip.props["aria-pressed"] = str(name == setup.lesson).lower()
         self._text.text = LESSONS[setup.lesson].text if setup.lesson else _INTRODUCTION
@@ -114,8 +114,12 @@ class LearnScreen:
             self._tab.change(seed=(setup.seed + 1) % SEEDS)
             self._begin()
         self._frames_wanted += frames
-        self._training.request()
+        self._continue_training()
         self._show_progress()
+
+    def _continue_training(self) -> None:
+        if self._frames_wanted:
+            self._training.request()
 
     def _begin(self) -> None:
         """Make a new run from the page's settings, or the first run of the chosen lesson."""
@@ -145,6 +149,8 @@ class LearnScreen:
         self._training.label = f"Waiting: {MAX_RUNS} other runs are training"
         async with _run_slots:
             while self._frames_wanted and (run := self._tab.run) and not run.finished:
+                if not self._tab.client.has_socket_connection:
+                    return  # The tab is closed. If it only lost its connection, training resumes.
                 kind, start = (run.setup.algo, run.setup.observe), time.monotonic()
                 # JAX compiles too, and only Numba says when it does.
                 self._training.label = "Training" if kind in _compiled else "Compiling"
