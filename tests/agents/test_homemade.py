@@ -19,7 +19,8 @@ RULES = read_rules("gymnasium").replace(natural="ordinary")
 
 @pytest.fixture(autouse=True)
 def short_checks(monkeypatch):
-    monkeypatch.setattr("holecard.checking.check.DEFAULT_ROUNDS", 12_000)
+    monkeypatch.setattr("holecard.checking.session.DEFAULT_ROUNDS", 12_000)
+    monkeypatch.setattr("holecard.agents.adapters.FunctionAgent.repeats", 500)
 
 
 def value(cards):
@@ -173,6 +174,19 @@ def test_low_totals_that_the_environment_hits_are_hit_by_any_agent():
     assert holecard.score(lambda _: 1, env).ev == expected
     assert holecard.score(holecard.Strategy.greedy([1, 0, 0, 0, 0]), env).ev == expected
     assert min(total for _, total, _ in holecard.values(env).v) == 12
+
+
+def test_a_natural_that_is_settled_at_once_cannot_be_hit():
+    class Settles(Plain):
+        def step(self, action):
+            is_natural = sorted(self.hand) == [1, 10]
+            return super().step(1 if is_natural else action)
+
+    on_21 = holecard.values(gym.make("Blackjack-v1", sab=False)).v
+    naturals, wins = 8 / 169, np.mean([on_21[21, min(card, 10), 0] for card in range(1, 14)])
+    assert holecard.score(lambda _: 0, Settles).ev == pytest.approx(
+        naturals * wins - (1 - naturals)
+    )
 
 
 @pytest.mark.parametrize("illegal", ["hit", "stand", "ignored"])

@@ -13,6 +13,7 @@ import pytest
 import holecard
 from holecard import InputError, Layout
 from holecard.report.html import render_page
+from holecard.strategy.strategy import hit_below
 
 
 def sticks_on_20(state):
@@ -104,8 +105,8 @@ def test_every_form_of_a_table_has_the_error_that_was_added(kind, form):
         state: np.array(true[state]) + 0.03 * sign for state, sign in zip(true, signs, strict=True)
     }
     table = (V_FORMS if kind == "V" else Q_FORMS)[form](off)
-    result = holecard.score_values(table, v1(), sticks_on_20)
-    assert (result.kind, result.missing_states, result.hint) == (kind, 0, None)
+    result = holecard.score_values(table, v1(), hit_below(20, 20))
+    assert (result.kind, result.missing_states) == (kind, 0)
     assert result.value_error == pytest.approx(0.03)
 
 

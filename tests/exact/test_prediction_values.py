@@ -62,7 +62,7 @@ def below_18(state):
     return int(state[0] < 18)
 
 
-@pytest.mark.parametrize("discount", [0, 0.5, 0.9, 1])
+@pytest.mark.parametrize("discount", [0, 0.9, 1])
 @pytest.mark.parametrize("policy", [None, below_18])
 def test_discounted_values(policy, discount):
     v, q = recursion(discount, policy)

@@ -156,14 +156,23 @@ class HomeMade(gym.Env[Any, Any]):
             if check.rivals:
                 notes.append(f"These could not be told apart from them: {'; '.join(check.rivals)}.")
             notes += check.notes
-            shown = parts_of(next(iter(check.seen.values())), self.layout)
-            if check.rules.max_hands > 1 and not (
-                check.calls.legal or {"pair", "may_split"} & {*shown}
-            ):
-                notes.append("It does not show pairs, so a simulated chart or table seldom splits.")
+            notes.append(self._hidden_note(check.rules))
         if (self.layout.unit or 1) != 1:
             notes.append(f"One bet is a reward of {self.layout.unit:g}.")
         return tuple(filter(None, notes))
+
+    def _hidden_note(self, rules: Rules) -> str:
+        """Return a sentence on what a chart needs and the observations hide, or an empty string."""
+        shown = parts_of(next(iter(self.check.seen.values())), self.layout)
+        shows_pairs = self.check.calls.legal or "pair" in shown or "may_split" in shown
+        hidden = [] if "soft" in shown else ["soft hands"]
+        hidden += ["pairs"] if rules.max_hands > 1 and not shows_pairs else []
+        if not hidden:
+            return ""
+        return (
+            f"A chart such as basic strategy is scored as if it saw {' and '.join(hidden)}, but "
+            "holecard.simulate plays it by the observations, which do not show them."
+        )
 
     def agent_layout(self, declared: Layout | None) -> Layout:
         """Return an agent's conventions: the environment's, but for those that were declared."""
@@ -180,7 +189,7 @@ class HomeMade(gym.Env[Any, Any]):
         cards, whether it came from a split, and its legal actions.
         """
         is_natural = (HAND == NATURAL) & (FROM_SPLIT == 0)
-        settled = is_natural & getattr(self.check, "natural_stands", False)
+        settled = is_natural & self.check.natural_stands
         return np.select([TOTAL[HAND] < self.check.first_total, settled], [HIT, STAND], -1)
 
     def as_played(self, strategy: Strategy) -> Strategy:
