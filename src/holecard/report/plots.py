@@ -14,7 +14,7 @@ COLOURS = (
 GREY = "#666666"
 LOG_FLOOR = 1e-5  # A logarithmic axis cannot show a regret of 0, so it is drawn here, in points.
 # In inches: room for an axis's label and ticks such as −0.0025, and for a title above each panel.
-_LEFT, _RIGHT, _BOTTOM, _TOP, _TITLE = 0.92, 0.15, 0.5, 0.06, 0.24
+_LEFT, _RIGHT, _BOTTOM, _TOP, _TITLE = 0.98, 0.15, 0.5, 0.06, 0.24
 
 
 class NotebookFigure(Figure):
