@@ -25,6 +25,7 @@ EXTRAS = {
     "count": lambda game: game.count,
     "true count": lambda game: round(game.count * 52 / max(len(game.shoe), 1)),
     "tens left": lambda game: game.shoe.count(10) + (game.house[1] == 10 and not game.bug),
+    "natural": lambda game: sorted(game.house[:2]) == [1, 10],
     "hole": lambda game: game.house[1],
     "next": lambda game: game.shoe[-1] if game.shoe else 0,
     "cards": lambda game: len(game.hand),
@@ -158,7 +159,7 @@ class Casino:
             ):
                 return self.observe(), 0.1 * (bug == "shaped"), False
         self.played.append((hand, self.stake))
-        if self.waiting:
+        if self.waiting and not (bug == "bust ends split" and self.value(hand)[0] > 21):
             self.hand, self.stake = [*self.waiting.pop(), self.draw()], 1
             return self.observe(), 0, False
         dealer = self.play_dealer()
@@ -213,6 +214,7 @@ BUGS = {
     "total after hit": ("leak", {}),
     "count leak": ("leak", SHOE | {"extra": "count"}),
     "hole shown": ("leak", {"extra": "hole"}),
+    "natural shown": ("leak", {"extra": "natural"}),
     "next shown": ("leak", SHOE | {"extra": "next"}),
     "beats player": ("dealer", {}),
     "stops ahead": ("dealer", {}),
@@ -230,6 +232,7 @@ BUGS = {
     "double goes on": ("actions", {"n_actions": 3}),
     "lost hand": ("actions", {"n_actions": 5}),
     "unsplit": ("actions", {"n_actions": 5, "illegal": "ignored"}),
+    "bust ends split": ("actions", {"n_actions": 5}),
     "split anything": ("actions", {"n_actions": 5}),
     "kept stake": ("reset", {"n_actions": 3}),
     "sticky ace": ("reset", {}),
@@ -281,7 +284,14 @@ OBSERVATIONS = {
     "normalised": lambda game, t, u, s: np.array([t / 21, u / 10, s], np.float32),
     "offset": lambda game, t, u, s: np.array([t - 4, u - 1, s]),
     "offset, ace last": lambda game, t, u, s: (t - 4, (u - 2) % 10, s),
+    "ace 10": lambda game, t, u, s: (t - 2, (u - 2) % 10 + 1, s),
     "hard total": lambda game, t, u, s: (t - 10 * s, u, s),
+    "sum and aces": lambda game, t, u, s: (
+        sum(game.hand) - game.hand.count(1),
+        u,
+        game.hand.count(1),
+    ),
+    "chart row": lambda game, t, u, s: ("A" * s + str(t), "A" if u == 1 else str(u)),
     "no flag": lambda game, t, u, s: (t, u),
     "face upcards": lambda game, t, u, s: (t, u + (u == 10) * game.face, s),
     "one-hot": lambda game, t, u, s: np.hstack(

@@ -39,7 +39,7 @@ def kinds(report):
 @pytest.mark.parametrize("bug", BUGS)
 def test_a_planted_bug_is_found_without_a_cascade(bug):
     kind, options = BUGS[bug]
-    report = check(bug=bug, **options)
+    report = check(bug=bug, rounds=40_000 if bug == "bust ends split" else ROUNDS, **options)
     also = {"faces": ["cards"], "no shuffle": ["api"]}.get(bug, [])
     assert kinds(report) == [kind, *also]
     assert not report.ok and report.findings[0].example

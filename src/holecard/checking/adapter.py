@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from numbers import Real
-from types import CodeType
 from typing import Any
 
 import gymnasium as gym
@@ -138,7 +137,8 @@ class Adapter(gym.Env[Any, Any]):
 
     def start(self, seed: int | None = None) -> Any:
         """Start a round, and return its first observation."""
-        calls, result = self.calls, None
+        calls = self.calls
+        result: Any = None
         if self.make:
             self.own = self.make()
         if seed is not None:
@@ -184,7 +184,8 @@ class Adapter(gym.Env[Any, Any]):
         legal, actions = self.legal(), self.calls.actions
         if legal is None or not len(legal) or self._settled is not None:
             return True
-        if "mask" in self.calls.legal or _is_flag(next(iter(legal))):
+        is_mask = "mask" in self.calls.legal or _is_flag(next(iter(legal)))
+        if is_mask or len(set(legal)) < len(legal):
             return len(legal) != len(actions) or bool(legal[index]) or not any(legal)
         return actions[index] in legal or not any(action in legal for action in actions)
 
@@ -320,7 +321,8 @@ def find_calls(
             on, unless it came from `step` and another action worked.
     """
     calls = replace(_find_methods(env), actions=tuple(actions))
-    samples, errors = [], []
+    samples: list[tuple[Any, Sequence[Any]]] = []
+    errors = []
     for action in [*actions] * _TRIAL_ROUNDS:
         beats.append(None)
         env = make() if calls.reset == "__init__" else env
@@ -381,8 +383,8 @@ def _find_legal(env: Any, first: Any) -> dict[str, str]:
     """
     observation, info = (first[0], first[-1]) if isinstance(first, tuple) else (first, None)
     for place, holder in (("info", info), ("observation", observation)):
-        for name in _LEGAL_NAMES if isinstance(holder, dict) else ():
-            if name in holder:
+        for name in _LEGAL_NAMES:
+            if isinstance(holder, dict) and name in holder:
                 return {"legal": name, "legal_in": place}
     for name in _LEGAL_NAMES:
         with suppress(Exception):
@@ -391,49 +393,63 @@ def _find_legal(env: Any, first: Any) -> dict[str, str]:
     return {}
 
 
-def _texts_in(code: CodeType) -> Iterator[str]:
-    """Yield the string constants in a function's compiled code, which may be its actions."""
-    for constant in code.co_consts:
-        members = constant if isinstance(constant, tuple | frozenset) else [constant]
-        yield from sorted(text for text in members if isinstance(text, str))
+def _texts_in(function: Any, names: Mapping[str, Any]) -> list[str]:
+    """List the strings in a function's code, and those among `names` that it refers to."""
+    if not (code := getattr(function, "__code__", None)):
+        return []
+    texts = []
+    for value in (*code.co_consts, *map(names.get, code.co_names)):
+        members = value if isinstance(value, tuple | frozenset | list | dict) else [value]
+        texts += sorted(text for text in members if isinstance(text, str))
+    return texts
 
 
-def possible_actions(env: Any) -> Iterator[tuple[tuple[Any, ...], bool]]:
-    """Yield sets of values that may be an environment's actions, the likeliest first.
+def _action_words(texts: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    """Yield those of some strings that are names of actions, if there are any."""
+    known = sorted({text: 0 for text in texts if text.lower() in _WORDS}, key=len, reverse=True)
+    if known:  # Code often names one action, and leaves the other to an `else`.
+        cases = (str.lower, str.upper, str.title)
+        case = next((case for case in cases if case(known[0]) == known[0]), str.lower)
+        usual = [case(word if len(known[0]) > 1 else word[0]) for word in ("stand", "hit")]
+        yield tuple(dict.fromkeys([*known, *usual]))[:MAX_ACTIONS]
 
-    Each comes with whether the environment itself declares it, as in its `action_space`. The rest
-    are guesses: enumerations beside its class, words in the code of `step`, and small numbers.
-    """
+
+def _declared_actions(env: Any) -> Iterator[tuple[Any, ...]]:
+    """Yield the sets of actions that an environment's attributes declare."""
     for name in ("action_space", "actions", "ACTIONS", "action_list", "n_actions", "num_actions"):
         space = getattr(env, name, None)
         size = space if isinstance(space, int) else getattr(space, "n", None)
         if isinstance(size, int | np.integer):
             start = int(getattr(space, "start", 0))
-            yield tuple(range(start, start + min(size, MAX_ACTIONS))), True
+            yield tuple(range(start, start + min(size, MAX_ACTIONS)))
         elif isinstance(space, Mapping):
-            yield tuple(space)[:MAX_ACTIONS], True
-            yield tuple(space.values())[:MAX_ACTIONS], True
+            yield from (tuple(part)[:MAX_ACTIONS] for part in (space, space.values()))
         elif isinstance(space, list | tuple | range | np.ndarray) and len(space):
-            yield tuple(space)[:MAX_ACTIONS], True
-    base = getattr(env, "unwrapped", env)
-    step = getattr(base, _find_methods(base).step)
-    nearby = {**getattr(step, "__globals__", {}), **vars(type(base))}
+            yield tuple(space)[:MAX_ACTIONS]
+
+
+def _guessed_actions(env: Any) -> Iterator[tuple[Any, ...]]:
+    """Yield guesses at an environment's actions: enumerations, words in its code, and numbers."""
+    step = getattr(env, _find_methods(env).step)
+    nearby = {**getattr(step, "__globals__", {}), **vars(type(env)), **getattr(env, "__dict__", {})}
     for value in nearby.values():
         is_enum = isinstance(value, type) and issubclass(value, Enum)
         if is_enum and {"hit", "h"} & {name.lower() for name in value.__members__}:
-            yield tuple(value)[:MAX_ACTIONS], False
-    texts = []
-    if code := getattr(step, "__code__", None):
-        named = (nearby.get(name) for name in code.co_names)
-        texts = [*_texts_in(code), *(value for value in named if isinstance(value, str))]
-    known = [text for text in dict.fromkeys(texts) if text.lower() in _WORDS]
-    known.sort(key=len, reverse=True)
-    if known:  # The code often names one action, and leaves the other to an `else`.
-        cases = (str.lower, str.upper, str.title)
-        case = next((case for case in cases if case(known[0]) == known[0]), str.lower)
-        usual = [case(word if len(known[0]) > 1 else word[0]) for word in ("stand", "hit")]
-        yield tuple(dict.fromkeys([*known, *usual])), False
-    yield (0, 1, 2, 3, 4), False
-    yield ACTIONS, False
+            yield tuple(value)[:MAX_ACTIONS]
+    texts = _texts_in(step, nearby)
+    yield from _action_words(texts)
+    yield 0, 1, 2, 3, 4
+    methods = vars(type(env)).values()
+    yield from _action_words([text for method in methods for text in _texts_in(method, nearby)])
+    yield ACTIONS
     if words := [text for text in dict.fromkeys(texts) if text.isalpha()]:
-        yield tuple(words[:MAX_ACTIONS]), False
+        yield tuple(words[:MAX_ACTIONS])
+
+
+def possible_actions(env: Any) -> Iterator[tuple[tuple[Any, ...], bool]]:
+    """Yield sets of values that may be an environment's actions, the likeliest first.
+
+    Each comes with whether the environment itself declares it, as in its `action_space`.
+    """
+    yield from ((actions, True) for actions in _declared_actions(env) if actions)
+    yield from ((actions, False) for actions in _guessed_actions(getattr(env, "unwrapped", env)))

@@ -81,7 +81,7 @@ class Analysis:
     def add_splits(self, steps: Steps, split: int) -> None:
         """Analyse `steps`, rounds that were scripted to use the action at position `split`."""
         self.options.names[split] = "split"
-        if self.cards:
+        if self.cards and not any(fault.kind == "hand" for fault in self.faults):
             fit_splits(steps, split, *self.model, self.options)
 
     def _rules(self, table: Table, game: Game) -> Rules | None:
@@ -193,6 +193,8 @@ class Analysis:
         unexpressed = [*differences(table, game, rules), *self.options.differences]
         if self.settlement.bonuses and rules.bonuses == "none":
             unexpressed.append("A winning hand of five or more cards is paid a bonus.")
+        if self.steps.must_hit_low:
+            unexpressed.append("The player may not stand on a total below 12.")
         if self.steps.bets_vary:
             unexpressed.append("The bet varies, and figures are per bet.")
         if self.given and not findings and (apart := disagreements(rules, self.given)):
@@ -258,7 +260,7 @@ def _fit_game(found: Analysis, has_wrong_flag: bool, can_settle: bool) -> None:
         can_settle: Whether the rewards and the upcards are sound enough to fit the settlement.
     """
     steps, margin = found.steps, _GIVEN_MARGIN if found.expected else _MARGIN
-    if has_wrong_flag and not steps.reading.lists_cards:
+    if has_wrong_flag and steps.reading.soft:
         steps = _without_soft_flag(steps)
     found.cards = cards = fit_cards(steps, found.expected, margin)
     if cards.explained and can_settle:

@@ -144,7 +144,7 @@ def _deck_finding(
     """Describe a deck that is not the `expected` one, given how often each upcard was seen."""
     seen, odds = upcards / upcards.sum(), np.array(expected) / sum(expected)
     card = int(np.argmax(np.abs(seen - odds) / np.sqrt(odds + 1e-9)))
-    causes = {
+    causes: dict[tuple[int, ...], str] = {
         UNIFORM_DECK: "Every value is equally likely, as with randint(1, 10), but jacks, queens "
         "and kings count 10 too. Draw min(randint(1, 13), 10).",
         DECKS["spanish"]: "The deck has three ranks that count 10, as in Spanish 21, and not four.",

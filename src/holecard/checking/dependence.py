@@ -10,7 +10,7 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard.checking.fields import place_name
 from holecard.checking.steps import Finding, Steps
-from holecard.game.hands import TEN
+from holecard.game.hands import ACE, TEN
 
 _Z = 6.0  # Standard deviations, for the few hundred tests here.
 _LEVELS = 24  # The most groups into which a part's values are divided.
@@ -18,6 +18,7 @@ _MAX_PARTS, _MAX_ROUNDS = 120, 60_000
 # Shares of variance that an honest view of one deck cannot explain: of a result, and of a count
 # and of its change since the last round, by the upcard.
 _RESULT_SHARE, _COUNT_SHARE, _CHANGE_SHARE = 0.06, 0.10, 0.02
+_FLAG_SHARE = 0.008  # Of the result of standing, by a part that has only two values.
 
 
 def _residuals(values: Array, groups: Array) -> Array:
@@ -78,6 +79,8 @@ def leak_faults(steps: Steps) -> list[Finding]:
     stood, hit = first[steps.stands[first]], first[steps.hits[first]]
     if not steps.reading.shows_soft:  # Another part may tell which hands are soft.
         hit = hit[steps.total[hit] <= 11]
+    lost_at_once = steps.first & steps.hits & ~steps.goes_on & (steps.result < 0)
+    peeks = (lost_at_once & (steps.total <= 11)).any()
     drawn = np.where(steps.ended, 22, steps.next_total) - steps.total
     tests = []
     for rows, values, hidden in ((stood, np.sign(steps.result), "hole"), (hit, drawn, "next")):
@@ -91,9 +94,10 @@ def leak_faults(steps: Steps) -> list[Finding]:
         name = place_name(steps.trace.example, path)
         now, before = column[steps.key[stood]], column[steps.key[stood - 1]]
         counts = [(now, _COUNT_SHARE), (now - before, _CHANGE_SHARE)]
-        if np.isin(column, (0, 1)).all():  # No count. It may show a natural that was peeked at.
-            counts = []
-        if any(_counts_hole_card(values, steps, stood, least) for values, least in counts):
+        is_flag = np.isin(column, (0, 1)).all()
+        if not is_flag and any(
+            _counts_hole_card(values, steps, stood, least) for values, least in counts
+        ):
             message = (
                 f"{name} includes the dealer's hole card: it moves with the cards like a count or "
                 "a total, and foretells the dealer's result. Count the hole card only once it is "
@@ -102,7 +106,12 @@ def leak_faults(steps: Steps) -> list[Finding]:
             return [Finding("leak", message, steps.example(stood))]
         for rows, residuals, context, hidden in tests:
             groups = context * (_LEVELS + 1) + _levels(column[steps.key[rows]])
-            if (explained := _explained(residuals, groups)) > _RESULT_SHARE:
+            least = _RESULT_SHARE
+            if is_flag and hidden == "hole":
+                least = _FLAG_SHARE
+                if peeks:  # A flag may then show that the dealer has a natural.
+                    groups = np.where(np.isin(context, (ACE, TEN)), 0, groups)
+            if (explained := _explained(residuals, groups)) > least:
                 what = "result of standing" if hidden == "hole" else "card that a hit draws"
                 message = (
                     f"{name} tells of the {hidden} card, which a player cannot see: it explains "

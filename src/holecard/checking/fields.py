@@ -39,8 +39,9 @@ _RANKS = [
 _RANK_OF = {name: rank for rank, name in enumerate(_RANKS, 1)}
 _RANK_OF |= {str(rank): rank for rank in range(1, 15)}
 _RANK_OF |= {"a": 1, "t": 10, "j": 11, "q": 12, "k": 13}
-DIGIT = "a digit of one index"  # The `form` of such a field.
+DIGIT, HARD_TOTAL = "a digit of an index", "a hard total and its aces"  # Two forms of field.
 _WORD = re.compile(r"\d+|[a-z]+")
+_SOFT_TOTAL = re.compile(r"(?:a|s|soft) ?(1[2-9]|2[01])")
 _ONE_HOT_SIZE = 9  # The fewest places that make a one-hot vector.
 _MAX_PLACES, _MAX_INDEX = 400, 100_000
 _LONGEST_HAND = 22
@@ -48,7 +49,12 @@ _LONGEST_HAND = 22
 
 @lru_cache(maxsize=1000)
 def _number_in(text: str) -> float:
-    """Read text as a card such as `K♠` (13) or as a number. Other text gets an arbitrary number."""
+    """Read text as a card such as `K♠` (13) or as a number. Other text gets an arbitrary number.
+
+    A soft total such as `A18` becomes 118, whose digits can then be read apart.
+    """
+    if soft := _SOFT_TOTAL.fullmatch(text.lower()):
+        return 100 + int(soft[1])
     for word in _WORD.findall(text.lower()):
         for name in (word, word.strip("shdc")):
             if name in _RANK_OF or name.isdigit():
@@ -162,26 +168,35 @@ def _one_hot_field(run: tuple[Path, ...]) -> Field:
 
 
 def hard_total_fields(keys: Keys, fields: Sequence[Field]) -> Iterator[Field]:
-    """Yield totals that are stored with every ace as 1, beside a flag that says when to add 10."""
+    """Yield hands that are stored as a sum, beside a flag or a count for their aces.
+
+    The sum counts each ace as 1, or leaves the aces out. Each field reads a hand with the same
+    value, as two cards: an ace or nothing, and all the rest.
+    """
     values = [column.read(keys) for column in fields]
-    flags = [one for one, held in zip(fields, values, strict=True) if set(held) == {0, 1}]
+    flags = [
+        column
+        for column, held in zip(fields, values, strict=True)
+        if held.min() == 0 and 1 <= held.max() < _ONE_HOT_SIZE
+    ]
     for total, held in zip(fields, values, strict=True):
-        if held.min() in (2, 3) and held.max() > 11:
-            yield from (_hard_total_field(total, flag) for flag in flags)
+        if held.min() in (0, 2, 3) and held.max() > 11:
+            yield from (_hard_total_field(total, aces, held.min() == 0) for aces in flags)
 
 
-def _hard_total_field(total: Field, flag: Field) -> Field:
+def _hard_total_field(total: Field, aces: Field, without_aces: bool) -> Field:
     def read(keys: Keys) -> Array:
-        hard = total.read(keys)
-        return hard + 10 * flag.read(keys) * (hard <= 11)
+        has_ace = aces.read(keys) > 0
+        hard = total.read(keys) + aces.read(keys) * without_aces
+        return np.column_stack([has_ace, hard - has_ace])
 
-    return Field(total.paths, read, "with an ace as 1")
+    return Field((*total.paths, *aces.paths), read, HARD_TOTAL)
 
 
 def digit_fields(keys: Keys, path: Path) -> Iterator[Field]:
     """Yield the digits, in mixed bases, of a number that packs a whole state into one index."""
     column = keys.numbers(path)
-    if len(np.unique(column)) < 40 or (column % 1).any() or np.abs(column).max() > _MAX_INDEX:
+    if not 40 < np.abs(column).max() < _MAX_INDEX or (column % 1).any():
         return
     sizes = (2, *range(10, 14), *range(17, 24), *range(28, 34), 100)
     strides = {1, 1000, *sizes, *(a * b for a in sizes[:5] for b in sizes)}

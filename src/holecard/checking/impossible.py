@@ -5,24 +5,12 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard._util.modules import describe_error
 from holecard.checking.play import RAISED
-from holecard.checking.reading import UNREADABLE
+from holecard.checking.reading import POSSIBLE_HITS
 from holecard.checking.steps import Finding, Steps, mode, share
-from holecard.game.hands import ACE, BUST, NEXT, SIZE, SOFT, TEN, TOTAL
+from holecard.game.hands import ACE, TEN
 
+_POSSIBLE_TOTALS = POSSIBLE_HITS.max(axis=(1, 3))
 _MANY = 200  # Enough hits that some of them must lower a soft total.
-
-
-def _possible_hits() -> Array:
-    """Tabulate whether a hit can lead from [total, soft] to [next total, next soft]."""
-    possible = np.zeros((UNREADABLE + 1, 2, UNREADABLE + 1, 2), bool)
-    hand, card = np.nonzero((SIZE >= 2)[:, None] & (NEXT[:, 1:] < BUST))
-    after = NEXT[hand, card + 1]
-    possible[TOTAL[hand], SOFT[hand] * 1, TOTAL[after], SOFT[after] * 1] = True
-    return possible
-
-
-_POSSIBLE = _possible_hits()
-_POSSIBLE_TOTALS = _POSSIBLE.any(axis=(1, 3))
 
 
 def call_faults(steps: Steps) -> list[Finding]:
@@ -112,7 +100,7 @@ def soft_faults(steps: Steps) -> list[Finding]:
         return []
     total, soft, next_soft = steps.total, steps.soft, steps.next_soft
     drew = steps.single & steps.hits & steps.goes_on
-    wrong = drew & ~_POSSIBLE[total, soft * 1, steps.next_total, next_soft * 1]
+    wrong = drew & ~POSSIBLE_HITS[total, soft * 1, steps.next_total, next_soft * 1]
     rule = (
         "The flag must be true exactly when an ace counts 11: 1 in hand and sum(hand) + 10 <= 21."
     )
@@ -181,7 +169,7 @@ def reward_faults(steps: Steps) -> list[Finding]:
             "policy. Return 0 until the last step.",
         ),
         (
-            stood & (reward < 0) & (mode(losses) != -1),
+            stood & (reward < 0) & (share(losses == mode(losses)) > 0.9 and mode(losses) != -1),
             f"A loss costs {-mode(losses):g} times what a win pays. Both must be one bet.",
         ),
         (

@@ -142,9 +142,8 @@ class Tally:
                 (_FEATURES[name][used] * 32**i for i, name in enumerate(names)), 0 * _UP[used]
             )
             _, example, pool = np.unique(code, return_index=True, return_inverse=True)
-            sums = np.zeros((2, len(example), observed.shape[1]))
-            np.add.at(sums, (slice(None), pool), [observed, expected])
-            found = _compare(sums[0], sums[1], tolerance)
+            members = (pool == np.arange(len(example))[:, None]) * 1.0
+            found = _compare(members @ observed, members @ expected, tolerance)
             if found.evidence > (worst.evidence if worst else EVIDENCE):
                 cell = example[found.pool["row"]]
                 worst = found._replace(pool={n: int(_FEATURES[n][used][cell]) for n in names})

@@ -90,7 +90,7 @@ def _record(
     """Play a round for each script until the `deadline`, and add the steps to `trace`."""
     log, numbers, actions, act = trace.log, trace.numbers, env.calls.actions, env.act
     masked = bool(env.calls.legal)
-    to_key = key_of
+    to_key: Callable[[Any], Key] = key_of
     for script in scripts:
         observation = env.start(seed if env.make or not log else None)
         seed += 1
@@ -168,7 +168,8 @@ def hit_then_scripts(
     lasts = [stand, *others]
     shares = np.array([1.0, *[(1 / _STAND_SHARE - 1) / max(len(others), 1)] * len(others)])
     hits = np.arange(_MOST_HITS + 1)
-    scripts = [(hit,) * n + (last,) + (stand,) * _MOST_HITS for n in hits for last in lasts]
+    ending = (stand,) * _MOST_HITS + (hit, stand) * _MOST_HITS  # A low total may have to hit.
+    scripts = [(hit,) * n + (last, *ending) for n in hits for last in lasts]
     weights = np.outer(_HIT_PROBABILITY**hits, shares).ravel()
     weights[-len(lasts) :] *= _MOST_HITS  # Long hands are needed to find a Charlie rule.
     for done in range(0, rounds, 10_000):

@@ -18,6 +18,7 @@ from holecard._util.errors import InputError, short_repr
 from holecard.checking.counts import TransitionCounts, key_of
 from holecard.checking.fields import (
     DIGIT,
+    HARD_TOTAL,
     Field,
     Keys,
     Path,
@@ -30,7 +31,7 @@ from holecard.checking.fields import (
     rebuild,
     sum_field,
 )
-from holecard.game.hands import BUST, DECK, NEXT, SIZE, TOTAL
+from holecard.game.hands import BUST, DECK, NEXT, SIZE, SOFT, TOTAL
 from holecard.readers.layout import CARD_COUNTS, Layout
 
 UNREADABLE = 99  # In place of a value that is missing or absurd.
@@ -63,7 +64,8 @@ class Unreadable(Exception):
 def _usual_odds() -> tuple[Array, Array]:
     """Return the odds of each first total, and of [total, next total], with an infinite deck.
 
-    The first totals have two rows: after two cards, and after drawing to at least 12.
+    The first totals have three rows: after two cards, after drawing to at least 12, and after
+    just one card, which is a fault.
     """
     two = np.bincount(NEXT[1:11, 1:].ravel(), np.outer(_SHARES, _SHARES).ravel(), len(TOTAL))
     moves = np.zeros((_ENDS + 1, _ENDS + 1))
@@ -78,10 +80,23 @@ def _usual_odds() -> tuple[Array, Array]:
         drawn[total] = 0
     moves[21, _ENDS] = 0.5
     moves[10:21, _ENDS] += moves[10:21, 21] / 2  # A 21 may stand automatically.
-    return np.stack([first, drawn]), moves
+    one = np.bincount([1, *TOTAL[1:11]], [_SHARES[0], *_SHARES], _ENDS + 1)  # An ace is 1 or 11.
+    for total in range(1, 4):
+        moves[total, total + 1 : total + 12] = [*_SHARES, _SHARES[0]]
+    return np.stack([first, drawn, one]), moves
+
+
+def _possible_hits() -> Array:
+    """Tabulate whether a hit can lead from [total, soft] to [next total, next soft]."""
+    possible = np.zeros((UNREADABLE + 1, 2, UNREADABLE + 1, 2), bool)
+    hand, card = np.nonzero((SIZE >= 2)[:, None] & (NEXT[:, 1:] < BUST))
+    after = NEXT[hand, card + 1]
+    possible[TOTAL[hand], SOFT[hand] * 1, TOTAL[after], SOFT[after] * 1] = True
+    return possible
 
 
 _FIRST_ODDS, _MOVE_ODDS = _usual_odds()
+POSSIBLE_HITS = _possible_hits()
 
 
 def whole(values: Array) -> Array:
@@ -165,7 +180,7 @@ class Reading:
     @property
     def shows_soft(self) -> bool:
         """Whether the observation tells soft hands from hard ones."""
-        return self.lists_cards or self.soft is not None
+        return self.lists_cards or self.hand.field.form == HARD_TOTAL or self.soft is not None
 
     @property
     def parts(self) -> dict[str, Part]:
@@ -183,7 +198,11 @@ class Reading:
         for name, part in self.parts.items():
             if part.literal:
                 names.setdefault(part.field.paths[0], name)
-            elif len(part.field.paths) == 10 and part.field.form == "a count of each card":
+            elif (
+                name == "total"
+                and len(part.field.paths) == 10
+                and part.field.form == "a count of each card"
+            ):
                 names |= dict(zip(part.field.paths, CARD_COUNTS, strict=True))
             else:
                 return self.decode
@@ -262,13 +281,15 @@ class _Sample:
         before, after = total[self.before], np.where(self.ended, _ENDS, total[self.after])
         could_bust = (after > 21) & (after - before <= 11)  # A faulty bust may not end the round.
         changed = self.mean((moves > 0) & (before != after) | could_bust, rows & ~self.ended)
-        if min((_FIRST_ODDS[0] > 0) @ dealt, changed) < _LEAST_POSSIBLE:
+        first_score = (np.log((_FIRST_ODDS + _FLOOR) / (dealt + _FLOOR)) @ dealt).max()
+        # First totals with just the right odds are a total, even if most hits go wrong.
+        least = _LEAST_POSSIBLE / 5 if first_score > -_MARGIN else _LEAST_POSSIBLE
+        if (_FIRST_ODDS[0] > 0) @ dealt < _LEAST_POSSIBLE or changed < least:
             return -np.inf
         pair, weights = before * (_ENDS + 1) + after, self.count * rows
         seen = (
             np.bincount(pair, weights)[pair] / np.maximum(np.bincount(before, weights), 1)[before]
         )
-        first_score = (np.log((_FIRST_ODDS + _FLOOR) / (dealt + _FLOOR)) @ dealt).max()
         return first_score + self.mean(np.log((moves + _FLOOR) / (seen + _FLOOR)), rows)
 
 
@@ -318,8 +339,6 @@ def _card_codes(values: Array) -> Iterator[tuple[Callable[[Array], Array], int |
         tables = [ace_first, np.roll(ace_first, -1), np.roll(ace_first, 1)]
         if size == 11:  # Aces are 1 or 11.
             tables = [np.append(ranks[:10], 1)]
-        elif round(low, 2) in (1, 2):
-            tables = [tables[round(low) - 1]]
     else:
         return
     for table in tables:
@@ -329,7 +348,8 @@ def _card_codes(values: Array) -> Iterator[tuple[Callable[[Array], Array], int |
             cards = np.where(index < len(table), table[index % len(table)], UNREADABLE)
             return np.where(np.isnan(raw), 0, cards)
 
-        plain = step == 1 and low in (1, 2) and size <= 11
+        values_are_cards = (table == (low + np.arange(len(table)) - 1) % 10 + 1).all()
+        plain = step == 1 and low in (1, 2) and values_are_cards
         yield convert, (11 if table[-1] == 1 else 1) if plain else None
 
 
@@ -352,6 +372,9 @@ def _find_hand(sample: _Sample, parts: Iterable[Part], actions: Sequence[int]) -
 
 def _find_hit(sample: _Sample, total: Array, actions: Sequence[int]) -> int:
     """Return the action that hits. Others may hit too, but only where they are illegal."""
+    fits = {one: sample.score_total(total, one) for one in actions}
+    # A stand that is played as a hit on low totals has no impossible step, but fits badly.
+    actions = [one for one in actions if fits[one] >= max(fits.values()) - 2 * _MARGIN]
     errors = {action: sample.impossible_share(total, action) for action in actions}
     likely = [action for action in actions if errors[action] < min(errors.values()) + _NOISE]
     # A double after which the round goes on looks like a hit, but a bust loses more.
@@ -369,9 +392,17 @@ def _find_stand(sample: _Sample, total: Array, actions: Sequence[int]) -> int:
         rows = (sample.action == action) & sample.ended
         high, low = rows & (before >= 18) & (before < 21), rows & (before < 17)
         gains[action] = sample.count[high].sum() * (sample.mean(won, high) - sample.mean(won, low))
-    if not any(sample.mean(sample.ended, sample.action == action) > 0.3 for action in actions):
+
+    drew = ~sample.ended & (before != total[sample.after]) & (before >= 12)
+    actions = [
+        action
+        for action in actions
+        if sample.mean(sample.ended, sample.action == action) > 0.3
+        if sample.mean(drew, sample.action == action) < 0.2
+    ]
+    if not actions:
         raise Unreadable("stand")
-    best = max(gains.values())
+    best = max(gains[action] for action in actions)
     likely = [action for action in actions if gains[action] >= min(best, best / 3)]
     wins = sample.reward[np.isin(sample.action, likely) & sample.ended & won & (before < 21)]
     plain = sample.ended & np.isin(np.abs(sample.reward), (0, np.abs(wins).min(initial=np.inf)))
@@ -397,7 +428,8 @@ def _find_upcard(
             continue
         for convert, plain_ace in _card_codes(values[sample.dealt]):
             up = np.clip(convert(values), 1, 10) - 1
-            score = np.average(np.log(_SHARES[up[sample.dealt]]), weights=sample.dealt_count)
+            seen = np.bincount(up[sample.dealt], sample.dealt_count, 10) / sample.dealt_count.sum()
+            score = seen @ np.log(_SHARES / (seen + _FLOOR))
             score += 4 * sample.mean(result * _UPCARD_ADVANTAGE[up[sample.before]], stood)
             score += 2 * steady + (_MARGIN if plain_ace else 0)
             score += ace is not None and (convert(np.nanmin(values)[None])[0] == 1) == (ace == 1)
@@ -455,13 +487,16 @@ def _find_soft(
     before, hits = total[sample.before], sample.action == hit
     fell = hits & ~sample.ended & (total[sample.after] < before) & (before < 21)
     hard = hits & ((before <= 11) | sample.ended & (before < 20))
-    best, best_score = None, 0.05
+    best, best_score = None, 0.0
     for column in fields if sample.count[fell].sum() >= _FEW else ():
         values = column.read(sample.keys)
         for inverted in (False, True) if len(np.unique(values)) <= _FEW else ():
             part = _flag(column, values, inverted)
-            flag = part.convert(values)[sample.before]
-            if (score := sample.mean(flag, fell) - 2.5 * sample.mean(flag, hard)) > best_score:
+            flag, next_flag = part.convert(values)[[sample.before, sample.after]] * 1
+            evidence = sample.mean(flag, fell) - 2.5 * sample.mean(flag, hard)
+            possible = POSSIBLE_HITS[before, flag, total[sample.after], next_flag]
+            score = evidence + 2 * sample.mean(possible, hits & ~sample.ended)
+            if evidence > _NOISE * 2 and score > best_score:
                 best, best_score = (part, inverted), score
     return best
 
@@ -513,16 +548,16 @@ def _locate_hand(
         hitters: The actions that may hit.
     """
     keys, paths = sample.keys, sample.keys.places()[0]
-    raised = hard_total_fields(
-        keys, [declared[name] for name in declared if name != "upcard"] or fields
-    )
-    if "total" in declared:
-        hand = _find_hand(sample, _totals(sample, [declared["total"], *raised]), hitters)
-    elif not (hand := _find_hand(sample, _totals(sample, [*fields, *raised]), hitters)):
+    named = [column for name, column in declared.items() if name != "upcard"]
+    sums = [Part(column, whole) for column in hard_total_fields(keys, named or fields)]
+    totals = _totals(sample, [declared["total"]] if "total" in declared else fields)
+    hand = _find_hand(sample, [*totals, *sums], hitters)
+    if not hand and "total" not in declared:
         hands = hand_fields(keys, sample.dealt)
         parts = (Part(one, code) for one in hands for code, _ in _card_codes(one.read(keys)))
         hand = _find_hand(sample, parts, hitters)
-    if not hand and not declared and len(paths) <= 2:
+    is_doubtful = not hand or UNREADABLE in _total_of(hand, keys)[sample.dealt]
+    if is_doubtful and not declared and len(paths) <= 2:
         fields += [column for path in paths for column in digit_fields(keys, path)]
         hand = _find_hand(sample, _totals(sample, fields), hitters)
     if not hand:
@@ -568,8 +603,7 @@ def infer_reading(
     keys, paths = sample.keys, sample.keys.places()[0]
     declared = _declared_fields(layout, example, paths)
     fields = [*map(plain_field, paths), *one_hot_fields(keys, paths)]
-    moving = ~sample.ended & (sample.before != sample.after)
-    hitters = [one for one in numbers if sample.mean(moving, sample.action == one) > 0.1]
+    hitters = [one for one in numbers if sample.mean(~sample.ended, sample.action == one) > 0.1]
     hand = _locate_hand(sample, fields, declared, hitters)
     total = _total_of(hand, keys)
     hit = _find_hit(sample, total, hitters)
@@ -593,7 +627,7 @@ def infer_reading(
             names[column.paths[0]] = name
     reading = Reading(hand, dealer, None, actions[hit], actions[stand], ace, names=names)
     reading = replace(reading, shows_dealer_total=not upcard)
-    if reading.lists_cards:
+    if reading.shows_soft:
         return reading
     if "hard" in declared:
         return replace(reading, soft=_flag(declared["hard"], declared["hard"].read(keys), True))

@@ -110,7 +110,7 @@ class Check(Reportable):
     @property
     def best_ev(self) -> float | None:
         """The expected value of optimal play under `rules`, in bets per round."""
-        return self.rules and solution_of(self.rules).optimal_ev
+        return solution_of(self.rules).optimal_ev if self.rules else None
 
     @cached_property
     def counts(self) -> TransitionCounts:
@@ -140,7 +140,7 @@ class Check(Reportable):
         columns = total, upcard, soft if reading.shows_soft else nothing, cards
         example = self.traces[0].example
         return {
-            key: Sighting(rebuild(example, key), *state, dealt[key], later[key])
+            key: Sighting._make([rebuild(example, key), *state, dealt[key], later[key]])
             for key, *state in zip(
                 keys.own, *columns, flags[0].tolist() if flags else nothing, strict=True
             )

@@ -15,6 +15,7 @@ from holecard._util.modules import describe_error
 from holecard._util.parallel import Progress
 from holecard.checking.adapter import Adapter, Calls, Unplayable, find_calls, possible_actions
 from holecard.checking.analysis import Analysis, analyse
+from holecard.checking.fields import Keys
 from holecard.checking.guard import AskedForInput, Stuck, supervised
 from holecard.checking.options import effect_of
 from holecard.checking.play import MAX_STEPS, Trace, hit_then_scripts, play, random_scripts
@@ -162,12 +163,13 @@ class Session:
                 trace = self._play(self._new_env(), self._pilot_scripts, 1 / 3)
                 return self._new_env(), self._infer(trace)
             except (Exception, SystemExit) as error:
-                if any(trace.has_moved_and_ended() for trace in self._traces):
+                only_hits = isinstance(error, Unreadable) and error.missing == "stand"
+                if not only_hits and any(trace.has_moved_and_ended() for trace in self._traces):
                     raise
                 failures.append((error, self._calls, self._traces))
             env = self._new_env()
-        error, self._calls, self._traces = failures[0]
-        raise error
+        failure, self._calls, self._traces = failures[0]
+        raise failure
 
     def _scripts(self, rounds: int) -> Iterable[tuple[int, ...]]:
         """Return scripts that hit, and then stand or try another action."""
@@ -325,6 +327,9 @@ def _describe_unreadable(
             "reset returns before the cards are dealt, as if the first action were a bet. Wrap the "
             "environment so that reset places one bet and returns the player's first hand."
         )
+    elif missing == "total" and _keeps_growing(Keys([*counts.starts])):
+        message = "A total keeps growing from round to round. reset must empty the player's hand."
+        return Finding("reset", message, example)
     elif missing == "new upcard":
         message = "The upcard is the same in every round. reset must deal the dealer a new hand."
         return Finding("reset", message, example)
@@ -337,6 +342,13 @@ def _describe_unreadable(
             "Python, state may be a function from an observation to a dict of those parts."
         )
     return Finding("api", message, example)
+
+
+def _keeps_growing(firsts: Keys) -> bool:
+    """Return whether a part of successive first observations grows by two or more each time."""
+    paths, lists = firsts.places()
+    sizes = [np.array([*map(len, firsts.values(path))]) for path in lists]
+    return any(np.diff(one).min() >= 2 for one in (*map(firsts.numbers, paths), *sizes))
 
 
 def _is_theirs(error: BaseException) -> bool:

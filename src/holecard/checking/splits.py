@@ -118,6 +118,8 @@ class _Splits:
         self.result = steps.result[first]
         self.tried = (steps.action[first] == split) & (steps.total[first] < 21)
         self.certain = _certain_splits(steps, split)
+        if not steps.reading.shows_soft:  # A 12 may then be two sixes or two aces.
+            self.certain &= steps.total[first] != 12
         self.stood = self.certain & (self.plan == "stand")
         self.second = np.minimum(first + 1, steps.lasts)
         self.moved_on = self.stood & steps.goes_on[self.second] & (self.card > ACE)
@@ -141,6 +143,9 @@ def _impossible_split(rounds: _Splits) -> Finding | None:
         message = f"step raised an exception after a split: {describe_error(error)}."
         return steps.finding("api", crashed[steps.round], message)
     stakes = np.abs(rounds.result)
+    hit_high = certain & (rounds.plan == "hit") & (steps.total[rounds.second] >= 17)
+    hit_high &= ~steps.soft[rounds.second] & (steps.total[rounds.second] < 21)
+    cut_short = hit_high & steps.ended[rounds.second]
     causes = [
         (
             certain & ~steps.ended[steps.lasts],
@@ -151,7 +156,7 @@ def _impossible_split(rounds: _Splits) -> Finding | None:
             "A hand that is no pair can be split. Allow a split only on two cards of equal value.",
         ),
         (
-            certain & ~rounds.starts_hand(steps.starts) & (rounds.card > ACE)
+            certain & ~rounds.starts_hand(steps.starts)
             | rounds.moved_on & ~rounds.starts_hand(rounds.second),
             "After a split, a hand's total is not one card of the pair plus a new card. Each hand "
             "must keep one card of the pair, and be dealt one more.",
@@ -165,6 +170,10 @@ def _impossible_split(rounds: _Splits) -> Finding | None:
             stood & ((rounds.result < -2) | (stakes > 4)),
             "Standing on both hands of a split wins or loses more than two bets. A hand may be "
             "settled twice.",
+        ),
+        (
+            cut_short & (cut_short.sum() > max(hit_high.sum() / 2, _ENOUGH / 2)),
+            "A bust of a split's first hand ends the round. The second hand must still be played.",
         ),
     ]
     for rows, message in causes:

@@ -82,11 +82,13 @@ class Steps:
         action: The action's position among `actions`.
         reward: The step's reward, in bets.
         result: The sum of the rewards from this step to the end of its round.
+        first, hits, stands: Whether it is the first step of its round; a hit; a stand.
         goes_on, ended, refused: Whether the round went on, ended, or was left as it was because the
             action was masked or raised.
         round: The number of the step's round.
         position: How many steps of its round came before it.
         single: Whether all of those were hits, so that the player holds one undoubled hand.
+        must_hit_low: Whether standing below 12 is not allowed. Such steps are not in `stands`.
         unit: The usual reward of winning one bet.
         bets_vary: Whether the bet is a part of the observation that differs between rounds.
         starts, lasts: The first and the last step of each round.
@@ -119,6 +121,9 @@ class Steps:
         self.hits = self.action == actions.index(reading.hit)
         self.stands = self.action == actions.index(reading.stand)
         self.ended = self.status == ENDED
+        low = self.stands & (self.total < 12)
+        self.must_hit_low = share(~self.ended[low]) > 0.8 > share(~self.ended[self.stands & ~low])
+        self.stands &= ~(low & self.must_hit_low)
         self.unchanged = (self.total == self.next_total) & (self.soft == self.next_soft)
         self.goes_on = (self.status == GOES_ON) & ~self._ignored_on_21()
         self.refused = ~self.goes_on & ~self.ended
