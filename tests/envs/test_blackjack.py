@@ -176,3 +176,25 @@ def test_classic_matches_blackjack_v1_on_the_same_cards(monkeypatch, natural, sa
             theirs.unwrapped.dealer,
         )
     assert gym.make(IDS[1]).unwrapped.sab == gym.make("Blackjack-v1").unwrapped.sab
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda env: env])
+def test_results_that_are_kept_never_change_or_share_memory(duplicate):
+    env, kept = gym.make("holecard/Blackjack-v0"), []
+    env.reset(seed=0)
+    for step, action in enumerate(np.random.default_rng(0).integers(5, size=300)):
+        if step == 100:
+            env = duplicate(env)
+        observation, _, over, _, info = env.step(action)
+        kept += [(value, copy.deepcopy(value)) for value in (observation, *info.values())]
+        if over:
+            observation, info = env.reset()
+            kept += [(array, array.copy()) for array in (observation, info["action_mask"])]
+    for value, as_returned in kept:
+        if isinstance(value, np.ndarray):
+            assert np.array_equal(value, as_returned)
+            value[:] = -1
+        else:
+            assert value == as_returned
+            if isinstance(value, list):
+                value.clear()

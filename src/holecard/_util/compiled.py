@@ -57,7 +57,7 @@ def _compile(function: Function, light: bool = False, **options: Any) -> Functio
     would leave stale code inlined in its callers. We therefore add a digest of the file's imports
     to the cache key. That needs private attributes; if they are missing, nothing is cached.
     """
-    options |= {"nogil": True, "error_model": "numpy"}
+    options = {"nogil": True, "error_model": "numpy"} | options
     compiled = _jit(function, light, options)
     sources = Path(function.__code__.co_filename), Path(__file__).with_name("numba_tuning.py")
     stamp = *map(_fingerprint, sources), os.getenv("NUMBA_BOUNDSCHECK")
@@ -106,6 +106,23 @@ def light_kernel(function: Function) -> Function:
 def allocating_kernel(function: Function) -> Function:
     """Compile with Numba a function that allocates arrays, and so needs reference counting."""
     return _compile(function)
+
+
+class DirectKernel:
+    """A decorator for a short kernel that Python calls very often, such as an environment's step.
+
+    Call it as `name.call(...)`. That skips Numba's check of the arguments' types and keeps the GIL,
+    which halves the cost of a call. So every call must pass the same types as the first, and other
+    kernels cannot call it. Like a `kernel`, it may allocate no arrays.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._kernel: Any = _compile(function, nogil=False, **_no_reference_counting())
+        self.call: Callable[..., Any] = function if numba.config.DISABLE_JIT else self._first_call
+
+    def _first_call(self, *arguments: Any) -> Any:
+        self.call = self._kernel.compile(tuple(map(numba.typeof, arguments)))
+        return self.call(*arguments)
 
 
 def read_only(array: Array, dtype: type) -> Array:

@@ -111,6 +111,12 @@ class SingleSeatEnv(JsonSpec, gym.Env[Observation, Any]):
         self.handle, self._needs_shoe = TableHandle.fresh(self.rules, self.np_random), False
         self._recordable = "minari" in sys.modules
 
+    def _present(self, info: dict[str, Any]) -> dict[str, Any]:
+        """Print the table in the "human" render mode, and return `info` in a form Minari takes."""
+        if self.render_mode == "human":
+            self.render()
+        return RecordableInfo(info) if self._recordable else info
+
     def show_decision(self, situation: int, upcard: int) -> None:
         """Put a chosen decision on the table, so that an agent can be asked what it would do there.
 

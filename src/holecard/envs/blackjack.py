@@ -1,13 +1,15 @@
 """The Gymnasium environment `holecard/Blackjack-v0`, in which an episode is one casino round."""
 
+from collections.abc import Iterator
+from itertools import chain, repeat
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from holecard._util.compiled import Array, Record, kernel
+from holecard._util.compiled import Array, DirectKernel, Record, kernel
 from holecard._util.validation import checked
-from holecard.envs.base import RecordableInfo, SingleSeatEnv, illegal_action, reset_needed
+from holecard.envs.base import SingleSeatEnv, illegal_action, reset_needed
 from holecard.envs.handle import read_action, round_options, step_table
 from holecard.envs.render import RenderMode
 from holecard.game.actions import ACTIONS, MASKS, ONLY_STAND
@@ -17,7 +19,10 @@ from holecard.game.situations import Observe, observation_layout
 from holecard.game.table import TABLE, begin, deal
 
 OBSERVE_ONLY, _DEAL = -1, -2  # Passed to kernels in place of an action.
-_ACTIONS, _MASKS = len(ACTIONS), list(MASKS)
+_ACTIONS = len(ACTIONS)
+_ALL_ACTIONS = frozenset(range(_ACTIONS))
+_IS_ILLEGAL = (MASKS == 0).tolist()  # Indexed [legal actions as bits][action].
+_BLOCK = 64  # How many observations are allocated at a time.
 _LONGEST_HAND = int(SIZE.argmax())
 
 
@@ -46,10 +51,10 @@ def write_observation(table: Record, features: Array, leading: int, row: Array) 
         row[-1] = min(spot.size, features[_LONGEST_HAND, -1])
 
 
-@kernel
+@DirectKernel
 def _play(
-    buffer: Array, action: int, features: Array, leading: int, row: Array
-) -> tuple[int, int, bool]:
+    buffer: Array, action: int, features: Array, leading: int, row: Array, mask: Array
+) -> tuple[int, int, bool, float, int, int]:
     """Play one action and write the next observation, in one compiled call for speed.
 
     Args:
@@ -59,10 +64,12 @@ def _play(
             depend only on the hand's cards, such as its total.
         leading: How many of those columns come before the upcard.
         row: Receives the observation.
+        mask: Receives a flag for each action, which is 1 if it is legal.
 
     Returns:
         The index of the hand to act, its legal actions as a bit mask, and whether the round is
-        over.
+        over. If it is over and had no split, the reward and the numbers of the player's and the
+        dealer's cards follow. Otherwise those three are zero.
     """
     table = buffer.view(TABLE)[0]
     if action == _DEAL:
@@ -71,7 +78,22 @@ def _play(
     elif action != OBSERVE_ONLY:
         step_table(table, action)
     write_observation(table, features, leading, row)
-    return table.turn, table.legal, table.over
+    for other in range(_ACTIONS):
+        mask[other] = table.legal >> other & 1
+    if table.over and table.held[0] == 1:
+        return table.turn, table.legal, True, table.reward, table.spots[0].size, table.dealer.size
+    return table.turn, table.legal, table.over, 0.0, np.uint8(0), np.uint8(0)
+
+
+def _blanks(columns: int) -> Iterator[tuple[Array, Array]]:
+    """Return an endless supply of unfilled observations of `columns` columns, each with a mask.
+
+    They are the rows of larger arrays, because taking a row is twice as quick as allocating one.
+    No row is handed out twice, so the user may keep or change each.
+    """
+    observations = map(np.empty, repeat((_BLOCK, columns)), repeat(np.int64))
+    masks = map(np.empty, repeat((_BLOCK, _ACTIONS)), repeat(MASKS.dtype))
+    return chain.from_iterable(map(zip, observations, masks))
 
 
 class BlackjackEnv(SingleSeatEnv[Array]):
@@ -117,7 +139,8 @@ class BlackjackEnv(SingleSeatEnv[Array]):
         self.observe, self.strict, self._legal = observe, strict, ONLY_STAND
         layout = observation_layout(self.rules, observe)
         self._features, self._leading = layout.own, layout.leading
-        self._row = np.zeros_like(layout.sizes)
+        self._columns = len(layout.sizes)
+        self._blanks = _blanks(self._columns)
         self.action_space = gym.spaces.Discrete(_ACTIONS)
         self.observation_space = gym.spaces.MultiDiscrete(layout.sizes)
 
@@ -133,32 +156,58 @@ class BlackjackEnv(SingleSeatEnv[Array]):
         """
         if seed is not None or self._needs_shoe:
             self._new_shoe(seed)
-        action, row = _DEAL, self._row
+        action = _DEAL
         if options and (options := round_options(options)):
             self.handle.start(options, self.np_random)
             action = OBSERVE_ONLY
-        turn, legal, _ = _play(self.handle.buffer, action, self._features, self._leading, row)
-        self._turn, self._legal = turn, legal
-        if self.render_mode == "human":
-            self.render()
-        info = {"action_mask": _MASKS[legal].copy(), "hand": turn}
-        return row.copy(), RecordableInfo(info) if self._recordable else info
+        row, mask = next(self._blanks)
+        turn, self._legal, _, _, _, _ = _play.call(
+            self.handle.buffer, action, self._features, self._leading, row, mask
+        )
+        self._turn = turn
+        if self.render_mode or self._recordable:
+            return row, self._present({"action_mask": mask, "hand": turn})
+        return row, {"action_mask": mask, "hand": turn}
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Play one action, and return (observation, reward, terminated, truncated, info)."""
         if self._turn is None:
             raise reset_needed()
-        action, row = read_action(action, _ACTIONS), self._row
-        illegal = not self._legal >> action & 1
+        if type(action) is not int or action not in _ALL_ACTIONS:  # A plain int saves the call.
+            action = read_action(action, _ACTIONS)
+        illegal = _IS_ILLEGAL[self._legal][action]
         if illegal and self.strict:
             raise illegal_action(action, self.action_masks())
-        turn, legal, over = _play(self.handle.buffer, action, self._features, self._leading, row)
-        self._turn, self._legal = None if over else turn, legal
-        info = {"action_mask": _MASKS[legal].copy(), "hand": turn, "illegal": illegal}
-        reward = self.handle.add_outcome(info) if over else 0.0
-        if self.render_mode == "human":
-            self.render()
-        return row.copy(), reward, over, False, RecordableInfo(info) if self._recordable else info
+        row, mask = next(self._blanks)
+        handle = self.handle
+        turn, self._legal, over, reward, cards, dealer_cards = _play.call(
+            handle.buffer, action, self._features, self._leading, row, mask
+        )
+        self._turn = None if over else turn
+        if cards:  # Most steps end a round of one hand. This is what `add_outcome` gives, sooner.
+            info = {
+                "action_mask": mask,
+                "hand": turn,
+                "illegal": illegal,
+                "dealer": handle.dealer_cards[dealer_cards].tolist(),
+                "hands": [handle.first_cards[cards].tolist()],
+                "hand_rewards": [reward],
+            }
+        else:
+            info = {"action_mask": mask, "hand": turn, "illegal": illegal}
+            if over:
+                reward = handle.add_outcome(info)
+        if self.render_mode or self._recordable:
+            info = self._present(info)
+        return row, reward, over, False, info
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_blanks": None}  # An endless iterator cannot be pickled.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            setattr(self, name, value)
+        self._blanks = _blanks(self._columns)
 
     def show_decision(self, situation: int, upcard: int) -> None:
         """Put a chosen decision on the table, so that an agent can be asked what it would do there.

@@ -11,9 +11,9 @@ import gymnasium as gym
 import numpy as np
 from pydantic import Field
 
-from holecard._util.compiled import Array, Record, called_kernel, kernel
+from holecard._util.compiled import Array, DirectKernel, Record, called_kernel, kernel
 from holecard._util.validation import Integer, checked
-from holecard.envs.base import RecordableInfo, SingleSeatEnv, illegal_action, reset_needed
+from holecard.envs.base import SingleSeatEnv, illegal_action, reset_needed
 from holecard.envs.blackjack import OBSERVE_ONLY, write_observation
 from holecard.envs.handle import read_action, read_options, step_table
 from holecard.envs.render import RenderMode
@@ -159,7 +159,7 @@ def observe_seat(table: Record, seat: Record, features: Array, row: Array, mask:
     return int(table.turn * (seat.phase == PLAYING))
 
 
-@kernel
+@DirectKernel
 def _play(
     table_buffer: Array, seat_buffer: Array, action: int, features: Array, row: Array, mask: Array
 ) -> tuple[float, bool, bool, int]:
@@ -286,11 +286,8 @@ class CountingEnv(SingleSeatEnv[Array]):
 
     def _advance(self, action: int) -> tuple[Array, float, dict[str, Any]]:
         row = np.empty(self._shape, np.float32)
-        reward, self._done, round_over, hand = _play(
+        reward, self._done, round_over, hand = _play.call(
             self.handle.buffer, self._seat, action, self._features, row, self._mask
         )
         self._turn = None if round_over else hand
-        if self.render_mode == "human":
-            self.render()
-        info = {"action_mask": self._mask.copy(), "hand": hand}
-        return row, reward, RecordableInfo(info) if self._recordable else info
+        return row, reward, self._present({"action_mask": self._mask.copy(), "hand": hand})

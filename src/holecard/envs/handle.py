@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from holecard._util.compiled import Array, Record, kernel
+from holecard._util.compiled import Array, DirectKernel, Record, kernel
 from holecard._util.errors import InputError, short_repr
 from holecard.game.actions import HIT, STAND
 from holecard.game.hands import BUST, NATURAL, NEXT, cards_of, hand_of, read_card, read_cards
@@ -19,7 +19,7 @@ from holecard.game.house import house_of
 from holecard.game.rules import MAX_HANDS, Rules
 from holecard.game.shoe import check_in_shoe, shuffle, stack
 from holecard.game.situations import DOUBLED, FROM_SPLIT, HAND, LEGAL
-from holecard.game.table import SPOT, TABLE, act, begin, deal, new_tables
+from holecard.game.table import MAX_CARDS, SPOT, TABLE, act, begin, deal, new_tables
 
 _StateFields = tuple[int, int, int, int, bool]  # As `_state` returns them.
 
@@ -58,7 +58,7 @@ def _state(table: Record) -> _StateFields:
     return table.turn, table.spots[table.turn].hand, table.upcard, table.legal, table.over
 
 
-@kernel
+@DirectKernel
 def _begin(buffer: Array, dealt: bool) -> _StateFields:
     table = buffer.view(TABLE)[0]
     if not dealt:
@@ -67,7 +67,7 @@ def _begin(buffer: Array, dealt: bool) -> _StateFields:
     return _state(table)
 
 
-@kernel
+@DirectKernel
 def _step(buffer: Array, action: int) -> _StateFields:
     table = buffer.view(TABLE)[0]
     step_table(table, action)
@@ -190,6 +190,8 @@ class TableHandle:
         rules: The table's rules.
         tables: An array of one `TABLE` record, which holds the shoe and the round in progress.
         buffer: The same memory as bytes, which is faster to pass to compiled functions.
+        dealer_cards: At index n, a live view of the dealer's first n cards, which is quick to read.
+        first_cards: The same for the first hand of the first seat.
         exposed: Whether the hole card was ever read in mid-round, or the table copied. Variance
             reduction is then unsound, because an agent may have seen hidden cards.
     """
@@ -202,6 +204,12 @@ class TableHandle:
         # Reading a record's fields through NumPy takes longer than playing the round.
         self._bytes = self.buffer.data
         self._floats: Any = tables.view(np.float64).data
+        self.dealer_cards, self.first_cards = map(self._views_by_size, (_DEALER, _SPOTS))
+
+    def _views_by_size(self, offset: int) -> list[memoryview]:
+        """Return views of the first 0, 1, 2... cards of the hand whose record is at `offset`."""
+        cards = self._bytes[offset + _CARDS :]
+        return [cards[:size] for size in range(MAX_CARDS + 1)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         self.exposed = True
@@ -218,13 +226,13 @@ class TableHandle:
         The initial cards are dealt first, unless `dealt` says that they are already on the table.
         """
         now = self._state
-        now.turn, now.hand, now.upcard, now.legal, now.over = _begin(self.buffer, dealt)
+        now.turn, now.hand, now.upcard, now.legal, now.over = _begin.call(self.buffer, dealt)
         return now
 
     def step(self, action: int) -> RoundState:
         """Play an action, and continue to the next decision or to the end of the round."""
         now = self._state
-        now.turn, now.hand, now.upcard, now.legal, now.over = _step(self.buffer, action)
+        now.turn, now.hand, now.upcard, now.legal, now.over = _step.call(self.buffer, action)
         return now
 
     def start(self, options: dict[str, Any], generator: np.random.Generator) -> RoundState:
@@ -311,15 +319,14 @@ class TableHandle:
         The keys added are `dealer` (the dealer's cards), `hands` (the cards of each of the seat's
         hands) and `hand_rewards` (what each hand won, in initial bets).
         """
-        # The usual case of one hand avoids method calls, since this is a third of a step's time.
-        data, first = self._bytes, _DEALER + _CARDS
-        info["dealer"] = data[first : first + data[_DEALER + _SIZE]].tolist()
-        if data[_HELD + seat] > 1:
+        data = self._bytes
+        info["dealer"] = self.dealer_cards[data[_DEALER + _SIZE]].tolist()
+        if seat or data[_HELD] > 1:
             info["hands"] = [*map(self.cards, self.spots(seat))]
             info["hand_rewards"] = rewards = [*map(self.reward, self.spots(seat))]
             return sum(rewards)
-        spot = _SPOTS + seat * MAX_HANDS * _STRIDE
-        reward = self._floats[spot >> 3]
-        info["hands"] = [data[spot + _CARDS : spot + _CARDS + data[spot + _SIZE]].tolist()]
+        # The usual case, one hand in the first seat, avoids method calls for speed.
+        reward = self._floats[_SPOTS // 8]
+        info["hands"] = [self.first_cards[data[_SPOTS + _SIZE]].tolist()]
         info["hand_rewards"] = [reward]
         return reward + 0.0  # A push is 0.0, never -0.0.

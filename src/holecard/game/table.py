@@ -16,6 +16,8 @@ A table is a NumPy record that holds all its state, including the shoe and the r
 generators. So an array of tables is a vector environment, and a copy of one is a snapshot.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from holecard._util.compiled import Array, Record, kernel
@@ -84,6 +86,17 @@ TABLE = np.dtype(
 )
 
 
+@lru_cache(maxsize=8)
+def _unseeded_table(rules: Rules, seats: int) -> bytes:
+    """Return the record of a table with a full shoe, which is quicker to copy than to build."""
+    tables = np.zeros(1, TABLE)
+    tables["rules"] = pack(rules)
+    tables["seats"] = seats
+    tables["over"] = True
+    fill(tables["shoe"], rules)
+    return tables.tobytes()
+
+
 def new_tables(rules: Rules, seed: int, *stream: int, count: int = 1, seats: int = 1) -> Array:
     """Return an array of independent tables, each with a full shoe and no round in progress.
 
@@ -94,11 +107,7 @@ def new_tables(rules: Rules, seed: int, *stream: int, count: int = 1, seats: int
         count: The number of tables.
         seats: The number of seats in play at each table.
     """
-    tables = np.zeros(count, TABLE)
-    tables["rules"] = pack(rules)
-    tables["seats"] = seats
-    tables["over"] = True
-    fill(tables["shoe"], rules)
+    tables = np.frombuffer(bytearray(_unseeded_table(rules, seats)) * count, TABLE)
     counters = seed_counters(seed, *stream, count=2 * count)
     tables["shoe"]["generator"]["counter"] = counters[0::2]
     tables["player_rng"]["counter"] = counters[1::2]
