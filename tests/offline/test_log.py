@@ -11,8 +11,10 @@ import gymnasium as gym
 import minari
 import numpy as np
 import pytest
+from gymnasium.utils.env_checker import data_equivalence
 
 import holecard
+from holecard.offline.dataset import EPISODE_BYTES
 from holecard.offline.log import env_to_log, episodes, epsilon_greedy
 from tests.helpers import ROOT, random_strategy, unusual_rules
 
@@ -81,7 +83,7 @@ def test_the_logged_probabilities_are_those_that_were_used(seed):
     env = env_to_log(behaviour, rules, None, None)
     played = [arrays for _, arrays in islice(episodes(behaviour, env, seed), 2000)]
     probabilities, masks = (
-        np.concatenate([episode[f"infos/{key}"][:-1] for episode in played])
+        np.concatenate([episode["infos"][key][:-1] for episode in played])
         for key in ("action_probabilities", "action_mask")
     )
     taken = np.eye(5)[np.concatenate([episode["actions"] for episode in played])]
@@ -92,6 +94,18 @@ def test_the_logged_probabilities_are_those_that_were_used(seed):
     returns = np.array([sum(episode["rewards"]) for episode in played])
     error = returns.mean() - holecard.score(behaviour, rules).ev
     assert abs(error) < 4 * returns.std() / np.sqrt(len(returns))
+
+
+@pytest.mark.parametrize(("rules", "remembered"), [(GAME, 4096), ("spanish-21", 20)])
+def test_minari_reads_back_the_arrays_that_were_played(rules, remembered, monkeypatch):
+    monkeypatch.setattr("holecard.offline.hdf5._REMEMBERED", remembered)
+    log = holecard.log("random", rules, 300)  # More than one batch.
+    played = episodes(log.behaviour, env_to_log(log.behaviour, log.rules, None, None), 0)
+    for episode, (_, arrays) in zip(log.dataset(), played, strict=False):
+        if rules == GAME:
+            arrays["observations"] = tuple(arrays["observations"].values())
+        assert data_equivalence({name: getattr(episode, name) for name in arrays}, arrays, True)
+    assert (log.path / "data/main_data.hdf5").stat().st_size < 300 * EPISODE_BYTES
 
 
 def test_the_observation_shows_what_the_strategy_depends_on():

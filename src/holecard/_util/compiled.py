@@ -41,9 +41,14 @@ def _fingerprint(source: Path) -> str:
     return digest.hexdigest()
 
 
+def _is_tuned() -> bool:
+    """Return whether Numba is compiling, and is a version whose internals have been tested."""
+    return numba.version_info.short in TUNED_VERSIONS and not numba.config.DISABLE_JIT
+
+
 def _jit(function: Function, light: bool, options: dict[str, Any]) -> Any:
     """Apply `numba.njit(**options)`, or its faster replacement if this version of Numba allows."""
-    if numba.version_info.short in TUNED_VERSIONS and not numba.config.DISABLE_JIT:
+    if _is_tuned():
         from holecard._util.numba_tuning import tuned_jit
 
         return tuned_jit(function, light, options)
@@ -113,12 +118,13 @@ class DirectKernel:
 
     Call it as `name.call(...)`. That skips Numba's check of the arguments' types and keeps the GIL,
     which halves the cost of a call. So every call must pass the same types as the first, and other
-    kernels cannot call it. Like a `kernel`, it may allocate no arrays.
+    kernels cannot call it. Like a `kernel`, it may allocate no arrays. Under a version of Numba
+    that is not in `TUNED_VERSIONS`, the types are checked as usual.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._kernel: Any = _compile(function, nogil=False, **_no_reference_counting())
-        self.call: Callable[..., Any] = function if numba.config.DISABLE_JIT else self._first_call
+        self.call: Callable[..., Any] = self._first_call if _is_tuned() else self._kernel
 
     def _first_call(self, *arguments: Any) -> Any:
         self.call = self._kernel.compile(tuple(map(numba.typeof, arguments)))

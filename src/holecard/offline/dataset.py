@@ -4,8 +4,8 @@ An HDF5 file is unreadable if its writer is killed, and the library crashes if a
 files grow in a folder named `unfinished`, which Minari ignores, and it becomes `data` at the end.
 Before each batch, a trial write checks that the batch will fit.
 
-Minari's storage class writes the metadata. The episodes are written directly, in Minari's layout,
-because that class makes every array resizable, which takes several times the space.
+Minari's storage class writes the metadata. `hdf5.py` writes the episodes, because that class takes
+many times the time and the space.
 """
 
 import os
@@ -17,15 +17,14 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-import h5py
 import minari
 from minari.dataset.minari_storage import MinariStorage
 
-from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard._util.files import cannot_write, check_writable
+from holecard.offline.hdf5 import Arrays, EpisodeFile
 
-EPISODE_BYTES = 10_000  # More than the mean episode takes, in any of holecard's environments.
+EPISODE_BYTES = 4000  # More than the mean episode takes, even if none of its arrays is a repeat.
 _INDEX_BYTES = 2_000_000  # HDF5's index of the episodes grows in occasional large blocks.
 _MARKER = "UNFINISHED.txt"
 _MARKER_TEXT = (
@@ -33,8 +32,8 @@ _MARKER_TEXT = (
     "killed: delete this folder, and log again.\n"
 )
 
-# An episode's seed, and its arrays by their paths in Minari's layout, such as "infos/hand".
-Episode = tuple[int, dict[str, Array]]
+# An episode's seed, and its arrays by their names in Minari's layout.
+Episode = tuple[int, Arrays]
 
 
 def _check_free_space(folder: Path, episodes: int) -> None:
@@ -89,6 +88,7 @@ class DatasetWriter:
         self._storage = MinariStorage.new(
             self._draft, env.observation_space, env.action_space, env.spec, data_format="hdf5"
         )
+        self._episodes: EpisodeFile | None = None  # Opened once there is room for a batch.
 
     def add(self, episodes: Sequence[Episode]) -> None:
         """Append episodes to the dataset, or raise InputError and add none if they might not fit.
@@ -97,18 +97,19 @@ class DatasetWriter:
             episodes: For each, its seed and its arrays by name, such as "actions" and "rewards".
         """
         self._check_can_grow(len(episodes) * EPISODE_BYTES + _INDEX_BYTES)
-        with h5py.File(self._file, "a", track_order=True) as file:
-            for seed, arrays in episodes:
-                group, steps = file.create_group(f"episode_{self.episodes}"), len(arrays["actions"])
-                group.attrs.update(id=self.episodes, seed=seed, total_steps=steps)
-                for path, array in arrays.items():
-                    group[path] = array
-                self.episodes, self.steps = self.episodes + 1, self.steps + steps
+        self._episodes = self._episodes or EpisodeFile(self._file)
+        for seed, arrays in episodes:
+            steps = len(arrays["actions"])
+            attributes = {"id": self.episodes, "seed": seed, "total_steps": steps}
+            self._episodes.add(f"episode_{self.episodes}", attributes, arrays)
+            self.episodes, self.steps = self.episodes + 1, self.steps + steps
+        self._episodes.flush()
 
     def finish(self, metadata: dict[str, Any]) -> None:
         """Write the metadata and make the dataset readable. An empty dataset is removed."""
-        if not self.episodes:
+        if not self._episodes:
             return shutil.rmtree(self.folder)
+        self._episodes.close()
         required = {
             "dataset_id": self.folder.name,
             "minari_version": minari.__version__,

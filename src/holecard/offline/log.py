@@ -12,6 +12,7 @@ import gymnasium as gym
 import numpy as np
 from pydantic import SkipValidation
 
+from holecard._util.compiled import Array
 from holecard._util.errors import InputError, Interrupted, Unsaved, missing_extra, short_repr
 from holecard._util.parallel import Progress, chunk_sizes, no_progress
 from holecard._util.process import stoppable
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from minari import MinariDataset
 
     from holecard.offline.dataset import Episode
+    from holecard.offline.hdf5 import Arrays
 
 DEFAULT_ROUNDS, MAX_ROUNDS = 10_000, 1_000_000
 DATASETS = Path("runs", "datasets")
@@ -299,7 +301,7 @@ def episodes(behaviour: Strategy, env: Env, seed: int) -> Iterator["Episode"]:
     """Play the policy `behaviour` in `env`, and yield one episode for each round, without end.
 
     An episode is the seed that dealt it, and its arrays by their names in Minari's layout, such as
-    "actions" and "infos/action_probabilities". As in Minari, observations and infos include the
+    "actions", and "hand" inside "infos". As in Minari, observations and infos include the
     final state, so they have one more row than actions and rewards.
     """
     rng, agent = np.random.default_rng(seed), StrategyAgent(behaviour, env)
@@ -315,19 +317,21 @@ def episodes(behaviour: Strategy, env: Env, seed: int) -> Iterator["Episode"]:
         paid = infos[-1].get("hand_rewards", rewards[-1:])
         hand_rewards[-1, : len(paid)] = paid
         is_last = np.arange(1, len(steps)) == len(steps) - 1
-        arrays = {
+        observations: Array | Arrays = np.array(observed)
+        if isinstance(env.observation_space, gym.spaces.Tuple):
+            columns = enumerate(np.transpose(observations))
+            observations = {f"_index_{part}": column for part, column in columns}
+        arrays: Arrays = {
+            "observations": observations,
             "actions": np.array(actions[:-1]),
             "rewards": np.array(rewards[1:]),
             "terminations": is_last,
-            "truncations": np.zeros_like(is_last),
-            "infos/action_mask": np.array(masks, np.int8),
-            "infos/action_probabilities": np.array(probabilities, float),
-            "infos/hand": np.array([info.get("hand", 0) for info in infos], np.int8),
-            "infos/hand_rewards": hand_rewards,
+            "truncations": np.zeros(len(is_last), bool),
+            "infos": {
+                "action_mask": np.array(masks, np.int8),
+                "action_probabilities": np.array(probabilities, float),
+                "hand": np.array([info.get("hand", 0) for info in infos], np.int8),
+                "hand_rewards": hand_rewards,
+            },
         }
-        if isinstance(env.observation_space, gym.spaces.Tuple):
-            columns = enumerate(np.transpose(observed))
-            arrays |= {f"observations/_index_{part}": column for part, column in columns}
-        else:
-            arrays["observations"] = np.array(observed)
         yield episode_seed, arrays
