@@ -190,7 +190,8 @@ def test_refusals_leave_nothing_behind(options, message, cli, monkeypatch):
 @pytest.mark.parametrize("package", ["minari", "h5py"])
 def test_without_the_extra(package, monkeypatch):
     monkeypatch.setitem(sys.modules, package, None)
-    monkeypatch.delitem(sys.modules, "holecard.offline.dataset", raising=False)
+    for module in ("dataset", "hdf5"):
+        monkeypatch.delitem(sys.modules, f"holecard.offline.{module}", raising=False)
     with pytest.raises(holecard.InputError, match="'offline' extra"):
         holecard.log("basic")
 
