@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from holecard._util.compiled import Array, Record, allocating_kernel, kernel
+from holecard._util.compiled import Array, Record, kernel, light_kernel, read_only
 from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT, STAND, SURRENDER
 from holecard.game.hands import ACE, NATURAL, NEXT, PAIR, SIZE, TEN
 from holecard.game.house import HANDS, House, house_of, insurance_payoff, peek_waits, winnings
@@ -91,34 +91,36 @@ def _mean_after(value: Array, hand: int, shares: Array) -> float:
     return mean
 
 
-@allocating_kernel
-def _player_values(
-    legal: Array, final_values: Array, policy: Array, shares: Array, q: Array
-) -> Array:
-    """Compute every hand's value under a strategy on an infinite deck, by backward induction.
+@light_kernel
+def _fill_player_values(
+    legal: Array,
+    final_values: Array,
+    policy: Array,
+    shares: Array,
+    value: Array,
+    q: Array,
+    room: int,
+    origin: int,
+) -> None:
+    """Compute hands' values under a strategy on an infinite deck, by backward induction.
 
-    A split is valued as twice one split hand, which may be resplit once. So hands that may not
-    split again are valued first.
+    One call values the hands of one origin, with or without room to split. A split is valued as
+    twice one split hand, so the hands that it leads to must have been valued already.
 
     Args:
         legal: Bit masks of the legal actions, as in `House.legal`.
         final_values: A finished hand's value, by [surrendered, doubled, split, hand, upcard - 1].
         policy: The strategy's action probabilities, as in `Strategy.probabilities`.
         shares: The probability of each card.
-        q: An output array, shaped like `policy`, which is filled with the action values.
-
-    Returns:
-        The values, indexed [upcard, origin, may split again, doubled, hand]. The origin is
-        `UNSPLIT`, `FROM_ACES` or `FROM_OTHERS`, according to the pair that the hand was split from.
+        value: Receives the values, indexed [upcard, origin, room, doubled, hand]. For split hands
+            with room, only those of two cards are written.
+        q: Receives the action values. It is shaped like `policy`.
+        room: 1 if the player may split again, else 0.
+        origin: `UNSPLIT`, `FROM_ACES` or `FROM_OTHERS`: the pair that the hands were split from.
     """
-    value = np.zeros((11, 3, 2, 2, HANDS))
-    for up, room, origin in np.ndindex(10, 2, 3):
-        origin = FROM_OTHERS - origin
-        own, split = value[up + 1, origin, room], min(origin, 1)
-        if room and origin:  # Room to split matters only to two-card hands.
-            own[:] = value[up + 1, origin, 0]
-        elif not (room or origin):
-            continue
+    split = 1 if origin else 0
+    for up in range(10):
+        own = value[up + 1, origin, room]
         for hand in range(HANDS - 1, 10, -1):
             if room and origin and SIZE[hand] != 2:
                 continue
@@ -141,7 +143,36 @@ def _player_values(
                 own[doubled, hand] = 0.0
                 for action in range(len(values)):
                     own[doubled, hand] += policy[row, up, action] * values[action]
-    return value
+
+
+def _player_values(
+    house: House, outcomes: Array, policy: Array, shares: Array
+) -> tuple[Array, Array]:
+    """Compute every hand's value under a strategy on an infinite deck, allowing one resplit.
+
+    Args:
+        house: The rules of play, as lookup tables.
+        outcomes: The probability of each way that the dealer can finish, by [upcard - 1, outcome].
+        policy: The strategy's action probabilities, as in `Strategy.probabilities`.
+        shares: The probability of each card.
+
+    Returns:
+        The tables `player` and `action` of a `ValueBaseline`.
+    """
+    value, q = np.zeros((11, 3, 2, 2, HANDS)), np.zeros(policy.shape)
+    legal = house.legal if house.max_hands > 1 else house.legal[:, :, [0, 0]]
+    tables = (
+        read_only(legal, np.uint8),
+        house.winnings @ outcomes.T,
+        read_only(policy, float),
+        read_only(shares, float),
+    )
+    for origin in (FROM_OTHERS, FROM_ACES):
+        _fill_player_values(*tables, value, q, 0, origin)
+    value[:, :, 1] = value[:, :, 0]  # Room to split matters only to two-card hands.
+    for origin in (FROM_OTHERS, FROM_ACES, UNSPLIT):
+        _fill_player_values(*tables, value, q, 1, origin)
+    return value, q
 
 
 def _dealer_outcomes_from(house: House, shares: Array) -> Array:
@@ -174,9 +205,7 @@ def round_values(house: House, policy: Array, shares: Array) -> tuple[Array, Arr
     natural = outcomes[:, -1] * house.peek  # Play is conditional on the peek finding none.
     outcomes[:, -1] -= natural
     outcomes /= np.maximum(1 - natural, 1e-300)[:, None]
-    q = np.zeros(policy.shape)
-    legal = house.legal if house.max_hands > 1 else house.legal[:, :, [0, 0]].copy()
-    player = _player_values(legal, house.winnings @ outcomes.T, policy, shares, q)
+    player, q = _player_values(house, outcomes, policy, shares)
 
     # Add back the rounds that the peek ends. An early surrender is settled before it.
     first = np.flatnonzero(SIZE == 2)[:, None]
