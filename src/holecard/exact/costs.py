@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from holecard._util.compiled import Array, kernel, light_kernel, read_only
+from holecard._util.compiled import Array, called_kernel, kernel, read_only
 from holecard.exact.lattice import FIRST, OPENING, RESPLIT, ActionReturns, Graph, Lattice
 from holecard.exact.openings import DEAL_ORDERS, PAIRS, Openings, opening_paths
 from holecard.game.actions import DOUBLE, HIT, ONLY_STAND, SPLIT
@@ -87,7 +87,7 @@ def _weighted_sum(paths: Array, joint: Array, node: int, up: int) -> float:
     return total
 
 
-@light_kernel
+@called_kernel
 def _find_deviations(
     graph: Graph,
     mass: Array,
