@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -112,8 +113,13 @@ def states_of(rules: Rules, decisions: Array) -> Iterator[State]:
     `decisions` is indexed [situation, upcard - 1]. A situation is a hand's cards, whether it came
     from a split, and its legal actions.
     """
-    for at, up in np.argwhere(decisions).tolist():
-        yield state_of(rules, int(HAND[at]), up + 1, bool(FROM_SPLIT[at]), LEGAL[at])
+    for at, selected in enumerate(decisions.tolist()):
+        if any(selected):  # Only the upcard differs within a row, so the rest is worked out once.
+            total, soft, _, *rest = state_of(
+                rules, int(HAND[at]), 0, bool(FROM_SPLIT[at]), LEGAL[at]
+            )
+            for upcard in compress(range(1, 11), selected):
+                yield State(total, soft, upcard, *rest)
 
 
 class ActionValues(dict[Any, float]):
@@ -221,11 +227,14 @@ def values_by_key(
             `{0: "stand", 1: "hit"}`. By default, all five actions with holecard's numbers.
     """
     values = Values({}, {}, actions or dict(enumerate(ACTIONS)))
-    columns = {action: ACTIONS.index(name) for action, name in values.actions.items()}
-    for key, value, row in zip(keys, v.tolist(), q.tolist(), strict=True):
-        if not math.isnan(value):
-            legal = ((action, row[at]) for action, at in columns.items() if not math.isnan(row[at]))
-            values.v[key], values.q[key] = value, ActionValues(legal, values.actions)
+    # With an infinite deck, a hundred rows may share a key. Only the last of them is converted.
+    row_of = dict(compress(zip(keys, range(len(v)), strict=True), (~np.isnan(v)).tolist()))
+    rows = [*row_of.values()]
+    q = q[rows][:, [ACTIONS.index(name) for name in values.actions.values()]]
+    values.v.update(zip(row_of, v[rows].tolist(), strict=True))
+    for key, row, is_legal in zip(row_of, q.tolist(), (~np.isnan(q)).tolist(), strict=True):
+        legal = compress(zip(values.actions, row, strict=True), is_legal)
+        values.q[key] = ActionValues(legal, values.actions)
     return values
 
 
