@@ -153,8 +153,8 @@ class Check(Reportable):
             A dict with `ok`, `rules`, `layout`, `findings` and the other attributes.
 
         Example:
-            >>> import holecard
-            >>> holecard.check(holecard.envs.ClassicEnv, rounds=5000).as_json()["findings"]
+            >>> import gymnasium as gym, holecard
+            >>> holecard.check(gym.make("holecard/Classic-v0"), rounds=2000).as_json()["findings"]
             []
         """
         return {
@@ -181,9 +181,9 @@ class Check(Reportable):
             A report of the findings, the game and the layout.
 
         Example:
-            >>> import holecard
-            >>> holecard.check(holecard.envs.ClassicEnv, rounds=5000).report().title
-            'Check of ClassicEnv'
+            >>> import gymnasium as gym, holecard
+            >>> holecard.check(gym.make("holecard/Classic-v0"), rounds=2000).report().title
+            'Check of holecard/Classic-v0'
         """
         rounds = plural(self.rounds, "round")
         if self.ok:
