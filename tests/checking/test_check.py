@@ -159,7 +159,8 @@ def test_what_the_rules_cannot_express_is_said():
 
 
 def test_automatic_hits_and_masks_are_rules():
-    assert check(first_total=12).first_total == 12
+    report = check(first_total=12, n_actions=3)
+    assert (report.ok, report.first_total, report.rules.double_on) == (True, 12, "any")
     report = check(Masked, n_actions=5, peek=True, pays=1.5, auto_21=True)
     assert report.ok and not report.rules.double_after_hit
 

@@ -117,7 +117,7 @@ def test_play_stops_at_the_time_limit_unless_rounds_are_given(monkeypatch):
     for module in ("session", "play"):
         monkeypatch.setattr(f"holecard.checking.{module}.time", clock)
     report = holecard.check(Casino)
-    assert report.ok and report.rounds < 6000 and "stopped after 60 s" in report.notes[-1]
+    assert report.ok and report.rounds < 6000 and "cut short" in report.notes[-1]
 
 
 FILE = """

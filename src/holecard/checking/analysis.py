@@ -181,6 +181,9 @@ class Analysis:
         """
         layout, misnamed = self._layout(declared, all_actions)
         findings = (*self.findings, *misnamed)
+        if findings and findings[0].kind == "hand" and not self.steps.reading.hand.literal:
+            doubt = " If the observation was decoded wrongly, declare its layout."
+            findings = findings[0]._replace(message=findings[0].message + doubt), *findings[1:]
         observations = self.steps.reading.describe(self.steps.trace.example)
         result = Check(name, findings, layout=layout, observations=observations)
         if not (self.cards and self.settlement):

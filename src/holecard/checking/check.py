@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from pydantic import SkipValidation
 
 from holecard._util.errors import InputError, short_repr
@@ -97,7 +98,7 @@ def check(
         "seed": seed,
     }
     folder = out and Folder(out, "check", request, force)
-    with seeded(seed):
+    with seeded(seed), np.errstate(all="ignore"):  # Rewards may be infinite or NaN.
         result = replace(session.run(), request=request)
     if folder:
         write_check(result, folder)

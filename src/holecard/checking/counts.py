@@ -49,6 +49,11 @@ def key_of(observation: Any, depth: int = 0) -> Key:
     return tuple([p if type(p) is int else key_of(p, depth + 1) for p in observation])
 
 
+def size_of(key: Key) -> int:
+    """Count the single values in a key."""
+    return sum(map(size_of, key)) if type(key) is tuple else 1
+
+
 def key_function(example: Any) -> Callable[[Any], Key]:
     """Return a fast equivalent of `key_of` for observations that are built like `example`.
 

@@ -2,7 +2,7 @@
 
 An observation is stored as a key of nested tuples, and a *path* of indices leads to a place in it.
 A `Field` reads one value from each of many keys at once. This module lists the fields that an
-observation could have, and `holecard.checking.reading` chooses among them.
+observation could have, and `holecard.checking.inference` chooses among them.
 """
 
 import copy

@@ -4,8 +4,8 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.modules import describe_error
+from holecard.checking.inference import POSSIBLE_HITS
 from holecard.checking.play import RAISED
-from holecard.checking.reading import POSSIBLE_HITS
 from holecard.checking.steps import Finding, Steps, mode, share
 from holecard.game.hands import ACE, TEN
 

@@ -66,6 +66,12 @@ def effect_of(steps: Steps, rows: Array) -> str:
     return "penalised" if share(result == mode(result)) > 0.93 else "stand"
 
 
+def _always_doubled(steps: Steps) -> Array:
+    """Mark the hands on which any game with doubling allows it: hard 10 and 11, if they occur."""
+    best = ~steps.soft & np.isin(steps.total, (10, 11))
+    return best if best.any() else steps.total < 17
+
+
 def fit_options(steps: Steps, table: Table, game: Game | None, others: list[int]) -> Options:
     """Name the actions besides hit and stand, and find the rules and the faults of each.
 
@@ -76,10 +82,11 @@ def fit_options(steps: Steps, table: Table, game: Game | None, others: list[int]
         others: The positions of the actions to examine.
     """
     found, skipped = Options(), False
+    penalised: dict[int, Array] = {}
     for action in others:
         tried = steps.single & (steps.action == action) & (steps.total < 21)
         first = tried & steps.first
-        best = first & ~steps.soft & np.isin(steps.total, (10, 11))  # Every game may double here.
+        best = first & _always_doubled(steps)
         stiff = first & ~steps.soft & np.isin(steps.total, (15, 16)) & (steps.upcard != ACE)
         if min(best.sum(), stiff.sum()) < _ENOUGH:
             skipped = True
@@ -97,7 +104,12 @@ def fit_options(steps: Steps, table: Table, game: Game | None, others: list[int]
                 "A double takes its card, but wins or loses one bet. Multiply the reward by 2."
             )
             found.findings.append(steps.finding("payoff", best & (steps.result != 0), message))
-        elif effect == "penalised" and _is_bad_surrender(steps, tried):
+        elif effect == "penalised":
+            penalised[action] = tried
+    # Several actions with a fixed reward are all unknown to the environment.
+    for action, tried in penalised.items() if len(penalised) == 1 else ():
+        if _is_bad_surrender(steps, tried):
+            first = tried & steps.first
             found.names[action] = "surrender"
             message = (
                 f"Action {steps.actions[action]!r} always ends the round with a reward of "
@@ -180,7 +192,9 @@ def _fit_double(
         allowed &= steps.first
     if (forbidden := tried & ~allowed).any():
         found.illegal["double"] = effect_of(steps, forbidden)
-    if game:
+    if table.first_total and share(np.abs(steps.result[allowed]) == 1) > 0.1:
+        found.differences.append("A hand that was hit automatically may not be doubled.")
+    elif game:
         found.findings += _double_faults(steps, allowed, table, game, found)
 
 
@@ -215,7 +229,7 @@ def after_double(pilot: Steps, double: int, surrender: int | None, found: Option
     `double` and `surrender` are the positions of those actions.
     """
     doubled = pilot.first & (pilot.action == double) & pilot.goes_on & ~pilot.unchanged
-    doubled &= ~pilot.soft & np.isin(pilot.total, (10, 11))
+    doubled &= _always_doubled(pilot)
     following = np.append(False, doubled[:-1])
     drew = following & pilot.hits & pilot.goes_on & ~pilot.unchanged
     rescued = following & (pilot.action == surrender) & pilot.ended

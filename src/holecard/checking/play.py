@@ -13,7 +13,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.checking.adapter import Adapter
-from holecard.checking.counts import Key, TransitionCounts, key_function, key_of
+from holecard.checking.counts import Key, TransitionCounts, key_function, key_of, size_of
 from holecard.checking.guard import supervised
 
 GOES_ON, ENDED, MASKED, RAISED = range(4)  # What became of a step.
@@ -21,6 +21,7 @@ MAX_STEPS = 40  # In one round. Four split hands of small cards take fewer.
 _MOST_HITS = 8
 _HIT_PROBABILITY = 0.5
 _STAND_SHARE = 0.5  # Of the last actions of rounds, if there are actions besides hit and stand.
+_MAX_STORED = 15_000_000  # Values in all the distinct observations, which take up to 500 MB.
 _COLUMNS = 5
 
 
@@ -87,15 +88,16 @@ class Trace:
 def _record(
     env: Adapter, scripts: Iterable[Iterable[int]], trace: Trace, seed: int, deadline: float
 ) -> None:
-    """Play a round for each script until the `deadline`, and add the steps to `trace`."""
+    """Add a round to `trace` for each script, until the `deadline` or the limit on memory."""
     log, numbers, actions, act = trace.log, trace.numbers, env.calls.actions, env.act
-    masked = bool(env.calls.legal)
+    masked, most_keys = bool(env.calls.legal), _MAX_STORED
     to_key: Callable[[Any], Key] = key_of
     for script in scripts:
         observation = env.start(seed if env.make or not log else None)
         seed += 1
         if not log:
             trace.example, to_key = observation, key_function(observation)
+            most_keys = _MAX_STORED // max(size_of(to_key(observation)), 1)
         trace.current = to_key(observation)
         seen = numbers.setdefault(trace.current, len(numbers))
         trace.starts.append(len(log))
@@ -116,7 +118,7 @@ def _record(
             following = numbers.setdefault(trace.current, len(numbers))
             log += seen, action, reward, following, GOES_ON
             seen = following
-        if time.monotonic() > deadline:
+        if time.monotonic() > deadline or len(numbers) > most_keys:
             return
 
 

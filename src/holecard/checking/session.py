@@ -13,13 +13,15 @@ import numpy as np
 from holecard._util.errors import InputError
 from holecard._util.modules import describe_error
 from holecard._util.parallel import Progress
-from holecard.checking.adapter import Adapter, Calls, Unplayable, find_calls, possible_actions
+from holecard.checking.adapter import Adapter, Calls
 from holecard.checking.analysis import Analysis, analyse
 from holecard.checking.fields import Keys
 from holecard.checking.guard import AskedForInput, Stuck, supervised
+from holecard.checking.inference import Unreadable, infer_reading
 from holecard.checking.options import effect_of
 from holecard.checking.play import MAX_STEPS, Trace, hit_then_scripts, play, random_scripts
-from holecard.checking.reading import Reading, Unreadable, infer_reading
+from holecard.checking.probing import Unplayable, find_calls, possible_actions
+from holecard.checking.reading import Reading
 from holecard.checking.result import Check
 from holecard.checking.splits import find_split, split_scripts
 from holecard.checking.steps import Finding, Steps, describe_round
@@ -88,7 +90,10 @@ class Session:
                 crashes = (finding for finding in result.findings if finding.kind == "api")
                 result = replace(result, findings=(_blame_reset(result.findings[0]), *crashes))
             if self._played < self._rounds:
-                note = f"Play was stopped after {DEFAULT_SECONDS:g} s. Give rounds to play more."
+                note = (
+                    f"Play was cut short by the limit on memory, or by that of {DEFAULT_SECONDS:g} "
+                    "seconds, which giving a number of rounds lifts."
+                )
                 result = replace(result, notes=(*result.notes, note))
         traces, reading = tuple(self._traces), self._reading
         return replace(

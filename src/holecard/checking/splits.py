@@ -22,8 +22,13 @@ from holecard.game.hands import ACE, NEXT, SOFT, TEN, TOTAL
 from holecard.game.rules import MAX_HANDS
 
 _ENOUGH = 30  # Rounds, to say that something never happens.
-# What to do with the hands of a split, in successive rounds: for most pairs, and for aces.
-_PLANS = np.array([["stand", "resplit", "resplit", "double", "hit"], ["resplit"] * 4 + ["hit"]])
+# What to do with the hands of a split in successive rounds, indexed [card of the pair, turn]. Tens
+# are common enough to be resplit, and only small cards make the totals that every game may double.
+_PLANS = np.array(
+    [["resplit"] * 4 + ["hit"]] * 2
+    + [["stand", "double", "double", "double", "resplit"]] * 8
+    + [["stand", "resplit", "resplit", "double", "hit"]]
+)
 _TURNS = _PLANS.shape[1]
 _NON_PAIRS_TRIED = 10  # One in this many hands that cannot be a pair is split too.
 _MEAN_TOLERANCE = 0.05  # In bets, for the cards that a split removes from the shoe.
@@ -79,7 +84,7 @@ def split_scripts(
 
     def script(number: int) -> Iterator[int]:
         dealt = hand()
-        plan = str(_PLANS[int(dealt[-1] == ACE), number % _TURNS])
+        plan = str(_PLANS[dealt[-1], number % _TURNS])
         if dealt[-1] or number // _TURNS % _NON_PAIRS_TRIED == 0:
             yield named["split"]
             for _ in range(2 * MAX_HANDS):
@@ -114,7 +119,7 @@ class _Splits:
         first = steps.starts
         self.steps, self.split = steps, split
         self.card = _split_card(steps.total[first], steps.soft[first])
-        self.plan = _PLANS[(self.card == ACE) * 1, np.arange(len(first)) % _TURNS]
+        self.plan = _PLANS[self.card, np.arange(len(first)) % _TURNS]
         self.result = steps.result[first]
         self.tried = (steps.action[first] == split) & (steps.total[first] < 21)
         self.certain = _certain_splits(steps, split)
@@ -143,6 +148,7 @@ def _impossible_split(rounds: _Splits) -> Finding | None:
         message = f"step raised an exception after a split: {describe_error(error)}."
         return steps.finding("api", crashed[steps.round], message)
     stakes = np.abs(rounds.result)
+    signs = np.isin((-2, 2), rounds.result[stood]).sum()  # Half of such rounds end in one of these.
     hit_high = certain & (rounds.plan == "hit") & (steps.total[rounds.second] >= 17)
     hit_high &= ~steps.soft[rounds.second] & (steps.total[rounds.second] < 21)
     cut_short = hit_high & steps.ended[rounds.second]
@@ -162,7 +168,7 @@ def _impossible_split(rounds: _Splits) -> Finding | None:
             "must keep one card of the pair, and be dealt one more.",
         ),
         (
-            stood & (stood.sum() >= _ENOUGH and not np.isin((-2, 2), rounds.result[stood]).all()),
+            stood & (stood.sum() >= {0: _ENOUGH / 2, 1: 3 * _ENOUGH, 2: np.inf}[signs]),
             "A split never both wins and loses two bets. Either the second hand is dropped, or the "
             "reward is not the sum over both hands.",
         ),
@@ -235,7 +241,7 @@ def _fit_rules(rounds: _Splits, found: Options) -> None:
         could = rounds.certain & (plan == "double")
         if found.rules.get("double_on") != "any":
             could &= np.isin(steps.next_total[steps.starts], (10, 11))
-        decide("double_after_split", could, stakes > 2, _ENOUGH)
+        decide("double_after_split", could, stakes > 2, 2 * _ENOUGH // 3)
     aces = rounds.tried & (rounds.card == ACE) & ~steps.refused[steps.starts]
     # Only a hit can make a split ace's hand hard.
     hardened = rounds.any_step(steps.hits & steps.goes_on & ~steps.next_soft)
