@@ -27,7 +27,7 @@ lint: .venv/all
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# PARTS may name any of: precision kernels environments start_up waits scaling
+# PARTS may name any of: precision kernels environments offline start_up waits scaling
 bench: .venv/peers
 	$(BIN)/python benchmarks/speed.py $(PARTS)
 

@@ -1,5 +1,6 @@
 """Workloads for timing Gymnasium environments, holecard's and other libraries'."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
@@ -37,6 +38,27 @@ def vector_stepping(envs: Any, steps: int) -> Work:
         for row in actions:
             np.asarray(envs.step(row)[1])  # Waits for a result that is computed lazily.
         return steps * TABLES
+
+    return work
+
+
+def minari_collecting(rounds: int, folder: str) -> Work:
+    """Return work that records random play of holecard's `Blackjack-v0` with Minari's collector.
+
+    The episodes are written to a temporary file in `folder`.
+    """
+    import minari
+
+    os.environ["MINARI_DATASETS_PATH"] = folder
+
+    def work() -> float:
+        env = minari.DataCollector(gym.make("holecard/Blackjack-v0"), record_infos=True)
+        for _ in range(rounds):
+            (_, info), over = env.reset(), False
+            while not over:
+                _, _, over, _, info = env.step(env.action_space.sample(info["action_mask"]))
+        env.close()
+        return rounds
 
     return work
 

@@ -140,21 +140,19 @@ def kernels() -> Iterator[Row]:
     yield "solve", "time / dealing 100M cards", cards / solves / 1e8, "≤ 1"
     yield "score one more strategy", "time / a solve", solves / scores, "≤ 0.1"
 
-    algos = "q-learning", "model"
-    training = (reported(holecard.train, algo=algo, rounds=10**8, workers=1) for algo in algos)
-    loop, *ours = best(timed(peers.python_q_learning(50_000)), *training, repeats=3)
-    for algo, rate in zip(algos, ours, strict=True):
-        yield f"train {algo}, one core", "times a Python loop", rate / loop, "≥ 1000"
+    training = reported(holecard.train, algo="q-learning", rounds=10**8, workers=1)
+    loop, ours = best(timed(peers.python_q_learning(50_000)), training, repeats=3)
+    yield "train q-learning, one core", "times a Python loop", ours / loop, "≥ 1000"
 
 
 def environments() -> Iterator[Row]:
     """Time the environments against those of Gymnasium and EnvPool."""
-    for how, unwrap, target in (("gym.make", False, "≥ 5"), ("unwrapped", True, "≥ 10")):
+    for how, unwrap in (("gym.make", False), ("unwrapped", True)):
         names = "Blackjack-v1", "holecard/Blackjack-v0", "holecard/Classic-v0"
         envs = (gym.make(name).unwrapped if unwrap else gym.make(name) for name in names)
         theirs, *ours = best(*map(timed, map(peers.stepping, envs, (5000, 50_000, 50_000))))
         for name, rate in zip(names[1:], ours, strict=True):
-            yield f"{name.split('/')[1]}, {how}", "times Blackjack-v1", rate / theirs, target
+            yield f"{name.split('/')[1]}, {how}", "times Blackjack-v1", rate / theirs, "≥ 20"
 
     vectors = (
         gym.make_vec("holecard/Blackjack-v0", peers.TABLES),
@@ -164,6 +162,20 @@ def environments() -> Iterator[Row]:
     native, pool, jax = best(*map(timed, map(peers.vector_stepping, vectors, (500, 30, 30))))
     yield "vector of 4,096", "times EnvPool", native / pool, "≥ 10"
     yield "vector of 4,096", "times Gymnasium's JAX", native / jax, "≥ 10"
+
+
+def offline() -> Iterator[Row]:
+    """Time `log` against Minari's own recorder, on random play in the same environment.
+
+    This part comes after `environments`, whose steps are slower once Minari has been imported.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        theirs, ours = best(
+            timed(peers.minari_collecting(300, folder)),
+            timed(lambda: holecard.log("random", rounds=10_000, out=folder).rounds),
+            repeats=3,
+        )
+    yield "log", "times Minari's DataCollector", ours / theirs, "≥ 10"
 
 
 def command(line: str, **environment: str) -> tuple[float, int, str]:
@@ -249,9 +261,8 @@ def scaling() -> Iterator[Row]:
 
 def main() -> None:
     """Time the parts named on the command line, or all but `scaling`, and print the table."""
-    parts = {
-        part.__name__: part for part in (precision, kernels, environments, start_up, waits, scaling)
-    }
+    in_order = precision, kernels, environments, offline, start_up, waits, scaling
+    parts = {part.__name__: part for part in in_order}
     table = Table("work", "measure", "figure", "target", "", box=None)
     for name in sys.argv[1:] or list(parts)[:-1]:
         print(f"Timing {name}...", file=sys.stderr)
