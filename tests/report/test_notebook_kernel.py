@@ -47,15 +47,19 @@ def test_the_tutorial_shows_what_it_says():
     notebook = nbformat.read(ROOT / "examples" / "tutorial.ipynb", as_version=4)
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
     claims = """
-regret = pd.DataFrame(regrets)
-assert 0.01 < score.regret < 2 * margin and round(score.optimal_ev, 3) == -0.043
-assert (regret.loc["step size 0.1"] > 1).all()
-assert regret.mean(axis=1).is_monotonic_decreasing
-closest, *_, widest = gaps.groupby(size, observed=True)["wrong"].mean()
-assert closest > 0.4 and widest < 0.02
-assert 0.15 < results.ewm(alpha=0.1, adjust=False).mean().std() < 0.25
+def kinds(result):
+    return [finding.kind for finding in result.findings]
+
+assert kinds(first_check)[0] == "hand" and second_check.ok
+assert kinds(first)[0] == "terminal-bootstrap" and (first.step_size, first.discount) == (0.1, 0.9)
+assert 0.07 < first.regret < 0.13 and first.planned_regret < 0.012
+assert kinds(second)[0] == "step-size" and "discount" not in kinds(second)
+assert kinds(third) == ["budget"] and abs(third.regret - third.planned_regret) < 0.003
+assert not last.findings and 0 < last.regret < 0.001
+assert round(last.score.optimal_ev, 3) == -0.047
+assert holecard.score(holecard.values(game, discount=0.9).greedy, game).regret < 1e-12
 """
     notebook.cells.append(nbformat.v4.new_code_cell(claims))
-    _, (page,), *rest = outputs(notebook)
-    assert "Exact regret against rounds" in page.data["text/html"]
-    assert not any(output.get("name") == "stderr" for cell in rest for output in cell)
+    cells = outputs(notebook)
+    assert "Exact regret against rounds" in cells[-2][-1].data["text/html"]
+    assert not any(output.get("name") == "stderr" for cell in cells for output in cell)
