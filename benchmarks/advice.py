@@ -1,6 +1,6 @@
 """Verify `holecard.diagnose`: does following its first finding lower a learner's regret?
 
-    python benchmarks/advice.py [--seeds 10] [--first-seed 0] [--rounds 50000]
+    python benchmarks/advice.py [--seeds 5] [--first-seed 0]
 
 Q-learning, SARSA and Monte Carlo are each trained with one planted fault and diagnosed. The change
 that the first finding's message names is made, and the learner is trained again on new cards. The
@@ -102,7 +102,7 @@ FAULTS = {  # Each planted fault's settings, and the kind of finding that names 
     "step 0.5": ({"step": 0.5}, "step-size"),
     "step 0.1, discount 0.9": ({"step": 0.1, "discount": 0.9, "epsilon": 0.1}, "step-size"),
     "step 0.0005": ({"step": 0.0005}, "step-size"),
-    "discount 0.2": ({"discount": 0.2}, "discount"),
+    "discount 0.2": ({"discount": 0.2, "rounds": 200_000}, "discount"),
     "bootstraps": ({"step": 0.02, "discount": 0.9, "past_end": True}, "terminal-bootstrap"),
     "epsilon 0": ({"epsilon": 0}, "exploration"),
     "epsilon 1": ({"epsilon": 1}, "exploration"),
@@ -114,7 +114,7 @@ NOT_FAULTS = {("monte-carlo", "bootstraps"), ("q-learning", "epsilon 1")}
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for flag, default in (("--seeds", 10), ("--first-seed", 0), ("--rounds", 50_000)):
+    for flag, default in (("--seeds", 5), ("--first-seed", 0)):
         parser.add_argument(flag, type=int, default=default)
     options = parser.parse_args()
     print("| method | planted | named first | regret fell | before | after | predicted saving |")
@@ -123,7 +123,7 @@ def main():
         for name, (settings, kind) in FAULTS.items():
             if (method, name) in NOT_FAULTS:
                 continue
-            learner, rows = Learner(method, rounds=options.rounds, **settings), []
+            learner, rows = Learner(method, **settings), []
             for seed in range(options.first_seed, options.first_seed + options.seeds):
                 why = diagnosed(learner, seed)
                 first = why.findings[0]

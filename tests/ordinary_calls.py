@@ -36,6 +36,8 @@ assert_type(holecard.reproduce("tutorial", out="x"), holecard.Reproduction)
 assert_type(holecard.indices("european", "zen", top=20, spread="1-8").indices[0].worth, float)
 holecard.indices(counter, out="card")
 holecard.load(holecard.save(run, "folder"))
+why = holecard.diagnose(holecard.Watch(gym.make("Blackjack-v1"), {}))
+assert_type(why.step_size, float | None)
 holecard.envs.table_env(3, rules="european")
 CountingEnv("single-deck", system="zen")
 

@@ -199,7 +199,8 @@ def test_a_low_discount_has_its_exact_lasting_cost():
     why = advice.diagnosed(advice.Learner(rounds=8000, discount=0.2), 100)
     assert kinds(why) == ["budget", "discount"]
     best = holecard.values(gym.make("Blackjack-v1"), discount=0.2).greedy
-    assert why.findings[1].cost == pytest.approx(holecard.score(best.get, "gymnasium").regret)
+    exact = holecard.score(best.get, "gymnasium").regret
+    assert f"costs {100 * exact:.2f} points" in why.findings[1].message
 
 
 def test_the_simulated_copies_learn_as_the_real_learner_does():
@@ -266,7 +267,8 @@ def test_memory_is_bounded(monkeypatch):
     table = Table()
     env = watch(table.q)
     train(env, table, 3000)
-    assert "first 1,000 rounds" in holecard.diagnose(env).notes[0]
+    assert len(env.recorder.counts().steps) < 1000
+    assert "The plan uses the first" in holecard.diagnose(env).notes[0]
     assert pickle.loads(pickle.dumps(watch())).rounds == 0
 
 

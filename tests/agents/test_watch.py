@@ -111,6 +111,8 @@ def test_stable_baselines_trains_as_it_would_unwatched():
     assert weights == trained(False)[2]
     assert env.curve[-1].rounds == len(model.ep_info_buffer)
     assert env.curve[-1].regret == pytest.approx(holecard.score(model, env).regret)
+    why = holecard.diagnose(env)
+    assert (why.step_size, why.findings[0].kind) == (None, "budget")
     seen, _ = env.reset()
     values = adapt(model).action_values(seen, np.ones(2))
     assert values.argmax() == model.predict(seen, deterministic=True)[0]

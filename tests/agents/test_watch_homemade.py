@@ -8,12 +8,11 @@ import pytest
 
 import holecard
 from holecard import InputError
-from tests.agents.test_homemade import Plain
+from tests.agents.test_homemade import Plain, short_checks  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
-def short_work(monkeypatch):
-    monkeypatch.setattr("holecard.checking.check.DEFAULT_ROUNDS", 12_000)
+def fewer_copies(monkeypatch):
     monkeypatch.setattr("holecard.agents.retraining._MOST_RUNS", 8)
 
 

@@ -17,7 +17,7 @@ from holecard._util.intervals import t_margin
 from holecard.agents.homemade import HomeMade
 from holecard.agents.planning import LOW_EPSILON, Untried
 from holecard.agents.retraining import discount_regret, retrained_regrets, runs_for
-from holecard.agents.update_rule import UpdateRule
+from holecard.agents.update_rule import Phase, UpdateRule
 from holecard.game.rules import Rules
 from holecard.report.formats import decimal, plural
 
@@ -102,7 +102,8 @@ class _Saving(NamedTuple):
         return self.mean > max(self.margin, NEARLY_OPTIMAL / 2, _WORTH_CHANGING * self.before)
 
     def __str__(self) -> str:
-        return f"{in_points(self.mean)} ± {in_points(self.margin)} of {in_points(self.before)}"
+        before, mean, margin = map(in_points, self)
+        return f"{mean} ± {margin} points of {before}"
 
 
 def in_points(bets: float) -> str:
@@ -127,8 +128,8 @@ def _with_step(rule: UpdateRule, step: float | None) -> UpdateRule:
 
 
 def _with_epsilon(rule: UpdateRule) -> UpdateRule:
-    epsilons = {"first_epsilon": _GOOD_EPSILON, "later_epsilon": _GOOD_EPSILON}
-    return replace(rule, phases=tuple(phase._replace(**epsilons) for phase in rule.phases))
+    phases = (Phase(one.rounds, one.step_size, _GOOD_EPSILON, _GOOD_EPSILON) for one in rule.phases)
+    return replace(rule, phases=tuple(phases))
 
 
 def _step_change(copies: _Copies, others: Sequence[_Change]) -> _Change | None:
@@ -259,7 +260,7 @@ def _setting_findings(copies: _Copies, rules: Rules) -> tuple[list[_Change], lis
     shared = max(copies.regrets().mean() - copies.regrets(made).mean() - sum(gains), 0)
     findings = []
     for change, gain in zip(made, gains, strict=True):
-        cost = max(gain + shared / len(made), change.lasting_cost)
+        cost = gain + shared / len(made)
         alone, last = copies.saving(change), copies.saving(change, made)
         findings.append(_finding(change.kind, change.message, alone, last, cost))
     return made, findings
@@ -278,11 +279,11 @@ def _finding(
         cost: The figure, in bets, by which the finding is ranked.
     """
     if alone == last:
-        effect = f"That saves {alone} points."
+        effect = f"In simulation, that saves {alone}."
     elif alone.mean > alone.margin:
-        effect = f"That saves {alone} points, or {last} after the other changes."
+        effect = f"In simulation, that saves {alone}, or {last} after the other changes."
     else:
-        effect = f"That hardly helps alone, and saves {last} points after the other changes."
+        effect = f"Alone that hardly helps, but it saves {last} after the other changes."
     return LearnerFinding(kind, f"{message} {effect}", max(float(cost), 0.0))
 
 

@@ -124,8 +124,10 @@ class Diagnosis(Reportable):
         blocks.append(Facts(_describe(self.rule)) if self.rule else None)
         blocks.extend(map(Note, self.notes))
         if score := self.score:
+            rules = score.rules.describe(cut_card=False)
+            is_stated = any(rules in note for note in self.notes)
             blocks += [
-                Note(f"Rules: {score.rules.describe(cut_card=False)}. {REGRET_DEFINITION}"),
+                Note(REGRET_DEFINITION if is_stated else f"Rules: {rules}. {REGRET_DEFINITION}"),
                 Section("Its learning curve", learning_blocks(score)),
                 Section("Its mistakes", [mistakes_table(score), mistakes_note(score)]),
             ]

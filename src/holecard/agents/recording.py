@@ -8,8 +8,10 @@ rounds. `agents.update_rule` later works out the learner's update rule from thos
 import inspect
 import math
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import permutations, product
 from numbers import Real
 from operator import itemgetter
@@ -20,13 +22,12 @@ import numpy as np
 from holecard._util.errors import InputError
 from holecard.agents.adapters import unwrap
 from holecard.checking.adapter import Calls
-from holecard.checking.counts import Key, Transition, TransitionCounts, key_function, key_of
+from holecard.checking.counts import Key, TransitionCounts, key_function, key_of
 from holecard.readers.reader import is_table
 
 _BURST = 100  # Consecutive rounds in which the Q table is read.
 _LEAST_GAP, _GAP_SHARE = 400, 0.25  # Between bursts: in rounds, and as a share of those so far.
-_BATCH = 1000  # Rounds whose steps wait in a list, to be counted in one call.
-_MOST_TRANSITIONS = 200_000  # Distinct ones. They take up to 100 MB.
+_MOST_TRANSITIONS = 100_000  # Distinct ones. They take up to 100 MB.
 
 # The ways in which a Q table is indexed, as the subscripts that lead to one action value.
 _INDEXINGS: tuple[Callable[[Any, Any], tuple[Any, ...]], ...] = (
@@ -169,10 +170,28 @@ def _find_lookup(
     return None
 
 
+# What followed each action in one state: counts of the rewards that ended the round, and counts of
+# (next state, reward) where it went on.
+_Outcomes = tuple[defaultdict[Any, defaultdict[Any, int]], ...]
+
+
+def _no_outcomes() -> _Outcomes:
+    counts: Callable[[], defaultdict[Any, int]] = partial(defaultdict, int)
+    return defaultdict(counts), defaultdict(counts)
+
+
+class _Uncounted(defaultdict[Key, _Outcomes]):
+    """Takes the place of the counts by state once they are full, and keeps nothing."""
+
+    def __missing__(self, key: Key) -> _Outcomes:
+        return _no_outcomes()
+
+
 class Recorder:
     """Counts the transitions of a training loop, and samples the updates of its Q table.
 
-    `reset` and `step` are called millions of times, so they do little but append to a list.
+    `reset` and `step` are called millions of times, so they do little but add 1 to a count. The
+    counts are kept by state, which spares them from building and hashing a whole transition.
 
     Args:
         env: The user's environment.
@@ -205,8 +224,9 @@ class Recorder:
         self._step: Any = getattr(env, calls.step, None)
         self._add_point, self._point_due = add_point, 1 if add_point else sys.maxsize
         self._reset_has_info, self._getter = bool(calls.reset_returns), calls.getter
-        self._counts = TransitionCounts()
-        self._steps: list[Transition] = []  # Not yet counted.
+        self._outcomes: defaultdict[Key, _Outcomes] = defaultdict(_no_outcomes)
+        self._full: Mapping[Key, _Outcomes] | None = None  # The counts, once they have stopped.
+        self._endings, self._moves = self._outcomes[None]  # Those of the current state.
         self._key: Key = None  # Of the observation at which the next action is taken.
         self._key_of: Callable[[Any], Key] = self._first_key
         self._own_key: type | None = None  # The observations' type, if they are keys already.
@@ -242,7 +262,7 @@ class Recorder:
 
         If the result is a tuple, later ones are split by position, which is faster.
         """
-        if isinstance(outcome, tuple):
+        if isinstance(outcome, tuple) and isinstance(outcome[self._calls.positions[1]], Real):
             self._fields = itemgetter(*self._calls.positions)
         return *self._calls.read_step(outcome), False
 
@@ -257,14 +277,16 @@ class Recorder:
         """Call the environment's `reset`, note the first observation, and return the result."""
         if self.rounds >= self._point_due and self.agent is not None and not self.paused:
             self._point_due = self._add_point(self)
-        outcome = self._reset(*arguments, **keywords) if arguments or keywords else self._reset()
+        reset = self._reset
+        outcome = reset(*arguments, **keywords) if arguments or keywords else reset()
         try:
             seen = outcome[0] if self._reset_has_info else outcome
             if self._getter:
                 seen = self._calls.read_reset(self._env, outcome)
-            self._key = seen if type(seen) is self._own_key else self._key_of(seen)
+            self._key = key = seen if type(seen) is self._own_key else self._key_of(seen)
+            self._endings, self._moves = self._outcomes[key]
         except Exception:  # A faulty environment may return anything. Training must go on.
-            self._key = None
+            self._lose_state()
         if self._in_round:  # The last round was abandoned.
             self._round, self._in_round = [], False
         return outcome
@@ -274,43 +296,55 @@ class Recorder:
 
         A caller that has called the environment itself gives the result as `outcome`.
         """
+        step, fields = self._step, self._fields  # Python calls a local faster than an attribute.
         if outcome is None:
-            outcome = self._step(action)
+            outcome = step(action)
         if self.paused:
             return outcome
         try:
-            seen, reward, terminated, truncated = self._fields(outcome)
-            reward = float(reward or 0)
+            seen, reward, terminated, truncated = fields(outcome)
+            if type(action) is not int:
+                action = key_of(action)
+            if self.rounds >= self._burst_start and action in self.actions:
+                ended = bool(terminated or truncated)
+                self._sample(self.actions.index(action), seen, float(reward or 0), ended)
+            if terminated or truncated:
+                self.rounds += 1
+                self._endings[action][reward] += 1
+            else:
+                self._key = key = seen if type(seen) is self._own_key else self._key_of(seen)
+                self._moves[action][key, reward] += 1
+                self._endings, self._moves = self._outcomes[key]
         except Exception:  # As in `reset`.
-            return outcome
-        if type(action) is not int:
-            action = key_of(action)
-        if self.rounds >= self._burst_start and action in self.actions:
-            self._sample(self.actions.index(action), seen, reward, bool(terminated or truncated))
-        if terminated or truncated:
-            self._steps.append((self._key, action, reward, None, True))
-            self.rounds += 1
-            if not self.rounds % _BATCH:
-                self.counts()
-        else:
-            key = seen if type(seen) is self._own_key else self._key_of(seen)
-            self._steps.append((self._key, action, reward, key, False))
-            self._key = key
+            self._lose_state()
         return outcome
 
-    def counts(self) -> TransitionCounts:
-        """Return the counts of the steps so far. A step that ended a round has no next key.
+    def _lose_state(self) -> None:
+        """Carry on after a result that could not be read, such as a tuple that holds a list."""
+        self._key = self._own_key = None
+        self._endings, self._moves = self._outcomes[None]
+        if self.rounds >= self._burst_start:
+            self._end_burst()
 
-        To bound memory, counting stops at 200,000 distinct transitions, which are soon reached if
-        observations include something like a bankroll.
-        """
-        if len(self._counts.steps) < _MOST_TRANSITIONS:
-            try:
-                self._counts.steps.update(self._steps)
-            except TypeError:  # Only some observations hold a list. This batch is cut short.
-                self._own_key = None
-        self._steps = []
-        return self._counts
+    def counts(self) -> TransitionCounts:
+        """Return the counts of the steps so far. A step that ended a round has no next key."""
+        counts = TransitionCounts()
+        for key, (endings, moves) in (self._full or self._outcomes).items():
+            for action, rewards in endings.items():
+                for reward, count in rewards.items():
+                    counts.steps[key, action, float(reward or 0), None, True] += count
+            for action, results in moves.items():
+                for (next_key, reward), count in results.items():
+                    counts.steps[key, action, float(reward or 0), next_key, False] += count
+        return counts
+
+    def _limit_memory(self) -> None:
+        """Stop counting if there are too many distinct transitions, as with a bankroll in each."""
+        by_action = (one for outcomes in self._outcomes.values() for one in outcomes)
+        size = sum(len(counts) for one in by_action for counts in one.values())
+        if size > _MOST_TRANSITIONS:
+            self._full = self._outcomes
+            self._outcomes = _Uncounted()
 
     def is_learning_in(self, table: Any) -> bool:
         """Return whether a Q table has an entry for a step that was played, as it should by now."""
@@ -344,5 +378,10 @@ class Recorder:
             self._lookup = _find_lookup(table, *self._probe, self.actions, self._highest)
         self._round = []
         if not self._lookup or self.rounds > self._burst_start + _BURST:
-            self._burst, self._lookup, self._table = self._burst + 1, None, None
-            self._burst_start = self.rounds + max(_LEAST_GAP, int(_GAP_SHARE * self.rounds))
+            self._end_burst()
+
+    def _end_burst(self) -> None:
+        self._burst, self._lookup, self._table = self._burst + 1, None, None
+        self._round, self._in_round = [], False
+        self._burst_start = self.rounds + max(_LEAST_GAP, int(_GAP_SHARE * self.rounds))
+        self._limit_memory()

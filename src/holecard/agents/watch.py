@@ -81,7 +81,7 @@ class Watch(WatchBase):
         calls = home.check.calls if home else Calls(actions=(*range(game.action_space.n),))
         if calls.reset == "__init__":
             raise InputError("Watch needs an environment with a reset method that starts a round.")
-        highest = []
+        highest: list[int] = []
         with suppress(TypeError, ValueError):  # The observations need not be rows of numbers.
             highest = np.array(self._curve.keys, int).max(axis=0).tolist() if self._curve else []
         self.recorder = Recorder(env, calls, highest, self._curve and self._curve.add_point)
@@ -106,7 +106,7 @@ class Watch(WatchBase):
         return getattr(self.env, "unwrapped", self.env)
 
     @property
-    def paused(self) -> bool:  # type: ignore[override]
+    def paused(self) -> bool:
         """Whether rounds go unrecorded. Set it to True while rounds are played for evaluation."""
         return self.recorder.paused
 
