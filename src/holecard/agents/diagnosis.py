@@ -279,14 +279,14 @@ def diagnose(watch: Watch) -> Diagnosis:
 
 
 def _watch_in(env: object) -> Watch:
-    """Return the `Watch` that `env` is or wraps, or raise `InputError` if it has no rounds."""
+    """Return the `Watch` that `env` is or wraps, or raise `InputError` if it recorded nothing."""
     watch = next((one for one in wrappers_of(env) if isinstance(one, Watch)), None)
     if watch is None:
         raise InputError(
             f"diagnose needs the Watch under which the agent trained, and not {short_repr(env)}. "
             "Write env = holecard.Watch(env, agent), train on that, and call diagnose(env)."
         )
-    if not watch.rounds:
+    if not (watch.rounds or (watch.home_made and watch.home_made.faults)):
         raise InputError(
             "No round has been played under this Watch, so there is nothing to diagnose. Train on "
             "the Watch itself, and not on the environment inside it."

@@ -42,6 +42,10 @@ class Watch(WatchBase):
         agent: Anything that `holecard.score` takes. If it is made later, set `agent` then.
         layout: The format of the agent's observations and actions. Default: inferred.
 
+    Attributes:
+        recorder: The transition counts and the sampled updates, which `holecard.diagnose` reads.
+        home_made: What the check found out about a home-made environment, or None.
+
     Raises:
         InputError: A wrapper changes the game, or `agent` is not an agent.
 
