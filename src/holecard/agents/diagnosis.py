@@ -128,7 +128,7 @@ class Diagnosis(Reportable):
             is_stated = any(rules in note for note in self.notes)
             blocks += [
                 Note(REGRET_DEFINITION if is_stated else f"Rules: {rules}. {REGRET_DEFINITION}"),
-                Section("Its learning curve", learning_blocks(score)),
+                Section("Its learning curve", learning_blocks(score, score.curve)),
                 Section("Its mistakes", [mistakes_table(score), mistakes_note(score)]),
             ]
         return Report("Why the agent falls short", blocks)
