@@ -228,8 +228,10 @@ def after_double(pilot: Steps, double: int, surrender: int | None, found: Option
 
     `double` and `surrender` are the positions of those actions.
     """
-    doubled = pilot.first & (pilot.action == double) & pilot.goes_on & ~pilot.unchanged
-    doubled &= _always_doubled(pilot)
+    tried = pilot.first & (pilot.action == double) & _always_doubled(pilot)
+    doubled = tried & pilot.goes_on & ~pilot.unchanged
+    if share(doubled[tried]) < 0.4:  # A few may be illegal, after automatic hits, and be hits.
+        doubled &= False
     following = np.append(False, doubled[:-1])
     drew = following & pilot.hits & pilot.goes_on & ~pilot.unchanged
     rescued = following & (pilot.action == surrender) & pilot.ended
