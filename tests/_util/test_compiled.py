@@ -7,7 +7,7 @@ import numba
 import numpy as np
 import pytest
 
-from holecard._util.compiled import PACKAGE, kernel
+from holecard._util.compiled import PACKAGE, DirectKernel, kernel
 from holecard.game.rng import random_bits
 
 CALLEE = "from holecard._util.compiled import kernel\n@kernel\ndef rule():\n    return {}\n"
@@ -93,6 +93,19 @@ print(pytest.raises(IndexError, play, numpy.zeros(5)).typename)
 def test_numbas_switch_for_debugging_leaves_a_kernel_uncompiled(monkeypatch):
     monkeypatch.setattr(numba.config, "DISABLE_JIT", True)
     assert kernel(result_and_cache_hits) is result_and_cache_hits
+
+
+def add_to_first(array, amount):
+    array[0] += amount
+    return array[0]
+
+
+@pytest.mark.parametrize("tuned", [True, False])
+def test_a_direct_kernel_works_under_any_version_of_numba(tuned, monkeypatch):
+    if not tuned:
+        monkeypatch.setattr("holecard._util.compiled.TUNED_VERSIONS", ())
+    direct, array = DirectKernel(add_to_first), np.zeros(1, int)
+    assert [direct.call(array, amount) for amount in (2, 3)] == [2, 5]
 
 
 def test_a_users_compiled_code_can_call_a_kernel_and_blas():

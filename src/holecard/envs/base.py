@@ -43,8 +43,8 @@ class RecordableInfo(OrderedDict[str, Any]):
 
     The last info of a round has extra keys, whose lists vary in length. The collector fails on
     plain dicts of that kind. From a subclass of `OrderedDict` it records the keys that the reset's
-    info has, and skips the others. An `OrderedDict` nearly doubles a step's time, so it is used only
-    in programs that have imported Minari.
+    info has, and skips the others. An `OrderedDict` nearly doubles a step's time, so it is used
+    only in programs that have imported Minari.
     """
 
     __slots__ = ()

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from holecard._util.compiled import Array, DirectKernel, Record, kernel
+from holecard._util.compiled import Array, DirectKernel, Record, kernel, read_only
 from holecard._util.validation import checked
 from holecard.envs.base import SingleSeatEnv, illegal_action, reset_needed
 from holecard.envs.handle import read_action, round_options, step_table
@@ -82,7 +82,7 @@ def _play(
         mask[other] = table.legal >> other & 1
     if table.over and table.held[0] == 1:
         return table.turn, table.legal, True, table.reward, table.spots[0].size, table.dealer.size
-    return table.turn, table.legal, table.over, 0.0, np.uint8(0), np.uint8(0)
+    return table.turn, table.legal, table.over, 0.0, 0, 0
 
 
 def _blanks(columns: int) -> Iterator[tuple[Array, Array]]:
@@ -138,7 +138,7 @@ class BlackjackEnv(SingleSeatEnv[Array]):
         super().__init__(read_rules(rules), render_mode)
         self.observe, self.strict, self._legal = observe, strict, ONLY_STAND
         layout = observation_layout(self.rules, observe)
-        self._features, self._leading = layout.own, layout.leading
+        self._features, self._leading = read_only(layout.own, np.int64), layout.leading
         self._columns = len(layout.sizes)
         self._blanks = _blanks(self._columns)
         self.action_space = gym.spaces.Discrete(_ACTIONS)

@@ -11,7 +11,7 @@ import gymnasium as gym
 import numpy as np
 from pydantic import Field
 
-from holecard._util.compiled import Array, DirectKernel, Record, called_kernel, kernel
+from holecard._util.compiled import Array, DirectKernel, Record, called_kernel, kernel, read_only
 from holecard._util.validation import Integer, checked
 from holecard.envs.base import SingleSeatEnv, illegal_action, reset_needed
 from holecard.envs.blackjack import OBSERVE_ONLY, write_observation
@@ -236,7 +236,7 @@ class CountingEnv(SingleSeatEnv[Array]):
         self.new_seat["count_tracker"] = new_count_trackers(self.system, self.rules)
         self.action_space = gym.spaces.Discrete(FIRST_BET + spread)
         self.observation_space = space = _observation_space(self.rules, observe)
-        self._features = observation_layout(self.rules, "total").own
+        self._features = read_only(observation_layout(self.rules, "total").own, np.int64)
         self._shape = space.shape
         self._mask, self._done = np.zeros(FIRST_BET + spread, np.int8), True
 

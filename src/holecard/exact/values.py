@@ -115,11 +115,10 @@ def states_of(rules: Rules, decisions: Array) -> Iterator[State]:
     """
     for at, selected in enumerate(decisions.tolist()):
         if any(selected):  # Only the upcard differs within a row, so the rest is worked out once.
-            total, soft, _, *rest = state_of(
-                rules, int(HAND[at]), 0, bool(FROM_SPLIT[at]), LEGAL[at]
-            )
+            state = state_of(rules, int(HAND[at]), 0, bool(FROM_SPLIT[at]), LEGAL[at])
+            before, after = state[:2], state[3:]
             for upcard in compress(range(1, 11), selected):
-                yield State(total, soft, upcard, *rest)
+                yield State(*before, upcard, *after)
 
 
 class ActionValues(dict[Any, float]):

@@ -319,7 +319,7 @@ def episodes(behaviour: Strategy, env: Env, seed: int) -> Iterator["Episode"]:
         is_last = np.arange(1, len(steps)) == len(steps) - 1
         observations: Array | Arrays = np.array(observed)
         if isinstance(env.observation_space, gym.spaces.Tuple):
-            columns = enumerate(np.transpose(observations))
+            columns = enumerate(np.transpose(observed))
             observations = {f"_index_{part}": column for part, column in columns}
         arrays: Arrays = {
             "observations": observations,
