@@ -27,7 +27,7 @@ WATCH = """async (seconds) => {
 def time_learner(page, address, algo):
     page.goto(f"{address}?algo={algo}")
     page.get_by_role("button", name="Step", exact=True).click()
-    page.wait_for_selector(".legend tr", timeout=300_000)
+    page.wait_for_selector(".curve circle", timeout=300_000)
     page.reload()
     page.wait_for_selector(".chart td")
     times = page.evaluate(WATCH, SECONDS)

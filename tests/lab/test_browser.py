@@ -24,10 +24,18 @@ CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])
 PATIENCE = 120_000  # Milliseconds. The server may have to compile first.
 # The command, but with room for few tabs and one run, which may be too long ever to finish.
 SERVER = """
+import os
+os.environ["OPENBLAS_NUM_THREADS"] = "2"
+import threadpoolctl
 import holecard.lab.limits as limits
 limits.MAX_TABS, limits.MAX_RUNS, limits.MAX_ROUNDS = 8, 1, 10**12
 from holecard.cli import main
-main()
+try:
+    main()
+finally:
+    import holecard.learners.gp_q
+    blas = threadpoolctl.ThreadpoolController().select(user_api="blas").info()
+    assert {library["num_threads"] for library in blas} <= {1}, "A gp-q run could lift the limit."
 """
 
 
@@ -77,7 +85,7 @@ def assert_fits_a_phone(page):
 
 def learn_then_play_beside_the_agent(lab):
     page = lab.open("rounds=2000&deal=3")
-    progress, legend = page.locator(".run-progress"), page.locator(".legend tr")
+    progress, legend = page.locator(".run-progress"), page.locator(".legend tr:has(span)")
     press(page, "Step")
     expect(progress).to_contain_text("100 of 2,000 rounds")
     press(page, "Reset")
@@ -113,9 +121,19 @@ def learn_then_play_beside_the_agent(lab):
     expect(page.locator(".choices .agent")).to_have_count(1)
     expect(page.locator(".playing-card.back")).to_have_count(0)
     page.keyboard.press("Space")
+    # The second click of a double click on Deal lands on Double, and must not count.
+    page.get_by_role("button", name="Double").dispatch_event("click", {"detail": 2})
     press(page, "Hit")
     expect(page.locator(".results")).to_contain_text("of 2.")
+    expect(page.locator(".choices .yours")).to_contain_text("hit")
     assert_fits_a_phone(page)
+
+    choose(page, "Preset", "European")
+    expect(page.locator(".grade")).to_contain_text("a new session")
+    page.go_back()
+    expect(page.get_by_role("tab", name="Learn")).to_have_attribute("aria-selected", "true")
+    expect(legend).to_have_count(2)
+    expect(page).to_have_url(re.compile("screen=learn&rules=european"))
 
 
 def count_at_the_table(lab):
@@ -134,11 +152,13 @@ def count_at_the_table(lab):
     expect(page.locator(".grade")).to_contain_text("Right")
     choose(page, "Preset", "Gymnasium (hit or stand)")
     expect(page.locator(".for-play > .message")).to_contain_text("infinite")
+    expect(page.locator(".rules")).to_contain_text("No effect in this game: Natural pays")
 
 
 def solve_and_score_files(lab):
     page = lab.open("screen=solve&rules=vegas-strip&algo=agent.py:<b>Agent")
     expect(page.locator(".screens > .message")).to_contain_text("'agent.py:<b>Agent'")
+    expect(page).not_to_have_url(re.compile("agent"))
     expect(cell(page, "Hard totals|11|A")).to_have_text("H")
     page.get_by_role("switch", name="Dealer hits soft 17").click()
     solution = holecard.solve({"preset": "vegas-strip", "hit_soft_17": True})
@@ -171,7 +191,7 @@ def solve_and_score_files(lab):
 def run_a_lesson_when_another_tab_closes(lab):
     first = lab.open("rounds=1e12")
     press(first, "Start")
-    expect(first.locator(".legend tr")).to_have_count(1)
+    expect(first.locator(".curve")).to_have_count(1)
     press(first, "Pause")
     expect(first.locator(".status")).to_be_hidden()
     press(first, "Resume")
@@ -180,7 +200,7 @@ def run_a_lesson_when_another_tab_closes(lab):
     press(second, "The tutorial's Q-learner")
     expect(second.locator(".lesson-text")).to_contain_text("50,000 rounds")
     expect(second.locator(".status")).to_contain_text("Waiting")
-    expect(second.locator(".legend tr")).to_have_count(0)
+    expect(second.locator(".curve")).to_have_count(0)
     assert "lesson=tutorial" in second.url and "tutorial" not in first.url
     first.close()
     expect(second.locator(".legend")).to_contain_text("α 0.1, γ 0.9, ε 0.1")

@@ -4,6 +4,7 @@ import io
 import json
 import pickle
 import tempfile
+from concurrent.futures import CancelledError
 from urllib.parse import parse_qsl
 
 import numpy as np
@@ -18,8 +19,10 @@ from holecard.lab.curves import Curve, plot_layout
 from holecard.lab.lessons import LESSONS
 from holecard.lab.link import Setup, read_link
 from holecard.lab.live_run import LiveRun
+from holecard.lab.rules_panel import has_effect
 from holecard.lab.seat import Seat
 from holecard.lab.settings import settings_of
+from holecard.lab.tab import STOPPING
 from holecard.lab.upload import Upload
 from holecard.learners.registry import LEARNERS
 from holecard.strategy.cells import Row, row_of_label
@@ -62,6 +65,21 @@ def test_a_bad_part_of_a_link_is_left_out_with_a_message(part, tmp_path):
     (tmp_path / "mine.py").write_text("raise SystemExit")
     setup, problems = read_link(dict(parse_qsl(f"screen=play&{part}", keep_blank_values=True)))
     assert setup == Setup(screen="play") and len(problems) == 1
+
+
+def test_a_bad_rule_in_a_link_leaves_its_preset():
+    setup, (problem,) = read_link({"rules": "european", "decks": "99", "charlie": "5"})
+    assert setup.rules == read_rules("european") and "None of its changes" in problem
+
+
+def test_tracking_that_was_added_to_a_link_is_ignored():
+    link = {"screen": "play", "fbclid": "x", "utm_source": "mail"}
+    assert read_link(link) == (Setup(screen="play"), [])
+
+
+def test_rules_that_have_no_effect_are_known():
+    for name in ("blackjack_pays", "penetration", "double_after_split"):
+        assert has_effect(name, Rules()) and not has_effect(name, read_rules("gymnasium"))
 
 
 def test_a_lesson_ends_when_its_settings_change():
@@ -181,15 +199,44 @@ def test_cards_keep_their_looks_through_a_round():
     assert splits
 
 
-def test_an_unbalanced_count_can_be_practised():
-    assert Seat.start(Setup(system="ko")).session.prompt.kind == "bet"
+def test_a_class_that_practises_one_count_finds_its_bets_once():
+    first, second = (Seat.start(Setup(system="ko", deal=deal)).session for deal in (1, 2))
+    assert first.card is second.card
+    first.answer("1")
+    assert second.prompt.kind == "bet" and second.results.choices == 0
+
+
+def test_finding_the_bets_ends_when_the_server_stops(monkeypatch):
+    monkeypatch.setattr(STOPPING, "is_set", lambda: True)
+    with pytest.raises(CancelledError):
+        Seat.start(Setup(system="zen"))
+
+
+def chart_in_three_files():
+    """Basic strategy as three files, whose names alone say which hands their rows are."""
+    files = []
+    for title, rows in holecard.solve().chart.grid().panels.items():
+        lines = [["", *"23456789TA"]]
+        lines += [[label.split(",")[0], *(cell.code for cell in cells)] for label, cells in rows]
+        files.append((f"../<b>{title}.csv", "\n".join(map(",".join, lines)).encode()))
+    return files
+
+
+def test_a_chart_may_be_uploaded_in_several_files():
+    hard, soft, pairs = chart_in_three_files()
+    score = Upload(hard, soft, pairs).score(Layout(), Rules())
+    assert score.ev == pytest.approx(holecard.solve().basic_ev, abs=1e-12)
+    with pytest.raises(InputError, match=r"^\.\./<b>Hard totals\.csv \+ .*soft 13 is missing"):
+        Upload(hard, pairs).score(Layout(), Rules())
+    with pytest.raises(InputError, match=r"Give run\.json alone"):
+        Upload(hard, ("run.json", b"{}")).score(Layout(), Rules())
 
 
 def test_a_table_of_hitting_and_standing_is_scored_in_its_own_game():
     totals = [(total, soft) for total in range(4, 22) for soft in (False, True)[: 1 + (total > 11)]]
     q = {(total, up, soft): [0, 16.5 - total] for total, soft in totals for up in range(1, 11)}
     content = json.dumps({str(state): values for state, values in q.items()}).encode()
-    score = Upload("q.json", content).score(Layout(), Rules())
+    score = Upload(("q.json", content)).score(Layout(), Rules())
     assert score.ev == holecard.score(q, "gymnasium").ev and "Blackjack-v1" in score.notes[0]
 
 
@@ -220,6 +267,6 @@ def object_array():
 def test_an_upload_is_only_data(name, content, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     with pytest.raises(InputError) as refusal:
-        Upload(name, content).score(Layout(), Rules())
+        Upload((name, content)).score(Layout(), Rules())
     assert name.lstrip("./") in str(refusal.value) and str(tmp_path) not in str(refusal.value)
     assert list(tmp_path.iterdir()) == []

@@ -8,12 +8,12 @@ Without a user interface:
 - `link`: `Setup`, all that the user has chosen, and its form as a link.
 - `live_run`: a training run that advances one frame at a time.
 - `curves`: the layout of the plot of regret curves.
-- `seat`: a practice session, and what the page shows of it.
 - `upload`: reading and scoring an uploaded file.
 
 The page:
 
 - `tab`: the state of one browser tab, and the threads that do its slow work.
+- `seat`: a practice session, and what the Play screen shows of it.
 - `widgets`: controls that the screens share.
 - `chart`: the strategy chart, and the values of the cell that was clicked.
 - `rules_panel`, `learner_panel`: the controls in the sidebar.

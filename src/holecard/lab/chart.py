@@ -21,6 +21,8 @@ from holecard.strategy.cells import Row, row_of_label
 
 
 class _Cell(NamedTuple):
+    """A place in a strategy chart, and the action and mark that are shown there."""
+
     row: Row
     upcard: int
     shown: ChartCell
@@ -30,6 +32,10 @@ class ChartView:
     """A strategy chart whose cells can be clicked, and the card that shows a cell's values.
 
     The chart is added to the current container. Call `add_card` inside the one for the card.
+
+    Args:
+        tab: The browser tab that the chart is in.
+        show_problem: Shows a message to the user if a cell's values cannot be computed.
     """
 
     def __init__(self, tab: Tab, show_problem: Callable[[str], None]) -> None:
@@ -54,7 +60,14 @@ class ChartView:
     def show(
         self, grid: ChartGrid, rules: Rules, learned: Learned | None = None, title: str = ""
     ) -> None:
-        """Show a chart for these rules. `learned` has the numbers of the agent that it shows."""
+        """Show a strategy chart in place of the last, and update the selected cell's values.
+
+        Args:
+            grid: The chart.
+            rules: The game for which a cell's exact values are computed.
+            learned: The action values of the agent whose chart it is, to show beside them.
+            title: A heading above the chart.
+        """
         self._chart.show_blocks([replace(grid, reference=None)], title)
         self._rules, self._learned, self._cells = rules, learned, {}
         for panel, rows in grid.panels.items():
@@ -89,7 +102,7 @@ def _cell_blocks(cell: ChartCell, groups: list[HandGroup], learned: Learned | No
         Text(cell.note),
         first,
         *(Section(table.title, [replace(table, title="")]) for table in others),
-        Note("Values are in bets, averaged over the cell's hands. The highest has a ▸."),
+        Note("In bets, averaged over the cell's hands. ▸ is highest."),
     ]
 
 

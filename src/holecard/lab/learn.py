@@ -37,7 +37,11 @@ _compiled: set[tuple[str, str]] = set()  # The learners and observations that ha
 
 
 class LearnScreen:
-    """The Learn screen of one tab."""
+    """The Learn screen: the lessons, the buttons that drive a run, its chart and the regret plot.
+
+    A run advances in frames. A frame trains for some rounds on a thread, scores the learner
+    exactly, and redraws the screen. The buttons only set how many more frames are wanted.
+    """
 
     def __init__(self, tab: Tab) -> None:
         self._tab = tab
@@ -61,7 +65,7 @@ class LearnScreen:
             self._save = button("Save run", "save_alt", self._request_save)
             self._progress = Live().classes("run-progress")
         self._problem, self._notice = Message(), Message("good")
-        with box("columns"):
+        with box("columns learn-columns"):
             self._chart = ChartView(tab, self._problem.show)
             with box("side"):
                 self._plot = Live().classes("plot-view card").on("answer", self._clear_plot)
@@ -146,6 +150,7 @@ class LearnScreen:
         self._problem.show(problem)
 
     async def _train(self) -> None:
+        """Wait until fewer than `MAX_RUNS` runs are training, then show the frames wanted."""
         self._training.label = f"Waiting: {MAX_RUNS} other runs are training"
         async with _run_slots:
             while self._frames_wanted and (run := self._tab.run) and not run.finished:
@@ -162,6 +167,7 @@ class LearnScreen:
                     await asyncio.sleep(start + FRAME_SECONDS - time.monotonic())
 
     def _show_frame(self, run: LiveRun, frame: Frame) -> None:
+        """Draw a run's newest frame. After its last, go on to the lesson's next run, if any."""
         if not run.frame:  # A new curve replaces that of an identical run, or else the oldest.
             others = [curve for curve in self._curves if not curve.setup.same_run(run.setup)]
             self._curves = [*others, Curve(next(self._numbers), run.setup)][-MAX_CURVES:]
@@ -201,6 +207,7 @@ class LearnScreen:
             current=self._curves[-1] if run else None,
             started=self._tab.run is not None,
             names=names,
+            basic_regret=self._basic_regret,
             verdict=verdict,
             points=points,
             short_number=short_number,

@@ -23,6 +23,7 @@ from holecard.learners.registry import LEARNERS
 SEEDS = 10**9  # A browser cannot hold every seed that the library takes.
 _RUN_FIELDS = "rules", "algo", "settings", "rounds", "seed", "observe"
 _PRESETS = {name: read_rules(name).as_json() for name in PRESETS}
+_TRACKING = "utm_", "fbclid", "gclid"  # Mail and social sites add these to a link that is shared.
 _MAX_FIELDS = 60  # More than any link that the page writes.
 
 
@@ -77,7 +78,7 @@ class Setup(Checked):
         return type(self)(**fields)
 
     def same_run(self, other: "Setup") -> bool:
-        """Return whether two setups describe the same training run."""
+        """Return whether `other` has the same rules, learner, settings, rounds and seed."""
         return all(getattr(self, name) == getattr(other, name) for name in _RUN_FIELDS)
 
     def run_name(self) -> str:
@@ -121,7 +122,8 @@ def read_link(query: Mapping[str, str]) -> tuple[Setup, list[str]]:
     Returns:
         The setup, and a sentence for each part of the link that was left out.
     """
-    setup, problems, fields = Setup(), [], dict(query)
+    setup, problems = Setup(), []
+    fields = {name: value for name, value in query.items() if not name.startswith(_TRACKING)}
     if len(fields) > _MAX_FIELDS:
         return setup, [f"It has over {_MAX_FIELDS} parts, so none was read."]
 
@@ -136,10 +138,12 @@ def read_link(query: Mapping[str, str]) -> tuple[Setup, list[str]]:
         apply(**lesson.runs[0] | ({"settings": {}} if "algo" in fields else {}))
     rules = {name: fields.pop(name) for name in Rules.model_fields if name in fields}
     if rules or "rules" in fields:
-        try:  # In a dict, a preset is never taken for the name of a file.
-            apply(rules=read_rules({"preset": fields.pop("rules", "default"), **rules}))
+        game = {"preset": fields.pop("rules", "default")}  # In a dict, it cannot name a file.
+        try:
+            apply(rules=read_rules(game))
+            apply(rules=read_rules(game | rules))
         except InputError as error:
-            problems.append(str(error))
+            problems.append(str(error) + " None of its changes to the rules apply." * bool(rules))
     # The learner decides which settings there are, and the settings whether the lesson applies.
     if "algo" in fields:
         apply(algo=fields.pop("algo"))

@@ -72,6 +72,11 @@ window.unfoldControls = (screen) => {
   }
 };
 
+// The browser's Back and Forward buttons move between the screens. See page.py.
+window.addEventListener("popstate", () => {
+  emitEvent("history", new URLSearchParams(location.search).get("screen") ?? "learn");
+});
+
 // A file that misses the drop zone must not replace the page.
 for (const type of ["dragover", "drop"]) {
   document.addEventListener(type, (event) => event.preventDefault());
@@ -99,9 +104,10 @@ export default {
         field.select();
       }
     },
-    click({ target }) {
+    click({ target, detail: clicks }) {
       const { answer, cell } = target.closest("button[data-answer], [data-cell]")?.dataset ?? {};
-      if (answer) this.$emit("answer", answer);
+      // The second click of a double click would land on a button of the next question.
+      if (answer && clicks !== 2) this.$emit("answer", answer);
       if (cell) this.$emit("cell", cell);
     },
     submit({ target }) {

@@ -51,7 +51,14 @@ class Learned(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """A copy of what a learner knows after some rounds, which later training does not change."""
+    """A copy of what a learner knows after some rounds, which later training does not change.
+
+    Attributes:
+        rounds: The rounds played so far.
+        score: The exact score of the learner's greedy policy.
+        chart: That policy's strategy chart, with its mistakes marked by cost.
+        learned: The learner's action values and visits.
+    """
 
     rounds: int
     score: Score

@@ -1,5 +1,7 @@
 """The laboratory's one page: its header, the sidebar of controls, and the three screens."""
 
+from typing import Any
+
 from nicegui import Client, run, ui
 from starlette.requests import Request
 
@@ -59,7 +61,28 @@ async def build_page(request: Request, client: Client) -> None:
     tab.listeners.append(follow_setup)
     tab.notify()
     if problems:
+        tab.show_link()
         bad_link.show(f"Part of this link was left out. {' '.join(problems)}")
+
+
+def _add_screen_tabs(tab: Tab) -> None:
+    """Add the tabs that choose a screen. The browser's Back button returns to the one before."""
+    with ui.tabs().props("no-caps dense shrink") as tabs:
+        for name in SCREENS:
+            ui.tab(name, name.title())
+    tabs.value = tab.setup.screen
+
+    def open_screen(name: Any) -> None:
+        if name != tab.setup.screen:
+            tab.client.run_javascript("history.pushState(null, '')")
+            tab.change(screen=name)
+
+    def return_to_screen(name: Any) -> None:
+        tab.change(screen=name)
+        tabs.value = name
+
+    tabs.on_value_change(lambda event: open_screen(event.value))
+    ui.on("history", lambda event: return_to_screen(event.args))
 
 
 def _add_header(tab: Tab) -> None:
@@ -67,12 +90,7 @@ def _add_header(tab: Tab) -> None:
         with box("brand", "h1"):
             ui.label("holecard")
             ui.label("lab")
-        with ui.tabs().props("no-caps dense shrink") as tabs:
-            for name in SCREENS:
-                ui.tab(name, name.title())
-        tabs.value = tab.setup.screen
-        tabs.on_value_change(lambda event: tab.change(screen=event.value))
-
+        _add_screen_tabs(tab)
         status = ui.label().classes("status").props("role=status")
         copy = button("Copy link", "link").classes("quiet").props("aria-label='Copy link'")
         copy.on("click", js_handler=_COPY_LINK)

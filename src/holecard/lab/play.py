@@ -7,7 +7,7 @@ from holecard.counting.betting import format_amount
 from holecard.game.actions import ACTIONS
 from holecard.game.count import SYSTEMS
 from holecard.lab.seat import Seat
-from holecard.lab.tab import Job, Tab, in_thread
+from holecard.lab.tab import BETTING_THREAD, OTHER_THREADS, Job, Tab, in_thread
 from holecard.lab.widgets import PLEASE_WAIT, Live, Message, Select, box, heading
 from holecard.practice.session import KEYS
 from holecard.report.blocks import Note, Section
@@ -35,7 +35,7 @@ class CountingPanel:
 
 
 class PlayScreen:
-    """The Play screen of one tab."""
+    """The Play screen: the table, the value of each choice, and the session's totals."""
 
     def __init__(self, tab: Tab) -> None:
         self._tab = tab
@@ -68,12 +68,16 @@ class PlayScreen:
         self._problem.show(problem)
 
     async def _deal(self) -> None:
-        setup, refusal = self._tab.setup, ""
+        """Start a session if the game has changed, or else grade the answer that is waiting."""
+        setup, remark = self._tab.setup, ""
         answer, self._answer = self._answer, None
         game = setup.rules, setup.system, setup.indices
         if not self._seat or game != self._game:
+            if self._seat and self._seat.session.results.choices:
+                remark = "The game has changed, so this is a new session."
             self._dealing.label = "Finding the bets" if setup.system else "Dealing"
-            self._seat, self._game = await in_thread(Seat.start, setup), game
+            pool = BETTING_THREAD if setup.system else OTHER_THREADS
+            self._seat, self._game = await in_thread(Seat.start, setup, pool=pool), game
             self._dealing.label = "Dealing"
         elif answer is not None:
             try:
@@ -81,18 +85,19 @@ class PlayScreen:
             except InputError as error:
                 if not self._seat.session.prompt:  # The game failed, and not the answer.
                     raise
-                refusal = str(error)
+                remark = str(error)
         self._problem.show()
-        self._show(self._seat, refusal)
+        self._show(self._seat, remark)
 
-    def _show(self, seat: Seat, refusal: str) -> None:
+    def _show(self, seat: Seat, remark: str) -> None:
+        """Draw the table and the panels beside it. A `remark` takes the place of the grade."""
         self._columns.visible = True
         session, run = seat.session, self._tab.run
         self._table.show(
             "table.html",
             seat=seat,
             session=session,
-            refusal=refusal,
+            remark=remark,
             actions=ACTIONS,
             keys=KEYS,
             amount=format_amount,
@@ -104,7 +109,7 @@ class PlayScreen:
             Section("The index plays", [Note(line)]) if line.startswith("Indices") else Note(line)
             for line in lines
         ]
-        self._card.show_blocks(card, "Your card: what counts as right")
+        self._card.show_blocks(card, "Your strategy card: what counts as right")
         self._card.visible = session.card.system is not None
         results = [
             Section("How costs are measured", [block]) if isinstance(block, Note) else block

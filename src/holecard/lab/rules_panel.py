@@ -36,7 +36,13 @@ _COMMON = {  # The rules in which casinos usually differ, with their labels.
     "hit_split_aces": "Hit split aces",
 }
 _LABELS = {name: name.replace("_", " ").capitalize() for name in Rules.model_fields} | _COMMON
-_OPTIONS: dict[str, dict[Any, str]] = {  # For the rules whose type does not list its values.
+_OPTIONS: dict[str, dict[Any, str]] = {  # The values to offer, where a rule's type does not do.
+    "natural": {
+        "casino": "as in a casino",
+        "ordinary": "an ordinary 21",
+        "sab": "wins even money",
+        "bonus": "paid extra if it wins",
+    },
     "decks": {decks: str(decks) for decks in (1, 2, 3, 4, 5, 6, 8, MAX_DECKS)}
     | {"inf": "infinite"},
     "blackjack_pays": {2.0: "2 to 1", 1.5: "3 to 2", 1.4: "7 to 5", 1.2: "6 to 5", 1.0: "1 to 1"},
@@ -52,6 +58,25 @@ def rules_name(rules: Rules) -> str:
     """Name a game briefly, such as "Vegas Strip" or, if it is no preset, "Vegas Strip, changed"."""
     preset, changes = nearest_preset(rules)
     return _PRESET_NAMES.get(preset, preset) + ", changed" * bool(changes)
+
+
+def _options(name: str) -> dict[Any, str]:
+    """Return the values that the control for the rule `name` offers, with their labels."""
+    kind = Rules.model_fields[name].annotation
+    values = (False, True) if kind is bool else get_args(kind)
+    return _OPTIONS.get(name) or {value: str(value) for value in values}
+
+
+def has_effect(name: str, rules: Rules) -> bool:
+    """Return whether the rule `name` matters in the game `rules`, so that the panel can say so.
+
+    For example, `double_after_split` does not if there are no splits. A game's description has every
+    rule that affects it, so a rule matters if another value of it would change the description.
+    """
+    try:
+        return any(str(rules.replace(**{name: value})) != str(rules) for value in _options(name))
+    except InputError:  # Its control stays as it is, and explains the contradiction when used.
+        return True
 
 
 class RulesPanel:
@@ -74,6 +99,7 @@ class RulesPanel:
             with folded("Change the rules", open_on="solve"):
                 for name in _COMMON:
                     self._add_control(name)
+                self._without_effect = ui.label().classes("hint")
                 with folded("Unusual rules"):
                     for name in _LABELS:
                         if name not in _COMMON:
@@ -87,8 +113,7 @@ class RulesPanel:
             control = ui.switch(_LABELS[name], on_change=lambda event: edit(event.value))
             control.props("dense")
         else:
-            options = _OPTIONS.get(name) or {word: word for word in get_args(field.annotation)}
-            control = Select(_LABELS[name], options, edit)
+            control = Select(_LABELS[name], _options(name), edit)
         control.props["title"] = field.description
         self._controls[name] = control
 
@@ -100,7 +125,12 @@ class RulesPanel:
         self._rules, self._draft = rules, rules.as_json()
         if isinstance(self._draft["deck"], list):
             self._draft["deck"] = ",".join(map(str, rules.deck))
+        unused = [name for name in _COMMON if not has_effect(name, rules)]
+        labels = ", ".join(_LABELS[name] for name in unused)
+        self._without_effect.text = f"No effect in this game: {labels}."
+        self._without_effect.visible = bool(unused)
         for name, control in self._controls.items():
+            control.props["data-unused"] = str(name in unused).lower()
             value = self._draft[name]
             if isinstance(control, Select):
                 control.show(value, f"{value:.0%}" if name == "penetration" else "")

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from itertools import cycle
 from typing import Any, NamedTuple
 
@@ -12,14 +12,31 @@ import numpy as np
 from holecard.envs.render import FACE_DOWN, VisibleHand
 from holecard.game.actions import ACTIONS
 from holecard.game.count import SystemOptions
-from holecard.game.rules import DECKS
+from holecard.game.rules import DECKS, Rules
 from holecard.lab.link import Setup
 from holecard.lab.live_run import LiveRun
-from holecard.practice.card import practice_card
+from holecard.lab.tab import abandon_if_stopping
+from holecard.practice.card import PracticeCard, practice_card
 from holecard.practice.session import Decision, Message, Session
 
 _INDEX_PLAYS = 18  # The most valuable ones. Few players learn more.
 _SUITS = "♠♥♦♣"
+
+
+@lru_cache(maxsize=32)
+def _card(rules: Rules, system: str, indices: bool) -> PracticeCard:
+    """Return the bets and plays that a player is graded against. The arguments are as in `Setup`.
+
+    Finding a counter's bets takes seconds, and a class that follows one link needs the same ones.
+    """
+    counting: dict[str, Any] = {}
+    if system:
+        counting["system"] = system
+        if not SystemOptions(**counting).apply(rules).imbalance(rules):
+            counting["deck_estimate"] = "half"  # Only a true count needs the decks left.
+        if indices:
+            counting |= {"indices": "best", "top": _INDEX_PLAYS}
+    return practice_card(None, {"rules": rules}, counting, progress=abandon_if_stopping)
 
 
 class Choice(NamedTuple):
@@ -43,7 +60,9 @@ class Choice(NamedTuple):
 
 @dataclass
 class Seat:
-    """A practice session, and what the page shows of it. `start` and `answer` are slow.
+    """A player's practice session, with the cards and the feedback that the Play screen shows.
+
+    `start` and `answer` can be slow, so call them off the event loop.
 
     Attributes:
         session: The session, which deals and grades.
@@ -64,14 +83,7 @@ class Seat:
     @classmethod
     def start(cls, setup: Setup) -> "Seat":
         """Begin a session with the rules and the counting system of `setup`."""
-        counting: dict[str, Any] = {}
-        if setup.system:
-            counting["system"] = setup.system
-            if not SystemOptions(**counting).apply(setup.rules).imbalance(setup.rules):
-                counting["deck_estimate"] = "half"  # Only a true count needs the decks left.
-            if setup.indices:
-                counting |= {"indices": "best", "top": _INDEX_PLAYS}
-        card = practice_card(None, {"rules": setup.rules}, counting)
+        card = _card(setup.rules, setup.system, setup.indices)
         seat = cls(Session(card, np.random.default_rng(setup.deal), ask_to_deal=True))
         seat._read_messages()
         return seat

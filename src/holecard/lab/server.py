@@ -9,6 +9,7 @@ import webbrowser
 from threading import Thread
 
 import ifaddr
+import scipy.linalg  # noqa: F401  (It loads a BLAS library of its own, which `serve` must limit.)
 import uvicorn
 from fastapi import FastAPI
 from nicegui import app, ui
@@ -17,13 +18,14 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
+from threadpoolctl import threadpool_limits
 
 from holecard._util.errors import InputError, short_repr
 from holecard.lab.limits import MAX_UPLOAD_BYTES, UPLOAD_LIMIT
 from holecard.lab.link import Setup
 from holecard.lab.live_run import LiveRun
 from holecard.lab.page import build_page
-from holecard.lab.tab import COMPILER, OTHER_THREADS, TRAINING_THREADS
+from holecard.lab.tab import BETTING_THREAD, COMPILER, OTHER_THREADS, STOPPING, TRAINING_THREADS
 
 _LOOPBACK = "localhost", "127.0.0.1", "::1"
 _MAX_BODY_BYTES = MAX_UPLOAD_BYTES + 10_000  # An upload comes wrapped in a form.
@@ -166,9 +168,12 @@ def serve(host: str, port: int, open_browser: bool) -> None:
     )
     sys.setswitchinterval(0.001)  # The page's events then wait less for a thread that computes.
     event.register("numba:compile", COMPILER)
+    # A learner that limits BLAS to one thread restores the old limit afterwards. The limit is the
+    # whole process's, so one tab's run would lift it in the middle of another's.
+    threadpool_limits(1, "blas")
     try:
         uvicorn.Server(config).run([listener])
     finally:
-        COMPILER.stopping = True
-        for threads in (TRAINING_THREADS, OTHER_THREADS):
+        STOPPING.set()
+        for threads in (TRAINING_THREADS, BETTING_THREAD, OTHER_THREADS):
             threads.shutdown(cancel_futures=True)  # A run that is being saved is finished first.

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from nicegui import ui
-from nicegui.events import UploadEventArguments
+from nicegui.events import MultiUploadEventArguments
 
 from holecard._util.errors import InputError
 from holecard.exact.score import chart_against_basic, mistakes_note, mistakes_table, score_verdict
 from holecard.game.rules import Rules
 from holecard.lab.chart import ChartView
-from holecard.lab.limits import MAX_UPLOAD_BYTES, UPLOAD_LIMIT
+from holecard.lab.limits import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, UPLOAD_LIMIT
 from holecard.lab.live_run import Learned
 from holecard.lab.rules_panel import rules_name
 from holecard.lab.tab import Job, Tab, in_thread
@@ -40,13 +40,23 @@ _DROP_ZONE = f"""
 
 
 class _Solved(NamedTuple):
+    """A game's chart of basic strategy, and the EV of that chart and of optimal play, in bets."""
+
     chart: ChartGrid
     basic_ev: float
     optimal_ev: float
 
 
 class _Scored(NamedTuple):
-    """The game that a file was scored in, its marked chart, any values in it, and its report."""
+    """The exact score of an upload, ready to show.
+
+    Attributes:
+        rules: The game that it was scored in, which may not be the one in the panel of rules.
+        chart: Its strategy chart, with the differences from basic strategy marked.
+        learned: Its action values, if it is a Q table.
+        summary: Its EV and regret, and how the file was understood.
+        mistakes: The table of its costliest mistakes, with notes.
+    """
 
     rules: Rules
     chart: ChartGrid
@@ -56,7 +66,7 @@ class _Scored(NamedTuple):
 
 
 class SolveScreen:
-    """The Solve screen of one tab."""
+    """The Solve screen: the house edge, the chart, and the zone in which to drop a file."""
 
     def __init__(self, tab: Tab) -> None:
         self._tab = tab
@@ -80,9 +90,10 @@ class SolveScreen:
 
     def _add_drop_zone(self) -> None:
         zone = ui.upload(
+            multiple=True,
             max_file_size=MAX_UPLOAD_BYTES,
             auto_upload=True,
-            on_upload=self._receive,
+            on_multi_upload=self._receive,
             on_rejected=self._refuse_size,
         )
         zone.props("flat").add_slot("header", _DROP_ZONE)
@@ -107,8 +118,11 @@ class SolveScreen:
         if self._tab.setup.screen == "solve" and self._tab.setup.rules != self._rules:
             self._solving.request()
 
-    async def _receive(self, event: UploadEventArguments) -> None:
-        self._use(Upload(event.file.name, await event.file.read()))
+    async def _receive(self, event: MultiUploadEventArguments) -> None:
+        if len(event.files) > MAX_UPLOAD_FILES:
+            self._refuse_size()
+        else:
+            self._use(Upload(*[(file.name, await file.read()) for file in event.files]))
 
     def _use(self, upload: Upload | None) -> None:
         self._upload = upload
@@ -118,13 +132,15 @@ class SolveScreen:
         self._solving.request()
 
     def _refuse_size(self) -> None:
-        self._refusal.show(f"That was not uploaded. Give one file of at most {UPLOAD_LIMIT}.")
+        limits = f"up to {MAX_UPLOAD_FILES} files, of at most {UPLOAD_LIMIT} in all"
+        self._refusal.show(f"That was not uploaded. Give {limits}.")
 
     def _use_own_rules(self) -> None:
         if self._scored:
             self._tab.change(rules=self._scored.rules)
 
     async def _solve(self) -> None:
+        """Show the house edge, and the score and chart of the upload or else basic strategy."""
         rules, upload = self._tab.setup.rules, self._upload
         solved = await in_thread(_solve, rules)
         self._problem.show()

@@ -8,6 +8,7 @@ import asyncio
 import json
 import logging
 import math
+import threading
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -27,19 +28,14 @@ _COMPILE_GAP = 0.5  # Seconds. A shorter pause between two functions still count
 
 
 class CompileWatcher(event.Listener):  # type: ignore[misc]
-    """A Numba event listener that knows whether any thread is compiling.
-
-    Attributes:
-        stopping: Set it when the server stops, to abandon compiling at the next function.
-    """
+    """A Numba event listener that knows whether any thread is compiling, for the page to say so."""
 
     def __init__(self) -> None:
-        self.stopping, self._depth, self._last_end = False, 0, -math.inf
+        self._depth, self._last_end = 0, -math.inf
 
     def on_start(self, _: Any) -> None:
         """Note that Numba has begun to compile a function."""
-        if self.stopping:
-            raise CancelledError
+        abandon_if_stopping()
         self._depth += 1
 
     def on_end(self, _: Any) -> None:
@@ -53,8 +49,17 @@ class CompileWatcher(event.Listener):  # type: ignore[misc]
 
 
 COMPILER = CompileWatcher()
-# Training has threads of its own, so that it and the other work never wait for each other.
+# Work that takes seconds has threads of its own, so that no click in any tab waits behind it.
 TRAINING_THREADS, OTHER_THREADS = ThreadPoolExecutor(MAX_RUNS), ThreadPoolExecutor(4)
+# With one thread, tabs that ask for the same bets at once find the first tab's result cached.
+BETTING_THREAD = ThreadPoolExecutor(1)
+STOPPING = threading.Event()
+
+
+def abandon_if_stopping(*_: object) -> None:
+    """Raise `CancelledError` if the server is stopping. Long work calls this to end promptly."""
+    if STOPPING.is_set():
+        raise CancelledError
 
 
 async def in_thread(
@@ -82,13 +87,24 @@ class Tab:
         self.jobs: list[Job] = []
 
     def change(self, **changes: Any) -> None:
-        """Change fields of the setup, or raise InputError. The link and the screens follow."""
+        """Change some of the user's choices, and update the link, the panels and the screens.
+
+        Args:
+            **changes: New values for fields of `Setup`.
+
+        Raises:
+            InputError: A value is not valid. Nothing has changed.
+        """
         setup = self.setup.changed(**changes)
         if setup != self.setup:
             self.setup = setup
-            link = json.dumps(f"?{setup.query()}")
-            self.client.run_javascript(f"history.replaceState(null, '', {link})")
+            self.show_link()
             self.notify()
+
+    def show_link(self) -> None:
+        """Put the link that holds the present setup in the browser's address bar."""
+        link = json.dumps(f"?{self.setup.query()}")
+        self.client.run_javascript(f"history.replaceState(null, '', {link})")
 
     def notify(self) -> None:
         """Have every panel and screen bring itself up to date with the setup."""
@@ -127,7 +143,7 @@ class Job:
         tab.jobs.append(self)
 
     def request(self) -> None:
-        """Start the work, or have it run once more if it is running."""
+        """Start the job in the background or, if it is running, have it run once more."""
         self._requested = True
         if not self.busy:
             self.busy = True

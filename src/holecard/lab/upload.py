@@ -1,8 +1,9 @@
 """Reading and scoring a chart or a Q table that was uploaded. The file is only ever data."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
@@ -22,50 +23,62 @@ _OTHER_GAME = (
 )
 
 
-@dataclass
 class Upload:
-    """A file that a user has uploaded.
+    """What a user has uploaded at once: one file, or the several files of one chart.
+
+    Args:
+        files: Each file's name on the user's computer, and its bytes.
 
     Attributes:
-        name: The file's name on the user's computer. It is shown, and never used as a path.
-        content: Its bytes.
+        name: The files' names, to show to the user.
     """
 
-    name: str
-    content: bytes
-
-    def __post_init__(self) -> None:
-        self.name = self.name[-_LONGEST_NAME:]
+    def __init__(self, *files: tuple[str, bytes]) -> None:
+        self._files = [(name[-_LONGEST_NAME:], content) for name, content in files]
+        self.name = " + ".join(name for name, _ in self._files)
         self._read: tuple[Layout, ReadStrategy] | None = None
-        self._path = ""
+        self._own_names: dict[str, str] = {}  # The user's name for each temporary path.
 
     def read(self, layout: Layout) -> ReadStrategy:
-        """Read the file as a chart or a Q table, or raise InputError with the reason it is neither.
+        """Read the upload as a chart or a Q table, or raise InputError to say why it is neither.
 
         Args:
             layout: The order of the table's states and actions, as far as the user declared it.
         """
         if self._read and self._read[0] == layout:
             return self._read[1]
-        suffix = PurePosixPath(self.name).suffix.lower()
-        if suffix not in SUFFIXES:
-            raise InputError(
-                f"{self.name} is not a kind of file that is read here. Programs and pickles are "
-                f"never opened. Save its table as one of {', '.join(SUFFIXES)}."
-            )
-        if len(self.content) > MAX_UPLOAD_BYTES:
+        if sum(len(content) for _, content in self._files) > MAX_UPLOAD_BYTES:
             raise InputError(f"{self.name} is over the limit of {UPLOAD_LIMIT}.")
         with TemporaryDirectory() as folder, self._under_own_name():
-            path = Path(folder, f"upload{suffix}")
-            self._path = str(path)
-            path.write_bytes(self.content)
-            source = open_path(path, layout)
-        assert isinstance(source, ReadStrategy)  # Only a folder can be a saved result.
+            paths = [self._write(folder, number) for number in range(len(self._files))]
+            self._own_names[folder] = self.name
+            source = open_path(paths[0] if len(paths) == 1 else Path(folder), layout)
+        assert isinstance(source, ReadStrategy)  # A saved result would need a JSON file as well.
         self._read = layout, source
         return source
 
+    def _write(self, folder: str, number: int) -> Path:
+        """Write the upload's file at position `number` into `folder`, if its kind is allowed."""
+        name, content = self._files[number]
+        stem, suffix = PurePosixPath(name).stem, PurePosixPath(name).suffix.lower()
+        if suffix not in SUFFIXES:
+            raise InputError(
+                f"{name} is not a kind of file that is read here. Programs and pickles are "
+                f"never opened. Save its table as one of {', '.join(SUFFIXES)}."
+            )
+        if len(self._files) > 1 and suffix not in (*TEXTS, *WORKBOOKS):
+            raise InputError(f"Give {name} alone. Only a chart can be in several files.")
+        # A name such as "soft.csv" says which part of a chart the file has. Only its letters are
+        # kept, so that it cannot lead out of the folder.
+        words = re.findall("[A-Za-z]+", stem)
+        path = Path(folder, "-".join(["upload", *words, str(number)]))
+        self._own_names[str(path)] = stem  # Without the suffix, since advice may name another.
+        path = path.with_suffix(suffix)
+        path.write_bytes(content)
+        return path
+
     def score(self, layout: Layout, rules: Rules) -> AgentScore:
-        """Score the file exactly, or raise InputError. `layout` is as for `read`.
+        """Score the upload exactly, or raise InputError. `layout` is as for `read`.
 
         It is scored under `rules`, unless it is a table of hitting and standing that cannot play
         them. Then it is scored in the game that it implies, and its notes say so.
@@ -81,9 +94,10 @@ class Upload:
         return replace(result, path=None, notes=(*notes, *map(self._renamed, result.notes)))
 
     def _renamed(self, message: str) -> str:
-        """Put the user's name for the file into a message, in place of its temporary path."""
-        stem = str(Path(self._path).with_suffix(""))  # Advice may name a file beside this one.
-        return message.replace(stem, PurePosixPath(self.name).stem)
+        """Put the user's names for the files into a message, in place of their temporary paths."""
+        for path in sorted(self._own_names, key=len, reverse=True):
+            message = message.replace(path, self._own_names[path])
+        return message
 
     @contextmanager
     def _under_own_name(self) -> Iterator[None]:

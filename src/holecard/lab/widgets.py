@@ -33,7 +33,11 @@ class Live(ui.element, component="live.js"):
 
 
 class Message(ui.label):
-    """A line of plain text that is hidden while it is empty, and is announced when it changes."""
+    """A line of plain text that is hidden while it is empty, and is announced when it changes.
+
+    Args:
+        tone: "bad" for a problem, shown in red, or "good" for a confirmation, shown in green.
+    """
 
     def __init__(self, tone: str = "bad") -> None:
         super().__init__()
@@ -45,7 +49,13 @@ class Message(ui.label):
 
 
 class Select(ui.select):
-    """A drop-down list. Unlike NiceGUI's, it calls `on_pick` only for a change by the user."""
+    """A labelled drop-down list that, unlike NiceGUI's, reports only changes made by the user.
+
+    Args:
+        label: Its name.
+        options: The text to show for each value.
+        on_pick: Called with the value when the user picks another.
+    """
 
     def __init__(
         self, label: str, options: Mapping[Any, str], on_pick: Callable[[Any], object]
@@ -116,7 +126,7 @@ def button(text: str, icon: str | None, on_click: Callable[..., Any] | None = No
 
 
 def box(classes: str, tag: str = "div") -> ui.element:
-    """Add a container with these CSS classes."""
+    """Add an HTML element `tag` with these CSS classes, to hold the elements of a `with` block."""
     return ui.element(tag).classes(classes)
 
 
