@@ -70,8 +70,8 @@ def _options(name: str) -> dict[Any, str]:
 def has_effect(name: str, rules: Rules) -> bool:
     """Return whether the rule `name` matters in the game `rules`, so that the panel can say so.
 
-    For example, `double_after_split` does not if there are no splits. A game's description has every
-    rule that affects it, so a rule matters if another value of it would change the description.
+    For example, `double_after_split` does not if there are no splits. A game's description has
+    every rule that affects it, so a rule matters if another value would change the description.
     """
     try:
         return any(str(rules.replace(**{name: value})) != str(rules) for value in _options(name))
