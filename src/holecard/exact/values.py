@@ -118,7 +118,7 @@ def states_of(rules: Rules, decisions: Array) -> Iterator[State]:
             state = state_of(rules, int(HAND[at]), 0, bool(FROM_SPLIT[at]), LEGAL[at])
             before, after = state[:2], state[3:]
             for upcard in compress(range(1, 11), selected):
-                yield State(*before, upcard, *after)
+                yield State._make((*before, upcard, *after))
 
 
 class ActionValues(dict[Any, float]):
