@@ -55,7 +55,7 @@ def train(env, table, rounds, method="q", step=0.1, discount=1.0, epsilon=0.2, *
     `step` is a number, or a function of the entry's visits and the round. `epsilon` is a number, or
     a function of the share of rounds played.
     """
-    past_end, trace, scale = habits.get("past_end"), habits.get("trace"), habits.get("scale", 1)
+    past_end, trace, paid = habits.get("past_end"), habits.get("trace"), habits.get("paid")
     seed, second = habits.get("seed", 0), habits.get("second")
     rng, visits = random.Random(seed), Counter()
 
@@ -75,7 +75,11 @@ def train(env, table, rounds, method="q", step=0.1, discount=1.0, epsilon=0.2, *
         action = choose(state)
         while not over:
             after, reward, over, _, _ = env.step(action)
-            after, reward, goes_on = tuple(after), scale * reward, past_end or not over
+            after, reward, goes_on = (
+                tuple(after),
+                paid(reward) if paid else reward,
+                past_end or not over,
+            )
             following = choose(after) if goes_on else None
             path.append((state, action, reward, after, over))
             row = table.row(after) if goes_on else [0, 0]
@@ -97,9 +101,9 @@ def train(env, table, rounds, method="q", step=0.1, discount=1.0, epsilon=0.2, *
                     weight = (discount * trace) ** back
                     table.add(earlier, taken, size(earlier, taken) * weight * error)
             state, action = after, following
-        for back, (state, action, paid, after, over) in enumerate(reversed(path)):
+        for back, (state, action, won, after, over) in enumerate(reversed(path)):
             if method == "mc":
                 learn(state, action, reward * discount**back)
             elif method == "backward":
-                learn(state, action, paid + (0 if over else discount * max(table.row(after))))
+                learn(state, action, won + (0 if over else discount * max(table.row(after))))
     return table

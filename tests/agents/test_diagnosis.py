@@ -92,10 +92,27 @@ def test_a_step_size_that_falls_is_read(step, schedule, latest, past_end):
     assert (rule.discount, rule.past_end) == pytest.approx((0.8, 0.8 * past_end), abs=0.011)
 
 
+def test_a_greedy_learner_that_bootstraps_past_the_end():
+    table = Table()
+    env = watch(table.q)
+    train(env, table, 20_000, step=0.5, epsilon=0, past_end=True)
+    rule = rule_of(env)
+    assert (rule.step_size, rule.discount, rule.past_end, rule.epsilon) == (0.5, 1, 1, 0)
+
+
+@pytest.mark.parametrize("step", [0.1, averaging])
+def test_rewards_in_dollars_are_not_taken_for_bootstrapping(step):
+    table = Table()
+    env = watch(table.q)
+    train(env, table, 6000, step=step, discount=0.9, paid=lambda reward: 25 * reward)
+    rule = rule_of(env)
+    assert (rule.step_size or averaging, rule.discount, rule.past_end) == (step, 0.9, 0)
+
+
 def test_what_cannot_be_read_is_none():
     table = Table()
     env = watch(table.q)
-    train(env, table, 3000, scale=10)  # This resembles bootstrapping past the end.
+    train(env, table, 3000, paid=lambda reward: max(reward, 0))
     why = holecard.diagnose(env)
     assert (why.step_size, why.discount, kinds(why)) == (None, None, ["budget"])
     assert "experience alone" in why.notes[0]
@@ -103,7 +120,7 @@ def test_what_cannot_be_read_is_none():
     one, other = Table(), Table()
     env = watch(holecard.Greedy(lambda state: np.add(one.q[state], other.q[state])))
     train(env, one, 3000, "double", discount=0.9, second=other)
-    assert (rule_of(env).step_size, rule_of(env).discount) in [(0.1, None)]
+    assert (rule_of(env).step_size, rule_of(env).discount) == (0.1, None)
 
 
 def test_a_late_agent_a_new_table_and_evaluation_rounds():

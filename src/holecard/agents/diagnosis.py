@@ -315,7 +315,7 @@ def _reading_notes(watch: Watch, rule: UpdateRule | None) -> Iterator[str]:
         else:
             reason = (
                 "The Q table's changes do not have the form step * (target - value) within each "
-                "round, as with a replay buffer or a scaled reward"
+                "round, as with a replay buffer or a reshaped reward"
             )
         yield f"{reason}. So the findings rest on the experience alone."
         return

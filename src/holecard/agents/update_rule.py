@@ -5,7 +5,8 @@ Q-learning, SARSA, Monte Carlo and their relatives all move a value by `step * (
 1. On a round's last step the target is the reward, so each such update shows its step size. The
    reading is trusted only if nearby updates with different rewards show the same step size.
 2. If they do not, the target may also include the value of the round's last observation. That is
-   bootstrapping past the end of the round, and its weight is found by regression.
+   bootstrapping past the end of the round, and its weight is found by regression. So is a
+   factor by which the learner scales the rewards.
 3. With the step size known, the update of the step before shows its target. A regression of that
    target on the next state's value and the last reward gives the discount and the method.
 
@@ -14,6 +15,7 @@ The true relations are exact, so each regression must fit most samples closely, 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -96,15 +98,18 @@ class _Samples:
     Args:
         updates: The sampled steps, in whole rounds.
         visits: How often each action was taken in each state, over the whole training.
-        unit: The reward of winning one bet.
+        bet: The reward of winning one bet.
+        unit: The same amount in the Q table, whose learner may scale the rewards.
     """
 
-    def __init__(self, updates: Sequence[Update], visits: Mapping[Key, Array], unit: float) -> None:
+    def __init__(
+        self, updates: Sequence[Update], visits: Mapping[Key, Array], bet: float, unit: float
+    ) -> None:
         burst, rounds, states, action, reward, ended, before, terminal, after = zip(
             *updates, strict=True
         )
         self.burst, self.round, self.ended = np.array(burst), np.array(rounds), np.array(ended)
-        self.reward, rows = np.array(reward) / unit, np.array(before, float) / unit
+        self.reward, rows = np.array(reward) / bet, np.array(before, float) / unit
         taken = np.arange(len(rows)), np.array(action)
 
         # Most entries still have their first value in the first burst, if the table was new.
@@ -221,14 +226,23 @@ def _is_test(samples: _Samples, other: Array) -> Array:
     return is_test
 
 
-def _weights_past_end(samples: _Samples, schedule: Schedule) -> Array | None:
-    """Find the weights of the last observation's values that make nearby step sizes agree."""
+def _extra_weights(samples: _Samples, schedule: Schedule, terms: Array) -> Array | None:
+    """Find what a round's last target holds besides the reward, so that nearby step sizes agree.
+
+    Args:
+        samples: The sampled updates.
+        schedule: What the step size is supposed to depend on.
+        terms: [update, term]: what the target may also include, such as `samples.terminal`.
+
+    Returns:
+        Each term's weight in the target, or None if no weights fit.
+    """
     other = samples.references(schedule)
-    at = np.flatnonzero(_is_test(samples, other) & samples.terminal.any(axis=1))
+    at = np.flatnonzero(_is_test(samples, other) & terms.any(axis=1))
     other, errors = other[at], samples.errors(np.zeros(2))
     ratio = samples.change[at] / samples.change[other]
     apart = (samples.nth[at] - samples.nth[other]) * (schedule == "1/n")
-    columns = samples.terminal[at] - ratio[:, None] * samples.terminal[other]
+    columns = terms[at] - ratio[:, None] * terms[other]
     targets = ratio * errors[other] - errors[at] + apart * samples.change[at]
     scale = np.median(np.abs(columns[:, 0])) if len(at) else 0
     weights = _robust_fit(columns, targets, scale)
@@ -330,11 +344,21 @@ def read_update_rule(
     if not updates:
         return None
     with np.errstate(all="ignore"):  # A faulty learner's values may overflow.
-        samples = _Samples(updates, visits, unit)
-        for bootstraps in (False, True):
-            for schedule in get_args(Schedule):
-                past_end = _weights_past_end(samples, schedule) if bootstraps else np.zeros(2)
-                if past_end is not None and (rule := _rule(samples, schedule, past_end, rounds)):
+        samples = _Samples(updates, visits, unit, unit)
+        for schedule in get_args(Schedule):
+            if rule := _rule(samples, schedule, np.zeros(2), rounds):
+                return rule
+        # It may bootstrap past the end of a round. If it never explores, a state's best and mean
+        # values are proportional and cannot be told apart, so the best is also tried alone.
+        for schedule, used in product(get_args(Schedule), ([1, 1], [1, 0])):
+            past_end = _extra_weights(samples, schedule, samples.terminal * used)
+            if past_end is not None and (rule := _rule(samples, schedule, past_end, rounds)):
+                return rule
+        for schedule in get_args(Schedule):  # It may multiply the rewards, as by a bet in dollars.
+            extra = _extra_weights(samples, schedule, samples.reward[:, None])
+            if extra is not None and extra[0] > -1:
+                scaled = _Samples(updates, visits, unit, unit * (1 + extra[0]))
+                if rule := _rule(scaled, schedule, np.zeros(2), rounds):
                     return rule
     return None
 
