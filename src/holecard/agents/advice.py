@@ -278,7 +278,9 @@ def _finding(
         last: What it saves after the other changes.
         cost: The figure, in bets, by which the finding is ranked.
     """
-    if alone == last:
+    if kind == "discount" and last.mean <= last.margin:
+        effect = "That helps only together with a longer training."
+    elif alone == last:
         effect = f"In simulation, that saves {alone}."
     elif alone.mean > alone.margin:
         effect = f"In simulation, that saves {alone}, or {last} after the other changes."
