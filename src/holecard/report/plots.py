@@ -79,14 +79,15 @@ def log_axes(panel: Any, xlabel: str, ylabel: str = "Exact regret, points") -> N
     def decimal(value: float, _: object = None) -> str:
         return f"{value:.6f}".rstrip("0").rstrip(".")
 
-    def twos_and_fives(value: float, _: object) -> str:
+    def minor_label(value: float, _: object) -> str:
         # A short axis may hold only one power of ten, which alone would not show its scale.
         low, high = panel.get_ylim()
-        return decimal(value) if high < 100 * low and f"{value:e}"[0] in "25" else ""
+        first_digits = "123456789" if high < 10 * low else "25" if high < 100 * low else ""
+        return decimal(value) if f"{value:e}"[0] in first_digits else ""
 
     panel.xaxis.set(major_formatter=FuncFormatter(decimal), minor_formatter=NullFormatter())
     panel.yaxis.set_major_formatter(decimal)
-    panel.yaxis.set_minor_formatter(twos_and_fives)
+    panel.yaxis.set_minor_formatter(minor_label)
     if xlabel == "Rounds":
         in_thousands(panel.xaxis)
 
