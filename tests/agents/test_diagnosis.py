@@ -206,6 +206,7 @@ def test_following_the_first_finding_lowers_the_regret(method, fault):
     assert why.findings[0].kind == kind
     assert advice.regret_of(advice.follow(learner, why.findings[0]), 101) < why.regret
     assert "discount" not in kinds(why)
+    assert ("costs 0.00 points" in why.notes[0]) == (learner.discount < 1)
 
 
 def test_a_sound_learner_only_needs_more_rounds():

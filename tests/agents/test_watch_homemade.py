@@ -71,6 +71,18 @@ def test_a_sound_environment_trains_as_it_would_and_is_diagnosed(make, key):
     assert [point.rounds for point in env.curve][-3:] == [6310, 10_000, 12_000]
 
 
+def test_bootstrapping_is_found_where_the_last_observation_seldom_has_a_value():
+    class ShowsDealer(Plain):
+        def step(self, action):
+            (upcard, *hand), reward, done = super().step(action)
+            return (upcard if not done or upcard == 5 else 20, *hand), reward, done
+
+    env = holecard.Watch(ShowsDealer(), new_table([0, 1]))
+    train(env, env.agent, 3000, past_end=True)
+    last = holecard.diagnose(env).findings[-1]
+    assert (last.kind, last.cost) == ("terminal-bootstrap", None)
+
+
 def test_a_function_has_a_curve_and_other_calls_pass_through():
     env = holecard.Watch(OldGym(), lambda seen: "hit" if seen["total"] < 17 else "stand")
     for _ in range(3):

@@ -102,8 +102,8 @@ class _Saving(NamedTuple):
         return self.mean > max(self.margin, NEARLY_OPTIMAL / 2, _WORTH_CHANGING * self.before)
 
     def __str__(self) -> str:
-        before, mean, margin = map(in_points, self)
-        return f"{mean} ± {margin} points of {before}"
+        before, mean, margin, after = map(in_points, (*self, self.before - self.mean))
+        return f"from {before} to {after} points (by {mean} ± {margin})"
 
 
 def in_points(bets: float) -> str:
@@ -113,11 +113,14 @@ def in_points(bets: float) -> str:
 
 def bootstrap_finding(rule: UpdateRule) -> LearnerFinding:
     """Explain that a learner bootstraps past the end of a round, and how to stop it."""
+    weight = "" if rule.past_end == 1 else f"{rule.past_end:.3g} times "
     message = (
-        f"When a round ends, the target still adds {rule.past_end:.3g} times the value of the last "
-        "observation, though no more reward can follow. Use the reward alone there: "
+        f"When a round ends, the target still adds {weight}the value of the last observation, "
+        "though no more reward can follow. Use the reward alone there: "
         "target = reward if terminated else reward + discount * next_value."
     )
+    if rule.seldom_past_end:
+        message += " In this environment that value is usually 0, and its cost was not measured."
     return LearnerFinding("terminal-bootstrap", message)
 
 
@@ -206,6 +209,10 @@ def simulated_findings(
         The findings, costliest first, and notes on their method. None if the copies do so much
         worse than the real learner that they cannot stand for it.
     """
+    findings = []
+    if rule.seldom_past_end:  # The copies' last observations have values, unlike the real ones.
+        findings.append(bootstrap_finding(rule))
+        rule = replace(rule, past_end=0.0)
     copies = _Copies(rule, rules)
     as_it_is = copies.regrets()
     if regret < as_it_is.min() / _MISMATCH - _UNEXPLAINED:
@@ -214,7 +221,6 @@ def simulated_findings(
         f"Savings are means ± 95% margins over {copies.runs} simulated copies of the learner, with "
         "its step size, discount and exploration, on an infinite deck without splits."
     ]
-    findings = []
     if rule.past_end:  # This fault distorts the effect of any other change, so it is mended first.
         kind, message, _ = bootstrap_finding(rule)
         mend = _Change(kind, message, lambda rule: replace(rule, past_end=0.0))
@@ -232,11 +238,11 @@ def simulated_findings(
             f"The copies reach a regret of {in_points(as_it_is.mean())} points, so something else "
             "is wrong too. Check that the table's keys hold the whole observation."
         )
-    elif last.matters or not findings:
+    elif last.matters or not any(finding.cost for finding in findings):
         # More rounds also make up for a faulty setting, but that part is the setting's cost.
         cost = min(alone.mean, last.mean)
         findings.append(_finding("budget", _budget_message(rule.rounds), alone, last, cost))
-    return sorted(findings, key=lambda finding: -(finding.cost or 0)), notes
+    return sorted(findings, key=lambda one: 1 if one.cost is None else -one.cost), notes
 
 
 def _setting_findings(copies: _Copies, rules: Rules) -> tuple[list[_Change], list[LearnerFinding]]:
@@ -278,14 +284,17 @@ def _finding(
         last: What it saves after the other changes.
         cost: The figure, in bets, by which the finding is ranked.
     """
+    lowers = "In simulated runs of this learner, that lowers the regret"
     if kind == "discount" and last.mean <= last.margin:
         effect = "That helps only together with a longer training."
+    elif kind == "terminal-bootstrap" and alone.mean <= alone.margin:
+        effect = "With the present settings it costs next to nothing, but it is still a bug."
     elif alone == last:
-        effect = f"In simulation, that saves {alone}."
+        effect = f"{lowers} {alone}."
     elif alone.mean > alone.margin:
-        effect = f"In simulation, that saves {alone}, or {last} after the other changes."
+        effect = f"{lowers} {alone}, or after the other changes {last}."
     else:
-        effect = f"Alone that hardly helps, but it saves {last} after the other changes."
+        effect = f"Alone that hardly helps. After the other changes, it lowers the regret {last}."
     return LearnerFinding(kind, f"{message} {effect}", max(float(cost), 0.0))
 
 

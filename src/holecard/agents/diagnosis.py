@@ -29,7 +29,7 @@ from holecard.agents.advice import (
 from holecard.agents.environments import NotEnumerable, wrappers_of
 from holecard.agents.planning import plan_on
 from holecard.agents.recording import q_table_of
-from holecard.agents.retraining import MOST_ROUNDS
+from holecard.agents.retraining import MOST_ROUNDS, discount_regret
 from holecard.agents.scoring import AgentScore
 from holecard.agents.sections import learning_blocks
 from holecard.agents.update_rule import UpdateRule, read_update_rule
@@ -260,6 +260,9 @@ def diagnose(watch: Watch) -> Diagnosis:
             "Most of the regret is lost by the update rule, so more experience may not help. Check "
             "the step size, that the discount is 1, and that a round's last target is its reward."
         )
+    if discount not in (None, 1) and all(finding.kind != "discount" for finding in findings):
+        cost = in_points(discount_regret(discount or 0, rules))
+        notes.insert(0, f"The discount of {discount:g} should be 1. It costs {cost} points here.")
     if rules.max_hands > 1:
         notes.append(
             "The hands of a split share one reward, which the planner cannot divide among them. So "

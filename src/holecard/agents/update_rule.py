@@ -64,6 +64,8 @@ class UpdateRule:
         on_policy: Whether targets use the exploring policy, as in SARSA. None if that is unknown.
         past_end: The weight in a round's last target of the last observation's value. It should
             be 0.
+        seldom_past_end: Whether that value is 0 in most rounds, as when the last observation shows
+            the dealer's total and so is seldom a state that was learned.
         initial: The value at which entries start, in bets.
     """
 
@@ -75,6 +77,7 @@ class UpdateRule:
     on_policy: bool | None = None
     past_end: float = 0.0
     initial: float = 0.0
+    seldom_past_end: bool = False
 
     @property
     def rounds(self) -> int:
@@ -292,6 +295,18 @@ def _read_targets(
     return discount, trace, bool(follows[~is_greedy].mean() > 0.5)
 
 
+def _seldom_bootstraps(samples: _Samples, steps: Array, discount: float) -> bool:
+    """Return whether targets include the last observation's value, where that value is not 0.
+
+    Such rounds may be so few that they pass for outliers. `steps` has each update's step size.
+    """
+    added = samples.change / steps - samples.errors(np.zeros(2))
+    expected = discount * samples.terminal[:, 0]
+    is_test = samples.ended & samples.is_updated & np.isfinite(added) & (expected != 0)
+    fits = np.abs(added / expected - 1)[is_test] < _TOLERANCE
+    return bool(fits.sum() >= _FEWEST_SAMPLES / 3 and fits.mean() > _MANY)
+
+
 def _epsilon(samples: _Samples, chosen: Array) -> float:
     """Estimate the ε of ε-greedy from how often the `chosen` steps' actions were not greedy."""
     chosen = chosen & ~samples.is_tied
@@ -383,8 +398,10 @@ def _rule(samples: _Samples, schedule: Schedule, past_end: Array, rounds: int) -
     known = np.isfinite(steps) & (steps > 0)
     visits_then = np.sort((samples.visits * samples.round / rounds)[known])
     by_visits = tuple(visits_then.tolist()), tuple(np.sort(steps[known])[::-1].tolist())
-    weight = float(past_end[0])
+    weight, seldom = float(past_end[0]), False
+    if discount and not weight and _seldom_bootstraps(samples, steps, discount):
+        weight, seldom = discount, True
     rule = UpdateRule(
-        phases, schedule, by_visits, discount, trace, on_policy, weight, samples.initial
+        phases, schedule, by_visits, discount, trace, on_policy, weight, samples.initial, seldom
     )
     return rule if phases else None
