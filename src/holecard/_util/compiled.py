@@ -42,7 +42,7 @@ def _fingerprint(source: Path) -> str:
 
 
 def _is_tuned() -> bool:
-    """Return whether Numba is compiling, and is a version whose internals have been tested."""
+    """Return whether Numba's JIT is enabled, in a version that `numba_tuning` was tested on."""
     return numba.version_info.short in TUNED_VERSIONS and not numba.config.DISABLE_JIT
 
 

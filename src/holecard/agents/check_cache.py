@@ -1,6 +1,6 @@
 """Checking a home-made environment once, however often it is scored.
 
-A check takes seconds, so its result is kept. A user may change the environment afterwards, as by
+A check takes seconds, so its result is cached. A user may change the environment later, as by
 setting `env.hit_soft_17 = True` or editing a constant in a notebook, and the old rules would then
 give a wrong score. So the result is used again only if the environment's settings are unchanged.
 """
@@ -19,7 +19,7 @@ from holecard.checking.check import check
 from holecard.checking.result import Check
 from holecard.readers.layout import Layout
 
-_KEPT = 8  # Checks.
+_CACHE_SIZE = 8  # Checks.
 _DEPTH = 3  # Enough to go from a wrapper to the environment, its shoe and the shoe's settings.
 _LONGEST_LIST = 60  # Of a longer container, only the length is compared.
 _TRIAL_STEPS = 300
@@ -27,8 +27,8 @@ _TRIAL_STEPS = 300
 _Settings = dict[tuple[str, ...], Any]
 
 
-class _Kept(NamedTuple):
-    """A check that may be used again."""
+class _CachedCheck(NamedTuple):
+    """A cached result of `holecard.check`, with the arguments and settings that it holds for."""
 
     given: Any  # The environment or its class. Holding it keeps its id from being used again.
     layout: Layout | None
@@ -37,7 +37,7 @@ class _Kept(NamedTuple):
     check: Check
 
 
-_kept: list[_Kept] = []
+_cache: list[_CachedCheck] = []
 
 
 def _settings(holder: Any, depth: int = _DEPTH) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -63,15 +63,19 @@ def _settings(holder: Any, depth: int = _DEPTH) -> Iterator[tuple[tuple[str, ...
             yield from (((name, *path), inner) for path, inner in _settings(value, depth - 1))
 
 
-def _differing(old: _Settings, env: Any) -> set[tuple[str, ...]]:
+def _changed_settings(old: _Settings, env: Any) -> set[tuple[str, ...]]:
     """Return the names of the settings whose values in `env` are no longer the `old` ones."""
     return {path for path, value in _settings(env) if old.get(path, value) != value}
 
 
-def _is_unchanged(kept: _Kept, env: Any) -> bool:
-    """Return whether an environment's settings are the kept ones, but for those that play moves."""
-    changed, now = _differing(kept.settings, env), dict(_settings(env))
-    home = HomeMade(env, kept.check)
+def _is_unchanged(cached: _CachedCheck, env: Any) -> bool:
+    """Return whether an environment still has the settings that it had at a cached check.
+
+    Attributes such as the current hand change in play, and are not settings. To tell them apart, a
+    few rounds are played, and any attribute that changes during those is ignored.
+    """
+    changed, now = _changed_settings(cached.settings, env), dict(_settings(env))
+    home = HomeMade(env, cached.check)
 
     def play() -> None:
         rng, ended = np.random.default_rng(0), True
@@ -79,7 +83,7 @@ def _is_unchanged(kept: _Kept, env: Any) -> bool:
             if ended:
                 home.reset()
             ended = home.step(rng.choice(np.flatnonzero(home.action_masks())))[2]
-            changed.difference_update(_differing(now, env))
+            changed.difference_update(_changed_settings(now, env))
             if not changed:
                 return
 
@@ -90,24 +94,27 @@ def _is_unchanged(kept: _Kept, env: Any) -> bool:
 
 
 def _check_once(given: Any, env: Any, layout: Layout | None, rounds: int | None) -> Check:
-    """Return a kept check of the environment if one is still valid and long enough, or make one.
+    """Return a cached `holecard.check` result if it is valid and long enough, or else run one.
 
     The arguments are as for `check_home_made`.
     """
-    for kept in _kept[::-1]:
-        is_long_enough = kept.rounds is None or (rounds is not None and rounds <= kept.rounds)
-        if kept.given is given and kept.layout == layout and is_long_enough:
-            if _is_unchanged(kept, env):
-                return kept.check
+    for cached in _cache[::-1]:
+        is_long_enough = cached.rounds is None or (rounds is not None and rounds <= cached.rounds)
+        if cached.given is given and cached.layout == layout and is_long_enough:
+            if _is_unchanged(cached, env):
+                return cached.check
             break
     with on_copies(env):  # The check plays the environment itself if it cannot copy all of it.
         result = check(given, layout=layout, rounds=rounds)
-    _kept[:] = [*_kept[1 - _KEPT :], _Kept(given, layout, rounds, dict(_settings(env)), result)]
+    _cache[:] = [
+        *_cache[1 - _CACHE_SIZE :],
+        _CachedCheck(given, layout, rounds, dict(_settings(env)), result),
+    ]
     return result
 
 
 def check_home_made(given: Any, env: Any, layout: Layout | None, rounds: int | None) -> HomeMade:
-    """Check a home-made environment, unless that was done already, and return it with the result.
+    """Run `holecard.check` on a user's environment, unless cached, and wrap it in a `HomeMade`.
 
     Args:
         given: What the user gave: the environment, its class, or a function that makes it.

@@ -129,7 +129,10 @@ class Curve:
         return Point(rounds, solution.optimal_ev - ev, ev)
 
     def add_point(self, recorder: Recorder) -> int:
-        """Add the recorder's agent, as it is now, to the curve. If that fails, warn once.
+        """Add a point to the learning curve for the agent as it is now. If that fails, warn once.
+
+        Args:
+            recorder: The wrapper that holds the agent in training, and counts its rounds.
 
         Returns:
             The number of rounds after which the next point is due.
@@ -152,7 +155,7 @@ class Curve:
         return _next_point(rounds)
 
     def _answers_of(self, function: Any) -> Any:
-        """Return a function that always answers observations as a user's function does now.
+        """Snapshot a user's policy function, as a function that looks up its present answers.
 
         Raises:
             TypeError: The function needs more than the plain observations, or it explores.
@@ -174,7 +177,7 @@ class Curve:
         return partial(_look_up, dict(zip(self.keys, answers, strict=True)))
 
     def points(self, rounds: int, agent: Any) -> list[Point]:
-        """Return the points before `rounds`, and then the agent's score as it is now."""
+        """Return the learning curve, ending with the present score of `agent`, at `rounds`."""
         now = self._point(rounds, self.play(agent))
         while self._snapshots:
             then, snapshot = self._snapshots[0]

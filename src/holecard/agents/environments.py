@@ -90,9 +90,10 @@ class NotEnumerable(InputError):
 def rules_or_env(
     rules: RulesOrEnv, env: EnvLike | None = None, layout: Layout | None = None
 ) -> Game:
-    """Return the game that a user specified, as `open_game` does, for a caller of the solver.
+    """Return the rules or the environment that a user specified, for computing exact values.
 
-    It warns if a home-made environment has a feature that the rules found for it leave out.
+    The arguments and the result are as for `open_game`. But a home-made environment is refused if
+    it has faults, and causes a warning if it has a feature that its inferred rules leave out.
 
     Raises:
         NotEnumerable: The environment is a home-made one with faults.
@@ -134,7 +135,7 @@ def open_game(
         )
     given: Any = env if rules is None else rules
     is_maker = inspect.isclass(given) or inspect.isroutine(given) or isinstance(given, partial)
-    game = _made(given) if is_maker else given
+    game = _make_env(given) if is_maker else given
     if hasattr(game, "num_envs"):
         raise InputError("Give a single environment, from gym.make, and not a vector of them.")
     if not is_env(game):
@@ -150,7 +151,7 @@ def open_game(
         return game
     while isinstance(game, WatchBase):
         given = game = game.env
-    return _home_made(given, game, layout, rounds)
+    return _open_home_made(given, game, layout, rounds)
 
 
 def is_env(given: object) -> bool:
@@ -158,7 +159,7 @@ def is_env(given: object) -> bool:
     return any(callable(getattr(given, name, None)) for name in STEP_METHODS)
 
 
-def _made(make: Any) -> Any:
+def _make_env(make: Any) -> Any:
     """Call an environment's class, or a function that makes an environment, with no arguments."""
     name = getattr(make, "__name__", "The function")
     try:
@@ -171,12 +172,18 @@ def _made(make: Any) -> Any:
     return env
 
 
-def _home_made(given: Any, env: Any, layout: Layout | None, rounds: int | None) -> Env:
-    """Check a home-made environment with its wrappers, or else inside its observation wrappers.
+def _open_home_made(given: Any, env: Any, layout: Layout | None, rounds: int | None) -> Env:
+    """Run `holecard.check` on a user's own environment, and return it as a `HomeMade`.
 
-    The second is for wrappers whose encoding of the observation cannot be read. Copies of them are
-    put around the result. `given` is the environment or what made it, and `layout` and `rounds` are
-    as for `open_game`.
+    The environment is checked with its wrappers. If that finds faults, an observation wrapper's
+    encoding may be unreadable, so the unwrapped environment is checked too. If that one is sound,
+    it is returned inside copies of the observation wrappers.
+
+    Args:
+        given: What the user gave: the environment, its class, or a function that makes it.
+        env: The environment, with its wrappers.
+        layout: The declared format of its observations and actions, if any.
+        rounds: The fewest rounds to check it for, or None for a full check.
     """
     from holecard.agents.check_cache import check_home_made  # The checks are slow to import.
 

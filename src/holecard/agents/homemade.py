@@ -48,7 +48,7 @@ def parts_of(sighting: "Sighting", layout: Layout) -> dict[str, int]:
 
 @cache
 def _typical_hand(total: int, soft: bool, cards: int, pair: bool) -> int | None:
-    """Return the number of a hand with this total, or None if there is no such hand.
+    """Return the index in `game.hands` of a hand with this total and softness, or None if none.
 
     As far as the total allows, the hand has this many `cards` and is a `pair` or not.
     """
@@ -102,7 +102,7 @@ class HomeMade(gym.Env[Any, Any]):
 
     @cached_property
     def nearest_rules(self) -> Rules | None:
-        """The rules that were found or, if faults hid them, usual rules with the same actions."""
+        """The inferred rules or, if faults hid them, Gymnasium's with the environment's actions."""
         if self.check.rules or not self.check.layout:
             return self.check.rules
         names = self.check.layout.action_names.values()
@@ -132,7 +132,7 @@ class HomeMade(gym.Env[Any, Any]):
 
     @property
     def caveat(self) -> str:
-        """A paragraph on the features that the rules found leave out, or an empty string."""
+        """A warning on the game's features that `Rules` cannot express, or an empty string."""
         if not self.check.differences:
             return ""
         return (
@@ -162,7 +162,7 @@ class HomeMade(gym.Env[Any, Any]):
         return tuple(filter(None, notes))
 
     def _hidden_note(self, rules: Rules) -> str:
-        """Return a sentence on what a chart needs and the observations hide, or an empty string."""
+        """Return a warning if the observations hide soft hands or pairs, or an empty string."""
         shown = parts_of(next(iter(self.check.seen.values())), self.layout)
         shows_pairs = self.check.calls.legal or "pair" in shown or "may_split" in shown
         hidden = [] if "soft" in shown else ["soft hands"]
@@ -175,7 +175,10 @@ class HomeMade(gym.Env[Any, Any]):
         )
 
     def agent_layout(self, declared: Layout | None) -> Layout:
-        """Return an agent's conventions: the environment's, but for those that were declared."""
+        """Return the format of an agent's observations and actions in this environment.
+
+        It is the environment's own `layout`, overridden by the fields that the user has `declared`.
+        """
         given = {name: value for name, value in declared or Layout() if value is not None}
         if not self.translates:  # The check has completed the other fields.
             given = {name: value for name, value in given.items() if name.startswith("first_")}
@@ -251,7 +254,7 @@ class HomeMade(gym.Env[Any, Any]):
         return self._parts[key]
 
     def _allows(self, action: int) -> bool:
-        """Return whether the environment's own list or mask of legal actions, if any, has one."""
+        """Return whether the environment reports `action` as legal, or has no way to report it."""
         calls = self.check.calls
         return not calls.legal or self._adapter.allows(
             calls.actions.index(self.own_actions[action])
@@ -274,7 +277,7 @@ class HomeMade(gym.Env[Any, Any]):
         return self._decisions[history]
 
     def _locate(self, rules: Rules, parts: dict[str, int]) -> tuple[int, int] | None:
-        """Work out `decision` from the `parts` of the current observation."""
+        """Return the (situation, upcard) for `decision`, from an observation's named fields."""
         pair = parts.get("may_split", parts.get("pair"))
         # After a bust on a split hand, only the observation shows that the next hand has begun.
         may_double = parts.get("may_double") and not rules.double_after_hit
@@ -307,7 +310,7 @@ class HomeMade(gym.Env[Any, Any]):
         return mask
 
     def run(self, play: Callable[[], Result], seed: int) -> Result:
-        """Call `play`, which plays the environment, in silence and with seeded global generators.
+        """Call `play`, which plays the environment, with output hidden and global RNGs seeded.
 
         If the check found a fault in the environment's calls, `play` is stopped if it gets stuck.
         """
@@ -322,10 +325,11 @@ class HomeMade(gym.Env[Any, Any]):
 
 @contextmanager
 def on_copies(env: Any) -> Iterator[None]:
-    """Within the block, an environment and its wrappers work on copies of their attributes.
+    """Within the block, give an environment and its wrappers deep copies of their attributes.
 
-    It stays the same object, so an agent that reads it sees the rounds that are played. On exit the
-    attributes are put back, so that a round which the user had in progress can go on.
+    The environment stays the same object, so an agent that reads it sees the rounds that are
+    played. On exit the attributes are put back, so that a round which the user had in progress can
+    go on.
     """
     layers = [env]
     while isinstance(layers[-1], gym.Wrapper):

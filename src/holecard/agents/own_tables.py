@@ -49,10 +49,15 @@ def _is_plain(layout: Layout) -> bool:
 def _actions_by_position(
     home: HomeMade, names: dict[Any, str], declared: Layout | None
 ) -> dict[int, str]:
-    """Return the action at each position in a row of values, or nothing if that is not known.
+    """Return the action's name at each position in a row of a Q table, or {} if that is unknown.
 
-    It is known if the actions, whose `names` are given, are numbers, or if the user has `declared`
-    them or the environment lists them.
+    The order is known if the environment's actions are numbers, if the user has declared it, or if
+    the environment lists its actions.
+
+    Args:
+        home: The environment.
+        names: The name, such as "hit", of each of the environment's own actions.
+        declared: The format of states and actions that the user declared, if any.
     """
     lists = (actions for actions, is_listed in possible_actions(home.source) if is_listed)
     are_numbers = all(isinstance(own, int) for own in names)
@@ -62,7 +67,7 @@ def _actions_by_position(
 
 
 def table_layout(table: Any, home: HomeMade, declared: Layout | None) -> Layout:
-    """Return what is known of a table's layout if its keys need not be the observations.
+    """Return the known format of a Q table's states and actions, for a home-made environment.
 
     That is what the user has `declared`, with the actions and the reward unit of the environment.
     A table may call an action by the environment's own name for it, or by its position.
@@ -81,7 +86,7 @@ def table_layout(table: Any, home: HomeMade, declared: Layout | None) -> Layout:
 
 
 def without_terminal(table: Any) -> Any:
-    """Return a table without the keys, such as None, under which a dict holds a round's last state.
+    """Return a Q table without its keys for terminal states, such as None or "bust".
 
     Many environments return a placeholder as the last observation, which a learner then looks up.
     """
@@ -102,11 +107,12 @@ def _state_in(key: Any, is_pair: bool) -> Any:
 
 
 def _key_form(table: Any, home: HomeMade) -> tuple[KeyForm, bool] | None:
-    """Find how a dict's keys were made from the observations, where the readers could not tell.
+    """Find the function, such as `str`, by which a user made a dict's keys from observations.
 
     Returns:
-        The function that makes a key, and whether the keys are (state, action) pairs. It is None if
-        no key matches, or if the keys are plain tuples, which may match by chance.
+        The function that makes a key, and whether the keys are (state, action) pairs. The result is
+        None if no key matches, or if the keys are plain tuples, which may match by chance and
+        which `holecard.readers` can decode.
     """
     if not (isinstance(table, Mapping) and table):
         return None
@@ -126,7 +132,13 @@ def _key_form(table: Any, home: HomeMade) -> tuple[KeyForm, bool] | None:
 
 
 def _rekeyed(table: Any, new_keys: Mapping[Any, Any], is_pair: bool) -> Any:
-    """Copy a dict, with its default, under `new_keys` for its states. Other states are left out."""
+    """Copy a Q table that is a dict, keeping its default, with new keys for its states.
+
+    Args:
+        table: The dict.
+        new_keys: The new key for each old state. A state that is not here is left out.
+        is_pair: Whether the table's keys are (state, action) pairs.
+    """
     result = copy.copy(table) if isinstance(table, dict) else {}
     result.clear()
     for key, entry in table.items():
@@ -138,7 +150,7 @@ def _rekeyed(table: Any, new_keys: Mapping[Any, Any], is_pair: bool) -> Any:
 class OwnTableAgent(TableAgent):
     """An `Agent` that looks up each of a home-made environment's observations in a user's table.
 
-    The arguments are as for `by_observation`.
+    The arguments are as for `lookup_agent`.
 
     Attributes:
         form: Makes the table's key of an observation.
@@ -192,7 +204,11 @@ class OwnTableAgent(TableAgent):
 
     @property
     def is_keyed_by_observation(self) -> bool:
-        """Whether the table holds nearly all the observations, or has learned about little else."""
+        """Whether the table's keys are the environment's observations.
+
+        They are if the table covers nearly all the visits that `holecard.check` saw, or if nearly
+        all its keys with unequal action values are such observations.
+        """
         if self.numbers:
             return True
         table, sightings = self._read(None), [*islice(self.home.check.seen.items(), _SAMPLE)]
@@ -203,7 +219,7 @@ class OwnTableAgent(TableAgent):
         return held >= _MOST * sum(visits.values()) or sum(learned) >= _MOST * len(learned)
 
 
-def by_observation(
+def lookup_agent(
     table: Any, home: HomeMade, declared: Layout | None, greedy: bool, training: bool
 ) -> OwnTableAgent | None:
     """Return an agent that looks up a home-made environment's observations in a table, if it can.
@@ -230,11 +246,14 @@ def by_observation(
     return agent if agent.is_keyed_by_observation else None
 
 
-def by_parts(table: Any, home: HomeMade, declared: Layout | None) -> Iterator[tuple[Any, Layout]]:
-    """Yield the ways to give the readers a table of a home-made environment, the likeliest first.
+def readable_tables(
+    table: Any, home: HomeMade, declared: Layout | None
+) -> Iterator[tuple[Any, Layout]]:
+    """Yield a home-made environment's table in each form that `read_strategy` may take it in.
 
-    Each is the table, perhaps under new keys, and its layout. Entries that differ only in a part of
-    unknown meaning, such as a count, will be averaged.
+    Each form is a pair: the table, perhaps with keys decoded into fields such as the total, and its
+    layout. The likeliest is first. Entries that differ only in a field of unknown meaning, such as
+    a count, will be averaged.
     """
     table = without_terminal(table)
     layout = table_layout(table, home, declared)

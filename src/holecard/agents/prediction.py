@@ -30,7 +30,7 @@ from holecard.agents.environments import (
     rules_or_env,
 )
 from holecard.agents.homemade import HomeMade
-from holecard.agents.own_tables import by_parts
+from holecard.agents.own_tables import readable_tables
 from holecard.agents.scoring import PlayerLike, read_layout
 from holecard.agents.sections import plot_block
 from holecard.agents.state_space import StateSpace
@@ -87,10 +87,10 @@ class _Entries(NamedTuple):
     is_absent: Array  # [state]
 
     def targets(self, target: Target) -> tuple[Array, Array]:
-        """Return the exact values, and how much each one's error counts, both shaped like `values`.
+        """Return the exact values of `target`'s policy, and each one's weight in the mean error.
 
-        A state's weight is how often the target's policy visits it, shared equally among its legal
-        actions.
+        Both are shaped like `values`. A state's weight is how often the policy visits it, shared
+        equally among its legal actions.
         """
         pooled = target.pooled(self.state_of, len(self.keys))
         exact = pooled.v[:, None] if self.values.shape[1] == 1 else pooled.q
@@ -167,7 +167,10 @@ class ValueScore(Reportable):
         """A sentence on another discount or policy that the table fits clearly better, or None."""
         if self.value_error < _EXACT:
             return None
-        fits = [(self._entries.error(other), name, other) for name, other in _others(self._target)]
+        fits = [
+            (self._entries.error(other), name, other)
+            for name, other in _other_targets(self._target)
+        ]
         error, name, other = min(fits, key=lambda fit: fit[0])
         # A table that is still near its initial zeros is closest to whichever values are smallest.
         blank = self._entries._replace(values=0 * self._entries.values)
@@ -247,8 +250,8 @@ class ValueScore(Reportable):
         return Table(header, rows, len(header) - 3, "The values that add most to the error")
 
 
-def _others(given: Target) -> Iterator[tuple[str, Target]]:
-    """Yield the policies and discounts that a table may estimate in place of the `given` ones.
+def _other_targets(given: Target) -> Iterator[tuple[str, Target]]:
+    """Yield other policies and discounts whose values a user's table may have estimated.
 
     Each comes with the policy's name for a sentence. The given policy is first, so it wins a tie.
     """
@@ -333,12 +336,13 @@ def _read_entries(
 def _read_own_entries(
     source: Any, home: HomeMade, target: Target, layout: Layout | None
 ) -> tuple[_Entries, Layout, tuple[str, ...]]:
-    """Read a table of a home-made environment, in its layout unless another is clearly closer.
+    """Read a table of V or Q that was learned in a home-made environment.
 
-    The arguments and the result are as for `_read_entries`.
+    The environment's own layout is used, unless another is clearly closer to the exact values. The
+    arguments and the result are as for `_read_entries`.
     """
     readings, refusals = [], []
-    for table, own in by_parts(source, home, layout):
+    for table, own in readable_tables(source, home, layout):
         try:
             readings.append(_read_entries(table, target.rules, target, own))
         except InputError as error:

@@ -105,7 +105,7 @@ def play_episode(
 
 
 def _returned(result: Any, method: str, count: int) -> Any:
-    """Return the `result` of `reset` or `step`, after checking that it has `count` values."""
+    """Return the result of an environment's `reset` or `step`, which must have `count` values."""
     if not (isinstance(result, tuple | list) and len(result) == count):
         raise InputError(
             f"{method} returned {short_repr(result)}, and not Gymnasium's {count} values. "

@@ -53,7 +53,7 @@ from holecard.agents.environments import (
     wrappers_of,
 )
 from holecard.agents.homemade import HomeMade
-from holecard.agents.own_tables import by_observation, table_layout, without_terminal
+from holecard.agents.own_tables import lookup_agent, table_layout, without_terminal
 from holecard.agents.preserve import preserve_agent_state
 from holecard.agents.sections import learning_blocks, plot_block, value_sections
 from holecard.agents.state_space import StateSpace, check_strategy_fits
@@ -262,7 +262,7 @@ def _open_own_table(
     """
     table = without_terminal(table)
     layout = table_layout(table, home, declared)
-    if agent := by_observation(table, home, declared, greedy, training):
+    if agent := lookup_agent(table, home, declared, greedy, training):
         state = home.layout.state
         is_classic = isinstance(state, tuple) and {*state} <= {*CLASSIC_PARTS[:3]}
         if home.faults or agent.numbers or not is_classic:

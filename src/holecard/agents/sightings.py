@@ -30,8 +30,8 @@ _MAIN_PARTS = ("total", "upcard", "soft")
 _PARTS_WHEN_DEALT = {*_MAIN_PARTS, "pair", "cards", *CARD_COUNTS}
 
 
-class Shown(NamedTuple):
-    """What a home-made environment shows at the decisions of its game.
+class DecisionObservations(NamedTuple):
+    """A home-made environment's observation at each decision (hand and upcard) of its game.
 
     Attributes:
         numbers: For each true element of `reachable(rules)`, its position in `observations`, or
@@ -55,19 +55,24 @@ def _edited(observation: Any, layout: Layout, parts: dict[str, int]) -> Any:
     return rebuild(observation, key)
 
 
-def _signature(parts: dict[str, int], is_dealt: bool) -> Hashable:
-    """Return what a sighting and a decision must have in common to match: their parts and stage."""
+def _match_key(parts: dict[str, int], is_dealt: bool) -> Hashable:
+    """Return the key by which an observation from play is matched with a decision of the game.
+
+    Args:
+        parts: The named fields, such as `total`, of the observation or the decision.
+        is_dealt: Whether the hand is as it was dealt, before any hit or split.
+    """
     kept = sorted(item for item in parts.items() if not is_dealt or item[0] in _PARTS_WHEN_DEALT)
     return is_dealt, *kept
 
 
-def _main(parts: dict[str, int]) -> Hashable:
+def _main_parts(parts: dict[str, int]) -> Hashable:
     """Return the total, the upcard and the soft flag among an observation's named `parts`."""
     return tuple(map(parts.get, _MAIN_PARTS))
 
 
-def shown_by(home: HomeMade, rules: Rules) -> Shown:
-    """Find the observation that a sound home-made environment shows at each decision of `rules`."""
+def observations_by_decision(home: HomeMade, rules: Rules) -> DecisionObservations:
+    """Find the observation that a fault-free home-made environment gives at each decision."""
     layout = home.layout
     sightings = sorted(home.check.seen.values(), key=lambda one: -one.dealt - one.later)
     groups: dict[Hashable, list[Sighting]] = defaultdict(list)
@@ -75,10 +80,10 @@ def shown_by(home: HomeMade, rules: Rules) -> Shown:
     similar: dict[Hashable, Sighting] = {}  # By the main parts.
     for sighting in sightings:
         parts = parts_of(sighting, layout)
-        similar.setdefault(_main(parts), sighting)
+        similar.setdefault(_main_parts(parts), sighting)
         for is_dealt in [True] * bool(sighting.dealt) + [False] * bool(sighting.later):
-            groups[_signature(parts, is_dealt)].append(sighting)
-            main_of[_signature(parts, is_dealt)] = is_dealt, _main(parts)
+            groups[_match_key(parts, is_dealt)].append(sighting)
+            main_of[_match_key(parts, is_dealt)] = is_dealt, _main_parts(parts)
 
     fields = decision_parts(rules)
     dealt = ~fields["has_hit"] & (fields["from_split"] == 0)
@@ -103,17 +108,17 @@ def shown_by(home: HomeMade, rules: Rules) -> Shown:
             index.append(-1)
             continue
         parts = dict(zip(names, values, strict=True))
-        decision_like.setdefault((is_dealt, _main(parts)), decision)
-        unmatched.pop(_signature(parts, is_dealt), None)
-        if group := groups.get(_signature(parts, is_dealt)):
+        decision_like.setdefault((is_dealt, _main_parts(parts)), decision)
+        unmatched.pop(_match_key(parts, is_dealt), None)
+        if group := groups.get(_match_key(parts, is_dealt)):
             observation = group[0].observation
             variants += [(decision, other.observation) for other in group[1:]]
         elif not callable(layout.state):
             observation = _edited(
-                similar.get(_main(parts), sightings[0]).observation, layout, parts
+                similar.get(_main_parts(parts), sightings[0]).observation, layout, parts
             )
         else:
-            observation = getattr(similar.get(_main(parts)), "observation", None)
+            observation = getattr(similar.get(_main_parts(parts)), "observation", None)
         index.append(numbers.setdefault(key_of(observation), len(numbers)))
         if len(numbers) > len(observations):
             observations.append(observation)
@@ -121,4 +126,4 @@ def shown_by(home: HomeMade, rules: Rules) -> Shown:
     for signature, group in unmatched.items():
         if (decision := decision_like.get(main_of[signature])) is not None:
             variants += [(decision, other.observation) for other in group]
-    return Shown(np.array(index)[kind_of], observations, variants)
+    return DecisionObservations(np.array(index)[kind_of], observations, variants)

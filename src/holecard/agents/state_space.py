@@ -72,9 +72,10 @@ class StateSpace:
         situation, up = np.nonzero(self._decisions)
         self._shown = None
         if isinstance(self.base, HomeMade):
-            from holecard.agents.sightings import shown_by  # The checks are slow to import.
+            # The checks are slow to import.
+            from holecard.agents.sightings import observations_by_decision
 
-            self._shown = shown_by(self.base, self.rules)
+            self._shown = observations_by_decision(self.base, self.rules)
         rows = self._rows()
         masks = MASK[situation, : getattr(self.base.action_space, "n", None)]
         if has_own_mask(env):
@@ -102,7 +103,8 @@ class StateSpace:
     def _rows(self) -> Array:
         """Return each decision's observation, before any wrapper, as a row of integers.
 
-        For a home-made environment the row is the observation's number, or -1 if it does not ask.
+        For a home-made environment the row is the observation's index among the distinct ones, or
+        -1 if the environment gives the agent no choice there.
         """
         if self._shown:
             if any(observation is None for observation in self._shown.observations):

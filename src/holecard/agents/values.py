@@ -57,7 +57,10 @@ class Target:
     def of(
         cls, game: Game, agent: PlayerLike | None, discount: float, layout: Layout | None
     ) -> Self:
-        """Make the target from a user's arguments. An `agent` of None stands for best play."""
+        """Make a `Target` from the arguments of `holecard.values`.
+
+        An `agent` of None stands for best play.
+        """
         discount = check("discount", discount, Proportion)
         if agent is None:
             return cls(game_of(game), None, discount)

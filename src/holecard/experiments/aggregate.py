@@ -94,10 +94,14 @@ class Aggregate(NamedTuple):
 
 @cache
 def _resampled_shares(tasks: int, runs: int, stream: int) -> Array:
-    """Draw bootstrap samples, and return each run's share of each, as [task, sample, run].
+    """Draw bootstrap samples of runs, and return each run's weight, as [task, sample, run].
 
-    The draws are seeded, so that the same results always get the same interval. Two learners that
-    are resampled independently need different values of `stream`.
+    The draws are seeded, so that the same results always get the same interval.
+
+    Args:
+        tasks: The number of tasks.
+        runs: The number of runs on each task. A run's weight is its fraction of a sample.
+        stream: The seed. Two learners that are resampled independently need different ones.
     """
     rng = np.random.default_rng(stream)
     return rng.multinomial(runs, [1 / runs] * runs, (tasks, RESAMPLES)) / runs
@@ -107,7 +111,7 @@ def _with_percentiles(value: float | Array, resampled: Array) -> Interval:
     return Interval(float(value), *np.quantile(resampled, [TAIL, 1 - TAIL]).tolist())
 
 
-def _middle_mean(values: Array) -> Array:
+def _interquartile_mean(values: Array) -> Array:
     cut = values.shape[-1] // 4
     return np.sort(values)[..., cut : values.shape[-1] - cut].mean(axis=-1)
 
@@ -116,7 +120,7 @@ def pooled_interquartile_mean(results: Array) -> Interval:
     """Return the interquartile mean of `results[task, run]`, with its 95% bootstrap interval."""
     rng = np.random.default_rng(0)
     resampled = np.hstack([rng.choice(runs, (RESAMPLES, len(runs))) for runs in results])
-    return _with_percentiles(_middle_mean(results.ravel()), _middle_mean(resampled))
+    return _with_percentiles(_interquartile_mean(results.ravel()), _interquartile_mean(resampled))
 
 
 def probability_of_improvement(ours: Array, theirs: Array) -> Interval:

@@ -45,7 +45,7 @@ def function_curve(training: Training, progress: Progress) -> LearningCurve:
     budget = Budget(_env_maker(training), training.rounds, training.seed, shows_cards, progress)
     with seeded_globals(training.seed), budgeted(budget) as env:
         start = time.perf_counter()
-        returned = _call(training, env)
+        returned = _call_training_function(training, env)
         seconds = time.perf_counter() - start
         result = _measure(training, *_agent_and_env(returned, env), progress)
     return [(budget.played, seconds, result), (training.rounds, seconds, result)]
@@ -65,8 +65,8 @@ def _env_maker(training: Training) -> Callable[..., Budgeted]:
     return partial(BudgetedBlackjack, rules=rules, observe=observe)
 
 
-def _call(training: Training, env: Env) -> Any:
-    """Call a run's training function on `env`, and return whatever it returns."""
+def _call_training_function(training: Training, env: Env) -> Any:
+    """Call the user's `train(env, rounds, seed)` with its settings, and return its result."""
     function, arguments = training.function, {"rounds": training.rounds, "seed": training.seed}
     assert function
     try:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from holecard._util.errors import InputError, short_repr
 from holecard.experiments.sweep import Fields, expand_learners
 from holecard.experiments.tasks import TASKS, read_tasks
-from holecard.experiments.training import CounterOptions, Training, plan_trial
+from holecard.experiments.training import CounterOptions, Training, plan_experiment_run
 from holecard.learners.interface import BatchLearner
 from holecard.learners.registry import LEARNERS, learner_class, name_of, training_function
 from holecard.learners.states import Observed
@@ -63,7 +63,7 @@ def plan_benchmark(
             for label in takers:
                 options: Fields = learners[label] | (task.counting or {}) | {"name": None}
                 algo, name = options.pop("algo"), f"{task.name}/{game}/{label}"
-                trainings[name] = one = plan_trial(
+                trainings[name] = one = plan_experiment_run(
                     rules, algo, task.observe, task.rounds, 0, options
                 )
                 place = {"name": name, "task": task.name, "game": game, "label": label}

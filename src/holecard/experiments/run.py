@@ -475,7 +475,11 @@ class Recorder:
         self._advance(self.loop.play_batch)
 
     def _advance(self, play_until: Callable[[int], None]) -> None:
-        """Call `play_until` with the round of the next pause, and record that pause if reached."""
+        """Train towards the next round at which something is recorded, and record it if reached.
+
+        Args:
+            play_until: Trains until the given total of rounds, or stops earlier.
+        """
         loop, solution, pause = self.loop, self.solution, self._pauses[0]
         start = time.perf_counter()
         try:
@@ -496,7 +500,11 @@ class Recorder:
         self.visits.append(self.loop.visits.copy())
 
     def result(self, origin: MadeBy) -> Run:
-        """Score the run so far, which can then go on. `origin` is the code's `made_by` record."""
+        """Score the run so far and return it as a `Run`. Training can go on afterwards.
+
+        Args:
+            origin: The versions and digests of the code, to store as the run's `made_by`.
+        """
         loop, values = self.loop, self.loop.values()
         score = score_strategy(loop.strategy(values), self.solution)
         curve = [point for point in self.curve if point.rounds < loop.played]

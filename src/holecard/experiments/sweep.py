@@ -16,7 +16,7 @@ from holecard.experiments.training import (
     Observation,
     Training,
     TrainingFunction,
-    plan_trial,
+    plan_experiment_run,
 )
 from holecard.game.rules import Rules, read_rules
 from holecard.learners.interface import Learner
@@ -69,7 +69,7 @@ class Sweep(CounterOptions):
         if observe in COUNTING:
             options.setdefault("test_rounds", DEFAULT_TEST_ROUNDS)
         algo = options.pop("algo")
-        return plan_trial(self.rules, algo, observe, rounds, self.first_seed, options)
+        return plan_experiment_run(self.rules, algo, observe, rounds, self.first_seed, options)
 
 
 def learner_fields(learner: Any) -> Fields:

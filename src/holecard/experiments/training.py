@@ -153,7 +153,7 @@ def plan_training(
     )
 
 
-def plan_trial(
+def plan_experiment_run(
     rules: Rules,
     algo: Any,
     observe: Observed,

@@ -12,9 +12,9 @@ from holecard.exact.cell_values import HandGroup, cell_groups
 from holecard.game.actions import ACTIONS
 from holecard.game.hands import UPCARDS, card_name
 from holecard.game.rules import Rules
-from holecard.lab.live_run import Learned
+from holecard.lab.live_run import AgentValues
 from holecard.lab.tab import Job, Tab, in_thread
-from holecard.lab.widgets import PLEASE_WAIT, Live, box, button
+from holecard.lab.widgets import PLEASE_WAIT, TemplateView, box, button
 from holecard.report.blocks import Block, ChartCell, ChartGrid, Note, Section, Table, Text
 from holecard.report.formats import decimal
 from holecard.strategy.cells import Row, row_of_label
@@ -39,13 +39,13 @@ class ChartView:
     """
 
     def __init__(self, tab: Tab, show_problem: Callable[[str], None]) -> None:
-        self._chart = Live().classes("chart-view card")
+        self._chart = TemplateView().classes("chart-view card")
         self._chart.show_blocks([Note(PLEASE_WAIT)])
         self._chart.on("cell", lambda event: self._select(str(event.args)))
         self._cells: dict[str, _Cell] = {}  # By the name that live.js gives a cell.
         self._selected = ""
         self._rules = tab.setup.rules
-        self._learned: Learned | None = None
+        self._learned: AgentValues | None = None
         self._job = Job(tab, "", self._show_card, show_problem)
 
     def add_card(self, hint: str) -> None:
@@ -53,12 +53,12 @@ class ChartView:
         with box("cell-card card").props("role=region aria-label='Selected cell'") as self._card:
             close = button("", "close", lambda: self._select(""))
             close.classes("close").props("aria-label=Close aria-keyshortcuts=Escape")
-            self._values = Live()
+            self._values = TemplateView()
         self._card.visible = False
         ui.label(hint).classes("hint invite")
 
     def show(
-        self, grid: ChartGrid, rules: Rules, learned: Learned | None = None, title: str = ""
+        self, grid: ChartGrid, rules: Rules, learned: AgentValues | None = None, title: str = ""
     ) -> None:
         """Show a strategy chart in place of the last, and update the selected cell's values.
 
@@ -93,7 +93,9 @@ class ChartView:
         self._card.visible = self._selected in self._cells
 
 
-def _cell_blocks(cell: ChartCell, groups: list[HandGroup], learned: Learned | None) -> list[Block]:
+def _cell_blocks(
+    cell: ChartCell, groups: list[HandGroup], learned: AgentValues | None
+) -> list[Block]:
     """Describe a chart's cell: its cost if it is a mistake, and a table for each group of hands."""
     if not groups:
         return [Text("These rules never give the player a choice here.")]
@@ -106,7 +108,7 @@ def _cell_blocks(cell: ChartCell, groups: list[HandGroup], learned: Learned | No
     ]
 
 
-def _values_table(group: HandGroup, learned: Learned | None) -> Table:
+def _values_table(group: HandGroup, learned: AgentValues | None) -> Table:
     """Tabulate each legal action's exact value on a group of hands, beside an agent's own."""
     legal = np.flatnonzero(~np.isnan(group.q))
 

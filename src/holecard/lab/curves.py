@@ -28,7 +28,10 @@ class Curve:
     points: list[tuple[int, float]] = field(default_factory=list)
 
     def add(self, rounds: int, regret: float) -> None:
-        """Add a point. It replaces the last one if that is too near its neighbour to be seen."""
+        """Add a point to the curve: the `regret`, in bets per round, after `rounds` rounds.
+
+        The point replaces the last one if that is too near its neighbour to be seen.
+        """
         if len(self.points) > 1 and self.points[-1][0] < _CLOSEST * self.points[-2][0]:
             self.points.pop()
         self.points.append((rounds, regret))

@@ -20,7 +20,7 @@ from holecard.lab.link import SEEDS
 from holecard.lab.live_run import Frame, LiveRun
 from holecard.lab.rules_panel import rules_name
 from holecard.lab.tab import TRAINING_THREADS, Job, Tab, in_thread
-from holecard.lab.widgets import Live, Message, box, button
+from holecard.lab.widgets import Message, TemplateView, box, button
 from holecard.report.blocks import ChartCell, ChartGrid
 from holecard.report.formats import points
 from holecard.strategy.cells import grid_of_rows, rows_in_play
@@ -63,12 +63,12 @@ class LearnScreen:
             self._step = button("Step", "skip_next", partial(self._advance, 1))
             self._reset = button("Reset", "replay", self._reset_run)
             self._save = button("Save run", "save_alt", self._request_save)
-            self._progress = Live().classes("run-progress")
+            self._progress = TemplateView().classes("run-progress")
         self._problem, self._notice = Message(), Message("good")
         with box("columns learn-columns"):
             self._chart = ChartView(tab, self._problem.show)
             with box("side"):
-                self._plot = Live().classes("plot-view card").on("answer", self._clear_plot)
+                self._plot = TemplateView().classes("plot-view card").on("answer", self._clear_plot)
                 self._chart.add_card("Click a cell for its Q values and its visits.")
 
         self._training = Job(tab, "Training", self._train, self._fail)
@@ -108,7 +108,7 @@ class LearnScreen:
         self._advance(math.inf)
 
     def _advance(self, frames: float) -> None:
-        """Train for this many frames: the present run if it can be resumed, or else a new one."""
+        """Train for `frames` more frames, in the present run if it can go on, or in a new one."""
         setup, run = self._tab.setup, self._tab.run
         if not (run and run.setup.same_run(setup)):
             self._begin()

@@ -1,4 +1,4 @@
-// The browser's half of `Live` in widgets.py: it shows markup from the server's templates.
+// The browser's half of `TemplateView` in widgets.py: it shows markup from the server's templates.
 
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 const ACTIONS = { S: "stand", H: "hit", D: "double", P: "split", R: "surrender" };

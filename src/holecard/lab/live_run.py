@@ -34,7 +34,7 @@ _saved: list[Path] = []
 _one_save_at_a_time = threading.Lock()  # Matplotlib, which draws a run's page, is not thread-safe.
 
 
-class Learned(NamedTuple):
+class AgentValues(NamedTuple):
     """An agent's own numbers for each action, to show beside the exact values.
 
     Attributes:
@@ -63,7 +63,7 @@ class Frame(NamedTuple):
     rounds: int
     score: Score
     chart: ChartGrid
-    learned: Learned
+    learned: AgentValues
 
 
 def _marked_chart(solution: Solution, strategy: Strategy, is_final: bool) -> ChartGrid:
@@ -100,7 +100,7 @@ class LiveRun:
 
     @property
     def finished(self) -> bool:
-        """Whether the latest frame is that of the run's last round."""
+        """Whether the page has shown the run at its last round."""
         return self.frame is not None and self.frame.rounds == self.setup.rounds
 
     @cached_property
@@ -126,7 +126,7 @@ class LiveRun:
             values = loop.values()
             score = score_strategy(loop.strategy(values), solution)
             heading = "Preference" if recorder.training.algo in POLICY_LEARNERS else "Learned Q"
-            learned = Learned(loop.hands.of, values, loop.visits.copy(), heading)
+            learned = AgentValues(loop.hands.of, values, loop.visits.copy(), heading)
             chart = _marked_chart(solution, score.strategy, loop.played == loop.budget)
             return Frame(loop.played, score, chart, learned)
 

@@ -8,7 +8,7 @@ from holecard.game.actions import ACTIONS
 from holecard.game.count import SYSTEMS
 from holecard.lab.seat import Seat
 from holecard.lab.tab import BETTING_THREAD, OTHER_THREADS, Job, Tab, in_thread
-from holecard.lab.widgets import PLEASE_WAIT, Live, Message, Select, box, heading
+from holecard.lab.widgets import PLEASE_WAIT, Message, Select, TemplateView, box, heading
 from holecard.practice.session import KEYS
 from holecard.report.blocks import Note, Section
 from holecard.report.formats import percent
@@ -44,12 +44,12 @@ class PlayScreen:
         self._answer: str | None = None  # The answer that is waiting to be graded.
         self._problem = Message()
         with box("columns play-columns") as self._columns:
-            self._table = Live().classes("table-view")
+            self._table = TemplateView().classes("table-view")
             self._table.on("answer", lambda event: self._submit(str(event.args)))
             with box("side"):
-                self._choice = Live().classes("card")
-                self._card = Live().classes("card")
-                self._results = Live().classes("card results")
+                self._choice = TemplateView().classes("card")
+                self._card = TemplateView().classes("card")
+                self._results = TemplateView().classes("card results")
         self._table.show_blocks([Note(PLEASE_WAIT)])
         self._dealing = Job(tab, "Dealing", self._deal, self._fail)
         tab.listeners.append(self._follow_setup)
@@ -90,7 +90,10 @@ class PlayScreen:
         self._show(self._seat, remark)
 
     def _show(self, seat: Seat, remark: str) -> None:
-        """Draw the table and the panels beside it. A `remark` takes the place of the grade."""
+        """Draw the blackjack table of `seat`, and the panels beside it.
+
+        A `remark`, if given, is shown in place of the feedback on the player's last answer.
+        """
         self._columns.visible = True
         session, run = seat.session, self._tab.run
         self._table.show(

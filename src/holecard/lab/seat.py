@@ -24,10 +24,16 @@ _SUITS = "♠♥♦♣"
 
 
 @lru_cache(maxsize=32)
-def _card(rules: Rules, system: str, indices: bool) -> PracticeCard:
-    """Return the bets and plays that a player is graded against. The arguments are as in `Setup`.
+def _cached_practice_card(rules: Rules, system: str, indices: bool) -> PracticeCard:
+    """Return the bets and plays that a player on the Play screen is graded against.
 
-    Finding a counter's bets takes seconds, and a class that follows one link needs the same ones.
+    The result is cached, since finding a counter's bets takes seconds, and students who follow one
+    link all need the same ones.
+
+    Args:
+        rules: The game.
+        system: The name of a counting system, or "" for basic strategy without counting.
+        indices: Whether to add index plays, which depart from the chart at some counts.
     """
     counting: dict[str, Any] = {}
     if system:
@@ -83,7 +89,7 @@ class Seat:
     @classmethod
     def start(cls, setup: Setup) -> "Seat":
         """Begin a session with the rules and the counting system of `setup`."""
-        card = _card(setup.rules, setup.system, setup.indices)
+        card = _cached_practice_card(setup.rules, setup.system, setup.indices)
         seat = cls(Session(card, np.random.default_rng(setup.deal), ask_to_deal=True))
         seat._read_messages()
         return seat

@@ -10,11 +10,11 @@ from holecard.exact.score import chart_against_basic, mistakes_note, mistakes_ta
 from holecard.game.rules import Rules
 from holecard.lab.chart import ChartView
 from holecard.lab.limits import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, UPLOAD_LIMIT
-from holecard.lab.live_run import Learned
+from holecard.lab.live_run import AgentValues
 from holecard.lab.rules_panel import rules_name
 from holecard.lab.tab import Job, Tab, in_thread
 from holecard.lab.upload import Upload
-from holecard.lab.widgets import Live, Message, box, button, folded
+from holecard.lab.widgets import Message, TemplateView, box, button, folded
 from holecard.readers.layout import Layout
 from holecard.report.blocks import Block, ChartGrid, Note
 from holecard.report.formats import REGRET_DEFINITION, decimal
@@ -60,7 +60,7 @@ class _Scored(NamedTuple):
 
     rules: Rules
     chart: ChartGrid
-    learned: Learned | None
+    learned: AgentValues | None
     summary: list[Block]
     mistakes: list[Block]
 
@@ -75,7 +75,7 @@ class SolveScreen:
         self._rules: Rules | None = None  # The rules whose house edge is shown.
         self._basic_ev = 0.0
 
-        self._edge = Live().classes("edge").props("aria-live=polite")
+        self._edge = TemplateView().classes("edge").props("aria-live=polite")
         self._problem = Message()
         with box("columns"):
             self._chart = ChartView(tab, self._problem.show)
@@ -83,7 +83,7 @@ class SolveScreen:
                 with box("card upload"):
                     self._add_drop_zone()
                 self._chart.add_card("Click a cell for the exact value of each action.")
-        self._mistakes = Live().classes("card mistakes")
+        self._mistakes = TemplateView().classes("card mistakes")
 
         self._solving = Job(tab, "Solving", self._solve, self._problem.show)
         tab.listeners.append(self._follow_setup)
@@ -100,7 +100,7 @@ class SolveScreen:
         zone.on("failed", self._refuse_size, args=[])
         zone.on("finish", zone.reset, args=[])  # Otherwise it would refuse the same file again.
         self._refusal = Message()
-        self._summary = Live().props("aria-live=polite")
+        self._summary = TemplateView().props("aria-live=polite")
         with box("file-options") as self._file_options:
             self._own_rules = button("Use its game", None, self._use_own_rules)
             button("Remove the file", "close", lambda: self._use(None))
@@ -183,7 +183,7 @@ def _solve(rules: Rules) -> _Solved:
 def _score(upload: Upload, layout: Layout, rules: Rules) -> _Scored:
     score = upload.score(layout, rules)
     chart = chart_against_basic(solve(score.rules), score.strategy, score.chart)
-    learned = Learned(*score.estimates, heading="Its Q") if score.estimates else None
+    learned = AgentValues(*score.estimates, heading="Its Q") if score.estimates else None
     summary: list[Block] = [score_verdict(score, upload.name), Note(score.read_as)]
     mistakes: list[Block] = [mistakes_table(score), mistakes_note(score), Note(REGRET_DEFINITION)]
     return _Scored(score.rules, chart, learned, summary, mistakes)

@@ -15,8 +15,8 @@ PLEASE_WAIT = (
 _LONGEST_MESSAGE = 4000  # Characters.
 
 
-class Live(ui.element, component="live.js"):
-    """An element that shows a template from `lab/templates`, in which all text is escaped.
+class TemplateView(ui.element, component="live.js"):
+    """A page element that shows a template from `lab/templates`, in which all text is escaped.
 
     A new rendering changes only what differs in the browser, so focus and clicks survive it. The
     element emits the event `answer` for a button or form that has `data-answer`, and `cell` for a

@@ -10,6 +10,7 @@ The interface:
 - `states`: the state space.
 - `registry`: finding a learner by name, and checking its settings.
 - `policies`: greedy, ε-greedy and sampled action selection.
+- `schedules`: default settings that depend on the length of a run.
 
 The methods:
 

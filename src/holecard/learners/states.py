@@ -98,7 +98,7 @@ class HandStates:
         return state, MASKS[legal] > 0, group.reshape(keys.shape)
 
     def _by_group(self, table: Array, illegal: float) -> Array:
-        """Expand `table[state, action]` to a row for each of `_groups`.
+        """Expand `table[state, action]` to a row for each (state, legal actions) in `_groups`.
 
         An action that is not legal gets the entry `illegal`. So does every action but standing in a
         decision that belongs to no state.

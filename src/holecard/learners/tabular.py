@@ -201,7 +201,11 @@ class Tabular(BatchLearner):
         self.table["epsilon"] = 1.0 if scheduled else self.exploration
 
     def _default(self, setting: ByBudget) -> float:
-        """Return a setting's value for this run, whose budget a counter shares between counts."""
+        """Return a default setting's value for the length of this run.
+
+        A card counter learns each count separately, so its rounds are first divided among the
+        counts.
+        """
         return setting.at(self.budget / self.states.per_hand)
 
     def act(self, seen: Seen) -> Array:
@@ -241,7 +245,10 @@ class DoubleQ(Tabular):
     min_epsilon = ByBudget(0.5, 0.3)
 
     def _default(self, setting: ByBudget) -> float:
-        """Return a setting's value for this run. A counter does best with that of long runs."""
+        """Return a default setting's value for the length of this run.
+
+        As a card counter, double Q-learning does best with the value for long runs.
+        """
         return setting.of(self)
 
 

@@ -272,7 +272,7 @@ def _stated_letters(listing: Listing, legend: dict[str, str]) -> list[str | None
     ]
 
 
-def _is_holecards(layout: Layout) -> bool:
+def _has_blackjack_v0_states(layout: Layout) -> bool:
     """Return whether a layout's states are the observations of `Blackjack-v0`."""
     return bool({"may_hit", "n_A"} & {*layout.part_names})
 
@@ -507,7 +507,7 @@ def _best_candidate(
     candidates = []
     for listing in listings:
         for layout in _possible_layouts(listing, declared):
-            is_holecards = _is_holecards(layout)
+            is_holecards = _has_blackjack_v0_states(layout)
             orders, has_usual = _possible_orders(listing, legend, is_holecards)
             is_taken_as_given = is_holecards or training  # Its play is then no evidence.
             for order in orders[:1] if is_taken_as_given else orders:
@@ -708,7 +708,7 @@ def possible_tables(
     if not layouts:
         raise _unknown_parts(listing)
     for layout in layouts:
-        orders, has_usual = _possible_orders(listing, legend, _is_holecards(layout))
+        orders, has_usual = _possible_orders(listing, legend, _has_blackjack_v0_states(layout))
         for order in orders:
             is_usual = has_usual and order == orders[0]
             guess = _Candidate(listing, layout, order, is_usual, np.zeros(1), 0.0)
@@ -717,10 +717,15 @@ def possible_tables(
 
 
 def _converted(chosen: _Candidate, declared: Layout, default: Any) -> tuple[QTable, Layout]:
-    """Convert a table to holecard's conventions under one guess at its own, `chosen`.
+    """Convert a Q table to holecard's conventions, given one guess at the user's conventions.
 
-    `declared` is the user's layout, and `default` the entry for a state that the table lacks. The
-    result is the table, and the layout that spells out the guess.
+    Args:
+        chosen: The guess, with the table that it is about.
+        declared: The conventions that the user has declared.
+        default: The entry for a state that the table lacks, or None.
+
+    Returns:
+        The table, and the layout that spells out the guess.
     """
     (listing, default_row), layout = _with_default(chosen.listing, default), chosen.declared()
     part = _decoded(listing, layout)

@@ -110,7 +110,7 @@ def closest_table(
     found: Collected,
     misfit: Misfit,
 ) -> tuple[QTable, Layout]:
-    """Read a table of V or Q in the most usual way that brings it close to the exact values.
+    """Read a table of V or Q in the most usual layout that is close to the exact values.
 
     Args:
         table: Columns of text (`Rows`), or an array.
