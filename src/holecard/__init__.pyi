@@ -5,8 +5,6 @@ from ._util.errors import Interrupted as Interrupted
 from ._util.errors import Unsaved as Unsaved
 from ._util.version import __version__ as __version__
 from .agents.adapters import Greedy as Greedy
-from .agents.diagnosis import Diagnosis as Diagnosis
-from .agents.diagnosis import diagnose as diagnose
 from .agents.gradebook import Grades as Grades
 from .agents.grading import grade as grade
 from .agents.prediction import ValueScore as ValueScore
@@ -16,7 +14,6 @@ from .agents.rollout import simulate as simulate
 from .agents.scoring import AgentScore as AgentScore
 from .agents.scoring import score as score
 from .agents.values import values as values
-from .agents.watch import Watch as Watch
 from .checking.check import check as check
 from .checking.result import Check as Check
 from .counting.card import Card as Card
@@ -25,6 +22,9 @@ from .counting.count import count as count
 from .counting.rank import rank as rank
 from .counting.ranking import Ranking as Ranking
 from .counting.run import CountRun as CountRun
+from .diagnosing.diagnosis import Diagnosis as Diagnosis
+from .diagnosing.diagnosis import diagnose as diagnose
+from .diagnosing.watch import Watch as Watch
 from .envs.budget import BudgetSpent as BudgetSpent
 from .exact.score import Score as Score
 from .exact.solution import Solution as Solution

@@ -11,7 +11,6 @@ from holecard._util.errors import InputError
 from holecard._util.files import as_json
 from holecard._util.process import stoppable
 from holecard._util.validation import PathLike, checked
-from holecard.agents.diagnosis import Diagnosis, save_diagnosis
 from holecard.agents.scoreboard import save_score
 from holecard.checking.result import Check, load_check, write_check
 from holecard.counting.card import Card, card_request, write_card
@@ -19,6 +18,7 @@ from holecard.counting.count import count_request, write_count
 from holecard.counting.loading import load_count, load_ranking
 from holecard.counting.ranking import Ranking, write_ranking
 from holecard.counting.run import CountRun
+from holecard.diagnosing.diagnosis import Diagnosis, save_diagnosis
 from holecard.exact.score import Score
 from holecard.experiments.benchmark import Benchmark
 from holecard.experiments.comparison import Comparison

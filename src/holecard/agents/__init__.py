@@ -1,4 +1,4 @@
-"""Users' own agents and environments: scoring, simulating and watching them, and grading a class.
+"""Users' own agents and environments: scoring and simulating them, and grading a class.
 
 In reading order:
 
@@ -16,8 +16,5 @@ In reading order:
 - `replay`: variance reduction for that loop.
 - `values`: `holecard.values`.
 - `prediction`: `holecard.score_values`, which compares a table of V or Q with those values.
-- `watch`: `holecard.Watch`, with `curve` for its learning curve and `recording` for the rest.
-- `diagnosis`: `holecard.diagnose`. `planning` plans on the recorded experience, `update_rule` reads
-  a learner's settings from its updates, `retraining` simulates it, and `advice` makes the findings.
 - `grading`: `holecard.grade`, with `roster` for who is in a class and `gradebook` for the result.
 """

@@ -15,9 +15,9 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard._util.intervals import t_margin
 from holecard.agents.homemade import HomeMade
-from holecard.agents.planning import LOW_EPSILON, Untried
-from holecard.agents.retraining import discount_regret, retrained_regrets, runs_for
-from holecard.agents.update_rule import Phase, UpdateRule
+from holecard.diagnosing.planning import LOW_EPSILON, Untried
+from holecard.diagnosing.retraining import discount_regret, retrained_regrets, runs_for
+from holecard.diagnosing.update_rule import Phase, UpdateRule
 from holecard.game.rules import Rules
 from holecard.report.formats import decimal, plural
 

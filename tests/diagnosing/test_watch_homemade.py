@@ -13,7 +13,7 @@ from tests.agents.test_homemade import Plain, short_checks  # noqa: F401
 
 @pytest.fixture(autouse=True)
 def fewer_copies(monkeypatch):
-    monkeypatch.setattr("holecard.agents.retraining._MOST_RUNS", 8)
+    monkeypatch.setattr("holecard.diagnosing.retraining._MOST_RUNS", 8)
 
 
 class OldGym(Plain):

@@ -10,7 +10,6 @@ import numpy as np
 
 from holecard._util.errors import InputError, short_repr
 from holecard.agents.adapters import AgentLike, unwrap
-from holecard.agents.curve import Curve, Point
 from holecard.agents.environments import (
     EnvLike,
     NotEnumerable,
@@ -19,9 +18,10 @@ from holecard.agents.environments import (
     is_env,
     open_game,
 )
-from holecard.agents.recording import Recorder
 from holecard.agents.scoring import read_layout
 from holecard.checking.adapter import Calls
+from holecard.diagnosing.curve import Curve, Point
+from holecard.diagnosing.recording import Recorder
 from holecard.readers.layout import Layout
 from holecard.storage.sources import is_source
 

@@ -2,7 +2,7 @@
 
 Every step is counted. The Q table is read only in short bursts of rounds, which become rarer as
 training goes on, so recording costs little time and its memory grows with the logarithm of the
-rounds. `agents.update_rule` later works out the learner's update rule from those samples.
+rounds. `diagnosing.update_rule` later works out the learner's update rule from those samples.
 """
 
 import inspect

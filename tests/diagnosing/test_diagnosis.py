@@ -11,12 +11,12 @@ import pytest
 
 import holecard
 from holecard import InputError
-from holecard.agents import recording, retraining
-from holecard.agents.diagnosis import _visits
-from holecard.agents.planning import value_iteration
-from holecard.agents.update_rule import Phase, UpdateRule, read_update_rule
+from holecard.diagnosing import recording, retraining
+from holecard.diagnosing.diagnosis import _visits
+from holecard.diagnosing.planning import value_iteration
+from holecard.diagnosing.update_rule import Phase, UpdateRule, read_update_rule
 from holecard.game.rules import read_rules
-from tests.agents.loops import Table, train
+from tests.diagnosing.loops import Table, train
 from tests.helpers import ROOT
 
 spec = importlib.util.spec_from_file_location("advice", ROOT / "benchmarks" / "advice.py")

@@ -1,10 +1,10 @@
 """`holecard.diagnose`: why an agent that was trained under a `Watch` falls short of optimal play.
 
 1. The agent is scored exactly.
-2. `agents.planning` plans a policy on the recorded transition counts, which is scored too. Its
+2. `diagnosing.planning` plans a policy on the recorded transition counts, which is scored too. Its
    regret is what the experience allowed. The rest is what the update rule lost.
-3. `agents.update_rule` reads the learner's settings from its Q table's updates.
-4. `agents.advice` turns all that into findings.
+3. `diagnosing.update_rule` reads the learner's settings from its Q table's updates.
+4. `diagnosing.advice` turns all that into findings.
 """
 
 from collections import defaultdict
@@ -17,7 +17,11 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
-from holecard.agents.advice import (
+from holecard.agents.environments import NotEnumerable, wrappers_of
+from holecard.agents.scoring import AgentScore
+from holecard.agents.sections import learning_blocks
+from holecard.checking.counts import Key, Transition
+from holecard.diagnosing.advice import (
     NEARLY_OPTIMAL,
     LearnerFinding,
     bootstrap_finding,
@@ -26,15 +30,11 @@ from holecard.agents.advice import (
     in_points,
     simulated_findings,
 )
-from holecard.agents.environments import NotEnumerable, wrappers_of
-from holecard.agents.planning import plan_on
-from holecard.agents.recording import q_table_of
-from holecard.agents.retraining import MOST_ROUNDS, discount_regret
-from holecard.agents.scoring import AgentScore
-from holecard.agents.sections import learning_blocks
-from holecard.agents.update_rule import UpdateRule, read_update_rule
-from holecard.agents.watch import Watch
-from holecard.checking.counts import Key, Transition
+from holecard.diagnosing.planning import plan_on
+from holecard.diagnosing.recording import q_table_of
+from holecard.diagnosing.retraining import MOST_ROUNDS, discount_regret
+from holecard.diagnosing.update_rule import UpdateRule, read_update_rule
+from holecard.diagnosing.watch import Watch
 from holecard.exact.score import mistakes_note, mistakes_table
 from holecard.report.blocks import Block, Facts, Note, Report, Section, Text, Tone, Verdict
 from holecard.report.formats import REGRET_DEFINITION, plural

@@ -21,8 +21,8 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard.agents.recording import Update
 from holecard.checking.counts import Key
+from holecard.diagnosing.recording import Update
 
 # What the step size depends on: the round at most; 1/n of an entry's n visits; n in some other way.
 Schedule = Literal["rounds", "1/n", "visits"]

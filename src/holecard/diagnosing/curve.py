@@ -18,10 +18,10 @@ from holecard._util.errors import InputError
 from holecard.agents.adapters import Agent, Greedy, unwrap
 from holecard.agents.environments import Env
 from holecard.agents.preserve import is_torch_module, preserve_agent_state, preserve_tables
-from holecard.agents.recording import Recorder
 from holecard.agents.scoring import Play, open_player, query_strategy
 from holecard.agents.state_space import StateSpace
 from holecard.checking.counts import key_of
+from holecard.diagnosing.recording import Recorder
 from holecard.exact.solution import solution_of
 from holecard.readers.layout import Layout
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from holecard._util.compiled import Array, Record, called_kernel, kernel
-from holecard.agents.update_rule import UpdateRule
+from holecard.diagnosing.update_rule import UpdateRule
 from holecard.exact.transitions import transitions_of
 from holecard.game.actions import ACTIONS, HIT
 from holecard.game.rng import GENERATOR, random_uniform, seed_counters
