@@ -17,7 +17,7 @@ from holecard._util.errors import InputError, short_repr
 from holecard.agents.environments import (
     Env,
     NotEnumerable,
-    home_of,
+    home_made_in,
     observation_parts,
     rules_of,
 )
@@ -119,7 +119,7 @@ def adapt(
         training: Whether the agent is still learning, so that a table may still lack many states.
     """
     player, greedy = unwrap(given)
-    home = home_of(env)
+    home = home_made_in(env)
     if is_table(player) or isinstance(player, Path):
         layout = home.agent_layout(layout) if home else layout
         return TableAgent(player, env, layout, greedy, training)
@@ -147,7 +147,7 @@ class Translator:
 
     def __init__(self, env: Env, declared: Layout) -> None:
         self.parts, self.keeps_arrays = observation_parts(env), declared.state is None
-        self.home, self.keeps_observation = home_of(env), False
+        self.home, self.keeps_observation = home_made_in(env), False
         self.first_total = declared.first_total or 0
         if self.home:  # A layout usually describes both a home-made environment and its agent.
             self.keeps_observation = not (self.home.translates and (declared.state or declared.ace))

@@ -99,7 +99,7 @@ def rules_or_env(
         NotEnumerable: The environment is a home-made one with faults.
     """
     game = open_game(rules, env, layout)
-    if (home := home_of(game)) and not (home_of(rules) or home_of(env)):
+    if (home := home_made_in(game)) and not (home_made_in(rules) or home_made_in(env)):
         rules_of(home)
         if home.caveat:
             warnings.warn(home.caveat, stacklevel=3)
@@ -200,7 +200,7 @@ def _open_home_made(given: Any, env: Any, layout: Layout | None, rounds: int | N
     return home
 
 
-def home_of(game: object) -> HomeMade | None:
+def home_made_in(game: object) -> HomeMade | None:
     """Return the `HomeMade` inside any wrappers of a game, or None for rules or a known game."""
     base = getattr(game, "unwrapped", None)
     return base if isinstance(base, HomeMade) else None
@@ -208,7 +208,7 @@ def home_of(game: object) -> HomeMade | None:
 
 def notes_on(game: object) -> tuple[str, ...]:
     """Return sentences on the rules that were inferred for a game, if it is a home-made one."""
-    return home.notes if (home := home_of(game)) else ()
+    return home.notes if (home := home_made_in(game)) else ()
 
 
 def only_hits_or_stands(rules: Rules) -> bool:
@@ -250,7 +250,7 @@ def strategy_rules(game: Game, default: Rules) -> Rules:
     """
     if not isinstance(game, gym.Env):
         return default if game is None else read_rules(game)
-    if (home := home_of(game)) and home.nearest_rules:
+    if (home := home_made_in(game)) and home.nearest_rules:
         return home.nearest_rules
     try:
         return rules_of(game)

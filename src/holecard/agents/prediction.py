@@ -23,7 +23,7 @@ from holecard.agents.adapters import unwrap
 from holecard.agents.environments import (
     Game,
     RulesOrEnv,
-    home_of,
+    home_made_in,
     notes_on,
     observation_parts,
     only_hits_or_stands,
@@ -397,7 +397,7 @@ def score_values(
     elif isinstance(game, HomeMade):
         entries, layout, notes = _read_own_entries(source, game, target, layout)
     else:
-        own = home.agent_layout(layout) if (home := home_of(game)) else layout
+        own = home.agent_layout(layout) if (home := home_made_in(game)) else layout
         entries, layout, notes = _read_entries(source, game, target, own)
     occurs = entries.targets(target)[1].any(axis=1)
     return ValueScore(

@@ -30,7 +30,7 @@ from holecard.agents.environments import (
     current_decision,
     default_env,
     has_own_mask,
-    home_of,
+    home_made_in,
     notes_on,
     open_game,
     watches_paused,
@@ -237,7 +237,7 @@ def simulate(
     to_play = int(rounds or PYTHON_ROUNDS)
     is_short = to_play < PYTHON_ROUNDS and not is_source(strategy)
     game = open_game(rules, env, layout, max(to_play, _LEAST_CHECK) if is_short else None)
-    home, notes = home_of(game), notes_on(game)
+    home, notes = home_made_in(game), notes_on(game)
     if home and not home.check.layout and home.follows_gymnasium:  # It may not be blackjack.
         game = home.source
     player, played_env = open_player(strategy, game, layout)
@@ -279,7 +279,7 @@ def _simulate(
     strategy, rules = player.strategy, player.rules
     # A table in memory counts as an agent, so that a seed deals it the same cards as a function.
     is_agent = player.layout and not player.path
-    if not (is_agent or home_of(env)):
+    if not (is_agent or home_made_in(env)):
         with suppress(NotEnumerable):
             if env:
                 check_strategy_fits(strategy, env)

@@ -43,7 +43,7 @@ from holecard.agents.environments import (
     apply_wrappers,
     current_decision,
     default_env,
-    home_of,
+    home_made_in,
     is_played_by_rules,
     notes_on,
     only_hits_or_stands,
@@ -138,7 +138,7 @@ def score(
     """
     layout = read_layout(layout)
     game = rules_or_env(rules, env, layout)
-    home = home_of(game)
+    home = home_made_in(game)
     player, played_env = open_player(strategy, game, layout)
     if isinstance(player, Play):
         result = player.score()
@@ -228,7 +228,7 @@ def open_player(
         if not isinstance(source, Path):
             # A name, a chart, a run or a table's file gives a whole strategy, ready to score.
             play = play_of_source(source, strategy_rules(game, own_rules(source)), greedy)
-            home = home_of(env)
+            home = home_made_in(env)
             return play._replace(strategy=home.as_played(play.strategy)) if home else play, env
         # A table's file that needs lookup, which `adapt` reads below.
         player, given = source, Greedy(source) if greedy else source
@@ -395,7 +395,7 @@ def _check_in_play(agent: Agent, states: StateSpace, answers: Array) -> None:
         states: Every observation and action mask of its environment.
         answers: `[state, action]`, the probabilities that it gave when no round was in progress.
     """
-    rng, home = np.random.default_rng(0), home_of(states.base)
+    rng, home = np.random.default_rng(0), home_made_in(states.base)
     with scratch_round(states.base) as observation:
         for _ in range(_TRIAL_STEPS):
             action = 0

@@ -20,7 +20,7 @@ from holecard.agents.environments import (
     check_allowed,
     game_of,
     has_own_mask,
-    home_of,
+    home_made_in,
     observation_parts,
     observation_wrappers,
     rules_of,
@@ -177,7 +177,7 @@ class StateSpace:
         states = self.state_of[self._decisions]
         chosen = probabilities[states] * (states >= 0)[:, None]
         illegal = chosen * ~MASK[situation, : chosen.shape[1]]
-        home = home_of(self.base)
+        home = home_made_in(self.base)
         if home:
             for action in np.flatnonzero(illegal.any(axis=0)).tolist():
                 effect = home.check.illegal.get(ACTIONS[action])

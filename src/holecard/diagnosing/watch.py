@@ -14,7 +14,7 @@ from holecard.agents.environments import (
     EnvLike,
     NotEnumerable,
     WatchBase,
-    home_of,
+    home_made_in,
     is_env,
     open_game,
 )
@@ -70,7 +70,7 @@ class Watch(WatchBase):
         self.env: Any = env
         self._declared = read_layout(layout)
         game: Any = open_game(env, layout=self._declared)
-        self.home_made = home = home_of(game)
+        self.home_made = home = home_made_in(game)
         self._curve: Curve | None = None
         self._unscorable = ""
         try:

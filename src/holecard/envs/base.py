@@ -111,6 +111,11 @@ class SingleSeatEnv(JsonSpec, gym.Env[Observation, Any]):
         self.handle, self._needs_shoe = TableHandle.fresh(self.rules, self.np_random), False
         self._recordable = "minari" in sys.modules
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Fill in a copy's attributes, as Python does by default. Subclasses extend this."""
+        for name, value in state.items():
+            setattr(self, name, value)
+
     def _present(self, info: dict[str, Any]) -> dict[str, Any]:
         """Print the table in the "human" render mode, and return `info` in a form Minari takes."""
         if self.render_mode == "human":

@@ -205,8 +205,7 @@ class BlackjackEnv(SingleSeatEnv[Array]):
         return vars(self) | {"_blanks": None}  # An endless iterator cannot be pickled.
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
-            setattr(self, name, value)
+        super().__setstate__(state)
         self._blanks = _blanks(self._columns)
 
     def show_decision(self, situation: int, upcard: int) -> None:

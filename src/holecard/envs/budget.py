@@ -160,7 +160,7 @@ class Budgeted(SingleSeatEnv[Any]):
 
         A copy that is made before the first reset deals its own cards, as it would in Gymnasium.
         """
-        vars(self).update(state, _stage=_IDLE)
+        super().__setstate__(state | {"_stage": _IDLE})
         if not hasattr(self, "handle"):
             self._seed_from_run()
 
