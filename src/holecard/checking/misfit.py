@@ -71,7 +71,7 @@ class Misfit(NamedTuple):
             words.append(f"of {pool['hits'] + 2} cards")
         if "upcard" in pool:
             words.append(f"against {card_name(pool['upcard'])}")
-        return " ".join(words)
+        return "any hand" if words == ["hands"] else " ".join(words)
 
     @property
     def figures(self) -> str:

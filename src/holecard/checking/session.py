@@ -286,7 +286,10 @@ class Session:
             message = str(error)
         else:
             when = f" after {self._played:,} rounds" if trace else ""
-            message = f"It raised an exception{when}: {describe_error(error)}."
+            called = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
+            names = self._calls.reset, self._calls.step, "__init__"
+            call = next((name for name in names if name in called), "The environment")
+            message = f"{call} raised an exception{when}: {describe_error(error)}."
             if isinstance(error, ModuleNotFoundError):
                 message += f" Install the package {error.name}."
             elif isinstance(error, TypeError) and "__init__" in str(error):

@@ -112,8 +112,12 @@ def result_tally(steps: Steps, rows: Array, table: Table, results: Array, goes_o
 
 def describe_result(table: Table, misfit: Misfit) -> str:
     """Say in words what a misfit in a tally of results counted, and how often."""
-    names = {-1.0: "loses", 0.0: "ties", 1.0: "wins"}
-    outcomes = [names.get(reward, f"is paid {reward:g}") for reward in table.rewards.tolist()]
+    outcomes = [
+        f"{'wins' if reward > 0 else 'loses'} {abs(reward):g} bet{'s' * (abs(reward) != 1)}"
+        if reward
+        else "ends in a tie"
+        for reward in table.rewards.tolist()
+    ]
     outcomes += ["gets a reward that no payoff gives", "lets the round go on"]
     return f"on {misfit.hands} {outcomes[misfit.outcome]} {misfit.figures}"
 
