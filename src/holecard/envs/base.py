@@ -112,7 +112,7 @@ class SingleSeatEnv(JsonSpec, gym.Env[Observation, Any]):
         self._recordable = "minari" in sys.modules
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Fill in a copy's attributes, as Python does by default. Subclasses extend this."""
+        """Restore the attributes of a copied or unpickled environment. Subclasses extend this."""
         for name, value in state.items():
             setattr(self, name, value)
 

@@ -86,10 +86,11 @@ def _play(
 
 
 def _blanks(columns: int) -> Iterator[tuple[Array, Array]]:
-    """Return an endless supply of unfilled observations of `columns` columns, each with a mask.
+    """Return an endless iterator of uninitialised (observation, action mask) arrays to fill in.
 
-    They are the rows of larger arrays, because taking a row is twice as quick as allocating one.
-    No row is handed out twice, so the user may keep or change each.
+    An observation has `columns` entries. The arrays are rows of larger ones, because taking a row
+    is twice as quick as allocating one. No row is handed out twice, so the user may keep or change
+    each.
     """
     observations = map(np.empty, repeat((_BLOCK, columns)), repeat(np.int64))
     masks = map(np.empty, repeat((_BLOCK, _ACTIONS)), repeat(MASKS.dtype))

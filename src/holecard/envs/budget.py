@@ -106,13 +106,13 @@ class Budget:
         raise BudgetSpent(f"{message}. Stop sooner, or catch holecard.BudgetSpent and return.")
 
     def skip(self) -> None:
-        """Record a deal that got no step. After the first few, each costs a round."""
+        """Record a round that was dealt but not played. Past an allowance, it costs a round."""
         self.skipped += 1
         if self.skipped > self._free_skips and self.played < self.rounds:
             self.played += 1
 
     def cards_seed(self, given: int) -> int:
-        """Return the seed to deal from, when the function asks for `reset(seed=given)`.
+        """Return the seed for the cards when the training function calls `reset(seed=given)`.
 
         The run's own seed is used as it is, so that a user can repeat the run on an ordinary
         environment. Any other is mixed with it. Otherwise a constant in the code, or a vector's
@@ -123,7 +123,7 @@ class Budget:
         return int(np.random.SeedSequence(self.seed, spawn_key=(0, given)).generate_state(1)[0])
 
     def new_generator(self) -> np.random.Generator:
-        """Return a generator for a new environment or copy, which depends on the run's seed."""
+        """Return a random generator for a new or copied environment, from the run's seed."""
         self._generators += 1
         return np.random.default_rng(
             np.random.SeedSequence(self.seed, spawn_key=(1, self._generators))
@@ -156,7 +156,7 @@ class Budgeted(SingleSeatEnv[Any]):
         self._seed_from_run()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Finish a copy of the environment, for which playing on is a new round.
+        """Restore a copied environment, so that its next step counts as a new round.
 
         A copy that is made before the first reset deals its own cards, as it would in Gymnasium.
         """
@@ -222,7 +222,7 @@ class BudgetedCounting(Budgeted, CountingEnv):
 
 
 def _entry_point(**options: Any) -> gym.Env[Any, Any]:
-    """Create another environment of the current run, for `gym.make`. Only rendering is optional."""
+    """Create an environment that shares the active budget. The only option is `render_mode`."""
     if others := options.keys() - {"render_mode"}:
         raise InputError(f"The game is fixed, so the environment takes no option {min(others)}.")
     return _budget().make(**options)

@@ -61,7 +61,13 @@ class EpisodeFile:
             options.set_obj_track_times(False)
 
     def add(self, name: str, attributes: dict[str, int], arrays: Arrays) -> None:
-        """Write one episode as a group with this name, these attributes and these arrays."""
+        """Write one episode as an HDF5 group.
+
+        Args:
+            name: The group's name, such as `episode_0`.
+            attributes: The group's integer attributes, such as `seed`.
+            arrays: The episode's arrays by name. A nested dict becomes a subgroup.
+        """
         group = h5g.create(self._file.id, name.encode(), gcpl=self._group_options)
         for key, number in attributes.items():
             value = np.array(number, np.int64)
@@ -75,12 +81,12 @@ class EpisodeFile:
         self._file.flush()
 
     def close(self) -> None:
-        """Finish the file."""
+        """Close the HDF5 file, after which it can be read."""
         self._stored.cache_clear()
         self._file.close()
 
     def _store(self, contents: Any) -> Any:
-        """Write an array or a group, as `_contents` describes it, and return it without a name."""
+        """Write an array or a group, given as `_contents` returns it, as an unnamed HDF5 object."""
         if isinstance(contents[0], tuple):  # A group's (name, contents) pairs.
             group = h5g.create(self._file.id, None, gcpl=self._group_options)
             for name, inner in contents:
