@@ -9,7 +9,7 @@ import pytest
 
 import holecard
 from holecard import Layout, Rules
-from holecard.checking.misfit import misfit_of_shares
+from holecard.checking.goodness_of_fit import multinomial_discrepancy
 from holecard.game.rules import read_rules
 from tests.checking.environments import (
     BUGS,
@@ -95,6 +95,15 @@ def test_the_layout_is_shown():
     )
     layout = holecard.check(partial(Shown, OBSERVATIONS["list, ace 11"]), rounds=3000).layout
     assert (layout.state, layout.ace) == (("upcard", "total", "soft"), 11)
+
+
+def test_the_report_says_where_every_named_part_is():
+    def show(game, total, upcard, soft):
+        return total, upcard, soft, len(game.hand) > 2
+
+    report = holecard.check(partial(Shown, show), rounds=3000)
+    assert report.layout.state == ("total", "upcard", "soft", "has_hit")
+    assert report.observations.endswith("the soft flag from obs[2], has_hit from obs[3]")
 
 
 def test_a_layout_that_cannot_be_inferred_can_be_declared():
@@ -196,8 +205,10 @@ def test_a_check_is_repeatable_and_disturbs_nothing():
 
 def test_the_bound_on_one_test_is_the_chernoff_bound():
     odds = np.array([0.5, 0.5])
-    assert misfit_of_shares(np.array([23, 0]), odds, 0) is None  # 23 log 2 is 15.9.
-    assert misfit_of_shares(np.array([24, 0]), odds, 0).evidence == pytest.approx(24 * np.log(2))
+    assert multinomial_discrepancy(np.array([23, 0]), odds, 0) is None  # 23 log 2 is 15.9.
+    assert multinomial_discrepancy(np.array([24, 0]), odds, 0).evidence == pytest.approx(
+        24 * np.log(2)
+    )
 
 
 @pytest.mark.parametrize("env", [None, "Blackjack-v1", gym.make_vec("Blackjack-v1", 2)])

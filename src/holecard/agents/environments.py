@@ -22,8 +22,8 @@ from gymnasium.envs.toy_text import blackjack as toy_text
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
 from holecard.agents.homemade import HomeMade, on_copies
-from holecard.checking.guard import quiet, seeded
 from holecard.checking.probing import STEP_METHODS
+from holecard.checking.supervision import quiet, seeded
 from holecard.envs.base import SingleSeatEnv
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.budget import BudgetedBlackjack, BudgetedClassic

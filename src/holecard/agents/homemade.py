@@ -17,8 +17,8 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
 from holecard.checking.adapter import Adapter
-from holecard.checking.counts import Key, key_of
-from holecard.checking.guard import AskedForInput, Stuck, quiet, seeded, supervised
+from holecard.checking.supervision import AskedForInput, Stuck, quiet, seeded, supervised
+from holecard.checking.transitions import Key, key_of
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, ONLY_STAND, STAND
 from holecard.game.hands import CARDS, NATURAL, PAIR, SIZE, SOFT, TOTAL
 from holecard.game.house import house_of

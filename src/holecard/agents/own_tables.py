@@ -18,8 +18,8 @@ from holecard._util.compiled import Array
 from holecard._util.errors import InputError
 from holecard.agents.adapters import TableAgent, observation_key
 from holecard.agents.homemade import HomeMade, parts_of
-from holecard.checking.counts import key_of
 from holecard.checking.probing import possible_actions
+from holecard.checking.transitions import key_of
 from holecard.game.actions import ACTIONS
 from holecard.readers.containers import flattened
 from holecard.readers.labels import observation_key as normalised_key

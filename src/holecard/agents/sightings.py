@@ -16,9 +16,9 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.agents.homemade import HomeMade, parts_of
-from holecard.checking.counts import key_of
 from holecard.checking.fields import rebuild
 from holecard.checking.result import Sighting
+from holecard.checking.transitions import key_of
 from holecard.game.hands import PAIR
 from holecard.game.rules import Rules
 from holecard.game.situations import HAND, reachable, unique_rows

@@ -1,4 +1,4 @@
-"""Gymnasium's `reset` and `step` for an environment that has any other interface."""
+"""`Adapter`: Gymnasium's `reset` and `step` on top of a home-made environment's own interface."""
 
 import inspect
 import random
@@ -11,7 +11,7 @@ import gymnasium as gym
 import numpy as np
 
 from holecard._util.errors import short_repr
-from holecard.checking.counts import named_fields
+from holecard.checking.transitions import named_fields
 
 _ENDED = "done", "terminated", "game_over", "is_done", "terminal", "is_terminal", "over"
 
@@ -52,7 +52,7 @@ class Calls:
 
     @cached_property
     def positions(self) -> tuple[int, ...]:
-        """Where a step's result holds the observation, the reward and its two flags for the end."""
+        """The indices in a step's result of the observation, reward, terminated and truncated."""
         names = self.step_returns
         ended = names.index("terminated")
         truncated = names.index("truncated") if "truncated" in names else ended
@@ -147,7 +147,7 @@ class Adapter(gym.Env[Any, Any]):
             return None
 
     def allows(self, index: int) -> bool:
-        """Return whether the environment says that action number `index` is legal, or is silent."""
+        """Return whether `calls.actions[index]` is legal, or True if the environment cannot say."""
         legal, actions = self.legal(), self.calls.actions
         if legal is None or not len(legal) or self._settled is not None:
             return True
@@ -180,7 +180,7 @@ def _reward_at_reset(names: Sequence[str], result: Sequence[Any]) -> float | Non
 
 
 def _reseed(env: Any, seed: int, depth: int = 2) -> None:
-    """Seed the random generators among an environment's attributes, and theirs in turn.
+    """Seed the random generators among an environment's attributes, `depth` objects deep.
 
     Many environments ignore the seed that `reset` is given, and keep an unseeded generator.
     """

@@ -12,9 +12,9 @@ from pydantic import SkipValidation
 from holecard._util.errors import InputError, short_repr
 from holecard._util.parallel import Progress
 from holecard._util.validation import PathLike, Rounds, Seed, checked
-from holecard.checking.guard import seeded
 from holecard.checking.result import Check, write_check
 from holecard.checking.session import Session
+from holecard.checking.supervision import seeded
 from holecard.game.rules import RulesLike, read_rules
 from holecard.readers.layout import Layout
 from holecard.report.progress import with_progress_bar

@@ -2,7 +2,7 @@
 
 An observation is stored as a key of nested tuples, and a *path* of indices leads to a place in it.
 A `Field` reads one value from each of many keys at once. This module lists the fields that an
-observation could have, and `holecard.checking.inference` chooses among them.
+observation could have, and `holecard.checking.layout_inference` chooses among them.
 """
 
 import copy
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard.checking.counts import Key, named_fields
+from holecard.checking.transitions import Key, named_fields
 
 Path = tuple[int, ...]
 
@@ -49,9 +49,10 @@ _LONGEST_HAND = 22
 
 @lru_cache(maxsize=1000)
 def _number_in(text: str) -> float:
-    """Read text as a card such as `K♠` (13) or as a number. Other text gets an arbitrary number.
+    """Convert text in an observation to a number: a card such as `K♠` to its rank, 13.
 
-    A soft total such as `A18` becomes 118, whose digits can then be read apart.
+    Digits are read as they are, and other text gets an arbitrary number. A soft total such as `A18`
+    becomes 118, whose digits can then be read apart.
     """
     if soft := _SOFT_TOTAL.fullmatch(text.lower()):
         return 100 + int(soft[1])
@@ -81,7 +82,10 @@ def _numbers(values: Sequence[Any]) -> Array:
 
 
 class Keys:
-    """Many observations' keys, from which the values at any path can be read as an array."""
+    """A batch of observations as keys (nested tuples), which can be read a column at a time.
+
+    A column is named by a path: the indices that lead to one place in the nested tuples.
+    """
 
     def __init__(self, keys: Sequence[Key]) -> None:
         # An observation that is one string, such as "16,10,False", is split into its words.
@@ -94,7 +98,7 @@ class Keys:
         return len(self._values[()])
 
     def values(self, path: Path) -> list[Any]:
-        """Return what each key holds at `path`, or NaN for a key that has no such place."""
+        """Return what each observation holds at the indices `path`, or NaN where it has nothing."""
         if path not in self._values:
             holders, index = self.values(path[:-1]), path[-1]
             try:
@@ -107,17 +111,17 @@ class Keys:
         return self._values[path]
 
     def numbers(self, path: Path) -> Array:
-        """Return the number that each key holds at `path`."""
+        """Return what each observation holds at the indices `path`, converted to a number."""
         if path not in self._numbers:
             self._numbers[path] = _numbers(self.values(path))
         return self._numbers[path]
 
     def matrix(self, paths: Sequence[Path]) -> Array:
-        """Return the numbers at several paths, indexed [key, path]."""
+        """Return the numbers at several places in the observations, indexed [observation, path]."""
         return np.column_stack([self.numbers(path) for path in paths])
 
     def places(self, path: Path = ()) -> tuple[list[Path], list[Path]]:
-        """List the paths that lead to single values, and those that lead to lists that can grow."""
+        """List the paths under `path` to single values, and those to lists of varying length."""
         values = self.values(path)
         lengths = {len(one) for one in values if type(one) is tuple}
         if len(lengths) != 1:
@@ -142,12 +146,12 @@ class Field(NamedTuple):
 
 
 def plain_field(path: Path) -> Field:
-    """Return the field that reads the number at `path` as it is."""
+    """Return the field that reads an observation's number at the indices `path`, unchanged."""
     return Field((path,), lambda keys: keys.numbers(path))
 
 
 def one_hot_fields(keys: Keys, paths: Sequence[Path]) -> Iterator[Field]:
-    """Yield a field for each run of places of which exactly one is set. It reads which one."""
+    """Yield a field for each one-hot vector among `paths`, which reads the position of its 1."""
     start = 0
     while start + _ONE_HOT_SIZE <= len(paths):
         ones, end = np.zeros(len(keys)), start
@@ -168,10 +172,10 @@ def _one_hot_field(run: tuple[Path, ...]) -> Field:
 
 
 def hard_total_fields(keys: Keys, fields: Sequence[Field]) -> Iterator[Field]:
-    """Yield hands that are stored as a sum, beside a flag or a count for their aces.
+    """Yield fields for a hand that is stored as a hard total, with a flag or a count of aces.
 
-    The sum counts each ace as 1, or leaves the aces out. Each field reads a hand with the same
-    value, as two cards: an ace or nothing, and all the rest.
+    The hard total counts each ace as 1, or leaves the aces out. Both numbers are sought among
+    `fields`. Each result reads an equivalent hand of two "cards": an ace or 0, and the rest.
     """
     values = [column.read(keys) for column in fields]
     flags = [
@@ -194,7 +198,10 @@ def _hard_total_field(total: Field, aces: Field, without_aces: bool) -> Field:
 
 
 def digit_fields(keys: Keys, path: Path) -> Iterator[Field]:
-    """Yield the digits, in mixed bases, of a number that packs a whole state into one index."""
+    """Yield fields that may unpack a state index, such as `total * 20 + upcard * 2 + soft`.
+
+    Each reads one mixed-radix digit of the number at `path`, for some guess at the radices.
+    """
     column = keys.numbers(path)
     if not 40 < np.abs(column).max() < _MAX_INDEX or (column % 1).any():
         return
@@ -241,7 +248,10 @@ def hand_fields(keys: Keys, dealt: Array) -> Iterator[Field]:
 
 
 def _list_field(path: Path, part: int | None) -> Field:
-    """Return the field for a list of cards. `part` is where a card that is a tuple has its rank."""
+    """Return the field that reads the list of cards at `path` in an observation.
+
+    If each card is a tuple, such as (rank, suit), `part` is the index of its rank.
+    """
 
     def read(keys: Keys) -> Array:
         hands = [hand if type(hand) is tuple else () for hand in keys.values(path)]
@@ -273,7 +283,7 @@ def _counts_field(run: tuple[Path, ...]) -> Field:
 
 
 def sum_field(hand: Field) -> Field:
-    """Return the field that adds up the codes of a hand's cards."""
+    """Return a field that reads the sum of the stored card values that the field `hand` reads."""
     return Field(hand.paths, lambda keys: np.nansum(hand.read(keys), axis=1), hand.form)
 
 
@@ -292,7 +302,7 @@ def place_name(example: Any, path: Path) -> str:
 
 
 def rebuild(example: Any, key: Any) -> Any:
-    """Turn a key back into an observation, with the containers and number types of `example`."""
+    """Turn a key (nested tuples) back into an observation with the same types as `example`."""
     if isinstance(example, np.ndarray | np.generic):
         return np.array(key, example.dtype)[()]
     if type(key) is not tuple:

@@ -15,10 +15,10 @@ import gymnasium as gym
 from holecard._util.errors import InputError
 from holecard._util.files import read_bytes
 from holecard._util.modules import describe_error, load_module
-from holecard.checking.guard import AskedForInput, Stuck, supervised
+from holecard.checking.supervision import FAILURES, AskedForInput, Stuck, supervised
 
 _DEFINITIONS = ast.ClassDef, ast.FunctionDef, ast.Import, ast.ImportFrom
-_FAILURES = Exception, SystemExit, Stuck, AskedForInput
+_GYM_SUBMODULES = ".spaces", ".utils", ".utils.seeding", ".error", ".envs", ".envs.registration"
 
 
 def _run_definitions(path: Path, name: str) -> ModuleType:
@@ -40,23 +40,18 @@ def _run_definitions(path: Path, name: str) -> ModuleType:
 
 def _stand_in_for_gym() -> None:
     """Let `import gym` give Gymnasium, whose base class and spaces have the same names."""
-    for name in (
-        "",
-        ".spaces",
-        ".utils",
-        ".utils.seeding",
-        ".error",
-        ".envs",
-        ".envs.registration",
-    ):
+    for name in ("", *_GYM_SUBMODULES):
         sys.modules[f"gym{name}"] = sys.modules[f"gymnasium{name}"]
 
 
 def _load(path: Path, name: str, tell: Callable[[str], None]) -> ModuleType:
-    """Run a user's file. If that fails or does not end, run only as much as defines `name`."""
+    """Run a user's file as a module. If that fails or hangs, run only enough to define `name`.
+
+    `tell` is called with a message for the user about any such workaround.
+    """
     try:
         return supervised(partial(load_module, path))
-    except _FAILURES as error:
+    except FAILURES as error:
         cause = error.__cause__ or error
         if getattr(cause, "name", None) == "gym" and not find_spec("gym"):
             tell("The old package gym is not installed, so Gymnasium stands in for it.")
@@ -66,7 +61,7 @@ def _load(path: Path, name: str, tell: Callable[[str], None]) -> ModuleType:
         reason = reasons.get(type(error)) or describe_error(cause)
         try:
             module = supervised(partial(_run_definitions, path, name))
-        except _FAILURES:
+        except FAILURES:
             raise InputError(f"{path} cannot be loaded: {reason}") from error
         tell(f"{path} could not be run to its end ({reason}), so only its definitions were run.")
         return module

@@ -13,8 +13,8 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard.checking.adapter import Adapter
-from holecard.checking.counts import Key, TransitionCounts, key_function, key_of, size_of
-from holecard.checking.guard import supervised
+from holecard.checking.supervision import supervised
+from holecard.checking.transitions import Key, TransitionCounts, key_function, key_of, size_of
 
 GOES_ON, ENDED, MASKED, RAISED = range(4)  # What became of a step.
 MAX_STEPS = 40  # In one round. Four split hands of small cards take fewer.
@@ -26,7 +26,7 @@ _COLUMNS = 5
 
 
 class Trace:
-    """Every step of some rounds of play, in order.
+    """A log of every step in some rounds of a home-made environment, in order.
 
     Observations are stored as numbers, which index `keys`, and actions as their positions among the
     environment's actions.
@@ -60,7 +60,7 @@ class Trace:
         return before != after and ENDED in self.log[4::_COLUMNS]
 
     def table(self, rounds: int | None = None) -> tuple[Array, Array]:
-        """Return the steps as rows of five numbers, and the row on which each round starts.
+        """Return the log as an array [step, column], and the row on which each round starts.
 
         `rounds` limits the table to the first so many rounds.
         """
@@ -88,7 +88,10 @@ class Trace:
 def _record(
     env: Adapter, scripts: Iterable[Iterable[int]], trace: Trace, seed: int, deadline: float
 ) -> None:
-    """Add a round to `trace` for each script, until the `deadline` or the limit on memory."""
+    """Play a round for each script, a list of action indices, and log its steps in `trace`.
+
+    Play stops early at `deadline`, a value of `time.monotonic`, or at the limit on memory.
+    """
     log, numbers, actions, act = trace.log, trace.numbers, env.calls.actions, env.act
     masked, most_keys = bool(env.calls.legal), _MAX_STORED
     to_key: Callable[[Any], Key] = key_of
@@ -130,7 +133,7 @@ def play(
     seconds: float,
     progress: Callable[[int], object] = lambda rounds: None,
 ) -> Trace:
-    """Play a round for each script, safely and in silence, and record the steps in `trace`.
+    """Play a round for each list of actions in `scripts`, muted and timed, and log it in `trace`.
 
     Args:
         env: The environment.
@@ -155,7 +158,7 @@ def play(
 
 
 def random_scripts(actions: int, rounds: int, rng: np.random.Generator) -> Iterator[list[int]]:
-    """Yield scripts that choose uniformly among `actions` actions, whose meanings are unknown."""
+    """Yield a list of uniformly random action indices, below `actions`, for each of `rounds`."""
     for script in rng.integers(actions, size=(rounds, MAX_STEPS)):
         yield script.tolist()
 
@@ -163,7 +166,7 @@ def random_scripts(actions: int, rounds: int, rng: np.random.Generator) -> Itera
 def hit_then_scripts(
     hit: int, stand: int, others: Sequence[int], rounds: int, rng: np.random.Generator
 ) -> Iterator[tuple[int, ...]]:
-    """Yield scripts that hit a random number of times, then stand or try one of the `others`.
+    """Yield each round's actions: a random number of hits, then a stand or one of `others`.
 
     Every script then stands until the round ends. The actions are given by their positions.
     """

@@ -13,7 +13,7 @@ import numpy as np
 
 from holecard._util.errors import short_repr
 from holecard.checking.adapter import Calls, attribute_of, is_flag, values_of
-from holecard.checking.counts import key_of, size_of
+from holecard.checking.transitions import key_of, size_of
 from holecard.game.actions import ACTIONS
 
 _RESETS = (
@@ -41,7 +41,7 @@ _TRIAL_ROUNDS = 12
 _MAX_VALUES = 1000
 
 
-class Unplayable(Exception):
+class InterfaceNotUnderstood(Exception):
     """Raised when an environment's calls cannot be understood. The message says why."""
 
 
@@ -60,21 +60,24 @@ def _name_values(values: Sequence[Any]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _build_of(value: Any) -> Any:
-    """Summarise how a value is built, to tell an observation from a tuple that holds one."""
+def _shape_of(value: Any) -> Any:
+    """Summarise a value's shape, to tell an observation from a tuple that holds an observation."""
     if isinstance(value, tuple | list | np.ndarray) and np.size(value[:1]):
         return len(value), np.isscalar(value[0])
     return "scalar" if np.isscalar(value) else type(value)
 
 
 def _name_reset_values(result: Any, observation: Any) -> tuple[str, ...]:
-    """Name the values that `reset` returned, given an `observation` that `step` returned."""
+    """Name each value in the `result` of `reset`, or return () if it is a bare observation.
+
+    `observation` is one that `step` returned, for comparison.
+    """
     if not isinstance(result, tuple) or len(result) < 2:
         return ()
     if len(result) == 2 and (isinstance(result[1], dict) or result[1] is None):
         return ("observation", "info") if isinstance(result[1], dict) else ("observation", "none")
 
-    if _build_of(result[0]) != _build_of(observation):
+    if _shape_of(result[0]) != _shape_of(observation):
         return ()
     kinds = {bool: "terminated", np.bool_: "terminated", dict: "info"}
     names = [kinds.get(type(value), "reward") for value in result[1:]]
@@ -101,7 +104,7 @@ def _first_method(env: Any, names: Sequence[str]) -> str | None:
 def _find_methods(env: Any) -> Calls:
     """Find the methods that start a round and play an action, and the arguments that they take."""
     if not (step := _first_method(env, STEP_METHODS)):
-        raise Unplayable("It has no step method. Add step(action).")
+        raise InterfaceNotUnderstood("It has no step method. Add step(action).")
     reset = _first_method(env, _RESETS) or "__init__"
     required = [
         name
@@ -127,8 +130,8 @@ def find_calls(
         beats: Grows with each call, so that another thread can see that there is progress.
 
     Raises:
-        Unplayable: Its results cannot be understood. Any exception from the environment is passed
-            on, unless it came from `step` and another action worked.
+        InterfaceNotUnderstood: Its results cannot be understood. Any exception from the
+            environment is passed on, unless it came from `step` and another action worked.
     """
     calls = replace(_find_methods(env), actions=tuple(actions))
     samples: list[tuple[Any, Sequence[Any]]] = []
@@ -158,7 +161,7 @@ def find_calls(
         raise errors[0]
     values = max((values for _, values in samples), key=lambda one: sum(v is not None for v in one))
     if not 3 <= len(values) <= 5:
-        raise Unplayable(
+        raise InterfaceNotUnderstood(
             f"step returned {short_repr(values)}. It should return (observation, reward, done), or "
             "Gymnasium's (observation, reward, terminated, truncated, info)."
         )
@@ -167,7 +170,7 @@ def find_calls(
     first, values = min(samples, key=lambda sample: _has_ended(calls, sample[1]))
     observation = values[calls.step_returns.index("observation")]
     if (size := size_of(key_of(observation))) > _MAX_VALUES:
-        raise Unplayable(
+        raise InterfaceNotUnderstood(
             f"An observation has {size:,} values, and at most {_MAX_VALUES:,} can be read. Check "
             "the environment without the wrapper or the code that makes it so large."
         )
@@ -176,6 +179,7 @@ def find_calls(
 
 
 def _has_ended(calls: Calls, values: Sequence[Any]) -> bool:
+    """Return whether the `values` that `step` returned end the round, or cannot be read."""
     try:
         return calls.read_step(values)[2]
     except (TypeError, ValueError, IndexError):
@@ -188,7 +192,9 @@ def _find_getter(env: Any) -> str:
         with suppress(AttributeError, TypeError):
             if attribute_of(env, name) is not None:
                 return name
-    raise Unplayable("reset gave no observation. It should return the round's first observation.")
+    raise InterfaceNotUnderstood(
+        "reset gave no observation. It should return the round's first observation."
+    )
 
 
 def _find_legal(env: Any, first: Any) -> dict[str, str]:
@@ -209,7 +215,10 @@ def _find_legal(env: Any, first: Any) -> dict[str, str]:
 
 
 def _texts_in(function: Any, names: Mapping[str, Any]) -> list[str]:
-    """List the strings in a function's code, and those among `names` that it refers to."""
+    """List the string constants in a function's code, and in the variables that it refers to.
+
+    `names` has the value of each variable by its name.
+    """
     if not (code := getattr(function, "__code__", None)):
         return []
     texts = []
@@ -220,7 +229,7 @@ def _texts_in(function: Any, names: Mapping[str, Any]) -> list[str]:
 
 
 def _action_words(texts: Sequence[str]) -> Iterator[tuple[str, ...]]:
-    """Yield those of some strings that are names of actions, if there are any."""
+    """Yield one guess at the actions: the words such as "hit" in `texts`, if there are any."""
     known = sorted({text: 0 for text in texts if text.lower() in _WORDS}, key=len, reverse=True)
     if known:  # Code often names one action, and leaves the other to an `else`.
         cases = (str.lower, str.upper, str.title)

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from holecard.checking.adapter import Calls
-from holecard.checking.counts import Key, TransitionCounts
+from holecard.checking.decoding import Decoder
 from holecard.checking.fields import Keys, rebuild
 from holecard.checking.play import Trace
-from holecard.checking.reading import Reading
 from holecard.checking.steps import Finding
+from holecard.checking.transitions import Key, TransitionCounts
 from holecard.exact.solution import solution_of
 from holecard.game.rules import Rules
 from holecard.readers.layout import Layout
@@ -24,7 +24,7 @@ from holecard.storage.manifest import PAGE, Stored, load_stored
 
 
 class Sighting(NamedTuple):
-    """One observation at which the environment asked for an action, and what it stands for.
+    """An observation that was seen during a check, with the blackjack state that it encodes.
 
     Attributes:
         observation: A copy of the observation, in the environment's own form.
@@ -96,7 +96,7 @@ class Check(Reportable):
     calls: Calls = field(default_factory=Calls)
     request: Mapping[str, Any] = field(default_factory=dict)
     traces: tuple[Trace, ...] = field(default=(), compare=False)
-    reading: Reading | None = field(default=None, compare=False)
+    decoder: Decoder | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         kinds = [finding.kind for finding in self.findings]
@@ -124,20 +124,20 @@ class Check(Reportable):
 
     @cached_property
     def seen(self) -> dict[Key, Sighting]:
-        """Every observation at which an action was asked for, by its key in `counts`."""
-        reading, dealt, later = self.reading, self.counts.starts, Counter[Key]()
-        if not reading or not dealt:
+        """Every observation at which an action was asked for, decoded, by its key in `counts`."""
+        decoder, dealt, later = self.decoder, self.counts.starts, Counter[Key]()
+        if not decoder or not dealt:
             return {}
         for (key, _, _, following, ended), count in self.counts.steps.items():
             if not ended and following != key:
                 later[following] += count
         keys = Keys([*(dealt | later)])
-        total, upcard, soft = (part.tolist() for part in reading.states(keys))
+        total, upcard, soft = (part.tolist() for part in decoder.states(keys))
         nothing = [None] * len(keys)
-        hands = reading.hand.read(keys).tolist() if reading.lists_cards else None
+        hands = decoder.hand.read(keys).tolist() if decoder.lists_cards else None
         cards = [tuple(filter(None, hand)) for hand in hands] if hands else nothing
-        flags = [keys.numbers(path) > 0 for path, name in reading.names.items() if name == "pair"]
-        columns = total, upcard, soft if reading.shows_soft else nothing, cards
+        flags = [keys.numbers(path) > 0 for path, name in decoder.names.items() if name == "pair"]
+        columns = total, upcard, soft if decoder.shows_soft else nothing, cards
         example = self.traces[0].example
         return {
             key: Sighting._make([rebuild(example, key), *state, dealt[key], later[key]])

@@ -11,20 +11,25 @@ from typing import Any
 import numpy as np
 
 from holecard._util.errors import InputError
-from holecard._util.modules import describe_error
 from holecard._util.parallel import Progress
 from holecard.checking.adapter import Adapter, Calls
 from holecard.checking.analysis import Analysis, analyse
+from holecard.checking.decoding import Decoder
+from holecard.checking.double_surrender import effect_of
 from holecard.checking.fields import Keys
-from holecard.checking.guard import AskedForInput, Stuck, supervised
-from holecard.checking.inference import Unreadable, infer_reading
-from holecard.checking.options import effect_of
+from holecard.checking.layout_inference import LayoutNotInferred, infer_decoder
 from holecard.checking.play import MAX_STEPS, Trace, hit_then_scripts, play, random_scripts
-from holecard.checking.probing import Unplayable, find_calls, possible_actions
-from holecard.checking.reading import Reading
+from holecard.checking.probing import InterfaceNotUnderstood, find_calls, possible_actions
 from holecard.checking.result import Check
 from holecard.checking.splits import find_split, split_scripts
 from holecard.checking.steps import Finding, Steps, describe_round
+from holecard.checking.supervision import (
+    FAILURES,
+    AskedForInput,
+    Stuck,
+    describe_exception,
+    supervised,
+)
 from holecard.envs.counting import CountingEnv
 from holecard.game.rules import Rules
 from holecard.readers.layout import Layout
@@ -39,11 +44,10 @@ _SPLIT_SHARE = 0.25  # Of the rounds, in a game that has splits.
 # and not in these many more first rounds of new ones, which may take so many seconds.
 _EARLY_ROUNDS, _FRESH_ROUNDS, _FRESH_SECONDS = 1_000, 4_000, 10.0
 _START_PATIENCE = 4  # A constructor may take this many times as long as a step.
-_FAILURES = Exception, SystemExit, Stuck, AskedForInput
 
 
 class Session:
-    """One check of an environment.
+    """A run of `holecard.check` on one environment, which plays the rounds and has them analysed.
 
     Args:
         make: Returns a new environment.
@@ -70,19 +74,24 @@ class Session:
         self._name = getattr(make, "__name__", "The environment")
         self._calls, self._actions_are_declared = Calls(), True
         self._traces: list[Trace] = []
-        self._reading: Reading | None = None
+        self._decoder: Decoder | None = None
         self._others: list[int] = []  # The actions that do something besides hit, stand and split.
 
     def run(self) -> Check:
-        """Check the environment. Whatever it does wrong becomes a finding."""
+        """Check the environment and return the result. Exceptions and hangs become findings."""
         try:
             analysis = self._analyse()
-        except _FAILURES as error:
-            if not isinstance(error, Unreadable | Unplayable | Stuck) and not _is_theirs(error):
+        except FAILURES as error:
+            if not isinstance(
+                error, LayoutNotInferred | InterfaceNotUnderstood | Stuck
+            ) and not _came_from_environment(error):
                 raise
             findings: tuple[Finding, ...] = (self._describe_failure(error),)
             if self._fails_only_later(error):
-                findings = _blame_reset(findings[0]), *(findings if _is_theirs(error) else ())
+                findings = (
+                    _blame_reset(findings[0]),
+                    *(findings if _came_from_environment(error) else ()),
+                )
             result = Check(self._name, findings)
         else:
             result = analysis.result(self._name, self._layout, self._actions_are_declared)
@@ -95,9 +104,9 @@ class Session:
                     "seconds, which giving a number of rounds lifts."
                 )
                 result = replace(result, notes=(*result.notes, note))
-        traces, reading = tuple(self._traces), self._reading
+        traces, decoder = tuple(self._traces), self._decoder
         return replace(
-            result, rounds=self._played, calls=self._calls, traces=traces, reading=reading
+            result, rounds=self._played, calls=self._calls, traces=traces, decoder=decoder
         )
 
     @property
@@ -121,7 +130,13 @@ class Session:
     def _play(
         self, env: Any, scripts: Callable[[Trace], Iterable[Any]], time_share: float
     ) -> Trace:
-        """Play the `scripts` made for a new trace, for at most a share of the time left."""
+        """Play rounds of `env`, and return their log.
+
+        Args:
+            env: The user's environment.
+            scripts: Given the new log, returns the action indices to play in each round.
+            time_share: The share of the check's remaining time that these rounds may take.
+        """
         trace, done = Trace(), self._played
         seed = self._seed + len(self._traces) * 10**7
         self._traces.append(trace)
@@ -134,26 +149,31 @@ class Session:
         seconds = (self._deadline - time.monotonic()) * time_share
         return play(adapter, scripts(trace), trace, seed, seconds, report)
 
-    def _infer(self, trace: Trace) -> Reading:
+    def _infer(self, trace: Trace) -> Decoder:
         counts = trace.counts(self._calls.actions)
         if not counts.steps or counts.rounds < _FEWEST_ROUNDS:
-            raise Unreadable("total")
-        return infer_reading(counts, self._calls.actions, trace.example, self._layout)
+            raise LayoutNotInferred("total")
+        return infer_decoder(counts, self._calls.actions, trace.example, self._layout)
 
     def _pilot_scripts(self, trace: Trace) -> Iterator[list[int]]:
-        """Yield random scripts, but stop early if the actions in `trace` clearly do not work."""
+        """Yield random actions for each round of the pilot run, from which the layout is inferred.
+
+        It stops early if the rounds logged in `trace` show that the guessed actions do not work.
+        """
         rounds = min(_PILOT_ROUNDS, self._rounds // 2)
-        for number, script in enumerate(
-            random_scripts(len(self._calls.actions), rounds, self._rng)
-        ):
+        scripts = random_scripts(len(self._calls.actions), rounds, self._rng)
+        for number, script in enumerate(scripts):
             if number == _TRIAL_ROUNDS and not trace.has_moved_and_ended():
                 return
             yield script
 
-    def _find_layout(self, env: Any) -> tuple[Any, Reading]:
-        """Play each guess at the actions at random, until one works, and infer the layout from it.
+    def _find_layout(self, env: Any) -> tuple[Any, Decoder]:
+        """Find the environment's actions, and how to decode its observations, by random play.
 
-        It returns a new environment, which no wrong action has disturbed, and the layout.
+        Each guess at the set of actions is tried until one works.
+
+        Returns:
+            A new environment, which no wrong action has disturbed, and the decoder.
         """
         guesses: Iterable[tuple[tuple[Any, ...], bool]] = possible_actions(env)
         if self._layout.actions:
@@ -168,7 +188,7 @@ class Session:
                 trace = self._play(self._new_env(), self._pilot_scripts, 1 / 3)
                 return self._new_env(), self._infer(trace)
             except (Exception, SystemExit) as error:
-                only_hits = isinstance(error, Unreadable) and error.missing == "stand"
+                only_hits = isinstance(error, LayoutNotInferred) and error.missing == "stand"
                 if not only_hits and any(trace.has_moved_and_ended() for trace in self._traces):
                     raise
                 failures.append((error, self._calls, self._traces))
@@ -177,52 +197,67 @@ class Session:
         raise failure
 
     def _scripts(self, rounds: int) -> Iterable[tuple[int, ...]]:
-        """Return scripts that hit, and then stand or try another action."""
-        assert self._reading
-        hit, stand = map(self._calls.actions.index, (self._reading.hit, self._reading.stand))
+        """Return the actions for each of the main `rounds`: some hits, then any other action."""
+        assert self._decoder
+        hit, stand = map(self._calls.actions.index, (self._decoder.hit, self._decoder.stand))
         return hit_then_scripts(hit, stand, self._others, rounds, self._rng)
 
     def _steps(self, trace: Trace, rounds: int | None = None) -> Steps:
-        assert self._reading
-        return Steps(trace, self._reading, self._calls.actions, self._layout.unit, rounds)
+        assert self._decoder
+        return Steps(trace, self._decoder, self._calls.actions, self._layout.unit, rounds)
 
     def _analyse(self) -> Analysis:
         """Play the rounds that the tests need, and run the tests."""
-        env, reading = self._find_layout(self._new_env())
-        self._reading, actions = reading, self._calls.actions
+        # The pilot run, of random actions, shows the layout and which actions are worth testing.
+        env, decoder = self._find_layout(self._new_env())
+        self._decoder, actions = decoder, self._calls.actions
         pilot = self._steps(self._traces[0])
-        named = {"hit": actions.index(reading.hit), "stand": actions.index(reading.stand)}
+        named = {"hit": actions.index(decoder.hit), "stand": actions.index(decoder.stand)}
         others = [one for one in range(len(actions)) if one not in named.values()]
         split = find_split(pilot, others)
         self._others = [one for one in others if one != split and _does_something(pilot, one)]
+
+        # The main run tests the cards, the dealer, the payoffs, doubling and surrender.
         share = 1 - _SPLIT_SHARE * (split is not None)
         rounds = int(share * (self._rounds - self._played))
         main = self._steps(self._play(env, lambda _: self._scripts(rounds), share))
         analysis = analyse(main, self._others, self._rules, _stated_rules(env), pilot)
+
+        # Pairs are rare, so splitting gets a run of its own.
         if split is not None:
-            named |= {name: one for one, name in analysis.options.names.items()} | {"split": split}
+            named |= {name: one for one, name in analysis.extras.names.items()} | {"split": split}
             rounds = self._rounds - self._played
-            trace = self._play(env, lambda trace: split_scripts(trace, reading, named, rounds), 1)
+            trace = self._play(env, lambda trace: split_scripts(trace, decoder, named, rounds), 1)
             analysis.add_splits(self._steps(trace), split)
-        for action in (
-            set(others) - analysis.options.names.keys() if self._actions_are_declared else ()
-        ):
-            analysis.faults += self._works_only_at_first(action, named["stand"], pilot)
+
+        if self._actions_are_declared:
+            for action in set(others) - analysis.extras.names.keys():
+                analysis.faults += self._works_only_at_first(action, named["stand"], pilot)
         return analysis
 
     def _first_rounds(self, scripts: Iterable[Any], rounds: int = _FRESH_ROUNDS) -> Trace | None:
-        """Play `rounds` scripts, each in a new environment, or return None if that fails."""
+        """Play each of `rounds` lists of actions in a newly made environment, and return the log.
+
+        Such rounds cannot be affected by state that survives `reset`. The result is None if they
+        fail, take too long, or hardly vary.
+        """
         try:
             adapter = Adapter(self._new_env(), self._calls, self._make)
             trace = play(adapter, scripts, Trace(), self._seed, _FRESH_SECONDS)
-        except _FAILURES:
+        except FAILURES:
             return None
         # Copies of one environment may all hold the same shuffled deck.
         is_varied = len(trace.counts(self._calls.actions).starts) > _FEWEST_ROUNDS / 2
         return trace if len(trace.starts) == rounds and is_varied else None
 
     def _works_only_at_first(self, action: int, stand: int, pilot: Steps) -> list[Finding]:
-        """Find that an action which seems to do nothing doubles or surrenders in a first round."""
+        """Return a finding if `action` doubles or surrenders only in an environment's first round.
+
+        Args:
+            action: The index of an action that seemed to do nothing.
+            stand: The index of the action that stands.
+            pilot: The rounds of random play, all from one environment.
+        """
         script = action, *[stand] * MAX_STEPS
         if not (trace := self._first_rounds([script] * _FEWEST_ROUNDS, _FEWEST_ROUNDS)):
             return []
@@ -237,19 +272,22 @@ class Session:
         return [Finding("reset", message, pilot.example(rows & (pilot.round > _TRIAL_ROUNDS)))]
 
     def _fails_only_later(self, error: BaseException) -> bool:
-        """Return whether an `error` that ended the check early never comes in a first round."""
-        is_early = isinstance(error, Unreadable) or 1 < self._played < _EARLY_ROUNDS
+        """Return whether `reset` is to blame for `error`: new environments' first rounds work."""
+        is_early = isinstance(error, LayoutNotInferred) or 1 < self._played < _EARLY_ROUNDS
         if isinstance(error, Stuck) or not is_early or not self._traces:
             return False
         scripts = random_scripts(len(self._calls.actions), _FRESH_ROUNDS, self._rng)
-
         try:
             return bool((trace := self._first_rounds(scripts)) and self._infer(trace))
-        except Unreadable:
+        except LayoutNotInferred:
             return False
 
     def _shows_only_later(self, analysis: Analysis) -> bool:
-        """Return whether the first fault that was found soon shows, but never in a first round."""
+        """Return whether `reset` is to blame for the first finding of an analysis.
+
+        It is if the fault shows early in one environment's rounds, but not in new environments'
+        first rounds.
+        """
         fault = analysis.findings[0]
         if fault.kind in ("reset", "leak") or self._calls.reset == "__init__":
             return False
@@ -271,10 +309,10 @@ class Session:
         return (is_early or fresh.unit != analysis.steps.unit) and not shows(fresh)
 
     def _describe_failure(self, error: BaseException) -> Finding:
-        """Describe an exception that ended the check."""
+        """Turn an exception that ended the check into a finding."""
         trace = self._traces[-1] if self._traces and self._traces[-1].log else None
         example = describe_round(trace, self._calls.actions, len(trace.starts) - 1) if trace else ""
-        if isinstance(error, Unreadable) and trace:
+        if isinstance(error, LayoutNotInferred) and trace:
             return _describe_unreadable(error.missing, trace, self._calls.actions, example)
         if isinstance(error, Stuck):
             message = (
@@ -282,19 +320,19 @@ class Session:
             )
         elif isinstance(error, AskedForInput):
             message = "It calls input(). An environment must take its action from step's argument."
-        elif isinstance(error, Unplayable):
+        elif isinstance(error, InterfaceNotUnderstood):
             message = str(error)
         else:
             when = f" after {self._played:,} rounds" if trace else ""
             called = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
             names = self._calls.reset, self._calls.step, "__init__"
             call = next((name for name in names if name in called), "The environment")
-            message = f"{call} raised an exception{when}: {describe_error(error)}."
+            message = f"{call} raised an exception{when}: {describe_exception(error)}."
             if isinstance(error, ModuleNotFoundError):
                 message += f" Install the package {error.name}."
             elif isinstance(error, TypeError) and "__init__" in str(error):
                 message += " Give an instance, or a function that makes one."
-        return Finding("api", message, example or describe_error(error))
+        return Finding("api", message, example or describe_exception(error))
 
 
 def _describe_unreadable(
@@ -303,7 +341,7 @@ def _describe_unreadable(
     """Explain why a layout could not be inferred.
 
     Args:
-        missing: The part that was not found, as `Unreadable` names it.
+        missing: The part that was not found, as `LayoutNotInferred` names it.
         trace: The random play from which it was to be inferred.
         actions: The actions that were tried.
         example: One of its rounds, in words.
@@ -313,10 +351,11 @@ def _describe_unreadable(
     never_ends = ends < counts.rounds / 2 or missing == "stand"
     if trace.errors and (never_ends or not trace.has_moved_and_ended()):
         action, error = next(iter(trace.errors.items()))
-        message = f"step({actions[action]!r}) raised an exception: {describe_error(error)}."
+        message = f"step({actions[action]!r}) raised an exception: {describe_exception(error)}."
     elif counts.rounds < _TRIAL_ROUNDS or _TRIAL_ROUNDS < counts.rounds < _FEWEST_ROUNDS:
         message = (
-            f"It is too slow: it played only {counts.rounds} rounds. Give rounds to wait for it."
+            f"It is too slow: it played only {counts.rounds} rounds. To lift the time limit, give "
+            "a number of rounds, with rounds= or --rounds."
         )
     elif never_ends:
         message = (
@@ -353,20 +392,23 @@ def _describe_unreadable(
 
 
 def _keeps_growing(firsts: Keys) -> bool:
-    """Return whether a part of successive first observations grows by two or more each time."""
+    """Return whether some number or list grows by two or more from each deal to the next.
+
+    `firsts` are the rounds' first observations. Such growth shows a hand that is never emptied.
+    """
     paths, lists = firsts.places()
     sizes = [np.array([*map(len, firsts.values(path))]) for path in lists]
     return any(np.diff(one).min() >= 2 for one in (*map(firsts.numbers, paths), *sizes))
 
 
-def _is_theirs(error: BaseException) -> bool:
+def _came_from_environment(error: BaseException) -> bool:
     """Return whether an exception came from calling the environment, and not from the analysis."""
     frames = traceback.walk_tb(error.__traceback__)
     return any(frame.f_code is supervised.__code__ for frame, _ in frames)
 
 
 def _blame_reset(symptom: Finding) -> Finding:
-    """Return the cause of a finding that never shows in a new environment's first round."""
+    """Return a `reset` finding to replace `symptom`, a fault that first rounds never show."""
     if symptom.kind == "reset":
         return symptom
     message = (
@@ -380,7 +422,10 @@ def _blame_reset(symptom: Finding) -> Finding:
 
 
 def _does_something(pilot: Steps, action: int) -> bool:
-    """Return whether an action, as the first of a round, may end it or change the hand."""
+    """Return whether the action with this index ever ended a round or changed a dealt hand.
+
+    `pilot` has rounds of random play.
+    """
     rows = pilot.first & (pilot.action == action) & (pilot.total < 21)
     return bool((rows & (pilot.ended | pilot.goes_on & ~pilot.unchanged)).any())
 
@@ -392,7 +437,7 @@ def _stated_rules(env: Any) -> Rules | None:
 
 
 def _declared_actions(layout: Layout) -> tuple[Any, ...]:
-    """Return the actions that a layout names. On the command line, `1=hit` means the number 1."""
+    """Return the environment's own actions that a layout names, with text such as "1" as 1."""
     return tuple(
         int(own) if isinstance(own, str) and own.lstrip("-").isdigit() else own
         for own in layout.action_names

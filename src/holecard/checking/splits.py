@@ -9,15 +9,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard._util.modules import describe_error
-from holecard.checking.counts import Key
+from holecard.checking.decoding import Decoder
+from holecard.checking.double_surrender import ExtraActions, effect_of
 from holecard.checking.fields import Keys
-from holecard.checking.misfit import EVIDENCE
-from holecard.checking.model import Game, Table, kind_of
-from holecard.checking.options import Options, effect_of
+from holecard.checking.goodness_of_fit import EVIDENCE
 from holecard.checking.play import MAX_STEPS, RAISED, Trace
-from holecard.checking.reading import Reading
+from holecard.checking.probabilities import CardModel, GameVariant, kind_of
 from holecard.checking.steps import Finding, Steps, share
+from holecard.checking.supervision import describe_exception
+from holecard.checking.transitions import Key
 from holecard.game.hands import ACE, NEXT, SOFT, TEN, TOTAL
 from holecard.game.rules import MAX_HANDS
 
@@ -35,7 +35,7 @@ _MEAN_TOLERANCE = 0.05  # In bets, for the cards that a split removes from the s
 
 
 def _split_card(total: Array, soft: Array) -> Array:
-    """Return the card of the pair that each two-card hand may be, or 0 if it cannot be a pair."""
+    """Return the card that each two-card hand would be a pair of, or 0 if it cannot be a pair."""
     return np.where(soft, total == 12, np.where((total % 2 == 0) & (total <= 20), total // 2, 0))
 
 
@@ -52,25 +52,25 @@ def _certain_splits(steps: Steps, action: int) -> Array:
     if not moved[_split_card(total, soft) == 0].any():
         return moved
     lowered = moved & ~soft & (steps.next_total[first] < total)
-    if steps.reading.shows_soft:
+    if steps.decoder.shows_soft:
         return lowered
     # Without a soft flag, only a 20 is nearly always hard.
     return lowered & (total == 20) & (share(lowered[tried & (total == 20)]) > 0.15)
 
 
 def find_split(pilot: Steps, others: list[int]) -> int | None:
-    """Return the position of the action that splits, if one of the `others` does in random play."""
+    """Return which of the action indices `others` splits in the random rounds `pilot`, or None."""
     return next((one for one in others if _certain_splits(pilot, one).sum() >= 2), None)
 
 
 def split_scripts(
-    trace: Trace, reading: Reading, named: dict[str, int], rounds: int
+    trace: Trace, decoder: Decoder, named: dict[str, int], rounds: int
 ) -> Iterator[Iterator[int]]:
-    """Yield scripts that split whatever may be a pair, and then follow each of `_PLANS` in turn.
+    """Yield each round's actions: split any possible pair, then stand, hit, double or resplit.
 
     Args:
         trace: The record that is being made, whose latest observation the scripts read.
-        reading: How observations are understood.
+        decoder: How observations are understood.
         named: The position of each action, by its name.
         rounds: The number of scripts.
     """
@@ -78,7 +78,7 @@ def split_scripts(
 
     def hand() -> tuple[int, ...]:
         if trace.current not in known:
-            total, _, soft = reading.states(Keys([trace.current]))
+            total, _, soft = decoder.states(Keys([trace.current]))
             known[trace.current] = total[0], soft[0], _split_card(total, soft)[0]
         return known[trace.current]
 
@@ -123,7 +123,7 @@ class _Splits:
         self.result = steps.result[first]
         self.tried = (steps.action[first] == split) & (steps.total[first] < 21)
         self.certain = _certain_splits(steps, split)
-        if not steps.reading.shows_soft:  # A 12 may then be two sixes or two aces.
+        if not steps.decoder.shows_soft:  # A 12 may then be two sixes or two aces.
             self.certain &= steps.total[first] != 12
         self.stood = self.certain & (self.plan == "stand")
         self.second = np.minimum(first + 1, steps.lasts)
@@ -134,18 +134,22 @@ class _Splits:
         return self.steps.by_round(rows) > 0
 
     def starts_hand(self, rows: Array) -> Array:
-        """Return whether each round's step in `rows` leads to the split card, plus at most one."""
+        """Return, for each round, whether a step leads to a hand that a split could have made.
+
+        Such a hand is one card of the pair, and at most one more. `rows` has a step's index per
+        round.
+        """
         steps, hands = self.steps, NEXT[self.card]  # Column 0 draws no card.
-        same_flag = (SOFT[hands] == steps.next_soft[rows, None]) | (not steps.reading.shows_soft)
+        same_flag = (SOFT[hands] == steps.next_soft[rows, None]) | (not steps.decoder.shows_soft)
         return ((TOTAL[hands] == steps.next_total[rows, None]) & same_flag).any(axis=1)
 
 
 def _impossible_split(rounds: _Splits) -> Finding | None:
-    """Find the likeliest cause of something that no split can do."""
+    """Return a finding if a split raised an exception, or gave an impossible hand or reward."""
     steps, certain, stood = rounds.steps, rounds.certain, rounds.stood
     if (crashed := certain & rounds.any_step((steps.status == RAISED) & steps.stands)).any():
-        error = steps.trace.errors[steps.actions.index(steps.reading.stand)]
-        message = f"step raised an exception after a split: {describe_error(error)}."
+        error = steps.trace.errors[steps.actions.index(steps.decoder.stand)]
+        message = f"step raised an exception after a split: {describe_exception(error)}."
         return steps.finding("api", crashed[steps.round], message)
     stakes = np.abs(rounds.result)
     signs = np.isin((-2, 2), rounds.result[stood]).sum()  # Half of such rounds end in one of these.
@@ -169,8 +173,9 @@ def _impossible_split(rounds: _Splits) -> Finding | None:
         ),
         (
             stood & (stood.sum() >= {0: _ENOUGH / 2, 1: 3 * _ENOUGH, 2: np.inf}[signs]),
-            "A split never both wins and loses two bets. Either the second hand is dropped, or the "
-            "reward is not the sum over both hands.",
+            "Standing on both hands of a split should win two bets in some rounds and lose two in "
+            "others, but does not. Either the second hand is dropped, or the reward is not the sum "
+            "over both hands.",
         ),
         (
             stood & ((rounds.result < -2) | (stakes > 4)),
@@ -188,15 +193,15 @@ def _impossible_split(rounds: _Splits) -> Finding | None:
     return None
 
 
-def _wrong_mean(rounds: _Splits, table: Table, game: Game) -> Finding | None:
-    """Test the mean result of the rounds that stood on both hands of a split of tens."""
+def _wrong_mean(rounds: _Splits, model: CardModel, game: GameVariant) -> Finding | None:
+    """Return a finding if splitting tens and standing on both hands has the wrong mean reward."""
     steps = rounds.steps
     chosen = rounds.moved_on & (rounds.card == TEN) & (steps.upcard[rounds.second] <= TEN)
     totals = np.array([steps.total[rounds.second], steps.next_total[rounds.second]])
     chosen &= ((totals >= 12) & (totals < 21)).all(axis=0)
     if not chosen.any():
         return None
-    means = table.results(game, "stand")[1, :, :, :-2] @ table.rewards
+    means = model.results(game, "stand")[1, :, :, :-2] @ model.rewards
     kinds = kind_of(totals[:, chosen], np.array(False))
     expected = means[kinds, steps.upcard[rounds.second][chosen] - 1].sum(axis=0).mean()
     seen = rounds.result[chosen].mean()
@@ -210,8 +215,11 @@ def _wrong_mean(rounds: _Splits, table: Table, game: Game) -> Finding | None:
     return steps.finding("actions", chosen[steps.round], message)
 
 
-def _fit_rules(rounds: _Splits, found: Options) -> None:
-    """Add the rules of splitting to `found`, from the stakes that the rounds' rewards reveal."""
+def _fit_rules(rounds: _Splits, found: ExtraActions) -> None:
+    """Infer the rules of resplits, split aces and doubles after a split, and add them to `found`.
+
+    The size of a round's reward shows how many bets were at stake.
+    """
     steps, plan, result = rounds.steps, rounds.plan, rounds.result
     # At least so many bets were at stake. A bonus would inflate a win, and a penalty a loss.
     stakes = np.floor(np.abs(result))
@@ -222,7 +230,10 @@ def _fit_rules(rounds: _Splits, found: Options) -> None:
         stakes[result < 0] = 0
 
     def decide(rule: str, tries: Array, successes: Array, enough: int) -> None:
-        """Set a rule to whether any of the `tries` succeeded, unless too few have failed."""
+        """Set `rule` to whether any round in the mask `tries` is in the mask `successes`.
+
+        With no success in fewer than `enough` tries, the rule is listed as untested instead.
+        """
         if (tries & successes).any() or tries.sum() >= enough:
             found.rules[rule] = bool((tries & successes).any())
         else:
@@ -250,18 +261,20 @@ def _fit_rules(rounds: _Splits, found: Options) -> None:
         decide("resplit_aces", aces & (plan == "resplit"), stakes > 2, 5 * _ENOUGH)
 
 
-def fit_splits(steps: Steps, split: int, table: Table, game: Game | None, found: Options) -> None:
+def fit_splits(
+    steps: Steps, split: int, model: CardModel, game: GameVariant | None, found: ExtraActions
+) -> None:
     """Add the rules and the faults of splitting to `found`.
 
     Args:
         steps: Rounds that followed `split_scripts`.
         split: The position of the action that splits.
-        table: The odds of the cards.
+        model: The odds of the cards.
         game: How rounds are settled, or None if that is not known.
         found: What is known about the other actions.
     """
     rounds = _Splits(steps, split)
-    if fault := _impossible_split(rounds) or (game and _wrong_mean(rounds, table, game)):
+    if fault := _impossible_split(rounds) or (game and _wrong_mean(rounds, model, game)):
         found.findings.append(fault)
         return
     if (non_pairs := rounds.tried & (rounds.card == 0)).any():

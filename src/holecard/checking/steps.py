@@ -6,13 +6,15 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import short_repr
+from holecard.checking.decoding import Decoder
 from holecard.checking.fields import Keys, rebuild
 from holecard.checking.play import ENDED, GOES_ON, MASKED, RAISED, Trace
-from holecard.checking.reading import Reading
 
 Kind = Literal["api", "reset", "hand", "leak", "cards", "actions", "payoff", "dealer", "rules"]
 
-_SHOWN_STEPS = 8
+_SHOWN_STEPS = 8  # Of an example round.
+_LONGEST_REPR = 130  # An observation with more characters is abbreviated.
+_BET_SAMPLE = 5000  # The steps from which the size of a bet is inferred.
 
 
 class Finding(NamedTuple):
@@ -42,14 +44,21 @@ def share(flags: Array) -> float:
 
 
 def describe_round(trace: Trace, actions: tuple[Any, ...], number: int) -> str:
-    """Write out the calls and results of round `number` of a trace, in the user's own values."""
+    """Describe round `number` of a log as calls and results: `reset() gave ...; step(1) ...`.
+
+    `actions` lists the environment's own actions.
+    """
     keys, start = trace.keys, trace.starts[number]
     end = trace.starts[number + 1] if number + 1 < len(trace.starts) else len(trace.log)
 
     def shown(key: float) -> str:
         observation = rebuild(trace.example, keys[int(key)])
         text = " ".join(repr(observation).split())
-        return text if len(text) < 130 and " at 0x" not in text else short_repr(keys[int(key)])
+        return (
+            text
+            if len(text) < _LONGEST_REPR and " at 0x" not in text
+            else short_repr(keys[int(key)])
+        )
 
     rows = np.array(trace.log[start:end]).reshape(-1, 5)
     calls = [f"reset() gave {shown(rows[0, 0])}"] if len(rows) else []
@@ -67,11 +76,11 @@ def describe_round(trace: Trace, actions: tuple[Any, ...], number: int) -> str:
 
 
 class Steps:
-    """The steps of some rounds, as parallel arrays with an entry for each step.
+    """Recorded rounds decoded into totals, upcards and rewards, as arrays with an entry per step.
 
     Args:
         trace: The recorded play.
-        reading: How its observations are understood.
+        decoder: How its observations are understood.
         actions: The environment's own actions.
         unit: The reward of winning one bet. Default: inferred.
         rounds: How many of the trace's rounds to take. Default: all.
@@ -97,13 +106,13 @@ class Steps:
     def __init__(
         self,
         trace: Trace,
-        reading: Reading,
+        decoder: Decoder,
         actions: tuple[Any, ...],
         unit: float | None = None,
         rounds: int | None = None,
     ) -> None:
         table, starts = trace.table(rounds)
-        self.trace, self.reading, self.actions = trace, reading, actions
+        self.trace, self.decoder, self.actions = trace, decoder, actions
         self.starts = starts = starts[starts < len(table)]
         self.lasts = np.append(starts[1:], len(table)) - 1
         self.round = np.repeat(np.arange(len(starts)), self.lasts + 1 - starts)
@@ -112,14 +121,14 @@ class Steps:
             table[:, i].astype(int) for i in (0, 1, 3, 4)
         )
         self.keys = Keys(trace.keys[: max(self.key.max(), self.next_key.max()) + 1])
-        self.states = reading.states(self.keys)
+        self.states = decoder.states(self.keys)
         self.total, self.upcard, self.soft = (part[self.key] for part in self.states)
         self.next_total, self.next_upcard, self.next_soft = (
             part[self.next_key] for part in self.states
         )
         self.first = self.position == 0
-        self.hits = self.action == actions.index(reading.hit)
-        self.stands = self.action == actions.index(reading.stand)
+        self.hits = self.action == actions.index(decoder.hit)
+        self.stands = self.action == actions.index(decoder.stand)
         self.ended = self.status == ENDED
         low = self.stands & (self.total < 12)
         self.must_hit_low = share(~self.ended[low]) > 0.8 > share(~self.ended[self.stands & ~low])
@@ -154,8 +163,12 @@ class Steps:
         return ignored
 
     def _bets(self, rewards: Array, declared: float | None) -> tuple[float, Any]:
-        """Return the reward of winning one bet, and the bet of each step if the bets vary."""
-        rows = np.flatnonzero(self.stands & self.single & self.ended & (rewards != 0))[:5000]
+        """Return the usual reward of winning one bet, and what to divide `rewards` by to get bets.
+
+        The divisor is that same number, or an array by step if the observation shows a varying bet.
+        `declared` is the user's value for the first, if any.
+        """
+        rows = np.flatnonzero(self.stands & self.single & self.ended & (rewards != 0))[:_BET_SAMPLE]
         rows = rows[self.total[rows] < 21]
         sizes = np.abs(rewards[rows])
         wins = sizes[rewards[rows] > 0]
@@ -168,7 +181,7 @@ class Steps:
         return unit, unit
 
     def example(self, rows: Array) -> str:
-        """Write out one of the shortest early rounds that have a step in the mask `rows`."""
+        """Describe a short round with one of the steps `rows`, a mask or an array of indices."""
         numbers = self.round[rows][:20]
         if not len(numbers):
             return ""

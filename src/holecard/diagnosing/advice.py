@@ -81,7 +81,10 @@ class _Copies:
         return self._trained(rule, longer=longer)
 
     def saving(self, change: _Change | None, made: Sequence[_Change] = ()) -> "_Saving":
-        """Measure what `change`, or with None a longer training, saves after the `made` changes."""
+        """Measure the regret that `change` saves, once the other changes in `made` are made.
+
+        A `change` of None stands for training `_LONGER` times as long.
+        """
         others = [one for one in made if one is not change]
         after = self.regrets([*others, change]) if change else self.regrets(others, _LONGER)
         saved = self.regrets(others) - after
@@ -131,12 +134,13 @@ def _with_step(rule: UpdateRule, step: float | None) -> UpdateRule:
 
 
 def _with_epsilon(rule: UpdateRule) -> UpdateRule:
+    """Return the update rule with the recommended ε throughout its training."""
     phases = (Phase(one.rounds, one.step_size, _GOOD_EPSILON, _GOOD_EPSILON) for one in rule.phases)
     return replace(rule, phases=tuple(phases))
 
 
 def _step_change(copies: _Copies, others: Sequence[_Change]) -> _Change | None:
-    """Choose a better step size for a learner, given the `others` among the changes to it.
+    """Propose a better step size for the simulated learner, assuming the `others` changes too.
 
     That is 1/n, unless a constant is clearly better, as it can be with Monte Carlo's stale returns.
     The result is None if the step size suits the length of the training, and more rounds would do
@@ -170,7 +174,7 @@ def _step_change(copies: _Copies, others: Sequence[_Change]) -> _Change | None:
 
 
 def _other_changes(rule: UpdateRule, rules: Rules) -> Iterator[_Change]:
-    """Yield a change for a learner's discount and its exploration, if they are unusual."""
+    """Yield proposed changes to a learner's discount and exploration, where those are unusual."""
     if rule.discount is not None and rule.discount != 1:
         cost = discount_regret(rule.discount, rules)
         message = (
@@ -314,7 +318,7 @@ def environment_findings(home: HomeMade) -> list[LearnerFinding]:
 def experience_findings(
     rounds: int, planned_regret: float, untried: Sequence[Untried]
 ) -> list[LearnerFinding]:
-    """Find what an agent's experience lacks, which holds whatever its update rule is.
+    """Return findings on too little exploration or too few rounds, which need no update rule.
 
     Args:
         rounds: The number of rounds that it played.

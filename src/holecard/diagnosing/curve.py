@@ -20,7 +20,7 @@ from holecard.agents.environments import Env
 from holecard.agents.preserve import is_torch_module, preserve_agent_state, preserve_tables
 from holecard.agents.scoring import Play, open_player, query_strategy
 from holecard.agents.state_space import StateSpace
-from holecard.checking.counts import key_of
+from holecard.checking.transitions import key_of
 from holecard.diagnosing.recording import Recorder
 from holecard.exact.solution import solution_of
 from holecard.readers.layout import Layout
@@ -132,7 +132,7 @@ class Curve:
         """Add a point to the learning curve for the agent as it is now. If that fails, warn once.
 
         Args:
-            recorder: The wrapper that holds the agent in training, and counts its rounds.
+            recorder: Holds the agent in training, and counts its rounds.
 
         Returns:
             The number of rounds after which the next point is due.
@@ -155,7 +155,7 @@ class Curve:
         return _next_point(rounds)
 
     def _answers_of(self, function: Any) -> Any:
-        """Snapshot a user's policy function, as a function that looks up its present answers.
+        """Snapshot a policy function, as a function that looks up the actions that it gives now.
 
         Raises:
             TypeError: The function needs more than the plain observations, or it explores.

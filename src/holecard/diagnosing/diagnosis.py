@@ -20,7 +20,7 @@ from holecard._util.errors import InputError, short_repr
 from holecard.agents.environments import NotEnumerable, wrappers_of
 from holecard.agents.scoring import AgentScore
 from holecard.agents.sections import learning_blocks
-from holecard.checking.counts import Key, Transition
+from holecard.checking.transitions import Key, Transition
 from holecard.diagnosing.advice import (
     NEARLY_OPTIMAL,
     LearnerFinding,
@@ -43,7 +43,8 @@ from holecard.storage.folder import Folder
 from holecard.storage.manifest import PAGE
 
 _FEWEST_ROUNDS = 1000  # With fewer, there are seldom enough sampled updates to read.
-_LARGE_REGRET = 0.01
+_LARGE_REGRET = 0.01  # In bets. Above this, the verdict is bad and not a warning.
+_LEARNING_SHARE = 0.8  # If a smaller share of the rounds updated the table, a note says so.
 
 
 @dataclass(frozen=True)
@@ -177,7 +178,7 @@ def _describe(rule: UpdateRule) -> dict[str, str]:
 
 
 def _visits(steps: Mapping[Transition, int], actions: Sequence[Any]) -> dict[Key, Array]:
-    """Count how often each of `actions` was taken at each key of the transition counts."""
+    """Return, for each observation in the transition counts, how often each action was taken."""
     visits: dict[Key, Array] = defaultdict(lambda: np.zeros(len(actions), int))
     for (key, action, *_), count in steps.items():
         if action in actions:
@@ -232,7 +233,7 @@ def diagnose(watch: Watch) -> Diagnosis:
         return Diagnosis(watch.rounds, None, None, step_size, discount, (*findings,), (), rule)
 
     scorer = watch.scorer()
-    rules, notes = scorer.states.rules, [*_reading_notes(watch, rule)]
+    rules, notes = scorer.states.rules, [*_limitation_notes(watch, rule)]
     planned, untried = plan_on(steps, scorer.states)
     findings = certain + experience_findings(watch.rounds, planned.regret, untried)
     try:
@@ -241,25 +242,25 @@ def diagnose(watch: Watch) -> Diagnosis:
     except NotEnumerable as error:
         score = None
         notes.insert(0, str(error))
+
+    # The findings from experience stand, unless there is no need of them or there are better ones.
     if score and _is_nearly_optimal(score):
         findings = certain
-    elif (
-        score
-        and rule
-        and (simulated := simulated_findings(rule, rules, score.regret, planned.regret))
-    ):
-        findings = simulated[0]
-        notes += simulated[1]
     elif score and rule:
-        notes.append(
-            "The agent plays far better than these rounds explain, as if it had been trained "
-            "before. So the findings rest on the experience alone."
-        )
+        if simulated := simulated_findings(rule, rules, score.regret, planned.regret):
+            findings, method_notes = simulated
+            notes += method_notes
+        else:
+            notes.append(
+                "The agent plays far better than these rounds explain, as if it had been trained "
+                "before. So the findings rest on the experience alone."
+            )
     elif score and score.regret > 2 * planned.regret:
         notes.append(
             "Most of the regret is lost by the update rule, so more experience may not help. Check "
             "the step size, that the discount is 1, and that a round's last target is its reward."
         )
+
     if discount not in (None, 1) and all(finding.kind != "discount" for finding in findings):
         cost = in_points(discount_regret(discount or 0, rules))
         notes.insert(0, f"The discount of {discount:g} should be 1. It costs {cost} points here.")
@@ -297,8 +298,8 @@ def _watch_in(env: object) -> Watch:
     return watch
 
 
-def _reading_notes(watch: Watch, rule: UpdateRule | None) -> Iterator[str]:
-    """Yield sentences that say what could not be read or recorded of a training, and why."""
+def _limitation_notes(watch: Watch, rule: UpdateRule | None) -> Iterator[str]:
+    """Yield notes on what could not be recorded of a training or inferred of its update rule."""
     counted = sum(count for step, count in watch.recorder.counts().steps.items() if step[-1])
     if counted < watch.rounds:
         yield f"The plan uses the first {counted:,} rounds, as the observations vary so much."
@@ -327,7 +328,7 @@ def _reading_notes(watch: Watch, rule: UpdateRule | None) -> Iterator[str]:
             "The discount could not be read, as happens with double Q-learning or few rounds. It "
             "is taken to be 1."
         )
-    if rule.rounds < 0.8 * watch.rounds:
+    if rule.rounds < _LEARNING_SHARE * watch.rounds:
         yield f"Only about {rule.rounds:,} rounds updated the table. The plan uses all of them."
     if rule.rounds > MOST_ROUNDS:
         yield f"The training is simulated as if it had {MOST_ROUNDS:,} rounds."

@@ -14,7 +14,7 @@ import numpy as np
 from holecard._util.compiled import Array
 from holecard.agents.homemade import HomeMade
 from holecard.agents.state_space import StateSpace
-from holecard.checking.counts import Key, Transition, key_of
+from holecard.checking.transitions import Key, Transition, key_of
 from holecard.exact.score import Mistake, Score, score_strategy
 from holecard.exact.solution import solution_of
 from holecard.game.actions import ACTIONS, DOUBLE, HIT, SPLIT
@@ -76,7 +76,7 @@ def value_iteration(
 
 
 def plan_on(steps: Mapping[Transition, int], space: StateSpace) -> tuple[Score, list[Untried]]:
-    """Plan on a training's transition counts, and score the resulting policy exactly.
+    """Find a policy by value iteration on a training's transition counts, and score it exactly.
 
     The policy plays the best legal action that was tried, and stands in a state that never came up.
 

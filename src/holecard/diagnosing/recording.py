@@ -22,7 +22,7 @@ import numpy as np
 from holecard._util.errors import InputError
 from holecard.agents.adapters import unwrap
 from holecard.checking.adapter import Calls
-from holecard.checking.counts import Key, TransitionCounts, key_function, key_of
+from holecard.checking.transitions import Key, TransitionCounts, key_function, key_of
 from holecard.readers.reader import is_table
 
 _BURST = 100  # Consecutive rounds in which the Q table is read.
@@ -128,9 +128,8 @@ class _Lookup(NamedTuple):
                 key = tuple([key[part] for part in parts])
             if offsets:
                 key = tuple([part - low for part, low in zip(key, offsets, strict=True)])
-            if indexing is _INDEXINGS[0] and isinstance(
-                table, dict
-            ):  # The usual form, read faster.
+            # The usual form is read faster.
+            if indexing is _INDEXINGS[0] and isinstance(table, dict):
                 row = table.get(key, [math.nan] * len(actions))
                 if type(row) in (list, np.ndarray) and len(row) == len(actions):
                     return tuple(row)
@@ -181,7 +180,7 @@ def _no_outcomes() -> _Outcomes:
 
 
 class _Uncounted(defaultdict[Key, _Outcomes]):
-    """Takes the place of the counts by state once they are full, and keeps nothing."""
+    """A stand-in for the recorder's counts that discards new ones, once memory is at its limit."""
 
     def __missing__(self, key: Key) -> _Outcomes:
         return _no_outcomes()
@@ -207,13 +206,7 @@ class Recorder:
         rounds: The number of rounds finished.
     """
 
-    def __init__(
-        self,
-        env: Any,
-        calls: Calls,
-        highest: Sequence[int],
-        add_point: Any,
-    ) -> None:
+    def __init__(self, env: Any, calls: Calls, highest: Sequence[int], add_point: Any) -> None:
         self.agent: object = None
         self.paused = False
         self.actions = tuple(map(key_of, calls.actions))
@@ -251,7 +244,7 @@ class Recorder:
         return vars(self) | {"_key_of": key_of, "_lookup": None, "_round": [], "_in_round": False}
 
     def _first_key(self, observation: Any) -> Key:
-        """Make the first observation's key, and choose the fastest way to make the others'."""
+        """Return a hashable copy of the first observation, and choose how to copy later ones."""
         self._key_of = key_function(observation)
         if isinstance(observation, tuple) and all(map(np.isscalar, observation)):
             self._own_key = type(observation)
@@ -267,7 +260,7 @@ class Recorder:
         return *self._calls.read_step(outcome), False
 
     def step_with(self, *arguments: Any, **keywords: Any) -> Any:
-        """Do as `step` does, for an environment whose `step` takes more than an action."""
+        """Call the environment's `step` with any arguments, record it, and return the result."""
         outcome = self._step(*arguments, **keywords)
         given = [*arguments, *keywords.values()]
         action = keywords.get("action", given[self._calls.step_takes[:1] == ("observation",)])
@@ -320,7 +313,7 @@ class Recorder:
         return outcome
 
     def _lose_state(self) -> None:
-        """Carry on after a result that could not be read, such as a tuple that holds a list."""
+        """Forget the current observation and stop sampling, after a call's unreadable result."""
         self._key = self._own_key = None
         self._endings, self._moves = self._outcomes[None]
         if self.rounds >= self._burst_start:
@@ -347,11 +340,18 @@ class Recorder:
             self._outcomes = _Uncounted()
 
     def is_learning_in(self, table: Any) -> bool:
-        """Return whether a Q table has an entry for a step that was played, as it should by now."""
+        """Return whether a Q table has an entry for a state and action that training has played."""
         return _find_lookup(table, *self._probe, self.actions, self._highest) is not None
 
     def _sample(self, action: int, observation: Any, reward: float, ended: bool) -> None:
-        """Read the Q table at a step within a burst. `action` is an index into `actions`."""
+        """Record the Q table's values before a step's update, during a run of sampled rounds.
+
+        Args:
+            action: The index of the action in `actions`.
+            observation: The observation that the step returned.
+            reward: The step's reward.
+            ended: Whether the step ended the round.
+        """
         if self.rounds == self._burst_start:  # This round's update will show how it is indexed.
             self._probe = self._key, action
             return
@@ -366,7 +366,7 @@ class Recorder:
             self._in_round = not ended
 
     def _next_round(self) -> None:
-        """Read the updates of the sampled round that is over, and end the burst if it is due."""
+        """Record the Q table's values after the last round's updates, and stop sampling if due."""
         if self.agent is not self._table:  # The agent may have a new table by now.
             self._table = q_table_of(self.agent)
         table = self._table
@@ -381,6 +381,7 @@ class Recorder:
             self._end_burst()
 
     def _end_burst(self) -> None:
+        """End the current run of sampled rounds, and schedule the next."""
         self._burst, self._lookup, self._table = self._burst + 1, None, None
         self._round, self._in_round = [], False
         self._burst_start = self.rounds + max(_LEAST_GAP, int(_GAP_SHARE * self.rounds))

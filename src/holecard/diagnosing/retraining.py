@@ -1,4 +1,4 @@
-"""Training a copy of a user's learner again and again, to measure what one change to it would save.
+"""Simulating a user's tabular learner, to measure the regret that a change of setting would save.
 
 Replaying the recorded experience would not do, because a change to the learner also changes what it
 tries. So the copy plays for itself, by the `UpdateRule` that was read from the user's training. It
@@ -63,7 +63,7 @@ class _Game(NamedTuple):
 
 @lru_cache(maxsize=4)
 def _game_of(rules: Rules) -> tuple[_Game, float]:
-    """Return the game with an infinite deck and no splits, and the value of its best play."""
+    """Return `rules` as an MDP with an infinite deck and no splits, and its optimal value."""
     no_splits = {"max_hands": 1, "resplit_aces": False, "hit_split_aces": False}
     start, table = transitions_of(rules.replace(decks="inf", **no_splits))
     number = {state: at for at, state in enumerate([*table, None])}

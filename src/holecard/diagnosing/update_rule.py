@@ -21,7 +21,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard.checking.counts import Key
+from holecard.checking.transitions import Key
 from holecard.diagnosing.recording import Update
 
 # What the step size depends on: the round at most; 1/n of an entry's n visits; n in some other way.
@@ -35,7 +35,7 @@ _TRIALS = 300
 
 
 class Phase(NamedTuple):
-    """How a learner behaved during one stretch of its training.
+    """A learner's step size and exploration rate during one span of its training rounds.
 
     Attributes:
         rounds: How many of the stretch's rounds it learned from, as estimated from a sample.
@@ -96,7 +96,7 @@ class UpdateRule:
 
 
 class _Samples:
-    """A list of `Update`s as arrays with an entry for each, and with values in bets.
+    """Sampled Q table updates as parallel arrays, with an entry for each and values in bets.
 
     Args:
         updates: The sampled steps, in whole rounds.
@@ -149,15 +149,19 @@ class _Samples:
             self.nth[at] = so_far[entry]
 
     def errors(self, past_end: Array) -> Array:
-        """Return target minus value, for steps that ended a round.
+        """Return each update's TD error, target minus value, as if its step ended the round.
 
-        `past_end` holds the target's weights of the two columns of `terminal`.
+        `past_end` holds two weights in the target: of the last observation's best value, and of its
+        mean value minus its best. Both are 0 for a correct learner.
         """
         errors: Array = self.reward + self.terminal @ past_end - self.value
         return errors
 
     def references(self, schedule: Schedule) -> Array:
-        """For each update, find a nearby last step of a round that had about the same step size.
+        """Pair each update with a nearby end-of-round update, whose step size should be similar.
+
+        That is one from the same run of sampled rounds, and for a `schedule` by visits, of the same
+        entry of the Q table.
 
         Returns:
             The index of the latest earlier one, or else of the first later one, or else -1.
@@ -191,7 +195,9 @@ def _robust_fit(columns: Array, targets: Array, scale: float) -> Array | None:
 
 
 def _step_sizes(samples: _Samples, schedule: Schedule, past_end: Array) -> Array | None:
-    """Infer each update's step size from a nearby update, and test that on rounds' last steps.
+    """Estimate each update's step size, supposing a given schedule and end-of-round target.
+
+    It is taken from a nearby end-of-round update, whose target is known.
 
     Args:
         samples: The sampled updates.
@@ -208,7 +214,7 @@ def _step_sizes(samples: _Samples, schedule: Schedule, past_end: Array) -> Array
     expected = 1 / steps
     if schedule == "visits":  # No usual schedule falls faster than 1/n.
         expected += (inverse - expected).clip(np.minimum(apart, 0), np.maximum(apart, 0))
-    misfit = np.abs(inverse / expected - 1)[_is_test(samples, other)]
+    misfit = np.abs(inverse / expected - 1)[_can_check_step_size(samples, other)]
     if schedule != "1/n":  # A step size that decays changes fastest at first.
         misfit = misfit[len(misfit) // 2 :]
     # SARSA bootstraps from an action that is never played, and is at times not the best.
@@ -219,10 +225,11 @@ def _step_sizes(samples: _Samples, schedule: Schedule, past_end: Array) -> Array
     return steps if np.nanmedian(steps) > 0 else None
 
 
-def _is_test(samples: _Samples, other: Array) -> Array:
-    """Flag the rounds' last updates that can test a step size against their reference, `other`.
+def _can_check_step_size(samples: _Samples, other: Array) -> Array:
+    """Mark the end-of-round updates whose step size can be checked against a paired update's.
 
-    Two updates with the same reward would agree even if the supposed target were wrong.
+    `other` has the index of each update's pair, or -1. The rewards must differ: two updates with
+    the same reward would agree even if the supposed target were wrong.
     """
     differ = samples.reward != samples.reward[other]
     is_test: Array = samples.ended & samples.is_updated & (other >= 0) & differ
@@ -230,7 +237,9 @@ def _is_test(samples: _Samples, other: Array) -> Array:
 
 
 def _extra_weights(samples: _Samples, schedule: Schedule, terms: Array) -> Array | None:
-    """Find what a round's last target holds besides the reward, so that nearby step sizes agree.
+    """Estimate by regression the weights of terms besides the reward in end-of-round targets.
+
+    The right weights make the step sizes of nearby updates agree.
 
     Args:
         samples: The sampled updates.
@@ -241,7 +250,7 @@ def _extra_weights(samples: _Samples, schedule: Schedule, terms: Array) -> Array
         Each term's weight in the target, or None if no weights fit.
     """
     other = samples.references(schedule)
-    at = np.flatnonzero(_is_test(samples, other) & terms.any(axis=1))
+    at = np.flatnonzero(_can_check_step_size(samples, other) & terms.any(axis=1))
     other, errors = other[at], samples.errors(np.zeros(2))
     ratio = samples.change[at] / samples.change[other]
     apart = (samples.nth[at] - samples.nth[other]) * (schedule == "1/n")
@@ -255,7 +264,7 @@ def _extra_weights(samples: _Samples, schedule: Schedule, terms: Array) -> Array
 def _read_targets(
     samples: _Samples, steps: Array, past_end: Array
 ) -> tuple[float | None, float, bool | None]:
-    """Read the discount and the method from the updates of rounds' last steps but one.
+    """Infer the discount, λ and on- or off-policy from the updates of rounds' second-last steps.
 
     If the last action was greedy, every usual method has the target `discount * (value + λ * error
     + ε * (mean - best))`, where all four terms belong to the last step. ε is 0 except in expected
@@ -296,9 +305,10 @@ def _read_targets(
 
 
 def _seldom_bootstraps(samples: _Samples, steps: Array, discount: float) -> bool:
-    """Return whether targets include the last observation's value, where that value is not 0.
+    """Detect bootstrapping past a round's end when the last observation's value is usually 0.
 
-    Such rounds may be so few that they pass for outliers. `steps` has each update's step size.
+    The rounds in which that value is not 0 may be so few that they pass for outliers, so they are
+    tested alone. `steps` has each update's step size.
     """
     added = samples.change / steps - samples.errors(np.zeros(2))
     expected = discount * samples.terminal[:, 0]
@@ -308,7 +318,7 @@ def _seldom_bootstraps(samples: _Samples, steps: Array, discount: float) -> bool
 
 
 def _epsilon(samples: _Samples, chosen: Array) -> float:
-    """Estimate the ε of ε-greedy from how often the `chosen` steps' actions were not greedy."""
+    """Estimate the ε of ε-greedy from how often the steps in the mask `chosen` were not greedy."""
     chosen = chosen & ~samples.is_tied
     # A random action is the greedy one at times.
     chances = (1 - 1 / samples.choices[chosen]).sum()
@@ -316,7 +326,7 @@ def _epsilon(samples: _Samples, chosen: Array) -> float:
 
 
 def _phases(samples: _Samples, steps: Array, errors: Array, rounds: int) -> tuple[Phase, ...]:
-    """Divide training into a stretch around each burst of samples, leaving out evaluation rounds.
+    """Estimate the step size and ε around each run of sampled rounds, skipping evaluation rounds.
 
     Args:
         samples: The sampled updates.
@@ -361,25 +371,27 @@ def read_update_rule(
     with np.errstate(all="ignore"):  # A faulty learner's values may overflow.
         samples = _Samples(updates, visits, unit, unit)
         for schedule in get_args(Schedule):
-            if rule := _rule(samples, schedule, np.zeros(2), rounds):
+            if rule := _fit_rule(samples, schedule, np.zeros(2), rounds):
                 return rule
         # It may bootstrap past the end of a round. If it never explores, a state's best and mean
         # values are proportional and cannot be told apart, so the best is also tried alone.
         for schedule, used in product(get_args(Schedule), ([1, 1], [1, 0])):
             past_end = _extra_weights(samples, schedule, samples.terminal * used)
-            if past_end is not None and (rule := _rule(samples, schedule, past_end, rounds)):
+            if past_end is not None and (rule := _fit_rule(samples, schedule, past_end, rounds)):
                 return rule
         for schedule in get_args(Schedule):  # It may multiply the rewards, as by a bet in dollars.
             extra = _extra_weights(samples, schedule, samples.reward[:, None])
             if extra is not None and extra[0] > -1:
                 scaled = _Samples(updates, visits, unit, unit * (1 + extra[0]))
-                if rule := _rule(scaled, schedule, np.zeros(2), rounds):
+                if rule := _fit_rule(scaled, schedule, np.zeros(2), rounds):
                     return rule
     return None
 
 
-def _rule(samples: _Samples, schedule: Schedule, past_end: Array, rounds: int) -> UpdateRule | None:
-    """Complete the update rule for a supposed schedule and bootstrapping, if the updates fit them.
+def _fit_rule(
+    samples: _Samples, schedule: Schedule, past_end: Array, rounds: int
+) -> UpdateRule | None:
+    """Fit an `UpdateRule`, supposing a schedule and end-of-round target. Return None on a misfit.
 
     Args:
         samples: The sampled updates.

@@ -93,7 +93,10 @@ class Watch(WatchBase):
         self.agent = agent
 
     def _bind(self, calls: Calls) -> None:
-        """Offer `reset` and `step` under the environment's names for them, by the shortest path."""
+        """Bind the recorder's `reset` and `step` to the names that the environment gives them.
+
+        Where possible the wrapper's own methods are bypassed, which saves a call on every step.
+        """
         reset, step = self.reset, self.step
         if type(self) is Watch:  # A subclass may override them.
             reset = self.recorder.reset

@@ -1,4 +1,4 @@
-"""The exact odds of what a random player sees, in a game with given rules or given faults.
+"""The probabilities of deals, draws and rewards under random play, for given rules or faults.
 
 A hand is known only by its *cell*: its number of hits so far, its total and whether it is soft.
 The player's choices do not depend on the cards, so the odds of every hand in a cell follow from the
@@ -29,7 +29,7 @@ _OUTCOMES = np.arange(25)
 
 
 def kind_of(total: Array, soft: Array) -> Array:
-    """Return the positions in `KINDS` of hands that are not naturals."""
+    """Return the index in `KINDS` of each (total, soft) hand, taking none to be a natural."""
     return np.where(total > 21, _BUST_KIND, np.where(soft, total + 6, total - 4))
 
 
@@ -43,8 +43,8 @@ DealerFault = Literal[
 ]
 
 
-class Game(NamedTuple):
-    """A hypothesis about how rounds are settled. The defaults are the simplest game.
+class GameVariant(NamedTuple):
+    """A hypothesis about the dealer's rule and the payoffs. The defaults are the simplest game.
 
     It covers more than `Rules` does: home-made games treat naturals in every possible way, and the
     last four fields are faults.
@@ -85,7 +85,12 @@ class Game(NamedTuple):
 
 @cache
 def _house(dealer: tuple[int, bool], fault: DealerFault = "") -> House:
-    """Return tables for `dealer_outcomes` whose outcomes are the dealer's final totals."""
+    """Return lookup tables of a dealer's play, with which `dealer_outcomes` gives final totals.
+
+    Args:
+        dealer: The total on which the dealer stands, and whether a soft 17 is hit.
+        fault: How the dealer draws wrongly, if at all.
+    """
     totals = {"low ace": HARD, "high ace": HARD + 10 * CARDS[:, 0].astype(int)}.get(fault, TOTAL)
     stands_on, hits_soft = dealer
     most_cards = {"one card": 3, "no cards": 2}.get(fault, 99)
@@ -106,8 +111,8 @@ _REACTIONS = {
 
 
 @dataclass(frozen=True)
-class Table:
-    """The odds of the cards at a table: of the deal, of each draw and of the dealer's hand.
+class CardModel:
+    """A model of an environment's cards, which predicts its deals, draws and rewards.
 
     Attributes:
         deck: The number of each card in one deck, aces first.
@@ -127,22 +132,26 @@ class Table:
 
     @property
     def rewards(self) -> Array:
-        """The possible results of a round. Two more outcomes follow: any other, and no end yet."""
+        """The rewards that a round without splits can end with, in bets and in rising order.
+
+        Arrays by result have two more entries after these: any other reward, and no end yet.
+        """
         return np.unique([-2, -1, -0.5, 0, 1, 2, self.natural_pays])
 
     def _left(self, removed: Array) -> Array:
-        """Return the shoe without the `removed` cards, which an infinite deck does not miss."""
+        """Return the number of each card in the shoe, less the counts `removed` if it is finite."""
         if np.isinf(self.decks):
             return np.array(self.deck) + 0.0 * removed
         return np.maximum(np.array(self.deck) * self.decks - removed, 0.0)
 
     def _odds(self, removed: Array) -> Array:
+        """Return the probability of drawing each card, once the counts `removed` are gone."""
         left = self._left(removed)
         return left / np.maximum(left.sum(axis=-1, keepdims=True), 1e-9)
 
     @cached_property
     def _cells(self) -> tuple[Array, Array]:
-        """The weight of each [hits, kind], and the mean number of each card in its hands."""
+        """The probability of each [hits, kind] of hand, and its mean count of each card."""
         odds = self._odds(CARDS.astype(float))
 
         def draw(reach: Array) -> Array:
@@ -168,11 +177,11 @@ class Table:
 
     @cached_property
     def _shown_as(self) -> Array:
-        """Whether each kind of hand looks like each other, indexed [kind shown, true kind]."""
+        """Which kinds of hand give the same observation, as a mask [kind shown, true kind]."""
         return np.arange(len(KINDS))[:, None] == kind_of(KIND_TOTAL, KIND_SOFT & self.shows_soft)
 
     def _as_shown(self, odds: Array) -> Array:
-        """Average odds over the kinds of hand that look alike, and scale them to add up to 1."""
+        """Average `odds[hits, kind, ...]` over hands with the same observation, and normalise."""
         mixing = self._shown_as * (self._cells[0][:, None] + 1e-30)
         mixed = (mixing @ odds.reshape(STAGES, len(KINDS), -1)).reshape(odds.shape)
         return mixed / np.maximum(mixed.sum(axis=-1, keepdims=True), 1e-300)
@@ -195,7 +204,7 @@ class Table:
         return {}
 
     def _dealer_odds(self, dealer: tuple[int, bool], fault: DealerFault) -> Array:
-        """Return the odds of each of the dealer's final totals, for each cell and upcard."""
+        """Return the dealer's final-total probabilities, by [hits, kind, upcard - 1, outcome]."""
         if (dealer, fault) not in self._dealers:
             if fault in _REACTIONS:
                 stands_on = enumerate(map(_REACTIONS[fault], KIND_TOTAL.tolist()))
@@ -208,7 +217,7 @@ class Table:
             self._dealers[dealer, fault] = odds.reshape(STAGES, len(KINDS), 10, -1)
         return self._dealers[dealer, fault]
 
-    def _payoffs(self, game: Game) -> Array:
+    def _payoffs(self, game: GameVariant) -> Array:
         """Return what a standing hand wins, indexed [hits, kind, dealer's outcome]."""
         dealer = np.where(_OUTCOMES == _DEALER_NATURAL, 21, _OUTCOMES)
         totals = KIND_TOTAL - 10 * (KIND_SOFT & game.low_ace)
@@ -236,7 +245,7 @@ class Table:
         other = ~known.any(axis=-1, keepdims=True)
         return np.concatenate([known, other, np.zeros_like(other)], axis=-1).astype(float)
 
-    def results(self, game: Game, effect: str) -> Array:
+    def results(self, game: GameVariant, effect: str) -> Array:
         """Return the odds of each result of an action, indexed [hits, kind, upcard - 1, result].
 
         Args:
@@ -261,7 +270,7 @@ class Table:
         odds[0] += found[0] @ self._indicate(paid[0])
         return self._as_shown(odds)
 
-    def _after_card(self, game: Game, standing: Array, stake: int, goes_on: bool) -> Array:
+    def _after_card(self, game: GameVariant, standing: Array, stake: int, goes_on: bool) -> Array:
         """Return the odds of each result of drawing one card.
 
         Args:

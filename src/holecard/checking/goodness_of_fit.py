@@ -1,4 +1,4 @@
-"""Comparing counts with the odds that a game predicts, with a bound on false alarms.
+"""Goodness-of-fit tests of observed counts against a model, with a bound on false alarms.
 
 Counts are pooled in several ways, such as by total or by upcard. Each pooled count is tested with
 the Chernoff bound, which holds for any sample size, and `EVIDENCE` corrects for the number of
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard.checking.model import KIND_SOFT, KIND_TOTAL, KINDS, STAGES, kind_of
+from holecard.checking.probabilities import KIND_SOFT, KIND_TOTAL, KINDS, STAGES, kind_of
 from holecard.checking.steps import Steps
 from holecard.game.hands import card_name
 
@@ -41,8 +41,8 @@ _POOLS = [
 ]
 
 
-class Misfit(NamedTuple):
-    """A count that differs from its prediction by more than chance allows.
+class Discrepancy(NamedTuple):
+    """An observed frequency that differs from the model's by more than chance allows.
 
     Attributes:
         evidence: Minus the log of a bound on its probability.
@@ -70,20 +70,21 @@ class Misfit(NamedTuple):
         if "hits" in pool:
             words.append(f"of {pool['hits'] + 2} cards")
         if "upcard" in pool:
-            words.append(f"against {card_name(pool['upcard'])}")
+            words.append(f"against a dealer's {card_name(pool['upcard'])}")
         return "any hand" if words == ["hands"] else " ".join(words)
 
     @property
     def figures(self) -> str:
-        """The count and its prediction in words."""
+        """The observed and the expected frequency, as a phrase for a finding's message."""
         return f"in {self.seen:.1%} of {self.trials:,} cases, where {self.expected:.1%} is expected"
 
 
-def _compare(observed: Array, expected: Array, tolerance: float) -> Misfit:
-    """Return the least likely of the counts `observed[pool, outcome]`, given their means.
+def _compare(observed: Array, expected: Array, tolerance: float) -> Discrepancy:
+    """Return the count in `observed[pool, outcome]` that is least likely, given `expected` counts.
 
-    The result's `pool` holds the row's index under the key "row". `tolerance` is the difference
-    that is ignored, in standard deviations of one trial.
+    A pool is a group of hands that are counted together. The result's `pool` holds its index under
+    the key "row". `tolerance` is the difference in frequency that is ignored, in standard
+    deviations of one trial.
     """
     trials = np.maximum(observed.sum(axis=1, keepdims=True), 1)
     seen, odds = observed / trials, (expected / trials).clip(_FLOOR, 1 - _FLOOR)
@@ -96,17 +97,22 @@ def _compare(observed: Array, expected: Array, tolerance: float) -> Misfit:
     row, outcome = np.unravel_index(np.argmax(trials * divergence), seen.shape)
     evidence = float((trials * divergence)[row, outcome])
     shares = float(seen[row, outcome]), float(odds[row, outcome])
-    return Misfit(evidence, {"row": int(row)}, int(outcome), int(trials[row, 0]), *shares)
+    return Discrepancy(evidence, {"row": int(row)}, int(outcome), int(trials[row, 0]), *shares)
 
 
-def misfit_of_shares(observed: Array, odds: Array, tolerance: float) -> Misfit | None:
-    """Test one list of counts against its `odds`, and return the worst misfit, if there is one."""
+def multinomial_discrepancy(observed: Array, odds: Array, tolerance: float) -> Discrepancy | None:
+    """Test counts against the probabilities `odds`, and return the worst if it is significant.
+
+    `tolerance` is the difference in frequency that is ignored, in standard deviations of one trial.
+    """
     worst = _compare(observed.reshape(1, -1), observed.sum() * odds.reshape(1, -1), tolerance)
     return worst if worst.evidence > EVIDENCE else None
 
 
 class Tally:
-    """How often each outcome followed some steps, indexed [hits, kind, upcard - 1, outcome].
+    """A contingency table of steps' outcomes, by the hand and the upcard at which they were taken.
+
+    `counts` is indexed [hits so far, position in `KINDS`, upcard - 1, outcome].
 
     Args:
         steps: The recorded play.
@@ -128,11 +134,15 @@ class Tally:
         self._seen = np.flatnonzero(counts)
 
     def log_likelihood(self, odds: Array) -> float:
-        """Return the log-probability of the counts, if each outcome has these `odds`."""
+        """Return the counts' log-likelihood under `odds`, probabilities of the same shape."""
         return float(self.counts.ravel()[self._seen] @ np.log(odds.ravel()[self._seen] + _FLOOR))
 
-    def misfit(self, odds: Array, tolerance: float) -> Misfit | None:
-        """Return the pooled count that fits the `odds` worst, or None if all of them fit."""
+    def discrepancy(self, odds: Array, tolerance: float) -> Discrepancy | None:
+        """Test the counts against the probabilities `odds`, and return the worst fit or None.
+
+        Hands are grouped in each of the ways in `_POOLS`, such as by total. `tolerance` is the
+        difference in frequency that is ignored, in standard deviations of one trial.
+        """
         used = self.counts.any(axis=-1)
         observed = self.counts[used].astype(float)
         expected = odds[used] * observed.sum(axis=1, keepdims=True)
@@ -149,9 +159,9 @@ class Tally:
                 worst = found._replace(pool={n: int(_FEATURES[n][used][cell]) for n in names})
         return worst
 
-    def example(self, misfit: Misfit) -> str:
-        """Write out a round from a misfit's pool, with an outcome that was seen too often."""
-        rows = (self._outcome == misfit.outcome) == (misfit.seen > misfit.expected)
-        for name, value in misfit.pool.items():
+    def example(self, discrepancy: Discrepancy) -> str:
+        """Describe a recorded round that illustrates a discrepancy, for a finding's example."""
+        rows = (self._outcome == discrepancy.outcome) == (discrepancy.seen > discrepancy.expected)
+        for name, value in discrepancy.pool.items():
             rows &= _FEATURES[name].ravel()[self._cell] == value
         return self._steps.example(self._rows[rows])

@@ -50,7 +50,7 @@ def key_of(observation: Any, depth: int = 0) -> Key:
 
 
 def size_of(key: Key) -> int:
-    """Count the single values in a key."""
+    """Count the numbers and strings in an observation's key, which may be nested tuples."""
     return sum(map(size_of, key)) if type(key) is tuple else 1
 
 
@@ -106,10 +106,3 @@ class TransitionCounts:
     def rounds(self) -> int:
         """The number of rounds that were begun."""
         return self.starts.total()
-
-    def visits(self) -> Counter[Key]:
-        """Count the actions that were taken at each key."""
-        visits: Counter[Key] = Counter()
-        for (key, *_), count in self.steps.items():
-            visits[key] += count
-        return visits

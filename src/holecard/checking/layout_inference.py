@@ -15,7 +15,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
-from holecard.checking.counts import TransitionCounts
+from holecard.checking.decoding import UNREADABLE, Decoder, Part, to_integers, totals_of
 from holecard.checking.fields import (
     DIGIT,
     Field,
@@ -30,24 +30,28 @@ from holecard.checking.fields import (
     rebuild,
     sum_field,
 )
-from holecard.checking.reading import UNREADABLE, Part, Reading, value_of, whole
+from holecard.checking.transitions import TransitionCounts
 from holecard.game.hands import BUST, DECK, NEXT, SIZE, SOFT, TOTAL
 from holecard.readers.layout import Layout
 
 _ENDS = 100  # In place of the next total, when the round ends.
 _FLOOR = 1e-3  # The probability that is granted to an impossible event.
 _LEAST_POSSIBLE = 0.5  # The share of first totals, and of hits, that must obey the arithmetic.
-_MARGIN = 0.12  # In log-likelihood per event. A later or shifted reading must win by this much.
+_MARGIN = 0.12  # In log-likelihood per event. A later or shifted candidate must win by this much.
 _SOFT_WORDS = "soft", "usable", "useable", "has_ace", "'ace'"
 _NOISE = 0.03  # Shares that are this close count as equal, and the earlier action is chosen.
-_FEW = 5
+_FEW = 5  # The most values of a flag, and the fewest events that count as evidence.
+_ALWAYS_LEGAL = 0.7  # Such an action is played at least this share as often as the commonest.
+_HIT_GOES_ON = 0.1  # The least share of hits after which the round goes on.
+_STAND_ENDS, _STAND_DRAWS = 0.3, 0.2  # A stand ends more of its rounds, and draws in fewer.
+_NEARLY_ALL = 0.95  # The share of hits on which an extra part, such as has_hit, must act as one.
 _FEW_VALUES = 8  # A total or a card takes at least this many values.
 # Roughly what standing wins against each upcard, ace first, less the mean over upcards.
 _UPCARD_ADVANTAGE = np.array([-0.4, 0.08, 0.11, 0.14, 0.18, 0.22, 0.1, 0.0, -0.1, -0.2])
 _SHARES = DECK / DECK.sum()
 
 
-class Unreadable(Exception):
+class LayoutNotInferred(Exception):
     """Raised when a layout cannot be inferred.
 
     Args:
@@ -61,10 +65,10 @@ class Unreadable(Exception):
 
 
 def _usual_odds() -> tuple[Array, Array]:
-    """Return the odds of each first total, and of [total, next total], with an infinite deck.
+    """Return the probabilities of first totals and of totals after a hit, on an infinite deck.
 
-    The first totals have three rows: after two cards, after drawing to at least 12, and after
-    just one card, which is a fault.
+    The first array is indexed [deal, total], for three ways to deal: two cards, drawing to at least
+    12, and just one card, which is a fault. The second is indexed [total, next total].
     """
     two = np.bincount(NEXT[1:11, 1:].ravel(), np.outer(_SHARES, _SHARES).ravel(), len(TOTAL))
     moves = np.zeros((_ENDS + 1, _ENDS + 1))
@@ -99,14 +103,21 @@ POSSIBLE_HITS = _possible_hits()
 
 
 class _Sample:
-    """A table of transition counts as arrays, in which observations are indices into `keys`."""
+    """Transition counts as parallel arrays, with an entry for each distinct transition.
+
+    Attributes:
+        keys: The distinct observations.
+        dealt, dealt_count: The indices in `keys` of first observations, and how often each came.
+        before, after: The indices in `keys` of the observations around each transition.
+        action, reward, ended, count: Its action's index, its reward, whether it ended the round,
+            and how often it occurred.
+    """
 
     def __init__(self, counts: TransitionCounts, actions: Sequence[Any]) -> None:
         rows = [*counts.steps]
         seen = [*counts.starts, *(row[0] for row in rows), *(row[3] for row in rows if not row[4])]
         number = {key: index for index, key in enumerate(dict.fromkeys(seen))}
-        self.own_keys = [*number]
-        self.keys = Keys(self.own_keys)
+        self.keys = Keys([*number])
         self.dealt = np.arange(len(counts.starts))
         self.dealt_count = np.array([*counts.starts.values()])
         self.before = np.array([number[row[0]] for row in rows], int)
@@ -121,12 +132,12 @@ class _Sample:
         return float(self.count[rows] @ values[rows] / max(self.count[rows].sum(), 1))
 
     def _odds_of_moves(self, total: Array) -> Array:
-        """Return the usual odds of each transition as a hit, if each key has this `total`."""
+        """Return each transition's probability as a hit, given each observation's `total`."""
         before, after = total[self.before], total[self.after]
         return _MOVE_ODDS[before, np.where(self.ended, _ENDS, after)]
 
     def live(self, total: Array, action: int) -> Array:
-        """Mark the transitions of `action` from keys whose `total` has not bust."""
+        """Mark the transitions of `action` on at most 21, given each observation's `total`."""
         return (self.action == action) & (total[self.before] <= 21)
 
     def impossible_share(self, total: Array, action: int) -> float:
@@ -135,7 +146,7 @@ class _Sample:
         return self.mean((self._odds_of_moves(total) == 0) | unchanged, self.live(total, action))
 
     def score_total(self, total: Array, action: int) -> float:
-        """Measure how well `total` fits as each key's total, if `action` hits.
+        """Score the guess that `total` is the player's total in each observation and `action` hits.
 
         The score is minus the Kullback-Leibler divergence of the first totals and of the hits from
         their usual odds. It is minus infinity if too many of either would be impossible.
@@ -161,7 +172,7 @@ class _Sample:
 
 
 def _grid(values: Array) -> tuple[float, Array]:
-    """Return the step between a field's values, and its distinct values in units of that step."""
+    """Return the usual spacing of some values, and the distinct values divided by that spacing."""
     distinct = np.unique(values[np.isfinite(values)])
     if len(distinct) < 2:
         return 1.0, distinct
@@ -171,12 +182,12 @@ def _grid(values: Array) -> tuple[float, Array]:
 
 
 def _totals(sample: _Sample, fields: Sequence[Field]) -> Iterator[Part]:
-    """Yield the ways to read some fields as a total: as they are, and rescaled or shifted."""
+    """Yield candidates for the player's total: each field as it is, and rescaled or shifted."""
     for column in fields:
         values = column.read(sample.keys)
         if len(np.unique(values[sample.dealt])) < _FEW_VALUES:
             continue
-        yield Part(column, whole, not column.form)
+        yield Part(column, to_integers, not column.form)
         step, grid = _grid(values[sample.dealt])
         low, high = grid[0], grid[-1]
         for offset in {0, 21 - high, 20 - high, 4 - low, 12 - low} if high - low < 30 else ():
@@ -184,7 +195,7 @@ def _totals(sample: _Sample, fields: Sequence[Field]) -> Iterator[Part]:
 
 
 def _rescaled(step: float, offset: float, values: Array) -> Array:
-    return whole(values / step + offset)
+    return to_integers(values / step + offset)
 
 
 def _card_codes(values: Array) -> Iterator[tuple[Callable[[Array], Array], int | None]]:
@@ -211,7 +222,7 @@ def _card_codes(values: Array) -> Iterator[tuple[Callable[[Array], Array], int |
     for table in tables:
 
         def convert(raw: Array, table: Array = table) -> Array:
-            index = whole(raw / step - low)
+            index = to_integers(raw / step - low)
             cards = np.where(index < len(table), table[index % len(table)], UNREADABLE)
             return np.where(np.isnan(raw), 0, cards)
 
@@ -223,11 +234,14 @@ def _card_codes(values: Array) -> Iterator[tuple[Callable[[Array], Array], int |
 def _total_of(hand: Part, keys: Keys) -> Array:
     """Return the player's total in each observation, from a part that is a total or the cards."""
     values = hand.read(keys)
-    return value_of(values)[0] if values.ndim == 2 else values
+    return totals_of(values)[0] if values.ndim == 2 else values
 
 
 def _find_hand(sample: _Sample, parts: Iterable[Part], actions: Sequence[int]) -> Part | None:
-    """Return the part that best reads as the player's hand, if one of the `actions` hits."""
+    """Return the candidate in `parts` that best behaves as the player's hand, or None.
+
+    Each of `actions`, which are indices, is tried as the hit.
+    """
     best, best_score = None, -np.inf
     for part in parts:
         total = _total_of(part, sample.keys)
@@ -238,13 +252,17 @@ def _find_hand(sample: _Sample, parts: Iterable[Part], actions: Sequence[int]) -
 
 
 def _always_legal(sample: _Sample, actions: Sequence[int]) -> list[int]:
-    """Leave out the actions that were often masked or raised, and so were seldom played."""
+    """Return the action indices that were played freely, and seldom masked or made to raise."""
     played = np.bincount(sample.action, sample.count)[[*actions]]
-    return [one for one, count in zip(actions, played, strict=True) if count > 0.7 * played.max()]
+    least = _ALWAYS_LEGAL * played.max()
+    return [one for one, count in zip(actions, played, strict=True) if count > least]
 
 
 def _find_hit(sample: _Sample, total: Array, actions: Sequence[int]) -> int:
-    """Return the action that hits. Others may hit too, but only where they are illegal."""
+    """Return which of the indices `actions` is the hit, given each observation's `total`.
+
+    An environment may play an illegal double or split as a hit too, so several may look alike.
+    """
     fits = {one: sample.score_total(total, one) for one in _always_legal(sample, actions)}
     # A stand that is played as a hit on low totals has no impossible step, but fits badly.
     actions = [one for one in fits if fits[one] >= max(fits.values()) - 2 * _MARGIN]
@@ -257,7 +275,10 @@ def _find_hit(sample: _Sample, total: Array, actions: Sequence[int]) -> int:
 
 
 def _find_stand(sample: _Sample, total: Array, actions: Sequence[int]) -> int:
-    """Return the action that stands. Others may stand too, but only where they are illegal."""
+    """Return which of the indices `actions` is the stand, given each observation's `total`.
+
+    An environment may play an illegal action as a stand too, so several may look alike.
+    """
     before = total[sample.before]
     won = sample.reward > (0 if sample.reward.max() > 0 else sample.reward.min())
     gains = {}  # How many more rounds the action won on high totals than it would have on low ones.
@@ -270,11 +291,11 @@ def _find_stand(sample: _Sample, total: Array, actions: Sequence[int]) -> int:
     actions = [
         action
         for action in actions
-        if sample.mean(sample.ended, sample.action == action) > 0.3
-        if sample.mean(drew, sample.action == action) < 0.2
+        if sample.mean(sample.ended, sample.action == action) > _STAND_ENDS
+        if sample.mean(drew, sample.action == action) < _STAND_DRAWS
     ]
     if not actions:
-        raise Unreadable("stand")
+        raise LayoutNotInferred("stand")
     best = max(gains[action] for action in actions)
     likely = _always_legal(sample, [one for one in actions if gains[one] >= min(best, best / 3)])
     wins = sample.reward[np.isin(sample.action, likely) & sample.ended & won & (before < 21)]
@@ -286,7 +307,18 @@ def _find_stand(sample: _Sample, total: Array, actions: Sequence[int]) -> int:
 def _find_upcard(
     sample: _Sample, fields: Sequence[Field], hit: int, stand: int, ace: int | None
 ) -> tuple[Part, int | None] | None:
-    """Return the part that best reads as the dealer's upcard, with the number of its ace."""
+    """Find the field that best behaves as the dealer's upcard.
+
+    Args:
+        sample: The transitions.
+        fields: The candidates.
+        hit: The index of the action that hits.
+        stand: The index of the action that stands.
+        ace: The number that the user declared for the dealer's ace, if any.
+
+    Returns:
+        The upcard's part, and the ace's number if that is 1 or 11. None if no field fits.
+    """
     moved, stood = (sample.action == hit) & ~sample.ended, (sample.action == stand) & sample.ended
     result = np.sign(sample.reward) - sample.mean(np.sign(sample.reward), stood)
     best, best_score = None, -np.inf
@@ -311,7 +343,7 @@ def _find_upcard(
 def _find_dealer_total(
     sample: _Sample, fields: Sequence[Field], hit: int, stand: int
 ) -> Part | None:
-    """Return a part that holds the total of both of the dealer's cards, if there is one."""
+    """Return the part of the observation that leaks the dealer's two-card total, or None."""
     moved, stood = (sample.action == hit) & ~sample.ended, (sample.action == stand) & sample.ended
     for column in fields:
         values = column.read(sample.keys)
@@ -323,25 +355,35 @@ def _find_dealer_total(
             high = (values / step > grid[-5] - 0.5)[sample.before]
             wins = [sample.mean(sample.reward > 0, stood & rows) for rows in (high, ~high)]
             if wins[0] < wins[1] - 0.1:
-                return Part(column, whole, not column.form)
+                return Part(column, to_integers, not column.form)
     return None
 
 
 def _flag(column: Field, values: Array, inverted: bool = False) -> Part:
-    """Return the part that reads a field as true above its lowest value, or else the opposite."""
+    """Return a part that reads the field `column` as a bool: true above the least of `values`.
+
+    With `inverted`, it is true at the least value instead.
+    """
     low = np.nanmin(values) if np.ptp(values) else 0
     literal = not column.form and low == 0 and np.isin(values, (0, 1)).all()
     return Part(column, lambda raw: (raw > low) != inverted, bool(literal))
 
 
-def _other_name(sample: _Sample, values: Array, total: Array, moved: Array) -> str | None:
-    """Return the `Layout` name of a field that shows a pair, a hit or the number of cards."""
+def _extra_part_name(sample: _Sample, values: Array, total: Array, moved: Array) -> str | None:
+    """Recognise an extra field as `may_double`, `has_hit`, `cards` or `pair`, or return None.
+
+    Args:
+        sample: The transitions.
+        values: The field's value in each observation.
+        total: The player's total in each observation.
+        moved: A mask of the hits after which the round went on.
+    """
     dealt, after = values[sample.dealt], values[sample.after]
     for name, (first, later) in {"may_double": (1, 0), "has_hit": (0, 1)}.items():
         usual = np.average(dealt == first, weights=sample.dealt_count) > 0.85
-        if usual and sample.mean(after == later, moved) > 0.95:
+        if usual and sample.mean(after == later, moved) > _NEARLY_ALL:
             return name
-    if (dealt == 2).all() and sample.mean(after == values[sample.before] + 1, moved) > 0.95:
+    if (dealt == 2).all() and sample.mean(after == values[sample.before] + 1, moved) > _NEARLY_ALL:
         return "cards"
     marked = total[values == 1]
     if np.isin(values, (0, 1)).all() and len(set(marked)) > _FEW and not (marked % 2).any():
@@ -352,7 +394,11 @@ def _other_name(sample: _Sample, values: Array, total: Array, moved: Array) -> s
 def _find_soft(
     sample: _Sample, fields: Sequence[Field], total: Array, hit: int
 ) -> tuple[Part, bool] | None:
-    """Return the soft flag, and whether it is inverted: the flag that is set if a total falls."""
+    """Find the soft flag among `fields`, and whether it is inverted. Return None if none fits.
+
+    It is the flag that is set before the hits that lower a total. `total` has each observation's
+    total, and `hit` is the index of that action.
+    """
     before, hits = total[sample.before], sample.action == hit
     fell = hits & ~sample.ended & (total[sample.after] < before) & (before < 21)
     hard = hits & ((before <= 11) | sample.ended & (before < 20))
@@ -371,16 +417,19 @@ def _find_soft(
 
 
 def _with_soft(
-    sample: _Sample, reading: Reading, fields: Sequence[Field], hit: int, suspects: Sequence[Field]
-) -> Reading:
-    """Add the soft flag to a reading. If no field acts as one, take the first of the `suspects`."""
-    total = reading.hand.read(sample.keys)
+    sample: _Sample, decoder: Decoder, fields: Sequence[Field], hit: int, suspects: Sequence[Field]
+) -> Decoder:
+    """Return `decoder` with the soft flag added: whichever of `fields` behaves as a soft flag.
+
+    If none does, the first of `suspects` is taken, so that a faulty flag can be reported.
+    """
+    total = decoder.hand.read(sample.keys)
     if found := _find_soft(sample, fields, total, hit):
         names = {found[0].field.paths[0]: "hard"} if found[1] else {}
-        return replace(reading, soft=found[0], names=reading.names | names)
+        return replace(decoder, soft=found[0], names=decoder.names | names)
     for column in suspects:
-        return replace(reading, soft=_flag(column, column.read(sample.keys)))
-    return reading
+        return replace(decoder, soft=_flag(column, column.read(sample.keys)))
+    return decoder
 
 
 def _declared_fields(layout: Layout, example: Any, paths: Sequence[Path]) -> dict[str, Field]:
@@ -418,7 +467,7 @@ def _locate_hand(
     """
     keys, paths = sample.keys, sample.keys.places()[0]
     named = [column for name, column in declared.items() if name != "upcard"]
-    sums = [Part(column, whole) for column in hard_total_fields(keys, named or fields)]
+    sums = [Part(column, to_integers) for column in hard_total_fields(keys, named or fields)]
     totals = _totals(sample, [declared["total"]] if "total" in declared else fields)
     hand = _find_hand(sample, [*totals, *sums], hitters)
     if not hand and "total" not in declared:
@@ -430,19 +479,22 @@ def _locate_hand(
         fields += [column for path in paths for column in digit_fields(keys, path)]
         hand = _find_hand(sample, _totals(sample, fields), hitters)
     if not hand:
-        raise Unreadable("total")
+        raise LayoutNotInferred("total")
     return hand
 
 
 def _unused(fields: Sequence[Field], *taken: Part) -> list[Field]:
-    """Return the fields that share no place with the parts that are `taken`, unless as digits."""
+    """Return the fields that read no place in the observation that a `taken` part reads.
+
+    The digits of a packed state index may share their place.
+    """
     whole_fields = (part.field for part in taken if part.field.form != DIGIT)
     used = {path for column in whole_fields for path in column.paths}
     return [column for column in fields if used.isdisjoint(column.paths)]
 
 
 def _soft_suspects(sample: _Sample, fields: Sequence[Field], example: Any) -> list[Field]:
-    """Return the flags that were meant as the soft flag, to judge by their name or their place."""
+    """Return the 0/1 fields that look meant as the soft flag: by name, or as third of three."""
     suspects = []
     for column in fields:
         name = place_name(example, column.paths[0]).lower()
@@ -453,9 +505,9 @@ def _soft_suspects(sample: _Sample, fields: Sequence[Field], example: Any) -> li
     return suspects
 
 
-def infer_reading(
+def infer_decoder(
     counts: TransitionCounts, actions: Sequence[Any], example: Any, layout: Layout
-) -> Reading:
+) -> Decoder:
     """Infer how to read an environment's observations, and which of its actions hit and stand.
 
     Args:
@@ -465,14 +517,16 @@ def infer_reading(
         layout: What the user has declared about the observations.
 
     Raises:
-        Unreadable: The player's total, the upcard or the action that stands was not found.
+        LayoutNotInferred: The player's total, the upcard or the action that stands was not found.
         InputError: The declared layout does not fit the observations.
     """
     sample, numbers = _Sample(counts, actions), range(len(actions))
     keys, paths = sample.keys, sample.keys.places()[0]
     declared = _declared_fields(layout, example, paths)
     fields = [*map(plain_field, paths), *one_hot_fields(keys, paths)]
-    hitters = [one for one in numbers if sample.mean(~sample.ended, sample.action == one) > 0.1]
+    hitters = [
+        one for one in numbers if sample.mean(~sample.ended, sample.action == one) > _HIT_GOES_ON
+    ]
     hand = _locate_hand(sample, fields, declared, hitters)
     total = _total_of(hand, keys)
     hit = _find_hit(sample, total, hitters)
@@ -481,28 +535,26 @@ def infer_reading(
     dealers = [declared["upcard"]] if declared else _unused(fields, hand)
     upcard, ace = _find_upcard(sample, dealers, hit, stand, layout.ace) or (None, None)
     sums = [sum_field(one) for one in hand_fields(keys, sample.dealt) if not upcard]
-    if not (
-        dealer := upcard or _find_dealer_total(sample, [*dealers, *_unused(sums, hand)], hit, stand)
-    ):
+    dealer = upcard or _find_dealer_total(sample, [*dealers, *_unused(sums, hand)], hit, stand)
+    if not dealer:
         shown = (np.unique(column.read(keys)[sample.dealt]) for column in dealers)
         is_stale = any(len(values) == 1 and 1 <= values[0] <= 11 for values in shown)
-        raise Unreadable("new upcard" if is_stale else "upcard")
+        raise LayoutNotInferred("new upcard" if is_stale else "upcard")
 
     names: dict[Path, str] = {}
     others, moved = _unused(fields, hand, dealer), (sample.action == hit) & ~sample.ended
     for column in others:
-        name = not column.form and _other_name(sample, column.read(keys), total, moved)
+        name = not column.form and _extra_part_name(sample, column.read(keys), total, moved)
         if name and name not in names.values():
             names[column.paths[0]] = name
-    reading = Reading(hand, dealer, None, actions[hit], actions[stand], ace, names=names)
-    reading = replace(reading, shows_dealer_total=not upcard)
-    if reading.shows_soft:
-        return reading
+    decoder = Decoder(hand, dealer, None, actions[hit], actions[stand], ace, names=names)
+    decoder = replace(decoder, shows_dealer_total=not upcard)
+    if decoder.shows_soft:
+        return decoder
     if "hard" in declared:
-        return replace(reading, soft=_flag(declared["hard"], declared["hard"].read(keys), True))
+        return replace(decoder, soft=_flag(declared["hard"], declared["hard"].read(keys), True))
     if declared:
-        return _with_soft(
-            sample, reading, [], hit, [declared["soft"]] if "soft" in declared else []
-        )
+        flags = [declared["soft"]] if "soft" in declared else []
+        return _with_soft(sample, decoder, [], hit, flags)
     others = [column for column in others if column.form or column.paths[0] not in names]
-    return _with_soft(sample, reading, others, hit, _soft_suspects(sample, others, example))
+    return _with_soft(sample, decoder, others, hit, _soft_suspects(sample, others, example))

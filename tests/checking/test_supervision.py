@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+from gymnasium.envs.toy_text import BlackjackEnv
 
 import holecard
 from tests.checking.environments import Casino
@@ -15,7 +16,7 @@ from tests.checking.environments import Casino
 
 @pytest.fixture(autouse=True)
 def little_patience(monkeypatch):
-    monkeypatch.setattr("holecard.checking.guard.PATIENCE_SECONDS", 1.0)
+    monkeypatch.setattr("holecard.checking.supervision.PATIENCE_SECONDS", 1.0)
 
 
 def sometimes(misbehave):
@@ -103,6 +104,15 @@ def test_a_troubled_environment_gets_a_finding(make, kind, words):
     finding = holecard.check(make, rounds=2000).findings[0]
     assert finding.kind == kind and words in finding.message and finding.example
     assert threading.active_count() == threads
+
+
+def test_an_exception_in_an_installed_base_class_has_a_place():
+    class Unfinished(BlackjackEnv):
+        def __init__(self):  # It does not call the base class's.
+            self.render_mode = None
+
+    message = holecard.check(Unfinished, rounds=2000).findings[0].message
+    assert "AttributeError" in message and "blackjack.py, line " in message
 
 
 def test_sleeping_is_skipped_and_then_restored():

@@ -7,21 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard.checking.counts import key_of
-from holecard.checking.fields import (
-    HARD_TOTAL,
-    Field,
-    Keys,
-    Path,
-    place_name,
-)
+from holecard.checking.fields import HARD_TOTAL, Field, Keys, Path, place_name
+from holecard.checking.transitions import key_of
 from holecard.readers.layout import CARD_COUNTS
 
 UNREADABLE = 99  # In place of a value that is missing or absurd.
 
 
-def whole(values: Array) -> Array:
-    """Round numbers to integers from 0 to `UNREADABLE`, which also stands for any other value."""
+def to_integers(values: Array) -> Array:
+    """Round numbers to integers. NaN, negative or too large values become `UNREADABLE`."""
     rounded = np.rint(np.nan_to_num(values, nan=-1))
     return np.where((rounded >= 0) & (rounded < UNREADABLE), rounded, UNREADABLE).astype(int)
 
@@ -45,7 +39,7 @@ class Part(NamedTuple):
 
 
 class States(NamedTuple):
-    """What some observations stand for, as arrays with an entry for each.
+    """The blackjack states of a batch of observations, as arrays with an entry for each.
 
     Attributes:
         total: The player's total.
@@ -59,8 +53,8 @@ class States(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Reading:
-    """How an environment's observations and its two main actions are understood.
+class Decoder:
+    """An environment's inferred format: how to decode its observations, and how to hit and stand.
 
     Attributes:
         hand: The player's total, or a row of the player's cards padded with 0.
@@ -79,7 +73,6 @@ class Reading:
     hit: Any
     stand: Any
     ace: int | None = None
-
     shows_dealer_total: bool = False
     names: dict[Path, str] = field(default_factory=dict)
 
@@ -87,7 +80,7 @@ class Reading:
         """Decode observations into totals, upcards and soft flags."""
         hand = self.hand.read(keys)
         if hand.ndim == 2:
-            total, soft = value_of(hand)
+            total, soft = totals_of(hand)
         else:
             soft = self.soft.read(keys) if self.soft else np.zeros(len(hand), bool)
             total = hand
@@ -105,7 +98,7 @@ class Reading:
 
     @property
     def parts(self) -> dict[str, Part]:
-        """The parts that are read, by name."""
+        """The total, the upcard and any soft flag, as `Part`s by those names."""
         parts = {"total": self.hand, "upcard": self.upcard, "soft": self.soft}
         return {name: part for name, part in parts.items() if part}
 
@@ -113,7 +106,7 @@ class Reading:
         return "the inferred layout"
 
     def state(self, example: Any) -> Any:
-        """Return the `state` of a `Layout`: the parts' names if they suffice, else a function."""
+        """Return the `Layout.state` for observations like `example`: part names, or a function."""
         paths, lists = Keys([key_of(example)]).places()
         names = dict(self.names)
         for name, part in self.parts.items():
@@ -136,20 +129,32 @@ class Reading:
         state = self.states(Keys([key_of(observation)]))._asdict()
         return {name: int(state[name][0]) for name in [*state][: 2 + self.shows_soft]}
 
-    def describe(self, example: Any) -> str:
-        """Say in words where an observation like `example` holds each part."""
+    def describe(self, example: Any, state: Any) -> str:
+        """Say in words where an observation like `example` holds each part.
+
+        `state` is that of the `Layout`. It may name further parts, such as `has_hit`.
+        """
         phrases = []
         for name, part in self.parts.items():
             first, last = (place_name(example, part.field.paths[end]) for end in (0, -1))
             where = first if first == last else f"{first} to {last}"
             form = part.field.form or ("" if part.literal else "rescaled or recoded")
+            label = "soft flag" if name == "soft" else name
+            phrases.append(f"the {label} from {where}" + (f" ({form})" if form else ""))
 
-            phrases.append(f"the {name} from {where}" + f" ({form})" * bool(form))
-        return ", ".join(phrases).replace("the soft", "the soft flag")
+        names = self.names
+        if isinstance(state, tuple):
+            paths, _ = Keys([key_of(example)]).places()
+            names = dict(zip(paths, state, strict=False))
+        described = {path for part in self.parts.values() for path in part.field.paths}
+        for path, name in names.items():
+            if name != "other" and path not in described:
+                phrases.append(f"{name} from {place_name(example, path)}")
+        return ", ".join(phrases)
 
 
-def value_of(cards: Array) -> tuple[Array, Array]:
+def totals_of(cards: Array) -> tuple[Array, Array]:
     """Return the totals and soft flags of hands that are given as rows of cards, padded with 0."""
     hard = cards.sum(axis=1)
     soft = (cards == 1).any(axis=1) & (hard <= 11)
-    return whole(hard + 10 * soft), soft
+    return to_integers(hard + 10 * soft), soft

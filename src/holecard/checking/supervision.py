@@ -1,4 +1,4 @@
-"""Running a stranger's code safely: without its output, prompts, pauses or endless loops.
+"""Running a user's code without its output, prompts, pauses or endless loops.
 
 This protects against accidents, and is no sandbox.
 """
@@ -14,11 +14,12 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from holecard._util.modules import is_installed
+from holecard._util.modules import describe_error, is_installed
 
 Result = TypeVar("Result")
 
@@ -32,11 +33,30 @@ class Stuck(BaseException):
 
 
 class AskedForInput(BaseException):
-    """Raised in place of `input()`. It passes through the user's `except Exception` clauses."""
+    """Raised when the user's code calls `input()`. Its `except Exception` does not catch this."""
+
+
+# Every way in which a supervised call of the user's code can fail.
+FAILURES = Exception, SystemExit, Stuck, AskedForInput
+
+
+def describe_exception(error: BaseException) -> str:
+    """Describe an environment's exception in one line, with the place where it was raised.
+
+    The place is in the user's own code if the traceback passes through that. Otherwise it is the
+    innermost line of a library, such as the installed base class of the environment.
+    """
+    frames = traceback.extract_tb(error.__traceback__)
+    if not frames or not all(is_installed(frame.filename) for frame in frames):
+        return describe_error(error)
+    last = frames[-1]
+    if Path(last.filename).parent == Path(__file__).parent:  # The checker's own call failed.
+        return describe_error(error)
+    return f"{describe_error(error)} ({last.filename}, line {last.lineno}, in {last.name})"
 
 
 class _MutedStream:
-    """A stand-in for stdout or stderr that drops whatever the thread which made it writes."""
+    """A stand-in for stdout or stderr that drops the output of the thread that created it."""
 
     def __init__(self, stream: Any) -> None:
         self._stream, self._muted = stream, threading.get_ident()
@@ -50,7 +70,7 @@ class _MutedStream:
 
 @contextmanager
 def quiet(*owners: object) -> Iterator[None]:
-    """Within the block, this thread prints nothing, skips `time.sleep`, and fails on `input()`.
+    """Within the block, the calling thread prints nothing, never sleeps, and fails on `input()`.
 
     Args:
         *owners: Objects whose own modules may have run `from time import sleep`.
@@ -138,7 +158,8 @@ def _wait(worker: threading.Thread, heartbeat: Callable[[], object], seconds: fl
         if not worker.is_alive():
             return
         beat = heartbeat()
-        idle, last = idle + _TICK_SECONDS if beat == last else 0.0, beat
+        idle = idle + _TICK_SECONDS if beat == last else 0.0
+        last = beat
         if idle > seconds and (frame := sys._current_frames().get(worker.ident or 0)):
             stack = traceback.extract_stack(frame)
             # Compiling a function or importing a library may rightly take longer.

@@ -1,12 +1,15 @@
-"""Events that no game of blackjack allows, whatever its rules and however its cards fall."""
+"""Tests of blackjack's invariants, which find events that no rules and no cards allow.
+
+Each function takes the recorded steps, and returns findings for the likeliest cause.
+"""
 
 import numpy as np
 
 from holecard._util.compiled import Array
-from holecard._util.modules import describe_error
-from holecard.checking.inference import POSSIBLE_HITS
+from holecard.checking.layout_inference import POSSIBLE_HITS
 from holecard.checking.play import RAISED
 from holecard.checking.steps import Finding, Steps, mode, share
+from holecard.checking.supervision import describe_exception
 from holecard.game.hands import ACE, TEN
 
 _POSSIBLE_TOTALS = POSSIBLE_HITS.max(axis=(1, 3))
@@ -14,14 +17,14 @@ _MANY = 200  # Enough hits that some of them must lower a soft total.
 
 
 def call_faults(steps: Steps) -> list[Finding]:
-    """Find the rounds in which standing raised an exception, or did not end the round."""
+    """Find a legal hit or stand that raised an exception, or a round that never ended."""
     crashed = (steps.status == RAISED) & steps.single
     # A hit may be refused at 21, or when the dealer's natural has already decided the round.
     decided = steps.first & np.isin(steps.upcard, (ACE, TEN)) & (steps.result == -1)
     crashed &= steps.stands | steps.hits & (steps.total != 21) & ~decided
     if crashed.any():
         error = steps.trace.errors[steps.action[crashed][0]]
-        message = f"step raised an exception on a legal action: {describe_error(error)}."
+        message = f"step raised an exception on a legal action: {describe_exception(error)}."
         return [steps.finding("api", crashed, message)]
     endless = ~steps.ended[steps.lasts][steps.round]
     if endless.any():
@@ -30,14 +33,18 @@ def call_faults(steps: Steps) -> list[Finding]:
     return []
 
 
-def _cannot_bust(steps: Steps, safe: Array) -> Array:
-    """Mark the hits on `safe` hands that lost at once, though the dealer cannot hold a natural."""
+def _impossible_busts(steps: Steps, safe: Array) -> Array:
+    """Mark the hits that lost the round at once on a hand that cannot bust.
+
+    `safe` is a mask of the steps with such hands. An upcard of ace or ten is left out, since the
+    loss may then be to the dealer's natural.
+    """
     lost = steps.single & steps.hits & steps.ended & (steps.reward < 0)
     return lost & safe & (steps.total < 21) & ~np.isin(steps.upcard, (ACE, TEN))
 
 
 def total_faults(steps: Steps) -> list[Finding]:
-    """Find the likeliest cause of totals that are impossible, whatever the soft flag says."""
+    """Find impossible player's totals, such as a deal of 22, and report the likeliest cause."""
     total, following, first = steps.total, steps.next_total, steps.first
     drew = steps.single & steps.hits & steps.goes_on
     rise = following - total
@@ -81,12 +88,12 @@ def total_faults(steps: Steps) -> list[Finding]:
             "ace counts 11 when that makes at most 21, and every other ace counts 1.",
         ),
         (
-            _cannot_bust(steps, total <= 11),
+            _impossible_busts(steps, total <= 11),
             "A hand of 11 or less loses at once on a hit, though it cannot bust. Either a drawn "
             "ace always counts 11, or the test for a bust is >= 21 and not > 21.",
         ),
         (
-            _cannot_bust(steps, steps.soft | (not steps.reading.shows_soft)) & never_falls,
+            _impossible_busts(steps, steps.soft | (not steps.decoder.shows_soft)) & never_falls,
             "No hit ever lowers a total, so a soft hand busts when it should turn hard. An ace "
             "that counts 11 must drop to 1 when the total passes 21.",
         ),
@@ -94,9 +101,9 @@ def total_faults(steps: Steps) -> list[Finding]:
     return [steps.finding("hand", rows, message) for rows, message in causes if rows.any()][:1]
 
 
-def soft_faults(steps: Steps) -> list[Finding]:
+def soft_flag_faults(steps: Steps) -> list[Finding]:
     """Find the likeliest cause of a soft flag that disagrees with the way the totals change."""
-    if not steps.reading.shows_soft:
+    if not steps.decoder.shows_soft:
         return []
     total, soft, next_soft = steps.total, steps.soft, steps.next_soft
     drew = steps.single & steps.hits & steps.goes_on
@@ -112,11 +119,11 @@ def soft_faults(steps: Steps) -> list[Finding]:
         ),
         (
             wrong & soft & next_soft & (steps.next_total <= total),
-            "The soft flag stays true after the ace has dropped to 1. It may only test whether the "
-            f"hand holds an ace. {rule}",
+            "The soft flag stays true after the ace has dropped to 1. The code probably tests only "
+            f"whether the hand holds an ace. {rule}",
         ),
         (
-            _cannot_bust(steps, soft),
+            _impossible_busts(steps, soft),
             "A soft hand busts on a hit, which cannot happen. Either its ace does not drop to 1, "
             f"or the flag is true for a hard hand. {rule}",
         ),
@@ -135,8 +142,8 @@ def soft_faults(steps: Steps) -> list[Finding]:
 
 
 def upcard_faults(steps: Steps) -> list[Finding]:
-    """Find a dealer's card that shows more than the upcard, at the deal or after a hit."""
-    if steps.reading.shows_dealer_total:
+    """Find an observation that shows the dealer's total, or whose upcard changes on a hit."""
+    if steps.decoder.shows_dealer_total:
         message = (
             "The observation shows the total of both of the dealer's cards, so the player sees the "
             "hole card. Show only the dealer's first card."
@@ -153,7 +160,7 @@ def upcard_faults(steps: Steps) -> list[Finding]:
 
 
 def reward_faults(steps: Steps) -> list[Finding]:
-    """Find a reward before the end of a round, or one that no payoff gives."""
+    """Find a reward that comes before the end of a round, or that no blackjack payoff gives."""
     reward, last = steps.reward, steps.single & steps.ended
     stood, drew = last & steps.stands & (steps.total < 21), last & steps.hits
     losses = reward[stood & (reward < 0)]
@@ -178,8 +185,8 @@ def reward_faults(steps: Steps) -> list[Finding]:
         ),
         (
             stood & ~np.isin(reward, (-1, 0, 1)),
-            "Standing gets a reward that no payoff gives. It must be one bet won, one bet lost, "
-            "or 0 for a tie, with no bonus or penalty.",
+            "Standing gets a reward that is not a win, a loss or a tie. It must be one bet won, "
+            "one bet lost, or 0, with no bonus or penalty.",
         ),
         (
             busts & (reward == mode(reward[busts])) & (reward != -1),
