@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 import holecard
 from holecard._util.validation import checked
+from holecard.agents.environments import RulesOrEnv
 from holecard.counting.pricing import Price
 from holecard.envs.blackjack import BlackjackEnv
 from holecard.envs.classic import ClassicEnv
@@ -25,6 +26,12 @@ FUNCTIONS = [
     holecard.CountRun.reprice,
     *(env.__init__ for env in ENVS),
 ]
+# To start sooner, `train` and `solve` import these names only under TYPE_CHECKING.
+IMPORTED_FOR_TYPE_CHECKERS = {
+    "CountRun": holecard.CountRun,
+    "Layout": holecard.Layout,
+    "RulesOrEnv": RulesOrEnv,
+}
 
 
 def alternatives(hint):
@@ -33,7 +40,7 @@ def alternatives(hint):
 
 @pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.__qualname__)
 def test_only_a_learners_own_settings_may_be_anything(function):
-    hints = get_type_hints(function)
+    hints = get_type_hints(function, localns=IMPORTED_FOR_TYPE_CHECKERS)
     names = {"return", *inspect.signature(function).parameters} - {"self", "options"}
     assert [name for name in names if Any in alternatives(hints.get(name, Any))] == []
 

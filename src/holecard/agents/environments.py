@@ -10,10 +10,10 @@ That stands for the game whose rules the check found, so the rest treats it as a
 import copy
 import inspect
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -22,6 +22,7 @@ from gymnasium.envs.toy_text import blackjack as toy_text
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
 from holecard.agents.homemade import HomeMade, on_copies
+from holecard.checking.adapter import EnvLike
 from holecard.checking.probing import STEP_METHODS
 from holecard.checking.supervision import quiet, seeded
 from holecard.envs.base import SingleSeatEnv
@@ -39,16 +40,7 @@ from holecard.game.situations import (
 )
 from holecard.readers.layout import Layout
 
-
-class Steppable(Protocol):
-    """A home-made environment, which need not follow Gymnasium's API."""
-
-    def step(self, action: Any, /) -> Any:
-        """Play an action."""
-
-
 Env = gym.Env[Any, Any]
-EnvLike = Steppable | Callable[[], Any]
 RulesOrEnv = RulesLike | EnvLike  # What a user may give.
 Game = RulesLike | Env  # What `rules_or_env` makes of that.
 

@@ -19,7 +19,7 @@ import numpy as np
 
 from holecard._util.compiled import Array
 from holecard._util.errors import InputError, short_repr
-from holecard.agents.adapters import unwrap
+from holecard.agents.adapters import AgentLike, unwrap
 from holecard.agents.environments import (
     Game,
     RulesOrEnv,
@@ -354,7 +354,7 @@ def _read_own_entries(
 
 
 def score_values(
-    table: Any,
+    table: AgentLike | str | Path,
     env: RulesOrEnv,
     policy: PlayerLike | None = None,
     discount: float = 1,

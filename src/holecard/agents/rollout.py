@@ -21,7 +21,6 @@ from holecard._util.validation import RoundsLike, Seed, Workers, checked
 from holecard.agents.adapters import Agent, certainty
 from holecard.agents.environments import (
     Env,
-    EnvLike,
     NotEnumerable,
     RulesOrEnv,
     action_mask,
@@ -38,6 +37,7 @@ from holecard.agents.environments import (
 from holecard.agents.replay import VarianceReducer
 from holecard.agents.scoring import Play, PlayerLike, open_player, read_layout
 from holecard.agents.state_space import check_strategy_fits
+from holecard.checking.adapter import EnvLike
 from holecard.envs.base import SingleSeatEnv
 from holecard.exact.solution import solution_of
 from holecard.game.actions import STAND

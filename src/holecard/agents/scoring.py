@@ -34,7 +34,6 @@ from holecard._util.validation import check
 from holecard.agents.adapters import Agent, AgentLike, Greedy, TableAgent, adapt, unwrap
 from holecard.agents.environments import (
     CLASSIC_PARTS,
-    EnvLike,
     Game,
     NotEnumerable,
     RulesOrEnv,
@@ -57,6 +56,7 @@ from holecard.agents.own_tables import lookup_agent, table_layout, without_termi
 from holecard.agents.preserve import preserve_agent_state
 from holecard.agents.sections import learning_blocks, plot_block, value_sections
 from holecard.agents.state_space import StateSpace, check_strategy_fits
+from holecard.checking.adapter import EnvLike
 from holecard.exact.score import (
     Score,
     chart_against_basic,

@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import gymnasium as gym
 import numpy as np
@@ -14,6 +14,16 @@ from holecard._util.errors import short_repr
 from holecard.checking.transitions import named_fields
 
 _ENDED = "done", "terminated", "game_over", "is_done", "terminal", "is_terminal", "over"
+
+
+class Steppable(Protocol):
+    """A home-made environment, which need not follow Gymnasium's API."""
+
+    def step(self, action: Any, /) -> Any:
+        """Play an action."""
+
+
+EnvLike = Steppable | Callable[[], Any]  # An instance, or its class or a function that makes one.
 
 
 @dataclass(frozen=True)

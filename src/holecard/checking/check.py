@@ -12,6 +12,7 @@ from pydantic import SkipValidation
 from holecard._util.errors import InputError, short_repr
 from holecard._util.parallel import Progress
 from holecard._util.validation import PathLike, Rounds, Seed, checked
+from holecard.checking.adapter import EnvLike
 from holecard.checking.result import Check, write_check
 from holecard.checking.session import Session
 from holecard.checking.supervision import seeded
@@ -47,7 +48,7 @@ def _maker(env: Any) -> Callable[[], Any]:
 @with_progress_bar("Checking")
 @checked
 def check(
-    env: Any,
+    env: SkipValidation[EnvLike],
     *,
     rules: RulesLike = None,
     layout: Layout | None = None,

@@ -93,7 +93,8 @@ class TransitionCounts:
     still to collect such tuples in a list, and pass that to `counts.steps.update` now and then.
 
     Attributes:
-        starts: How many rounds began with each key. `key_of` makes an observation's key.
+        starts: How many rounds began with each key. `key_of` makes an observation's key. A `Watch`
+            leaves this empty, since planning does not need it.
         steps: How many steps there were of each (key, action, reward, next key, whether the round
             ended). The action and the reward are the user's own. Many environments return nonsense
             as a round's last observation, so do not trust the next key of a step that ended.
@@ -104,5 +105,5 @@ class TransitionCounts:
 
     @property
     def rounds(self) -> int:
-        """The number of rounds that were begun."""
+        """The number of rounds that `starts` has counted."""
         return self.starts.total()

@@ -10,16 +10,9 @@ import numpy as np
 
 from holecard._util.errors import InputError, short_repr
 from holecard.agents.adapters import AgentLike, unwrap
-from holecard.agents.environments import (
-    EnvLike,
-    NotEnumerable,
-    WatchBase,
-    home_made_in,
-    is_env,
-    open_game,
-)
+from holecard.agents.environments import NotEnumerable, WatchBase, home_made_in, is_env, open_game
 from holecard.agents.scoring import read_layout
-from holecard.checking.adapter import Calls
+from holecard.checking.adapter import Calls, EnvLike
 from holecard.diagnosing.curve import Curve, Point
 from holecard.diagnosing.recording import Recorder
 from holecard.readers.layout import Layout

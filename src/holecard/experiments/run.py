@@ -339,7 +339,7 @@ def train(
     force: bool = False,
     progress: Progress = no_progress,
     **options: Any,
-) -> Any:
+) -> Reportable:
     """Train a learner from scratch, and score what it learns exactly.
 
     Args:
