@@ -34,7 +34,7 @@ class Part(NamedTuple):
     literal: bool = False
 
     def read(self, keys: Keys) -> Array:
-        """Return this part of each observation."""
+        """Return the value of one part, such as the upcard, for each observation in `keys`."""
         return self.convert(self.field.read(keys))
 
 

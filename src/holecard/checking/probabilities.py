@@ -151,7 +151,10 @@ class CardModel:
 
     @cached_property
     def _cells(self) -> tuple[Array, Array]:
-        """The probability of each [hits, kind] of hand, and its mean count of each card."""
+        """The probability of each group of the player's hands, and the mean cards that it holds.
+
+        A group is indexed [hits so far, kind], where a kind is a hard or soft total, or a natural.
+        """
         odds = self._odds(CARDS.astype(float))
 
         def draw(reach: Array) -> Array:
@@ -177,7 +180,10 @@ class CardModel:
 
     @cached_property
     def _shown_as(self) -> Array:
-        """Which kinds of hand give the same observation, as a mask [kind shown, true kind]."""
+        """A mask [kind shown, true kind] of how each hard total, soft total or natural is observed.
+
+        A natural looks like a soft 21. Without a soft flag, a soft total looks like a hard one.
+        """
         return np.arange(len(KINDS))[:, None] == kind_of(KIND_TOTAL, KIND_SOFT & self.shows_soft)
 
     def _as_shown(self, odds: Array) -> Array:
@@ -204,7 +210,15 @@ class CardModel:
         return {}
 
     def _dealer_odds(self, dealer: tuple[int, bool], fault: DealerFault) -> Array:
-        """Return the dealer's final-total probabilities, by [hits, kind, upcard - 1, outcome]."""
+        """Return the probability of each of the dealer's final totals, for each player's hand.
+
+        Args:
+            dealer: The total on which the dealer stands, and whether a soft 17 is hit.
+            fault: How the dealer draws wrongly, if at all.
+
+        Returns:
+            An array [player's hits, player's hand in `KINDS`, upcard - 1, dealer's outcome].
+        """
         if (dealer, fault) not in self._dealers:
             if fault in _REACTIONS:
                 stands_on = enumerate(map(_REACTIONS[fault], KIND_TOTAL.tolist()))
