@@ -160,9 +160,9 @@ def learner_class(algo: str | type[Learner], observe: Observed = "total") -> typ
             "as settings, such as `epsilon: float = 0.1`, and create its tables in start()."
         ) from None
     if observe not in kind.observes:
+        advice = "" if name in LEARNERS else " If it can, add that to its `observes`."
         raise InputError(
-            f"{name} cannot observe {observe}, only {', '.join(kind.observes)}. A learner that "
-            "reads seen.shoe or seen.features may add the shoe to its `observes`."
+            f"{name} cannot observe {observe}, only {', '.join(kind.observes)}.{advice}"
         )
     return kind
 
