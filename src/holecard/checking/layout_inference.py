@@ -46,6 +46,13 @@ _HIT_GOES_ON = 0.1  # The least share of hits after which the round goes on.
 _STAND_ENDS, _STAND_DRAWS = 0.3, 0.2  # A stand ends more of its rounds, and draws in fewer.
 _NEARLY_ALL = 0.95  # The share of hits on which an extra part, such as has_hit, must act as one.
 _FEW_VALUES = 8  # A total or a card takes at least this many values.
+_MOST_STAKE = 1.5  # A hit's busts lose at most this many times the least that a candidate's do.
+_USUAL_AT_DEAL = 0.85  # The share of deals on which a flag such as has_hit must agree.
+# The share of hits that must leave the dealer's part alone, as a digit of an index or as a total.
+_STEADY_DIGIT, _STEADY_TOTAL = 0.99, 0.9
+_WINS_LOST = 0.1  # A high total for the dealer lowers the share of stands that win by this much.
+# The weights, in an upcard's score, of predicting a stand's result and of not changing on a hit.
+_RESULT_WEIGHT, _STEADY_WEIGHT = 4, 2
 # Roughly what standing wins against each upcard, ace first, less the mean over upcards.
 _UPCARD_ADVANTAGE = np.array([-0.4, 0.08, 0.11, 0.14, 0.18, 0.22, 0.1, 0.0, -0.1, -0.2])
 _SHARES = DECK / DECK.sum()
@@ -64,7 +71,7 @@ class LayoutNotInferred(Exception):
         self.missing = missing
 
 
-def _usual_odds() -> tuple[Array, Array]:
+def _total_probabilities() -> tuple[Array, Array]:
     """Return the probabilities of first totals and of totals after a hit, on an infinite deck.
 
     The first array is indexed [deal, total], for three ways to deal: two cards, drawing to at least
@@ -98,7 +105,7 @@ def _possible_hits() -> Array:
     return possible
 
 
-_FIRST_ODDS, _MOVE_ODDS = _usual_odds()
+_FIRST_TOTALS, _NEXT_TOTALS = _total_probabilities()
 POSSIBLE_HITS = _possible_hits()
 
 
@@ -131,10 +138,10 @@ class _Sample:
         """Average a value of each transition over the steps that the mask `rows` selects."""
         return float(self.count[rows] @ values[rows] / max(self.count[rows].sum(), 1))
 
-    def _odds_of_moves(self, total: Array) -> Array:
+    def _probability_as_hit(self, total: Array) -> Array:
         """Return each transition's probability as a hit, given each observation's `total`."""
         before, after = total[self.before], total[self.after]
-        return _MOVE_ODDS[before, np.where(self.ended, _ENDS, after)]
+        return _NEXT_TOTALS[before, np.where(self.ended, _ENDS, after)]
 
     def live(self, total: Array, action: int) -> Array:
         """Mark the transitions of `action` on at most 21, given each observation's `total`."""
@@ -143,23 +150,25 @@ class _Sample:
     def impossible_share(self, total: Array, action: int) -> float:
         """Return the share of an action's steps that cannot be hits, or that change no total."""
         unchanged = ~self.ended & (total[self.before] == total[self.after])
-        return self.mean((self._odds_of_moves(total) == 0) | unchanged, self.live(total, action))
+        return self.mean(
+            (self._probability_as_hit(total) == 0) | unchanged, self.live(total, action)
+        )
 
     def score_total(self, total: Array, action: int) -> float:
         """Score the guess that `total` is the player's total in each observation and `action` hits.
 
         The score is minus the Kullback-Leibler divergence of the first totals and of the hits from
-        their usual odds. It is minus infinity if too many of either would be impossible.
+        their usual probabilities. It is minus infinity if too many of either are impossible.
         """
-        rows, moves = self.live(total, action), self._odds_of_moves(total)
+        rows, moves = self.live(total, action), self._probability_as_hit(total)
         dealt = np.bincount(total[self.dealt], self.dealt_count, _ENDS + 1) / self.dealt_count.sum()
         before, after = total[self.before], np.where(self.ended, _ENDS, total[self.after])
         could_bust = (after > 21) & (after - before <= 11)  # A faulty bust may not end the round.
         changed = self.mean((moves > 0) & (before != after) | could_bust, rows & ~self.ended)
-        first_score = (np.log((_FIRST_ODDS + _FLOOR) / (dealt + _FLOOR)) @ dealt).max()
-        # First totals with just the right odds are a total, even if most hits go wrong.
+        first_score = (np.log((_FIRST_TOTALS + _FLOOR) / (dealt + _FLOOR)) @ dealt).max()
+        # First totals with the right frequencies are a total, even if most hits go wrong.
         least = _LEAST_POSSIBLE / 5 if first_score > -_MARGIN else _LEAST_POSSIBLE
-        if (_FIRST_ODDS[0] > 0) @ dealt < _LEAST_POSSIBLE or changed < least:
+        if (_FIRST_TOTALS[0] > 0) @ dealt < _LEAST_POSSIBLE or changed < least:
             return -np.inf
         pair, weights = before * (_ENDS + 1) + after, self.count * rows
         seen = (
@@ -271,7 +280,8 @@ def _find_hit(sample: _Sample, total: Array, actions: Sequence[int]) -> int:
     # A double after which the round goes on looks like a hit, but a bust loses more.
     size = np.abs(sample.reward)
     stakes = [sample.mean(size, sample.ended & (sample.action == one)) for one in likely]
-    return next(one for one, lost in zip(likely, stakes, strict=True) if lost <= 1.5 * min(stakes))
+    most = _MOST_STAKE * min(stakes)
+    return next(one for one, lost in zip(likely, stakes, strict=True) if lost <= most)
 
 
 def _find_stand(sample: _Sample, total: Array, actions: Sequence[int]) -> int:
@@ -325,14 +335,15 @@ def _find_upcard(
     for column in fields:
         values = column.read(sample.keys)
         steady = sample.mean(values[sample.before] == values[sample.after], moved)
-        if steady < (0.99 if column.form == DIGIT else 0):
+        if steady < (_STEADY_DIGIT if column.form == DIGIT else 0):
             continue
         for convert, plain_ace in _card_codes(values[sample.dealt]):
             up = np.clip(convert(values), 1, 10) - 1
             seen = np.bincount(up[sample.dealt], sample.dealt_count, 10) / sample.dealt_count.sum()
             score = seen @ np.log(_SHARES / (seen + _FLOOR))
-            score += 4 * sample.mean(result * _UPCARD_ADVANTAGE[up[sample.before]], stood)
-            score += 2 * steady + (_MARGIN if plain_ace else 0)
+            predicts = sample.mean(result * _UPCARD_ADVANTAGE[up[sample.before]], stood)
+            score += _RESULT_WEIGHT * predicts
+            score += _STEADY_WEIGHT * steady + (_MARGIN if plain_ace else 0)
             score += ace is not None and (convert(np.nanmin(values)[None])[0] == 1) == (ace == 1)
             if score > best_score + 1e-9:
                 literal = plain_ace is not None and not column.form
@@ -350,11 +361,11 @@ def _find_dealer_total(
         step, grid = _grid(values[sample.dealt])
         if (
             14 <= len(grid) <= 26
-            and sample.mean(values[sample.before] == values[sample.after], moved) > 0.9
+            and sample.mean(values[sample.before] == values[sample.after], moved) > _STEADY_TOTAL
         ):
             high = (values / step > grid[-5] - 0.5)[sample.before]
             wins = [sample.mean(sample.reward > 0, stood & rows) for rows in (high, ~high)]
-            if wins[0] < wins[1] - 0.1:
+            if wins[0] < wins[1] - _WINS_LOST:
                 return Part(column, to_integers, not column.form)
     return None
 
@@ -380,7 +391,7 @@ def _extra_part_name(sample: _Sample, values: Array, total: Array, moved: Array)
     """
     dealt, after = values[sample.dealt], values[sample.after]
     for name, (first, later) in {"may_double": (1, 0), "has_hit": (0, 1)}.items():
-        usual = np.average(dealt == first, weights=sample.dealt_count) > 0.85
+        usual = np.average(dealt == first, weights=sample.dealt_count) > _USUAL_AT_DEAL
         if usual and sample.mean(after == later, moved) > _NEARLY_ALL:
             return name
     if (dealt == 2).all() and sample.mean(after == values[sample.before] + 1, moved) > _NEARLY_ALL:
@@ -427,8 +438,8 @@ def _with_soft(
     if found := _find_soft(sample, fields, total, hit):
         names = {found[0].field.paths[0]: "hard"} if found[1] else {}
         return replace(decoder, soft=found[0], names=decoder.names | names)
-    for column in suspects:
-        return replace(decoder, soft=_flag(column, column.read(sample.keys)))
+    if suspects:
+        return replace(decoder, soft=_flag(suspects[0], suspects[0].read(sample.keys)))
     return decoder
 
 
